@@ -1,0 +1,58 @@
+# make               the library and the harness, in build/; installs nothing
+# make bench         the benchmark (mk/bench.mk lists its variables)
+# make test          unit and command tests, plain and under the sanitizers
+# make test-interop  tests that need a heavy outside tool
+# make lint          format, clang-tidy, shellcheck, and strict warnings from gcc and clang
+#
+# CC, CFLAGS, CPPFLAGS and LDFLAGS are honoured. Targets that need Debian packages install the
+# missing ones first; SETUP=0 turns that off.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+SETUP ?= 1
+JOBS ?= $(shell nproc)
+
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
+	-Wformat=2 -Wundef -Wvla -Wwrite-strings -Wpointer-arith
+PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DMEMSYS_STATIC -Iallocators/include -Iallocators \
+	-Ibench -Ibench/harness
+# -fPIC in programs too: an allocator loaded with RTLD_DEEPBIND would not see a copy of `environ`
+# that was relocated into the program, and so would ignore its tuning.
+CODE_FLAGS := -fPIC -fvisibility=hidden -pthread
+ifdef SANITIZE
+SANITIZE_FLAGS := -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
+endif
+COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CODE_FLAGS) $(SANITIZE_FLAGS) $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) -pthread $(SANITIZE_FLAGS) $(CFLAGS) $(LDFLAGS)
+
+# A recursive make that uses every core, unless the user chose a number of jobs.
+SUBMAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+quote = '$(subst ','\'',$(1))'
+set_up = SETUP=$(call quote,$(SETUP)) scripts/setup.sh $(1)
+ifneq ($(V),1)
+.SILENT:
+endif
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all clean FORCE
+all:
+
+# The file changes only when the flags do, and everything depends on it.
+$(BUILD)/flags: FORCE
+	mkdir -p $(@D)
+	printf '%s\n' $(call quote,$(COMPILE) $(LDFLAGS)) >$@.$$$$; \
+	if cmp -s $@.$$$$ $@; then rm $@.$$$$; else mv $@.$$$$ $@; fi
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/flags
+	mkdir -p $(@D)
+	$(COMPILE) $(OBJECT_FLAGS) -MMD -MP -c -o $@ $<
+
+clean:
+	rm -rf $(BUILD)
+
+# The first three define what the others build on.
+FIRST_PARTS := mk/library.mk mk/harness.mk mk/test.mk
+include $(FIRST_PARTS) $(filter-out $(FIRST_PARTS),$(sort $(wildcard mk/*.mk)))
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,87 @@
+/* A backend is an allocator and nothing more: policy lives in memsys/alloc.c. */
+#ifndef MEMSYS_BACKEND_H
+#define MEMSYS_BACKEND_H
+
+#include "memsys/core.h"
+
+#include <limits.h>
+#include <string.h>
+
+/* A library's own functions, which the hot path calls with nothing in between. */
+typedef struct memsys_plain_functions {
+    void *(*malloc)(size_t size);
+    void *(*calloc)(size_t count, size_t size);
+    void *(*realloc)(void *block, size_t size);
+    void (*free)(void *block);
+    size_t (*usable_size)(void *block); /* may be NULL */
+} memsys_plain_functions;
+
+/* Any function, until it is cast back to its own type. */
+typedef void (*memsys_symbol)(void);
+
+struct memsys_backend {
+    memsys_plain_functions plain; /* all NULL for the caller's own allocator */
+    /* For a library, only alloc_aligned and release are set, and the context is the backend. */
+    memsys_functions functions;
+    void *context;
+
+    const struct memsys_kind *kind; /* NULL for the caller's own allocator */
+    void *library;
+    memsys_symbol aligned_symbol, release_symbol; /* what the kind's adapters call */
+    struct memsys_backend *next;                  /* among the open libraries */
+    char name[64];
+    char version[64];
+    char file[PATH_MAX];
+};
+
+/* glibc's allocator, whatever is preloaded. Never fails. */
+const memsys_backend *memsys_backend_system(void);
+
+/* The function of that name in the backend's own file, or NULL. dlsym alone would answer with
+ * glibc's for a name that the library lacks. */
+memsys_symbol memsys_backend_symbol(const memsys_backend *backend, const char *name);
+
+static inline void *memsys_backend_alloc(const memsys_backend *backend, size_t size)
+{
+    return backend->plain.malloc ? backend->plain.malloc(size)
+                                 : backend->functions.alloc(backend->context, size);
+}
+
+static inline void *memsys_backend_alloc_zeroed(const memsys_backend *backend, size_t size)
+{
+    if (backend->plain.calloc)
+        return backend->plain.calloc(1, size);
+    if (backend->functions.alloc_zeroed)
+        return backend->functions.alloc_zeroed(backend->context, size);
+    void *block = backend->functions.alloc(backend->context, size);
+    return block ? memset(block, 0, size) : NULL;
+}
+
+static inline bool memsys_backend_can_align(const memsys_backend *backend)
+{
+    return backend->functions.alloc_aligned != NULL;
+}
+
+static inline void *memsys_backend_alloc_aligned(const memsys_backend *backend, size_t alignment,
+                                                 size_t size)
+{
+    return memsys_backend_can_align(backend)
+               ? backend->functions.alloc_aligned(backend->context, alignment, size)
+               : NULL;
+}
+
+static inline void *memsys_backend_realloc(const memsys_backend *backend, void *block, size_t size)
+{
+    return backend->plain.realloc ? backend->plain.realloc(block, size)
+                                  : backend->functions.realloc(backend->context, block, size);
+}
+
+static inline void memsys_backend_free(const memsys_backend *backend, void *block)
+{
+    if (backend->plain.free)
+        backend->plain.free(block);
+    else
+        backend->functions.free(backend->context, block);
+}
+
+#endif

@@ -1,0 +1,42 @@
+/* A kind of allocator library: how to find it, know it and call it. Adding one takes a file with
+ * its descriptor and a line in MEMSYS_KINDS. */
+#ifndef MEMSYS_KIND_H
+#define MEMSYS_KIND_H
+
+#include "backends/backend.h"
+
+typedef struct memsys_kind {
+    const char *name;
+    const char *package;  /* on Debian and Ubuntu */
+    const char *files[5]; /* tried in order when it is asked for by name */
+    /* A library is of this kind if it defines the marker behind one of the prefixes. That prefix
+     * then stands before malloc, calloc, realloc and free too. */
+    const char *marker;
+    const char *prefixes[3];
+    /* Fills in the version and the optional functions. */
+    void (*describe)(memsys_backend *backend, const char *prefix);
+} memsys_kind;
+
+#define MEMSYS_KINDS(X) X(system) X(jemalloc) X(mimalloc) X(tcmalloc) X(tbbmalloc)
+
+#define X(name) extern const memsys_kind memsys_kind_##name;
+MEMSYS_KINDS(X)
+X(generic)
+#undef X
+
+/* The kinds that have a name, then NULL. */
+extern const memsys_kind *const memsys_kinds[];
+
+memsys_symbol memsys_backend_prefixed_symbol(const memsys_backend *backend, const char *prefix,
+                                             const char *name);
+/* Binds the usable size and the aligned call by their standard names, where they exist. */
+void memsys_backend_bind_standard(memsys_backend *backend, const char *prefix);
+/* An adapter for an aligned_symbol with the signature of posix_memalign. */
+void *memsys_backend_posix_memalign(void *context, size_t alignment, size_t size);
+/* An adapter for a release_symbol with the signature of malloc_trim. */
+void memsys_backend_malloc_trim(void *context);
+/* Binds malloc, calloc, realloc and free. Returns the name of one that is missing, or NULL. */
+const char *memsys_backend_bind(memsys_backend *backend, const memsys_kind *kind,
+                                const char *prefix);
+
+#endif

@@ -1,0 +1,13 @@
+/* A memory barrier on every running thread of the process, paid for by the caller alone. */
+#ifndef MEMSYS_BARRIER_H
+#define MEMSYS_BARRIER_H
+
+#include <stdbool.h>
+
+/* False if the kernel lacks or refuses membarrier, or MEMSYS_MEMBARRIER=0 is in the environment. */
+bool memsys_barrier_available(void);
+/* Both return whether the barrier took place. The second is far slower and needs no membarrier. */
+bool memsys_barrier(void);
+bool memsys_barrier_by_migration(void);
+
+#endif

@@ -1,0 +1,78 @@
+#include "memsys/control.h"
+
+#include "memsys/barrier.h"
+#include "memsys/guard.h"
+#include "memsys/thread.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+static pthread_mutex_t control_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_once_t started = PTHREAD_ONCE_INIT;
+static unsigned switches;
+
+static void take_lock(void)
+{
+    pthread_mutex_lock(&control_lock);
+}
+
+/* The fork held the lock, so the gate is open and no toggle is half done. */
+static void resume_in_child(void)
+{
+    memsys_threads_forget_others();
+    memsys_unlock();
+}
+
+static void start(void)
+{
+    int saved_errno = errno;
+    for (size_t size = 1; size <= MEMSYS_SMALL_SIZE; size++)
+        memsys_entry.bucket_of[size - 1] = (uint8_t)memsys_size_bucket(size);
+    const char *stats = getenv("MEMSYS_STATS");
+    if (stats && strcmp(stats, "1") == 0)
+        switches |= MEMSYS_SWITCH_STATS;
+    if (!memsys_barrier_available())
+        switches |= MEMSYS_SWITCH_FENCED;
+    memsys_threads_start();
+    memsys_guard_start();
+    pthread_atfork(take_lock, memsys_unlock, resume_in_child);
+    errno = saved_errno;
+}
+
+void memsys_lock(void)
+{
+    pthread_once(&started, start);
+    take_lock();
+}
+
+void memsys_unlock(void)
+{
+    pthread_mutex_unlock(&control_lock);
+}
+
+unsigned memsys_switches(void)
+{
+    pthread_once(&started, start);
+    return __atomic_load_n(&switches, __ATOMIC_ACQUIRE);
+}
+
+void memsys_switch_set(memsys_switch which, bool on)
+{
+    unsigned others = switches & ~(unsigned)which;
+    __atomic_store_n(&switches, on ? others | which : others, __ATOMIC_RELEASE);
+    memsys_threads_alert();
+}
+
+void *memsys_pages_map(size_t size)
+{
+    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+void memsys_pages_unmap(void *pages, size_t size)
+{
+    munmap(pages, size);
+}

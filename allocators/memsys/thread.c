@@ -1,0 +1,182 @@
+#include "memsys/thread.h"
+
+#include "memsys/stats.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
+
+/* Stand-ins whose limits are 0 and that are never ready. Nothing writes to them. */
+static memsys_thread not_yet_attached;
+static memsys_thread already_exited;
+
+__thread memsys_lane *memsys_own_lane = &not_yet_attached.lane;
+
+static memsys_thread *records;
+static memsys_thread *vacant;
+static size_t record_count;
+static size_t next_search_for_dead = 8;
+
+static pthread_key_t exit_key;
+static bool have_exit_key;
+
+/* Recursive, because an allocator that is called with the spare in hand may call memsys. */
+static pthread_mutex_t spare_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static memsys_thread *spare;
+
+memsys_thread *memsys_threads(void)
+{
+    return __atomic_load_n(&records, __ATOMIC_ACQUIRE);
+}
+
+static void enlist(memsys_thread *thread)
+{
+    thread->next = records;
+    record_count++;
+    __atomic_store_n(&records, thread, __ATOMIC_RELEASE);
+}
+
+static void vacate(memsys_thread *thread)
+{
+    memsys_ledger_close(thread);
+    thread->owner = 0;
+    thread->next_vacant = vacant;
+    vacant = thread;
+}
+
+static void detach(void *thread)
+{
+    memsys_own_lane = &already_exited.lane;
+    memsys_lock();
+    vacate(thread);
+    memsys_unlock();
+}
+
+/* A thread whose first call comes in the last round of key destructors is never detached. Looking
+ * only when the registry has doubled keeps the cost for each thread constant. */
+static void vacate_dead_threads(void)
+{
+    pid_t process = getpid();
+    size_t alive = 0;
+    for (memsys_thread *thread = records; thread; thread = thread->next) {
+        if (thread->owner && tgkill(process, thread->owner, 0) != 0 && errno == ESRCH)
+            vacate(thread);
+        alive += thread->owner != 0;
+    }
+    next_search_for_dead = 2 * alive > record_count ? 2 * alive : record_count;
+}
+
+static memsys_thread *claim(void)
+{
+    if (!vacant && record_count >= next_search_for_dead)
+        vacate_dead_threads();
+    memsys_thread *thread = vacant;
+    if (thread)
+        vacant = thread->next_vacant;
+    else if ((thread = memsys_threads_map(1)))
+        enlist(thread);
+    else
+        return NULL;
+    thread->owner = gettid();
+    thread->error[0] = '\0';
+    thread->observer = (memsys_observer_state){0};
+    memsys_stats_begin_thread(thread);
+    return thread;
+}
+
+static void set_limits(memsys_thread *thread, size_t off_limit, size_t on_limit, bool ready)
+{
+    __atomic_store_n(&thread->lane.off_limit, off_limit, __ATOMIC_RELAXED);
+    __atomic_store_n(&thread->lane.on_limit, on_limit, __ATOMIC_RELAXED);
+    __atomic_store_n(&thread->ready, ready, __ATOMIC_RELAXED);
+}
+
+/* Under the control lock, so that an alert cannot be overwritten with older limits. */
+static void read_switches(memsys_thread *thread)
+{
+    thread->switches = memsys_switches();
+    bool fast = !(thread->switches & MEMSYS_SWITCHES_SLOW);
+    bool counting = thread->switches & MEMSYS_SWITCHES_COUNTING;
+    set_limits(thread, fast && !counting ? PTRDIFF_MAX : 0,
+               fast && counting ? MEMSYS_SMALL_SIZE : 0, true);
+    memsys_ledger_settle(thread);
+}
+
+static memsys_thread *borrow_spare(void)
+{
+    pthread_mutex_lock(&spare_lock);
+    if (!__atomic_load_n(&spare->ready, __ATOMIC_RELAXED)) {
+        memsys_lock();
+        read_switches(spare);
+        memsys_unlock();
+    }
+    return spare;
+}
+
+void memsys_thread_leave_spare(void)
+{
+    /* No thread answers for the spare's share of the peak's error, so it holds nothing back. */
+    memsys_ledger_close(spare);
+    pthread_mutex_unlock(&spare_lock);
+}
+
+memsys_thread *memsys_thread_enter_slowly(void)
+{
+    memsys_thread *thread = memsys_own_thread();
+    if (thread == &already_exited)
+        return borrow_spare();
+
+    int saved_errno = errno;
+    bool first_call = thread == &not_yet_attached;
+    memsys_lock();
+    if (first_call)
+        thread = claim();
+    if (thread) {
+        read_switches(thread);
+        memsys_own_lane = &thread->lane;
+    }
+    memsys_unlock();
+    /* This can allocate, so it comes when the thread is ready and the lock is free. */
+    if (thread && first_call && have_exit_key)
+        pthread_setspecific(exit_key, thread);
+    errno = saved_errno;
+    return thread ? thread : borrow_spare();
+}
+
+void memsys_threads_start(void)
+{
+    static memsys_thread last_resort;
+    have_exit_key = pthread_key_create(&exit_key, detach) == 0;
+    spare = memsys_threads_map(1);
+    if (!spare)
+        spare = &last_resort;
+    spare->is_spare = true;
+    enlist(spare);
+}
+
+void memsys_threads_alert(void)
+{
+    for (memsys_thread *thread = records; thread; thread = thread->next)
+        set_limits(thread, 0, 0, false);
+}
+
+void memsys_threads_forget_others(void)
+{
+    spare_lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    memsys_ledger_close(spare);
+    for (memsys_thread *thread = records; thread; thread = thread->next) {
+        if (thread == memsys_own_thread())
+            thread->owner = gettid();
+        else if (thread->owner)
+            vacate(thread);
+    }
+}
+
+bool memsys_threads_alone(void)
+{
+    for (const memsys_thread *thread = records; thread; thread = thread->next)
+        if (thread->owner && thread != memsys_own_thread())
+            return false;
+    return true;
+}

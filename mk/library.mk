@@ -1,0 +1,26 @@
+# libmemsys, static and shared, from the same objects.
+
+VERSION := $(shell sed -n 's/^.define MEMSYS_VERSION "\(.*\)"/\1/p' allocators/include/memsys/core.h)
+SONAME := libmemsys.so.0
+LIBRARY_SOURCES := $(wildcard allocators/memsys/*.c allocators/backends/*.c allocators/profile/*.c)
+LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES))
+STATIC_LIBRARY := $(BUILD)/lib/libmemsys.a
+SHARED_LIBRARY := $(BUILD)/lib/libmemsys.so
+
+.PHONY: library
+all: library
+library: $(STATIC_LIBRARY) $(SHARED_LIBRARY)
+
+$(STATIC_LIBRARY): $(LIBRARY_OBJECTS)
+	mkdir -p $(@D)
+	rm -f $@
+	$(AR) qcs $@ $^
+
+# nodelete: threads run the library's key destructor when they exit, even after a dlclose.
+$(BUILD)/lib/libmemsys.so.$(VERSION): $(LIBRARY_OBJECTS)
+	mkdir -p $(@D)
+	$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,-z,nodelete -Wl,-Bsymbolic-functions -o $@ $^
+
+$(SHARED_LIBRARY): $(BUILD)/lib/libmemsys.so.$(VERSION)
+	ln -sf $(<F) $(@D)/$(SONAME)
+	ln -sf $(SONAME) $@

@@ -1,0 +1,67 @@
+#!/usr/bin/env bash
+# Usage: scripts/run-tests.sh unit|command|interop...
+# Runs tests that make has built, JOBS files at a time, and shows the output of those that fail.
+# ONLY=PATTERN keeps the jobs whose "BUILD FILE" line matches.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+build=${BUILD:-build}
+logs=$(mktemp -d)
+trap 'rm -rf "$logs"' EXIT
+
+export GLIBC_TUNABLES=glibc.rtld.optional_static_tls=16384
+# The harness uses exit statuses 1 and 2 itself, and tests ask for impossible sizes on purpose.
+export ASAN_OPTIONS=allocator_may_return_null=1:exitcode=99
+export UBSAN_OPTIONS=print_stacktrace=1:exitcode=99
+export TSAN_OPTIONS=allocator_may_return_null=1:halt_on_error=1:die_after_fork=0
+unset MAKEFLAGS MFLAGS MAKELEVEL
+
+list_jobs() {
+    local file variant variants
+    for kind in "$@"; do
+        case $kind in
+        unit) variants=("$build" "$build/asan" "$build/tsan") ;;
+        command) variants=("$build" "$build/asan") ;;
+        *) variants=("$build") ;;
+        esac
+        for file in tests/"$kind"/*_test.c tests/"$kind"/*.bats; do
+            for variant in "${variants[@]}"; do
+                [ ! -e "$file" ] || echo "$variant $file"
+            done
+        done
+    done
+}
+
+run_job() {
+    local logs=$1 variant=$2 file=$3 status=0 command
+    local log=$logs/${variant//\//_}_${file//\//_}
+    case $variant:$file in
+    # TSan cannot start with the address randomisation of some newer kernels.
+    */tsan:*.c) command=(setarch -R "$variant/${file%.c}") ;;
+    *.c) command=("$variant/${file%.c}") ;;
+    */asan:*) command=(bats --tap --filter-tags '!plain' "$file") ;;
+    *) command=(bats --tap "$file") ;;
+    esac
+    SECONDS=0
+    BUILD=$variant CMOCKA_MESSAGE_OUTPUT=TAP timeout -k 5 900 "${command[@]}" \
+        >"$log" 2>&1 </dev/null || status=$?
+    sed -i -E 's/^ok (.*# (skip|SKIP))/not ok \1/' "$log"
+    if [ "$status" != 0 ] && ! grep -q '^not ok' "$log"; then
+        echo "not ok - exit status $status" >>"$log"
+    fi
+    if grep -q '^not ok' "$log"; then
+        printf 'FAIL %s (%s)\n%s\n' "$file" "$variant" "$(grep -v '^ok ' "$log")"
+    else
+        printf 'ok   %-44s %-11s %3d tests %3d s\n' "$file" "$variant" \
+            "$(grep -c '^ok ' "$log")" "$SECONDS"
+    fi
+}
+export -f run_job
+
+list_jobs "$@" | { grep -E "${ONLY:-.}" || true; } |
+    xargs -r -P "${JOBS:-2}" -L 1 bash -c 'run_job "$@"' job "$logs"
+
+touch "$logs/none"
+passed=$(cat "$logs"/* | grep -c '^ok ' || true)
+failed=$(cat "$logs"/* | grep -c '^not ok' || true)
+echo "$passed passed, $failed failed"
+[ "$failed" = 0 ] && [ "$passed" != 0 ]

@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# What every bats file loads. Each test runs in an empty folder of its own.
+bats_require_minimum_version 1.8.0
+
+ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
+BUILT=$ROOT/${BUILD:-build}
+HARNESS=$BUILT/bin/memsys-harness
+ALLOCATORS=$BUILT/tests/allocators
+PROGRAMS=$BUILT/tests/programs
+export ROOT BUILT HARNESS ALLOCATORS PROGRAMS
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+# contains TEXT PART
+contains() {
+    [[ $1 == *"$2"* ]] || {
+        printf 'expected to find: %s\nin: %s\n' "$2" "$1"
+        return 1
+    }
+}
+
+# lacks TEXT PART
+lacks() {
+    [[ $1 != *"$2"* ]] || {
+        printf 'did not expect: %s\nin: %s\n' "$2" "$1"
+        return 1
+    }
+}
+
+# equal ACTUAL EXPECTED
+equal() {
+    [ "$1" = "$2" ] || {
+        printf 'expected: %s\nbut got:  %s\n' "$2" "$1"
+        return 1
+    }
+}
+
+# query CSV SQL: the file is the table `r`, as SQLite's own CSV reader sees it.
+query() {
+    sqlite3 :memory: ".import --csv '$1' r" "$2"
+}
