@@ -1,0 +1,28 @@
+# The harness. Unit tests link all of it but main.
+
+HARNESS_OBJECTS := $(call objects,$(filter-out %/main.c,$(shell find bench -name '*.c' | sort)))
+HARNESS_ARCHIVE := $(BUILD)/obj/harness.a
+HARNESS_LIBRARIES := -Wl,--as-needed -lcsv -ljansson -lzstd -lm
+HARNESS := $(BUILD)/bin/memsys-harness
+
+all: $(HARNESS)
+
+# Or the compiler could remove an allocation whose contents are never read.
+$(BUILD)/obj/bench/workloads/%.o: OBJECT_FLAGS += -fno-builtin-malloc -fno-builtin-free
+
+$(HARNESS_ARCHIVE): $(HARNESS_OBJECTS)
+	rm -f $@
+	$(AR) qcs $@ $^
+
+$(HARNESS): $(call objects,bench/harness/cli/main.c) $(HARNESS_OBJECTS) $(STATIC_LIBRARY)
+	mkdir -p $(@D)
+	$(LINK) -o $@.new $^ $(HARNESS_LIBRARIES)
+	mv $@.new $@
+
+$(HARNESS_OBJECTS) $(call objects,bench/harness/cli/main.c): | $(BUILD)/headers-found
+$(BUILD)/headers-found:
+	mkdir -p $(@D)
+	printf '#include <%s>\n' csv.h jansson.h zstd.h | $(CC) $(CPPFLAGS) $(CFLAGS) -E -x c - >/dev/null || { \
+		echo 'The harness needs the headers of libcsv, Jansson and zstd. Run: scripts/setup.sh build bench' >&2; \
+		exit 2; }
+	touch $@

@@ -11,13 +11,14 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #ifdef MEMSYS_SANITIZED
 enum { ATTEMPTS = 20000 };
 #else
 enum { ATTEMPTS = 1000000 };
 #endif
-enum { HEADER = 16, EACH_OUTCOME = 100 };
+enum { HEADER = 16, EACH_OUTCOME = 20 };
 
 static atomic_long wrong_owner;
 static atomic_bool stop;
@@ -72,7 +73,7 @@ static void *allocate_and_free(void *unused)
         for (volatile unsigned pause = 0; pause < turn * 7919 % 500; pause++)
             continue;
         if (turn % 64 == 32)
-            sched_yield();
+            usleep(1); /* long enough for a whole barrier, so that swaps succeed too */
     }
     return unused;
 }

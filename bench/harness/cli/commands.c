@@ -1,0 +1,25 @@
+#include "cli/command.h"
+
+#include <stdlib.h>
+
+#define COMMANDS(X)                                                                                \
+    X(run)                                                                                         \
+    X(list) X(compare) X(report) X(check) X(stress) X(soak) X(exec) X(time) X(manual)              \
+        X(completion) X(worker) X(check_worker) X(stress_worker) X(soak_worker) X(time_worker)
+
+#define X(name) extern const command name##_command __attribute__((weak));
+COMMANDS(X)
+#undef X
+
+const command *const commands[] = {
+#define X(name) &name##_command,
+    COMMANDS(X)
+#undef X
+        NULL};
+const size_t command_slots = LENGTH(commands);
+
+const char *command_program_name(void)
+{
+    const char *launcher = getenv("MEMSYS_LAUNCHER");
+    return launcher && *launcher ? launcher : "memsys-harness";
+}

@@ -1,0 +1,11 @@
+#ifndef HARNESS_HELP_H
+#define HARNESS_HELP_H
+
+#include "cli/command.h"
+
+void help_print_overview(void);
+void help_print_command(const command *which);
+/* "--name=ARGUMENT" */
+const char *help_option_form(const option *row);
+
+#endif

@@ -1,0 +1,44 @@
+#include "results/row.h"
+
+#include "support/text.h"
+
+#include <math.h>
+
+const row_column row_columns[] = {
+#define X(type, name) {#name, COLUMN_##type, offsetof(row, name)},
+    ROW_COLUMNS(X)
+#undef X
+};
+const size_t row_column_count = LENGTH(row_columns);
+
+#define EMPTY_INTEGER NOT_MEASURED
+#define EMPTY_REAL NAN
+#define EMPTY_TEXT ""
+
+row row_empty(void)
+{
+#define X(type, name) .name = EMPTY_##type,
+    return (row){ROW_COLUMNS(X)};
+#undef X
+}
+
+double row_number(int64_t value)
+{
+    return value == NOT_MEASURED ? (double)NAN : (double)value;
+}
+
+bool row_is_ok(const row *sample)
+{
+    return text_equal(sample->status, "ok");
+}
+
+bool row_is_finding(const row *sample)
+{
+    return !row_is_ok(sample) || text_equal(sample->swap_guard, "broken") ||
+           (sample->live_blocks != NOT_MEASURED && sample->live_blocks != 0);
+}
+
+bool row_is_reference(const row *sample)
+{
+    return text_equal(sample->allocator, "system") && text_equal(sample->mode, "direct");
+}

@@ -1,0 +1,78 @@
+/* A row is one sample. Each column is listed once: the struct, the CSV and the JSON follow from
+ * the list. docs/results.md says what each means. A released column is never renamed or removed. */
+#ifndef HARNESS_ROW_H
+#define HARNESS_ROW_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define ROW_FORMAT 1
+/* What an empty cell is, for an INTEGER. For a REAL it is NaN, and for TEXT "". */
+#define NOT_MEASURED INT64_MIN
+
+#define ROW_COLUMNS(X)                                                                             \
+    X(INTEGER, format)                                                                             \
+    X(TEXT, run_id) X(TEXT, workload) X(TEXT, params) X(TEXT, allocator)                           \
+        X(TEXT, allocator_version) X(TEXT, mode) X(INTEGER, threads) X(INTEGER, round)             \
+            X(TEXT, status) X(INTEGER, ops) X(INTEGER, wall_ns) X(INTEGER, cpu_ns)                 \
+                X(INTEGER, peak_rss_bytes) X(INTEGER, live_blocks) X(INTEGER, allocs) X(           \
+                    INTEGER, frees) X(INTEGER, bytes_allocated)                                    \
+                    X(TEXT, swap_guard) /* The rest of what makes a cell, and what repeats it. */  \
+        X(REAL, scale) X(TEXT, timer) X(TEXT, pass) X(INTEGER, verify) X(INTEGER, seed)            \
+            X(INTEGER, workload_version) /* Counters. `sizes` is LIMIT=COUNT words, and `tags`     \
+                                            NAME=ALLOCS/BYTES words. */                            \
+        X(INTEGER, reallocs) X(INTEGER, failed) X(INTEGER, bytes_freed)                            \
+            X(INTEGER, counted_peak_bytes) X(TEXT, sizes)                                          \
+                X(TEXT, tags) /* Memory. `timeline` is MICROSECONDS/RSS_BYTES/LIVE_BYTES words. */ \
+        X(INTEGER, peak_live_bytes) X(REAL, rss_per_live) X(INTEGER, idle_rss_bytes)               \
+            X(INTEGER, freed_rss_bytes) X(INTEGER, released_rss_bytes) X(INTEGER, minor_faults)    \
+                X(INTEGER, major_faults) X(INTEGER, user_ns) X(INTEGER, system_ns)                 \
+                    X(INTEGER, shared_lines) X(TEXT, timeline) /* The latency pass. */             \
+        X(INTEGER, alloc_p50_ns) X(INTEGER, alloc_p99_ns) X(INTEGER, alloc_p999_ns)                \
+            X(INTEGER, alloc_max_ns) X(INTEGER, free_p50_ns) X(INTEGER, free_p99_ns)               \
+                X(INTEGER, free_p999_ns) X(INTEGER, free_max_ns)                                   \
+                    X(INTEGER, clock_ns) /* How far to trust the sample. */                        \
+        X(INTEGER, retakes) X(INTEGER, lost_cpu_ns) X(TEXT, warnings) X(TEXT, detail)              \
+            X(TEXT, inject) /* Where it was taken. The last column is never empty, so a file that  \
+                               was cut short shows. */                                             \
+        X(TEXT, allocator_file) X(TEXT, allocator_env) X(TEXT, cpu_model) X(INTEGER, cpu_count)    \
+            X(TEXT, kernel) X(TEXT, compiler) X(TEXT, tool_version)
+
+typedef int64_t row_INTEGER;
+typedef double row_REAL;
+typedef const char *row_TEXT;
+
+/* status: ok, leak, corrupt, crash, timeout, oom. swap_guard: held, broken, or "" without memsys.
+ * timer: internal, hyperfine. pass: throughput, latency, timeline; only the first is a timing. */
+typedef struct row {
+#define X(type, name) row_##type name;
+    ROW_COLUMNS(X)
+#undef X
+} row;
+
+typedef struct row_list {
+    row *items;
+    size_t count;
+} row_list;
+
+typedef struct row_column {
+    const char *name;
+    enum { COLUMN_INTEGER, COLUMN_REAL, COLUMN_TEXT } type;
+    size_t offset;
+} row_column;
+
+extern const row_column row_columns[];
+extern const size_t row_column_count;
+
+/* Nothing measured. */
+row row_empty(void);
+/* The value as a double, and NaN if it was not measured. */
+double row_number(int64_t value);
+bool row_is_ok(const row *sample);
+/* A status that is not ok, live blocks, or a broken guard. */
+bool row_is_finding(const row *sample);
+/* system/direct: the allocator's label is reserved for untuned glibc. */
+bool row_is_reference(const row *sample);
+
+#endif

@@ -1,0 +1,23 @@
+/* Errors. A function that can fail on the user's input returns false and fills a problem, with the
+ * cause and the remedy. Commands turn that into exit status 2. */
+#ifndef HARNESS_PROBLEM_H
+#define HARNESS_PROBLEM_H
+
+#include <stdbool.h>
+
+enum exit_status { EXIT_WELL = 0, EXIT_FINDING = 1, EXIT_TROUBLE = 2 };
+
+typedef struct problem {
+    char text[2048];
+} problem;
+
+/* Both return false, for `return problem_set(...)`. The second puts words before what is there. */
+__attribute__((format(printf, 2, 3))) bool problem_set(problem *error, const char *format, ...);
+__attribute__((format(printf, 2, 3))) bool problem_prefix(problem *error, const char *format, ...);
+
+/* One line on standard error. */
+__attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
+/* Complains, and exits with EXIT_TROUBLE. */
+__attribute__((noreturn, format(printf, 1, 2))) void give_up(const char *format, ...);
+
+#endif

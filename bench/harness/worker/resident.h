@@ -1,0 +1,12 @@
+/* This process's resident memory, in bytes, or -1. Nothing here allocates. */
+#ifndef HARNESS_RESIDENT_H
+#define HARNESS_RESIDENT_H
+
+#include <stdint.h>
+
+int64_t resident_now(void);
+/* Since the exec or the last reset. ru_maxrss would include the parent's memory at the fork. */
+int64_t resident_peak(void);
+void resident_reset_peak(void);
+
+#endif

@@ -1,0 +1,17 @@
+#include "workloads/workload.h"
+
+#define WORKLOADS(X)                                                                               \
+    X(churn)                                                                                       \
+    X(batch) X(handoff) X(server) X(mixed) X(false_sharing) X(thread_churn) X(large) X(grow)       \
+        X(aligned) X(fragment) X(tree) X(refcount) X(request) X(replay)
+
+#define X(name) extern const workload name##_workload __attribute__((weak));
+WORKLOADS(X)
+#undef X
+
+const workload *const workloads[] = {
+#define X(name) &name##_workload,
+    WORKLOADS(X)
+#undef X
+        NULL};
+const size_t workload_slots = sizeof workloads / sizeof *workloads;

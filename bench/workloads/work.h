@@ -1,0 +1,244 @@
+/* The calls that a workload's body makes.
+ *
+ * Every lane runs the body: it sets up, calls work_start, does the timed work, calls work_stop, and
+ * frees everything. It may start and stop again; the timed parts add up. All lanes must make the
+ * same calls of work_start, work_stop and work_meet. Any allocation may return NULL: the body
+ * carries on without that block, and the sample's status is oom.
+ *
+ * Functions that take a `work` must be WORK_INLINE, so that its access is a constant in them.
+ */
+#ifndef BENCH_WORK_H
+#define BENCH_WORK_H
+
+#include "workloads/workload.h"
+
+#include "backends/backend.h"
+
+#include <memsys.h>
+
+#define WORK_INLINE static inline __attribute__((always_inline))
+
+enum { WORK_PAGE = 4096, WORK_CACHE_LINE = 64 };
+
+typedef struct work {
+    workload_thread *thread;
+    work_access access;
+} work;
+
+/* Defines NAME_direct and the other instances of the WORK_INLINE function NAME(work). */
+#define WORK_INSTANCE(name, suffix, access)                                                        \
+    static __attribute__((aligned(64))) void name##_##suffix(workload_thread *thread)              \
+    {                                                                                              \
+        name((work){thread, access});                                                              \
+    }
+#define WORK_INSTANTIATE(name)                                                                     \
+    WORK_INSTANCE(name, direct, ACCESS_DIRECT)                                                     \
+    WORK_INSTANCE(name, memsys, ACCESS_MEMSYS)                                                     \
+    WORK_INSTANCE(name, atomic, ACCESS_ATOMIC)                                                     \
+    WORK_INSTANCE(name, inspected, ACCESS_INSPECTED)
+#define WORK_INSTANCES(name)                                                                       \
+    {                                                                                              \
+        name##_direct, name##_memsys, name##_atomic, name##_inspected                              \
+    }
+
+/* Each waits for all lanes. */
+void work_start(work on);
+void work_stop(work on);
+void work_meet(work on);
+/* Runs the lane in a new thread, on the same CPU, until the function returns. */
+void work_in_new_thread(work on, void (*function)(workload_thread *thread));
+/* One turn of waiting for another lane. Start *turns at 0. */
+void work_wait(work on, unsigned *turns);
+/* The workload's own check found damage: the sample's status is corrupt. */
+__attribute__((cold, format(printf, 2, 3))) void work_report_damage(work on, const char *format,
+                                                                    ...);
+
+/* So many steps at scale 1, scaled; at least 1. */
+static inline uint64_t work_steps(work on, double steps)
+{
+    double scaled = steps * on.thread->run->config.scale;
+    return scaled < 1 ? 1 : (uint64_t)(scaled + 0.5);
+}
+
+static inline int64_t work_number(work on, size_t parameter)
+{
+    return on.thread->run->config.values[parameter].number;
+}
+
+/* A congruential step, with the weak low bits covered by the high ones. Keep the state in a local.
+ */
+WORK_INLINE uint64_t work_random(uint64_t *state)
+{
+    *state = *state * UINT64_C(6364136223846793005) + 1;
+    return *state ^ (*state >> 32);
+}
+
+/* From the high half of a random number, which leaves the low half for a size. bound < 2^32. */
+WORK_INLINE size_t work_below(uint64_t random, size_t bound)
+{
+    return (size_t)(((random >> 32) * bound) >> 32);
+}
+
+/* The backend of `direct` and `atomic`, called as a program calls a shared library: through one
+ * pointer in memory. */
+extern MEMSYS_HIDDEN struct __attribute__((aligned(128))) work_backend {
+    memsys_plain_functions plain;
+    const memsys_backend *backend;
+    work_access inspected; /* what ACCESS_INSPECTED is wrapped around */
+    bool verifying;
+} work_backend;
+
+/* The usual design of counters, at its best: relaxed adds, and a cache line for each. */
+extern MEMSYS_HIDDEN struct work_atomic_counters {
+    __attribute__((aligned(128))) uint64_t allocs;
+    __attribute__((aligned(128))) uint64_t frees;
+} work_atomic_counters;
+
+/* For a workload that uses more of memsys than allocation, to choose its plain equivalent. */
+WORK_INLINE bool work_uses_memsys(work on)
+{
+    return (on.access == ACCESS_INSPECTED ? work_backend.inspected : on.access) == ACCESS_MEMSYS;
+}
+
+typedef struct work_request {
+    size_t size;
+    size_t alignment; /* 0 for the allocator's own */
+    bool zeroed;
+    /* So many bytes at the start are the workload's to write. --verify fills and checks the rest.
+     */
+    size_t own_bytes;
+} work_request;
+
+/* The allocator calls alone: no writing, and no inspection. */
+WORK_INLINE void *work_call_alloc(work_access access, work_request wanted)
+{
+    if (access == ACCESS_MEMSYS)
+        return wanted.alignment ? memsys_alloc_aligned(wanted.alignment, wanted.size)
+               : wanted.zeroed  ? memsys_alloc_zeroed(1, wanted.size)
+                                : memsys_alloc(wanted.size);
+    void *block = wanted.alignment ? memsys_backend_alloc_aligned(work_backend.backend,
+                                                                  wanted.alignment, wanted.size)
+                  : wanted.zeroed  ? work_backend.plain.calloc(1, wanted.size)
+                                   : work_backend.plain.malloc(wanted.size);
+    if (access == ACCESS_ATOMIC && block)
+        __atomic_fetch_add(&work_atomic_counters.allocs, 1, __ATOMIC_RELAXED);
+    return block;
+}
+
+WORK_INLINE void *work_call_realloc(work_access access, void *block, size_t old_size,
+                                    size_t new_size)
+{
+    return access == ACCESS_MEMSYS ? memsys_realloc(block, old_size, new_size)
+                                   : work_backend.plain.realloc(block, new_size);
+}
+
+WORK_INLINE void work_call_free(work_access access, void *block, size_t size)
+{
+    if (access == ACCESS_MEMSYS) {
+        memsys_free(block, size);
+        return;
+    }
+    if (access == ACCESS_ATOMIC && block)
+        __atomic_fetch_add(&work_atomic_counters.frees, 1, __ATOMIC_RELAXED);
+    work_backend.plain.free(block);
+}
+
+void *inspected_alloc(workload_thread *thread, work_request wanted);
+void *inspected_realloc(workload_thread *thread, void *block, size_t old_size, size_t new_size);
+void inspected_free(workload_thread *thread, void *block, size_t size, size_t own_bytes);
+
+/* For a block that the workload gets from memsys by other calls than those below. Under
+ * ACCESS_INSPECTED, read the clock before the call, and report the block after it; check a block's
+ * contents before the call that frees it. */
+uint64_t inspected_clock(void);
+void inspected_born(workload_thread *thread, uint64_t clock, void *block, work_request wanted);
+void inspected_check(workload_thread *thread, void *block, size_t size, size_t own_bytes);
+void inspected_died(workload_thread *thread, uint64_t clock, size_t size);
+
+/* Writes to bytes `from` to `to` of a block, once on each page, so that all of it is resident. */
+WORK_INLINE void work_touch(work on, void *block, size_t from, size_t to)
+{
+    if (on.access == ACCESS_INSPECTED && work_backend.verifying)
+        return; /* it has been filled */
+    volatile char *bytes = block;
+    bytes[from] = 1;
+    if (MEMSYS_UNLIKELY(to - from > WORK_PAGE)) {
+        for (size_t at = from + WORK_PAGE; at < to; at += WORK_PAGE)
+            bytes[at] = 1;
+        bytes[to - 1] = 1;
+    }
+}
+
+/* Sizes are at least 1. The block has been written to, unless it is all the workload's own. */
+WORK_INLINE void *work_alloc_as(work on, work_request wanted)
+{
+    void *block = on.access == ACCESS_INSPECTED ? inspected_alloc(on.thread, wanted)
+                                                : work_call_alloc(on.access, wanted);
+    if (MEMSYS_UNLIKELY(!block))
+        on.thread->failed++;
+    else if (wanted.own_bytes == 0 || wanted.own_bytes < wanted.size)
+        work_touch(on, block, wanted.own_bytes, wanted.size);
+    return block;
+}
+
+WORK_INLINE void *work_alloc(work on, size_t size)
+{
+    return work_alloc_as(on, (work_request){.size = size});
+}
+
+/* Of a live block without bytes of the workload's own. If it fails, the old block stays. */
+WORK_INLINE void *work_realloc(work on, void *block, size_t old_size, size_t new_size)
+{
+    void *resized = on.access == ACCESS_INSPECTED
+                        ? inspected_realloc(on.thread, block, old_size, new_size)
+                        : work_call_realloc(on.access, block, old_size, new_size);
+    if (MEMSYS_UNLIKELY(!resized))
+        on.thread->failed++;
+    else if (new_size > old_size)
+        work_touch(on, resized, old_size, new_size);
+    return resized;
+}
+
+/* The block may be NULL. */
+WORK_INLINE void work_free_as(work on, void *block, size_t size, size_t own_bytes)
+{
+    if (on.access == ACCESS_INSPECTED)
+        inspected_free(on.thread, block, size, own_bytes);
+    else
+        work_call_free(on.access, block, size);
+}
+
+WORK_INLINE void work_free(work on, void *block, size_t size)
+{
+    work_free_as(on, block, size, 0);
+}
+
+/* A block and its size, as most workloads keep them. */
+typedef struct work_slot {
+    void *block;
+    size_t size;
+} work_slot;
+
+WORK_INLINE void work_fill(work on, work_slot *slot, size_t size)
+{
+    slot->size = size;
+    slot->block = work_alloc(on, size);
+}
+
+/* Two operations. */
+WORK_INLINE void work_replace(work on, work_slot *slot, size_t size)
+{
+    work_free(on, slot->block, slot->size);
+    work_fill(on, slot, size);
+}
+
+/* Leaves the slots empty. */
+WORK_INLINE void work_free_slots(work on, work_slot *slots, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        work_free(on, slots[i].block, slots[i].size);
+        slots[i].block = NULL;
+    }
+}
+
+#endif

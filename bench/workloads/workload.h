@@ -1,0 +1,119 @@
+/* The workload interface: what a workload is, and what the harness gives it. work.h has the calls
+ * that its body makes, and docs/extending.md an example. */
+#ifndef BENCH_WORKLOAD_H
+#define BENCH_WORKLOAD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { WORKLOAD_MAX_THREADS = 256, WORKLOAD_MAX_PARAMETERS = 8, WORKLOAD_MAX_SIZE_CHOICES = 32 };
+
+#define KIB INT64_C(1024)
+#define MIB (1024 * KIB)
+#define GIB (1024 * MIB)
+
+typedef enum parameter_type {
+    PARAMETER_COUNT,
+    PARAMETER_BYTES,
+    PARAMETER_PERCENT, /* whole */
+    PARAMETER_CHOICE,  /* the number is the index in `choices` */
+    PARAMETER_SIZES,   /* 64, 16-4096, or a weighted list such as 16x70+64x25+4KiBx5 */
+    PARAMETER_TEXT
+} parameter_type;
+
+typedef struct workload_parameter {
+    const char *name; /* NULL ends the table */
+    parameter_type type;
+    const char *initial;
+    int64_t lowest, highest;
+    const char *help;
+    const char *const *choices; /* ends with NULL */
+} workload_parameter;
+
+typedef struct workload_sizes {
+    size_t smallest, largest;
+    size_t choices; /* 0 for a range */
+    struct {
+        uint32_t size, weight;
+    } choice[WORKLOAD_MAX_SIZE_CHOICES];
+} workload_sizes;
+
+typedef struct workload_value {
+    int64_t number;
+    workload_sizes sizes;
+    const char *text; /* in its standard spelling, for every type */
+} workload_value;
+
+typedef struct workload_config {
+    workload_value values[WORKLOAD_MAX_PARAMETERS]; /* in the order of the parameters */
+    size_t threads;
+    double scale; /* multiplies the timed work, never the memory */
+    uint64_t seed;
+} workload_config;
+
+typedef struct workload_plan {
+    size_t shared_bytes; /* bookkeeping for all threads together; it comes zeroed */
+    size_t thread_bytes; /* and for each */
+    double live_bytes;   /* about the most that all threads together hold at once */
+    /* Each thread frees only what it allocated, in an order that the seed fixes. The peak of live
+     * bytes is then known without counters, as the sum of the threads' peaks. */
+    bool peak_is_known;
+    size_t only_threads; /* if not 0, the one thread count at which it runs */
+    const char
+        *identity; /* if not NULL, the rows' params, for work that the parameters only name */
+} workload_plan;
+
+/* What all threads of a sample share. */
+typedef struct workload_run {
+    workload_config config; /* its scale is a tenth during the warm-up */
+    void *shared;
+    struct workload_thread *threads;
+    struct team *team;
+} workload_run;
+
+/* A lane of work. One thread at a time runs it: the harness's, or one that work_in_new_thread
+ * starts. */
+typedef struct __attribute__((aligned(128))) workload_thread {
+    const workload_run *run;
+    size_t index;
+    uint64_t random;      /* seeded from the seed and the index */
+    void *own;            /* this lane's bookkeeping */
+    uint64_t ops;         /* the allocator calls of the timed part, which the body adds up */
+    uint64_t failed;      /* allocations that returned NULL */
+    int64_t shared_lines; /* set by a workload that counts falsely shared cache lines; else -1 */
+    struct inspection *inspection;
+} workload_thread;
+
+/* How a body reaches the allocator. It is compiled once for each, so the choice costs nothing. */
+typedef enum work_access {
+    ACCESS_DIRECT,
+    ACCESS_MEMSYS,
+    ACCESS_ATOMIC,
+    ACCESS_INSPECTED, /* any of those three, with verification, latency or live bytes around it */
+    ACCESS_COUNT
+} work_access;
+
+typedef struct workload {
+    const char *name;
+    int version; /* raise it whenever the work changes */
+    const char *summary;
+    workload_parameter parameters[WORKLOAD_MAX_PARAMETERS + 1];
+    /* The parameter settings with which it is in the suite; NULL for once, with the defaults. */
+    const char *const *suite;
+    bool steady; /* in the quick suite */
+    bool
+        starts_threads; /* its lanes wait for threads of their own, so lost CPU time says nothing */
+    bool needs_aligned;
+    /* Runs in the harness and again in the worker. Returns NULL, or why it cannot run so. */
+    const char *(*plan)(const workload_config *config, workload_plan *plan);
+    /* Fills the shared bookkeeping before each pass; may be NULL. */
+    void (*prepare)(const workload_run *run);
+    void (*body[ACCESS_COUNT])(workload_thread *thread);
+} workload;
+
+/* Ends with NULL. */
+extern const workload *const workloads[];
+extern const size_t workload_slots;
+
+#endif
