@@ -1,6 +1,10 @@
 # libmemsys, static and shared, from the same objects.
 
 VERSION := $(shell sed -n 's/^.define MEMSYS_VERSION "\(.*\)"/\1/p' allocators/include/memsys/core.h)
+# STATS=0 compiles the statistics out. The balance, the guard and what is MEMSYS_ALWAYS remain.
+FEATURE_FLAGS := $(if $(filter 0,$(STATS)),-DMEMSYS_NO_STATS)
+PROJECT_FLAGS += $(FEATURE_FLAGS)
+
 SONAME := libmemsys.so.0
 LIBRARY_SOURCES := $(wildcard allocators/memsys/*.c allocators/backends/*.c allocators/profile/*.c)
 LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES))

@@ -6,7 +6,11 @@
 #ifndef MEMSYS_H
 #define MEMSYS_H
 
+#include "memsys/blocks.h"
+#include "memsys/checks.h"
 #include "memsys/core.h"
+#include "memsys/measure.h"
+#include "memsys/named.h"
 
 #ifdef MEMSYS_STATIC
 #include "memsys/inline.h"

@@ -1,6 +1,8 @@
 #include "memsys/control.h"
 
 #include "memsys/barrier.h"
+#include "memsys/debug.h"
+#include "memsys/dump.h"
 #include "memsys/guard.h"
 #include "memsys/thread.h"
 
@@ -19,11 +21,30 @@ static void take_lock(void)
     pthread_mutex_lock(&control_lock);
 }
 
+static void prepare_fork(void)
+{
+    take_lock();
+    memsys_debug_before_fork();
+}
+
+static void resume_in_parent(void)
+{
+    memsys_debug_after_fork(false);
+    memsys_unlock();
+}
+
 /* The fork held the lock, so the gate is open and no toggle is half done. */
 static void resume_in_child(void)
 {
+    memsys_debug_after_fork(true);
     memsys_threads_forget_others();
     memsys_unlock();
+}
+
+static bool setting_is(const char *variable, const char *value)
+{
+    const char *setting = secure_getenv(variable);
+    return setting && strcmp(setting, value) == 0;
 }
 
 static void start(void)
@@ -31,14 +52,17 @@ static void start(void)
     int saved_errno = errno;
     for (size_t size = 1; size <= MEMSYS_SMALL_SIZE; size++)
         memsys_entry.bucket_of[size - 1] = (uint8_t)memsys_size_bucket(size);
-    const char *stats = getenv("MEMSYS_STATS");
-    if (stats && strcmp(stats, "1") == 0)
+    bool dumps = memsys_dump_configure();
+    if (MEMSYS_HAS_STATS &&
+        (setting_is("MEMSYS_STATS", "1") || (dumps && !setting_is("MEMSYS_STATS", "0"))))
         switches |= MEMSYS_SWITCH_STATS;
+    if (setting_is("MEMSYS_DEBUG", "1"))
+        switches |= MEMSYS_SWITCH_DEBUG;
     if (!memsys_barrier_available())
         switches |= MEMSYS_SWITCH_FENCED;
     memsys_threads_start();
-    memsys_guard_start();
-    pthread_atfork(take_lock, memsys_unlock, resume_in_child);
+    memsys_guard_start(switches & MEMSYS_SWITCH_DEBUG);
+    pthread_atfork(prepare_fork, resume_in_parent, resume_in_child);
     errno = saved_errno;
 }
 

@@ -6,7 +6,14 @@
 #ifndef MEMSYS_CONTROL_H
 #define MEMSYS_CONTROL_H
 
+#include "memsys/checks.h"
 #include "memsys/inline.h"
+
+#ifdef MEMSYS_NO_STATS
+#define MEMSYS_HAS_STATS false
+#else
+#define MEMSYS_HAS_STATS true
+#endif
 
 typedef enum memsys_switch {
     MEMSYS_SWITCH_STATS = 1 << 0,    /* the user has stats on */
@@ -33,6 +40,10 @@ void memsys_switch_set(memsys_switch which, bool on);
 /* Stores the message for memsys_last_error and returns status. Not under the lock. */
 __attribute__((format(printf, 2, 3))) memsys_status memsys_fail(memsys_status status,
                                                                 const char *format, ...);
+
+/* Calls the misuse handler, or prints the message and aborts. Not under any lock. */
+__attribute__((cold, format(printf, 3, 4))) void
+memsys_misuse_report(memsys_misuse misuse, const void *block, const char *format, ...);
 
 /* Zeroed memory straight from the kernel, or NULL. memsys never asks a backend for its own. */
 void *memsys_pages_map(size_t size);

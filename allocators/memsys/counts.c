@@ -91,6 +91,7 @@ void memsys_counts_gather(const memsys_thread *thread, memsys_counts *sum)
 #define X(name) sum->name += memsys_counter_read(&slow->name);
     MEMSYS_COUNTERS(X)
 #undef X
+    sum->objects += memsys_counter_read(&slow->refs_created);
     for (size_t bucket = 0; bucket < MEMSYS_SIZE_BUCKETS; bucket++)
         sum->sizes[bucket] += memsys_counter_read(&slow->sizes[bucket]);
     for (size_t bucket = 0; bucket < MEMSYS_SMALL_BUCKETS; bucket++) {
@@ -101,6 +102,15 @@ void memsys_counts_gather(const memsys_thread *thread, memsys_counts *sum)
     byte_counts bytes = read_bytes(thread);
     sum->bytes_allocated += bytes.allocated;
     sum->bytes_freed += bytes.freed;
+}
+
+void memsys_counts_add(memsys_counts *sum, const memsys_counts *more)
+{
+#define X(name) sum->name += more->name;
+    MEMSYS_COUNTERS(X)
+#undef X
+    for (size_t bucket = 0; bucket < MEMSYS_SIZE_BUCKETS; bucket++)
+        sum->sizes[bucket] += more->sizes[bucket];
 }
 
 void memsys_counts_subtract_from(memsys_counts *counts, const memsys_counts *from)

@@ -6,7 +6,9 @@
 
 /* Each name is a field of memsys_stats too. */
 #define MEMSYS_COUNTERS(X)                                                                         \
-    X(allocs) X(frees) X(reallocs) X(failed) X(bytes_allocated) X(bytes_freed)
+    X(allocs)                                                                                      \
+    X(frees) X(reallocs) X(failed) X(bytes_allocated) X(bytes_freed) X(refs_created)               \
+        X(refs_destroyed) X(acquires) X(releases) X(objects)
 
 typedef struct memsys_counts {
 #define X(name) uint64_t name;
@@ -46,6 +48,7 @@ static inline void memsys_counter_add(uint64_t *counter, uint64_t amount)
 
 /* Adds a record's raw counts to *sum. From any thread, without a lock. */
 void memsys_counts_gather(const struct memsys_thread *thread, memsys_counts *sum);
+void memsys_counts_add(memsys_counts *sum, const memsys_counts *more);
 /* Sets *counts to *from - *counts. */
 void memsys_counts_subtract_from(memsys_counts *counts, const memsys_counts *from);
 

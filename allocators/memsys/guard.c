@@ -8,16 +8,21 @@
  * A free is counted with a release store once the backend has returned. The sum reads all frees
  * and then all allocations, so it sees the allocation of every free that it sees: it can be too
  * high, never too low.
+ *
+ * Debug mode changes under the same closed gate. A block enters the quarantine before its free is
+ * counted, and a swap needs the quarantine empty, so those blocks too reach their own backend.
  */
 #include "memsys/guard.h"
 
 #include "memsys/barrier.h"
+#include "memsys/debug.h"
 
 #include <inttypes.h>
 #include <sched.h>
 
 memsys_entry_points memsys_entry;
 const memsys_backend *memsys_gate __attribute__((aligned(64)));
+bool memsys_guard_debug;
 
 static const memsys_backend *current; /* under the control lock */
 
@@ -56,9 +61,13 @@ const memsys_backend *memsys_guard_wait(void)
     return memsys_get_backend();
 }
 
+/* A thread can pass the hot path's limit just before debug mode is entered. Its free cannot: the
+ * limits were lowered before the gate let the block out. */
 static void *alloc_through_gate(size_t size)
 {
-    return memsys_backend_alloc(memsys_guard_backend(), size);
+    const memsys_backend *backend = memsys_guard_backend();
+    return memsys_debugging() ? memsys_debug_alloc(backend, &(memsys_request){.size = size})
+                              : memsys_backend_alloc(backend, size);
 }
 
 static void free_through_gate(void *block)
@@ -72,12 +81,14 @@ void memsys_guard_open(void)
     __atomic_store_n(&memsys_entry.free, memsys_observer_wrap_free(free_block), __ATOMIC_RELEASE);
     __atomic_store_n(&memsys_gate, current, __ATOMIC_SEQ_CST);
     __atomic_store_n(&memsys_entry.alloc,
-                     current->plain.malloc ? current->plain.malloc : alloc_through_gate,
+                     current->plain.malloc && !memsys_debugging() ? current->plain.malloc
+                                                                  : alloc_through_gate,
                      __ATOMIC_RELEASE);
 }
 
-void memsys_guard_start(void)
+void memsys_guard_start(bool debug)
 {
+    memsys_guard_debug = debug;
     current = memsys_backend_system();
     memsys_guard_open();
 }
@@ -94,20 +105,64 @@ static bool close_gate(void)
     return memsys_barrier() || memsys_barrier_by_migration();
 }
 
-static memsys_status swap(const memsys_backend *backend, int64_t *live)
+typedef struct setting {
+    const memsys_backend *backend; /* NULL keeps the backend and sets the debug mode instead */
+    bool debug;
+} setting;
+
+/* Under the lock. MEMSYS_BLOCKS_LIVE with *live at 0 means that the quarantine is in the way. */
+static memsys_status swap(setting wanted, int64_t *live)
 {
+    if (wanted.backend ? wanted.backend == current : wanted.debug == memsys_debugging())
+        return MEMSYS_OK;
     /* Most refusals need not disturb the other threads. */
-    if ((*live = memsys_live_blocks()) != 0)
+    if ((*live = memsys_live_blocks()) != 0 || memsys_debug_holds_blocks())
         return MEMSYS_BLOCKS_LIVE;
     memsys_status status = MEMSYS_OK;
-    if (!close_gate())
+    if (!close_gate()) {
         status = MEMSYS_UNSUPPORTED;
-    else if ((*live = memsys_live_blocks()) != 0)
+    } else if ((*live = memsys_live_blocks()) != 0 || memsys_debug_holds_blocks()) {
         status = MEMSYS_BLOCKS_LIVE;
-    else
-        current = backend;
+    } else if (wanted.backend) {
+        current = wanted.backend;
+    } else {
+        __atomic_store_n(&memsys_guard_debug, wanted.debug, __ATOMIC_RELAXED);
+        memsys_switch_set(MEMSYS_SWITCH_DEBUG, wanted.debug);
+    }
     memsys_guard_open();
     return status;
+}
+
+static memsys_status change(setting wanted)
+{
+    int64_t live = 0;
+    memsys_status status;
+    for (;;) {
+        memsys_lock();
+        status = swap(wanted, &live);
+        memsys_unlock();
+        if (status != MEMSYS_BLOCKS_LIVE || live != 0)
+            break;
+        memsys_debug_flush();
+        if (memsys_debug_holds_blocks())
+            sched_yield();
+    }
+
+    if (status == MEMSYS_OK)
+        return status;
+    if (status == MEMSYS_UNSUPPORTED)
+        return memsys_fail(
+            status, "the system refuses membarrier; start the process with MEMSYS_MEMBARRIER=0");
+    if (live < 0)
+        return memsys_fail(
+            status, "%" PRId64 " more blocks were freed than allocated; look for a double free",
+            -live);
+    memsys_observe_refused_swap();
+    return memsys_fail(status, "live blocks: %" PRId64 "; free them before %s %s", live,
+                       wanted.backend ? "the swap to"
+                       : wanted.debug ? "entering"
+                                      : "leaving",
+                       wanted.backend ? wanted.backend->name : "debug mode");
 }
 
 memsys_status memsys_set_backend(const memsys_backend *backend)
@@ -115,22 +170,20 @@ memsys_status memsys_set_backend(const memsys_backend *backend)
     if (!backend)
         return memsys_fail(MEMSYS_INVALID_ARGUMENT,
                            "the backend is NULL; get one from memsys_backend_open");
-    int64_t live = 0;
-    memsys_lock();
-    memsys_status status = backend == current ? MEMSYS_OK : swap(backend, &live);
-    memsys_unlock();
+    return change((setting){.backend = backend});
+}
 
-    if (status == MEMSYS_UNSUPPORTED)
-        return memsys_fail(
-            status, "the system refuses membarrier; start the process with MEMSYS_MEMBARRIER=0");
-    if (status == MEMSYS_BLOCKS_LIVE && live < 0)
-        return memsys_fail(
-            status, "%" PRId64 " more blocks were freed than allocated; look for a double free",
-            -live);
-    if (status == MEMSYS_BLOCKS_LIVE) {
-        memsys_observe_refused_swap();
-        return memsys_fail(status, "live blocks: %" PRId64 "; free them before the swap to %s",
-                           live, backend->name);
-    }
-    return status;
+memsys_status memsys_debug_enable(void)
+{
+    return change((setting){.debug = true});
+}
+
+memsys_status memsys_debug_disable(void)
+{
+    return change((setting){.debug = false});
+}
+
+bool memsys_debug_enabled(void)
+{
+    return memsys_switches() & MEMSYS_SWITCH_DEBUG;
 }

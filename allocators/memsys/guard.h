@@ -8,6 +8,14 @@
 /* The backend in use, or NULL while the gate is closed. */
 extern const memsys_backend *memsys_gate;
 
+/* Changes only as the backend does, so read it after the gate or with a live block in hand. */
+extern bool memsys_guard_debug;
+
+static inline bool memsys_debugging(void)
+{
+    return MEMSYS_UNLIKELY(__atomic_load_n(&memsys_guard_debug, __ATOMIC_RELAXED));
+}
+
 const memsys_backend *memsys_guard_wait(void);
 
 /* The backend of a block that is counted as live, which no swap can change. */
@@ -34,7 +42,7 @@ static inline void memsys_guard_return(memsys_thread *thread)
 }
 
 /* These run under the control lock, or before anything else can. */
-void memsys_guard_start(void);
+void memsys_guard_start(bool debug);
 /* Points the hot path at the current backend and observer. */
 void memsys_guard_open(void);
 

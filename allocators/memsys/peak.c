@@ -2,7 +2,8 @@
 
 #include <stdbool.h>
 
-/* Relaxed throughout: these are estimates, and order nothing else. */
+/* These are estimates, and mostly relaxed. One order matters: an offer reads the peak before the
+ * base, and a reset writes the base before the peak, so no level from before it can survive it. */
 static struct __attribute__((aligned(128))) {
     uint64_t published;
     uint64_t uncounted;
@@ -16,18 +17,18 @@ void memsys_peak_publish(uint64_t change)
 
 void memsys_peak_offer(int64_t held_back)
 {
-    int64_t now =
-        (int64_t)(__atomic_load_n(&live.published, __ATOMIC_RELAXED) -
-                  __atomic_load_n(&live.uncounted, __ATOMIC_RELAXED) + (uint64_t)held_back);
     int64_t peak = memsys_peak_read();
-    while (now > peak && !__atomic_compare_exchange_n(&live.peak, &peak, now, true,
-                                                      __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-        continue;
+    int64_t now;
+    do {
+        now = (int64_t)(__atomic_load_n(&live.published, __ATOMIC_RELAXED) -
+                        __atomic_load_n(&live.uncounted, __ATOMIC_RELAXED) + (uint64_t)held_back);
+    } while (now > peak && !__atomic_compare_exchange_n(&live.peak, &peak, now, true,
+                                                        __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE));
 }
 
 int64_t memsys_peak_read(void)
 {
-    return __atomic_load_n(&live.peak, __ATOMIC_RELAXED);
+    return __atomic_load_n(&live.peak, __ATOMIC_ACQUIRE);
 }
 
 void memsys_peak_rebase(uint64_t uncounted)
@@ -37,5 +38,5 @@ void memsys_peak_rebase(uint64_t uncounted)
 
 void memsys_peak_clear(void)
 {
-    __atomic_store_n(&live.peak, 0, __ATOMIC_RELAXED);
+    __atomic_store_n(&live.peak, 0, __ATOMIC_RELEASE);
 }

@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 const char *memsys_version(void)
 {
@@ -43,10 +44,12 @@ const char *memsys_status_text(memsys_status status)
 memsys_status memsys_fail(memsys_status status, const char *format, ...)
 {
     memsys_thread *thread = memsys_thread_enter();
+    char message[sizeof thread->error]; /* an argument may be the earlier message */
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(thread->error, sizeof thread->error, format, arguments);
+    vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+    memcpy(thread->error, message, strlen(message) + 1);
     memsys_thread_leave(thread);
     return status;
 }

@@ -16,6 +16,7 @@ __thread memsys_lane *memsys_own_lane = &not_yet_attached.lane;
 static memsys_thread *records;
 static memsys_thread *vacant;
 static size_t record_count;
+static uint64_t latest_serial;
 static size_t next_search_for_dead = 8;
 
 static pthread_key_t exit_key;
@@ -55,8 +56,9 @@ static void detach(void *thread)
 
 /* A thread whose first call comes in the last round of key destructors is never detached. Looking
  * only when the registry has doubled keeps the cost for each thread constant. */
-static void vacate_dead_threads(void)
+void memsys_threads_vacate_dead(void)
 {
+    int saved_errno = errno;
     pid_t process = getpid();
     size_t alive = 0;
     for (memsys_thread *thread = records; thread; thread = thread->next) {
@@ -65,12 +67,13 @@ static void vacate_dead_threads(void)
         alive += thread->owner != 0;
     }
     next_search_for_dead = 2 * alive > record_count ? 2 * alive : record_count;
+    errno = saved_errno;
 }
 
 static memsys_thread *claim(void)
 {
     if (!vacant && record_count >= next_search_for_dead)
-        vacate_dead_threads();
+        memsys_threads_vacate_dead();
     memsys_thread *thread = vacant;
     if (thread)
         vacant = thread->next_vacant;
@@ -79,6 +82,7 @@ static memsys_thread *claim(void)
     else
         return NULL;
     thread->owner = gettid();
+    thread->serial = ++latest_serial;
     thread->error[0] = '\0';
     thread->observer = (memsys_observer_state){0};
     memsys_stats_begin_thread(thread);
@@ -96,10 +100,11 @@ static void set_limits(memsys_thread *thread, size_t off_limit, size_t on_limit,
 static void read_switches(memsys_thread *thread)
 {
     thread->switches = memsys_switches();
+    thread->stats_period = memsys_stats_period();
     bool fast = !(thread->switches & MEMSYS_SWITCHES_SLOW);
     bool counting = thread->switches & MEMSYS_SWITCHES_COUNTING;
     set_limits(thread, fast && !counting ? PTRDIFF_MAX : 0,
-               fast && counting ? MEMSYS_SMALL_SIZE : 0, true);
+               fast && counting && MEMSYS_HAS_STATS ? MEMSYS_SMALL_SIZE : 0, true);
     memsys_ledger_settle(thread);
 }
 

@@ -9,16 +9,33 @@
 
 #include "memsys/control.h"
 #include "memsys/counts.h"
+#include "memsys/named.h"
 #include "memsys/observer.h"
 
 #include <sys/types.h>
 
+/* Each name is a field of memsys_tag_stats too. */
+#define MEMSYS_TAG_COUNTERS(X) X(allocs) X(frees) X(bytes_allocated) X(bytes_freed)
+
+typedef struct memsys_tag_counts {
+#define X(name) uint64_t name;
+    MEMSYS_TAG_COUNTERS(X)
+#undef X
+} memsys_tag_counts;
+
+typedef struct memsys_named_counts {
+    uint64_t sum;
+    uint64_t calls; /* of a timer */
+} memsys_named_counts;
+
 /* Two cache lines, because some cores fetch lines in pairs. */
 typedef struct __attribute__((aligned(128))) memsys_thread {
-    memsys_lane lane;  /* first, so that the lane's address is the record's */
-    bool ready;        /* cleared by any thread, to make the owner read the switches again */
-    bool is_spare;     /* shared, under a lock, by threads that cannot have a record */
-    unsigned switches; /* the owner's copy */
+    memsys_lane lane;      /* first, so that the lane's address is the record's */
+    bool ready;            /* cleared by any thread, to make the owner read the switches again */
+    bool is_spare;         /* shared, under a lock, by threads that cannot have a record */
+    unsigned switches;     /* the owner's copy */
+    uint64_t stats_period; /* the owner's copy of memsys_stats_period */
+    uint64_t serial;       /* tells the record's owners apart; 0 in the spare */
     memsys_ledger ledger;
     memsys_observer_state observer;
 
@@ -29,6 +46,10 @@ typedef struct __attribute__((aligned(128))) memsys_thread {
     memsys_counts baseline; /* of the owner's own stats: see stats.c */
 
     char error[1024];
+
+    /* Last, and never cleared: only the pages of names that are in use are ever touched. */
+    memsys_tag_counts tags[MEMSYS_MAX_TAGS + 1];
+    memsys_named_counts named[MEMSYS_MAX_COUNTERS + 1];
 } memsys_thread;
 
 memsys_thread *memsys_thread_enter_slowly(void);
@@ -55,13 +76,25 @@ static inline void memsys_thread_leave(const memsys_thread *thread)
         memsys_thread_leave_spare();
 }
 
+/* Whether stats are on, without touching a shared cache line. */
+static inline bool memsys_thread_has_stats(void)
+{
+    if (!MEMSYS_HAS_STATS)
+        return false;
+    const memsys_thread *thread = memsys_thread_enter();
+    bool on = thread->switches & MEMSYS_SWITCH_STATS;
+    memsys_thread_leave(thread);
+    return on;
+}
+
 /* Every record, owned or vacant, by `next`. The list only grows, at its head. */
 memsys_thread *memsys_threads(void);
 
-/* These four run under the control lock, or before anything else can. */
+/* These run under the control lock, or before anything else can. */
 void memsys_threads_start(void);
 void memsys_threads_alert(void);
 void memsys_threads_forget_others(void);
+void memsys_threads_vacate_dead(void);
 bool memsys_threads_alone(void);
 
 /* Zeroed memory for `count` records, or NULL. It is a file of its own so that a program linked

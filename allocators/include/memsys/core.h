@@ -110,10 +110,22 @@ typedef struct memsys_stats {
      * peak_live_bytes then leave those blocks out, and their frees can make live_bytes negative. */
     uint64_t bytes_are_relative;
     uint64_t sizes[MEMSYS_SIZE_BUCKETS];
-    uint64_t reserved[55];
+    /* The same allocations in three classes. */
+    uint64_t allocs_up_to_512;
+    uint64_t allocs_up_to_4096;
+    uint64_t allocs_larger;
+    uint64_t refs_created;
+    uint64_t refs_destroyed;
+    uint64_t acquires;
+    uint64_t releases;
+    uint64_t objects; /* refs_created, and those given to memsys_note_objects */
+    uint64_t reserved[47];
 } memsys_stats;
 
-/* Stats start off, unless MEMSYS_STATS=1 is in the environment. Off keeps what was counted. */
+/* False in a library built with `make STATS=0`, whose stats stay off. */
+MEMSYS_API bool memsys_stats_available(void);
+/* Stats start off, unless MEMSYS_STATS=1 or MEMSYS_DUMP is in the environment. Off keeps what was
+ * counted. */
 MEMSYS_API void memsys_stats_enable(void);
 MEMSYS_API void memsys_stats_disable(void);
 MEMSYS_API bool memsys_stats_enabled(void);

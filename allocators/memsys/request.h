@@ -1,0 +1,16 @@
+/* A block as its caller describes it, on the way out and on the way back. */
+#ifndef MEMSYS_REQUEST_H
+#define MEMSYS_REQUEST_H
+
+#include "memsys/blocks.h"
+
+typedef struct memsys_request {
+    size_t size;                      /* not known when an unsized block comes back */
+    size_t alignment;                 /* 0 for the allocator's own */
+    const memsys_allocator *external; /* NULL for the backend */
+    memsys_tag tag;
+    bool zeroed;
+    bool unsized;
+} memsys_request;
+
+#endif
