@@ -1,0 +1,13 @@
+/* LeakSanitizer's suppression files: `leak:pattern` lines, blank lines and `#` comments. */
+#ifndef MEMSYS_PROFILE_SUPPRESSIONS_H
+#define MEMSYS_PROFILE_SUPPRESSIONS_H
+
+#include "memsys/core.h"
+
+#define MEMSYS_MAX_SUPPRESSION_BYTES (1 << 20)
+
+/* Whether the pattern occurs in the name. `*` is any text, a leading `^` the name's start and a
+ * final `$` its end. An empty name matches nothing. */
+bool memsys_pattern_matches(const char *pattern, size_t length, const char *name);
+
+#endif
