@@ -14,6 +14,7 @@ typedef struct memsys_observer_state {
 /* What the observer took out of its table before a realloc. */
 typedef struct memsys_observer_held {
     uint64_t words[8];
+    unsigned tag; /* the block's; the core sets it between the two hooks */
 } memsys_observer_held;
 
 typedef struct memsys_observer {
@@ -24,7 +25,7 @@ typedef struct memsys_observer {
     uint64_t (*budget)(struct memsys_thread *thread);
     /* Runs before the block is freed, and so before another thread can be given its address. */
     void (*freeing)(void *block);
-    /* Returns the hot path's free: one that does as `freeing` and then calls free_block. */
+    /* Returns the hot path's free: free_block, or one that does as `freeing` and then calls it. */
     void (*(*wrap_free)(void (*free_block)(void *)))(void *);
     void (*resizing)(void *block, memsys_observer_held *held);
     /* `resized` is NULL if the realloc failed, and `block` is then still live. */

@@ -2,6 +2,7 @@
 #include "profile/leaks.h"
 
 #include "memsys/control.h"
+#include "memsys/named.h"
 #include "profile/clock.h"
 #include "profile/latch.h"
 #include "profile/live.h"
@@ -30,7 +31,8 @@ static memsys_status fetch(bool samples, uint64_t mark, memsys_profile **result)
                                      .samples = samples,
                                      .mark = mark,
                                      .lock = memsys_live_lock,
-                                     .unlock = memsys_live_unlock};
+                                     .unlock = memsys_live_unlock,
+                                     .tag_name = memsys_tag_name};
     if (samples)
         memsys_latch_take(&memsys_latches.samples);
     bool complete = memsys_snapshot_add(profile, &source);

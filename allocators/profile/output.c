@@ -28,7 +28,8 @@ static memsys_status cannot_write(const char *what)
                        what, strerror(errno));
 }
 
-static memsys_status prepare(memsys_profile *profile, memsys_format format, const void *destination)
+static memsys_status prepare(memsys_profile *profile, memsys_report_format format,
+                             const void *destination)
 {
     if (!profile || !destination || (size_t)format >= sizeof formats / sizeof *formats)
         return memsys_fail(MEMSYS_INVALID_ARGUMENT,
@@ -36,8 +37,8 @@ static memsys_status prepare(memsys_profile *profile, memsys_format format, cons
     return memsys_snapshot_resolve(profile);
 }
 
-static memsys_status write_report(const memsys_profile *profile, memsys_format format, size_t most,
-                                  FILE *out, const char *name)
+static memsys_status write_report(const memsys_profile *profile, memsys_report_format format,
+                                  size_t most, FILE *out, const char *name)
 {
     memsys_report report = {.profile = profile, .out = out};
     memsys_groups_make(profile, formats[format].grouping, formats[format].live_only,
@@ -52,21 +53,22 @@ static memsys_status write_report(const memsys_profile *profile, memsys_format f
     return fflush(out) == 0 && !ferror(out) ? MEMSYS_OK : cannot_write(name);
 }
 
-memsys_status memsys_profile_write(memsys_profile *profile, memsys_format format, size_t most,
-                                   FILE *out)
+memsys_status memsys_profile_write(memsys_profile *profile, memsys_report_format format,
+                                   size_t most, FILE *out)
 {
     memsys_status status = prepare(profile, format, out);
     return status == MEMSYS_OK ? write_report(profile, format, most, out, "the report") : status;
 }
 
-static memsys_status write_and_close(const memsys_profile *profile, memsys_format format, FILE *out,
-                                     const char *name)
+static memsys_status write_and_close(const memsys_profile *profile, memsys_report_format format,
+                                     FILE *out, const char *name)
 {
     memsys_status status = write_report(profile, format, 0, out, name);
     return fclose(out) != 0 && status == MEMSYS_OK ? cannot_write(name) : status;
 }
 
-memsys_status memsys_profile_save(memsys_profile *profile, memsys_format format, const char *path)
+memsys_status memsys_profile_save(memsys_profile *profile, memsys_report_format format,
+                                  const char *path)
 {
     memsys_status status = prepare(profile, format, path);
     if (status != MEMSYS_OK)

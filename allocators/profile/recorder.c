@@ -175,6 +175,7 @@ static void resizing(void *block, memsys_observer_held *room)
         *held = (held_block){removed.allocation, removed.mark, removed.sample};
     else
         *held = (held_block){0};
+    room->tag = held->allocation.tag;
     /* What the realloc spends is not known here, so the hot path's part is settled first. */
     memsys_thread *thread = memsys_thread_enter();
     if (thread->switches & MEMSYS_SWITCH_SAMPLING)
@@ -191,7 +192,7 @@ static void resized(memsys_thread *thread, void *block, const memsys_observer_he
     const held_block *held = (const held_block *)room;
     if (moved) {
         memsys_stored_sample sample = {
-            {.address = (uintptr_t)moved, .size = size, .tag = held->allocation.tag},
+            {.address = (uintptr_t)moved, .size = size, .tag = room->tag},
             weigh(thread, SIZE_MAX, size)};
         record(thread, &sample, held->mark, __builtin_return_address(0));
     } else if (held->allocation.address) {

@@ -94,19 +94,19 @@ MEMSYS_API memsys_status memsys_profile_suppress(memsys_profile *profile, const 
 MEMSYS_API memsys_status memsys_profile_suppress_file(memsys_profile *profile, const char *path);
 
 /* The numbers are part of the binary interface: add at the end only. */
-typedef enum memsys_format {
+typedef enum memsys_report_format {
     MEMSYS_FORMAT_LEAKS,      /* text: live blocks by stack, largest first */
     MEMSYS_FORMAT_TOP,        /* text: a table of the sites that allocated most */
     MEMSYS_FORMAT_PPROF,      /* pprof's gzipped protocol buffer, both allocated and live */
     MEMSYS_FORMAT_FOLDED,     /* for flame graphs: bytes allocated by stack */
     MEMSYS_FORMAT_FOLDED_LIVE /* the same for live bytes */
-} memsys_format;
+} memsys_report_format;
 
 /* The two text formats show at most `most` entries and sum up the rest; 0 shows all. */
-MEMSYS_API memsys_status memsys_profile_write(memsys_profile *profile, memsys_format format,
+MEMSYS_API memsys_status memsys_profile_write(memsys_profile *profile, memsys_report_format format,
                                               size_t most, FILE *out);
 /* Writes every entry. An existing file is replaced only by a complete one. */
-MEMSYS_API memsys_status memsys_profile_save(memsys_profile *profile, memsys_format format,
+MEMSYS_API memsys_status memsys_profile_save(memsys_profile *profile, memsys_report_format format,
                                              const char *path);
 
 #ifdef __cplusplus
