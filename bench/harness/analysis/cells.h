@@ -45,5 +45,13 @@ series cells_values(const cell *samples, size_t field);
 void cells_pair(const cell *a, const cell *b, size_t field, series *of_a, series *of_b);
 /* a over b for each such pair. */
 series cells_ratios(const cell *a, const cell *b, size_t field);
+/* The group's system/direct, or NULL. */
+const cell *cells_reference(const cell_group *group);
+/* The cell's sample from the same run and round as `other`, or NULL. */
+const row *cells_partner(const cell *samples, const row *other);
+/* The column's value, or NaN if it was not measured or the sample did not run to its end. */
+double cells_value(const row *sample, size_t field);
+/* Whether the wall time of the group's samples is a timing: the throughput pass. */
+bool cells_is_timing(const cell_group *group);
 
 #endif
