@@ -11,6 +11,7 @@
 #include "memsys/core.h"
 #include "memsys/measure.h"
 #include "memsys/named.h"
+#include "memsys/profile.h"
 
 #ifdef MEMSYS_STATIC
 #include "memsys/inline.h"

@@ -11,7 +11,8 @@
 static memsys_thread not_yet_attached;
 static memsys_thread already_exited;
 
-__thread memsys_lane *memsys_own_lane = &not_yet_attached.lane;
+__thread memsys_lane *memsys_own_lane __attribute__((tls_model("initial-exec"))) =
+    &not_yet_attached.lane;
 
 static memsys_thread *records;
 static memsys_thread *vacant;
@@ -149,15 +150,34 @@ memsys_thread *memsys_thread_enter_slowly(void)
     return thread ? thread : borrow_spare();
 }
 
-void memsys_threads_start(void)
+static void make_spare(void)
 {
     static memsys_thread last_resort;
-    have_exit_key = pthread_key_create(&exit_key, detach) == 0;
     spare = memsys_threads_map(1);
     if (!spare)
         spare = &last_resort;
     spare->is_spare = true;
     enlist(spare);
+}
+
+void memsys_threads_start(void)
+{
+    have_exit_key = pthread_key_create(&exit_key, detach) == 0;
+    make_spare();
+}
+
+void memsys_threads_restart(void)
+{
+    records = vacant = NULL;
+    record_count = 0;
+    spare_lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    make_spare();
+    memsys_thread *thread = claim();
+    if (thread)
+        read_switches(thread);
+    memsys_own_lane = thread ? &thread->lane : &already_exited.lane;
+    if (have_exit_key)
+        pthread_setspecific(exit_key, thread);
 }
 
 void memsys_threads_alert(void)

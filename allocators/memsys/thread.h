@@ -97,6 +97,10 @@ void memsys_threads_forget_others(void);
 void memsys_threads_vacate_dead(void);
 bool memsys_threads_alone(void);
 
+/* For a forked child whose records are shared with its parent: drops them all unwritten, and gives
+ * the caller a new one. It takes no lock, so it may run before the library's own fork handler. */
+void memsys_threads_restart(void);
+
 /* Zeroed memory for `count` records, or NULL. It is a file of its own so that a program linked
  * from these objects can put the records elsewhere, such as in shared memory. */
 memsys_thread *memsys_threads_map(size_t count);
