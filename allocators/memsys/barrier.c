@@ -15,7 +15,7 @@ static long call_membarrier(int command)
 
 bool memsys_barrier_available(void)
 {
-    const char *setting = getenv("MEMSYS_MEMBARRIER");
+    const char *setting = secure_getenv("MEMSYS_MEMBARRIER");
     if (setting && strcmp(setting, "0") == 0)
         return false;
     long commands = call_membarrier(MEMBARRIER_CMD_QUERY);

@@ -1,7 +1,8 @@
 /* Debug mode: fences around each block, fills, and a quarantine for freed blocks.
  *
- * Blocks are spread by address over shards, each with a lock, a table and a quarantine. No
- * allocator and no misuse handler is called under a shard's lock.
+ * Records are spread by address over shards, each with a lock. The quarantine is one queue, so that
+ * blocks leave it in the order in which they were freed. No two of these locks are held at once,
+ * except across a fork, and no allocator or misuse handler is called under one.
  *
  * An external block has no fences and no quarantine: its allocator may serve only certain sizes,
  * and may be gone as soon as the block is freed.
@@ -15,8 +16,8 @@
 
 enum {
     SHARDS = 16,
-    SHARD_BLOCKS = 1024,
-    SHARD_BYTES = 4 << 20,
+    QUARANTINE_BLOCKS = 16384,
+    QUARANTINE_BYTES = 64 << 20,
     FENCE = 16, /* keeps malloc's alignment */
     FENCE_BYTE = 0xFD
 };
@@ -26,14 +27,22 @@ typedef memsys_debug_record record;
 typedef struct __attribute__((aligned(128))) shard {
     pthread_mutex_t lock;
     memsys_debug_table table;
-    const memsys_backend *backend; /* of the quarantined blocks: a swap waits until all are gone */
-    size_t oldest, count, bytes;   /* of the shard's ring in `quarantines` */
 } shard;
+
+typedef struct waiting_block {
+    unsigned char *block;
+    size_t bytes;
+} waiting_block;
 
 /* glibc's mutexes start as zeros, which keeps these out of the library's file. */
 static shard shards[SHARDS];
-static unsigned char *quarantines[SHARDS][SHARD_BLOCKS];
-static size_t held;
+static struct {
+    pthread_mutex_t lock;
+    const memsys_backend *backend; /* of all its blocks: a swap waits until they are gone */
+    size_t oldest, count, bytes;
+    waiting_block ring[QUARANTINE_BLOCKS];
+} quarantine;
+static size_t held; /* in the quarantine, or on the way from there to the backend */
 
 static shard *lock_shard_of(const void *block)
 {
@@ -170,18 +179,27 @@ static void check_claim(const record *block, memsys_request *claimed)
     check_fences(block);
 }
 
-/* Takes the shard locked, and unlocks it. */
-static void evict_oldest(shard *own)
+static record forget(const void *block)
 {
-    record *found = memsys_debug_table_find(&own->table, quarantines[own - shards][own->oldest]);
-    record block = *found;
-    const memsys_backend *backend = own->backend;
+    shard *own = lock_shard_of(block);
+    record *found = memsys_debug_table_find(&own->table, block);
+    record copy = *found;
     memsys_debug_table_remove(&own->table, found);
-    own->oldest = (own->oldest + 1) % SHARD_BLOCKS;
-    own->count--;
-    own->bytes -= footprint(&block.request);
     pthread_mutex_unlock(&own->lock);
+    return copy;
+}
 
+/* Is called with the quarantine locked, and unlocks it meanwhile. */
+static void evict_oldest(void)
+{
+    waiting_block oldest = quarantine.ring[quarantine.oldest];
+    const memsys_backend *backend = quarantine.backend;
+    quarantine.oldest = (quarantine.oldest + 1) % QUARANTINE_BLOCKS;
+    quarantine.count--;
+    quarantine.bytes -= oldest.bytes;
+    pthread_mutex_unlock(&quarantine.lock);
+
+    record block = forget(oldest.block);
     size_t size = block.request.size;
     ptrdiff_t changed =
         (ptrdiff_t)first_change(block.block - FENCE, size + 2 * FENCE, MEMSYS_FREED_BYTE) - FENCE;
@@ -192,6 +210,7 @@ static void evict_oldest(shard *own)
                              "write after free: block %p of %zu bytes was written at offset %td "
                              "after it was freed",
                              (void *)block.block, size, changed);
+    pthread_mutex_lock(&quarantine.lock);
 }
 
 static void retire(const memsys_backend *backend, const record *block)
@@ -200,22 +219,20 @@ static void retire(const memsys_backend *backend, const record *block)
     size_t bytes = footprint(&block->request);
     memset(block->block - fence, MEMSYS_FREED_BYTE, block->request.size + 2 * fence);
 
-    shard *own = lock_shard_of(block->block);
-    if (block->request.external || bytes > SHARD_BYTES) {
-        memsys_debug_table_remove(&own->table, memsys_debug_table_find(&own->table, block->block));
-        pthread_mutex_unlock(&own->lock);
+    if (block->request.external || bytes > QUARANTINE_BYTES) {
+        forget(block->block);
         give_back(backend, block);
         return;
     }
-    while (own->count == SHARD_BLOCKS || own->bytes + bytes > SHARD_BYTES) {
-        evict_oldest(own);
-        pthread_mutex_lock(&own->lock);
-    }
-    quarantines[own - shards][(own->oldest + own->count++) % SHARD_BLOCKS] = block->block;
-    own->bytes += bytes;
-    own->backend = backend;
+    pthread_mutex_lock(&quarantine.lock);
+    while (quarantine.count == QUARANTINE_BLOCKS || quarantine.bytes + bytes > QUARANTINE_BYTES)
+        evict_oldest();
+    quarantine.ring[(quarantine.oldest + quarantine.count++) % QUARANTINE_BLOCKS] =
+        (waiting_block){block->block, bytes};
+    quarantine.bytes += bytes;
+    quarantine.backend = backend;
     __atomic_fetch_add(&held, 1, __ATOMIC_RELAXED);
-    pthread_mutex_unlock(&own->lock);
+    pthread_mutex_unlock(&quarantine.lock);
 }
 
 bool memsys_debug_free(const memsys_backend *backend, void *block, memsys_request *claimed)
@@ -267,19 +284,18 @@ bool memsys_debug_holds_blocks(void)
 
 void memsys_debug_flush(void)
 {
-    for (shard *own = shards; own < shards + SHARDS && memsys_debug_holds_blocks(); own++) {
-        pthread_mutex_lock(&own->lock);
-        /* Only those that are there now, or threads that keep freeing would keep this going. */
-        for (size_t left = own->count; left && own->count; left--) {
-            evict_oldest(own);
-            pthread_mutex_lock(&own->lock);
-        }
-        pthread_mutex_unlock(&own->lock);
-    }
+    if (!memsys_debug_holds_blocks())
+        return; /* and takes no lock in a process whose fork handlers may not be set yet */
+    pthread_mutex_lock(&quarantine.lock);
+    /* Only those that are there now, or threads that keep freeing would keep this going. */
+    for (size_t left = quarantine.count; left && quarantine.count; left--)
+        evict_oldest();
+    pthread_mutex_unlock(&quarantine.lock);
 }
 
 void memsys_debug_before_fork(void)
 {
+    pthread_mutex_lock(&quarantine.lock);
     for (size_t i = 0; i < SHARDS; i++)
         pthread_mutex_lock(&shards[i].lock);
 }
@@ -287,11 +303,9 @@ void memsys_debug_before_fork(void)
 void memsys_debug_after_fork(bool in_child)
 {
     /* A block that another thread was evicting is lost to the child, which must not wait for it. */
-    size_t quarantined = 0;
-    for (size_t i = 0; i < SHARDS; i++) {
-        quarantined += shards[i].count;
-        pthread_mutex_unlock(&shards[i].lock);
-    }
     if (in_child)
-        __atomic_store_n(&held, quarantined, __ATOMIC_RELAXED);
+        __atomic_store_n(&held, quarantine.count, __ATOMIC_RELAXED);
+    for (size_t i = 0; i < SHARDS; i++)
+        pthread_mutex_unlock(&shards[i].lock);
+    pthread_mutex_unlock(&quarantine.lock);
 }

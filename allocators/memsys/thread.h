@@ -30,11 +30,13 @@ typedef struct memsys_named_counts {
 
 /* Two cache lines, because some cores fetch lines in pairs. */
 typedef struct __attribute__((aligned(128))) memsys_thread {
-    memsys_lane lane;      /* first, so that the lane's address is the record's */
-    bool ready;            /* cleared by any thread, to make the owner read the switches again */
-    bool is_spare;         /* shared, under a lock, by threads that cannot have a record */
-    unsigned switches;     /* the owner's copy */
+    memsys_lane lane; /* first, so that the lane's address is the record's */
+    /* Cleared by any thread, to make the owner read the switches again. It has a word to itself,
+     * because compilers load neighbouring fields together. */
+    bool ready;
     uint64_t stats_period; /* the owner's copy of memsys_stats_period */
+    unsigned switches;     /* the owner's copy */
+    bool is_spare;         /* shared, under a lock, by threads that cannot have a record */
     uint64_t serial;       /* tells the record's owners apart; 0 in the spare */
     memsys_ledger ledger;
     memsys_observer_state observer;

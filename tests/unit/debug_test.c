@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+enum { QUARANTINE_BLOCKS = 16384 };
 static test_pool pools[2];
 
 static char *debug_block(size_t size)
@@ -103,8 +104,10 @@ TEST(a_write_after_free_shows_in_a_flush_or_an_eviction)
     block = memsys_alloc(64);
     memsys_free(block, 64);
     block[0] = 0;
-    for (int i = 0; i < 200000 && !misuses.count; i++)
+    for (int i = 0; i < QUARANTINE_BLOCKS; i++) {
+        assert_int_equal(misuses.count, 0);
         memsys_free(memsys_alloc(8), 8);
+    }
     assert_misuse(MEMSYS_WRITE_AFTER_FREE, "offset 0");
 }
 
@@ -117,14 +120,14 @@ TEST(the_quarantine_is_bounded_and_a_swap_empties_it)
         blocks[i] = debug_block(1);
     for (size_t i = 0; i < 20000; i++)
         memsys_free(blocks[i * 7 % 20000], 1);
-    assert_in_range(pools[0].live, 1, 16384);
-    memsys_debug_flush();
-    for (int i = 0; i < 20; i++)
-        memsys_free(memsys_alloc(2 << 20), 2 << 20);
-    assert_in_range(pools[0].live, 1, 16);
-    long held = pools[0].live;
-    memsys_free(memsys_alloc(5 << 20), 5 << 20);
-    assert_int_equal(pools[0].live, held);
+    assert_int_equal(pools[0].live, QUARANTINE_BLOCKS);
+#ifndef MEMSYS_SANITIZED /* which would take seconds to watch so many bytes */
+    for (int i = 0; i < 4; i++)
+        memsys_free(memsys_alloc(20 << 20), 20 << 20);
+    assert_int_equal(pools[0].live, 3);
+    memsys_free(memsys_alloc(64 << 20), 64 << 20);
+    assert_int_equal(pools[0].live, 3);
+#endif
     assert_ok(memsys_set_backend(open_backend("system")));
     assert_int_equal(pools[0].live, 0);
 }
