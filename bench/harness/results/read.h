@@ -1,0 +1,30 @@
+/* Results files, as the harness wrote them or as a spreadsheet or an editor saved them again.
+ * docs/results.md lists what is accepted. What could mean two things is refused, and the problem
+ * names the file, the line and the column. Time and memory are linear in the size. */
+#ifndef HARNESS_READ_H
+#define HARNESS_READ_H
+
+#include "results/row.h"
+#include "support/text.h"
+
+#define RESULTS_MOST_BYTES (INT64_C(2) << 30) /* of one file */
+enum {
+    RESULTS_MOST_ROWS = 5000000, /* of all the files that are read as one */
+    RESULTS_LONGEST_ROW = 1 << 20,
+    RESULTS_MOST_COLUMNS = 16384,
+    RESULTS_DEEPEST_FOLDER = 8
+};
+
+typedef struct results {
+    row_list rows; /* never empty; a row that was there twice is here once */
+    /* The largest share by which a count such as 1.2E+07 may be off; 0 if all were in full. */
+    double rounding;
+} results;
+
+/* Each path is a file, "-" for standard input, or a folder, of which every *.csv is read. */
+bool results_read(text_list paths, results *read, problem *error);
+/* The same for one file's bytes, which the rows do not point into. It never exits on bad input. */
+bool results_parse(const char *name, const char *bytes, size_t length, results *read,
+                   problem *error);
+
+#endif
