@@ -8,6 +8,9 @@
 # missing ones first; SETUP=0 turns that off.
 
 BUILD ?= build
+ifdef KEEP_SETTINGS
+-include $(BUILD)/settings.mk
+endif
 CFLAGS ?= -O2 -g
 SETUP ?= 1
 JOBS ?= $(shell nproc)
@@ -38,12 +41,16 @@ endif
 .SECONDARY:
 .PHONY: all clean FORCE
 all:
+	touch $(BUILD)/up-to-date
 
-# The file changes only when the flags do, and everything depends on it.
+# The file changes only when the flags do, and everything depends on it. The launcher builds with
+# the settings that are kept beside it.
 $(BUILD)/flags: FORCE
 	mkdir -p $(@D)
 	printf '%s\n' $(call quote,$(COMPILE) $(LDFLAGS)) >$@.$$$$; \
-	if cmp -s $@.$$$$ $@; then rm $@.$$$$; else mv $@.$$$$ $@; fi
+	if cmp -s $@.$$$$ $@; then rm $@.$$$$; else mv $@.$$$$ $@; rm -f $(@D)/up-to-date; printf '%s\n' \
+		$(foreach name,CC CFLAGS CPPFLAGS LDFLAGS STATS,$(if $($(name)),$(call quote,$(name) := $($(name))))) \
+		>$(@D)/settings.mk; fi
 
 $(BUILD)/obj/%.o: %.c $(BUILD)/flags
 	mkdir -p $(@D)

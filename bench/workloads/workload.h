@@ -81,6 +81,7 @@ typedef struct __attribute__((aligned(128))) workload_thread {
     void *own;            /* this lane's bookkeeping */
     uint64_t ops;         /* the allocator calls of the timed part, which the body adds up */
     uint64_t failed;      /* allocations that returned NULL */
+    bool timed;           /* between work_start and work_stop */
     int64_t shared_lines; /* set by a workload that counts falsely shared cache lines; else -1 */
     struct inspection *inspection;
 } workload_thread;

@@ -13,11 +13,12 @@
 
 #define ROW_COLUMNS(X)                                                                             \
     X(INTEGER, format)                                                                             \
-    X(TEXT, run_id) X(TEXT, workload) X(TEXT, params) X(TEXT, allocator)                           \
-        X(TEXT, allocator_version) X(TEXT, mode) X(INTEGER, threads) X(INTEGER, round)             \
-            X(TEXT, status) X(INTEGER, ops) X(INTEGER, wall_ns) X(INTEGER, cpu_ns)                 \
-                X(INTEGER, peak_rss_bytes) X(INTEGER, live_blocks) X(INTEGER, allocs) X(           \
-                    INTEGER, frees) X(INTEGER, bytes_allocated)                                    \
+    X(TEXT, run_id)                                                                                \
+    X(TEXT, workload)                                                                              \
+    X(TEXT, params) X(TEXT, allocator) X(TEXT, allocator_version) X(TEXT, mode)                    \
+        X(INTEGER, threads) X(INTEGER, round) X(TEXT, status) X(INTEGER, ops) X(INTEGER, wall_ns)  \
+            X(INTEGER, cpu_ns) X(INTEGER, peak_rss_bytes) X(INTEGER, live_blocks)                  \
+                X(INTEGER, allocs) X(INTEGER, frees) X(INTEGER, bytes_allocated)                   \
                     X(TEXT, swap_guard) /* The rest of what makes a cell, and what repeats it. */  \
         X(REAL, scale) X(TEXT, timer) X(TEXT, pass) X(INTEGER, verify) X(INTEGER, seed)            \
             X(INTEGER, workload_version) /* Counters. `sizes` is LIMIT=COUNT words, and `tags`     \
@@ -36,8 +37,8 @@
         X(INTEGER, retakes) X(INTEGER, lost_cpu_ns) X(TEXT, warnings) X(TEXT, detail)              \
             X(TEXT, inject) /* Where it was taken. The last column is never empty, so a file that  \
                                was cut short shows. */                                             \
-        X(TEXT, allocator_file) X(TEXT, allocator_env) X(TEXT, cpu_model) X(INTEGER, cpu_count)    \
-            X(TEXT, kernel) X(TEXT, compiler) X(TEXT, tool_version)
+        X(TEXT, allocator_name) X(TEXT, allocator_file) X(TEXT, allocator_env) X(TEXT, cpu_model)  \
+            X(INTEGER, cpu_count) X(TEXT, kernel) X(TEXT, compiler) X(TEXT, tool_version)
 
 typedef int64_t row_INTEGER;
 typedef double row_REAL;

@@ -4,6 +4,8 @@
 
 #include "cli/command.h"
 
+enum { ALLOCATORS_MOST = 64 };
+
 typedef struct allocator {
     const char *label;                 /* what rows carry */
     const char *source;                /* for memsys_backend_open: a name or an absolute path */

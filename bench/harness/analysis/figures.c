@@ -1,0 +1,94 @@
+#include "analysis/figures.h"
+
+#include "support/text.h"
+
+#include <math.h>
+
+bool figures_is_timing(const cell_group *group)
+{
+    return !*group->first->pass || text_equal(group->first->pass, "throughput");
+}
+
+double figures_median(const cell *samples, size_t field)
+{
+    series values = cells_values(samples, field);
+    return statistics_median(values.values, values.count);
+}
+
+double figures_ops_per_second(const cell *samples)
+{
+    double rate =
+        figures_median(samples, ROW_FIELD(ops)) / figures_median(samples, ROW_FIELD(wall_ns)) * 1e9;
+    return isfinite(rate) ? rate : (double)NAN;
+}
+
+/* Threads beyond the CPUs take turns, and add no time of their own. */
+static double busy_threads(const cell *samples)
+{
+    return fmin(row_number(samples->first->threads), row_number(samples->first->cpu_count));
+}
+
+double figures_ns_per_op(const cell *samples)
+{
+    return busy_threads(samples) * 1e9 / figures_ops_per_second(samples);
+}
+
+const cell *figures_main_cell(const cell_group *group, const char *allocator)
+{
+    const cell *chosen = NULL;
+    for (const cell *each = group->cells; each < group->cells + group->count; each++) {
+        /* The reference comes with every run, so it stands for `system` only where it is alone. */
+        if (text_equal(each->first->allocator, allocator) &&
+            (!chosen || text_equal(each->first->mode, "off") || row_is_reference(chosen->first)))
+            chosen = each;
+    }
+    return chosen;
+}
+
+const cell *figures_baseline(const cell_group *group, const cell *samples, const char *against)
+{
+    if (!against)
+        return cells_find(group, "system", "direct");
+    const cell *same_mode = cells_find(group, against, samples->first->mode);
+    return same_mode ? same_mode : figures_main_cell(group, against);
+}
+
+estimate figures_time_ratio(const cell *samples, const cell *other)
+{
+    series ratios =
+        samples && other ? cells_ratios(samples, other, ROW_FIELD(wall_ns)) : (series){0};
+    return statistics_ratio(ratios.values, ratios.count);
+}
+
+/* From the ratio, so that the two ways of giving one cost always agree. */
+estimate figures_extra_ns_per_op(const cell *samples, const cell *other)
+{
+    estimate ratio = figures_time_ratio(samples, other);
+    double base = figures_ns_per_op(other);
+    return (estimate){(ratio.centre - 1) * base, (ratio.low - 1) * base, (ratio.high - 1) * base,
+                      ratio.count};
+}
+
+estimate figures_geometric_mean(const estimate *ratios, size_t count)
+{
+    double sum = 0;
+    double squared_widths = 0;
+    size_t used = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (isnan(ratios[i].centre))
+            continue;
+        sum += log(ratios[i].centre);
+        squared_widths += pow(log(ratios[i].high / ratios[i].low) / 2, 2);
+        used++;
+    }
+    if (used == 0)
+        return (estimate){NAN, NAN, NAN, 0};
+    double mean = sum / (double)used;
+    double width = sqrt(squared_widths) / (double)used;
+    return (estimate){exp(mean), exp(mean - width), exp(mean + width), used};
+}
+
+bool figures_differs(estimate ratio)
+{
+    return ratio.low > 1 || ratio.high < 1;
+}

@@ -1,0 +1,175 @@
+/* The sections that say what went wrong, and how far to trust the rest. */
+#include "report/summary.h"
+
+#include "analysis/trust.h"
+#include "support/quantity.h"
+
+#include <inttypes.h>
+
+/* Beyond so many, a list says nothing that its start does not. */
+enum { MOST_LISTED = 40 };
+
+static const char *describe_finding(const row *sample)
+{
+    text_list parts = {0};
+    if (!row_is_ok(sample))
+        text_list_add(&parts, *sample->detail
+                                  ? kept_format("%s: %s", sample->status, sample->detail)
+                                  : sample->status);
+    if (sample->live_blocks != NOT_MEASURED && sample->live_blocks != 0 &&
+        !(text_equal(sample->status, "leak") && *sample->detail))
+        text_list_add(&parts, kept_format("%" PRId64 " live blocks", sample->live_blocks));
+    if (text_equal(sample->swap_guard, "broken"))
+        text_list_add(&parts, "the swap guard is broken");
+    return kept_format("%s%s", text_join(parts, "; "), *sample->inject ? " (injected)" : "");
+}
+
+void summary_findings(const page *to, const cell_set *cells)
+{
+    table rows = table_new("lrlrl", "workload", "threads", "allocator", "samples", "finding");
+    const cell_group *latest = NULL;
+    for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
+        for (const cell *each = group->cells; each < group->cells + group->count; each++) {
+            const row *first = NULL;
+            size_t count = 0;
+            for (size_t i = 0; i < each->count; i++)
+                if (row_is_finding(each->rows[i]) && count++ == 0)
+                    first = each->rows[i];
+            if (!first)
+                continue;
+            summary_add_group(&rows, group, &latest);
+            table_add(&rows, summary_cell_name(each));
+            table_add(&rows, kept_format("%zu of %zu", count, each->count));
+            table_add_toned(&rows, TONE_BAD, describe_finding(first));
+        }
+    }
+    summary_section(to, "Findings", &rows);
+}
+
+static bool add_once(text_list *seen, const char *text)
+{
+    if (seen->count >= MOST_LISTED || text_list_has(*seen, text))
+        return false;
+    text_list_add(seen, text);
+    return true;
+}
+
+static void add_allocator(table *rows, text_list *seen, const row *sample)
+{
+    bool renamed = *sample->allocator_name &&
+                   !text_equal(sample->allocator_name, sample->allocator) &&
+                   *sample->allocator_version;
+    const char *version =
+        renamed ? kept_format("%s %s", sample->allocator_name, sample->allocator_version)
+        : *sample->allocator_version ? sample->allocator_version
+                                     : "unknown";
+    const char *file = *sample->allocator_env ? kept_format("%s with %s", sample->allocator_file,
+                                                            sample->allocator_env)
+                                              : sample->allocator_file;
+    if (!add_once(seen, kept_format("%s\n%s\n%s", sample->allocator, version, file)))
+        return;
+    table_add(rows, sample->allocator);
+    table_add(rows, version);
+    table_add(rows, file);
+}
+
+static const char *describe_machine(const row *sample)
+{
+    text_list parts = {0};
+    const char *const facts[] = {sample->cpu_model,
+                                 sample->cpu_count == NOT_MEASURED
+                                     ? ""
+                                     : kept_format("%" PRId64 " usable CPU%s", sample->cpu_count,
+                                                   sample->cpu_count == 1 ? "" : "s"),
+                                 sample->kernel, sample->tool_version, sample->compiler};
+    for (size_t i = 0; i < LENGTH(facts); i++)
+        if (*facts[i])
+            text_list_add(&parts, facts[i]);
+    return text_join(parts, ", ");
+}
+
+void summary_setting(const page *to, const cell_set *cells)
+{
+    table rows = table_new("lll", "allocator", "version", "file");
+    text_list allocators = {0};
+    text_list lines = {0};
+    for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
+        for (const cell *each = group->cells; each < group->cells + group->count; each++) {
+            add_allocator(&rows, &allocators, each->first);
+            add_once(&lines, describe_machine(each->first));
+        }
+        if (group->first->verify == 1)
+            add_once(&lines,
+                     "Contents were verified, so the times are mostly those of verification.");
+        if (text_equal(group->first->timer, "hyperfine"))
+            add_once(&lines, "hyperfine times a whole process, with its start, warm-up and end.");
+    }
+    if (!summary_section(to, "Measured with", &rows))
+        return;
+    for (size_t i = 0; i < lines.count; i++)
+        if (*lines.items[i])
+            to->paragraph(to, TONE_FAINT, lines.items[i]);
+}
+
+void summary_warnings(const page *to, const cell_set *cells)
+{
+    const char *const warnings[][2] = {
+        {WARNING_FEW_ROUNDS, kept_format("are in cells of fewer than %d rounds, whose intervals "
+                                         "are wide or missing. Raise --rounds.",
+                                         TRUST_FEWEST_ROUNDS)},
+        {WARNING_NOISY,
+         kept_format("are in noisy cells, whose ratio to the reference moves by more than %d%% "
+                     "between rounds. Stop other work, or raise --scale or --rounds.",
+                     TRUST_NOISE_PERCENT)},
+        {WARNING_LOST_CPU, kept_format("lost their CPU for more than %d%% of their time, even "
+                                       "after any retakes. Stop other work.",
+                                       TRUST_LOST_PERCENT)},
+        {WARNING_OVERSUBSCRIBED, "had more threads than usable CPUs, so they measure the scheduler "
+                                 "too. Lower --threads to see scaling."},
+    };
+    bool started = false;
+    for (size_t w = 0; w < LENGTH(warnings); w++) {
+        int64_t count = 0;
+        for (size_t i = 0; i < cells->rows.count; i++)
+            count += trust_has_warning(&cells->rows.items[i], warnings[w][0]);
+        if (count == 0)
+            continue;
+        if (!started)
+            to->heading(to, "Warnings");
+        started = true;
+        to->paragraph(to, TONE_WARNING,
+                      kept_format("%s of %s samples %s", show_count(count),
+                                  show_count((int64_t)cells->rows.count), warnings[w][1]));
+    }
+}
+
+void summary_verdict(const page *to, const cell_set *cells)
+{
+    int64_t findings = 0;
+    int64_t balanced = 0;
+    int64_t guarded = 0;
+    int64_t retaken = 0;
+    for (const row *sample = cells->rows.items; sample < cells->rows.items + cells->rows.count;
+         sample++) {
+        findings += row_is_finding(sample);
+        balanced += sample->live_blocks != NOT_MEASURED;
+        guarded += *sample->swap_guard != '\0';
+        retaken += sample->retakes > 0;
+    }
+    const char *samples = kept_format(
+        "%s sample%s%s", show_count((int64_t)cells->rows.count), cells->rows.count == 1 ? "" : "s",
+        retaken ? kept_format(" (%s retaken)", show_count(retaken)) : "");
+    to->heading(to, "Verdict");
+    if (findings)
+        to->paragraph(to, TONE_BAD,
+                      kept_format("Findings in %s of %s; they are listed at the top.",
+                                  show_count(findings), samples));
+    else if (guarded)
+        to->paragraph(
+            to, TONE_GOOD,
+            kept_format("No finding in %s: all %s counted ones balanced, and the swap guard held.",
+                        samples, show_count(balanced)));
+    else
+        to->paragraph(to, TONE_GOOD,
+                      kept_format("No finding in %s. None of them tried the swap guard.", samples));
+}

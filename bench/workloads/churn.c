@@ -1,0 +1,125 @@
+/* Each thread keeps a set of blocks and replaces one at random, over and over. With no remote
+ * frees it is the tightest loop of the suite, and so the hardest on the cost of counting. */
+#include "workloads/mailbox.h"
+#include "workloads/sizes.h"
+
+enum { SIZES, SHAPE, LIVE, REMOTE };
+enum { STEPS = 1000000 };
+
+typedef struct shared {
+    size_table table;
+    mailbox inboxes[]; /* with remote frees, one for each lane */
+} shared;
+
+static const char *plan(const workload_config *config, workload_plan *needs)
+{
+    const workload_value *values = config->values;
+    bool remote = values[REMOTE].number > 0;
+    double blocks = (double)values[LIVE].number + (remote ? MAILBOX_PARCELS * PARCEL_BLOCKS : 0);
+    needs->shared_bytes = sizeof(shared) + (remote ? config->threads * sizeof(mailbox) : 0);
+    needs->thread_bytes = (size_t)values[LIVE].number * sizeof(work_slot);
+    needs->live_bytes = (double)config->threads * blocks *
+                        size_mean(&values[SIZES].sizes, (size_shape)values[SHAPE].number);
+    needs->peak_is_known = !remote || config->threads == 1;
+    return NULL;
+}
+
+static void prepare(const workload_run *run)
+{
+    shared *common = run->shared;
+    size_table_fill(&common->table, &run->config.values[SIZES].sizes,
+                    (size_shape)run->config.values[SHAPE].number);
+}
+
+WORK_INLINE void replace_locally(work on, const size_table *table, uint64_t steps, uint64_t random)
+{
+    work_slot *slots = on.thread->own;
+    size_t live = (size_t)work_number(on, LIVE);
+    for (uint64_t step = 0; step < steps; step++) {
+        uint64_t draw = work_random(&random);
+        work_replace(on, &slots[work_below(draw, live)], size_draw(table, draw));
+    }
+}
+
+/* Every lane sends its neighbour the same number of parcels, so each knows how many to await. */
+WORK_INLINE void replace_with_remote_frees(work on, shared *common, uint64_t steps, uint64_t random)
+{
+    work_slot *slots = on.thread->own;
+    size_t live = (size_t)work_number(on, LIVE);
+    uint64_t percent = (uint64_t)work_number(on, REMOTE);
+    mailbox *inbox = &common->inboxes[on.thread->index];
+    mailbox *outbox = &common->inboxes[(on.thread->index + 1) % on.thread->run->config.threads];
+    uint64_t awaited = (steps * percent / 100 + PARCEL_BLOCKS - 1) / PARCEL_BLOCKS;
+    parcel *filling = NULL;
+    size_t filled = 0;
+    unsigned turns = 0;
+    for (uint64_t step = 0, credit = 0; step < steps; step++) {
+        uint64_t draw = work_random(&random);
+        work_slot *slot = &slots[work_below(draw, live)];
+        if ((credit += percent) < 100) {
+            work_replace(on, slot, size_draw(&common->table, draw));
+            continue;
+        }
+        credit -= 100;
+        for (turns = 0; !filling; filling = mailbox_to_fill(outbox, MAILBOX_PARCELS)) {
+            while (mailbox_free_parcel(on, inbox))
+                awaited--;
+            if (!mailbox_to_fill(outbox, MAILBOX_PARCELS))
+                work_wait(on, &turns);
+        }
+        filling->slots[filled++] = *slot;
+        work_fill(on, slot, size_draw(&common->table, draw));
+        if (filled == PARCEL_BLOCKS) {
+            mailbox_send(outbox);
+            filling = NULL;
+            filled = 0;
+        }
+    }
+    if (filling)
+        mailbox_send(outbox);
+    while (awaited > 0)
+        mailbox_free_parcel(on, inbox) ? (void)awaited-- : work_wait(on, &turns);
+}
+
+WORK_INLINE void churn(work on)
+{
+    shared *common = on.thread->run->shared;
+    work_slot *slots = on.thread->own;
+    size_t live = (size_t)work_number(on, LIVE);
+    uint64_t random = on.thread->random;
+    uint64_t steps = work_steps(on, STEPS);
+    for (size_t i = 0; i < live; i++)
+        work_fill(on, &slots[i], size_draw(&common->table, work_random(&random)));
+
+    work_start(on);
+    if (work_number(on, REMOTE) == 0 || on.thread->run->config.threads == 1)
+        replace_locally(on, &common->table, steps, random);
+    else
+        replace_with_remote_frees(on, common, steps, random);
+    work_stop(on);
+
+    on.thread->ops = 2 * steps;
+    work_free_slots(on, slots, live);
+}
+WORK_INSTANTIATE(churn)
+
+const workload churn_workload = {
+    .name = "churn",
+    .version = 1,
+    .summary = "Each thread replaces random blocks of its own live set",
+    .parameters =
+        {
+            [SIZES] = {"sizes", PARAMETER_SIZES, "16-256", 1, GIB,
+                       "A size, a range, or a weighted list such as 16x70+4KiBx30", NULL},
+            [SHAPE] = {"distribution", PARAMETER_CHOICE, "uniform", 0, 0, "Of a range",
+                       size_shape_names},
+            [LIVE] = {"live", PARAMETER_COUNT, "1k", 1, 1000000000, "Blocks that each thread keeps",
+                      NULL},
+            [REMOTE] = {"remote", PARAMETER_PERCENT, "0", 0, 100,
+                        "Percent of blocks that the next thread frees", NULL},
+        },
+    .steady = true,
+    .plan = plan,
+    .prepare = prepare,
+    .body = WORK_INSTANCES(churn),
+};

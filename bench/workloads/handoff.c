@@ -1,0 +1,75 @@
+/* Producers allocate and consumers free, so memory must flow back from one thread to another.
+ * Threads work in pairs; one that is left over plays both parts. */
+#include "workloads/mailbox.h"
+#include "workloads/sizes.h"
+
+enum { SIZES, DEPTH };
+enum { PARCELS = 600 };
+
+typedef struct shared {
+    size_table table;
+    mailbox boxes[];
+} shared;
+
+static const char *plan(const workload_config *config, workload_plan *needs)
+{
+    size_t pairs = (config->threads + 1) / 2;
+    needs->shared_bytes = sizeof(shared) + pairs * sizeof(mailbox);
+    needs->live_bytes = (double)pairs * (double)config->values[DEPTH].number * PARCEL_BLOCKS *
+                        size_mean(&config->values[SIZES].sizes, SHAPE_UNIFORM);
+    needs->peak_is_known = config->threads == 1;
+    return NULL;
+}
+
+static void prepare(const workload_run *run)
+{
+    shared *common = run->shared;
+    size_table_fill(&common->table, &run->config.values[SIZES].sizes, SHAPE_UNIFORM);
+}
+
+WORK_INLINE void handoff(work on)
+{
+    shared *common = on.thread->run->shared;
+    size_t index = on.thread->index;
+    mailbox *box = &common->boxes[index / 2];
+    uint64_t depth = (uint64_t)work_number(on, DEPTH);
+    uint64_t random = on.thread->random;
+    uint64_t to_send = index % 2 == 0 ? work_steps(on, PARCELS) : 0;
+    uint64_t to_free =
+        index % 2 == 1 || index + 1 == on.thread->run->config.threads ? work_steps(on, PARCELS) : 0;
+    on.thread->ops = (to_send + to_free) * PARCEL_BLOCKS;
+
+    work_start(on);
+    for (unsigned turns = 0; to_send + to_free > 0;) {
+        parcel *next = to_send ? mailbox_to_fill(box, depth) : NULL;
+        if (next) {
+            for (size_t i = 0; i < PARCEL_BLOCKS; i++)
+                work_fill(on, &next->slots[i], size_draw(&common->table, work_random(&random)));
+            mailbox_send(box);
+            to_send--;
+            turns = 0;
+        } else if (to_free && mailbox_free_parcel(on, box)) {
+            to_free--;
+            turns = 0;
+        } else {
+            work_wait(on, &turns);
+        }
+    }
+    work_stop(on);
+}
+WORK_INSTANTIATE(handoff)
+
+const workload handoff_workload = {
+    .name = "handoff",
+    .version = 1,
+    .summary = "Producers allocate, consumers free",
+    .parameters =
+        {
+            [SIZES] = {"sizes", PARAMETER_SIZES, "16-256", 1, GIB, "Block sizes", NULL},
+            [DEPTH] = {"depth", PARAMETER_COUNT, "16", 1, MAILBOX_PARCELS,
+                       "Parcels of 256 blocks that may wait for a consumer", NULL},
+        },
+    .plan = plan,
+    .prepare = prepare,
+    .body = WORK_INSTANCES(handoff),
+};
