@@ -99,6 +99,16 @@ MEMSYS_ALWAYS_INLINE bool memsys_spend(uint64_t *budget, size_t size)
 }
 #endif
 
+MEMSYS_ALWAYS_INLINE size_t memsys_on_limit(const memsys_lane *lane)
+{
+#ifdef MEMSYS_NO_STATS
+    (void)lane;
+    return 0;
+#else
+    return __atomic_load_n(&lane->on_limit, __ATOMIC_RELAXED);
+#endif
+}
+
 MEMSYS_ALWAYS_INLINE void *memsys_inline_alloc(size_t size)
 {
     memsys_lane *lane = memsys_own_lane;
@@ -108,8 +118,10 @@ MEMSYS_ALWAYS_INLINE void *memsys_inline_alloc(size_t size)
         void *block = __atomic_load_n(&memsys_entry.alloc, __ATOMIC_ACQUIRE)(size);
         return MEMSYS_LIKELY(block) ? block : memsys_alloc_failed_off();
     }
-    if (MEMSYS_UNLIKELY(last_byte >= __atomic_load_n(&lane->on_limit, __ATOMIC_RELAXED)))
+    if (MEMSYS_UNLIKELY(last_byte >= memsys_on_limit(lane)))
         return memsys_alloc_slowly(size);
+    if (last_byte >= MEMSYS_SMALL_SIZE)
+        __builtin_unreachable(); /* or a large constant size would warn about the table's bounds */
     if (MEMSYS_UNLIKELY(memsys_spend(&lane->alloc_budget, size)))
         return memsys_alloc_over_budget(size);
     memsys_count(&lane->small_allocs[memsys_entry.bucket_of[last_byte]]);
@@ -126,7 +138,7 @@ MEMSYS_ALWAYS_INLINE void memsys_inline_free(void *block, size_t size)
     if (size < __atomic_load_n(&lane->off_limit, __ATOMIC_RELAXED)) {
         __atomic_load_n(&memsys_entry.free, __ATOMIC_ACQUIRE)(block);
         memsys_count(&lane->returned);
-    } else if (MEMSYS_LIKELY(size < __atomic_load_n(&lane->on_limit, __ATOMIC_RELAXED))) {
+    } else if (MEMSYS_LIKELY(size < memsys_on_limit(lane))) {
         __atomic_load_n(&memsys_entry.free, __ATOMIC_ACQUIRE)(block);
         memsys_count(&lane->small_frees);
         if (MEMSYS_UNLIKELY(memsys_spend(&lane->free_budget, size)))

@@ -23,12 +23,12 @@ static void show_progress(void *context)
 
 /* The reference is spared, unless it is all there is. A hang costs a whole timeout, so it strikes
  * once. */
-static fault fault_for(runner *running, const plan_group *group, const plan_cell *cell)
+static fault fault_for(runner *running, const plan_group *group, const plan_cell *which)
 {
     fault asked = running->plan->wishes->fault;
-    bool spared = (plan_is_reference(cell) && group->count > 1) ||
+    bool spared = (plan_is_reference(which) && group->count > 1) ||
                   (asked.kind == FAULT_HANG && running->has_hung) ||
-                  !fault_can_strike(asked, cell->mode);
+                  !fault_can_strike(asked, which->mode);
     running->has_hung |= !spared;
     return spared ? (fault){FAULT_NONE, 0} : asked;
 }
