@@ -120,7 +120,8 @@ MEMSYS_ALWAYS_INLINE void record(memsys_thread *thread, memsys_stored_sample *sa
         uint64_t plan = state_of(thread)->plan;
         memsys_allocation *allocation = &sample->allocation;
         allocation->thread = (uint32_t)(thread->is_spare ? gettid() : thread->owner);
-        allocation->time_ns = memsys_clock_ns(CLOCK_MONOTONIC);
+        /* The fine clock would be a seventh of the cost of tracking. */
+        allocation->time_ns = memsys_clock_ns(sampled ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE);
         allocation->stack = capture(store, allocation->thread, hook_return);
         if (sampled)
             memsys_samples_add(store, plan, sample, mark);

@@ -43,16 +43,20 @@ static uint64_t fork_began_ns;
 static bool is_lost; /* this process was forked while a thread was inside */
 
 static __thread __attribute__((tls_model("initial-exec"))) struct {
+    uintptr_t entered_at; /* on the stack */
     uintptr_t readable_page;
     bool is_forking, left_one_inside;
 } own;
 
-/* The kernel reads the signal set before it looks at the operation, which is invalid. */
 static bool is_readable(uintptr_t address)
 {
+    /* Every walk starts with the registers, which lie in the unwinder's own frames. */
+    if (address >= (uintptr_t)__builtin_frame_address(0) && address < own.entered_at)
+        return true;
     uintptr_t page = address / SMALLEST_PAGE;
     if (page == 0)
         return false;
+    /* The kernel reads the signal set before it looks at the operation, which is invalid. */
     if (page != own.readable_page &&
         syscall(SYS_rt_sigprocmask, -1, address, NULL, KERNEL_SIGSET_SIZE) != 0 && errno == EFAULT)
         return false;
@@ -119,11 +123,12 @@ static bool fork_has_taken(uint64_t nanoseconds)
 /* Each side writes its own word and then reads the other's, all in one total order. */
 bool memsys_unwinder_enter(uint32_t thread)
 {
-    own.readable_page = 0;
     for (unsigned tries = 0; !is_lost && !own.left_one_inside; tries++) {
         __atomic_fetch_add(&inside[thread % STRIPES].threads, 1, __ATOMIC_SEQ_CST);
-        if (!__atomic_load_n(&forks, __ATOMIC_SEQ_CST) || own.is_forking)
+        if (!__atomic_load_n(&forks, __ATOMIC_SEQ_CST) || own.is_forking) {
+            own.entered_at = (uintptr_t)__builtin_frame_address(0);
             return true;
+        }
         memsys_unwinder_leave(thread);
         if (fork_has_taken(WAIT_FOR_FORK_NS))
             break;
@@ -134,6 +139,7 @@ bool memsys_unwinder_enter(uint32_t thread)
 
 void memsys_unwinder_leave(uint32_t thread)
 {
+    own.entered_at = own.readable_page = 0;
     __atomic_fetch_sub(&inside[thread % STRIPES].threads, 1, __ATOMIC_RELEASE);
 }
 

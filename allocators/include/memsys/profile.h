@@ -51,7 +51,7 @@ MEMSYS_API memsys_status memsys_profile_fetch(memsys_profile **profile);
 typedef struct memsys_record {
     uint64_t address;
     uint64_t size;
-    uint64_t time_ns; /* CLOCK_MONOTONIC */
+    uint64_t time_ns; /* CLOCK_MONOTONIC; for a tracked block, up to a kernel tick early */
     double weight;    /* how many allocations this one stands for; 1 when tracked */
     const char *tag;  /* "unknown" if it has none */
     uint32_t thread;  /* the kernel's id of the thread that allocated */
