@@ -130,10 +130,11 @@ void *memsys_debug_alloc(const memsys_backend *backend, const memsys_request *wa
 }
 
 /* Copies out the record of a live block. With `freeing`, only one of two racing frees succeeds. */
-static bool look_up(void *block, const char *call, bool freeing, record *copy)
+static bool look_up(void *block, const memsys_allocator *external, const char *call, bool freeing,
+                    record *copy)
 {
     shard *own = lock_shard_of(block);
-    record *found = memsys_debug_table_find(&own->table, block);
+    record *found = memsys_debug_table_find(&own->table, block, external);
     if (found) {
         *copy = *found;
         found->freed |= freeing;
@@ -179,10 +180,10 @@ static void check_claim(const record *block, memsys_request *claimed)
     check_fences(block);
 }
 
-static record forget(const void *block)
+static record forget(const void *block, const memsys_allocator *external)
 {
     shard *own = lock_shard_of(block);
-    record *found = memsys_debug_table_find(&own->table, block);
+    record *found = memsys_debug_table_find(&own->table, block, external);
     record copy = *found;
     memsys_debug_table_remove(&own->table, found);
     pthread_mutex_unlock(&own->lock);
@@ -199,7 +200,7 @@ static void evict_oldest(void)
     quarantine.bytes -= oldest.bytes;
     pthread_mutex_unlock(&quarantine.lock);
 
-    record block = forget(oldest.block);
+    record block = forget(oldest.block, NULL);
     size_t size = block.request.size;
     ptrdiff_t changed =
         (ptrdiff_t)first_change(block.block - FENCE, size + 2 * FENCE, MEMSYS_FREED_BYTE) - FENCE;
@@ -220,7 +221,7 @@ static void retire(const memsys_backend *backend, const record *block)
     memset(block->block - fence, MEMSYS_FREED_BYTE, block->request.size + 2 * fence);
 
     if (block->request.external || bytes > QUARANTINE_BYTES) {
-        forget(block->block);
+        forget(block->block, block->request.external);
         give_back(backend, block);
         return;
     }
@@ -238,7 +239,7 @@ static void retire(const memsys_backend *backend, const record *block)
 bool memsys_debug_free(const memsys_backend *backend, void *block, memsys_request *claimed)
 {
     record old;
-    if (!look_up(block, "free", true, &old))
+    if (!look_up(block, claimed->external, "free", true, &old))
         return false;
     check_claim(&old, claimed);
     retire(backend, &old);
@@ -250,7 +251,7 @@ void *memsys_debug_realloc(const memsys_backend *backend, void *block, memsys_re
                            size_t new_size)
 {
     record old;
-    if (!look_up(block, "realloc", false, &old))
+    if (!look_up(block, claimed->external, "realloc", false, &old))
         return NULL;
     check_claim(&old, claimed);
     memsys_request wanted = {.size = new_size,
@@ -268,13 +269,13 @@ void *memsys_debug_realloc(const memsys_backend *backend, void *block, memsys_re
 size_t memsys_debug_size(void *block)
 {
     record found;
-    return look_up(block, "usable size", false, &found) ? found.request.size : 0;
+    return look_up(block, NULL, "usable size", false, &found) ? found.request.size : 0;
 }
 
 bool memsys_debug_is_live(void *block, const char *call)
 {
     record found;
-    return look_up(block, call, false, &found);
+    return look_up(block, NULL, call, false, &found);
 }
 
 bool memsys_debug_holds_blocks(void)

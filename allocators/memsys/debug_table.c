@@ -5,19 +5,28 @@
 
 enum { FIRST_CAPACITY = 256 };
 
-static memsys_debug_record *slot_for(const memsys_debug_table *table, const void *block)
+static memsys_debug_record *empty_slot_for(const memsys_debug_table *table, const void *block)
 {
     size_t mask = table->capacity - 1;
     size_t index = memsys_debug_hash(block) & mask;
-    while (table->slots[index].block && table->slots[index].block != block)
+    while (table->slots[index].block)
         index = (index + 1) & mask;
     return &table->slots[index];
 }
 
-memsys_debug_record *memsys_debug_table_find(const memsys_debug_table *table, const void *block)
+memsys_debug_record *memsys_debug_table_find(const memsys_debug_table *table, const void *block,
+                                             const memsys_allocator *external)
 {
-    memsys_debug_record *slot = table->count ? slot_for(table, block) : NULL;
-    return slot && slot->block ? slot : NULL;
+    memsys_debug_record *any = NULL;
+    size_t mask = table->capacity - 1;
+    for (size_t index = memsys_debug_hash(block) & mask; table->count && table->slots[index].block;
+         index = (index + 1) & mask) {
+        memsys_debug_record *slot = &table->slots[index];
+        if (slot->block == block && slot->request.external == external)
+            return slot;
+        any = slot->block == block ? slot : any;
+    }
+    return any;
 }
 
 static bool grow(memsys_debug_table *table)
@@ -28,7 +37,7 @@ static bool grow(memsys_debug_table *table)
         return false;
     for (size_t index = 0; index < table->capacity; index++)
         if (table->slots[index].block)
-            *slot_for(&larger, table->slots[index].block) = table->slots[index];
+            *empty_slot_for(&larger, table->slots[index].block) = table->slots[index];
     if (table->capacity)
         memsys_pages_unmap(table->slots, table->capacity * sizeof *table->slots);
     *table = larger;
@@ -39,9 +48,8 @@ bool memsys_debug_table_put(memsys_debug_table *table, const memsys_debug_record
 {
     if (2 * table->count >= table->capacity && !grow(table))
         return false;
-    memsys_debug_record *slot = slot_for(table, record->block);
-    table->count += !slot->block;
-    *slot = *record;
+    *empty_slot_for(table, record->block) = *record;
+    table->count++;
     return true;
 }
 

@@ -25,8 +25,11 @@ static inline uint64_t memsys_debug_hash(const void *block)
     return product ^ (product >> 32);
 }
 
-memsys_debug_record *memsys_debug_table_find(const memsys_debug_table *table, const void *block);
-/* Replaces a record of the same address. False if there is no memory. */
+/* An external allocator may carve its blocks from a block of memsys, so records can share an
+ * address. This gives the one of that allocator if there is one, or else any. */
+memsys_debug_record *memsys_debug_table_find(const memsys_debug_table *table, const void *block,
+                                             const memsys_allocator *external);
+/* False if there is no memory. */
 bool memsys_debug_table_put(memsys_debug_table *table, const memsys_debug_record *record);
 void memsys_debug_table_remove(memsys_debug_table *table, memsys_debug_record *record);
 

@@ -81,6 +81,28 @@ TEST(a_wrong_size_or_owner_is_reported_and_put_right)
     assert_int_equal(read_stats().live_bytes, 0);
 }
 
+static void *start_of_arena(void *arena, __attribute__((unused)) size_t size)
+{
+    return arena;
+}
+
+static void leave_in_arena(__attribute__((unused)) void *arena, __attribute__((unused)) void *block)
+{
+}
+
+TEST(an_external_block_may_start_where_its_arena_does)
+{
+    test_pool_open(&pools[0]);
+    memsys_allocator arena = {.alloc = start_of_arena,
+                              .realloc = pools[0].allocator.realloc,
+                              .free = leave_in_arena,
+                              .context = debug_block(1000)};
+    memsys_external_free(&arena, memsys_external_alloc(&arena, 10), 10);
+    memsys_ref_release(memsys_ref_create(10, &(memsys_ref_options){.allocator = &arena}));
+    memsys_free(arena.context, 1000);
+    assert_int_equal(misuses.count, 0);
+}
+
 TEST(an_overrun_by_one_byte_at_either_end)
 {
     char *block = debug_block(21);
@@ -236,6 +258,7 @@ int main(void)
         EMBED_TEST(a_double_free_moves_no_count),
         EMBED_TEST(a_foreign_pointer_is_not_even_read),
         EMBED_TEST(a_wrong_size_or_owner_is_reported_and_put_right),
+        EMBED_TEST(an_external_block_may_start_where_its_arena_does),
         EMBED_TEST(an_overrun_by_one_byte_at_either_end),
         EMBED_TEST(a_write_after_free_shows_in_a_flush_or_an_eviction),
         EMBED_TEST(the_quarantine_is_bounded_and_a_swap_empties_it),
