@@ -11,6 +11,9 @@ LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES))
 STATIC_LIBRARY := $(BUILD)/lib/libmemsys.a
 SHARED_LIBRARY := $(BUILD)/lib/libmemsys.so
 
+# The library's calls to its own exported functions may then be inlined.
+$(LIBRARY_OBJECTS): OBJECT_FLAGS += -fno-semantic-interposition
+
 .PHONY: library
 all: library
 library: $(STATIC_LIBRARY) $(SHARED_LIBRARY)

@@ -6,10 +6,10 @@
 #include "memsys/thread.h"
 
 /* The backend in use, or NULL while the gate is closed. */
-extern const memsys_backend *memsys_gate;
+extern MEMSYS_HIDDEN const memsys_backend *memsys_gate;
 
 /* Changes only as the backend does, so read it after the gate or with a live block in hand. */
-extern bool memsys_guard_debug;
+extern MEMSYS_HIDDEN bool memsys_guard_debug;
 
 static inline bool memsys_debugging(void)
 {

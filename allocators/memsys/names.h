@@ -3,6 +3,7 @@
 #ifndef MEMSYS_NAMES_H
 #define MEMSYS_NAMES_H
 
+#include "memsys/inline.h"
 #include "memsys/named.h"
 
 typedef struct memsys_name {
@@ -18,7 +19,7 @@ typedef struct memsys_names {
     memsys_name *entries;
 } memsys_names;
 
-extern memsys_names memsys_tag_names, memsys_counter_names;
+extern MEMSYS_HIDDEN memsys_names memsys_tag_names, memsys_counter_names;
 
 /* NULL if there is no such entry. */
 static inline const memsys_name *memsys_names_get(const memsys_names *names, uint32_t number)

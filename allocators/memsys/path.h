@@ -91,7 +91,9 @@ MEMSYS_ALWAYS_INLINE void *memsys_path_alloc(memsys_request wanted)
         bool overdrawn = false;
         if (memsys_path_counting(thread)) {
             memsys_count(&thread->ledger.slow.allocs);
-            memsys_count(&thread->ledger.slow.sizes[memsys_size_bucket(size)]);
+            size_t bucket = size - 1 < MEMSYS_SMALL_SIZE ? memsys_entry.bucket_of[size - 1]
+                                                         : memsys_size_bucket(size);
+            memsys_count(&thread->ledger.slow.sizes[bucket]);
             overdrawn = memsys_spend(&thread->lane.alloc_budget, size);
         }
         const memsys_observer *observer = memsys_observer_get();

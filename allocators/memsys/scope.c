@@ -11,30 +11,25 @@ typedef struct reading {
     uint64_t objects, allocs, reallocs, bytes;
 } reading;
 
-/* Atomic, though only the owner writes: a wide load would stall behind the latest narrow store. */
-static inline uint64_t load(const uint64_t *counter)
-{
-    return __atomic_load_n(counter, __ATOMIC_RELAXED);
-}
-
+/* Only the owner writes these, so it may read them plainly. */
 MEMSYS_ALWAYS_INLINE reading read_own(const memsys_thread *thread)
 {
     const memsys_counts *slow = &thread->ledger.slow;
-    reading now = {.objects = load(&slow->objects) + load(&slow->refs_created),
-                   .allocs = load(&slow->allocs),
-                   .reallocs = load(&slow->reallocs),
-                   .bytes = load(&thread->ledger.alloc_base) - load(&thread->lane.alloc_budget)};
+    uint64_t allocs = slow->allocs;
 #pragma GCC unroll 16
-    for (size_t bucket = 0; bucket < MEMSYS_SMALL_BUCKETS; bucket++)
-        now.allocs += load(&thread->lane.small_allocs[bucket]);
-    return now;
+    for (size_t bucket = 0; bucket < MEMSYS_SMALL_BUCKETS; bucket++) {
+        allocs += thread->lane.small_allocs[bucket];
+        /* One instruction a bucket: a vector load would stall behind the latest count. */
+        __asm__("" : "+r"(allocs));
+    }
+    return (reading){.objects = slow->objects + slow->refs_created,
+                     .allocs = allocs,
+                     .reallocs = slow->reallocs,
+                     .bytes = thread->ledger.alloc_base - thread->lane.alloc_budget};
 }
 
-void memsys_scope_begin(memsys_scope *scope)
+MEMSYS_ALWAYS_INLINE void begin(memsys_scope *scope, const memsys_thread *thread)
 {
-    if (MEMSYS_UNLIKELY(!scope))
-        return; /* the end says so */
-    memsys_thread *thread = memsys_thread_enter();
     scope->internal[STATE] = OPEN;
     scope->internal[SERIAL] = thread->serial;
     scope->internal[PERIOD] = thread->stats_period;
@@ -45,29 +40,10 @@ void memsys_scope_begin(memsys_scope *scope)
         scope->internal[REALLOCS] = now.reallocs;
         scope->internal[BYTES] = now.bytes;
     }
-    memsys_thread_leave(thread);
 }
 
-static __attribute__((cold, noinline)) memsys_status refuse(const memsys_scope *scope,
-                                                            uint64_t serial)
+MEMSYS_ALWAYS_INLINE memsys_status end(memsys_scope *scope, const memsys_thread *thread)
 {
-    if (!scope || scope->internal[STATE] != OPEN)
-        return memsys_fail(MEMSYS_INVALID_ARGUMENT,
-                           "the scope is not open; end it once after each memsys_scope_begin");
-    if (!serial || !scope->internal[SERIAL])
-        return memsys_fail(MEMSYS_UNSUPPORTED, "an exiting thread has no counters of its own");
-    return memsys_fail(MEMSYS_WRONG_THREAD,
-                       "the scope was begun on another thread; end it on that one");
-}
-
-memsys_status memsys_scope_end(memsys_scope *scope)
-{
-    memsys_thread *thread = memsys_thread_enter();
-    uint64_t serial = thread->serial;
-    memsys_thread_leave(thread); /* only the spare needs holding, and its serial is refused */
-    if (MEMSYS_UNLIKELY(!scope || scope->internal[STATE] != OPEN || !serial ||
-                        scope->internal[SERIAL] != serial))
-        return refuse(scope, serial);
     scope->internal[STATE] = 0;
     if (!MEMSYS_HAS_STATS || !thread->stats_period ||
         thread->stats_period != scope->internal[PERIOD])
@@ -78,6 +54,50 @@ memsys_status memsys_scope_end(memsys_scope *scope)
     scope->reallocs = now.reallocs - scope->internal[REALLOCS];
     scope->bytes = now.bytes - scope->internal[BYTES];
     return MEMSYS_OK;
+}
+
+static __attribute__((cold, noinline)) void begin_slowly(memsys_scope *scope)
+{
+    if (!scope)
+        return; /* the end says so */
+    memsys_thread *thread = memsys_thread_enter();
+    begin(scope, thread);
+    memsys_thread_leave(thread);
+}
+
+static __attribute__((cold, noinline)) memsys_status end_slowly(memsys_scope *scope)
+{
+    memsys_thread *thread = memsys_thread_enter();
+    uint64_t serial = thread->serial;
+    memsys_thread_leave(thread); /* only the spare needs holding, and its serial is refused */
+    if (!scope || scope->internal[STATE] != OPEN)
+        return memsys_fail(MEMSYS_INVALID_ARGUMENT,
+                           "the scope is not open; end it once after each memsys_scope_begin");
+    if (!serial || !scope->internal[SERIAL])
+        return memsys_fail(MEMSYS_UNSUPPORTED, "an exiting thread has no counters of its own");
+    if (scope->internal[SERIAL] != serial)
+        return memsys_fail(MEMSYS_WRONG_THREAD,
+                           "the scope was begun on another thread; end it on that one");
+    return end(scope, thread);
+}
+
+void memsys_scope_begin(memsys_scope *scope)
+{
+    const memsys_thread *thread = memsys_own_thread();
+    if (MEMSYS_LIKELY(scope && memsys_thread_is_ready(thread)))
+        begin(scope, thread);
+    else
+        begin_slowly(scope);
+}
+
+memsys_status memsys_scope_end(memsys_scope *scope)
+{
+    const memsys_thread *thread = memsys_own_thread();
+    return MEMSYS_LIKELY(scope && memsys_thread_is_ready(thread) &&
+                         scope->internal[STATE] == OPEN &&
+                         scope->internal[SERIAL] == thread->serial)
+               ? end(scope, thread)
+               : end_slowly(scope);
 }
 
 void memsys_note_objects(uint64_t count)

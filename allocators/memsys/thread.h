@@ -62,14 +62,19 @@ static inline memsys_thread *memsys_own_thread(void)
     return (memsys_thread *)memsys_own_lane;
 }
 
+/* A thread's own record, if ready, may be used without memsys_thread_enter: it is never the spare.
+ */
+static inline bool memsys_thread_is_ready(const memsys_thread *thread)
+{
+    return __atomic_load_n(&thread->ready, __ATOMIC_RELAXED);
+}
+
 /* Returns a record that the caller may write until memsys_thread_leave. Never fails. Pairs may
  * nest. Not under the control lock. */
 static inline memsys_thread *memsys_thread_enter(void)
 {
     memsys_thread *thread = memsys_own_thread();
-    return MEMSYS_LIKELY(__atomic_load_n(&thread->ready, __ATOMIC_RELAXED))
-               ? thread
-               : memsys_thread_enter_slowly();
+    return MEMSYS_LIKELY(memsys_thread_is_ready(thread)) ? thread : memsys_thread_enter_slowly();
 }
 
 static inline void memsys_thread_leave(const memsys_thread *thread)
