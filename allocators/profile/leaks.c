@@ -64,8 +64,10 @@ static memsys_status report(uint64_t mark, const char *heading, size_t most, FIL
 {
     memsys_profile *profile = NULL;
     memsys_status status = memsys_track_fetch(mark, &profile);
+    if (!profile)
+        return status;
     const char *suppressions = secure_getenv("MEMSYS_SUPPRESSIONS");
-    if (status == MEMSYS_OK && suppressions && *suppressions)
+    if (suppressions && *suppressions)
         status = memsys_profile_suppress_file(profile, suppressions);
     if (status == MEMSYS_OK && profile->totals.records) {
         fputs(heading, out);

@@ -40,7 +40,7 @@ memsys_store_ref memsys_stacks_intern(memsys_store *store, void *const *returns,
         memsys_store_take(store, sizeof(memsys_stored_stack) + depth * sizeof *returns);
     if (!ref)
         return 0;
-    if (!memsys_unwinder_is_libunwind)
+    if (memsys_unwinder_lacks_libunwind)
         __atomic_store_n(&store->lacks_libunwind, 1, __ATOMIC_RELAXED);
     memsys_stored_stack *stack = memsys_store_at(store, ref);
     stack->hash = hash;

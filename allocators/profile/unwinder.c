@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/single_threaded.h>
 #include <sys/stat.h>
@@ -33,7 +34,7 @@ typedef struct accessors {
 } accessors;
 
 int (*memsys_unwind)(void **returns, int most);
-bool memsys_unwinder_is_libunwind;
+bool memsys_unwinder_lacks_libunwind;
 
 static struct __attribute__((aligned(128))) {
     unsigned threads;
@@ -41,11 +42,14 @@ static struct __attribute__((aligned(128))) {
 static unsigned forks;
 static uint64_t fork_began_ns;
 static bool is_lost; /* this process was forked while a thread was inside */
+static pthread_key_t key_before, key_after;
+static bool have_keys;
 
 static __thread __attribute__((tls_model("initial-exec"))) struct {
     uintptr_t entered_at; /* on the stack */
     uintptr_t readable_page;
     bool is_forking, left_one_inside;
+    bool has_keys_set, entered_to_exit;
 } own;
 
 static bool is_readable(uintptr_t address)
@@ -99,19 +103,52 @@ static void do_without_pipe(void *library)
             close(ends[end]);
 }
 
-void memsys_unwinder_load(void)
+/* libunwind takes a lock in a key destructor, in the last round. Destructors run in the order
+ * their keys were made, so these two make that a stay inside the unwinder like any other. */
+static void enter_to_exit(void *value)
+{
+    pthread_setspecific(key_before, value);
+    own.entered_to_exit = own.entered_to_exit || memsys_unwinder_enter(0);
+}
+
+static void leave_to_exit(void *value)
+{
+    pthread_setspecific(key_after, value);
+    if (own.entered_to_exit)
+        memsys_unwinder_leave(0);
+    own.entered_to_exit = false;
+}
+
+static __attribute__((cold, noinline)) void set_keys(void)
+{
+    own.has_keys_set = true;
+    if (have_keys && pthread_setspecific(key_after, &own) == 0)
+        pthread_setspecific(key_before, &own);
+}
+
+static bool load_libunwind(void)
 {
     /* RTLD_LOCAL, or libunwind would take over C++ exceptions. */
     void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
-    memsys_unwind = library ? (int (*)(void **, int))dlsym(library, "unw_backtrace") : NULL;
-    memsys_unwinder_is_libunwind = memsys_unwind != NULL;
-    if (memsys_unwind)
-        do_without_pipe(library);
-    else
+    if (!library || !(memsys_unwind = (int (*)(void **, int))dlsym(library, "unw_backtrace")))
+        return false;
+    do_without_pipe(library);
+    have_keys = pthread_key_create(&key_before, enter_to_exit) == 0;
+    return true;
+}
+
+void memsys_unwinder_load(void)
+{
+    /* ThreadSanitizer has let go of a thread by the last round, and that lock would crash it. */
+    bool avoid_libunwind = dlsym(RTLD_DEFAULT, "__tsan_init");
+    memsys_unwinder_lacks_libunwind = !avoid_libunwind && !load_libunwind();
+    if (!memsys_unwind)
         memsys_unwind = backtrace;
     /* Either one sets itself up in its first call. */
     void *first[2];
     memsys_unwind(first, 2);
+    have_keys = have_keys && pthread_key_create(&key_after, leave_to_exit) == 0;
+    set_keys();
 }
 
 static bool fork_has_taken(uint64_t nanoseconds)
@@ -123,6 +160,8 @@ static bool fork_has_taken(uint64_t nanoseconds)
 /* Each side writes its own word and then reads the other's, all in one total order. */
 bool memsys_unwinder_enter(uint32_t thread)
 {
+    if (!own.has_keys_set)
+        set_keys();
     for (unsigned tries = 0; !is_lost && !own.left_one_inside; tries++) {
         __atomic_fetch_add(&inside[thread % STRIPES].threads, 1, __ATOMIC_SEQ_CST);
         if (!__atomic_load_n(&forks, __ATOMIC_SEQ_CST) || own.is_forking) {

@@ -7,7 +7,7 @@
 
 /* Fills in return addresses, innermost first, and returns how many. */
 extern int (*memsys_unwind)(void **returns, int most);
-extern bool memsys_unwinder_is_libunwind;
+extern bool memsys_unwinder_lacks_libunwind;
 
 /* Once, before any other call. It can allocate, so not under the control lock. */
 void memsys_unwinder_load(void);

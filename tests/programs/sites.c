@@ -6,7 +6,6 @@
  *   sites all|bytes FORMAT FILE  saves a profile of every allocation, or sampled by bytes
  */
 #include <memsys.h>
-#include <memsys/profile.h>
 
 #include <fcntl.h>
 #include <stdlib.h>

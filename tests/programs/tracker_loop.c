@@ -3,7 +3,6 @@
  *   tracker_loop malloc|track REPLACEMENTS    prints the nanoseconds that the loop took
  */
 #include <memsys.h>
-#include <memsys/profile.h>
 
 #include <inttypes.h>
 #include <pthread.h>

@@ -4,8 +4,6 @@
 
 #include "support/unit.h"
 
-#include <memsys/profile.h>
-
 /* A function that keeps its own frame and its own code. */
 #if __has_attribute(noipa)
 #define SITE static __attribute__((noipa))

@@ -2,9 +2,11 @@
 #include "support/profiles.h"
 
 #include "profile/live.h"
+#include "profile/snapshot.h"
 
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { WORKERS = 3, SLOTS = 64, SIZE = 48 };
@@ -172,6 +174,40 @@ TEST(forks_race_with_both)
     expect_nothing_live();
 }
 
+static void *allocate_once(void *unused)
+{
+    memsys_free(memsys_alloc(SIZE), SIZE);
+    return unused;
+}
+
+static void *start_threads_until_stopped(void *unused)
+{
+    running++;
+    for (pthread_t thread; !stop; pthread_join(thread, NULL))
+        if (pthread_create(&thread, NULL, allocate_once, NULL) != 0)
+            abort();
+    return unused;
+}
+
+/* The child has a stack only if the fork found no thread inside the unwinder. */
+static int unwind_in_child(void)
+{
+    memsys_profile *profile;
+    uint64_t mark = memsys_track_mark();
+    memsys_alloc(SIZE);
+    return memsys_track_fetch(mark, &profile) || profile->calls.count == 0;
+}
+
+TEST(a_child_can_unwind_though_threads_came_and_went)
+{
+    assert_int_equal(memsys_track_start(), MEMSYS_OK);
+    start_workers(start_threads_until_stopped);
+    for (int i = 0; i < 10; i++)
+        assert_int_equal(run_forked(unwind_in_child), 0);
+    stop_workers();
+    expect_nothing_live();
+}
+
 TEST(a_child_opens_the_latches_that_other_threads_held)
 {
     assert_int_equal(memsys_track_start(), MEMSYS_OK);
@@ -233,6 +269,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(controls_race_with_allocating_threads),
         cmocka_unit_test(forks_race_with_both),
+        cmocka_unit_test(a_child_can_unwind_though_threads_came_and_went),
         cmocka_unit_test(a_child_opens_the_latches_that_other_threads_held),
         cmocka_unit_test(a_fork_handler_may_wait_for_a_thread_that_allocates),
     };
