@@ -1,0 +1,19 @@
+/* The recorder's half inside the program. It needs libc alone, never allocates, and keeps errno.
+ * It notices forks, execs and the ends of threads by itself. */
+#ifndef MEMSYS_PRELOAD_RECORD_H
+#define MEMSYS_PRELOAD_RECORD_H
+
+#include "preload/record_region.h"
+
+/* Once in each process image, before any other call. The harness has prepared the region. */
+void record_attach(void *region);
+
+/* After a successful allocation. The alignment is 0 if none was asked for. */
+void record_alloc(const void *block, size_t size, size_t alignment, bool zeroed);
+/* Before the allocator gets the block back, since another thread may then be given its address. */
+void record_free(const void *block);
+/* Before and after the allocator's realloc of a live block. `resized` is NULL if that failed. */
+void record_realloc_begin(const void *block);
+void record_realloc_end(const void *block, const void *resized, size_t size);
+
+#endif

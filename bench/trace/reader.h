@@ -1,0 +1,47 @@
+/* Reads a trace a segment at a time, and trusts nothing in it. It never calls malloc, not even for
+ * zstd, since glibc may be the allocator under test. */
+#ifndef BENCH_TRACE_READER_H
+#define BENCH_TRACE_READER_H
+
+#include "trace/format.h"
+#include "trace/ledger.h"
+
+/* Memory, or if `bytes` is NULL a file, which is read from its start and left open. */
+typedef struct trace_source {
+    const void *bytes;
+    size_t size;
+    int descriptor;
+} trace_source;
+
+typedef struct trace_fault {
+    char text[256]; /* the cause and the remedy; "" if there is none */
+} trace_fault;
+
+/* Too large for a stack. Callers may read `fault` and `book.totals`. */
+typedef struct trace_reader {
+    trace_fault fault;
+    ledger book;
+    trace_source source;
+    ZSTD_DCtx *decompressor;
+    uint64_t offset, checksum;
+    size_t at, length, calls; /* in the segment */
+    uint8_t lane;
+    uint32_t last_slot[TRACE_MAX_LANES];
+    uint8_t segment[TRACE_SEGMENT_BYTES];
+    uint8_t chunk[TRACE_CHUNK_BYTES];
+    uint64_t decompressor_memory[256 * 1024 / 8];
+} trace_reader;
+
+/* The slots are as for ledger_open. Close the reader even if this fails. */
+bool trace_reader_open(trace_reader *reader, trace_source source, ledger_slot *slots,
+                       size_t capacity);
+/* Moves on, once all calls of a segment are read. False at the end of the trace, or on a fault. */
+bool trace_read_segment(trace_reader *reader);
+/* False at the end of the segment, or on a fault. */
+bool trace_read_call(trace_reader *reader, trace_call *call);
+void trace_reader_close(trace_reader *reader);
+
+/* Reads all of a trace. */
+bool trace_check(trace_source source, trace_totals *totals, trace_fault *fault);
+
+#endif

@@ -1,0 +1,54 @@
+/* What a trace is made of. docs/replay.md describes the file. */
+#ifndef BENCH_TRACE_H
+#define BENCH_TRACE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    TRACE_VERSION = 1,
+    TRACE_MAX_LANES = 256,
+    TRACE_SIZE_BITS = 40,
+    TRACE_MAX_SLOTS = 1 << 30,
+    /* A segment is what a replay decodes at once: enough for a millisecond or more of work. */
+    TRACE_SEGMENT_CALLS = 1 << 17
+};
+
+/* The numbers are part of the format. */
+typedef enum trace_kind {
+    TRACE_ALLOC = 0,
+    TRACE_ALLOC_ZEROED = 1,
+    TRACE_ALLOC_ALIGNED = 2,
+    TRACE_REALLOC = 3,
+    TRACE_FREE = 4,
+    TRACE_DISCARD = 5, /* the block went with its process */
+    TRACE_THREAD = 6   /* the lane's thread, if it had one, has ended, and another starts */
+} trace_kind;
+
+/* A lane is a row of threads that ran one after another. A slot names a block while it lives. */
+typedef struct trace_call {
+    uint64_t size;
+    uint32_t slot;
+    uint8_t kind;
+    uint8_t lane;
+    uint8_t alignment_log2;
+    /* The rest follows from the calls before. */
+    bool changes_hands;  /* the block's last call was another lane's */
+    uint32_t generation; /* the allocs and reallocs into the slot, this call included */
+} trace_call;
+
+typedef struct trace_totals {
+    uint64_t calls; /* of every kind */
+    uint64_t allocs, aligned_allocs, reallocs, frees;
+    uint64_t handoffs;
+    uint64_t bytes_allocated; /* a realloc adds its growth, as in memsys */
+    uint64_t peak_live_bytes;
+    uint64_t threads;
+    uint32_t lanes, slots;
+    /* Known at the end of the file. */
+    uint64_t file_bytes;
+    uint64_t checksum;
+} trace_totals;
+
+#endif
