@@ -1,0 +1,94 @@
+/* Two sets of results, judged cell by cell. docs/ci.md gives the rules. This is arithmetic on rows:
+ * it reads no file and prints nothing. */
+#ifndef HARNESS_COMPARISON_H
+#define HARNESS_COMPARISON_H
+
+#include "analysis/cells.h"
+#include "analysis/statistics.h"
+#include "support/problem.h"
+#include "support/text.h"
+
+/* With fewer, nothing is trimmed, and one stray sample decides. */
+enum { COMPARISON_FEWEST_ROUNDS = 5 };
+
+/* Worst first. A check has one of worse, inconclusive, better and same. */
+typedef enum verdict {
+    VERDICT_WORSE,
+    VERDICT_MISSING, /* from NEW */
+    VERDICT_INCONCLUSIVE,
+    VERDICT_NOT_COMPARABLE,
+    VERDICT_BETTER,
+    VERDICT_SAME,
+    VERDICT_ADDED,     /* only in NEW */
+    VERDICT_NOT_TIMED, /* a reference, or a pass that is no timing, with nothing else to say */
+    VERDICT_COUNT
+} verdict;
+
+typedef enum aspect {
+    ASPECT_HEALTH, /* status, live blocks and the swap guard */
+    ASPECT_ALLOCS,
+    ASPECT_BYTES,
+    ASPECT_TIME,
+    ASPECT_MEMORY,
+    ASPECT_STATS_COST, /* on over off, against the same in BASE */
+    ASPECT_BUDGET,     /* on over off in NEW, against the budget */
+    ASPECT_COUNT
+} aspect;
+
+typedef struct check {
+    aspect aspect;
+    verdict verdict;
+    bool advice;        /* taken on different CPU models: it neither fails nor passes anything */
+    const char *reason; /* may be NULL */
+    /* Each side's own figure: a count, bytes, a ratio, or with `absolute` nanoseconds per op. */
+    double before, after;
+    estimate change; /* 0.1 is 10% more, with a 90% interval; NaN where there is no such figure */
+    double p_value;  /* corrected for the number of checks; NaN if no test was made */
+    /* For a test: the difference (of logarithms, or of bytes), and how far it may go either way. */
+    measurement difference;
+    double tolerance;
+} check;
+
+typedef struct judgement {
+    const char *title;
+    const row *first;
+    const cell *before, *after; /* either may be NULL */
+    const cell_group *before_group, *after_group;
+    size_t pooled; /* for an allocator and mode as a whole, its number of cells; otherwise 0 */
+    verdict verdict;
+    const char *reason; /* why it is missing or not comparable */
+    check *checks;
+    size_t check_count;
+    const check *deciding; /* NULL if the verdict comes from no check */
+} judgement;
+
+typedef struct comparison_rules {
+    double threshold, overall_threshold;    /* 0.1 is 10% */
+    double budget;                          /* likewise; NaN for none */
+    double memory_floor;                    /* bytes */
+    double before_rounding, after_rounding; /* see results/read.h */
+    bool absolute, allow_missing, strict;
+} comparison_rules;
+
+typedef struct comparison {
+    comparison_rules rules;
+    const cell_set *before, *after;
+    judgement *cells; /* worst first */
+    size_t count;
+    judgement *overall; /* one for each allocator and mode with several timed cells */
+    size_t overall_count;
+    size_t tally[VERDICT_COUNT]; /* of the cells */
+    size_t overall_worse;
+    struct {
+        size_t all, decided, advice;
+    } timings;
+    text_list notes;
+    enum exit_status status;
+    const char *refusal; /* for EXIT_TROUBLE, the cause and the remedy */
+} comparison;
+
+comparison comparison_make(const cell_set *before, const cell_set *after, comparison_rules rules);
+const char *verdict_name(verdict which);
+const char *aspect_name(aspect which);
+
+#endif
