@@ -146,13 +146,15 @@ static void prepare(const workload_run *run)
 const workload refcount_workload = {
     .name = "refcount",
     .version = 1,
-    .summary = "parallel loops make and drop small reference-counted arrays, some shared",
+    .summary = "Parallel loops make and drop small reference-counted arrays, some shared",
     .parameters =
         {
-            [SIZES] = {"sizes", PARAMETER_SIZES, "8-256", 1, MIB, "bytes of data in an array"},
-            [LIVE] = {"live", PARAMETER_COUNT, "16", 1, 1000000, "arrays that each thread holds"},
+            [SIZES] = {"sizes", PARAMETER_SIZES, "8-256", 1, MIB, "Bytes of data in an array",
+                       NULL},
+            [LIVE] = {"live", PARAMETER_COUNT, "16", 1, 1000000, "Arrays that each thread holds",
+                      NULL},
             [SHARED] = {"shared", PARAMETER_PERCENT, "10", 0, 100,
-                        "percent of arrays that other threads may drop"},
+                        "Percent of arrays that other threads may drop", NULL},
         },
     .plan = plan,
     .prepare = prepare,

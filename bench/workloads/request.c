@@ -197,12 +197,12 @@ static void prepare(const workload_run *run)
 const workload request_workload = {
     .name = "request",
     .version = 1,
-    .summary = "concurrent requests, each measured by a scope",
+    .summary = "Concurrent requests, each measured by a scope",
     .parameters =
         {
-            [SIZES] = {"sizes", PARAMETER_SIZES, "16-512", 1, MIB, "bytes in an object"},
+            [SIZES] = {"sizes", PARAMETER_SIZES, "16-512", 1, MIB, "Bytes in an object", NULL},
             [OBJECTS] = {"objects", PARAMETER_COUNT, "32", 1, 1000000,
-                         "objects in a request, on average"},
+                         "Objects in a request, on average", NULL},
         },
     .plan = plan,
     .prepare = prepare,
