@@ -1,0 +1,95 @@
+#!/usr/bin/env bats
+# make install, uninstall and dist, and the examples built against the installed copy.
+# bats file_tags=plain
+
+load ../support/command
+
+# Other tests are using the build, so nothing in it may be remade for a change of flags.
+project_make() {
+    make -C "$ROOT" --no-print-directory BUILD="${BUILD:-build}" -o "${BUILD:-build}/flags" "$@"
+}
+
+setup_file() {
+    export INSTALLED=$BATS_FILE_TMPDIR/prefix
+    export PKG_CONFIG_PATH=$INSTALLED/lib/pkgconfig
+    project_make install PREFIX="$INSTALLED"
+}
+
+# build_example NAME COMPILER [FLAG...]: makes ./NAME, linked with the shared library.
+build_example() {
+    local flags
+    read -ra flags < <(pkg-config --cflags --libs memsys sqlite3)
+    "${@:2}" -Wall -Wextra -Wpedantic -Werror "$ROOT/examples/$1.c" -o "$1" "${flags[@]}" \
+        -Wl,-rpath,"$(pkg-config --variable=libdir memsys)"
+}
+
+RUNTIME_OUTPUT='arrays live: 1
+request: 10 objects, 11 allocations, 1180 bytes
+arrays dropped: 10'
+
+@test "the runtime example builds and runs from C and from C++" {
+    build_example runtime cc -std=c99
+    equal "$(./runtime)" "$RUNTIME_OUTPUT"
+    contains "$(readelf -d runtime)" "[libmemsys.so.0]"
+    build_example runtime g++ -x c++ -std=c++11
+    equal "$(MEMSYS_DEBUG=1 ./runtime)" "$RUNTIME_OUTPUT"
+}
+
+@test "and with the static library and the inlined hot path" {
+    for language in c c++; do
+        cc -O1 -Wall -Wextra -Werror -DMEMSYS_STATIC -I"$INSTALLED/include" -x "$language" \
+            "$ROOT/examples/runtime.c" -x none "$INSTALLED/lib/libmemsys.a" -pthread -o runtime
+        equal "$(./runtime)" "$RUNTIME_OUTPUT"
+        lacks "$(readelf -d runtime)" libmemsys
+    done
+}
+
+@test "SQLite runs on memsys, and agrees with it about live bytes" {
+    build_example sqlite g++ -x c++
+    build_example sqlite cc
+    for setting in system:0 jemalloc:0 mimalloc:0 tcmalloc:0 tbbmalloc:0 system:1; do
+        run -0 env MEMSYS_DEBUG="${setting#*:}" ./sqlite "${setting%:*}"
+        contains "$output" "sum: 12502500"
+        contains "$output" "blocks left: 0"
+        local bytes
+        bytes=$(sed -n 's/^live bytes by memsys: //p' <<<"$output")
+        [ "$bytes" -gt 50000 ]
+        contains "$output" "live bytes by SQLite: $bytes"$'\n'
+    done
+}
+
+@test "the library needs libc alone and exports only its own names" {
+    equal "$(readelf -d "$INSTALLED/lib/libmemsys.so" | sed -n 's/.*NEEDED.*\[\(.*\)\]/\1/p')" libc.so.6
+    equal "$(nm -D --defined-only "$INSTALLED/lib/libmemsys.so" | grep -v ' memsys_')" ""
+    equal "$(nm -g --defined-only "$INSTALLED/lib/libmemsys.a" | grep -Ev ' memsys_|:$|^$')" ""
+}
+
+@test "the installed harness and memsys.pc have the same version" {
+    run -0 "$INSTALLED/bin/memsys-harness" --version
+    contains "$output" "$(pkg-config --modversion memsys)"
+}
+
+@test "DESTDIR stages the files, and uninstall takes away those and no others" {
+    local stage="$PWD/it's staged"
+    project_make install DESTDIR="$stage" PREFIX='/opt/my tools'
+    [ -x "$stage/opt/my tools/bin/memsys-harness" ]
+    contains "$(PKG_CONFIG_PATH="$stage/opt/my tools/lib/pkgconfig" pkg-config --cflags memsys)" \
+        '-I/opt/my\ tools/include'
+    touch "$stage/opt/my tools/lib/libother.so"
+    project_make uninstall DESTDIR="$stage" PREFIX='/opt/my tools'
+    equal "$(find "$stage" \( ! -type d -o -name '*memsys*' \) -printf %f)" libother.so
+}
+
+@test "a relative PREFIX is refused" {
+    run -2 project_make install DESTDIR="$PWD/" PREFIX=here
+    contains "$output" "PREFIX must be an absolute path"
+    [ ! -e here ]
+}
+
+# tests/interop/dist.bats builds the whole archive.
+@test "the library builds from the source archive, here with the statistics compiled out" {
+    tar -xf "$ROOT/$(project_make dist)"
+    make -C memsys-*/ -j2 install-library BUILD=build STATS=0 CFLAGS=-O0 PREFIX="$PWD/bare"
+    PKG_CONFIG_PATH=$PWD/bare/lib/pkgconfig build_example runtime cc
+    equal "$(MEMSYS_STATS=1 ./runtime)" $'arrays live: 1\narrays dropped: 10'
+}
