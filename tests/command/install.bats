@@ -4,9 +4,8 @@
 
 load ../support/command
 
-# Other tests are using the build, so nothing in it may be remade for a change of flags.
 project_make() {
-    make -C "$ROOT" --no-print-directory BUILD="${BUILD:-build}" -o "${BUILD:-build}/flags" "$@"
+    make -C "$ROOT" --no-print-directory BUILD="${BUILD:-build}" "$@"
 }
 
 setup_file() {
