@@ -6,6 +6,7 @@
 #include "run/hyperfine.h"
 #include "run/machine.h"
 #include "run/rounds.h"
+#include "run/stacks.h"
 #include "support/output.h"
 
 static void choose_allocators(const run_settings *settings, plan_wishes *wishes)
@@ -51,6 +52,8 @@ static int run(const void *untyped, text_list operands)
     output *csv = output_open(settings->csv);
     output *json = output_open(settings->json);
     output *timelines = output_open(settings->timeline);
+    output *pprof = output_open(settings->profile);
+    output *folded = output_open(settings->folded);
     choose_allocators(settings, &wishes);
     if (!plan_make(&wishes, machine_available_memory(), &planned, &error))
         give_up("%s", error.text);
@@ -62,10 +65,13 @@ static int run(const void *untyped, text_list operands)
     if ((int64_t)rows.count < planned.samples)
         keep_finished_samples(csv, rows, planned.samples);
 
+    stacks_find_leaks(&planned, rows);
+    bool written = !(pprof || folded) || stacks_profile(&planned, rows, pprof, folded);
+
     cell_set cells = cells_group(rows);
     if (csv)
         results_write_csv(csv->stream, rows);
-    bool written = output_finish(csv);
+    written &= output_finish(csv);
     if (timelines)
         results_write_timelines(timelines->stream, rows);
     written &= output_finish(timelines);

@@ -54,6 +54,12 @@ const option run_options[] = {
      .help = "Write the samples, each cell's figures and the ranking"},
     {"timeline", "FILE", OPTION_FILE, FIELD(timeline),
      .help = "Add a pass that follows RSS and live bytes, and write them as CSV"},
+    {"profile", "FILE", OPTION_FILE, FIELD(profile),
+     .help = "Sample one workload's call stacks, show the top sites, and write them for pprof"},
+    {"folded", "FILE", OPTION_FILE, FIELD(folded),
+     .help = "The same as folded stacks, for flame graphs"},
+    {"sample-bytes", "SIZE", OPTION_BYTES, FIELD(sample_bytes),
+     "Bytes allocated for each sampled stack, on average", "512KiB", .lowest = 1, .highest = GIB},
     {"quiet", NULL, OPTION_FLAG, FIELD(quiet), .help = "Print no tables, only findings"},
     {0},
 };
@@ -154,7 +160,8 @@ static bool choose_workloads(const run_settings *settings, plan_wishes *wishes, 
             KEPT_APPEND(wishes->specs.items, wishes->specs.count, all.items[i]);
     wishes->specs_were_named =
         !text_list_has(settings->workloads, "all") && !text_list_has(settings->workloads, "quick");
-    return true;
+    return wishes->specs.count == 1 || !(settings->profile || settings->folded) ||
+           problem_set(error, "a profile is of one workload; name it, as in --workload=churn");
 }
 
 bool run_wishes(const run_settings *settings, int usable_cpus, plan_wishes *wishes, problem *error)
@@ -167,6 +174,7 @@ bool run_wishes(const run_settings *settings, int usable_cpus, plan_wishes *wish
         .seed = settings->seed,
         .timeout_ns = settings->timeout_ns,
         .retakes = settings->retakes,
+        .sample_bytes = settings->sample_bytes,
         .scale = settings->scale,
         .verify = settings->verify,
         .use_hyperfine = settings->timer == TIMER_HYPERFINE,

@@ -8,10 +8,10 @@ typedef struct run_settings {
     text_list allocators, tuning, workloads, skipped, threads, modes;
     bool stats, verify, latency, quiet;
     int timer;
-    int64_t rounds, seed, timeout_ns, retakes;
+    int64_t rounds, seed, timeout_ns, retakes, sample_bytes;
     double scale;
     const char *against, *inject, *shard;
-    const char *csv, *json, *timeline;
+    const char *csv, *json, *timeline, *profile, *folded;
 } run_settings;
 
 extern const option run_options[];

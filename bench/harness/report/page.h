@@ -34,6 +34,8 @@ typedef struct page {
     void (*heading)(const struct page *to, const char *text);
     void (*paragraph)(const struct page *to, tone emphasis, const char *text);
     void (*table)(const struct page *to, const table *rows);
+    /* Lines whose layout matters, such as call stacks. */
+    void (*verbatim)(const struct page *to, const char *text);
 } page;
 
 #endif

@@ -11,6 +11,7 @@ void summary_write(const page *to, const cell_set *cells, const char *against)
     summary_stats_cost(to, cells);
     summary_mode_costs(to, cells);
     summary_counters(to, cells);
+    summary_stacks(to, cells, false);
     summary_memory(to, cells);
     summary_latency(to, cells);
     summary_setting(to, cells);

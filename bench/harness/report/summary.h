@@ -18,6 +18,8 @@ void summary_speed(const page *to, const cell_set *cells, const char *against);
 void summary_stats_cost(const page *to, const cell_set *cells);
 void summary_mode_costs(const page *to, const cell_set *cells);
 void summary_counters(const page *to, const cell_set *cells);
+/* The stacks of leaks, which are part of the findings, or else a profile's top sites. */
+void summary_stacks(const page *to, const cell_set *cells, bool of_leaks);
 void summary_memory(const page *to, const cell_set *cells);
 void summary_latency(const page *to, const cell_set *cells);
 void summary_setting(const page *to, const cell_set *cells);

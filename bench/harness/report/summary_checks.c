@@ -44,6 +44,34 @@ void summary_findings(const page *to, const cell_set *cells)
         }
     }
     summary_section(to, "Findings", &rows);
+    summary_stacks(to, cells, true);
+}
+
+static const char *with_line_breaks(const char *stacks)
+{
+    char *text = kept_format("%s", stacks);
+    char *end = text;
+    for (const char *at = stacks; *at; end++) {
+        const char *next_line = text_after(at, ROW_LINE_BREAK);
+        *end = next_line ? (char)'\n' : *at;
+        at = next_line ? next_line : at + 1;
+    }
+    *end = '\0';
+    return text;
+}
+
+void summary_stacks(const page *to, const cell_set *cells, bool of_leaks)
+{
+    for (const row *sample = cells->rows.items; sample < cells->rows.items + cells->rows.count;
+         sample++) {
+        if (!*sample->stacks || row_is_finding(sample) != of_leaks)
+            continue;
+        to->heading(to,
+                    kept_format("%s %s, %" PRId64 " thread%s",
+                                of_leaks ? "Leaks of" : "Top allocation sites of", sample->workload,
+                                sample->threads, sample->threads == 1 ? "" : "s"));
+        to->verbatim(to, with_line_breaks(sample->stacks));
+    }
 }
 
 static bool add_once(text_list *seen, const char *text)

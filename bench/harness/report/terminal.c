@@ -124,7 +124,15 @@ static void print_table(const page *to, const table *rows)
     }
 }
 
+static void print_verbatim(const page *to, const char *text)
+{
+    text_list lines = text_split(text, '\n');
+    for (size_t i = 0; i < lines.count; i++)
+        if (*lines.items[i] || i + 1 < lines.count)
+            fprintf(to->stream, "%s\n", text_printable(lines.items[i]));
+}
+
 page terminal_page(FILE *stream)
 {
-    return (page){stream, print_heading, print_paragraph, print_table};
+    return (page){stream, print_heading, print_paragraph, print_table, print_verbatim};
 }

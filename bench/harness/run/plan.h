@@ -17,7 +17,7 @@ typedef struct plan_wishes {
     size_t thread_counts;
     bool modes[MODE_COUNT];
     bool passes[PASS_CENSUS];
-    int64_t rounds, seed, timeout_ns, retakes;
+    int64_t rounds, seed, timeout_ns, retakes, sample_bytes;
     double scale;
     bool verify, use_hyperfine;
     fault fault;

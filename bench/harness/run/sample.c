@@ -21,7 +21,8 @@ static int64_t above_idle(const sample_reply *reply, int64_t rss)
 
 static bool uses_hyperfine(const sample_order *order)
 {
-    return order->plan->wishes->use_hyperfine && order->pass == PASS_THROUGHPUT;
+    return order->plan->wishes->use_hyperfine && order->pass == PASS_THROUGHPUT &&
+           !order->timeout_factor;
 }
 
 static row identify(const sample_order *order)
@@ -185,8 +186,10 @@ static void judge_unfinished(const sample_order *order, const sample_reply *repl
 bool sample_take(const sample_order *order, row *result)
 {
     const plan_wishes *wishes = order->plan->wishes;
-    process_request process = {
-        .timeout_ns = wishes->timeout_ns, .tick = order->tick, .context = order->context};
+    process_request process = {.timeout_ns = wishes->timeout_ns *
+                                             (order->timeout_factor ? order->timeout_factor : 1),
+                               .tick = order->tick,
+                               .context = order->context};
     exchange *shared = launch_prepare(order->cell.allocator, &process);
     sample_request *request = &shared->request;
     snprintf(request->workload, sizeof request->workload, "%s", order->group->text);
@@ -197,6 +200,13 @@ bool sample_take(const sample_order *order, row *result)
     request->seed = (uint64_t)wishes->seed;
     request->verify = wishes->verify && order->pass != PASS_CENSUS;
     request->fault = order->fault;
+    request->sample_bytes = (uint64_t)wishes->sample_bytes;
+    request->wants_leaks = order->wants_leaks;
+    request->wants_profile = order->pprof_path != NULL;
+    if (request->wants_profile) {
+        snprintf(request->pprof_path, sizeof request->pprof_path, "%s", order->pprof_path);
+        snprintf(request->folded_path, sizeof request->folded_path, "%s", order->folded_path);
+    }
 
     process_outcome outcome;
     hyperfine_timing whole = {0};
@@ -225,6 +235,8 @@ bool sample_take(const sample_order *order, row *result)
         result->system_ns = whole.system_ns;
         result->cpu_ns = whole.user_ns + whole.system_ns;
     }
+    if (*reply->stacks && (order->wants_leaks || reply->profile_written))
+        result->stacks = text_printable(text_join(text_split(reply->stacks, '\n'), ROW_LINE_BREAK));
     judge_finished(reply, result);
     return true;
 }

@@ -15,6 +15,10 @@ typedef struct sample_order {
     int64_t peak_live_bytes; /* from the census, or NOT_MEASURED */
     void (*tick)(void *context);
     void *context;
+    /* For samples that are taken for their stacks, and never through hyperfine. */
+    int timeout_factor;
+    bool wants_leaks;
+    const char *pprof_path, *folded_path;
 } sample_order;
 
 /* Returns false if it was interrupted. Whatever else befalls the worker becomes the row's status.

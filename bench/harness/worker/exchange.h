@@ -10,8 +10,9 @@
 #define MODES(X)                                                                                   \
     X(direct, ACCESS_DIRECT, false)                                                                \
     X(off, ACCESS_MEMSYS, false)                                                                   \
-    X(on, ACCESS_MEMSYS, true) X(atomic, ACCESS_ATOMIC, false) X(profile, ACCESS_MEMSYS, true)     \
-        X(track, ACCESS_MEMSYS, true) X(debug, ACCESS_MEMSYS, true)
+    X(on, ACCESS_MEMSYS, true)                                                                     \
+    X(atomic, ACCESS_ATOMIC, false) X(profile, ACCESS_MEMSYS, true) X(track, ACCESS_MEMSYS, true)  \
+        X(debug, ACCESS_MEMSYS, true)
 
 typedef enum sample_mode {
 #define X(name, access, stats) MODE_##name,
@@ -58,6 +59,10 @@ typedef struct sample_request {
     uint64_t seed;
     bool verify;
     fault fault;
+    uint64_t sample_bytes;
+    bool wants_leaks,
+        wants_profile; /* in `track` and in `profile`; either comes back in `stacks` */
+    char pprof_path[64], folded_path[64];
 } sample_request;
 
 typedef struct timeline_point {
@@ -92,6 +97,8 @@ typedef struct sample_reply {
     int64_t alloc_ns[LATENCY_FIGURES], free_ns[LATENCY_FIGURES],
         clock_ns; /* p50, p99, p99.9, max */
     timeline timeline;
+    char stacks[16384];
+    bool profile_written;
 } sample_reply;
 
 typedef struct exchange {

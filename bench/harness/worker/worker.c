@@ -37,8 +37,10 @@ static void at_stop(void *context)
 {
     sample *taking = context;
     note_peak_rss(taking->reply); /* the kernel's own mark can lag behind pages that go back */
-    if (taking->through_memsys)
+    /* With tracking, a refusal would report every live block, and so change the peak. */
+    if (taking->through_memsys && taking->request->mode != MODE_track)
         guard_check_live(&taking->guard);
+    mode_note_live_blocks(taking->request);
 }
 
 static bool load_backend(sample *taking)
@@ -70,8 +72,8 @@ static bool set_up(sample *taking, problem *error)
     taking->access = request->verify || request->pass != PASS_THROUGHPUT
                          ? ACCESS_INSPECTED
                          : mode_access(request->mode);
-    if (!mode_enter(request, taking->backend, error) ||
-        !(taking->lanes = team_create(parsed.workload, &parsed.config, error)))
+    taking->lanes = team_create(parsed.workload, &parsed.config, error);
+    if (!taking->lanes || !mode_enter(request, taking->backend, team_threads(taking->lanes), error))
         return false;
     return (guard_check_begin(&taking->guard, taking->backend) &&
             (request->pass == PASS_THROUGHPUT ||
@@ -139,7 +141,7 @@ static void check_and_wind_up(sample *taking)
     reply->released_rss =
         memsys_backend_release(taking->backend) == MEMSYS_OK ? resident_now() : -1;
 
-    mode_read_counts(request, reply);
+    mode_leave(request, reply);
     if (request->pass != PASS_THROUGHPUT)
         read_inspection(taking);
     if (team_damage(taking->lanes))

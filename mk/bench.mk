@@ -1,0 +1,14 @@
+# make bench        the whole suite, into results/latest.csv and results/latest.html
+# make bench-quick  the steadier workloads, with more rounds
+#
+# ALLOCATORS, WORKLOADS, THREADS and ROUNDS narrow either, as the harness's flags do:
+#     make bench ALLOCATORS=system,mimalloc WORKLOADS=churn THREADS=1,4 ROUNDS=30
+# SCALE sets the length of a sample, and RESULTS the folder.
+
+BENCH_VARIABLES := ALLOCATORS WORKLOADS THREADS ROUNDS SCALE RESULTS
+
+.PHONY: bench bench-quick
+bench bench-quick:
+	$(call set_up,build bench)
+	+$(SUBMAKE) all
+	$(foreach name,$(BENCH_VARIABLES),$(name)=$(call quote,$($(name)))) scripts/bench.sh $(HARNESS) $@

@@ -1,0 +1,67 @@
+#!/usr/bin/env bash
+# Usage: scripts/bench.sh HARNESS bench|bench-quick
+# The runs behind those two make targets, joined into one results file. See mk/bench.mk.
+set -euo pipefail
+harness=$1
+results=${RESULTS:-results}
+workloads=${WORKLOADS:-all}
+workloads=${workloads// /,}
+allocators=${ALLOCATORS:-system,jemalloc,mimalloc,tcmalloc}
+common=(--quiet "--allocator=${allocators// /,}" "--scale=${SCALE:-1}")
+[ -z "${THREADS:-}" ] || common+=("--threads=${THREADS// /,}")
+
+mkdir -p "$results"
+parts=$(mktemp -d "$results/parts.XXXXXX")
+status=0
+count=0
+
+join_parts() {
+    awk 'NR == 1 || FNR > 1' "$parts"/part*.csv >"$parts/joined"
+    mv "$parts/joined" "$1"
+}
+
+# What an interrupted or failed bench measured is kept, and never in place of a whole one.
+wind_up() {
+    if compgen -G "$parts/part*.csv" >/dev/null; then
+        join_parts "$results/latest.csv.partial"
+        echo "bench: not finished; the samples so far are in $results/latest.csv.partial" >&2
+    fi
+    rm -rf "$parts"
+}
+trap wind_up EXIT
+
+measure() {
+    local result=0
+    echo "bench: $1" >&2
+    count=$((count + 1))
+    "$harness" "${common[@]}" "--csv=$parts/part$count.csv" "${@:2}" >/dev/null || result=$?
+    [ "$result" -le 1 ] || exit "$result"
+    status=$((status | result))
+}
+
+if [ "$2" = bench-quick ]; then
+    measure 'the quick suite' "--workload=${WORKLOADS:-quick}" "--rounds=${ROUNDS:-20}"
+else
+    common+=("--rounds=${ROUNDS:-15}")
+    churn=$(tr , '\n' <<<"$workloads" | sed -E 's/^(all|quick)$/churn/' | grep -E '^churn(:|$)' |
+        paste -sd, || true)
+    if tr , '\n' <<<"$workloads" | grep -qvE '^churn(:|$)'; then
+        measure 'the workloads, with stats off and on' "--workload=$workloads" --skip=churn --stats
+    fi
+    if [ -n "$churn" ]; then
+        measure 'churn, also direct and with shared atomic counters' "--workload=$churn" \
+            --mode=direct,off,on,atomic
+        measure 'churn, off against on, timed by hyperfine' "--workload=$churn" --stats \
+            --timer=hyperfine "--rounds=${ROUNDS:-8}"
+    fi
+    if [ "$workloads" = all ]; then
+        measure 'latency, and memory over time' --workload=fragment,mixed --latency \
+            "--timeline=$parts/timeline" "--rounds=${ROUNDS:-3}"
+    fi
+fi
+
+join_parts "$results/latest.csv"
+rm -f "$parts"/part*.csv "$results/latest.csv.partial"
+"$harness" report "$results/latest.csv" "--html=$results/latest.html" || status=$?
+echo "Wrote $results/latest.csv and $results/latest.html"
+exit "$status"
