@@ -2,12 +2,13 @@
 #ifndef MEMSYS_PROFILE_LIVE_H
 #define MEMSYS_PROFILE_LIVE_H
 
+#include "memsys/inline.h"
 #include "profile/store.h"
 
 /* For each KiB of address space, modulo 4 GiB: how many of the table's blocks start in it.
  * Neighbours share a byte, so a free's look at it stays in the cache; and at the default sampling
  * rate only one KiB in 512 holds a sample. */
-extern uint8_t *memsys_live_filter;
+extern MEMSYS_HIDDEN uint8_t *memsys_live_filter;
 enum { MEMSYS_FILTER_SHIFT = 10 };
 
 static inline uint8_t *memsys_live_filter_at(uint64_t address)

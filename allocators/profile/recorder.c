@@ -154,7 +154,8 @@ static __attribute__((noinline, cold)) void forget_and_free(void *block)
     __atomic_load_n(&plain_free, __ATOMIC_ACQUIRE)(block);
 }
 
-static void filter_and_free(void *block)
+/* Aligned, so that it is one fetch of instructions. */
+static __attribute__((aligned(32))) void filter_and_free(void *block)
 {
     if (MEMSYS_UNLIKELY(memsys_live_may_hold(block)))
         forget_and_free(block);
