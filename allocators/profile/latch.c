@@ -1,6 +1,7 @@
 #include "profile/latch.h"
 
 #include "profile/recorder.h"
+#include "profile/unwinder.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -31,7 +32,8 @@ void memsys_latch_wait(memsys_latch *latch)
         if (tries < SPINS)
             continue;
         /* A fork handler of the program's can allocate in the child before ours has run. */
-        memsys_recorder_notice_fork();
+        if (memsys_unwinder_is_forking())
+            memsys_recorder_notice_fork();
         memsys_latch_pause(tries - SPINS);
     }
 }

@@ -215,10 +215,8 @@ void memsys_recorder_install(bool watch_frees)
     memsys_observer_install(&hooks);
 }
 
-void memsys_recorder_notice_fork(void)
+static void resume(void)
 {
-    if (!process || process == getpid())
-        return;
     process = getpid();
     memsys_latches = (struct memsys_latches){0};
     memsys_store_leave_if_shared();
@@ -226,13 +224,25 @@ void memsys_recorder_notice_fork(void)
     memsys_unwinder_resume_in_child();
 }
 
+void memsys_recorder_notice_fork(void)
+{
+    if (process && process != getpid())
+        resume();
+}
+
+/* Not by the process id: in a new namespace, a child can have its parent's. */
+static void resume_in_child(void)
+{
+    if (memsys_unwinder_is_forking())
+        resume();
+}
+
 static void prepare(void)
 {
     int saved_errno = errno;
     is_inside = true;
     process = getpid();
-    pthread_atfork(memsys_unwinder_before_fork, memsys_unwinder_resume_in_parent,
-                   memsys_recorder_notice_fork);
+    pthread_atfork(memsys_unwinder_before_fork, memsys_unwinder_resume_in_parent, resume_in_child);
     memsys_unwinder_load();
     is_inside = false;
     errno = saved_errno;

@@ -16,8 +16,8 @@ void memsys_recorder_install(bool watch_frees);
 /* Whether the calling thread is inside the profiler. What the loader allocates for the unwinder
  * then is not recorded, and a malloc hook need not charge it to the program. */
 bool memsys_recorder_is_inside(void);
-/* Makes the tables usable if this process is a forked child that has not yet done so. The fork
- * handler calls it; a malloc hook that can run before that handler may call it sooner. */
+/* Makes the tables usable if this process is a forked child that has not yet done so. A fork
+ * handler does the same; this is for a malloc hook that can run before that handler. */
 void memsys_recorder_notice_fork(void);
 
 #endif

@@ -182,6 +182,11 @@ void memsys_unwinder_leave(uint32_t thread)
     __atomic_fetch_sub(&inside[thread % STRIPES].threads, 1, __ATOMIC_RELEASE);
 }
 
+bool memsys_unwinder_is_forking(void)
+{
+    return own.is_forking;
+}
+
 void memsys_unwinder_before_fork(void)
 {
     own.is_forking = true;

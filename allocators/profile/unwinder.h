@@ -17,6 +17,8 @@ void memsys_unwinder_load(void);
 bool memsys_unwinder_enter(uint32_t thread);
 void memsys_unwinder_leave(uint32_t thread);
 
+/* True on the forking thread, from the call before the fork until it has resumed. */
+bool memsys_unwinder_is_forking(void);
 void memsys_unwinder_before_fork(void);
 void memsys_unwinder_resume_in_parent(void);
 void memsys_unwinder_resume_in_child(void);

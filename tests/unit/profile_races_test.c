@@ -255,6 +255,12 @@ static void unlock_program(void)
     pthread_mutex_unlock(&program_lock);
 }
 
+static void allocate_in_child(void)
+{
+    unlock_program();
+    allocate_once(NULL);
+}
+
 int main(void)
 {
     alarm(240);
@@ -262,8 +268,8 @@ int main(void)
     memsys_functions functions = {.alloc = pool_alloc, .realloc = pool_realloc, .free = pool_free};
     if (memsys_backend_create(&functions, NULL, &backend) || memsys_set_backend(backend))
         return 1;
-    /* Registered before the profiler's own, so it runs when the unwinder is already closed. */
-    pthread_atfork(lock_program, unlock_program, unlock_program);
+    /* Registered before the profiler's own, so these run between its two handlers. */
+    pthread_atfork(lock_program, unlock_program, allocate_in_child);
     if (memsys_profile_set_limit(5000) || memsys_profile_start(1))
         return 1;
     const struct CMUnitTest tests[] = {
