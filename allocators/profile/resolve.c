@@ -50,7 +50,7 @@ static void add_call(resolver *state, memsys_stack *stack, memsys_call call)
         const memsys_frame *frame = &profile->frames.items[index].shown;
         more = frame->inlined;
         /* memsys's frames further out stay: they explain a callback, such as a destructor. */
-        if (stack->frame_count == 0 && is_own(frame))
+        if (stack->frame_count == 0 && (profile->frames.items[index].is_wrapper || is_own(frame)))
             continue;
         stack->frame_count += memsys_list_push(&profile->stack_frames, &index);
         uint64_t place[3];

@@ -24,6 +24,7 @@ typedef struct memsys_resolved_frame {
     memsys_frame shown;
     const char *symbol; /* as the linker knows it */
     memsys_call call;
+    bool is_wrapper; /* inlined, and marked __attribute__((artificial)) */
 } memsys_resolved_frame;
 
 typedef struct memsys_stack {

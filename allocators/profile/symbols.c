@@ -11,8 +11,10 @@ enum {
     TAG_SUBPROGRAM = 0x2e,
     TAG_NAMESPACE = 0x39,
     AT_NAME = 0x03,
+    AT_ARTIFICIAL = 0x34,
     AT_CALL_FILE = 0x58,
     AT_CALL_LINE = 0x59,
+    AT_OBJECT_POINTER = 0x64,
     AT_LINKAGE_NAME = 0x6e
 };
 enum { DEEPEST_SCOPE = 128 };
@@ -131,6 +133,14 @@ static bool is_mangled(const char *name)
     return name && strncmp(name, "_Z", 2) == 0;
 }
 
+/* C++ compilers also call a lambda or an implicit constructor artificial, and those must show. */
+static bool is_wrapper(const memsys_libdw *libdw, memsys_dw_entry *function)
+{
+    memsys_dw_attribute attribute;
+    return libdw->dwarf_attr_integrate(function, AT_ARTIFICIAL, &attribute) &&
+           !libdw->dwarf_attr_integrate(function, AT_OBJECT_POINTER, &attribute);
+}
+
 static const char *keep(memsys_symbols *symbols, const char *text)
 {
     return memsys_dictionary_text(&symbols->profile->texts, text ? text : "");
@@ -201,13 +211,14 @@ static void describe(memsys_symbols *symbols, void *module, memsys_resolved_fram
             break;
         set_name(symbols, frame, name);
         frame->shown.inlined = true;
+        frame->is_wrapper = is_wrapper(libdw, function);
         memsys_list_push(&symbols->profile->frames, frame);
         move_to_caller(symbols, unit, function, &frame->shown);
     }
     /* Only the symbol table has the full name of a static C++ function. */
     const char *symbol = is_mangled(name) ? NULL : find_symbol(libdw, module, frame->shown.offset);
     set_name(symbols, frame, !name || is_mangled(symbol) ? symbol : name);
-    frame->shown.inlined = false;
+    frame->shown.inlined = frame->is_wrapper = false;
 }
 
 void memsys_symbols_add_frames(memsys_symbols *symbols, memsys_call call)

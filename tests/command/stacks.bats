@@ -103,6 +103,7 @@ __attribute__((noinline)) static void build(const char *)
 {
     auto make = []() __attribute__((noinline)) { shapes::box<long>::fill(2); };
     make();
+    [](int n) __attribute__((always_inline)) { kept = memsys_alloc(n); }(3);
     throw 1;
 }
 int main(int, char **arguments)
@@ -117,6 +118,7 @@ END
     contains "$output" "shapes.cpp:5 (inlined)
     #1 build(char const*)::{lambda()#1}::operator()() const"
     contains "$output" "#2 build(char const*)"
+    contains "$output" "shapes.cpp:12 (inlined)"
 }
 
 # bats test_tags=plain

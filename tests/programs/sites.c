@@ -34,9 +34,14 @@ SITE void leak_buffer(void)
     kept = memsys_realloc(memsys_alloc(1), 1, 5000); /* site: buffer */
 }
 
+static inline __attribute__((always_inline, artificial)) void *wrapper(size_t count)
+{
+    return memsys_alloc_zeroed(count, 30);
+}
+
 SITE void leak_table(void)
 {
-    kept = memsys_alloc_zeroed(10, 30); /* site: table */
+    kept = wrapper(10); /* site: table */
 }
 
 SITE void churn_small(void)

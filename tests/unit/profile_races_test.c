@@ -5,6 +5,7 @@
 #include "profile/snapshot.h"
 
 #include <sched.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -174,18 +175,26 @@ TEST(forks_race_with_both)
     expect_nothing_live();
 }
 
-static void *allocate_once(void *unused)
+static void *allocate_once(void *done)
 {
     memsys_free(memsys_alloc(SIZE), SIZE);
-    return unused;
+    sem_post(done);
+    return NULL;
 }
 
+/* Detached, because to ThreadSanitizer in a child, a thread that was not yet joined is a leak. */
 static void *start_threads_until_stopped(void *unused)
 {
+    static sem_t done;
+    sem_init(&done, 0, 0);
+    pthread_attr_t detached;
+    pthread_attr_init(&detached);
+    pthread_attr_setdetachstate(&detached, PTHREAD_CREATE_DETACHED);
     running++;
-    for (pthread_t thread; !stop; pthread_join(thread, NULL))
-        if (pthread_create(&thread, NULL, allocate_once, NULL) != 0)
+    for (pthread_t thread; !stop; sem_wait(&done))
+        if (pthread_create(&thread, &detached, allocate_once, &done) != 0)
             abort();
+    pthread_attr_destroy(&detached);
     return unused;
 }
 
@@ -230,6 +239,8 @@ static void *allocate_under_program_lock(void *unused)
         memsys_free(memsys_alloc(SIZE), SIZE);
     }
     pthread_mutex_unlock(&program_lock);
+    while (!stop)
+        usleep(1000);
     return unused;
 }
 
@@ -237,10 +248,12 @@ TEST(a_fork_handler_may_wait_for_a_thread_that_allocates)
 {
     assert_int_equal(memsys_track_start(), MEMSYS_OK);
     running = 0;
+    stop = false;
     assert_int_equal(pthread_create(&workers[0], NULL, allocate_under_program_lock, NULL), 0);
     while (!running)
         sched_yield();
     assert_int_equal(run_forked(use_in_child), 0);
+    stop = true;
     pthread_join(workers[0], NULL);
     expect_nothing_live();
 }
@@ -258,7 +271,7 @@ static void unlock_program(void)
 static void allocate_in_child(void)
 {
     unlock_program();
-    allocate_once(NULL);
+    memsys_free(memsys_alloc(SIZE), SIZE);
 }
 
 int main(void)
