@@ -1,0 +1,175 @@
+/* The shim's side of the area, and the two sources of memory that it replaces in the library. */
+#include "preload/record_region.h"
+#include "preload/shim.h"
+#include "profile/store.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { SMALLEST_STORE = 1 << 20, STORE_SHARE_OF_LIMIT = 8 };
+
+static char link_path[64], file_name[64];
+static area_process unlisted;
+
+/* Under the control lock. */
+static size_t chunk_count, records_left;
+static memsys_thread *next_record;
+
+static void *store_pages;
+static size_t store_pages_size;
+
+/* The harness may be gone, and its process id another's, so the link is checked first. The bare
+ * calls are no cancellation points, as malloc must not be one. */
+static void *map_by_path(uint64_t offset, size_t size)
+{
+    char target[128] = "";
+    if (readlink(link_path, target, sizeof target - 1) < 0 || !strstr(target, file_name))
+        return MAP_FAILED;
+    int descriptor = (int)syscall(SYS_openat, AT_FDCWD, link_path, O_RDWR | O_CLOEXEC);
+    if (descriptor < 0)
+        return MAP_FAILED;
+    void *part = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, (off_t)offset);
+    syscall(SYS_close, descriptor);
+    return part;
+}
+
+/* For a process that has changed its user or root, or has no descriptor left: remapping 0 bytes of
+ * a shared mapping makes a second one of the same file, of any length. */
+static void *map_from_header(uint64_t offset, size_t size)
+{
+    char *whole = mremap(shim.header, 0, offset + size, MREMAP_MAYMOVE);
+    if (whole == MAP_FAILED)
+        return MAP_FAILED;
+    munmap(whole, offset);
+    return whole + offset;
+}
+
+static void *map_part(uint64_t offset, size_t size)
+{
+    void *part = map_by_path(offset, size);
+    if (part == MAP_FAILED && shim.header)
+        part = map_from_header(offset, size);
+    if (part == MAP_FAILED)
+        return NULL;
+    madvise(part, size, MADV_DONTDUMP); /* a core dump would fill every hole */
+    return part;
+}
+
+static void *map_extent(size_t size, uint64_t *offset)
+{
+    if (shim.process == &unlisted)
+        return NULL;
+    uint64_t room = area_whole_units(size);
+    uint64_t start = __atomic_load_n(&shim.header->used, __ATOMIC_RELAXED);
+    do {
+        if (room > shim.header->size - start)
+            return NULL;
+    } while (!__atomic_compare_exchange_n(&shim.header->used, &start, start + room, true,
+                                          __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+    void *extent = map_part(start, size);
+    if (extent)
+        *offset = start;
+    return extent;
+}
+
+bool shim_area_attach(void)
+{
+    shim.process = &unlisted;
+    const char *setting = getenv(AREA_VARIABLE);
+    if (!setting || sscanf(setting, "%63s %63s", link_path, file_name) != 2)
+        return false;
+    area_header *header = map_part(0, sizeof *header);
+    if (!header || header->layout != AREA_LAYOUT)
+        return false;
+    shim.header = header;
+    shim.settings = header->settings;
+    return true;
+}
+
+void shim_area_join(void)
+{
+    area_process *parent = shim.process;
+    uint32_t index = __atomic_fetch_add(&shim.header->processes, 1, __ATOMIC_RELAXED);
+    area_process *own =
+        index < shim.header->process_limit ? map_part(area_slot_offset(index), sizeof *own) : NULL;
+    if (!own) {
+        __atomic_fetch_add(&shim.header->lost, 1, __ATOMIC_RELAXED);
+        own = &unlisted;
+        own->kept_count = 0;
+    }
+    own->pid = shim.pid;
+    own->parent = getppid();
+    own->is_forked = shim.is_forked;
+    if (shim.is_forked) {
+        own->command_size = parent->command_size;
+        memmove(own->command, parent->command, sizeof own->command);
+    }
+    shim.process = own;
+    if (parent != &unlisted)
+        munmap(parent, sizeof *parent);
+    if (store_pages)
+        munmap(store_pages, store_pages_size);
+    store_pages = NULL;
+    chunk_count = records_left = 0;
+}
+
+void *shim_area_recording(void)
+{
+    return map_part(shim.settings.recording, RECORD_REGION_BYTES);
+}
+
+void shim_area_describe(int count, char **arguments)
+{
+    area_process *own = shim.process;
+    size_t used = 0;
+    for (int i = 0; i < count && used < sizeof own->command; i++) {
+        size_t length = strnlen(arguments[i], sizeof own->command - used - 1);
+        memcpy(own->command + used, arguments[i], length);
+        own->command[used + length] = '\0';
+        used += length + 1;
+    }
+    own->command_size = (uint32_t)used;
+}
+
+memsys_thread *memsys_threads_map(size_t count)
+{
+    while (records_left < count && chunk_count < AREA_CHUNKS) {
+        size_t records = area_chunk_records(chunk_count);
+        memsys_thread *chunk =
+            map_extent(records * sizeof *chunk, &shim.process->chunks[chunk_count]);
+        if (!chunk)
+            break;
+        chunk_count++;
+        next_record = chunk;
+        records_left = records;
+    }
+    if (records_left < count) {
+        shim.process->lacked_room = true;
+        return memsys_pages_map(count * sizeof(memsys_thread));
+    }
+    records_left -= count;
+    next_record += count;
+    return next_record - count;
+}
+
+/* Room for about 50 million live blocks, but most of a limited address space is the program's. */
+void *memsys_store_map(size_t *size, bool *shared)
+{
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &limit);
+    *shared = true;
+    for (*size = (size_t)4 << 30; *size >= SMALLEST_STORE; *size /= 2) {
+        if (*size <= limit.rlim_cur / STORE_SHARE_OF_LIMIT &&
+            (store_pages = map_extent(*size, &shim.process->store))) {
+            shim.process->store_size = store_pages_size = *size;
+            return store_pages;
+        }
+    }
+    shim.process->lacked_room = true;
+    return NULL;
+}

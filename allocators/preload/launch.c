@@ -1,0 +1,161 @@
+/* Notes each program that is started, so that the harness can name those that the shim did not get
+ * into. Nothing about the call changes. A child of vfork runs this, so it only writes to the area.
+ */
+#include "preload/shim.h"
+
+#include <alloca.h>
+#include <dlfcn.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <unistd.h>
+
+#define LAUNCHERS(X) X(execve) X(execvpe) X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp)
+
+static struct {
+#define X(name) __typeof__(name) *name;
+    LAUNCHERS(X)
+#undef X
+} next;
+
+void shim_launch_prepare(void)
+{
+#define X(name) next.name = (__typeof__(name) *)dlsym(RTLD_NEXT, #name);
+    LAUNCHERS(X)
+#undef X
+}
+
+static uint32_t processes_so_far(void)
+{
+    shim_current_route();
+    return shim.header ? __atomic_load_n(&shim.header->processes, __ATOMIC_RELAXED) : 0;
+}
+
+/* Returns the note's number, for `failed`. */
+static uint32_t note(pid_t pid, uint32_t processes_before, const char *program)
+{
+    if (!shim.header)
+        return AREA_MAX_LAUNCHES;
+    uint32_t index = __atomic_fetch_add(&shim.header->launches, 1, __ATOMIC_RELAXED);
+    if (index >= AREA_MAX_LAUNCHES)
+        return index;
+    area_launch *launch = &shim.header->launch[index];
+    size_t size = program ? strlen(program) + 1 : 0;
+    size_t skipped = size > sizeof launch->program ? size - sizeof launch->program : 0;
+    launch->program[0] = '\0';
+    if (program)
+        memcpy(launch->program, program + skipped, size - skipped);
+    if (skipped)
+        memset(launch->program, '.', 3);
+    launch->processes_before = processes_before;
+    __atomic_store_n(&launch->pid, pid, __ATOMIC_RELEASE);
+    return index;
+}
+
+static uint32_t note_exec(const char *program)
+{
+    return note(getpid(), processes_so_far(), program);
+}
+
+/* A search of PATH fails many times, so the note's place is given back if it is the last. */
+static int failed(uint32_t index, int result)
+{
+    if (index < AREA_MAX_LAUNCHES) {
+        __atomic_store_n(&shim.header->launch[index].pid, 0, __ATOMIC_RELAXED);
+        uint32_t last = index + 1;
+        __atomic_compare_exchange_n(&shim.header->launches, &last, index, false, __ATOMIC_RELEASE,
+                                    __ATOMIC_RELAXED);
+    }
+    return result;
+}
+
+static int exec_path(const char *path, char *const arguments[], char *const environment[])
+{
+    uint32_t index = note_exec(path);
+    return failed(index, next.execve(path, arguments, environment));
+}
+
+static int exec_search(const char *file, char *const arguments[], char *const environment[])
+{
+    uint32_t index = note_exec(file);
+    return failed(index, next.execvpe(file, arguments, environment));
+}
+
+SHIM_EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
+{
+    return exec_path(path, arguments, environment);
+}
+
+SHIM_EXPORT int execv(const char *path, char *const arguments[])
+{
+    return exec_path(path, arguments, environ);
+}
+
+SHIM_EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[])
+{
+    return exec_search(file, arguments, environment);
+}
+
+SHIM_EXPORT int execvp(const char *file, char *const arguments[])
+{
+    return exec_search(file, arguments, environ);
+}
+
+SHIM_EXPORT int fexecve(int descriptor, char *const arguments[], char *const environment[])
+{
+    uint32_t index = note_exec(arguments[0]);
+    return failed(index, next.fexecve(descriptor, arguments, environment));
+}
+
+SHIM_EXPORT int execveat(int folder, const char *path, char *const arguments[],
+                         char *const environment[], int flags)
+{
+    uint32_t index = note_exec(*path ? path : arguments[0]);
+    return failed(index, next.execveat(folder, path, arguments, environment, flags));
+}
+
+static int exec_listed(__typeof__(exec_path) *exec, const char *file, const char *first,
+                       va_list rest, bool has_environment)
+{
+    size_t count = 0;
+    va_list counted;
+    va_copy(counted, rest);
+    for (const char *word = first; word; word = va_arg(counted, const char *))
+        count++;
+    va_end(counted);
+    char **arguments = alloca((count + 1) * sizeof *arguments);
+    arguments[0] = (char *)first;
+    for (size_t i = 1; i <= count; i++)
+        arguments[i] = va_arg(rest, char *);
+    return exec(file, arguments, has_environment ? va_arg(rest, char **) : environ);
+}
+
+#define LISTED(name, exec, has_environment)                                                        \
+    SHIM_EXPORT int name(const char *file, const char *first, ...)                                 \
+    {                                                                                              \
+        va_list rest;                                                                              \
+        va_start(rest, first);                                                                     \
+        int result = exec_listed(exec, file, first, rest, has_environment);                        \
+        va_end(rest);                                                                              \
+        return result;                                                                             \
+    }
+
+LISTED(execl, exec_path, false)
+LISTED(execle, exec_path, true)
+LISTED(execlp, exec_search, false)
+
+#define SPAWNING(name)                                                                             \
+    SHIM_EXPORT int name(                                                                          \
+        pid_t *result, const char *file, const posix_spawn_file_actions_t *actions,                \
+        const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])   \
+    {                                                                                              \
+        uint32_t before = processes_so_far();                                                      \
+        pid_t unwanted;                                                                            \
+        pid_t *child = result ? result : &unwanted;                                                \
+        int error = next.name(child, file, actions, attributes, arguments, environment);           \
+        if (!error)                                                                                \
+            note(*child, before, file);                                                            \
+        return error;                                                                              \
+    }
+
+SPAWNING(posix_spawn)
+SPAWNING(posix_spawnp)

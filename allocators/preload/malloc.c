@@ -1,0 +1,144 @@
+/* The malloc family, with glibc's conventions on every backend. reallocarray, strdup and the like
+ * are not here, because glibc's call these. */
+#include "preload/shim.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* The first is older than glibc's headers, and the others newer. */
+void cfree(void *block);
+void free_sized(void *block, size_t size);
+void free_aligned_sized(void *block, size_t alignment, size_t size);
+
+static inline bool is_fast(void)
+{
+    return MEMSYS_LIKELY(__atomic_load_n(&shim_gate.route, __ATOMIC_RELAXED) == SHIM_FAST);
+}
+
+static void *fail(int error)
+{
+    errno = error;
+    return NULL;
+}
+
+MEMSYS_ALWAYS_INLINE void *allocate(size_t size)
+{
+    return is_fast() ? memsys_inline_alloc(size) : shim_alloc(size, 0, false);
+}
+
+MEMSYS_ALWAYS_INLINE void release(void *block)
+{
+    if (MEMSYS_LIKELY(shim_frees_fast(block)))
+        memsys_inline_free(block, 0);
+    else if (block)
+        shim_free(block);
+}
+
+SHIM_EXPORT void *malloc(size_t size)
+{
+    return allocate(size);
+}
+
+SHIM_EXPORT void free(void *block)
+{
+    release(block);
+}
+
+SHIM_EXPORT void cfree(void *block)
+{
+    release(block);
+}
+
+SHIM_EXPORT void free_sized(void *block, size_t size)
+{
+    (void)size;
+    release(block);
+}
+
+SHIM_EXPORT void free_aligned_sized(void *block, size_t alignment, size_t size)
+{
+    (void)alignment;
+    (void)size;
+    release(block);
+}
+
+SHIM_EXPORT void *calloc(size_t count, size_t size)
+{
+    if (is_fast())
+        return memsys_alloc_zeroed(count, size);
+    size_t total;
+    return shim_alloc(__builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total, 0, true);
+}
+
+SHIM_EXPORT void *realloc(void *block, size_t size)
+{
+    if (!block)
+        return allocate(size);
+    if (size == 0) {
+        release(block);
+        return NULL;
+    }
+    return shim_frees_fast(block) ? memsys_realloc(block, 0, size) : shim_resize(block, size);
+}
+
+SHIM_EXPORT size_t malloc_usable_size(void *block)
+{
+    if (!block)
+        return 0;
+    return shim_frees_fast(block) ? shim.backend->plain.usable_size(block)
+                                  : shim_usable_size(block);
+}
+
+static bool is_power_of_two(size_t value)
+{
+    return value != 0 && (value & (value - 1)) == 0;
+}
+
+/* Rounds the alignment up to a power of two. */
+static void *allocate_aligned(size_t alignment, size_t size)
+{
+    if (alignment > SIZE_MAX / 2 + 1)
+        return fail(EINVAL);
+    alignment =
+        alignment < sizeof(void *) ? sizeof(void *) : (size_t)1 << memsys_size_bucket(alignment);
+    void *block =
+        is_fast() ? memsys_alloc_aligned(alignment, size) : shim_alloc(size, alignment, false);
+    return block ? block : fail(ENOMEM);
+}
+
+SHIM_EXPORT void *memalign(size_t alignment, size_t size)
+{
+    return allocate_aligned(alignment, size);
+}
+
+SHIM_EXPORT void *aligned_alloc(size_t alignment, size_t size)
+{
+    /* Before 2.38 it is another name for memalign. */
+    if (__GLIBC_PREREQ(2, 38) && !is_power_of_two(alignment))
+        return fail(EINVAL);
+    return allocate_aligned(alignment, size);
+}
+
+SHIM_EXPORT int posix_memalign(void **result, size_t alignment, size_t size)
+{
+    if (!is_power_of_two(alignment) || alignment < sizeof(void *))
+        return EINVAL;
+    void *block = allocate_aligned(alignment, size);
+    if (!block)
+        return ENOMEM;
+    *result = block;
+    return 0;
+}
+
+SHIM_EXPORT void *valloc(size_t size)
+{
+    return allocate_aligned((size_t)getpagesize(), size);
+}
+
+SHIM_EXPORT void *pvalloc(size_t size)
+{
+    size_t page = (size_t)getpagesize();
+    return allocate_aligned(page, size > SIZE_MAX - page ? size : (size + page - 1) & ~(page - 1));
+}

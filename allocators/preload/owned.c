@@ -1,0 +1,84 @@
+/* A forked child is charged only for its own blocks. Were its free of an inherited block counted,
+ * it would hide a leak. So the child keeps a bit for each address at which it has allocated. */
+#include "preload/shim.h"
+
+#include <errno.h>
+#include <sys/single_threaded.h>
+
+enum {
+    GRAIN_BITS = 3, /* no two blocks start within 8 bytes */
+    LEAF_BITS = 30,
+    ADDRESS_BITS = 48,
+    LEAF_SIZE = 1 << (LEAF_BITS - GRAIN_BITS - 3),
+    LEAVES = 1 << (ADDRESS_BITS - LEAF_BITS)
+};
+
+static uint64_t *leaves[LEAVES];
+static bool has_leaves;
+
+void shim_owned_reset(void)
+{
+    for (size_t i = 0; has_leaves && i < LEAVES; i++) {
+        if (leaves[i]) {
+            memsys_pages_unmap(leaves[i], LEAF_SIZE);
+            leaves[i] = NULL;
+        }
+    }
+    has_leaves = false;
+}
+
+static uint64_t **leaf_of(const void *block)
+{
+    return &leaves[((uintptr_t)block >> LEAF_BITS) % LEAVES];
+}
+
+static uint64_t *word_of(uint64_t *leaf, const void *block)
+{
+    return &leaf[((uintptr_t)block >> GRAIN_BITS) / 64 % (LEAF_SIZE / sizeof *leaf)];
+}
+
+static uint64_t bit_of(const void *block)
+{
+    return UINT64_C(1) << ((uintptr_t)block >> GRAIN_BITS) % 64;
+}
+
+static uint64_t *add_leaf(uint64_t **place)
+{
+    int saved_errno = errno;
+    uint64_t *leaf = memsys_pages_map(LEAF_SIZE);
+    errno = saved_errno;
+    if (!leaf) {
+        shim.process->lacked_room = true;
+        return NULL;
+    }
+    __atomic_store_n(&has_leaves, true, __ATOMIC_RELAXED);
+    uint64_t *earlier = NULL;
+    if (__atomic_compare_exchange_n(place, &earlier, leaf, false, __ATOMIC_ACQ_REL,
+                                    __ATOMIC_ACQUIRE))
+        return leaf;
+    memsys_pages_unmap(leaf, LEAF_SIZE);
+    return earlier;
+}
+
+void shim_owned_add(const void *block)
+{
+    uint64_t *leaf = __atomic_load_n(leaf_of(block), __ATOMIC_ACQUIRE);
+    if (!leaf && !(leaf = add_leaf(leaf_of(block))))
+        return;
+    if (__libc_single_threaded)
+        *word_of(leaf, block) |= bit_of(block);
+    else
+        __atomic_fetch_or(word_of(leaf, block), bit_of(block), __ATOMIC_RELAXED);
+}
+
+bool shim_owned_remove(const void *block)
+{
+    uint64_t *leaf = __atomic_load_n(leaf_of(block), __ATOMIC_ACQUIRE);
+    if (!leaf || !(__atomic_load_n(word_of(leaf, block), __ATOMIC_RELAXED) & bit_of(block)))
+        return false;
+    if (__libc_single_threaded)
+        *word_of(leaf, block) &= ~bit_of(block);
+    else
+        __atomic_fetch_and(word_of(leaf, block), ~bit_of(block), __ATOMIC_RELAXED);
+    return true;
+}

@@ -1,0 +1,30 @@
+/* Blocks that the shim causes are never the program's, so they come from here and are not counted.
+ * They are few and last, so a free gives nothing back, and no lock is needed. */
+#include "preload/shim.h"
+
+enum { ALIGNMENT = 16 };
+
+char shim_private_memory[SHIM_PRIVATE_SIZE] __attribute__((aligned(ALIGNMENT)));
+static size_t used;
+
+void *shim_private_alloc(size_t alignment, size_t size)
+{
+    if (size >= SHIM_PRIVATE_SIZE || alignment >= SHIM_PRIVATE_SIZE)
+        return NULL;
+    alignment = alignment < ALIGNMENT ? ALIGNMENT : alignment;
+    size_t room = sizeof size + alignment + size;
+    size_t start = __atomic_fetch_add(&used, room, __ATOMIC_RELAXED);
+    if (start + room > SHIM_PRIVATE_SIZE)
+        return NULL;
+    char *block = shim_private_memory + start + sizeof size;
+    block += -(uintptr_t)block & (alignment - 1);
+    memcpy(block - sizeof size, &size, sizeof size);
+    return block;
+}
+
+size_t shim_private_size(const void *block)
+{
+    size_t size;
+    memcpy(&size, (const char *)block - sizeof size, sizeof size);
+    return size;
+}

@@ -1,0 +1,160 @@
+/* The calls that cannot take the library's hot path alone. */
+#include "memsys/path.h"
+#include "preload/record.h"
+#include "preload/shim.h"
+#include "profile/recorder.h"
+
+MEMSYS_ALWAYS_INLINE shim_route route_now(void)
+{
+    shim_route route = __atomic_load_n(&shim_gate.route, __ATOMIC_ACQUIRE);
+    return MEMSYS_LIKELY(route != SHIM_UNDECIDED) ? route : shim_current_route();
+}
+
+static size_t backend_size(void *block)
+{
+    return memsys_usable_size(shim.backend, block);
+}
+
+/* One shared sum makes the peak exact, at a price that only --peak pays. */
+static void move_live_bytes(int64_t change)
+{
+    area_process *own = shim.process;
+    int64_t live = __atomic_add_fetch(&own->live_bytes, change, __ATOMIC_RELAXED);
+    int64_t peak = __atomic_load_n(&own->peak_bytes, __ATOMIC_RELAXED);
+    while (live > peak && !__atomic_compare_exchange_n(&own->peak_bytes, &peak, live, true,
+                                                       __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        continue;
+}
+
+static void *alloc_aside(size_t size, size_t alignment, bool zeroed)
+{
+    void *block = NULL;
+    if (alignment)
+        return shim.next_posix_memalign(&block, alignment, size) == 0 ? block : NULL;
+    return zeroed ? shim.next.calloc(1, size) : shim.next.malloc(size);
+}
+
+void *shim_alloc(size_t size, size_t alignment, bool zeroed)
+{
+    shim_route route = route_now();
+    if (route == SHIM_ASIDE)
+        return alloc_aside(size, alignment, zeroed);
+    bool has_backend = route == SHIM_FAST || route == SHIM_WATCHED;
+    if (MEMSYS_UNLIKELY(!has_backend || memsys_recorder_is_inside())) {
+        void *block = shim_private_alloc(alignment, size);
+        if (!block)
+            errno = ENOMEM;
+        if (block || !has_backend)
+            return block;
+    }
+
+    void *block;
+    /* Tracking takes the slow path anyway, and each frame less is less to unwind. */
+    if (alignment || zeroed || shim.is_prefixed || shim.settings.leaks)
+        block = alignment > PTRDIFF_MAX
+                    ? memsys_path_fail(ENOMEM)
+                    : memsys_path_alloc((memsys_request){.size = size,
+                                                         .alignment = alignment,
+                                                         .zeroed = zeroed,
+                                                         .unsized = shim.is_prefixed});
+    else
+        block = memsys_inline_alloc(size);
+    if (!block)
+        return NULL;
+    if (shim.is_forked)
+        shim_owned_add(block);
+    if (shim.settings.peak)
+        move_live_bytes((int64_t)backend_size(block));
+    if (shim.settings.recording)
+        record_alloc(block, size, alignment, zeroed);
+    return block;
+}
+
+/* Takes the block off the lists that it must leave before its address can be given out again.
+ * Returns false if this process did not allocate it. */
+static bool disown(void *block)
+{
+    if (shim.is_forked && !shim_owned_remove(block))
+        return false;
+    if (MEMSYS_UNLIKELY(__atomic_load_n(&shim.process->kept_count, __ATOMIC_RELAXED)))
+        shim_kept_remove(block);
+    return true;
+}
+
+static void free_inherited(void *block)
+{
+    __atomic_fetch_add(&shim.process->inherited_frees, 1, __ATOMIC_RELAXED);
+    if (shim.is_prefixed)
+        memsys_prefixed_free(shim.backend, block);
+    else
+        memsys_backend_free(shim.backend, block);
+}
+
+void shim_free(void *block)
+{
+    if (shim_is_private(block))
+        return;
+    shim_route route = route_now();
+    if (route == SHIM_PROBING) {
+        if (!shim.is_forked || shim_owned_remove(block))
+            shim_kept_add(block);
+    } else if (route == SHIM_ASIDE) {
+        shim.next.free(block);
+    } else if (route == SHIM_STARTING) {
+        return; /* no block of the backend's has passed through here yet */
+    } else if (!disown(block)) {
+        free_inherited(block);
+    } else {
+        if (shim.settings.peak)
+            move_live_bytes(-(int64_t)backend_size(block));
+        if (shim.settings.recording)
+            record_free(block);
+        if (shim.is_prefixed)
+            memsys_unsized_free(block);
+        else
+            memsys_inline_free(block, 0);
+    }
+}
+
+static void *copy_to(void *copy, size_t size, void *block)
+{
+    size_t old_size = shim_usable_size(block);
+    return copy ? memcpy(copy, block, old_size < size ? old_size : size) : NULL;
+}
+
+void *shim_resize(void *block, size_t size)
+{
+    shim_route route = route_now();
+    if (shim_is_private(block) || route == SHIM_PROBING) {
+        void *copy = shim_private_alloc(0, size);
+        return copy_to(copy ? copy : shim_alloc(size, 0, false), size, block);
+    }
+    if (route == SHIM_ASIDE || route == SHIM_STARTING)
+        return shim.next.realloc(block, size);
+
+    /* An inherited block stays the parent's, wherever it moves. */
+    bool is_own = disown(block);
+    size_t old_size = shim.settings.peak || shim.is_prefixed ? backend_size(block) : 0;
+    if (is_own && shim.settings.recording)
+        record_realloc_begin(block);
+    void *resized = memsys_path_resize(block, (memsys_request){.unsized = shim.is_prefixed}, size);
+    if (is_own && shim.settings.recording)
+        record_realloc_end(block, resized, size);
+    if (resized && shim.is_prefixed)
+        __atomic_fetch_add(&shim.process->bytes_carried, old_size < size ? old_size : size,
+                           __ATOMIC_RELAXED);
+    if (is_own && shim.is_forked)
+        shim_owned_add(resized ? resized : block);
+    if (is_own && resized && shim.settings.peak)
+        move_live_bytes((int64_t)(backend_size(resized) - old_size));
+    return resized;
+}
+
+size_t shim_usable_size(void *block)
+{
+    if (shim_is_private(block))
+        return shim_private_size(block);
+    shim_route route = route_now();
+    return route == SHIM_ASIDE || route == SHIM_STARTING ? shim.next.usable_size(block)
+                                                         : backend_size(block);
+}

@@ -1,0 +1,104 @@
+/* The preload shim: malloc for an unmodified program, on a memsys backend.
+ *
+ * C++'s new and delete are left to the program's own C++ runtime, which calls malloc and free once
+ * for each. So new handlers, bad_alloc and replaced operators work as they do without the shim.
+ */
+#ifndef MEMSYS_PRELOAD_SHIM_H
+#define MEMSYS_PRELOAD_SHIM_H
+
+#include "backends/backend.h"
+#include "preload/area.h"
+
+#define SHIM_EXPORT __attribute__((visibility("default")))
+#pragma GCC visibility push(hidden)
+
+/* Where a call goes. */
+typedef enum shim_route {
+    SHIM_UNDECIDED, /* a new process, or a forked child that has not noticed yet */
+    SHIM_FAST,      /* the library's hot path and nothing else */
+    SHIM_WATCHED,   /* something more must see each call */
+    SHIM_STARTING,  /* the calls are the shim's own */
+    SHIM_ASIDE,     /* to the allocator that the program has without the shim */
+    SHIM_PROBING    /* in the copy of the process that finds what libc keeps */
+} shim_route;
+
+#ifdef __x86_64__
+#define SHIM_PAGE 4096
+#else
+#define SHIM_PAGE AREA_UNIT
+#endif
+
+/* The kernel zeroes this page in a forked child. So the child notices at its first call, even if
+ * that comes before our fork handler or no handlers run, and never writes the parent's counters. */
+extern struct __attribute__((aligned(SHIM_PAGE))) shim_gate {
+    shim_route route;
+    uintptr_t fast_span; /* of the addresses that are freed on the fast route; otherwise 0 */
+} shim_gate;
+
+extern struct shim_state {
+    area_header *header;   /* NULL without a harness */
+    area_process *process; /* never NULL once started */
+    area_settings settings;
+    const memsys_backend *backend;
+    pid_t pid;
+    bool is_forked;
+    bool is_prefixed; /* the backend cannot tell a block's size, so a prefix holds it */
+    memsys_plain_functions next;
+    int (*next_posix_memalign)(void **block, size_t alignment, size_t size);
+} shim;
+
+/* start.c. The first starts the shim or notices a fork if need be. */
+shim_route shim_current_route(void);
+void shim_set_route(shim_route route);
+
+/* area.c */
+bool shim_area_attach(void);
+/* Gives this process a slot, or private memory in its place. */
+void shim_area_join(void);
+/* The recorder's region, or NULL. */
+void *shim_area_recording(void);
+void shim_area_describe(int count, char **arguments);
+
+/* private.c: blocks that the shim itself causes, mostly through the dynamic loader. */
+enum { SHIM_PRIVATE_SIZE = 4 << 20 };
+extern char shim_private_memory[SHIM_PRIVATE_SIZE];
+/* Zeroed, or NULL when there is no more room. */
+void *shim_private_alloc(size_t alignment, size_t size);
+size_t shim_private_size(const void *block);
+
+static inline bool shim_is_private(const void *block)
+{
+    return (uintptr_t)block - (uintptr_t)shim_private_memory < SHIM_PRIVATE_SIZE;
+}
+
+/* One comparison: the route is the fast one, and the block is not private. */
+static inline bool shim_frees_fast(const void *block)
+{
+    return (uintptr_t)block - (uintptr_t)shim_private_memory - SHIM_PRIVATE_SIZE <
+           __atomic_load_n(&shim_gate.fast_span, __ATOMIC_RELAXED);
+}
+
+/* routes.c: every route but the fast one. An alignment is 0 or a power of two. */
+void *shim_alloc(size_t size, size_t alignment, bool zeroed);
+void shim_free(void *block);
+/* The block is not NULL and the size is not 0. */
+void *shim_resize(void *block, size_t size);
+size_t shim_usable_size(void *block);
+
+/* owned.c: which blocks a forked child has allocated itself. */
+void shim_owned_reset(void);
+void shim_owned_add(const void *block);
+/* Returns whether it was there. */
+bool shim_owned_remove(const void *block);
+
+/* ending.c */
+void shim_ending_prepare(void);
+void shim_kept_add(void *block);
+void shim_kept_remove(const void *block);
+
+/* launch.c */
+void shim_launch_prepare(void);
+
+#pragma GCC visibility pop
+
+#endif

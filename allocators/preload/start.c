@@ -1,0 +1,200 @@
+/* How a process comes under the shim: at its start, or by a fork.
+ *
+ * The shim starts at the first call or in its constructor, whichever is first. Creating a thread
+ * allocates, so the process has only one at that point. */
+#include "memsys/barrier.h"
+#include "memsys/profile.h"
+#include "preload/record.h"
+#include "preload/shim.h"
+#include "profile/recorder.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+extern void *__libc_stack_end;
+
+struct shim_gate shim_gate;
+struct shim_state shim;
+
+/* The linker sends the library's calls here. MEMSYS_DEBUG and the like are meant for the program's
+ * own memsys, if it has one. And the shim never swaps under threads, so it needs no barrier. */
+char *__wrap_secure_getenv(const char *name);
+bool __wrap_memsys_barrier_available(void);
+
+char *__wrap_secure_getenv(const char *name)
+{
+    (void)name;
+    return NULL;
+}
+
+bool __wrap_memsys_barrier_available(void)
+{
+    return true;
+}
+
+void shim_set_route(shim_route route)
+{
+    __atomic_store_n(&shim_gate.fast_span, route == SHIM_FAST ? -(uintptr_t)SHIM_PRIVATE_SIZE : 0,
+                     __ATOMIC_RELAXED);
+    __atomic_store_n(&shim_gate.route, route, __ATOMIC_RELEASE);
+}
+
+/* A program's preinit functions run before libc has set these, and our dlopen would then set them
+ * from nothing. The kernel left the argument count, the arguments and the environment here. */
+static void set_up_libc_early(void)
+{
+    char **arguments = (char **)__libc_stack_end + 1;
+    environ = arguments + *(long *)__libc_stack_end + 1;
+    if (arguments[0]) {
+        char *slash = strrchr(arguments[0], '/');
+        program_invocation_name = arguments[0];
+        program_invocation_short_name = slash ? slash + 1 : arguments[0];
+    }
+}
+
+static void find_next_allocator(void)
+{
+    shim.next.malloc = (void *(*)(size_t))dlsym(RTLD_NEXT, "malloc");
+    shim.next.calloc = (void *(*)(size_t, size_t))dlsym(RTLD_NEXT, "calloc");
+    shim.next.realloc = (void *(*)(void *, size_t))dlsym(RTLD_NEXT, "realloc");
+    shim.next.free = (void (*)(void *))dlsym(RTLD_NEXT, "free");
+    shim.next.usable_size = (size_t(*)(void *))dlsym(RTLD_NEXT, "malloc_usable_size");
+    shim.next_posix_memalign = (int (*)(void **, size_t, size_t))dlsym(RTLD_NEXT, "posix_memalign");
+}
+
+static bool same_file(const void *one, const void *other)
+{
+    struct dl_find_object first, second;
+    return _dl_find_object((void *)one, &first) == 0 &&
+           _dl_find_object((void *)other, &second) == 0 &&
+           first.dlfo_link_map == second.dlfo_link_map;
+}
+
+/* The file other than glibc and the shim that defines malloc, or NULL. Such a library keeps its
+ * own new, strdup and so on, whose blocks our free must never be given. */
+static const char *own_allocator(void)
+{
+    Dl_info info;
+    void *found = NULL;
+    void *first = dlsym(RTLD_DEFAULT, "malloc");
+    /* A program that is not position-independent has an undefined symbol with an address. */
+    if (!same_file(first, &shim) && dladdr1(first, &info, &found, RTLD_DL_SYMENT) && found &&
+        ((const ElfW(Sym) *)found)->st_shndx != SHN_UNDEF)
+        return info.dli_fname;
+    if (!same_file((void *)shim.next.malloc, dlsym(RTLD_NEXT, "gnu_get_libc_version")) &&
+        dladdr((void *)shim.next.malloc, &info))
+        return info.dli_fname;
+    return NULL;
+}
+
+static bool start_library(void)
+{
+    const area_settings *settings = &shim.settings;
+    /* Loaded as the backend's dependency, libstdc++ would bind to the backend's new and delete,
+     * and a plug-in that uses it later would go round the shim. */
+    if (settings->needs_libstdcxx && !dlopen("libstdc++.so.6", RTLD_NOW | RTLD_LOCAL))
+        dlerror();
+    if (memsys_backend_open(settings->backend, &shim.backend) != MEMSYS_OK ||
+        memsys_set_backend(shim.backend) != MEMSYS_OK)
+        return false;
+    shim.is_prefixed = !shim.backend->plain.usable_size;
+    if (settings->stats)
+        memsys_stats_enable();
+    memsys_thread_leave(memsys_thread_enter());
+    return (!settings->leaks || memsys_track_start() == MEMSYS_OK) &&
+           (!settings->sample_bytes ||
+            memsys_profile_start_bytes(settings->sample_bytes) == MEMSYS_OK) &&
+           (settings->sample_rate == 0 || memsys_profile_start(settings->sample_rate) == MEMSYS_OK);
+}
+
+static shim_route begin_counting(void)
+{
+    const area_settings *settings = &shim.settings;
+    shim.process->first_serial = memsys_own_thread()->serial;
+    shim.process->standing = AREA_COUNTED;
+    bool is_watched = settings->peak || settings->leaks || settings->sample_bytes ||
+                      settings->sample_rate != 0 || shim.is_forked || shim.is_prefixed ||
+                      settings->recording;
+    return is_watched ? SHIM_WATCHED : SHIM_FAST;
+}
+
+static shim_route step_aside(area_standing standing, const char *detail)
+{
+    snprintf(shim.process->detail, sizeof shim.process->detail, "%s", detail);
+    shim.process->standing = standing;
+    shim.backend = NULL;
+    return SHIM_ASIDE;
+}
+
+static void notice_fork(void)
+{
+    if (shim.pid != getpid()) /* for a kernel that does not wipe the gate */
+        shim_set_route(SHIM_UNDECIDED);
+    shim_current_route();
+}
+
+static shim_route start(void)
+{
+    if (!environ)
+        set_up_libc_early();
+    find_next_allocator();
+    shim_launch_prepare();
+    if (!shim_area_attach())
+        return SHIM_ASIDE;
+    shim_area_join();
+    shim_area_describe(1, &program_invocation_name);
+    const char *file = own_allocator();
+    if (file)
+        return step_aside(AREA_OWN_ALLOCATOR, file);
+    madvise(&shim_gate, sizeof shim_gate, MADV_WIPEONFORK);
+    pthread_atfork(NULL, NULL, notice_fork); /* before the library's, which writes to records */
+    if (!start_library())
+        return step_aside(AREA_FAILED, memsys_last_error());
+    if (shim.settings.recording) {
+        void *region = shim_area_recording();
+        if (!region)
+            return step_aside(AREA_FAILED, "it has no room to record; raise the limit (ulimit -v)");
+        record_attach(region);
+    }
+    return begin_counting();
+}
+
+static shim_route start_in_child(void)
+{
+    if (!shim.backend)
+        return SHIM_ASIDE;
+    shim.is_forked = true;
+    memsys_recorder_notice_fork();
+    shim_area_join();
+    shim_owned_reset();
+    memsys_threads_restart();
+    return begin_counting();
+}
+
+shim_route shim_current_route(void)
+{
+    shim_route route = __atomic_load_n(&shim_gate.route, __ATOMIC_ACQUIRE);
+    if (route != SHIM_UNDECIDED)
+        return route;
+    int saved_errno = errno;
+    bool is_child = shim.pid != 0;
+    shim.pid = getpid();
+    shim_set_route(SHIM_STARTING);
+    route = is_child ? start_in_child() : start();
+    shim_set_route(route);
+    errno = saved_errno;
+    return route;
+}
+
+/* glibc passes a constructor the arguments of main. */
+__attribute__((constructor)) static void construct(int count, char **arguments)
+{
+    shim_current_route();
+    shim_area_describe(count, arguments);
+    shim_ending_prepare();
+}

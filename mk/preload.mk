@@ -1,0 +1,32 @@
+# The preload shim, and the programs that its tests run. None of them is ever sanitized: the shim
+# goes into other people's programs, and a sanitizer would bring its own malloc.
+
+SHIM := $(BUILD)/lib/memsys/libmemsys-preload.so
+INSTALL_PRIVATE += $(SHIM)
+all: $(SHIM)
+
+UNSANITIZED = $(CC) $(filter-out $(FEATURE_FLAGS),$(PROJECT_FLAGS)) $(WARNINGS) $(CODE_FLAGS) \
+	$(CPPFLAGS) $(CFLAGS)
+shim_objects = $(patsubst %.c,$(BUILD)/obj/shim/%.o,$(1))
+
+$(BUILD)/obj/shim/%.o: %.c $(BUILD)/flags
+	mkdir -p $(@D)
+	$(UNSANITIZED) -fno-builtin-malloc -fno-builtin-calloc -MMD -MP -c -o $@ $<
+
+# The shim needs the library plain and with its stats.
+ifeq ($(SANITIZE)$(FEATURE_FLAGS),)
+SHIM_LIBRARY := $(STATIC_LIBRARY)
+else
+SHIM_LIBRARY := $(BUILD)/obj/shim/libmemsys.a
+$(SHIM_LIBRARY): $(call shim_objects,$(LIBRARY_SOURCES))
+	rm -f $@
+	$(AR) qcs $@ $^
+endif
+
+# What the shim defines takes the place of the archive's member. The library's names stay inside,
+# or they would displace those of a program that uses memsys itself.
+$(SHIM): $(call shim_objects,$(wildcard allocators/preload/*.c)) $(SHIM_LIBRARY)
+	mkdir -p $(@D)
+	$(CC) -pthread $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,nodelete,-z,defs,--exclude-libs,ALL \
+		-Wl,--wrap=secure_getenv,--wrap=memsys_barrier_available -o $@.new $^
+	mv $@.new $@
