@@ -74,7 +74,7 @@ expect_sites() {
     strip -o stripped "$PROGRAMS/sites"
     run -1 ./stripped leaks
     lacks "$output" leak_table
-    contains "$(grep -o 'stripped+0x.*' <<<"$output" | cut -d+ -f2 | addr2line -e "$PROGRAMS/sites")" \
+    contains "$(grep -o 'stripped+0x.*' <<<"$output" | cut -d+ -f2 | addr2line -ie "$PROGRAMS/sites")" \
         "$(site table)"
     objcopy --only-keep-debug "$PROGRAMS/sites" stripped.debug
     objcopy --add-gnu-debuglink=stripped.debug stripped

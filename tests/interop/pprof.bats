@@ -38,3 +38,11 @@ pprof() {
     ./stripped all pprof stripped.pb.gz
     contains "$(pprof -top stripped.pb.gz)" ' stripped+0x'
 }
+
+@test "pprof opens the harness's profile, and agrees with its folded stacks" {
+    "$HARNESS" --allocator=system --workload=churn --threads=2 --rounds=1 --scale=0.1 \
+        --sample-bytes=4KiB --profile=churn.pb.gz --folded=churn.folded
+    run -0 pprof -top -unit=B churn.pb.gz
+    contains "$output" "of $(awk '{ sum += $NF } END { printf "%d", sum }' churn.folded)B total"
+    contains "$output" ' churn'
+}
