@@ -129,7 +129,7 @@ static void survey_checks(comparison *whole, const judgement *item, survey *seen
         whole->timings.all++;
         whole->timings.decided += binding_verdict(each) != VERDICT_INCONCLUSIVE;
         whole->timings.advice += each->advice;
-        seen->testable += !isnan(each->tolerance);
+        seen->testable += isnan(each->tolerance) ? 0 : 1;
         seen->other_cpu = each->advice ? item : seen->other_cpu;
         if (isnan(each->tolerance) &&
             (!seen->untested || fewer_rounds(item) < COMPARISON_FEWEST_ROUNDS))

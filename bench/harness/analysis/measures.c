@@ -2,6 +2,7 @@
  * allocator and mode as a whole. */
 #include "analysis/judging.h"
 
+#include "analysis/trust.h"
 #include "support/numbering.h"
 
 #include <math.h>
@@ -11,20 +12,12 @@
 #define FALSE_ALARM_RATE 0.01
 /* Each side of the interval; "same" is Schuirmann's two one-sided tests at this level. */
 #define EQUIVALENCE_LEVEL 0.05
-/* A sample that spent more of its time waiting for a CPU measured the neighbours. */
-#define MOST_LOST_CPU 0.1
 
 /* A logarithm for each of a cell's samples, in their order; NaN where there is none. */
 typedef struct timings {
     series logarithms;
     size_t usable, disturbed;
 } timings;
-
-static bool is_disturbed(const row *sample)
-{
-    return row_number(sample->lost_cpu_ns) >
-           MOST_LOST_CPU * row_number(sample->wall_ns) * row_number(sample->threads);
-}
 
 /* Time over that of the divisor's sample in the same round; without a divisor, time per op. */
 static timings timings_of(const cell *samples, const cell *divisor)
@@ -36,7 +29,7 @@ static timings timings_of(const cell *samples, const cell *divisor)
             other ? cells_value(other, divisor ? ROW_FIELD(wall_ns) : ROW_FIELD(ops)) : 0;
         double logarithm = log(cells_value(own, ROW_FIELD(wall_ns))) - log(below);
         bool measured = other && isfinite(logarithm);
-        bool disturbed = measured && (is_disturbed(own) || is_disturbed(other));
+        bool disturbed = measured && (trust_lost_cpu(own) || trust_lost_cpu(other));
         found.logarithms.values[i] = measured && !disturbed ? logarithm : (double)NAN;
         found.usable += measured && !disturbed;
         found.disturbed += disturbed;
@@ -137,8 +130,8 @@ static measurement peak_of(const cell *samples, size_t *measured)
     series peaks = {kept_alloc(samples->count, sizeof(double)), 0};
     for (size_t i = 0; i < samples->count; i++) {
         double peak = cells_value(samples->rows[i], ROW_FIELD(peak_rss_bytes));
-        *measured += !isnan(peak);
-        if (samples->first->threads == 1 || !is_disturbed(samples->rows[i]))
+        *measured += isnan(peak) ? 0 : 1;
+        if (samples->first->threads == 1 || !trust_lost_cpu(samples->rows[i]))
             peaks.values[peaks.count++] = peak;
     }
     return measure(peaks);

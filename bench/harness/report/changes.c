@@ -1,5 +1,6 @@
 #include "report/changes.h"
 
+#include "report/summary.h"
 #include "support/quantity.h"
 
 #include <inttypes.h>
@@ -144,6 +145,17 @@ static void write_cells(const page *to, const comparison *whole, bool every_cell
             kept_format("Not listed: %s. --all lists every cell.", text_join(left_out, ", ")));
 }
 
+void changes_write_failures(const page *to, const comparison *whole)
+{
+    table rows = new_table();
+    for (size_t i = 0; i < whole->overall_worse; i++)
+        add_lines(&rows, whole, &whole->overall[i]);
+    size_t missing = whole->rules.allow_missing ? 0 : whole->tally[VERDICT_MISSING];
+    for (size_t i = 0; i < whole->tally[VERDICT_WORSE] + missing; i++)
+        add_lines(&rows, whole, &whole->cells[i]);
+    summary_section(to, "What failed", &rows);
+}
+
 void changes_write(const page *to, const comparison *whole, bool every_cell)
 {
     const comparison_rules *rules = &whole->rules;
@@ -158,10 +170,7 @@ void changes_write(const page *to, const comparison *whole, bool every_cell)
     table rows = new_table();
     for (size_t i = 0; i < whole->overall_count && (every_cell || i < MOST_FAILURES_LISTED); i++)
         add_lines(&rows, whole, &whole->overall[i]);
-    if (!table_is_empty(&rows)) {
-        to->heading(to, "Each allocator and mode as a whole");
-        to->table(to, &rows);
-    }
+    summary_section(to, "Each allocator and mode as a whole", &rows);
     if (whole->notes.count > 0)
         to->heading(to, "Notes");
     for (size_t i = 0; i < whole->notes.count; i++)

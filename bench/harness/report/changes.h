@@ -10,6 +10,8 @@
 /* The tables and notes. Unless `every_cell`, those with nothing to say are only counted, and long
  * lists are cut, so that the whole fits a pull request's comment. */
 void changes_write(const page *to, const comparison *whole, bool every_cell);
+/* Only what fails the comparison, if anything does. */
+void changes_write_failures(const page *to, const comparison *whole);
 /* The outcome, and how many cells were really judged. */
 void changes_write_outcome(const page *to, const comparison *whole);
 const char *changes_outcome(const comparison *whole);

@@ -107,19 +107,41 @@ static bool list_folder(const char *folder, int depth, text_list *files, problem
     return listed;
 }
 
-bool results_read(text_list paths, results *read, problem *error)
+static bool list_files(text_list paths, text_list *files, problem *error)
 {
-    text_list files = {0};
     for (size_t i = 0; i < paths.count; i++) {
-        size_t before = files.count;
+        size_t before = files->count;
         if (text_equal(paths.items[i], "-") || !is_folder(paths.items[i], stat))
-            text_list_add(&files, paths.items[i]);
-        else if (!list_folder(paths.items[i], 0, &files, error))
+            text_list_add(files, paths.items[i]);
+        else if (!list_folder(paths.items[i], 0, files, error))
             return false;
-        if (files.count == before)
+        if (files->count == before)
             return problem_set(error, "the folder %s has no .csv file; put the results in it",
                                text_printable(paths.items[i]));
     }
+    return true;
+}
+
+void results_protect(text_list paths, const char *output)
+{
+    struct stat target, source;
+    text_list files = {0};
+    problem reported_on_reading;
+    if (!output || stat(output, &target) != 0 || !S_ISREG(target.st_mode) ||
+        !list_files(paths, &files, &reported_on_reading))
+        return;
+    for (size_t i = 0; i < files.count; i++)
+        if (stat(files.items[i], &source) == 0 && source.st_dev == target.st_dev &&
+            source.st_ino == target.st_ino)
+            give_up("%s holds the results that are to be read; write to another file",
+                    text_printable(output));
+}
+
+bool results_read(text_list paths, results *read, problem *error)
+{
+    text_list files = {0};
+    if (!list_files(paths, &files, error))
+        return false;
     collection all = {0};
     for (size_t i = 0; i < files.count; i++)
         if (!read_file(&all, files.items[i], error))
