@@ -65,17 +65,17 @@ static void add_group_key(key *name, const row *sample)
     key_add_number(name, sample->verify);
 }
 
-/* All that could go into a title. */
+/* All that could go into a title. The usual settings go without saying. */
 static text_list title_words(const row *sample)
 {
     text_list words = *sample->params ? text_split(sample->params, ':') : (text_list){0};
-    if (!isnan(sample->scale))
+    if (!isnan(sample->scale) && sample->scale != 1)
         text_list_add(&words, kept_format("scale=%.15g", sample->scale));
     if (sample->workload_version != NOT_MEASURED)
         text_list_add(&words, kept_format("version=%" PRId64, sample->workload_version));
-    if (*sample->timer)
+    if (*sample->timer && !text_equal(sample->timer, "internal"))
         text_list_add(&words, kept_format("timer=%s", sample->timer));
-    if (sample->verify != NOT_MEASURED)
+    if (sample->verify != NOT_MEASURED && sample->verify != 0)
         text_list_add(&words, kept_format("verify=%" PRId64, sample->verify));
     return words;
 }

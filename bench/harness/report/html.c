@@ -54,7 +54,12 @@ static void write_table(const page *to, const table *rows)
     fprintf(to->stream, "</tbody></table></div>%s\n", long_table ? "</details>" : "");
 }
 
+static void write_verbatim(const page *to, const char *text)
+{
+    fprintf(to->stream, "<pre>%s</pre>\n", markup_text(text));
+}
+
 page html_page(FILE *stream)
 {
-    return (page){stream, write_heading, write_paragraph, write_table};
+    return (page){stream, write_heading, write_paragraph, write_table, write_verbatim};
 }

@@ -31,6 +31,7 @@ static const char page_style[] =
     ".card strong{font-size:22px;font-weight:600}figure svg{display:block;overflow:visible}"
     "@media(max-width:520px){.across2 figure{overflow-x:auto}.across2 svg{min-width:440px}}"
     ".table{overflow-x:auto;width:fit-content;max-width:100%;margin:8px 0}"
+    "pre{overflow-x:auto;font-size:12px;padding:12px;background:var(--card);border-radius:10px}"
     "table{border-collapse:collapse;font-size:13px;font-variant-numeric:tabular-nums}"
     "th,td{padding:4px 12px;text-align:left;vertical-align:top}"
     "th{color:var(--faint);font-weight:600;padding-top:8px}td{border-top:1px solid var(--rule)}"

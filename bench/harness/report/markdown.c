@@ -70,10 +70,19 @@ static void write_table(const page *to, const table *rows)
     }
 }
 
+/* Indented, since no text can end such a block as it could a fence. */
+static void write_verbatim(const page *to, const char *text)
+{
+    text_list lines = text_split(text, '\n');
+    fputc('\n', to->stream);
+    for (size_t i = 0; i < lines.count; i++)
+        fprintf(to->stream, "    %s\n", text_printable(lines.items[i]));
+}
+
 page markdown_page(FILE *stream, const char *title)
 {
     fputs("## ", stream);
     write_text(stream, title, false);
     fputc('\n', stream);
-    return (page){stream, write_heading, write_paragraph, write_table};
+    return (page){stream, write_heading, write_paragraph, write_table, write_verbatim};
 }
