@@ -3,26 +3,30 @@
  * on every backend and external allocator.
  *
  * Creations and destructions are counted with stats off too, because they are a balance.
+ *
+ * The three frequent calls each have a short way, for a ready thread and a block without options,
+ * and leave the rest to a function that is not inlined.
  */
 #include "memsys/path.h"
 
 enum {
     NATURAL_ALIGNMENT = 16,
     KNOWN_FLAGS = MEMSYS_REF_ZEROED | MEMSYS_REF_RESIZABLE,
-    WRAPPED = 4
+    WRAPPED = 4,
+    BARE = 8
 };
 
 struct memsys_ref {
     int64_t count;
     char *data;
     size_t size;
+    uint8_t flags;
+    uint8_t alignment_shift; /* 0 for no padding */
+    memsys_tag tag;
     memsys_destructor *destructor;
     void *context;
     const memsys_allocator *allocator;
     char *data_block; /* of a resizable block; the data starts in it, after any padding */
-    memsys_tag tag;
-    uint8_t flags;
-    uint8_t alignment_shift; /* 0 for no padding */
 };
 
 _Static_assert(sizeof(memsys_ref) == MEMSYS_REF_HEADER_BYTES, "the size is documented");
@@ -102,7 +106,7 @@ static memsys_ref header_from(const memsys_ref_options *options, size_t size)
 }
 
 /* Allocates the header's block, and copies the header into it. */
-MEMSYS_ALWAYS_INLINE memsys_ref *place(const memsys_ref *header)
+static memsys_ref *place(const memsys_ref *header)
 {
     size_t size = header_block_size(header);
     memsys_ref *ref =
@@ -114,45 +118,59 @@ MEMSYS_ALWAYS_INLINE memsys_ref *place(const memsys_ref *header)
     return ref;
 }
 
-static memsys_ref *create_resizable(memsys_ref header)
+static memsys_ref *create_resizable(memsys_ref *header)
 {
-    size_t block_size = data_block_size(&header, header.size);
-    if (!(header.data_block = take_block(&header, block_size)))
+    size_t block_size = data_block_size(header, header->size);
+    if (!(header->data_block = take_block(header, block_size)))
         return NULL;
-    header.data = aligned(&header, header.data_block);
-    memsys_ref *ref = place(&header);
+    header->data = aligned(header, header->data_block);
+    memsys_ref *ref = place(header);
     if (!ref) {
-        return_block(&header, header.data_block, block_size);
+        return_block(header, header->data_block, block_size);
         errno = ENOMEM;
     }
     return ref;
 }
 
-MEMSYS_ALWAYS_INLINE memsys_ref *create(memsys_ref header)
+static const memsys_ref_options no_options;
+
+static __attribute__((noinline)) memsys_ref *create(size_t size, const memsys_ref_options *options)
 {
-    if (MEMSYS_UNLIKELY(is_too_large(&header, header.size)))
+    if (!are_valid(options))
+        return memsys_path_fail(EINVAL);
+    memsys_ref header = header_from(options, size);
+    if (is_too_large(&header, size))
         return memsys_path_fail(ENOMEM);
     memsys_ref *ref;
     if (header.flags & MEMSYS_REF_RESIZABLE)
-        ref = create_resizable(header);
+        ref = create_resizable(&header);
     else if ((ref = place(&header)))
         ref->data = aligned(&header, (char *)(ref + 1));
     if (ref && (header.flags & MEMSYS_REF_ZEROED))
-        memset(ref->data, 0, header.size);
+        memset(ref->data, 0, size);
     return ref;
 }
 
 memsys_ref *memsys_ref_create(size_t size, const memsys_ref_options *options)
 {
-    if (!options)
-        return create((memsys_ref){.count = 1, .size = size});
-    return are_valid(options) ? create(header_from(options, size)) : memsys_path_fail(EINVAL);
+    memsys_thread *thread = memsys_own_thread();
+    if (MEMSYS_UNLIKELY(options || size > PTRDIFF_MAX || !memsys_thread_is_ready(thread)))
+        return create(size, options ? options : &no_options);
+    memsys_ref *ref = memsys_inline_alloc(sizeof *ref + size);
+    if (MEMSYS_UNLIKELY(!ref))
+        return NULL;
+    /* With BARE set, nothing reads the other fields. */
+    ref->count = 1;
+    ref->data = (char *)(ref + 1);
+    ref->size = size;
+    ref->flags = BARE;
+    memsys_count(&thread->ledger.slow.refs_created);
+    return ref;
 }
 
 memsys_ref *memsys_ref_wrap(void *data, size_t size, const memsys_ref_options *options)
 {
-    static const memsys_ref_options defaults;
-    options = options ? options : &defaults;
+    options = options ? options : &no_options;
     if (!are_valid(options) || options->alignment || options->flags)
         return memsys_path_fail(EINVAL);
     memsys_ref header = header_from(options, size);
@@ -161,37 +179,101 @@ memsys_ref *memsys_ref_wrap(void *data, size_t size, const memsys_ref_options *o
     return place(&header);
 }
 
-void memsys_ref_acquire(memsys_ref *ref)
+/* A thread that holds a block of debug mode has been told of the switch. */
+static inline bool can_go_straight(const memsys_thread *thread, const memsys_ref *ref)
 {
-    if (!ref || (memsys_debugging() && !memsys_debug_is_live(ref, "acquire")))
-        return;
-    if (memsys_thread_has_stats())
-        COUNT(acquires);
+    return MEMSYS_LIKELY(ref && memsys_thread_is_ready(thread) &&
+                         !(thread->switches & MEMSYS_SWITCH_DEBUG));
+}
+
+static bool is_usable(memsys_ref *ref, const char *call)
+{
+    return ref && (!memsys_debugging() || memsys_debug_is_live(ref, call));
+}
+
+MEMSYS_ALWAYS_INLINE void acquire(memsys_thread *thread, memsys_ref *ref)
+{
+    if (MEMSYS_HAS_STATS && (thread->switches & MEMSYS_SWITCH_STATS))
+        memsys_count(&thread->ledger.slow.acquires);
     /* The caller's own reference keeps the block alive, so there is nothing to order. */
     __atomic_fetch_add(&ref->count, 1, __ATOMIC_RELAXED);
 }
 
+static __attribute__((noinline)) void acquire_slowly(memsys_ref *ref)
+{
+    if (!is_usable(ref, "acquire"))
+        return;
+    memsys_thread *thread = memsys_thread_enter();
+    acquire(thread, ref);
+    memsys_thread_leave(thread);
+}
+
+void memsys_ref_acquire(memsys_ref *ref)
+{
+    memsys_thread *thread = memsys_own_thread();
+    if (can_go_straight(thread, ref))
+        acquire(thread, ref);
+    else
+        acquire_slowly(ref);
+}
+
+/* Returns whether that was the last reference. The holder of the only one races with nobody, and
+ * needs no locked instruction. Either way it acquires what the others wrote before their releases.
+ */
+MEMSYS_ALWAYS_INLINE bool release(memsys_thread *thread, memsys_ref *ref)
+{
+    if (MEMSYS_HAS_STATS && (thread->switches & MEMSYS_SWITCH_STATS))
+        memsys_count(&thread->ledger.slow.releases);
+    return __atomic_load_n(&ref->count, __ATOMIC_ACQUIRE) == 1 ||
+           __atomic_sub_fetch(&ref->count, 1, __ATOMIC_ACQ_REL) == 0;
+}
+
+static __attribute__((noinline)) void free_bare(memsys_ref *ref)
+{
+    memsys_inline_free(ref, sizeof *ref + ref->size);
+}
+
+static __attribute__((noinline)) void destroy(memsys_ref *ref)
+{
+    if (ref->flags == BARE) {
+        free_bare(ref);
+    } else {
+        if (ref->destructor && !__atomic_load_n(&shut_down, __ATOMIC_RELAXED))
+            ref->destructor(ref->data, ref->size, ref->context);
+        if (ref->data_block)
+            return_block(ref, ref->data_block, data_block_size(ref, ref->size));
+        if (ref->allocator || ref->tag)
+            return_block(ref, ref, header_block_size(ref));
+        else
+            memsys_inline_free(ref, header_block_size(ref));
+    }
+    COUNT(refs_destroyed);
+}
+
+static __attribute__((noinline)) void release_slowly(memsys_ref *ref)
+{
+    if (!is_usable(ref, "release"))
+        return;
+    memsys_thread *thread = memsys_thread_enter();
+    bool last = release(thread, ref);
+    memsys_thread_leave(thread);
+    if (last)
+        destroy(ref);
+}
+
 void memsys_ref_release(memsys_ref *ref)
 {
-    if (!ref || (memsys_debugging() && !memsys_debug_is_live(ref, "release")))
-        return;
-    if (memsys_thread_has_stats())
-        COUNT(releases);
-    /* The holder of the only reference races with nobody, and needs no locked instruction. Either
-     * way it acquires what the other holders wrote before their releases. */
-    if (__atomic_load_n(&ref->count, __ATOMIC_ACQUIRE) != 1 &&
-        __atomic_sub_fetch(&ref->count, 1, __ATOMIC_ACQ_REL) != 0)
-        return;
-
-    if (ref->destructor && !__atomic_load_n(&shut_down, __ATOMIC_RELAXED))
-        ref->destructor(ref->data, ref->size, ref->context);
-    if (ref->data_block)
-        return_block(ref, ref->data_block, data_block_size(ref, ref->size));
-    if (ref->allocator || ref->tag)
-        return_block(ref, ref, header_block_size(ref));
-    else
-        memsys_inline_free(ref, header_block_size(ref));
-    COUNT(refs_destroyed);
+    memsys_thread *thread = memsys_own_thread();
+    if (!can_go_straight(thread, ref)) {
+        release_slowly(ref);
+    } else if (release(thread, ref)) {
+        if (MEMSYS_UNLIKELY(ref->flags != BARE)) {
+            destroy(ref);
+            return;
+        }
+        memsys_count(&thread->ledger.slow.refs_destroyed);
+        free_bare(ref);
+    }
 }
 
 void *memsys_ref_data(const memsys_ref *ref)
@@ -211,8 +293,7 @@ int64_t memsys_ref_count(const memsys_ref *ref)
 
 memsys_status memsys_ref_resize(memsys_ref *ref, size_t size)
 {
-    if (!ref || (memsys_debugging() && !memsys_debug_is_live(ref, "resize")) ||
-        !(ref->flags & MEMSYS_REF_RESIZABLE))
+    if (!is_usable(ref, "resize") || !(ref->flags & MEMSYS_REF_RESIZABLE))
         return memsys_fail(MEMSYS_INVALID_ARGUMENT,
                            "only a block created with MEMSYS_REF_RESIZABLE can be resized");
     size_t offset = (size_t)(ref->data - ref->data_block);
