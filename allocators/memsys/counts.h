@@ -7,8 +7,9 @@
 /* Each name is a field of memsys_stats too. */
 #define MEMSYS_COUNTERS(X)                                                                         \
     X(allocs)                                                                                      \
-    X(frees) X(reallocs) X(failed) X(bytes_allocated) X(bytes_freed) X(refs_created)               \
-        X(refs_destroyed) X(acquires) X(releases) X(objects)
+    X(frees)                                                                                       \
+    X(reallocs) X(failed) X(bytes_allocated) X(bytes_freed) X(refs_created) X(refs_destroyed)      \
+        X(acquires) X(releases) X(objects)
 
 typedef struct memsys_counts {
 #define X(name) uint64_t name;
@@ -24,7 +25,7 @@ typedef struct memsys_ledger {
     uint64_t alloc_base, free_base;
     uint64_t settled_allocated, settled_freed;
     uint64_t published; /* the live bytes that this record has added to the process's estimate */
-    memsys_counts slow; /* what the slow path counts; bytes are never here */
+    memsys_counts slow; /* what the slow path counts; bytes and references are never here */
 } memsys_ledger;
 
 struct memsys_thread;

@@ -3,33 +3,13 @@
  * on every backend and external allocator.
  *
  * Creations and destructions are counted with stats off too, because they are a balance.
- *
- * The three frequent calls each have a short way, for a ready thread and a block without options,
- * and leave the rest to a function that is not inlined.
  */
 #include "memsys/path.h"
 
-enum {
-    NATURAL_ALIGNMENT = 16,
-    KNOWN_FLAGS = MEMSYS_REF_ZEROED | MEMSYS_REF_RESIZABLE,
-    WRAPPED = 4,
-    BARE = 8
-};
-
-struct memsys_ref {
-    int64_t count;
-    char *data;
-    size_t size;
-    uint8_t flags;
-    uint8_t alignment_shift; /* 0 for no padding */
-    memsys_tag tag;
-    memsys_destructor *destructor;
-    void *context;
-    const memsys_allocator *allocator;
-    char *data_block; /* of a resizable block; the data starts in it, after any padding */
-};
+enum { NATURAL_ALIGNMENT = 16, KNOWN_FLAGS = MEMSYS_REF_ZEROED | MEMSYS_REF_RESIZABLE };
 
 _Static_assert(sizeof(memsys_ref) == MEMSYS_REF_HEADER_BYTES, "the size is documented");
+_Static_assert(offsetof(memsys_thread, refs) == sizeof(memsys_lane), "see memsys_ref_lane_of");
 
 static bool shut_down;
 
@@ -45,7 +25,7 @@ static char *aligned(const memsys_ref *ref, char *start)
 
 static size_t header_block_size(const memsys_ref *ref)
 {
-    return ref->flags & (WRAPPED | MEMSYS_REF_RESIZABLE)
+    return ref->flags & (MEMSYS_REF_WRAPPED | MEMSYS_REF_RESIZABLE)
                ? sizeof *ref
                : sizeof *ref + padding_of(ref) + ref->size;
 }
@@ -74,7 +54,7 @@ static void return_block(const memsys_ref *ref, void *block, size_t size)
 #define COUNT(field)                                                                               \
     do {                                                                                           \
         memsys_thread *thread = memsys_thread_enter();                                             \
-        memsys_count(&thread->ledger.slow.field);                                                  \
+        memsys_count(&thread->refs.field);                                                         \
         memsys_thread_leave(thread);                                                               \
     } while (0)
 
@@ -106,7 +86,7 @@ static memsys_ref header_from(const memsys_ref_options *options, size_t size)
 }
 
 /* Allocates the header's block, and copies the header into it. */
-static memsys_ref *place(const memsys_ref *header)
+MEMSYS_ALWAYS_INLINE memsys_ref *place(const memsys_ref *header)
 {
     size_t size = header_block_size(header);
     memsys_ref *ref =
@@ -134,8 +114,9 @@ static memsys_ref *create_resizable(memsys_ref *header)
 
 static const memsys_ref_options no_options;
 
-static __attribute__((noinline)) memsys_ref *create(size_t size, const memsys_ref_options *options)
+memsys_ref *memsys_ref_create_slowly(size_t size, const memsys_ref_options *options)
 {
+    options = options ? options : &no_options;
     if (!are_valid(options))
         return memsys_path_fail(EINVAL);
     memsys_ref header = header_from(options, size);
@@ -153,19 +134,7 @@ static __attribute__((noinline)) memsys_ref *create(size_t size, const memsys_re
 
 memsys_ref *memsys_ref_create(size_t size, const memsys_ref_options *options)
 {
-    memsys_thread *thread = memsys_own_thread();
-    if (MEMSYS_UNLIKELY(options || size > PTRDIFF_MAX || !memsys_thread_is_ready(thread)))
-        return create(size, options ? options : &no_options);
-    memsys_ref *ref = memsys_inline_alloc(sizeof *ref + size);
-    if (MEMSYS_UNLIKELY(!ref))
-        return NULL;
-    /* With BARE set, nothing reads the other fields. */
-    ref->count = 1;
-    ref->data = (char *)(ref + 1);
-    ref->size = size;
-    ref->flags = BARE;
-    memsys_count(&thread->ledger.slow.refs_created);
-    return ref;
+    return memsys_inline_ref_create(size, options);
 }
 
 memsys_ref *memsys_ref_wrap(void *data, size_t size, const memsys_ref_options *options)
@@ -175,15 +144,8 @@ memsys_ref *memsys_ref_wrap(void *data, size_t size, const memsys_ref_options *o
         return memsys_path_fail(EINVAL);
     memsys_ref header = header_from(options, size);
     header.data = data;
-    header.flags = WRAPPED;
+    header.flags = MEMSYS_REF_WRAPPED;
     return place(&header);
-}
-
-/* A thread that holds a block of debug mode has been told of the switch. */
-static inline bool can_go_straight(const memsys_thread *thread, const memsys_ref *ref)
-{
-    return MEMSYS_LIKELY(ref && memsys_thread_is_ready(thread) &&
-                         !(thread->switches & MEMSYS_SWITCH_DEBUG));
 }
 
 static bool is_usable(memsys_ref *ref, const char *call)
@@ -191,94 +153,53 @@ static bool is_usable(memsys_ref *ref, const char *call)
     return ref && (!memsys_debugging() || memsys_debug_is_live(ref, call));
 }
 
-MEMSYS_ALWAYS_INLINE void acquire(memsys_thread *thread, memsys_ref *ref)
-{
-    if (MEMSYS_HAS_STATS && (thread->switches & MEMSYS_SWITCH_STATS))
-        memsys_count(&thread->ledger.slow.acquires);
-    /* The caller's own reference keeps the block alive, so there is nothing to order. */
-    __atomic_fetch_add(&ref->count, 1, __ATOMIC_RELAXED);
-}
-
-static __attribute__((noinline)) void acquire_slowly(memsys_ref *ref)
+void memsys_ref_acquire_slowly(memsys_ref *ref)
 {
     if (!is_usable(ref, "acquire"))
         return;
-    memsys_thread *thread = memsys_thread_enter();
-    acquire(thread, ref);
-    memsys_thread_leave(thread);
+    if (memsys_thread_has_stats())
+        COUNT(acquires);
+    memsys_ref_raise(ref);
+}
+
+void memsys_ref_destroy(memsys_ref *ref)
+{
+    if (ref->flags == MEMSYS_REF_BARE)
+        *ref = (memsys_ref){.size = ref->size};
+    if (ref->destructor && !__atomic_load_n(&shut_down, __ATOMIC_RELAXED))
+        ref->destructor(ref->data, ref->size, ref->context);
+    if (ref->data_block)
+        return_block(ref, ref->data_block, data_block_size(ref, ref->size));
+    if (ref->allocator || ref->tag)
+        return_block(ref, ref, header_block_size(ref));
+    else
+        memsys_inline_free(ref, header_block_size(ref));
+    COUNT(refs_destroyed);
+}
+
+void memsys_ref_release_slowly(memsys_ref *ref)
+{
+    if (!is_usable(ref, "release"))
+        return;
+    if (memsys_thread_has_stats())
+        COUNT(releases);
+    if (memsys_ref_lower(ref))
+        memsys_ref_destroy(ref);
 }
 
 void memsys_ref_acquire(memsys_ref *ref)
 {
-    memsys_thread *thread = memsys_own_thread();
-    if (can_go_straight(thread, ref))
-        acquire(thread, ref);
-    else
-        acquire_slowly(ref);
-}
-
-/* Returns whether that was the last reference. The holder of the only one races with nobody, and
- * needs no locked instruction. Either way it acquires what the others wrote before their releases.
- */
-MEMSYS_ALWAYS_INLINE bool release(memsys_thread *thread, memsys_ref *ref)
-{
-    if (MEMSYS_HAS_STATS && (thread->switches & MEMSYS_SWITCH_STATS))
-        memsys_count(&thread->ledger.slow.releases);
-    return __atomic_load_n(&ref->count, __ATOMIC_ACQUIRE) == 1 ||
-           __atomic_sub_fetch(&ref->count, 1, __ATOMIC_ACQ_REL) == 0;
-}
-
-static __attribute__((noinline)) void free_bare(memsys_ref *ref)
-{
-    memsys_inline_free(ref, sizeof *ref + ref->size);
-}
-
-static __attribute__((noinline)) void destroy(memsys_ref *ref)
-{
-    if (ref->flags == BARE) {
-        free_bare(ref);
-    } else {
-        if (ref->destructor && !__atomic_load_n(&shut_down, __ATOMIC_RELAXED))
-            ref->destructor(ref->data, ref->size, ref->context);
-        if (ref->data_block)
-            return_block(ref, ref->data_block, data_block_size(ref, ref->size));
-        if (ref->allocator || ref->tag)
-            return_block(ref, ref, header_block_size(ref));
-        else
-            memsys_inline_free(ref, header_block_size(ref));
-    }
-    COUNT(refs_destroyed);
-}
-
-static __attribute__((noinline)) void release_slowly(memsys_ref *ref)
-{
-    if (!is_usable(ref, "release"))
-        return;
-    memsys_thread *thread = memsys_thread_enter();
-    bool last = release(thread, ref);
-    memsys_thread_leave(thread);
-    if (last)
-        destroy(ref);
+    memsys_inline_ref_acquire(ref);
 }
 
 void memsys_ref_release(memsys_ref *ref)
 {
-    memsys_thread *thread = memsys_own_thread();
-    if (!can_go_straight(thread, ref)) {
-        release_slowly(ref);
-    } else if (release(thread, ref)) {
-        if (MEMSYS_UNLIKELY(ref->flags != BARE)) {
-            destroy(ref);
-            return;
-        }
-        memsys_count(&thread->ledger.slow.refs_destroyed);
-        free_bare(ref);
-    }
+    memsys_inline_ref_release(ref);
 }
 
 void *memsys_ref_data(const memsys_ref *ref)
 {
-    return ref ? ref->data : NULL;
+    return memsys_inline_ref_data(ref);
 }
 
 size_t memsys_ref_size(const memsys_ref *ref)
@@ -319,9 +240,9 @@ int64_t memsys_live_refs(void)
 {
     uint64_t live = 0;
     for (const memsys_thread *thread = memsys_threads(); thread; thread = thread->next)
-        live -= memsys_counter_read(&thread->ledger.slow.refs_destroyed);
+        live -= memsys_counter_read(&thread->refs.refs_destroyed);
     for (const memsys_thread *thread = memsys_threads(); thread; thread = thread->next)
-        live += memsys_counter_read(&thread->ledger.slow.refs_created);
+        live += memsys_counter_read(&thread->refs.refs_created);
     return (int64_t)live;
 }
 

@@ -22,7 +22,7 @@ MEMSYS_ALWAYS_INLINE reading read_own(const memsys_thread *thread)
         /* One instruction a bucket: a vector load would stall behind the latest count. */
         __asm__("" : "+r"(allocs));
     }
-    return (reading){.objects = slow->objects + slow->refs_created,
+    return (reading){.objects = slow->objects + thread->refs.refs_created,
                      .allocs = allocs,
                      .reallocs = slow->reallocs,
                      .bytes = thread->ledger.alloc_base - thread->lane.alloc_budget};

@@ -9,7 +9,7 @@
 
 #include "memsys/control.h"
 #include "memsys/counts.h"
-#include "memsys/named.h"
+#include "memsys/inline_ref.h"
 #include "memsys/observer.h"
 
 #include <sys/types.h>
@@ -31,6 +31,7 @@ typedef struct memsys_named_counts {
 /* Two cache lines, because some cores fetch lines in pairs. */
 typedef struct __attribute__((aligned(128))) memsys_thread {
     memsys_lane lane; /* first, so that the lane's address is the record's */
+    memsys_ref_lane refs;
     /* Cleared by any thread, to make the owner read the switches again. It has a word to itself,
      * because compilers load neighbouring fields together. */
     bool ready;

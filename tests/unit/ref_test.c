@@ -53,6 +53,18 @@ TEST(stats_off_keeps_only_the_balance)
     memsys_ref_release(ref);
 }
 
+TEST(a_block_without_options_may_be_released_in_any_mode)
+{
+    memsys_free(memsys_alloc(1), 1);
+    memsys_ref *ref = memsys_ref_create(36, NULL);
+    assert_ok(memsys_fault_inject(1000, MEMSYS_FAIL_ONCE));
+    (memsys_ref_acquire)(ref);
+    (memsys_ref_release)(ref);
+    (memsys_ref_release)(ref);
+    assert_true(read_stats().acquires == 1 && read_stats().releases == 2);
+    assert_int_equal(read_stats().live_bytes, 0);
+}
+
 TEST(alignment_and_contents_survive_resizes_on_any_allocator)
 {
     static test_pool pool;
@@ -172,6 +184,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         EMBED_TEST(the_last_release_destroys_and_all_is_counted),
         EMBED_TEST(stats_off_keeps_only_the_balance),
+        EMBED_TEST(a_block_without_options_may_be_released_in_any_mode),
         EMBED_TEST(alignment_and_contents_survive_resizes_on_any_allocator),
         EMBED_TEST(wrapped_memory_goes_back_through_the_destructor),
         EMBED_TEST(bad_requests_fail_and_change_nothing),

@@ -1,0 +1,137 @@
+/* The hot path of reference-counted blocks, as private as inline.h. It serves a thread whose lane
+ * has a limit, and so is neither new nor in a costlier mode; memsys/ref.c does the rest. */
+#ifndef MEMSYS_INLINE_REF_H
+#define MEMSYS_INLINE_REF_H
+
+#include "blocks.h"
+#include "inline.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Follows the lane in a thread's record. Each name is a field of memsys_stats too. */
+#define MEMSYS_REF_COUNTERS(X) X(refs_created) X(refs_destroyed) X(acquires) X(releases)
+#define MEMSYS_FIELD(name) uint64_t name;
+typedef struct memsys_ref_lane {
+    MEMSYS_REF_COUNTERS(MEMSYS_FIELD)
+} memsys_ref_lane;
+#undef MEMSYS_FIELD
+
+/* Flags beside the public ones. A bare block had no options, and no field after `flags` is set. */
+#define MEMSYS_REF_WRAPPED 0x40u
+#define MEMSYS_REF_BARE 0x80u
+
+struct memsys_ref {
+    int64_t count;
+    char *data;
+    size_t size;
+    uint8_t flags;
+    uint8_t alignment_shift; /* 0 for no padding */
+    memsys_tag tag;
+    memsys_destructor *destructor;
+    void *context;
+    const memsys_allocator *allocator;
+    char *data_block; /* of a resizable block; the data starts in it, after any padding */
+};
+
+MEMSYS_HIDDEN memsys_ref *memsys_ref_create_slowly(size_t size, const memsys_ref_options *options);
+MEMSYS_HIDDEN void memsys_ref_acquire_slowly(memsys_ref *ref);
+MEMSYS_HIDDEN void memsys_ref_release_slowly(memsys_ref *ref);
+MEMSYS_HIDDEN void memsys_ref_destroy(memsys_ref *ref);
+
+MEMSYS_ALWAYS_INLINE memsys_ref_lane *memsys_ref_lane_of(memsys_lane *lane)
+{
+    return (memsys_ref_lane *)(lane + 1);
+}
+
+MEMSYS_ALWAYS_INLINE bool memsys_lane_is_off(const memsys_lane *lane)
+{
+    return __atomic_load_n(&lane->off_limit, __ATOMIC_RELAXED) != 0;
+}
+
+MEMSYS_ALWAYS_INLINE bool memsys_lane_is_on(const memsys_lane *lane)
+{
+    return MEMSYS_LIKELY(__atomic_load_n(&lane->on_limit, __ATOMIC_RELAXED));
+}
+
+/* The caller's own reference keeps the block alive, so there is nothing to order. */
+MEMSYS_ALWAYS_INLINE void memsys_ref_raise(memsys_ref *ref)
+{
+    __atomic_fetch_add(&ref->count, 1, __ATOMIC_RELAXED);
+}
+
+/* Returns whether that was the last reference. The holder of the only one races with nobody, and
+ * needs no locked instruction. Either way it acquires what the others wrote before their releases.
+ */
+MEMSYS_ALWAYS_INLINE bool memsys_ref_lower(memsys_ref *ref)
+{
+    return __atomic_load_n(&ref->count, __ATOMIC_ACQUIRE) == 1 ||
+           __atomic_sub_fetch(&ref->count, 1, __ATOMIC_ACQ_REL) == 0;
+}
+
+MEMSYS_ALWAYS_INLINE memsys_ref *memsys_inline_ref_create(size_t size,
+                                                          const memsys_ref_options *options)
+{
+    memsys_lane *lane = memsys_own_lane;
+    if (options || MEMSYS_UNLIKELY(size > PTRDIFF_MAX) ||
+        !(memsys_lane_is_off(lane) || memsys_lane_is_on(lane)))
+        return memsys_ref_create_slowly(size, options);
+    memsys_ref *ref = (memsys_ref *)memsys_inline_alloc(sizeof(memsys_ref) + size);
+    if (MEMSYS_UNLIKELY(!ref))
+        return ref;
+    ref->count = 1;
+    ref->data = (char *)(ref + 1);
+    ref->size = size;
+    ref->flags = MEMSYS_REF_BARE;
+    memsys_count(&memsys_ref_lane_of(lane)->refs_created);
+    return ref;
+}
+
+MEMSYS_ALWAYS_INLINE void memsys_inline_ref_acquire(memsys_ref *ref)
+{
+    if (MEMSYS_UNLIKELY(!ref))
+        return;
+    memsys_lane *lane = memsys_own_lane;
+    if (!memsys_lane_is_off(lane)) {
+        if (!memsys_lane_is_on(lane)) {
+            memsys_ref_acquire_slowly(ref);
+            return;
+        }
+        memsys_count(&memsys_ref_lane_of(lane)->acquires);
+    }
+    memsys_ref_raise(ref);
+}
+
+MEMSYS_ALWAYS_INLINE void memsys_inline_ref_release(memsys_ref *ref)
+{
+    if (MEMSYS_UNLIKELY(!ref))
+        return;
+    memsys_lane *lane = memsys_own_lane;
+    if (!memsys_lane_is_off(lane)) {
+        if (!memsys_lane_is_on(lane)) {
+            memsys_ref_release_slowly(ref);
+            return;
+        }
+        memsys_count(&memsys_ref_lane_of(lane)->releases);
+    }
+    if (!memsys_ref_lower(ref))
+        return;
+    if (ref->flags != MEMSYS_REF_BARE) {
+        memsys_ref_destroy(ref);
+        return;
+    }
+    memsys_count(&memsys_ref_lane_of(lane)->refs_destroyed);
+    memsys_inline_free(ref, sizeof(memsys_ref) + ref->size);
+}
+
+MEMSYS_ALWAYS_INLINE void *memsys_inline_ref_data(const memsys_ref *ref)
+{
+    return ref ? ref->data : NULL;
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
