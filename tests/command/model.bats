@@ -24,7 +24,7 @@ fails() {
     contains "$output" 'errors: 1'
 }
 
-@test "the guard holds with membarrier, and every step of the model is reached" {
+@test "the guard holds with membarrier, and every step of the swapper is reached" {
     holds
     contains "$(grep -A1 'unreached in proctype swapper' <<<"$output")" '(0 of'
 }
