@@ -116,6 +116,7 @@ void check_error_codes(void)
         const char *name;
         probe_call call;
     } failing[] = {{"malloc", {ENTRY_MALLOC, TOO_MUCH, 0, NULL}},
+                   {"malloc of more than PTRDIFF_MAX", {ENTRY_MALLOC, 3 * TOO_MUCH, 0, NULL}},
                    {"calloc", {ENTRY_CALLOC, TOO_MUCH, 1, NULL}},
                    {"calloc that overflows", {ENTRY_CALLOC, TOO_MUCH, 8, NULL}},
                    {"realloc", {ENTRY_REALLOC, TOO_MUCH, 1, probe_malloc(1)}},
