@@ -32,7 +32,7 @@ const check *checks_find(const char *name)
     return NULL;
 }
 
-static int work(const void *settings, text_list operands)
+static int run_worker(const void *settings, text_list operands)
 {
     (void)settings;
     probe_report *report = watched_attach(operands, sizeof *report);
@@ -48,7 +48,7 @@ static int work(const void *settings, text_list operands)
     _exit(EXIT_WELL); /* what an allocator does at exit is no part of this check */
 }
 
-const command check_worker_command = {.name = "check-worker", .operands = "WORDS", .run = work};
+const command check_worker_command = {.name = "check-worker", .operands = "WORDS", .run = run_worker};
 
 static const char *spelt(probe_call call)
 {

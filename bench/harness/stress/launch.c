@@ -9,7 +9,7 @@
  * stressed at all. */
 enum { REQUESTS_PER_REFUSAL = 100 };
 
-static int work(const void *settings, text_list operands)
+static int run_worker(const void *settings, text_list operands)
 {
     (void)settings;
     stress_exchange *shared = watched_attach(operands, sizeof *shared);
@@ -24,7 +24,7 @@ static int work(const void *settings, text_list operands)
     _exit(EXIT_WELL);
 }
 
-const command stress_worker_command = {.name = "stress-worker", .operands = "WORDS", .run = work};
+const command stress_worker_command = {.name = "stress-worker", .operands = "WORDS", .run = run_worker};
 
 /* The last of the changes that names the same variable as `setting`, or NULL. */
 static const char *setting_in(text_list changes, const char *setting)

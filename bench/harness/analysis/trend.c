@@ -1,0 +1,90 @@
+#include "analysis/trend.h"
+
+#include "analysis/statistics.h"
+#include "support/kept.h"
+
+#include <math.h>
+#include <stdbool.h>
+
+enum { STEPS = TREND_WINDOWS - 1 };
+static const double HOUR = 3600;
+static const double STUDENT_95 = 3.182; /* for the mean of four rates */
+_Static_assert(TREND_RISES == 4, "STUDENT_95 depends on it");
+
+typedef struct level {
+    double seconds, bytes;
+} level;
+
+/* Returns false if a window has too few points. */
+static bool find_levels(const double *seconds, const double *bytes, size_t count, double start,
+                        double width, level levels[TREND_WINDOWS])
+{
+    double *times = kept_alloc(count, sizeof *times);
+    double *sizes = kept_alloc(count, sizeof *sizes);
+    for (int window = 0; window < TREND_WINDOWS; window++) {
+        size_t found = 0;
+        for (size_t i = 0; i < count; i++)
+            if (fmin(floor((seconds[i] - start) / width), TREND_WINDOWS - 1) == window) {
+                times[found] = seconds[i];
+                sizes[found++] = bytes[i];
+            }
+        if (found < TREND_FEWEST_POINTS)
+            return false;
+        levels[window] = (level){statistics_median(times, found), statistics_median(sizes, found)};
+    }
+    return true;
+}
+
+/* Neighbouring points are far from independent, so the interval comes from the rises themselves. */
+static void estimate_rate(const level levels[TREND_WINDOWS], trend *result)
+{
+    double rates[TREND_RISES];
+    double mean = 0;
+    double squares = 0;
+    for (int i = 0; i < TREND_RISES; i++) {
+        const level *to = &levels[TREND_WINDOWS - 1 - i];
+        rates[i] = (to->bytes - to[-1].bytes) / (to->seconds - to[-1].seconds) * HOUR;
+        mean += rates[i] / TREND_RISES;
+    }
+    for (int i = 0; i < TREND_RISES; i++)
+        squares += (rates[i] - mean) * (rates[i] - mean);
+    double margin = STUDENT_95 * sqrt(squares / (TREND_RISES - 1) / TREND_RISES);
+    result->rate = mean;
+    result->low = fmax(mean - margin, 0);
+    result->high = mean + margin;
+}
+
+trend trend_judge(const double *seconds, const double *bytes, size_t count, double warm_up_seconds,
+                  double floor_bytes)
+{
+    double end = warm_up_seconds;
+    for (size_t i = 0; i < count; i++)
+        end = fmax(end, seconds[i]);
+    trend result = {TREND_TOO_FEW, (end - warm_up_seconds) / TREND_WINDOWS, 0, NAN, NAN, NAN, NAN};
+    level levels[TREND_WINDOWS];
+    if (result.window_seconds <= 0 ||
+        !find_levels(seconds, bytes, count, warm_up_seconds, result.window_seconds, levels))
+        return result;
+
+    int latest_run = 0;
+    double largest_step = 0;
+    double shortest_gap = INFINITY;
+    for (int i = 1; i < TREND_WINDOWS; i++) {
+        double step = levels[i].bytes - levels[i - 1].bytes;
+        result.rises += step > floor_bytes;
+        latest_run = step > floor_bytes ? latest_run + 1 : 0;
+        largest_step = fmax(largest_step, fabs(step));
+        shortest_gap = fmin(shortest_gap, levels[i].seconds - levels[i - 1].seconds);
+    }
+    if (latest_run >= TREND_RISES) {
+        result.verdict = TREND_GROWING;
+        estimate_rate(levels, &result);
+    } else if (result.rises >= 2 && levels[STEPS].bytes - levels[0].bytes > STEPS * floor_bytes) {
+        result.verdict = TREND_UNSETTLED;
+    } else {
+        /* Growth must clear the floor even in a window where the level falls by itself. */
+        result.verdict = TREND_STEADY;
+        result.smallest_seen = (floor_bytes + largest_step) / shortest_gap * HOUR;
+    }
+    return result;
+}

@@ -1,0 +1,35 @@
+/* Does a series of sizes grow? What follows the warm-up is cut into equal windows, and each has its
+ * median for a level. Resident memory moves in steps, so no single rise counts as growth: a line
+ * fitted through one step would look as sure of itself as a line through a leak. */
+#ifndef HARNESS_TREND_H
+#define HARNESS_TREND_H
+
+#include <stddef.h>
+
+enum {
+    TREND_WINDOWS = 6,
+    TREND_RISES = 4,        /* growing is a rise above the floor into each of the last so many */
+    TREND_FEWEST_POINTS = 3 /* in every window */
+};
+
+typedef enum trend_verdict {
+    TREND_TOO_FEW,   /* too short to tell: a window lacks points */
+    TREND_UNSETTLED, /* too short to tell: it rose more than once, though not in every window */
+    TREND_STEADY,
+    TREND_GROWING
+} trend_verdict;
+
+/* Rates are in bytes an hour, and NaN where they do not apply. */
+typedef struct trend {
+    trend_verdict verdict;
+    double window_seconds;
+    int rises;              /* of the steps between windows, those above the floor */
+    double rate, low, high; /* when growing, with a 95% interval */
+    double smallest_seen;   /* when steady: any even growth above this would have shown */
+} trend;
+
+/* The points may be in any order. The series ends at the latest of them. */
+trend trend_judge(const double *seconds, const double *bytes, size_t count, double warm_up_seconds,
+                  double floor_bytes);
+
+#endif
