@@ -48,7 +48,8 @@ static int run_worker(const void *settings, text_list operands)
     _exit(EXIT_WELL); /* what an allocator does at exit is no part of this check */
 }
 
-const command check_worker_command = {.name = "check-worker", .operands = "WORDS", .run = run_worker};
+const command check_worker_command = {
+    .name = "check-worker", .operands = "WORDS", .run = run_worker};
 
 static const char *spelt(probe_call call)
 {
@@ -79,7 +80,8 @@ static void judge_contract(const probe_report *report, const watched_outcome *ou
     result->detail = kept_format(
         "%s%s%s",
         outcome->ending == WATCHED_HUNG
-            ? kept_format("no progress for %s", quantity_spell((double)patience_ns, QUANTITY_DURATION))
+            ? kept_format("no progress for %s",
+                          quantity_spell((double)patience_ns, QUANTITY_DURATION))
         : outcome->ending == WATCHED_TOO_LARGE
             ? kept_format("ended for holding %s", show_bytes((double)outcome->peak_resident))
             : watched_describe(outcome),
@@ -92,8 +94,9 @@ static void judge_misuse(const probe_report *report, const watched_outcome *outc
                          check_result *result)
 {
     const process_outcome *process = &outcome->process;
-    bool faulted = process->ending == PROCESS_SIGNALLED &&
-                   (process->code == SIGSEGV || process->code == SIGBUS || process->code == SIGKILL);
+    bool faulted =
+        process->ending == PROCESS_SIGNALLED &&
+        (process->code == SIGSEGV || process->code == SIGBUS || process->code == SIGKILL);
     if (report->state == PROBE_FINISHED) {
         result->verdict = process->errors[0] ? "reported" : "unnoticed";
         result->detail = text_printable(kept_copy(process->errors, strcspn(process->errors, "\n")));
@@ -103,7 +106,8 @@ static void judge_misuse(const probe_report *report, const watched_outcome *outc
         result->verdict = "crash";
         result->detail = WATCHED_TEXT(report->breach);
     } else {
-        bool stopped = report->misuse == MISUSE_UNDER_WAY || (report->misuse == MISUSE_DONE && !faulted);
+        bool stopped =
+            report->misuse == MISUSE_UNDER_WAY || (report->misuse == MISUSE_DONE && !faulted);
         result->verdict = stopped ? "stopped" : "crash";
         result->detail = watched_describe(outcome);
     }

@@ -51,11 +51,16 @@ static void resize(size_t from, size_t to, bool with_neighbour)
 static void resize_over_sweep(bool growing)
 {
     for (size_t small = 1; small; small = probe_next_size(small)) {
-        const size_t larger[] = {small + 1, small + small / 2 + 8, 4 * small + 64, small + (256 << 10)};
+        const size_t larger[] = {small + 1, small + small / 2 + 8, 4 * small + 64,
+                                 small + (256 << 10)};
         /* Copying is most of the cost, so the far steps are taken from some sizes only. */
-        size_t steps = small <= 65536 && small % 16 <= 1 ? 4 : small <= 65536 ? 3 : small % 2 ? 0 : 2;
+        size_t steps = small <= 65536 && small % 16 <= 1 ? 4
+                       : small <= 65536                  ? 3
+                       : small % 2                       ? 0
+                                                         : 2;
         for (size_t i = 0; i < steps; i++)
-            for (int with_neighbour = 0; with_neighbour < (small <= 65536 ? 2 : 1); with_neighbour++)
+            for (int with_neighbour = 0; with_neighbour < (small <= 65536 ? 2 : 1);
+                 with_neighbour++)
                 resize(growing ? small : larger[i], growing ? larger[i] : small, with_neighbour);
     }
 }

@@ -44,16 +44,18 @@ static void present_grid(const page *to, const check_results *results, bool misu
     to->heading(to, misuse ? "Hardening (no verdict)" : "The malloc contract");
     to->table(to, &grid);
     if (misuse)
-        to->paragraph(to, TONE_FAINT,
-                      "stopped: the process was ended at the misuse, or later on purpose. reported: "
-                      "a message, and it ran on. crash, hang: the damage took its course.");
+        to->paragraph(
+            to, TONE_FAINT,
+            "stopped: the process was ended at the misuse, or later on purpose. reported: "
+            "a message, and it ran on. crash, hang: the damage took its course.");
 }
 
 static void present_details(const page *to, const check_results *results, bool broken)
 {
     table details = table_new("lll", "allocator", "check",
                               broken ? "smallest failing call" : "difference", NULL);
-    for (const check_result *each = results->items; each < results->items + results->count; each++) {
+    for (const check_result *each = results->items; each < results->items + results->count;
+         each++) {
         if (each->check->is_misuse || each->is_finding != broken || !*each->detail)
             continue;
         table_add(&details, each->allocator->label);
@@ -106,7 +108,8 @@ void check_record(findings *to, const check_results *results)
 {
     json_t *contract = json_array();
     json_t *hardening = json_array();
-    for (const check_result *each = results->items; each < results->items + results->count; each++) {
+    for (const check_result *each = results->items; each < results->items + results->count;
+         each++) {
         double seconds = (double)each->wall_ns / SECOND;
         json_array_append_new(each->check->is_misuse ? hardening : contract,
                               json_pack("{so ss ss so so sf}", "allocator",

@@ -7,9 +7,17 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static const char *const entry_names[ENTRY_COUNT] = {
-    "",         "malloc", "calloc",  "realloc", "posix_memalign", "aligned_alloc",
-    "memalign", "valloc", "pvalloc", "malloc_usable_size", "free"};
+static const char *const entry_names[ENTRY_COUNT] = {"",
+                                                     "malloc",
+                                                     "calloc",
+                                                     "realloc",
+                                                     "posix_memalign",
+                                                     "aligned_alloc",
+                                                     "memalign",
+                                                     "valloc",
+                                                     "pvalloc",
+                                                     "malloc_usable_size",
+                                                     "free"};
 
 static memsys_symbol entries[ENTRY_COUNT];
 static probe_report *shared;

@@ -30,8 +30,8 @@ static const option options[] = {
      .lowest = 4 * KIB, .highest = 1024 * GIB},
     {"threads", "N", OPTION_COUNT, offsetof(soak_settings, threads), "Threads of the workload", "2",
      .lowest = 1, .highest = WORKLOAD_MAX_THREADS},
-    {"scale", "X", OPTION_REAL, offsetof(soak_settings, scale), "Multiplies the work of a pass", "1",
-     .lowest = 0.001, .highest = 1000},
+    {"scale", "X", OPTION_REAL, offsetof(soak_settings, scale), "Multiplies the work of a pass",
+     "1", .lowest = 0.001, .highest = 1000},
     {"seed", "N", OPTION_COUNT, offsetof(soak_settings, seed), "Chooses the work", "1", .lowest = 0,
      .highest = 1e15},
     {"max-memory", "BYTES", OPTION_BYTES, offsetof(soak_settings, max_memory),
@@ -108,7 +108,8 @@ static void soak(session *now, soak_result *result)
                                .context = now};
     text_list_add(&request.operands, result->allocator->source);
     text_list_add(&request.operands, spec_text(result->workload));
-    now->activity = kept_format("%s %s", result->allocator->label, result->workload->workload->name);
+    now->activity =
+        kept_format("%s %s", result->allocator->label, result->workload->workload->name);
     now->started_ns = process_now_ns();
     watched_outcome outcome;
     watched_run(&request, &outcome);

@@ -40,14 +40,14 @@ static int64_t choose_memory(const stress_settings *settings)
 {
     int64_t available = machine_available_memory();
     int64_t half = available / 2 / MIB * MIB;
-    int64_t chosen = settings->max_memory ? settings->max_memory
+    int64_t chosen = settings->max_memory  ? settings->max_memory
                      : half < USUAL_MEMORY ? half
                                            : USUAL_MEMORY;
     int64_t needed = settings->threads * LEAST_MEMORY_PER_THREAD;
     needed = needed < LEAST_MEMORY ? LEAST_MEMORY : needed;
     if (chosen > available)
-        give_up("--max-memory is %s, and only %s is available; lower it", show_bytes((double)chosen),
-                show_bytes((double)available));
+        give_up("--max-memory is %s, and only %s is available; lower it",
+                show_bytes((double)chosen), show_bytes((double)available));
     if (chosen < needed)
         give_up("%lld threads need a --max-memory of at least %s; raise it, or lower --threads",
                 (long long)settings->threads, quantity_spell((double)needed, QUANTITY_BYTES));
@@ -76,10 +76,13 @@ static const char *repeating_command(const stress_settings *settings, const stre
         add_option(&words, "allocator-env", settings->tuning.items[i]);
     add_option(&words, "threads", kept_format("%zu", result->plan.threads));
     add_option(&words, "seed", kept_format("%lld", (long long)settings->seed));
-    add_option(&words, "max-memory", quantity_spell((double)result->plan.max_memory, QUANTITY_BYTES));
-    add_option(&words, "duration", quantity_spell((double)settings->duration_ns, QUANTITY_DURATION));
+    add_option(&words, "max-memory",
+               quantity_spell((double)result->plan.max_memory, QUANTITY_BYTES));
+    add_option(&words, "duration",
+               quantity_spell((double)settings->duration_ns, QUANTITY_DURATION));
     if (text_equal(result->status, "hang"))
-        add_option(&words, "timeout", quantity_spell((double)settings->timeout_ns, QUANTITY_DURATION));
+        add_option(&words, "timeout",
+                   quantity_spell((double)settings->timeout_ns, QUANTITY_DURATION));
     return text_join(words, " ");
 }
 

@@ -11,7 +11,7 @@ static double value_of(const timeline_point *point, bool live)
     return (double)(live ? point->live_bytes : point->rss_bytes);
 }
 
-static void plot(FILE *stream, const soak_result *result, bool live)
+static void plot(const page *to, const soak_result *result, bool live)
 {
     const timeline_point *points = result->series.points;
     const timeline_point *end = points + result->series.count;
@@ -33,18 +33,21 @@ static void plot(FILE *stream, const soak_result *result, bool live)
         grid[lround(height * (PLOT_LINES - 1))][lround(moment / latest * (PLOT_COLUMNS - 1))] =
             moment < result->warm_up_seconds * 1e6 ? '.' : '*';
     }
+    text_list lines = {0};
     for (int line = PLOT_LINES - 1; line >= 0; line--) {
         int length = PLOT_COLUMNS;
         while (length && grid[line][length - 1] == ' ')
             length--;
-        fprintf(stream, "%*s |%.*s\n", PLOT_LABEL,
-                line == PLOT_LINES - 1 ? show_bytes(highest)
-                : line == 0            ? show_bytes(lowest)
-                                       : "",
-                length, grid[line]);
+        text_list_add(&lines, kept_format("%*s |%.*s", PLOT_LABEL,
+                                          line == PLOT_LINES - 1 ? show_bytes(highest)
+                                          : line == 0            ? show_bytes(lowest)
+                                                                 : "",
+                                          length, grid[line]));
     }
-    fprintf(stream, "%*s  %s between passes, over %s; dots are the warm-up\n", PLOT_LABEL, "",
-            live ? "live bytes" : "RSS", show_duration(latest * 1000));
+    text_list_add(&lines,
+                  kept_format("%*s  %s between passes, over %s; dots are the warm-up", PLOT_LABEL,
+                              "", live ? "live bytes" : "RSS", show_duration(latest * 1000)));
+    to->verbatim(to, text_join(lines, "\n"));
 }
 
 static const char *cell_name(const soak_result *result)
@@ -64,9 +67,9 @@ void soak_present(const page *to, const soak_result *result)
                                 spec_text(result->workload), threads, threads == 1 ? "" : "s",
                                 show_count((int64_t)result->series.passes)));
     if (result->series.count > 1)
-        plot(to->stream, result, false);
+        plot(to, result, false);
     if (result->series.count > 1 && result->series.live_blocks)
-        plot(to->stream, result, true);
+        plot(to, result, true);
     to->paragraph(to,
                   is_finding(result)                      ? TONE_BAD
                   : text_equal(result->verdict, "steady") ? TONE_GOOD
@@ -84,7 +87,8 @@ void soak_record(findings *to, const soak_result *result)
     const soak_series *series = &result->series;
     const trend *growth = &result->growth;
     json_t *points = json_array();
-    for (const timeline_point *point = series->points; point < series->points + series->count; point++)
+    for (const timeline_point *point = series->points; point < series->points + series->count;
+         point++)
         json_array_append_new(points,
                               json_pack("{sf sI sI}", "seconds", (double)point->microseconds / 1e6,
                                         "rss_bytes", (json_int_t)point->rss_bytes, "live_bytes",
@@ -112,20 +116,22 @@ void soak_record(findings *to, const soak_result *result)
         json_object_set_new(to->document, "soaks", json_array());
     json_array_append_new(json_object_get(to->document, "soaks"), described);
 
-    junit_add(&to->suite,
-              (junit_case){.group = result->allocator->label,
-                           .name = cell_name(result),
-                           .failure = is_finding(result) ? result->detail : NULL,
-                           .skipped = text_equal(result->verdict, "too-short") ? result->detail : NULL,
-                           .output = text_equal(result->verdict, "steady") ? result->detail : NULL,
-                           .seconds = (double)result->wall_ns / SECOND});
+    junit_add(
+        &to->suite,
+        (junit_case){.group = result->allocator->label,
+                     .name = cell_name(result),
+                     .failure = is_finding(result) ? result->detail : NULL,
+                     .skipped = text_equal(result->verdict, "too-short") ? result->detail : NULL,
+                     .output = text_equal(result->verdict, "steady") ? result->detail : NULL,
+                     .seconds = (double)result->wall_ns / SECOND});
 }
 
 row soak_row(row run, const soak_result *result)
 {
     const soak_series *series = &result->series;
     text_list words = {0};
-    for (const timeline_point *point = series->points; point < series->points + series->count; point++)
+    for (const timeline_point *point = series->points; point < series->points + series->count;
+         point++)
         text_list_add(&words, kept_format("%" PRId64 "/%" PRId64 "/%" PRId64, point->microseconds,
                                           point->rss_bytes, point->live_bytes));
     run.workload = result->workload->workload->name;

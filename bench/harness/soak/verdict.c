@@ -47,10 +47,10 @@ static const char *rate_of(trend growth)
 
 static void judge_leak(soak_result *result, trends found)
 {
-    bool both = found.unexplained.verdict == TREND_GROWING && found.resident.verdict == TREND_GROWING;
-    const char *left =
-        kept_format("The workload leaks: %s blocks are live after its last pass",
-                    show_count(result->series.live_blocks));
+    bool both =
+        found.unexplained.verdict == TREND_GROWING && found.resident.verdict == TREND_GROWING;
+    const char *left = kept_format("The workload leaks: %s blocks are live after its last pass",
+                                   show_count(result->series.live_blocks));
     result->status = "leak";
     result->cause = both ? "both" : "workload";
     result->growth = both ? found.resident : found.live;
@@ -85,9 +85,9 @@ static void judge_resident(soak_result *result, trend found, soak_rules rules)
         break;
     case TREND_STEADY:
         result->verdict = "steady";
-        result->detail = kept_format(
-            "Steady. Growth of more than %s an hour would have been seen (floor %s, windows of %s).",
-            show_bytes(found.smallest_seen), floor_text, window);
+        result->detail = kept_format("Steady. Growth of more than %s an hour would have been seen "
+                                     "(floor %s, windows of %s).",
+                                     show_bytes(found.smallest_seen), floor_text, window);
         break;
     case TREND_UNSETTLED:
         result->detail = kept_format(
@@ -96,10 +96,11 @@ static void judge_resident(soak_result *result, trend found, soak_rules rules)
             floor_text, found.rises, TREND_WINDOWS - 1, window);
         break;
     case TREND_TOO_FEW:
-        result->detail = kept_format(
-            "Too short to tell: each of %d windows after the warm-up needs %d passes, and the whole "
-            "run had %s. Raise --duration, or lower --scale.",
-            TREND_WINDOWS, TREND_FEWEST_POINTS, show_count((int64_t)result->series.passes));
+        result->detail = kept_format("Too short to tell: each of %d windows after the warm-up "
+                                     "needs %d passes, and the whole "
+                                     "run had %s. Raise --duration, or lower --scale.",
+                                     TREND_WINDOWS, TREND_FEWEST_POINTS,
+                                     show_count((int64_t)result->series.passes));
         break;
     }
 }

@@ -4,6 +4,7 @@
 
 #include "analysis/trend.h"
 #include "report/page.h"
+#include "results/row.h"
 #include "run/specs.h"
 #include "soak/series.h"
 #include "stress/findings.h"

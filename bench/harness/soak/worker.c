@@ -9,7 +9,8 @@
 /* When the series is full, every second point goes and the spacing doubles. */
 static void note(soak_series *series, timeline_point point, int64_t *spacing)
 {
-    if (series->count && point.microseconds - series->points[series->count - 1].microseconds < *spacing)
+    if (series->count &&
+        point.microseconds - series->points[series->count - 1].microseconds < *spacing)
         return;
     if (series->count == SOAK_POINTS) {
         series->count /= 2;

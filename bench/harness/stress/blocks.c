@@ -219,7 +219,8 @@ static void *reallocate(const stress_lane *lane, stress_block *block, size_t siz
 void stress_block_resize(stress_lane *lane, stress_block *slot)
 {
     stress_block_verify(lane, slot);
-    size_t size = 1 + (stress_below(lane, 2) ? draw_size(lane) : stress_below(lane, 2 * slot->size));
+    size_t size =
+        1 + (stress_below(lane, 2) ? draw_size(lane) : stress_below(lane, 2 * slot->size));
     if (slot->family == FAMILY_COUNTED || !afford(lane->state, charge_for(size, 0)))
         return; /* other threads may be reading a counted block */
 
@@ -260,7 +261,7 @@ void stress_block_destroy(stress_lane *lane, stress_block *slot)
         memsys_ref_release(slot->ref);
         break;
     }
-    STRESS_COUNT(lane, frees, 1);
+    STRESS_COUNT(lane, frees_and_releases, 1);
     refund(lane->state, charge_for(slot->size, slot->alignment));
     slot->data = NULL;
 }

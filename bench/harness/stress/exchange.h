@@ -11,7 +11,7 @@ enum { STRESS_MOST_THREADS = 256, STRESS_MOST_ALLOCATORS = 16 };
     X(operations, "operations")                                                                    \
     X(allocations, "allocations")                                                                  \
     X(reallocations, "reallocations")                                                              \
-    X(frees, "frees")                                                                              \
+    X(frees_and_releases, "frees and releases")                                                    \
     X(bytes_verified, "bytes verified")                                                            \
     X(blocks_passed, "blocks passed on")                                                           \
     X(threads_born, "threads born")                                                                \

@@ -13,15 +13,16 @@ findings findings_open(const char *command_name, const char *json_path, const ch
                        allocator_list allocators)
 {
     json_t *described = json_array();
-    for (const allocator *each = allocators.items; each < allocators.items + allocators.count; each++)
-        json_array_append_new(described,
-                              json_pack("{so so so so}", "label", findings_text(each->label),
-                                        "version", findings_text(each->version), "file",
-                                        findings_text(each->file), "env",
-                                        findings_text(each->tuned_by)));
+    for (const allocator *each = allocators.items; each < allocators.items + allocators.count;
+         each++)
+        json_array_append_new(
+            described, json_pack("{so so so so}", "label", findings_text(each->label), "version",
+                                 findings_text(each->version), "file", findings_text(each->file),
+                                 "env", findings_text(each->tuned_by)));
     findings results = {.suite.name = command_name};
-    results.document = json_pack("{si ss ss so}", "format", FINDINGS_FORMAT, "command", command_name,
-                                 "tool_version", memsys_version(), "allocators", described);
+    results.document =
+        json_pack("{si ss ss so}", "format", FINDINGS_FORMAT, "command", command_name,
+                  "tool_version", memsys_version(), "allocators", described);
     results.json = output_open(json_path);
     results.junit = output_open(junit_path);
     return results;

@@ -24,7 +24,8 @@ static int run_worker(const void *settings, text_list operands)
     _exit(EXIT_WELL);
 }
 
-const command stress_worker_command = {.name = "stress-worker", .operands = "WORDS", .run = run_worker};
+const command stress_worker_command = {
+    .name = "stress-worker", .operands = "WORDS", .run = run_worker};
 
 /* The last of the changes that names the same variable as `setting`, or NULL. */
 static const char *setting_in(text_list changes, const char *setting)
@@ -115,9 +116,9 @@ static void judge(const stress_exchange *shared, const watched_outcome *outcome,
         result->status = "interrupted";
     } else if (outcome->ending == WATCHED_TOO_LARGE) {
         result->status = "oom";
-        result->damage = kept_format(
-            "the process grew to %s, past --max-memory, with about an eighth of that limit live at most",
-            show_bytes((double)outcome->peak_resident));
+        result->damage = kept_format("the process grew to %s, past --max-memory, with about an "
+                                     "eighth of that limit live at most",
+                                     show_bytes((double)outcome->peak_resident));
     } else if (outcome->ending == WATCHED_HUNG) {
         result->status = "hang";
         result->damage = kept_format("no thread made progress for %s",

@@ -16,7 +16,7 @@ enum {
     FEWEST_SLOTS = 4,
     HATCHES_PER_LANE = 4,
     STEPS_PER_BEAT = 256,
-    RACES = 128, /* in a round, for all lanes together */
+    RACES = 128,    /* in a round, for all lanes together */
     LIVE_SHARE = 16 /* of --max-memory, for small blocks and for large ones each */
 };
 
@@ -258,7 +258,8 @@ static void *bookkeeping(stress_exchange *shared, size_t size)
 {
     void *memory = memsys_pages_map(size);
     if (!memory)
-        watched_give_up(&shared->pulse, "no memory for the bookkeeping; raise the limit (ulimit -v)");
+        watched_give_up(&shared->pulse,
+                        "no memory for the bookkeeping; raise the limit (ulimit -v)");
     return memory;
 }
 

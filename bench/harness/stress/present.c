@@ -70,7 +70,7 @@ void stress_present(const page *to, const stress_result *result)
                       ? "Repeat it with:"
                       : "Repeat it with this. Threads interleave anew each time, so a race may "
                         "take several runs:");
-    fprintf(to->stream, "  %s\n", result->repeat); /* unwrapped, to be copied */
+    to->verbatim(to, kept_format("  %s", result->repeat));
 }
 
 void stress_record(findings *to, const stress_result *result)
@@ -83,12 +83,12 @@ void stress_record(findings *to, const stress_result *result)
     for (size_t i = 0; i < result->allocators.count; i++)
         json_object_set_new(json_array_get(json_object_get(to->document, "allocators"), i),
                             "allocations", json_integer((json_int_t)result->counts.served[i]));
-    json_t *failure = !result->is_finding
-                          ? json_null()
-                          : json_pack("{so so so so}", "allocator", findings_text(result->in_use),
-                                      "block", findings_text(result->block), "damage",
-                                      findings_text(result->damage), "repeat",
-                                      findings_text(result->repeat));
+    json_t *failure =
+        !result->is_finding
+            ? json_null()
+            : json_pack("{so so so so}", "allocator", findings_text(result->in_use), "block",
+                        findings_text(result->block), "damage", findings_text(result->damage),
+                        "repeat", findings_text(result->repeat));
     double seconds = (double)result->wall_ns / SECOND;
     json_object_update_new(
         to->document,

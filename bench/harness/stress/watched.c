@@ -51,7 +51,8 @@ static void look(void *context)
     int64_t now = process_now_ns();
     int64_t gap = now - watching->looked_ns < SECOND ? now - watching->looked_ns : 0;
     uint64_t beats = __atomic_load_n(&request->pulse->beats, __ATOMIC_RELAXED);
-    watching->still_ns = watching->process && beats == watching->beats ? watching->still_ns + gap : 0;
+    watching->still_ns =
+        watching->process && beats == watching->beats ? watching->still_ns + gap : 0;
     watching->beats = beats;
     watching->looked_ns = now;
     if (!watching->process || outcome->ending != WATCHED_ENDED)
