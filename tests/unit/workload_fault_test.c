@@ -68,8 +68,12 @@ static void fail_each_in_turn(const char *text)
     print_message("# %s: %d allocations\n", text, (int)allocations);
     assert_in_range(allocations, 1, MOST_ALLOCATIONS);
 
+    uint64_t stride = 1;
+#ifdef MEMSYS_SANITIZED
+    stride += allocations / FEW_ALLOCATIONS; /* the plain build leaves none out */
+#endif
     for (memsys_fault_mode mode = MEMSYS_FAIL_ONCE; mode <= MEMSYS_FAIL_FROM_THEN_ON; mode++) {
-        for (uint64_t nth = 1; nth <= allocations; nth++) {
+        for (uint64_t nth = 1; nth <= allocations; nth += stride) {
             assert_ok(memsys_fault_inject(nth, mode));
             uint64_t noticed = team_run(lanes, ACCESS_MEMSYS, scale, NULL, NULL).failed;
             if (!noticed || noticed != memsys_fault_failures() || memsys_live_blocks() ||
