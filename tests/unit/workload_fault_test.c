@@ -3,7 +3,11 @@
 #include "support/embed.h"
 
 #include "run/specs.h"
+#include "trace/writer.h"
 #include "worker/team.h"
+
+#include <stdlib.h>
+#include <unistd.h>
 
 enum { SMALL_COUNT = 3, SMALL_BYTES = 8192, FEW_ALLOCATIONS = 60, MOST_ALLOCATIONS = 2000 };
 
@@ -66,7 +70,7 @@ static void fail_each_in_turn(const char *text)
         allocations = more;
     }
     print_message("# %s: %d allocations\n", text, (int)allocations);
-    assert_in_range(allocations, 1, MOST_ALLOCATIONS);
+    assert_in_range(allocations, 10, MOST_ALLOCATIONS);
 
     uint64_t stride = 1;
 #ifdef MEMSYS_SANITIZED
@@ -87,6 +91,33 @@ static void fail_each_in_turn(const char *text)
     team_destroy(lanes);
 }
 
+/* The bundled traces are far too long. This one has each kind of call, and blocks that change
+ * hands. */
+static void fail_each_in_a_replay(void)
+{
+    char path[] = "/tmp/memsys-test-XXXXXX";
+    FILE *file = fdopen(mkstemp(path), "w");
+    assert_non_null(file);
+    trace_writer *writer = trace_writer_open(file);
+    for (uint8_t i = 0; i < 12; i++) {
+        uint8_t kind = i % (TRACE_ALLOC_ALIGNED + 1);
+        uint32_t slot = trace_write(
+            writer, (trace_call){.kind = kind,
+                                 .lane = i % 2,
+                                 .size = 10u * i,
+                                 .alignment_log2 = kind == TRACE_ALLOC_ALIGNED ? 6 : 0});
+        trace_write(
+            writer,
+            (trace_call){.kind = TRACE_REALLOC, .lane = i / 2 % 2, .slot = slot, .size = 50});
+        if (i % 5)
+            trace_write(writer, (trace_call){.kind = TRACE_FREE, .lane = i / 4 % 2, .slot = slot});
+    }
+    assert_null(trace_writer_close(writer, &(trace_totals){0}));
+    assert_int_equal(fclose(file), 0);
+    fail_each_in_turn(kept_format("replay:file=%s", path));
+    unlink(path);
+}
+
 /* In debug mode, so that a wrong size or a double free on a failure's path shows as well. */
 TEST(no_failure_crashes_a_workload_or_leaves_a_block)
 {
@@ -94,7 +125,9 @@ TEST(no_failure_crashes_a_workload_or_leaves_a_block)
     text_list names = specs_known();
     assert_true(names.count >= 3);
     for (size_t i = 0; i < names.count; i++)
-        fail_each_in_turn(names.items[i]);
+        if (strcmp(names.items[i], "replay") != 0)
+            fail_each_in_turn(names.items[i]);
+    fail_each_in_a_replay();
     fail_each_in_turn("churn:remote=50");
     fail_each_in_turn("refcount:shared=60");
 }
