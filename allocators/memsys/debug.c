@@ -294,6 +294,13 @@ void memsys_debug_flush(void)
     pthread_mutex_unlock(&quarantine.lock);
 }
 
+/* A backend of the program's own may be gone by now, and its memory with it. */
+static __attribute__((destructor(102))) void flush_at_exit(void)
+{
+    if (memsys_debug_holds_blocks() && memsys_get_backend()->kind)
+        memsys_debug_flush();
+}
+
 void memsys_debug_before_fork(void)
 {
     pthread_mutex_lock(&quarantine.lock);

@@ -75,3 +75,9 @@ load ../support/command
     run -134 env MEMSYS_DEBUG=1 "$PROGRAMS/dumper" allocate free
     contains "$output" "memsys: double free: free of block"
 }
+
+@test "and finds a write after free at exit" {
+    ulimit -c 0
+    run -134 env MEMSYS_DEBUG=1 "$PROGRAMS/dumper" write-after-free
+    contains "$output" "of 8 bytes was written at offset 3"
+}

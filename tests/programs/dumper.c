@@ -30,6 +30,12 @@ static memsys_status act(const char *action)
         return count_with_odd_names();
     if (strcmp(action, "dump") == 0)
         return memsys_dump(stdout, MEMSYS_JSON);
+    if (strcmp(action, "write-after-free") == 0 && memsys_debug_enabled()) {
+        char *block = memsys_alloc(8);
+        memsys_free(block, 8);
+        if (block)
+            block[3] = 0;
+    }
     if (strcmp(action, "allocate") == 0)
         kept = memsys_alloc(100);
     else if (strcmp(action, "free") == 0)

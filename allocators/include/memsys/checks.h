@@ -33,9 +33,9 @@ MEMSYS_API memsys_status memsys_leak_check_end(memsys_leak_check *check);
 MEMSYS_API memsys_status memsys_debug_enable(void);
 MEMSYS_API memsys_status memsys_debug_disable(void);
 MEMSYS_API bool memsys_debug_enabled(void);
-/* Checks the freed blocks that are held back, and gives them to their backend. Leaving debug mode,
- * a swap and the end of a leak check do the same. An exit does not: by then the backend may be
- * gone. */
+/* Checks the freed blocks that are held back, and gives them to their backend. So do a swap,
+ * leaving debug mode, the end of a leak check and, unless the backend is the program's own, an
+ * exit. */
 MEMSYS_API void memsys_debug_flush(void);
 
 /* Add at the end only. All but the first need debug mode to be seen. */

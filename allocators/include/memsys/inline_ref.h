@@ -52,7 +52,7 @@ MEMSYS_ALWAYS_INLINE bool memsys_lane_is_off(const memsys_lane *lane)
 
 MEMSYS_ALWAYS_INLINE bool memsys_lane_is_on(const memsys_lane *lane)
 {
-    return MEMSYS_LIKELY(__atomic_load_n(&lane->on_limit, __ATOMIC_RELAXED));
+    return MEMSYS_LIKELY(memsys_on_limit(lane));
 }
 
 /* The caller's own reference keeps the block alive, so there is nothing to order. */
