@@ -30,3 +30,30 @@ $(SHIM): $(call shim_objects,$(wildcard allocators/preload/*.c)) $(SHIM_LIBRARY)
 	$(CC) -pthread $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,nodelete,-z,defs,--exclude-libs,ALL \
 		-Wl,--wrap=secure_getenv,--wrap=memsys_barrier_available -o $@.new $^
 	mv $@.new $@
+
+# tests/preload/NAME_library.* is built as NAME_library.so, and every other file as a program.
+PRELOADED := $(BUILD)/tests/preload
+PRELOAD_TESTS := $(patsubst tests/preload/%,$(PRELOADED)/%, \
+	$(basename $(wildcard tests/preload/*.c tests/preload/*.cpp)))
+PRELOAD_TEST_INPUTS := tests/preload/scenario.h $(BUILD)/flags
+PRELOAD_TEST_C = $(UNSANITIZED) -O1 -g -fno-builtin
+PRELOAD_TEST_CXX = $(CXX) -std=c++17 -fsized-deallocation -Wall -Wextra -O1 -g -fPIC -pthread
+test-build: $(PRELOAD_TESTS:_library=_library.so) $(PRELOADED)/static
+
+$(PRELOADED)/%_library.so: tests/preload/%_library.c $(PRELOAD_TEST_INPUTS)
+	mkdir -p $(@D)
+	$(PRELOAD_TEST_C) -shared -Wl,-soname,$(@F) -o $@ $<
+$(PRELOADED)/%_library.so: tests/preload/%_library.cpp $(PRELOAD_TEST_INPUTS)
+	mkdir -p $(@D)
+	$(PRELOAD_TEST_CXX) -shared -o $@ $<
+$(PRELOADED)/%: tests/preload/%.c $(PRELOAD_TEST_INPUTS)
+	mkdir -p $(@D)
+	$(PRELOAD_TEST_C) -o $@ $<
+$(PRELOADED)/%: tests/preload/%.cpp $(PRELOAD_TEST_INPUTS)
+	mkdir -p $(@D)
+	$(PRELOAD_TEST_CXX) -o $@ $<
+$(PRELOADED)/early: tests/preload/early.c $(PRELOADED)/early_library.so
+	$(PRELOAD_TEST_C) -fno-pic -no-pie -Wl,-rpath,'$$ORIGIN' -o $@ $^
+$(PRELOADED)/static: tests/preload/processes.c $(PRELOAD_TEST_INPUTS)
+	mkdir -p $(@D)
+	$(PRELOAD_TEST_C) -static -o $@ $<

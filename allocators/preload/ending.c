@@ -7,7 +7,7 @@
 #include "memsys/path.h"
 #include "preload/shim.h"
 
-#include <dlfcn.h>
+#include <link.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdio_ext.h>
@@ -59,6 +59,40 @@ static void cut_off_from_files(void)
     close_range(0, UINT_MAX, 0);
 }
 
+static const void *table_in(const struct link_map *module, ElfW(Sxword) tag)
+{
+    for (const ElfW(Dyn) *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+        ElfW(Addr) address = entry->d_un.d_ptr;
+        if (entry->d_tag == tag) /* the loader relocates only a section that it can write */
+            return (const void *)(address < module->l_addr ? address + module->l_addr : address);
+    }
+    return NULL;
+}
+
+/* Looks in the module's GNU hash table. dlsym would need a lock, and for a plug-in's libraries a
+ * dlopen, which after the destructors runs the constructors again. */
+static memsys_symbol function_in(const struct link_map *module, const char *name)
+{
+    const struct {
+        uint32_t buckets, first_symbol, filter_words, filter_shift;
+        ElfW(Addr) filter[];
+    } *table = table_in(module, DT_GNU_HASH);
+    const ElfW(Sym) *symbols = table_in(module, DT_SYMTAB);
+    const char *names = table_in(module, DT_STRTAB);
+    if (!table || !table->buckets || !symbols || !names)
+        return NULL;
+    uint32_t hash = 5381;
+    for (const char *letter = name; *letter; letter++)
+        hash = hash * 33 + (unsigned char)*letter;
+    const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words);
+    const uint32_t *chains = buckets + table->buckets;
+    for (uint32_t i = buckets[hash % table->buckets]; i;
+         i = chains[i - table->first_symbol] & 1 ? 0 : i + 1)
+        if (symbols[i].st_shndx != SHN_UNDEF && strcmp(names + symbols[i].st_name, name) == 0)
+            return (memsys_symbol)(module->l_addr + symbols[i].st_value);
+    return NULL;
+}
+
 static __attribute__((noreturn)) void probe(void)
 {
     shim_set_route(SHIM_PROBING);
@@ -71,12 +105,11 @@ static __attribute__((noreturn)) void probe(void)
     alarm(PATIENCE_SECONDS);
     cut_off_from_files();
 
-    /* What the loader frees for our own calls is libc's too. */
-    static const char name[] = "_ZN9__gnu_cxx9__freeresEv";
-    void *libstdcxx = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD);
-    void (*free_libstdcxx)(void) = (void (*)(void))dlsym(libstdcxx, name);
-    if (free_libstdcxx)
-        free_libstdcxx();
+    for (const struct link_map *module = _r_debug.r_map; module; module = module->l_next) {
+        memsys_symbol free_libstdcxx = function_in(module, "_ZN9__gnu_cxx9__freeresEv");
+        if (free_libstdcxx)
+            free_libstdcxx();
+    }
     __libc_freeres();
     shim.process->found_kept = true;
     leave(0);

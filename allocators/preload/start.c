@@ -21,6 +21,11 @@ extern void *__libc_stack_end;
 struct shim_gate shim_gate;
 struct shim_state shim;
 
+typedef void fork_handler(void);
+int __register_atfork(fork_handler *prepare, fork_handler *parent, fork_handler *child,
+                      void *owner);
+static __typeof__(__register_atfork) *next_register_atfork;
+
 /* The linker sends the library's calls here. MEMSYS_DEBUG and the like are meant for the program's
  * own memsys, if it has one. And the shim never swaps under threads, so it needs no barrier. */
 char *__wrap_secure_getenv(const char *name);
@@ -102,6 +107,10 @@ static bool start_library(void)
     if (memsys_backend_open(settings->backend, &shim.backend) != MEMSYS_OK ||
         memsys_set_backend(shim.backend) != MEMSYS_OK)
         return false;
+    /* tbbmalloc sets itself up in its first call, and uses malloc for it. */
+    void *first = memsys_backend_alloc(shim.backend, 1);
+    if (first)
+        memsys_backend_free(shim.backend, first);
     shim.is_prefixed = !shim.backend->plain.usable_size;
     if (settings->stats)
         memsys_stats_enable();
@@ -143,6 +152,7 @@ static shim_route start(void)
     if (!environ)
         set_up_libc_early();
     find_next_allocator();
+    next_register_atfork = (__typeof__(__register_atfork) *)dlsym(RTLD_NEXT, "__register_atfork");
     shim_launch_prepare();
     if (!shim_area_attach())
         return SHIM_ASIDE;
@@ -189,6 +199,15 @@ shim_route shim_current_route(void)
     shim_set_route(route);
     errno = saved_errno;
     return route;
+}
+
+/* This is what pthread_atfork calls. The backend's handlers must be the first, so that its locks
+ * are free while any other handler runs: with glibc's malloc, handlers may allocate. */
+SHIM_EXPORT int __register_atfork(fork_handler *prepare, fork_handler *parent, fork_handler *child,
+                                  void *owner)
+{
+    shim_current_route();
+    return next_register_atfork(prepare, parent, child, owner);
 }
 
 /* glibc passes a constructor the arguments of main. */

@@ -126,10 +126,12 @@ static bool finish_recording(exec_job *job)
     trace_totals totals;
     if (!recording_finish(job->recording, &totals))
         return false;
-    if (job->json)
+    if (job->json) {
         json_object_set_new(job->document, "trace", recording_to_json(&totals));
-    else
+    } else {
+        job->page.heading(&job->page, kept_format("Recorded in %s", job->settings->record));
         job->page.paragraph(&job->page, TONE_PLAIN, recording_describe(&totals));
+    }
     return true;
 }
 
@@ -147,7 +149,6 @@ static bool finish_profile(exec_job *job)
                                       (json_int_t)totals->dropped));
     } else {
         job->page.heading(&job->page, "Sampled allocations, by site");
-        fputc('\n', stderr);
         memsys_profile_write(samples, MEMSYS_FORMAT_TOP, (size_t)job->settings->top, stderr);
     }
     if (!totals->records && job->report.counts.total.allocs)

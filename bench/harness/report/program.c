@@ -76,8 +76,10 @@ static void write_sizes(const shim_figures *total, const page *to)
         table_add(&rows, kept_format("%.1f%%",
                                      100.0 * (double)total->sizes[bucket] / (double)total->allocs));
     }
-    if (!table_is_empty(&rows))
-        to->table(to, &rows);
+    if (table_is_empty(&rows))
+        return;
+    to->heading(to, "Sizes");
+    to->table(to, &rows);
 }
 
 static int busiest_first(const void *one, const void *other)
@@ -106,6 +108,7 @@ static void write_processes(const shim_counts *counts, const page *to)
         table_add(&rows, show_count(process->figures.live_blocks));
         table_add(&rows, ending_names[process->ending]);
     }
+    to->heading(to, "Processes");
     to->table(to, &rows);
     if (count > MOST_PROCESS_ROWS)
         to->paragraph(to, TONE_FAINT,
@@ -166,7 +169,6 @@ void program_report_leaks(const leak_verdict *verdict, const leak_rules *rules, 
 {
     const memsys_totals *totals = memsys_profile_totals(verdict->profile);
     to->heading(to, "Blocks not freed at exit, by stack");
-    fputc('\n', to->stream);
     if (memsys_profile_write(verdict->profile, MEMSYS_FORMAT_LEAKS, most, to->stream) != MEMSYS_OK)
         complain("cannot list the stacks: %s", memsys_last_error());
     if (verdict->loader_blocks)

@@ -1,0 +1,96 @@
+#!/usr/bin/env bash
+# Usage: scripts/measure-exec.sh [ROUNDS [JOB]...]
+# What `exec` costs on glibc's malloc. A figure is the median, with the quartiles, of ratios within
+# a shuffled round. Whole commands are timed, with their start-up and their report. The jobs:
+#   sqlite3, perl   counting, against the program alone
+#   loop            the same on a tight two-thread malloc loop, with --peak and --profile too
+#   trackers        heaptrack against --leaks and --record, on a shorter run of that loop
+set -euo pipefail
+export LC_ALL=C
+cd "$(dirname "$0")/.."
+rounds=${1:-15}
+jobs=("${@:2}")
+[ ${#jobs[@]} != 0 ] || jobs=(sqlite3 perl loop trackers)
+build=${BUILD:-build}
+blocks=$build/tests/preload/blocks
+
+fail() {
+    echo "$1" >&2
+    exit 2
+}
+
+[[ $rounds =~ ^[1-9][0-9]*$ ]] || fail 'usage: scripts/measure-exec.sh [ROUNDS [JOB]...]'
+make all "$blocks" >&2
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+# under WAY PROGRAM...
+under() {
+    local counted=("$build/bin/memsys-harness" exec --json="$scratch/report.json")
+    case $1 in
+    alone) "${@:2}" ;;
+    counting) "${counted[@]}" -- "${@:2}" ;;
+    --peak | --leaks) "${counted[@]}" "$1" -- "${@:2}" ;;
+    --profile | --record) "${counted[@]}" "$1=$scratch/output" -- "${@:2}" ;;
+    heaptrack) heaptrack -o "$scratch/heaptrack" "${@:2}" ;;
+    esac
+}
+
+# measure WAYS PROGRAM...
+measure() {
+    local ways way start round
+    read -ra ways <<<"$1"
+    rm -f "$scratch"/time.*
+    for ((round = 0; round < rounds; round++)); do
+        for way in $(shuf -e -- "${ways[@]}"); do
+            start=${EPOCHREALTIME/./}
+            under "$way" "${@:2}" >"$scratch/log" 2>&1 || fail "$2, $way: $(<"$scratch/log")"
+            echo $((${EPOCHREALTIME/./} - start)) >>"$scratch/time.$way"
+        done
+    done
+    allocs=$(jq .allocs "$scratch/report.json")
+}
+
+# ratio WAY BASE
+ratio() {
+    paste "$scratch/time.$1" "$scratch/time.$2" | awk '{ print $1 / $2 }' | sort -g |
+        awk -v label="$job, $allocs allocs: $1 / $2" '{ ratio[NR] = $1 } END {
+            quarter = int((NR + 3) / 4)
+            printf "%-52s %6.3fx (%.3f-%.3f)\n", label,
+                (ratio[int((NR + 1) / 2)] + ratio[int(NR / 2) + 1]) / 2,
+                ratio[quarter], ratio[NR + 1 - quarter] }'
+}
+
+for job in "${jobs[@]}"; do
+    case $job in
+    sqlite3)
+        measure 'alone counting' sqlite3 :memory: "
+            create table t(id integer primary key, name text, n integer);
+            insert into t select value, printf('name-%d', value * 7919 % 100003), value % 97
+                from generate_series(1, 400000);
+            create index by_name on t(name);
+            select count(distinct upper(name) || n), sum(length(replace(name, '1', 'one'))) from t;"
+        ratio counting alone
+        ;;
+    perl)
+        # shellcheck disable=SC2016
+        measure 'alone counting' perl -e 'for my $round (1 .. 12) { my %table;
+            $table{"key$_"} = [$_, "value $_", {round => $round}] for 1 .. 50000 }'
+        ratio counting alone
+        ;;
+    loop)
+        measure 'alone counting --profile' "$blocks" loop 30000000
+        ratio counting alone
+        ratio --profile alone
+        measure 'alone --peak' "$blocks" loop 5000000
+        ratio --peak alone
+        ;;
+    trackers)
+        command -v heaptrack >/dev/null || fail 'heaptrack is missing: apt-get install heaptrack'
+        measure 'heaptrack --leaks --record' "$blocks" loop 2000000
+        ratio heaptrack --leaks
+        ratio heaptrack --record
+        ;;
+    *) fail "unknown job '$job'; use sqlite3, perl, loop or trackers" ;;
+    esac
+done
