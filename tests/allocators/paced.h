@@ -1,6 +1,6 @@
 /* glibc's allocator, made slower by PACED_PERCENT. Every few calls a thread spins for that share of
- * the time since it last did so. Every workload thus slows down alike, whereas a fixed cost for each
- * call would stand out in the tightest loop and be much easier to catch. */
+ * the time since it last did so. Every workload thus slows down alike, whereas a fixed cost for
+ * each call would stand out in the tightest loop and be much easier to catch. */
 #include <errno.h>
 #include <stdint.h>
 #include <stdlib.h>

@@ -26,6 +26,7 @@ static const char page_style[] =
     ".cards{grid-template-columns:repeat(auto-fit,minmax(210px,1fr));margin-top:20px}"
     ".across2{grid-template-columns:repeat(auto-fill,minmax(min(440px,100%),1fr))}"
     ".across3{grid-template-columns:repeat(auto-fill,minmax(min(320px,100%),1fr))}"
+    ".across4{grid-template-columns:repeat(auto-fill,minmax(240px,1fr))}"
     ".card,figure,.table{background:var(--card);border:1px solid var(--rule);border-radius:10px}"
     ".card,figure{margin:0;padding:13px}.card span{display:block;font-size:13px}"
     ".card strong{font-size:22px;font-weight:600}figure svg{display:block;overflow:visible}"

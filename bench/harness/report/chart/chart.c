@@ -77,7 +77,7 @@ static size_t legend_of(const chart *drawing, const chart_line **entries)
 {
     text_list seen = {0};
     for (const panel *each = drawing->panels; each < drawing->panels + drawing->count; each++) {
-        for (size_t i = 0; each->kind == PANEL_LINES && i < each->line_count; i++) {
+        for (size_t i = 0; each->kind != PANEL_SCATTER && i < each->line_count; i++) {
             const chart_line *line = &each->lines[i];
             if (!line->dotted && seen.count < MOST_LINES && !text_list_has(seen, line->label)) {
                 entries[seen.count] = line;

@@ -34,6 +34,7 @@ typedef struct chart_row {
 
 typedef struct chart_point {
     estimate x, y;
+    const char *name; /* for its tooltip; may be NULL */
 } chart_point;
 
 typedef struct chart_line {
@@ -45,12 +46,13 @@ typedef struct chart_line {
 } chart_line;
 
 typedef struct panel {
-    enum { PANEL_BARS, PANEL_INTERVALS, PANEL_LINES, PANEL_SCATTER } kind;
+    /* A scatter has one labelled point for each line, and a cloud many without labels. */
+    enum { PANEL_BARS, PANEL_INTERVALS, PANEL_LINES, PANEL_SCATTER, PANEL_CLOUD } kind;
     const char *title;
     axis x, y;
     chart_row *rows; /* for bars and intervals */
     size_t row_count;
-    chart_line *lines; /* for lines and scatter */
+    chart_line *lines; /* for the other kinds */
     size_t line_count;
 } panel;
 

@@ -20,7 +20,7 @@ static double foot_height(const panel *drawing)
 double panel_height(const panel *drawing, double width)
 {
     double body = has_rows(drawing) ? ROW_HEIGHT * (double)drawing->row_count + DROP
-                                    : round(fmin(0.46 * width, 320));
+                                    : round(fmin(fmax(0.46 * width, 150), 320));
     return TITLE_HEIGHT + body + foot_height(drawing);
 }
 
@@ -127,7 +127,7 @@ static bool is_visible(const chart_point *point, const scale *x, const scale *y)
 
 static void draw_line(FILE *stream, const chart_line *line, const scale *x, const scale *y)
 {
-    enum { MOST_MARKERS = 9 };
+
     svg_begin_group(stream, line->ink, line->label);
     fprintf(stream, "<polyline class=\"%s\" points=\"", line->dotted ? "dotted" : "line");
     for (const chart_point *point = line->points; point < line->points + line->count; point++)
@@ -136,8 +136,14 @@ static void draw_line(FILE *stream, const chart_line *line, const scale *x, cons
                     scale_place(y, point->y.centre));
     fputs("\"/>", stream);
     svg_end_group(stream);
+}
+
+static void draw_points(FILE *stream, const chart_line *line, bool joined, const scale *x,
+                        const scale *y)
+{
+    enum { MOST_MARKERS = 9 };
     /* On a long line a few markers name it, staggered so that they do not hide other lines'. */
-    size_t stride = line->count > MOST_MARKERS ? line->count / 3 : 1;
+    size_t stride = joined && line->count > MOST_MARKERS ? line->count / 3 : 1;
     for (size_t i = stride * (line->ink % INK_SERIES) / INK_SERIES;
          !line->dotted && i < line->count; i += stride) {
         const chart_point *point = &line->points[i];
@@ -145,7 +151,9 @@ static void draw_line(FILE *stream, const chart_line *line, const scale *x, cons
             continue;
         double across = scale_place(x, point->x.centre), down = scale_place(y, point->y.centre);
         svg_begin_group(stream, line->ink,
-                        kept_format("%s at %s: %s", line->label, show_estimate(&x->axis, point->x),
+                        kept_format("%s%s%s at %s: %s", line->label, point->name ? " on " : "",
+                                    point->name ? point->name : "",
+                                    show_estimate(&x->axis, point->x),
                                     show_estimate(&y->axis, point->y)));
         if (has_interval(point->x))
             svg_line(stream, "spread", scale_place(x, point->x.low), down,
@@ -219,8 +227,11 @@ static void draw_lines(FILE *stream, const panel *drawing, double width, double 
     if (y.axis.has_mark)
         svg_line(stream, "mark", x.from, scale_place(&y, y.axis.mark), x.to,
                  scale_place(&y, y.axis.mark));
-    for (size_t i = 0; i < drawing->line_count; i++)
+    bool joined = drawing->kind == PANEL_LINES;
+    for (size_t i = 0; joined && i < drawing->line_count; i++)
         draw_line(stream, &drawing->lines[i], &x, &y);
+    for (size_t i = 0; i < drawing->line_count; i++)
+        draw_points(stream, &drawing->lines[i], joined, &x, &y);
     if (drawing->kind == PANEL_SCATTER)
         label_points(stream, drawing, &x, &y);
 }

@@ -80,6 +80,15 @@ static void tick_powers(scale *along, double base, int ticks)
         add_tick(along, pow(base, first + i * stride));
 }
 
+static void tick_ones_twos_fives(scale *along)
+{
+    static const double steps[] = {1, 2, 5, 10, 20, 50, 100, 200, 500};
+    double power = pow(10, floor(log10(along->low)));
+    for (size_t i = 0; i < LENGTH(steps); i++)
+        if (power * steps[i] >= along->low && power * steps[i] <= along->high)
+            add_tick(along, power * steps[i]);
+}
+
 void scale_finish(scale *along, double from, double to, int ticks)
 {
     along->from = from;
@@ -97,6 +106,8 @@ void scale_finish(scale *along, double from, double to, int ticks)
         double range = along->high / along->low;
         if (range < 6)
             tick_evenly(along, ticks + 2, false);
+        else if (along->low >= 1 && range < 100 && !along->axis.has_mark)
+            tick_ones_twos_fives(along);
         else
             tick_powers(along, range < 100 ? 2 : 10, ticks);
     } else {
