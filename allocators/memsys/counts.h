@@ -8,8 +8,10 @@
 #define MEMSYS_COUNTERS(X)                                                                         \
     X(allocs)                                                                                      \
     X(frees)                                                                                       \
-    X(reallocs) X(failed) X(bytes_allocated) X(bytes_freed) X(refs_created) X(refs_destroyed)      \
-        X(acquires) X(releases) X(objects)
+    X(reallocs)                                                                                    \
+    X(failed)                                                                                      \
+    X(bytes_allocated)                                                                             \
+    X(bytes_freed) X(refs_created) X(refs_destroyed) X(acquires) X(releases) X(objects)
 
 typedef struct memsys_counts {
 #define X(name) uint64_t name;

@@ -20,14 +20,14 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-/* The balances are kept whatever the user asks for, so they are no sign that anything was counted.
- */
+/* The balances, and the notes on other figures, are no sign that anything was counted. */
 static void look_for_count(const char *name, int64_t value, bool current, void *found)
 {
     const char *field = strrchr(name, '.');
-    bool balance = field && (starts_with(field, ".live_") || starts_with(field, ".bytes_are_"));
+    bool no_sign = field && (starts_with(field, ".live_") || starts_with(field, ".bytes_are_") ||
+                             starts_with(field, ".peak_error_"));
     (void)current;
-    *(bool *)found |= value != 0 && !balance;
+    *(bool *)found |= value != 0 && !no_sign;
 }
 
 static bool anything_counted(void)

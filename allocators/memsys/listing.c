@@ -32,8 +32,8 @@ static void emit(const walk *listing, const char *prefix, const char *field, int
 
 #define DERIVED_FIELDS(X)                                                                          \
     X(live_bytes)                                                                                  \
-    X(peak_live_bytes) X(bytes_are_relative) X(allocs_up_to_512) X(allocs_up_to_4096)              \
-        X(allocs_larger)
+    X(peak_live_bytes)                                                                             \
+    X(bytes_are_relative) X(allocs_up_to_512) X(allocs_up_to_4096) X(allocs_larger)
 #define X(field) emit(listing, prefix, #field, (int64_t)stats.field, current);
 
 static void walk_own(const walk *listing, bool current)
@@ -49,6 +49,7 @@ static void walk_own(const walk *listing, bool current)
     emit(listing, prefix, "live_refs", memsys_live_refs(), true);
     MEMSYS_COUNTERS(X)
     DERIVED_FIELDS(X)
+    emit(listing, prefix, "peak_error_per_thread", MEMSYS_PEAK_ERROR_BYTES, current);
     for (unsigned bucket = 0; bucket < MEMSYS_SIZE_BUCKETS; bucket++) {
         char field[NAME_ROOM];
         snprintf(field, sizeof field, "sizes.up_to_%" PRIu64, UINT64_C(1) << bucket);

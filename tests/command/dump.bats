@@ -11,6 +11,7 @@ load ../support/command
     text=$(tr -s ' ' <<<"$stderr")
     contains "$text" "memsys.bytes_allocated 100"
     contains "$text" "memsys.frees 1"
+    contains "$text" "memsys.peak_error_per_thread 65536"
     contains "$text" "memsys.sizes.up_to_128 1"
 }
 

@@ -157,9 +157,12 @@ static void use_own_counters(actor *self)
 
 #define COUNTS(X)                                                                                  \
     X(allocs)                                                                                      \
-    X(frees) X(reallocs) X(failed) X(bytes_allocated) X(bytes_freed) X(allocs_up_to_512)           \
-        X(allocs_up_to_4096) X(allocs_larger) X(refs_created) X(refs_destroyed) X(acquires)        \
-            X(releases) X(objects)
+    X(frees)                                                                                       \
+    X(reallocs)                                                                                    \
+    X(failed)                                                                                      \
+    X(bytes_allocated)                                                                             \
+    X(bytes_freed) X(allocs_up_to_512) X(allocs_up_to_4096) X(allocs_larger) X(refs_created)       \
+        X(refs_destroyed) X(acquires) X(releases) X(objects)
 #define TAG_COUNTS(X) X(allocs) X(frees) X(bytes_allocated) X(bytes_freed)
 
 static void (*const controls[])(void) = {memsys_stats_reset, memsys_stats_disable,

@@ -68,8 +68,9 @@ MEMSYS_API uint64_t memsys_timer_start(memsys_counter timer);
 MEMSYS_API void memsys_timer_stop(memsys_counter timer, uint64_t started);
 
 /* Every counter has a name: memsys.FIELD for a field of memsys_stats, memsys.sizes.up_to_BYTES for
- * a size bucket, memsys.live_blocks, memsys.live_refs, tag.NAME.FIELD, and the program's own.
- * Reading gives MEMSYS_NOT_FOUND, or MEMSYS_STATS_OFF for one that is not being counted. */
+ * a size bucket, memsys.live_blocks, memsys.live_refs, memsys.peak_error_per_thread,
+ * tag.NAME.FIELD, and the program's own. Reading gives MEMSYS_NOT_FOUND, or MEMSYS_STATS_OFF for
+ * one that is not being counted. */
 MEMSYS_API memsys_status memsys_counter_value(const char *name, int64_t *value);
 /* Visits every counter that can be read now. The visitor may call memsys; `name` lasts only until
  * it returns. */
