@@ -23,6 +23,7 @@ static const char *plan(const workload_config *config, workload_plan *needs)
         (double)config->threads * (double)values[LIVE].number *
         (size_mean(&values[SIZES].sizes, SHAPE_LOG_UNIFORM) + 8 * (double)values[LOWEST].number);
     needs->peak_is_known = true;
+    needs->needs_aligned = true;
     return NULL;
 }
 
@@ -81,7 +82,7 @@ const workload aligned_workload = {
                       NULL},
         },
     .steady = true,
-    .needs_aligned = true,
+
     .plan = plan,
     .prepare = prepare,
     .body = WORK_INSTANCES(aligned),

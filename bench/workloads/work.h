@@ -17,6 +17,8 @@
 #include <memsys.h>
 
 #define WORK_INLINE static inline __attribute__((always_inline))
+/* Left out of profiles and leak reports, so that a site is the workload's own line. */
+#define WORK_WRAPPER WORK_INLINE __attribute__((artificial))
 
 enum { WORK_PAGE = 4096, WORK_CACHE_LINE = 64 };
 
@@ -110,7 +112,7 @@ typedef struct work_request {
 } work_request;
 
 /* The allocator calls alone: no writing, and no inspection. */
-WORK_INLINE void *work_call_alloc(work_access access, work_request wanted)
+WORK_WRAPPER void *work_call_alloc(work_access access, work_request wanted)
 {
     if (access == ACCESS_MEMSYS)
         return wanted.alignment ? memsys_alloc_aligned(wanted.alignment, wanted.size)
@@ -125,8 +127,8 @@ WORK_INLINE void *work_call_alloc(work_access access, work_request wanted)
     return block;
 }
 
-WORK_INLINE void *work_call_realloc(work_access access, void *block, size_t old_size,
-                                    size_t new_size)
+WORK_WRAPPER void *work_call_realloc(work_access access, void *block, size_t old_size,
+                                     size_t new_size)
 {
     return access == ACCESS_MEMSYS ? memsys_realloc(block, old_size, new_size)
                                    : work_backend.plain.realloc(block, new_size);
@@ -170,7 +172,7 @@ WORK_INLINE void work_touch(work on, void *block, size_t from, size_t to)
 }
 
 /* Sizes are at least 1. The block has been written to, unless it is all the workload's own. */
-WORK_INLINE void *work_alloc_as(work on, work_request wanted)
+WORK_WRAPPER void *work_alloc_as(work on, work_request wanted)
 {
     void *block = on.access == ACCESS_INSPECTED ? inspected_alloc(on.thread, wanted)
                                                 : work_call_alloc(on.access, wanted);
@@ -181,13 +183,13 @@ WORK_INLINE void *work_alloc_as(work on, work_request wanted)
     return block;
 }
 
-WORK_INLINE void *work_alloc(work on, size_t size)
+WORK_WRAPPER void *work_alloc(work on, size_t size)
 {
     return work_alloc_as(on, (work_request){.size = size});
 }
 
 /* Of a live block without bytes of the workload's own. If it fails, the old block stays. */
-WORK_INLINE void *work_realloc(work on, void *block, size_t old_size, size_t new_size)
+WORK_WRAPPER void *work_realloc(work on, void *block, size_t old_size, size_t new_size)
 {
     void *resized = on.access == ACCESS_INSPECTED
                         ? inspected_realloc(on.thread, block, old_size, new_size)
@@ -219,14 +221,14 @@ typedef struct work_slot {
     size_t size;
 } work_slot;
 
-WORK_INLINE void work_fill(work on, work_slot *slot, size_t size)
+WORK_WRAPPER void work_fill(work on, work_slot *slot, size_t size)
 {
     slot->size = size;
     slot->block = work_alloc(on, size);
 }
 
 /* Two operations. */
-WORK_INLINE void work_replace(work on, work_slot *slot, size_t size)
+WORK_WRAPPER void work_replace(work on, work_slot *slot, size_t size)
 {
     work_free(on, slot->block, slot->size);
     work_fill(on, slot, size);

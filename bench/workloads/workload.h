@@ -59,6 +59,7 @@ typedef struct workload_plan {
     /* Each thread frees only what it allocated, in an order that the seed fixes. The peak of live
      * bytes is then known without counters, as the sum of the threads' peaks. */
     bool peak_is_known;
+    bool needs_aligned;  /* an allocator without an aligned call cannot run it */
     size_t only_threads; /* if not 0, the one thread count at which it runs */
     const char
         *identity; /* if not NULL, the rows' params, for work that the parameters only name */
@@ -105,7 +106,7 @@ typedef struct workload {
     bool steady; /* in the quick suite */
     bool
         starts_threads; /* its lanes wait for threads of their own, so lost CPU time says nothing */
-    bool needs_aligned;
+
     /* Runs in the harness and again in the worker. Returns NULL, or why it cannot run so. */
     const char *(*plan)(const workload_config *config, workload_plan *plan);
     /* Fills the shared bookkeeping before each pass; may be NULL. */

@@ -41,3 +41,13 @@ equal() {
 query() {
     sqlite3 :memory: ".import --csv '$1' r" "$2"
 }
+
+# A very short run into r.csv. Later flags override these, except for lists, which add up.
+brief() {
+    "$HARNESS" --rounds=1 --scale=0.01 --retakes=0 --csv=r.csv "$@"
+}
+
+# The same for churn on one thread.
+brief_churn() {
+    brief --workload=churn --threads=1 "$@"
+}

@@ -23,6 +23,7 @@ enum { HEADER = 16, EACH_OUTCOME = 20 };
 static atomic_long wrong_owner;
 static atomic_bool stop;
 static atomic_int running;
+static useconds_t rest = 1;
 static const memsys_backend *owners[2];
 
 /* Every block starts with the context of the backend that made it. */
@@ -73,7 +74,7 @@ static void *allocate_and_free(void *unused)
         for (volatile unsigned pause = 0; pause < turn * 7919 % 500; pause++)
             continue;
         if (turn % 64 == 32)
-            usleep(1); /* long enough for a whole barrier, so that swaps succeed too */
+            usleep(rest); /* long enough for a whole barrier, so that swaps succeed too */
     }
     return unused;
 }
@@ -136,6 +137,7 @@ static int race_without_membarrier(void)
 
 static int race_losing_membarrier(void)
 {
+    rest = 20000; /* this barrier waits its turn on every CPU */
     return race(1000, refuse_membarrier);
 }
 

@@ -25,19 +25,6 @@ static void choose_allocators(const run_settings *settings, plan_wishes *wishes)
     }
 }
 
-static __attribute__((noreturn)) void keep_finished_samples(output *csv, row_list rows,
-                                                            int64_t planned)
-{
-    const char *kept_as = NULL;
-    if (csv && rows.count) {
-        results_write_csv(csv->stream, rows);
-        kept_as = output_finish_beside(csv, &kept_as) ? kept_as : NULL;
-    }
-    complain("interrupted after %s of %s samples%s", show_count((int64_t)rows.count),
-             show_count(planned), kept_as ? kept_format("; they are in %s", kept_as) : "");
-    process_end_interrupted();
-}
-
 static int run(const void *untyped, text_list operands)
 {
     (void)operands;
@@ -63,7 +50,7 @@ static int run(const void *untyped, text_list operands)
     row_list rows = rounds_run(&planned);
     trust_annotate(rows);
     if ((int64_t)rows.count < planned.samples)
-        keep_finished_samples(csv, rows, planned.samples);
+        rounds_end_interrupted(csv, rows, planned.samples);
 
     stacks_find_leaks(&planned, rows);
     bool written = !(pprof || folded) || stacks_profile(&planned, rows, pprof, folded);

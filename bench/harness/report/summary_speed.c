@@ -53,10 +53,12 @@ void summary_speed(const page *to, const cell_set *cells, const char *against)
 
 static void add_standing(table *rows, const standing *result)
 {
-    bool measured = !isnan(result->ratio.centre);
+
+    /* With no interval, there is neither an order nor a tie to report. */
+    bool judged = !isnan(result->ratio.low);
     table_add(rows,
-              !measured ? "-" : kept_format("%zu%s", result->place, result->tied ? " (tie)" : ""));
-    table_add_toned(rows, measured && result->place == 1 && !result->tied ? TONE_GOOD : TONE_PLAIN,
+              !judged ? "-" : kept_format("%zu%s", result->place, result->tied ? " (tie)" : ""));
+    table_add_toned(rows, judged && result->place == 1 && !result->tied ? TONE_GOOD : TONE_PLAIN,
                     summary_ratio(result->ratio.centre));
     table_add_toned(rows, TONE_FAINT, summary_interval(result->ratio));
 }

@@ -32,13 +32,13 @@ static bool leave_out(plan *made, const char *why, problem *error)
     return !made->wishes->specs_were_named || problem_set(error, "%s", why);
 }
 
-static bool add_cells(plan *made, plan_group *group, problem *error)
+static bool add_cells(plan *made, plan_group *group, bool needs_aligned, problem *error)
 {
     const plan_wishes *wishes = made->wishes;
     bool has_reference = false;
     for (size_t i = 0; i < wishes->allocators.count; i++) {
         const allocator *which = &wishes->allocators.items[i];
-        if (group->spec->workload->needs_aligned && !which->can_align) {
+        if (needs_aligned && !which->can_align) {
             if (!leave_out(made,
                            kept_format("'%s' cannot run %s: it defines none of posix_memalign, "
                                        "aligned_alloc and memalign",
@@ -95,7 +95,8 @@ static bool add_groups(plan *made, const spec *which, int64_t available, int64_t
                             .peak_is_known = needs.peak_is_known};
         if ((*position)++ % wishes->shards != wishes->shard - 1)
             continue;
-        if (!check_memory(&group, &needs, available, error) || !add_cells(made, &group, error))
+        if (!check_memory(&group, &needs, available, error) ||
+            !add_cells(made, &group, needs.needs_aligned, error))
             return false;
         for (group.pass = 0; group.pass < PASS_CENSUS; group.pass++) {
             if (wishes->passes[group.pass]) {

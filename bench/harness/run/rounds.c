@@ -2,6 +2,7 @@
 
 #include "analysis/trust.h"
 #include "report/progress.h"
+#include "results/write.h"
 #include "run/sample.h"
 
 #include <inttypes.h>
@@ -104,4 +105,16 @@ row_list rounds_run(const plan *planned)
     }
     progress_clear(&running.bar);
     return running.rows;
+}
+
+void rounds_end_interrupted(output *csv, row_list rows, int64_t planned)
+{
+    const char *kept_as = NULL;
+    if (csv && rows.count) {
+        results_write_csv(csv->stream, rows);
+        kept_as = output_finish_beside(csv, &kept_as) ? kept_as : NULL;
+    }
+    complain("interrupted after %s of %s samples%s", show_count((int64_t)rows.count),
+             show_count(planned), kept_as ? kept_format("; they are in %s", kept_as) : "");
+    process_end_interrupted();
 }

@@ -1,0 +1,68 @@
+#!/usr/bin/env bats
+# bats file_tags=plain
+# The launcher, the set-up script and the bench script.
+load ../support/command
+
+# Stand-ins for the package tools, since a test must not change the machine.
+fake_debian() {
+    mkdir bin
+    printf '#!/bin/sh\nprintf "installed %%s\\n" %s\n' "$*" >bin/dpkg-query
+    printf '#!/bin/sh\necho "apt-get $*" >>"%s/calls"\n' "$PWD" >bin/apt-get
+    printf '#!/bin/sh\necho sudo >>"%s/calls"\nexec "$@"\n' "$PWD" >bin/sudo
+    printf '#!/bin/sh\necho 1000\n' >bin/id
+    chmod +x bin/*
+    PATH=$PWD/bin:$PATH
+}
+
+@test "set-up does nothing when all is there, under either name of a package" {
+    fake_debian libjemalloc2 libmimalloc-dev libtcmalloc-minimal4t64 hyperfine libunwind8 libdw1
+    SETUP=1 run -0 "$ROOT/scripts/setup.sh" bench
+    equal "$output" ""
+    [ ! -e calls ]
+}
+
+@test "set-up names and installs what is missing, through sudo, unless it is turned off" {
+    fake_debian libjemalloc2 libtcmalloc-minimal4 libunwind8 libdw1
+    SETUP=0 "$ROOT/scripts/setup.sh" bench
+    [ ! -e calls ]
+    SETUP=1 run -0 "$ROOT/scripts/setup.sh" bench
+    contains "$output" "missing packages: libmimalloc-dev hyperfine"
+    contains "$(cat calls)" "sudo
+apt-get install -y -qq --no-install-recommends libmimalloc-dev hyperfine"
+}
+
+@test "elsewhere, set-up says what to install" {
+    mkdir bin
+    ln -s "$(command -v tr)" "$(command -v dirname)" bin
+    run -0 env SETUP=1 PATH="$PWD/bin" "$ROOT/scripts/setup.sh" bench
+    contains "$output" "equivalents of: libjemalloc2"
+}
+
+@test "the bench script joins its runs into one file and a page" {
+    ALLOCATORS=mimalloc WORKLOADS=churn,batch THREADS=1 ROUNDS=2 SCALE=0.01 RESULTS=out run -0 "$ROOT/scripts/bench.sh" "$HARNESS" bench
+    contains "$output" "atomic/on"
+    equal "$(query out/latest.csv "select workload, timer, count(distinct mode), count(*) from r group by 1, 2")" "batch|internal|3|6
+churn|hyperfine|3|6
+churn|internal|4|10"
+    equal "$(ls out)" "latest.csv
+latest.html"
+    cp out/latest.csv earlier.csv
+    ALLOCATORS=mimaloc RESULTS=out run -2 "$ROOT/scripts/bench.sh" "$HARNESS" bench-quick
+    cmp out/latest.csv earlier.csv
+}
+
+@test "the launcher builds when stale, on standard error, in a path with a space" {
+    mkdir -p "a b"/{mk,allocators,bench,traces}
+    cp "$ROOT/harness" "a b"
+    cat >"a b/Makefile" <<-'END'
+	all: ; @echo compiling; mkdir -p build/bin; cp /bin/echo build/bin/memsys-harness; touch build/up-to-date
+	END
+    equal "$("a b/harness" 'one  two' 2>errors)" "one  two"
+    contains "$(cat errors)" compiling
+    equal "$("a b/harness" again 2>&1)" again
+    touch -d '+1 minute' "a b/bench/new.c"
+    contains "$("a b/harness" 2>&1)" compiling
+    echo 'all: ; @false' >"a b/Makefile"
+    run -2 "a b/harness"
+    contains "$output" "the build failed"
+}

@@ -1,0 +1,198 @@
+/* The harness's arithmetic and parsing, on invented input. */
+#include "support/unit.h"
+
+#include "analysis/ranking.h"
+#include "analysis/trust.h"
+#include "cli/run_options.h"
+#include "run/machine.h"
+#include "worker/latency.h"
+#include "worker/usage.h"
+#include "workloads/sizes.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static double parsed(const char *text, quantity_kind kind)
+{
+    double value = NAN;
+    problem error;
+    quantity_parse(text, kind, 1e-3, 1e15, &value, &error);
+    return value;
+}
+
+TEST(quantities_take_units_and_nothing_else)
+{
+    assert_true(parsed("1.5k", QUANTITY_COUNT) == 1500);
+    assert_true(parsed("2MiB", QUANTITY_BYTES) == 2 << 20);
+    assert_true(parsed("250ms", QUANTITY_DURATION) == 25e7);
+    assert_true(parsed("2m", QUANTITY_DURATION) == 120e9);
+    assert_true(parsed("7.5%", QUANTITY_PERCENT) == 7.5);
+    const char *const junk[] = {"",     "-1",  "+1",  " 1",    "1 ",    "1x", "1.5",
+                                "0x10", "inf", "nan", "1e400", "1,000", "k"};
+    for (size_t i = 0; i < LENGTH(junk); i++)
+        assert_true(isnan(parsed(junk[i], QUANTITY_COUNT)));
+    assert_string_equal(show_count(-1234567), "-1,234,567");
+    assert_string_equal(show_bytes(1000), "0.98 KiB");
+}
+
+TEST(a_workload_has_one_spelling)
+{
+    spec first;
+    spec second;
+    problem error;
+    assert_true(spec_parse("churn:live=100000:sizes=16-4096", &first, &error));
+    assert_true(spec_parse(spec_text(&first), &second, &error));
+    assert_string_equal(first.params, "sizes=16-4KiB:distribution=uniform:live=100k:remote=0");
+    assert_string_equal(first.params, second.params);
+}
+
+TEST(size_tables_have_their_distributions_means)
+{
+    workload_sizes range = {.smallest = 100, .largest = 9999};
+    assert_float_equal(size_mean(&range, SHAPE_UNIFORM), 5049.5, 1);
+    assert_float_equal(size_mean(&range, SHAPE_LOG_UNIFORM), 9900 / log(100) - 0.5, 1);
+    assert_float_equal(size_mean(&range, SHAPE_INVERSE_SQUARE), log(100) / 0.0099 - 0.5, 1);
+    workload_sizes list = {
+        .smallest = 10, .largest = 1000, .choices = 2, .choice = {{10, 3}, {1000, 1}}};
+    assert_float_equal(size_mean(&list, SHAPE_UNIFORM), 257.5, 0.01);
+}
+
+TEST(latency_quantiles_are_within_a_thirty_second)
+{
+    static latency_histogram histogram;
+    assert_int_equal(latency_quantile(&histogram, 0.5), -1);
+    for (uint64_t time = 1; time <= 100000; time++)
+        latency_record(&histogram, time);
+    assert_int_equal(latency_quantile(&histogram, 0.0005), 50);
+    assert_in_range(latency_quantile(&histogram, 0.5), 50000, 50000 + 50000 / 32);
+    assert_in_range(latency_quantile(&histogram, 0.99), 99000, 100000);
+    latency_record(&histogram, INT64_MAX);
+    assert_int_equal(latency_quantile(&histogram, 1), INT64_MAX);
+}
+
+TEST(waiting_for_a_lock_is_not_lost_cpu)
+{
+    thread_usage before = {0};
+    assert_int_equal(usage_lost_cpu(before, (thread_usage){.cpu_ns = 600}, 1000), 400);
+    assert_int_equal(
+        usage_lost_cpu(before, (thread_usage){.cpu_ns = 600, .queued_ns = 50, .sleeps = 3}, 1000),
+        50);
+}
+
+TEST(default_threads_are_powers_of_two_and_the_cpus)
+{
+    plan_wishes wishes;
+    problem error;
+    const size_t expected[] = {1, 2, 4, 8, 12};
+    assert_true(run_wishes(&(run_settings){0}, 12, &wishes, &error));
+    assert_int_equal(wishes.thread_counts, LENGTH(expected));
+    assert_memory_equal(wishes.threads, expected, sizeof expected);
+    assert_true(run_wishes(&(run_settings){0}, 1000, &wishes, &error));
+    assert_int_equal(wishes.threads[wishes.thread_counts - 1], 256);
+}
+
+static void shell(const char *folder, const char *command_text)
+{
+    assert_int_equal(system(kept_format("cd %s && %s", folder, command_text)), 0);
+}
+
+TEST(available_memory_heeds_cgroups_of_both_versions)
+{
+    char root[] = "/tmp/memsys-test-XXXXXX";
+    assert_non_null(mkdtemp(root));
+    shell(root, "mkdir -p proc/self sys/fs/cgroup/a/b sys/fs/cgroup/memory/c && echo "
+                "'MemAvailable: 1000 kB' >proc/meminfo && echo 0::/a/b >proc/self/cgroup && echo "
+                "max >sys/fs/cgroup/a/b/memory.max");
+    assert_int_equal(machine_available_memory_under(root), 1024000);
+    shell(root, "cd sys/fs/cgroup/a && echo 9000 >memory.max && echo 5000 >memory.current && echo "
+                "'inactive_file 1000' >memory.stat");
+    assert_int_equal(machine_available_memory_under(root), 5000);
+    shell(root, "echo 4:memory:/c >proc/self/cgroup && cd sys/fs/cgroup/memory/c && echo 700 "
+                ">memory.limit_in_bytes && echo 200 >memory.usage_in_bytes");
+    assert_int_equal(machine_available_memory_under(root), 500);
+    shell("/", kept_format("rm -r %s", root));
+}
+
+/* Times wobble by up to `noise`, differently for each allocator. */
+static void add_rounds(row_list *rows, const char *name, const char *label, double wall_ns,
+                       double noise, int64_t rounds)
+{
+    uint64_t random = (uint64_t)label[0] * 1000 + (uint64_t)name[0];
+    for (int64_t round = 1; round <= rounds; round++) {
+        row sample = row_empty();
+        sample.run_id = "run";
+        sample.workload = name;
+        sample.allocator = label;
+        sample.mode = text_equal(label, "system") ? "direct" : "off";
+        sample.pass = "throughput";
+        sample.status = "ok";
+        sample.threads = sample.cpu_count = 1;
+        sample.round = round;
+        sample.ops = 1000;
+        sample.wall_ns =
+            (int64_t)(wall_ns *
+                      exp(noise * ((double)work_below(work_random(&random), 2001) / 1000 - 1)));
+        sample.peak_rss_bytes = text_equal(label, "fast") ? 8 << 20 : 2 << 20;
+        KEPT_APPEND(rows->items, rows->count, sample);
+    }
+}
+
+TEST(the_ranking_is_a_geometric_mean_with_ties)
+{
+    row_list rows = {0};
+    add_rounds(&rows, "one", "system", 8e6, 0.05, 20);
+    add_rounds(&rows, "one", "twin", 8e6, 0.05, 20);
+    add_rounds(&rows, "one", "fast", 1e6, 0.05, 20);
+    add_rounds(&rows, "two", "system", 8e6, 0.05, 20);
+    add_rounds(&rows, "two", "twin", 8e6, 0.05, 20);
+    add_rounds(&rows, "two", "fast", 16e6, 0.05, 20);
+    add_rounds(&rows, "partial", "system", 8e6, 0.05, 20);
+    cell_set cells = cells_group(rows);
+    ranking order = ranking_make(&cells, NULL);
+    assert_int_equal(order.groups, 2);
+    assert_int_equal(order.left_out, 1);
+
+    const standing *first = order.allocators[0].by;
+    assert_string_equal(order.allocators[0].label, "fast");
+    assert_float_equal(first[RANK_BY_SPEED].ratio.centre, 2, 0.05);
+    assert_true(first[RANK_BY_SPEED].place == 1 && !first[RANK_BY_SPEED].tied);
+    assert_string_equal(text_join(first[RANK_BY_SPEED].wins, ","), "one");
+    assert_string_equal(text_join(first[RANK_BY_SPEED].losses, ","), "two");
+    assert_float_equal(first[RANK_BY_MEMORY].ratio.centre, 4, 1e-6);
+    assert_int_equal(first[RANK_BY_MEMORY].place, 3);
+    for (size_t i = 1; i < 3; i++) {
+        const standing *speed = &order.allocators[i].by[RANK_BY_SPEED];
+        assert_true(speed->place == 2 && speed->tied && speed->wins.count == 0);
+    }
+}
+
+TEST(rows_carry_their_warnings)
+{
+    row_list rows = {0};
+    add_rounds(&rows, "one", "system", 8e6, 0.01, 20);
+    add_rounds(&rows, "one", "wild", 8e6, 0.8, 20);
+    add_rounds(&rows, "two", "system", 8e6, 0.01, 2);
+    rows.items[1].lost_cpu_ns = 1000000;
+    trust_annotate(rows);
+    assert_string_equal(rows.items[0].warnings, "");
+    assert_string_equal(rows.items[1].warnings, "lost-cpu");
+    assert_string_equal(rows.items[20].warnings, "noisy");
+    assert_string_equal(rows.items[40].warnings, "few-rounds");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(quantities_take_units_and_nothing_else),
+        cmocka_unit_test(a_workload_has_one_spelling),
+        cmocka_unit_test(size_tables_have_their_distributions_means),
+        cmocka_unit_test(latency_quantiles_are_within_a_thirty_second),
+        cmocka_unit_test(waiting_for_a_lock_is_not_lost_cpu),
+        cmocka_unit_test(default_threads_are_powers_of_two_and_the_cpus),
+        cmocka_unit_test(available_memory_heeds_cgroups_of_both_versions),
+        cmocka_unit_test(the_ranking_is_a_geometric_mean_with_ties),
+        cmocka_unit_test(rows_carry_their_warnings),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,161 @@
+/* The counters, and the error bound of the peak. */
+#include "support/unit.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+static int start_counting(void **state)
+{
+    (void)state;
+    memsys_stats_enable();
+    memsys_stats_reset();
+    return 0;
+}
+
+TEST(stats_start_off_and_then_give_no_figures)
+{
+    memsys_stats stats = {.allocs = 77};
+    assert_false(memsys_stats_enabled());
+    assert_int_equal(memsys_stats_read(&stats), MEMSYS_STATS_OFF);
+    assert_int_equal(memsys_thread_stats_read(&stats), MEMSYS_STATS_OFF);
+    assert_int_equal(stats.allocs, 77);
+    assert_int_equal(memsys_stats_read(NULL), MEMSYS_INVALID_ARGUMENT);
+}
+
+TEST(each_call_moves_its_own_counters)
+{
+    void *block = memsys_realloc(memsys_realloc(memsys_alloc(100), 100, 300), 300, 250);
+    assert_null(memsys_alloc(PTRDIFF_MAX / 2));
+    memsys_free(NULL, 5);
+    memsys_free(memsys_alloc_zeroed(10, 1000), 10000);
+    memsys_stats stats = read_stats();
+    assert_int_equal(stats.allocs, 2);
+    assert_int_equal(stats.frees, 1);
+    assert_int_equal(stats.reallocs, 2);
+    assert_int_equal(stats.failed, 1);
+    assert_int_equal(stats.bytes_allocated, 10300);
+    assert_int_equal(stats.bytes_freed, 10050);
+    assert_int_equal(stats.live_bytes, 250);
+    memsys_free(block, 250);
+}
+
+TEST(a_bucket_ends_at_its_power_of_two)
+{
+    for (unsigned bucket = 1; bucket < 22; bucket++) {
+        size_t limit = (size_t)1 << bucket;
+        memsys_free(memsys_alloc(limit), limit);
+        memsys_free(memsys_alloc(limit / 2 + 1), limit / 2 + 1);
+    }
+    memsys_free(memsys_alloc(0), 0);
+    memsys_free(memsys_alloc(1), 1);
+    memsys_stats stats = read_stats();
+    for (unsigned bucket = 0; bucket < MEMSYS_SIZE_BUCKETS; bucket++)
+        assert_int_equal(stats.sizes[bucket], bucket < 22 ? 2 : 0);
+}
+
+static void *refuse(void *context, size_t size)
+{
+    (void)size;
+    return context;
+}
+
+static void *refuse_resize(void *context, void *block, size_t size)
+{
+    (void)block;
+    return refuse(context, size);
+}
+
+static void ignore(void *context, void *block)
+{
+    refuse_resize(context, block, 0);
+}
+
+TEST(a_small_failure_is_only_a_failure)
+{
+    const memsys_backend *earlier = memsys_get_backend();
+    const memsys_backend *full;
+    memsys_backend_create(
+        &(memsys_functions){.alloc = refuse, .realloc = refuse_resize, .free = ignore}, NULL,
+        &full);
+    assert_int_equal(memsys_set_backend(full), MEMSYS_OK);
+    for (size_t size = 0; size < 1000; size++)
+        assert_null(memsys_alloc(size));
+    memsys_stats stats = read_stats();
+    assert_int_equal(stats.failed, 1000);
+    assert_int_equal(stats.allocs + stats.frees + stats.bytes_allocated + stats.sizes[8], 0);
+    memsys_stats_disable();
+    for (size_t size = 0; size < 10; size++)
+        assert_null(memsys_alloc(size));
+    assert_int_equal(memsys_set_backend(earlier), MEMSYS_OK);
+}
+
+enum { BLOCKS = 4000, SIZE = 500, WAVES = 20 };
+static void *blocks[BLOCKS];
+static pthread_barrier_t turn;
+
+static void *consume(void *unused)
+{
+    for (int wave = 0; wave < WAVES; wave++) {
+        pthread_barrier_wait(&turn);
+        for (size_t i = 0; i < BLOCKS; i++)
+            memsys_free(blocks[i], SIZE);
+        pthread_barrier_wait(&turn);
+    }
+    return unused;
+}
+
+TEST(the_peak_keeps_its_bound_when_one_thread_only_frees)
+{
+    pthread_t consumer;
+    pthread_barrier_init(&turn, NULL, 2);
+    pthread_create(&consumer, NULL, consume, NULL);
+    for (int wave = 0; wave < WAVES; wave++) {
+        for (size_t i = 0; i < BLOCKS; i++)
+            blocks[i] = memsys_alloc(SIZE);
+        pthread_barrier_wait(&turn);
+        pthread_barrier_wait(&turn);
+    }
+    pthread_join(consumer, NULL);
+    memsys_stats stats = read_stats();
+    assert_int_equal(stats.live_bytes, 0);
+    assert_in_range(stats.peak_live_bytes, BLOCKS * SIZE - 2 * MEMSYS_PEAK_ERROR_BYTES,
+                    BLOCKS * SIZE + 2 * MEMSYS_PEAK_ERROR_BYTES);
+
+    memsys_stats own;
+    assert_int_equal(memsys_thread_stats_read(&own), MEMSYS_OK);
+    assert_int_equal(own.allocs, WAVES * BLOCKS);
+    assert_int_equal(own.frees, 0);
+}
+
+static void *count_own(void *allocs)
+{
+    memsys_stats own;
+    memsys_free(memsys_alloc(8), 8);
+    memsys_thread_stats_read(&own);
+    *(uint64_t *)allocs = own.allocs;
+    return NULL;
+}
+
+TEST(a_new_thread_starts_from_zero_in_a_used_record)
+{
+    for (uint64_t i = 1; i <= 3; i++) {
+        uint64_t allocs = 0;
+        run_threads(1, count_own, &allocs);
+        assert_int_equal(allocs, 1);
+        assert_int_equal(read_stats().allocs, i);
+    }
+}
+
+int main(void)
+{
+    unsetenv("MEMSYS_STATS");
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(stats_start_off_and_then_give_no_figures),
+        cmocka_unit_test_setup(each_call_moves_its_own_counters, start_counting),
+        cmocka_unit_test_setup(a_bucket_ends_at_its_power_of_two, start_counting),
+        cmocka_unit_test_setup(a_small_failure_is_only_a_failure, start_counting),
+        cmocka_unit_test_setup(the_peak_keeps_its_bound_when_one_thread_only_frees, start_counting),
+        cmocka_unit_test_setup(a_new_thread_starts_from_zero_in_a_used_record, start_counting),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

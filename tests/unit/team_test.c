@@ -1,0 +1,102 @@
+/* Every workload on several lanes in this process, where the sanitizers see it. */
+#include "support/unit.h"
+
+#include "run/specs.h"
+#include "worker/inspection.h"
+#include "worker/team.h"
+
+#include <sched.h>
+
+static void run_spec(const char *text, size_t threads)
+{
+    spec parsed;
+    problem error;
+    assert_true(spec_parse(text, &parsed, &error));
+    parsed.config.threads = threads;
+    parsed.config.scale = 0.01;
+    parsed.config.seed = 7;
+    team *lanes = team_create(parsed.workload, &parsed.config, &error);
+    assert_non_null(lanes);
+    assert_true(inspection_attach(team_threads(lanes), threads, true));
+    team_use_backend(memsys_get_backend());
+    work_backend.inspected = ACCESS_MEMSYS;
+    work_backend.verifying = true;
+    memsys_stats_enable();
+
+    team_result plain = team_run(lanes, ACCESS_MEMSYS, 0.01, NULL, NULL);
+    team_result inspected = team_run(lanes, ACCESS_INSPECTED, 0.01, NULL, NULL);
+    uint64_t timed_calls = 0;
+    for (size_t i = 0; i < threads; i++)
+        timed_calls += team_threads(lanes)[i].inspection->allocs.total +
+                       team_threads(lanes)[i].inspection->frees.total;
+    if (plain.ops != timed_calls || inspected.ops != timed_calls)
+        fail_msg("%s says %llu operations and made %llu", text, (unsigned long long)plain.ops,
+                 (unsigned long long)timed_calls);
+    assert_null(team_damage(lanes));
+    assert_int_equal(plain.failed + inspected.failed, 0);
+    assert_int_equal(memsys_live_blocks(), 0);
+    assert_int_equal(read_stats().live_bytes, 0);
+    team_destroy(lanes);
+}
+
+TEST(ops_are_the_calls_of_the_timed_part_and_all_ends_balanced)
+{
+    const char *const specs[] = {"churn",
+                                 "churn:remote=30",
+                                 "churn:remote=100:live=1",
+                                 "batch",
+                                 "handoff",
+                                 "server:term=1k",
+                                 "mixed:huge=64KiB",
+                                 "false-sharing",
+                                 "thread-churn",
+                                 "large:sizes=8KiB-64KiB",
+                                 "grow",
+                                 "aligned:highest=64KiB",
+                                 "fragment:heap=64KiB",
+                                 "tree:depth=8"};
+    for (size_t i = 0; i < LENGTH(specs); i++) {
+        run_spec(specs[i], 1);
+        run_spec(specs[i], 3);
+    }
+}
+
+static cpu_set_t seen[2];
+
+static const char *plan_nothing(const workload_config *config, workload_plan *needs)
+{
+    (void)config;
+    (void)needs;
+    return NULL;
+}
+
+static void note_affinity(workload_thread *thread)
+{
+    sched_getaffinity(0, sizeof *seen, &seen[thread->index]);
+}
+
+TEST(lanes_are_pinned_apart_within_our_cpus)
+{
+    cpu_set_t allowed;
+    problem error;
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    workload probe = {.plan = plan_nothing, .body = {note_affinity}};
+    team *lanes = team_create(&probe, &(workload_config){.threads = 2}, &error);
+    team_run(lanes, ACCESS_DIRECT, 1, NULL, NULL);
+    team_destroy(lanes);
+    assert_int_equal(CPU_EQUAL(&seen[0], &seen[1]), CPU_COUNT(&allowed) == 1);
+    for (size_t i = 0; i < 2; i++) {
+        assert_int_equal(CPU_COUNT(&seen[i]), 1);
+        CPU_AND(&seen[i], &seen[i], &allowed);
+        assert_int_equal(CPU_COUNT(&seen[i]), 1);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ops_are_the_calls_of_the_timed_part_and_all_ends_balanced),
+        cmocka_unit_test(lanes_are_pinned_apart_within_our_cpus),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
