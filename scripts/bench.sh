@@ -40,7 +40,9 @@ measure() {
 }
 
 if [ "$2" = bench-quick ]; then
-    measure 'the quick suite' "--workload=${WORKLOADS:-quick}" "--rounds=${ROUNDS:-20}"
+    # Many short rounds: a shared machine changes speed less within a short one.
+    measure 'the quick suite' "--workload=${WORKLOADS:-quick}" "--rounds=${ROUNDS:-40}" \
+        "--scale=${SCALE:-0.25}"
 else
     common+=("--rounds=${ROUNDS:-15}")
     churn=$(tr , '\n' <<<"$workloads" | sed -E 's/^(all|quick)$/churn/' | grep -E '^churn(:|$)' |
@@ -62,6 +64,7 @@ fi
 
 join_parts "$results/latest.csv"
 rm -f "$parts"/part*.csv "$results/latest.csv.partial"
+"$harness" report "$results/latest.csv" || status=$?
 "$harness" report "$results/latest.csv" "--html=$results/latest.html" || status=$?
 echo "Wrote $results/latest.csv and $results/latest.html"
 exit "$status"

@@ -95,9 +95,9 @@ statuses() {
     equal "$(cat r.csv*)" earlier
 }
 
-# Starts a run whose second group of samples hangs, and waits for that worker.
+# Starts a run, and waits for the worker that hangs. With this seed, the reference goes first.
 start_and_hang() {
-    "$HARNESS" --allocator=mimalloc --mode=off --workload=churn --threads=1 --scale=0.01 --inject=hang --seed=3 --csv=r.csv "$@" 2>errors 3>&- &
+    "$HARNESS" --allocator=mimalloc --mode=off --workload=churn --threads=1 --scale=0.01 --inject=hang --seed=1 --csv=r.csv "$@" 2>errors 3>&- &
     harness=$!
     for _ in $(seq 300); do
         worker=$(pgrep -P "$harness") && sleep 0.5 && [ "$(pgrep -P "$harness")" = "$worker" ] && return

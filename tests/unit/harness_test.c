@@ -51,8 +51,8 @@ TEST(size_tables_have_their_distributions_means)
 {
     workload_sizes range = {.smallest = 100, .largest = 9999};
     assert_float_equal(size_mean(&range, SHAPE_UNIFORM), 5049.5, 1);
-    assert_float_equal(size_mean(&range, SHAPE_LOG_UNIFORM), 9900 / log(100) - 0.5, 1);
-    assert_float_equal(size_mean(&range, SHAPE_INVERSE_SQUARE), log(100) / 0.0099 - 0.5, 1);
+    assert_float_equal(size_mean(&range, SHAPE_LOG_UNIFORM), (9900 / log(100) - 0.5), 1);
+    assert_float_equal(size_mean(&range, SHAPE_INVERSE_SQUARE), (log(100) / 0.0099 - 0.5), 1);
     workload_sizes list = {
         .smallest = 10, .largest = 1000, .choices = 2, .choice = {{10, 3}, {1000, 1}}};
     assert_float_equal(size_mean(&list, SHAPE_UNIFORM), 257.5, 0.01);

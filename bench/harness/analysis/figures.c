@@ -35,7 +35,10 @@ double figures_ns_per_op(const cell *samples)
 
 const cell *figures_main_cell(const cell_group *group, const char *allocator)
 {
-    const cell *chosen = NULL;
+    const cell *chosen =
+        row_is_program(group->first) ? cells_find(group, allocator, "direct") : NULL;
+    if (chosen)
+        return chosen; /* as it would be deployed */
     for (const cell *each = group->cells; each < group->cells + group->count; each++) {
         /* The reference comes with every run, so it stands for `system` only where it is alone. */
         if (text_equal(each->first->allocator, allocator) &&

@@ -129,7 +129,7 @@ void summary_setting(const page *to, const cell_set *cells)
         if (group->first->verify == 1)
             add_once(&lines,
                      "Contents were verified, so the times are mostly those of verification.");
-        if (text_equal(group->first->timer, "hyperfine"))
+        if (text_equal(group->first->timer, "hyperfine") && !row_is_program(group->first))
             add_once(&lines, "hyperfine times a whole process, with its start, warm-up and end.");
     }
     if (!summary_section(to, "Measured with", &rows))
@@ -198,6 +198,5 @@ void summary_verdict(const page *to, const cell_set *cells)
             kept_format("No finding in %s: all %s counted ones balanced, and the swap guard held.",
                         samples, show_count(balanced)));
     else
-        to->paragraph(to, TONE_GOOD,
-                      kept_format("No finding in %s. None of them tried the swap guard.", samples));
+        to->paragraph(to, TONE_GOOD, kept_format("No finding in %s.", samples));
 }

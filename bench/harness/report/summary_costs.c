@@ -32,7 +32,7 @@ static const char *noise_remark(estimate ratio)
 static void add_stats_cost(table *rows, const cell *on, const cell *off, estimate ratio)
 {
     estimate extra = figures_extra_ns_per_op(on, off);
-    bool per_op = on->first->ops != 1;
+    bool per_op = !row_is_program(on->first);
     table_add(rows, on->first->allocator);
     table_add_toned(rows, figures_differs(ratio) ? TONE_PLAIN : TONE_FAINT, percent(ratio.centre));
     table_add_toned(rows, TONE_FAINT, percent_interval(ratio));
@@ -117,7 +117,7 @@ void summary_mode_costs(const page *to, const cell_set *cells)
             table_add(&rows, kept_format("%s/%s", each->first->mode, other->first->mode));
             table_add(&rows, summary_ratio(ratio.centre));
             table_add_toned(&rows, TONE_FAINT, summary_interval(ratio));
-            table_add(&rows, each->first->ops == 1
+            table_add(&rows, row_is_program(each->first)
                                  ? "-"
                                  : kept_format("%s/%s", show_three_digits(figures_ns_per_op(each)),
                                                show_three_digits(figures_ns_per_op(other))));

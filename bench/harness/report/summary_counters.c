@@ -22,19 +22,23 @@ static bool same_counts(const row *a, const row *b)
 
 static void add_checks(table *rows, const cell_group *group)
 {
-    int64_t live = 0;
+    int64_t live = NOT_MEASURED;
     const char *guard = "-";
     for (const cell *each = group->cells; each < group->cells + group->count; each++) {
         for (size_t i = 0; i < each->count; i++) {
             const row *sample = each->rows[i];
-            live = sample->live_blocks != NOT_MEASURED && llabs(sample->live_blocks) > llabs(live)
-                       ? sample->live_blocks
-                       : live;
+            if (sample->live_blocks != NOT_MEASURED &&
+                (live == NOT_MEASURED || llabs(sample->live_blocks) > llabs(live)))
+                live = sample->live_blocks;
             guard =
                 *sample->swap_guard && !text_equal(guard, "broken") ? sample->swap_guard : guard;
         }
     }
-    table_add_toned(rows, live ? TONE_BAD : TONE_GOOD, show_count(live));
+    table_add_toned(rows,
+                    live == NOT_MEASURED ? TONE_PLAIN
+                    : live               ? TONE_BAD
+                                         : TONE_GOOD,
+                    summary_count(row_number(live)));
     table_add_toned(rows, text_equal(guard, "broken") ? TONE_BAD : TONE_GOOD, guard);
 }
 

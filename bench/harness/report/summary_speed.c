@@ -16,9 +16,7 @@ static void add_speed(table *rows, const cell *samples, const cell *baseline)
     estimate speed = figures_time_ratio(baseline, samples);
     double rate = figures_ops_per_second(samples);
     table_add(rows, summary_cell_name(samples));
-    /* One operation is a whole program, whose time says more than its rate. */
-    table_add(rows, samples->first->ops == 1 ? kept_format("1 in %s", show_duration(1e9 / rate))
-                                             : show_rate(rate));
+    table_add(rows, row_is_program(samples->first) ? show_duration(1e9 / rate) : show_rate(rate));
     table_add_toned(rows,
                     samples == baseline ? TONE_FAINT
                     : speed.low > 1     ? TONE_GOOD
@@ -31,7 +29,14 @@ static void add_speed(table *rows, const cell *samples, const cell *baseline)
 
 void summary_speed(const page *to, const cell_set *cells, const char *against)
 {
-    table rows = table_new("lrlrrrr", "workload", "threads", "allocator", "ops/s", "speed",
+    size_t programs = 0;
+    for (size_t g = 0; g < cells->count; g++)
+        programs += row_is_program(cells->groups[g].first);
+    const char *measure = programs == 0              ? "ops/s"
+                          : programs == cells->count ? "time"
+                                                     : "ops/s or time";
+    bool shows_off = false;
+    table rows = table_new("lrlrrrr", "workload", "threads", "allocator", measure, "speed",
                            "95% interval", "peak RSS");
     const cell_group *latest = NULL;
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
@@ -42,10 +47,13 @@ void summary_speed(const page *to, const cell_set *cells, const char *against)
                 continue;
             summary_add_group(&rows, group, &latest);
             add_speed(&rows, each, figures_baseline(group, each, against));
+            shows_off |= text_equal(each->first->mode, "off");
         }
     }
-    if (summary_section(
-            to, kept_format("Speed against %s (higher is faster)", baseline_name(against)), &rows))
+    if (summary_section(to,
+                        kept_format("Speed against %s (higher is faster)", baseline_name(against)),
+                        &rows) &&
+        shows_off)
         to->paragraph(to, TONE_FAINT,
                       "An allocator with no /mode ran through memsys with stats off; system/direct "
                       "is plain glibc.");
@@ -92,14 +100,16 @@ void summary_ranking(const page *to, const cell_set *cells, const char *against)
         add_ends(&ends, &label, "smallest", each->by[RANK_BY_MEMORY].wins);
         add_ends(&ends, &label, "largest", each->by[RANK_BY_MEMORY].losses);
     }
-    summary_section(to, "Wins and losses", &ends);
+    if (order.groups > 1)
+        summary_section(to, "Wins and losses", &ends);
     to->heading(to,
                 kept_format("Ranking against %s: geometric mean of %zu case%s",
                             baseline_name(against), order.groups, order.groups == 1 ? "" : "s"));
     to->table(to, &places);
     to->paragraph(
         to, TONE_FAINT,
-        kept_format("A case is a workload at a thread count. A peak below %s counts as that.%s",
+        kept_format("%sA peak below %s counts as that.%s",
+                    order.groups > 1 ? "A case is a workload at a thread count. " : "",
                     show_bytes(RANKING_RSS_FLOOR),
                     order.left_out
                         ? kept_format(" Left out, because an allocator has no figure there: %zu.",

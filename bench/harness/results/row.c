@@ -42,3 +42,8 @@ bool row_is_reference(const row *sample)
 {
     return text_equal(sample->allocator, "system") && text_equal(sample->mode, "direct");
 }
+
+bool row_is_program(const row *sample)
+{
+    return text_equal(sample->workload, "program");
+}

@@ -18,10 +18,11 @@
     X(TEXT, run_id)                                                                                \
     X(TEXT, workload)                                                                              \
     X(TEXT, params)                                                                                \
-    X(TEXT, allocator) X(TEXT, allocator_version) X(TEXT, mode) X(INTEGER, threads)                \
-        X(INTEGER, round) X(TEXT, status) X(INTEGER, ops) X(INTEGER, wall_ns) X(INTEGER, cpu_ns)   \
-            X(INTEGER, peak_rss_bytes) X(INTEGER, live_blocks) X(INTEGER, allocs)                  \
-                X(INTEGER, frees) X(INTEGER, bytes_allocated)                                      \
+    X(TEXT, allocator)                                                                             \
+    X(TEXT, allocator_version) X(TEXT, mode) X(INTEGER, threads) X(INTEGER, round) X(TEXT, status) \
+        X(INTEGER, ops) X(INTEGER, wall_ns) X(INTEGER, cpu_ns) X(INTEGER, peak_rss_bytes)          \
+            X(INTEGER, live_blocks) X(INTEGER, allocs) X(INTEGER, frees)                           \
+                X(INTEGER, bytes_allocated)                                                        \
                     X(TEXT, swap_guard) /* The rest of what makes a cell, and what repeats it. */  \
         X(REAL, scale) X(TEXT, timer) X(TEXT, pass) X(INTEGER, verify) X(INTEGER, seed)            \
             X(INTEGER, workload_version) /* Counters. `sizes` is LIMIT=COUNT words, and `tags`     \
@@ -39,7 +40,7 @@
                     X(INTEGER, clock_ns) /* How far to trust the sample. */                        \
         X(INTEGER, retakes) X(INTEGER, lost_cpu_ns) X(TEXT, warnings) X(TEXT, detail)              \
             X(TEXT, inject) X(TEXT, stacks) /* Where it was taken. The last column is never empty, \
-                               so a file that was cut short shows. */                                                                           \
+                               so a file that was cut short shows. */                              \
         X(TEXT, allocator_name) X(TEXT, allocator_file) X(TEXT, allocator_env) X(TEXT, cpu_model)  \
             X(INTEGER, cpu_count) X(TEXT, kernel) X(TEXT, compiler) X(TEXT, tool_version)
 
@@ -78,5 +79,7 @@ bool row_is_ok(const row *sample);
 bool row_is_finding(const row *sample);
 /* system/direct: the allocator's label is reserved for untuned glibc. */
 bool row_is_reference(const row *sample);
+/* A row of `time`, whose one operation is a whole program. */
+bool row_is_program(const row *sample);
 
 #endif
