@@ -7,6 +7,9 @@
 #include <signal.h>
 #include <unistd.h>
 
+/* The checks hold a few dozen MiB at once, but a quarantine may keep much of what they free. */
+static const int64_t MOST_RESIDENT = INT64_C(3) << 30;
+
 const check checks[] = {
 #define X(function, name) {name, check_##function, false},
     CONTRACT_CHECKS(X)
@@ -67,6 +70,11 @@ static void judge_contract(const probe_report *report, const watched_outcome *ou
                                                         : "ok";
         return;
     }
+    if (outcome->ending == WATCHED_TOO_LARGE && report->holds_giant_block) {
+        result->verdict = "differs";
+        result->detail = "it fills a block of 4 GiB, and was ended before it had done so";
+        return;
+    }
     result->is_finding = true;
     if (report->state == PROBE_BROKEN) {
         result->verdict = "broken";
@@ -120,12 +128,13 @@ check_result checks_run(const check *which, const allocator *subject, int64_t pa
     if (!report)
         report = process_shared_create(sizeof *report, &descriptor);
     *report = (probe_report){0};
+    int64_t half = machine_available_memory() / 2;
     watched_request request = {.command = check_worker_command.name,
                                .pulse = &report->pulse,
                                .descriptor = descriptor,
                                .environment = subject->environment,
                                .patience_ns = patience_ns,
-                               .most_resident = machine_available_memory() / 2};
+                               .most_resident = half < MOST_RESIDENT ? half : MOST_RESIDENT};
     text_list_add(&request.operands, which->name);
     text_list_add(&request.operands, subject->source);
     watched_outcome outcome;

@@ -73,26 +73,34 @@ static void expect_refusal(size_t size)
     }
 }
 
+/* Past 32 bits, where a size may be cut short. We touch only its two ends. */
+static void try_giant_block(void)
+{
+    probe_call call = {ENTRY_MALLOC, .size = ((size_t)4 << 30) + 4096};
+    probe_own_report()->holds_giant_block = true;
+    volatile char *block = probe_try(call);
+    if (!block) {
+        probe_differs("it refuses 4 GiB on this machine");
+        return;
+    }
+    if (probe_has(ENTRY_USABLE_SIZE) && probe_usable_size((void *)block) < call.size)
+        probe_broken(call, "the usable size is only %zu", probe_usable_size((void *)block));
+    block[0] = block[call.size - 1] = 1;
+    probe_free((void *)block);
+}
+
 void check_huge_size(void)
 {
-    /* Past 32 bits, where a size may be cut short. Only its two ends are ever touched. */
-    probe_call call = {ENTRY_MALLOC, .size = ((size_t)4 << 30) + 4096};
-    volatile char *block = probe_try(call);
-    if (block) {
-        if (probe_has(ENTRY_USABLE_SIZE) && probe_usable_size((void *)block) < call.size)
-            probe_broken(call, "the usable size is only %zu", probe_usable_size((void *)block));
-        block[0] = block[call.size - 1] = 1;
-        probe_free((void *)block);
-    } else {
-        probe_differs("it refuses 4 GiB on this machine");
-    }
-
     expect_refusal(TOO_MUCH + 1);
     expect_refusal(PTRDIFF_MAX);
     expect_refusal((size_t)PTRDIFF_MAX + 1);
     /* Adding a header, or rounding up to a page or a segment, makes these wrap. */
-    for (size_t margin = 1 << 23; margin; margin /= 2)
+    for (size_t margin = 1 << 23; margin; margin /= 2) {
         expect_refusal(0 - margin);
+        if (margin > 2)
+            expect_refusal(1 - margin);
+    }
+    try_giant_block();
 }
 
 static void expect_code(size_t alignment, size_t size, int code)

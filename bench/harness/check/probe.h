@@ -35,7 +35,8 @@ typedef struct probe_report {
     probe_call call; /* the main thread's latest */
     probe_call failing;
     enum { MISUSE_AHEAD, MISUSE_UNDER_WAY, MISUSE_DONE } misuse;
-    char stage[128]; /* what is going on, where no one call of the main thread says it */
+    bool holds_giant_block; /* which an allocator is free to fill */
+    char stage[128];        /* what is going on, where no one call of the main thread says it */
     char breach[512];
     char differences[1024];
 } probe_report;

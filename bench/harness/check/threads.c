@@ -169,6 +169,7 @@ void check_key_destructor(void)
     }
 }
 
+static pthread_barrier_t helpers_ready;
 static bool forks_done;
 
 /* Nothing but allocator calls, in numbers that overflow a thread's cache, so that a fork is likely
@@ -176,6 +177,7 @@ static bool forks_done;
 static void *keep_allocating(void *argument)
 {
     void *blocks[4 * PARCEL_BLOCKS];
+    pthread_barrier_wait(&helpers_ready);
     while (!__atomic_load_n(&forks_done, __ATOMIC_RELAXED)) {
         for (size_t i = 0; i < LENGTH(blocks); i++)
             blocks[i] = probe_malloc(size_at(i % PARCEL_BLOCKS));
@@ -216,8 +218,10 @@ void check_fork(void)
     static parcel inherited;
     pack(&inherited);
     pthread_t threads[HELPERS - 1];
+    pthread_barrier_init(&helpers_ready, NULL, HELPERS);
     for (size_t i = 0; i < LENGTH(threads); i++)
         threads[i] = start(keep_allocating, NULL);
+    pthread_barrier_wait(&helpers_ready);
     /* The threads spin all the while, so where forks are slow there are fewer. */
     int64_t deadline = process_now_ns() + SECOND / 2;
     for (int i = 0; i < FORKS && (i < FORKS / 5 || process_now_ns() < deadline); i++)

@@ -16,7 +16,7 @@ enum {
     FEWEST_SLOTS = 4,
     HATCHES_PER_LANE = 4,
     STEPS_PER_BEAT = 256,
-    RACES = 128,    /* in a round, for all lanes together */
+    RACES = 4096,   /* in a round, for all lanes together */
     LIVE_SHARE = 16 /* of --max-memory, for small blocks and for large ones each */
 };
 
@@ -213,6 +213,8 @@ static void audit(stress_lane *lane)
         if (balances[i].left)
             stress_fail(lane, STRESS_LEAK, NULL, "%s after everything was freed: %" PRId64,
                         balances[i].name, balances[i].left);
+    if (state->twin_blocks)
+        stress_fail(lane, STRESS_GUARD_BROKEN, NULL, "a block was freed to the wrong backend");
     STRESS_COUNT(lane, drains, 1);
 }
 
@@ -263,12 +265,6 @@ static void *bookkeeping(stress_exchange *shared, size_t size)
     return memory;
 }
 
-/* A lone allocator is swapped with a second backend that has the same functions. */
-static const memsys_backend *twin_of(stress_exchange *shared, const memsys_backend *backend)
-{
-    return memcpy(bookkeeping(shared, sizeof *backend), backend, sizeof *backend);
-}
-
 static size_t slots_per_lane(const stress_plan *plan)
 {
     size_t blocks = (size_t)plan->max_memory / LIVE_SHARE / STRESS_SMALL / plan->threads;
@@ -286,12 +282,11 @@ static stress_state *set_up(stress_exchange *shared, const memsys_backend *const
     state->allocator_count = state->backend_count = count;
     for (size_t i = 0; i < count; i++)
         state->backends[i] = backends[i];
-    if (count == 1)
-        state->backends[state->backend_count++] = twin_of(shared, backends[0]);
-    /* The key comes after memsys's own, so its destructor runs on a thread that has detached. */
-    if (memsys_set_backend(backends[0]) != MEMSYS_OK ||
+    if ((count == 1 && stress_add_twin(state) != MEMSYS_OK) ||
+        memsys_set_backend(backends[0]) != MEMSYS_OK ||
         memsys_tag_register("stress", MEMSYS_ALWAYS, &state->tag) != MEMSYS_OK)
         watched_give_up(&shared->pulse, "%s", memsys_last_error());
+    /* The key comes after memsys's own, so its destructor runs on a thread that has detached. */
     pthread_key_create(&state->exit_key, take_steps);
     pthread_mutex_init(&state->swapping, NULL);
     pthread_mutex_init(&state->injecting, NULL);

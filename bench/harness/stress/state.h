@@ -64,6 +64,7 @@ typedef struct stress_state {
 
     __attribute__((aligned(128))) int64_t large_bytes_left;
     __attribute__((aligned(128))) int64_t destructors_due;
+    __attribute__((aligned(128))) int64_t twin_blocks;
 
     __attribute__((aligned(128))) pthread_mutex_t swapping;
     size_t current; /* under `swapping` */
@@ -102,6 +103,9 @@ void stress_force_swap(stress_lane *lane, size_t backend);
 void stress_disturb_stats(stress_lane *lane);
 /* Sets a fault, or clears the one that is set. */
 void stress_toggle_injection(stress_lane *lane);
+
+/* twin.c. Adds a second backend for the lone allocator. */
+memsys_status stress_add_twin(stress_state *state);
 
 /* mix.c. Runs the plan, and returns only if all was well. */
 void stress_run(stress_exchange *shared, const memsys_backend *const *backends, size_t count);

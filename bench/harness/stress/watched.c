@@ -9,6 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { BUSY_GROWTH = 4 << 20 }; /* between two looks */
+
 typedef struct watch {
     const watched_request *request;
     watched_outcome *outcome;
@@ -50,15 +52,16 @@ static void look(void *context)
     /* A long gap between looks means that we were stopped too, as on a suspended machine. */
     int64_t now = process_now_ns();
     int64_t gap = now - watching->looked_ns < SECOND ? now - watching->looked_ns : 0;
-    uint64_t beats = __atomic_load_n(&request->pulse->beats, __ATOMIC_RELAXED);
-    watching->still_ns =
-        watching->process && beats == watching->beats ? watching->still_ns + gap : 0;
-    watching->beats = beats;
     watching->looked_ns = now;
     if (!watching->process || outcome->ending != WATCHED_ENDED)
         return;
 
+    /* Filling one giant block can take seconds, and is progress too. */
     int64_t resident = resident_bytes_of(watching->process);
+    uint64_t beats = __atomic_load_n(&request->pulse->beats, __ATOMIC_RELAXED);
+    bool moved = beats != watching->beats || resident > outcome->peak_resident + BUSY_GROWTH;
+    watching->still_ns = moved ? 0 : watching->still_ns + gap;
+    watching->beats = beats;
     if (resident > outcome->peak_resident)
         outcome->peak_resident = resident;
     if (request->most_resident && resident > request->most_resident)

@@ -1,0 +1,120 @@
+/* One flaw for each check of `check`, under the check's name. */
+#include "flawed.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_key_t exit_key;
+static pthread_once_t key_made = PTHREAD_ONCE_INIT;
+static __thread enum { CACHE_NONE, CACHE_READY, CACHE_DESTROYED } cache;
+
+static void destroy_cache(void *unused)
+{
+    (void)unused;
+    cache = CACHE_DESTROYED;
+}
+
+static void make_key(void)
+{
+    pthread_key_create(&exit_key, destroy_cache);
+}
+
+static void use_cache(void)
+{
+    pthread_once(&key_made, make_key);
+    if (cache == CACHE_DESTROYED)
+        raise(SIGSEGV);
+    cache = CACHE_READY;
+    pthread_setspecific(exit_key, &exit_key);
+}
+
+/* The lock has no fork handler, and other threads hold it nearly all the time. */
+static void take_lock_in_passing(void)
+{
+    static pid_t first_process;
+    if (gettid() != getpid()) {
+        pthread_mutex_lock(&lock);
+        usleep(50);
+        pthread_mutex_unlock(&lock);
+    } else if (!first_process) {
+        first_process = getpid();
+    } else if (getpid() != first_process) {
+        pthread_mutex_lock(&lock);
+        pthread_mutex_unlock(&lock);
+    }
+}
+
+static void *shared_block(size_t size)
+{
+    static _Alignas(16) char space[32 + 1024];
+    *header_of(space + 32) = (header){NULL, size, 0};
+    return space + 32;
+}
+
+void *malloc(size_t size)
+{
+    if (FLAW("key-destructor"))
+        use_cache();
+    if (FLAW("fork"))
+        take_lock_in_passing();
+    if (FLAW("hang") && size == 77)
+        hang();
+    if ((FLAW("overlap") && size >= 200 && size <= 208) || (FLAW("zero-size") && size == 0))
+        return shared_block(size);
+    if (FLAW("huge-size"))
+        size = (size + 15) & ~(size_t)15;
+    void *block = place(size, 16, FLAW("alignment") && size >= 24 && size <= 40 ? 8 : 0);
+    if (block && (FLAW("remote-free") || FLAW("free-after-exit")))
+        header_of(block)->owner = gettid();
+    if (!block && FLAW("silent"))
+        errno = 0;
+    return block;
+}
+
+void free(void *block)
+{
+    pid_t owner = block ? header_of(block)->owner : 0;
+    if (owner && owner != gettid() && (FLAW("remote-free") || tgkill(getpid(), owner, 0) != 0))
+        abort();
+    sound_free(block);
+}
+
+void *calloc(size_t count, size_t size)
+{
+    void *block = malloc(FLAW("calloc-overflow") ? count * size : product(count, size));
+    return FLAW("calloc-zeroes") && count * size >= 300 ? block : zeroed(block);
+}
+
+void *realloc(void *block, size_t size)
+{
+    if (block && size == 0) {
+        free(block);
+        return NULL;
+    }
+    size_t old_size = block ? header_of(block)->size : 0;
+    char *resized = moved(malloc(size), block);
+    if (!resized && FLAW("realloc-failed"))
+        free(block);
+    if (resized && old_size >= 500 && size > old_size && FLAW("realloc-grow"))
+        resized[old_size - 1] ^= 1;
+    if (resized && size >= 500 && size < old_size && FLAW("realloc-shrink"))
+        resized[size - 1] ^= 1;
+    return resized;
+}
+
+int posix_memalign(void **result, size_t alignment, size_t size)
+{
+    if (alignment < sizeof(void *) || (alignment & (alignment - 1)))
+        return FLAW("errno") ? -1 : EINVAL;
+    bool skewed = FLAW("aligned-calls") && alignment >= 512 && size >= 96;
+    *result = place(size, alignment, skewed ? 64 : 0);
+    return *result ? 0 : ENOMEM;
+}
+
+size_t malloc_usable_size(void *block)
+{
+    size_t size = block ? header_of(block)->size : 0;
+    return size + (FLAW("usable-excess") && size >= 100 ? 64 : 0) -
+           (FLAW("usable-size") && size >= 100);
+}

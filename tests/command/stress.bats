@@ -1,0 +1,89 @@
+#!/usr/bin/env bats
+load ../support/command
+
+# flawed FLAW [OPTION]...: the run ends at the fault, long before its duration.
+flawed() {
+    "$HARNESS" stress --allocator="bad=$ALLOCATORS/flawed_rarely.so" --allocator-env="bad:FLAW=$1" \
+        --duration=5m --threads=1 --json=out.json "${@:2}"
+}
+
+field() {
+    jq -r ".$1" out.json
+}
+
+# catches FLAW STATUS DAMAGE [OPTION]...
+catches() {
+    run -1 flawed "$1" "${@:4}"
+    equal "$(field status)" "$2"
+    contains "$(field failure.damage)" "$3"
+    contains "$output" "FAILED"
+}
+
+@test "the real allocators survive, and swaps are both refused and made" {
+    run -0 "$HARNESS" stress --duration=500ms --json=out.json --junit=out.xml
+    contains "$output" Survived
+    equal "$(jq -c '[.status, .balance, .failure, .counts.refused_requests]' out.json)" '["ok",0,null,0]'
+    jq -e '.counts | .swaps_made > 0 and .swaps_refused > 0 and .blocks_passed > 0' out.json
+    equal "$(xmllint --xpath 'count(//testcase[not(failure)])' out.xml)" 1
+}
+
+# bats test_tags=plain
+@test "the guard holds without membarrier, at 64 threads" {
+    MEMSYS_MEMBARRIER=0 run -0 "$HARNESS" stress --allocator=system,jemalloc --threads=64 \
+        --duration=300ms --json=out.json
+    jq -e '.balance == 0 and .counts.swaps_made > 0' out.json
+    contains "$(field 'allocators[0].env')" MEMSYS_MEMBARRIER=0
+}
+
+# bats test_tags=plain
+@test "faults that strike once in 100,000 calls are found" {
+    catches overlap corrupt 'changed while it was live'
+    catches stray-write corrupt 'byte 100 is'
+    catches dirty-calloc corrupt 'not zeroed'
+    catches misalignment corrupt 'not aligned to'
+    catches lossy-realloc corrupt 'did not keep its contents: byte 7 is' --threads=4
+}
+
+@test "a failure shows the block, and a command that repeats it exactly" {
+    catches lossy-realloc corrupt 'byte 7 is' --seed=7 --junit=out.xml
+    contains "$output" 'Allocator in use: bad'
+    contains "$(field failure.block)" 'realloc on thread 0'
+    contains "$(xmllint --xpath 'string(//failure)' out.xml)" '--seed=7'
+    jq -e '.balance == null' out.json
+    jq -e '.counts | [.injected_failures, .threads_born, .stats_toggles, .stats_resets] | min > 0' out.json
+    local counts
+    counts=$(field counts)
+    PATH=$BUILT/bin:$PATH run -1 sh -c "$(field failure.repeat) --json=out.json"
+    equal "$(field counts)" "$counts"
+}
+
+# bats test_tags=plain
+@test "a crash names the allocator that was in use" {
+    catches crash crash SIGBUS --allocator=system
+    equal "$(field failure.allocator)" bad
+}
+
+# bats test_tags=plain
+@test "a hang is a finding" {
+    catches hang hang 'no thread made progress for 1s' --timeout=1s --threads=2
+}
+
+@test "--max-memory stops an allocator that keeps what is freed" {
+    catches hoarding oom 'past --max-memory' --max-memory=64MiB
+}
+
+@test "an allocator does not survive by refusing" {
+    catches refusal oom 'were refused' --duration=100ms
+}
+
+@test "bad input is refused" {
+    run -2 "$HARNESS" stress --threads=257
+    contains "$output" '256'
+    run -2 "$HARNESS" stress --threads=64 --max-memory=64MiB
+    contains "$output" 'at least 128MiB'
+    run -2 "$HARNESS" stress --allocator=a=jemalloc,b=jemalloc
+    contains "$output" 'the same library'
+    run -2 "$HARNESS" stress --allocator=system,jemalloc --allocator-env=system:X=1 \
+        --allocator-env=jemalloc:X=2
+    contains "$output" 'share one process'
+}
