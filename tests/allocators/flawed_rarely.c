@@ -34,11 +34,12 @@ void *malloc(size_t size)
             raise(SIGBUS);
         if (FLAW("hang"))
             hang();
-        if (FLAW("overlap")) {
+        if (has_victim && FLAW("overlap")) {
             header_of(latest)->base = NULL;
             return latest;
         }
-        latest[100] ^= 4;
+        if (has_victim)
+            latest[100] ^= 4;
     }
     return latest = sound_malloc(size);
 }

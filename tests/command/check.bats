@@ -30,6 +30,7 @@ catches() {
     equal "$(xmllint --xpath 'count(//failure)' out.xml)" 0
 }
 
+# bats test_tags=plain
 @test "the allocator behind the flaws is sound without them" {
     run -0 flawed none
     contains "$(field detail)" 'it has no aligned_alloc, memalign, valloc, pvalloc'
@@ -76,6 +77,7 @@ catches() {
     catches key-destructor crash null 'key destructor'
 }
 
+# bats test_tags=plain
 @test "a lock that a fork leaves held is found" {
     run -1 flawed fork --only=fork --timeout=1s
     equal "$(field result)" hang

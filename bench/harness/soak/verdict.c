@@ -96,11 +96,10 @@ static void judge_resident(soak_result *result, trend found, soak_rules rules)
             floor_text, found.rises, TREND_WINDOWS - 1, window);
         break;
     case TREND_TOO_FEW:
-        result->detail = kept_format("Too short to tell: each of %d windows after the warm-up "
-                                     "needs %d passes, and the whole "
-                                     "run had %s. Raise --duration, or lower --scale.",
-                                     TREND_WINDOWS, TREND_FEWEST_POINTS,
-                                     show_count((int64_t)result->series.passes));
+        result->detail = kept_format(
+            "Too short to tell: not all of the %d windows after the warm-up have %d passes. Raise "
+            "--duration, lower --scale, or give the run more of the CPU.",
+            TREND_WINDOWS, TREND_FEWEST_POINTS);
         break;
     }
 }

@@ -222,12 +222,13 @@ static void audit(stress_lane *lane)
 static void prepare_round(stress_lane *lane, uint64_t round)
 {
     stress_state *state = lane->state;
+    state->turn = state->turn + 1 < state->allocator_count ? state->turn + 1 : 0;
     if (round % 16 == 15 || resident_now() > state->plan.max_memory / 2)
         for (size_t i = 0; i < state->allocator_count; i++) {
             stress_force_swap(lane, i); /* so that a crash is laid at the right door */
             memsys_backend_release(state->backends[i]);
         }
-    stress_force_swap(lane, round % state->allocator_count);
+    stress_force_swap(lane, state->turn);
     state->stopping = process_now_ns() >= state->deadline_ns;
 }
 

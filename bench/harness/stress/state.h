@@ -60,7 +60,9 @@ typedef struct stress_state {
     int64_t deadline_ns;
     pthread_key_t exit_key;
     pthread_barrier_t meeting;
-    bool stopping; /* written between two meetings */
+    /* Written between two meetings. */
+    size_t turn; /* the allocator on which the round starts */
+    bool stopping;
 
     __attribute__((aligned(128))) int64_t large_bytes_left;
     __attribute__((aligned(128))) int64_t destructors_due;
