@@ -155,15 +155,10 @@ static void use_own_counters(actor *self)
     memsys_free(NULL, 8);
 }
 
-#define COUNTS(X)                                                                                  \
-    X(allocs)                                                                                      \
-    X(frees)                                                                                       \
-    X(reallocs)                                                                                    \
-    X(failed)                                                                                      \
-    X(bytes_allocated)                                                                             \
-    X(bytes_freed) X(allocs_up_to_512) X(allocs_up_to_4096) X(allocs_larger) X(refs_created)       \
-        X(refs_destroyed) X(acquires) X(releases) X(objects)
 #define TAG_COUNTS(X) X(allocs) X(frees) X(bytes_allocated) X(bytes_freed)
+#define CLASS_COUNTS(X) X(allocs_up_to_512) X(allocs_up_to_4096) X(allocs_larger)
+#define REF_COUNTS(X) X(refs_created) X(refs_destroyed) X(acquires) X(releases) X(objects)
+#define COUNTS(X) TAG_COUNTS(X) CLASS_COUNTS(X) REF_COUNTS(X) X(reallocs) X(failed)
 
 static void (*const controls[])(void) = {memsys_stats_reset, memsys_stats_disable,
                                          memsys_stats_enable, memsys_stats_enable};
