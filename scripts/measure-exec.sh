@@ -6,7 +6,7 @@
 #   loop            the same on a tight two-thread malloc loop, with --peak and --profile too
 #   trackers        heaptrack against --leaks and --record, on a shorter run of that loop
 set -euo pipefail
-export LC_ALL=C
+export LC_ALL=C PERL_HASH_SEED=0
 cd "$(dirname "$0")/.."
 rounds=${1:-15}
 jobs=("${@:2}")
@@ -74,15 +74,15 @@ for job in "${jobs[@]}"; do
         ;;
     perl)
         # shellcheck disable=SC2016
-        measure 'alone counting' perl -e 'for my $round (1 .. 12) { my %table;
-            $table{"key$_"} = [$_, "value $_", {round => $round}] for 1 .. 50000 }'
+        measure 'alone counting' perl -e 'for my $round (1 .. 400) { my %table;
+            $table{"key$_"} = [$_, "value $_", {round => $round}] for 1 .. 2000 }'
         ratio counting alone
         ;;
     loop)
-        measure 'alone counting --profile' "$blocks" loop 30000000
+        measure 'alone counting --profile' "$blocks" loop 15000000
         ratio counting alone
         ratio --profile alone
-        measure 'alone --peak' "$blocks" loop 5000000
+        measure 'alone --peak' "$blocks" loop 2000000
         ratio --peak alone
         ;;
     trackers)

@@ -28,12 +28,27 @@ MEMSYS_ALWAYS_INLINE void *allocate(size_t size)
     return is_fast() ? memsys_inline_alloc(size) : shim_alloc(size, 0, false);
 }
 
+/* The shim never swaps backends, so unlike the library it may count a free first, and leave by a
+ * tail call. */
+MEMSYS_ALWAYS_INLINE void count_and_free(uint64_t *counter, void *block)
+{
+    memsys_count(counter);
+    __atomic_load_n(&memsys_entry.free, __ATOMIC_ACQUIRE)(block);
+}
+
 MEMSYS_ALWAYS_INLINE void release(void *block)
 {
-    if (MEMSYS_LIKELY(shim_frees_fast(block)))
-        memsys_inline_free(block, 0);
-    else if (block)
+    if (MEMSYS_UNLIKELY(!block))
+        return;
+    memsys_lane *lane = memsys_own_lane;
+    if (MEMSYS_UNLIKELY(!shim_frees_fast(block)))
         shim_free(block);
+    else if (MEMSYS_LIKELY(__atomic_load_n(&lane->on_limit, __ATOMIC_RELAXED)))
+        count_and_free(&lane->small_frees, block);
+    else if (__atomic_load_n(&lane->off_limit, __ATOMIC_RELAXED))
+        count_and_free(&lane->returned, block);
+    else
+        memsys_free_slowly(block, 0);
 }
 
 SHIM_EXPORT void *malloc(size_t size)
@@ -66,10 +81,20 @@ SHIM_EXPORT void free_aligned_sized(void *block, size_t alignment, size_t size)
 
 SHIM_EXPORT void *calloc(size_t count, size_t size)
 {
-    if (is_fast())
-        return memsys_alloc_zeroed(count, size);
     size_t total;
-    return shim_alloc(__builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total, 0, true);
+    if (__builtin_mul_overflow(count, size, &total))
+        total = SIZE_MAX;
+    if (!is_fast())
+        return shim_alloc(total, 0, true);
+    /* The library's hot path, which has no form for zeroed blocks. Interpreters want many. */
+    memsys_lane *lane = memsys_own_lane;
+    if (total - 1 >= __atomic_load_n(&lane->on_limit, __ATOMIC_RELAXED) ||
+        (int64_t)total > (int64_t)memsys_counter_read(&lane->alloc_budget))
+        return memsys_alloc_zeroed(1, total);
+    memsys_spend(&lane->alloc_budget, total);
+    memsys_count(&lane->small_allocs[memsys_entry.bucket_of[total - 1]]);
+    void *block = shim.backend->plain.calloc(1, total);
+    return MEMSYS_LIKELY(block) ? block : memsys_alloc_failed_on(total);
 }
 
 SHIM_EXPORT void *realloc(void *block, size_t size)

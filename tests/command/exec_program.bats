@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Under `exec`, a program behaves as it does alone, or the command says why it cannot count it.
 # shellcheck disable=SC2016 # the scripts are for other interpreters
+# shellcheck disable=SC2030,SC2031 # each test has its own variables
 # shellcheck source=tests/support/exec.bash
 source "$BATS_TEST_DIRNAME/../support/exec.bash"
 
@@ -164,6 +165,11 @@ refused() {
     run -0 "$HARNESS" exec --leaks -- "$BLOCKS" nothing
     contains "$output" "no allocation through malloc"
     lacks "$output" "Not freed: 0"
+}
+
+@test "a balance below zero is called out" {
+    run -0 counted -- "$BLOCKS" foreign
+    contains "$output" "freed more blocks than were allocated"
 }
 
 @test "limits on file size and address space" {

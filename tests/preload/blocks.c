@@ -13,7 +13,7 @@
 #define SCENARIOS(X)                                                                               \
     X(nothing)                                                                                     \
     X(family)                                                                                      \
-    X(conventions) X(libc) X(leak) X(peak) X(threads) X(busy_at_exit) X(plugin) X(loop) X(whose)
+    X(conventions) X(libc) X(leak) X(peak) X(threads) X(busy_at_exit) X(plugin) X(loop) X(whose) X(foreign)
 
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc, clang-analyzer-optin.portability.UnixAPI) */
 
@@ -211,6 +211,13 @@ SCENARIO(loop)
                         start_thread(replace_blocks, arguments[0])};
     pthread_join(team[0], NULL);
     pthread_join(team[1], NULL);
+}
+
+void *__libc_malloc(size_t size);
+
+SCENARIO(foreign)
+{
+    free(__libc_malloc(10));
 }
 
 /* Allocators round these sizes up differently. */

@@ -20,6 +20,8 @@ EXPORTED void free(void *block)
 
 int main(void)
 {
-    puts(strdup("ran")); /* NOLINT(clang-analyzer-unix.Malloc) */
+    char *text = strdup("ran");
+    puts(text);
+    free(text);
     return 0;
 }

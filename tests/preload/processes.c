@@ -85,7 +85,7 @@ static bool stop;
 static void *churn(void *nothing)
 {
     for (size_t i = 0; !__atomic_load_n(&stop, __ATOMIC_RELAXED); i++)
-        free(kept(malloc(i % 500)));
+        free(kept(malloc(i % 500 + 1)));
     return nothing;
 }
 

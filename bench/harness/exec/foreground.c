@@ -51,7 +51,9 @@ void foreground_prepare(void)
 static char **with_terminator(text_list words)
 {
     char **array = kept_alloc(words.count + 1, sizeof *array);
-    return memcpy(array, words.items, words.count * sizeof *array);
+    for (size_t i = 0; i < words.count; i++)
+        array[i] = (char *)words.items[i];
+    return array;
 }
 
 /* The harness may have a thread by now, so all is made ready before the fork. */

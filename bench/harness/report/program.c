@@ -146,12 +146,19 @@ text_list program_report_warnings(const program_report *report)
                                           "more process", "more processes")));
     int64_t running = 0;
     int64_t untold = 0;
+    int64_t overdrawn = 0;
     for (size_t i = 0; i < counts->process_count; i++) {
         const shim_process *process = &counts->processes[i];
         running += process->ending == SHIM_RUNNING;
+        overdrawn += process->figures.live_blocks < 0;
         untold +=
             process->ending != SHIM_RUNNING && !process->found_kept && process->figures.live_blocks;
     }
+    if (overdrawn)
+        text_list_add(&warnings, kept_format("%s freed more blocks than were allocated, so the balance "
+                                             "means nothing; look for a double free, or for a "
+                                             "library that calls glibc's malloc directly",
+                                             counted(overdrawn, "process", "processes")));
     if (running)
         text_list_add(&warnings, kept_format("%s outlived the program: those figures are of this "
                                              "moment, and --leaks does not judge them",
