@@ -69,7 +69,7 @@ catches() {
 }
 
 @test "--max-memory stops an allocator that keeps what is freed" {
-    catches hoarding oom 'past --max-memory' --max-memory=64MiB
+    catches hoarding oom 'past --max-memory' --max-memory=68MiB
 }
 
 @test "an allocator does not survive by refusing" {
@@ -79,8 +79,8 @@ catches() {
 @test "bad input is refused" {
     run -2 "$HARNESS" stress --threads=257
     contains "$output" '256'
-    run -2 "$HARNESS" stress --threads=64 --max-memory=64MiB
-    contains "$output" 'at least 128MiB'
+    run -2 "$HARNESS" stress --allocator=system --threads=64 --max-memory=64MiB
+    contains "$output" 'at least 320MiB'
     run -2 "$HARNESS" stress --allocator=a=jemalloc,b=jemalloc
     contains "$output" 'the same library'
     run -2 "$HARNESS" stress --allocator=system,jemalloc --allocator-env=system:X=1 \

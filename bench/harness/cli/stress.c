@@ -6,9 +6,10 @@
 
 #include <stdlib.h>
 
-/* What the threads' stacks and each allocator's caches need, before any block is live. */
-#define LEAST_MEMORY (64 * MIB)
-#define LEAST_MEMORY_PER_THREAD (2 * MIB)
+/* What the caches of a sound allocator may take. Below it, passing the limit would prove nothing.
+ */
+#define MEMORY_PER_ALLOCATOR (64 * MIB)
+#define MEMORY_PER_THREAD (4 * MIB)
 #define USUAL_MEMORY (2 * GIB)
 
 typedef struct stress_settings {
@@ -29,28 +30,28 @@ static const option options[] = {
     {"max-memory", "BYTES", OPTION_BYTES, offsetof(stress_settings, max_memory),
      "The most that the process may hold; an eighth of it may be live. By default 2GiB, or half of "
      "the available memory if that is less",
-     .lowest = LEAST_MEMORY, .highest = 1024 * GIB},
+     .lowest = MEMORY_PER_ALLOCATOR, .highest = 1024 * GIB},
     {"timeout", "TIME", OPTION_DURATION, offsetof(stress_settings, timeout_ns),
      "A run that makes no progress for so long has hung", "30s", .lowest = 100 * MILLISECOND,
      .highest = 3600 * SECOND},
     FINDINGS_OPTIONS(stress_settings),
     {0}};
 
-static int64_t choose_memory(const stress_settings *settings)
+static int64_t choose_memory(const stress_settings *settings, size_t allocators)
 {
     int64_t available = machine_available_memory();
     int64_t half = available / 2 / MIB * MIB;
-    int64_t chosen = settings->max_memory  ? settings->max_memory
-                     : half < USUAL_MEMORY ? half
-                                           : USUAL_MEMORY;
-    int64_t needed = settings->threads * LEAST_MEMORY_PER_THREAD;
-    needed = needed < LEAST_MEMORY ? LEAST_MEMORY : needed;
+    int64_t needed =
+        (int64_t)allocators * (MEMORY_PER_ALLOCATOR + settings->threads * MEMORY_PER_THREAD);
+    int64_t usual = needed > USUAL_MEMORY ? needed : USUAL_MEMORY;
+    int64_t chosen = settings->max_memory ? settings->max_memory : half < usual ? half : usual;
     if (chosen > available)
         give_up("--max-memory is %s, and only %s is available; lower it",
                 show_bytes((double)chosen), show_bytes((double)available));
     if (chosen < needed)
-        give_up("%lld threads need a --max-memory of at least %s; raise it, or lower --threads",
-                (long long)settings->threads, quantity_spell((double)needed, QUANTITY_BYTES));
+        give_up("this run needs a --max-memory of at least %s; raise it, or use fewer threads or "
+                "allocators",
+                quantity_spell((double)needed, QUANTITY_BYTES));
     return chosen;
 }
 
@@ -90,12 +91,12 @@ static int run(const void *given, text_list operands)
 {
     (void)operands;
     const stress_settings *settings = given;
+    process_catch_interrupts();
+    allocator_list allocators = allocators_choose(settings->allocators, settings->tuning);
     stress_plan plan = {.seed = (uint64_t)settings->seed,
                         .threads = (size_t)settings->threads,
                         .duration_ns = settings->duration_ns,
-                        .max_memory = choose_memory(settings)};
-    process_catch_interrupts();
-    allocator_list allocators = allocators_choose(settings->allocators, settings->tuning);
+                        .max_memory = choose_memory(settings, allocators.count)};
     text_list environment = {0};
     problem error;
     if (!stress_environment(allocators, &environment, &error))
