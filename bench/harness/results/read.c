@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -33,14 +34,9 @@ static bool too_large(const char *path, problem *error)
 /* The caller frees *bytes, whatever the outcome. */
 static bool load(int descriptor, const char *path, char **bytes, size_t *length, problem *error)
 {
-    struct stat status;
-    if (fstat(descriptor, &status) != 0)
-        return cannot_read(path, error);
-    if (status.st_size > RESULTS_MOST_BYTES)
-        return too_large(path, error);
     for (size_t capacity = 0;;) {
         if (*length == capacity) {
-            capacity = capacity ? 2 * capacity : (size_t)status.st_size + 4096;
+            capacity = capacity ? 2 * capacity : 1 << 16;
             capacity = capacity > RESULTS_MOST_BYTES ? RESULTS_MOST_BYTES + 1 : capacity;
             char *larger = realloc(*bytes, capacity);
             if (!larger)
@@ -58,6 +54,31 @@ static bool load(int descriptor, const char *path, char **bytes, size_t *length,
     }
 }
 
+static bool read_descriptor(collection *all, int descriptor, const char *path, problem *error)
+{
+    enum { WORTH_MAPPING = 1 << 24 };
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return cannot_read(path, error);
+    if (status.st_size > RESULTS_MOST_BYTES)
+        return too_large(path, error);
+    size_t length = (size_t)status.st_size;
+    char *bytes = length < WORTH_MAPPING
+                      ? MAP_FAILED
+                      : mmap(NULL, length, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (bytes != MAP_FAILED) {
+        bool parsed = reader_parse(all, path, bytes, length, error);
+        munmap(bytes, length);
+        return parsed;
+    }
+    bytes = NULL;
+    length = 0;
+    bool parsed = load(descriptor, path, &bytes, &length, error) &&
+                  reader_parse(all, path, bytes, length, error);
+    free(bytes);
+    return parsed;
+}
+
 static bool read_file(collection *all, const char *path, problem *error)
 {
     bool piped = text_equal(path, "-");
@@ -65,11 +86,7 @@ static bool read_file(collection *all, const char *path, problem *error)
     path = piped ? "standard input" : path;
     if (descriptor < 0)
         return cannot_read(path, error);
-    char *bytes = NULL;
-    size_t length = 0;
-    bool read = load(descriptor, path, &bytes, &length, error) &&
-                reader_parse(all, path, bytes, length, error);
-    free(bytes);
+    bool read = read_descriptor(all, descriptor, path, error);
     close(descriptor);
     return read;
 }

@@ -64,10 +64,29 @@ static void end_record(int terminator, void *context)
     ((reader *)context)->complete = true;
 }
 
-/* A tab may be the separator, so only spaces are trimmed. */
-static int is_space(unsigned char letter)
+static bool is_padding(char letter)
 {
-    return letter == ' ';
+    return letter == ' ' || letter == '\t' || letter == '\r' || letter == '\n';
+}
+
+/* A line without a quote has no syntax but its separators. libcsv gives the same fields for it, but
+ * would take half of the time that a large file is allowed. */
+static void split_plain_line(reader *in, const char *line, size_t length, char separator)
+{
+    char *start = memcpy(in->store, line, length), *last = start + length;
+    *last = separator;
+    for (char *next; start <= last && in->current.count < RESULTS_MOST_COLUMNS; start = next) {
+        char *end = *start == separator ? start : rawmemchr(start, separator);
+        next = end + 1;
+        while (start < end && is_padding(*start))
+            start++;
+        while (end > start && is_padding(end[-1]))
+            end--;
+        *end = '\0';
+        in->current.fields[in->current.count++] = (field){start, (size_t)(end - start)};
+    }
+    in->overflowed = start <= last;
+    in->complete = true;
 }
 
 /* Where the next line starts. A line ends with LF, CRLF or CR. The search goes by stretches, or a
@@ -107,6 +126,8 @@ static const char *read_record(reader *in, cursor *place, unsigned char separato
             fault = "the row is longer than 1 MiB; look for a quote that is never closed";
         else if (memchr(line, '\0', length))
             fault = "there is a zero byte, so this is not text; save the file as CSV";
+        else if (line == start && !memchr(line, '"', length))
+            split_plain_line(in, line, length, (char)separator);
         else if (csv_parse(&in->parser, line, length, take_field, end_record, in) != length)
             fault = "a quote is out of place; put quotes round the whole cell, and double those "
                     "inside it";
@@ -189,7 +210,7 @@ typedef enum line_kind { LINE_BLANK, LINE_ROW, LINE_NOTE, LINE_BAD } line_kind;
 /* For a note or a bad line, the problem is set as for a row, and *at is the field at fault. */
 static line_kind read_line(reader *in, cursor *place, size_t *at)
 {
-    bool comment = *place->at == '#';
+    bool comment = *place->at == '#' || *place->at == '`'; /* or a Markdown fence */
     const char *fault = read_record(in, place, in->separator);
     size_t filled = filled_cells(in->current);
     *at = in->current.count;
@@ -284,7 +305,7 @@ bool reader_parse(collection *all, const char *name, const char *bytes, size_t l
                  .store = kept_alloc(longest + 2, 1),
                  .current.fields = kept_alloc(widest, sizeof(field))};
     csv_init(&in.parser, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL);
-    csv_set_space_func(&in.parser, is_space);
+
     csv_set_blk_size(&in.parser, 1 << 16);
     bool read = read_all(&in, bytes);
     csv_free(&in.parser);

@@ -3,6 +3,7 @@
 #include "support/text.h"
 
 #include <ctype.h>
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -132,6 +133,19 @@ static number_outcome make_whole(const spelling *parts, int shift, int64_t *whol
     return NUMBER_READ;
 }
 
+static double make_real(const spelling *parts, int shift)
+{
+    /* Both sides of this division are exact, so it rounds as strtod does, and is far quicker. */
+    static const double powers[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6};
+    int64_t digits;
+    if (shift <= 0 && -shift < (int)LENGTH(powers) && parts->digit_count <= DBL_DIG &&
+        make_whole(parts, 0, &digits) == NUMBER_READ)
+        return (double)digits / powers[-shift];
+    char plain[2 * LONGEST_NUMBER];
+    snprintf(plain, sizeof plain, "%s%se%d", parts->negative ? "-" : "", parts->digits, shift);
+    return strtod(plain, NULL);
+}
+
 static bool means_empty(const char *text)
 {
     static const char *const words[] = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"};
@@ -155,9 +169,7 @@ number_outcome number_read(const char *text, bool whole, number_style *style, nu
         return outcome;
 
     int shift = parts.exponent - fraction;
-    char plain[2 * LONGEST_NUMBER];
-    snprintf(plain, sizeof plain, "%s%se%d", parts.negative ? "-" : "", parts.digits, shift);
-    *value = (number){.real = strtod(plain, NULL)};
+    *value = (number){.real = make_real(&parts, shift)};
     if (!isfinite(value->real))
         return NUMBER_TOO_LARGE;
     if (shift > 0 && value->real != 0)

@@ -1,0 +1,66 @@
+#!/usr/bin/env bats
+load ../support/command
+
+STORED=$ROOT/tests/data/format1.csv
+
+# bats test_tags=plain
+@test "saved results give the tables that their run printed" {
+    "$HARNESS" --workload=churn --allocator=system,jemalloc --stats --threads=1 --rounds=2 \
+        --scale=0.01 --retakes=0 --csv=saved.csv >run.txt
+    "$HARNESS" report saved.csv >report.txt
+    diff run.txt report.txt
+}
+
+@test "every chart can stand alone as SVG" {
+    for chart in ranking workloads scaling modes latency timeline; do
+        "$HARNESS" report "$STORED" --svg=chart.svg "--chart=$chart"
+        text=$(xmllint --xpath '//*[local-name() = "text"]/text()' chart.svg)
+        contains "$text" jemalloc
+        run -1 grep -iE '[ML",-](nan|inf)' chart.svg
+    done
+}
+
+@test "a chart shows the figure that the table gives" {
+    speed=$("$HARNESS" report "$STORED" | grep -m1 -E '^ +jemalloc' | grep -oE '[0-9.]+x')
+    run -0 "$HARNESS" report "$STORED" --svg=- --chart=workloads
+    contains "$output" ">${speed%x}×</text>"
+}
+
+@test "a soak is drawn as memory over time, and is no timing" {
+    grep -E '^format|,timeline,' "$STORED" | sed '2,$s/,timeline,/,soak,/' >soak.csv
+    run -0 "$HARNESS" report soak.csv --svg=- --chart=timeline
+    contains "$output" 'fragment (soak)'
+    run -2 "$HARNESS" report soak.csv --svg=speed.svg --chart=workloads
+    contains "$output" 'They can give: timeline'
+    [ ! -e speed.svg ]
+    run -2 "$HARNESS" compare soak.csv soak.csv --absolute
+    contains "$output" 'no timing in common'
+}
+
+@test "a label stays text everywhere" {
+    label='=a|b<script>*x*&@me'
+    sed "s/,jemalloc,5/,'${label/&/\\&},5/" "$STORED" >odd.csv
+    "$HARNESS" report odd.csv --html=r.html --markdown=r.md --svg=r.svg
+    "$HARNESS" compare odd.csv odd.csv --html=c.html --markdown=c.md --json=c.json --junit=c.xml
+    run -1 grep -l '<script' r.html r.md r.svg c.html c.md c.xml
+    contains "$(cat r.md)" '=a\|b&lt;script&gt;\*x\*&amp;<span>@</span>me'
+    equal "$(jq -r '.cells[0].allocator' c.json)" "$label"
+    equal "$(xmllint --xpath 'string(//testcase/@classname)' c.xml)" "$label/off"
+}
+
+@test "findings are shown, with the exit status of their run" {
+    sed '2s/,ok,/,crash,/' "$STORED" >crashed.csv
+    run -1 "$HARNESS" report crashed.csv --html=r.html
+    contains "$output" crash
+    contains "$(cat r.html)" '<td class="bad">crash</td>'
+}
+
+@test "an unknown label, no results, or an output over the input is refused" {
+    run -2 "$HARNESS" report "$STORED" --against=jemaloc
+    contains "$output" "did you mean 'jemalloc'"
+    run -2 "$HARNESS" report
+    mkdir folder
+    cp "$STORED" folder/saved.csv
+    run -2 "$HARNESS" report folder --markdown=folder/saved.csv
+    cmp "$STORED" folder/saved.csv
+}

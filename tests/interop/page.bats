@@ -1,0 +1,56 @@
+#!/usr/bin/env bats
+# The pages as a browser lays them out. CHROMIUM names another browser than `chromium`.
+load ../support/command
+
+STORED=$ROOT/tests/data/format1.csv
+
+# inspect PAGE light|dark WIDTH: what page_probe.html finds, as JSON.
+inspect() {
+    local scheme=1 flags=()
+    [ "$2" = light ] || scheme=0
+    [ "$(id -u)" != 0 ] || flags=(--no-sandbox)
+    sed "s/PAGE/$1/; s/WIDTH/$3/" "$ROOT/tests/interop/page_probe.html" >probe.html
+    timeout 100 "${CHROMIUM:-chromium}" "${flags[@]}" --headless --disable-gpu --disable-quic \
+        --no-first-run --disable-background-networking --disable-component-update --disable-sync \
+        "--user-data-dir=$(mktemp -d -p "$PWD")" --allow-file-access-from-files \
+        "--blink-settings=preferredColorScheme=$scheme" --dump-dom "file://$PWD/probe.html" 2>log |
+        sed -n 's/.*<output>\(.*\)<\/output>.*/\1/p'
+}
+
+# sound JSON DARK
+sound() {
+    equal "$(jq -c '[.dark, .loaders, .overflows, .outside, .overlapping, .contrast >= 4.5]' <<<"$1")" \
+        "[$2,0,false,[],[],true]"
+}
+
+@test "the report is whole and readable, in light on a wide screen and in dark on a narrow one" {
+    # A second allocator, for the charts that need two, with a label that must stay text.
+    {
+        cat "$STORED"
+        sed -n 's/,jemalloc,5/,<img src=x><script>a long label,5/p' "$STORED"
+    } >results.csv
+    "$HARNESS" report results.csv --html=report.html
+    found=$(inspect report.html light 1280)
+    sound "$found" false
+    equal "$(jq -r '.charts | join(" ")' <<<"$found")" \
+        'ranking workloads scaling modes tradeoff latency timeline'
+    contains "$(jq -r .text <<<"$found")" '&lt;img src=x&gt;&lt;script&gt;a long label'
+    contains "$(jq -r .text <<<"$found")" 'AMD EPYC'
+    sound "$(inspect report.html dark 380)" true
+}
+
+@test "the comparison shows its changes" {
+    awk -F, -v OFS=, '$5 == "jemalloc" && $3 == "tree" { $12 *= 2 } 1' "$STORED" >slower.csv
+    run -1 "$HARNESS" compare "$STORED" slower.csv --html=changes.html
+    found=$(inspect changes.html dark 1280)
+    sound "$found" true
+    equal "$(jq -r '.charts | join(" ")' <<<"$found")" 'time stats'
+    contains "$(jq -r .text <<<"$found")" 'worse +100%'
+}
+
+@test "the probe notices a bad page" {
+    echo '<body style="background:#fff"><img src="x"><p style="width:999px;color:#ddd">a</p>
+        <figure><svg width="50"><text y="20">far too long a text</text><text y="22">b</text></svg>' >bad.html
+    equal "$(inspect bad.html light 380 |
+        jq -c '[.loaders, .overflows, (.outside, .overlapping | length), .contrast < 2]')" '[1,true,1,1,true]'
+}

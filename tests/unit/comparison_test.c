@@ -1,0 +1,317 @@
+/* Verdicts on invented runs, and how often noise alone gets a wrong one. */
+#include "support/noise.h"
+#include "support/unit.h"
+
+#include "analysis/comparison.h"
+
+enum { MIB = 1 << 20 };
+
+typedef struct recipe {
+    int workloads, rounds;
+    double spread;   /* of a sample; 0 for no noise at all */
+    double machine;  /* the logarithm of how much slower everything is */
+    double slowdown; /* of je, in the first `slowed` workloads */
+    int slowed;
+} recipe;
+
+static noise source;
+
+static const comparison_rules usual = {
+    .threshold = 0.1, .overall_threshold = 0.05, .budget = NAN, .memory_floor = 4 * MIB};
+
+/* Each workload has system/direct, je/off at 0.8 of its time, and je/on at 0.88. */
+static row_list invent(recipe how)
+{
+    static const char *const names[] = {"a", "b", "c", "d", "e", "f", "g", "h"};
+    static const char *const modes[] = {"direct", "off", "on"};
+    static const double times[] = {1e7, 0.8e7, 0.88e7};
+    row_list rows = {kept_alloc((size_t)(3 * how.workloads * how.rounds), sizeof(row)), 0};
+    for (int i = 0; i < how.rounds * how.workloads; i++) {
+        double moment = how.machine + 5 * how.spread * noise_normal(&source);
+        for (int m = 0; m < 3; m++) {
+            row *sample = &rows.items[rows.count++];
+            double own = how.spread > 0 ? noise_timing(&source, how.spread) : 0;
+            double slowdown = m > 0 && i % how.workloads < how.slowed ? how.slowdown : 0;
+            *sample = row_empty();
+            sample->run_id = "run";
+            sample->workload = names[i % how.workloads];
+            sample->params = "live=1k:sizes=16";
+            sample->allocator = m ? "je" : "system";
+            sample->mode = modes[m];
+            sample->pass = "throughput";
+            sample->status = "ok";
+            sample->swap_guard = m ? "held" : "";
+            sample->cpu_model = "one";
+            sample->threads = sample->seed = sample->workload_version = 1;
+            sample->round = i / how.workloads;
+            sample->ops = 1000;
+            sample->wall_ns = llround(times[m] * (1 + slowdown) * exp(moment + own));
+            sample->peak_rss_bytes = 100 * MIB;
+            sample->live_blocks = m ? 0 : NOT_MEASURED;
+            sample->allocs = m == 2 ? 1234567 : NOT_MEASURED;
+            sample->bytes_allocated = m == 2 ? 7654321 : NOT_MEASURED;
+        }
+    }
+    return rows;
+}
+
+static row_list steady(void)
+{
+    return invent((recipe){.workloads = 2, .rounds = 10});
+}
+
+static comparison judge(row_list before, row_list after, comparison_rules rules)
+{
+    cell_set *sides = kept_alloc(2, sizeof *sides);
+    sides[0] = cells_group(before);
+    sides[1] = cells_group(after);
+    return comparison_make(&sides[0], &sides[1], rules);
+}
+
+/* A steady run, with the statement applied to each `sample` of workload a in that mode. */
+#define ALTERED(which, statement)                                                                  \
+    ({                                                                                             \
+        row_list altered = steady();                                                               \
+        for (row *sample = altered.items; sample < altered.items + altered.count; sample++)        \
+            if (text_equal(sample->workload, "a") && text_equal(sample->mode, which))              \
+                (statement);                                                                       \
+        altered;                                                                                   \
+    })
+
+/* The cell that is listed first, which must have this verdict for this aspect. */
+static const check *assert_first(comparison whole, int status, verdict expected, aspect why)
+{
+    assert_int_equal(whole.status, status);
+    assert_string_equal(verdict_name(whole.cells[0].verdict), verdict_name(expected));
+    assert_string_equal(aspect_name(whole.cells[0].deciding->aspect), aspect_name(why));
+    return whole.cells[0].deciding;
+}
+
+static const check *assert_worse(row_list after, aspect why)
+{
+    return assert_first(judge(steady(), after, usual), EXIT_FINDING, VERDICT_WORSE, why);
+}
+
+static const check *assert_unsure(row_list after, aspect why)
+{
+    return assert_first(judge(steady(), after, usual), EXIT_WELL, VERDICT_INCONCLUSIVE, why);
+}
+
+static void assert_all_same(row_list before, row_list after, comparison_rules rules)
+{
+    comparison whole = judge(before, after, rules);
+    assert_int_equal(whole.status, EXIT_WELL);
+    assert_int_equal(whole.tally[VERDICT_SAME], 4);
+}
+
+TEST(a_slower_machine_is_no_regression_unless_times_are_absolute)
+{
+    row_list slower = invent((recipe){2, 10, .machine = M_LN2});
+    assert_all_same(steady(), slower, usual);
+    comparison_rules absolute = usual;
+    absolute.absolute = true;
+    assert_int_equal(judge(steady(), slower, absolute).tally[VERDICT_WORSE], 6);
+}
+
+TEST(time_must_pass_the_threshold)
+{
+    row_list slower = invent((recipe){2, 10, .slowdown = 0.25, .slowed = 1});
+    assert_true(fabs(assert_worse(slower, ASPECT_TIME)->change.centre - 0.25) < 1e-6);
+    assert_int_equal(judge(slower, steady(), usual).tally[VERDICT_BETTER], 2);
+    assert_all_same(steady(), invent((recipe){2, 10, .slowdown = 0.09, .slowed = 1}), usual);
+}
+
+TEST(time_must_be_significant)
+{
+    row_list erratic = ALTERED("off", sample->wall_ns *= sample->round % 2 + 1);
+    assert_true(assert_unsure(erratic, ASPECT_TIME)->change.centre > 0.3);
+}
+
+TEST(a_small_slowdown_everywhere_fails_as_a_whole)
+{
+    comparison whole = judge(invent((recipe){8, .rounds = 10}),
+                             invent((recipe){8, 10, .slowdown = 0.07, .slowed = 8}), usual);
+    assert_int_equal(whole.status, EXIT_FINDING);
+    assert_int_equal(whole.tally[VERDICT_WORSE], 0);
+    assert_int_equal(whole.overall_worse, 2);
+    assert_true(fabs(whole.overall[0].deciding->change.centre - 0.07) < 1e-6);
+}
+
+TEST(one_bad_sample_is_enough)
+{
+    assert_worse(ALTERED("off", sample->status = sample->round == 3 ? "crash" : "ok"),
+                 ASPECT_HEALTH);
+    assert_worse(ALTERED("off", sample->live_blocks = sample->round == 3), ASPECT_HEALTH);
+    assert_worse(ALTERED("off", sample->swap_guard = "broken"), ASPECT_HEALTH);
+    assert_worse(ALTERED("on", sample->allocs += sample->round == 3), ASPECT_ALLOCS);
+    assert_worse(ALTERED("on", sample->bytes_allocated++), ASPECT_BYTES);
+    row_list leaky = ALTERED("off", sample->status = "leak");
+    assert_first(judge(leaky, leaky, usual), EXIT_FINDING, VERDICT_WORSE, ASPECT_HEALTH);
+    assert_first(judge(leaky, steady(), usual), EXIT_WELL, VERDICT_BETTER, ASPECT_HEALTH);
+    assert_worse(ALTERED("off", (sample->status = "oom", sample->mode = "new")), ASPECT_HEALTH);
+}
+
+TEST(counts_are_compared_for_one_seed_and_as_far_as_their_digits_go)
+{
+    assert_all_same(steady(), ALTERED("on", (sample->seed = 2, sample->allocs++)), usual);
+    comparison_rules rounded = usual;
+    rounded.after_rounding = 0.004;
+    assert_all_same(steady(), ALTERED("on", sample->allocs = 1235000), rounded);
+    assert_int_equal(judge(steady(), ALTERED("on", sample->allocs = 1236000), rounded).status,
+                     EXIT_FINDING);
+    assert_worse(ALTERED("on", sample->allocs = 1235000), ASPECT_ALLOCS);
+}
+
+TEST(nothing_unmeasured_is_the_same)
+{
+    assert_unsure(ALTERED("off", sample->wall_ns = 0), ASPECT_TIME);
+    assert_unsure(ALTERED("direct", sample->wall_ns = NOT_MEASURED), ASPECT_TIME);
+    assert_unsure(ALTERED("off", sample->peak_rss_bytes = NOT_MEASURED), ASPECT_MEMORY);
+    assert_unsure(ALTERED("off", sample->peak_rss_bytes = 0), ASPECT_MEMORY);
+    assert_unsure(ALTERED("off", sample->live_blocks = NOT_MEASURED), ASPECT_HEALTH);
+    assert_unsure(ALTERED("on", sample->allocs = NOT_MEASURED), ASPECT_ALLOCS);
+    assert_unsure(ALTERED("on", sample->allocs = 0), ASPECT_ALLOCS);
+}
+
+TEST(samples_that_lost_their_cpu_are_not_evidence)
+{
+    row_list disturbed =
+        ALTERED("off", (sample->lost_cpu_ns = sample->wall_ns, sample->wall_ns *= 2));
+    assert_contains(assert_unsure(disturbed, ASPECT_TIME)->reason,
+                    "10 of 10 rounds in NEW lost their CPU");
+}
+
+TEST(memory_must_pass_both_the_threshold_and_the_floor)
+{
+    assert_worse(ALTERED("off", sample->peak_rss_bytes = 115 * MIB), ASPECT_MEMORY);
+    assert_all_same(steady(), ALTERED("off", sample->peak_rss_bytes = 109 * MIB), usual);
+    row_list none = ALTERED("off", sample->peak_rss_bytes = 0);
+    assert_all_same(none, ALTERED("off", sample->peak_rss_bytes = 3 * MIB), usual);
+    assert_first(judge(none, steady(), usual), EXIT_FINDING, VERDICT_WORSE, ASPECT_MEMORY);
+}
+
+TEST(stats_are_judged_against_base_and_against_a_budget)
+{
+    assert_worse(ALTERED("off", sample->wall_ns /= 2), ASPECT_STATS_COST);
+    comparison_rules budget = usual;
+    budget.budget = 0.11;
+    assert_all_same(steady(), steady(), budget);
+    budget.budget = 0.09;
+    assert_first(judge(steady(), steady(), budget), EXIT_FINDING, VERDICT_WORSE, ASPECT_BUDGET);
+}
+
+TEST(changed_work_is_not_comparable)
+{
+    const struct {
+        row_list rows;
+        const char *reason;
+    } cases[] = {
+        {ALTERED("on", sample->workload_version = 2), "workload version changed from 1 to 2"},
+        {ALTERED("on", sample->params = "live=2k:sizes=16"),
+         "parameters changed from live=1k to live=2k"},
+        {ALTERED("on", (sample->ops *= 2, sample->allocs *= 2)), "from 1,000 to 2,000 operations"}};
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        comparison whole = judge(steady(), cases[i].rows, usual);
+        assert_int_equal(whole.status, EXIT_WELL);
+        assert_int_equal(whole.cells[0].verdict, VERDICT_NOT_COMPARABLE);
+        assert_contains(whole.cells[0].reason, cases[i].reason);
+    }
+}
+
+TEST(between_cpu_models_only_timing_is_advice)
+{
+    row_list other = invent((recipe){2, 10, .slowdown = 1, .slowed = 2});
+    for (size_t i = 0; i < other.count; i++)
+        other.items[i].cpu_model = "two";
+    comparison whole = judge(steady(), other, usual);
+    assert_int_equal(assert_first(whole, EXIT_WELL, VERDICT_INCONCLUSIVE, ASPECT_TIME)->verdict,
+                     VERDICT_WORSE);
+    assert_contains(whole.notes.items[0], "BASE: one; NEW: two");
+    comparison_rules strict = usual;
+    strict.strict = true;
+    assert_contains(judge(steady(), other, strict).refusal, "only advice");
+    other.items[2].allocs++;
+    assert_worse(other, ASPECT_ALLOCS);
+}
+
+TEST(strict_wants_most_timings_decided)
+{
+    comparison_rules strict = usual;
+    strict.strict = true;
+    assert_all_same(steady(), steady(), strict);
+    row_list wild = invent((recipe){2, 10, .spread = 0.5});
+    assert_int_equal(judge(steady(), wild, usual).status, EXIT_WELL);
+    assert_contains(judge(steady(), wild, strict).refusal, "only 0 of 4 timings");
+}
+
+TEST(noise_alone_seldom_fails_and_a_quarter_slower_is_caught)
+{
+    enum { TRIALS = 100 };
+    /* With no threshold to hide behind, what is left is the rate of the tests themselves. */
+    comparison_rules bare = {.budget = NAN};
+    int alarms = 0, bare_alarms = 0, caught = 0;
+    size_t same = 0;
+    source = (noise){{7, 8, 9}};
+    for (int trial = 0; trial < TRIALS; trial++) {
+        row_list before = invent((recipe){5, 20, .spread = 0.04});
+        row_list after = invent((recipe){5, 20, 0.04, .machine = 0.5});
+        comparison whole = judge(before, after, usual);
+        alarms += whole.status != EXIT_WELL;
+        same += whole.tally[VERDICT_SAME];
+        bare_alarms += judge(before, after, bare).status != EXIT_WELL;
+        row_list slower = invent((recipe){5, 20, 0.04, .slowdown = 0.25, .slowed = 1});
+        caught += judge(before, slower, usual).status == EXIT_FINDING;
+        kept_release();
+    }
+    print_message("# of %d: %d false alarms, %d without a threshold, %d caught; %zu cells same\n",
+                  TRIALS, alarms, bare_alarms, caught, same);
+    assert_in_range(alarms, 0, 1);
+    assert_in_range(bare_alarms, 0, 3);
+    assert_in_range(caught, 90, TRIALS);
+    assert_in_range(same, TRIALS * 10 / 2, TRIALS * 10);
+}
+
+TEST(cells_do_not_depend_on_the_order_of_rows)
+{
+    row_list rows = ALTERED("on", sample->params = "live=2k:sizes=16");
+    for (size_t i = 0; i < rows.count / 2; i++) {
+        row first = rows.items[i];
+        rows.items[i] = rows.items[rows.count - 1 - i];
+        rows.items[rows.count - 1 - i] = first;
+    }
+    rows.items[1].status = "crash";
+    cell_set cells = cells_group(rows);
+    assert_int_equal(cells.count, 3);
+    assert_string_equal(cells.groups[0].title, "a:live=1k");
+    assert_string_equal(cells.groups[1].title, "a:live=2k");
+    assert_string_equal(cells.groups[2].title, "b");
+    assert_null(cells_reference(&cells.groups[1]));
+    const cell *off = cells_find(&cells.groups[2], "je", "off");
+    assert_ptr_equal(off, &cells.groups[2].cells[1]);
+    assert_int_equal(off->first->round, 0);
+    series ratios = cells_ratios(off, cells_reference(&cells.groups[2]), ROW_FIELD(wall_ns));
+    assert_int_equal(ratios.count, 9);
+    assert_true(ratios.values[0] == 0.8);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_slower_machine_is_no_regression_unless_times_are_absolute),
+        cmocka_unit_test(time_must_pass_the_threshold),
+        cmocka_unit_test(time_must_be_significant),
+        cmocka_unit_test(a_small_slowdown_everywhere_fails_as_a_whole),
+        cmocka_unit_test(one_bad_sample_is_enough),
+        cmocka_unit_test(counts_are_compared_for_one_seed_and_as_far_as_their_digits_go),
+        cmocka_unit_test(nothing_unmeasured_is_the_same),
+        cmocka_unit_test(samples_that_lost_their_cpu_are_not_evidence),
+        cmocka_unit_test(memory_must_pass_both_the_threshold_and_the_floor),
+        cmocka_unit_test(stats_are_judged_against_base_and_against_a_budget),
+        cmocka_unit_test(changed_work_is_not_comparable),
+        cmocka_unit_test(between_cpu_models_only_timing_is_advice),
+        cmocka_unit_test(strict_wants_most_timings_decided),
+        cmocka_unit_test(noise_alone_seldom_fails_and_a_quarter_slower_is_caught),
+        cmocka_unit_test(cells_do_not_depend_on_the_order_of_rows),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
