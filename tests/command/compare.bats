@@ -13,7 +13,8 @@ slowed() {
 }
 
 @test "a stored format 1 file is the same as itself" {
-    run -0 "$HARNESS" compare "$STORED" - --strict <"$STORED"
+    cp "$STORED" piped.csv
+    run -0 "$HARNESS" compare "$STORED" - --strict <piped.csv
     equal "${lines[-1]}" 'Passed: judged 8 of 18 cells (0 worse, 8 same, 10 not timed).'
 }
 

@@ -34,7 +34,7 @@ const cell *source_next_cell(const cell_group *group, size_t *at)
 {
     if (*at == group->count)
         return NULL;
-    cell_group own = {.cells = &group->cells[*at]};
+    cell_group own = {.first = group->first, .cells = &group->cells[*at]};
     const char *allocator = own.cells->first->allocator;
     for (; *at < group->count && text_equal(group->cells[*at].first->allocator, allocator); ++*at)
         own.count++;
