@@ -7,8 +7,9 @@ HARNESS := $(BUILD)/bin/memsys-harness
 
 all: $(HARNESS)
 
-# Or the compiler could remove an allocation whose contents are never read.
-$(BUILD)/obj/bench/workloads/%.o: OBJECT_FLAGS += -fno-builtin-malloc -fno-builtin-free
+# -fno-builtin, or the compiler could remove an allocation whose contents are never read. -fPIE, so
+# that memsys is inlined as it is in any program.
+$(BUILD)/obj/bench/workloads/%.o: OBJECT_FLAGS += -fno-builtin-malloc -fno-builtin-free -fPIE
 
 $(HARNESS_ARCHIVE): $(HARNESS_OBJECTS)
 	rm -f $@

@@ -1,4 +1,4 @@
-/* Plain blocks and external ones, and where the hot path goes when it cannot finish by itself. */
+/* Plain blocks and external ones. */
 #include "memsys/path.h"
 
 void *memsys_path_fail(int error)
@@ -9,42 +9,6 @@ void *memsys_path_fail(int error)
     memsys_thread_leave(thread);
     errno = error;
     return NULL;
-}
-
-void *memsys_alloc_slowly(size_t size)
-{
-    return memsys_path_alloc((memsys_request){.size = size});
-}
-
-void *memsys_alloc_over_budget(size_t size)
-{
-    memsys_counter_add(&memsys_own_lane->alloc_budget, size);
-    return memsys_alloc_slowly(size);
-}
-
-void *memsys_alloc_failed_off(void)
-{
-    memsys_guard_return(memsys_own_thread());
-    errno = ENOMEM;
-    return NULL;
-}
-
-void *memsys_alloc_failed_on(size_t size)
-{
-    memsys_lane *lane = memsys_own_lane;
-    memsys_counter_add(&lane->alloc_budget, size);
-    memsys_counter_add(&lane->small_allocs[memsys_size_bucket(size)], (uint64_t)-1);
-    return memsys_path_fail(ENOMEM);
-}
-
-void memsys_free_slowly(void *block, size_t size)
-{
-    memsys_path_free(block, (memsys_request){.size = size});
-}
-
-void memsys_free_over_budget(void)
-{
-    memsys_ledger_settle(memsys_own_thread());
 }
 
 void *memsys_alloc(size_t size)

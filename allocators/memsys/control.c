@@ -50,8 +50,7 @@ static bool setting_is(const char *variable, const char *value)
 static void start(void)
 {
     int saved_errno = errno;
-    for (size_t size = 1; size <= MEMSYS_SMALL_SIZE; size++)
-        memsys_entry.bucket_of[size - 1] = (uint8_t)memsys_size_bucket(size);
+
     bool dumps = memsys_dump_configure();
     if (MEMSYS_HAS_STATS &&
         (setting_is("MEMSYS_STATS", "1") || (dumps && !setting_is("MEMSYS_STATS", "0"))))

@@ -67,7 +67,9 @@ void memsys_ledger_settle(memsys_thread *thread)
         memsys_peak_offer(drift);
 
     /* Whichever budget runs out first, the drift is then still within the error bound. */
-    uint64_t alloc_budget = (uint64_t)(MEMSYS_PEAK_ERROR_BYTES - drift);
+    _Static_assert(MEMSYS_PEAK_ERROR_BYTES <= MEMSYS_SMALL_SIZE,
+                   "the bucket table covers a budget");
+    uint64_t alloc_budget = (uint64_t)(MEMSYS_PEAK_ERROR_BYTES - (drift > 0 ? drift : 0));
     if (thread->switches & MEMSYS_SWITCH_SAMPLING) {
         uint64_t until_sample = memsys_observer_get()->budget(thread);
         alloc_budget = until_sample < alloc_budget ? until_sample : alloc_budget;
@@ -87,7 +89,8 @@ void memsys_ledger_close(memsys_thread *thread)
 void memsys_counts_gather(const memsys_thread *thread, memsys_counts *sum)
 {
     const memsys_counts *slow = &thread->ledger.slow;
-    sum->frees += memsys_counter_read(&thread->lane.small_frees);
+    /* These grow with stats off too; the baselines of stats.c take that out again. */
+    sum->frees += memsys_counter_read(&thread->lane.inline_frees);
 #define X(name) sum->name += memsys_counter_read(&slow->name);
     MEMSYS_COUNTERS(X)
 #undef X

@@ -2,7 +2,7 @@
 #ifndef MEMSYS_COUNTS_H
 #define MEMSYS_COUNTS_H
 
-#include "memsys/inline.h"
+#include "memsys/lane.h"
 
 /* Each name is a field of memsys_stats too. */
 #define MEMSYS_COUNTERS(X)                                                                         \
@@ -34,7 +34,8 @@ struct memsys_thread;
 
 static inline unsigned memsys_size_bucket(size_t size)
 {
-    return size <= 1 ? 0 : 64 - (unsigned)__builtin_clzll(size - 1);
+    return size <= MEMSYS_SMALL_SIZE ? memsys_bucket_of[size]
+                                     : 64 - (unsigned)__builtin_clzll(size - 1);
 }
 
 static inline uint64_t memsys_counter_read(const uint64_t *counter)

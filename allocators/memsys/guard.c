@@ -1,9 +1,11 @@
 /* Why no block can reach the wrong backend.
  *
- * An allocating thread counts, then loads the backend. The swapper closes the gate, runs a barrier
- * on every thread, then sums. If the barrier strikes a thread after its count, the sum sees the
- * block and the swap is refused. If it strikes before, the load that follows sees the closed gate
- * and waits. Without membarrier, both sides use sequentially consistent operations instead.
+ * An allocating thread counts, then loads the backend: from its lane, from memsys_entry or from the
+ * gate. The swapper closes all three, runs a barrier on every thread, then sums. If the barrier
+ * strikes a thread after its count, the sum sees the block and the swap is refused. If it strikes
+ * before, the load that follows finds the way closed and waits. A lane stays closed until its owner
+ * routes it again, under the lock. Without membarrier, every call takes the slow path, and both
+ * sides use sequentially consistent operations.
  *
  * A free is counted with a release store once the backend has returned. The sum reads all frees
  * and then all allocations, so it sees the allocation of every free that it sees: it can be too
@@ -31,12 +33,9 @@ int64_t memsys_live_blocks(void)
     uint64_t live = 0;
     for (const memsys_thread *thread = memsys_threads(); thread; thread = thread->next)
         live -= memsys_counter_read(&thread->lane.returned) +
-                memsys_counter_read(&thread->lane.small_frees);
-    for (const memsys_thread *thread = memsys_threads(); thread; thread = thread->next) {
+                memsys_counter_read(&thread->lane.inline_frees);
+    for (const memsys_thread *thread = memsys_threads(); thread; thread = thread->next)
         live += __atomic_load_n(&thread->lane.taken, __ATOMIC_SEQ_CST);
-        for (size_t bucket = 0; bucket < MEMSYS_SMALL_BUCKETS; bucket++)
-            live += memsys_counter_read(&thread->lane.small_allocs[bucket]);
-    }
     return (int64_t)live;
 }
 
@@ -61,13 +60,15 @@ const memsys_backend *memsys_guard_wait(void)
     return memsys_get_backend();
 }
 
-/* A thread can pass the hot path's limit just before debug mode is entered. Its free cannot: the
- * limits were lowered before the gate let the block out. */
+/* A thread can be on its way here just as debug mode is entered. Its free takes the slow path: the
+ * lanes were diverted before the gate let the block out. */
 static void *alloc_through_gate(size_t size)
 {
+    if (size > PTRDIFF_MAX)
+        return NULL;
     const memsys_backend *backend = memsys_guard_backend();
     return memsys_debugging() ? memsys_debug_alloc(backend, &(memsys_request){.size = size})
-                              : memsys_backend_alloc(backend, size);
+                              : memsys_backend_alloc(backend, size ? size : 1);
 }
 
 static void free_through_gate(void *block)
@@ -84,6 +85,7 @@ void memsys_guard_open(void)
                      current->plain.malloc && !memsys_debugging() ? current->plain.malloc
                                                                   : alloc_through_gate,
                      __ATOMIC_RELEASE);
+    memsys_threads_alert();
 }
 
 void memsys_guard_start(bool debug)
@@ -98,6 +100,7 @@ static bool close_gate(void)
 {
     __atomic_store_n(&memsys_gate, NULL, __ATOMIC_SEQ_CST);
     __atomic_store_n(&memsys_entry.alloc, alloc_through_gate, __ATOMIC_SEQ_CST);
+    memsys_threads_alert();
     /* A thread that attaches later takes the lock first, and the spare brings its own fence. */
     if ((memsys_switches() & MEMSYS_SWITCH_FENCED) || memsys_threads_alone())
         return true;

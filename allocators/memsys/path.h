@@ -91,9 +91,7 @@ MEMSYS_ALWAYS_INLINE void *memsys_path_alloc(memsys_request wanted)
         bool overdrawn = false;
         if (memsys_path_counting(thread)) {
             memsys_count(&thread->ledger.slow.allocs);
-            size_t bucket = size - 1 < MEMSYS_SMALL_SIZE ? memsys_entry.bucket_of[size - 1]
-                                                         : memsys_size_bucket(size);
-            memsys_count(&thread->ledger.slow.sizes[bucket]);
+            memsys_count(&thread->ledger.slow.sizes[memsys_size_bucket(size)]);
             overdrawn = memsys_spend(&thread->lane.alloc_budget, size);
         }
         const memsys_observer *observer = memsys_observer_get();
@@ -132,11 +130,15 @@ MEMSYS_ALWAYS_INLINE void memsys_path_free(void *block, memsys_request claimed)
     if (MEMSYS_UNLIKELY(observer))
         observer->freeing(block);
 
+    /* A thread with the spare in hand has no lane of its own for the hot path's count to land in.
+     */
+    bool counted_inline = claimed.counted_inline && !thread->is_spare;
     size_t size = claimed.size;
     memsys_tag tag = claimed.tag;
     if (memsys_debugging()) {
         memsys_request corrected = claimed;
         if (!memsys_debug_free(backend, block, &corrected)) {
+            memsys_counter_add(&thread->lane.inline_frees, counted_inline ? (uint64_t)-1 : 0);
             memsys_thread_leave(thread);
             return;
         }
@@ -153,13 +155,15 @@ MEMSYS_ALWAYS_INLINE void memsys_path_free(void *block, memsys_request claimed)
             memsys_backend_free(backend, block);
     }
 
-    memsys_guard_return(thread);
+    if (!counted_inline)
+        memsys_guard_return(thread);
     if (tag) {
         memsys_count(&thread->tags[tag].frees);
         memsys_counter_add(&thread->tags[tag].bytes_freed, size);
     }
     if (memsys_path_counting(thread)) {
-        memsys_count(&thread->ledger.slow.frees);
+        if (!counted_inline)
+            memsys_count(&thread->ledger.slow.frees);
         if (memsys_spend(&thread->lane.free_budget, size))
             memsys_ledger_settle(thread);
     }

@@ -11,6 +11,7 @@ typedef struct memsys_request {
     memsys_tag tag;
     bool zeroed;
     bool unsized;
+    bool counted_inline; /* of a free: the hot path counts it when the call returns */
 } memsys_request;
 
 #endif

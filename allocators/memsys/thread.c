@@ -7,9 +7,10 @@
 #include <signal.h>
 #include <unistd.h>
 
-/* Stand-ins whose limits are 0 and that are never ready. Nothing writes to them. */
-static memsys_thread not_yet_attached;
-static memsys_thread already_exited;
+/* Stand-ins that lead to the slow path and are never ready. Nothing reads what is counted in them.
+ */
+static memsys_thread not_yet_attached = {.lane = MEMSYS_SLOW_LANE};
+static memsys_thread already_exited = {.lane = MEMSYS_SLOW_LANE};
 
 __thread memsys_lane *memsys_own_lane __attribute__((tls_model("initial-exec"))) =
     &not_yet_attached.lane;
@@ -90,22 +91,13 @@ static memsys_thread *claim(void)
     return thread;
 }
 
-static void set_limits(memsys_thread *thread, size_t off_limit, size_t on_limit, bool ready)
-{
-    __atomic_store_n(&thread->lane.off_limit, off_limit, __ATOMIC_RELAXED);
-    __atomic_store_n(&thread->lane.on_limit, on_limit, __ATOMIC_RELAXED);
-    __atomic_store_n(&thread->ready, ready, __ATOMIC_RELAXED);
-}
-
-/* Under the control lock, so that an alert cannot be overwritten with older limits. */
+/* Under the control lock, so that an alert cannot be overwritten with an older route. */
 static void read_switches(memsys_thread *thread)
 {
     thread->switches = memsys_switches();
     thread->stats_period = memsys_stats_period();
-    bool fast = !(thread->switches & MEMSYS_SWITCHES_SLOW);
-    bool counting = thread->switches & MEMSYS_SWITCHES_COUNTING;
-    set_limits(thread, fast && !counting ? PTRDIFF_MAX : 0,
-               fast && counting && MEMSYS_HAS_STATS ? MEMSYS_SMALL_SIZE : 0, true);
+    memsys_lane_route(&thread->lane, thread->switches);
+    __atomic_store_n(&thread->ready, true, __ATOMIC_RELAXED);
     memsys_ledger_settle(thread);
 }
 
@@ -182,8 +174,10 @@ void memsys_threads_restart(void)
 
 void memsys_threads_alert(void)
 {
-    for (memsys_thread *thread = records; thread; thread = thread->next)
-        set_limits(thread, 0, 0, false);
+    for (memsys_thread *thread = records; thread; thread = thread->next) {
+        __atomic_store_n(&thread->ready, false, __ATOMIC_RELAXED);
+        memsys_lane_divert(&thread->lane);
+    }
 }
 
 void memsys_threads_forget_others(void)

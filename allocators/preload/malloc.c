@@ -30,10 +30,10 @@ MEMSYS_ALWAYS_INLINE void *allocate(size_t size)
 
 /* The shim never swaps backends, so unlike the library it may count a free first, and leave by a
  * tail call. */
-MEMSYS_ALWAYS_INLINE void count_and_free(uint64_t *counter, void *block)
+MEMSYS_ALWAYS_INLINE void count_and_free(memsys_lane *lane, void *block)
 {
-    memsys_count(counter);
-    __atomic_load_n(&memsys_entry.free, __ATOMIC_ACQUIRE)(block);
+    memsys_count(&lane->inline_frees);
+    MEMSYS_LOAD(memsys_entry.free)(block);
 }
 
 MEMSYS_ALWAYS_INLINE void release(void *block)
@@ -43,12 +43,10 @@ MEMSYS_ALWAYS_INLINE void release(void *block)
     memsys_lane *lane = memsys_own_lane;
     if (MEMSYS_UNLIKELY(!shim_frees_fast(block)))
         shim_free(block);
-    else if (MEMSYS_LIKELY(__atomic_load_n(&lane->on_limit, __ATOMIC_RELAXED)))
-        count_and_free(&lane->small_frees, block);
-    else if (__atomic_load_n(&lane->off_limit, __ATOMIC_RELAXED))
-        count_and_free(&lane->returned, block);
+    else if (memsys_lane_is_on(lane) || memsys_lane_is_off(lane))
+        count_and_free(lane, block);
     else
-        memsys_free_slowly(block, 0);
+        (memsys_free)(block, 0);
 }
 
 SHIM_EXPORT void *malloc(size_t size)

@@ -2,10 +2,11 @@
 
 #define WORKLOADS(X)                                                                               \
     X(churn)                                                                                       \
-    X(batch) X(handoff) X(server) X(mixed) X(false_sharing) X(thread_churn) X(large) X(grow)       \
-        X(aligned) X(fragment) X(tree) X(refcount) X(request) X(replay)
+    X(batch)                                                                                       \
+    X(handoff) X(server) X(mixed) X(false_sharing) X(thread_churn) X(large) X(grow) X(aligned)     \
+        X(fragment) X(tree) X(refcount) X(request) X(replay)
 
-#define X(name) extern const workload name##_workload __attribute__((weak));
+#define X(name) extern const workload name##_workload;
 WORKLOADS(X)
 #undef X
 

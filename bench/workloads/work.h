@@ -75,6 +75,15 @@ WORK_INLINE uint64_t work_random(uint64_t *state)
     return *state ^ (*state >> 32);
 }
 
+/* Neighbouring seeds must not give related sequences. */
+static inline uint64_t work_seed(uint64_t seed, size_t index)
+{
+    uint64_t state = seed << 16 | index;
+    for (int i = 0; i < 4; i++)
+        state = work_random(&state);
+    return state;
+}
+
 /* From the high half of a random number, which leaves the low half for a size. bound < 2^32. */
 WORK_INLINE size_t work_below(uint64_t random, size_t bound)
 {

@@ -1,5 +1,5 @@
 /* The hot path of reference-counted blocks, as private as inline.h. It serves a thread whose lane
- * has a limit, and so is neither new nor in a costlier mode; memsys/ref.c does the rest. */
+ * is off or on, and so is neither new nor in a costlier mode; memsys/ref.c does the rest. */
 #ifndef MEMSYS_INLINE_REF_H
 #define MEMSYS_INLINE_REF_H
 
@@ -47,12 +47,12 @@ MEMSYS_ALWAYS_INLINE memsys_ref_lane *memsys_ref_lane_of(memsys_lane *lane)
 
 MEMSYS_ALWAYS_INLINE bool memsys_lane_is_off(const memsys_lane *lane)
 {
-    return __atomic_load_n(&lane->off_limit, __ATOMIC_RELAXED) != 0;
+    return MEMSYS_LOAD(lane->is_off);
 }
 
 MEMSYS_ALWAYS_INLINE bool memsys_lane_is_on(const memsys_lane *lane)
 {
-    return MEMSYS_LIKELY(memsys_on_limit(lane));
+    return MEMSYS_LIKELY(MEMSYS_LOAD(lane->is_on));
 }
 
 /* The caller's own reference keeps the block alive, so there is nothing to order. */

@@ -7,10 +7,7 @@ enum { PID_LIMIT = 1 << 22 }; /* the kernel's */
 
 static int64_t balance_of(const memsys_lane *lane)
 {
-    uint64_t live = lane->taken - lane->returned - lane->small_frees;
-    for (size_t bucket = 0; bucket < MEMSYS_SMALL_BUCKETS; bucket++)
-        live += lane->small_allocs[bucket];
-    return (int64_t)live;
+    return (int64_t)(lane->taken - lane->returned - lane->inline_frees);
 }
 
 /* Records are handed out in order, and all but a spare have had an owner. */

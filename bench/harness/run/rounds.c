@@ -96,7 +96,7 @@ row_list rounds_run(const plan *planned)
     runner running = {.plan = planned, .bar = progress_begin()};
     size_t *groups = kept_alloc(planned->count, sizeof *groups);
     int64_t *peaks = kept_alloc(planned->count, sizeof *peaks);
-    uint64_t random = (uint64_t)planned->wishes->seed;
+    uint64_t random = work_seed((uint64_t)planned->wishes->seed, 0);
     for (int64_t round = 1; round <= planned->wishes->rounds; round++) {
         plan_shuffle(groups, planned->count, &random);
         for (size_t i = 0; i < planned->count && !process_interrupted(); i++)

@@ -262,15 +262,6 @@ team *team_create(const workload *which, const workload_config *config, problem 
     return lanes;
 }
 
-/* Neighbouring seeds must not give related sequences. */
-static uint64_t first_random(uint64_t seed, size_t index)
-{
-    uint64_t state = seed << 16 | index;
-    for (int i = 0; i < 4; i++)
-        state = work_random(&state);
-    return state;
-}
-
 team_result team_run(team *lanes, work_access access, double scale, void (*at_stop)(void *context),
                      void *context)
 {
@@ -284,7 +275,7 @@ team_result team_run(team *lanes, work_access access, double scale, void (*at_st
     lanes->context = context;
     lanes->result = (team_result){.shared_lines = -1};
     for (workload_thread *thread = first; thread < end; thread++) {
-        thread->random = first_random(lanes->run.config.seed, thread->index);
+        thread->random = work_seed(lanes->run.config.seed, thread->index);
         thread->ops = thread->failed = 0;
         thread->shared_lines = -1;
     }
