@@ -86,13 +86,13 @@ SHIM_EXPORT void *calloc(size_t count, size_t size)
         return shim_alloc(total, 0, true);
     /* The library's hot path, which has no form for zeroed blocks. Interpreters want many. */
     memsys_lane *lane = memsys_own_lane;
-    if (total - 1 >= __atomic_load_n(&lane->on_limit, __ATOMIC_RELAXED) ||
-        (int64_t)total > (int64_t)memsys_counter_read(&lane->alloc_budget))
+    if (!memsys_lane_is_on(lane) || total == 0 || total >= memsys_counter_read(&lane->alloc_budget))
         return memsys_alloc_zeroed(1, total);
     memsys_spend(&lane->alloc_budget, total);
-    memsys_count(&lane->small_allocs[memsys_entry.bucket_of[total - 1]]);
+    memsys_count(&lane->taken);
+    memsys_count(&lane->small_allocs[memsys_bucket_of[total]]);
     void *block = shim.backend->plain.calloc(1, total);
-    return MEMSYS_LIKELY(block) ? block : memsys_alloc_failed_on(total);
+    return MEMSYS_LIKELY(block) ? block : memsys_alloc_failed(total);
 }
 
 SHIM_EXPORT void *realloc(void *block, size_t size)
