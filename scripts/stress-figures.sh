@@ -52,7 +52,9 @@ stress)
     ;;
 soak)
     for allocator in "${allocators[@]}"; do
-        measure soak --allocator="$allocator" --duration="${2:-60s}" --json="$results/soak.json"
+        # Short passes, so that every window has enough of them on a busy machine too.
+        measure soak --allocator="$allocator" --duration="${2:-60s}" --scale=0.05 \
+            --json="$results/soak.json"
         jq -c 'def mebibytes: if . then . / 104857.6 | round / 10 else "-" end;
             [(.allocators[0] | .label + " " + .version), (.soaks[0] | .passes, .verdict,
              (.smallest_seen_bytes_per_hour, .bytes_per_hour, .series[-1].rss_bytes | mebibytes))]' \
