@@ -53,8 +53,8 @@ fails() {
     fails -DALLOCATIONS_SUMMED_FIRST
 }
 
-@test "it fails if the gate opens before free points to the new backend" {
-    fails -DGATE_OPENED_FIRST
+@test "it fails if the lanes are not diverted" {
+    fails -DNO_DIVERT
 }
 
 @test "it fails if an exiting thread's counts are dropped" {

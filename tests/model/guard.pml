@@ -1,4 +1,5 @@
-/* The swap guard (allocators/memsys/guard.c) and the hand-over of a thread's record (thread.c).
+/* The swap guard (allocators/memsys/guard.c), the hot path and its lanes (inline.h, lane.c), and the
+ * hand-over of a thread's record (thread.c).
  *
  * A store waits in its thread's buffer, in order, for any length of time. A fence, a locked
  * instruction and a lock empty that buffer; membarrier empties all of them. Loads are not
@@ -8,24 +9,29 @@
  * The first may leave its block to the second, and may allocate again after it has detached.
  *
  * -DFENCED is the path without membarrier. Each of these takes out one safeguard, and must fail:
- * NO_BARRIER, NO_FENCE (with FENCED), NO_SPARE_FENCE, FREE_COUNTED_EARLY, ALLOCATIONS_SUMMED_FIRST,
- * GATE_OPENED_FIRST, COUNTS_DROPPED_AT_EXIT.
+ * NO_BARRIER, NO_FENCE (with FENCED), NO_SPARE_FENCE, NO_DIVERT, FREE_COUNTED_EARLY,
+ * ALLOCATIONS_SUMMED_FIRST, COUNTS_DROPPED_AT_EXIT.
  */
 
-#define SWAPPER 2
 #define SPARE 0
 #define RECORDS 3
-#define CLOSED 0 /* the backends are 1 and 2 */
 
-/* Addresses. */
+/* What a gate, an entry point or a lane can hold, besides the backends 1 and 2. */
+#define CLOSED 0
+#define DIVERTED 0 /* to the slow path */
+#define COUNTING 3 /* stats on: a function that goes on to the entry point */
+
+/* Addresses. The two counters of frees are one here, since the sum reads them together. */
 #define GATE 0
 #define ENTRY_ALLOC 1
 #define ENTRY_FREE 2
 #define TAKEN(record) (3 + record)
 #define RETURNED(record) (6 + record)
+#define LANE_ALLOC(record) (8 + record) /* the spare's lane is never called */
+#define LANE_FREE(record) (10 + record)
 
-byte memory[9];
-chan buffer[3] = [3] of { byte, byte };
+byte memory[13];
+chan buffer[2] = [4] of { byte, byte };
 
 /* Under the control lock, except that anyone may read `listed`. */
 bool control_lock, spare_lock;
@@ -62,8 +68,8 @@ inline load(address, into) {
 inline lock(which) { atomic { FENCE(self) && !which -> which = true } }
 inline unlock(which) { atomic { FENCE(self) -> which = false } }
 
-inline count(address) {
-    atomic { nfull(buffer[self]) -> load(address, seen); STORE(address, seen + 1); seen = 0 }
+inline add(address, amount) {
+    atomic { nfull(buffer[self]) -> load(address, seen); STORE(address, seen + amount); seen = 0 }
 }
 
 inline count_with_fence(address) { atomic { FENCE(self) -> memory[address]++ } }
@@ -77,74 +83,110 @@ inline pass_gate() {
     fi
 }
 
-inline allocate() {
-#if defined(FENCED) && !defined(NO_FENCE)
-    count_with_fence(TAKEN(record));
-    pass_gate();
-#elif defined(FENCED)
-    count(TAKEN(record));
-    pass_gate();
+/* memsys_lane_route, under the control lock. Stats may have been toggled. */
+inline route() {
+#ifdef FENCED
+    skip
 #else
     if
-    :: record == SPARE ->
-#ifdef NO_SPARE_FENCE
-        count(TAKEN(record));
-#else
-        count_with_fence(TAKEN(record));
+    :: memory[LANE_ALLOC(record)] = memory[ENTRY_ALLOC]; memory[LANE_FREE(record)] = memory[ENTRY_FREE]
+    :: memory[LANE_ALLOC(record)] = COUNTING; memory[LANE_FREE(record)] = COUNTING
+    fi
 #endif
-        pass_gate()
-    :: record != SPARE -> /* the slow path */
-        count(TAKEN(record));
-        pass_gate()
-    :: record != SPARE -> /* the hot path */
-        count(TAKEN(record));
-        load(ENTRY_ALLOC, backend);
+}
+
+/* memsys_thread_enter. A thread may miss that it is no longer ready, or route itself again. */
+inline enter() {
+    if
+    :: atomic { record != SPARE && FENCE(self) && !control_lock -> route() }
+    :: skip
+    fi
+}
+
+/* memsys_guard_take */
+inline take_slowly() {
+    enter();
+    if
+#if defined(FENCED) && !defined(NO_FENCE)
+    :: true -> count_with_fence(TAKEN(record))
+#elif !defined(NO_SPARE_FENCE)
+    :: record == SPARE -> count_with_fence(TAKEN(record))
+#else
+    :: false
+#endif
+    :: else -> add(TAKEN(record), 1)
+    fi;
+    pass_gate()
+}
+
+/* Other calls than memsys_alloc start on the slow path, and so does a thread with no record. */
+inline allocate() {
+    if
+    :: record != SPARE ->
+        add(TAKEN(record), 1);
+        load(LANE_ALLOC(record), backend);
         if
-        :: backend == CLOSED -> pass_gate()
+        :: backend == DIVERTED -> add(TAKEN(record), -1)
+        :: backend == COUNTING ->
+            load(ENTRY_ALLOC, backend);
+            if
+            :: backend == CLOSED -> pass_gate()
+            :: else
+            fi
         :: else
         fi
+    :: skip
     fi;
-#endif
+    if
+    :: backend == DIVERTED -> take_slowly()
+    :: else
+    fi;
     atomic { assert(backend == current); blocks++; block = backend; backend = 0 }
 }
 
 /* A failed allocation is counted in the same way. */
 inline release() {
 #ifdef FREE_COUNTED_EARLY
-    count(RETURNED(record));
+    add(RETURNED(record), 1);
 #endif
     if
-    :: load(ENTRY_FREE, backend)
-    :: pass_gate()
+    :: record != SPARE -> load(LANE_FREE(record), backend)
+    :: skip
+    fi;
+    if
+    :: backend == DIVERTED -> pass_gate()
+    :: backend == COUNTING -> load(ENTRY_FREE, backend)
+    :: else
     fi;
     atomic { assert(backend == block); blocks--; block = 0; backend = 0 }
 #ifndef FREE_COUNTED_EARLY
-    count(RETURNED(record))
+    add(RETURNED(record), 1)
 #endif
 }
 
 /* A vacant record comes with the counts of its earlier owners. */
 inline attach() {
-    lock(control_lock);
-    d_step {
+    atomic {
+        !control_lock ->
         record = (listed > 1 && !owned[1] -> 1 : listed);
         listed = (record == listed -> listed + 1 : listed);
-        owned[record] = true
+        owned[record] = true;
+        route()
     }
-    unlock(control_lock)
 }
 
 inline detach() {
-    lock(control_lock);
     d_step {
+        FENCE(self) && !control_lock ->
 #ifdef COUNTS_DROPPED_AT_EXIT
         memory[TAKEN(record)] = 0;
         memory[RETURNED(record)] = 0;
 #endif
+        memory[LANE_ALLOC(record)] = DIVERTED; /* unread until the next owner routes it */
+        memory[LANE_FREE(record)] = DIVERTED;
         owned[record] = false;
         record = SPARE
     }
-    unlock(control_lock)
 }
 
 proctype first(byte self) {
@@ -201,21 +243,34 @@ inline balance() {
     assert(live >= 0)
 }
 
-proctype swapper(byte self) {
+/* memsys_threads_alert. The second one, when the gate opens, changes nothing here: no lane can be
+ * routed while the swapper holds the lock. */
+inline divert_lanes() {
+    record = listed;
+    do
+    :: record > 1 -> record--; memory[LANE_ALLOC(record)] = DIVERTED; memory[LANE_FREE(record)] = DIVERTED
+    :: else -> record = 0; break
+    od
+}
+
+/* It fences or unlocks before it reads what depends on its stores, so it needs no buffer. */
+proctype swapper() {
     byte record;
     short live;
     /* A reader needs no lock. */
     if
-    :: balance(); goto done
+    :: balance(); live = 0; goto done
     :: skip
     fi;
-    lock(control_lock);
+    control_lock = true; /* the others hold it only for a step */
     balance();
     if
     :: live == 0 ->
-        STORE(GATE, CLOSED);
-        STORE(ENTRY_ALLOC, CLOSED);
-        FENCE(self);
+        memory[GATE] = CLOSED;
+        memory[ENTRY_ALLOC] = CLOSED;
+#if !defined(FENCED) && !defined(NO_DIVERT)
+        divert_lanes();
+#endif
 #if !defined(FENCED) && !defined(NO_BARRIER)
         if
         :: owned[1] || owned[2] -> FENCE(0); FENCE(1)
@@ -225,19 +280,14 @@ proctype swapper(byte self) {
         balance();
         if
         :: atomic { live == 0 -> assert(blocks == 0); current = 3 - current }
-        :: else
+        :: else -> live = 0
         fi;
-#ifdef GATE_OPENED_FIRST
-        STORE(GATE, current);
-        STORE(ENTRY_FREE, current);
-#else
-        STORE(ENTRY_FREE, current);
-        STORE(GATE, current);
-#endif
-        STORE(ENTRY_ALLOC, current)
+        memory[ENTRY_FREE] = current;
+        memory[GATE] = current;
+        memory[ENTRY_ALLOC] = current
     :: else
     fi;
-    unlock(control_lock);
+    atomic { control_lock = false; live = 0 }
 done:
     /* With no call in flight, the balance is exact. */
     atomic { finished == 2 && FENCE(0) && FENCE(1) -> balance(); assert(live == blocks) }
@@ -252,12 +302,11 @@ init {
         memory[ENTRY_FREE] = 1;
         run first(0);
         run second(1);
-        run swapper(SWAPPER)
+        run swapper()
     }
 end:
     do
     :: d_step { drain(0) }
     :: d_step { drain(1) }
-    :: d_step { drain(SWAPPER) }
     od
 }
