@@ -15,6 +15,7 @@ for rows in "$@"; do
         /,throughput,/ { sub(/^1,/, ""); line[count++] = $0 }
         END { for (i = 0; i < rows; i++) print "1," int(i / count) line[i % count] }' \
         "$sample" >"$large"
+    sync "$large"
     TIMEFORMAT="$rows rows, $(($(wc -c <"$large") / 1000000)) MB: %2R s (%2U user, %2S system)"
     time ./harness compare "$sample" "$large" --allow-missing >/dev/null
 done

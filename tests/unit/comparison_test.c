@@ -25,7 +25,7 @@ static row_list invent(recipe how)
     static const char *const names[] = {"a", "b", "c", "d", "e", "f", "g", "h"};
     static const char *const modes[] = {"direct", "off", "on"};
     static const double times[] = {1e7, 0.8e7, 0.88e7};
-    row_list rows = {kept_alloc((size_t)(3 * how.workloads * how.rounds), sizeof(row)), 0};
+    row_list rows = {kept_alloc(3 * (size_t)how.workloads * (size_t)how.rounds, sizeof(row)), 0};
     for (int i = 0; i < how.rounds * how.workloads; i++) {
         double moment = how.machine + 5 * how.spread * noise_normal(&source);
         for (int m = 0; m < 3; m++) {

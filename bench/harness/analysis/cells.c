@@ -191,9 +191,13 @@ bool cells_is_timing(const cell_group *group)
     return text_equal(group->first->pass, "throughput");
 }
 
-const row *cells_partner(const cell *samples, const row *other)
+const row *cells_partner(const cell *samples, const cell *other, size_t nth)
 {
-    const row **found = bsearch(&other, samples->rows, samples->count, sizeof other, by_round);
+    const row **wanted = &other->rows[nth];
+    /* Unless a sample is missing, it is the nth here too. */
+    if (nth < samples->count && by_round(wanted, &samples->rows[nth]) == 0)
+        return samples->rows[nth];
+    const row **found = bsearch(wanted, samples->rows, samples->count, sizeof *wanted, by_round);
     return found ? *found : NULL;
 }
 
@@ -223,7 +227,7 @@ void cells_pair(const cell *a, const cell *b, size_t field, series *of_a, series
     *of_a = (series){kept_alloc(shorter->count, sizeof(double)), 0};
     *of_b = (series){kept_alloc(shorter->count, sizeof(double)), 0};
     for (size_t i = 0; i < shorter->count; i++) {
-        const row *partner = cells_partner(longer, shorter->rows[i]);
+        const row *partner = cells_partner(longer, shorter, i);
         double own = cells_value(shorter->rows[i], field);
         double other = partner ? cells_value(partner, field) : (double)NAN;
         if (!isnan(own) && !isnan(other)) {

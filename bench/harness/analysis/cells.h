@@ -47,8 +47,8 @@ void cells_pair(const cell *a, const cell *b, size_t field, series *of_a, series
 series cells_ratios(const cell *a, const cell *b, size_t field);
 /* The group's system/direct, or NULL. */
 const cell *cells_reference(const cell_group *group);
-/* The cell's sample from the same run and round as `other`, or NULL. */
-const row *cells_partner(const cell *samples, const row *other);
+/* The cell's sample from the same run and round as the nth of `other`, or NULL. */
+const row *cells_partner(const cell *samples, const cell *other, size_t nth);
 /* The column's value, or NaN if it was not measured or the sample did not run to its end. */
 double cells_value(const row *sample, size_t field);
 /* Whether the wall time of the group's samples is a timing: the throughput pass. */

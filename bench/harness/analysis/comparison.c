@@ -35,11 +35,6 @@ void judging_add(judgement *item, check result)
     KEPT_APPEND(item->checks, item->check_count, result);
 }
 
-bool judging_is_comparable(const judgement *item)
-{
-    return item->before && item->after && !item->reason;
-}
-
 static verdict binding_verdict(const check *result)
 {
     return result->advice ? VERDICT_INCONCLUSIVE : result->verdict;

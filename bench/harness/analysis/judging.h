@@ -9,7 +9,11 @@ void judging_match(comparison *whole);
 
 check judging_new_check(aspect which);
 void judging_add(judgement *item, check result);
-bool judging_is_comparable(const judgement *item);
+
+static inline bool judging_is_comparable(const judgement *item)
+{
+    return item->before && item->after && !item->reason;
+}
 
 /* These need no statistics, and come with their verdicts. */
 void judging_check_facts(const comparison_rules *rules, judgement *item);

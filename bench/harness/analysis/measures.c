@@ -24,7 +24,8 @@ static timings timings_of(const cell *samples, const cell *divisor)
 {
     timings found = {.logarithms = {kept_alloc(samples->count, sizeof(double)), samples->count}};
     for (size_t i = 0; i < samples->count; i++) {
-        const row *own = samples->rows[i], *other = divisor ? cells_partner(divisor, own) : own;
+        const row *own = samples->rows[i],
+                  *other = divisor ? cells_partner(divisor, samples, i) : own;
         double below =
             other ? cells_value(other, divisor ? ROW_FIELD(wall_ns) : ROW_FIELD(ops)) : 0;
         double logarithm = log(cells_value(own, ROW_FIELD(wall_ns))) - log(below);

@@ -249,8 +249,8 @@ bool row_from_record(collection *all, layout *header, record source, row *sample
                      problem *error)
 {
     static const char *const complaints[] = {
-        [NUMBER_AMBIGUOUS] = "could have a decimal mark or a thousands separator; save the file "
-                             "without thousands separators",
+        [NUMBER_AMBIGUOUS] =
+            "could have a decimal mark or a thousands separator; write plain digits",
         [NUMBER_MALFORMED] = "is not a finite number; correct it, or remove the row",
         [NUMBER_NOT_WHOLE] = "is not a whole number; correct it, or remove the row",
         [NUMBER_TOO_LARGE] = "is too large; correct it, or remove the row"};

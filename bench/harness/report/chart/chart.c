@@ -2,6 +2,7 @@
 #include "report/chart/svg.h"
 
 #include "report/markup.h"
+#include "support/numbering.h"
 
 #include <math.h>
 
@@ -75,17 +76,17 @@ static const char *caption_of(const chart *drawing)
 /* One line for each name that needs a key. */
 static size_t legend_of(const chart *drawing, const chart_line **entries)
 {
-    text_list seen = {0};
+    numbering seen = {0};
+    size_t count = 0;
     for (const panel *each = drawing->panels; each < drawing->panels + drawing->count; each++) {
         for (size_t i = 0; each->kind != PANEL_SCATTER && i < each->line_count; i++) {
             const chart_line *line = &each->lines[i];
-            if (!line->dotted && seen.count < MOST_LINES && !text_list_has(seen, line->label)) {
-                entries[seen.count] = line;
-                text_list_add(&seen, line->label);
-            }
+            if (!line->dotted && count < MOST_LINES &&
+                numbering_add_text(&seen, line->label) == count)
+                entries[count++] = line;
         }
     }
-    return seen.count;
+    return count;
 }
 
 static void draw_key(FILE *stream, const chart_line *line, double x, double y)
