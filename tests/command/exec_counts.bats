@@ -83,7 +83,7 @@ agrees_with_valgrind() {
         run -1 counted --allocator="$allocator" --leaks -- \
             "$BLOCKS" plugin "$PRELOADED/plugin_library.so" 100
         reports "[.allocs - $before, .leaks.blocks, .leaks.bytes]" '[300,3,231]'
-        contains "$output" "plugin_run at "
+        contains "$output" "#0 plugin_run at "
     done
 }
 

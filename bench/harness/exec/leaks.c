@@ -71,7 +71,6 @@ static bool exceeds(uint64_t amount, int64_t most)
 leak_verdict leaks_judge(memsys_profile *unfreed, const leak_rules *rules)
 {
     leak_verdict verdict = {.profile = unfreed};
-    require(!unfreed->records.count || memsys_snapshot_resolve(unfreed) == MEMSYS_OK);
     size_t count = 0;
     for (size_t i = 0; i < unfreed->records.count; i++)
         if (!is_the_loaders(unfreed, &unfreed->records.items[i]))

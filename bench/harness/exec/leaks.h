@@ -23,6 +23,7 @@ typedef struct leak_verdict {
 /* Reads the files now, so that a bad one stops the command before the program runs. A budget is as
  * typed, or NULL. With neither, no block may be left. Gives up on bad input. */
 leak_rules leaks_read_rules(text_list files, const char *most_blocks, const char *most_bytes);
+/* Takes what shim_read_profile gives, and removes the blocks that are not charged. */
 leak_verdict leaks_judge(memsys_profile *unfreed, const leak_rules *rules);
 /* With every stack, largest first. */
 json_t *leaks_to_json(const leak_verdict *verdict, const leak_rules *rules);

@@ -78,7 +78,8 @@ void *shim_recording_region(shim_session *session);
 void shim_expect(shim_session *session, pid_t pid, const char *program);
 /* False if the shim did not take effect, or could not count everything that it saw. */
 bool shim_read(shim_session *session, shim_counts *counts, problem *error);
-/* The samples of all processes, or the blocks that they had not freed when they ended. */
+/* The samples of all processes, or the blocks that they had not freed when they ended. Its
+ * stacks are resolved. */
 memsys_profile *shim_read_profile(shim_session *session, const shim_counts *counts, bool samples);
 void shim_close(shim_session *session);
 

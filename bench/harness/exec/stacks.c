@@ -50,6 +50,19 @@ static void add_store(const shim_session *session, const shim_process *process, 
     settle(profile, first, slot, process->ending == SHIM_REPLACED);
 }
 
+/* Or every allocation of a C++ program would have the same site. */
+static void hide_operator_new(memsys_profile *profile)
+{
+    for (size_t i = 0; i < profile->stacks.count; i++) {
+        memsys_stack *stack = &profile->stacks.items[i];
+        while (stack->frame_count > 1 &&
+               text_after(memsys_stack_frame(profile, stack, 0)->shown.function, "operator new")) {
+            stack->first_frame++;
+            stack->frame_count--;
+        }
+    }
+}
+
 memsys_profile *shim_read_profile(shim_session *session, const shim_counts *counts, bool samples)
 {
     memsys_profile *profile = memsys_snapshot_create();
@@ -62,5 +75,8 @@ memsys_profile *shim_read_profile(shim_session *session, const shim_counts *coun
             add_store(session, process, samples, profile);
     }
     memsys_snapshot_sum(profile);
+    if (profile->records.count && memsys_snapshot_resolve(profile) != MEMSYS_OK)
+        give_up("no memory for the program's stacks");
+    hide_operator_new(profile);
     return profile;
 }

@@ -155,10 +155,11 @@ text_list program_report_warnings(const program_report *report)
             process->ending != SHIM_RUNNING && !process->found_kept && process->figures.live_blocks;
     }
     if (overdrawn)
-        text_list_add(&warnings, kept_format("%s freed more blocks than were allocated, so the balance "
-                                             "means nothing; look for a double free, or for a "
-                                             "library that calls glibc's malloc directly",
-                                             counted(overdrawn, "process", "processes")));
+        text_list_add(&warnings,
+                      kept_format("%s freed more blocks than were allocated, so the balance "
+                                  "means nothing; look for a double free, or for a "
+                                  "library that calls glibc's malloc directly",
+                                  counted(overdrawn, "process", "processes")));
     if (running)
         text_list_add(&warnings, kept_format("%s outlived the program: those figures are of this "
                                              "moment, and --leaks does not judge them",
@@ -166,7 +167,7 @@ text_list program_report_warnings(const program_report *report)
     if (untold)
         text_list_add(&warnings,
                       kept_format("%s did not end in an orderly exit, so the blocks not freed may "
-                                  "include a few that libc and libstdc++ keep for themselves",
+                                  "include those that libc and libstdc++ keep for themselves",
                                   counted(untold, "process", "processes")));
     return warnings;
 }
