@@ -8,3 +8,5 @@ $(INSTALL_TRACES): $(BUILD)/share/memsys/%: %
 	mkdir -p $(@D)
 	cp $< $@.new
 	mv $@.new $@
+
+$(BUILD)/tests/unit/record_test: $(call objects,allocators/preload/record.c)

@@ -1,0 +1,172 @@
+#!/usr/bin/env bats
+load ../support/command
+
+# A sanitized program has an allocator of its own.
+RECORDED=${BUILT%/asan}/tests/programs/recorded
+
+# record ARGUMENT...: leaves t.trace and t.json
+record() {
+    timeout 120 "$HARNESS" exec --record=t.trace --json=t.json -- "$RECORDED" "$@"
+}
+
+recorded() {
+    jq -r "[$1] | join(\"|\")" t.json
+}
+
+# replay OPTION...: leaves r.csv
+replay() {
+    "$HARNESS" --workload=replay:file=t.trace --rounds=1 --retakes=0 --csv=r.csv --quiet "$@"
+}
+
+replay_matches_recording() {
+    replay --mode=on "$@"
+    equal "$(query r.csv "select distinct allocs, reallocs, bytes_allocated, threads, live_blocks
+                          from r where mode = 'on'")" \
+        "$(recorded '.trace | .allocs, .reallocs, .bytes_allocated, .lanes, 0')"
+}
+
+@test "every shape of call is recorded, and failed ones are not" {
+    record shapes
+    equal "$(recorded '.allocs, (.trace | .allocs, .reallocs, .frees, .bytes_allocated)')" \
+        '7|7|2|6|5978'
+    replay_matches_recording --verify
+    equal "$(query r.csv "select count(distinct allocator) from r where mode = 'on'")" 4
+}
+
+@test "blocks that change hands replay with the recording's counts on every allocator" {
+    record handoff 3 60000
+    equal "$(recorded '.trace | .allocs, .reallocs')" "$(recorded '.allocs, .reallocs')"
+    equal "$(recorded '.trace | .lanes > 1, .handoffs > 1000, .allocs - .frees < 1010')" 'true|true|true'
+    replay_matches_recording --verify
+}
+
+# bats test_tags=plain
+@test "recording loses no call on any allocator" {
+    for allocator in jemalloc mimalloc tcmalloc; do
+        "$HARNESS" exec --allocator=$allocator --record=t.trace --json=t.json -- \
+            "$RECORDED" handoff 4 100000
+        equal "$(recorded '.trace | .allocs, .reallocs, .frees')" \
+            "$(recorded '.allocs, .reallocs, .frees - .runtime_blocks')"
+    done
+}
+
+@test "threads that run in turn share a lane" {
+    record in-turn 300 20
+    equal "$(recorded '.trace | .threads, .lanes')" '301|2'
+    replay_matches_recording --allocator=mimalloc --verify
+}
+
+@test "children are recorded, and their blocks go when they do" {
+    record fork 40
+    equal "$(recorded '.allocs, (.trace | .allocs, .frees, .peak_live_bytes < 20 * 1048576)')" \
+        '41|41|1|true'
+    replay_matches_recording --allocator=system
+}
+
+@test "threads that are killed in the middle of a call leave a whole trace" {
+    record kill 8
+    replay_matches_recording --allocator=system
+}
+
+@test "a program that crashes leaves a whole trace" {
+    # shellcheck disable=SC2016
+    run -139 "$HARNESS" exec --record=t.trace --json=t.json -- perl -e '@a = (1 .. 999); kill SEGV, $$'
+    equal "$(recorded .trace.allocs)" "$(recorded .allocs)"
+    replay_matches_recording --allocator=system
+}
+
+@test "a child that outlives the recording is not held up" {
+    mkfifo go
+    # shellcheck disable=SC2016
+    "$HARNESS" exec --record=t.trace -- \
+        sh -c '(read -r _ <go; "$0" loop 1 200000; echo $? >go) >/dev/null 2>&1 &' "$RECORDED" 3>&-
+    echo >go
+    equal "$(timeout 60 sh -c 'until read -r line <go && [ "$line" ]; do :; done; echo "$line"')" 0
+}
+
+@test "too many threads at once leave an earlier trace alone" {
+    echo earlier >t.trace
+    run -2 record crowd 257
+    contains "$output" 'more than 256 threads'
+    equal "$(cat t.trace*)" earlier
+}
+
+@test "a full disk is reported" {
+    run -2 "$HARNESS" exec --record=/dev/full -- "$RECORDED" loop 1 300000
+    contains "$output" 'No space left'
+}
+
+@test "a trace holds neither data nor addresses" {
+    record shapes
+    mv t.trace first.trace
+    "$HARNESS" exec --allocator=jemalloc --record=t.trace -- "$RECORDED" shapes 1 0 other words
+    cmp first.trace t.trace
+}
+
+@test "rows name a trace by its content, and scale repeats it" {
+    record loop 1 1000
+    cp t.trace 'other name'
+    replay --allocator=system --mode=on --scale=10 --workload='replay:file=other name'
+    equal "$(query r.csv "select count(distinct params), max(allocs + 0), max(ops) from r")" \
+        '1|5000|10000'
+    first=$(query r.csv 'select distinct params from r')
+    record loop 1 1002
+    replay --allocator=system
+    lacks "$(query r.csv 'select params from r')" "$first"
+}
+
+@test "a bad trace is exit 2 with its cause" {
+    record loop 1 1000
+    mv t.trace good
+    run -2 replay
+    contains "$output" "cannot play 't.trace': No such file"
+    head -c -1 good >t.trace
+    run -2 replay
+    contains "$output" 'cut short'
+    perl -0777 -pe 'substr($_, 100, 1) ^= "\1"' good >t.trace
+    run -2 replay
+    contains "$output" 'checksum does not match'
+    perl -0777 -pe 'substr($_, 8, 1) = "\2"' good >t.trace
+    run -2 replay
+    contains "$output" 'version 2, which is newer'
+    echo 'some other file' >t.trace
+    run -2 replay
+    contains "$output" 'not a memsys trace'
+    rm t.trace
+    mkfifo t.trace
+    run -2 replay
+    contains "$output" 'not a regular file'
+    [ ! -e r.csv ]
+}
+
+# bats test_tags=plain
+@test "the stored version 1 trace still plays" {
+    cp "$ROOT/tests/data/version1.trace" t.trace
+    replay --allocator=system --mode=on --verify
+    equal "$(query r.csv "select allocs, reallocs, bytes_allocated, params from r where mode = 'on'")" \
+        'STORED'
+}
+
+# bats test_tags=plain
+@test "the script records three real programs, within the room for them" {
+    HARNESS=$HARNESS "$ROOT/scripts/record-traces.sh" .
+    [ "$(cat "$ROOT"/traces/* | wc -c)" -le 2000000 ]
+    "$HARNESS" --workload=replay:file={sqlite3,perl,python3}.trace --allocator=system --mode=direct \
+        --rounds=1 --retakes=0 --csv=r.csv
+    equal "$(query r.csv 'select threads from r where ops + 0 > 100000 order by 1' | xargs)" '1 1 2'
+}
+
+# bats test_tags=plain
+@test "memory follows the live set and not the length" {
+    peak() {
+        "$HARNESS" time --allocator=system --rounds=1 --warm-up=0 --csv=peak.csv -- "$@" >/dev/null
+        query peak.csv 'select peak_rss_bytes from r'
+    }
+    for calls in 300000 3000000; do
+        peaks+=("$(peak "$HARNESS" exec --record=t.trace -- "$RECORDED" handoff 2 $calls)")
+        peaks+=("$(peak "$HARNESS" --workload=replay:file=t.trace --allocator=system --mode=direct \
+            --rounds=1 --retakes=0)")
+    done
+    echo "${peaks[@]}"
+    ((peaks[2] < peaks[0] + 4000000 && peaks[3] < peaks[1] + 12000000))
+}

@@ -1,0 +1,75 @@
+#include "support/unit.h"
+
+#include "timing/winner.h"
+
+enum { ROUNDS = 10 };
+
+static row_list rows;
+
+/* Each cell wobbles by a few percent, out of step with the others. */
+static row *add_cell(const char *allocator, const char *mode, int64_t milliseconds)
+{
+    size_t phase = rows.count / ROUNDS;
+    for (size_t round = 0; round < ROUNDS; round++) {
+        row sample = row_empty();
+        sample.run_id = "run";
+        sample.workload = "program";
+        sample.timer = "hyperfine";
+        sample.pass = "throughput";
+        sample.status = "ok";
+        sample.allocator = allocator;
+        sample.mode = mode;
+        sample.round = (int64_t)round;
+        sample.ops = sample.threads = 1;
+        sample.wall_ns = milliseconds * (1000000 + (int64_t)((round + phase) % 5) * 20000);
+        KEPT_APPEND(rows.items, rows.count, sample);
+    }
+    return &rows.items[rows.count - 1];
+}
+
+static const char *leaders(void)
+{
+    cell_set cells = cells_group(rows);
+    rows = (row_list){0};
+    return text_join(winner_choose(cells.groups).leaders, " ");
+}
+
+TEST(the_fastest_direct_run_wins)
+{
+    add_cell("system", "direct", 1000);
+    add_cell("a", "direct", 800);
+    add_cell("b", "direct", 900);
+    add_cell("b", "off", 500);
+    assert_string_equal(leaders(), "a");
+}
+
+TEST(a_difference_within_noise_is_a_tie)
+{
+    add_cell("system", "direct", 1000);
+    add_cell("a", "direct", 804);
+    add_cell("b", "direct", 800);
+    const char *tie = leaders();
+    assert_true(text_equal(tie, "a b") || text_equal(tie, "b a"));
+}
+
+TEST(one_failed_run_rules_an_allocator_out)
+{
+    add_cell("system", "direct", 1000);
+    add_cell("a", "direct", 500)->status = "crash";
+    add_cell("b", "direct", 1200);
+    assert_string_equal(leaders(), "system");
+
+    add_cell("system", "direct", 1000)->status = "timeout";
+    add_cell("a", "direct", 500);
+    assert_string_equal(leaders(), "");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_fastest_direct_run_wins),
+        cmocka_unit_test(a_difference_within_noise_is_a_tie),
+        cmocka_unit_test(one_failed_run_rules_an_allocator_out),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
