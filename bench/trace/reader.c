@@ -180,7 +180,7 @@ static inline bool take_slot(trace_reader *reader, uint32_t *slot)
     uint64_t step;
     if (!take_number(reader, &step))
         return false;
-    uint64_t wide = reader->last_slot[reader->lane] + (step & 1 ? ~(step >> 1) : step >> 1);
+    uint64_t wide = reader->last_slot[reader->lane] + (step >> 1 ^ (0 - (step & 1)));
     *slot = (uint32_t)wide;
     return wide < TRACE_MAX_SLOTS;
 }

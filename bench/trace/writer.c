@@ -10,9 +10,9 @@
 
 enum {
     /* The program waits for the compressor, so a fast level it is. */
-    COMPRESSION_LEVEL = 3,
-    /* A change of lane, a kind, a slot and a size. */
-    LONGEST_CALL_BYTES = 2 + 1 + 5 + 6
+    COMPRESSION_LEVEL = 1,
+    /* A change of lane, a kind, a slot, a size and a spare byte. */
+    LONGEST_CALL_BYTES = 2 + 1 + 5 + 6 + 1
 };
 
 struct trace_writer {
@@ -83,10 +83,13 @@ static void end_segment(trace_writer *writer)
 
 static uint8_t *put_number(uint8_t *at, uint64_t value)
 {
-    for (; value >= 0x80; value >>= 7)
+    for (; value >= 0x4000; value >>= 7)
         *at++ = (uint8_t)(value | 0x80);
-    *at++ = (uint8_t)value;
-    return at;
+    /* One byte or two is a coin toss, so it is no branch. The spare byte gets written over. */
+    unsigned has_second = value >= 0x80;
+    at[0] = (uint8_t)(value | has_second << 7);
+    at[1] = (uint8_t)(value >> 7);
+    return at + 1 + has_second;
 }
 
 static void encode(trace_writer *writer, const trace_call *call)
@@ -100,9 +103,8 @@ static void encode(trace_writer *writer, const trace_call *call)
     if (call->kind == TRACE_ALLOC_ALIGNED)
         *at++ = call->alignment_log2;
     if (call->kind >= TRACE_REALLOC && call->kind <= TRACE_DISCARD) {
-        uint32_t last = writer->last_slot[call->lane];
-        at = put_number(at,
-                        call->slot >= last ? 2 * (call->slot - last) : 2 * (last - call->slot) - 1);
+        uint32_t step = call->slot - writer->last_slot[call->lane];
+        at = put_number(at, step << 1 ^ (0 - (step >> 31)));
     }
     if (call->kind <= TRACE_REALLOC)
         at = put_number(at, call->size);
@@ -111,15 +113,15 @@ static void encode(trace_writer *writer, const trace_call *call)
     writer->used = (size_t)(at - writer->segment);
 }
 
-uint32_t trace_write(trace_writer *writer, trace_call call)
+uint32_t trace_write(trace_writer *writer, trace_call *call)
 {
-    if (writer->fault || (writer->fault = ledger_apply(&writer->book, &call)))
+    if (writer->fault || (writer->fault = ledger_apply(&writer->book, call)))
         return 0;
-    encode(writer, &call);
+    encode(writer, call);
     if (++writer->calls == TRACE_SEGMENT_CALLS ||
         writer->used > TRACE_SEGMENT_BYTES - LONGEST_CALL_BYTES)
         end_segment(writer);
-    return call.slot;
+    return call->slot;
 }
 
 const char *trace_writer_close(trace_writer *writer, trace_totals *totals)

@@ -10,9 +10,9 @@ typedef struct trace_writer trace_writer;
 
 /* NULL if memory ran out. */
 trace_writer *trace_writer_open(FILE *stream);
-/* Takes the kind, the lane, and the size, alignment and slot where they apply. Returns the block's
- * slot. After a fault, calls are ignored. */
-uint32_t trace_write(trace_writer *writer, trace_call call);
+/* Takes the kind, the lane, and the size, alignment and slot where they apply. Fills in the
+ * rest, and returns the block's slot. After a fault, calls are ignored. */
+uint32_t trace_write(trace_writer *writer, trace_call *call);
 /* Ends the trace and frees the writer. Returns NULL, or the first fault. */
 const char *trace_writer_close(trace_writer *writer, trace_totals *totals);
 

@@ -1,8 +1,7 @@
 #!/usr/bin/env bats
 load ../support/command
 
-# A sanitized program has an allocator of its own.
-RECORDED=${BUILT%/asan}/tests/programs/recorded
+RECORDED=$BUILT/tests/preload/recorded
 
 # record ARGUMENT...: leaves t.trace and t.json
 record() {
@@ -144,7 +143,7 @@ replay_matches_recording() {
     cp "$ROOT/tests/data/version1.trace" t.trace
     replay --allocator=system --mode=on --verify
     equal "$(query r.csv "select allocs, reallocs, bytes_allocated, params from r where mode = 'on'")" \
-        'STORED'
+        '282327|144|6547555|trace=a36be453c1c5e081'
 }
 
 # bats test_tags=plain

@@ -71,7 +71,7 @@ once() {
 }
 
 @test "--stats adds the shim, off and on" {
-    once --allocator=mimalloc --stats -- "${BUILT%/asan}/tests/programs/recorded" shapes
+    once --allocator=mimalloc --stats -- "$BUILT/tests/preload/recorded" shapes
     equal "$(query r.csv "select mode, allocs, frees from r where allocator = 'mimalloc' order by 1" | xargs)" \
         'direct|| off|| on|7|6'
 }

@@ -10,8 +10,8 @@ enum { THREADS = 3, ROUNDS = 20000, ADDRESSES = 64 };
 
 static record_region *new_region(void)
 {
-    void *region = mmap(NULL, RECORD_REGION_BYTES, PROT_READ | PROT_WRITE,
-                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    void *region =
+        mmap(NULL, RECORD_REGION_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     assert_true(region != MAP_FAILED);
     return region;
 }
@@ -53,8 +53,7 @@ TEST(racing_threads_are_merged_in_a_possible_order)
     assert_in_range(totals.allocs - totals.frees, 0, ADDRESSES);
     assert_int_equal(totals.reallocs, totals.frees);
     assert_int_equal(totals.bytes_allocated, 10 * totals.allocs + 5 * totals.reallocs);
-    assert_int_equal(totals.calls,
-                     totals.allocs + totals.reallocs + totals.frees + totals.threads);
+    assert_int_equal(totals.calls, totals.allocs + totals.reallocs + totals.frees + totals.threads);
     assert_int_equal(totals.threads, 2 * THREADS);
     assert_in_range(totals.lanes, 1, THREADS + 1);
 }

@@ -27,7 +27,8 @@ static memory_trace invent(size_t count, trace_call *calls)
             lane = (uint8_t)work_below(work_random(&random), LANES);
         uint32_t *slot = &slots[work_below(work_random(&random), LIVE)];
         size_t choice = work_below(work_random(&random), 3);
-        trace_call call = {.lane = lane, .kind = (uint8_t)(*slot ? TRACE_REALLOC + choice : choice)};
+        trace_call call = {.lane = lane,
+                           .kind = (uint8_t)(*slot ? TRACE_REALLOC + choice : choice)};
         if (i % 997 == 0)
             call.kind = TRACE_THREAD;
         else if (*slot)
@@ -36,7 +37,7 @@ static memory_trace invent(size_t count, trace_call *calls)
             call.size = work_below(work_random(&random), 200) + (call.kind == TRACE_REALLOC);
         if (call.kind == TRACE_ALLOC_ALIGNED)
             call.alignment_log2 = (uint8_t)(1 + i % 8);
-        call.slot = trace_write(trace.writer, call);
+        trace_write(trace.writer, &call);
         if (call.kind != TRACE_THREAD)
             *slot = call.kind >= TRACE_FREE ? 0 : call.slot + 1;
         if (calls)
@@ -79,8 +80,8 @@ TEST(slots_stay_bounded_when_one_lane_frees_what_another_allocates)
     memory_trace trace;
     memory_trace_open(&trace);
     for (size_t i = 0; i < 2 * TRACE_SEGMENT_CALLS; i++) {
-        uint32_t slot = trace_write(trace.writer, (trace_call){.kind = TRACE_ALLOC, .size = 8});
-        trace_write(trace.writer, (trace_call){.kind = TRACE_FREE, .lane = 1, .slot = slot});
+        uint32_t slot = trace_write(trace.writer, &(trace_call){.kind = TRACE_ALLOC, .size = 8});
+        trace_write(trace.writer, &(trace_call){.kind = TRACE_FREE, .lane = 1, .slot = slot});
     }
     assert_null(memory_trace_close(&trace));
     assert_in_range(trace.totals.slots, 1, TRACE_SEGMENT_CALLS / 2);
@@ -108,7 +109,7 @@ TEST(the_writer_refuses_a_size_beyond_the_format)
 {
     memory_trace trace;
     memory_trace_open(&trace);
-    trace_write(trace.writer, (trace_call){.size = UINT64_C(1) << TRACE_SIZE_BITS});
+    trace_write(trace.writer, &(trace_call){.size = UINT64_C(1) << TRACE_SIZE_BITS});
     assert_contains(memory_trace_close(&trace), "1 TiB");
     free(trace.bytes);
 }

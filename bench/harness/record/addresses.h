@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+enum { ADDRESSES_CACHED = 32768 };
+
 typedef struct address_entry {
     uint64_t address; /* 0 if the entry is empty */
     uint32_t slot;
@@ -19,7 +21,8 @@ typedef struct address_table {
 
 static inline size_t addresses_home(const address_table *table, uint64_t address)
 {
-    return (size_t)((address * UINT64_C(0x9e3779b97f4a7c15)) >> 32) & (table->capacity - 1);
+    return (size_t)(address * UINT64_C(0x9e3779b97f4a7c15) >>
+                    (64 - __builtin_ctzll(table->capacity)));
 }
 
 /* The address's entry, or the empty one where it belongs. The table must have room. */
@@ -34,7 +37,9 @@ static inline address_entry *addresses_find(const address_table *table, uint64_t
 /* For one more. Returns false if memory ran out. */
 static inline bool addresses_make_room(address_table *table)
 {
-    if (2 * table->count < table->capacity)
+    /* While the table fits in a cache, each collision's mispredicted branch is its main cost. */
+    size_t spread = table->capacity < ADDRESSES_CACHED ? 16 : 2;
+    if (spread * table->count < table->capacity)
         return true;
     address_table larger = {.capacity = table->capacity ? 2 * table->capacity : 1024,
                             .count = table->count};

@@ -80,9 +80,9 @@ static bool has_ended(merge *state, const merge_process *process)
     return !search_backlog(state, process, 0, &unused);
 }
 
-static uint32_t emit(merge *state, size_t lane, trace_call call)
+static uint32_t emit(merge *state, size_t lane, trace_call *call)
 {
-    call.lane = (uint8_t)lane;
+    call->lane = (uint8_t)lane;
     return trace_write(state->writer, call);
 }
 
@@ -114,7 +114,7 @@ static void discard_blocks(merge *state, size_t lane, address_table *blocks)
     if (count)
         qsort(blocks->entries, count, sizeof *blocks->entries, by_slot);
     for (size_t i = 0; i < count; i++)
-        emit(state, lane, (trace_call){.kind = TRACE_DISCARD, .slot = blocks->entries[i].slot});
+        emit(state, lane, &(trace_call){.kind = TRACE_DISCARD, .slot = blocks->entries[i].slot});
 }
 
 /* Processes that have ended give up their blocks here, or a script's heap would grow with every
@@ -143,13 +143,13 @@ static void start_thread(merge *state, size_t lane, uint32_t number)
 {
     merge_lane *own = &state->lanes[lane];
     if (own->resizing) /* the thread before was killed inside realloc */
-        emit(state, lane, (trace_call){.kind = TRACE_DISCARD, .slot = own->resized_slot});
+        emit(state, lane, &(trace_call){.kind = TRACE_DISCARD, .slot = own->resized_slot});
     own->resizing = false;
     merge_process *process = state->processes;
     while (process && process->number != number)
         process = process->next;
     own->process = process ? process : start_process(state, lane, number);
-    emit(state, lane, (trace_call){.kind = TRACE_THREAD});
+    emit(state, lane, &(trace_call){.kind = TRACE_THREAD});
 }
 
 /* A block that is not known came from before a fork, or from before the recorder. */
@@ -160,7 +160,7 @@ static void release(merge *state, size_t lane, const record_entry *entry, addres
         own->resizing = block->address != 0;
         own->resized_slot = block->slot;
     } else if (block->address) {
-        emit(state, lane, (trace_call){.kind = TRACE_FREE, .slot = block->slot});
+        emit(state, lane, &(trace_call){.kind = TRACE_FREE, .slot = block->slot});
     }
     if (block->address)
         addresses_remove(&own->process->blocks, block);
@@ -184,11 +184,11 @@ static void acquire(merge *state, size_t lane, const record_entry *entry, addres
         call.alignment_log2 = entry->alignment_log2;
     }
     if (block->address) /* it was freed behind the shim's back */
-        emit(state, lane, (trace_call){.kind = TRACE_DISCARD, .slot = block->slot});
+        emit(state, lane, &(trace_call){.kind = TRACE_DISCARD, .slot = block->slot});
     else
         own->process->blocks.count++;
     block->address = entry->address;
-    block->slot = entry->kind == RECORD_REALLOC_FAILED ? call.slot : emit(state, lane, call);
+    block->slot = entry->kind == RECORD_REALLOC_FAILED ? call.slot : emit(state, lane, &call);
 }
 
 /* Returns false if the entry must wait for another. */
