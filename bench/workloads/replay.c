@@ -90,6 +90,7 @@ static const char *plan(const workload_config *config, workload_plan *needs)
     needs->live_bytes = (double)totals->peak_live_bytes;
     needs->peak_is_known = totals->lanes == 1;
     needs->only_threads = totals->lanes;
+    needs->needs_aligned = totals->aligned_allocs > 0;
     needs->identity = *config->values[FILE_NAME].text
                           ? kept_format("trace=%016" PRIx64, totals->checksum)
                           : kept_format("trace=%s-%04" PRIx64, config->values[TRACE].text,

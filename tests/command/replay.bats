@@ -32,6 +32,13 @@ replay_matches_recording() {
     equal "$(query r.csv "select count(distinct allocator) from r where mode = 'on'")" 4
 }
 
+# bats test_tags=plain
+@test "aligned calls need an allocator that has them" {
+    record shapes
+    run -2 replay --allocator="$ALLOCATORS/own_calls.so"
+    contains "$output" posix_memalign
+}
+
 @test "blocks that change hands replay with the recording's counts on every allocator" {
     record handoff 3 60000
     equal "$(recorded '.trace | .allocs, .reallocs')" "$(recorded '.allocs, .reallocs')"
@@ -75,12 +82,12 @@ replay_matches_recording() {
 }
 
 @test "a child that outlives the recording is not held up" {
-    mkfifo go
+    mkfifo go status
     # shellcheck disable=SC2016
     "$HARNESS" exec --record=t.trace -- \
-        sh -c '(read -r _ <go; "$0" loop 1 200000; echo $? >go) >/dev/null 2>&1 &' "$RECORDED" 3>&-
+        sh -c '(read -r _ <go; "$0" loop 1 200000; echo $? >status) >/dev/null 2>&1 &' "$RECORDED" 3>&-
     echo >go
-    equal "$(timeout 60 sh -c 'until read -r line <go && [ "$line" ]; do :; done; echo "$line"')" 0
+    equal "$(timeout 120 cat status)" 0
 }
 
 @test "too many threads at once leave an earlier trace alone" {

@@ -116,3 +116,11 @@ once() {
     run -2 env PATH=/nowhere "$HARNESS" time -- /bin/true
     contains "$output" 'hyperfine is not on PATH'
 }
+
+@test "an interrupt keeps the finished runs" {
+    # The third run signals the harness, whose number its shell wrote before the exec.
+    run -143 sh -c 'echo $$ >pid; exec "$@"' sh "$HARNESS" time --allocator=system --warm-up=0 \
+        --csv=r.csv -- sh -c 'echo >>runs; [ "$(wc -l <runs)" -lt 3 ] || { kill "$(cat pid)"; sleep 60; }'
+    contains "$output" 'interrupted after 2 of 15'
+    equal "$(query r.csv 'select count(*) from r')" 2
+}

@@ -85,12 +85,11 @@ static void run_in_turn(long count)
 static void use_every_shape(void)
 {
     volatile size_t too_much = PTRDIFF_MAX;
-    volatile size_t nothing = 0;
     void *blocks[] = {realloc(realloc(malloc(100), 1000), 50),
                       calloc(20, 30),
                       aligned_alloc(64, 256),
                       memalign(4096, 4096),
-                      malloc(nothing),
+                      malloc(0), /* NOLINT(clang-analyzer-optin.portability.UnixAPI) */
                       strdup("a-secret-of-theirs")};
     if (malloc(too_much) || realloc(blocks[1], too_much))
         abort();

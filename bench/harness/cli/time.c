@@ -146,7 +146,7 @@ static int run(const void *untyped, text_list operands)
     row_list rows = trial_run(&wanted);
     trust_annotate(rows);
     if ((int64_t)rows.count < trial_samples(&wanted))
-        process_end_interrupted();
+        rounds_end_interrupted(csv, rows, trial_samples(&wanted));
 
     cell_set cells = cells_group(rows);
     if (csv)
