@@ -1,0 +1,77 @@
+/* The command line, as far as it goes without starting a process or writing a file. Each line of
+ * an input is a word, and every command is given the same words. */
+#include "cli/run_options.h"
+#include "fuzz/fuzz.h"
+
+#include <math.h>
+
+static void require_in_range(const option *row, const void *field)
+{
+    if (row->type < OPTION_COUNT)
+        return;
+    bool is_real = row->type == OPTION_REAL || row->type == OPTION_PERCENT;
+    double value = is_real ? *(const double *)field : (double)*(const int64_t *)field;
+    bool absent = !row->initial && (is_real ? isnan(value) : value == 0);
+    REQUIRE(absent || (value >= row->lowest && value <= row->highest));
+}
+
+/* A worker gets its workload as text, and must run what the rows say. */
+static void require_same_in_worker(const spec *parsed)
+{
+    spec again;
+    problem error;
+    REQUIRE(spec_parse(spec_text(parsed), &again, &error));
+    REQUIRE(again.workload == parsed->workload && text_equal(again.params, parsed->params));
+}
+
+static bool parse_run(const run_settings *settings, problem *error)
+{
+    plan_wishes wishes;
+    if (!run_wishes(settings, 4, &wishes, error))
+        return false;
+    for (size_t i = 0; i < wishes.specs.count; i++)
+        require_same_in_worker(&wishes.specs.items[i]);
+    for (size_t i = 0; i < wishes.thread_counts; i++)
+        REQUIRE(wishes.threads[i] >= 1 && wishes.threads[i] <= WORKLOAD_MAX_THREADS);
+    REQUIRE(wishes.thread_counts > 0 && wishes.shard >= 1 && wishes.shard <= wishes.shards);
+
+    if (!allocators_parse(settings->allocators, settings->tuning, &wishes.allocators, error))
+        return false;
+    for (size_t i = 0; i < wishes.allocators.count; i++) {
+        const char *label = wishes.allocators.items[i].label;
+        REQUIRE(*label && text_equal(text_printable(label), label));
+    }
+    return true;
+}
+
+static bool parse(const command *which, text_list words, problem *error)
+{
+    char *settings = kept_alloc(1, which->settings_size);
+    text_list operands = {0};
+    bool wants_help = false;
+    if (!options_parse(which, words, settings, &operands, &wants_help, error))
+        return false;
+    if (wants_help)
+        return true;
+    for (const option *row = which->options; row && row->name; row++)
+        require_in_range(row, settings + row->offset);
+    return which->options != run_options || parse_run((const void *)settings, error);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
+{
+    text_list words = text_split(kept_copy((const char *)bytes, length), '\n');
+    words.count -= words.count && !*words.items[words.count - 1];
+    for (size_t i = 0; i < command_slots; i++) {
+        problem error;
+        error.text[0] = '\0';
+        REQUIRE(!commands[i] || parse(commands[i], words, &error) || error.text[0]);
+    }
+    spec_list specs;
+    problem error;
+    if (specs_parse(words, &specs, &error))
+        for (size_t i = 0; i < specs.count; i++)
+            require_same_in_worker(&specs.items[i]);
+    kept_release();
+    return 0;
+}

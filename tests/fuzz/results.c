@@ -1,0 +1,148 @@
+/* The results reader, and every analysis and renderer behind it.
+ *
+ * An input is BASE, or BASE and NEW with a form feed between. A side is the bytes of a CSV file,
+ * unless it starts with '!'. Then its lines are edits of a sound table, which has the cells and
+ * rounds that the statistics need: "wall_ns 31 0" puts 0 in that column of every 3rd row from
+ * row 1.
+ */
+#include "fuzz/fuzz.h"
+#include "report/changes.h"
+#include "report/html.h"
+#include "report/markdown.h"
+#include "report/summary.h"
+#include "report/terminal.h"
+#include "results/read.h"
+
+#include <math.h>
+
+enum { GROUPS = 2, CELLS = 4, ROWS = GROUPS * CELLS * COMPARISON_FEWEST_ROUNDS };
+
+static const char *sound_value(const char *column, size_t index)
+{
+    static const char *const modes[CELLS] = {"direct", "off", "on", "off"};
+    static const char *const constants[][2] = {{"format", "1"},
+                                               {"run_id", "r"},
+                                               {"workload", "churn"},
+                                               {"status", "ok"},
+                                               {"ops", "1000"},
+                                               {"live_blocks", "0"},
+                                               {"allocs", "500"},
+                                               {"frees", "500"},
+                                               {"bytes_allocated", "64000"},
+                                               {"cpu_count", "2"},
+                                               {"swap_guard", "held"},
+                                               {"tool_version", "1"},
+                                               {"peak_rss_bytes", "9000000"},
+                                               {"peak_live_bytes", "4000000"}};
+    for (size_t i = 0; i < LENGTH(constants); i++)
+        if (text_equal(column, constants[i][0]))
+            return constants[i][1];
+    if (text_equal(column, "allocator"))
+        return index % CELLS == CELLS - 1 ? "mine" : "system";
+    if (text_equal(column, "mode"))
+        return modes[index % CELLS];
+    if (text_equal(column, "threads"))
+        return kept_format("%zu", 1 + index / CELLS % GROUPS);
+    if (text_equal(column, "round"))
+        return kept_format("%zu", 1 + index / CELLS / GROUPS);
+    return text_equal(column, "wall_ns") ? kept_format("%zu", 9000000 + index * index % 17 * 9000)
+                                         : "";
+}
+
+static const char **edited_column(const char *column, text_list edits)
+{
+    const char **values = kept_alloc(ROWS, sizeof *values);
+    for (size_t index = 0; index < ROWS; index++)
+        values[index] = sound_value(column, index);
+    for (size_t i = 0; i < edits.count; i++) {
+        const char *edit = text_after(edits.items[i], column);
+        if (!edit || strlen(edit) < 4 || edit[0] != ' ')
+            continue;
+        size_t step = edit[1] & 15 ? edit[1] & 15 : ROWS;
+        for (size_t index = edit[2] & 15; index < ROWS; index += step)
+            values[index] = edit + 4;
+    }
+    return values;
+}
+
+static const char *edited_table(text_list edits)
+{
+    text_list cells[ROWS + 1] = {0}, lines = {0};
+    for (const row_column *column = row_columns; column < row_columns + row_column_count;
+         column++) {
+        const char **values = edited_column(column->name, edits);
+        text_list_add(&cells[0], column->name);
+        for (size_t index = 0; index < ROWS; index++)
+            text_list_add(&cells[index + 1], values[index]);
+    }
+    for (size_t line = 0; line <= ROWS; line++)
+        text_list_add(&lines, text_join(cells[line], ","));
+    text_list_add(&lines, "");
+    return text_join(lines, "\n");
+}
+
+static bool read_side(const char *bytes, size_t length, results *side)
+{
+    if (length && bytes[0] == '!') {
+        bytes = edited_table(text_split(kept_copy(bytes + 1, length - 1), '\n'));
+        length = strlen(bytes);
+    }
+    problem error = {""};
+    bool read = results_parse("input", bytes, length, side, &error);
+    REQUIRE(read ? side->rows.count > 0 : strstr(error.text, "input") != NULL);
+    return read;
+}
+
+static void write_json(FILE *stream, json_t *value)
+{
+    REQUIRE(value && json_dumpf(value, stream, 0) == 0);
+    json_decref(value);
+}
+
+static void render(FILE *stream, const results *base, const results *new, size_t variant)
+{
+    cell_set before = cells_group(base->rows), after = cells_group(new->rows);
+    const char *against = variant & 1 ? new->rows.items[new->rows.count - 1].allocator : NULL;
+    page to = variant & 2 ? markdown_page(stream, "results") : terminal_page(stream);
+    summary_write(&to, &after, against);
+    write_json(stream, summary_to_json(&after, against));
+    html_write_results(stream, &after, against);
+
+    comparison whole = comparison_make(&before, &after,
+                                       (comparison_rules){.threshold = 0.1,
+                                                          .overall_threshold = 0.05,
+                                                          .budget = variant & 4 ? 0.05 : NAN,
+                                                          .memory_floor = 1 << 22,
+                                                          .before_rounding = base->rounding,
+                                                          .after_rounding = new->rounding,
+                                                          .absolute = variant & 8,
+                                                          .strict = variant & 16});
+    REQUIRE(whole.status != EXIT_TROUBLE || whole.refusal);
+    for (size_t i = 0; i < new->rows.count; i++)
+        REQUIRE(!row_is_finding(&new->rows.items[i]) || whole.status != EXIT_WELL);
+    changes_write(&to, &whole, variant & 1);
+    write_json(stream, changes_to_json(&whole));
+    changes_write_junit(stream, &whole);
+    html_write_changes(stream, &whole, "base", "new");
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
+{
+    const char *text = (const char *)bytes, *feed = memchr(text, '\f', length);
+    size_t base_length = feed ? (size_t)(feed - text) : length;
+    results base, new;
+    if (read_side(text, base_length, &base) &&
+        (!feed || read_side(feed + 1, length - base_length - 1, &new))) {
+        char *written;
+        size_t size;
+        FILE *stream = open_memstream(&written, &size);
+        REQUIRE(stream);
+        render(stream, &base, feed ? &new : &base, length);
+        REQUIRE(fclose(stream) == 0);
+        /* No text of the file may drive a terminal. */
+        REQUIRE(!memchr(written, '\033', size));
+        free(written);
+    }
+    kept_release();
+    return 0;
+}
