@@ -49,11 +49,18 @@ static const char *sound_value(const char *column, size_t index)
                                          : "";
 }
 
-static const char **edited_column(const char *column, text_list edits)
+static const char **edited_column(size_t position, text_list edits)
 {
+    static char sound[sizeof(row) / sizeof(row_TEXT)][ROWS][16];
+    static size_t known;
+    const char *column = row_columns[position].name;
+    for (size_t index = 0; position == known && index < ROWS; index++)
+        snprintf(sound[position][index], sizeof **sound, "%s", sound_value(column, index));
+    known += position == known;
+
     const char **values = kept_alloc(ROWS, sizeof *values);
     for (size_t index = 0; index < ROWS; index++)
-        values[index] = sound_value(column, index);
+        values[index] = sound[position][index];
     for (size_t i = 0; i < edits.count; i++) {
         const char *edit = text_after(edits.items[i], column);
         if (!edit || strlen(edit) < 4 || edit[0] != ' ')
@@ -68,10 +75,9 @@ static const char **edited_column(const char *column, text_list edits)
 static const char *edited_table(text_list edits)
 {
     text_list cells[ROWS + 1] = {0}, lines = {0};
-    for (const row_column *column = row_columns; column < row_columns + row_column_count;
-         column++) {
-        const char **values = edited_column(column->name, edits);
-        text_list_add(&cells[0], column->name);
+    for (size_t position = 0; position < row_column_count; position++) {
+        const char **values = edited_column(position, edits);
+        text_list_add(&cells[0], row_columns[position].name);
         for (size_t index = 0; index < ROWS; index++)
             text_list_add(&cells[index + 1], values[index]);
     }
