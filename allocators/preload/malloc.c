@@ -23,9 +23,28 @@ static void *fail(int error)
     return NULL;
 }
 
+/* The library's counting path, here without its indirect call and for zeroed blocks too. If it
+ * returns false, it has counted nothing. */
+MEMSYS_ALWAYS_INLINE bool count_alloc(size_t size)
+{
+    memsys_lane *lane = memsys_own_lane;
+    uint64_t budget = __atomic_load_n(&lane->alloc_budget, __ATOMIC_RELAXED);
+    if (MEMSYS_UNLIKELY(!memsys_lane_is_on(lane) || size - 1 >= budget))
+        return false;
+    __atomic_store_n(&lane->alloc_budget, budget - size, __ATOMIC_RELEASE);
+    memsys_count(&lane->taken);
+    memsys_count(&lane->small_allocs[memsys_bucket_of[size]]);
+    return true;
+}
+
 MEMSYS_ALWAYS_INLINE void *allocate(size_t size)
 {
-    return is_fast() ? memsys_inline_alloc(size) : shim_alloc(size, 0, false);
+    if (!is_fast())
+        return shim_alloc(size, 0, false);
+    if (!count_alloc(size))
+        return memsys_inline_alloc(size);
+    void *block = MEMSYS_LOAD(memsys_entry.alloc)(size);
+    return MEMSYS_LIKELY(block) ? block : memsys_alloc_failed(size);
 }
 
 /* The shim never swaps backends, so unlike the library it may count a free first, and leave by a
@@ -84,13 +103,8 @@ SHIM_EXPORT void *calloc(size_t count, size_t size)
         total = SIZE_MAX;
     if (!is_fast())
         return shim_alloc(total, 0, true);
-    /* The library's hot path, which has no form for zeroed blocks. Interpreters want many. */
-    memsys_lane *lane = memsys_own_lane;
-    if (!memsys_lane_is_on(lane) || total == 0 || total >= memsys_counter_read(&lane->alloc_budget))
+    if (!count_alloc(total))
         return memsys_alloc_zeroed(1, total);
-    memsys_spend(&lane->alloc_budget, total);
-    memsys_count(&lane->taken);
-    memsys_count(&lane->small_allocs[memsys_bucket_of[total]]);
     void *block = shim.backend->plain.calloc(1, total);
     return MEMSYS_LIKELY(block) ? block : memsys_alloc_failed(total);
 }

@@ -31,6 +31,7 @@ agrees_with_valgrind() {
     agrees_with_valgrind "$OPERATORS" threads
 }
 
+# bats test_tags=plain
 @test "the whole malloc family is counted once, on every route and without usable sizes" {
     for way in --top=1 --peak --profile=p --record=t --allocator="$PRELOADED/sizeless_library.so"; do
         counted "$way" -- "$BLOCKS" family
@@ -40,6 +41,7 @@ agrees_with_valgrind() {
     done
 }
 
+# bats test_tags=plain
 @test "malloc's conventions are glibc's on every allocator" {
     "$BLOCKS" conventions
     for allocator in $(four_allocators) tbbmalloc "$PRELOADED/sizeless_library.so"; do
@@ -48,6 +50,7 @@ agrees_with_valgrind() {
     done
 }
 
+# bats test_tags=plain
 @test "the blocks come from the chosen allocator" {
     for allocator in $(four_allocators); do
         counted --allocator="$allocator" -- "$BLOCKS" whose >"$allocator"
@@ -59,6 +62,7 @@ agrees_with_valgrind() {
     [ "$(<system)" != "$(<jemalloc)" ]
 }
 
+# bats test_tags=plain
 @test "tuning reaches the allocator" {
     run -0 counted --allocator=j=jemalloc --allocator-env=j:MALLOC_CONF=stats_print:true -- \
         "$BLOCKS" family
@@ -66,6 +70,7 @@ agrees_with_valgrind() {
     reports '[.allocator, .allocator_tuning]' '["j","MALLOC_CONF=stats_print:true"]'
 }
 
+# bats test_tags=plain
 @test "every new and delete is counted once, and new handlers and bad_alloc work" {
     for allocator in $(four_allocators); do
         counted --allocator="$allocator" -- "$OPERATORS" forms
@@ -75,6 +80,7 @@ agrees_with_valgrind() {
     done
 }
 
+# bats test_tags=plain
 @test "C++ that a C program loads does not go round the shim" {
     for allocator in $(four_allocators); do
         run -1 counted --allocator="$allocator" --leaks -- \
@@ -87,11 +93,13 @@ agrees_with_valgrind() {
     done
 }
 
+# bats test_tags=plain
 @test "threads are counted, with their late destructors" {
     counted -- "$BLOCKS" threads
     reports '[.threads, .live_blocks]' '[25,24]'
 }
 
+# bats test_tags=plain
 @test "allocations before the shim's constructor, in an earlier fork handler and after exit" {
     for allocator in system jemalloc; do
         run -0 counted --allocator="$allocator" --leaks -- "$PRELOADED/early"
@@ -103,6 +111,7 @@ agrees_with_valgrind() {
     done
 }
 
+# bats test_tags=plain
 @test "live and peak bytes are given only with --peak" {
     counted -- "$BLOCKS" peak
     reports '[.live_bytes, .peak_live_bytes]' '[null,null]'
@@ -131,6 +140,7 @@ agrees_with_valgrind() {
     done
 }
 
+# bats test_tags=plain
 @test "fork in a threaded program" {
     for allocator in $(four_allocators); do
         counted --allocator="$allocator" -- "$PROCESSES" fork_busy
@@ -141,6 +151,7 @@ agrees_with_valgrind() {
     reports .leaks.blocks 40
 }
 
+# bats test_tags=plain
 @test "a program may close every descriptor, then fork and exec" {
     run -1 counted --leaks -- "$PROCESSES" closed "$BLOCKS" family
     reports '[.processes[] | [.end, .live_blocks, .blocks_at_exec]]' \
@@ -148,6 +159,7 @@ agrees_with_valgrind() {
     reports '[.live_blocks, .leaks.blocks]' '[4,4]'
 }
 
+# bats test_tags=plain
 @test "children are counted however they are started" {
     counted -- "$PROCESSES" launch "$BLOCKS" family
     reports '[.allocs, .live_blocks, .not_counted]' '[100,10,[]]'

@@ -55,6 +55,7 @@ sys.exit(os.wait()[1] + 6)'
     run -0 counted -- sh -c 'exec 2>&-; test ! -e /proc/self/fd/2'
 }
 
+# bats test_tags=plain
 @test "exit neither writes a stream twice nor signals the program" {
     counted -- "$PROCESSES" cookie written
     equal "$(<written)" once
@@ -62,6 +63,7 @@ sys.exit(os.wait()[1] + 6)'
     equal "$({ counted -- sed 1q; cat; } <input)" "$(<input)"
 }
 
+# bats test_tags=plain
 @test "threads may still run at exit" {
     for allocator in $(four_allocators); do
         run -0 counted --allocator="$allocator" --leaks --budget-blocks=1 -- "$BLOCKS" busy_at_exit
@@ -70,6 +72,7 @@ sys.exit(os.wait()[1] + 6)'
     done
 }
 
+# bats test_tags=plain
 @test "ignored and blocked signals are inherited" {
     settings=(env "--ignore-signal=CHLD,PIPE,INT" --block-signal=USR1)
     show=(grep -E '^Sig(Ign|Blk)' /proc/self/status)
@@ -89,6 +92,7 @@ sys.exit(os.wait()[1] + 6)'
     done
 }
 
+# bats test_tags=plain
 @test "the harness dies of the signal that killed the program" {
     run -0 perl -e 'system @ARGV; print $?' "$HARNESS" exec --json=report.json -- sh -c 'kill $$'
     equal "${lines[-1]}" 15
@@ -98,6 +102,7 @@ has_ended() {
     ! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }
 
+# bats test_tags=plain
 @test "killing the harness kills the program" {
     "$HARNESS" exec -- "$PROCESSES" await_signal pid 3>&- &
     eventually test -s pid
@@ -105,12 +110,14 @@ has_ended() {
     eventually has_ended "$(<pid)"
 }
 
+# bats test_tags=plain
 @test "--json=- has standard output to itself" {
     "$HARNESS" exec --json=- -- "$BLOCKS" leak >report.json 2>errors
     reports .live_blocks 4
     equal "$(<errors)" leaking
 }
 
+# bats test_tags=plain
 @test "the library's own variables do not reach the shim" {
     MEMSYS_DEBUG=1 run -0 counted -- env MEMSYS_DUMP=dumped "$BLOCKS" whose
     equal "$output" "$("$BLOCKS" whose)"
@@ -152,6 +159,7 @@ refused() {
     refused "static TLS" --allocator=jemalloc -- env -u GLIBC_TUNABLES "$BLOCKS" family
 }
 
+# bats test_tags=plain
 @test "a set-gid program is an error" {
     if [ "$(id -u)" = 0 ]; then
         install -g 65534 -m 2755 "$BLOCKS" privileged
@@ -161,17 +169,20 @@ refused() {
     fi
 }
 
+# bats test_tags=plain
 @test "no allocation at all is not called clean" {
     run -0 "$HARNESS" exec --leaks -- "$BLOCKS" nothing
     contains "$output" "no allocation through malloc"
     lacks "$output" "Not freed: 0"
 }
 
+# bats test_tags=plain
 @test "a balance below zero is called out" {
     run -0 counted -- "$BLOCKS" foreign
     contains "$output" "freed more blocks than were allocated"
 }
 
+# bats test_tags=plain
 @test "limits on file size and address space" {
     (ulimit -f 20000 && counted -- "$BLOCKS" threads)
     reports .live_blocks 24

@@ -12,6 +12,7 @@ source "$BATS_TEST_DIRNAME/../support/exec.bash"
         '[[1,5000,"lose_large","leak"],[3,300,"lose_small","leak"]]'
 }
 
+# bats test_tags=plain
 @test "what libc and libstdc++ keep is not charged" {
     for allocator in $(four_allocators); do
         counted --allocator="$allocator" --leaks -- "$BLOCKS" libc
@@ -21,6 +22,7 @@ source "$BATS_TEST_DIRNAME/../support/exec.bash"
     done
 }
 
+# bats test_tags=plain
 @test "taking stacks changes no count" {
     counted -- "$OPERATORS" threads
     expected=$(jq -c '[.allocs, .frees, 4]' report.json)
@@ -35,6 +37,7 @@ source "$BATS_TEST_DIRNAME/../support/exec.bash"
     MEMSYS_SUPPRESSIONS=large counted --leaks --suppressions=<(echo 'leak:lose_sm*') -- "$BLOCKS" leak
 }
 
+# bats test_tags=plain
 @test "each budget that is given must hold" {
     for budget in 0:--budget-blocks=4 1:--budget-blocks=3 0:--budget-bytes=5300 1:--budget-bytes=5299; do
         run "-${budget%%:*}" counted --leaks "${budget#*:}" -- "$BLOCKS" leak
@@ -42,6 +45,7 @@ source "$BATS_TEST_DIRNAME/../support/exec.bash"
     run -1 counted --leaks --budget-blocks=0 --budget-bytes=1MiB -- "$BLOCKS" leak
 }
 
+# bats test_tags=plain
 @test "--error-exitcode keeps a finding apart from the program's failure" {
     run -42 counted --leaks --error-exitcode=42 -- "$BLOCKS" leak
     run -1 counted --leaks --error-exitcode=42 -- "$BLOCKS" leak 1
@@ -70,6 +74,7 @@ source "$BATS_TEST_DIRNAME/../support/exec.bash"
     reports '.profile.samples < 5000' true
 }
 
+# bats test_tags=plain
 @test "--record sees every counted call, in every process" {
     for scenario in "$BLOCKS:threads:" "$BLOCKS:family:" "$PROCESSES:fork_busy:" "$PROCESSES:inherit:fork"; do
         IFS=: read -r program name argument <<<"$scenario"

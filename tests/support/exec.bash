@@ -9,6 +9,9 @@ PROCESSES=$PRELOADED/processes
 OPERATORS=$PRELOADED/operators
 export PRELOADED BLOCKS PROCESSES OPERATORS
 
+# gcc 12's LeakSanitizer can crash on the thread-local storage of a library loaded at run time.
+export ASAN_OPTIONS=${ASAN_OPTIONS:-}:intercept_tls_get_addr=0
+
 four_allocators() {
     echo system jemalloc mimalloc tcmalloc
 }
