@@ -259,8 +259,8 @@ proctype swapper() {
     short live;
     /* A reader needs no lock. */
     if
-    :: balance(); live = 0; goto done
     :: skip
+    :: balance(); live = 0; goto done
     fi;
     control_lock = true; /* the others hold it only for a step */
     balance();
