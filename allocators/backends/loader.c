@@ -99,6 +99,11 @@ static memsys_status explain_load_failure(const char *file, const char *reason)
                            "%s needs more static TLS than this process has. Start the program with "
                            "GLIBC_TUNABLES=glibc.rtld.optional_static_tls=16384",
                            file);
+    if (strstr(reason, "failed to map segment") || strstr(reason, "annot allocate memory") ||
+        strstr(reason, "cannot map zero-fill"))
+        return memsys_fail(
+            MEMSYS_BAD_BACKEND,
+            "cannot load %s. Raise the limit (ulimit -v), or move it off a noexec mount", reason);
     return memsys_fail(MEMSYS_BAD_BACKEND,
                        "cannot load %s. Give a shared library built for this machine", reason);
 }

@@ -43,12 +43,14 @@ const char *memsys_status_text(memsys_status status)
 
 memsys_status memsys_fail(memsys_status status, const char *format, ...)
 {
-    memsys_thread *thread = memsys_thread_enter();
-    char message[sizeof thread->error]; /* an argument may be the earlier message */
+    /* Formatted first: an argument may be the earlier message, or dlerror's text, which a thread's
+     * first entry frees. */
+    char message[sizeof((memsys_thread *)NULL)->error];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+    memsys_thread *thread = memsys_thread_enter();
     memcpy(thread->error, message, strlen(message) + 1);
     memsys_thread_leave(thread);
     return status;

@@ -1,5 +1,5 @@
 /* The workload interface: what a workload is, and what the harness gives it. work.h has the calls
- * that its body makes, and docs/extending.md an example. */
+ * that its body makes, and docs/architecture.md an example. */
 #ifndef BENCH_WORKLOAD_H
 #define BENCH_WORKLOAD_H
 

@@ -1,4 +1,5 @@
 /* Sampling: its controls, and that its estimates are unbiased. */
+#include "memsys/lane.h"
 #include "support/profiles.h"
 
 #include "profile/sampler.h"

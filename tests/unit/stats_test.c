@@ -1,8 +1,10 @@
 /* The counters, and the error bound of the peak. */
 #include "support/unit.h"
 
-#include <stdatomic.h>
+#include "memsys/control.h"
+
 #include <stdlib.h>
+#include <unistd.h>
 
 static int start_counting(void **state)
 {
@@ -146,6 +148,34 @@ TEST(a_new_thread_starts_from_zero_in_a_used_record)
     }
 }
 
+static void *churn_between_turns(void *unused)
+{
+    memsys_free(memsys_alloc(8), 8);
+    pthread_barrier_wait(&turn);
+    pthread_barrier_wait(&turn);
+    for (size_t i = 0; i < 100000; i += 50)
+        memsys_free(memsys_realloc(memsys_alloc(i), i, i + 1), i + 1);
+    pthread_barrier_wait(&turn);
+    return unused;
+}
+
+/* The lock is all that a reader holds. A worker that needed it would hang here, until the alarm. */
+TEST(a_reader_never_stalls_a_worker)
+{
+    pthread_t worker;
+    pthread_barrier_init(&turn, NULL, 2);
+    pthread_create(&worker, NULL, churn_between_turns, NULL);
+    pthread_barrier_wait(&turn);
+    alarm(200);
+    memsys_lock();
+    pthread_barrier_wait(&turn);
+    pthread_barrier_wait(&turn);
+    memsys_unlock();
+    alarm(0);
+    pthread_join(worker, NULL);
+    assert_int_equal(read_stats().allocs, 2001);
+}
+
 int main(void)
 {
     unsetenv("MEMSYS_STATS");
@@ -156,6 +186,7 @@ int main(void)
         cmocka_unit_test_setup(a_small_failure_is_only_a_failure, start_counting),
         cmocka_unit_test_setup(the_peak_keeps_its_bound_when_one_thread_only_frees, start_counting),
         cmocka_unit_test_setup(a_new_thread_starts_from_zero_in_a_used_record, start_counting),
+        cmocka_unit_test_setup(a_reader_never_stalls_a_worker, start_counting),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

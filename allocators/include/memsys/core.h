@@ -7,7 +7,12 @@
 #include <stdint.h>
 
 #define MEMSYS_VERSION "0.1.0"
+/* noplt spares each call into the shared library a jump. */
+#if __has_attribute(noplt)
+#define MEMSYS_API __attribute__((visibility("default"), noplt))
+#else
 #define MEMSYS_API __attribute__((visibility("default")))
+#endif
 
 #ifdef __cplusplus
 extern "C" {

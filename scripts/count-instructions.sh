@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Usage: scripts/count-instructions.sh FOLDER MODE...
+# Prints the instructions that memsys adds to one alloc and free pair, for the static and the shared
+# library. Start-up cancels out between a run and one twice as long. FOLDER is built by mk/cost.mk.
+set -euo pipefail
+folder=$1
+pairs=100000
+
+total() {
+    valgrind --tool=callgrind --callgrind-out-file=/dev/null "$folder/pairs-$1" "$2" "$3" 2>&1 |
+        sed -n 's/.*Collected : //p'
+}
+
+of_all_pairs() {
+    local short long
+    short=$(total "$1" "$2" "$pairs") && long=$(total "$1" "$2" $((2 * pairs))) || {
+        echo "count-instructions: mode $2 did not run; is valgrind installed?" >&2
+        exit 2
+    }
+    echo $((long - short))
+}
+
+export MEMSYS_PROFILE_SEED=1
+direct=$(of_all_pairs static direct)
+printf '%-8s %8s %8s   (beyond the %d of a bare pair on glibc)\n' mode static shared $((direct / pairs))
+for mode in "${@:2}"; do
+    static=$(of_all_pairs static "$mode")
+    shared=$(of_all_pairs shared "$mode")
+    LC_ALL=C awk -v mode="$mode" -v a=$((static - direct)) -v b=$((shared - direct)) -v n="$pairs" \
+        'BEGIN { printf "%-8s %8.1f %8.1f\n", mode, a / n, b / n }'
+done
