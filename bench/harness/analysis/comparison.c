@@ -237,7 +237,10 @@ static void set_status(comparison *whole, const survey *seen)
 
 comparison comparison_make(const cell_set *before, const cell_set *after, comparison_rules rules)
 {
-    comparison whole = {.rules = rules, .before = before, .after = after};
+    comparison whole = {.rules = rules,
+                        .before = before,
+                        .after = after,
+                        .overall = kept_alloc(1, sizeof(judgement))};
     judging_match(&whole);
     for (size_t i = 0; i < whole.count; i++) {
         judging_check_facts(&rules, &whole.cells[i]);

@@ -84,7 +84,9 @@ static judgement *judgements_of(const cell_set *set, bool after, size_t *count)
     judgement *items = NULL;
     for (const cell_group *group = set->groups; group < set->groups + set->count; group++) {
         for (const cell *each = group->cells; each < group->cells + group->count; each++) {
-            judgement item = {.title = group->title, .first = each->first};
+            judgement item = {.title = group->title,
+                              .first = each->first,
+                              .checks = kept_alloc(1, sizeof(check))};
             item.verdict = after ? VERDICT_ADDED : VERDICT_MISSING;
             *(after ? &item.after : &item.before) = each;
             *(after ? &item.after_group : &item.before_group) = group;

@@ -149,8 +149,10 @@ static void check_memory(const comparison_rules *rules, judgement *item)
     result.after = now.centre;
     if (then.count < COMPARISON_FEWEST_ROUNDS || now.count < COMPARISON_FEWEST_ROUNDS) {
         result.reason =
-            kept_format("%zu usable samples in BASE and %zu in NEW, and a test needs %d",
-                        then.count, now.count, COMPARISON_FEWEST_ROUNDS);
+            kept_format("measured in %zu of BASE's samples and %zu of NEW's; a test needs %d",
+                        in_before, in_after, COMPARISON_FEWEST_ROUNDS);
+        if (in_before >= COMPARISON_FEWEST_ROUNDS && in_after >= COMPARISON_FEWEST_ROUNDS)
+            result.reason = "too many samples lost their CPU";
     } else if (now.centre == 0 && then.centre > rules->memory_floor) {
         result.reason = "0 in NEW, so it seems not to have been measured";
     } else {

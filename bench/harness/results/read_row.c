@@ -12,12 +12,19 @@
 
 /* Without one of these a verdict could be wrong, and not merely less informed. */
 static const char *const needed_columns[] = {
-    "format",      "run_id", "workload",        "params",    "allocator", "mode",
-    "threads",     "round",  "status",          "ops",       "wall_ns",   "peak_rss_bytes",
-    "live_blocks", "allocs", "bytes_allocated", "swap_guard"};
+    "format",      "run_id", "workload",        "params",     "allocator", "mode",
+    "threads",     "round",  "status",          "ops",        "wall_ns",   "peak_rss_bytes",
+    "live_blocks", "allocs", "bytes_allocated", "swap_guard", NULL};
 
 static const char *const statuses[] = {"ok", "leak", "corrupt", "crash", "timeout", "oom", NULL};
 static const char *const guards[] = {"", "held", "broken", NULL};
+
+static bool is_among(const char *word, const char *const *choices)
+{
+    while (*choices && !text_equal(word, *choices))
+        choices++;
+    return *choices != NULL;
+}
 
 static char *trimmed(field *source)
 {
@@ -67,9 +74,8 @@ layout layout_of(record header)
         }
         found.known += uses > 0;
         found.repeated = uses > 1 ? column : found.repeated;
-        for (size_t i = 0; uses == 0 && !found.absent && i < LENGTH(needed_columns); i++)
-            if (text_equal(column->name, needed_columns[i]))
-                found.absent = column->name;
+        if (uses == 0 && !found.absent && is_among(column->name, needed_columns))
+            found.absent = column->name;
     }
     return found;
 }
@@ -157,13 +163,6 @@ static number_outcome read_field(collection *all, layout *header, const row_colu
         column->offset == AT(bytes_allocated) || column->offset == AT(seed))
         all->found.rounding = fmax(all->found.rounding, value.rounding);
     return NUMBER_READ;
-}
-
-static bool is_among(const char *word, const char *const *choices)
-{
-    while (*choices && !text_equal(word, *choices))
-        choices++;
-    return *choices != NULL;
 }
 
 /* Returns what is wrong, and sets the column. */

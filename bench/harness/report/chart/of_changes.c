@@ -27,7 +27,8 @@ static void add_rows(chart *drawing, numbering *panels, const judgement *items, 
         for (const check *each = item->checks; each < item->checks + item->check_count; each++) {
             /* Most peaks are far below the floor, and a chart of those would hide the others. */
             if (each->aspect != which ||
-                (which == ASPECT_MEMORY && (each->verdict == VERDICT_SAME || !(each->before > 0))))
+                (which == ASPECT_MEMORY &&
+                 (each->verdict == VERDICT_SAME || isnan(each->change.centre))))
                 continue;
             size_t number = numbering_add_text(panels, changes_subject(item));
             if (number >= drawing->count)
@@ -46,7 +47,7 @@ chart_list charts_of_changes(const comparison *whole)
         aspect aspect;
         const char *name, *title;
     } kinds[] = {{ASPECT_TIME, "time", "Time"},
-                 {ASPECT_MEMORY, "memory", "Peak RSS, where it moved"},
+                 {ASPECT_MEMORY, "memory", "Peak RSS, where it is not the same"},
                  {ASPECT_STATS_COST, "stats", "The cost of stats"}};
     chart_list charts = {0};
     for (size_t i = 0; i < LENGTH(kinds); i++) {
