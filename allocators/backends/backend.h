@@ -25,6 +25,10 @@ struct memsys_backend {
     memsys_functions functions;
     void *context;
 
+    /* Its malloc is known to give 0 bytes a block of their own, or NULL, and to refuse a size that
+     * it cannot hold. The hot path then need not look at the size. */
+    bool takes_any_size;
+
     const struct memsys_kind *kind; /* NULL for the caller's own allocator */
     void *library;
     memsys_symbol aligned_symbol, release_symbol; /* what the kind's adapters call */

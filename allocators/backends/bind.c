@@ -69,6 +69,7 @@ const char *memsys_backend_bind(memsys_backend *backend, const memsys_kind *kind
 {
     memsys_plain_functions *plain = &backend->plain;
     backend->kind = kind;
+    backend->takes_any_size = kind != &memsys_kind_generic;
     backend->context = backend;
     if (!(plain->malloc =
               (void *(*)(size_t))memsys_backend_prefixed_symbol(backend, prefix, "malloc")))

@@ -25,6 +25,7 @@ static void use_linked_functions(void)
 {
     glibc.kind = &memsys_kind_system;
     glibc.context = &glibc;
+    glibc.takes_any_size = true;
     snprintf(glibc.name, sizeof glibc.name, "%s", memsys_kind_system.name);
     describe(&glibc, "");
     glibc.plain = (memsys_plain_functions){malloc, calloc, realloc, free, malloc_usable_size};

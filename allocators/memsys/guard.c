@@ -82,8 +82,8 @@ void memsys_guard_open(void)
     __atomic_store_n(&memsys_entry.free, memsys_observer_wrap_free(free_block), __ATOMIC_RELEASE);
     __atomic_store_n(&memsys_gate, current, __ATOMIC_SEQ_CST);
     __atomic_store_n(&memsys_entry.alloc,
-                     current->plain.malloc && !memsys_debugging() ? current->plain.malloc
-                                                                  : alloc_through_gate,
+                     current->takes_any_size && !memsys_debugging() ? current->plain.malloc
+                                                                    : alloc_through_gate,
                      __ATOMIC_RELEASE);
     memsys_threads_alert();
 }

@@ -3,8 +3,9 @@
 #define WORKLOADS(X)                                                                               \
     X(churn)                                                                                       \
     X(batch)                                                                                       \
-    X(handoff) X(server) X(mixed) X(false_sharing) X(thread_churn) X(large) X(grow) X(aligned)     \
-        X(fragment) X(tree) X(refcount) X(request) X(replay)
+    X(handoff)                                                                                     \
+    X(server) X(mixed) X(false_sharing) X(thread_churn) X(large) X(grow) X(aligned) X(fragment)    \
+        X(tree) X(refcount) X(request) X(replay)
 
 #define X(name) extern const workload name##_workload;
 WORKLOADS(X)
@@ -15,4 +16,3 @@ const workload *const workloads[] = {
     WORKLOADS(X)
 #undef X
         NULL};
-const size_t workload_slots = sizeof workloads / sizeof *workloads;

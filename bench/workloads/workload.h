@@ -107,7 +107,6 @@ typedef struct workload {
     bool
         starts_threads; /* its lanes wait for threads of their own, so lost CPU time says nothing */
 
-    bool needs_aligned;
     /* Runs in the harness and again in the worker. Returns NULL, or why it cannot run so. */
     const char *(*plan)(const workload_config *config, workload_plan *plan);
     /* Fills the shared bookkeeping before each pass; may be NULL. */
@@ -117,6 +116,5 @@ typedef struct workload {
 
 /* Ends with NULL. */
 extern const workload *const workloads[];
-extern const size_t workload_slots;
 
 #endif

@@ -186,6 +186,23 @@ TEST(a_missing_optional_function_costs_only_itself)
     assert_int_equal(memsys_live_blocks(), 0);
 }
 
+static int use_a_careless_library(void)
+{
+    const memsys_backend *backend = open_backend(TEST_ALLOCATOR("careless"));
+    bool is_careless =
+        backend->plain.malloc(SIZE_MAX) && backend->plain.malloc(0) == backend->plain.malloc(0);
+    memsys_stats_disable();
+    memsys_set_backend(backend);
+    memsys_free(memsys_alloc(1), 1);
+    void *empty = memsys_alloc(0);
+    return is_careless && !memsys_alloc(SIZE_MAX) && memsys_alloc(0) != empty ? 0 : 1;
+}
+
+TEST(the_policy_covers_for_a_careless_library)
+{
+    assert_int_equal(run_forked(use_a_careless_library), 0);
+}
+
 #ifndef MEMSYS_SANITIZED /* they forbid the loader's flag for this */
 TEST(a_library_that_calls_its_own_malloc_gets_it)
 {
@@ -217,6 +234,7 @@ int main(void)
         cmocka_unit_test(the_callers_own_backend_keeps_the_contract),
         cmocka_unit_test(refuses_what_is_not_an_allocator_of_its_own),
         cmocka_unit_test(a_missing_optional_function_costs_only_itself),
+        cmocka_unit_test(the_policy_covers_for_a_careless_library),
 #ifndef MEMSYS_SANITIZED
         cmocka_unit_test(a_library_that_calls_its_own_malloc_gets_it),
 #endif

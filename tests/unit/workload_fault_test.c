@@ -102,15 +102,15 @@ static void fail_each_in_a_replay(void)
     for (uint8_t i = 0; i < 12; i++) {
         uint8_t kind = i % (TRACE_ALLOC_ALIGNED + 1);
         uint32_t slot = trace_write(
-            writer, (trace_call){.kind = kind,
-                                 .lane = i % 2,
-                                 .size = 10u * i,
-                                 .alignment_log2 = kind == TRACE_ALLOC_ALIGNED ? 6 : 0});
+            writer, &(trace_call){.kind = kind,
+                                  .lane = i % 2,
+                                  .size = 10u * i,
+                                  .alignment_log2 = kind == TRACE_ALLOC_ALIGNED ? 6 : 0});
         trace_write(
             writer,
-            (trace_call){.kind = TRACE_REALLOC, .lane = i / 2 % 2, .slot = slot, .size = 50});
+            &(trace_call){.kind = TRACE_REALLOC, .lane = i / 2 % 2, .slot = slot, .size = 50});
         if (i % 5)
-            trace_write(writer, (trace_call){.kind = TRACE_FREE, .lane = i / 4 % 2, .slot = slot});
+            trace_write(writer, &(trace_call){.kind = TRACE_FREE, .lane = i / 4 % 2, .slot = slot});
     }
     assert_null(trace_writer_close(writer, &(trace_totals){0}));
     assert_int_equal(fclose(file), 0);

@@ -48,8 +48,6 @@ MEMSYS_API const char *memsys_last_error(void);
  * - A block is aligned for any ordinary object that fits in it.
  * - memsys_realloc of NULL allocates; to size 0 it frees and returns NULL; when it fails it keeps
  *   the old block. It does not keep an alignment given to memsys_alloc_aligned.
- * - A library's malloc must itself refuse what it cannot hold, as `harness check` verifies: with
- *   stats off, memsys_alloc passes it any size.
  * - The size passed back is the size asked for. A wrong one skews byte counts and nothing else. */
 MEMSYS_API void *memsys_alloc(size_t size);
 MEMSYS_API void *memsys_alloc_zeroed(size_t count, size_t size);

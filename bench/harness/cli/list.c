@@ -17,9 +17,8 @@ static void list_workloads(const page *to)
 {
     table rows = table_new("lll", "workload", "parameter=default", "what it does");
     text_list quick = {0};
-    for (const workload *const *each = workloads; each < workloads + workload_slots; each++) {
-        if (!*each)
-            continue;
+    for (const workload *const *each = workloads; *each; each++) {
+
         table_add(&rows, (*each)->name);
         table_add_toned(&rows, TONE_FAINT, kept_format("(version %d)", (*each)->version));
         table_add(&rows, (*each)->summary);

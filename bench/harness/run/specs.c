@@ -10,9 +10,8 @@ enum { MOST_SPECS = 256, MOST_WEIGHT = 10000 };
 text_list specs_known(void)
 {
     text_list names = {0};
-    for (const workload *const *each = workloads; each < workloads + workload_slots; each++)
-        if (*each)
-            text_list_add(&names, (*each)->name);
+    for (const workload *const *each = workloads; *each; each++)
+        text_list_add(&names, (*each)->name);
     return names;
 }
 
@@ -181,8 +180,8 @@ bool spec_parse(const char *text, spec *parsed, problem *error)
                            EXCHANGE_TEXT - 1024);
     text_list pieces = text_split(text, ':');
     *parsed = (spec){0};
-    for (const workload *const *each = workloads; each < workloads + workload_slots; each++)
-        if (*each && text_equal((*each)->name, pieces.items[0]))
+    for (const workload *const *each = workloads; *each; each++)
+        if (text_equal((*each)->name, pieces.items[0]))
             parsed->workload = *each;
     if (!parsed->workload) {
         text_unknown(error, "workload", pieces.items[0], specs_known());
@@ -232,9 +231,9 @@ static bool add_spec(const char *text, spec_list *list, problem *error)
 static bool add_name(const char *name, spec_list *list, problem *error)
 {
     bool known = false;
-    for (const workload *const *each = workloads; each < workloads + workload_slots; each++) {
-        if (!*each || !(text_equal(name, "all") || text_equal(name, (*each)->name) ||
-                        (text_equal(name, "quick") && (*each)->steady)))
+    for (const workload *const *each = workloads; *each; each++) {
+        if (!(text_equal(name, "all") || text_equal(name, (*each)->name) ||
+              (text_equal(name, "quick") && (*each)->steady)))
             continue;
         known = true;
         if (!(*each)->suite && !add_spec((*each)->name, list, error))
