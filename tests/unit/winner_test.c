@@ -52,6 +52,16 @@ TEST(a_difference_within_noise_is_a_tie)
     assert_true(text_equal(tie, "a b") || text_equal(tie, "b a"));
 }
 
+TEST(a_winner_is_clear_of_all_and_not_only_of_the_second)
+{
+    row *last = add_cell("system", "direct", 1000);
+    for (row *sample = last; sample > last - ROUNDS; sample--)
+        sample->wall_ns = sample->wall_ns * (sample->round % 2 ? 70 : 150) / 100;
+    add_cell("a", "direct", 900);
+    add_cell("b", "direct", 990);
+    assert_string_equal(leaders(), "a system");
+}
+
 TEST(one_failed_run_rules_an_allocator_out)
 {
     add_cell("system", "direct", 1000);
@@ -69,6 +79,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_fastest_direct_run_wins),
         cmocka_unit_test(a_difference_within_noise_is_a_tie),
+        cmocka_unit_test(a_winner_is_clear_of_all_and_not_only_of_the_second),
         cmocka_unit_test(one_failed_run_rules_an_allocator_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

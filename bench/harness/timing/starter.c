@@ -69,6 +69,10 @@ program_run starter_run(const process_request *program, const char *input, bool 
         give_up("%s", error.text);
     if (run.outcome.ending == PROCESS_EXITED && shared->has_ended)
         read_ending(shared, &run);
+    if (run.outcome.ending == PROCESS_NOT_STARTED &&
+        (run.outcome.code == EAGAIN || run.outcome.code == ENOMEM))
+        give_up("'%s' %s; raise the limits (ulimit -u, -v)", program->arguments.items[0],
+                process_describe(&run.outcome));
     return run;
 }
 

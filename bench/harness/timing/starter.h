@@ -12,7 +12,8 @@ typedef struct program_run {
     int64_t peak_rss_bytes;  /* of its largest process; 0 if it did not end by itself */
 } program_run;
 
-/* `input` is the file for standard input, or NULL for none. Gives up if hyperfine fails. */
+/* `input` is the file for standard input, or NULL for none. Gives up if hyperfine fails, or
+ * if there is no room for another process. */
 program_run starter_run(const process_request *program, const char *input, bool timed);
 
 #endif

@@ -14,22 +14,23 @@ winner winner_choose(const cell_group *group)
     const cell *reference = cells_find(group, "system", "direct");
     if (!reference || !contends(reference))
         return result;
-    row_list rows = {0};
-    for (const cell *each = group->cells; each < group->cells + group->count; each++) {
+    const cell *end = group->cells + group->count;
+    const cell *fastest = reference;
+    result.speed = figures_time_ratio(reference, reference);
+    for (const cell *each = group->cells; each < end; each++) {
         if (!contends(each))
             continue;
         result.contenders++;
-        for (size_t i = 0; i < each->count; i++)
-            KEPT_APPEND(rows.items, rows.count, *each->rows[i]);
+        estimate speed = figures_time_ratio(reference, each);
+        if (speed.centre > result.speed.centre) {
+            fastest = each;
+            result.speed = speed;
+        }
     }
-    cell_set cells = cells_group(rows);
-    ranking order = ranking_make(&cells, NULL);
-    for (size_t i = 0; i < order.count; i++)
-        if (order.allocators[i].by[RANK_BY_SPEED].place == 1)
-            text_list_add(&result.leaders, order.allocators[i].label);
-    if (order.count)
-        result.speed = order.allocators->by[RANK_BY_SPEED].ratio;
-    else
-        text_list_add(&result.leaders, reference->first->allocator);
+    /* Being clear of the runner-up is not enough: a slower one may have a wider interval. */
+    text_list_add(&result.leaders, fastest->first->allocator);
+    for (const cell *each = group->cells; each < end; each++)
+        if (each != fastest && contends(each) && !(figures_time_ratio(each, fastest).low > 1))
+            text_list_add(&result.leaders, each->first->allocator);
     return result;
 }

@@ -2,11 +2,12 @@
 #ifndef HARNESS_WINNER_H
 #define HARNESS_WINNER_H
 
-#include "analysis/ranking.h"
+#include "analysis/figures.h"
+#include "support/text.h"
 
 typedef struct winner {
-    /* Those in first place, fastest first: one for a winner, more for a tie, and none if the
-     * program failed on the reference. An allocator that failed in any round cannot lead. */
+    /* The fastest, and then all that it is not clearly faster than; none if the program failed on
+     * the reference. An allocator that failed in any round is left out. */
     text_list leaders;
     estimate speed; /* of the first, over the reference */
     size_t contenders;
