@@ -17,7 +17,7 @@ def serve():
 
 server = threading.Thread(target=serve)
 server.start()
-for number in range(1200):
+for number in range(850):
     lines = ",".join(
         f'{{"item": "item {number * line % 499}", "cents": {number * 37 + line}}}'
         for line in range(1 + number * 7 % 12)

@@ -7,7 +7,7 @@ sub draw { $state = ($state * 1103515245 + 12345) % 2147483648; return ($state >
 
 my @words = map { join '', map { chr(97 + draw(26)) } 0 .. 2 + draw(9) } 1 .. 5000;
 my (%index, @recent);
-for my $number (1 .. 600) {
+for my $number (1 .. 420) {
     my $text = '';
     $text .= $words[draw(1 + draw(5000))] . ' ' for 0 .. 10 + draw(100);
     my %counts;
