@@ -5,14 +5,14 @@
 
 #include <math.h>
 
-static void require_in_range(const option *row, const void *field)
+static void require_in_range(const option *entry, const void *field)
 {
-    if (row->type < OPTION_COUNT)
+    if (entry->type < OPTION_COUNT)
         return;
-    bool is_real = row->type == OPTION_REAL || row->type == OPTION_PERCENT;
+    bool is_real = entry->type == OPTION_REAL || entry->type == OPTION_PERCENT;
     double value = is_real ? *(const double *)field : (double)*(const int64_t *)field;
-    bool absent = !row->initial && (is_real ? isnan(value) : value == 0);
-    REQUIRE(absent || (value >= row->lowest && value <= row->highest));
+    bool absent = !entry->initial && (is_real ? isnan(value) : value == 0);
+    REQUIRE(absent || (value >= entry->lowest && value <= entry->highest));
 }
 
 /* A worker gets its workload as text, and must run what the rows say. */
@@ -53,8 +53,8 @@ static bool parse(const command *which, text_list words, problem *error)
         return false;
     if (wants_help)
         return true;
-    for (const option *row = which->options; row && row->name; row++)
-        require_in_range(row, settings + row->offset);
+    for (const option *entry = which->options; entry && entry->name; entry++)
+        require_in_range(entry, settings + entry->offset);
     return which->options != run_options || parse_run((const void *)settings, error);
 }
 
