@@ -167,6 +167,23 @@ TEST(the_ranking_is_a_geometric_mean_with_ties)
     }
 }
 
+TEST(a_leader_must_be_clear_of_a_noisy_allocator_below_the_next)
+{
+    row_list rows = {0};
+    add_rounds(&rows, "one", "fast", 7.6e6, 0.001, 10);
+    add_rounds(&rows, "one", "system", 8e6, 0.001, 10);
+    for (size_t i = 0; i < 10; i++) {
+        row sample = rows.items[i];
+        sample.allocator = "wild";
+        sample.wall_ns = i % 2 ? 17000000 : 4000000;
+        KEPT_APPEND(rows.items, rows.count, sample);
+    }
+    cell_set cells = cells_group(rows);
+    ranking order = ranking_make(&cells, NULL);
+    assert_string_equal(order.allocators[2].label, "wild");
+    assert_true(order.allocators[0].by[RANK_BY_SPEED].tied);
+}
+
 TEST(rows_carry_their_warnings)
 {
     row_list rows = {0};
@@ -192,6 +209,7 @@ int main(void)
         cmocka_unit_test(default_threads_are_powers_of_two_and_the_cpus),
         cmocka_unit_test(available_memory_heeds_cgroups_of_both_versions),
         cmocka_unit_test(the_ranking_is_a_geometric_mean_with_ties),
+        cmocka_unit_test(a_leader_must_be_clear_of_a_noisy_allocator_below_the_next),
         cmocka_unit_test(rows_carry_their_warnings),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

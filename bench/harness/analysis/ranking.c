@@ -64,7 +64,17 @@ static void sort_by_merit(const contest *field, const double *ratios, size_t *or
     }
 }
 
-/* Each is compared with the first of the tie above it, so a chain of near misses is no tie. */
+static bool clear_of_all(const contest *field, const char *label, const size_t *others,
+                         size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!clearly_better(field->measure,
+                            overall_ratio(field, label, field->labels.items[others[i]])))
+            return false;
+    return true;
+}
+
+/* A new place starts where the first of the place above is clear of all that follow. */
 static void assign_places(const contest *field, ranked_allocator *allocators)
 {
     double ratios[MOST_RANKED] = {0};
@@ -77,8 +87,7 @@ static void assign_places(const contest *field, ranked_allocator *allocators)
     for (size_t i = 0, leader = 0; i < field->labels.count; i++) {
         ranked_allocator *first = &allocators[order[leader]];
         ranked_allocator *next = &allocators[order[i]];
-        if (i > 0 &&
-            clearly_better(field->measure, overall_ratio(field, first->label, next->label)))
+        if (i > 0 && clear_of_all(field, first->label, order + i, field->labels.count - i))
             leader = i;
         else if (i > 0)
             first->by[field->measure].tied = next->by[field->measure].tied = true;
