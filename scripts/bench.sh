@@ -21,6 +21,7 @@ join_parts() {
 }
 
 # What an interrupted or failed bench measured is kept, and never in place of a whole one.
+# shellcheck disable=SC2317 # the trap calls it
 wind_up() {
     if compgen -G "$parts/part*.csv" >/dev/null; then
         join_parts "$results/latest.csv.partial"

@@ -13,10 +13,10 @@ total() {
 
 of_all_pairs() {
     local short long
-    short=$(total "$1" "$2" "$pairs") && long=$(total "$1" "$2" $((2 * pairs))) || {
+    if ! short=$(total "$1" "$2" "$pairs") || ! long=$(total "$1" "$2" $((2 * pairs))); then
         echo "count-instructions: mode $2 did not run; is valgrind installed?" >&2
         exit 2
-    }
+    fi
     echo $((long - short))
 }
 

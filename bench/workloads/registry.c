@@ -1,11 +1,23 @@
 #include "workloads/workload.h"
 
-#define WORKLOADS(X)                                                                               \
-    X(churn)                                                                                       \
-    X(batch)                                                                                       \
-    X(handoff)                                                                                     \
-    X(server) X(mixed) X(false_sharing) X(thread_churn) X(large) X(grow) X(aligned) X(fragment)    \
-        X(tree) X(refcount) X(request) X(replay)
+// clang-format off
+#define WORKLOADS(X) \
+    X(churn) \
+    X(batch) \
+    X(handoff) \
+    X(server) \
+    X(mixed) \
+    X(false_sharing) \
+    X(thread_churn) \
+    X(large) \
+    X(grow) \
+    X(aligned) \
+    X(fragment) \
+    X(tree) \
+    X(refcount) \
+    X(request) \
+    X(replay)
+// clang-format on
 
 #define X(name) extern const workload name##_workload;
 WORKLOADS(X)

@@ -97,10 +97,10 @@ statuses() {
 
 # Starts a run, and waits for the worker that hangs. With this seed, the reference goes first.
 start_and_hang() {
-    "$HARNESS" --allocator=mimalloc --mode=off --workload=churn --threads=1 --scale=0.01 --inject=hang --seed=1 --csv=r.csv "$@" 2>errors 3>&- &
-    harness=$!
+    "$HARNESS" --allocator=mimalloc --mode=off --workload=churn --threads=1 --scale=0.01 --inject=hang --seed=1 --csv=r.csv 2>errors 3>&- &
+    parent=$!
     for _ in $(seq 300); do
-        worker=$(pgrep -P "$harness") && sleep 0.5 && [ "$(pgrep -P "$harness")" = "$worker" ] && return
+        worker=$(pgrep -P "$parent") && sleep 0.5 && [ "$(pgrep -P "$parent")" = "$worker" ] && return
         sleep 0.05
     done
     return 1
@@ -109,8 +109,8 @@ start_and_hang() {
 @test "Ctrl-C leaves no worker, keeps the finished samples, and spares an earlier file" {
     echo earlier >r.csv
     start_and_hang
-    kill -INT "$harness"
-    wait "$harness" || status=$?
+    kill -INT "$parent"
+    wait "$parent" || status=$?
     equal "$status" 130
     run ! kill -0 "$worker"
     equal "$(cat r.csv)" earlier
@@ -120,7 +120,7 @@ start_and_hang() {
 
 @test "a killed harness takes its worker along" {
     start_and_hang
-    kill -KILL "$harness"
+    kill -KILL "$parent"
     for _ in $(seq 100); do
         [[ $(ps -o stat= -p "$worker") == [RS]* ]] || return 0
         sleep 0.05

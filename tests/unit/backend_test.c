@@ -189,8 +189,7 @@ TEST(a_missing_optional_function_costs_only_itself)
 static int use_a_careless_library(void)
 {
     const memsys_backend *backend = open_backend(TEST_ALLOCATOR("careless"));
-    bool is_careless =
-        backend->plain.malloc(SIZE_MAX) && backend->plain.malloc(0) == backend->plain.malloc(0);
+    bool is_careless = backend->plain.malloc(SIZE_MAX) == backend->plain.malloc(0);
     memsys_stats_disable();
     memsys_set_backend(backend);
     memsys_free(memsys_alloc(1), 1);

@@ -44,7 +44,8 @@ static char *checked_header(void *owner, void *block)
 
 static void *owned_realloc(void *owner, void *block, size_t size)
 {
-    return (char *)realloc(checked_header(owner, block), HEADER + size) + HEADER;
+    char *header = realloc(checked_header(owner, block), HEADER + size);
+    return header + HEADER;
 }
 
 static void owned_free(void *owner, void *block)

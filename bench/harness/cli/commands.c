@@ -2,10 +2,25 @@
 
 #include <stdlib.h>
 
-#define COMMANDS(X)                                                                                \
-    X(run)                                                                                         \
-    X(list) X(compare) X(report) X(check) X(stress) X(soak) X(exec) X(time) X(manual)              \
-        X(completion) X(worker) X(check_worker) X(stress_worker) X(soak_worker) X(time_worker)
+// clang-format off
+#define COMMANDS(X) \
+    X(run) \
+    X(list) \
+    X(compare) \
+    X(report) \
+    X(check) \
+    X(stress) \
+    X(soak) \
+    X(exec) \
+    X(time) \
+    X(manual) \
+    X(completion) \
+    X(worker) \
+    X(check_worker) \
+    X(stress_worker) \
+    X(soak_worker) \
+    X(time_worker)
+// clang-format on
 
 #define X(name) extern const command name##_command __attribute__((weak));
 COMMANDS(X)

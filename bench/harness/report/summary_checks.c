@@ -53,7 +53,7 @@ static const char *with_line_breaks(const char *stacks)
     char *end = text;
     for (const char *at = stacks; *at; end++) {
         const char *next_line = text_after(at, ROW_LINE_BREAK);
-        *end = next_line ? (char)'\n' : *at;
+        *end = (char)(next_line ? '\n' : *at);
         at = next_line ? next_line : at + 1;
     }
     *end = '\0';

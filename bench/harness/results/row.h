@@ -13,36 +13,80 @@
 /* Between the lines of `stacks`, so that a row stays one line of its file. */
 #define ROW_LINE_BREAK "\\n"
 
-#define ROW_COLUMNS(X)                                                                             \
-    X(INTEGER, format)                                                                             \
-    X(TEXT, run_id)                                                                                \
-    X(TEXT, workload)                                                                              \
-    X(TEXT, params)                                                                                \
-    X(TEXT, allocator)                                                                             \
-    X(TEXT, allocator_version) X(TEXT, mode) X(INTEGER, threads) X(INTEGER, round) X(TEXT, status) \
-        X(INTEGER, ops) X(INTEGER, wall_ns) X(INTEGER, cpu_ns) X(INTEGER, peak_rss_bytes)          \
-            X(INTEGER, live_blocks) X(INTEGER, allocs) X(INTEGER, frees)                           \
-                X(INTEGER, bytes_allocated)                                                        \
-                    X(TEXT, swap_guard) /* The rest of what makes a cell, and what repeats it. */  \
-        X(REAL, scale) X(TEXT, timer) X(TEXT, pass) X(INTEGER, verify) X(INTEGER, seed)            \
-            X(INTEGER, workload_version) /* Counters. `sizes` is LIMIT=COUNT words, and `tags`     \
-                                            NAME=ALLOCS/BYTES words. */                            \
-        X(INTEGER, reallocs) X(INTEGER, failed) X(INTEGER, bytes_freed)                            \
-            X(INTEGER, counted_peak_bytes) X(TEXT, sizes)                                          \
-                X(TEXT, tags) /* Memory. `timeline` is MICROSECONDS/RSS_BYTES/LIVE_BYTES words. */ \
-        X(INTEGER, peak_live_bytes) X(REAL, rss_per_live) X(INTEGER, idle_rss_bytes)               \
-            X(INTEGER, freed_rss_bytes) X(INTEGER, released_rss_bytes) X(INTEGER, minor_faults)    \
-                X(INTEGER, major_faults) X(INTEGER, user_ns) X(INTEGER, system_ns)                 \
-                    X(INTEGER, shared_lines) X(TEXT, timeline) /* The latency pass. */             \
-        X(INTEGER, alloc_p50_ns) X(INTEGER, alloc_p99_ns) X(INTEGER, alloc_p999_ns)                \
-            X(INTEGER, alloc_max_ns) X(INTEGER, free_p50_ns) X(INTEGER, free_p99_ns)               \
-                X(INTEGER, free_p999_ns) X(INTEGER, free_max_ns)                                   \
-                    X(INTEGER, clock_ns) /* How far to trust the sample. */                        \
-        X(INTEGER, retakes) X(INTEGER, lost_cpu_ns) X(TEXT, warnings) X(TEXT, detail)              \
-            X(TEXT, inject) X(TEXT, stacks) /* Where it was taken. The last column is never empty, \
-                               so a file that was cut short shows. */                              \
-        X(TEXT, allocator_name) X(TEXT, allocator_file) X(TEXT, allocator_env) X(TEXT, cpu_model)  \
-            X(INTEGER, cpu_count) X(TEXT, kernel) X(TEXT, compiler) X(TEXT, tool_version)
+// clang-format off
+#define ROW_COLUMNS(X) \
+    X(INTEGER, format) \
+    X(TEXT, run_id) \
+    X(TEXT, workload) \
+    X(TEXT, params) \
+    X(TEXT, allocator) \
+    X(TEXT, allocator_version) \
+    X(TEXT, mode) \
+    X(INTEGER, threads) \
+    X(INTEGER, round) \
+    X(TEXT, status) \
+    X(INTEGER, ops) \
+    X(INTEGER, wall_ns) \
+    X(INTEGER, cpu_ns) \
+    X(INTEGER, peak_rss_bytes) \
+    X(INTEGER, live_blocks) \
+    X(INTEGER, allocs) \
+    X(INTEGER, frees) \
+    X(INTEGER, bytes_allocated) \
+    X(TEXT, swap_guard) \
+    /* The rest of what makes a cell, and what repeats it. */ \
+    X(REAL, scale) \
+    X(TEXT, timer) \
+    X(TEXT, pass) \
+    X(INTEGER, verify) \
+    X(INTEGER, seed) \
+    X(INTEGER, workload_version) \
+    /* Counters. `sizes` is LIMIT=COUNT words, and `tags` NAME=ALLOCS/BYTES words. */ \
+    X(INTEGER, reallocs) \
+    X(INTEGER, failed) \
+    X(INTEGER, bytes_freed) \
+    X(INTEGER, counted_peak_bytes) \
+    X(TEXT, sizes) \
+    X(TEXT, tags) \
+    /* Memory. `timeline` is MICROSECONDS/RSS_BYTES/LIVE_BYTES words. */ \
+    X(INTEGER, peak_live_bytes) \
+    X(REAL, rss_per_live) \
+    X(INTEGER, idle_rss_bytes) \
+    X(INTEGER, freed_rss_bytes) \
+    X(INTEGER, released_rss_bytes) \
+    X(INTEGER, minor_faults) \
+    X(INTEGER, major_faults) \
+    X(INTEGER, user_ns) \
+    X(INTEGER, system_ns) \
+    X(INTEGER, shared_lines) \
+    X(TEXT, timeline) \
+    /* The latency pass. */ \
+    X(INTEGER, alloc_p50_ns) \
+    X(INTEGER, alloc_p99_ns) \
+    X(INTEGER, alloc_p999_ns) \
+    X(INTEGER, alloc_max_ns) \
+    X(INTEGER, free_p50_ns) \
+    X(INTEGER, free_p99_ns) \
+    X(INTEGER, free_p999_ns) \
+    X(INTEGER, free_max_ns) \
+    X(INTEGER, clock_ns) \
+    /* How far to trust the sample. */ \
+    X(INTEGER, retakes) \
+    X(INTEGER, lost_cpu_ns) \
+    X(TEXT, warnings) \
+    X(TEXT, detail) \
+    X(TEXT, inject) \
+    X(TEXT, stacks) \
+    /* Where it was taken. The last column is never empty, so a file that was cut short shows. */ \
+    X(TEXT, allocator_name) \
+    X(TEXT, allocator_file) \
+    X(TEXT, allocator_env) \
+    X(TEXT, cpu_model) \
+    X(INTEGER, cpu_count) \
+    X(TEXT, kernel) \
+    X(TEXT, compiler) \
+    X(TEXT, tool_version)
+// clang-format on
 
 typedef int64_t row_INTEGER;
 typedef double row_REAL;

@@ -200,7 +200,7 @@ bool allocators_probe(allocator *which, bool *absent, problem *error)
 
 allocator_list allocators_choose(text_list asked, text_list tuning)
 {
-    allocator_list all;
+    allocator_list all = {0};
     allocator_list found = {0};
     problem error;
     if (!allocators_parse(asked, tuning, &all, &error))
@@ -221,5 +221,11 @@ allocator_list allocators_choose(text_list asked, text_list tuning)
 
 allocator allocators_reference(void)
 {
-    return allocators_choose(text_split("system", ','), (text_list){0}).items[0];
+    allocator reference = {.label = "system", .source = "system"};
+    bool absent;
+    problem error;
+    build_environment(&reference);
+    if (!allocators_probe(&reference, &absent, &error))
+        give_up("%s", error.text);
+    return reference;
 }

@@ -4,6 +4,7 @@
 #include "run/launch.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -112,7 +113,7 @@ static void record_memory(const sample_order *order, const sample_reply *reply, 
                                   : order->peak_live_bytes;
     if (result->peak_live_bytes > 0 && result->peak_rss_bytes != NOT_MEASURED)
         result->rss_per_live =
-            (double)(result->peak_rss_bytes * 1000 / result->peak_live_bytes) / 1000;
+            round(1000 * (double)result->peak_rss_bytes / (double)result->peak_live_bytes) / 1000;
 
     text_list points = {0};
     for (const timeline_point *point = reply->timeline.points;

@@ -216,7 +216,7 @@ const char *spec_text(const spec *parsed)
 
 static bool add_spec(const char *text, spec_list *list, problem *error)
 {
-    spec parsed;
+    spec parsed = {0};
     if (!spec_parse(text, &parsed, error))
         return false;
     for (size_t i = 0; i < list->count; i++)

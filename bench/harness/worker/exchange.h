@@ -7,12 +7,16 @@
 #include <limits.h>
 
 /* name, access, whether stats are on. The order is that of the reports. */
-#define MODES(X)                                                                                   \
-    X(direct, ACCESS_DIRECT, false)                                                                \
-    X(off, ACCESS_MEMSYS, false)                                                                   \
-    X(on, ACCESS_MEMSYS, true)                                                                     \
-    X(atomic, ACCESS_ATOMIC, false) X(profile, ACCESS_MEMSYS, true) X(track, ACCESS_MEMSYS, true)  \
-        X(debug, ACCESS_MEMSYS, true)
+// clang-format off
+#define MODES(X) \
+    X(direct, ACCESS_DIRECT, false) \
+    X(off, ACCESS_MEMSYS, false) \
+    X(on, ACCESS_MEMSYS, true) \
+    X(atomic, ACCESS_ATOMIC, false) \
+    X(profile, ACCESS_MEMSYS, true) \
+    X(track, ACCESS_MEMSYS, true) \
+    X(debug, ACCESS_MEMSYS, true)
+// clang-format on
 
 typedef enum sample_mode {
 #define X(name, access, stats) MODE_##name,
