@@ -23,8 +23,11 @@ static const char *describe_findings(const cell *samples)
                                           first->live_blocks == 1 ? "" : "s"));
     if (text_equal(first->swap_guard, "broken"))
         text_list_add(&parts, "swap guard broken");
+    /* A leak's detail only repeats its live blocks. */
+    const char *detail =
+        text_equal(first->status, "leak") && first->live_blocks > 0 ? "" : first->detail;
     return kept_format("%s in %zu of %zu samples%s%.300s", text_join(parts, ", "), count,
-                       samples->count, *first->detail ? ": " : "", first->detail);
+                       samples->count, *detail ? ": " : "", detail);
 }
 
 /* What BASE looked for in its sound samples, NEW must have looked for too. */
