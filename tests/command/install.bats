@@ -92,3 +92,12 @@ arrays dropped: 10'
     PKG_CONFIG_PATH=$PWD/bare/lib/pkgconfig build_example runtime cc
     equal "$(MEMSYS_STATS=1 ./runtime)" $'arrays live: 1\narrays dropped: 10'
 }
+
+@test "the man page and the completion are installed, unless no harness can write them" {
+    contains "$(head -1 "$INSTALLED/share/man/man1/memsys-harness.1")" ".TH MEMSYS"
+    bash -c 'source "$1"; complete -p memsys-harness' bash \
+        "$INSTALLED/share/bash-completion/completions/memsys-harness"
+    project_make install PREFIX="$PWD/bare" MANUAL_FROM=
+    [ -x bare/bin/memsys-harness ]
+    [ ! -e bare/share/man ]
+}
