@@ -13,7 +13,8 @@
 #define SCENARIOS(X)                                                                               \
     X(nothing)                                                                                     \
     X(family)                                                                                      \
-    X(conventions) X(libc) X(leak) X(peak) X(threads) X(busy_at_exit) X(plugin) X(loop) X(whose) X(foreign)
+    X(conventions)                                                                                 \
+    X(libc) X(leak) X(peak) X(threads) X(busy_at_exit) X(plugin) X(loop) X(whose) X(foreign)
 
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc, clang-analyzer-optin.portability.UnixAPI) */
 

@@ -20,8 +20,8 @@ EXPORTED void free(void *block)
 
 int main(void)
 {
-    char *text = strdup("ran");
+    static char *volatile text;
+    text = strdup("ran");
     puts(text);
-    free(text);
     return 0;
 }
