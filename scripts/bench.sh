@@ -45,7 +45,7 @@ if [ "$2" = bench-quick ]; then
     measure 'the quick suite' "--workload=${WORKLOADS:-quick}" "--rounds=${ROUNDS:-40}" \
         "--scale=${SCALE:-0.25}"
 else
-    common+=("--rounds=${ROUNDS:-15}")
+    common+=("--rounds=${ROUNDS:-10}")
     churn=$(tr , '\n' <<<"$workloads" | sed -E 's/^(all|quick)$/churn/' | grep -E '^churn(:|$)' |
         paste -sd, || true)
     if tr , '\n' <<<"$workloads" | grep -qvE '^churn(:|$)'; then

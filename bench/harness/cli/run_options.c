@@ -27,7 +27,7 @@ const option run_options[] = {
      .help = "Run with stats off and on; show the counters and their cost"},
     {"mode", "LIST", OPTION_LIST, FIELD(modes),
      "direct, off, on, atomic, profile, track or debug (default off)", .suggest = known_modes},
-    {"rounds", "N", OPTION_COUNT, FIELD(rounds), "Samples of each cell", "15", .lowest = 1,
+    {"rounds", "N", OPTION_COUNT, FIELD(rounds), "Samples of each cell", "10", .lowest = 1,
      .highest = 10000},
     {"scale", "X", OPTION_REAL, FIELD(scale), "Multiplies the timed work of a sample", "1",
      .lowest = 0.0001, .highest = 100000},
