@@ -19,7 +19,7 @@ void *memsys_lane_alloc_slowly(size_t size, memsys_lane *lane)
     return block;
 }
 
-void memsys_lane_free_slowly(void *block, size_t size, memsys_lane *lane)
+void memsys_lane_free_slowly(void *block, memsys_lane *lane, size_t size)
 {
     (void)lane;
     memsys_path_free(block, (memsys_request){.size = size, .counted_inline = true});
@@ -69,7 +69,7 @@ static __attribute__((cold, noinline)) void free_over_budget(void *block)
     MEMSYS_LOAD(memsys_entry.free)(block);
 }
 
-static __attribute__((aligned(32))) void count_free(void *block, size_t size, memsys_lane *lane)
+static __attribute__((aligned(32))) void count_free(void *block, memsys_lane *lane, size_t size)
 {
     if (MEMSYS_UNLIKELY(memsys_spend(&lane->free_budget, size)))
         free_over_budget(block);

@@ -39,7 +39,7 @@ extern "C" {
  */
 struct memsys_lane;
 typedef void *memsys_lane_alloc(size_t size, struct memsys_lane *lane);
-typedef void memsys_lane_free(void *block, size_t size, struct memsys_lane *lane);
+typedef void memsys_lane_free(void *block, struct memsys_lane *lane, size_t size);
 
 typedef struct memsys_lane {
     memsys_lane_alloc *alloc;
@@ -75,7 +75,18 @@ MEMSYS_ALWAYS_INLINE void memsys_count(uint64_t *counter)
 {
     __asm__ volatile("incq %0" : "+m"(*counter) : : "cc", "memory");
 }
+
+/* The call before it is ordering enough, and without a barrier the next call reuses the lane. */
+MEMSYS_ALWAYS_INLINE void memsys_count_after_call(uint64_t *counter)
+{
+    __asm__ volatile("incq %0" : "+m"(*counter) : : "cc");
+}
+
+/* Has the lane loaded straight into the register that passes it on. */
+#define MEMSYS_AS_SECOND_ARGUMENT(value) __asm__("" : "+S"(value))
 #else
+#define memsys_count_after_call memsys_count
+#define MEMSYS_AS_SECOND_ARGUMENT(value) (void)(value)
 #define MEMSYS_LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 
 MEMSYS_ALWAYS_INLINE void memsys_count(uint64_t *counter)
@@ -88,6 +99,7 @@ MEMSYS_ALWAYS_INLINE void memsys_count(uint64_t *counter)
 MEMSYS_ALWAYS_INLINE void *memsys_inline_alloc(size_t size)
 {
     memsys_lane *lane = memsys_own_lane;
+    MEMSYS_AS_SECOND_ARGUMENT(lane);
     memsys_count(&lane->taken);
     void *block = MEMSYS_LOAD(lane->alloc)(size, lane);
     return MEMSYS_LIKELY(block) ? block : memsys_alloc_failed(size);
@@ -99,8 +111,9 @@ MEMSYS_ALWAYS_INLINE void memsys_inline_free(void *block, size_t size)
     if (MEMSYS_UNLIKELY(!block))
         return;
     memsys_lane *lane = memsys_own_lane;
-    MEMSYS_LOAD(lane->free)(block, size, lane);
-    memsys_count(&memsys_own_lane->inline_frees);
+    MEMSYS_AS_SECOND_ARGUMENT(lane);
+    MEMSYS_LOAD(lane->free)(block, lane, size);
+    memsys_count_after_call(&memsys_own_lane->inline_frees);
 }
 
 #ifdef __cplusplus
