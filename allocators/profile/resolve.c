@@ -71,7 +71,8 @@ static void resolve_stack(resolver *state, memsys_stack *stack)
 
 memsys_status memsys_snapshot_resolve(memsys_profile *profile)
 {
-    if (profile->is_resolved || profile->stacks.count == 0)
+    /* Reading libc's debug information alone takes longer than many programs run. */
+    if (profile->is_resolved || profile->records.count == 0)
         return MEMSYS_OK;
     resolver state = {.profile = profile};
     memsys_symbols_open(&state.symbols, profile);
