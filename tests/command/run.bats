@@ -145,3 +145,13 @@ system|system|"
     run -0 env NO_COLOR=1 TERM=xterm script -qec "$command" /dev/null
     lacks "$output" $'\033[1m'
 }
+
+@test "allocators are ranked in one mode, which is named unless it is off" {
+    brief_churn --allocator=system,jemalloc --mode=direct,atomic >out
+    equal "$(sed -n '/^Ranking/,$p' out | grep -oE '^(system|jemalloc)[^ ]*' | sort | xargs)" "jemalloc/direct system"
+    contains "$(sed -n '/^Ranking/,$p' out | grep '^system')" 1.00x
+    brief_churn --allocator=mimalloc --mode=debug >out
+    contains "$(sed -n '/^Memory/,/^$/p' out)" mimalloc/debug
+    contains "$(sed -n '/^Ranking/,$p' out)" mimalloc/debug
+    contains "$("$HARNESS" report r.csv --svg=-)" mimalloc/debug
+}

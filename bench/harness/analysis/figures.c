@@ -4,11 +4,6 @@
 
 #include <math.h>
 
-bool figures_is_timing(const cell_group *group)
-{
-    return !*group->first->pass || text_equal(group->first->pass, "throughput");
-}
-
 double figures_median(const cell *samples, size_t field)
 {
     series values = cells_values(samples, field);
@@ -33,19 +28,38 @@ double figures_ns_per_op(const cell *samples)
     return busy_threads(samples) * 1e9 / figures_ops_per_second(samples);
 }
 
+/* The reference comes with every run, so it does not show that `direct` was asked for. */
+static bool others_ran_direct(const cell_group *group)
+{
+    for (const cell *each = group->cells; each < group->cells + group->count; each++)
+        if (text_equal(each->first->mode, "direct") && !row_is_reference(each->first))
+            return true;
+    return false;
+}
+
 const cell *figures_main_cell(const cell_group *group, const char *allocator)
 {
-    const cell *chosen =
-        row_is_program(group->first) ? cells_find(group, allocator, "direct") : NULL;
-    if (chosen)
-        return chosen; /* as it would be deployed */
-    for (const cell *each = group->cells; each < group->cells + group->count; each++) {
-        /* The reference comes with every run, so it stands for `system` only where it is alone. */
-        if (text_equal(each->first->allocator, allocator) &&
-            (!chosen || text_equal(each->first->mode, "off") || row_is_reference(chosen->first)))
-            chosen = each;
-    }
-    return chosen;
+    const cell *direct = cells_find(group, allocator, "direct");
+    const cell *off = cells_find(group, allocator, "off");
+    if (direct && row_is_program(group->first))
+        return direct; /* as it would be deployed */
+    if (off)
+        return off;
+    if (direct && (!row_is_reference(direct->first) || others_ran_direct(group)))
+        return direct;
+    for (const cell *each = group->cells; each < group->cells + group->count; each++)
+        if (each != direct && text_equal(each->first->allocator, allocator))
+            return each;
+    return direct;
+}
+
+const char *figures_main_name(const cell *samples)
+{
+    const row *first = samples->first;
+    return text_equal(first->mode, "off") || row_is_reference(first) ||
+                   (row_is_program(first) && text_equal(first->mode, "direct"))
+               ? first->allocator
+               : kept_format("%s/%s", first->allocator, first->mode);
 }
 
 const cell *figures_baseline(const cell_group *group, const cell *samples, const char *against)

@@ -5,15 +5,17 @@
 #include "analysis/cells.h"
 #include "analysis/statistics.h"
 
-bool figures_is_timing(const cell_group *group);
 /* The median of an INTEGER column, or NaN. */
 double figures_median(const cell *samples, size_t field);
 double figures_ops_per_second(const cell *samples);
 /* One thread's time for one operation. */
 double figures_ns_per_op(const cell *samples);
 
-/* The cell that stands for an allocator in a group: `off` if it was run, else its first mode. */
+/* The cell that stands for an allocator in a group: `off` if it was run, else its first mode. It is
+ * the same mode for all allocators of one run. */
 const cell *figures_main_cell(const cell_group *group, const char *allocator);
+/* Such a cell's label, with its mode unless that is the usual one. */
+const char *figures_main_name(const cell *samples);
 /* What a cell is compared with: the reference, or the allocator `against` in the same mode. */
 const cell *figures_baseline(const cell_group *group, const cell *samples, const char *against);
 /* The time of `samples` over that of `other`, which may be NULL. Swap them for a speed. */

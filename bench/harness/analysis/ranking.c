@@ -137,7 +137,7 @@ static void find_clear_ends(const contest *field, ranked_allocator *allocators, 
 /* Whole-process times are a cross-check, and count only where there are no others. */
 static bool is_candidate(const cell_group *group, bool internal_only)
 {
-    return figures_is_timing(group) &&
+    return cells_is_timing(group) &&
            !(internal_only && text_equal(group->first->timer, "hyperfine"));
 }
 
@@ -183,8 +183,11 @@ ranking ranking_make(const cell_set *cells, const char *against)
     result.groups = field.count;
     result.count = field.labels.count;
     result.allocators = kept_alloc(result.count, sizeof *result.allocators);
-    for (size_t i = 0; i < result.count; i++)
-        result.allocators[i].label = field.labels.items[i];
+    for (size_t i = 0; i < result.count; i++) {
+        const char *label = field.labels.items[i];
+        result.allocators[i].label = label;
+        result.allocators[i].name = figures_main_name(figures_main_cell(field.groups[0], label));
+    }
     for (; field.measure < RANK_MEASURES; field.measure++) {
         assign_places(&field, result.allocators);
         find_clear_ends(&field, result.allocators, true);

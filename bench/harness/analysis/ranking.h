@@ -21,6 +21,7 @@ typedef struct standing {
 
 typedef struct ranked_allocator {
     const char *label;
+    const char *name; /* to show: the label, with the mode if that is not the usual one */
     standing by[RANK_MEASURES];
 } ranked_allocator;
 

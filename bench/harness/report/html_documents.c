@@ -108,7 +108,7 @@ static void write_winner(FILE *stream, const ranking *ranks, ranking_measure by,
     for (size_t i = 0; ranks->count > 1 && i < ranks->count; i++) {
         const standing *own = &ranks->allocators[i].by[by];
         if (own->place == 1 && isfinite(own->ratio.centre)) {
-            text_list_add(&winners, ranks->allocators[i].label);
+            text_list_add(&winners, ranks->allocators[i].name);
             ratio = own->ratio.centre;
         }
     }

@@ -53,7 +53,7 @@ void summary_stats_cost(const page *to, const cell_set *cells)
     size_t count = 0;
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
         for (const cell *on = group->cells;
-             figures_is_timing(group) && on < group->cells + group->count; on++) {
+             cells_is_timing(group) && on < group->cells + group->count; on++) {
             const cell *off = text_equal(on->first->mode, "on")
                                   ? cells_find(group, on->first->allocator, "off")
                                   : NULL;
@@ -96,7 +96,7 @@ static bool compares_modes(const cell_group *group)
     for (const cell *each = group->cells; each < group->cells + group->count; each++)
         if (!row_is_reference(each->first) && !text_equal(each->first->mode, "off") &&
             !text_equal(each->first->mode, "on"))
-            return figures_is_timing(group);
+            return cells_is_timing(group);
     return false;
 }
 

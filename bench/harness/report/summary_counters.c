@@ -95,7 +95,7 @@ void summary_counters(const page *to, const cell_set *cells)
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
         const row *shown = NULL;
         for (const cell *each = group->cells;
-             figures_is_timing(group) && each < group->cells + group->count; each++) {
+             cells_is_timing(group) && each < group->cells + group->count; each++) {
             const row *sample = first_counted(each);
             if (!sample || (shown && same_counts(sample, shown)))
                 continue;

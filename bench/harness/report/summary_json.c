@@ -55,7 +55,7 @@ json_t *summary_to_json(const cell_set *cells, const char *against)
 {
     json_t *figures = json_array();
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++)
-        for (size_t c = 0; figures_is_timing(group) && c < group->count; c++)
+        for (size_t c = 0; cells_is_timing(group) && c < group->count; c++)
             json_array_append_new(figures, cell_to_json(group, &group->cells[c], against));
     return json_pack("{s:i,s:o,s:o,s:o,s:o}", "format", ROW_FORMAT, "against",
                      against ? output_json_text(against) : json_null(), "ranking",

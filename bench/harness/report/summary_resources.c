@@ -13,7 +13,7 @@ static void add_memory(table *rows, const cell_group *group, const cell *samples
     const cell *knows_live =
         on && isnan(figures_median(samples, ROW_FIELD(peak_live_bytes))) ? on : samples;
     double live = figures_median(knows_live, ROW_FIELD(peak_live_bytes));
-    table_add(rows, samples->first->allocator);
+    table_add(rows, figures_main_name(samples));
     table_add(rows, show_bytes(live));
     table_add(rows,
               summary_ratio(live > 0 ? figures_median(knows_live, ROW_FIELD(peak_rss_bytes)) / live
@@ -32,7 +32,7 @@ void summary_memory(const page *to, const cell_set *cells)
     const cell_group *latest = NULL;
     const cell_group *latest_lines = NULL;
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
-        if (!figures_is_timing(group) || !summary_has_most_threads(cells, group))
+        if (!cells_is_timing(group) || !summary_has_most_threads(cells, group))
             continue;
         for (const cell *each = group->cells; each < group->cells + group->count; each++) {
             if (each != figures_main_cell(group, each->first->allocator) ||
@@ -44,7 +44,7 @@ void summary_memory(const page *to, const cell_set *cells)
             if (isnan(shared))
                 continue;
             summary_add_group(&lines, group, &latest_lines);
-            table_add(&lines, each->first->allocator);
+            table_add(&lines, figures_main_name(each));
             table_add(&lines, summary_count(shared));
         }
     }

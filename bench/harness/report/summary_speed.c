@@ -41,7 +41,7 @@ void summary_speed(const page *to, const cell_set *cells, const char *against)
     const cell_group *latest = NULL;
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
         for (const cell *each = group->cells;
-             figures_is_timing(group) && each < group->cells + group->count; each++) {
+             cells_is_timing(group) && each < group->cells + group->count; each++) {
             if (!row_is_reference(each->first) &&
                 each != figures_main_cell(group, each->first->allocator))
                 continue;
@@ -61,7 +61,6 @@ void summary_speed(const page *to, const cell_set *cells, const char *against)
 
 static void add_standing(table *rows, const standing *result)
 {
-
     /* With no interval, there is neither an order nor a tie to report. */
     bool judged = !isnan(result->ratio.low);
     table_add(rows,
@@ -91,7 +90,7 @@ void summary_ranking(const page *to, const cell_set *cells, const char *against)
     table ends = table_new("lll", "allocator", "is clearly", "on (workload/threads)");
     for (const ranked_allocator *each = order.allocators; each < order.allocators + order.count;
          each++) {
-        const char *label = each->label;
+        const char *label = each->name;
         table_add(&places, label);
         add_standing(&places, &each->by[RANK_BY_SPEED]);
         add_standing(&places, &each->by[RANK_BY_MEMORY]);

@@ -15,10 +15,11 @@ static const char *tick_duration(double nanoseconds)
     return source_tidy(show_duration(nanoseconds));
 }
 
-static chart_line cases_of(source *from, const char *allocator)
+static chart_line cases_of(source *from, const ranked_allocator *ranked)
 {
     enum { MOST_CASES = 200 };
-    chart_line line = {allocator, .ink = source_ink(from, allocator)};
+    const char *allocator = ranked->label;
+    chart_line line = {ranked->name, .ink = source_ink(from, allocator)};
     for (size_t g = 0; g < from->cells->count && line.count < MOST_CASES; g++) {
         const cell_group *group = &from->cells->groups[g];
         const cell *own = cells_is_timing(group) ? figures_main_cell(group, allocator) : NULL;
@@ -54,12 +55,12 @@ chart chart_of_tradeoff(source *from)
     chart_add_panel(&drawing, blank);
     for (size_t i = 0; i < from->ranks.count; i++) {
         const ranked_allocator *each = &from->ranks.allocators[i];
-        chart_line line = {each->label, .ink = source_ink(from, each->label)};
+        chart_line line = {each->name, .ink = source_ink(from, each->label)};
         KEPT_APPEND(
             line.points, line.count,
             (chart_point){each->by[RANK_BY_MEMORY].ratio, .y = each->by[RANK_BY_SPEED].ratio});
         chart_add_line(&drawing, &drawing.panels[0], line);
-        chart_add_line(&drawing, &drawing.panels[1], cases_of(from, each->label));
+        chart_add_line(&drawing, &drawing.panels[1], cases_of(from, each));
     }
     return drawing;
 }

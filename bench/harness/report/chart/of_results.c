@@ -34,11 +34,10 @@ const cell *source_next_cell(const cell_group *group, size_t *at)
 {
     if (*at == group->count)
         return NULL;
-    cell_group own = {.first = group->first, .cells = &group->cells[*at]};
-    const char *allocator = own.cells->first->allocator;
-    for (; *at < group->count && text_equal(group->cells[*at].first->allocator, allocator); ++*at)
-        own.count++;
-    return figures_main_cell(&own, allocator);
+    const char *allocator = group->cells[*at].first->allocator;
+    while (*at < group->count && text_equal(group->cells[*at].first->allocator, allocator))
+        ++*at;
+    return figures_main_cell(group, allocator);
 }
 
 const cell_group *source_end_of_work(const source *from, const cell_group *first)

@@ -45,11 +45,11 @@ chart chart_of_ranking(source *from)
                 const char *label = from->ranks.allocators[i].label;
                 const standing *own = &from->ranks.allocators[i].by[by];
                 if (own->place == place)
-                    chart_add_row(
-                        &drawing, bars,
-                        (chart_row){kept_format("%zu%s %s", place, own->tied ? "=" : ".", label),
-                                    show_figure(own->ratio.centre), own->ratio,
-                                    .ink = source_ink(from, label)});
+                    chart_add_row(&drawing, bars,
+                                  (chart_row){kept_format("%zu%s %s", place, own->tied ? "=" : ".",
+                                                          from->ranks.allocators[i].name),
+                                              show_figure(own->ratio.centre), own->ratio,
+                                              .ink = source_ink(from, label)});
             }
         }
     }
