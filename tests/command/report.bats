@@ -64,3 +64,12 @@ STORED=$ROOT/tests/data/format1.csv
     run -2 "$HARNESS" report folder --markdown=folder/saved.csv
     cmp "$STORED" folder/saved.csv
 }
+
+@test "a report names its work, and every library that ran under a label" {
+    brief --workload=churn:live=77 --threads=1 --seed=5 --allocator=mine=jemalloc --csv=old.csv
+    brief --workload=churn:live=77 --threads=1 --seed=5 --allocator=mine=mimalloc --csv=new.csv
+    run -0 "$HARNESS" report old.csv new.csv
+    for part in libjemalloc libmimalloc :live=77: "--scale=0.01 --seed=5"; do
+        contains "$output" "$part"
+    done
+}

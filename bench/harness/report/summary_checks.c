@@ -5,9 +5,10 @@
 #include "support/quantity.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 /* Beyond so many, a list says nothing that its start does not. */
-enum { MOST_LISTED = 40 };
+enum { MOST_LISTED = 40, MOST_SPELLED_OUT = 4 };
 
 static const char *describe_finding(const row *sample)
 {
@@ -116,6 +117,29 @@ static const char *describe_machine(const row *sample)
     return text_join(parts, ", ");
 }
 
+/* A title shows only what sets a case apart from the others, so the rest is said here. A suite's
+ * parameters would be a page of defaults. */
+static void describe_work(const cell_set *cells, text_list *lines)
+{
+    text_list work = {0};
+    text_list settings = {0};
+    for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
+        const row *first = group->first;
+        if (row_is_program(first))
+            continue;
+        if (*first->params)
+            add_once(&work, kept_format("%s:%s", first->workload, first->params));
+        if (!isnan(first->scale) && first->scale != 1)
+            add_once(&settings, kept_format("--scale=%.15g", first->scale));
+        if (first->seed != NOT_MEASURED && first->seed != 1)
+            add_once(&settings, kept_format("--seed=%" PRId64, first->seed));
+    }
+    for (size_t i = 0; work.count <= MOST_SPELLED_OUT && i < work.count; i++)
+        add_once(lines, kept_format("--workload=%s", work.items[i]));
+    if (settings.count)
+        add_once(lines, text_join(settings, " "));
+}
+
 void summary_setting(const page *to, const cell_set *cells)
 {
     table rows = table_new("lll", "allocator", "version", "file");
@@ -123,8 +147,13 @@ void summary_setting(const page *to, const cell_set *cells)
     text_list lines = {0};
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
         for (const cell *each = group->cells; each < group->cells + group->count; each++) {
-            add_allocator(&rows, &allocators, each->first);
-            add_once(&lines, describe_machine(each->first));
+            /* Joined runs may have had different libraries under one label, or other machines. */
+            for (size_t i = 0; i < each->count; i++) {
+                if (i > 0 && text_equal(each->rows[i]->run_id, each->rows[i - 1]->run_id))
+                    continue;
+                add_allocator(&rows, &allocators, each->rows[i]);
+                add_once(&lines, describe_machine(each->rows[i]));
+            }
         }
         if (group->first->verify == 1)
             add_once(&lines,
@@ -132,6 +161,7 @@ void summary_setting(const page *to, const cell_set *cells)
         if (text_equal(group->first->timer, "hyperfine") && !row_is_program(group->first))
             add_once(&lines, "hyperfine times a whole process, with its start, warm-up and end.");
     }
+    describe_work(cells, &lines);
     if (!summary_section(to, "Measured with", &rows))
         return;
     for (size_t i = 0; i < lines.count; i++)
