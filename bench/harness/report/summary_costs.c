@@ -5,23 +5,29 @@
 
 #include <math.h>
 
+/* Short even when it is huge, as an interval of two or three rounds is. */
+static const char *signed_figure(double value, int decimals)
+{
+    return isnan(value)         ? "-"
+           : fabs(value) >= 1e5 ? kept_format("%+.0e", value)
+                                : kept_format("%+.*f", fabs(value) >= 99.95 ? 0 : decimals, value);
+}
+
 static const char *percent(double ratio)
 {
-    return isnan(ratio) ? "-" : kept_format("%+.1f%%", (ratio - 1) * 100);
+    return isnan(ratio) ? "-" : kept_format("%s%%", signed_figure((ratio - 1) * 100, 1));
 }
 
 static const char *percent_interval(estimate ratio)
 {
     return isnan(ratio.low) ? "-"
-                            : kept_format("%+.1f..%s", (ratio.low - 1) * 100, percent(ratio.high));
+                            : kept_format("%s..%s", signed_figure((ratio.low - 1) * 100, 1),
+                                          percent(ratio.high));
 }
 
 static const char *nanoseconds(double value)
 {
-    return isnan(value) ? "-"
-           : fabs(value) >= 1e4
-               ? kept_format("%+.2g", value)
-               : kept_format("%s%s", value < 0 ? "" : "+", show_three_digits(value));
+    return signed_figure(value, fabs(value) >= 9.995 ? 1 : 2);
 }
 
 static const char *noise_remark(estimate ratio)

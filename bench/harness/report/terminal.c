@@ -21,19 +21,22 @@ static void set_style(FILE *stream, const char *style, bool on)
         fputs(on ? style : "\033[0m", stream);
 }
 
-/* Cuts off as much as fits, at a space if there is one, and moves *text past it. */
+/* Cuts off as much as fits, and moves *text past it. The cut is at a space if there is one, or else
+ * after a sign that joins the parts of a name. */
 static const char *take_line(const char **text, size_t width)
 {
     const char *start = *text;
     const char *end = start;
     const char *space = NULL;
+    const char *joint = NULL;
     for (size_t used = 0; *end && used < width; used++) {
         do
             end++;
         while (((unsigned char)*end & 0xc0) == 0x80);
         space = *end == ' ' ? end : space;
+        joint = strchr(":=/", end[-1]) ? end : joint;
     }
-    end = *end && space ? space : end;
+    end = !*end ? end : space ? space : joint ? joint : end;
     *text = end + strspn(end, " ");
     return *end ? kept_copy(start, (size_t)(end - start)) : start;
 }
