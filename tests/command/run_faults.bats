@@ -127,3 +127,12 @@ start_and_hang() {
     done
     false
 }
+
+@test "an unknown unit, or a count on a fault that takes none, gets the remedy" {
+    run -2 "$HARNESS" --workload=churn:sizes=4KB
+    contains "$output" "the units are KiB"
+    run -2 "$HARNESS" --timeout=10sec
+    contains "$output" "the units are ms"
+    run -2 "$HARNESS" --inject=crash:3
+    contains "$output" "only leak takes a count"
+}

@@ -118,8 +118,11 @@ static bool choose_fault(const char *text, plan_wishes *wishes, problem *error)
         return true;
     const char *blocks = text_after(text, "leak:");
     int kind = index_of(blocks ? "leak" : text, fault_names);
+    const char *name = kept_copy(text, strcspn(text, ":"));
+    if (kind <= FAULT_NONE && text_list_has(known_faults(), name))
+        return problem_set(error, "--inject: only leak takes a count; use --inject=%s", name);
     if (kind <= FAULT_NONE)
-        return text_unknown(error, "fault", kept_copy(text, strcspn(text, ":")), known_faults());
+        return text_unknown(error, "fault", name, known_faults());
     double count = 1;
     if (blocks && !quantity_parse(blocks, QUANTITY_COUNT, 1, MOST_LEAKED, &count, error))
         return problem_prefix(error, "--inject=leak: ");

@@ -60,8 +60,14 @@ bool quantity_parse(const char *text, quantity_kind kind, double lowest, double 
                        : kind == QUANTITY_BYTES  ? "a size"
                        : is_whole(kind)          ? "a whole number"
                                                  : "a number";
-    return problem_set(error, "'%.100s' is not %s from %s", text, what,
-                       quantity_spell_range(kind, lowest, highest));
+    /* For 4K or 10sec, the range alone does not say what is wrong. */
+    size_t digits = strspn(text, "0123456789.");
+    bool bad_unit = digits > 0 && text[digits] && isnan(read_number(text, kind));
+    const char *units = kind == QUANTITY_DURATION ? "; the units are ms, s, m and h"
+                        : kind == QUANTITY_BYTES  ? "; the units are KiB, MiB, GiB, k, M and G"
+                                                  : "";
+    return problem_set(error, "'%.100s' is not %s from %s%s", text, what,
+                       quantity_spell_range(kind, lowest, highest), bad_unit ? units : "");
 }
 
 const char *quantity_spell(double value, quantity_kind kind)
