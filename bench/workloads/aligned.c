@@ -49,9 +49,11 @@ WORK_INLINE void aligned(work on)
     uint64_t random = on.thread->random;
     uint64_t steps = work_steps(on, STEPS);
     /* The live set starts with every alignment in it, so that even a short run meets them all. */
-    for (size_t i = 0, alignment = highest;
-         i<live; i++, alignment = alignment> lowest ? alignment / 2 : lowest)
+    size_t alignment = highest;
+    for (size_t i = 0; i < live; i++) {
         renew(on, &slots[i], size_draw(table, work_random(&random)), alignment);
+        alignment = alignment > lowest ? alignment / 2 : lowest;
+    }
 
     work_start(on);
     for (uint64_t step = 1; step <= steps; step++) {
@@ -82,7 +84,6 @@ const workload aligned_workload = {
                       NULL},
         },
     .steady = true,
-
     .plan = plan,
     .prepare = prepare,
     .body = WORK_INSTANCES(aligned),
