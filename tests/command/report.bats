@@ -81,3 +81,10 @@ STORED=$ROOT/tests/data/format1.csv
     contains "$output" sqlite3-
     [ "$(wc -L <out)" -le 100 ]
 }
+
+@test "short runs that add up to enough rounds get no warning of too few" {
+    brief_churn --allocator=system --rounds=4 --csv=one.csv
+    brief_churn --allocator=system --rounds=4 --csv=two.csv
+    contains "$("$HARNESS" report one.csv)" "fewer than 8 rounds"
+    lacks "$("$HARNESS" report one.csv two.csv)" "fewer than 8 rounds"
+}

@@ -135,7 +135,7 @@ static void describe_work(const cell_set *cells, text_list *lines)
             add_once(&settings, kept_format("--seed=%" PRId64, first->seed));
     }
     for (size_t i = 0; work.count <= MOST_SPELLED_OUT && i < work.count; i++)
-        add_once(lines, kept_format("--workload=%s", work.items[i]));
+        add_once(lines, kept_format("Workload: %s", work.items[i]));
     if (settings.count)
         add_once(lines, text_join(settings, " "));
 }
@@ -169,6 +169,17 @@ void summary_setting(const page *to, const cell_set *cells)
             to->paragraph(to, TONE_FAINT, lines.items[i]);
 }
 
+/* Joined runs can add up to enough rounds, though the rows of each say that it had few. */
+static int64_t count_warned(const cell *samples, const char *warning)
+{
+    if (text_equal(warning, WARNING_FEW_ROUNDS) && samples->count >= TRUST_FEWEST_ROUNDS)
+        return 0;
+    int64_t count = 0;
+    for (size_t i = 0; i < samples->count; i++)
+        count += trust_has_warning(samples->rows[i], warning);
+    return count;
+}
+
 void summary_warnings(const page *to, const cell_set *cells)
 {
     const char *const warnings[][2] = {
@@ -188,8 +199,9 @@ void summary_warnings(const page *to, const cell_set *cells)
     bool started = false;
     for (size_t w = 0; w < LENGTH(warnings); w++) {
         int64_t count = 0;
-        for (size_t i = 0; i < cells->rows.count; i++)
-            count += trust_has_warning(&cells->rows.items[i], warnings[w][0]);
+        for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++)
+            for (size_t i = 0; i < group->count; i++)
+                count += count_warned(&group->cells[i], warnings[w][0]);
         if (count == 0)
             continue;
         if (!started)
