@@ -78,6 +78,8 @@ TEST(waiting_for_a_lock_is_not_lost_cpu)
     assert_int_equal(
         usage_lost_cpu(before, (thread_usage){.cpu_ns = 600, .queued_ns = 50, .sleeps = 3}, 1000),
         50);
+    assert_int_equal(usage_lost_cpu(before, (thread_usage){.cpu_ns = 600, .thread_id = 1}, 1000),
+                     0);
 }
 
 TEST(default_threads_are_powers_of_two_and_the_cpus)

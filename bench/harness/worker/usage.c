@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <time.h>
+#include <unistd.h>
 
 static int64_t read_clock(clockid_t clock)
 {
@@ -38,13 +39,15 @@ thread_usage usage_of_thread(void)
     const char *line = system_file_find("/proc/thread-self/schedstat", "", buffer, sizeof buffer);
     const char *second = line ? strchr(line, ' ') : NULL;
     return (thread_usage){read_clock(CLOCK_THREAD_CPUTIME_ID),
-                          second ? strtoll(second, NULL, 10) : 0, usage.ru_nvcsw};
+                          second ? strtoll(second, NULL, 10) : 0, usage.ru_nvcsw, gettid()};
 }
 
 /* A thread that never slept lost whatever it did not run, which includes what a hypervisor took.
  * One that slept may have waited for the allocator's locks, and that time is the allocator's. */
 int64_t usage_lost_cpu(thread_usage before, thread_usage after, int64_t wall_ns)
 {
+    if (after.thread_id != before.thread_id)
+        return 0;
     int64_t lost = after.sleeps == before.sleeps ? wall_ns - (after.cpu_ns - before.cpu_ns)
                                                  : after.queued_ns - before.queued_ns;
     return lost < 0 ? 0 : lost < wall_ns ? lost : wall_ns;

@@ -12,10 +12,12 @@ typedef struct thread_usage {
     int64_t cpu_ns;
     int64_t queued_ns; /* ready to run, while the CPU ran something else */
     int64_t sleeps;
+    int thread_id;
 } thread_usage;
 
 thread_usage usage_of_thread(void);
-/* How much of the wall time between two readings the thread wanted its CPU and did not have it. */
+/* How much of the wall time between two readings the thread wanted its CPU and did not have it.
+ * Readings of two threads, as when a replayed lane changes hands, show no loss. */
 int64_t usage_lost_cpu(thread_usage before, thread_usage after, int64_t wall_ns);
 
 #endif
