@@ -62,10 +62,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
     text_list words = text_split(kept_copy((const char *)bytes, length), '\n');
     words.count -= words.count && !*words.items[words.count - 1];
-    for (size_t i = 0; i < command_slots; i++) {
+    for (size_t i = 0; commands[i]; i++) {
         problem error;
         error.text[0] = '\0';
-        REQUIRE(!commands[i] || parse(commands[i], words, &error) || error.text[0]);
+        REQUIRE(parse(commands[i], words, &error) || error.text[0]);
     }
     spec_list specs;
     problem error;

@@ -52,7 +52,6 @@ typedef struct command {
 
 /* Ends with NULL. The first is the default. */
 extern const command *const commands[];
-extern const size_t command_slots;
 
 /* Fills zeroed settings. *wants_help is set by --help or -h, and parsing then stops. */
 bool options_parse(const command *which, text_list words, void *settings, text_list *operands,

@@ -22,7 +22,7 @@
     X(time_worker)
 // clang-format on
 
-#define X(name) extern const command name##_command __attribute__((weak));
+#define X(name) extern const command name##_command;
 COMMANDS(X)
 #undef X
 
@@ -31,7 +31,6 @@ const command *const commands[] = {
     COMMANDS(X)
 #undef X
         NULL};
-const size_t command_slots = LENGTH(commands);
 
 const char *command_program_name(void)
 {

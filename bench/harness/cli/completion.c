@@ -103,8 +103,8 @@ static int print_completion(const void *settings, text_list operands)
          "_memsys_harness_table() {\n"
          "    case ${1-} in");
     text_list names = {0};
-    for (size_t i = 0; i < command_slots; i++)
-        if (commands[i] && commands[i]->summary) {
+    for (size_t i = 0; commands[i]; i++)
+        if (commands[i]->summary) {
             text_list_add(&names, commands[i]->name);
             print_command(commands[i]);
         }

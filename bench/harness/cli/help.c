@@ -42,8 +42,8 @@ void help_print_overview(void)
     printf("Benchmark, stress and leak-check memory allocators.\n\nUsage: %s [COMMAND] "
            "[OPTIONS]\n\nCommands:\n",
            program);
-    for (const command *const *each = commands; each < commands + command_slots; each++)
-        if (*each && (*each)->summary)
+    for (const command *const *each = commands; *each; each++)
+        if ((*each)->summary)
             print_entry((*each)->name, 14, (*each)->summary);
     printf("\nExit status: 0 all is well; 1 a finding; 2 the job could not be done.\n"
            "'%s COMMAND --help' explains a command, and --version gives the version.\n"

@@ -10,10 +10,10 @@
 static const command *find_command(const char *name)
 {
     text_list names = {0};
-    for (const command *const *each = commands; each < commands + command_slots; each++) {
-        if (*each && text_equal((*each)->name, name))
+    for (const command *const *each = commands; *each; each++) {
+        if (text_equal((*each)->name, name))
             return *each;
-        if (*each && (*each)->summary)
+        if ((*each)->summary)
             text_list_add(&names, (*each)->name);
     }
     problem error;

@@ -76,8 +76,8 @@ static void print_command(const command *which)
 
 static void for_visible_commands(void (*print)(const command *which))
 {
-    for (size_t i = 0; i < command_slots; i++)
-        if (commands[i] && commands[i]->summary)
+    for (size_t i = 0; commands[i]; i++)
+        if (commands[i]->summary)
             print(commands[i]);
 }
 
