@@ -81,6 +81,7 @@ offers() {
     equal "$(offers './harness --allocator=system,./li')" "system,./libs/"
     equal "$(offers './harness exec --allocator=./libs/l')" "./libs/libmine.so"
     equal "$(offers './harness --workload=churn:live=1k,tre')" "1k,tree"
+    equal "$(offers './harness --workload=qu')" "quick"
     equal "$(offers './harness --rounds=')" ""
     equal "$(offers './harness help so')" "soak"
     equal "$(offers './harness --csv=')" "FILES"

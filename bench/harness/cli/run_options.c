@@ -19,7 +19,7 @@ static text_list known_faults(void)
 const option run_options[] = {
     ALLOCATOR_OPTIONS(run_settings),
     {"workload", "LIST", OPTION_LIST, FIELD(workloads),
-     "Each is NAME[:KEY=VALUE]..., or a suite: all or quick", "all", .suggest = specs_known},
+     "Each is NAME[:KEY=VALUE]..., or a suite: all or quick", "all", .suggest = specs_and_suites},
     {"skip", "LIST", OPTION_LIST, FIELD(skipped), "Workloads to leave out", .suggest = specs_known},
     {"threads", "LIST", OPTION_LIST, FIELD(threads),
      .help = "Thread counts, 1 to 256 (default: 1, the powers of two, and the usable CPUs)"},

@@ -18,7 +18,7 @@ typedef struct soak_settings {
 static const option options[] = {
     ALLOCATOR_OPTIONS(soak_settings),
     {"workload", "LIST", OPTION_LIST, offsetof(soak_settings, workloads),
-     "Workloads, each as NAME[:KEY=VALUE]...", "churn", .suggest = specs_known},
+     "Workloads, each as NAME[:KEY=VALUE]...", "churn", .suggest = specs_and_suites},
     {"duration", "TIME", OPTION_DURATION, offsetof(soak_settings, duration_ns),
      "How long to repeat each workload on each allocator", "60s", .lowest = MILLISECOND,
      .highest = LONGEST},

@@ -15,6 +15,14 @@ text_list specs_known(void)
     return names;
 }
 
+text_list specs_and_suites(void)
+{
+    text_list names = specs_known();
+    text_list_add(&names, "all");
+    text_list_add(&names, "quick");
+    return names;
+}
+
 static quantity_kind kind_of(const workload_parameter *parameter)
 {
     return parameter->type == PARAMETER_COUNT || parameter->type == PARAMETER_PERCENT
@@ -184,7 +192,8 @@ bool spec_parse(const char *text, spec *parsed, problem *error)
         if (text_equal((*each)->name, pieces.items[0]))
             parsed->workload = *each;
     if (!parsed->workload) {
-        text_unknown(error, "workload", pieces.items[0], specs_known());
+        text_unknown(error, "workload", pieces.items[0],
+                     pieces.count == 1 ? specs_and_suites() : specs_known());
         return false;
     }
 

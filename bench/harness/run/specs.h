@@ -17,6 +17,8 @@ typedef struct spec_list {
 } spec_list;
 
 text_list specs_known(void);
+/* The same, and the names of the suites. */
+text_list specs_and_suites(void);
 bool spec_parse(const char *text, spec *parsed, problem *error);
 /* Text that spec_parse turns into the same spec. */
 const char *spec_text(const spec *parsed);
