@@ -74,6 +74,14 @@ into_closed_pipe='pipe(my $out, my $in); close $out; open STDOUT, ">&", $in; exe
     done
 }
 
+@test "results that do not fit the address space are not called the wrong file" {
+    truncate -s 64M "$OPEN/huge.csv"
+    attempt "report huge.csv" prlimit --as=$((32 << 20))
+    equal "$status" 2
+    contains "$output" "cannot read huge.csv"
+    contains "$output" "(ulimit -v)"
+}
+
 @test "an allocator that does not fit the address space is named with the loader's reason" {
     attempt "list --allocator=tcmalloc" prlimit --as=$((7 << 20))
     equal "$status" 2

@@ -21,8 +21,10 @@ bool results_parse(const char *name, const char *bytes, size_t length, results *
 
 static bool cannot_read(const char *path, problem *error)
 {
-    return problem_set(error, "cannot read %s: %s. Give a results file, or a folder of them",
-                       text_printable(path), strerror(errno));
+    int cause = errno;
+    return problem_set(error, "cannot read %s: %s. %s", text_printable(path), strerror(cause),
+                       cause == ENOMEM ? "Raise the limit (ulimit -v), or read fewer rows at once"
+                                       : "Give a results file, or a folder of them");
 }
 
 static bool too_large(const char *path, problem *error)
