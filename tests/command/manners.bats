@@ -54,7 +54,7 @@ offers() {
             contains "$section" "       $form"
         done
     done
-    contains "$output" "Samples of each cell (1 to 10k; default 15)"
+    contains "$output" "Samples of each cell (1 to 10k; default 10)"
     lacks "$output" "_worker"
 }
 
