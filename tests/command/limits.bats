@@ -58,6 +58,14 @@ into_closed_pipe='pipe(my $out, my $in); close $out; open STDOUT, ">&", $in; exe
             ;;
         esac
     done
+    # time needs four processes of its own, and can run out at any of them.
+    mkdir -m 777 "$OPEN/temporary"
+    for most in 2 3 4; do
+        attempt "${JOBS[-1]}" env TMPDIR=temporary "${as_user[@]}" prlimit --nproc=$most
+        equal "$status" 2
+        contains "$output" "(ulimit"
+    done
+    rmdir "$OPEN/temporary"
 }
 
 @test "with little address space, a command works or says what it lacks" {

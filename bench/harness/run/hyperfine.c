@@ -57,8 +57,12 @@ bool hyperfine_time(const process_request *request, process_outcome *outcome,
     char *own_warning = strstr(outcome->errors, "  Warning: Ignoring non-zero");
     if (own_warning)
         *own_warning = '\0';
+    bool starved = outcome->ending == PROCESS_NOT_STARTED ||
+                   strstr(outcome->errors, strerror(EAGAIN)) ||
+                   strstr(outcome->errors, strerror(ENOMEM));
     return stopped || timed_well ||
-           problem_set(error,
-                       "hyperfine gave no figures (%s); it must be version 1.13 or later. %.500s",
-                       process_describe(outcome), outcome->errors);
+           problem_set(
+               error, "hyperfine gave no figures (%s); %s. %.500s", process_describe(outcome),
+               starved ? "raise the limits (ulimit -u, -v)" : "it must be version 1.13 or later",
+               outcome->errors);
 }

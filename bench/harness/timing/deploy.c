@@ -138,6 +138,7 @@ static bool ask_loader(const allocator *which, text_list arguments, bindings *fo
     rmdir(folder);
     if (run.outcome.ending == PROCESS_INTERRUPTED)
         process_end_interrupted();
+    starter_require_resources(&run, arguments.items[0]);
     return run.outcome.ending != PROCESS_NOT_STARTED ||
            problem_set(error, "'%s' %s; check its name and PATH", arguments.items[0],
                        process_describe(&run.outcome));

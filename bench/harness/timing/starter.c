@@ -69,11 +69,15 @@ program_run starter_run(const process_request *program, const char *input, bool 
         give_up("%s", error.text);
     if (run.outcome.ending == PROCESS_EXITED && shared->has_ended)
         read_ending(shared, &run);
-    if (run.outcome.ending == PROCESS_NOT_STARTED &&
-        (run.outcome.code == EAGAIN || run.outcome.code == ENOMEM))
-        give_up("'%s' %s; raise the limits (ulimit -u, -v)", program->arguments.items[0],
-                process_describe(&run.outcome));
     return run;
+}
+
+void starter_require_resources(const program_run *run, const char *program)
+{
+    if (run->outcome.ending == PROCESS_NOT_STARTED &&
+        (run->outcome.code == EAGAIN || run->outcome.code == ENOMEM))
+        give_up("'%s' %s; raise the limits (ulimit -u, -v)", program,
+                process_describe(&run->outcome));
 }
 
 static char *next_word(char *word)

@@ -15,5 +15,7 @@ typedef struct program_run {
 /* `input` is the file for standard input, or NULL for none. Gives up if hyperfine fails, or
  * if there is no room for another process. */
 program_run starter_run(const process_request *program, const char *input, bool timed);
+/* Gives up if the run found no process or memory to start in, which is not the program's fault. */
+void starter_require_resources(const program_run *run, const char *program);
 
 #endif

@@ -84,9 +84,11 @@ static program_run run_once(runner *running, text_list environment, bool timed)
 {
     const trial *wanted = running->wanted;
     show_progress(running);
-    return starter_run(&(process_request){wanted->arguments, environment, wanted->timeout_ns,
-                                          show_progress, running},
-                       wanted->input, timed);
+    program_run run = starter_run(&(process_request){wanted->arguments, environment,
+                                                     wanted->timeout_ns, show_progress, running},
+                                  wanted->input, timed);
+    starter_require_resources(&run, wanted->arguments.items[0]);
+    return run;
 }
 
 /* The time of a run that failed says nothing of the allocator, and is left empty. */
