@@ -187,7 +187,7 @@ bool spec_parse(const char *text, spec *parsed, problem *error)
         return problem_set(error, "a workload's text is longer than %d bytes",
                            EXCHANGE_TEXT - 1024);
     text_list pieces = text_split(text, ':');
-    *parsed = (spec){0};
+    *parsed = (spec){.params = ""};
     for (const workload *const *each = workloads; *each; each++)
         if (text_equal((*each)->name, pieces.items[0]))
             parsed->workload = *each;
@@ -225,7 +225,7 @@ const char *spec_text(const spec *parsed)
 
 static bool add_spec(const char *text, spec_list *list, problem *error)
 {
-    spec parsed = {0};
+    spec parsed = {.params = ""};
     if (!spec_parse(text, &parsed, error))
         return false;
     for (size_t i = 0; i < list->count; i++)
