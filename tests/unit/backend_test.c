@@ -1,25 +1,10 @@
 /* One contract for every backend, with stats off and on; and what the loader refuses. */
-#include "support/unit.h"
+#include "support/embed.h"
 
 #include "backends/backend.h"
 
 #include <errno.h>
 #include <stdlib.h>
-
-static bool all_bytes_are(const void *block, size_t size, unsigned char value)
-{
-    for (size_t i = 0; i < size; i++)
-        if (((const unsigned char *)block)[i] != value)
-            return false;
-    return true;
-}
-
-#define assert_fails_with(call, error)                                                             \
-    do {                                                                                           \
-        errno = 0;                                                                                 \
-        assert_null(call);                                                                         \
-        assert_int_equal(errno, error);                                                            \
-    } while (0)
 
 static void check_nothing_and_too_much(void)
 {
@@ -51,11 +36,11 @@ static void check_realloc(void)
     char *block = memsys_realloc(NULL, 0, 100);
     memset(block, 7, 100);
     block = memsys_realloc(block, 100, 300000);
-    assert_true(all_bytes_are(block, 100, 7));
+    assert_true(is_filled(block, 100, 7));
     assert_fails_with(memsys_realloc(block, 300000, SIZE_MAX), ENOMEM);
     assert_fails_with(memsys_realloc(block, 300000, PTRDIFF_MAX / 2), ENOMEM);
     block = memsys_realloc(block, 300000, 10);
-    assert_true(all_bytes_are(block, 10, 7));
+    assert_true(is_filled(block, 10, 7));
     assert_int_equal(memsys_live_blocks(), 1);
     assert_null(memsys_realloc(block, 10, 0));
 }
@@ -80,7 +65,7 @@ static void check_alignment_and_zeroing(void)
         assert_int_equal((uintptr_t)block % (size >= 16 ? 16 : 8), 0);
         memsys_free(memset(block, 0xff, size), size);
         block = memsys_alloc_zeroed(size, 1);
-        assert_true(all_bytes_are(block, size, 0));
+        assert_true(is_filled(block, size, 0));
         memsys_free(block, size + 12345); /* a wrong size harms only the byte counts */
     }
 }

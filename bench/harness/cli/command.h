@@ -50,8 +50,9 @@ typedef struct command {
     int (*run)(const void *settings, text_list operands);
 } command;
 
-/* Ends with NULL. The first is the default. */
+/* Ends with NULL. */
 extern const command *const commands[];
+extern const command *const default_command;
 
 /* Fills zeroed settings. *wants_help is set by --help or -h, and parsing then stops. */
 bool options_parse(const command *which, text_list words, void *settings, text_list *operands,

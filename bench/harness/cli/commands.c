@@ -31,6 +31,7 @@ const command *const commands[] = {
     COMMANDS(X)
 #undef X
         NULL};
+const command *const default_command = &run_command;
 
 const char *command_program_name(void)
 {

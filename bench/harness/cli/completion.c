@@ -110,7 +110,7 @@ static int print_completion(const void *settings, text_list operands)
         }
     text_list_add(&names, "help");
     printf("    '') commands=%s command=%s options= operands= ;;\n    esac\n}\n\n", as_word(names),
-           commands[0]->name);
+           default_command->name);
     for (size_t i = 0; i < LENGTH(completer); i++)
         puts(completer[i]);
     return EXIT_WELL;

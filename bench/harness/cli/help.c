@@ -48,6 +48,6 @@ void help_print_overview(void)
     printf("\nExit status: 0 all is well; 1 a finding; 2 the job could not be done.\n"
            "'%s COMMAND --help' explains a command, and --version gives the version.\n"
            "Without a command, it is '%s':\n\n",
-           program, commands[0]->name);
-    help_print_command(commands[0]);
+           program, default_command->name);
+    help_print_command(default_command);
 }

@@ -30,7 +30,7 @@ static int dispatch(text_list words)
     bool wants_help = words.count && text_equal(words.items[0], "help");
     words = (text_list){words.items + wants_help, words.count - wants_help};
     bool named = words.count && words.items[0][0] != '-';
-    const command *which = named ? find_command(words.items[0]) : commands[0];
+    const command *which = named ? find_command(words.items[0]) : default_command;
     words = (text_list){words.items + named, words.count - named};
 
     void *settings = kept_alloc(1, which->settings_size);

@@ -103,7 +103,7 @@ static int print_manual(const void *settings, text_list operands)
     for (size_t i = 0; i < LENGTH(introduction); i++)
         print_text(i ? ".PP\n" : "", introduction[i]);
     print_text(".PP\n", kept_format("Without a command, it is %s. Every command takes --help.",
-                                    commands[0]->name));
+                                    default_command->name));
     puts(".SH COMMANDS");
     for_visible_commands(print_command);
 
