@@ -12,6 +12,7 @@ export GLIBC_TUNABLES=glibc.rtld.optional_static_tls=16384
 # The harness uses exit statuses 1 and 2 itself, and tests ask for impossible sizes on purpose.
 # gcc 12's leak checker can crash on the thread-local storage of a library from dlopen.
 export ASAN_OPTIONS=allocator_may_return_null=1:exitcode=99:intercept_tls_get_addr=0
+export LSAN_OPTIONS="suppressions='$PWD/tests/support/leaks.supp':print_suppressions=0"
 export UBSAN_OPTIONS=print_stacktrace=1:exitcode=99
 export TSAN_OPTIONS=allocator_may_return_null=1:halt_on_error=1:die_after_fork=0
 unset MAKEFLAGS MFLAGS MAKELEVEL

@@ -56,8 +56,8 @@ system|system|"
 
 # bats test_tags=plain
 @test "tuning changes only its own label" {
-    brief_churn --allocator=system,mapped=system --allocator-env=mapped:GLIBC_TUNABLES=glibc.malloc.mmap_threshold=0 --workload=batch:sizes=2000:count=500
-    equal "$(query r.csv "select allocator from r where workload = 'batch' and peak_rss_bytes + 0 > 1700000")" mapped
+    brief_churn --allocator=system,mapped=system --allocator-env=mapped:GLIBC_TUNABLES=glibc.malloc.mmap_threshold=0 --workload=batch:sizes=2000:count=5000
+    equal "$(query r.csv "select allocator from r where workload = 'batch' and peak_rss_bytes + 0 > 15000000")" mapped
 }
 
 # bats test_tags=plain

@@ -210,6 +210,8 @@ TEST(a_library_that_calls_its_own_malloc_gets_it)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        /* First, since it forks: jemalloc then holds more locks than ThreadSanitizer can follow. */
+        cmocka_unit_test(the_policy_covers_for_a_careless_library),
         CONTRACT("system"),
         CONTRACT("jemalloc"),
         CONTRACT("mimalloc"),
@@ -218,7 +220,6 @@ int main(void)
         cmocka_unit_test(the_callers_own_backend_keeps_the_contract),
         cmocka_unit_test(refuses_what_is_not_an_allocator_of_its_own),
         cmocka_unit_test(a_missing_optional_function_costs_only_itself),
-        cmocka_unit_test(the_policy_covers_for_a_careless_library),
 #ifndef MEMSYS_SANITIZED
         cmocka_unit_test(a_library_that_calls_its_own_malloc_gets_it),
 #endif

@@ -88,7 +88,9 @@ TEST(counts_allocation_in_key_destructors_with_bounded_memory)
     assert_int_equal(pthread_key_create(&late_key, fill_late), 0);
     uintptr_t last_round = PTHREAD_DESTRUCTOR_ITERATIONS;
 #ifdef MEMSYS_SANITIZED
-    last_round--; /* a sanitizer takes its own thread state down in the last round */
+    /* A sanitizer takes its own thread state down in the last round, and a thread whose first call
+     * comes in one round is detached in the next. */
+    last_round -= 2;
 #endif
     memsys_stats_enable();
     memsys_stats_reset();
