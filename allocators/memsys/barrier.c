@@ -7,22 +7,30 @@
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#if __has_include(<sys/single_threaded.h>)
+#include <sys/single_threaded.h>
+#define IS_SINGLE_THREADED __libc_single_threaded
+#else
+#define IS_SINGLE_THREADED false
+#endif
 
 static long call_membarrier(int command)
 {
     return syscall(SYS_membarrier, command, 0, 0);
 }
 
+/* Registering is instant while there is one thread. With more it takes milliseconds, so it then
+ * waits until a barrier is needed. */
 bool memsys_barrier_available(void)
 {
     const char *setting = secure_getenv("MEMSYS_MEMBARRIER");
     if (setting && strcmp(setting, "0") == 0)
         return false;
     long commands = call_membarrier(MEMBARRIER_CMD_QUERY);
-    return commands > 0 && (commands & MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+    return commands > 0 && (commands & MEMBARRIER_CMD_PRIVATE_EXPEDITED) &&
+           (!IS_SINGLE_THREADED || call_membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) == 0);
 }
 
-/* Registering takes milliseconds in a threaded process, so it waits until a barrier is needed. */
 bool memsys_barrier(void)
 {
     return call_membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) == 0 ||

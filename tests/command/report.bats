@@ -82,6 +82,12 @@ STORED=$ROOT/tests/data/format1.csv
     [ "$(wc -L <out)" -le 100 ]
 }
 
+@test "the cost of a slow operation is not in scientific notation" {
+    printf '%s\n' format,run_id,workload,params,allocator,mode,threads,round,status,ops,wall_ns,peak_rss_bytes,live_blocks,allocs,bytes_allocated,swap_guard \
+        1,a,large,,system,off,1,1,ok,1,1000000,0,0,,,held 1,a,large,,system,on,1,1,ok,1,1250000,0,0,1,1,held >slow.csv
+    contains "$("$HARNESS" report slow.csv)" +250k
+}
+
 @test "short runs that add up to enough rounds get no warning of too few" {
     brief_churn --allocator=system --rounds=4 --csv=one.csv
     brief_churn --allocator=system --rounds=4 --csv=two.csv

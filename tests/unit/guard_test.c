@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <linux/filter.h>
+#include <linux/membarrier.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -188,6 +189,20 @@ TEST(nor_where_it_is_refused_after_start_up)
     assert_int_equal(run_forked(race_losing_membarrier), 0);
 }
 
+#ifndef MEMSYS_SANITIZED /* a sanitizer may have a thread of its own */
+static int start_alone(void)
+{
+    bool worked_before = syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0;
+    memsys_get_backend();
+    return worked_before || syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) != 0;
+}
+
+TEST(a_start_before_any_thread_spares_the_first_swap_the_registering)
+{
+    assert_int_equal(run_forked(start_alone), 0);
+}
+#endif
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -196,6 +211,9 @@ int main(void)
         cmocka_unit_test(no_block_reaches_the_wrong_backend),
         cmocka_unit_test(nor_where_membarrier_is_refused),
         cmocka_unit_test(nor_where_it_is_refused_after_start_up),
+#ifndef MEMSYS_SANITIZED
+        cmocka_unit_test(a_start_before_any_thread_spares_the_first_swap_the_registering),
+#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

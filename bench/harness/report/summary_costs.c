@@ -27,6 +27,9 @@ static const char *percent_interval(estimate ratio)
 
 static const char *nanoseconds(double value)
 {
+    if (fabs(value) >= 9999.5 && fabs(value) < 999.5e6)
+        return fabs(value) < 999.5e3 ? kept_format("%+.0fk", value / 1e3)
+                                     : kept_format("%+.1fM", value / 1e6);
     return signed_figure(value, fabs(value) >= 9.995 ? 1 : 2);
 }
 

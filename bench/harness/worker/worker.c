@@ -72,6 +72,8 @@ static bool set_up(sample *taking, problem *error)
     taking->access = request->verify || request->pass != PASS_THROUGHPUT
                          ? ACCESS_INSPECTED
                          : mode_access(request->mode);
+    /* Started after the threads, memsys would add milliseconds to the time of the whole process. */
+    memsys_get_backend();
     taking->lanes = team_create(parsed.workload, &parsed.config, error);
     if (!taking->lanes || !mode_enter(request, taking->backend, team_threads(taking->lanes), error))
         return false;
