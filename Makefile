@@ -12,6 +12,10 @@ ifdef KEEP_SETTINGS
 -include $(BUILD)/settings.mk
 endif
 CFLAGS ?= -O2 -g
+# A cross compiler knows its own archiver.
+ifeq ($(origin AR),default)
+AR = $(or $(shell $(CC) -print-prog-name=ar),ar)
+endif
 SETUP ?= 1
 JOBS ?= $(shell nproc)
 
