@@ -12,7 +12,9 @@
 static memsys_thread not_yet_attached = {.lane = MEMSYS_SLOW_LANE};
 static memsys_thread already_exited = {.lane = MEMSYS_SLOW_LANE};
 
-__thread memsys_lane *memsys_own_lane __attribute__((tls_model("initial-exec"))) =
+/* The alignment is for tcmalloc, whose thread-local data needs it. glibc refuses a dlopen that
+ * needs more than the process started with, which on AArch64 would be 16. */
+__thread memsys_lane *memsys_own_lane __attribute__((tls_model("initial-exec"), aligned(64))) =
     &not_yet_attached.lane;
 
 static memsys_thread *records;

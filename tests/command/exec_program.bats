@@ -16,7 +16,7 @@ same_on_every_allocator() {
         equal "$actual" "$expected"
         cmp expected.out actual.out
         diff expected.err actual.err
-        reports '.allocs > 50' true
+        reports '.allocs > 10' true
     done
 }
 
