@@ -6,6 +6,7 @@
 #include "worker/team.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 static void run_spec(const char *text, size_t threads)
 {
@@ -81,6 +82,7 @@ TEST(lanes_are_pinned_apart_within_our_cpus)
     problem error;
     sched_getaffinity(0, sizeof allowed, &allowed);
     workload probe = {.plan = plan_nothing, .body = {note_affinity}};
+    team_use_backend(memsys_get_backend());
     team *lanes = team_create(&probe, &(workload_config){.threads = 2}, &error);
     team_run(lanes, ACCESS_DIRECT, 1, NULL, NULL);
     team_destroy(lanes);
@@ -92,11 +94,49 @@ TEST(lanes_are_pinned_apart_within_our_cpus)
     }
 }
 
+enum { CALLERS = 40 };
+static pid_t callers[CALLERS], lane_ids[CALLERS];
+static size_t call_count;
+static int fewest_cpus = CPU_SETSIZE;
+
+static void *note_caller(size_t size)
+{
+    (void)size;
+    cpu_set_t allowed;
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    fewest_cpus = CPU_COUNT(&allowed) < fewest_cpus ? CPU_COUNT(&allowed) : fewest_cpus;
+    callers[call_count++ % CALLERS] = gettid();
+    return NULL;
+}
+
+static void note_id(workload_thread *thread)
+{
+    lane_ids[thread->index] = gettid();
+}
+
+TEST(lanes_first_meet_the_allocator_in_order_and_unpinned)
+{
+    cpu_set_t allowed;
+    problem error;
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    workload probe = {.plan = plan_nothing, .body = {note_id}};
+    team_use_backend(memsys_get_backend());
+    work_backend.plain.malloc = note_caller;
+    team *lanes = team_create(&probe, &(workload_config){.threads = CALLERS}, &error);
+    team_run(lanes, ACCESS_DIRECT, 1, NULL, NULL);
+    team_run(lanes, ACCESS_DIRECT, 1, NULL, NULL);
+    team_destroy(lanes);
+    assert_int_equal(call_count, CALLERS);
+    assert_memory_equal(callers, lane_ids, sizeof callers);
+    assert_int_equal(fewest_cpus, CPU_COUNT(&allowed));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ops_are_the_calls_of_the_timed_part_and_all_ends_balanced),
         cmocka_unit_test(lanes_are_pinned_apart_within_our_cpus),
+        cmocka_unit_test(lanes_first_meet_the_allocator_in_order_and_unpinned),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

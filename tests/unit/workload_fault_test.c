@@ -46,6 +46,7 @@ static team *small_team(const char *text)
     workload_plan plan = {0};
     which.workload->plan(&which.config, &plan);
     which.config.threads = plan.only_threads ? plan.only_threads : 2;
+    team_use_backend(memsys_get_backend());
     team *lanes = team_create(which.workload, &which.config, &error);
     if (!lanes)
         fail_msg("%s: %s", text, error.text);
@@ -173,7 +174,6 @@ TEST(and_a_scope_that_its_request_does_not_explain)
 
 TEST(the_plain_equivalents_make_the_same_allocations)
 {
-    team_use_backend(memsys_get_backend());
     for (int i = 0; i < 2; i++) {
         team *lanes = small_team(i ? "request" : "refcount");
         memsys_stats_reset();

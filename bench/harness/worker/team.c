@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -18,6 +19,7 @@ struct work_atomic_counters work_atomic_counters;
 
 typedef struct __attribute__((aligned(128))) lane {
     pthread_t thread;
+    sem_t turn_to_settle;
     int64_t started_ns, stopped_ns, lost_ns;
     thread_usage usage;
 } lane;
@@ -186,17 +188,31 @@ static void pin(size_t index)
     sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
+/* Allocators deal out their arenas at each thread's first call. So the lanes make it in order, or
+ * which of them share one would differ by mode; and unpinned, or some versions of glibc would
+ * allow only the arenas of a machine with one CPU. */
+static void settle(team *lanes, size_t index)
+{
+    while (index > 0 && sem_wait(&lanes->lanes[index].turn_to_settle) != 0)
+        continue;
+    work_backend.plain.free(work_backend.plain.malloc(1));
+    pin(index);
+    if (index + 1 < lanes->run.config.threads)
+        sem_post(&lanes->lanes[index + 1].turn_to_settle);
+}
+
 static void *run_lane(void *argument)
 {
     workload_thread *thread = argument;
     team *lanes = thread->run->team;
-    pin(thread->index);
     usage_of_thread(); /* makes the stack that measuring needs resident before the idle reading */
-    for (;;) {
+    for (bool first = true;; first = false) {
         pthread_barrier_wait(&lanes->pass_barrier);
         pthread_barrier_wait(&lanes->pass_barrier);
         if (!lanes->body)
             return NULL;
+        if (first)
+            settle(lanes, thread->index);
         lanes->body(thread);
     }
 }
@@ -251,6 +267,7 @@ team *team_create(const workload *which, const workload_config *config, problem 
     pthread_barrier_init(&lanes->pass_barrier, NULL, (unsigned)config->threads + 1);
     pthread_barrier_init(&lanes->lane_barrier, NULL, (unsigned)config->threads);
     for (size_t i = 0; i < config->threads; i++) {
+        sem_init(&lanes->lanes[i].turn_to_settle, 0, 0);
         int cause = start_thread(&lanes->lanes[i].thread, run_lane, &lanes->run.threads[i]);
         if (cause) {
             problem_set(error, "cannot start thread %zu: %s; raise the limits (ulimit -u, -v)",
