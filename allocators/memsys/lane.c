@@ -63,7 +63,7 @@ static __attribute__((aligned(64))) void *count_alloc_for_sampler(size_t size, m
                                       : count_alloc(size, lane);
 }
 
-static __attribute__((cold, noinline)) void free_over_budget(void *block)
+__attribute__((noinline)) void memsys_lane_free_over_budget(void *block)
 {
     memsys_ledger_settle(memsys_own_thread());
     MEMSYS_LOAD(memsys_entry.free)(block);
@@ -72,7 +72,7 @@ static __attribute__((cold, noinline)) void free_over_budget(void *block)
 static __attribute__((aligned(32))) void count_free(void *block, memsys_lane *lane, size_t size)
 {
     if (MEMSYS_UNLIKELY(memsys_spend(&lane->free_budget, size)))
-        free_over_budget(block);
+        memsys_lane_free_over_budget(block);
     else
         MEMSYS_LOAD(memsys_entry.free)(block);
 }
@@ -98,7 +98,7 @@ void memsys_lane_route(memsys_lane *lane, unsigned switches)
         memsys_lane_divert(lane);
     else if (counting)
         point(lane, switches & MEMSYS_SWITCH_SAMPLING ? count_alloc_for_sampler : count_alloc,
-              count_free, false, true);
+              memsys_observer_counted_free(count_free), false, true);
     else
         point(lane, (memsys_lane_alloc *)(memsys_symbol)memsys_entry.alloc,
               (memsys_lane_free *)(memsys_symbol)memsys_entry.free, true, false);

@@ -20,6 +20,8 @@ extern MEMSYS_HIDDEN const uint8_t memsys_bucket_of[MEMSYS_SMALL_SIZE + 1];
 
 void *memsys_lane_alloc_slowly(size_t size, memsys_lane *lane);
 void memsys_lane_free_slowly(void *block, memsys_lane *lane, size_t size);
+/* Renews the budgets, and frees the block through memsys_entry. */
+__attribute__((cold)) void memsys_lane_free_over_budget(void *block);
 #define MEMSYS_SLOW_LANE                                                                           \
     {                                                                                              \
         .alloc = memsys_lane_alloc_slowly, .free = memsys_lane_free_slowly                         \
