@@ -8,7 +8,7 @@ over_budget() {
     local factor=2
     [ "$(uname -m)" != x86_64 ] || factor=1
     awk -v factor="$factor" '
-        BEGIN { budget["off"] = 10; budget["on"] = 20; budget["profile"] = 31; shared = 17 }
+        BEGIN { budget["off"] = 8; budget["on"] = 17; budget["profile"] = 26; shared = 17 }
         NR > 1 {
             seen++
             if ($2 <= 0 || $2 > factor * budget[$1]) print $1, "static", $2

@@ -46,7 +46,7 @@ static team *small_team(const char *text)
     workload_plan plan = {0};
     which.workload->plan(&which.config, &plan);
     which.config.threads = plan.only_threads ? plan.only_threads : 2;
-    team_use_backend(memsys_get_backend());
+    team_use_backend(open_backend("system"));
     team *lanes = team_create(which.workload, &which.config, &error);
     if (!lanes)
         fail_msg("%s: %s", text, error.text);
