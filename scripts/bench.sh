@@ -42,7 +42,7 @@ measure() {
 
 if [ "$2" = bench-quick ]; then
     # Many short rounds: a shared machine changes speed less within a short one.
-    measure 'the quick suite' "--workload=${WORKLOADS:-quick}" "--rounds=${ROUNDS:-40}" \
+    measure 'the quick suite' "--workload=${WORKLOADS:-quick}" "--rounds=${ROUNDS:-32}" \
         "--scale=${SCALE:-0.25}"
 else
     common+=("--rounds=${ROUNDS:-10}")

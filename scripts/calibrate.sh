@@ -62,6 +62,12 @@ for ((i = 1; i <= runs; i++)); do
     judge busy "busy$i" "quiet$((2 * i))"
     judge slow "quiet$((2 * i))" "slow$i"
 done
+# A machine changes more between runs that lie further apart.
+for ((i = 0; i <= 2 * runs; i++)); do
+    for ((j = i + 2; j <= 2 * runs; j++)); do
+        judge apart "quiet$i" "quiet$j"
+    done
+done
 
 jq -rs '
     def of($kind): map(select(.kind == $kind));
@@ -74,6 +80,8 @@ jq -rs '
     (of("quiet") | (timed | share(.verdict == "same")) as $same
         | line(failed * 20 <= length; "identical code: \(failed) of \(length) comparisons failed"),
           line($same >= 0.8; "identical code: \($same | percent)% of \(timed | length) timed cells were the same")),
+    (of("apart") | (map(select(.exit_status != 0 or .counts.better > 0)) | length) as $wrong
+        | line($wrong * 20 <= length; "runs further apart: \($wrong) of \(length) failed or called a cell better")),
     (of("busy") | line(failed * 20 <= length; "beside a busy process: \(failed) of \(length) failed, and "
         + "\(timed | share(.verdict == "same") | percent)% of the timed cells were the same")),
     (of("slow")

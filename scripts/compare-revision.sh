@@ -26,7 +26,7 @@ while [ $# != 0 ] && [ "$1" != -- ]; do
 done
 [ $# = 0 ] || shift
 [[ " ${run_options[*]}" == *' --workload'* ]] || run_options+=(--workload=quick)
-[[ " ${run_options[*]}" == *' --rounds'* ]] || run_options+=(--rounds=40)
+[[ " ${run_options[*]}" == *' --rounds'* ]] || run_options+=(--rounds=32)
 [[ " ${run_options[*]}" == *' --scale'* ]] || run_options+=(--scale=0.25)
 
 base=$(mktemp -d)

@@ -151,4 +151,7 @@ slowed() {
     cp new.csv runs/busy1.csv
     RUNS=1 run -1 "$ROOT/scripts/calibrate.sh" runs
     contains "$output" 'MISSED  beside a busy process: 1 of 2 failed'
+    cp new.csv runs/quiet0.csv
+    RUNS=1 run -1 "$ROOT/scripts/calibrate.sh" runs
+    contains "$output" 'MISSED  runs further apart: 1 of 1'
 }

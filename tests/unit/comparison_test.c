@@ -121,6 +121,21 @@ TEST(time_must_pass_the_threshold)
     assert_all_same(steady(), invent((recipe){2, 10, .slowdown = 0.09, .slowed = 1}), usual);
 }
 
+TEST(a_ratio_that_moved_against_the_reference_must_go_further)
+{
+    row_list faster = invent((recipe){2, 10, .machine = -0.4, .slowdown = 0.25, .slowed = 1});
+    assert_contains(assert_unsure(faster, ASPECT_TIME)->reason, "moved by -33%");
+    assert_int_equal(judge(faster, steady(), usual).tally[VERDICT_BETTER], 0);
+    assert_worse(invent((recipe){2, 10, .machine = -0.4, .slowdown = 0.4, .slowed = 1}),
+                 ASPECT_TIME);
+    assert_worse(invent((recipe){2, 10, .machine = 0.4, .slowdown = 0.25, .slowed = 1}),
+                 ASPECT_TIME);
+    comparison everywhere =
+        judge(invent((recipe){8, .rounds = 10}),
+              invent((recipe){8, 10, .machine = -0.4, .slowdown = 0.25, .slowed = 8}), usual);
+    assert_int_equal(everywhere.overall_worse, 2);
+}
+
 TEST(time_must_be_significant)
 {
     row_list erratic = ALTERED("off", sample->wall_ns *= sample->round % 2 + 1);
@@ -299,6 +314,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_slower_machine_is_no_regression_unless_times_are_absolute),
         cmocka_unit_test(time_must_pass_the_threshold),
+        cmocka_unit_test(a_ratio_that_moved_against_the_reference_must_go_further),
         cmocka_unit_test(time_must_be_significant),
         cmocka_unit_test(a_small_slowdown_everywhere_fails_as_a_whole),
         cmocka_unit_test(one_bad_sample_is_enough),

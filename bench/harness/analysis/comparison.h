@@ -47,6 +47,7 @@ typedef struct check {
     /* For a test: the difference (of logarithms, or of bytes), and how far it may go either way. */
     measurement difference;
     double tolerance;
+    double reference_shift; /* the logarithm of the reference's own time in NEW over BASE, or 0 */
 } check;
 
 typedef struct judgement {

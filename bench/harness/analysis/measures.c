@@ -12,6 +12,9 @@
 #define FALSE_ALARM_RATE 0.01
 /* Each side of the interval; "same" is Schuirmann's two one-sided tests at this level. */
 #define EQUIVALENCE_LEVEL 0.05
+/* A busy neighbour on the core slows one allocator more than another. jemalloc's ratio on churn
+ * moves against the reference's own time, by 0.45 to 0.65 of its logarithm. */
+#define SHARE_OF_REFERENCE_SHIFT 0.5
 
 /* A logarithm for each of a cell's samples, in their order; NaN where there is none. */
 typedef struct timings {
@@ -108,6 +111,13 @@ static timings side_timings(const comparison_rules *rules, const cell *samples,
     return timings_of(samples, rules->absolute ? NULL : cells_reference(group));
 }
 
+static double reference_shift(const judgement *item)
+{
+    double shift = measure(timings_of(cells_reference(item->after_group), NULL).logarithms).centre -
+                   measure(timings_of(cells_reference(item->before_group), NULL).logarithms).centre;
+    return isfinite(shift) ? shift : 0;
+}
+
 static void check_time(const comparison_rules *rules, judgement *item)
 {
     check result = judging_new_check(ASPECT_TIME);
@@ -121,6 +131,8 @@ static void check_time(const comparison_rules *rules, judgement *item)
         result =
             compare_timings(ASPECT_TIME, side_timings(rules, item->before, item->before_group),
                             side_timings(rules, item->after, item->after_group), rules->threshold);
+    if (!rules->absolute && !result.reason)
+        result.reference_shift = reference_shift(item);
     result.advice = !on_one_cpu_model(item);
     judging_add(item, result);
 }
@@ -305,6 +317,19 @@ static verdict verdict_of(const check *test)
     return fabs(centre) + margin <= test->tolerance ? VERDICT_SAME : VERDICT_INCONCLUSIVE;
 }
 
+/* A ratio that rose while the reference itself got faster, or the reverse, must go further. */
+static void doubt_if_the_machine_changed(check *test)
+{
+    double centre = test->difference.centre, shift = test->reference_shift;
+    if ((test->verdict != VERDICT_WORSE && test->verdict != VERDICT_BETTER) ||
+        centre * shift >= 0 ||
+        fabs(centre) > test->tolerance + SHARE_OF_REFERENCE_SHIFT * fabs(shift))
+        return;
+    test->verdict = VERDICT_INCONCLUSIVE;
+    test->reason = kept_format("the reference's own time moved by %+.0f%%; run both again",
+                               100 * expm1(shift));
+}
+
 /* Corrects for the number of tests with these aspects, given as bits, and decides them. */
 static void decide_family(judgement *items, size_t count, unsigned aspects)
 {
@@ -321,6 +346,7 @@ static void decide_family(judgement *items, size_t count, unsigned aspects)
     for (size_t i = 0; i < test_count; i++) {
         tests[i]->p_value = p_values[i];
         tests[i]->verdict = verdict_of(tests[i]);
+        doubt_if_the_machine_changed(tests[i]);
     }
 }
 
