@@ -3,7 +3,7 @@
 # Prints, as a Markdown table, how far apart the allocators are on each workload, with stats off and
 # at the workload's most threads.
 set -euo pipefail
-"$(dirname "$0")/../harness" report "${1:-results/latest.csv}" --json=- 2>/dev/null | jq -r '
+"$(dirname "$0")/../harness" report "${1:-results/latest.csv}" --json=- | jq -r '
     def times: (. * 10 | round) / 10 | tostring + "x";
     def mebibytes: (. / 1048576 * 100 | round) / 100 | tostring;
     [.cells[] | select(.mode == "off" and .timer == "internal" and .speed)]

@@ -5,14 +5,9 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/single_threaded.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-#if __has_include(<sys/single_threaded.h>)
-#include <sys/single_threaded.h>
-#define IS_SINGLE_THREADED __libc_single_threaded
-#else
-#define IS_SINGLE_THREADED false
-#endif
 
 static long call_membarrier(int command)
 {
@@ -28,7 +23,8 @@ bool memsys_barrier_available(void)
         return false;
     long commands = call_membarrier(MEMBARRIER_CMD_QUERY);
     return commands > 0 && (commands & MEMBARRIER_CMD_PRIVATE_EXPEDITED) &&
-           (!IS_SINGLE_THREADED || call_membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) == 0);
+           (!__libc_single_threaded ||
+            call_membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) == 0);
 }
 
 bool memsys_barrier(void)

@@ -16,7 +16,7 @@ same_on_every_allocator() {
         equal "$actual" "$expected"
         cmp expected.out actual.out
         diff expected.err actual.err
-        reports '.allocs > 10' true
+        reports ".allocs > ${fewest:-50}" true
     done
 }
 
@@ -40,7 +40,8 @@ sys.exit(os.wait()[1] + 6)'
     git add input
     git -c user.name=a -c user.email=a@example.org commit -qm first
     same_on_every_allocator git log --stat -p
-    same_on_every_allocator xz -T2 -0 --block-size=32KiB
+    # On a busy machine xz reuses its threads, and allocates less.
+    fewest=10 same_on_every_allocator xz -T2 -0 --block-size=32KiB
     reports '.threads >= 2' true
     echo 'int twice(int x) { int unused; return 2 * x; }' >input
     same_on_every_allocator gcc -O2 -Wall -S -x c -o - -

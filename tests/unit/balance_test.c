@@ -87,9 +87,11 @@ TEST(counts_allocation_in_key_destructors_with_bounded_memory)
 {
     assert_int_equal(pthread_key_create(&late_key, fill_late), 0);
     uintptr_t last_round = PTHREAD_DESTRUCTOR_ITERATIONS;
-#ifdef MEMSYS_SANITIZED
-    /* A sanitizer takes its own thread state down in the last round, and a thread whose first call
-     * comes in one round is detached in the next. */
+#if defined(__SANITIZE_ADDRESS__)
+    last_round--; /* a sanitizer takes its own thread state down in the last round */
+#elif defined(MEMSYS_SANITIZED)
+    /* After that, ThreadSanitizer cannot follow the lock of a thread's detaching either, which
+     * comes one round after its first call. */
     last_round -= 2;
 #endif
     memsys_stats_enable();

@@ -71,6 +71,15 @@ static const char *plan_nothing(const workload_config *config, workload_plan *ne
     return NULL;
 }
 
+static team *probe_team(void (*body)(workload_thread *thread), size_t threads)
+{
+    static workload probe = {.plan = plan_nothing};
+    problem error;
+    probe.body[ACCESS_DIRECT] = body;
+    team_use_backend(memsys_get_backend());
+    return team_create(&probe, &(workload_config){.threads = threads}, &error);
+}
+
 static void note_affinity(workload_thread *thread)
 {
     sched_getaffinity(0, sizeof *seen, &seen[thread->index]);
@@ -79,11 +88,8 @@ static void note_affinity(workload_thread *thread)
 TEST(lanes_are_pinned_apart_within_our_cpus)
 {
     cpu_set_t allowed;
-    problem error;
     sched_getaffinity(0, sizeof allowed, &allowed);
-    workload probe = {.plan = plan_nothing, .body = {note_affinity}};
-    team_use_backend(memsys_get_backend());
-    team *lanes = team_create(&probe, &(workload_config){.threads = 2}, &error);
+    team *lanes = probe_team(note_affinity, 2);
     team_run(lanes, ACCESS_DIRECT, 1, NULL, NULL);
     team_destroy(lanes);
     assert_int_equal(CPU_EQUAL(&seen[0], &seen[1]), CPU_COUNT(&allowed) == 1);
@@ -117,12 +123,9 @@ static void note_id(workload_thread *thread)
 TEST(lanes_first_meet_the_allocator_in_order_and_unpinned)
 {
     cpu_set_t allowed;
-    problem error;
     sched_getaffinity(0, sizeof allowed, &allowed);
-    workload probe = {.plan = plan_nothing, .body = {note_id}};
-    team_use_backend(memsys_get_backend());
+    team *lanes = probe_team(note_id, CALLERS);
     work_backend.plain.malloc = note_caller;
-    team *lanes = team_create(&probe, &(workload_config){.threads = CALLERS}, &error);
     team_run(lanes, ACCESS_DIRECT, 1, NULL, NULL);
     team_run(lanes, ACCESS_DIRECT, 1, NULL, NULL);
     team_destroy(lanes);

@@ -193,7 +193,7 @@ static void pin(size_t index)
  * allow only the arenas of a machine with one CPU. */
 static void settle(team *lanes, size_t index)
 {
-    while (index > 0 && sem_wait(&lanes->lanes[index].turn_to_settle) != 0)
+    while (sem_wait(&lanes->lanes[index].turn_to_settle) != 0)
         continue;
     work_backend.plain.free(work_backend.plain.malloc(1));
     pin(index);
@@ -267,7 +267,7 @@ team *team_create(const workload *which, const workload_config *config, problem 
     pthread_barrier_init(&lanes->pass_barrier, NULL, (unsigned)config->threads + 1);
     pthread_barrier_init(&lanes->lane_barrier, NULL, (unsigned)config->threads);
     for (size_t i = 0; i < config->threads; i++) {
-        sem_init(&lanes->lanes[i].turn_to_settle, 0, 0);
+        sem_init(&lanes->lanes[i].turn_to_settle, 0, i == 0);
         int cause = start_thread(&lanes->lanes[i].thread, run_lane, &lanes->run.threads[i]);
         if (cause) {
             problem_set(error, "cannot start thread %zu: %s; raise the limits (ulimit -u, -v)",

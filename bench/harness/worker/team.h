@@ -19,7 +19,8 @@ typedef struct team_result {
     uint64_t failed;      /* in the whole pass */
 } team_result;
 
-/* Sets the backend that ACCESS_DIRECT and ACCESS_ATOMIC call. memsys has its own. */
+/* Needed before the first pass. Sets the backend of each lane's first allocation, and the one that
+ * ACCESS_DIRECT and ACCESS_ATOMIC call. memsys has its own. */
 void team_use_backend(const memsys_backend *backend);
 /* Returns NULL, with the problem, if memory or threads ran out. The bookkeeping is resident. */
 team *team_create(const workload *which, const workload_config *config, problem *error);
