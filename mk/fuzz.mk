@@ -8,7 +8,7 @@ FUZZ_SECONDS ?= 300
 FUZZERS := $(FUZZ_NAMES:%=$(BUILD)/fuzzers/%)
 
 # The registry of commands alone would not draw them from the archive.
-$(BUILD)/fuzzers/options: $(filter $(BUILD)/obj/bench/harness/cli/% $(BUILD)/obj/bench/workloads/%, \
+$(BUILD)/fuzzers/options: $(filter $(BUILD)/obj/bench/harness/commands/% $(BUILD)/obj/bench/workloads/%, \
 	$(HARNESS_OBJECTS))
 $(FUZZERS): $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(HARNESS_ARCHIVE) $(STATIC_LIBRARY)
 	mkdir -p $(@D)

@@ -6,7 +6,7 @@
  */
 #include "workloads/work.h"
 
-#include "support/process.h"
+#include "process/process.h"
 #include "trace/catalog.h"
 
 #include <inttypes.h>
@@ -80,9 +80,9 @@ static const char *plan(const workload_config *config, workload_plan *needs)
     trace_fault fault;
     const checked_trace *trace = catalog_check(path, &fault);
     if (!trace || trace->totals.allocs == 0)
-        return kept_format("cannot play '%s': %s", path,
-                           trace ? "it holds no allocation. Record a program that calls malloc"
-                                 : fault.text);
+        return arena_format("cannot play '%s': %s", path,
+                            trace ? "it holds no allocation. Record a program that calls malloc"
+                                  : fault.text);
     const trace_totals *totals = &trace->totals;
     needs->shared_bytes =
         sizeof(player) + totals->slots * (sizeof(held_block) + sizeof(ledger_slot));
@@ -92,9 +92,9 @@ static const char *plan(const workload_config *config, workload_plan *needs)
     needs->only_threads = totals->lanes;
     needs->needs_aligned = totals->aligned_allocs > 0;
     needs->identity = *config->values[FILE_NAME].text
-                          ? kept_format("trace=%016" PRIx64, totals->checksum)
-                          : kept_format("trace=%s-%04" PRIx64, config->values[TRACE].text,
-                                        totals->checksum >> 48);
+                          ? arena_format("trace=%016" PRIx64, totals->checksum)
+                          : arena_format("trace=%s-%04" PRIx64, config->values[TRACE].text,
+                                         totals->checksum >> 48);
     return NULL;
 }
 

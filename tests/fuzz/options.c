@@ -1,7 +1,8 @@
 /* The command line, as far as it goes without starting a process or writing a file. Each line of
  * an input is a word, and every command is given the same words. */
-#include "cli/run_options.h"
+#include "cli/commands.h"
 #include "fuzz/fuzz.h"
+#include "measure/run_options.h"
 
 #include <math.h>
 
@@ -46,7 +47,7 @@ static bool parse_run(const run_settings *settings, problem *error)
 
 static bool parse(const command *which, text_list words, problem *error)
 {
-    char *settings = kept_alloc(1, which->settings_size);
+    char *settings = arena_alloc(1, which->settings_size);
     text_list operands = {0};
     bool wants_help = false;
     if (!options_parse(which, words, settings, &operands, &wants_help, error))
@@ -60,7 +61,7 @@ static bool parse(const command *which, text_list words, problem *error)
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
-    text_list words = text_split(kept_copy((const char *)bytes, length), '\n');
+    text_list words = text_split(arena_copy((const char *)bytes, length), '\n');
     words.count -= words.count && !*words.items[words.count - 1];
     for (size_t i = 0; commands[i]; i++) {
         problem error;
@@ -72,6 +73,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     if (specs_parse(words, &specs, &error))
         for (size_t i = 0; i < specs.count; i++)
             require_same_in_worker(&specs.items[i]);
-    kept_release();
+    arena_release();
     return 0;
 }

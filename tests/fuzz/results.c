@@ -6,11 +6,11 @@
  * row 1.
  */
 #include "fuzz/fuzz.h"
-#include "report/changes.h"
-#include "report/html.h"
-#include "report/markdown.h"
-#include "report/summary.h"
-#include "report/terminal.h"
+#include "render/changes.h"
+#include "render/html.h"
+#include "render/markdown.h"
+#include "render/summary.h"
+#include "render/terminal.h"
 #include "results/read.h"
 
 #include <math.h>
@@ -42,10 +42,10 @@ static const char *sound_value(const char *column, size_t index)
     if (text_equal(column, "mode"))
         return modes[index % CELLS];
     if (text_equal(column, "threads"))
-        return kept_format("%zu", 1 + index / CELLS % GROUPS);
+        return arena_format("%zu", 1 + index / CELLS % GROUPS);
     if (text_equal(column, "round"))
-        return kept_format("%zu", 1 + index / CELLS / GROUPS);
-    return text_equal(column, "wall_ns") ? kept_format("%zu", 9000000 + index * index % 17 * 9000)
+        return arena_format("%zu", 1 + index / CELLS / GROUPS);
+    return text_equal(column, "wall_ns") ? arena_format("%zu", 9000000 + index * index % 17 * 9000)
                                          : "";
 }
 
@@ -58,7 +58,7 @@ static const char **edited_column(size_t position, text_list edits)
         snprintf(sound[position][index], sizeof **sound, "%s", sound_value(column, index));
     known += position == known;
 
-    const char **values = kept_alloc(ROWS, sizeof *values);
+    const char **values = arena_alloc(ROWS, sizeof *values);
     for (size_t index = 0; index < ROWS; index++)
         values[index] = sound[position][index];
     for (size_t i = 0; i < edits.count; i++) {
@@ -90,7 +90,7 @@ static const char *edited_table(text_list edits)
 static bool read_side(const char *bytes, size_t length, results *side)
 {
     if (length && bytes[0] == '!') {
-        bytes = edited_table(text_split(kept_copy(bytes + 1, length - 1), '\n'));
+        bytes = edited_table(text_split(arena_copy(bytes + 1, length - 1), '\n'));
         length = strlen(bytes);
     }
     problem error = {""};
@@ -149,6 +149,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
         REQUIRE(!memchr(written, '\033', size));
         free(written);
     }
-    kept_release();
+    arena_release();
     return 0;
 }

@@ -1,9 +1,9 @@
 /* Suppressions, applied to real leaks. The matcher is also held against fnmatch, with the input's
  * first line as the pattern and the rest as the name. */
 #include "profile/suppressions.h"
+#include "base/arena.h"
 #include "fuzz/fuzz.h"
 #include "profile/snapshot.h"
-#include "support/kept.h"
 
 #include <fnmatch.h>
 #include <memsys.h>
@@ -44,7 +44,7 @@ static memsys_profile *whole_profile(void)
 
 static bool glob_matches(const char *pattern, size_t length, const char *name)
 {
-    char *glob = kept_alloc(2 * length + 3, 1), *end = glob;
+    char *glob = arena_alloc(2 * length + 3, 1), *end = glob;
     size_t start = length > 0 && pattern[0] == '^';
     bool at_end = length > start && pattern[length - 1] == '$';
     if (!start)
@@ -69,12 +69,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     REQUIRE(totals->live_blocks + totals->suppressed_blocks == LEAKS);
     REQUIRE(totals->live_bytes + totals->suppressed_bytes == LEAKS * LEAK_BYTES);
 
-    const char *lines = kept_copy(text, length), *newline = strchr(lines, '\n');
+    const char *lines = arena_copy(text, length), *newline = strchr(lines, '\n');
     if (newline) {
         size_t pattern = (size_t)(newline - lines);
         REQUIRE(memsys_pattern_matches(text, pattern, newline + 1) ==
                 glob_matches(text, pattern, newline + 1));
     }
-    kept_release();
+    arena_release();
     return 0;
 }

@@ -25,7 +25,7 @@ static row_list invent(recipe how)
     static const char *const names[] = {"a", "b", "c", "d", "e", "f", "g", "h"};
     static const char *const modes[] = {"direct", "off", "on"};
     static const double times[] = {1e7, 0.8e7, 0.88e7};
-    row_list rows = {kept_alloc(3 * (size_t)how.workloads * (size_t)how.rounds, sizeof(row)), 0};
+    row_list rows = {arena_alloc(3 * (size_t)how.workloads * (size_t)how.rounds, sizeof(row)), 0};
     for (int i = 0; i < how.rounds * how.workloads; i++) {
         double moment = how.machine + 5 * how.spread * noise_normal(&source);
         for (int m = 0; m < 3; m++) {
@@ -62,7 +62,7 @@ static row_list steady(void)
 
 static comparison judge(row_list before, row_list after, comparison_rules rules)
 {
-    cell_set *sides = kept_alloc(2, sizeof *sides);
+    cell_set *sides = arena_alloc(2, sizeof *sides);
     sides[0] = cells_group(before);
     sides[1] = cells_group(after);
     return comparison_make(&sides[0], &sides[1], rules);
@@ -276,7 +276,7 @@ TEST(noise_alone_seldom_fails_and_a_quarter_slower_is_caught)
         bare_alarms += judge(before, after, bare).status != EXIT_WELL;
         row_list slower = invent((recipe){5, 20, 0.04, .slowdown = 0.25, .slowed = 1});
         caught += judge(before, slower, usual).status == EXIT_FINDING;
-        kept_release();
+        arena_release();
     }
     print_message("# of %d: %d false alarms, %d without a threshold, %d caught; %zu cells same\n",
                   TRIALS, alarms, bare_alarms, caught, same);

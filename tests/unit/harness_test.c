@@ -3,10 +3,10 @@
 
 #include "analysis/ranking.h"
 #include "analysis/trust.h"
-#include "cli/run_options.h"
-#include "run/machine.h"
-#include "worker/latency.h"
-#include "worker/usage.h"
+#include "measure/run_options.h"
+#include "measure/worker/latency.h"
+#include "measure/worker/usage.h"
+#include "subjects/machine.h"
 #include "workloads/sizes.h"
 
 #include <math.h>
@@ -96,7 +96,7 @@ TEST(default_threads_are_powers_of_two_and_the_cpus)
 
 static void shell(const char *folder, const char *command_text)
 {
-    assert_int_equal(system(kept_format("cd %s && %s", folder, command_text)), 0);
+    assert_int_equal(system(arena_format("cd %s && %s", folder, command_text)), 0);
 }
 
 TEST(available_memory_heeds_cgroups_of_both_versions)
@@ -113,7 +113,7 @@ TEST(available_memory_heeds_cgroups_of_both_versions)
     shell(root, "echo 4:memory:/c >proc/self/cgroup && cd sys/fs/cgroup/memory/c && echo 700 "
                 ">memory.limit_in_bytes && echo 200 >memory.usage_in_bytes");
     assert_int_equal(machine_available_memory_under(root), 500);
-    shell("/", kept_format("rm -r %s", root));
+    shell("/", arena_format("rm -r %s", root));
 }
 
 /* Times wobble by up to `noise`, differently for each allocator. */
@@ -136,7 +136,7 @@ static void add_rounds(row_list *rows, const char *name, const char *label, doub
             (int64_t)(wall_ns *
                       exp(noise * ((double)work_below(work_random(&random), 2001) / 1000 - 1)));
         sample.peak_rss_bytes = text_equal(label, "fast") ? 8 << 20 : 2 << 20;
-        KEPT_APPEND(rows->items, rows->count, sample);
+        ARENA_APPEND(rows->items, rows->count, sample);
     }
 }
 
@@ -178,7 +178,7 @@ TEST(a_leader_must_be_clear_of_a_noisy_allocator_below_the_next)
         row sample = rows.items[i];
         sample.allocator = "wild";
         sample.wall_ns = i % 2 ? 17000000 : 4000000;
-        KEPT_APPEND(rows.items, rows.count, sample);
+        ARENA_APPEND(rows.items, rows.count, sample);
     }
     cell_set cells = cells_group(rows);
     ranking order = ranking_make(&cells, NULL);

@@ -32,7 +32,7 @@ static const char *refusal(const char *text)
     problem error;
     if (results_parse("in.csv", text, strlen(text), &read, &error))
         fail_msg("this was read:\n%s", text);
-    return kept_format("%s", error.text);
+    return arena_format("%s", error.text);
 }
 
 static const char *as_csv(row_list rows)
@@ -42,7 +42,7 @@ static const char *as_csv(row_list rows)
     FILE *stream = open_memstream(&text, &length);
     results_write_csv(stream, rows);
     fclose(stream);
-    const char *copy = kept_copy(text, length);
+    const char *copy = arena_copy(text, length);
     free(text);
     return copy;
 }
@@ -81,8 +81,8 @@ TEST(a_file_saved_again_reads_the_same)
         swapped(PLAIN, ',', "\t"),
         swapped(PLAIN, ',', " , "),
         swapped(PLAIN, '\n', ",,\n\n,,,,\n"),
-        kept_format("\"%s\"\n",
-                    swapped(swapped(HEADER "\n" FIRST "\n" SECOND, ',', "\",\""), '\n', "\"\n\"")),
+        arena_format("\"%s\"\n",
+                     swapped(swapped(HEADER "\n" FIRST "\n" SECOND, ',', "\",\""), '\n', "\"\n\"")),
         HEADER "\n" FIRST "\n" SECOND,
         "Nightly \"run\", 3 May\nsep=,\n\n" PLAIN "# the end\n",
         FIRST "\n" SECOND "\n" HEADER "\n",
@@ -90,8 +90,8 @@ TEST(a_file_saved_again_reads_the_same)
         "note," HEADER ",more\nx," FIRST ",\"a\nb\"\n," SECOND "\n",
         HEADER "\n" FIRST "\n" ROW_WITH("2.0", " OK", "1.3E+07") "\n",
         HEADER "\n" FIRST "\n" ROW_WITH("2", "ok", "\"13,000,000\"") "\n",
-        kept_format(HEADER "\n" FIRST "\n\xef\xbb\xbfPart two\n%s\n%s\n", semicolons,
-                    "1;r;churn;a=1;je;off;2;2;ok;500.000;1,3E+07;4.096;0;NA;;held;0,5;v1.0"),
+        arena_format(HEADER "\n" FIRST "\n\xef\xbb\xbfPart two\n%s\n%s\n", semicolons,
+                     "1;r;churn;a=1;je;off;2;2;ok;500.000;1,3E+07;4.096;0;NA;;held;0,5;v1.0"),
         HEADER "\n" FIRST "\n"
                "Tool Version,SCALE,Format,Run ID,Workload,Params,Allocator,Mode,Threads,Round, "
                "Status,Ops,wall-ns,peakRssBytes,Live_Blocks,Allocs,Bytes Allocated,Swap Guard\n"
@@ -153,13 +153,13 @@ TEST(a_refusal_names_the_place_and_the_cause)
         {PLAIN ROW_WITH("3", "oom", "-1") "\n", "must not be negative"},
         {PLAIN ROW_WITH("2", "ok", "1") "\n",
          "line 4: round 2 of this cell in run 'r' was read before"},
-        {kept_format("%s\n1;r;churn;;je;off;1;1;ok;1.000;5;0;0;;;held;1;v1\n",
-                     swapped(HEADER, ',', ";")),
+        {arena_format("%s\n1;r;churn;;je;off;1;1;ok;1.000;5;0;0;;;held;1;v1\n",
+                      swapped(HEADER, ',', ";")),
          "line 2, column 10 (ops): '1.000' could have a decimal mark or a thousands separator"},
-        {kept_format(PLAIN "1,%*s\n", RESULTS_LONGEST_ROW, "r"),
+        {arena_format(PLAIN "1,%*s\n", RESULTS_LONGEST_ROW, "r"),
          "line 4, column 1 (format): the row is longer than 1 MiB"},
-        {kept_format(PLAIN FIRST "%s\n",
-                     swapped(kept_format("%*s", RESULTS_MOST_COLUMNS, ""), ' ', ",")),
+        {arena_format(PLAIN FIRST "%s\n",
+                      swapped(arena_format("%*s", RESULTS_MOST_COLUMNS, ""), ' ', ",")),
          "more than 16384 cells"}};
     for (size_t i = 0; i < LENGTH(cases); i++)
         assert_contains(refusal(cases[i][0]), cases[i][1]);
@@ -168,7 +168,7 @@ TEST(a_refusal_names_the_place_and_the_cause)
 TEST(a_cut_anywhere_in_a_row_is_noticed)
 {
     for (size_t length = strlen(HEADER "\n" FIRST "\n") + 1; length < strlen(PLAIN) - 1; length++)
-        assert_contains(refusal(kept_copy(PLAIN, length)), "cut short");
+        assert_contains(refusal(arena_copy(PLAIN, length)), "cut short");
 }
 
 TEST(numbers_follow_the_files_decimal_mark)
@@ -206,7 +206,7 @@ TEST(damage_is_read_or_refused_and_never_crashes)
     int refused = 0;
     for (int trial = 0; trial < 1000; trial++) {
         size_t length = sizeof PLAIN - 1;
-        char *bytes = memcpy(kept_alloc(length, 1), PLAIN, length);
+        char *bytes = memcpy(arena_alloc(length, 1), PLAIN, length);
         for (int i = 0; i <= trial % 3; i++)
             bytes[(size_t)nrand48(random) % length] =
                 letters[(size_t)nrand48(random) % sizeof letters];
@@ -218,7 +218,7 @@ TEST(damage_is_read_or_refused_and_never_crashes)
             assert_contains(error.text, "in.csv");
             refused++;
         }
-        kept_release();
+        arena_release();
     }
     assert_in_range(refused, 300, 990);
 }

@@ -1,8 +1,8 @@
 #include "support/traces.h"
 
+#include "commands/exec/record/merge.h"
+#include "commands/exec/record/recording.h"
 #include "preload/record.h"
-#include "record/merge.h"
-#include "record/recording.h"
 
 #include <sys/mman.h>
 

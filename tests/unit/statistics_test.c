@@ -2,7 +2,7 @@
 #include "support/unit.h"
 
 #include "analysis/statistics.h"
-#include "support/kept.h"
+#include "base/arena.h"
 
 #define assert_near(actual, expected, margin)                                                      \
     do {                                                                                           \

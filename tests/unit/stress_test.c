@@ -1,9 +1,9 @@
 /* The stress mix and the threaded checks in this process, where the sanitizers see them, and the
  * findings about memsys itself, which no allocator can provoke. */
-#include "check/checks.h"
-#include "check/pattern.h"
-#include "check/probe.h"
-#include "stress/state.h"
+#include "commands/check/checks.h"
+#include "commands/check/pattern.h"
+#include "commands/check/probe.h"
+#include "commands/stress/state.h"
 #include "support/unit.h"
 
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* Every workload on several lanes in this process, where the sanitizers see it. */
 #include "support/unit.h"
 
-#include "run/specs.h"
-#include "worker/inspection.h"
-#include "worker/team.h"
+#include "measure/worker/inspection.h"
+#include "measure/worker/team.h"
+#include "subjects/specs.h"
 
 #include <sched.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
 #include "support/traces.h"
 
-#include "support/problem.h"
-#include "worker/inspection.h"
-#include "worker/team.h"
+#include "base/problem.h"
+#include "measure/worker/inspection.h"
+#include "measure/worker/team.h"
 
 #include <endian.h>
 #include <sys/mman.h>

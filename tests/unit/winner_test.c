@@ -1,6 +1,6 @@
 #include "support/unit.h"
 
-#include "timing/winner.h"
+#include "analysis/winner.h"
 
 enum { ROUNDS = 10 };
 
@@ -22,7 +22,7 @@ static row *add_cell(const char *allocator, const char *mode, int64_t millisecon
         sample.round = (int64_t)round;
         sample.ops = sample.threads = 1;
         sample.wall_ns = milliseconds * (1000000 + (int64_t)((round + phase) % 5) * 20000);
-        KEPT_APPEND(rows.items, rows.count, sample);
+        ARENA_APPEND(rows.items, rows.count, sample);
     }
     return &rows.items[rows.count - 1];
 }

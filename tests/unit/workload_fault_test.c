@@ -2,9 +2,9 @@
  * shrunk by the types of their parameters, so a new one is covered as soon as it is registered. */
 #include "support/embed.h"
 
-#include "run/specs.h"
+#include "measure/worker/team.h"
+#include "subjects/specs.h"
 #include "trace/writer.h"
-#include "worker/team.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -115,7 +115,7 @@ static void fail_each_in_a_replay(void)
     }
     assert_null(trace_writer_close(writer, &(trace_totals){0}));
     assert_int_equal(fclose(file), 0);
-    fail_each_in_turn(kept_format("replay:file=%s", path));
+    fail_each_in_turn(arena_format("replay:file=%s", path));
     unlink(path);
 }
 

@@ -1,7 +1,7 @@
 #include "analysis/cells.h"
 
-#include "support/numbering.h"
-#include "support/text.h"
+#include "base/numbering.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -70,13 +70,13 @@ static text_list title_words(const row *sample)
 {
     text_list words = *sample->params ? text_split(sample->params, ':') : (text_list){0};
     if (!isnan(sample->scale) && sample->scale != 1)
-        text_list_add(&words, kept_format("scale=%.15g", sample->scale));
+        text_list_add(&words, arena_format("scale=%.15g", sample->scale));
     if (sample->workload_version != NOT_MEASURED)
-        text_list_add(&words, kept_format("version=%" PRId64, sample->workload_version));
+        text_list_add(&words, arena_format("version=%" PRId64, sample->workload_version));
     if (*sample->timer && !text_equal(sample->timer, "internal"))
-        text_list_add(&words, kept_format("timer=%s", sample->timer));
+        text_list_add(&words, arena_format("timer=%s", sample->timer));
     if (sample->verify != NOT_MEASURED && sample->verify != 0)
-        text_list_add(&words, kept_format("verify=%" PRId64, sample->verify));
+        text_list_add(&words, arena_format("verify=%" PRId64, sample->verify));
     return words;
 }
 
@@ -99,14 +99,14 @@ static struct word_use *use_of(word_tally *tally, const cell_group *group, const
         key_add_text(&tally->name, word);
     size_t number = numbering_add(&tally->words, tally->name.bytes, tally->name.length);
     if (number == known)
-        KEPT_APPEND(tally->uses, known, (struct word_use){0});
+        ARENA_APPEND(tally->uses, known, (struct word_use){0});
     return &tally->uses[number];
 }
 
 static void give_titles(cell_set *set)
 {
     word_tally tally = {0};
-    text_list *words = kept_alloc(set->count, sizeof *words);
+    text_list *words = arena_alloc(set->count, sizeof *words);
     for (size_t g = 0; g < set->count; g++) {
         const cell_group *group = &set->groups[g];
         words[g] = title_words(group->first);
@@ -151,7 +151,7 @@ cell_set cells_group(row_list rows)
         add_group_key(&name, sample);
         size_t group_number = numbering_add(&groups, name.bytes, name.length);
         if (group_number >= set.count)
-            KEPT_APPEND(set.groups, set.count, (cell_group){0});
+            ARENA_APPEND(set.groups, set.count, (cell_group){0});
         cell_group *group = &set.groups[group_number];
 
         name.length = 0;
@@ -160,11 +160,11 @@ cell_set cells_group(row_list rows)
         key_add_text(&name, sample->mode);
         size_t cell_number = numbering_add(&cells, name.bytes, name.length);
         if (cell_number >= place_count || group->count == 0) {
-            KEPT_APPEND(places, place_count, group->count);
-            KEPT_APPEND(group->cells, group->count, (cell){0});
+            ARENA_APPEND(places, place_count, group->count);
+            ARENA_APPEND(group->cells, group->count, (cell){0});
         }
         cell *home = &group->cells[places[cell_number]];
-        KEPT_APPEND(home->rows, home->count, sample);
+        ARENA_APPEND(home->rows, home->count, sample);
     }
     for (size_t g = 0; g < set.count; g++)
         sort_group(&set.groups[g]);
@@ -210,7 +210,7 @@ double cells_value(const row *sample, size_t field)
 
 series cells_values(const cell *samples, size_t field)
 {
-    series found = {kept_alloc(samples->count, sizeof(double)), 0};
+    series found = {arena_alloc(samples->count, sizeof(double)), 0};
     for (size_t i = 0; i < samples->count; i++) {
         double value = cells_value(samples->rows[i], field);
         if (!isnan(value))
@@ -224,8 +224,8 @@ void cells_pair(const cell *a, const cell *b, size_t field, series *of_a, series
     /* One reference may serve many short cells, so the work follows the shorter of the two. */
     const cell *shorter = a->count <= b->count ? a : b, *longer = shorter == a ? b : a;
     series *of_shorter = shorter == a ? of_a : of_b, *of_longer = shorter == a ? of_b : of_a;
-    *of_a = (series){kept_alloc(shorter->count, sizeof(double)), 0};
-    *of_b = (series){kept_alloc(shorter->count, sizeof(double)), 0};
+    *of_a = (series){arena_alloc(shorter->count, sizeof(double)), 0};
+    *of_b = (series){arena_alloc(shorter->count, sizeof(double)), 0};
     for (size_t i = 0; i < shorter->count; i++) {
         const row *partner = cells_partner(longer, shorter, i);
         double own = cells_value(shorter->rows[i], field);

@@ -32,7 +32,7 @@ check judging_new_check(aspect which)
 
 void judging_add(judgement *item, check result)
 {
-    KEPT_APPEND(item->checks, item->check_count, result);
+    ARENA_APPEND(item->checks, item->check_count, result);
 }
 
 static verdict binding_verdict(const check *result)
@@ -163,20 +163,20 @@ static void add_notes(comparison *whole, const survey *seen)
         const char *then = seen->other_cpu->before->first->cpu_model;
         const char *now = seen->other_cpu->after->first->cpu_model;
         text_list_add(notes,
-                      kept_format("The samples come from different CPU models%s, so timing "
-                                  "verdicts are advice and fail nothing. Measure both sides on "
-                                  "one machine.",
-                                  text_equal(then, now)
-                                      ? ""
-                                      : kept_format(" (BASE: %s; NEW: %s)", then, now)));
+                      arena_format("The samples come from different CPU models%s, so timing "
+                                   "verdicts are advice and fail nothing. Measure both sides on "
+                                   "one machine.",
+                                   text_equal(then, now)
+                                       ? ""
+                                       : arena_format(" (BASE: %s; NEW: %s)", then, now)));
     }
     if (seen->unnamed_cpu)
         text_list_add(notes, "A side does not name its CPU model; the two are taken to be alike.");
     if (seen->other_reference && !whole->rules.absolute)
-        text_list_add(notes, kept_format("The reference itself changed, from %s to %s, and that "
-                                         "moves every ratio. --absolute compares raw times.",
-                                         seen->other_reference->before->first->allocator_version,
-                                         seen->other_reference->after->first->allocator_version));
+        text_list_add(notes, arena_format("The reference itself changed, from %s to %s, and that "
+                                          "moves every ratio. --absolute compares raw times.",
+                                          seen->other_reference->before->first->allocator_version,
+                                          seen->other_reference->after->first->allocator_version));
     if (seen->other_seed)
         text_list_add(notes, "The seeds differ, and counts are compared only for the same seed.");
     if (whole->rules.before_rounding > 0 || whole->rules.after_rounding > 0)
@@ -191,9 +191,9 @@ static void add_notes(comparison *whole, const survey *seen)
 static const char *emptiness(const comparison *whole, const survey *seen)
 {
     if (seen->comparable == 0 && seen->changed)
-        return kept_format("no cell can be compared (%s: %s); measure BASE again with the "
-                           "workloads and settings of NEW",
-                           seen->changed->title, seen->changed->reason);
+        return arena_format("no cell can be compared (%s: %s); measure BASE again with the "
+                            "workloads and settings of NEW",
+                            seen->changed->title, seen->changed->reason);
     if (seen->comparable == 0)
         return "BASE and NEW have no cell in common; run both with the same workloads, allocator "
                "labels, modes and thread counts";
@@ -201,9 +201,9 @@ static const char *emptiness(const comparison *whole, const survey *seen)
         return "BASE and NEW have no timing in common that could be judged; run both with the "
                "same allocators and modes, or pass --absolute to judge the reference itself";
     if (seen->testable == 0 && seen->untested)
-        return kept_format("no timing could be tested: %s. Measure again with --rounds=15 or "
-                           "more on an idle machine, and keep the system/direct rows",
-                           seen->untested->reason);
+        return arena_format("no timing could be tested: %s. Measure again with --rounds=15 or "
+                            "more on an idle machine, and keep the system/direct rows",
+                            seen->untested->reason);
     if (!isnan(whole->rules.budget) && seen->budgets == 0)
         return "--max-overhead needs enough rounds of the modes off and on in NEW; measure it "
                "with --stats";
@@ -217,9 +217,9 @@ static const char *weakness(const comparison *whole)
                "on one machine";
     size_t all = whole->timings.all + whole->tally[VERDICT_NOT_COMPARABLE];
     if (2 * whole->timings.decided < all)
-        return kept_format("--strict: only %zu of %zu timings were conclusive; measure both sides "
-                           "alike, with more --rounds or on a quieter machine",
-                           whole->timings.decided, all);
+        return arena_format("--strict: only %zu of %zu timings were conclusive; measure both sides "
+                            "alike, with more --rounds or on a quieter machine",
+                            whole->timings.decided, all);
     return NULL;
 }
 
@@ -240,7 +240,7 @@ comparison comparison_make(const cell_set *before, const cell_set *after, compar
     comparison whole = {.rules = rules,
                         .before = before,
                         .after = after,
-                        .overall = kept_alloc(1, sizeof(judgement))};
+                        .overall = arena_alloc(1, sizeof(judgement))};
     judging_match(&whole);
     for (size_t i = 0; i < whole.count; i++) {
         judging_check_facts(&rules, &whole.cells[i]);

@@ -5,8 +5,8 @@
 
 #include "analysis/cells.h"
 #include "analysis/statistics.h"
-#include "support/problem.h"
-#include "support/text.h"
+#include "base/problem.h"
+#include "base/text.h"
 
 /* With fewer, nothing is trimmed, and one stray sample decides. */
 enum { COMPARISON_FEWEST_ROUNDS = 5 };

@@ -1,7 +1,7 @@
 /* The checks that are exact: a sample's health, and its counts for the same work and seed. */
 #include "analysis/judging.h"
 
-#include "support/quantity.h"
+#include "base/quantity.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -19,15 +19,15 @@ static const char *describe_findings(const cell *samples)
     if (!row_is_ok(first))
         text_list_add(&parts, first->status);
     if (first->live_blocks != NOT_MEASURED && first->live_blocks != 0)
-        text_list_add(&parts, kept_format("%s live block%s", show_count(first->live_blocks),
-                                          first->live_blocks == 1 ? "" : "s"));
+        text_list_add(&parts, arena_format("%s live block%s", show_count(first->live_blocks),
+                                           first->live_blocks == 1 ? "" : "s"));
     if (text_equal(first->swap_guard, "broken"))
         text_list_add(&parts, "swap guard broken");
     /* A leak's detail only repeats its live blocks. */
     const char *detail =
         text_equal(first->status, "leak") && first->live_blocks > 0 ? "" : first->detail;
-    return kept_format("%s in %zu of %zu samples%s%.300s", text_join(parts, ", "), count,
-                       samples->count, *detail ? ": " : "", detail);
+    return arena_format("%s in %zu of %zu samples%s%.300s", text_join(parts, ", "), count,
+                        samples->count, *detail ? ": " : "", detail);
 }
 
 /* What BASE looked for in its sound samples, NEW must have looked for too. */
@@ -54,14 +54,14 @@ static void check_health(judgement *item)
     result.verdict = VERDICT_SAME;
     if (after) {
         result.verdict = VERDICT_WORSE;
-        result.reason = before ? kept_format("%s (BASE failed too)", after) : after;
+        result.reason = before ? arena_format("%s (BASE failed too)", after) : after;
     } else if (!judging_is_comparable(item)) {
         return;
     } else if ((result.reason = unwatched(item))) {
         result.verdict = VERDICT_INCONCLUSIVE;
     } else if (before) {
         result.verdict = VERDICT_BETTER;
-        result.reason = kept_format("BASE had: %s", before);
+        result.reason = arena_format("BASE had: %s", before);
     }
     judging_add(item, result);
 }
@@ -79,7 +79,7 @@ static int by_seed(const void *a, const void *b)
 
 static size_t spans_of(const cell *samples, size_t field, bool seeded, span **spans)
 {
-    span *all = *spans = kept_alloc(samples->count, sizeof *all);
+    span *all = *spans = arena_alloc(samples->count, sizeof *all);
     size_t count = 0, merged = 0;
     for (size_t i = 0; i < samples->count; i++) {
         const row *sample = samples->rows[i];
@@ -147,8 +147,8 @@ const char *judging_other_work(const comparison_rules *rules, const judgement *i
     movement ops = movement_of(rules, item, ROW_FIELD(ops));
     return ops.direction == 0 || !cells_is_timing(item->after_group)
                ? NULL
-               : kept_format("the work changed from %s to %s operations", show_count(ops.from),
-                             show_count(ops.to));
+               : arena_format("the work changed from %s to %s operations", show_count(ops.from),
+                              show_count(ops.to));
 }
 
 static void check_count(const comparison_rules *rules, judgement *item, aspect which, size_t field)
@@ -169,8 +169,8 @@ static void check_count(const comparison_rules *rules, judgement *item, aspect w
         result.after = (double)count.to;
         result.change.centre = count.from > 0 ? result.after / result.before - 1 : (double)NAN;
         if (count.direction != 0)
-            result.reason = kept_format("from %s to %s, for the same work and seed",
-                                        show_count(count.from), show_count(count.to));
+            result.reason = arena_format("from %s to %s, for the same work and seed",
+                                         show_count(count.from), show_count(count.to));
     }
     judging_add(item, result);
 }

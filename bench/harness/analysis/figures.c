@@ -1,6 +1,6 @@
 #include "analysis/figures.h"
 
-#include "support/text.h"
+#include "base/text.h"
 
 #include <math.h>
 
@@ -59,7 +59,7 @@ const char *figures_main_name(const cell *samples)
     return text_equal(first->mode, "off") || row_is_reference(first) ||
                    (row_is_program(first) && text_equal(first->mode, "direct"))
                ? first->allocator
-               : kept_format("%s/%s", first->allocator, first->mode);
+               : arena_format("%s/%s", first->allocator, first->mode);
 }
 
 const cell *figures_baseline(const cell_group *group, const cell *samples, const char *against)

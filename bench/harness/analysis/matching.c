@@ -1,7 +1,7 @@
 /* Which cell of BASE goes with which of NEW. */
 #include "analysis/judging.h"
 
-#include "support/numbering.h"
+#include "base/numbering.h"
 
 #include <math.h>
 
@@ -43,14 +43,14 @@ static void make_key(key *name, const row *sample, const shared_columns *columns
 static void note_change(text_list *changes, const char *what, const char *from, const char *to)
 {
     if (!text_equal(from, to))
-        text_list_add(changes, kept_format("%s changed from %s to %s", what, *from ? from : "none",
-                                           *to ? to : "none"));
+        text_list_add(changes, arena_format("%s changed from %s to %s", what, *from ? from : "none",
+                                            *to ? to : "none"));
 }
 
 static void note_number_change(text_list *changes, const char *what, double from, double to)
 {
     if (!isnan(from) && !isnan(to))
-        note_change(changes, what, kept_format("%.15g", from), kept_format("%.15g", to));
+        note_change(changes, what, arena_format("%.15g", from), arena_format("%.15g", to));
 }
 
 /* The parameters of `own` that `other` does not have with the same value. */
@@ -86,11 +86,11 @@ static judgement *judgements_of(const cell_set *set, bool after, size_t *count)
         for (const cell *each = group->cells; each < group->cells + group->count; each++) {
             judgement item = {.title = group->title,
                               .first = each->first,
-                              .checks = kept_alloc(1, sizeof(check))};
+                              .checks = arena_alloc(1, sizeof(check))};
             item.verdict = after ? VERDICT_ADDED : VERDICT_MISSING;
             *(after ? &item.after : &item.before) = each;
             *(after ? &item.after_group : &item.before_group) = group;
-            KEPT_APPEND(items, *count, item);
+            ARENA_APPEND(items, *count, item);
         }
     }
     return items;
@@ -104,8 +104,8 @@ static void match(comparison *whole, judgement *old, size_t old_count,
     numbering keys = {0};
     key name = {0};
     /* For each key, a chain of the cells that wait under it, as indexes plus one. */
-    size_t *heads = kept_alloc(old_count, sizeof *heads);
-    size_t *links = kept_alloc(old_count, sizeof *links);
+    size_t *heads = arena_alloc(old_count, sizeof *heads);
+    size_t *links = arena_alloc(old_count, sizeof *links);
     for (size_t i = old_count; i-- > 0;) {
         if (!old[i].before)
             continue;
@@ -143,6 +143,6 @@ void judging_match(comparison *whole)
     for (size_t i = 0; i < old_count; i++) {
         old[i].reason = "in BASE, but not in NEW";
         if (old[i].before)
-            KEPT_APPEND(whole->cells, whole->count, old[i]);
+            ARENA_APPEND(whole->cells, whole->count, old[i]);
     }
 }

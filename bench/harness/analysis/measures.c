@@ -3,7 +3,7 @@
 #include "analysis/judging.h"
 
 #include "analysis/trust.h"
-#include "support/numbering.h"
+#include "base/numbering.h"
 
 #include <math.h>
 
@@ -25,7 +25,7 @@ typedef struct timings {
 /* Time over that of the divisor's sample in the same round; without a divisor, time per op. */
 static timings timings_of(const cell *samples, const cell *divisor)
 {
-    timings found = {.logarithms = {kept_alloc(samples->count, sizeof(double)), samples->count}};
+    timings found = {.logarithms = {arena_alloc(samples->count, sizeof(double)), samples->count}};
     for (size_t i = 0; i < samples->count; i++) {
         const row *own = samples->rows[i],
                   *other = divisor ? cells_partner(divisor, samples, i) : own;
@@ -51,12 +51,12 @@ static measurement measure(series values)
 static const char *shortage(timings side, const char *name)
 {
     if (side.usable + side.disturbed < COMPARISON_FEWEST_ROUNDS)
-        return kept_format("%s has %zu usable round%s, and a test needs %d", name,
-                           side.usable + side.disturbed,
-                           side.usable + side.disturbed == 1 ? "" : "s", COMPARISON_FEWEST_ROUNDS);
+        return arena_format("%s has %zu usable round%s, and a test needs %d", name,
+                            side.usable + side.disturbed,
+                            side.usable + side.disturbed == 1 ? "" : "s", COMPARISON_FEWEST_ROUNDS);
     if (side.usable < COMPARISON_FEWEST_ROUNDS || side.disturbed > side.usable)
-        return kept_format("%zu of %zu rounds in %s lost their CPU", side.disturbed,
-                           side.usable + side.disturbed, name);
+        return arena_format("%zu of %zu rounds in %s lost their CPU", side.disturbed,
+                            side.usable + side.disturbed, name);
     return NULL;
 }
 
@@ -140,7 +140,7 @@ static void check_time(const comparison_rules *rules, judgement *item)
 /* What queues up between threads depends on when they run, so disturbed samples are left out. */
 static measurement peak_of(const cell *samples, size_t *measured)
 {
-    series peaks = {kept_alloc(samples->count, sizeof(double)), 0};
+    series peaks = {arena_alloc(samples->count, sizeof(double)), 0};
     for (size_t i = 0; i < samples->count; i++) {
         double peak = cells_value(samples->rows[i], ROW_FIELD(peak_rss_bytes));
         *measured += isnan(peak) ? 0 : 1;
@@ -161,8 +161,8 @@ static void check_memory(const comparison_rules *rules, judgement *item)
     result.after = now.centre;
     if (then.count < COMPARISON_FEWEST_ROUNDS || now.count < COMPARISON_FEWEST_ROUNDS) {
         result.reason =
-            kept_format("measured in %zu of BASE's samples and %zu of NEW's; a test needs %d",
-                        in_before, in_after, COMPARISON_FEWEST_ROUNDS);
+            arena_format("measured in %zu of BASE's samples and %zu of NEW's; a test needs %d",
+                         in_before, in_after, COMPARISON_FEWEST_ROUNDS);
         if (in_before >= COMPARISON_FEWEST_ROUNDS && in_after >= COMPARISON_FEWEST_ROUNDS)
             result.reason = "too many samples lost their CPU";
     } else if (now.centre == 0 && then.centre > rules->memory_floor) {
@@ -233,16 +233,16 @@ static void pour(rounds *side, series logarithms, double usual)
 {
     for (size_t i = 0; i < logarithms.count; i++) {
         if (i >= side->count)
-            KEPT_APPEND(side->deviations, side->count, (series){0});
+            ARENA_APPEND(side->deviations, side->count, (series){0});
         series *round = &side->deviations[i];
-        KEPT_APPEND(round->values, round->count, logarithms.values[i] - usual);
+        ARENA_APPEND(round->values, round->count, logarithms.values[i] - usual);
     }
 }
 
 /* One value a round: whatever disturbed a round has moved its cells together. */
 static measurement measure_rounds(rounds side)
 {
-    series centres = {kept_alloc(side.count, sizeof(double)), side.count};
+    series centres = {arena_alloc(side.count, sizeof(double)), side.count};
     for (size_t i = 0; i < side.count; i++)
         centres.values[i] = measure(side.deviations[i]).centre;
     return measure(centres);
@@ -263,7 +263,7 @@ void judging_check_overall(comparison *whole)
     const comparison_rules *rules = &whole->rules;
     numbering names = {0};
     key name = {0};
-    pool *pools = kept_alloc(whole->count, sizeof *pools);
+    pool *pools = arena_alloc(whole->count, sizeof *pools);
     for (const judgement *item = whole->cells; item < whole->cells + whole->count; item++) {
         const check *time = tested_time(item);
         if (!time)
@@ -288,11 +288,11 @@ void judging_check_overall(comparison *whole)
         set_ratio_test(
             &result, statistics_difference(measure_rounds(own->after), measure_rounds(own->before)),
             rules->overall_threshold);
-        judgement item = {.title = kept_format("%zu cells together", own->cells),
+        judgement item = {.title = arena_format("%zu cells together", own->cells),
                           .first = own->first,
                           .pooled = own->cells};
         judging_add(&item, result);
-        KEPT_APPEND(whole->overall, whole->overall_count, item);
+        ARENA_APPEND(whole->overall, whole->overall_count, item);
     }
 }
 
@@ -326,8 +326,8 @@ static void doubt_if_the_machine_changed(check *test)
         fabs(centre) > test->tolerance + SHARE_OF_REFERENCE_SHIFT * fabs(shift))
         return;
     test->verdict = VERDICT_INCONCLUSIVE;
-    test->reason = kept_format("the reference's own time moved by %+.0f%%; run both again",
-                               100 * expm1(shift));
+    test->reason = arena_format("the reference's own time moved by %+.0f%%; run both again",
+                                100 * expm1(shift));
 }
 
 /* Corrects for the number of tests with these aspects, given as bits, and decides them. */
@@ -338,8 +338,8 @@ static void decide_family(judgement *items, size_t count, unsigned aspects)
     for (judgement *item = items; item < items + count; item++)
         for (check *test = item->checks; test < item->checks + item->check_count; test++)
             if (aspects >> test->aspect & 1 && !isnan(test->tolerance))
-                KEPT_APPEND(tests, test_count, test);
-    double *p_values = kept_alloc(test_count, sizeof *p_values);
+                ARENA_APPEND(tests, test_count, test);
+    double *p_values = arena_alloc(test_count, sizeof *p_values);
     for (size_t i = 0; i < test_count; i++)
         p_values[i] = p_value_of(tests[i]);
     statistics_holm(p_values, test_count);

@@ -41,7 +41,7 @@ static estimate ratio_in(const contest *field, const cell_group *group, const ch
 
 static estimate overall_ratio(const contest *field, const char *label, const char *other)
 {
-    estimate *ratios = kept_alloc(field->count, sizeof *ratios);
+    estimate *ratios = arena_alloc(field->count, sizeof *ratios);
     for (size_t i = 0; i < field->count; i++)
         ratios[i] = ratio_in(field, field->groups[i], label, other);
     return figures_geometric_mean(ratios, field->count);
@@ -112,7 +112,7 @@ static size_t clear_end(const contest *field, const cell_group *group, bool top)
 
 static void find_clear_ends(const contest *field, ranked_allocator *allocators, bool top)
 {
-    size_t *ends = kept_alloc(field->count, sizeof *ends);
+    size_t *ends = arena_alloc(field->count, sizeof *ends);
     for (size_t g = 0; g < field->count; g++)
         ends[g] = clear_end(field, field->groups[g], top);
     for (size_t first = 0, next = 0; first < field->count; first = next) {
@@ -129,7 +129,7 @@ static void find_clear_ends(const contest *field, ranked_allocator *allocators, 
             text_list_add(top ? &result->wins : &result->losses,
                           unanimous
                               ? group->title
-                              : kept_format("%s/%" PRId64, group->title, group->first->threads));
+                              : arena_format("%s/%" PRId64, group->title, group->first->threads));
         }
     }
 }
@@ -161,7 +161,7 @@ static size_t gather(const cell_set *cells, contest *field)
         for (size_t i = 0; complete && i < field->labels.count; i++)
             complete = !isnan(ratio_in(field, group, field->labels.items[i], NULL).centre);
         if (complete)
-            KEPT_APPEND(field->groups, field->count, group);
+            ARENA_APPEND(field->groups, field->count, group);
         left_out += !complete && is_candidate(group, internal_only);
     }
     return left_out;
@@ -182,7 +182,7 @@ ranking ranking_make(const cell_set *cells, const char *against)
         return result;
     result.groups = field.count;
     result.count = field.labels.count;
-    result.allocators = kept_alloc(result.count, sizeof *result.allocators);
+    result.allocators = arena_alloc(result.count, sizeof *result.allocators);
     for (size_t i = 0; i < result.count; i++) {
         const char *label = field.labels.items[i];
         result.allocators[i].label = label;

@@ -3,7 +3,7 @@
 #define HARNESS_RANKING_H
 
 #include "analysis/figures.h"
-#include "support/text.h"
+#include "base/text.h"
 
 /* Peaks are taken as at least this, or a few pages on a small workload would outweigh the rest. */
 enum { RANKING_RSS_FLOOR = 1 << 20 };

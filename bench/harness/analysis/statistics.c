@@ -2,7 +2,7 @@
  * so a fifth is trimmed from each end: as robust as a median, with a usable standard error. */
 #include "analysis/statistics.h"
 
-#include "support/problem.h"
+#include "base/problem.h"
 
 #include <math.h>
 #include <stdlib.h>

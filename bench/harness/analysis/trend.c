@@ -1,7 +1,7 @@
 #include "analysis/trend.h"
 
 #include "analysis/statistics.h"
-#include "support/kept.h"
+#include "base/arena.h"
 
 #include <math.h>
 #include <stdbool.h>
@@ -19,8 +19,8 @@ typedef struct level {
 static bool find_levels(const double *seconds, const double *bytes, size_t count, double start,
                         double width, level levels[TREND_WINDOWS])
 {
-    double *times = kept_alloc(count, sizeof *times);
-    double *sizes = kept_alloc(count, sizeof *sizes);
+    double *times = arena_alloc(count, sizeof *times);
+    double *sizes = arena_alloc(count, sizeof *sizes);
     for (int window = 0; window < TREND_WINDOWS; window++) {
         size_t found = 0;
         for (size_t i = 0; i < count; i++)

@@ -1,7 +1,7 @@
 #include "analysis/trust.h"
 
 #include "analysis/statistics.h"
-#include "support/text.h"
+#include "base/text.h"
 
 /* Interrupts alone take tens of microseconds from any sample. */
 enum { LEAST_LOST_NS = 200000 };
@@ -16,7 +16,7 @@ static void warn_if(bool applies, row *sample, const char *warning)
 {
     if (applies)
         sample->warnings =
-            *sample->warnings ? kept_format("%s %s", sample->warnings, warning) : warning;
+            *sample->warnings ? arena_format("%s %s", sample->warnings, warning) : warning;
 }
 
 static void annotate_cell(row_list rows, const cell_group *group, const cell *samples)

@@ -1,6 +1,4 @@
-#include "cli/command.h"
-
-#include <stdlib.h>
+#include "cli/commands.h"
 
 // clang-format off
 #define COMMANDS(X) \
@@ -32,9 +30,3 @@ const command *const commands[] = {
 #undef X
         NULL};
 const command *const default_command = &run_command;
-
-const char *command_program_name(void)
-{
-    const char *launcher = getenv("MEMSYS_LAUNCHER");
-    return launcher && *launcher ? launcher : "memsys-harness";
-}

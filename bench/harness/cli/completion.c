@@ -1,6 +1,6 @@
 /* Completion for bash: a table from the descriptors of the commands, and a function that reads it.
  * It needs no bash-completion package, and never runs the harness, which might start a build. */
-#include "cli/command.h"
+#include "cli/commands.h"
 
 #include <stdio.h>
 
@@ -86,7 +86,7 @@ static void print_command(const command *which)
 {
     text_list names = {0};
     for (const option *row = which->options; row && row->name; row++)
-        text_list_add(&names, kept_format("--%s%s", row->name, row->argument ? "=" : ""));
+        text_list_add(&names, arena_format("--%s%s", row->name, row->argument ? "=" : ""));
     printf("    '%s') options=%s operands=%s ;;\n", which->name, as_word(names),
            !which->operands                    ? "''"
            : text_after(which->operands, "--") ? "program"

@@ -1,13 +1,13 @@
 #include "cli/help.h"
 
-#include "report/terminal.h"
+#include "render/terminal.h"
 
 enum { HELP_INDENT = 30 };
 
 const char *help_option_form(const option *row)
 {
-    return row->argument ? kept_format("--%s=%s", row->name, row->argument)
-                         : kept_format("--%s", row->name);
+    return row->argument ? arena_format("--%s=%s", row->name, row->argument)
+                         : arena_format("--%s", row->name);
 }
 
 static void print_entry(const char *term, size_t indent, const char *text)

@@ -1,7 +1,7 @@
 #ifndef HARNESS_HELP_H
 #define HARNESS_HELP_H
 
-#include "cli/command.h"
+#include "cli/commands.h"
 
 void help_print_overview(void);
 void help_print_command(const command *which);

@@ -33,7 +33,7 @@ static int dispatch(text_list words)
     const command *which = named ? find_command(words.items[0]) : default_command;
     words = (text_list){words.items + named, words.count - named};
 
-    void *settings = kept_alloc(1, which->settings_size);
+    void *settings = arena_alloc(1, which->settings_size);
     text_list operands = {0};
     problem error;
     if (!options_parse(which, words, settings, &operands, &wants_help, &error))

@@ -54,7 +54,7 @@ static void print_entry(const char *term, const char *text)
 
 static void print_usage(const command *which)
 {
-    print_line("\\fB", kept_format(PROGRAM " %s", which->name), "\\fR");
+    print_line("\\fB", arena_format(PROGRAM " %s", which->name), "\\fR");
     if (which->options)
         puts("[\\fIOPTIONS\\fR]");
     if (which->operands)
@@ -71,7 +71,7 @@ static void print_command(const command *which)
     for (const option *row = which->options; row && row->name; row++)
         print_entry(help_option_form(row), option_explain(row));
     if (which->example)
-        print_line(".PP\nExample:\n.IP \"\" 4\n", kept_format(PROGRAM " %s", which->example), "");
+        print_line(".PP\nExample:\n.IP \"\" 4\n", arena_format(PROGRAM " %s", which->example), "");
 }
 
 static void for_visible_commands(void (*print)(const command *which))
@@ -102,8 +102,8 @@ static int print_manual(const void *settings, text_list operands)
     puts(".SH DESCRIPTION");
     for (size_t i = 0; i < LENGTH(introduction); i++)
         print_text(i ? ".PP\n" : "", introduction[i]);
-    print_text(".PP\n", kept_format("Without a command, it is %s. Every command takes --help.",
-                                    default_command->name));
+    print_text(".PP\n", arena_format("Without a command, it is %s. Every command takes --help.",
+                                     default_command->name));
     puts(".SH COMMANDS");
     for_visible_commands(print_command);
 

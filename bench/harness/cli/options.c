@@ -1,4 +1,4 @@
-#include "cli/command.h"
+#include "cli/commands.h"
 
 #include <math.h>
 
@@ -81,10 +81,10 @@ static bool reject_unknown(const command *which, const char *word, problem *erro
     for (const option *row = which->options; row && row->name; row++)
         text_list_add(&names, row->name);
     const char *name = word + strspn(word, "-");
-    const char *nearest = text_nearest(kept_copy(name, strcspn(name, "=")), names);
+    const char *nearest = text_nearest(arena_copy(name, strcspn(name, "=")), names);
     return problem_set(error, "unknown option '%.100s'%s '%s %s --help' lists them all",
-                       kept_copy(word, strcspn(word, "=")),
-                       nearest ? kept_format("; did you mean '--%s'?", nearest) : ".",
+                       arena_copy(word, strcspn(word, "=")),
+                       nearest ? arena_format("; did you mean '--%s'?", nearest) : ".",
                        command_program_name(), which->name);
 }
 
@@ -176,6 +176,6 @@ const char *option_explain(const option *row)
     if (is_number(row))
         text_list_add(&notes, quantity_spell_range(kind_of(row), row->lowest, row->highest));
     if (row->initial)
-        text_list_add(&notes, kept_format("default %s", row->initial));
-    return notes.count ? kept_format("%s (%s)", row->help, text_join(notes, "; ")) : row->help;
+        text_list_add(&notes, arena_format("default %s", row->initial));
+    return notes.count ? arena_format("%s (%s)", row->help, text_join(notes, "; ")) : row->help;
 }

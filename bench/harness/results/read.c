@@ -113,7 +113,7 @@ static bool list_folder(const char *folder, int depth, text_list *files, problem
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name, *extension = strrchr(name, '.');
         const char *path =
-            kept_format("%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
+            arena_format("%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
         if (listed && name[0] != '.') {
             if (is_folder(path, lstat))
                 listed = list_folder(path, depth + 1, files, error);

@@ -4,8 +4,8 @@
 #ifndef HARNESS_READ_H
 #define HARNESS_READ_H
 
+#include "base/text.h"
 #include "results/row.h"
-#include "support/text.h"
 
 #define RESULTS_MOST_BYTES (INT64_C(2) << 30) /* of one file */
 enum {

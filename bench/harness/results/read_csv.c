@@ -34,7 +34,7 @@ char *reader_recode(const char *encoding, const char *bytes, size_t *length)
     if (converter == (iconv_t)-1)
         return NULL;
     size_t left = *length, room = 3 * *length;
-    char *recoded = kept_alloc(room + 1, 1), *end = recoded, *source = (char *)bytes;
+    char *recoded = arena_alloc(room + 1, 1), *end = recoded, *source = (char *)bytes;
     bool valid = iconv(converter, &source, &left, &end, &room) != (size_t)-1;
     iconv_close(converter);
     if (!valid)
@@ -188,7 +188,7 @@ static bool locate(const reader *in, size_t line, size_t at)
     if (at == SIZE_MAX)
         return problem_prefix(in->error, "%s, line %zu: ", in->name, line);
     return problem_prefix(in->error, "%s, line %zu, column %zu%s: ", in->name, line, at + 1,
-                          column ? kept_format(" (%s)", column->name) : "");
+                          column ? arena_format(" (%s)", column->name) : "");
 }
 
 /* Editors drop the last line end, so its absence alone proves nothing. */
@@ -302,8 +302,8 @@ bool reader_parse(collection *all, const char *name, const char *bytes, size_t l
                  .name = name,
                  .end = bytes + length,
                  .error = error,
-                 .store = kept_alloc(longest + 2, 1),
-                 .current.fields = kept_alloc(widest, sizeof(field))};
+                 .store = arena_alloc(longest + 2, 1),
+                 .current.fields = arena_alloc(widest, sizeof(field))};
     csv_init(&in.parser, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL);
 
     csv_set_blk_size(&in.parser, 1 << 16);

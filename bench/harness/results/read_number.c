@@ -1,6 +1,6 @@
 #include "results/read_number.h"
 
-#include "support/text.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <float.h>

@@ -62,7 +62,7 @@ static size_t position_of(const layout *header, size_t offset)
 
 layout layout_of(record header)
 {
-    layout found = {kept_alloc(header.count, sizeof *found.columns), .count = header.count};
+    layout found = {arena_alloc(header.count, sizeof *found.columns), .count = header.count};
     for (const row_column *column = row_columns; column < row_columns + row_column_count;
          column++) {
         size_t uses = 0;
@@ -329,7 +329,7 @@ bool collection_add(collection *all, const row *sample, problem *error)
     if (rows->count == RESULTS_MOST_ROWS)
         return problem_set(error, "there are more than %d rows; read fewer files at once",
                            RESULTS_MOST_ROWS);
-    KEPT_APPEND(rows->items, rows->count, *sample);
+    ARENA_APPEND(rows->items, rows->count, *sample);
     if (rows->count > HUGE_PAGE / sizeof *sample && __builtin_popcountll(rows->count - 1) == 1)
         ask_for_huge_pages(rows->items, 2 * (rows->count - 1) * sizeof *sample);
     return true;

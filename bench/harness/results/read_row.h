@@ -2,9 +2,9 @@
 #ifndef HARNESS_READ_ROW_H
 #define HARNESS_READ_ROW_H
 
+#include "base/numbering.h"
 #include "results/read.h"
 #include "results/read_number.h"
-#include "support/numbering.h"
 
 typedef struct field {
     char *text; /* ends with a zero byte, and may be changed */

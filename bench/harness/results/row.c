@@ -1,6 +1,6 @@
 #include "results/row.h"
 
-#include "support/text.h"
+#include "base/text.h"
 
 #include <math.h>
 

@@ -116,6 +116,8 @@ extern const size_t row_column_count;
 
 /* Nothing measured. */
 row row_empty(void);
+/* With the format, a new run_id, and the columns about the machine and this program. */
+row row_new_run(void);
 /* The value as a double, and NaN if it was not measured. */
 double row_number(int64_t value);
 bool row_is_ok(const row *sample);

@@ -1,7 +1,7 @@
 #include "results/write.h"
 
-#include "support/output.h"
-#include "support/text.h"
+#include "base/output.h"
+#include "base/text.h"
 
 #include <csv.h>
 #include <inttypes.h>
@@ -10,7 +10,7 @@
 void results_write_csv_text(FILE *stream, const char *text)
 {
     if (*text && strchr(CSV_GUARDED_STARTS, *text))
-        text = kept_format("'%s", text);
+        text = arena_format("'%s", text);
     size_t length = strlen(text);
     /* Semicolons and tabs separate cells for some spreadsheets, and readers trim bare spaces. */
     if (strpbrk(text, ",;\"\t\r\n") || (length && (text[0] == ' ' || text[length - 1] == ' ')))

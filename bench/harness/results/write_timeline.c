@@ -1,6 +1,6 @@
 #include "results/write.h"
 
-#include "support/text.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 

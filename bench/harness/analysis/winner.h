@@ -1,0 +1,19 @@
+/* Which allocator to deploy, from a trial's rows alone. */
+#ifndef HARNESS_WINNER_H
+#define HARNESS_WINNER_H
+
+#include "analysis/figures.h"
+#include "base/text.h"
+
+typedef struct winner {
+    /* The fastest, and then all that it is not clearly faster than; none if the program failed on
+     * the reference. An allocator that failed in any round is left out. */
+    text_list leaders;
+    estimate speed; /* of the first, over the reference */
+    size_t contenders;
+} winner;
+
+/* Only the directly preloaded runs count. */
+winner winner_choose(const cell_group *group);
+
+#endif

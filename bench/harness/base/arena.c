@@ -1,0 +1,75 @@
+#include "base/arena.h"
+
+#include "base/problem.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct __attribute__((aligned(16))) header {
+    struct header *previous, *next;
+} header;
+
+static header blocks = {&blocks, &blocks};
+
+static void *resize(header *old, size_t count, size_t size)
+{
+    size_t bytes;
+    header *block = NULL;
+    if (old) {
+        old->previous->next = old->next;
+        old->next->previous = old->previous;
+    }
+    if (!__builtin_mul_overflow(count, size, &bytes) &&
+        !__builtin_add_overflow(bytes, sizeof *block, &bytes))
+        block = old ? realloc(old, bytes) : calloc(1, bytes);
+    if (!block)
+        give_up("out of memory; raise the limit (ulimit -v) or give the command less to do");
+    *block = (header){&blocks, blocks.next};
+    blocks.next->previous = block;
+    blocks.next = block;
+    return block + 1;
+}
+
+void *arena_alloc(size_t count, size_t size)
+{
+    return resize(NULL, count, size);
+}
+
+void *arena_grow(void *array, size_t count, size_t size)
+{
+    if (!array)
+        return resize(NULL, 1, size);
+    bool full = count != 0 && (count & (count - 1)) == 0;
+    return full ? resize((header *)array - 1, 2 * count, size) : array;
+}
+
+char *arena_copy(const char *text, size_t length)
+{
+    return memcpy(arena_alloc(length + 1, 1), text, length);
+}
+
+char *arena_format(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    size_t size = length < 0 ? 1 : (size_t)length + 1;
+    char *text = arena_alloc(size, 1);
+    va_start(arguments, format);
+    vsnprintf(text, size, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void arena_release(void)
+{
+    for (header *block = blocks.next; block != &blocks;) {
+        header *next = block->next;
+        free(block);
+        block = next;
+    }
+    blocks = (header){&blocks, &blocks};
+}

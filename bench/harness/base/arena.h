@@ -1,0 +1,26 @@
+/* Memory that lasts until the command ends, which is how long nearly all of a command's data lives.
+ * Running out of it ends the command with a message. For one thread only. */
+#ifndef HARNESS_ARENA_H
+#define HARNESS_ARENA_H
+
+#include <stddef.h>
+
+#define LENGTH(array) (sizeof(array) / sizeof *(array))
+
+/* Zeroed. */
+__attribute__((returns_nonnull)) void *arena_alloc(size_t count, size_t size);
+/* Makes room for one more after `count` elements. The array must have grown only this way. */
+__attribute__((returns_nonnull)) void *arena_grow(void *array, size_t count, size_t size);
+__attribute__((returns_nonnull)) char *arena_copy(const char *text, size_t length);
+__attribute__((returns_nonnull, format(printf, 1, 2))) char *arena_format(const char *format, ...);
+/* Frees everything, for a program that runs many commands, such as a fuzzer. */
+void arena_release(void);
+
+#define ARENA_APPEND(array, count, ...)                                                            \
+    do {                                                                                           \
+        (array) = arena_grow((void *)(array), (count), sizeof *(array));                           \
+        (array)[(count)] = (__VA_ARGS__);                                                          \
+        (count)++;                                                                                 \
+    } while (0)
+
+#endif

@@ -1,0 +1,37 @@
+/* Gives each distinct key a number, counting from 0 in order of first sight, in constant time. */
+#ifndef HARNESS_NUMBERING_H
+#define HARNESS_NUMBERING_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define NUMBERING_ABSENT SIZE_MAX
+
+/* All zeros is an empty one. Its memory is in the arena (arena.h). */
+typedef struct numbering {
+    size_t count;
+    struct numbering_entry *entries;
+    uint32_t *slots; /* an entry's number plus one, or 0 */
+    size_t slot_count;
+    char *spare; /* room for copies of keys */
+    size_t spare_size;
+} numbering;
+
+/* A key of several parts. Set `length` to 0 to use its memory again. */
+typedef struct key {
+    char *bytes;
+    size_t length, capacity;
+} key;
+
+void key_add(key *whole, const void *part, size_t length);
+void key_add_text(key *whole, const char *text);
+void key_add_number(key *whole, int64_t number);
+
+/* The key is new if the result equals the count before the call. */
+size_t numbering_add(numbering *keys, const void *bytes, size_t length);
+size_t numbering_add_text(numbering *keys, const char *text);
+size_t numbering_find(const numbering *keys, const void *bytes, size_t length);
+/* A lasting copy of the key, with a zero byte after it. */
+const char *numbering_key(const numbering *keys, size_t number);
+
+#endif

@@ -1,0 +1,158 @@
+#include "base/text.h"
+
+#include <ctype.h>
+
+const char *text_after(const char *text, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+void text_list_add(text_list *list, const char *item)
+{
+    ARENA_APPEND(list->items, list->count, item);
+}
+
+bool text_list_has(text_list list, const char *item)
+{
+    for (size_t i = 0; i < list.count; i++)
+        if (text_equal(list.items[i], item))
+            return true;
+    return false;
+}
+
+text_list text_list_of(const char *const *items)
+{
+    text_list list = {0};
+    for (; *items; items++)
+        text_list_add(&list, *items);
+    return list;
+}
+
+text_list text_split(const char *text, char separator)
+{
+    text_list list = {0};
+    for (;;) {
+        const char *end = strchrnul(text, separator);
+        text_list_add(&list, arena_copy(text, (size_t)(end - text)));
+        if (!*end)
+            return list;
+        text = end + 1;
+    }
+}
+
+const char *text_join(text_list list, const char *separator)
+{
+    size_t size = 1;
+    for (size_t i = 0; i < list.count; i++)
+        size += strlen(list.items[i]) + strlen(separator);
+    char *joined = arena_alloc(size, 1);
+    char *end = joined;
+    for (size_t i = 0; i < list.count; i++)
+        end = stpcpy(stpcpy(end, i ? separator : ""), list.items[i]);
+    return joined;
+}
+
+enum { LONGEST_COMPARED = 64 };
+
+static size_t smaller(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Insertions, deletions, changes and swaps of neighbours, without regard to case. */
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t a_length = strnlen(a, LONGEST_COMPARED);
+    size_t b_length = strnlen(b, LONGEST_COMPARED);
+    size_t cost[LONGEST_COMPARED + 1][LONGEST_COMPARED + 1] = {{0}};
+    for (size_t i = 0; i <= a_length; i++) {
+        for (size_t j = 0; j <= b_length; j++) {
+            if (i == 0 || j == 0) {
+                cost[i][j] = i + j;
+                continue;
+            }
+            bool differ = tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]);
+            cost[i][j] =
+                smaller(smaller(cost[i - 1][j], cost[i][j - 1]) + 1, cost[i - 1][j - 1] + differ);
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                cost[i][j] = smaller(cost[i][j], cost[i - 2][j - 2] + 1);
+        }
+    }
+    return cost[a_length][b_length];
+}
+
+const char *text_nearest(const char *word, text_list candidates)
+{
+    const char *nearest = NULL;
+    size_t least = strlen(word) / 3 + 2;
+    for (size_t i = 0; i < candidates.count; i++) {
+        bool abbreviated = strlen(word) >= 3 && text_after(candidates.items[i], word);
+        size_t distance = abbreviated ? 1 : edit_distance(word, candidates.items[i]);
+        if (distance < least) {
+            least = distance;
+            nearest = candidates.items[i];
+        }
+    }
+    return nearest;
+}
+
+bool text_unknown(problem *error, const char *what, const char *word, text_list candidates)
+{
+    const char *nearest = text_nearest(word, candidates);
+    return problem_set(error, "unknown %s '%.200s'%s The choices are: %s", what, word,
+                       nearest ? arena_format("; did you mean '%s'?", nearest) : ".",
+                       candidates.count ? text_join(candidates, ", ") : "none");
+}
+
+const char *text_shell_word(const char *text)
+{
+    static const char safe[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:=,+@%";
+    if (*text && text[strspn(text, safe)] == '\0')
+        return text;
+    return arena_format("'%s'", text_join(text_split(text, '\''), "'\\''"));
+}
+
+/* The length of the printable UTF-8 character at the start, or 0. */
+static size_t character_length(const unsigned char *at)
+{
+    static const unsigned lowest[] = {0, ' ', 0xa0, 0x800, 0x10000};
+    size_t length = *at < 0x80   ? 1
+                    : *at < 0xc0 ? 0
+                    : *at < 0xe0 ? 2
+                    : *at < 0xf0 ? 3
+                    : *at < 0xf8 ? 4
+                                 : 0;
+    unsigned code = length == 1 ? *at : *at & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((at[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (at[i] & 0x3fU);
+    }
+    bool excluded = code == 0x7f || (code >= 0xd800 && code < 0xe000) || code == 0xfffe ||
+                    code == 0xffff || code > 0x10ffff;
+    return code < lowest[length] || excluded ? 0 : length;
+}
+
+const char *text_printable(const char *text)
+{
+    char *copy = NULL;
+    for (size_t at = 0; text[at];) {
+        size_t length = character_length((const unsigned char *)text + at);
+        if (length == 0) {
+            copy = copy ? copy : arena_copy(text, strlen(text));
+            copy[at] = '?';
+        }
+        at += length ? length : 1;
+    }
+    return copy ? copy : text;
+}
+
+size_t text_width(const char *text)
+{
+    size_t width = 0;
+    for (; *text; text++)
+        width += ((unsigned char)*text & 0xc0) != 0x80;
+    return width;
+}

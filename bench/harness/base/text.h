@@ -1,0 +1,41 @@
+/* Small work on text. What is returned is in the arena (arena.h). */
+#ifndef HARNESS_TEXT_H
+#define HARNESS_TEXT_H
+
+#include "base/arena.h"
+#include "base/problem.h"
+
+#include <string.h>
+
+typedef struct text_list {
+    const char **items;
+    size_t count;
+} text_list;
+
+static inline bool text_equal(const char *a, const char *b)
+{
+    return a == b || strcmp(a, b) == 0;
+}
+
+/* What follows the prefix, or NULL if the text does not start with it. */
+const char *text_after(const char *text, const char *prefix);
+void text_list_add(text_list *list, const char *item);
+bool text_list_has(text_list list, const char *item);
+/* The list of an array that ends with NULL. */
+text_list text_list_of(const char *const *items);
+text_list text_split(const char *text, char separator);
+const char *text_join(text_list list, const char *separator);
+
+/* The candidate that the word is most likely a slip for, or NULL. */
+const char *text_nearest(const char *word, text_list candidates);
+/* Sets "unknown WHAT 'WORD'", with the nearest match and the choices. Returns false. */
+bool text_unknown(problem *error, const char *what, const char *word, text_list candidates);
+
+/* One word of a shell command, quoted only if it must be. hyperfine splits words the same way. */
+const char *text_shell_word(const char *text);
+/* With control characters and bytes that are not UTF-8 replaced by '?'. */
+const char *text_printable(const char *text);
+/* In terminal columns, taking each character as one. */
+size_t text_width(const char *text);
+
+#endif

@@ -1,0 +1,69 @@
+/* Every check is one line here, and one function that runs in a worker of its own. */
+#ifndef HARNESS_CHECKS_H
+#define HARNESS_CHECKS_H
+
+#include "subjects/allocators.h"
+
+#define CONTRACT_CHECKS(X)                                                                         \
+    X(entry_points, "entry-points")                                                                \
+    X(alignment, "alignment")                                                                      \
+    X(aligned_calls, "aligned-calls")                                                              \
+    X(overlap, "overlap")                                                                          \
+    X(calloc_zeroes, "calloc-zeroes")                                                              \
+    X(calloc_overflow, "calloc-overflow")                                                          \
+    X(realloc_grow, "realloc-grow")                                                                \
+    X(realloc_shrink, "realloc-shrink")                                                            \
+    X(realloc_failed, "realloc-failed")                                                            \
+    X(usable_size, "usable-size")                                                                  \
+    X(zero_size, "zero-size")                                                                      \
+    X(huge_size, "huge-size")                                                                      \
+    X(error_codes, "errno")                                                                        \
+    X(remote_free, "remote-free")                                                                  \
+    X(free_after_exit, "free-after-exit")                                                          \
+    X(key_destructor, "key-destructor")                                                            \
+    X(fork, "fork")
+
+#define MISUSE_CHECKS(X)                                                                           \
+    X(double_free, "double-free")                                                                  \
+    X(invalid_free, "invalid-free")                                                                \
+    X(overrun, "overrun")                                                                          \
+    X(write_after_free, "write-after-free")
+
+#define X(function, name) void check_##function(void);
+CONTRACT_CHECKS(X)
+MISUSE_CHECKS(X)
+#undef X
+
+typedef struct check {
+    const char *name; /* NULL ends the table */
+    void (*run)(void);
+    bool is_misuse;
+} check;
+
+extern const check checks[];
+
+typedef struct check_result {
+    const check *check;
+    const allocator *allocator;
+    /* Of the contract: ok, differs, absent, broken, crash or hang.
+     * Of a misuse: stopped, reported, unnoticed, crash or hang. */
+    const char *verdict;
+    bool is_finding;
+    const char *call;   /* the smallest that failed, or "" */
+    const char *detail; /* may be "" */
+    int64_t wall_ns;
+} check_result;
+
+/* Allocator by allocator, each with the same checks. */
+typedef struct check_results {
+    allocator_list allocators;
+    check_result *items;
+    size_t count;
+} check_results;
+
+text_list checks_known(void);
+/* NULL if there is none. */
+const check *checks_find(const char *name);
+check_result checks_run(const check *which, const allocator *subject, int64_t patience_ns);
+
+#endif

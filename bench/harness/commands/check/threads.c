@@ -1,0 +1,234 @@
+/* Checks with threads: blocks that change hands or outlive their thread, a thread's last moments,
+ * and fork. */
+#include "commands/check/checks.h"
+#include "commands/check/pattern.h"
+#include "commands/check/probe.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { PARCEL_BLOCKS = 256, ROUNDS = 24, HELPERS = 3, FORKS = 100 };
+
+/* Blocks of many sizes, each with contents of its own. */
+typedef struct parcel {
+    void *blocks[PARCEL_BLOCKS];
+    uint64_t key;
+} parcel;
+
+/* Mostly small, and up to 160 KiB. */
+static size_t size_at(size_t index)
+{
+    return index % 32 == 31 ? (size_t)1280 << (index / 32) : 1 + index * index % 1021;
+}
+
+static void pack(parcel *load)
+{
+    static uint64_t latest_key;
+    load->key = __atomic_add_fetch(&latest_key, PARCEL_BLOCKS, __ATOMIC_RELAXED);
+    for (size_t i = 0; i < PARCEL_BLOCKS; i++) {
+        load->blocks[i] = probe_malloc(size_at(i));
+        pattern_fill(load->blocks[i], size_at(i), load->key + i);
+    }
+}
+
+static void unpack(const parcel *load, const char *what)
+{
+    for (size_t i = 0; i < PARCEL_BLOCKS; i++) {
+        probe_call call = {ENTRY_MALLOC, .size = size_at(i)};
+        void *block = load->blocks[i];
+        probe_expect(call, block, size_at(i), load->key + i, what);
+        if (i % 5 == 0) {
+            call = (probe_call){ENTRY_REALLOC, 2 * size_at(i), size_at(i), block};
+            block = probe_get(call);
+            probe_expect(call, block, size_at(i), load->key + i, what);
+        }
+        probe_free(block);
+    }
+}
+
+static void set_stage(const char *stage)
+{
+    probe_report *report = probe_own_report();
+    snprintf(report->stage, sizeof report->stage, "%s", stage);
+    report->call.entry = ENTRY_NONE;
+    watched_beat(&report->pulse);
+}
+
+static pthread_t start(void *(*function)(void *), void *argument)
+{
+    pthread_t thread;
+    int error = pthread_create(&thread, NULL, function, argument);
+    if (error)
+        watched_give_up(&probe_own_report()->pulse,
+                        "cannot start a thread: %s; raise the limits (ulimit -u, -v)",
+                        strerror(error));
+    return thread;
+}
+
+static struct {
+    pthread_barrier_t turn;
+    parcel parcels[HELPERS][2];
+} ring;
+
+/* Each thread frees what its neighbour made in the last round, while the neighbour makes more. */
+static void *pass_round(void *argument)
+{
+    size_t self = (size_t)argument;
+    for (size_t round = 0; round <= ROUNDS; round++) {
+        if (round < ROUNDS)
+            pack(&ring.parcels[self][round % 2]);
+        if (round > 0)
+            unpack(&ring.parcels[(self + 1) % HELPERS][(round - 1) % 2],
+                   "a live block changed while threads freed each other's blocks");
+        watched_beat(&probe_own_report()->pulse);
+        pthread_barrier_wait(&ring.turn);
+    }
+    return NULL;
+}
+
+void check_remote_free(void)
+{
+    set_stage("while threads freed each other's blocks");
+    pthread_barrier_init(&ring.turn, NULL, HELPERS);
+    pthread_t threads[HELPERS];
+    for (size_t i = 0; i < HELPERS; i++)
+        threads[i] = start(pass_round, (void *)i);
+    for (size_t i = 0; i < HELPERS; i++)
+        pthread_join(threads[i], NULL);
+}
+
+static void *pack_and_exit(void *load)
+{
+    pack(load);
+    return NULL;
+}
+
+/* A later thread may take over what the dead one left, so the blocks wait for one. */
+void check_free_after_exit(void)
+{
+    static parcel parcels[2];
+    for (size_t round = 0; round <= ROUNDS; round++) {
+        set_stage("with blocks whose thread had exited");
+        if (round < ROUNDS)
+            pthread_join(start(pack_and_exit, &parcels[round % 2]), NULL);
+        if (round > 0)
+            unpack(&parcels[(round - 1) % 2], "a block changed after its thread had exited");
+    }
+}
+
+typedef struct last_will {
+    pthread_key_t key;
+    parcel load;
+    bool packed;
+    int rounds;
+} last_will;
+
+static const char destructor_damage[] = "a block from a key destructor changed";
+
+/* It asks for further rounds, so that it also runs after the allocator's own destructor. glibc
+ * gives four; sanitizers use the last to end the thread. */
+static void allocate_in_destructor(void *argument)
+{
+    last_will *will = argument;
+    parcel fresh;
+    pack(&fresh);
+    if (will->packed)
+        unpack(&will->load, destructor_damage);
+    will->load = fresh;
+    will->packed = true;
+    if (++will->rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1)
+        pthread_setspecific(will->key, will);
+}
+
+static void *leave_will(void *argument)
+{
+    last_will *will = argument;
+    if (will->packed)
+        pack(&will->load);
+    pthread_setspecific(will->key, will);
+    return NULL;
+}
+
+void check_key_destructor(void)
+{
+    static last_will will;
+    pthread_key_t keys[2];
+    /* One key is older than any that the allocator makes at its first call, and one is newer. */
+    pthread_key_create(&keys[0], allocate_in_destructor);
+    probe_free(probe_malloc(1));
+    pthread_key_create(&keys[1], allocate_in_destructor);
+    for (size_t round = 0; round < ROUNDS; round++) {
+        set_stage("with allocation in a key destructor");
+        /* Half of the threads make their very first call in the destructor. */
+        will = (last_will){.key = keys[round % 2], .packed = round / 2 % 2};
+        pthread_join(start(leave_will, &will), NULL);
+        unpack(&will.load, destructor_damage);
+    }
+}
+
+static pthread_barrier_t helpers_ready;
+static bool forks_done;
+
+/* Nothing but allocator calls, in numbers that overflow a thread's cache, so that a fork is likely
+ * to find a lock held. */
+static void *keep_allocating(void *argument)
+{
+    void *blocks[4 * PARCEL_BLOCKS];
+    pthread_barrier_wait(&helpers_ready);
+    while (!__atomic_load_n(&forks_done, __ATOMIC_RELAXED)) {
+        for (size_t i = 0; i < LENGTH(blocks); i++)
+            blocks[i] = probe_malloc(size_at(i % PARCEL_BLOCKS));
+        for (size_t i = 0; i < LENGTH(blocks); i++)
+            probe_free(blocks[i]);
+    }
+    return argument;
+}
+
+static void fork_and_allocate(const parcel *inherited)
+{
+    set_stage("in a fork while other threads allocated");
+    pid_t child = fork();
+    if (child < 0)
+        watched_give_up(&probe_own_report()->pulse, "cannot fork: %s; raise the limit (ulimit -u)",
+                        strerror(errno));
+    if (child == 0) {
+        parcel fresh;
+        set_stage("in the child of a fork that was made while other threads allocated");
+        pack(&fresh);
+        unpack(inherited, "a block changed in the child of a fork");
+        unpack(&fresh, "a block changed in the child of a fork");
+        _exit(EXIT_WELL);
+    }
+    int status;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+    }
+    if (probe_own_report()->state == PROBE_BROKEN)
+        _exit(EXIT_FINDING);
+    if (status != 0)
+        probe_broken(probe_own_report()->call, "the child of a fork %s %d",
+                     WIFSIGNALED(status) ? "was killed by signal" : "exited with status",
+                     WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+}
+
+void check_fork(void)
+{
+    static parcel inherited;
+    pack(&inherited);
+    pthread_t threads[HELPERS - 1];
+    pthread_barrier_init(&helpers_ready, NULL, HELPERS);
+    for (size_t i = 0; i < LENGTH(threads); i++)
+        threads[i] = start(keep_allocating, NULL);
+    pthread_barrier_wait(&helpers_ready);
+    /* The threads spin all the while, so where forks are slow there are fewer. */
+    int64_t deadline = process_now_ns() + SECOND / 2;
+    for (int i = 0; i < FORKS && (i < FORKS / 5 || process_now_ns() < deadline); i++)
+        fork_and_allocate(&inherited);
+    set_stage("in the parent after a fork");
+    __atomic_store_n(&forks_done, true, __ATOMIC_RELAXED);
+    for (size_t i = 0; i < LENGTH(threads); i++)
+        pthread_join(threads[i], NULL);
+    unpack(&inherited, "a block changed in the parent of a fork");
+}

@@ -1,0 +1,242 @@
+/* The `exec` command: the user's own program, under the preload shim. */
+#include "base/output.h"
+#include "commands/exec/present.h"
+#include "commands/exec/record/recording.h"
+#include "process/foreground.h"
+#include "render/terminal.h"
+
+#include <math.h>
+
+typedef struct exec_settings {
+    text_list allocators, tuning, suppressions;
+    const char *json, *profile, *record, *budget_blocks, *budget_bytes;
+    bool peak, leaks;
+    int profile_format;
+    int64_t sample_bytes, top, error_exitcode;
+    double sample_rate;
+} exec_settings;
+
+static const char *const format_names[] = {"pprof", "folded", "folded-live", "top", NULL};
+static const memsys_report_format formats[] = {MEMSYS_FORMAT_PPROF, MEMSYS_FORMAT_FOLDED,
+                                               MEMSYS_FORMAT_FOLDED_LIVE, MEMSYS_FORMAT_TOP};
+
+#define AT(field) offsetof(exec_settings, field)
+static const option options[] = {
+    {"allocator", "A", OPTION_LIST, AT(allocators),
+     "A name, a library's path or LABEL=NAME_OR_PATH", "system", .suggest = allocators_known},
+    {"allocator-env", "LABEL:VAR=VALUE", OPTION_REPEATED, AT(tuning),
+     .help = "Tune the allocator through its environment; may be repeated"},
+    {"json", "FILE", OPTION_FILE, AT(json), .help = "Write the report there, as JSON"},
+    {"peak", NULL, OPTION_FLAG, AT(peak),
+     .help = "Also count live and peak bytes, which is slower"},
+    {"leaks", NULL, OPTION_FLAG, AT(leaks),
+     .help = "Group the blocks not freed at exit by stack, and fail if they exceed the budget"},
+    {"suppressions", "FILE", OPTION_REPEATED, AT(suppressions),
+     .help = "leak:PATTERN lines for blocks that --leaks does not charge; may be repeated"},
+    {"budget-blocks", "N", OPTION_TEXT, AT(budget_blocks),
+     .help = "The most blocks that --leaks allows (0, unless there is a budget in bytes)"},
+    {"budget-bytes", "SIZE", OPTION_TEXT, AT(budget_bytes),
+     .help = "The most bytes that --leaks allows"},
+    {"error-exitcode", "N", OPTION_COUNT, AT(error_exitcode),
+     "The exit status beyond the budget, to tell it from the program's own failure", "1",
+     .lowest = 0, .highest = 255},
+    {"profile", "FILE", OPTION_FILE, AT(profile),
+     .help = "Sample allocations with their stacks, and write the profile there"},
+    {"profile-format", "FORMAT", OPTION_CHOICE, AT(profile_format), "What --profile writes",
+     "pprof", .choices = format_names},
+    {"sample-bytes", "SIZE", OPTION_BYTES, AT(sample_bytes),
+     "Take one sample for so many bytes on average, instead of 512KiB", .lowest = 1,
+     .highest = 1 << 30},
+    {"sample-rate", "X", OPTION_REAL, AT(sample_rate),
+     "Sample each allocation with this probability instead", .lowest = 1e-9, .highest = 1},
+    {"top", "N", OPTION_COUNT, AT(top), "How many stacks or sites to print; 0 is all", "10",
+     .lowest = 0, .highest = 1e6},
+    {"record", "FILE", OPTION_FILE, AT(record),
+     .help = "Write every call to a trace, for --workload=replay:file=FILE"},
+    {0}};
+#undef AT
+
+typedef struct exec_job {
+    const exec_settings *settings;
+    leak_rules rules;
+    output *json, *profile;
+    shim_session *session;
+    recording *recording;
+    program_report report;
+    page page;
+    json_t *document;
+} exec_job;
+
+static void check_usage(const exec_settings *settings, text_list program)
+{
+    bool has_rate = !isnan(settings->sample_rate);
+    if (!program.count)
+        give_up("exec needs a program, as in: %s exec -- ls -l", command_program_name());
+    if (settings->allocators.count != 1)
+        give_up("exec runs on one allocator; to rank several, use '%s time'",
+                command_program_name());
+    if (!settings->leaks &&
+        (settings->suppressions.count || settings->budget_blocks || settings->budget_bytes))
+        give_up("suppressions and budgets are for --leaks; add it");
+    if (!settings->profile && (settings->sample_bytes || has_rate || settings->profile_format))
+        give_up(
+            "--sample-bytes, --sample-rate and --profile-format are for --profile=FILE; add it");
+    if (settings->sample_bytes && has_rate)
+        give_up("give --sample-bytes or --sample-rate, not both");
+}
+
+static shim_request request_of(const exec_settings *settings)
+{
+    shim_request request = {.stats = true,
+                            .finds_kept = true,
+                            .peak = settings->peak,
+                            .leaks = settings->leaks,
+                            .recording_size = settings->record ? RECORD_REGION_BYTES : 0};
+    if (settings->profile && !isnan(settings->sample_rate))
+        request.sample_rate = settings->sample_rate;
+    else if (settings->profile)
+        request.sample_bytes =
+            settings->sample_bytes ? (uint64_t)settings->sample_bytes : MEMSYS_DEFAULT_SAMPLE_BYTES;
+    return request;
+}
+
+static void run_program(exec_job *job)
+{
+    program_report *report = &job->report;
+    const char *name = report->command.items[0];
+    pid_t pid = foreground_run(report->command, shim_environment(job->session),
+                               output_for_people() != stdout, &report->outcome);
+    shim_expect(job->session, pid, name);
+    problem error;
+    if (report->outcome.ending == PROCESS_NOT_STARTED)
+        problem_set(&error, "'%s' %s. Check its name, PATH and permissions", text_printable(name),
+                    process_describe(&report->outcome));
+    else if (shim_read(job->session, &report->counts, &error))
+        return;
+    else
+        problem_prefix(&error, "no report (the program: %s), because ",
+                       process_describe(&report->outcome));
+    if (job->recording)
+        recording_abandon(job->recording);
+    give_up("%s", error.text);
+}
+
+static bool finish_recording(exec_job *job)
+{
+    trace_totals totals;
+    if (!recording_finish(job->recording, &totals))
+        return false;
+    if (job->json) {
+        json_object_set_new(job->document, "trace", recording_to_json(&totals));
+    } else {
+        job->page.heading(&job->page, arena_format("Recorded in %s", job->settings->record));
+        job->page.paragraph(&job->page, TONE_PLAIN, recording_describe(&totals));
+    }
+    return true;
+}
+
+static bool finish_profile(exec_job *job)
+{
+    memsys_profile *samples = shim_read_profile(job->session, &job->report.counts, true);
+    const memsys_totals *totals = memsys_profile_totals(samples);
+    bool written = memsys_profile_write(samples, formats[job->settings->profile_format], 0,
+                                        job->profile->stream) == MEMSYS_OK;
+    if (!written)
+        complain("cannot write '%s': %s", job->profile->path, memsys_last_error());
+    if (job->json) {
+        json_object_set_new(job->document, "profile",
+                            json_pack("{sI sI}", "samples", (json_int_t)totals->records, "dropped",
+                                      (json_int_t)totals->dropped));
+    } else {
+        job->page.heading(&job->page, "Sampled allocations, by site");
+        memsys_profile_write(samples, MEMSYS_FORMAT_TOP, (size_t)job->settings->top, stderr);
+    }
+    if (!totals->records && job->report.counts.total.allocs)
+        complain("no allocation was sampled; use a lower --sample-bytes, or --sample-rate=1");
+    memsys_profile_free(samples);
+    return written && output_finish(job->profile);
+}
+
+static enum exit_status judge_leaks(exec_job *job)
+{
+    leak_verdict verdict =
+        leaks_judge(shim_read_profile(job->session, &job->report.counts, false), &job->rules);
+    if (job->json)
+        json_object_set_new(job->document, "leaks", leaks_to_json(&verdict, &job->rules));
+    if (verdict.is_over_budget || (!job->json && job->report.counts.total.allocs))
+        program_report_leaks(&verdict, &job->rules, (size_t)job->settings->top, &job->page);
+    bool is_whole = !memsys_profile_totals(verdict.profile)->dropped;
+    if (!is_whole)
+        complain("the table of live blocks was full, so some are missing; run a smaller job, or "
+                 "raise the limits (ulimit -v, -f)");
+    memsys_profile_free(verdict.profile);
+    return verdict.is_over_budget ? EXIT_FINDING : is_whole ? EXIT_WELL : EXIT_TROUBLE;
+}
+
+/* A failure of the program comes first: what it left unfreed on that path is seldom the news. */
+static int report_all(exec_job *job)
+{
+    const process_outcome *outcome = &job->report.outcome;
+    if (job->json)
+        job->document = program_report_to_json(&job->report);
+    else
+        program_report_write(&job->report, &job->page);
+    bool is_done = !job->recording || finish_recording(job);
+    is_done &= !job->profile || finish_profile(job);
+    enum exit_status leaks = job->settings->leaks ? judge_leaks(job) : EXIT_WELL;
+    text_list warnings = program_report_warnings(&job->report);
+    for (size_t i = 0; i < warnings.count; i++)
+        complain("%s", warnings.items[i]);
+    is_done &= !job->json || output_finish_json(job->json, job->document);
+    fflush(stderr);
+
+    if (outcome->ending == PROCESS_SIGNALLED)
+        foreground_die_of(outcome->code);
+    if (outcome->code != 0)
+        return outcome->code;
+    if (leaks == EXIT_FINDING && job->settings->error_exitcode)
+        return (int)job->settings->error_exitcode;
+    return is_done && leaks != EXIT_TROUBLE ? EXIT_WELL : EXIT_TROUBLE;
+}
+
+static int run(const void *given, text_list program)
+{
+    const exec_settings *settings = given;
+    foreground_prepare();
+    setvbuf(stderr, NULL, _IOLBF, 0);
+    check_usage(settings, program);
+    exec_job job = {.settings = settings,
+                    .report = {.command = program, .has_peak = settings->peak},
+                    .page = terminal_page(stderr)};
+    if (settings->leaks)
+        job.rules = leaks_read_rules(settings->suppressions, settings->budget_blocks,
+                                     settings->budget_bytes);
+    const allocator *which = job.report.allocator =
+        allocators_choose(settings->allocators, settings->tuning).items;
+    if (!which->can_align)
+        complain("%s has no aligned allocation, so the program's calls for one will fail",
+                 which->label);
+    job.json = output_open(settings->json);
+    job.profile = output_open(settings->profile);
+    shim_request request = request_of(settings);
+    job.session = shim_open(which, &request);
+    if (settings->record)
+        job.recording = recording_start(shim_recording_region(job.session), settings->record);
+    run_program(&job);
+    return report_all(&job);
+}
+
+const command exec_command = {
+    .name = "exec",
+    .summary = "Count, profile or record the allocations of your own program",
+    .operands = "-- PROGRAM [ARGUMENT]...",
+    .description =
+        "Runs a dynamically linked program on the chosen allocator, with no rebuild, and reports "
+        "on standard error what it and its children allocated. The program keeps its arguments, "
+        "streams and signals, and its own failure is passed on. Otherwise the exit status is 1 if "
+        "--leaks finds more than the budget, and 2 if the program could not be counted.",
+    .example = "exec --allocator=jemalloc --leaks -- ./server --once",
+    .options = options,
+    .settings_size = sizeof(exec_settings),
+    .run = run,
+};

@@ -1,0 +1,267 @@
+#include "commands/exec/present.h"
+
+#include "base/output.h"
+#include "base/quantity.h"
+
+#include <stdlib.h>
+
+enum { MOST_PROCESS_ROWS = 10, MOST_UNSEEN_NAMED = 5, COMMAND_WIDTH = 40, JSON_FORMAT = 1 };
+
+static const char *const ending_names[] = {[SHIM_EXITED] = "exit",
+                                           [SHIM_REPLACED] = "exec",
+                                           [SHIM_CUT_SHORT] = "cut short",
+                                           [SHIM_RUNNING] = "running"};
+
+static const char *counted(int64_t count, const char *one, const char *many)
+{
+    return arena_format("%s %s", show_count(count), count == 1 ? one : many);
+}
+
+static const char *short_command(text_list words)
+{
+    text_list quoted = {0};
+    for (size_t i = 0; i < words.count; i++)
+        text_list_add(&quoted, text_shell_word(i ? words.items[i] : basename(words.items[i])));
+    const char *line = text_join(quoted, " ");
+    return text_printable(
+        strlen(line) > COMMAND_WIDTH ? arena_format("%.*s...", COMMAND_WIDTH - 3, line) : line);
+}
+
+static void add_row(table *rows, const char *name, const char *value, const char *remark)
+{
+    table_add(rows, name);
+    table_add(rows, value);
+    table_add_toned(rows, TONE_FAINT, remark);
+}
+
+static void write_totals(const program_report *report, const page *to)
+{
+    const shim_figures *total = &report->counts.total;
+    table rows = table_new("lrl", "count", "value", "note");
+    add_row(&rows, "allocs", show_count(total->allocs), "");
+    add_row(&rows, "frees", show_count(total->frees),
+            total->runtime_blocks
+                ? arena_format("with %s that libc and libstdc++ keep for themselves",
+                               show_count(total->runtime_blocks))
+                : "");
+    add_row(&rows, "reallocs", show_count(total->reallocs), "");
+    if (total->failed)
+        add_row(&rows, "failed", show_count(total->failed), "");
+    add_row(&rows, "requested", show_bytes((double)total->bytes_requested),
+            total->reallocs ? "with the whole new size of each realloc" : "");
+    add_row(&rows, "threads", show_count(total->threads), "");
+    if (total->blocks_at_exec)
+        add_row(&rows, "discarded by exec", show_count(total->blocks_at_exec), "blocks");
+    add_row(&rows, "not freed at exit", show_count(total->live_blocks),
+            total->live_blocks == 1 ? "block" : "blocks");
+    if (report->has_peak) {
+        add_row(&rows, "live at exit", show_bytes((double)total->live_bytes), "usable size");
+        add_row(&rows, "peak", show_bytes((double)total->peak_bytes),
+                report->counts.process_count > 1 ? "usable size, in the largest process"
+                                                 : "usable size");
+    }
+    to->table(to, &rows);
+}
+
+static void write_sizes(const shim_figures *total, const page *to)
+{
+    table rows = table_new("rrr", "size up to", "allocs", "share");
+    for (size_t bucket = 0; bucket < MEMSYS_SIZE_BUCKETS; bucket++) {
+        if (!total->sizes[bucket])
+            continue;
+        unsigned unit = (unsigned)bucket / 10;
+        table_add(&rows, arena_format("%u %.*s%s", 1u << bucket % 10, unit != 0, &" KMGTPE"[unit],
+                                      unit ? "iB" : "B"));
+        table_add(&rows, show_count(total->sizes[bucket]));
+        table_add(&rows, arena_format("%.1f%%", 100.0 * (double)total->sizes[bucket] /
+                                                    (double)total->allocs));
+    }
+    if (table_is_empty(&rows))
+        return;
+    to->heading(to, "Sizes");
+    to->table(to, &rows);
+}
+
+static int busiest_first(const void *one, const void *other)
+{
+    const shim_process *a = one;
+    const shim_process *b = other;
+    if (a->figures.allocs != b->figures.allocs)
+        return a->figures.allocs > b->figures.allocs ? -1 : 1;
+    return (a->slot > b->slot) - (a->slot < b->slot);
+}
+
+static void write_processes(const shim_counts *counts, const page *to)
+{
+    size_t count = counts->process_count;
+    shim_process *sorted = arena_alloc(count, sizeof *sorted);
+    qsort(memcpy(sorted, counts->processes, count * sizeof *sorted), count, sizeof *sorted,
+          busiest_first);
+    table rows = table_new("rlrrrl", "pid", "command", "allocs", "requested", "not freed", "end");
+    for (size_t i = 0; i < count && i < MOST_PROCESS_ROWS; i++) {
+        const shim_process *process = &sorted[i];
+        table_add(&rows, arena_format("%d", (int)process->pid));
+        table_add(&rows, arena_format("%s%s", process->is_forked ? "fork of " : "",
+                                      short_command(process->command)));
+        table_add(&rows, show_count(process->figures.allocs));
+        table_add(&rows, show_bytes((double)process->figures.bytes_requested));
+        table_add(&rows, show_count(process->figures.live_blocks));
+        table_add(&rows, ending_names[process->ending]);
+    }
+    to->heading(to, "Processes");
+    to->table(to, &rows);
+    if (count > MOST_PROCESS_ROWS)
+        to->paragraph(to, TONE_FAINT,
+                      arena_format("--json lists the other %s too.",
+                                   show_count((int64_t)count - MOST_PROCESS_ROWS)));
+}
+
+void program_report_write(const program_report *report, const page *to)
+{
+    const allocator *which = report->allocator;
+    to->heading(to, arena_format("%s on %s%s%s: %s", short_command(report->command), which->label,
+                                 *which->version ? " " : "", which->version,
+                                 process_describe(&report->outcome)));
+    write_totals(report, to);
+    write_sizes(&report->counts.total, to);
+    if (report->counts.process_count > 1)
+        write_processes(&report->counts, to);
+}
+
+text_list program_report_warnings(const program_report *report)
+{
+    const shim_counts *counts = &report->counts;
+    text_list warnings = {0};
+    if (counts->total.allocs == 0)
+        text_list_add(&warnings, "the program made no allocation through malloc, so nothing is "
+                                 "known of its memory");
+    for (size_t i = 0; i < counts->unseen_count && i < MOST_UNSEEN_NAMED; i++)
+        text_list_add(&warnings, text_printable(arena_format(
+                                     "%s (pid %d) was not counted: %s", counts->unseen[i].program,
+                                     (int)counts->unseen[i].pid, counts->unseen[i].cause)));
+    if (counts->unseen_count > MOST_UNSEEN_NAMED)
+        text_list_add(&warnings,
+                      arena_format("%s went uncounted; --json lists them",
+                                   counted((int64_t)counts->unseen_count - MOST_UNSEEN_NAMED,
+                                           "more process", "more processes")));
+    int64_t running = 0;
+    int64_t untold = 0;
+    int64_t overdrawn = 0;
+    for (size_t i = 0; i < counts->process_count; i++) {
+        const shim_process *process = &counts->processes[i];
+        running += process->ending == SHIM_RUNNING;
+        overdrawn += process->figures.live_blocks < 0;
+        untold +=
+            process->ending != SHIM_RUNNING && !process->found_kept && process->figures.live_blocks;
+    }
+    if (overdrawn)
+        text_list_add(&warnings,
+                      arena_format("%s freed more blocks than were allocated, so the balance "
+                                   "means nothing; look for a double free, or for a "
+                                   "library that calls glibc's malloc directly",
+                                   counted(overdrawn, "process", "processes")));
+    if (running)
+        text_list_add(&warnings, arena_format("%s outlived the program: those figures are of this "
+                                              "moment, and --leaks does not judge them",
+                                              counted(running, "process", "processes")));
+    if (untold)
+        text_list_add(&warnings,
+                      arena_format("%s did not end in an orderly exit, so the blocks not freed may "
+                                   "include those that libc and libstdc++ keep for themselves",
+                                   counted(untold, "process", "processes")));
+    return warnings;
+}
+
+void program_report_leaks(const leak_verdict *verdict, const leak_rules *rules, size_t most,
+                          const page *to)
+{
+    const memsys_totals *totals = memsys_profile_totals(verdict->profile);
+    to->heading(to, "Blocks not freed at exit, by stack");
+    if (memsys_profile_write(verdict->profile, MEMSYS_FORMAT_LEAKS, most, to->stream) != MEMSYS_OK)
+        complain("cannot list the stacks: %s", memsys_last_error());
+    if (verdict->loader_blocks)
+        fprintf(to->stream, "Not charged: %s that the dynamic loader holds.\n",
+                counted(verdict->loader_blocks, "block", "blocks"));
+    if (!totals->live_blocks)
+        return;
+    text_list budget = {0};
+    if (rules->most_blocks != LEAKS_UNLIMITED)
+        text_list_add(&budget, counted(rules->most_blocks, "block", "blocks"));
+    if (rules->most_bytes != LEAKS_UNLIMITED)
+        text_list_add(&budget, counted(rules->most_bytes, "byte", "bytes"));
+    const char *allowed = text_join(budget, " and ");
+    if (verdict->is_over_budget)
+        to->paragraph(
+            to, TONE_BAD,
+            arena_format("Over the budget of %s. For blocks that are kept on purpose, use "
+                         "--suppressions, --budget-blocks or --budget-bytes.",
+                         allowed));
+    else
+        to->paragraph(to, TONE_GOOD, arena_format("Within the budget of %s.", allowed));
+}
+
+static json_t *texts_to_json(text_list texts)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < texts.count; i++)
+        json_array_append_new(list, output_json_text(texts.items[i]));
+    return list;
+}
+
+static json_t *integer_if(bool known, int64_t value)
+{
+    return known ? json_integer(value) : json_null();
+}
+
+static json_t *with_figures(json_t *object, const shim_figures *figures, bool has_peak)
+{
+#define X(name) json_object_set_new(object, #name, json_integer(figures->name));
+    SHIM_FIGURES(X)
+#undef X
+    json_object_set_new(object, "live_bytes", integer_if(has_peak, figures->live_bytes));
+    json_object_set_new(object, "peak_live_bytes", integer_if(has_peak, figures->peak_bytes));
+    json_t *sizes = json_array();
+    for (size_t bucket = 0; bucket < MEMSYS_SIZE_BUCKETS - 1; bucket++)
+        if (figures->sizes[bucket])
+            json_array_append_new(sizes, json_pack("{sI sI}", "up_to", (json_int_t)1 << bucket,
+                                                   "allocs", (json_int_t)figures->sizes[bucket]));
+    json_object_set_new(object, "sizes", sizes);
+    return object;
+}
+
+static json_t *process_to_json(const shim_process *process, bool has_peak)
+{
+    return with_figures(
+        json_pack("{si si so sb ss sb}", "pid", (int)process->pid, "parent", (int)process->parent,
+                  "command", texts_to_json(process->command), "forked", process->is_forked, "end",
+                  ending_names[process->ending], "runtime_blocks_known", process->found_kept),
+        &process->figures, has_peak);
+}
+
+json_t *program_report_to_json(const program_report *report)
+{
+    const shim_counts *counts = &report->counts;
+    bool exited = report->outcome.ending == PROCESS_EXITED;
+    json_t *all = json_pack("{si ss so so so so so so}", "format", JSON_FORMAT, "tool_version",
+                            memsys_version(), "command", texts_to_json(report->command),
+                            "allocator", output_json_text(report->allocator->label),
+                            "allocator_version", output_json_text(report->allocator->version),
+                            "allocator_tuning", output_json_text(report->allocator->tuned_by),
+                            "exit_status", integer_if(exited, report->outcome.code), "signal",
+                            integer_if(!exited, report->outcome.code));
+    with_figures(all, &counts->total, report->has_peak);
+    json_object_set_new(all, "warnings", texts_to_json(program_report_warnings(report)));
+
+    json_t *processes = json_array();
+    for (size_t i = 0; i < counts->process_count; i++)
+        json_array_append_new(processes, process_to_json(&counts->processes[i], report->has_peak));
+    json_object_set_new(all, "processes", processes);
+    json_t *unseen = json_array();
+    for (size_t i = 0; i < counts->unseen_count; i++)
+        json_array_append_new(unseen,
+                              json_pack("{si so so}", "pid", (int)counts->unseen[i].pid, "program",
+                                        output_json_text(counts->unseen[i].program), "cause",
+                                        output_json_text(counts->unseen[i].cause)));
+    json_object_set_new(all, "not_counted", unseen);
+    return all;
+}

@@ -1,0 +1,26 @@
+/* What `exec` says of a program, for people and as JSON. */
+#ifndef HARNESS_PROGRAM_REPORT_H
+#define HARNESS_PROGRAM_REPORT_H
+
+#include "commands/exec/leaks.h"
+#include "process/process.h"
+#include "render/page.h"
+#include "subjects/shim/shim.h"
+
+typedef struct program_report {
+    text_list command;
+    const allocator *allocator;
+    process_outcome outcome;
+    shim_counts counts;
+    bool has_peak;
+} program_report;
+
+void program_report_write(const program_report *report, const page *to);
+/* What the figures leave out or cannot tell, a sentence each. */
+text_list program_report_warnings(const program_report *report);
+/* The stacks, at most `most` of them or all for 0, and the verdict. */
+void program_report_leaks(const leak_verdict *verdict, const leak_rules *rules, size_t most,
+                          const page *to);
+json_t *program_report_to_json(const program_report *report);
+
+#endif

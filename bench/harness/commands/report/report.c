@@ -1,0 +1,114 @@
+#include "base/command.h"
+#include "base/numbering.h"
+#include "base/output.h"
+#include "render/chart/chart.h"
+#include "render/html.h"
+#include "render/markdown.h"
+#include "render/summary.h"
+#include "render/terminal.h"
+#include "results/read.h"
+
+typedef struct report_settings {
+    const char *html, *markdown, *json, *svg, *against;
+    int chart;
+} report_settings;
+
+#define FIELD(name) offsetof(report_settings, name)
+static const option options[] = {
+    {"html", "FILE", OPTION_FILE, FIELD(html), .help = "Write one self-contained page with charts"},
+    {"markdown", "FILE", OPTION_FILE, FIELD(markdown), .help = "Write the tables as Markdown"},
+    {"json", "FILE", OPTION_FILE, FIELD(json),
+     .help = "Write the samples, each cell's figures and the ranking"},
+    {"svg", "FILE", OPTION_FILE, FIELD(svg), .help = "Write one of the page's charts"},
+    {"chart", "NAME", OPTION_CHOICE, FIELD(chart), "The chart for --svg", "ranking",
+     .choices = chart_names},
+    {"against", "LABEL", OPTION_TEXT, FIELD(against),
+     .help = "Give ratios to this allocator, not to system/direct"},
+    {0},
+};
+
+static void require_label(const cell_set *cells, const char *label)
+{
+    numbering seen = {0};
+    text_list labels = {0};
+    for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++)
+        for (const cell *each = group->cells; each < group->cells + group->count; each++)
+            if (numbering_add_text(&seen, each->first->allocator) == labels.count)
+                text_list_add(&labels, each->first->allocator);
+    problem error;
+    if (!text_list_has(labels, label)) {
+        text_unknown(&error, "label", label, labels);
+        give_up("--against: %s", text_printable(error.text));
+    }
+}
+
+static void write_chart(FILE *stream, const cell_set *cells, const report_settings *settings)
+{
+    chart_list charts = charts_of_results(cells, settings->against);
+    const chart *wanted = &charts.items[settings->chart];
+    text_list possible = {0};
+    for (size_t i = 0; i < charts.count; i++)
+        if (charts.items[i].count > 0)
+            text_list_add(&possible, charts.items[i].name);
+    if (wanted->count == 0)
+        give_up("--chart: these results have nothing for '%s'. They can give: %s", wanted->name,
+                possible.count ? text_join(possible, ", ") : "none");
+    chart_write_svg(stream, wanted);
+}
+
+static int report(const void *untyped, text_list operands)
+{
+    const report_settings *settings = untyped;
+    if (operands.count == 0)
+        give_up("report needs results: a CSV file as `run --csv=FILE` writes it, or a folder");
+    const char *const written[] = {settings->html, settings->markdown, settings->json,
+                                   settings->svg};
+    for (size_t i = 0; i < LENGTH(written); i++)
+        results_protect(operands, written[i]);
+    output *html = output_open(settings->html), *markdown = output_open(settings->markdown);
+    output *json = output_open(settings->json), *svg = output_open(settings->svg);
+
+    results saved;
+    problem error;
+    if (!results_read(operands, &saved, &error))
+        give_up("%s", error.text);
+    cell_set cells = cells_group(saved.rows);
+    if (settings->against)
+        require_label(&cells, settings->against);
+
+    if (svg)
+        write_chart(svg->stream, &cells, settings);
+    bool finished = output_finish(svg);
+    if (html)
+        html_write_results(html->stream, &cells, settings->against);
+    finished &= output_finish(html);
+    if (markdown) {
+        page to = markdown_page(markdown->stream, "memsys results");
+        summary_write(&to, &cells, settings->against);
+    }
+    finished &= output_finish(markdown);
+    finished &= !json || output_finish_json(json, summary_to_json(&cells, settings->against));
+
+    page screen = terminal_page(output_for_people());
+    if (html || markdown || json || svg)
+        summary_findings(&screen, &cells);
+    else
+        summary_write(&screen, &cells, settings->against);
+    bool found = false;
+    for (size_t i = 0; i < saved.rows.count; i++)
+        found |= row_is_finding(&saved.rows.items[i]);
+    return !finished ? EXIT_TROUBLE : found ? EXIT_FINDING : EXIT_WELL;
+}
+
+const command report_command = {
+    .name = "report",
+    .summary = "Turn saved results into tables, Markdown or a page with charts",
+    .operands = "RESULTS...",
+    .description = "Reads CSV files, or folders of them, as one result. With no file to write, it "
+                   "prints the tables that the run printed. Like the run, it exits with 1 if the "
+                   "results hold a finding.",
+    .example = "report results/latest.csv --html=results/latest.html",
+    .options = options,
+    .settings_size = sizeof(report_settings),
+    .run = report,
+};

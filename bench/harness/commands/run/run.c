@@ -1,0 +1,91 @@
+#include "analysis/trust.h"
+#include "base/output.h"
+#include "commands/run/stacks.h"
+#include "measure/rounds.h"
+#include "measure/run_options.h"
+#include "process/hyperfine.h"
+#include "render/summary.h"
+#include "render/terminal.h"
+#include "results/write.h"
+#include "subjects/machine.h"
+
+static void choose_allocators(const run_settings *settings, plan_wishes *wishes)
+{
+    wishes->allocators = allocators_choose(settings->allocators, settings->tuning);
+    wishes->reference = allocators_reference();
+    text_list labels = {0};
+    for (size_t i = 0; i < wishes->allocators.count; i++)
+        text_list_add(&labels, wishes->allocators.items[i].label);
+    if (!text_list_has(labels, wishes->reference.label))
+        text_list_add(&labels, wishes->reference.label);
+    problem error;
+    if (settings->against && !text_list_has(labels, settings->against)) {
+        text_unknown(&error, "label", settings->against, labels);
+        give_up("--against: %s", error.text);
+    }
+}
+
+static int run(const void *untyped, text_list operands)
+{
+    (void)operands;
+    const run_settings *settings = untyped;
+    plan_wishes wishes;
+    plan planned;
+    problem error;
+    if (!run_wishes(settings, machine_usable_cpus(), &wishes, &error) ||
+        (wishes.use_hyperfine && !hyperfine_require(&error)))
+        give_up("%s", error.text);
+    process_catch_interrupts();
+    output *csv = output_open(settings->csv);
+    output *json = output_open(settings->json);
+    output *timelines = output_open(settings->timeline);
+    output *pprof = output_open(settings->profile);
+    output *folded = output_open(settings->folded);
+    choose_allocators(settings, &wishes);
+    if (!plan_make(&wishes, machine_available_memory(), &planned, &error))
+        give_up("%s", error.text);
+    for (size_t i = 0; i < planned.notes.count; i++)
+        complain("left out: %s", planned.notes.items[i]);
+
+    row_list rows = rounds_run(&planned);
+    trust_annotate(rows);
+    if ((int64_t)rows.count < planned.samples)
+        rounds_end_interrupted(csv, rows, planned.samples);
+
+    stacks_find_leaks(&planned, rows);
+    bool written = !(pprof || folded) || stacks_profile(&planned, rows, pprof, folded);
+
+    cell_set cells = cells_group(rows);
+    if (csv)
+        results_write_csv(csv->stream, rows);
+    written &= output_finish(csv);
+    if (timelines)
+        results_write_timelines(timelines->stream, rows);
+    written &= output_finish(timelines);
+    written &= !json || output_finish_json(json, summary_to_json(&cells, settings->against));
+
+    page screen = terminal_page(output_for_people());
+    if (settings->quiet)
+        summary_findings(&screen, &cells);
+    else
+        summary_write(&screen, &cells, settings->against);
+
+    bool found = false;
+    for (size_t i = 0; i < rows.count; i++)
+        found |= row_is_finding(&rows.items[i]);
+    return !written ? EXIT_TROUBLE : found ? EXIT_FINDING : EXIT_WELL;
+}
+
+const command run_command = {
+    .name = "run",
+    .summary = "Measure workloads on allocators, and check that they balance",
+    .description = "Runs each workload on each allocator, one fresh process for each sample, in "
+                   "shuffled rounds. "
+                   "Every figure is a ratio to plain glibc in the same round. Every sample through "
+                   "memsys also "
+                   "checks that its blocks balance and that the swap guard holds.",
+    .example = "--allocator=mimalloc --workload=churn:sizes=16-4096:live=100k --stats",
+    .options = run_options,
+    .settings_size = sizeof(run_settings),
+    .run = run,
+};

@@ -1,0 +1,101 @@
+#include "commands/run/stacks.h"
+
+#include "measure/sample.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Tracking is slow, and one cause usually leaks in every cell of its workload. */
+enum { MOST_RERUNS = 16, TRACKING_SLOWDOWN = 20 };
+
+static bool belongs_to(const row *sample, const plan_group *group)
+{
+    return text_equal(sample->workload, group->spec->workload->name) &&
+           text_equal(sample->params, group->params) && sample->threads == (int64_t)group->threads;
+}
+
+static const char *rerun_tracked(const plan *planned, const plan_group *group, const row *leaking)
+{
+    sample_order order = {.plan = planned,
+                          .group = group,
+                          .peak_live_bytes = NOT_MEASURED,
+                          .wants_leaks = true,
+                          .timeout_factor = TRACKING_SLOWDOWN};
+    order.cell = (plan_cell){group->cells[0].allocator, MODE_track};
+    for (size_t i = 0; i < group->count; i++)
+        if (text_equal(group->cells[i].allocator->label, leaking->allocator))
+            order.cell.allocator = group->cells[i].allocator;
+    if (*leaking->inject)
+        order.fault = planned->wishes->fault;
+    row tracked;
+    if (!sample_take(&order, &tracked))
+        return "";
+    if (*tracked.stacks)
+        return tracked.stacks;
+    return row_is_ok(&tracked)
+               ? "The leak did not recur when the sample was taken again, with the same seed, in "
+                 "track mode."
+               : arena_format(
+                     "The sample was taken again in track mode, and gave no stacks (%s: %s).",
+                     tracked.status, tracked.detail);
+}
+
+void stacks_find_leaks(const plan *planned, row_list rows)
+{
+    const spec *latest = NULL;
+    size_t reruns = 0;
+    for (const plan_group *group = planned->groups; group < planned->groups + planned->count;
+         group++) {
+        for (size_t i = 0; i < rows.count && group->spec != latest && reruns < MOST_RERUNS; i++) {
+            if (!text_equal(rows.items[i].status, "leak") || !belongs_to(&rows.items[i], group))
+                continue;
+            rows.items[i].stacks = rerun_tracked(planned, group, &rows.items[i]);
+            latest = group->spec;
+            reruns++;
+        }
+    }
+}
+
+static bool copy_out(int file, output *to)
+{
+    char chunk[16384];
+    for (ssize_t got; to && (got = read(file, chunk, sizeof chunk)) > 0;)
+        fwrite(chunk, 1, (size_t)got, to->stream);
+    close(file);
+    return output_finish(to);
+}
+
+bool stacks_profile(const plan *planned, row_list rows, output *pprof, output *folded)
+{
+    const plan_group *group = planned->groups;
+    for (size_t i = 0; i < planned->count; i++)
+        group = planned->groups[i].threads > group->threads ? &planned->groups[i] : group;
+    int pprof_file = memfd_create("pprof", MFD_CLOEXEC);
+    int folded_file = memfd_create("folded", MFD_CLOEXEC);
+    sample_order order = {.plan = planned,
+                          .group = group,
+                          .cell = {group->cells[0].allocator, MODE_profile},
+                          .peak_live_bytes = NOT_MEASURED,
+                          .timeout_factor = TRACKING_SLOWDOWN,
+                          .pprof_path = arena_format("/proc/%d/fd/%d", (int)getpid(), pprof_file),
+                          .folded_path =
+                              arena_format("/proc/%d/fd/%d", (int)getpid(), folded_file)};
+    row profiled;
+    if (!sample_take(&order, &profiled))
+        process_end_interrupted();
+    if (!*profiled.stacks) {
+        complain("no profile was made: %s",
+                 *profiled.detail ? profiled.detail
+                                  : "the worker could not write it; is memory short?");
+        return false;
+    }
+    for (size_t i = 0; i < rows.count; i++) {
+        if (belongs_to(&rows.items[i], group) && !*rows.items[i].stacks &&
+            !row_is_finding(&rows.items[i])) {
+            rows.items[i].stacks = profiled.stacks;
+            break;
+        }
+    }
+    bool written = copy_out(pprof_file, pprof);
+    return copy_out(folded_file, folded) && written;
+}

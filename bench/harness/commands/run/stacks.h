@@ -1,0 +1,14 @@
+/* Samples that are taken for their call stacks, after the rounds. Their times go into no row. */
+#ifndef HARNESS_STACKS_H
+#define HARNESS_STACKS_H
+
+#include "base/output.h"
+#include "measure/plan.h"
+
+/* Takes leaking samples again in track mode, and puts the stacks in their rows. */
+void stacks_find_leaks(const plan *planned, row_list rows);
+/* Profiles the plan's workload at its most threads, finishes the outputs (which may be NULL), and
+ * puts the top sites in a row. Returns false, having complained, if that could not be done. */
+bool stacks_profile(const plan *planned, row_list rows, output *pprof, output *folded);
+
+#endif

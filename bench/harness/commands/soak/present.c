@@ -1,0 +1,163 @@
+/* The result of one soak: as text with a plot, as JSON and JUnit, and as a row. */
+#include "commands/soak/verdict.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { PLOT_COLUMNS = 72, PLOT_LINES = 6, PLOT_LABEL = 10 };
+
+static double value_of(const timeline_point *point, bool live)
+{
+    return (double)(live ? point->live_bytes : point->rss_bytes);
+}
+
+static void plot(const page *to, const soak_result *result, bool live)
+{
+    const timeline_point *points = result->series.points;
+    const timeline_point *end = points + result->series.count;
+    double lowest = INFINITY;
+    double highest = -INFINITY;
+    double latest = 1;
+    for (const timeline_point *point = points; point < end; point++) {
+        lowest = fmin(lowest, value_of(point, live));
+        highest = fmax(highest, value_of(point, live));
+        latest = fmax(latest, (double)point->microseconds);
+    }
+    /* A range of at least a tenth of the top, or a page of jitter would fill the plot. */
+    lowest = fmin(lowest, highest * 0.9);
+    char grid[PLOT_LINES][PLOT_COLUMNS];
+    memset(grid, ' ', sizeof grid);
+    for (const timeline_point *point = points; point < end; point++) {
+        double moment = fmax((double)point->microseconds, 0);
+        double height = (value_of(point, live) - lowest) / fmax(highest - lowest, 1);
+        grid[lround(height * (PLOT_LINES - 1))][lround(moment / latest * (PLOT_COLUMNS - 1))] =
+            moment < result->warm_up_seconds * 1e6 ? '.' : '*';
+    }
+    text_list lines = {0};
+    for (int line = PLOT_LINES - 1; line >= 0; line--) {
+        int length = PLOT_COLUMNS;
+        while (length && grid[line][length - 1] == ' ')
+            length--;
+        text_list_add(&lines, arena_format("%*s |%.*s", PLOT_LABEL,
+                                           line == PLOT_LINES - 1 ? show_bytes(highest)
+                                           : line == 0            ? show_bytes(lowest)
+                                                                  : "",
+                                           length, grid[line]));
+    }
+    text_list_add(&lines,
+                  arena_format("%*s  %s between passes, over %s; dots are the warm-up", PLOT_LABEL,
+                               "", live ? "live bytes" : "RSS", show_duration(latest * 1000)));
+    to->verbatim(to, text_join(lines, "\n"));
+}
+
+static const char *cell_name(const soak_result *result)
+{
+    return arena_format("%s threads=%zu", spec_text(result->workload), result->series.plan.threads);
+}
+
+static bool is_finding(const soak_result *result)
+{
+    return !text_equal(result->status, "ok");
+}
+
+void soak_present(const page *to, const soak_result *result)
+{
+    size_t threads = result->series.plan.threads;
+    to->heading(to, arena_format("%s on %s: %zu thread%s, %s passes", result->allocator->label,
+                                 spec_text(result->workload), threads, threads == 1 ? "" : "s",
+                                 show_count((int64_t)result->series.passes)));
+    if (result->series.count > 1)
+        plot(to, result, false);
+    if (result->series.count > 1 && result->series.live_blocks)
+        plot(to, result, true);
+    to->paragraph(to,
+                  is_finding(result)                      ? TONE_BAD
+                  : text_equal(result->verdict, "steady") ? TONE_GOOD
+                                                          : TONE_WARNING,
+                  result->detail);
+}
+
+static json_t *number_or_null(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+void soak_record(findings *to, const soak_result *result)
+{
+    const soak_series *series = &result->series;
+    const trend *growth = &result->growth;
+    json_t *points = json_array();
+    for (const timeline_point *point = series->points; point < series->points + series->count;
+         point++)
+        json_array_append_new(points,
+                              json_pack("{sf sI sI}", "seconds", (double)point->microseconds / 1e6,
+                                        "rss_bytes", (json_int_t)point->rss_bytes, "live_bytes",
+                                        (json_int_t)point->live_bytes));
+    json_t *described = json_pack(
+        "{so ss so sI ss ss so so sI sI}", "allocator", findings_text(result->allocator->label),
+        "workload", result->workload->workload->name, "params",
+        findings_text(result->workload->params), "threads", (json_int_t)series->plan.threads,
+        "status", result->status, "verdict", result->verdict, "cause", findings_text(result->cause),
+        "detail", findings_text(result->detail), "passes", (json_int_t)series->passes,
+        "live_blocks", (json_int_t)series->live_blocks);
+    const struct {
+        const char *key;
+        double value;
+    } figures[] = {{"bytes_per_hour", growth->rate},
+                   {"bytes_per_hour_low", growth->low},
+                   {"bytes_per_hour_high", growth->high},
+                   {"smallest_seen_bytes_per_hour", growth->smallest_seen},
+                   {"warm_up_seconds", result->warm_up_seconds},
+                   {"window_seconds", growth->window_seconds}};
+    for (size_t i = 0; i < LENGTH(figures); i++)
+        json_object_set_new(described, figures[i].key, number_or_null(figures[i].value));
+    json_object_set_new(described, "series", points);
+    if (!json_object_get(to->document, "soaks"))
+        json_object_set_new(to->document, "soaks", json_array());
+    json_array_append_new(json_object_get(to->document, "soaks"), described);
+
+    junit_add(
+        &to->suite,
+        (junit_case){.group = result->allocator->label,
+                     .name = cell_name(result),
+                     .failure = is_finding(result) ? result->detail : NULL,
+                     .skipped = text_equal(result->verdict, "too-short") ? result->detail : NULL,
+                     .output = text_equal(result->verdict, "steady") ? result->detail : NULL,
+                     .seconds = (double)result->wall_ns / SECOND});
+}
+
+row soak_row(row run, const soak_result *result)
+{
+    const soak_series *series = &result->series;
+    text_list words = {0};
+    for (const timeline_point *point = series->points; point < series->points + series->count;
+         point++)
+        text_list_add(&words, arena_format("%" PRId64 "/%" PRId64 "/%" PRId64, point->microseconds,
+                                           point->rss_bytes, point->live_bytes));
+    run.workload = result->workload->workload->name;
+    run.params = result->workload->params;
+    run.workload_version = result->workload->workload->version;
+    run.allocator = result->allocator->label;
+    run.allocator_name = result->allocator->name;
+    run.allocator_version = result->allocator->version;
+    run.allocator_file = result->allocator->file;
+    run.allocator_env = result->allocator->tuned_by;
+    run.mode = mode_names[MODE_on];
+    run.pass = "soak";
+    run.timer = "internal";
+    run.threads = (int64_t)series->plan.threads;
+    run.scale = series->plan.scale;
+    run.seed = (int64_t)series->plan.seed;
+    run.round = 1;
+    run.verify = 0;
+    run.status = result->status;
+    run.detail = result->detail;
+    run.timeline = text_join(words, " ");
+    if (series->plan.leaked_bytes)
+        run.inject = "leak";
+    if (series->passes) {
+        run.live_blocks = series->live_blocks;
+        run.peak_rss_bytes = series->peak_resident > 0 ? series->peak_resident : NOT_MEASURED;
+    }
+    return run;
+}

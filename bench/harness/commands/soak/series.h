@@ -1,0 +1,35 @@
+/* What the harness and the soak worker share. */
+#ifndef HARNESS_SOAK_SERIES_H
+#define HARNESS_SOAK_SERIES_H
+
+#include "base/command.h"
+#include "measure/worker/exchange.h"
+#include "process/watched.h"
+
+enum { SOAK_POINTS = 512 };
+
+typedef struct soak_plan {
+    size_t threads;
+    double scale;
+    uint64_t seed;
+    int64_t duration_ns;
+    int64_t leaked_bytes; /* after each pass, on purpose */
+} soak_plan;
+
+/* Each point is taken between two passes, when the workload has freed all that it means to. They
+ * are about evenly spaced, however long the run. */
+typedef struct soak_series {
+    watched_pulse pulse;
+    soak_plan plan;
+    bool finished;
+    char damage[512];
+    uint64_t passes, failed;
+    int64_t live_blocks, peak_resident;
+    size_t count;
+    timeline_point points[SOAK_POINTS];
+} soak_series;
+
+/* Its operands are the shared memory, the allocator and the workload. */
+extern const command soak_worker_command;
+
+#endif

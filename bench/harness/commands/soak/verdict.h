@@ -1,0 +1,41 @@
+/* From a soak's series to what it means. */
+#ifndef HARNESS_SOAK_VERDICT_H
+#define HARNESS_SOAK_VERDICT_H
+
+#include "analysis/trend.h"
+#include "commands/soak/series.h"
+#include "render/findings.h"
+#include "render/page.h"
+#include "results/row.h"
+#include "subjects/specs.h"
+
+typedef struct soak_rules {
+    int64_t warm_up_ns; /* 0 for a quarter of the run */
+    int64_t floor_bytes;
+    int64_t patience_ns;
+} soak_rules;
+
+typedef struct soak_result {
+    const allocator *allocator;
+    const spec *workload;
+    soak_series series;
+    int64_t wall_ns;
+
+    const char *status;  /* as in a row: ok, leak, corrupt, crash, timeout or oom */
+    const char *verdict; /* steady, growing, too-short, or failed if the run broke off */
+    const char *cause;   /* of growth: workload, allocator or both; else "" */
+    const char *detail;  /* all of that in a sentence */
+    trend growth;        /* of live bytes if the workload alone is the cause, else of RSS */
+    double warm_up_seconds;
+} soak_result;
+
+/* Fills in the second half, from the series and the way that the worker ended. */
+void soak_judge(soak_result *result, const watched_outcome *outcome, soak_rules rules);
+
+/* present.c */
+void soak_present(const page *to, const soak_result *result);
+void soak_record(findings *to, const soak_result *result);
+/* `run` has the columns about the machine. */
+row soak_row(row run, const soak_result *result);
+
+#endif

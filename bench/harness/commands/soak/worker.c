@@ -1,0 +1,91 @@
+/* The process that repeats a workload, through memsys with stats on, and measures itself. */
+#include "commands/soak/series.h"
+#include "measure/worker/resident.h"
+#include "subjects/specs.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+/* When the series is full, every second point goes and the spacing doubles. */
+static void note(soak_series *series, timeline_point point, int64_t *spacing)
+{
+    if (series->count &&
+        point.microseconds - series->points[series->count - 1].microseconds < *spacing)
+        return;
+    if (series->count == SOAK_POINTS) {
+        series->count /= 2;
+        for (size_t i = 0; i < series->count; i++)
+            series->points[i] = series->points[2 * i + 1];
+        *spacing = point.microseconds / (SOAK_POINTS / 2);
+    }
+    series->points[series->count] = point;
+    series->count++;
+}
+
+static team *set_up(soak_series *series, text_list operands)
+{
+    const memsys_backend *backend;
+    spec parsed;
+    problem error;
+    if (operands.count != 3)
+        watched_give_up(&series->pulse, "the worker was given no workload");
+    if (memsys_backend_open(operands.items[1], &backend) != MEMSYS_OK ||
+        memsys_set_backend(backend) != MEMSYS_OK)
+        watched_give_up(&series->pulse, "%s", memsys_last_error());
+    if (!spec_parse(operands.items[2], &parsed, &error))
+        watched_give_up(&series->pulse, "%s", error.text);
+    parsed.config.threads = series->plan.threads;
+    parsed.config.scale = series->plan.scale;
+    parsed.config.seed = series->plan.seed;
+    team_use_backend(backend);
+    team *lanes = team_create(parsed.workload, &parsed.config, &error);
+    if (!lanes)
+        watched_give_up(&series->pulse, "%s", error.text);
+    if (resident_now() < 0)
+        watched_give_up(&series->pulse, "cannot read the resident memory; is /proc mounted?");
+    memsys_stats_enable();
+    /* Or the series itself would grow as it is written. */
+    memset(series->points, 0, sizeof series->points);
+    return lanes;
+}
+
+static void leak_on_purpose(soak_series *series)
+{
+    size_t size = (size_t)series->plan.leaked_bytes;
+    void *block = memsys_alloc(size);
+    if (block)
+        memset(block, 1, size);
+    else
+        series->failed++;
+}
+
+static int run_worker(const void *settings, text_list operands)
+{
+    (void)settings;
+    soak_series *series = watched_attach(operands, sizeof *series);
+    team *lanes = set_up(series, operands);
+    int64_t started = process_now_ns();
+    int64_t elapsed = 0;
+    int64_t spacing = 0;
+    while (elapsed < series->plan.duration_ns && !series->failed && !team_damage(lanes)) {
+        team_result pass = team_run(lanes, ACCESS_MEMSYS, series->plan.scale, NULL, NULL);
+        series->passes++;
+        series->failed += pass.failed;
+        if (series->plan.leaked_bytes)
+            leak_on_purpose(series);
+        memsys_stats stats = {0};
+        memsys_stats_read(&stats);
+        series->live_blocks = memsys_live_blocks();
+        elapsed = process_now_ns() - started;
+        note(series, (timeline_point){elapsed / 1000, resident_now(), stats.live_bytes}, &spacing);
+        series->peak_resident = resident_peak();
+        watched_beat(&series->pulse);
+    }
+    if (team_damage(lanes))
+        snprintf(series->damage, sizeof series->damage, "%s", team_damage(lanes));
+    team_destroy(lanes);
+    series->finished = true;
+    _exit(EXIT_WELL);
+}
+
+const command soak_worker_command = {.name = "soak-worker", .operands = "WORDS", .run = run_worker};

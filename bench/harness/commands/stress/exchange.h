@@ -1,0 +1,59 @@
+/* What the harness and the stress worker share: the plan, the running counts, and a failure. */
+#ifndef HARNESS_STRESS_EXCHANGE_H
+#define HARNESS_STRESS_EXCHANGE_H
+
+#include "process/watched.h"
+
+enum { STRESS_MOST_THREADS = 256, STRESS_MOST_ALLOCATORS = 16 };
+
+/* Each name is a key of the JSON too. */
+#define STRESS_COUNTERS(X)                                                                         \
+    X(operations, "operations")                                                                    \
+    X(allocations, "allocations")                                                                  \
+    X(reallocations, "reallocations")                                                              \
+    X(frees_and_releases, "frees and releases")                                                    \
+    X(bytes_verified, "bytes verified")                                                            \
+    X(blocks_passed, "blocks passed on")                                                           \
+    X(threads_born, "threads born")                                                                \
+    X(stats_toggles, "stats toggled")                                                              \
+    X(stats_resets, "stats reset")                                                                 \
+    X(injected_failures, "injected failures")                                                      \
+    X(refused_requests, "requests refused by an allocator")                                        \
+    X(drains, "drains")                                                                            \
+    X(swaps_refused, "swaps refused")                                                              \
+    X(swaps_made, "swaps made")
+
+/* One writer each, and kept in shared memory so that they outlast a crash. */
+typedef struct __attribute__((aligned(128))) stress_counts {
+#define X(name, label) uint64_t name;
+    STRESS_COUNTERS(X)
+#undef X
+    uint64_t served[STRESS_MOST_ALLOCATORS]; /* allocations, by allocator */
+} stress_counts;
+
+typedef struct stress_plan {
+    uint64_t seed;
+    size_t threads;
+    int64_t duration_ns;
+    int64_t max_memory;
+} stress_plan;
+
+typedef enum stress_ending {
+    STRESS_RUNNING,
+    STRESS_SURVIVED,
+    STRESS_CORRUPT,
+    STRESS_LEAK,
+    STRESS_GUARD_BROKEN
+} stress_ending;
+
+typedef struct stress_exchange {
+    watched_pulse pulse;
+    stress_plan plan;
+    stress_ending ending;
+    size_t in_use;   /* which allocator */
+    int64_t balance; /* at the latest drain */
+    char block[256], damage[512];
+    stress_counts lanes[STRESS_MOST_THREADS];
+} stress_exchange;
+
+#endif

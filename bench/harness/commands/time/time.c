@@ -1,0 +1,179 @@
+#include "analysis/trust.h"
+#include "analysis/winner.h"
+#include "base/output.h"
+#include "measure/rounds.h"
+#include "measure/trial.h"
+#include "process/hyperfine.h"
+#include "render/summary.h"
+#include "render/terminal.h"
+#include "results/write.h"
+#include "subjects/deploy.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Starting the processes takes a millisecond or two of every run. */
+enum { SHORT_RUN_NS = 50 * MILLISECOND };
+
+typedef struct time_settings {
+    text_list allocators, tuning;
+    bool stats;
+    int64_t rounds, warm_ups, seed, timeout_ns;
+    const char *input, *csv, *json;
+} time_settings;
+
+#define FIELD(name) offsetof(time_settings, name)
+static const option options[] = {
+    ALLOCATOR_OPTIONS(time_settings),
+    {"stats", NULL, OPTION_FLAG, FIELD(stats),
+     .help = "Also run under the shim, with stats off and on; show the counters and their cost"},
+    {"rounds", "N", OPTION_COUNT, FIELD(rounds), "Runs on each allocator", "15", .lowest = 1,
+     .highest = 5000},
+    {"warm-up", "N", OPTION_COUNT, FIELD(warm_ups), "Untimed runs before the first round", "1",
+     .lowest = 0, .highest = 100},
+    {"seed", "N", OPTION_COUNT, FIELD(seed), "Fixes the order of the runs", "1", .lowest = 1,
+     .highest = UINT32_MAX},
+    {"timeout", "TIME", OPTION_DURATION, FIELD(timeout_ns), "For one run", "10m", .lowest = 1e6,
+     .highest = 24 * 3600e9},
+    {"input", "FILE", OPTION_FILE, FIELD(input),
+     .help = "The program's standard input in every run (default: empty)"},
+    {"csv", "FILE", OPTION_FILE, FIELD(csv),
+     .help = "Write a row for each run; - is standard output"},
+    {"json", "FILE", OPTION_FILE, FIELD(json),
+     .help = "Write the runs, each allocator's figures and the ranking"},
+    {0},
+};
+
+static allocator_list with_reference_first(allocator_list chosen)
+{
+    allocator_list all = {0};
+    ARENA_APPEND(all.items, all.count, allocators_reference());
+    for (const allocator *each = chosen.items; each < chosen.items + chosen.count; each++) {
+        if (!text_equal(each->label, all.items->label))
+            ARENA_APPEND(all.items, all.count, *each);
+        else if (each->tuning.count)
+            give_up("'system' is the untuned reference; tune glibc under a label of its own, as in "
+                    "--allocator=tuned=system --allocator-env=tuned:%s",
+                    each->tuning.items[0]);
+    }
+    return all;
+}
+
+static void check_input(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || access(path, R_OK) != 0)
+        give_up("--input: cannot read '%s': %s", path, strerror(errno));
+    if (!S_ISREG(status.st_mode) && !S_ISCHR(status.st_mode))
+        give_up("--input: every run must read '%s' from its start; give a regular file", path);
+}
+
+static const char *deploy_line(const trial *wanted, const char *label)
+{
+    const allocator *which = wanted->allocators.items;
+    while (!text_equal(which->label, label))
+        which++;
+    return arena_format("%s%s", deploy_prefix(which), trial_command(wanted));
+}
+
+/* The last line is never wrapped, so that it can be pasted. */
+static void write_advice(const page *to, const trial *wanted, const cell_group *group)
+{
+    winner best = winner_choose(group);
+    to->heading(to, "What to deploy");
+    if (best.leaders.count == 0) {
+        to->paragraph(to, TONE_BAD, "No winner: the program failed on system, the reference.");
+        return;
+    }
+    double usual_ns = figures_median(cells_find(group, "system", "direct"), ROW_FIELD(wall_ns));
+    if (usual_ns < SHORT_RUN_NS)
+        to->paragraph(to, TONE_WARNING,
+                      arena_format("A run takes only %s, so this compares start-up more than "
+                                   "allocation. Give the program more work.",
+                                   show_duration(usual_ns)));
+    const char *first = best.leaders.items[0];
+    const char *leaders = text_join(best.leaders, ", ");
+    const char *gain = arena_format("%s the speed of system (%s)", summary_ratio(best.speed.centre),
+                                    summary_interval(best.speed));
+    if (best.contenders == 1) {
+        to->paragraph(to, TONE_PLAIN, "No winner: only system has figures from every round.");
+    } else if (text_list_has(best.leaders, "system")) {
+        to->paragraph(
+            to, TONE_PLAIN,
+            best.leaders.count == 1
+                ? "The winner is system: run the program as it is, with no LD_PRELOAD."
+                : arena_format("It is a tie: %s. Keep system, or raise --rounds.", leaders));
+    } else {
+        to->paragraph(to, TONE_GOOD,
+                      best.leaders.count == 1
+                          ? arena_format("The winner is %s, at %s. Deploy it with:", first, gain)
+                          : arena_format("It is a tie ahead of system: %s. For %s, at %s:", leaders,
+                                         first, gain));
+        fprintf(to->stream, "%s\n", text_printable(deploy_line(wanted, first)));
+    }
+}
+
+static int run(const void *untyped, text_list operands)
+{
+    const time_settings *settings = untyped;
+    problem error;
+    if (operands.count == 0)
+        give_up("time needs a program, as in: %s time -- sqlite3 data.db 'select 1'",
+                command_program_name());
+    if (!hyperfine_require(&error))
+        give_up("%s", error.text);
+    if (settings->input)
+        check_input(settings->input);
+    process_catch_interrupts();
+    output *csv = output_open(settings->csv);
+    output *json = output_open(settings->json);
+    trial wanted = {
+        .arguments = operands,
+        .input = settings->input,
+        .allocators =
+            with_reference_first(allocators_choose(settings->allocators, settings->tuning)),
+        .with_shim = settings->stats,
+        .rounds = settings->rounds,
+        .warm_ups = settings->warm_ups,
+        .seed = settings->seed,
+        .timeout_ns = settings->timeout_ns,
+    };
+    for (size_t i = 0; i < wanted.allocators.count; i++)
+        if (!deploy_check(&wanted.allocators.items[i], operands, &error))
+            give_up("%s", error.text);
+
+    row_list rows = trial_run(&wanted);
+    trust_annotate(rows);
+    if ((int64_t)rows.count < trial_samples(&wanted))
+        rounds_end_interrupted(csv, rows, trial_samples(&wanted));
+
+    cell_set cells = cells_group(rows);
+    if (csv)
+        results_write_csv(csv->stream, rows);
+    bool written = output_finish(csv);
+    written &= !json || output_finish_json(json, summary_to_json(&cells, NULL));
+    page screen = terminal_page(output_for_people());
+    summary_write(&screen, &cells, NULL);
+    write_advice(&screen, &wanted, cells.groups);
+
+    bool found = false;
+    for (size_t i = 0; i < rows.count; i++)
+        found |= row_is_finding(&rows.items[i]);
+    return !written ? EXIT_TROUBLE : found ? EXIT_FINDING : EXIT_WELL;
+}
+
+const command time_command = {
+    .name = "time",
+    .summary = "Rank allocators on your own program",
+    .operands = "-- PROGRAM [ARGUMENT]...",
+    .description =
+        "Runs the program with each allocator preloaded, as you would deploy it, after a "
+        "check that the preload takes effect. hyperfine times the runs, in shuffled "
+        "rounds. The program's output is dropped, and a run that fails is a finding. "
+        "The report ends with the line that deploys the winner.",
+    .example = "time --csv=mine.csv --input=job.sql -- sqlite3 :memory:",
+    .options = options,
+    .settings_size = sizeof(time_settings),
+    .run = run,
+};

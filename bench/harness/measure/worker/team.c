@@ -1,0 +1,335 @@
+#include "measure/worker/team.h"
+
+#include "measure/worker/usage.h"
+#include "memsys/control.h"
+#include "process/process.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+/* Room to unwind a stack, yet 256 of them fit under a modest limit on address space. */
+enum { STACK_BYTES = 512 * 1024, SPINS_BEFORE_YIELD = 2000 };
+
+struct work_backend work_backend;
+struct work_atomic_counters work_atomic_counters;
+
+typedef struct __attribute__((aligned(128))) lane {
+    pthread_t thread;
+    sem_t turn_to_settle;
+    int64_t started_ns, stopped_ns, lost_ns;
+    thread_usage usage;
+} lane;
+
+/* All of it is mapped from the kernel: under `system`, malloc is the allocator being measured. */
+struct team {
+    workload_run run;
+    const workload *workload;
+    workload_plan plan;
+    size_t own_stride, mapped_bytes;
+    bool crowded;                   /* more lanes than CPUs, so spinning would only be in the way */
+    pthread_barrier_t pass_barrier; /* the lanes and the caller of team_run */
+    pthread_barrier_t lane_barrier;
+    void (*body)(workload_thread *thread); /* NULL ends the threads */
+    void (*at_stop)(void *context);
+    void *context;
+    team_result result;
+    atomic_size_t arrived;
+    atomic_bool released, damaged;
+    char damage[512];
+    lane *lanes;
+};
+
+static size_t whole_pages(size_t bytes)
+{
+    return (bytes + WORK_PAGE - 1) / WORK_PAGE * WORK_PAGE;
+}
+
+void team_use_backend(const memsys_backend *backend)
+{
+    work_backend.backend = backend;
+    work_backend.plain = backend->plain;
+}
+
+void work_wait(work on, unsigned *turns)
+{
+    if (on.thread->run->team->crowded || ++*turns > SPINS_BEFORE_YIELD)
+        sched_yield();
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#endif
+}
+
+void work_meet(work on)
+{
+    pthread_barrier_wait(&on.thread->run->team->lane_barrier);
+}
+
+/* A barrier wakes its threads one after another, so they spin for the last stretch. */
+static void release_together(work on, team *lanes)
+{
+    unsigned turns = 0;
+    lanes->arrived++;
+    if (on.thread->index == 0) {
+        while (lanes->arrived < lanes->run.config.threads)
+            work_wait(on, &turns);
+        usage_add_process(&lanes->result, -1);
+        lanes->released = true;
+    }
+    while (!lanes->released)
+        work_wait(on, &turns);
+}
+
+void work_start(work on)
+{
+    team *lanes = on.thread->run->team;
+    lane *own = &lanes->lanes[on.thread->index];
+    work_meet(on);
+    own->usage = usage_of_thread();
+    release_together(on, lanes);
+    on.thread->timed = true;
+    own->started_ns = process_now_ns();
+}
+
+static void close_timed_part(team *lanes)
+{
+    usage_add_process(&lanes->result, 1);
+    int64_t first = INT64_MAX;
+    int64_t last = 0;
+    int64_t lost = 0;
+    for (const lane *each = lanes->lanes; each < lanes->lanes + lanes->run.config.threads; each++) {
+        first = each->started_ns < first ? each->started_ns : first;
+        last = each->stopped_ns > last ? each->stopped_ns : last;
+        lost = each->lost_ns > lost ? each->lost_ns : lost;
+    }
+    lanes->result.wall_ns += last - first;
+    lanes->result.lost_cpu_ns += lost;
+    lanes->arrived = 0;
+    lanes->released = false;
+    if (lanes->at_stop)
+        lanes->at_stop(lanes->context);
+}
+
+void work_stop(work on)
+{
+    int64_t now = process_now_ns();
+    team *lanes = on.thread->run->team;
+    lane *own = &lanes->lanes[on.thread->index];
+    own->stopped_ns = now;
+    on.thread->timed = false;
+    /* From the common start: a lane that was late to see the release lost that time too. */
+    thread_usage usage = usage_of_thread();
+    work_meet(on);
+    int64_t released_ns =
+        lanes->lanes[0].started_ns < own->started_ns ? lanes->lanes[0].started_ns : own->started_ns;
+    own->lost_ns = usage_lost_cpu(own->usage, usage, now - released_ns);
+    work_meet(on);
+    if (on.thread->index == 0)
+        close_timed_part(lanes);
+    work_meet(on);
+}
+
+void work_report_damage(work on, const char *format, ...)
+{
+    team *lanes = on.thread->run->team;
+    if (atomic_exchange(&lanes->damaged, true))
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(lanes->damage, sizeof lanes->damage, format, arguments);
+    va_end(arguments);
+}
+
+static int start_thread(pthread_t *thread, void *(*function)(void *), void *argument)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    int cause = pthread_create(thread, &attributes, function, argument);
+    pthread_attr_destroy(&attributes);
+    return cause;
+}
+
+typedef struct successor {
+    void (*function)(workload_thread *thread);
+    workload_thread *thread;
+} successor;
+
+static void *run_successor(void *argument)
+{
+    const successor *next = argument;
+    next->function(next->thread);
+    return NULL;
+}
+
+void work_in_new_thread(work on, void (*function)(workload_thread *thread))
+{
+    pthread_t thread;
+    if (start_thread(&thread, run_successor, &(successor){function, on.thread}) == 0)
+        pthread_join(thread, NULL);
+    else
+        on.thread->failed++;
+}
+
+static void pin(size_t index)
+{
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    size_t skip = index % (size_t)CPU_COUNT(&allowed);
+    size_t cpu = 0;
+    while (!CPU_ISSET(cpu, &allowed) || skip-- > 0)
+        cpu++;
+    CPU_ZERO(&allowed);
+    CPU_SET(cpu, &allowed);
+    sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
+/* Allocators deal out their arenas at each thread's first call. So the lanes make it in order, or
+ * which of them share one would differ by mode; and unpinned, or some versions of glibc would
+ * allow only the arenas of a machine with one CPU. */
+static void settle(team *lanes, size_t index)
+{
+    while (sem_wait(&lanes->lanes[index].turn_to_settle) != 0)
+        continue;
+    work_backend.plain.free(work_backend.plain.malloc(1));
+    pin(index);
+    if (index + 1 < lanes->run.config.threads)
+        sem_post(&lanes->lanes[index + 1].turn_to_settle);
+}
+
+static void *run_lane(void *argument)
+{
+    workload_thread *thread = argument;
+    team *lanes = thread->run->team;
+    usage_of_thread(); /* makes the stack that measuring needs resident before the idle reading */
+    for (bool first = true;; first = false) {
+        pthread_barrier_wait(&lanes->pass_barrier);
+        pthread_barrier_wait(&lanes->pass_barrier);
+        if (!lanes->body)
+            return NULL;
+        if (first)
+            settle(lanes, thread->index);
+        lanes->body(thread);
+    }
+}
+
+static void clear_bookkeeping(team *lanes)
+{
+    memset(lanes->run.shared, 0,
+           whole_pages(lanes->plan.shared_bytes) + lanes->own_stride * lanes->run.config.threads);
+}
+
+static team *map_team(const workload_config *config, const workload_plan *plan)
+{
+    size_t threads_at = whole_pages(sizeof(team));
+    size_t lanes_at = threads_at + config->threads * sizeof(workload_thread);
+    size_t shared_at = whole_pages(lanes_at + config->threads * sizeof(lane));
+    size_t own_at = shared_at + whole_pages(plan->shared_bytes);
+    size_t own_stride = whole_pages(plan->thread_bytes);
+    size_t mapped_bytes = own_at + config->threads * own_stride;
+    char *memory = memsys_pages_map(mapped_bytes);
+    if (!memory)
+        return NULL;
+    team *lanes = (team *)memory;
+    lanes->run = (workload_run){*config, memory + shared_at,
+                                (workload_thread *)(memory + threads_at), lanes};
+    lanes->lanes = (lane *)(memory + lanes_at);
+    lanes->plan = *plan;
+    lanes->own_stride = own_stride;
+    lanes->mapped_bytes = mapped_bytes;
+    for (size_t i = 0; i < config->threads; i++)
+        lanes->run.threads[i] = (workload_thread){
+            .run = &lanes->run, .index = i, .own = memory + own_at + i * own_stride};
+    clear_bookkeeping(lanes);
+    return lanes;
+}
+
+team *team_create(const workload *which, const workload_config *config, problem *error)
+{
+    workload_plan plan = {0};
+    const char *objection = which->plan(config, &plan);
+    team *lanes = objection ? NULL : map_team(config, &plan);
+    if (!lanes) {
+        problem_set(error, "%s",
+                    objection
+                        ? objection
+                        : "no memory for the workload's bookkeeping; raise the limit (ulimit -v)");
+        return NULL;
+    }
+    cpu_set_t allowed;
+    lanes->crowded = sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
+                     config->threads > (size_t)CPU_COUNT(&allowed);
+    lanes->workload = which;
+    pthread_barrier_init(&lanes->pass_barrier, NULL, (unsigned)config->threads + 1);
+    pthread_barrier_init(&lanes->lane_barrier, NULL, (unsigned)config->threads);
+    for (size_t i = 0; i < config->threads; i++) {
+        sem_init(&lanes->lanes[i].turn_to_settle, 0, i == 0);
+        int cause = start_thread(&lanes->lanes[i].thread, run_lane, &lanes->run.threads[i]);
+        if (cause) {
+            problem_set(error, "cannot start thread %zu: %s; raise the limits (ulimit -u, -v)",
+                        i + 1, strerror(cause));
+            return NULL;
+        }
+    }
+    pthread_barrier_wait(&lanes->pass_barrier);
+    return lanes;
+}
+
+team_result team_run(team *lanes, work_access access, double scale, void (*at_stop)(void *context),
+                     void *context)
+{
+    workload_thread *first = lanes->run.threads;
+    workload_thread *end = first + lanes->run.config.threads;
+    if (lanes->body)
+        clear_bookkeeping(lanes);
+    lanes->run.config.scale = scale;
+    lanes->body = lanes->workload->body[access];
+    lanes->at_stop = at_stop;
+    lanes->context = context;
+    lanes->result = (team_result){.shared_lines = -1};
+    for (workload_thread *thread = first; thread < end; thread++) {
+        thread->random = work_seed(lanes->run.config.seed, thread->index);
+        thread->ops = thread->failed = 0;
+        thread->shared_lines = -1;
+    }
+    if (lanes->workload->prepare)
+        lanes->workload->prepare(&lanes->run);
+
+    pthread_barrier_wait(&lanes->pass_barrier);
+    pthread_barrier_wait(&lanes->pass_barrier);
+
+    team_result result = lanes->result;
+    for (const workload_thread *thread = first; thread < end; thread++) {
+        result.ops += thread->ops;
+        result.failed += thread->failed;
+        if (thread->shared_lines >= 0)
+            result.shared_lines =
+                (result.shared_lines < 0 ? 0 : result.shared_lines) + thread->shared_lines;
+    }
+    return result;
+}
+
+workload_thread *team_threads(team *lanes)
+{
+    return lanes->run.threads;
+}
+
+const char *team_damage(const team *lanes)
+{
+    return lanes->damaged ? lanes->damage : NULL;
+}
+
+void team_destroy(team *lanes)
+{
+    lanes->body = NULL;
+    pthread_barrier_wait(&lanes->pass_barrier);
+    for (size_t i = 0; i < lanes->run.config.threads; i++)
+        pthread_join(lanes->lanes[i].thread, NULL);
+    pthread_barrier_destroy(&lanes->pass_barrier);
+    pthread_barrier_destroy(&lanes->lane_barrier);
+    memsys_pages_unmap(lanes, lanes->mapped_bytes);
+}

@@ -1,0 +1,37 @@
+/* A team runs a workload's lanes, each on a thread that is pinned to one of our CPUs. The threads
+ * last from team_create to team_destroy, through any number of passes. */
+#ifndef HARNESS_TEAM_H
+#define HARNESS_TEAM_H
+
+#include "base/problem.h"
+#include "workloads/work.h"
+
+typedef struct team team;
+
+/* All are about the timed part. */
+typedef struct team_result {
+    uint64_t ops;
+    int64_t wall_ns; /* from the first lane's start to the last one's end */
+    int64_t cpu_ns, user_ns, system_ns;
+    int64_t minor_faults, major_faults;
+    int64_t lost_cpu_ns;  /* the longest that a lane was ready to run and could not */
+    int64_t shared_lines; /* -1 unless the workload counts them */
+    uint64_t failed;      /* in the whole pass */
+} team_result;
+
+/* Needed before the first pass. Sets the backend of each lane's first allocation, and the one that
+ * ACCESS_DIRECT and ACCESS_ATOMIC call. memsys has its own. */
+void team_use_backend(const memsys_backend *backend);
+/* Returns NULL, with the problem, if memory or threads ran out. The bookkeeping is resident. */
+team *team_create(const workload *which, const workload_config *config, problem *error);
+/* One pass: the whole body on every lane, with the same random numbers each time. at_stop may be
+ * NULL; it runs at each work_stop, outside the timed part, while all lanes wait. */
+team_result team_run(team *lanes, work_access access, double scale, void (*at_stop)(void *context),
+                     void *context);
+workload_thread *team_threads(team *lanes);
+/* The first damage that was reported, or NULL. */
+const char *team_damage(const team *lanes);
+/* Ends the threads. */
+void team_destroy(team *lanes);
+
+#endif

@@ -1,0 +1,180 @@
+/* The process that takes one sample. It is fresh each time, because an allocator remembers: glibc,
+ * for one, moves its mmap threshold. */
+#include "base/command.h"
+#include "measure/worker/faults.h"
+#include "measure/worker/guard_check.h"
+#include "measure/worker/inspection.h"
+#include "measure/worker/modes.h"
+#include "measure/worker/resident.h"
+#include "measure/worker/timeline.h"
+#include "process/process.h"
+#include "subjects/specs.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+static const double WARM_UP_SHARE = 0.1;
+
+typedef struct sample {
+    const sample_request *request;
+    sample_reply *reply;
+    const memsys_backend *backend;
+    team *lanes;
+    work_access access;
+    bool through_memsys;
+    guard_check guard;
+} sample;
+
+static void note_peak_rss(sample_reply *reply)
+{
+    int64_t peak = resident_peak();
+    reply->peak_rss = peak > reply->peak_rss ? peak : reply->peak_rss;
+}
+
+static void at_stop(void *context)
+{
+    sample *taking = context;
+    note_peak_rss(taking->reply); /* the kernel's own mark can lag behind pages that go back */
+    /* With tracking, a refusal would report every live block, and so change the peak. */
+    if (taking->through_memsys && taking->request->mode != MODE_track)
+        guard_check_live(&taking->guard);
+    mode_note_live_blocks(taking->request);
+}
+
+static bool load_backend(sample *taking)
+{
+    sample_reply *reply = taking->reply;
+    memsys_status status = memsys_backend_open(taking->request->allocator, &taking->backend);
+    if (status != MEMSYS_OK) {
+        snprintf(reply->message, sizeof reply->message, "%s", memsys_last_error());
+        reply->ending = status == MEMSYS_NOT_FOUND ? REPLY_NO_ALLOCATOR : REPLY_BAD_ALLOCATOR;
+        return false;
+    }
+    snprintf(reply->name, sizeof reply->name, "%s", memsys_backend_name(taking->backend));
+    snprintf(reply->version, sizeof reply->version, "%s", memsys_backend_version(taking->backend));
+    snprintf(reply->file, sizeof reply->file, "%s", memsys_backend_file(taking->backend));
+    reply->can_align = memsys_backend_can_align(taking->backend);
+    return true;
+}
+
+static bool set_up(sample *taking, problem *error)
+{
+    const sample_request *request = taking->request;
+    spec parsed;
+    if (!spec_parse(request->workload, &parsed, error))
+        return false;
+    parsed.config.threads = request->threads;
+    parsed.config.scale = request->scale;
+    parsed.config.seed = request->seed;
+    taking->through_memsys = mode_access(request->mode) == ACCESS_MEMSYS;
+    taking->access = request->verify || request->pass != PASS_THROUGHPUT
+                         ? ACCESS_INSPECTED
+                         : mode_access(request->mode);
+    /* Started after the threads, memsys would add milliseconds to the time of the whole process. */
+    memsys_get_backend();
+    taking->lanes = team_create(parsed.workload, &parsed.config, error);
+    if (!taking->lanes || !mode_enter(request, taking->backend, team_threads(taking->lanes), error))
+        return false;
+    return (guard_check_begin(&taking->guard, taking->backend) &&
+            (request->pass == PASS_THROUGHPUT ||
+             inspection_attach(team_threads(taking->lanes), request->threads,
+                               request->pass == PASS_LATENCY))) ||
+           problem_set(error, "no memory for the worker itself; raise the limit (ulimit -v)");
+}
+
+static void read_inspection(const sample *taking)
+{
+    static const double shares[LATENCY_FIGURES] = {0.5, 0.99, 0.999, 1};
+    static latency_histogram allocs;
+    static latency_histogram frees;
+    sample_reply *reply = taking->reply;
+    for (size_t i = 0; i < taking->request->threads; i++) {
+        const inspection *record = team_threads(taking->lanes)[i].inspection;
+        reply->peak_live_bytes += record->peak_bytes;
+        latency_merge(&allocs, &record->allocs);
+        latency_merge(&frees, &record->frees);
+    }
+    for (size_t i = 0; i < LATENCY_FIGURES; i++) {
+        reply->alloc_ns[i] = latency_quantile(&allocs, shares[i]);
+        reply->free_ns[i] = latency_quantile(&frees, shares[i]);
+    }
+    reply->clock_ns = inspection_clock_cost();
+}
+
+static bool measure(sample *taking, problem *error)
+{
+    const sample_request *request = taking->request;
+    sample_reply *reply = taking->reply;
+    workload_thread *threads = team_threads(taking->lanes);
+    resident_reset_peak();
+    reply->idle_rss = resident_now();
+
+    uint64_t failed = 0;
+    if (request->pass == PASS_THROUGHPUT || request->pass == PASS_LATENCY) {
+        failed = team_run(taking->lanes, taking->access, request->scale * WARM_UP_SHARE, NULL, NULL)
+                     .failed;
+        mode_restart_counts(request);
+        if (request->pass == PASS_LATENCY)
+            inspection_clear(threads, request->threads);
+    }
+    if (request->pass == PASS_TIMELINE &&
+        !timeline_begin(&reply->timeline, threads, request->threads, reply->idle_rss))
+        return problem_set(error,
+                           "cannot start the timeline's thread; raise the limits (ulimit -u, -v)");
+    reply->timed = team_run(taking->lanes, taking->access, request->scale, at_stop, taking);
+    if (request->pass == PASS_TIMELINE)
+        timeline_end();
+    note_peak_rss(reply);
+
+    threads->failed = 0;
+    fault_strike(request->fault, mode_access(request->mode), threads);
+    reply->timed.failed += failed + threads->failed;
+    return true;
+}
+
+static void check_and_wind_up(sample *taking)
+{
+    const sample_request *request = taking->request;
+    sample_reply *reply = taking->reply;
+    /* With the threads still alive, as in a server that has gone idle. */
+    reply->freed_rss = resident_now();
+    reply->released_rss =
+        memsys_backend_release(taking->backend) == MEMSYS_OK ? resident_now() : -1;
+
+    mode_leave(request, reply);
+    if (request->pass != PASS_THROUGHPUT)
+        read_inspection(taking);
+    if (team_damage(taking->lanes))
+        snprintf(reply->message, sizeof reply->message, "%s", team_damage(taking->lanes));
+    if (taking->through_memsys)
+        guard_check_drained(&taking->guard, request->fault.kind == FAULT_GUARD);
+    reply->guard_held = taking->guard.held;
+    team_destroy(taking->lanes); /* an allocator can still crash when its threads exit */
+}
+
+static int run_worker(const void *settings, text_list operands)
+{
+    (void)settings;
+    prctl(PR_SET_PDEATHSIG, SIGKILL); /* under hyperfine, we are a grandchild */
+    exchange *shared =
+        process_shared_open(operands.count ? operands.items[0] : NULL, sizeof *shared);
+    sample taking = {.request = &shared->request, .reply = &shared->reply};
+    problem error;
+    if (load_backend(&taking)) {
+        bool only_loads = !*shared->request.workload;
+        if (only_loads || (set_up(&taking, &error) && measure(&taking, &error))) {
+            if (!only_loads)
+                check_and_wind_up(&taking);
+            shared->reply.ending = REPLY_DONE;
+        } else {
+            snprintf(shared->reply.message, sizeof shared->reply.message, "%s", error.text);
+            shared->reply.ending = REPLY_NO_RESOURCES;
+        }
+    }
+    /* An injected leak is for the harness to report, not for a sanitizer's exit handler. */
+    _exit(EXIT_WELL);
+}
+
+const command worker_command = {.name = "worker", .operands = "DESCRIPTOR", .run = run_worker};

@@ -1,0 +1,178 @@
+#include "process/foreground.h"
+
+#include "base/output.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static sigset_t first_mask, first_ignored;
+static text_list first_descriptors;
+
+static text_list open_descriptors(void)
+{
+    text_list numbers = {0};
+    DIR *folder = opendir("/proc/self/fd");
+    if (!folder)
+        give_up("cannot read /proc/self/fd: %s; is /proc mounted?", strerror(errno));
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (entry->d_name[0] != '.' && atoi(entry->d_name) != dirfd(folder))
+            text_list_add(&numbers, arena_format("%s", entry->d_name));
+    closedir(folder);
+    return numbers;
+}
+
+/* Such as the memory that the harness shares with its workers. */
+static void withhold_own_descriptors(void)
+{
+    text_list now = open_descriptors();
+    for (size_t i = 0; i < now.count; i++)
+        if (!text_list_has(first_descriptors, now.items[i]))
+            fcntl(atoi(now.items[i]), F_SETFD, FD_CLOEXEC);
+}
+
+void foreground_prepare(void)
+{
+    sigprocmask(SIG_SETMASK, NULL, &first_mask);
+    first_descriptors = open_descriptors();
+    sigemptyset(&first_ignored);
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+            sigaddset(&first_ignored, number);
+    }
+}
+
+static char **with_terminator(text_list words)
+{
+    char **array = arena_alloc(words.count + 1, sizeof *array);
+    for (size_t i = 0; i < words.count; i++)
+        array[i] = (char *)words.items[i];
+    return array;
+}
+
+/* The harness may have a thread by now, so all is made ready before the fork. */
+static char **changed_environment(text_list changes)
+{
+    text_list all = {0};
+    for (char **variable = environ; *variable; variable++)
+        text_list_add(&all, *variable);
+    for (const char **change = changes.items; change < changes.items + changes.count; change++) {
+        size_t name_size = strcspn(*change, "=") + 1;
+        size_t at = 0;
+        while (at < all.count && strncmp(all.items[at], *change, name_size) != 0)
+            at++;
+        if (at < all.count)
+            all.items[at] = *change;
+        else
+            text_list_add(&all, *change);
+    }
+    return with_terminator(all);
+}
+
+static __attribute__((noreturn)) void become(char **arguments, char **environment, pid_t harness,
+                                             int start_failure)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL); /* the one signal that cannot be passed on */
+    if (getppid() != harness)
+        _exit(EXIT_TROUBLE);
+    for (int number = 1; number < NSIG; number++)
+        signal(number, sigismember(&first_ignored, number) == 1 ? SIG_IGN : SIG_DFL);
+    sigprocmask(SIG_SETMASK, &first_mask, NULL);
+    execvpe(arguments[0], arguments, environment);
+    int cause = errno;
+    _exit(write(start_failure, &cause, sizeof cause) < 0 ? 126 : 127);
+}
+
+/* The terminal signals the whole group, and so does a program that signals its own: the program
+ * has those already. A hang-up goes to the session's leader alone. */
+static void pass_on(const siginfo_t *sent, pid_t program)
+{
+    if (sent->si_code == SI_QUEUE && sent->si_pid != program)
+        sigqueue(program, sent->si_signo, sent->si_value);
+    else if (sent->si_code <= 0
+                 ? sent->si_pid != program
+                 : (sent->si_signo == SIGHUP && getsid(0) == getpid()) || sent->si_signo == SIGALRM)
+        kill(program, sent->si_signo);
+}
+
+static void take_default_action(int number)
+{
+    sigset_t only, earlier;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    signal(number, SIG_DFL);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &only, &earlier);
+    sigprocmask(SIG_SETMASK, &earlier, NULL);
+}
+
+static int wait_for(pid_t program, const sigset_t *all)
+{
+    for (;;) {
+        int status;
+        siginfo_t sent;
+        if (waitpid(program, &status, WNOHANG | WUNTRACED) == program) {
+            if (!WIFSTOPPED(status))
+                return status;
+            /* The shell waits for us to stop. Whoever sends SIGSTOP resumes the program alone. */
+            if (WSTOPSIG(status) != SIGSTOP)
+                take_default_action(WSTOPSIG(status));
+        } else if (sigwaitinfo(all, &sent) > 0) {
+            pass_on(&sent, program);
+        }
+    }
+}
+
+pid_t foreground_run(text_list arguments, text_list environment, bool frees_output,
+                     process_outcome *outcome)
+{
+    char **words = with_terminator(arguments);
+    char **variables = changed_environment(environment);
+    withhold_own_descriptors();
+    int start_failure[2];
+    if (pipe2(start_failure, O_CLOEXEC) != 0)
+        give_up("cannot make a pipe: %s; raise the limit (ulimit -n)", strerror(errno));
+    sigset_t all, earlier;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &earlier);
+    signal(SIGCHLD, SIG_DFL); /* if it is ignored, there is no status to wait for */
+
+    pid_t harness = getpid();
+    pid_t program = fork();
+    *outcome = (process_outcome){.ending = PROCESS_NOT_STARTED, .code = errno};
+    if (program == 0) {
+        if (frees_output)
+            dup2(STDERR_FILENO, STDOUT_FILENO);
+        become(words, variables, harness, start_failure[1]);
+    }
+    close(start_failure[1]);
+    if (program > 0) {
+        bool started = read(start_failure[0], &outcome->code, sizeof outcome->code) <= 0;
+        int status = wait_for(program, &all);
+        if (started) {
+            outcome->ending = WIFEXITED(status) ? PROCESS_EXITED : PROCESS_SIGNALLED;
+            outcome->code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
+        }
+    }
+    close(start_failure[0]);
+    /* The signal that ended the program may be waiting here too, and must not cost the report. */
+    while (sigtimedwait(&all, NULL, &(struct timespec){0}) > 0)
+        continue;
+    sigprocmask(SIG_SETMASK, &earlier, NULL);
+    return program;
+}
+
+void foreground_die_of(int signal_number)
+{
+    output_remove_unfinished();
+    fflush(NULL);
+    prctl(PR_SET_DUMPABLE, 0);
+    take_default_action(signal_number);
+    _exit(128 + signal_number);
+}

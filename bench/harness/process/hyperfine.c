@@ -1,0 +1,68 @@
+#include "process/hyperfine.h"
+
+#include <errno.h>
+#include <jansson.h>
+#include <math.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+bool hyperfine_require(problem *error)
+{
+    return process_is_on_path("hyperfine") ||
+           problem_set(error, "hyperfine is not on PATH; install it (Debian and Ubuntu: apt-get "
+                              "install hyperfine)");
+}
+
+static bool read_export(int file, process_outcome *outcome, hyperfine_timing *timing)
+{
+    json_t *export = json_loadfd(file, 0, NULL);
+    double wall;
+    double user;
+    double system;
+    int status;
+    bool whole =
+        export && json_unpack(export, "{s:[{s:F,s:F,s:F,s:[i]}]}", "results", "mean", &wall, "user",
+                              &user, "system", &system, "exit_codes", &status) == 0;
+    json_decref(export);
+    if (!whole)
+        return false;
+    *timing = (hyperfine_timing){llround(wall * 1e9), llround(user * 1e9), llround(system * 1e9)};
+    bool signalled = status > 128 && status < 128 + NSIG;
+    outcome->ending = signalled ? PROCESS_SIGNALLED : PROCESS_EXITED;
+    outcome->code = signalled ? status - 128 : status;
+    return true;
+}
+
+bool hyperfine_time(const process_request *request, process_outcome *outcome,
+                    hyperfine_timing *timing, problem *error)
+{
+    int file = memfd_create("hyperfine", MFD_CLOEXEC);
+    if (file < 0)
+        return problem_set(error, "no file for hyperfine's figures: %s", strerror(errno));
+    text_list words = {0};
+    for (size_t i = 0; i < request->arguments.count; i++)
+        text_list_add(&words, text_shell_word(request->arguments.items[i]));
+    process_request timed = *request;
+    timed.arguments = text_list_of((const char *[]){
+        "hyperfine", "--shell=none", "--runs=1", "--ignore-failure", "--show-output",
+        arena_format("--export-json=/proc/%d/fd/%d", (int)getpid(), file), "--",
+        text_join(words, " "), NULL});
+    process_run(&timed, outcome);
+
+    bool stopped = outcome->ending == PROCESS_TIMED_OUT || outcome->ending == PROCESS_INTERRUPTED;
+    bool timed_well = outcome->ending == PROCESS_EXITED && outcome->code == 0 &&
+                      read_export(file, outcome, timing);
+    close(file);
+    char *own_warning = strstr(outcome->errors, "  Warning: Ignoring non-zero");
+    if (own_warning)
+        *own_warning = '\0';
+    bool starved = outcome->ending == PROCESS_NOT_STARTED ||
+                   strstr(outcome->errors, strerror(EAGAIN)) ||
+                   strstr(outcome->errors, strerror(ENOMEM));
+    return stopped || timed_well ||
+           problem_set(
+               error, "hyperfine gave no figures (%s); %s. %.500s", process_describe(outcome),
+               starved ? "raise the limits (ulimit -u, -v)" : "it must be version 1.13 or later",
+               outcome->errors);
+}

@@ -1,0 +1,31 @@
+/* A comparison, for people and for programs. */
+#ifndef HARNESS_CHANGES_H
+#define HARNESS_CHANGES_H
+
+#include "analysis/comparison.h"
+#include "render/page.h"
+
+#include <jansson.h>
+
+/* The tables and notes. Unless `every_cell`, those with nothing to say are only counted, and long
+ * lists are cut, so that the whole fits a pull request's comment. */
+void changes_write(const page *to, const comparison *whole, bool every_cell);
+/* Only what fails the comparison, if anything does. */
+void changes_write_failures(const page *to, const comparison *whole);
+/* The outcome, and how many cells were really judged. */
+void changes_write_outcome(const page *to, const comparison *whole);
+const char *changes_outcome(const comparison *whole);
+
+json_t *changes_to_json(const comparison *whole);
+void changes_write_junit(FILE *stream, const comparison *whole);
+
+/* "churn x2", with the pass if it is no timing. */
+const char *changes_workload(const judgement *item);
+/* "jemalloc/on". */
+const char *changes_subject(const judgement *item);
+/* "+12.3%". */
+const char *changes_percent(double change);
+/* "time worse: +25.0% (+21.2% to +28.9%)". */
+const char *changes_describe(const comparison *whole, const check *result);
+
+#endif

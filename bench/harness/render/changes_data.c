@@ -1,0 +1,123 @@
+/* A comparison as JSON and as JUnit XML. docs/ci.md lists the fields, which scripts depend on. */
+#include "render/changes.h"
+
+#include "base/output.h"
+#include "render/junit.h"
+
+#include <ctype.h>
+#include <math.h>
+
+static json_t *number_or_null(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+static json_t *text_or_null(const char *text)
+{
+    return text ? output_json_text(text) : json_null();
+}
+
+/* "peak RSS" is peak_rss. */
+static const char *identifier_of(const char *name)
+{
+    char *word = arena_copy(name, strlen(name));
+    for (char *letter = word; *letter; letter++)
+        *letter = (char)(*letter == ' ' ? '_' : tolower((unsigned char)*letter));
+    return word;
+}
+
+static json_t *check_to_json(const check *result)
+{
+    return json_pack(
+        "{ss sb so so so so so so so}", "verdict", identifier_of(verdict_name(result->verdict)),
+        "advice", result->advice, "base", number_or_null(result->before), "new",
+        number_or_null(result->after), "change", number_or_null(result->change.centre), "low",
+        number_or_null(result->change.low), "high", number_or_null(result->change.high), "p_value",
+        number_or_null(result->p_value), "reason", text_or_null(result->reason));
+}
+
+static json_t *judgement_to_json(const judgement *item)
+{
+    const row *first = item->first;
+    json_t *object = item->pooled
+                         ? json_pack("{sI}", "cells", (json_int_t)item->pooled)
+                         : json_pack("{so so sI so}", "workload", text_or_null(first->workload),
+                                     "params", text_or_null(first->params), "threads",
+                                     (json_int_t)first->threads, "pass", text_or_null(first->pass));
+    json_t *checks = json_object();
+    for (const check *each = item->checks; each < item->checks + item->check_count; each++)
+        json_object_set_new(checks, identifier_of(aspect_name(each->aspect)), check_to_json(each));
+    json_object_update_new(
+        object,
+        json_pack("{so so ss so so}", "allocator", text_or_null(first->allocator), "mode",
+                  text_or_null(first->mode), "verdict", identifier_of(verdict_name(item->verdict)),
+                  "reason", text_or_null(item->deciding ? item->deciding->reason : item->reason),
+                  "checks", checks));
+    return object;
+}
+
+static json_t *judgements_to_json(const judgement *items, size_t count)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(array, judgement_to_json(&items[i]));
+    return array;
+}
+
+json_t *changes_to_json(const comparison *whole)
+{
+    json_t *counts = json_object(), *notes = json_array();
+    for (verdict which = 0; which < VERDICT_COUNT; which++)
+        json_object_set_new(counts, identifier_of(verdict_name(which)),
+                            json_integer((json_int_t)whole->tally[which]));
+    for (size_t i = 0; i < whole->notes.count; i++)
+        json_array_append_new(notes, output_json_text(whole->notes.items[i]));
+    const comparison_rules *rules = &whole->rules;
+    json_t *settings =
+        json_pack("{sf sf so sf sb sb sb}", "threshold", rules->threshold, "overall_threshold",
+                  rules->overall_threshold, "max_overhead", number_or_null(rules->budget),
+                  "memory_floor", rules->memory_floor, "absolute", rules->absolute, "allow_missing",
+                  rules->allow_missing, "strict", rules->strict);
+    return json_pack("{si si ss so so so so so so}", "format", 1, "exit_status", (int)whole->status,
+                     "summary", changes_outcome(whole), "error", text_or_null(whole->refusal),
+                     "settings", settings, "counts", counts, "notes", notes, "cells",
+                     judgements_to_json(whole->cells, whole->count), "overall",
+                     judgements_to_json(whole->overall, whole->overall_count));
+}
+
+static junit_case case_of(const comparison *whole, const judgement *item)
+{
+    text_list all = {0}, worse = {0};
+    for (const check *each = item->checks; each < item->checks + item->check_count; each++) {
+        text_list_add(&all, changes_describe(whole, each));
+        if (each->verdict == VERDICT_WORSE && !each->advice)
+            text_list_add(&worse, all.items[all.count - 1]);
+    }
+    /* CI services follow a case by its name, so that must not depend on the number of cells. */
+    junit_case result = {.group = changes_subject(item),
+                         .name = item->pooled ? "all cells together" : changes_workload(item),
+                         .output = all.count ? text_join(all, "\n") : NULL};
+    const char *why = item->deciding ? changes_describe(whole, item->deciding)
+                      : item->reason
+                          ? arena_format("%s: %s", verdict_name(item->verdict), item->reason)
+                          : verdict_name(item->verdict);
+    if (item->verdict == VERDICT_WORSE)
+        result.failure = text_join(worse, "; ");
+    else if (item->verdict == VERDICT_MISSING && !whole->rules.allow_missing)
+        result.failure = why;
+    else if (item->verdict != VERDICT_SAME && item->verdict != VERDICT_BETTER)
+        result.skipped = why;
+    return result;
+}
+
+void changes_write_junit(FILE *stream, const comparison *whole)
+{
+    junit_suite suite = {.name = "memsys compare"};
+    if (whole->refusal)
+        junit_add(&suite, (junit_case){.name = "comparison", .failure = whole->refusal});
+    for (size_t i = 0; i < whole->count; i++)
+        junit_add(&suite, case_of(whole, &whole->cells[i]));
+    for (size_t i = 0; i < whole->overall_count; i++)
+        junit_add(&suite, case_of(whole, &whole->overall[i]));
+    junit_write(stream, &suite);
+}

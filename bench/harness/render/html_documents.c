@@ -1,0 +1,203 @@
+/* The two pages: the answer first, then the charts, then every figure. */
+#include "render/html.h"
+
+#include "analysis/ranking.h"
+#include "base/quantity.h"
+#include "render/changes.h"
+#include "render/chart/chart.h"
+#include "render/markup.h"
+#include "render/summary.h"
+
+#include <math.h>
+
+static const char page_style[] =
+    "*{box-sizing:border-box}"
+    "body{margin:0;background:var(--page);color:var(--text);"
+    "font:15px/1.5 system-ui,-apple-system,'Segoe UI',Helvetica,Arial,sans-serif}"
+    "main{max-width:1160px;margin:auto;padding:32px 20px 64px}"
+    "h1{font-size:28px;margin:0;letter-spacing:-.02em}h2{font-size:20px;margin:44px 0 0}"
+    "h3{font-size:15px;margin:28px 0 8px}p{margin:4px 0 12px;max-width:88ch}"
+    "p,h3,li,.card{overflow-wrap:anywhere}a,summary{color:var(--good);cursor:pointer}"
+    ".faint{color:var(--faint)}.good{color:var(--good)}.warning{color:var(--unsure)}"
+    ".bad{color:var(--bad);font-weight:600}"
+    "nav,.legend{display:flex;flex-wrap:wrap;gap:4px 20px;margin:0 0 12px;padding:0;"
+    "list-style:none;font-size:14px}nav{margin:20px 0 0}nav a{text-decoration:none}"
+    ".cards,.panels{display:grid;gap:16px}"
+    ".cards{grid-template-columns:repeat(auto-fit,minmax(210px,1fr));margin-top:20px}"
+    ".across2{grid-template-columns:repeat(auto-fill,minmax(min(440px,100%),1fr))}"
+    ".across3{grid-template-columns:repeat(auto-fill,minmax(min(320px,100%),1fr))}"
+    ".across4{grid-template-columns:repeat(auto-fill,minmax(240px,1fr))}"
+    ".card,figure,.table{background:var(--card);border:1px solid var(--rule);border-radius:10px}"
+    ".card,figure{margin:0;padding:13px}.card span{display:block;font-size:13px}"
+    ".card strong{font-size:22px;font-weight:600}figure svg{display:block;overflow:visible}"
+    "@media(max-width:520px){.across2 figure{overflow-x:auto}.across2 svg{min-width:440px}}"
+    ".table{overflow-x:auto;width:fit-content;max-width:100%;margin:8px 0}"
+    "pre{overflow-x:auto;font-size:12px;padding:12px;background:var(--card);border-radius:10px}"
+    "table{border-collapse:collapse;font-size:13px;font-variant-numeric:tabular-nums}"
+    "th,td{padding:4px 12px;text-align:left;vertical-align:top}"
+    "th{color:var(--faint);font-weight:600;padding-top:8px}td{border-top:1px solid var(--rule)}"
+    ".more td{border-top:0;padding-top:0}.r{text-align:right;white-space:nowrap}"
+    "tbody tr:hover{background:var(--page)}@media "
+    "print{figure{break-inside:avoid}nav{display:none}}";
+
+static page begin_document(FILE *stream, const char *title)
+{
+    fprintf(stream,
+            "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+            "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
+            "<meta http-equiv=\"Content-Security-Policy\" "
+            "content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:\">\n"
+            "<link rel=\"icon\" href=\"data:,\">\n<title>%s</title>\n<style>%s%s</style></head>\n"
+            "<body><main><h1>%s</h1>\n",
+            title, chart_style, page_style, title);
+    return html_page(stream);
+}
+
+static void write_card(FILE *stream, const char *name, const char *style, const char *answer,
+                       const char *detail)
+{
+    fprintf(stream,
+            "<div class=\"card\"><span class=\"faint\">%s</span><strong class=\"%s\">%s</strong>"
+            "<span class=\"faint\">%s</span></div>\n",
+            name, style, markup_text(answer), markup_text(detail));
+}
+
+static void write_contents(FILE *stream, chart_list charts)
+{
+    fputs("<nav>", stream);
+    for (const chart *each = charts.items; each < charts.items + charts.count; each++)
+        if (each->count > 0)
+            fprintf(stream, "<a href=\"#%s\">%s</a>", each->name, each->title);
+    fputs("<a href=\"#tables\">Tables</a></nav>\n", stream);
+}
+
+static void write_charts_and_open_tables(FILE *stream, chart_list charts)
+{
+    for (const chart *each = charts.items; each < charts.items + charts.count; each++)
+        if (each->count > 0)
+            chart_write_html(stream, each);
+    fputs("<section id=\"tables\"><h2>Tables</h2>\n", stream);
+}
+
+static const char end_of_document[] = "</section></main></body></html>\n";
+
+static const char *machine_of(const cell_set *cells)
+{
+    const row *first = cells->groups[0].first;
+    for (size_t i = 0; i < cells->rows.count; i++)
+        if (!text_equal(cells->rows.items[i].cpu_model, first->cpu_model))
+            return "several CPU models";
+    text_list parts = {0};
+    const char *const facts[] = {first->cpu_model,
+                                 first->cpu_count > 0
+                                     ? arena_format("%s CPU%s", show_count(first->cpu_count),
+                                                    first->cpu_count == 1 ? "" : "s")
+                                     : "",
+                                 first->kernel, first->tool_version};
+    for (size_t i = 0; i < LENGTH(facts); i++)
+        if (*facts[i])
+            text_list_add(&parts, facts[i]);
+    return parts.count ? text_join(parts, " \u00b7 ") : "machine not named";
+}
+
+static void write_winner(FILE *stream, const ranking *ranks, ranking_measure by,
+                         const char *against)
+{
+    text_list winners = {0};
+    double ratio = NAN;
+    for (size_t i = 0; ranks->count > 1 && i < ranks->count; i++) {
+        const standing *own = &ranks->allocators[i].by[by];
+        if (own->place == 1 && isfinite(own->ratio.centre)) {
+            text_list_add(&winners, ranks->allocators[i].name);
+            ratio = own->ratio.centre;
+        }
+    }
+    if (winners.count > 0)
+        write_card(
+            stream, by == RANK_BY_SPEED ? "Fastest" : "Least memory", "", text_join(winners, ", "),
+            winners.count > 1 ? "noise cannot tell these apart"
+                              : arena_format("%s\u00d7 the %s of %s", show_three_digits(ratio),
+                                             by == RANK_BY_SPEED ? "speed" : "peak RSS",
+                                             against ? against : "plain glibc"));
+}
+
+static void write_stats_cost(FILE *stream, const cell_set *cells)
+{
+    estimate *ratios = NULL;
+    size_t count = 0;
+    for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
+        bool counts = cells_is_timing(group) && !text_equal(group->first->timer, "hyperfine");
+        for (const cell *on = group->cells; counts && on < group->cells + group->count; on++)
+            if (text_equal(on->first->mode, "on"))
+                ARENA_APPEND(
+                    ratios, count,
+                    figures_time_ratio(on, cells_find(group, on->first->allocator, "off")));
+    }
+    estimate cost = figures_geometric_mean(ratios, count);
+    if (cost.count > 0)
+        write_card(stream, "Cost of stats", "", changes_percent(cost.centre - 1),
+                   isnan(cost.low)
+                       ? "too few rounds for an interval"
+                       : arena_format("95%% interval %s to %s", changes_percent(cost.low - 1),
+                                      changes_percent(cost.high - 1)));
+}
+
+void html_write_results(FILE *stream, const cell_set *cells, const char *against)
+{
+    page to = begin_document(stream, "memsys results");
+    to.paragraph(&to, TONE_FAINT, machine_of(cells));
+    int64_t findings = 0, warned = 0;
+    for (size_t i = 0; i < cells->rows.count; i++) {
+        findings += row_is_finding(&cells->rows.items[i]);
+        warned += *cells->rows.items[i].warnings != '\0';
+    }
+    ranking ranks = ranking_make(cells, against);
+    fputs("<div class=\"cards\">", stream);
+    write_winner(stream, &ranks, RANK_BY_SPEED, against);
+    write_winner(stream, &ranks, RANK_BY_MEMORY, against);
+    write_stats_cost(stream, cells);
+    write_card(
+        stream, "Findings", findings ? "bad" : "", findings ? show_count(findings) : "None",
+        arena_format("in %s samples%s", show_count((int64_t)cells->rows.count),
+                     warned ? arena_format("; %s carry a warning", show_count(warned)) : ""));
+    fputs("</div>\n", stream);
+    chart_list charts = charts_of_results(cells, against);
+    write_contents(stream, charts);
+    summary_findings(&to, cells);
+    write_charts_and_open_tables(stream, charts);
+    summary_write(&to, cells, against);
+    fputs(end_of_document, stream);
+}
+
+void html_write_changes(FILE *stream, const comparison *whole, const char *base_name,
+                        const char *new_name)
+{
+    static const struct {
+        verdict verdict;
+        const char *name, *style;
+    } cards[] = {{VERDICT_WORSE, "Worse", "bad"},
+                 {VERDICT_BETTER, "Better", "good"},
+                 {VERDICT_SAME, "Same", ""},
+                 {VERDICT_INCONCLUSIVE, "Inconclusive", "warning"}};
+    page to = begin_document(stream, "memsys comparison");
+    to.paragraph(&to, TONE_FAINT,
+                 arena_format("BASE: %s \u00b7 %s", base_name, machine_of(whole->before)));
+    to.paragraph(&to, TONE_FAINT,
+                 arena_format("NEW: %s \u00b7 %s", new_name, machine_of(whole->after)));
+    changes_write_outcome(&to, whole);
+    if (whole->refusal)
+        to.paragraph(&to, TONE_BAD, whole->refusal);
+    fputs("<div class=\"cards\">", stream);
+    for (size_t i = 0; i < LENGTH(cards); i++) {
+        size_t count = whole->tally[cards[i].verdict];
+        write_card(stream, cards[i].name, count ? cards[i].style : "", show_count((int64_t)count),
+                   arena_format("of %zu cells", whole->count));
+    }
+    fputs("</div>\n", stream);
+    chart_list charts = charts_of_changes(whole);
+    write_contents(stream, charts);
+    changes_write_failures(&to, whole);
+    write_charts_and_open_tables(stream, charts);
+    changes_write(&to, whole, true);
+    fputs(end_of_document, stream);
+}

@@ -1,0 +1,9 @@
+#ifndef HARNESS_MARKDOWN_H
+#define HARNESS_MARKDOWN_H
+
+#include "render/page.h"
+
+/* GitHub's Markdown, starting with the title. No text can become markup, a link or a mention. */
+page markdown_page(FILE *stream, const char *title);
+
+#endif

@@ -1,0 +1,48 @@
+/* The allocators that a command was asked for, each proved to load in a worker process. */
+#ifndef HARNESS_ALLOCATORS_H
+#define HARNESS_ALLOCATORS_H
+
+#include "base/command.h"
+
+enum { ALLOCATORS_MOST = 64 };
+
+typedef struct allocator {
+    const char *label;                 /* what rows carry */
+    const char *source;                /* for memsys_backend_open: a name or an absolute path */
+    const char *name, *version, *file; /* as the loaded library gives them */
+    text_list tuning;                  /* the user's VAR=VALUE for this label */
+    const char *tuned_by;  /* those, and the allocator's variables that we inherit, for the rows */
+    text_list environment; /* all that a process_request needs to load it, tuning included */
+    bool can_align;
+} allocator;
+
+typedef struct allocator_list {
+    allocator *items;
+    size_t count;
+    text_list missing; /* of the default ones, when none was asked for */
+} allocator_list;
+
+#define ALLOCATOR_OPTIONS(settings)                                                                \
+    {"allocator",                                                                                  \
+     "LIST",                                                                                       \
+     OPTION_LIST,                                                                                  \
+     offsetof(settings, allocators),                                                               \
+     "Names, library paths or LABEL=NAME_OR_PATH (default: those installed of system, jemalloc, "  \
+     "mimalloc and tcmalloc)",                                                                     \
+     .suggest = allocators_known},                                                                 \
+    {                                                                                              \
+        "allocator-env", "LABEL:VAR=VALUE", OPTION_REPEATED, offsetof(settings, tuning),           \
+            .help = "Tune one allocator through its environment; may be repeated"                  \
+    }
+
+text_list allocators_known(void);
+/* From --allocator and --allocator-env. It starts no process. */
+bool allocators_parse(text_list asked, text_list tuning, allocator_list *list, problem *error);
+/* Loads it in a worker, and fills in what it says of itself. *absent: it is not installed. */
+bool allocators_probe(allocator *which, bool *absent, problem *error);
+/* Both steps. It names the missing defaults on standard error, and gives up on any other fault. */
+allocator_list allocators_choose(text_list asked, text_list tuning);
+/* Untuned glibc, labelled "system". */
+allocator allocators_reference(void);
+
+#endif

@@ -1,0 +1,177 @@
+#include "subjects/deploy.h"
+
+#include "process/starter.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool is_glibc(const allocator *which)
+{
+    return text_equal(which->name, "system");
+}
+
+/* tbbmalloc keeps the standard names in a second library. */
+static const char *preloaded_file(const allocator *which)
+{
+    const char *name = strrchr(which->file, '/');
+    const char *suffix = name ? text_after(name, "/libtbbmalloc.so") : NULL;
+    return suffix ? arena_format("%.*s/libtbbmalloc_proxy.so%s", (int)(name - which->file),
+                                 which->file, suffix)
+                  : which->file;
+}
+
+static text_list settings_of(const allocator *which)
+{
+    text_list settings = {0};
+    if (!is_glibc(which))
+        text_list_add(&settings, arena_format("LD_PRELOAD=%s", preloaded_file(which)));
+    const char *tunables = getenv("GLIBC_TUNABLES");
+    bool has_own_tunables = false;
+    for (size_t i = 0; i < which->tuning.count; i++) {
+        const char *value = text_after(which->tuning.items[i], "GLIBC_TUNABLES=");
+        has_own_tunables |= value != NULL;
+        if (value)
+            tunables = tunables && *tunables ? arena_format("%s:%s", tunables, value) : value;
+        else
+            text_list_add(&settings, which->tuning.items[i]);
+    }
+    if (has_own_tunables)
+        text_list_add(&settings, arena_format("GLIBC_TUNABLES=%s", tunables));
+    return settings;
+}
+
+text_list deploy_environment(const allocator *which)
+{
+    text_list changes = text_split("LD_PRELOAD", ',');
+    text_list settings = settings_of(which);
+    for (size_t i = 0; i < settings.count; i++)
+        text_list_add(&changes, settings.items[i]);
+    return changes;
+}
+
+const char *deploy_prefix(const allocator *which)
+{
+    const char *prefix = "";
+    text_list settings = settings_of(which);
+    for (size_t i = 0; i < settings.count; i++) {
+        const char *value = strchr(settings.items[i], '=') + 1;
+        prefix = arena_format("%s%.*s%s ", prefix, (int)(value - settings.items[i]),
+                              settings.items[i], text_shell_word(value));
+    }
+    return prefix;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+typedef struct bindings {
+    bool reach_allocator;
+    const char *other; /* another file that malloc was bound to */
+} bindings;
+
+/* "binding file USER [0] to PROVIDER [0]: normal symbol `malloc' [VERSION]". One binding to the
+ * allocator is proof. Others may go to a program that takes malloc's address, and lead on from
+ * there. A preloaded library that binds to itself proves nothing. */
+static void read_binding(char *line, const allocator *which, bindings *found)
+{
+    char *user = strstr(line, "binding file ");
+    char *middle = user ? strstr(user, " [0] to ") : NULL;
+    char *end = middle ? strstr(middle, " [0]: normal symbol `malloc'") : NULL;
+    if (!end)
+        return;
+    *middle = *end = '\0';
+    const char *provider = middle + strlen(" [0] to ");
+    if (!is_same_file(provider, preloaded_file(which)))
+        found->other = arena_format("%s", provider);
+    else if (is_glibc(which) || !text_equal(user + strlen("binding file "), provider))
+        found->reach_allocator = true;
+}
+
+static void read_and_remove(const char *path, const allocator *which, bindings *found)
+{
+    FILE *log = fopen(path, "re");
+    unlink(path);
+    if (!log)
+        return;
+    char *line = NULL;
+    size_t capacity = 0;
+    while (getline(&line, &capacity, log) > 0)
+        read_binding(line, which, found);
+    free(line);
+    fclose(log);
+}
+
+/* The loader adds its process's number to the name of its log, so the log needs a folder. */
+static bool ask_loader(const allocator *which, text_list arguments, bindings *found, problem *error)
+{
+    const char *temporary = getenv("TMPDIR");
+    temporary = temporary && *temporary ? temporary : "/tmp";
+    char *folder = arena_format("%s/memsys-XXXXXX", temporary);
+    if (!mkdtemp(folder))
+        return problem_set(error, "cannot make a folder in %s: %s; set TMPDIR", temporary,
+                           strerror(errno));
+    process_request request = {.arguments = arguments,
+                               .environment = deploy_environment(which),
+                               .timeout_ns = 10 * SECOND};
+    const char *const settings[] = {"LD_TRACE_LOADED_OBJECTS=1", "LD_WARN=1", "LD_BIND_NOW=1",
+                                    "LD_DEBUG=bindings",
+                                    arena_format("LD_DEBUG_OUTPUT=%s/log", folder)};
+    for (size_t i = 0; i < LENGTH(settings); i++)
+        text_list_add(&request.environment, settings[i]);
+    program_run run = starter_run(&request, NULL, false);
+
+    DIR *logs = opendir(folder);
+    for (const struct dirent *log; logs && (log = readdir(logs));)
+        if (*log->d_name != '.')
+            read_and_remove(arena_format("%s/%s", folder, log->d_name), which, found);
+    if (logs)
+        closedir(logs);
+    rmdir(folder);
+    if (run.outcome.ending == PROCESS_INTERRUPTED)
+        process_end_interrupted();
+    starter_require_resources(&run, arguments.items[0]);
+    return run.outcome.ending != PROCESS_NOT_STARTED ||
+           problem_set(error, "'%s' %s; check its name and PATH", arguments.items[0],
+                       process_describe(&run.outcome));
+}
+
+bool deploy_check(const allocator *which, text_list arguments, problem *error)
+{
+    const char *file = preloaded_file(which);
+    if (!is_glibc(which) && strpbrk(file, " :"))
+        return problem_set(error,
+                           "'%s' cannot be preloaded, because LD_PRELOAD splits its path at spaces "
+                           "and colons; copy %s to a path without them",
+                           which->label, file);
+    bindings found = {0};
+    if (!ask_loader(which, arguments, &found, error))
+        return false;
+    const char *program = arguments.items[0];
+    if (found.reach_allocator)
+        return true;
+    if (!found.other)
+        return problem_set(error,
+                           "no allocator would take effect in '%s': it is static or set-uid, or "
+                           "does not use glibc. Time a dynamically linked build without set-uid",
+                           program);
+    if (strstr(found.other, "libc.so"))
+        return problem_set(error,
+                           "'%s' would not take effect in '%s', whose malloc stays that of %s: %s "
+                           "does not load there, or does not define malloc. Use a build of it that "
+                           "overrides malloc",
+                           which->label, program, found.other, file);
+    return problem_set(
+        error,
+        "'%s' would not take effect in '%s', which has its own allocator: its malloc "
+        "comes from %s. Time a build that uses glibc's",
+        which->label, program, found.other);
+}

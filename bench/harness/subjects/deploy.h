@@ -1,0 +1,16 @@
+/* An allocator as a user deploys it: preloaded, with its tuning, and without memsys. */
+#ifndef HARNESS_DEPLOY_H
+#define HARNESS_DEPLOY_H
+
+#include "process/process.h"
+#include "subjects/allocators.h"
+
+/* Changes to the environment, for a process_request. */
+text_list deploy_environment(const allocator *which);
+/* The same as the start of a shell command; "" for untuned glibc. */
+const char *deploy_prefix(const allocator *which);
+/* Whether the program's calls of malloc would reach this allocator. The dynamic loader is asked,
+ * and stops before the program starts. Only a static program, which has no loader, runs. */
+bool deploy_check(const allocator *which, text_list arguments, problem *error);
+
+#endif

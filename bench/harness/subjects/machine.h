@@ -1,0 +1,15 @@
+/* What this machine is and has. */
+#ifndef HARNESS_MACHINE_H
+#define HARNESS_MACHINE_H
+
+#include <stdint.h>
+
+/* The CPUs in our affinity mask, or fewer if a cgroup's quota allows fewer. */
+int machine_usable_cpus(void);
+/* What can be used without swapping or reaching a cgroup's limit. */
+int64_t machine_available_memory(void);
+/* The same for a tree with proc/ and sys/ below `root`. */
+int64_t machine_available_memory_under(const char *root);
+const char *machine_cpu_model(const char *architecture);
+
+#endif

@@ -1,0 +1,62 @@
+/* Explains why a program ran without the shim. It only words a failure that is already certain. */
+#include "subjects/shim/session.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <link.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char *locate(const char *program)
+{
+    if (strchr(program, '/'))
+        return program;
+    const char *path = getenv("PATH");
+    text_list folders = text_split(path ? path : "/bin:/usr/bin", ':');
+    for (size_t i = 0; i < folders.count; i++) {
+        const char *file =
+            arena_format("%s/%s", *folders.items[i] ? folders.items[i] : ".", program);
+        if (access(file, X_OK) == 0)
+            return file;
+    }
+    return program;
+}
+
+static const char *judge(int descriptor)
+{
+    struct stat status;
+    ElfW(Ehdr) header;
+    if (fstat(descriptor, &status) != 0 ||
+        pread(descriptor, &header, sizeof header, 0) != sizeof header ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+        return NULL;
+    if (header.e_ident[EI_CLASS] != ELFCLASS64)
+        return "it is a 32-bit program; build it for 64 bits";
+    bool has_loader = false;
+    for (size_t i = 0; i < header.e_phnum; i++) {
+        ElfW(Phdr) segment;
+        has_loader |= pread(descriptor, &segment, sizeof segment,
+                            (off_t)(header.e_phoff + i * sizeof segment)) == sizeof segment &&
+                      segment.p_type == PT_INTERP;
+    }
+    if (!has_loader)
+        return "it is statically linked; link it dynamically";
+    if (((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
+        ((status.st_mode & S_ISGID) && status.st_gid != getgid()))
+        return "it is set-uid or set-gid, so the loader ignores LD_PRELOAD; run a copy without "
+               "that bit";
+    return NULL;
+}
+
+const char *session_explain_absence(const char *program)
+{
+    int descriptor = open(locate(program), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const char *cause = descriptor < 0 ? NULL : judge(descriptor);
+    if (descriptor >= 0)
+        close(descriptor);
+    return cause ? cause
+                 : "it could not be loaded, is static or set-uid, or was started as another user "
+                   "or without LD_PRELOAD and " AREA_VARIABLE
+                   "; run a dynamically linked program directly";
+}

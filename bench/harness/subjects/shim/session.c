@@ -1,0 +1,176 @@
+#include "subjects/shim/session.h"
+
+#include "process/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The file is sparse, and must have room for a store of 4 GiB for each process. */
+#define LARGEST_AREA (UINT64_C(1) << 52)
+#define SMALLEST_AREA (UINT64_C(8) << 20)
+
+static const char *through_proc(int descriptor)
+{
+    return arena_format("/proc/%d/fd/%d", (int)getpid(), descriptor);
+}
+
+static const char *preloadable_shim(shim_session *session)
+{
+    const char *path = process_own_file("lib/memsys/libmemsys-preload.so");
+    if (access(path, R_OK) != 0)
+        give_up("cannot read the shim '%s': %s. Build or install memsys again", path,
+                strerror(errno));
+    /* The loader splits LD_PRELOAD at the first two, and expands the third. */
+    if (!strpbrk(path, " :$"))
+        return path;
+    const char *name = strrchr(path, '/');
+    session->folder = open(arena_copy(path, (size_t)(name - path)), O_PATH | O_CLOEXEC);
+    if (session->folder < 0)
+        give_up("cannot open the folder of '%s': %s", path, strerror(errno));
+    return arena_format("%s%s", through_proc(session->folder), name);
+}
+
+static bool mentions_libstdcxx(const char *file)
+{
+    static const char name[] = "libstdc++.so.6";
+    int descriptor = open(file, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    if (descriptor < 0)
+        return false;
+    size_t size = fstat(descriptor, &status) == 0 ? (size_t)status.st_size : 0;
+    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    close(descriptor);
+    if (bytes == MAP_FAILED)
+        return false;
+    bool found = memmem(bytes, size, name, sizeof name) != NULL;
+    munmap(bytes, size);
+    return found;
+}
+
+static void *map_part(const shim_session *session, uint64_t offset, size_t size)
+{
+    void *part =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, session->descriptor, (off_t)offset);
+    if (part == MAP_FAILED)
+        give_up("cannot share memory with the program: %s; raise the limit (ulimit -v)",
+                strerror(errno));
+    return part;
+}
+
+static void create_area(shim_session *session, const char *name)
+{
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    getrlimit(RLIMIT_FSIZE, &limit);
+    uint64_t size = limit.rlim_cur < LARGEST_AREA ? limit.rlim_cur : LARGEST_AREA;
+    session->size = size = size / AREA_UNIT * AREA_UNIT;
+    uint64_t recording_size = area_whole_units(session->request.recording_size);
+    if (size < SMALLEST_AREA + recording_size)
+        give_up("the limit on file sizes also limits the memory shared with the program; raise it "
+                "to %s (ulimit -f)",
+                show_bytes((double)(SMALLEST_AREA + recording_size)));
+    session->descriptor = memfd_create(name, MFD_CLOEXEC);
+    if (session->descriptor < 0 || ftruncate(session->descriptor, (off_t)size) != 0)
+        give_up("cannot share memory with the program: %s; raise the limit (ulimit -n)",
+                strerror(errno));
+
+    area_header *header = session->header = map_part(session, 0, sizeof *header);
+    uint64_t slots = (size - recording_size) / 4 / area_whole_units(sizeof(area_process));
+    header->layout = AREA_LAYOUT;
+    header->size = size;
+    header->process_limit = slots < AREA_MAX_PROCESSES ? (uint32_t)slots : AREA_MAX_PROCESSES;
+    header->used = area_slot_offset(header->process_limit);
+    if (recording_size) {
+        session->recording = map_part(session, header->used, session->request.recording_size);
+        header->settings.recording = header->used;
+        header->used += recording_size;
+    }
+}
+
+shim_session *shim_open(const allocator *which, const shim_request *request)
+{
+    shim_session *session = arena_alloc(1, sizeof *session);
+    *session = (shim_session){.request = *request, .folder = -1};
+    const char *name = arena_format("memsys-%" PRIx64, (uint64_t)process_now_ns());
+    create_area(session, name);
+
+    area_settings *settings = &session->header->settings;
+    settings->stats = request->stats;
+    settings->finds_kept = request->finds_kept;
+    settings->peak = request->peak;
+    settings->leaks = request->leaks;
+    settings->sample_bytes = request->sample_bytes;
+    settings->sample_rate = request->sample_rate;
+    settings->needs_libstdcxx =
+        !text_equal(which->source, "system") && which->file && mentions_libstdcxx(which->file);
+    snprintf(settings->backend, sizeof settings->backend, "%s", which->source);
+
+    /* A worker's environment is also cleared of variables, which a user's program keeps. */
+    const char *preloaded = getenv("LD_PRELOAD");
+    for (size_t i = 0; i < which->environment.count; i++) {
+        const char *change = which->environment.items[i];
+        if (text_after(change, "LD_PRELOAD="))
+            preloaded = text_after(change, "LD_PRELOAD=");
+        else if (strchr(change, '='))
+            text_list_add(&session->environment, change);
+    }
+    text_list_add(&session->environment,
+                  arena_format("LD_PRELOAD=%s%s%s", preloadable_shim(session), preloaded ? ":" : "",
+                               preloaded ? preloaded : ""));
+    text_list_add(&session->environment,
+                  arena_format(AREA_VARIABLE "=%s %s", through_proc(session->descriptor), name));
+    return session;
+}
+
+text_list shim_environment(const shim_session *session)
+{
+    return session->environment;
+}
+
+void *shim_recording_region(shim_session *session)
+{
+    return session->recording;
+}
+
+void shim_expect(shim_session *session, pid_t pid, const char *program)
+{
+    session->expected = pid;
+    session->program = program;
+}
+
+void shim_close(shim_session *session)
+{
+    if (session->recording)
+        munmap(session->recording, session->request.recording_size);
+    munmap(session->header, sizeof *session->header);
+    close(session->descriptor);
+    if (session->folder >= 0)
+        close(session->folder);
+}
+
+void session_read(const shim_session *session, uint64_t offset, void *copy, size_t size)
+{
+    if (offset > session->size ||
+        pread(session->descriptor, copy, size, (off_t)offset) != (ssize_t)size)
+        memset(copy, 0, size);
+}
+
+area_process *session_read_slot(const shim_session *session, uint32_t index)
+{
+    static area_process slot;
+    uint64_t offset = area_slot_offset(index);
+    session_read(session, offset, &slot, offsetof(area_process, kept));
+    if (slot.kept_count > AREA_MAX_KEPT)
+        slot.kept_count = AREA_MAX_KEPT;
+    if (slot.command_size > sizeof slot.command)
+        slot.command_size = sizeof slot.command;
+    slot.command[sizeof slot.command - 1] = slot.detail[sizeof slot.detail - 1] = '\0';
+    session_read(session, offset + offsetof(area_process, kept), slot.kept,
+                 slot.kept_count * sizeof *slot.kept);
+    return &slot;
+}

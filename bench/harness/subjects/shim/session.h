@@ -1,0 +1,29 @@
+/* The harness's side of the area that it shares with the shim. A faulty program can write anything
+ * there, so nothing that is read is trusted as a size or an offset. */
+#ifndef HARNESS_SESSION_H
+#define HARNESS_SESSION_H
+
+#include "preload/area.h"
+#include "subjects/shim/shim.h"
+
+struct shim_session {
+    shim_request request;
+    int descriptor;
+    int folder; /* the shim's, if its path cannot stand in LD_PRELOAD; otherwise -1 */
+    uint64_t size;
+    area_header *header;
+    void *recording;
+    text_list environment;
+    pid_t expected;
+    const char *program;
+};
+
+/* A copy that lasts until the next call, with its counts in range and its texts terminated. */
+area_process *session_read_slot(const shim_session *session, uint32_t index);
+/* What cannot be read is zeros. Unlike a mapping, it does not make holes take up memory. */
+void session_read(const shim_session *session, uint64_t offset, void *copy, size_t size);
+
+/* Why the loader may have left the shim out of a program, from a look at its file. */
+const char *session_explain_absence(const char *program);
+
+#endif

@@ -1,0 +1,86 @@
+/* Puts programs under the preload shim, and reads back what it counted. */
+#ifndef HARNESS_SHIM_H
+#define HARNESS_SHIM_H
+
+#include "subjects/allocators.h"
+
+#include <memsys.h>
+#include <sys/types.h>
+
+typedef struct shim_session shim_session;
+
+typedef struct shim_request {
+    bool stats;      /* without it, only live_blocks and threads are counted */
+    bool finds_kept; /* at exit, tell the blocks that libc and libstdc++ keep from the program's */
+    bool peak, leaks;
+    uint64_t sample_bytes;
+    double sample_rate;
+    size_t recording_size; /* of the recorder's region */
+} shim_request;
+
+/* With stats, allocs = frees + live_blocks + blocks_at_exec. `frees` includes `runtime_blocks`. */
+#define SHIM_FIGURES(X)                                                                            \
+    X(allocs)                                                                                      \
+    X(frees)                                                                                       \
+    X(reallocs)                                                                                    \
+    X(failed)                                                                                      \
+    X(bytes_requested)                                                                             \
+    X(live_blocks) X(runtime_blocks) X(blocks_at_exec) X(inherited_frees) X(threads)
+
+typedef struct shim_figures {
+#define X(name) int64_t name;
+    SHIM_FIGURES(X)
+#undef X
+    int64_t sizes[MEMSYS_SIZE_BUCKETS];
+    int64_t live_bytes, peak_bytes; /* with `peak`; the total's peak is the highest process's */
+} shim_figures;
+
+typedef enum shim_ending {
+    SHIM_EXITED,
+    SHIM_REPLACED,  /* by an exec */
+    SHIM_CUT_SHORT, /* it never reached exit or _exit */
+    SHIM_RUNNING
+} shim_ending;
+
+/* One process image: an exec starts another with the same pid. */
+typedef struct shim_process {
+    pid_t pid, parent;
+    text_list command;
+    bool is_forked;
+    shim_ending ending;
+    bool found_kept;
+    shim_figures figures;
+    uint32_t slot;
+} shim_process;
+
+/* A process that ran without being counted. */
+typedef struct shim_unseen {
+    pid_t pid;
+    const char *program, *cause;
+} shim_unseen;
+
+typedef struct shim_counts {
+    shim_figures total;
+    shim_process *processes;
+    size_t process_count;
+    shim_unseen *unseen;
+    size_t unseen_count;
+} shim_counts;
+
+/* Gives up if the shim is missing or there is no memory to share. */
+shim_session *shim_open(const allocator *which, const shim_request *request);
+/* NAME=VALUE changes, with the allocator's tuning. They hold until shim_close, need no inherited
+ * descriptor, and count every process that has them. */
+text_list shim_environment(const shim_session *session);
+/* The zeroed region that the request asked for. */
+void *shim_recording_region(shim_session *session);
+/* Names the process that must have been counted. Without this, it is the first that was seen. */
+void shim_expect(shim_session *session, pid_t pid, const char *program);
+/* False if the shim did not take effect, or could not count everything that it saw. */
+bool shim_read(shim_session *session, shim_counts *counts, problem *error);
+/* The samples of all processes, or the blocks that they had not freed when they ended. Its
+ * stacks are resolved. */
+memsys_profile *shim_read_profile(shim_session *session, const shim_counts *counts, bool samples);
+void shim_close(shim_session *session);
+
+#endif

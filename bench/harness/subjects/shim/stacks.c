@@ -1,0 +1,82 @@
+/* From the processes' stores to one profile. */
+#include "profile/snapshot.h"
+#include "subjects/shim/session.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+static int by_address(const void *one, const void *other)
+{
+    uint64_t a = ((const area_kept *)one)->address;
+    uint64_t b = ((const area_kept *)other)->address;
+    return (a > b) - (a < b);
+}
+
+/* Of the records from `first` on. The blocks that the runtime keeps count as freed, and so do all
+ * that an exec has discarded. */
+static void settle(memsys_profile *profile, size_t first, area_process *slot, bool is_replaced)
+{
+    qsort(slot->kept, slot->kept_count, sizeof *slot->kept, by_address);
+    size_t count = first;
+    for (size_t i = first; i < profile->records.count; i++) {
+        memsys_record record = profile->records.items[i];
+        if (is_replaced || bsearch(&(area_kept){.address = record.address}, slot->kept,
+                                   slot->kept_count, sizeof *slot->kept, by_address))
+            record.live = false;
+        if (record.live || profile->is_sampled)
+            profile->records.items[count++] = record;
+    }
+    profile->records.count = count;
+}
+
+static void add_store(const shim_session *session, const shim_process *process, bool samples,
+                      memsys_profile *profile)
+{
+    area_process *slot = session_read_slot(session, process->slot);
+    if (!slot->store || !slot->store_size || slot->store > session->size ||
+        slot->store_size > session->size - slot->store)
+        return;
+    void *store = mmap(NULL, slot->store_size, PROT_READ, MAP_SHARED, session->descriptor,
+                       (off_t)slot->store);
+    if (store == MAP_FAILED)
+        give_up("cannot read the stacks: %s; raise the limit (ulimit -v)", strerror(errno));
+    size_t first = profile->records.count;
+    if (!memsys_snapshot_add(profile, &(memsys_snapshot_source){.store = store,
+                                                                .store_size = slot->store_size,
+                                                                .samples = samples}))
+        give_up("no memory for the program's stacks");
+    munmap(store, slot->store_size);
+    settle(profile, first, slot, process->ending == SHIM_REPLACED);
+}
+
+/* Or every allocation of a C++ program would have the same site. */
+static void hide_operator_new(memsys_profile *profile)
+{
+    for (size_t i = 0; i < profile->stacks.count; i++) {
+        memsys_stack *stack = &profile->stacks.items[i];
+        while (stack->frame_count > 1 &&
+               text_after(memsys_stack_frame(profile, stack, 0)->shown.function, "operator new")) {
+            stack->first_frame++;
+            stack->frame_count--;
+        }
+    }
+}
+
+memsys_profile *shim_read_profile(shim_session *session, const shim_counts *counts, bool samples)
+{
+    memsys_profile *profile = memsys_snapshot_create();
+    if (!profile)
+        give_up("no memory for the program's stacks");
+    profile->is_sampled = samples;
+    for (size_t i = 0; i < counts->process_count; i++) {
+        const shim_process *process = &counts->processes[i];
+        if (samples || process->ending == SHIM_EXITED || process->ending == SHIM_CUT_SHORT)
+            add_store(session, process, samples, profile);
+    }
+    memsys_snapshot_sum(profile);
+    if (profile->records.count && memsys_snapshot_resolve(profile) != MEMSYS_OK)
+        give_up("no memory for the program's stacks");
+    hide_operator_new(profile);
+    return profile;
+}
