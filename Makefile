@@ -7,6 +7,18 @@
 # CC, CFLAGS, CPPFLAGS and LDFLAGS are honoured. Targets that need Debian packages install the
 # missing ones first; SETUP=0 turns that off.
 
+# Builds in one checkout take turns: make starts itself again under a lock on this folder. These
+# goals build only through a make of their own, so they do not hold the lock while they run.
+LONG_GOALS := bench bench-quick baseline compare calibrate fuzz fuzz-build test test-interop
+ifneq ($(if $(filter-out $(LONG_GOALS),$(or $(MAKECMDGOALS),all)),$(MEMSYS_TURN),$(CURDIR)),$(CURDIR))
+.PHONY: turn $(MAKECMDGOALS)
+turn:
+	@flock -n . true || echo 'Waiting for another build in this checkout' >&2
+	@MEMSYS_TURN="$$(pwd -P)" flock -o . $(MAKE) --no-print-directory $(MAKECMDGOALS)
+$(MAKECMDGOALS): turn
+	@:
+else
+
 BUILD ?= build
 ifdef KEEP_SETTINGS
 -include $(BUILD)/settings.mk
@@ -67,3 +79,5 @@ clean:
 FIRST_PARTS := mk/library.mk mk/harness.mk mk/test.mk
 include $(FIRST_PARTS) $(filter-out $(FIRST_PARTS),$(sort $(wildcard mk/*.mk)))
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+endif

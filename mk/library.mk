@@ -6,7 +6,7 @@ FEATURE_FLAGS := $(if $(filter 0,$(STATS)),-DMEMSYS_NO_STATS)
 PROJECT_FLAGS += $(FEATURE_FLAGS)
 
 SONAME := libmemsys.so.0
-LIBRARY_SOURCES := $(wildcard allocators/memsys/*.c allocators/backends/*.c allocators/profile/*.c)
+LIBRARY_SOURCES := $(sort $(shell find $(addprefix allocators/,base backends memsys profile) -name '*.c'))
 LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES))
 STATIC_LIBRARY := $(BUILD)/lib/libmemsys.a
 SHARED_LIBRARY := $(BUILD)/lib/libmemsys.so

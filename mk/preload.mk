@@ -23,12 +23,11 @@ $(SHIM_LIBRARY): $(call shim_objects,$(LIBRARY_SOURCES))
 	$(AR) qcs $@ $^
 endif
 
-# What the shim defines takes the place of the archive's member. The library's names stay inside,
-# or they would displace those of a program that uses memsys itself.
+# The library's names stay inside, or they would displace those of a program that uses memsys itself.
 $(SHIM): $(call shim_objects,$(wildcard allocators/preload/*.c)) $(SHIM_LIBRARY)
 	mkdir -p $(@D)
 	$(CC) -pthread $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,nodelete,-z,defs,--exclude-libs,ALL \
-		-Wl,--wrap=secure_getenv,--wrap=memsys_barrier_available -o $@.new $^
+		-o $@.new $^
 	mv $@.new $@
 
 # tests/preload/NAME_library.* is built as NAME_library.so, and every other file as a program.

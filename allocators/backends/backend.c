@@ -1,7 +1,8 @@
 /* What every backend answers, and backends made of the caller's own functions. */
 #include "backends/backend.h"
 
-#include "memsys/control.h"
+#include "base/pages.h"
+#include "base/status.h"
 
 #include <stdio.h>
 

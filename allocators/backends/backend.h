@@ -1,4 +1,4 @@
-/* A backend is an allocator and nothing more: policy lives in memsys/alloc.c. */
+/* A backend is an allocator and nothing more: policy lives in memsys/core/path.h. */
 #ifndef MEMSYS_BACKEND_H
 #define MEMSYS_BACKEND_H
 

@@ -4,7 +4,8 @@
  * never closed: mimalloc 2.0.9 would crash at the next thread exit.
  */
 #include "backends/kind.h"
-#include "memsys/control.h"
+#include "base/pages.h"
+#include "base/status.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -16,24 +17,22 @@ const memsys_kind *const memsys_kinds[] = {
 #undef X
         NULL};
 
-static memsys_backend *open_libraries; /* under the control lock */
+static memsys_backend *open_libraries;
 
 /* One library is one backend, so that setting it again is never a swap. */
 static const memsys_backend *remember(memsys_backend *backend)
 {
-    memsys_lock();
-    memsys_backend *known = open_libraries;
-    while (known && known->library != backend->library)
-        known = known->next;
-    if (!known) {
-        backend->next = open_libraries;
-        open_libraries = backend;
-    }
-    memsys_unlock();
-    if (!known)
-        return backend;
-    memsys_pages_unmap(backend, sizeof *backend);
-    return known;
+    backend->next = __atomic_load_n(&open_libraries, __ATOMIC_ACQUIRE);
+    do {
+        for (const memsys_backend *known = backend->next; known; known = known->next) {
+            if (known->library == backend->library) {
+                memsys_pages_unmap(backend, sizeof *backend);
+                return known;
+            }
+        }
+    } while (!__atomic_compare_exchange_n(&open_libraries, &backend->next, backend, false,
+                                          __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE));
+    return backend;
 }
 
 static const memsys_kind *recognise(const memsys_backend *backend, const char **prefix)

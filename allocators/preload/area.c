@@ -1,17 +1,14 @@
-/* The shim's side of the area, and the two sources of memory that it replaces in the library. */
+/* The shim's side of the area, and the two sources of memory that it gives the library. */
 #include "preload/record_region.h"
 #include "preload/shim.h"
-#include "profile/store.h"
+#include "profile/capture/store.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-enum { SMALLEST_STORE = 1 << 20, STORE_SHARE_OF_LIMIT = 8 };
 
 static char link_path[64], file_name[64];
 static area_process unlisted;
@@ -136,40 +133,28 @@ void shim_area_describe(int count, char **arguments)
     own->command_size = (uint32_t)used;
 }
 
-memsys_thread *memsys_threads_map(size_t count)
+void *shim_area_thread_record(size_t size)
 {
-    while (records_left < count && chunk_count < AREA_CHUNKS) {
+    if (!records_left && chunk_count < AREA_CHUNKS) {
         size_t records = area_chunk_records(chunk_count);
-        memsys_thread *chunk =
-            map_extent(records * sizeof *chunk, &shim.process->chunks[chunk_count]);
-        if (!chunk)
-            break;
-        chunk_count++;
-        next_record = chunk;
-        records_left = records;
-    }
-    if (records_left < count) {
-        shim.process->lacked_room = true;
-        return memsys_pages_map(count * sizeof(memsys_thread));
-    }
-    records_left -= count;
-    next_record += count;
-    return next_record - count;
-}
-
-/* Room for about 50 million live blocks, but most of a limited address space is the program's. */
-void *memsys_store_map(size_t *size, bool *shared)
-{
-    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
-    getrlimit(RLIMIT_AS, &limit);
-    *shared = true;
-    for (*size = (size_t)4 << 30; *size >= SMALLEST_STORE; *size /= 2) {
-        if (*size <= limit.rlim_cur / STORE_SHARE_OF_LIMIT &&
-            (store_pages = map_extent(*size, &shim.process->store))) {
-            shim.process->store_size = store_pages_size = *size;
-            return store_pages;
+        if ((next_record = map_extent(records * size, &shim.process->chunks[chunk_count]))) {
+            chunk_count++;
+            records_left = records;
         }
     }
-    shim.process->lacked_room = true;
-    return NULL;
+    if (!records_left) {
+        shim.process->lacked_room = true;
+        return memsys_pages_map(size);
+    }
+    records_left--;
+    return next_record++;
+}
+
+void *shim_area_store(size_t size)
+{
+    if ((store_pages = map_extent(size, &shim.process->store)))
+        shim.process->store_size = store_pages_size = size;
+    else if (size == MEMSYS_SMALLEST_STORE)
+        shim.process->lacked_room = true;
+    return store_pages;
 }

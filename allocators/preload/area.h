@@ -8,7 +8,7 @@
 #ifndef MEMSYS_PRELOAD_AREA_H
 #define MEMSYS_PRELOAD_AREA_H
 
-#include "memsys/thread.h"
+#include "memsys/core/thread.h"
 
 #include <limits.h>
 

@@ -4,7 +4,7 @@
  * handlers that come after ours. So a copy of the process makes the calls, in which a free only
  * notes the block's address. The program sees nothing of the copy, not even a SIGCHLD.
  */
-#include "memsys/path.h"
+#include "memsys/core/path.h"
 #include "preload/shim.h"
 
 #include <link.h>

@@ -1,8 +1,8 @@
 /* The calls that cannot take the library's hot path alone. */
-#include "memsys/path.h"
+#include "memsys/core/path.h"
 #include "preload/record.h"
 #include "preload/shim.h"
-#include "profile/recorder.h"
+#include "profile/capture/recorder.h"
 
 MEMSYS_ALWAYS_INLINE shim_route route_now(void)
 {

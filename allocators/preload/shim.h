@@ -58,6 +58,9 @@ void shim_area_join(void);
 /* The recorder's region, or NULL. */
 void *shim_area_recording(void);
 void shim_area_describe(int count, char **arguments);
+/* The library's two sources of memory: see base/host.h. */
+void *shim_area_thread_record(size_t size);
+void *shim_area_store(size_t size);
 
 /* private.c: blocks that the shim itself causes, mostly through the dynamic loader. */
 enum { SHIM_PRIVATE_SIZE = 4 << 20 };

@@ -2,11 +2,10 @@
  *
  * The shim starts at the first call or in its constructor, whichever is first. Creating a thread
  * allocates, so the process has only one at that point. */
-#include "memsys/barrier.h"
 #include "memsys/profile.h"
 #include "preload/record.h"
 #include "preload/shim.h"
-#include "profile/recorder.h"
+#include "profile/capture/recorder.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -25,22 +24,6 @@ typedef void fork_handler(void);
 int __register_atfork(fork_handler *prepare, fork_handler *parent, fork_handler *child,
                       void *owner);
 static __typeof__(__register_atfork) *next_register_atfork;
-
-/* The linker sends the library's calls here. MEMSYS_DEBUG and the like are meant for the program's
- * own memsys, if it has one. And the shim never swaps under threads, so it needs no barrier. */
-char *__wrap_secure_getenv(const char *name);
-bool __wrap_memsys_barrier_available(void);
-
-char *__wrap_secure_getenv(const char *name)
-{
-    (void)name;
-    return NULL;
-}
-
-bool __wrap_memsys_barrier_available(void)
-{
-    return true;
-}
 
 void shim_set_route(shim_route route)
 {
@@ -100,6 +83,11 @@ static const char *own_allocator(void)
 static bool start_library(void)
 {
     const area_settings *settings = &shim.settings;
+    memsys_host = (memsys_host_settings){.ignores_environment = true,
+                                         .never_swaps = true,
+                                         .map_thread_record = shim_area_thread_record,
+                                         .map_store = shim_area_store,
+                                         .shares_store = true};
     /* Loaded as the backend's dependency, libstdc++ would bind to the backend's new and delete,
      * and a plug-in that uses it later would go round the shim. */
     if (settings->needs_libstdcxx && !dlopen("libstdc++.so.6", RTLD_NOW | RTLD_LOCAL))

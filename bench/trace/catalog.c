@@ -1,6 +1,6 @@
 #include "trace/catalog.h"
 
-#include "memsys/control.h"
+#include "memsys/core/control.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -66,3 +66,25 @@ latest.html"
     run -2 "a b/harness"
     contains "$output" "the build failed"
 }
+
+@test "builds in one checkout take turns, and a long goal does not hold them up" {
+    mkdir -p "a b"/{mk,allocators,bench,traces}
+    cp "$ROOT/harness" "$ROOT/Makefile" "a b"
+    cd "a b"
+    touch mk/library.mk mk/test.mk
+    cat >mk/harness.mk <<-'END'
+	.PHONY: slow bench
+	all: slow
+	slow: ; mkdir busy; sleep 0.2; mkdir -p build/bin; ln -sf /bin/echo build/bin/memsys-harness; rmdir busy
+	bench: ; flock -n . true
+	END
+    make 2>first &
+    first=$!
+    make all 2>second &
+    second=$!
+    equal "$(./harness ran 2>third)" ran
+    wait "$first"
+    wait "$second"
+    lacks "$(cat first second third)" mkdir
+    make bench
+}

@@ -1,4 +1,4 @@
-/* The swap guard (allocators/memsys/guard.c), the hot path and its lanes (inline.h, lane.c), and the
+/* The swap guard (allocators/memsys/core/guard.c), the hot path and its lanes (inline.h, lane.c), and the
  * hand-over of a thread's record (thread.c).
  *
  * A store waits in its thread's buffer, in order, for any length of time. A fence, a locked

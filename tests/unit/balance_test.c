@@ -1,7 +1,7 @@
 /* The live-block count, through everything that could skew it. */
 #include "support/unit.h"
 
-#include "memsys/thread.h"
+#include "memsys/core/thread.h"
 
 #include <limits.h>
 #include <stdatomic.h>

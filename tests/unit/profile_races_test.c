@@ -1,8 +1,8 @@
 /* Starting, stopping, fetching and forking while threads allocate. A hang ends in an alarm. */
 #include "support/profiles.h"
 
-#include "profile/live.h"
-#include "profile/snapshot.h"
+#include "profile/analyse/snapshot.h"
+#include "profile/capture/live.h"
 
 #include <sched.h>
 #include <semaphore.h>

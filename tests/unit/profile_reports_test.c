@@ -1,9 +1,9 @@
 /* The report side: suppressions, limits, files, and stores that are another process's. */
 #include "support/profiles.h"
 
-#include "memsys/control.h"
-#include "profile/snapshot.h"
-#include "profile/suppressions.h"
+#include "memsys/core/control.h"
+#include "profile/analyse/snapshot.h"
+#include "profile/analyse/suppressions.h"
 
 #include <fnmatch.h>
 #include <signal.h>
@@ -15,12 +15,9 @@ enum { STORE_SIZE = 2 << 20 };
 
 static void *blocks[3];
 
-/* Takes the place of the library's, as the preload shim's does. */
-void *memsys_store_map(size_t *size, bool *shared)
+static void *map_small_store(size_t size)
 {
-    *size = STORE_SIZE;
-    *shared = true;
-    return memsys_pages_map(STORE_SIZE);
+    return size <= STORE_SIZE ? memsys_pages_map(size) : NULL;
 }
 
 SITE void *make_cache(size_t size)
@@ -222,6 +219,8 @@ TEST(a_failed_save_keeps_the_old_file)
 
 int main(void)
 {
+    memsys_host.map_store = map_small_store;
+    memsys_host.shares_store = true;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(patterns_agree_with_fnmatch),
         cmocka_unit_test(suppressions_match_function_file_and_module_in_any_frame),

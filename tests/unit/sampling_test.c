@@ -1,8 +1,8 @@
 /* Sampling: its controls, and that its estimates are unbiased. */
-#include "memsys/lane.h"
+#include "memsys/core/lane.h"
 #include "support/profiles.h"
 
-#include "profile/sampler.h"
+#include "profile/capture/lottery.h"
 
 #include <math.h>
 #include <stdlib.h>

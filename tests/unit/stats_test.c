@@ -1,7 +1,7 @@
 /* The counters, and the error bound of the peak. */
 #include "support/unit.h"
 
-#include "memsys/control.h"
+#include "memsys/core/control.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -7,8 +7,8 @@
  * backend's own malloc and free; with stats on, a few instructions that count and jump there; and
  * for a thread's first call, a change of mode, a swap or a costlier mode, the slow path.
  *
- * The swap guard (memsys/guard.c) rests on two orders kept here: an allocation is counted before
- * its function is loaded, and a free is counted after its function has returned.
+ * The swap guard (memsys/core/guard.c) rests on two orders kept here: an allocation is counted
+ * before its function is loaded, and a free is counted after its function has returned.
  */
 #ifndef MEMSYS_INLINE_H
 #define MEMSYS_INLINE_H

@@ -1,5 +1,5 @@
 /* The hot path of reference-counted blocks, as private as inline.h. It serves a thread whose lane
- * is off or on, and so is neither new nor in a costlier mode; memsys/ref.c does the rest. */
+ * is off or on, and so is neither new nor in a costlier mode; memsys/blocks/ref.c does the rest. */
 #ifndef MEMSYS_INLINE_REF_H
 #define MEMSYS_INLINE_REF_H
 

@@ -2,8 +2,8 @@
 
 #include "base/output.h"
 #include "base/quantity.h"
-#include "profile/groups.h"
-#include "profile/suppressions.h"
+#include "profile/analyse/groups.h"
+#include "profile/analyse/suppressions.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -7,7 +7,7 @@
  */
 #include "commands/stress/state.h"
 #include "measure/worker/resident.h"
-#include "memsys/control.h"
+#include "memsys/core/control.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "measure/worker/inspection.h"
 
-#include "memsys/control.h"
+#include "memsys/core/control.h"
 #include "process/process.h"
 
 static bool timing_calls;

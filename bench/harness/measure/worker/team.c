@@ -1,7 +1,7 @@
 #include "measure/worker/team.h"
 
 #include "measure/worker/usage.h"
-#include "memsys/control.h"
+#include "memsys/core/control.h"
 #include "process/process.h"
 
 #include <pthread.h>

@@ -20,7 +20,7 @@ static void sum_threads(const shim_session *session, const area_process *slot, s
     for (size_t chunk = 0; chunk < AREA_CHUNKS && slot->chunks[chunk]; chunk++) {
         for (size_t i = 0; i < area_chunk_records(chunk); i++) {
             session_read(session, slot->chunks[chunk] + i * sizeof record, &record,
-                         offsetof(memsys_thread, error));
+                         offsetof(memsys_thread, tags));
             if (!record.serial && (chunk || i))
                 break;
             memsys_counts_gather(&record, &counts);

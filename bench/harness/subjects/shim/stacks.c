@@ -1,5 +1,5 @@
 /* From the processes' stores to one profile. */
-#include "profile/snapshot.h"
+#include "profile/analyse/snapshot.h"
 #include "subjects/shim/session.h"
 
 #include <errno.h>

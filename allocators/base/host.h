@@ -1,0 +1,28 @@
+/* What a host, such as the preload shim, changes about the copy of the library that it carries. */
+#ifndef MEMSYS_HOST_H
+#define MEMSYS_HOST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct memsys_host_settings {
+    /* MEMSYS_DEBUG and the like are meant for the program's own memsys, if it has one. */
+    bool ignores_environment;
+    /* The backend is set while there is one thread, so no barrier is ever needed. */
+    bool never_swaps;
+    /* Both give zeroed, page-aligned memory or NULL. For the store, ever smaller sizes are tried.
+     */
+    void *(*map_thread_record)(size_t size);
+    void *(*map_store)(size_t size);
+    /* A forked child then starts with no records, and maps a store when it makes its first. */
+    bool shares_store;
+} memsys_host_settings;
+
+/* A host writes this before its first call of the library. */
+extern memsys_host_settings memsys_host;
+
+/* The value of one of the library's environment variables, or NULL. */
+const char *memsys_setting(const char *variable);
+bool memsys_setting_is(const char *variable, const char *value);
+
+#endif

@@ -1,0 +1,11 @@
+#ifndef MEMSYS_STATUS_H
+#define MEMSYS_STATUS_H
+
+#include "memsys/core.h"
+
+/* Stores the message for memsys_last_error and returns status. It can allocate, so not under a
+ * lock. */
+__attribute__((format(printf, 2, 3))) memsys_status memsys_fail(memsys_status status,
+                                                                const char *format, ...);
+
+#endif

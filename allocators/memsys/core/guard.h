@@ -1,0 +1,49 @@
+/* The balance and the swap guard. */
+#ifndef MEMSYS_GUARD_H
+#define MEMSYS_GUARD_H
+
+#include "backends/backend.h"
+#include "memsys/core/thread.h"
+
+/* The backend in use, or NULL while the gate is closed. */
+extern MEMSYS_HIDDEN const memsys_backend *memsys_gate;
+
+/* Changes only as the backend does, so read it after the gate or with a live block in hand. */
+extern MEMSYS_HIDDEN bool memsys_guard_debug;
+
+static inline bool memsys_debugging(void)
+{
+    return MEMSYS_UNLIKELY(__atomic_load_n(&memsys_guard_debug, __ATOMIC_RELAXED));
+}
+
+const memsys_backend *memsys_guard_wait(void);
+
+/* The backend of a block that is counted as live, which no swap can change. */
+static inline const memsys_backend *memsys_guard_backend(void)
+{
+    const memsys_backend *backend = __atomic_load_n(&memsys_gate, __ATOMIC_SEQ_CST);
+    return MEMSYS_LIKELY(backend) ? backend : memsys_guard_wait();
+}
+
+/* Adds a block to the balance, before it is allocated, and returns the backend to get it from. */
+static inline const memsys_backend *memsys_guard_take(memsys_thread *thread)
+{
+    if (MEMSYS_UNLIKELY((thread->switches & MEMSYS_SWITCH_FENCED) || thread->is_spare))
+        __atomic_fetch_add(&thread->lane.taken, 1, __ATOMIC_SEQ_CST);
+    else
+        memsys_count(&thread->lane.taken);
+    return memsys_guard_backend();
+}
+
+/* Takes a block off the balance, after its backend has freed it or failed to allocate it. */
+static inline void memsys_guard_return(memsys_thread *thread)
+{
+    memsys_count(&thread->lane.returned);
+}
+
+/* These run under the control lock, or before anything else can. */
+void memsys_guard_start(bool debug);
+/* Points the hot path at the current backend and observer. */
+void memsys_guard_open(void);
+
+#endif

@@ -1,0 +1,147 @@
+/* Every counter under its name. Names are made in one place, so the list, a read by name and a dump
+ * cannot disagree. No lock is held while a visitor runs. */
+#include "memsys/blocks.h"
+#include "memsys/core/hooks.h"
+#include "memsys/core/thread.h"
+#include "memsys/stats/registry.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { NAME_ROOM = MEMSYS_MAX_NAME + 32 };
+
+typedef struct walk {
+    memsys_listing_visitor *visit;
+    void *context;
+    const char *only; /* if set, groups that cannot hold this name are not gathered */
+} walk;
+
+static bool wants(const walk *listing, const char *prefix)
+{
+    return !listing->only || strncmp(listing->only, prefix, strlen(prefix)) == 0;
+}
+
+static void emit(const walk *listing, const char *prefix, const char *field, int64_t value,
+                 bool current)
+{
+    char name[2 * NAME_ROOM];
+    snprintf(name, sizeof name, "%s%s", prefix, field);
+    listing->visit(name, value, current, listing->context);
+}
+
+#define DERIVED_FIELDS(X)                                                                          \
+    X(live_bytes)                                                                                  \
+    X(peak_live_bytes)                                                                             \
+    X(bytes_are_relative) X(allocs_up_to_512) X(allocs_up_to_4096) X(allocs_larger)
+#define X(field) emit(listing, prefix, #field, (int64_t)stats.field, current);
+
+static void walk_own(const walk *listing, bool current)
+{
+    const char *prefix = "memsys.";
+    if (!wants(listing, prefix))
+        return;
+    memsys_stats stats;
+    memsys_lock();
+    memsys_stats_snapshot(&stats);
+    memsys_unlock();
+    emit(listing, prefix, "live_blocks", memsys_live_blocks(), true);
+    emit(listing, prefix, "live_refs", memsys_live_refs(), true);
+    MEMSYS_COUNTERS(X)
+    DERIVED_FIELDS(X)
+    emit(listing, prefix, "peak_error_per_thread", MEMSYS_PEAK_ERROR_BYTES, current);
+    for (unsigned bucket = 0; bucket < MEMSYS_SIZE_BUCKETS; bucket++) {
+        char field[NAME_ROOM];
+        snprintf(field, sizeof field, "sizes.up_to_%" PRIu64, UINT64_C(1) << bucket);
+        emit(listing, prefix, field, (int64_t)stats.sizes[bucket], current);
+    }
+}
+
+static void walk_tag(const walk *listing, memsys_tag tag, const memsys_name *name, bool current)
+{
+    char prefix[NAME_ROOM];
+    snprintf(prefix, sizeof prefix, "tag.%s.", name->text);
+    if (!wants(listing, prefix))
+        return;
+    memsys_tag_stats stats;
+    memsys_tag_snapshot(tag, &stats);
+    X(live_blocks)
+    X(live_bytes)
+    MEMSYS_TAG_COUNTERS(X)
+}
+
+#undef X
+
+static void walk_all(const walk *listing)
+{
+    bool on = memsys_stats_enabled();
+    walk_own(listing, on);
+    const memsys_name *name;
+    for (memsys_tag tag = 1; (name = memsys_names_get(&memsys_tag_names, tag)); tag++)
+        walk_tag(listing, tag, name, on || name->always);
+    for (memsys_counter counter = 1; (name = memsys_names_get(&memsys_counter_names, counter));
+         counter++) {
+        if (!wants(listing, name->text))
+            continue;
+        int64_t value;
+        int64_t calls;
+        memsys_counter_snapshot(counter, &value, &calls);
+        emit(listing, name->text, "", value, on || name->always);
+        if (name->kind == MEMSYS_TIMER)
+            emit(listing, name->text, ".calls", calls, on || name->always);
+    }
+}
+
+void memsys_listing_walk(memsys_listing_visitor *visit, void *context)
+{
+    walk_all(&(walk){visit, context, NULL});
+}
+
+typedef struct search {
+    const char *name;
+    int64_t *value;
+    memsys_status status;
+} search;
+
+static void match(const char *name, int64_t value, bool current, void *context)
+{
+    search *wanted = context;
+    if (strcmp(name, wanted->name) != 0)
+        return;
+    wanted->status = current ? MEMSYS_OK : MEMSYS_STATS_OFF;
+    if (current)
+        *wanted->value = value;
+}
+
+memsys_status memsys_counter_value(const char *name, int64_t *value)
+{
+    if (!name || !value)
+        return memsys_fail(MEMSYS_INVALID_ARGUMENT,
+                           "memsys_counter_value needs a name and a place for the value");
+    search wanted = {name, value, MEMSYS_NOT_FOUND};
+    walk_all(&(walk){match, &wanted, name});
+    if (wanted.status == MEMSYS_NOT_FOUND)
+        return memsys_fail(MEMSYS_NOT_FOUND,
+                           "there is no counter '%s'; memsys_counter_each lists the names", name);
+    return wanted.status;
+}
+
+typedef struct callback {
+    memsys_counter_visitor *visit;
+    void *context;
+} callback;
+
+static void pass_on_if_current(const char *name, int64_t value, bool current, void *context)
+{
+    const callback *user = context;
+    if (current)
+        user->visit(name, value, user->context);
+}
+
+memsys_status memsys_counter_each(memsys_counter_visitor *visit, void *context)
+{
+    if (!visit)
+        return memsys_fail(MEMSYS_INVALID_ARGUMENT, "memsys_counter_each needs a visitor");
+    memsys_listing_walk(pass_on_if_current, &(callback){visit, context});
+    return MEMSYS_OK;
+}

@@ -1,0 +1,61 @@
+#include "profile/analyse/groups.h"
+
+#include <stdlib.h>
+
+static uint32_t number_of(const memsys_profile *profile, memsys_grouping grouping,
+                          const memsys_record *record, memsys_dictionary *keys)
+{
+    const memsys_stack *stack = &profile->stacks.items[record->stack];
+    uint64_t key[3] = {0};
+    if (grouping == MEMSYS_BY_ROUTE_AND_TAG) {
+        key[0] = stack->route;
+        key[1] = (uintptr_t)record->tag;
+    } else if (stack->frame_count) {
+        memsys_frame_place(&memsys_stack_frame(profile, stack, 0)->shown, key);
+    }
+    return memsys_dictionary_number(keys, key, sizeof key);
+}
+
+void memsys_amount_add(memsys_amount *amount, const memsys_record *record)
+{
+    amount->blocks += record->weight;
+    amount->bytes += record->weight * (double)record->size;
+}
+
+static int largest_first(const void *one, const void *other)
+{
+    const memsys_group *a = one;
+    const memsys_group *b = other;
+    if (a->allocated.bytes != b->allocated.bytes)
+        return a->allocated.bytes > b->allocated.bytes ? -1 : 1;
+    if (a->allocated.blocks != b->allocated.blocks)
+        return a->allocated.blocks > b->allocated.blocks ? -1 : 1;
+    return (a->first->time_ns > b->first->time_ns) - (a->first->time_ns < b->first->time_ns);
+}
+
+void memsys_groups_make(const memsys_profile *profile, memsys_grouping grouping, bool live_only,
+                        memsys_groups *groups)
+{
+    memsys_dictionary keys = {0};
+    for (size_t i = 0; i < profile->records.count; i++) {
+        const memsys_record *record = &profile->records.items[i];
+        if (live_only && !record->live)
+            continue;
+        uint32_t number = number_of(profile, grouping, record, &keys);
+        if (number == groups->count)
+            memsys_list_push(groups, &(memsys_group){.first = record});
+        if ((groups->failed |= keys.failed))
+            break;
+        memsys_group *group = &groups->items[number];
+        group->records++;
+        group->many_threads |= record->thread != group->first->thread;
+        if (record->time_ns < group->first->time_ns)
+            group->first = record;
+        memsys_amount_add(&group->allocated, record);
+        if (record->live)
+            memsys_amount_add(&group->live, record);
+    }
+    memsys_dictionary_free(&keys);
+    if (groups->count)
+        qsort(groups->items, groups->count, sizeof *groups->items, largest_first);
+}

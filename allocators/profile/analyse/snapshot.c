@@ -1,0 +1,242 @@
+#include "profile/analyse/snapshot.h"
+
+#include "base/pages.h"
+#include "base/status.h"
+
+#include <limits.h>
+#include <string.h>
+
+typedef struct reader {
+    const memsys_snapshot_source *source;
+    const memsys_store *store;
+    memsys_profile *profile;
+    size_t first_record, first_module;
+    /* Of each record, until the locks are let go and there is time to look them up. */
+    MEMSYS_LIST(uint32_t) tags;
+} reader;
+
+/* NULL unless that many bytes of the item are in the store. */
+static const void *item_at(const reader *from, memsys_store_ref ref, size_t size)
+{
+    size_t offset = (size_t)ref * MEMSYS_STORE_UNIT;
+    size_t end = from->source->store_size;
+    return ref && offset <= end && size <= end - offset ? (const char *)from->store + offset : NULL;
+}
+
+static void add_record(reader *from, const memsys_allocation *allocation, double weight, bool live)
+{
+    memsys_record record = {.address = allocation->address,
+                            .size = allocation->size,
+                            .time_ns = allocation->time_ns,
+                            .weight = weight >= 1 ? weight : 1,
+                            .thread = allocation->thread,
+                            .stack = allocation->stack,
+                            .live = live};
+    if (memsys_list_push(&from->tags, &allocation->tag))
+        memsys_list_push(&from->profile->records, &record);
+}
+
+static void read_samples(reader *from)
+{
+    size_t count = __atomic_load_n(&from->store->sample_count, __ATOMIC_ACQUIRE);
+    size_t most = from->source->store_size / sizeof(memsys_stored_sample);
+    for (size_t i = 0; i < count && i < most && i < MEMSYS_MAX_SAMPLE_LIMIT; i++) {
+        const memsys_stored_sample *page =
+            item_at(from, from->store->sample_pages[i / MEMSYS_PAGE_SAMPLES],
+                    MEMSYS_PAGE_SAMPLES * sizeof *page);
+        if (!page)
+            break;
+        const memsys_stored_sample *sample = &page[i % MEMSYS_PAGE_SAMPLES];
+        add_record(from, &sample->allocation, sample->weight, false);
+    }
+    from->profile->is_sampled = true;
+    if (count) {
+        from->profile->method = from->store->method;
+        from->profile->period = from->store->period;
+    }
+}
+
+static void read_block(reader *from, const memsys_stored_block *block)
+{
+    size_t sample = block->sample;
+    if (!block->allocation.address)
+        return;
+    if (!from->source->samples && block->mark && block->mark >= from->source->mark)
+        add_record(from, &block->allocation, 1, true);
+    if (from->source->samples && sample &&
+        sample <= from->profile->records.count - from->first_record)
+        from->profile->records.items[from->first_record + sample - 1].live = true;
+}
+
+static void read_blocks(reader *from)
+{
+    /* In a damaged store, lists may share slabs or run in a circle. A sound one runs downwards. */
+    size_t slabs_left = from->source->store_size / sizeof(memsys_slab);
+    for (size_t shard = 0; shard < MEMSYS_SHARDS; shard++) {
+        if (from->source->lock)
+            from->source->lock(shard);
+        const memsys_slab *slab;
+        for (memsys_store_ref ref = from->store->slabs[shard];
+             slabs_left && (slab = item_at(from, ref, sizeof *slab)); slabs_left--) {
+            for (size_t i = 0; i < MEMSYS_SLAB_BLOCKS; i++)
+                read_block(from, &slab->blocks[i]);
+            ref = slab->next < ref ? slab->next : 0;
+        }
+        if (from->source->unlock)
+            from->source->unlock(shard);
+    }
+}
+
+static memsys_module read_module(const reader *from, memsys_store_ref ref)
+{
+    const memsys_stored_module *stored = item_at(from, ref, sizeof *stored);
+    char path[PATH_MAX] = "";
+    char build_id[2 * MEMSYS_MAX_BUILD_ID + 1] = "";
+    memsys_module module = {0};
+    size_t path_size = stored ? stored->path_size : 0;
+    if (path_size && path_size <= sizeof path && item_at(from, ref, sizeof *stored + path_size)) {
+        module = (memsys_module){.start = stored->start,
+                                 .end = stored->end,
+                                 .bias = stored->bias,
+                                 .file_offset = stored->file_offset};
+        memcpy(path, stored->path, path_size - 1);
+        for (size_t i = 0; i < stored->build_id_size && i < MEMSYS_MAX_BUILD_ID; i++)
+            snprintf(build_id + 2 * i, 3, "%02x", stored->build_id[i]);
+    }
+    module.path = memsys_dictionary_text(&from->profile->texts, path);
+    module.build_id = memsys_dictionary_text(&from->profile->texts, build_id);
+    return module;
+}
+
+static void read_modules(reader *from)
+{
+    size_t count = __atomic_load_n(&from->store->module_count, __ATOMIC_ACQUIRE);
+    for (size_t i = 0; i < count && i < MEMSYS_MAX_MODULES; i++) {
+        memsys_module module = read_module(from, from->store->modules[i]);
+        memsys_list_push(&from->profile->modules, &module);
+    }
+}
+
+static memsys_call find_call(const reader *from, uint64_t return_address, size_t known_modules)
+{
+    memsys_call call = {return_address - 1, MEMSYS_NO_MODULE};
+    size_t end = from->first_module + known_modules;
+    if (end > from->profile->modules.count)
+        end = from->profile->modules.count;
+    for (size_t i = end; call.module == MEMSYS_NO_MODULE && i-- > from->first_module;) {
+        const memsys_module *module = &from->profile->modules.items[i];
+        if (module->start <= call.address && call.address < module->end)
+            call.module = i;
+    }
+    return call;
+}
+
+static void read_stack(reader *from, memsys_store_ref ref)
+{
+    memsys_stack stack = {.first_call = from->profile->calls.count};
+    const memsys_stored_stack *stored = item_at(from, ref, sizeof *stored);
+    size_t depth = stored ? stored->depth : 0;
+    if (depth > MEMSYS_STACK_DEPTH ||
+        !item_at(from, ref, sizeof *stored + depth * sizeof *stored->returns))
+        depth = 0;
+    for (size_t i = 0; i < depth; i++) {
+        memsys_call call = find_call(from, stored->returns[i], stored->modules);
+        stack.call_count += memsys_list_push(&from->profile->calls, &call);
+    }
+    memsys_list_push(&from->profile->stacks, &stack);
+}
+
+static bool read_stacks_and_tags(reader *from)
+{
+    memsys_profile *profile = from->profile;
+    size_t first_stack = profile->stacks.count;
+    memsys_dictionary refs = {0};
+    const char *unknown = memsys_dictionary_text(&profile->texts, "unknown");
+    for (size_t i = from->first_record; i < profile->records.count; i++) {
+        memsys_record *record = &profile->records.items[i];
+        memsys_store_ref ref = record->stack;
+        record->stack = (uint32_t)first_stack + memsys_dictionary_number(&refs, &ref, sizeof ref);
+        if (record->stack == profile->stacks.count)
+            read_stack(from, ref);
+        uint32_t tag = from->tags.items[i - from->first_record];
+        const char *name = tag && from->source->tag_name ? from->source->tag_name(tag) : NULL;
+        record->tag = name ? memsys_dictionary_text(&profile->texts, name) : unknown;
+    }
+    bool complete = !refs.failed;
+    memsys_dictionary_free(&refs);
+    return complete;
+}
+
+memsys_profile *memsys_snapshot_create(void)
+{
+    return memsys_pages_map(sizeof(memsys_profile));
+}
+
+bool memsys_snapshot_add(memsys_profile *profile, const memsys_snapshot_source *source)
+{
+    if (source->store_size < sizeof(memsys_store))
+        return true;
+    reader from = {.source = source,
+                   .store = source->store,
+                   .profile = profile,
+                   .first_record = profile->records.count,
+                   .first_module = profile->modules.count};
+    if (source->samples)
+        read_samples(&from);
+    read_blocks(&from);
+    read_modules(&from);
+    bool complete = !from.tags.failed && !profile->records.failed && read_stacks_and_tags(&from);
+    memsys_list_free(&from.tags);
+    profile->lacks_libunwind |= __atomic_load_n(&from.store->lacks_libunwind, __ATOMIC_RELAXED);
+    profile->totals.dropped += __atomic_load_n(source->samples ? &from.store->dropped_samples
+                                                               : &from.store->dropped_blocks,
+                                               __ATOMIC_RELAXED);
+    memsys_snapshot_sum(profile);
+    return complete && !profile->stacks.failed && !profile->calls.failed &&
+           !profile->modules.failed && !profile->texts.failed;
+}
+
+void memsys_snapshot_sum(memsys_profile *profile)
+{
+    double blocks[2] = {0};
+    double bytes[2] = {0};
+    for (size_t i = 0; i < profile->records.count; i++) {
+        const memsys_record *record = &profile->records.items[i];
+        blocks[record->live] += record->weight;
+        bytes[record->live] += record->weight * (double)record->size;
+    }
+    profile->totals.records = profile->records.count;
+    profile->totals.allocated_blocks = memsys_whole(blocks[false] + blocks[true]);
+    profile->totals.allocated_bytes = memsys_whole(bytes[false] + bytes[true]);
+    profile->totals.live_blocks = memsys_whole(blocks[true]);
+    profile->totals.live_bytes = memsys_whole(bytes[true]);
+}
+
+memsys_status memsys_snapshot_no_memory(void)
+{
+    return memsys_fail(MEMSYS_NO_MEMORY, "no memory for the report; free some, or record less");
+}
+
+const memsys_totals *memsys_profile_totals(const memsys_profile *profile)
+{
+    return profile ? &profile->totals : NULL;
+}
+
+const memsys_record *memsys_profile_record(const memsys_profile *profile, size_t index)
+{
+    return profile && index < profile->records.count ? &profile->records.items[index] : NULL;
+}
+
+void memsys_profile_free(memsys_profile *profile)
+{
+    if (!profile)
+        return;
+    memsys_list_free(&profile->records);
+    memsys_list_free(&profile->stacks);
+    memsys_list_free(&profile->calls);
+    memsys_list_free(&profile->modules);
+    memsys_list_free(&profile->frames);
+    memsys_list_free(&profile->stack_frames);
+    memsys_dictionary_free(&profile->texts);
+    memsys_pages_unmap(profile, sizeof *profile);
+}

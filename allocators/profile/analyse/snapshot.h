@@ -1,0 +1,97 @@
+/* A profile is plain data, copied from a store. Every report is a function of it and of the files
+ * that its modules name, so any process can make one. */
+#ifndef MEMSYS_PROFILE_SNAPSHOT_H
+#define MEMSYS_PROFILE_SNAPSHOT_H
+
+#include "base/list.h"
+#include "profile/capture/store.h"
+
+typedef struct memsys_module {
+    uint64_t start, end, bias, file_offset;
+    const char *path;
+    const char *build_id; /* in hexadecimal; "" if it has none */
+} memsys_module;
+
+#define MEMSYS_NO_MODULE UINT32_MAX
+
+/* One call instruction. It has a frame for each function that was inlined there, and one more. */
+typedef struct memsys_call {
+    uint64_t address; /* within the instruction */
+    uint64_t module;
+} memsys_call;
+
+typedef struct memsys_resolved_frame {
+    memsys_frame shown;
+    const char *symbol; /* as the linker knows it */
+    memsys_call call;
+    bool is_wrapper; /* inlined, and marked __attribute__((artificial)) */
+} memsys_resolved_frame;
+
+typedef struct memsys_stack {
+    size_t first_call, call_count; /* in `calls` */
+    /* Once the profile is resolved: */
+    size_t first_frame, frame_count; /* in `stack_frames` */
+    uint32_t route; /* shared by stacks that read the same, as in an unrolled loop */
+} memsys_stack;
+
+struct memsys_profile {
+    MEMSYS_LIST(memsys_record) records;
+    MEMSYS_LIST(memsys_stack) stacks;
+    MEMSYS_LIST(memsys_call) calls;
+    MEMSYS_LIST(memsys_module) modules;
+    memsys_dictionary texts; /* holds every string of the profile, each once */
+    memsys_totals totals;
+    memsys_sampling method; /* MEMSYS_SAMPLING_NONE for tracked blocks */
+    uint64_t period;
+    bool is_sampled, lacks_libunwind;
+
+    bool is_resolved, lacks_libdw;
+    MEMSYS_LIST(memsys_resolved_frame) frames;
+    MEMSYS_LIST(uint32_t) stack_frames; /* indices of `frames` */
+};
+
+typedef struct memsys_snapshot_source {
+    /* It may be another process's, whole or damaged: nothing outside it is read. While its writer
+     * runs, the copy is consistent only if `lock` and `unlock` keep each shard still. */
+    const void *store;
+    size_t store_size;
+    bool samples;  /* or else the tracked blocks */
+    uint64_t mark; /* the earliest of the tracked blocks */
+    /* These may be NULL. */
+    void (*lock)(size_t shard), (*unlock)(size_t shard);
+    const char *(*tag_name)(unsigned tag);
+} memsys_snapshot_source;
+
+/* An empty profile, or NULL. */
+memsys_profile *memsys_snapshot_create(void);
+/* Adds the source's records, so the stores of several processes can make one profile. Not once it
+ * is resolved. False if memory ran out. */
+bool memsys_snapshot_add(memsys_profile *profile, const memsys_snapshot_source *source);
+/* Recomputes the totals of the records. */
+void memsys_snapshot_sum(memsys_profile *profile);
+
+/* Gives every stack its frames and its route, once. Fails only for lack of memory. */
+memsys_status memsys_snapshot_resolve(memsys_profile *profile);
+memsys_status memsys_snapshot_no_memory(void);
+
+static inline const memsys_resolved_frame *
+memsys_stack_frame(const memsys_profile *profile, const memsys_stack *stack, size_t depth)
+{
+    return &profile->frames.items[profile->stack_frames.items[stack->first_frame + depth]];
+}
+
+/* A key that is equal for frames that read the same. */
+static inline void memsys_frame_place(const memsys_frame *frame, uint64_t key[3])
+{
+    key[0] = (uintptr_t)frame->function;
+    key[1] = (uintptr_t)(frame->line ? frame->file : frame->module);
+    key[2] = frame->line ? frame->line : frame->offset;
+}
+
+/* The nearest whole number, from 0 to INT64_MAX. */
+static inline uint64_t memsys_whole(double sum)
+{
+    return sum >= 0x1p63 ? INT64_MAX : sum > 0 ? (uint64_t)(sum + 0.5) : 0;
+}
+
+#endif

@@ -1,0 +1,172 @@
+#include "profile/analyse/suppressions.h"
+
+#include "base/pages.h"
+#include "base/status.h"
+#include "profile/analyse/groups.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define PREFIX "leak:"
+
+typedef struct span {
+    const char *start, *end;
+} span;
+
+typedef MEMSYS_LIST(span) pattern_list;
+
+/* Taking each piece between stars at its first occurrence leaves the most room for the rest. */
+bool memsys_pattern_matches(const char *pattern, size_t length, const char *name)
+{
+    if (!name[0])
+        return false;
+    const char *end = pattern + length;
+    bool at_start = pattern < end && pattern[0] == '^';
+    pattern += at_start;
+    bool at_end = pattern < end && end[-1] == '$';
+    end -= at_end;
+    for (const char *name_end = name + strlen(name);; at_start = false) {
+        const char *star = memchr(pattern, '*', (size_t)(end - pattern));
+        size_t piece = (size_t)((star ? star : end) - pattern);
+        size_t left = (size_t)(name_end - name);
+        const char *from = !star && at_end && piece <= left ? name_end - piece : name;
+        const char *found = memmem(from, (size_t)(name_end - from), pattern, piece);
+        if (!found || (at_start && found != name))
+            return false;
+        if (!star)
+            return true;
+        name = found + piece;
+        pattern = star + 1;
+    }
+}
+
+static bool is_blank(char character)
+{
+    return character == ' ' || character == '\t' || character == '\r';
+}
+
+static span trim(span text)
+{
+    while (text.start < text.end && is_blank(text.start[0]))
+        text.start++;
+    while (text.start < text.end && is_blank(text.end[-1]))
+        text.end--;
+    return text;
+}
+
+static memsys_status parse(span text, const char *origin, pattern_list *patterns)
+{
+    if (text.end - text.start > MEMSYS_MAX_SUPPRESSION_BYTES)
+        return memsys_fail(MEMSYS_LIMIT, "%s: more than 1 MiB; use fewer, wider patterns", origin);
+    for (size_t number = 1; text.start < text.end; number++) {
+        const char *newline = memchr(text.start, '\n', (size_t)(text.end - text.start));
+        span line = trim((span){text.start, newline ? newline : text.end});
+        text.start = newline ? newline + 1 : text.end;
+        size_t length = (size_t)(line.end - line.start);
+        if (length == 0 || line.start[0] == '#')
+            continue;
+        if (length <= strlen(PREFIX) || memcmp(line.start, PREFIX, strlen(PREFIX)) != 0 ||
+            memchr(line.start, '\0', length))
+            return memsys_fail(MEMSYS_INVALID_ARGUMENT,
+                               "%s, line %zu: expected leak:PATTERN, a # comment or nothing",
+                               origin, number);
+        span pattern = trim((span){line.start + strlen(PREFIX), line.end});
+        if (!memsys_list_push(patterns, &pattern))
+            return memsys_snapshot_no_memory();
+    }
+    return MEMSYS_OK;
+}
+
+static bool matches_frame(const pattern_list *patterns, const memsys_frame *frame)
+{
+    for (size_t i = 0; i < patterns->count; i++) {
+        const char *pattern = patterns->items[i].start;
+        size_t length = (size_t)(patterns->items[i].end - pattern);
+        if (memsys_pattern_matches(pattern, length, frame->function) ||
+            memsys_pattern_matches(pattern, length, frame->file) ||
+            memsys_pattern_matches(pattern, length, frame->module))
+            return true;
+    }
+    return false;
+}
+
+static void remove_records(memsys_profile *profile, const bool *stack_matches)
+{
+    memsys_amount removed = {0};
+    size_t left = 0;
+    for (size_t i = 0; i < profile->records.count; i++) {
+        const memsys_record *record = &profile->records.items[i];
+        if (stack_matches[record->stack])
+            memsys_amount_add(&removed, record);
+        else
+            profile->records.items[left++] = *record;
+    }
+    profile->records.count = left;
+    profile->totals.suppressed_blocks += memsys_whole(removed.blocks);
+    profile->totals.suppressed_bytes += memsys_whole(removed.bytes);
+    memsys_snapshot_sum(profile);
+}
+
+static memsys_status apply(memsys_profile *profile, const pattern_list *patterns)
+{
+    memsys_status status = memsys_snapshot_resolve(profile);
+    if (status != MEMSYS_OK)
+        return status;
+    MEMSYS_LIST(bool) matches = {0};
+    if (!memsys_list_append(&matches, NULL, profile->frames.count + profile->stacks.count))
+        return memsys_snapshot_no_memory();
+    bool *frame_matches = matches.items;
+    bool *stack_matches = matches.items + profile->frames.count;
+    for (size_t i = 0; i < profile->frames.count; i++)
+        frame_matches[i] = matches_frame(patterns, &profile->frames.items[i].shown);
+    for (size_t i = 0; i < profile->stacks.count; i++) {
+        const memsys_stack *stack = &profile->stacks.items[i];
+        for (size_t depth = 0; depth < stack->frame_count; depth++)
+            stack_matches[i] |=
+                frame_matches[profile->stack_frames.items[stack->first_frame + depth]];
+    }
+    remove_records(profile, stack_matches);
+    memsys_list_free(&matches);
+    return MEMSYS_OK;
+}
+
+static memsys_status suppress(memsys_profile *profile, const char *text, size_t length,
+                              const char *origin)
+{
+    pattern_list patterns = {0};
+    memsys_status status =
+        length ? parse((span){text, text + length}, origin, &patterns) : MEMSYS_OK;
+    if (status == MEMSYS_OK && patterns.count && profile->records.count)
+        status = apply(profile, &patterns);
+    memsys_list_free(&patterns);
+    return status;
+}
+
+memsys_status memsys_profile_suppress(memsys_profile *profile, const char *text, size_t length)
+{
+    if (!profile || (!text && length))
+        return memsys_fail(MEMSYS_INVALID_ARGUMENT, "suppressing needs a profile and a text");
+    return suppress(profile, text, length, "the suppressions");
+}
+
+memsys_status memsys_profile_suppress_file(memsys_profile *profile, const char *path)
+{
+    if (!profile || !path)
+        return memsys_fail(MEMSYS_INVALID_ARGUMENT, "suppressing needs a profile and a path");
+    const size_t room = MEMSYS_MAX_SUPPRESSION_BYTES + 1;
+    char *text = memsys_pages_map(room);
+    if (!text)
+        return memsys_snapshot_no_memory();
+    FILE *file = fopen(path, "re");
+    size_t length = file ? fread(text, 1, room, file) : 0;
+    memsys_status status =
+        file && !ferror(file)
+            ? suppress(profile, text, length, path)
+            : memsys_fail(errno == ENOENT ? MEMSYS_NOT_FOUND : MEMSYS_IO_ERROR,
+                          "cannot read the suppressions in %s: %s. Check the path", path,
+                          strerror(errno));
+    if (file)
+        fclose(file);
+    memsys_pages_unmap(text, room);
+    return status;
+}

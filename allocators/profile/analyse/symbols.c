@@ -1,0 +1,240 @@
+#include "profile/analyse/symbols.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* From the DWARF standard. */
+enum {
+    TAG_INLINED_SUBROUTINE = 0x1d,
+    TAG_SUBPROGRAM = 0x2e,
+    TAG_NAMESPACE = 0x39,
+    AT_NAME = 0x03,
+    AT_ARTIFICIAL = 0x34,
+    AT_CALL_FILE = 0x58,
+    AT_CALL_LINE = 0x59,
+    AT_OBJECT_POINTER = 0x64,
+    AT_LINKAGE_NAME = 0x6e
+};
+enum { DEEPEST_SCOPE = 128 };
+
+/* The functions around an address, outermost first. */
+typedef struct scopes {
+    memsys_dw_entry functions[DEEPEST_SCOPE];
+    size_t count;
+} scopes;
+
+void memsys_symbols_open(memsys_symbols *symbols, memsys_profile *profile)
+{
+    *symbols = (memsys_symbols){.profile = profile};
+    profile->lacks_libdw = !memsys_libdw_load(&symbols->libdw);
+}
+
+void memsys_symbols_close(memsys_symbols *symbols)
+{
+    for (size_t i = 0; i < symbols->files.count; i++)
+        if (symbols->files.items[i].session)
+            symbols->libdw.dwfl_end(symbols->files.items[i].session);
+    memsys_list_free(&symbols->files);
+}
+
+/* A file that was rebuilt since it was loaded would give wrong names. */
+static bool has_build_id(const memsys_libdw *libdw, void *module, const char *expected)
+{
+    uint64_t unused;
+    const unsigned char *bytes;
+    libdw->dwfl_module_getelf(module, &unused);
+    int size = libdw->dwfl_module_build_id(module, &bytes, &unused);
+    char found[2 * MEMSYS_MAX_BUILD_ID + 1] = "";
+    for (int i = 0; i < size && size <= MEMSYS_MAX_BUILD_ID; i++)
+        snprintf(found + 2 * i, 3, "%02x", bytes[i]);
+    return strcmp(found, expected) == 0;
+}
+
+/* Each file has a session of its own, at the addresses in its own tables. */
+static void *open_module(memsys_symbols *symbols, const memsys_module *module)
+{
+    for (size_t i = 0; i < symbols->files.count; i++) {
+        const memsys_symbol_file *known = &symbols->files.items[i];
+        if (known->path == module->path && known->build_id == module->build_id)
+            return known->module;
+    }
+    if (symbols->profile->lacks_libdw || !memsys_list_push(&symbols->files, NULL))
+        return NULL;
+    const memsys_libdw *libdw = &symbols->libdw;
+    memsys_symbol_file *file = &symbols->files.items[symbols->files.count - 1];
+    *file = (memsys_symbol_file){.path = module->path, .build_id = module->build_id};
+    struct stat status;
+    if (stat(file->path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        !(file->session = libdw->dwfl_begin(&libdw->callbacks)))
+        return NULL;
+    void *opened = libdw->dwfl_report_elf(file->session, file->path, file->path, -1, 0, true);
+    libdw->dwfl_report_end(file->session, NULL, NULL);
+    if (opened && has_build_id(libdw, opened, module->build_id))
+        file->module = opened;
+    return file->module;
+}
+
+/* Makes *address the one that the unit's tables use. clang writes no index of units by address. */
+static memsys_dw_entry *find_unit(const memsys_libdw *libdw, void *module, uint64_t *address)
+{
+    uint64_t bias = 0;
+    memsys_dw_entry *unit = libdw->dwfl_module_addrdie(module, *address, &bias);
+    if (!unit || libdw->dwarf_haspc(unit, *address - bias) <= 0) {
+        unit = NULL;
+        while ((unit = libdw->dwfl_module_nextcu(module, unit, &bias)) &&
+               libdw->dwarf_haspc(unit, *address - bias) <= 0)
+            continue;
+    }
+    *address -= bias;
+    return unit;
+}
+
+/* The code of a lambda or a local class lies outside that of the function that declares it, so
+ * only a search `everywhere` finds it. */
+static bool find_scopes(const memsys_libdw *libdw, memsys_dw_entry *parent, uint64_t address,
+                        bool everywhere, size_t depth, scopes *found)
+{
+    memsys_dw_entry entry;
+    if (depth == DEEPEST_SCOPE || libdw->dwarf_child(parent, &entry) != 0)
+        return false;
+    do {
+        int tag = libdw->dwarf_tag(&entry);
+        if (libdw->dwarf_haspc(&entry, address) > 0) {
+            if (tag == TAG_SUBPROGRAM || tag == TAG_INLINED_SUBROUTINE)
+                found->functions[found->count++] = entry;
+            find_scopes(libdw, &entry, address, false, depth + 1, found);
+            return true;
+        }
+        if ((everywhere || tag == TAG_NAMESPACE) &&
+            find_scopes(libdw, &entry, address, everywhere, depth + 1, found))
+            return true;
+    } while (libdw->dwarf_siblingof(&entry, &entry) == 0);
+    return false;
+}
+
+static const char *text_of(const memsys_libdw *libdw, memsys_dw_entry *entry, unsigned name)
+{
+    memsys_dw_attribute attribute;
+    return libdw->dwarf_formstring(libdw->dwarf_attr_integrate(entry, name, &attribute));
+}
+
+static bool number_of(const memsys_libdw *libdw, memsys_dw_entry *entry, unsigned name,
+                      uint64_t *number)
+{
+    memsys_dw_attribute attribute;
+    return libdw->dwarf_formudata(libdw->dwarf_attr_integrate(entry, name, &attribute), number) ==
+           0;
+}
+
+static bool is_mangled(const char *name)
+{
+    return name && strncmp(name, "_Z", 2) == 0;
+}
+
+/* C++ compilers also call a lambda or an implicit constructor artificial, and those must show. */
+static bool is_wrapper(const memsys_libdw *libdw, memsys_dw_entry *function)
+{
+    memsys_dw_attribute attribute;
+    return libdw->dwarf_attr_integrate(function, AT_ARTIFICIAL, &attribute) &&
+           !libdw->dwarf_attr_integrate(function, AT_OBJECT_POINTER, &attribute);
+}
+
+static const char *keep(memsys_symbols *symbols, const char *text)
+{
+    return memsys_dictionary_text(&symbols->profile->texts, text ? text : "");
+}
+
+static void set_name(memsys_symbols *symbols, memsys_resolved_frame *frame, const char *symbol)
+{
+    if (is_mangled(symbol) && !symbols->sought_demangler) {
+        symbols->sought_demangler = true;
+        void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
+        if (library)
+            symbols->demangle = (__typeof__(symbols->demangle))dlsym(library, "__cxa_demangle");
+    }
+    int status;
+    char *demangled = is_mangled(symbol) && symbols->demangle
+                          ? symbols->demangle(symbol, NULL, NULL, &status)
+                          : NULL;
+    frame->symbol = keep(symbols, symbol);
+    frame->shown.function = demangled ? keep(symbols, demangled) : frame->symbol;
+    free(demangled);
+}
+
+/* In stripped code the nearest symbol is some other function's, so the address must be inside. */
+static const char *find_symbol(const memsys_libdw *libdw, void *module, uint64_t address)
+{
+    uint64_t offset;
+    Elf64_Sym symbol;
+    const char *name = libdw->dwfl_module_addrinfo(module, address, &offset, &symbol, 0, 0, 0);
+    return name && offset < symbol.st_size ? name : NULL;
+}
+
+static void move_to_caller(memsys_symbols *symbols, memsys_dw_entry *unit, memsys_dw_entry *inlined,
+                           memsys_frame *frame)
+{
+    const memsys_libdw *libdw = &symbols->libdw;
+    uint64_t file, line;
+    void *files;
+    bool known = number_of(libdw, inlined, AT_CALL_FILE, &file) &&
+                 number_of(libdw, inlined, AT_CALL_LINE, &line) &&
+                 libdw->dwarf_getsrcfiles(unit, &files, NULL) == 0;
+    frame->file = keep(symbols, known ? libdw->dwarf_filesrc(files, file, NULL, NULL) : NULL);
+    frame->line = known ? (uint32_t)line : 0;
+}
+
+/* Adds the inlined frames, and leaves the outermost in *frame. */
+static void describe(memsys_symbols *symbols, void *module, memsys_resolved_frame *frame)
+{
+    const memsys_libdw *libdw = &symbols->libdw;
+    uint64_t address = frame->shown.offset;
+    memsys_dw_entry *unit = find_unit(libdw, module, &address);
+    scopes found = {.count = 0};
+    if (unit && !find_scopes(libdw, unit, address, false, 0, &found))
+        find_scopes(libdw, unit, address, true, 0, &found);
+    void *row = unit ? libdw->dwarf_getsrc_die(unit, address) : NULL;
+    int line;
+    if (row && libdw->dwarf_lineno(row, &line) == 0) {
+        frame->shown.file = keep(symbols, libdw->dwarf_linesrc(row, NULL, NULL));
+        frame->shown.line = (uint32_t)line;
+    }
+
+    const char *name = NULL;
+    while (found.count-- > 0) {
+        memsys_dw_entry *function = &found.functions[found.count];
+        name = text_of(libdw, function, AT_LINKAGE_NAME);
+        if (!is_mangled(name))
+            name = text_of(libdw, function, AT_NAME);
+        if (found.count == 0)
+            break;
+        set_name(symbols, frame, name);
+        frame->shown.inlined = true;
+        frame->is_wrapper = is_wrapper(libdw, function);
+        memsys_list_push(&symbols->profile->frames, frame);
+        move_to_caller(symbols, unit, function, &frame->shown);
+    }
+    /* Only the symbol table has the full name of a static C++ function. */
+    const char *symbol = is_mangled(name) ? NULL : find_symbol(libdw, module, frame->shown.offset);
+    set_name(symbols, frame, !name || is_mangled(symbol) ? symbol : name);
+    frame->shown.inlined = frame->is_wrapper = false;
+}
+
+void memsys_symbols_add_frames(memsys_symbols *symbols, memsys_call call)
+{
+    const char *nothing = keep(symbols, "");
+    memsys_resolved_frame frame = {
+        .shown = {.function = nothing, .file = nothing, .module = nothing, .offset = call.address},
+        .symbol = nothing,
+        .call = call};
+    if (call.module != MEMSYS_NO_MODULE) {
+        const memsys_module *module = &symbols->profile->modules.items[call.module];
+        frame.shown.module = module->path;
+        frame.shown.offset -= module->bias;
+        void *opened = open_module(symbols, module);
+        if (opened)
+            describe(symbols, opened, &frame);
+    }
+    memsys_list_push(&symbols->profile->frames, &frame);
+}

@@ -1,0 +1,26 @@
+/* From an address to function, file and line, with the functions that were inlined there. */
+#ifndef MEMSYS_PROFILE_SYMBOLS_H
+#define MEMSYS_PROFILE_SYMBOLS_H
+
+#include "profile/analyse/libdw.h"
+#include "profile/analyse/snapshot.h"
+
+typedef struct memsys_symbol_file {
+    const char *path, *build_id;
+    void *session, *module; /* NULL if the file cannot be used */
+} memsys_symbol_file;
+
+typedef struct memsys_symbols {
+    memsys_profile *profile;
+    memsys_libdw libdw;
+    MEMSYS_LIST(memsys_symbol_file) files;
+    bool sought_demangler;
+    char *(*demangle)(const char *name, char *buffer, size_t *size, int *status);
+} memsys_symbols;
+
+void memsys_symbols_open(memsys_symbols *symbols, memsys_profile *profile);
+/* Appends the call's frames to the profile's, innermost first: always at least one. */
+void memsys_symbols_add_frames(memsys_symbols *symbols, memsys_call call);
+void memsys_symbols_close(memsys_symbols *symbols);
+
+#endif

@@ -1,0 +1,274 @@
+/* A block leaves the table before its backend frees or resizes it, and enters it only after the
+ * backend has returned it. So when another thread is given the same address, the old record is
+ * already gone. */
+#include "profile/capture/recorder.h"
+
+#include "base/clock.h"
+#include "memsys/core/thread.h"
+#include "profile/capture/latch.h"
+#include "profile/capture/live.h"
+#include "profile/capture/samples.h"
+#include "profile/capture/stacks.h"
+#include "profile/capture/unwinder.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <unistd.h>
+
+/* Room for the frames of the profiler, a sanitizer and the core, which are cut off. */
+enum { OWN_FRAMES = 6 };
+
+typedef struct __attribute__((may_alias)) thread_state {
+    uint64_t plan;
+    uint64_t position; /* in the sampler's units, when it last looked */
+    memsys_sampler sampler;
+} thread_state;
+
+typedef struct __attribute__((may_alias)) held_block {
+    memsys_allocation allocation; /* all 0 if the block had no record */
+    uint64_t mark;
+    uint32_t sample;
+} held_block;
+
+_Static_assert(sizeof(thread_state) <= sizeof(memsys_observer_state), "it must fit the record");
+_Static_assert(sizeof(held_block) <= sizeof(memsys_observer_held), "it must fit the caller's");
+
+uint64_t memsys_recorder_mark = 1;
+static void (*plain_free)(void *);
+static bool watching_frees; /* under the control lock */
+static pid_t process;
+static __thread __attribute__((tls_model("initial-exec"))) bool is_inside;
+
+static thread_state *state_of(memsys_thread *thread)
+{
+    return (thread_state *)&thread->observer;
+}
+
+/* The hot path tells the sampler nothing: its progress is read from the thread's counters. */
+static uint64_t position_of(memsys_thread *thread)
+{
+    if (state_of(thread)->sampler.method == MEMSYS_SAMPLING_BY_BYTES)
+        return memsys_counter_read(&thread->ledger.alloc_base) -
+               memsys_counter_read(&thread->lane.alloc_budget);
+    uint64_t allocations = 0;
+    for (size_t bucket = 0; bucket < MEMSYS_SMALL_BUCKETS; bucket++)
+        allocations += memsys_counter_read(&thread->lane.small_allocs[bucket]);
+    return allocations;
+}
+
+/* `spent` bytes of the count belong to the allocation in hand, and not to the hot path. */
+static memsys_sampler *catch_up(memsys_thread *thread, size_t spent)
+{
+    thread_state *state = state_of(thread);
+    bool same_plan = state->plan == __atomic_load_n(&memsys_samples_plan, __ATOMIC_RELAXED);
+    if (!same_plan)
+        state->plan = memsys_samples_join(&state->sampler);
+    uint64_t position = position_of(thread);
+    uint64_t passed = position - state->position;
+    if (state->sampler.method == MEMSYS_SAMPLING_BY_BYTES)
+        passed -= spent < passed ? spent : passed;
+    if (same_plan)
+        memsys_sampler_pass(&state->sampler, passed);
+    state->position = position;
+    return &state->sampler;
+}
+
+/* Counted in allocations too, the skip is a safe budget: each takes at least a byte of it. */
+static uint64_t budget(memsys_thread *thread)
+{
+    return catch_up(thread, 0)->skip;
+}
+
+static double weigh(memsys_thread *thread, size_t spent, size_t size)
+{
+    if (!(thread->switches & MEMSYS_SWITCH_SAMPLING))
+        return 0;
+    return memsys_sampler_offer(catch_up(thread, spent), size);
+}
+
+/* Inlined, like `record`, because every frame costs unwinding time. `hook_return` is in the core's
+ * function that called the hook; the stack starts with that function's caller. */
+MEMSYS_ALWAYS_INLINE memsys_store_ref capture(memsys_store *store, uint32_t thread,
+                                              const void *hook_return)
+{
+    if (!memsys_unwinder_enter(thread))
+        return 0;
+    void *returns[OWN_FRAMES + MEMSYS_STACK_DEPTH];
+    int found = memsys_unwind(returns, OWN_FRAMES + MEMSYS_STACK_DEPTH);
+    int first = 0;
+    for (int i = 0; !first && i < found && i < OWN_FRAMES; i++)
+        if (returns[i] == hook_return)
+            first = i + 1;
+    int depth = found - first < MEMSYS_STACK_DEPTH ? found - first : MEMSYS_STACK_DEPTH;
+    memsys_store_ref stack =
+        depth > 0 ? memsys_stacks_intern(store, returns + first, (size_t)depth) : 0;
+    memsys_unwinder_leave(thread);
+    return stack;
+}
+
+MEMSYS_ALWAYS_INLINE void record(memsys_thread *thread, memsys_stored_sample *sample, uint64_t mark,
+                                 const void *hook_return)
+{
+    if ((!mark && sample->weight == 0) || is_inside)
+        return;
+    int saved_errno = errno;
+    is_inside = true;
+    memsys_store *store = memsys_store_open();
+    bool sampled = store && sample->weight != 0 && memsys_samples_admit(store);
+    if (sampled || (store && mark)) {
+        uint64_t plan = state_of(thread)->plan;
+        memsys_allocation *allocation = &sample->allocation;
+        allocation->thread = (uint32_t)(thread->is_spare ? gettid() : thread->owner);
+        /* The fine clock would be a seventh of the cost of tracking. */
+        allocation->time_ns = memsys_clock_ns(sampled ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE);
+        allocation->stack = capture(store, allocation->thread, hook_return);
+        if (sampled)
+            memsys_samples_add(store, plan, sample, mark);
+        else
+            memsys_live_add(store, allocation, mark, 0);
+    }
+    is_inside = false;
+    errno = saved_errno;
+}
+
+static void allocated(memsys_thread *thread, void *block, size_t size, unsigned tag)
+{
+    memsys_stored_sample sample = {{.address = (uintptr_t)block, .size = size, .tag = tag},
+                                   weigh(thread, size, size)};
+    uint64_t mark = thread->switches & MEMSYS_SWITCH_TRACKING
+                        ? __atomic_load_n(&memsys_recorder_mark, __ATOMIC_RELAXED)
+                        : 0;
+    record(thread, &sample, mark, __builtin_return_address(0));
+}
+
+static void freeing(void *block)
+{
+    if (memsys_live_may_hold(block))
+        memsys_live_remove(block, NULL);
+}
+
+static __attribute__((noinline, cold)) void forget_and_free(void *block)
+{
+    memsys_live_remove(block, NULL);
+    __atomic_load_n(&plain_free, __ATOMIC_ACQUIRE)(block);
+}
+
+/* Aligned, so that it is one fetch of instructions. */
+static inline __attribute__((aligned(32))) void filter_and_free(void *block)
+{
+    if (MEMSYS_UNLIKELY(memsys_live_may_hold(block)))
+        forget_and_free(block);
+    else
+        __atomic_load_n(&plain_free, __ATOMIC_ACQUIRE)(block);
+}
+
+static __attribute__((aligned(64))) void count_filter_and_free(void *block, memsys_lane *lane,
+                                                               size_t size)
+{
+    if (MEMSYS_UNLIKELY(memsys_spend(&lane->free_budget, size)))
+        memsys_lane_free_over_budget(block);
+    else
+        filter_and_free(block);
+}
+
+static memsys_lane_free *counted_free(memsys_lane_free *count_free)
+{
+    return watching_frees ? count_filter_and_free : count_free;
+}
+
+static void (*wrap_free(void (*free_block)(void *)))(void *)
+{
+    __atomic_store_n(&plain_free, free_block, __ATOMIC_RELEASE);
+    return watching_frees ? filter_and_free : free_block;
+}
+
+static void resizing(void *block, memsys_observer_held *room)
+{
+    held_block *held = (held_block *)room;
+    memsys_stored_block removed;
+    if (memsys_live_may_hold(block) && memsys_live_remove(block, &removed))
+        *held = (held_block){removed.allocation, removed.mark, removed.sample};
+    else
+        *held = (held_block){0};
+    room->tag = held->allocation.tag;
+    /* What the realloc spends is not known here, so the hot path's part is settled first. */
+    memsys_thread *thread = memsys_thread_enter();
+    if (thread->switches & MEMSYS_SWITCH_SAMPLING)
+        catch_up(thread, 0);
+    memsys_thread_leave(thread);
+}
+
+/* To the sampler, a resized block is a new one. It keeps its mark: the balance has not moved, so a
+ * leak check must not count it as new. */
+static void resized(memsys_thread *thread, void *block, const memsys_observer_held *room,
+                    void *moved, size_t size)
+{
+    (void)block;
+    const held_block *held = (const held_block *)room;
+    if (moved) {
+        memsys_stored_sample sample = {
+            {.address = (uintptr_t)moved, .size = size, .tag = room->tag},
+            weigh(thread, SIZE_MAX, size)};
+        record(thread, &sample, held->mark, __builtin_return_address(0));
+    } else if (held->allocation.address) {
+        memsys_samples_put_back(memsys_own_store, &held->allocation, held->mark, held->sample);
+    }
+}
+
+void memsys_recorder_install(bool watch_frees)
+{
+    static const memsys_observer hooks = {.allocated = allocated,
+                                          .budget = budget,
+                                          .freeing = freeing,
+                                          .wrap_free = wrap_free,
+                                          .counted_free = counted_free,
+                                          .resizing = resizing,
+                                          .resized = resized,
+                                          .refused_swap = memsys_recorder_explain_refusal};
+    watching_frees = watch_frees;
+    memsys_observer_install(&hooks);
+}
+
+static void resume(void)
+{
+    process = getpid();
+    memsys_latches = (struct memsys_latches){0};
+    memsys_store_leave_if_shared();
+    memsys_live_resume_in_child();
+    memsys_unwinder_resume_in_child();
+}
+
+void memsys_recorder_notice_fork(void)
+{
+    if (process && process != getpid())
+        resume();
+}
+
+/* Not by the process id: in a new namespace, a child can have its parent's. */
+static void resume_in_child(void)
+{
+    if (memsys_unwinder_is_forking())
+        resume();
+}
+
+static void prepare(void)
+{
+    int saved_errno = errno;
+    is_inside = true;
+    process = getpid();
+    pthread_atfork(memsys_unwinder_before_fork, memsys_unwinder_resume_in_parent, resume_in_child);
+    memsys_unwinder_load();
+    is_inside = false;
+    errno = saved_errno;
+}
+
+void memsys_recorder_prepare(void)
+{
+    static pthread_once_t prepared = PTHREAD_ONCE_INIT;
+    pthread_once(&prepared, prepare);
+}
+
+bool memsys_recorder_is_inside(void)
+{
+    return is_inside;
+}

@@ -1,0 +1,62 @@
+#include "profile/capture/store.h"
+
+#include "base/host.h"
+#include "profile/capture/latch.h"
+
+#include <sys/resource.h>
+
+enum { SHARE_OF_LIMIT = 8 };
+
+memsys_store *memsys_own_store;
+
+static size_t whole_units(size_t size)
+{
+    return (size + MEMSYS_STORE_UNIT - 1) / MEMSYS_STORE_UNIT * MEMSYS_STORE_UNIT;
+}
+
+/* Room for about 50 million live blocks, but most of a limited address space is the program's. */
+static memsys_store *map(void)
+{
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &limit);
+    for (size_t size = (size_t)4 << 30; size >= MEMSYS_SMALLEST_STORE; size /= 2) {
+        memsys_store *store =
+            size <= limit.rlim_cur / SHARE_OF_LIMIT ? memsys_host.map_store(size) : NULL;
+        if (store) {
+            store->size = size;
+            store->used = whole_units(sizeof *store);
+            return store;
+        }
+    }
+    return NULL;
+}
+
+memsys_store *memsys_store_open(void)
+{
+    memsys_store *store = __atomic_load_n(&memsys_own_store, __ATOMIC_ACQUIRE);
+    if (store)
+        return store;
+    memsys_latch_take(&memsys_latches.store);
+    if (!(store = memsys_own_store) && (store = map()))
+        __atomic_store_n(&memsys_own_store, store, __ATOMIC_RELEASE);
+    memsys_latch_drop(&memsys_latches.store);
+    return store;
+}
+
+memsys_store_ref memsys_store_take(memsys_store *store, size_t size)
+{
+    size = whole_units(size);
+    uint64_t used = __atomic_load_n(&store->used, __ATOMIC_RELAXED);
+    do {
+        if (size > store->size - used)
+            return 0;
+    } while (!__atomic_compare_exchange_n(&store->used, &used, used + size, true, __ATOMIC_RELAXED,
+                                          __ATOMIC_RELAXED));
+    return (memsys_store_ref)(used / MEMSYS_STORE_UNIT);
+}
+
+void memsys_store_leave_if_shared(void)
+{
+    if (memsys_host.shares_store)
+        memsys_own_store = NULL;
+}

@@ -1,0 +1,107 @@
+/* The store: one mapping that holds everything the profiler records.
+ *
+ * It holds references and no pointers or locks, and each item is complete before the one store
+ * that publishes it. So another process can read it, even after the writer was killed, and a
+ * forked child can mend what another thread was in the middle of. Pages cost memory only once
+ * they are used. When the store is full, records are dropped and counted.
+ */
+#ifndef MEMSYS_PROFILE_STORE_H
+#define MEMSYS_PROFILE_STORE_H
+
+#include "memsys/profile.h"
+
+/* An offset into the store, in units of MEMSYS_STORE_UNIT bytes. 0 is none. */
+typedef uint32_t memsys_store_ref;
+
+enum {
+    MEMSYS_STORE_UNIT = 64, /* a cache line, so that no two items share one */
+    MEMSYS_SMALLEST_STORE = 1 << 20,
+    MEMSYS_SHARD_BITS = 10,
+    MEMSYS_SHARDS = 1 << MEMSYS_SHARD_BITS,
+    MEMSYS_STACK_BUCKETS = 1 << 16,
+    MEMSYS_SLAB_BLOCKS = 15,
+    MEMSYS_PAGE_SAMPLES = 4096,
+    MEMSYS_MAX_MODULES = 4096,
+    MEMSYS_MAX_BUILD_ID = 32
+};
+
+typedef enum memsys_sampling {
+    MEMSYS_SAMPLING_NONE,
+    MEMSYS_SAMPLING_BY_RATE,
+    MEMSYS_SAMPLING_BY_BYTES,
+    MEMSYS_SAMPLING_EVERY
+} memsys_sampling;
+
+typedef struct memsys_allocation {
+    uint64_t address;
+    uint64_t size;
+    uint64_t time_ns;
+    memsys_store_ref stack;
+    uint32_t thread;
+    uint32_t tag;
+} memsys_allocation;
+
+/* A live block that is tracked, sampled or both. The slot is vacant while the address is 0. */
+typedef struct __attribute__((aligned(MEMSYS_STORE_UNIT))) memsys_stored_block {
+    memsys_allocation allocation;
+    uint64_t mark;         /* the latest when it was allocated; 0 if it is not tracked */
+    uint32_t sample;       /* its sample's index + 1, or 0 */
+    memsys_store_ref next; /* in its bucket, or among the vacant */
+} memsys_stored_block;
+
+typedef struct memsys_slab {
+    memsys_store_ref next;
+    memsys_stored_block blocks[MEMSYS_SLAB_BLOCKS];
+} memsys_slab;
+
+typedef struct memsys_stored_sample {
+    memsys_allocation allocation;
+    double weight;
+} memsys_stored_sample;
+
+typedef struct memsys_stored_stack {
+    uint64_t hash;
+    memsys_store_ref next;
+    uint16_t depth;
+    uint16_t modules;   /* how many were known; a later one may have taken an address over */
+    uint64_t returns[]; /* return addresses, innermost first */
+} memsys_stored_stack;
+
+typedef struct memsys_stored_module {
+    uint64_t start, end; /* of its code */
+    uint64_t bias;       /* address in memory - address in the file's own tables */
+    uint64_t file_offset;
+    uint8_t build_id[MEMSYS_MAX_BUILD_ID];
+    uint32_t build_id_size;
+    uint32_t path_size; /* with its terminator */
+    char path[];
+} memsys_stored_module;
+
+typedef struct memsys_store {
+    uint64_t size, used; /* in bytes */
+    uint64_t dropped_blocks, dropped_samples;
+    uint64_t period; /* of the latest sampling method, in its own unit */
+    uint32_t method;
+    uint32_t lacks_libunwind;
+    uint32_t sample_count, module_count;
+    memsys_store_ref slabs[MEMSYS_SHARDS];
+    memsys_store_ref sample_pages[MEMSYS_MAX_SAMPLE_LIMIT / MEMSYS_PAGE_SAMPLES];
+    memsys_store_ref modules[MEMSYS_MAX_MODULES];
+    memsys_store_ref stacks[MEMSYS_STACK_BUCKETS];
+} memsys_store;
+
+extern memsys_store *memsys_own_store;
+
+/* This process's store, mapped on first use, or NULL if that fails. */
+memsys_store *memsys_store_open(void);
+/* Zeroed room that is never given back, or 0 if the store is full. Takes no lock. */
+memsys_store_ref memsys_store_take(memsys_store *store, size_t size);
+/* In a forked child: lets go of a store that is shared with the parent. */
+void memsys_store_leave_if_shared(void);
+
+static inline void *memsys_store_at(memsys_store *store, memsys_store_ref ref)
+{
+    return (char *)store + (size_t)ref * MEMSYS_STORE_UNIT;
+}
+
+#endif

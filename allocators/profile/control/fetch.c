@@ -1,0 +1,115 @@
+/* Profiles and leak reports of this very process. */
+#include "profile/control/fetch.h"
+
+#include "base/clock.h"
+#include "memsys/core/control.h"
+#include "memsys/named.h"
+#include "profile/analyse/snapshot.h"
+#include "profile/capture/latch.h"
+#include "profile/capture/live.h"
+#include "profile/capture/recorder.h"
+
+enum { GROUPS_IN_REFUSAL = 10 };
+
+/* A program may well retry a swap in a loop. */
+static uint64_t quiet_until_ns;
+
+static memsys_status fetch(bool samples, uint64_t mark, memsys_profile **result)
+{
+    if (!result)
+        return memsys_fail(MEMSYS_INVALID_ARGUMENT, "a fetch needs a place for the profile");
+    memsys_profile *profile = *result = memsys_snapshot_create();
+    if (!profile)
+        return memsys_snapshot_no_memory();
+    profile->is_sampled = samples;
+    const memsys_store *store = __atomic_load_n(&memsys_own_store, __ATOMIC_ACQUIRE);
+    if (!store)
+        return MEMSYS_OK;
+    memsys_snapshot_source source = {.store = store,
+                                     .store_size = store->size,
+                                     .samples = samples,
+                                     .mark = mark,
+                                     .lock = memsys_live_lock,
+                                     .unlock = memsys_live_unlock,
+                                     .tag_name = memsys_tag_name};
+    if (samples)
+        memsys_latch_take(&memsys_latches.samples);
+    bool complete = memsys_snapshot_add(profile, &source);
+    if (samples)
+        memsys_latch_drop(&memsys_latches.samples);
+    if (complete)
+        return MEMSYS_OK;
+    memsys_profile_free(profile);
+    *result = NULL;
+    return memsys_snapshot_no_memory();
+}
+
+memsys_status memsys_profile_fetch(memsys_profile **profile)
+{
+    return fetch(true, 0, profile);
+}
+
+memsys_status memsys_track_fetch(uint64_t mark, memsys_profile **profile)
+{
+    if (memsys_track_enabled())
+        return fetch(false, mark, profile);
+    if (profile)
+        *profile = NULL;
+    return memsys_fail(MEMSYS_UNSUPPORTED,
+                       "tracking is off; call memsys_track_start before the blocks are allocated");
+}
+
+static memsys_status report(uint64_t mark, const char *heading, size_t most, FILE *out)
+{
+    memsys_profile *profile = NULL;
+    memsys_status status = memsys_track_fetch(mark, &profile);
+    if (!profile)
+        return status;
+    const char *suppressions = memsys_setting("MEMSYS_SUPPRESSIONS");
+    if (suppressions && *suppressions)
+        status = memsys_profile_suppress_file(profile, suppressions);
+    if (status == MEMSYS_OK && profile->totals.records) {
+        fputs(heading, out);
+        status = memsys_profile_write(profile, MEMSYS_FORMAT_LEAKS, most, out);
+        if (status == MEMSYS_OK)
+            status =
+                memsys_fail(MEMSYS_LEAKED, "blocks not freed: %zu; the report has their stacks",
+                            profile->records.count);
+    } else if (status == MEMSYS_OK && profile->totals.dropped) {
+        status = memsys_fail(MEMSYS_LIMIT, "the table of live blocks was full, so a leak may have "
+                                           "been missed; track a smaller part of the program");
+    }
+    memsys_profile_free(profile);
+    return status;
+}
+
+memsys_status memsys_track_report(uint64_t mark, FILE *out)
+{
+    if (!out)
+        return memsys_fail(MEMSYS_INVALID_ARGUMENT, "memsys_track_report needs a stream");
+    return report(mark, "", 0, out);
+}
+
+void memsys_leaks_expect_refusal(void)
+{
+    __atomic_store_n(&quiet_until_ns, 0, __ATOMIC_RELAXED);
+}
+
+static void keep_quiet(void)
+{
+    __atomic_store_n(&quiet_until_ns, memsys_clock_ns(CLOCK_MONOTONIC) + MEMSYS_SECOND_NS,
+                     __ATOMIC_RELAXED);
+}
+
+void memsys_recorder_explain_refusal(void)
+{
+    if (!memsys_track_enabled() ||
+        memsys_clock_ns(CLOCK_MONOTONIC) < __atomic_load_n(&quiet_until_ns, __ATOMIC_RELAXED))
+        return;
+    keep_quiet();
+    memsys_status status = report(0, "memsys: the swap was refused, because blocks are live.\n\n",
+                                  GROUPS_IN_REFUSAL, stderr);
+    if (status != MEMSYS_OK && status != MEMSYS_LEAKED)
+        fprintf(stderr, "memsys: cannot list the live blocks: %s\n", memsys_last_error());
+    keep_quiet();
+}

@@ -1,0 +1,24 @@
+/* The writers of each format. They take a resolved profile and its groups. */
+#ifndef MEMSYS_PROFILE_FORMATS_H
+#define MEMSYS_PROFILE_FORMATS_H
+
+#include "profile/analyse/groups.h"
+
+typedef struct memsys_report {
+    const memsys_profile *profile;
+    memsys_groups groups;
+    size_t shown; /* how many of the groups, in the text formats */
+    FILE *out;
+} memsys_report;
+
+/* Each returns false if memory ran out. */
+bool memsys_write_leaks(const memsys_report *report);
+bool memsys_write_top(const memsys_report *report);
+bool memsys_write_folded(const memsys_report *report);
+bool memsys_write_pprof(const memsys_report *report);
+
+enum { MEMSYS_LABEL_SIZE = 320 };
+/* The frame's function, or else its module and offset, which are then put in `label`. */
+const char *memsys_frame_label(const memsys_frame *frame, char label[MEMSYS_LABEL_SIZE]);
+
+#endif

@@ -1,0 +1,190 @@
+/* pprof's profile.proto, with the sample types of Go's heap profiles. Names and lines are in the
+ * file, so pprof needs none of the program's files. */
+#include "profile/export/formats.h"
+#include "profile/export/gzip.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Field numbers. */
+enum { PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_MAPPING, PROFILE_LOCATION };
+enum { PROFILE_FUNCTION = 5, PROFILE_STRING, PROFILE_PERIOD_TYPE = 11, PROFILE_PERIOD };
+enum { PROFILE_COMMENT = 13, PROFILE_DEFAULT_SAMPLE_TYPE };
+enum { TYPE_NAME = 1, TYPE_UNIT };
+enum { SAMPLE_LOCATION = 1, SAMPLE_VALUE, SAMPLE_LABEL };
+enum { LABEL_KEY = 1, LABEL_TEXT };
+enum { MAPPING_ID = 1, MAPPING_START, MAPPING_END, MAPPING_OFFSET, MAPPING_FILE, MAPPING_BUILD_ID };
+enum { MAPPING_HAS_FUNCTIONS = 7, MAPPING_HAS_FILES, MAPPING_HAS_LINES, MAPPING_HAS_INLINES };
+enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
+enum { LINE_FUNCTION = 1, LINE_NUMBER };
+enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYMBOL, FUNCTION_FILE };
+
+enum { WIRE_NUMBER = 0, WIRE_BYTES = 2 };
+
+typedef struct writer {
+    const memsys_profile *profile;
+    /* A message is put together in the next deeper buffer, to learn its length. */
+    memsys_bytes file, message, part;
+    memsys_dictionary strings, functions, locations;
+} writer;
+
+static void put_varint(memsys_bytes *to, uint64_t value)
+{
+    do {
+        char byte = (char)((value & 0x7F) | (value > 0x7F ? 0x80 : 0));
+        memsys_list_push(to, &byte);
+    } while (value >>= 7);
+}
+
+static void put_number(memsys_bytes *to, unsigned field, uint64_t value)
+{
+    put_varint(to, field << 3 | WIRE_NUMBER);
+    put_varint(to, value);
+}
+
+static void put_bytes(memsys_bytes *to, unsigned field, const char *bytes, size_t size)
+{
+    put_varint(to, field << 3 | WIRE_BYTES);
+    put_varint(to, size);
+    memsys_list_append(to, bytes, size);
+}
+
+static void move_message(memsys_bytes *to, unsigned field, memsys_bytes *message)
+{
+    put_bytes(to, field, message->items, message->count);
+    to->failed |= message->failed;
+    message->count = 0;
+}
+
+static void put_text(writer *state, memsys_bytes *to, unsigned field, const char *text)
+{
+    put_number(to, field, memsys_dictionary_number(&state->strings, text, strlen(text)));
+}
+
+static void put_type(writer *state, unsigned field, const char *name, const char *unit)
+{
+    put_text(state, &state->message, TYPE_NAME, name);
+    put_text(state, &state->message, TYPE_UNIT, unit);
+    move_message(&state->file, field, &state->message);
+}
+
+static void put_header(writer *state)
+{
+    const memsys_profile *profile = state->profile;
+    put_type(state, PROFILE_SAMPLE_TYPE, "alloc_objects", "count");
+    put_type(state, PROFILE_SAMPLE_TYPE, "alloc_space", "bytes");
+    put_type(state, PROFILE_SAMPLE_TYPE, "inuse_objects", "count");
+    put_type(state, PROFILE_SAMPLE_TYPE, "inuse_space", "bytes");
+    put_text(state, &state->file, PROFILE_DEFAULT_SAMPLE_TYPE,
+             profile->is_sampled ? "alloc_space" : "inuse_space");
+    if (profile->method == MEMSYS_SAMPLING_BY_BYTES)
+        put_type(state, PROFILE_PERIOD_TYPE, "space", "bytes");
+    else
+        put_type(state, PROFILE_PERIOD_TYPE, "objects", "count");
+    put_number(&state->file, PROFILE_PERIOD, profile->is_sampled ? profile->period : 1);
+    char comment[80];
+    snprintf(comment, sizeof comment, "memsys: %" PRIu64 " records, %" PRIu64 " dropped",
+             profile->totals.records, profile->totals.dropped);
+    put_text(state, &state->file, PROFILE_COMMENT, comment);
+}
+
+static void put_mapping(writer *state, size_t index)
+{
+    const memsys_module *module = &state->profile->modules.items[index];
+    memsys_bytes *message = &state->message;
+    put_number(message, MAPPING_ID, index + 1);
+    put_number(message, MAPPING_START, module->start);
+    put_number(message, MAPPING_END, module->end);
+    put_number(message, MAPPING_OFFSET, module->file_offset);
+    put_text(state, message, MAPPING_FILE, module->path);
+    put_text(state, message, MAPPING_BUILD_ID, module->build_id);
+    for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINES; field++)
+        put_number(message, field, !state->profile->lacks_libdw);
+    move_message(&state->file, PROFILE_MAPPING, message);
+}
+
+/* These two write the item when they first meet it, and return its id. */
+static uint64_t put_function(writer *state, const memsys_resolved_frame *frame)
+{
+    char label[MEMSYS_LABEL_SIZE];
+    const char *name = memsys_frame_label(&frame->shown, label);
+    uint64_t key[] = {memsys_dictionary_number(&state->strings, name, strlen(name)),
+                      (uintptr_t)frame->shown.file};
+    size_t known = state->functions.keys.count;
+    uint64_t id = memsys_dictionary_number(&state->functions, key, sizeof key) + 1;
+    if (id > known) {
+        put_number(&state->part, FUNCTION_ID, id);
+        put_number(&state->part, FUNCTION_NAME, key[0]);
+        put_text(state, &state->part, FUNCTION_SYMBOL, frame->symbol);
+        put_text(state, &state->part, FUNCTION_FILE, frame->shown.file);
+        move_message(&state->file, PROFILE_FUNCTION, &state->part);
+    }
+    return id;
+}
+
+static uint64_t put_location(writer *state, const memsys_resolved_frame *frame)
+{
+    size_t known = state->locations.keys.count;
+    uint64_t id = memsys_dictionary_number(&state->locations, &frame, sizeof frame) + 1;
+    if (id <= known)
+        return id;
+    put_number(&state->message, LOCATION_ID, id);
+    if (frame->call.module != MEMSYS_NO_MODULE)
+        put_number(&state->message, LOCATION_MAPPING, frame->call.module + 1);
+    put_number(&state->message, LOCATION_ADDRESS, frame->call.address);
+    do {
+        uint64_t function = put_function(state, frame);
+        put_number(&state->part, LINE_FUNCTION, function);
+        put_number(&state->part, LINE_NUMBER, frame->shown.line);
+        move_message(&state->message, LOCATION_LINE, &state->part);
+    } while (frame++->shown.inlined);
+    move_message(&state->file, PROFILE_LOCATION, &state->message);
+    return id;
+}
+
+static void put_sample(writer *state, const memsys_group *group)
+{
+    const memsys_stack *stack = &state->profile->stacks.items[group->first->stack];
+    uint64_t locations[MEMSYS_STACK_DEPTH];
+    size_t count = 0;
+    for (size_t depth = 0; depth < stack->frame_count; depth++)
+        if (depth == 0 || !memsys_stack_frame(state->profile, stack, depth - 1)->shown.inlined)
+            locations[count++] =
+                put_location(state, memsys_stack_frame(state->profile, stack, depth));
+    for (size_t i = 0; i < count; i++)
+        put_number(&state->message, SAMPLE_LOCATION, locations[i]);
+    put_number(&state->message, SAMPLE_VALUE, memsys_whole(group->allocated.blocks));
+    put_number(&state->message, SAMPLE_VALUE, memsys_whole(group->allocated.bytes));
+    put_number(&state->message, SAMPLE_VALUE, memsys_whole(group->live.blocks));
+    put_number(&state->message, SAMPLE_VALUE, memsys_whole(group->live.bytes));
+    put_text(state, &state->part, LABEL_KEY, "tag");
+    put_text(state, &state->part, LABEL_TEXT, group->first->tag);
+    move_message(&state->message, SAMPLE_LABEL, &state->part);
+    move_message(&state->file, PROFILE_SAMPLE, &state->message);
+}
+
+bool memsys_write_pprof(const memsys_report *report)
+{
+    writer state = {.profile = report->profile};
+    memsys_dictionary_text(&state.strings, ""); /* the format wants it first */
+    put_header(&state);
+    for (size_t i = 0; i < report->profile->modules.count; i++)
+        put_mapping(&state, i);
+    for (size_t i = 0; i < report->groups.count; i++)
+        put_sample(&state, &report->groups.items[i]);
+    for (size_t i = 0; i < state.strings.keys.count; i++)
+        put_bytes(&state.file, PROFILE_STRING, state.strings.keys.items[i].bytes,
+                  state.strings.keys.items[i].size);
+
+    bool complete = !state.file.failed && !state.strings.failed && !state.functions.failed &&
+                    !state.locations.failed;
+    if (complete)
+        memsys_gzip_write(state.file.items, state.file.count, report->out);
+    memsys_list_free(&state.file);
+    memsys_list_free(&state.message);
+    memsys_list_free(&state.part);
+    memsys_dictionary_free(&state.strings);
+    memsys_dictionary_free(&state.functions);
+    memsys_dictionary_free(&state.locations);
+    return complete;
+}
