@@ -16,11 +16,17 @@ typedef struct reader {
 } reader;
 
 /* NULL unless that many bytes of the item are in the store. */
-static const void *item_at(const reader *from, memsys_store_ref ref, size_t size)
+static const void *item_in(const memsys_snapshot_source *source, memsys_store_ref ref, size_t size)
 {
     size_t offset = (size_t)ref * MEMSYS_STORE_UNIT;
-    size_t end = from->source->store_size;
-    return ref && offset <= end && size <= end - offset ? (const char *)from->store + offset : NULL;
+    size_t end = source->store_size;
+    return ref && offset <= end && size <= end - offset ? (const char *)source->store + offset
+                                                        : NULL;
+}
+
+static const void *item_at(const reader *from, memsys_store_ref ref, size_t size)
+{
+    return item_in(from->source, ref, size);
 }
 
 static void add_record(reader *from, const memsys_allocation *allocation, double weight, bool live)
@@ -56,11 +62,10 @@ static void read_samples(reader *from)
     }
 }
 
-static void read_block(reader *from, const memsys_stored_block *block)
+static void read_block(const memsys_stored_block *block, void *context)
 {
+    reader *from = context;
     size_t sample = block->sample;
-    if (!block->allocation.address)
-        return;
     if (!from->source->samples && block->mark && block->mark >= from->source->mark)
         add_record(from, &block->allocation, 1, true);
     if (from->source->samples && sample &&
@@ -68,22 +73,25 @@ static void read_block(reader *from, const memsys_stored_block *block)
         from->profile->records.items[from->first_record + sample - 1].live = true;
 }
 
-static void read_blocks(reader *from)
+void memsys_snapshot_each_block(const memsys_snapshot_source *source, memsys_block_visitor *visit,
+                                void *context)
 {
+    const memsys_store *store = source->store;
     /* In a damaged store, lists may share slabs or run in a circle. A sound one runs downwards. */
-    size_t slabs_left = from->source->store_size / sizeof(memsys_slab);
-    for (size_t shard = 0; shard < MEMSYS_SHARDS; shard++) {
-        if (from->source->lock)
-            from->source->lock(shard);
+    size_t slabs_left = source->store_size / sizeof(memsys_slab);
+    for (size_t shard = 0; shard < MEMSYS_SHARDS && source->store_size >= sizeof *store; shard++) {
+        if (source->lock)
+            source->lock(shard);
         const memsys_slab *slab;
-        for (memsys_store_ref ref = from->store->slabs[shard];
-             slabs_left && (slab = item_at(from, ref, sizeof *slab)); slabs_left--) {
+        for (memsys_store_ref ref = store->slabs[shard];
+             slabs_left && (slab = item_in(source, ref, sizeof *slab)); slabs_left--) {
             for (size_t i = 0; i < MEMSYS_SLAB_BLOCKS; i++)
-                read_block(from, &slab->blocks[i]);
+                if (slab->blocks[i].allocation.address)
+                    visit(&slab->blocks[i], context);
             ref = slab->next < ref ? slab->next : 0;
         }
-        if (from->source->unlock)
-            from->source->unlock(shard);
+        if (source->unlock)
+            source->unlock(shard);
     }
 }
 
@@ -183,7 +191,7 @@ bool memsys_snapshot_add(memsys_profile *profile, const memsys_snapshot_source *
                    .first_module = profile->modules.count};
     if (source->samples)
         read_samples(&from);
-    read_blocks(&from);
+    memsys_snapshot_each_block(source, read_block, &from);
     read_modules(&from);
     bool complete = !from.tags.failed && !profile->records.failed && read_stacks_and_tags(&from);
     memsys_list_free(&from.tags);

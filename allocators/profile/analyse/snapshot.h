@@ -62,6 +62,11 @@ typedef struct memsys_snapshot_source {
     const char *(*tag_name)(unsigned tag);
 } memsys_snapshot_source;
 
+/* Visits every live block, tracked or sampled, where it lies in the store. It allocates nothing. */
+typedef void memsys_block_visitor(const memsys_stored_block *block, void *context);
+void memsys_snapshot_each_block(const memsys_snapshot_source *source, memsys_block_visitor *visit,
+                                void *context);
+
 /* An empty profile, or NULL. */
 memsys_profile *memsys_snapshot_create(void);
 /* Adds the source's records, so the stores of several processes can make one profile. Not once it
