@@ -14,12 +14,14 @@ $(BUILD)/obj/lint/%.linted: %.c .clang-tidy
 	clang-tidy --quiet $< -- $(LINT_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	mv $@.log $@
 
-.PHONY: lint lint-format lint-shell lint-c format
+.PHONY: lint lint-layers lint-format lint-shell lint-c format
 lint:
 	$(call set_up,build test lint)
-	+$(SUBMAKE) -k lint-format lint-shell lint-c
+	+$(SUBMAKE) -k lint-layers lint-format lint-shell lint-c
 	echo 'lint: clean'
 
+lint-layers:
+	scripts/check-layers.sh
 lint-format:
 	clang-format --dry-run --Werror $(FORMATTED)
 lint-shell:

@@ -36,5 +36,7 @@ const memsys_kind memsys_kind_jemalloc = {
     .files = {"libjemalloc.so.2", "libjemalloc.so"},
     .marker = "mallctl",
     .prefixes = {"", "je_"},
+    .variables = {"MALLOC_CONF=", "JE_MALLOC_CONF="},
+    .is_usual = true,
     .describe = describe,
 };

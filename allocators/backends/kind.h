@@ -13,6 +13,8 @@ typedef struct memsys_kind {
      * then stands before malloc, calloc, realloc and free too. */
     const char *marker;
     const char *prefixes[3];
+    const char *variables[3]; /* how the environment variables that tune it start */
+    bool is_usual;            /* measured when no allocator is named */
     /* Fills in the version and the optional functions. */
     void (*describe)(memsys_backend *backend, const char *prefix);
 } memsys_kind;

@@ -40,5 +40,7 @@ const memsys_kind memsys_kind_mimalloc = {
     .files = {"libmimalloc.so.3", "libmimalloc.so.2", "libmimalloc.so"},
     .marker = "version",
     .prefixes = {"mi_"},
+    .variables = {"MIMALLOC_"},
+    .is_usual = true,
     .describe = describe,
 };

@@ -19,7 +19,11 @@ static void describe(memsys_backend *backend, const char *prefix)
     snprintf(backend->version, sizeof backend->version, "%s", gnu_get_libc_version());
 }
 
-const memsys_kind memsys_kind_system = {.name = "system", .package = "libc6", .describe = describe};
+const memsys_kind memsys_kind_system = {.name = "system",
+                                        .package = "libc6",
+                                        .variables = {"MALLOC_"},
+                                        .is_usual = true,
+                                        .describe = describe};
 
 static void use_linked_functions(void)
 {

@@ -33,5 +33,6 @@ const memsys_kind memsys_kind_tbbmalloc = {
     .files = {"libtbbmalloc.so.2", "libtbbmalloc.so"},
     .marker = "malloc",
     .prefixes = {"scalable_"},
+    .variables = {"TBB_MALLOC_"},
     .describe = describe,
 };

@@ -33,5 +33,7 @@ const memsys_kind memsys_kind_tcmalloc = {
     .files = {"libtcmalloc_minimal.so.4", "libtcmalloc.so.4", "libtcmalloc_minimal.so"},
     .marker = "version",
     .prefixes = {"tc_"},
+    .variables = {"TCMALLOC_"},
+    .is_usual = true,
     .describe = describe,
 };

@@ -6,12 +6,12 @@
  */
 #include "workloads/work.h"
 
-#include "process/process.h"
 #include "trace/catalog.h"
 
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { TRACE, FILE_NAME };
 enum { STAMP_BITS = 64 - TRACE_SIZE_BITS, STAMP_MASK = (1 << STAMP_BITS) - 1, LINK_BITS = 18 };
@@ -56,16 +56,13 @@ typedef struct cursor {
 
 static const char *const bundled[] = {"sqlite3", "perl", "python3", NULL};
 
-/* The folder is looked up once, because that takes memory from malloc. */
 static void find_file(const workload_config *config, char path[PATH_MAX])
 {
-    static char folder[PATH_MAX - 32];
-    if (!*folder)
-        snprintf(folder, sizeof folder, "%s", process_own_file("share/memsys/traces"));
     if (*config->values[FILE_NAME].text)
         snprintf(path, PATH_MAX, "%s", config->values[FILE_NAME].text);
     else
-        snprintf(path, PATH_MAX, "%s/%.20s.trace", folder, config->values[TRACE].text);
+        snprintf(path, PATH_MAX, "%s/traces/%s.trace", config->data_folder,
+                 config->values[TRACE].text);
 }
 
 static uint64_t allocator_calls(const trace_totals *totals)
@@ -79,10 +76,12 @@ static const char *plan(const workload_config *config, workload_plan *needs)
     find_file(config, path);
     trace_fault fault;
     const checked_trace *trace = catalog_check(path, &fault);
-    if (!trace || trace->totals.allocs == 0)
-        return arena_format("cannot play '%s': %s", path,
-                            trace ? "it holds no allocation. Record a program that calls malloc"
-                                  : fault.text);
+    static char text[PATH_MAX + sizeof fault.text + 100];
+    if (!trace || trace->totals.allocs == 0) {
+        snprintf(text, sizeof text, "cannot play '%s': %s", path,
+                 trace ? "it holds no allocation. Record a program that calls malloc" : fault.text);
+        return text;
+    }
     const trace_totals *totals = &trace->totals;
     needs->shared_bytes =
         sizeof(player) + totals->slots * (sizeof(held_block) + sizeof(ledger_slot));
@@ -91,10 +90,12 @@ static const char *plan(const workload_config *config, workload_plan *needs)
     needs->peak_is_known = totals->lanes == 1;
     needs->only_threads = totals->lanes;
     needs->needs_aligned = totals->aligned_allocs > 0;
-    needs->identity = *config->values[FILE_NAME].text
-                          ? arena_format("trace=%016" PRIx64, totals->checksum)
-                          : arena_format("trace=%s-%04" PRIx64, config->values[TRACE].text,
-                                         totals->checksum >> 48);
+    if (*config->values[FILE_NAME].text)
+        snprintf(text, sizeof text, "trace=%016" PRIx64, totals->checksum);
+    else
+        snprintf(text, sizeof text, "trace=%s-%04" PRIx64, config->values[TRACE].text,
+                 totals->checksum >> 48);
+    needs->identity = text;
     return NULL;
 }
 

@@ -50,6 +50,7 @@ typedef struct workload_config {
     size_t threads;
     double scale; /* multiplies the timed work, never the memory */
     uint64_t seed;
+    const char *data_folder; /* of the files that come with memsys */
 } workload_config;
 
 typedef struct workload_plan {

@@ -110,7 +110,7 @@ TEST(the_threaded_checks_run_clean)
     check_free_after_exit();
     check_key_destructor();
     assert_int_equal(report.state, PROBE_RUNNING);
-    assert_true(report.pulse.beats > 0);
+    assert_true(channel_beat() > 0);
 }
 
 int main(void)

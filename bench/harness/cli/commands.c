@@ -14,6 +14,7 @@
     X(manual) \
     X(completion) \
     X(worker) \
+    X(probe_worker) \
     X(check_worker) \
     X(stress_worker) \
     X(soak_worker) \

@@ -1,6 +1,6 @@
 #include "measure/plan.h"
 
-#include "subjects/machine.h"
+#include "measure/sample.h"
 
 #include <inttypes.h>
 
@@ -9,30 +9,27 @@ enum { MOST_SAMPLES = 1000000 };
 /* Few allocators hold a live set in less than this many times its size. */
 static const double MEMORY_MARGIN = 1.25;
 
-bool plan_is_reference(const plan_cell *cell)
-{
-    return cell->mode == MODE_direct && text_equal(cell->allocator->label, "system");
-}
+typedef struct plan {
+    const plan_wishes *wishes;
+    schedule *schedule;
+    row common;
+    text_list notes;
+} plan;
 
-int64_t plan_rounds(const plan *planned, const plan_group *group)
+bool plan_is_reference(contender who)
 {
-    return group->pass == PASS_TIMELINE ? 1 : planned->wishes->rounds;
-}
-
-static void note(plan *made, const char *text)
-{
-    if (!text_list_has(made->notes, text))
-        text_list_add(&made->notes, text);
+    return who.mode == MODE_direct && text_equal(who.allocator->label, "system");
 }
 
 /* What cannot run is an error if it was asked for by name, and otherwise left out with a note. */
 static bool leave_out(plan *made, const char *why, problem *error)
 {
-    note(made, why);
+    if (!text_list_has(made->notes, why))
+        text_list_add(&made->notes, why);
     return !made->wishes->specs_were_named || problem_set(error, "%s", why);
 }
 
-static bool add_cells(plan *made, plan_group *group, bool needs_aligned, problem *error)
+static bool add_contenders(plan *made, schedule_group *group, bool needs_aligned, problem *error)
 {
     const plan_wishes *wishes = made->wishes;
     bool has_reference = false;
@@ -42,34 +39,34 @@ static bool add_cells(plan *made, plan_group *group, bool needs_aligned, problem
             if (!leave_out(made,
                            arena_format("'%s' cannot run %s: it defines none of posix_memalign, "
                                         "aligned_alloc and memalign",
-                                        which->label, group->spec->workload->name),
+                                        which->label, group->common.workload),
                            error))
                 return false;
             continue;
         }
         for (sample_mode mode = 0; mode < MODE_COUNT; mode++) {
-            plan_cell cell = {which, mode};
-            has_reference |= plan_is_reference(&cell);
-            if (wishes->modes[mode] || plan_is_reference(&cell))
-                ARENA_APPEND(group->cells, group->count, cell);
+            contender who = {which, mode};
+            has_reference |= plan_is_reference(who);
+            if (wishes->modes[mode] || plan_is_reference(who))
+                ARENA_APPEND(group->contenders, group->count, who);
         }
     }
     if (!has_reference)
-        ARENA_APPEND(group->cells, group->count, (plan_cell){&wishes->reference, MODE_direct});
+        ARENA_APPEND(group->contenders, group->count, (contender){&wishes->reference, MODE_direct});
     return true;
 }
 
-static bool check_memory(const plan_group *group, const workload_plan *needs, int64_t available,
-                         problem *error)
+static bool check_memory(const char *text, size_t threads, const workload_plan *needs,
+                         int64_t available, problem *error)
 {
     double needed = needs->live_bytes * MEMORY_MARGIN + (double)needs->shared_bytes +
-                    (double)needs->thread_bytes * (double)group->threads;
+                    (double)needs->thread_bytes * (double)threads;
     return needed <= (double)available ||
            problem_set(error,
                        "%s at %zu thread%s needs about %s of memory, and %s is available; use a "
                        "smaller live set or fewer threads",
-                       group->text, group->threads, group->threads == 1 ? "" : "s",
-                       show_bytes(needed), show_bytes((double)available));
+                       text, threads, threads == 1 ? "" : "s", show_bytes(needed),
+                       show_bytes((double)available));
 }
 
 static bool add_groups(plan *made, const spec *which, int64_t available, int64_t *position,
@@ -87,33 +84,43 @@ static bool add_groups(plan *made, const spec *which, int64_t available, int64_t
             return problem_set(error, "%s: %s", which->workload->name, objection);
         if (needs.only_threads && t > 0)
             break;
-        plan_group group = {.spec = which,
-                            .text = spec_text(which),
-                            .params =
-                                needs.identity ? arena_format("%s", needs.identity) : which->params,
-                            .threads = needs.only_threads ? needs.only_threads : config.threads,
-                            .peak_is_known = needs.peak_is_known};
         if ((*position)++ % wishes->shards != wishes->shard - 1)
             continue;
-        if (!check_memory(&group, &needs, available, error) ||
-            !add_cells(made, &group, needs.needs_aligned, error))
+        size_t threads = needs.only_threads ? needs.only_threads : config.threads;
+        plan_case job = {wishes, which, spec_text(which), .peak_is_known = needs.peak_is_known};
+        schedule_group group = {arena_format("%s, %zu thread%s", which->workload->name, threads,
+                                             threads == 1 ? "" : "s"),
+                                .common = made->common};
+        group.common.workload = which->workload->name;
+        group.common.workload_version = which->workload->version;
+        group.common.params = needs.identity ? arena_format("%s", needs.identity) : which->params;
+        group.common.threads = (int64_t)threads;
+        if (!check_memory(job.text, threads, &needs, available, error) ||
+            !add_contenders(made, &group, needs.needs_aligned, error))
             return false;
-        for (group.pass = 0; group.pass < PASS_CENSUS; group.pass++) {
-            if (wishes->passes[group.pass]) {
-                ARENA_APPEND(made->groups, made->count, group);
-                made->samples += (int64_t)group.count * plan_rounds(made, &group);
-            }
+        for (job.pass = 0; job.pass < PASS_CENSUS; job.pass++) {
+            group.common.pass = pass_names[job.pass];
+            group.once = job.pass == PASS_TIMELINE;
+            group.work = memcpy(arena_alloc(1, sizeof job), &job, sizeof job);
+            if (wishes->passes[job.pass])
+                ARENA_APPEND(made->schedule->groups, made->schedule->count, group);
         }
     }
     return true;
 }
 
-bool plan_make(const plan_wishes *wishes, int64_t available_memory, plan *made, problem *error)
+bool plan_make(const plan_wishes *wishes, int64_t available_memory, schedule *made, problem *error)
 {
-    *made = (plan){.wishes = wishes, .common = row_new_run()};
+    *made = (schedule){&sample_executor, .rounds = wishes->rounds, .seed = wishes->seed,
+                       .retakes = wishes->retakes};
+    plan making = {wishes, made, .common = row_new_run()};
+    making.common.scale = wishes->scale;
+    making.common.verify = wishes->verify;
+    making.common.seed = wishes->seed;
+    making.common.retakes = 0;
     int64_t position = 0;
     for (size_t i = 0; i < wishes->specs.count; i++)
-        if (!add_groups(made, &wishes->specs.items[i], available_memory, &position, error))
+        if (!add_groups(&making, &wishes->specs.items[i], available_memory, &position, error))
             return false;
     if (position == 0)
         return problem_set(error, "no workload is left to run; name one with --workload");
@@ -122,39 +129,11 @@ bool plan_make(const plan_wishes *wishes, int64_t available_memory, plan *made, 
                            "--shard: this plan splits into at most %" PRId64
                            " shards, one for each workload and thread count",
                            position);
-    return made->samples <= MOST_SAMPLES ||
+    for (size_t i = 0; i < making.notes.count; i++)
+        complain("left out: %s", making.notes.items[i]);
+    return schedule_samples(made) <= MOST_SAMPLES ||
            problem_set(
                error,
                "the plan has %s samples, and a run takes at most %s; use fewer rounds or cells",
-               show_count(made->samples), show_count(MOST_SAMPLES));
-}
-
-void plan_shuffle(size_t *order, size_t count, uint64_t *random)
-{
-    for (size_t i = 0; i < count; i++) {
-        size_t other = work_below(work_random(random), i + 1);
-        order[i] = i;
-        order[i] = order[other];
-        order[other] = i;
-    }
-}
-
-void plan_shuffle_cells(const plan_group *group, size_t *order, uint64_t *random)
-{
-    size_t starts[ALLOCATORS_MOST + 2] = {0};
-    size_t blocks = 0;
-    for (size_t i = 0; i < group->count; i++)
-        if (i == 0 || group->cells[i].allocator != group->cells[i - 1].allocator)
-            starts[blocks++] = i;
-    starts[blocks] = group->count;
-
-    size_t block_order[ALLOCATORS_MOST + 1] = {0};
-    plan_shuffle(block_order, blocks, random);
-    for (size_t b = 0; b < blocks; b++) {
-        size_t start = starts[block_order[b]];
-        size_t length = starts[block_order[b] + 1] - start;
-        plan_shuffle(order, length, random);
-        for (size_t i = 0; i < length; i++)
-            *order++ += start;
-    }
+               show_count(schedule_samples(made)), show_count(MOST_SAMPLES));
 }

@@ -1,11 +1,9 @@
 #include "measure/sample.h"
 
-#include "measure/launch.h"
 #include "process/hyperfine.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <signal.h>
 #include <stdio.h>
 
 static int64_t measured(int64_t figure)
@@ -20,40 +18,7 @@ static int64_t above_idle(const sample_reply *reply, int64_t rss)
                                           : 0;
 }
 
-static bool uses_hyperfine(const sample_order *order)
-{
-    return order->plan->wishes->use_hyperfine && order->pass == PASS_THROUGHPUT &&
-           !order->timeout_factor;
-}
-
-static row identify(const sample_order *order)
-{
-    const plan_wishes *wishes = order->plan->wishes;
-    const allocator *which = order->cell.allocator;
-    row result = order->plan->common;
-    result.workload = order->group->spec->workload->name;
-    result.workload_version = order->group->spec->workload->version;
-    result.params = order->group->params;
-    result.allocator = which->label;
-    result.allocator_name = which->name;
-    result.allocator_version = which->version;
-    result.allocator_file = which->file;
-    result.allocator_env = which->tuned_by;
-    result.mode = mode_names[order->cell.mode];
-    result.threads = (int64_t)order->group->threads;
-    result.round = order->round;
-    result.scale = wishes->scale;
-    result.timer = uses_hyperfine(order) ? "hyperfine" : "internal";
-    result.pass = pass_names[order->pass];
-    result.verify = wishes->verify;
-    result.seed = wishes->seed;
-    result.inject = order->fault.kind == FAULT_LEAK
-                        ? arena_format("leak:%" PRId64, order->fault.blocks)
-                        : fault_names[order->fault.kind];
-    return result;
-}
-
-static void record_time(const sample_order *order, const team_result *timed, row *result)
+static void record_time(const plan_case *job, const team_result *timed, row *result)
 {
     result->ops = (int64_t)timed->ops;
     result->wall_ns = timed->wall_ns;
@@ -64,8 +29,8 @@ static void record_time(const sample_order *order, const team_result *timed, row
     result->major_faults = timed->major_faults;
     result->shared_lines = measured(timed->shared_lines);
     /* Otherwise the lanes take the CPU from each other, or from their own threads, by design. */
-    if (result->threads <= result->cpu_count && !order->group->spec->workload->starts_threads &&
-        order->pass != PASS_TIMELINE)
+    if (result->threads <= result->cpu_count && !job->spec->workload->starts_threads &&
+        job->pass != PASS_TIMELINE)
         result->lost_cpu_ns = timed->lost_cpu_ns;
 }
 
@@ -97,7 +62,7 @@ static void record_counts(sample_mode mode, const sample_reply *reply, row *resu
     result->sizes = arena_format("%s", sizes);
 }
 
-static void record_memory(const sample_order *order, const sample_reply *reply, row *result)
+static void record_memory(sample_pass pass, const sample_reply *reply, row *result)
 {
     result->idle_rss_bytes = measured(reply->idle_rss);
     result->peak_rss_bytes = above_idle(reply, reply->peak_rss);
@@ -107,10 +72,10 @@ static void record_memory(const sample_order *order, const sample_reply *reply, 
     bool counted_well =
         result->counted_peak_bytes != NOT_MEASURED &&
         result->counted_peak_bytes >= 10 * MEMSYS_PEAK_ERROR_BYTES * result->threads;
-    result->peak_live_bytes = order->pass == PASS_CENSUS ? reply->peak_live_bytes
-                              : order->peak_live_bytes == NOT_MEASURED && counted_well
-                                  ? result->counted_peak_bytes
-                                  : order->peak_live_bytes;
+    if (pass == PASS_CENSUS)
+        result->peak_live_bytes = reply->peak_live_bytes;
+    else if (result->peak_live_bytes == NOT_MEASURED && counted_well)
+        result->peak_live_bytes = result->counted_peak_bytes;
     if (result->peak_live_bytes > 0 && result->peak_rss_bytes != NOT_MEASURED)
         result->rss_per_live =
             round(1000 * (double)result->peak_rss_bytes / (double)result->peak_live_bytes) / 1000;
@@ -162,82 +127,106 @@ static void judge_finished(const sample_reply *reply, row *result)
         set_status(result, "ok", "");
 }
 
-static void judge_unfinished(const sample_order *order, const sample_reply *reply,
-                             const process_outcome *outcome, row *result)
+static void judge_unfinished(const sample_reply *reply, const process_outcome *outcome, row *result)
 {
-    if (outcome->ending == PROCESS_TIMED_OUT)
-        set_status(result, "timeout",
-                   arena_format(
-                       "no end after %s; raise --timeout if the work is that long",
-                       quantity_spell((double)order->plan->wishes->timeout_ns, QUANTITY_DURATION)));
-    else if (reply->ending == REPLY_NO_RESOURCES)
-        set_status(result, "oom", arena_format("%s", reply->message));
-    else if (outcome->ending == PROCESS_NOT_STARTED)
-        set_status(result, "oom", arena_format("the worker %s", process_describe(outcome)));
-    else if (outcome->ending == PROCESS_SIGNALLED && outcome->code == SIGKILL)
-        set_status(
-            result, "oom",
-            "killed by SIGKILL, which is how the kernel ends a process when memory runs out");
-    else
-        set_status(result, "crash",
-                   reply->ending > REPLY_DONE ? arena_format("%s", reply->message)
-                                              : launch_describe_failure(outcome));
+    set_status(result, reply->ending == REPLY_NO_RESOURCES ? "oom" : ending_status(outcome),
+               reply->ending > REPLY_DONE ? arena_format("%s", reply->message)
+                                          : ending_explain(outcome));
 }
 
-bool sample_take(const sample_order *order, row *result)
+static bool take(const sample_order *order, sample_extras extras, bool by_hyperfine, row *result)
 {
-    const plan_wishes *wishes = order->plan->wishes;
-    process_request process = {.timeout_ns = wishes->timeout_ns *
-                                             (order->timeout_factor ? order->timeout_factor : 1),
+    const plan_case *job = order->group->work;
+    const plan_wishes *wishes = job->wishes;
+    exchange shared = {.request = {.mode = order->who.mode,
+                                   .pass = extras.pass,
+                                   .threads = (size_t)result->threads,
+                                   .scale = wishes->scale,
+                                   .seed = (uint64_t)wishes->seed,
+                                   .verify = wishes->verify && extras.pass != PASS_CENSUS,
+                                   .fault = extras.fault,
+                                   .sample_bytes = (uint64_t)wishes->sample_bytes,
+                                   .wants_leaks = extras.wants_leaks}};
+    const char *words[] = {order->who.allocator->source, job->text, extras.pprof_path,
+                           extras.folded_path, NULL};
+    process_request request = {.environment = order->who.allocator->environment,
+                               .timeout_ns = wishes->timeout_ns * extras.timeout_factor,
                                .tick = order->tick,
                                .context = order->context};
-    exchange *shared = launch_prepare(order->cell.allocator, &process);
-    sample_request *request = &shared->request;
-    snprintf(request->workload, sizeof request->workload, "%s", order->group->text);
-    request->mode = order->cell.mode;
-    request->pass = order->pass;
-    request->threads = order->group->threads;
-    request->scale = wishes->scale;
-    request->seed = (uint64_t)wishes->seed;
-    request->verify = wishes->verify && order->pass != PASS_CENSUS;
-    request->fault = order->fault;
-    request->sample_bytes = (uint64_t)wishes->sample_bytes;
-    request->wants_leaks = order->wants_leaks;
-    request->wants_profile = order->pprof_path != NULL;
-    if (request->wants_profile) {
-        snprintf(request->pprof_path, sizeof request->pprof_path, "%s", order->pprof_path);
-        snprintf(request->folded_path, sizeof request->folded_path, "%s", order->folded_path);
-    }
-
+    channel open = channel_open(&exchange_layout, NULL, &shared, text_list_of(words), &request);
     process_outcome outcome;
     hyperfine_timing whole = {0};
     problem error;
-    if (!uses_hyperfine(order))
-        process_run(&process, &outcome);
-    else if (!hyperfine_time(&process, &outcome, &whole, &error))
+    if (!by_hyperfine)
+        outcome = process_run(&request);
+    else if (!hyperfine_time(&request, &outcome, &whole, &error))
         give_up("%s", error.text);
+    channel_close(&open, &outcome, &shared);
     if (outcome.ending == PROCESS_INTERRUPTED)
         return false;
 
-    const sample_reply *reply = &shared->reply;
-    *result = identify(order);
-    if (outcome.ending != PROCESS_EXITED || outcome.code != 0 || reply->ending != REPLY_DONE) {
-        judge_unfinished(order, reply, &outcome, result);
+    const sample_reply *reply = &shared.reply;
+    result->timer = by_hyperfine ? "hyperfine" : "internal";
+    result->inject = extras.fault.kind == FAULT_LEAK
+                         ? arena_format("leak:%" PRId64, extras.fault.blocks)
+                         : fault_names[extras.fault.kind];
+    if (!ending_is_clean(&outcome) || reply->ending != REPLY_DONE) {
+        result->peak_live_bytes = NOT_MEASURED;
+        judge_unfinished(reply, &outcome, result);
         return true;
     }
-    record_time(order, &reply->timed, result);
-    record_counts(order->cell.mode, reply, result);
-    record_memory(order, reply, result);
-    if (order->pass == PASS_LATENCY)
+    record_time(job, &reply->timed, result);
+    record_counts(order->who.mode, reply, result);
+    record_memory(extras.pass, reply, result);
+    if (extras.pass == PASS_LATENCY)
         record_latency(reply, result);
-    if (uses_hyperfine(order)) {
+    if (by_hyperfine) {
         result->wall_ns = whole.wall_ns;
         result->user_ns = whole.user_ns;
         result->system_ns = whole.system_ns;
         result->cpu_ns = whole.user_ns + whole.system_ns;
     }
-    if (*reply->stacks && (order->wants_leaks || reply->profile_written))
+    if (*reply->stacks && (extras.wants_leaks || reply->profile_written))
         result->stacks = text_printable(text_join(text_split(reply->stacks, '\n'), ROW_LINE_BREAK));
     judge_finished(reply, result);
     return true;
 }
+
+bool sample_take_extra(const sample_order *order, sample_extras extras, row *result)
+{
+    *result = schedule_row(order);
+    return take(order, extras, false, result);
+}
+
+static void take_census(schedule_group *group, const sample_order *first)
+{
+    const plan_case *job = group->work;
+    sample_order order = *first;
+    order.who = (contender){&job->wishes->reference, MODE_direct};
+    row census;
+    if (job->peak_is_known &&
+        sample_take_extra(&order, (sample_extras){PASS_CENSUS, .timeout_factor = 1}, &census) &&
+        row_is_ok(&census))
+        group->common.peak_live_bytes = census.peak_live_bytes;
+}
+
+/* The reference is spared, unless it is all there is. A hang costs a whole timeout, so it strikes
+ * once. */
+static fault fault_for(const sample_order *order, fault asked)
+{
+    static bool has_struck;
+    bool spared = (plan_is_reference(order->who) && order->group->count > 1) ||
+                  (asked.kind == FAULT_HANG && has_struck) ||
+                  !fault_can_strike(asked, order->who.mode);
+    has_struck |= !spared;
+    return spared ? (fault){FAULT_NONE, 0} : asked;
+}
+
+static bool take_in_round(const sample_order *order, row *result)
+{
+    const plan_case *job = order->group->work;
+    sample_extras usual = {job->pass, fault_for(order, job->wishes->fault), .timeout_factor = 1};
+    return take(order, usual, job->wishes->use_hyperfine && job->pass == PASS_THROUGHPUT, result);
+}
+
+const executor sample_executor = {take_census, take_in_round};

@@ -1,10 +1,8 @@
-/* A trial runs the user's program on each allocator, in shuffled rounds, and gives ordinary rows.
- */
+/* The executor of programs: a trial runs the user's own on each allocator, for ordinary rows. */
 #ifndef HARNESS_TRIAL_H
 #define HARNESS_TRIAL_H
 
-#include "results/row.h"
-#include "subjects/allocators.h"
+#include "measure/schedule.h"
 
 typedef struct trial {
     text_list arguments;
@@ -16,8 +14,7 @@ typedef struct trial {
 
 /* As it would be typed. */
 const char *trial_command(const trial *wanted);
-int64_t trial_samples(const trial *wanted);
-/* Fewer rows than that, if it is interrupted. Gives up if the shim does not take effect. */
-row_list trial_run(const trial *wanted);
+/* Running it gives up if the shim does not take effect. */
+schedule trial_schedule(trial *wanted);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "base/output.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -12,34 +11,10 @@
 #include <unistd.h>
 
 static sigset_t first_mask, first_ignored;
-static text_list first_descriptors;
-
-static text_list open_descriptors(void)
-{
-    text_list numbers = {0};
-    DIR *folder = opendir("/proc/self/fd");
-    if (!folder)
-        give_up("cannot read /proc/self/fd: %s; is /proc mounted?", strerror(errno));
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        if (entry->d_name[0] != '.' && atoi(entry->d_name) != dirfd(folder))
-            text_list_add(&numbers, arena_format("%s", entry->d_name));
-    closedir(folder);
-    return numbers;
-}
-
-/* Such as the memory that the harness shares with its workers. */
-static void withhold_own_descriptors(void)
-{
-    text_list now = open_descriptors();
-    for (size_t i = 0; i < now.count; i++)
-        if (!text_list_has(first_descriptors, now.items[i]))
-            fcntl(atoi(now.items[i]), F_SETFD, FD_CLOEXEC);
-}
 
 void foreground_prepare(void)
 {
     sigprocmask(SIG_SETMASK, NULL, &first_mask);
-    first_descriptors = open_descriptors();
     sigemptyset(&first_ignored);
     for (int number = 1; number < NSIG; number++) {
         struct sigaction action;
@@ -134,7 +109,6 @@ pid_t foreground_run(text_list arguments, text_list environment, bool frees_outp
 {
     char **words = with_terminator(arguments);
     char **variables = changed_environment(environment);
-    withhold_own_descriptors();
     int start_failure[2];
     if (pipe2(start_failure, O_CLOEXEC) != 0)
         give_up("cannot make a pipe: %s; raise the limit (ulimit -n)", strerror(errno));
@@ -155,10 +129,8 @@ pid_t foreground_run(text_list arguments, text_list environment, bool frees_outp
     if (program > 0) {
         bool started = read(start_failure[0], &outcome->code, sizeof outcome->code) <= 0;
         int status = wait_for(program, &all);
-        if (started) {
-            outcome->ending = WIFEXITED(status) ? PROCESS_EXITED : PROCESS_SIGNALLED;
-            outcome->code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
-        }
+        if (started)
+            ending_set(outcome, status);
     }
     close(start_failure[0]);
     /* The signal that ended the program may be waiting here too, and must not cost the report. */

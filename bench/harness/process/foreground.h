@@ -7,7 +7,7 @@
 
 #include <sys/types.h>
 
-/* Notes the signal settings and descriptors that the harness was started with. Call it first. */
+/* Notes the signal settings that the harness was started with. Call it first. */
 void foreground_prepare(void);
 /* Waits for the program, and returns its pid. `frees_output` sends its standard output to standard
  * error. */

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 bool hyperfine_require(problem *error)
@@ -29,8 +30,7 @@ static bool read_export(int file, process_outcome *outcome, hyperfine_timing *ti
         return false;
     *timing = (hyperfine_timing){llround(wall * 1e9), llround(user * 1e9), llround(system * 1e9)};
     bool signalled = status > 128 && status < 128 + NSIG;
-    outcome->ending = signalled ? PROCESS_SIGNALLED : PROCESS_EXITED;
-    outcome->code = signalled ? status - 128 : status;
+    ending_set(outcome, signalled ? W_EXITCODE(0, status - 128) : W_EXITCODE(status, 0));
     return true;
 }
 
@@ -44,15 +44,14 @@ bool hyperfine_time(const process_request *request, process_outcome *outcome,
     for (size_t i = 0; i < request->arguments.count; i++)
         text_list_add(&words, text_shell_word(request->arguments.items[i]));
     process_request timed = *request;
-    timed.arguments = text_list_of((const char *[]){
-        "hyperfine", "--shell=none", "--runs=1", "--ignore-failure", "--show-output",
-        arena_format("--export-json=/proc/%d/fd/%d", (int)getpid(), file), "--",
-        text_join(words, " "), NULL});
-    process_run(&timed, outcome);
+    timed.arguments = text_list_of(
+        (const char *[]){"hyperfine", "--shell=none", "--runs=1", "--ignore-failure",
+                         "--show-output", arena_format("--export-json=%s", process_path_of(file)),
+                         "--", text_join(words, " "), NULL});
+    *outcome = process_run(&timed);
 
     bool stopped = outcome->ending == PROCESS_TIMED_OUT || outcome->ending == PROCESS_INTERRUPTED;
-    bool timed_well = outcome->ending == PROCESS_EXITED && outcome->code == 0 &&
-                      read_export(file, outcome, timing);
+    bool timed_well = ending_is_clean(outcome) && read_export(file, outcome, timing);
     close(file);
     char *own_warning = strstr(outcome->errors, "  Warning: Ignoring non-zero");
     if (own_warning)
@@ -62,7 +61,7 @@ bool hyperfine_time(const process_request *request, process_outcome *outcome,
                    strstr(outcome->errors, strerror(ENOMEM));
     return stopped || timed_well ||
            problem_set(
-               error, "hyperfine gave no figures (%s); %s. %.500s", process_describe(outcome),
+               error, "hyperfine gave no figures (%s); %s. %.500s", ending_describe(outcome),
                starved ? "raise the limits (ulimit -u, -v)" : "it must be version 1.13 or later",
                outcome->errors);
 }

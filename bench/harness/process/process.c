@@ -2,6 +2,7 @@
 
 #include "base/output.h"
 #include "base/quantity.h"
+#include "base/system_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,15 +10,13 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { TICK_NS = 100 * MILLISECOND };
+enum { TICK_NS = 100 * MILLISECOND, BUSY_GROWTH = 4 << 20 /* in a tick */ };
 
 static volatile sig_atomic_t interrupt;
 
@@ -60,14 +59,24 @@ void process_end_interrupted(void)
     _exit(128 + interrupt);
 }
 
+void process_become(const process_request *request)
+{
+    for (size_t i = 0; i < request->environment.count; i++) {
+        char *change = (char *)request->environment.items[i];
+        strchr(change, '=') ? putenv(change) : unsetenv(change);
+    }
+    char **arguments = arena_alloc(request->arguments.count + 1, sizeof *arguments);
+    memcpy(arguments, request->arguments.items, request->arguments.count * sizeof *arguments);
+    execvp(arguments[0], arguments);
+}
+
 static __attribute__((noreturn)) void become(const process_request *request, pid_t parent,
-                                             int errors, int start_failure, const sigset_t *mask)
+                                             int errors, int start_failure)
 {
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
         _exit(EXIT_TROUBLE);
-    sigprocmask(SIG_SETMASK, mask, NULL);
     signal(SIGPIPE, SIG_DFL);
     signal(SIGXFSZ, SIG_DFL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
@@ -75,120 +84,136 @@ static __attribute__((noreturn)) void become(const process_request *request, pid
     dup2(nothing, STDIN_FILENO);
     dup2(nothing, STDOUT_FILENO);
     dup2(errors, STDERR_FILENO);
-    for (size_t i = 0; i < request->environment.count; i++) {
-        char *change = arena_format("%s", request->environment.items[i]);
-        strchr(change, '=') ? putenv(change) : unsetenv(change);
-    }
-    char **arguments = arena_alloc(request->arguments.count + 1, sizeof *arguments);
-    memcpy(arguments, request->arguments.items, request->arguments.count * sizeof *arguments);
-    execvp(arguments[0], arguments);
+    process_become(request);
     int cause = errno;
     _exit(write(start_failure, &cause, sizeof cause) < 0 ? 126 : 127);
 }
 
-/* Keeps the start and drops the rest. Returns false at the end of the stream. */
-static bool collect_errors(int descriptor, process_outcome *outcome)
+process_handle process_start(const process_request *request)
 {
-    char chunk[4096];
-    ssize_t got = read(descriptor, chunk, sizeof chunk);
-    size_t used = strlen(outcome->errors);
-    if (got > 0)
-        snprintf(outcome->errors + used, sizeof outcome->errors - used, "%.*s", (int)got, chunk);
-    return got > 0;
-}
-
-/* Leaves the child unreaped, so that its group's id is still ours to kill. */
-static void watch(const process_request *request, pid_t child, int errors, const sigset_t *mask,
-                  process_outcome *outcome)
-{
-    int64_t started = process_now_ns();
-    int64_t next_tick = started + TICK_NS;
-    struct pollfd stream = {.fd = errors, .events = POLLIN};
-    for (;;) {
-        siginfo_t info = {0};
-        waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT);
-        if (info.si_pid == child) {
-            outcome->ending = info.si_code == CLD_EXITED ? PROCESS_EXITED : PROCESS_SIGNALLED;
-            outcome->code = info.si_status;
-            return;
-        }
-        int64_t now = process_now_ns();
-        int64_t left = request->timeout_ns ? started + request->timeout_ns - now : TICK_NS;
-        if (interrupt || left <= 0) {
-            outcome->ending = interrupt ? PROCESS_INTERRUPTED : PROCESS_TIMED_OUT;
-            return;
-        }
-        if (request->tick && now >= next_tick) {
-            request->tick(request->context);
-            next_tick = now + TICK_NS;
-        }
-        struct timespec wait = {.tv_nsec = left < TICK_NS ? left : TICK_NS};
-        if (ppoll(&stream, 1, &wait, mask) > 0 && !collect_errors(errors, outcome))
-            stream.fd = -1;
-    }
-}
-
-void process_run(const process_request *request, process_outcome *outcome)
-{
-    *outcome = (process_outcome){.ending = PROCESS_NOT_STARTED};
     int errors[2];
     int start_failure[2];
     if (pipe2(errors, O_CLOEXEC) != 0 || pipe2(start_failure, O_CLOEXEC) != 0)
         give_up("cannot make a pipe: %s; raise the limit (ulimit -n)", strerror(errno));
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART},
+              NULL);
+    pid_t parent = getpid();
+    process_handle child = {.request = *request, .errors = errors[0], .id = fork()};
+    if (child.id == 0)
+        become(request, parent, errors[1], start_failure[1]);
+    child.outcome = (process_outcome){.code = errno, .timeout_ns = request->timeout_ns};
+    close(errors[1]);
+    close(start_failure[1]);
+    fcntl(child.errors, F_SETFL, O_NONBLOCK);
+    /* The exec closes this pipe, and by then the child has its own group. */
+    if (child.id < 0 || read(start_failure[0], &child.outcome.code, sizeof(int)) > 0)
+        child.outcome.ending = PROCESS_NOT_STARTED;
+    close(start_failure[0]);
+    return child;
+}
 
+/* Keeps the start and drops the rest. Returns false at the end of the stream. */
+static bool collect_errors(process_handle *child)
+{
+    char chunk[4096];
+    char *errors = child->outcome.errors;
+    ssize_t got = read(child->errors, chunk, sizeof chunk);
+    size_t used = strlen(errors);
+    if (got > 0)
+        snprintf(errors + used, sizeof child->outcome.errors - used, "%.*s", (int)got, chunk);
+    return got > 0;
+}
+
+/* Filling one giant block can take seconds, and is progress too. */
+static void feel_pulse(process_handle *child)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/status", (int)child->id);
+    int64_t resident = system_file_number(path, "VmRSS:") * 1024;
+    uint64_t beats = __atomic_load_n(child->request.pulse, __ATOMIC_RELAXED);
+    if (beats != child->beats || resident > child->outcome.peak_resident + BUSY_GROWTH)
+        child->still_ns = 0;
+    child->beats = beats;
+    if (resident > child->outcome.peak_resident)
+        child->outcome.peak_resident = resident;
+    if (child->request.most_resident && resident > child->request.most_resident)
+        child->outcome.ending = PROCESS_TOO_LARGE;
+}
+
+static void look(process_handle *child, int64_t waited_ns)
+{
+    const process_request *request = &child->request;
+    process_outcome *outcome = &child->outcome;
+    outcome->wall_ns += waited_ns;
+    /* A long gap means that we were stopped too, as on a suspended machine. */
+    child->still_ns += waited_ns < SECOND ? waited_ns : 0;
+    if (outcome->wall_ns >= child->next_look_ns) {
+        child->next_look_ns = outcome->wall_ns + TICK_NS;
+        if (request->tick)
+            request->tick(request->context);
+        if (request->pulse)
+            feel_pulse(child);
+    }
+    /* It stays unreaped, so that its group's id is still ours to kill. */
+    siginfo_t info = {0};
+    waitid(P_PID, (id_t)child->id, &info, WEXITED | WNOHANG | WNOWAIT);
+    if (info.si_pid)
+        ending_set(outcome, info.si_code == CLD_EXITED ? W_EXITCODE(info.si_status, 0)
+                                                       : W_EXITCODE(0, info.si_status));
+    else if (interrupt)
+        outcome->ending = PROCESS_INTERRUPTED;
+    else if (request->timeout_ns && child->still_ns >= request->timeout_ns)
+        outcome->ending = PROCESS_TIMED_OUT;
+}
+
+void process_wait(process_handle *child)
+{
     /* SIGCHLD is let through only inside ppoll, so the child's end cannot be missed. */
     sigset_t child_signal;
     sigset_t earlier_mask;
     sigemptyset(&child_signal);
     sigaddset(&child_signal, SIGCHLD);
     sigprocmask(SIG_BLOCK, &child_signal, &earlier_mask);
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART},
-              NULL);
     sigset_t open_mask = earlier_mask;
     sigdelset(&open_mask, SIGCHLD);
 
-    pid_t parent = getpid();
-    pid_t child = fork();
-    outcome->code = errno;
-    if (child == 0)
-        become(request, parent, errors[1], start_failure[1], &open_mask);
-    close(errors[1]);
-    close(start_failure[1]);
-    if (child > 0) {
-        /* The exec closes this pipe, and by then the child has its own group. */
-        if (read(start_failure[0], &outcome->code, sizeof outcome->code) <= 0)
-            watch(request, child, errors[0], &open_mask, outcome);
-        kill(-child, SIGKILL);
-        waitpid(child, NULL, 0);
-        fcntl(errors[0], F_SETFL, O_NONBLOCK);
-        collect_errors(errors[0], outcome);
+    struct pollfd stream = {.fd = child->errors, .events = POLLIN};
+    struct timespec wait = {0};
+    for (int64_t then = process_now_ns(); child->outcome.ending == PROCESS_RUNNING;) {
+        if (ppoll(&stream, 1, &wait, &open_mask) > 0 && !collect_errors(child))
+            stream.fd = -1;
+        int64_t now = process_now_ns();
+        look(child, now - then);
+        then = now;
+        int64_t left = child->request.timeout_ns - child->still_ns;
+        wait.tv_nsec = left > 0 && left < TICK_NS ? left : TICK_NS;
     }
-    close(errors[0]);
-    close(start_failure[0]);
     sigprocmask(SIG_SETMASK, &earlier_mask, NULL);
 }
 
-const char *process_describe(const process_outcome *outcome)
+process_outcome process_finish(process_handle *child)
 {
-    const char *name = sigabbrev_np(outcome->code);
-    switch (outcome->ending) {
-    case PROCESS_EXITED:
-        return arena_format("exit status %d", outcome->code);
-    case PROCESS_SIGNALLED:
-        return arena_format("killed by SIG%s (%s)", name ? name : "", strsignal(outcome->code));
-    case PROCESS_TIMED_OUT:
-        return "timed out";
-    case PROCESS_INTERRUPTED:
-        return "interrupted";
-    case PROCESS_NOT_STARTED:
-        break;
+    if (child->id > 0) {
+        kill(-child->id, SIGKILL);
+        waitpid(child->id, NULL, 0);
     }
-    return arena_format("could not be started: %s", strerror(outcome->code));
+    collect_errors(child);
+    close(child->errors);
+    if (child->outcome.ending == PROCESS_RUNNING)
+        child->outcome.ending = PROCESS_INTERRUPTED;
+    return child->outcome;
 }
 
-const char *process_self(void)
+process_outcome process_run(const process_request *request)
 {
-    return arena_format("/proc/%d/exe", (int)getpid());
+    process_handle child = process_start(request);
+    process_wait(&child);
+    return process_finish(&child);
+}
+
+const char *process_path_of(int descriptor)
+{
+    return arena_format("/proc/%d/fd/%d", (int)getpid(), descriptor);
 }
 
 const char *process_own_file(const char *relative_path)
@@ -214,33 +239,4 @@ bool process_is_on_path(const char *program)
                    X_OK) == 0)
             return true;
     return false;
-}
-
-static void *map_shared(int descriptor, size_t size)
-{
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    if (memory == MAP_FAILED)
-        give_up("cannot share memory with a worker: %s; raise the limit (ulimit -v)",
-                strerror(errno));
-    return memory;
-}
-
-void *process_shared_create(size_t size, int *descriptor)
-{
-    *descriptor = memfd_create("memsys-harness", 0);
-    if (*descriptor < 0 || ftruncate(*descriptor, (off_t)size) != 0)
-        give_up("cannot share memory with a worker: %s; raise the limits (ulimit -n, -f)",
-                strerror(errno));
-    return map_shared(*descriptor, size);
-}
-
-void *process_shared_open(const char *descriptor, size_t size)
-{
-    double number;
-    problem error;
-    struct stat status;
-    if (!descriptor || !quantity_parse(descriptor, QUANTITY_COUNT, 3, INT_MAX, &number, &error) ||
-        fstat((int)number, &status) != 0 || (size_t)status.st_size != size)
-        give_up("this command is started by the harness itself; see --help for those to run");
-    return map_shared((int)number, size);
 }

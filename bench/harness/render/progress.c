@@ -37,7 +37,7 @@ void progress_show(progress *bar, double done, const char *activity)
              BAR_WIDTH - filled, "", (int)(done * 100), left, text_printable(activity));
     struct winsize size;
     int width = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-    fprintf(stderr, "\r%.*s\033[K", width - 1, line);
+    fprintf(stderr, "\r%.*s\033[K\r", width - 1, line);
 }
 
 void progress_clear(progress *bar)

@@ -1,14 +1,12 @@
 #include "subjects/allocators.h"
 
 #include "backends/kind.h"
-#include "measure/launch.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
 enum { LONGEST_LABEL = 64 };
 
-static const char *const default_names[] = {"system", "jemalloc", "mimalloc", "tcmalloc", NULL};
 static const char tunables[] = "GLIBC_TUNABLES=";
 
 text_list allocators_known(void)
@@ -117,7 +115,10 @@ static void build_environment(allocator *which)
 
 bool allocators_parse(text_list asked, text_list tuning, allocator_list *list, problem *error)
 {
-    text_list names = asked.count ? asked : text_list_of(default_names);
+    text_list names = asked;
+    for (const memsys_kind *const *kind = memsys_kinds; !asked.count && *kind; kind++)
+        if ((*kind)->is_usual)
+            text_list_add(&names, (*kind)->name);
     if (names.count > ALLOCATORS_MOST)
         return problem_set(error, "%zu allocators are too many; a run takes 1 to %d", names.count,
                            ALLOCATORS_MOST);
@@ -139,62 +140,6 @@ bool allocators_parse(text_list asked, text_list tuning, allocator_list *list, p
             return false;
     for (size_t i = 0; i < list->count; i++)
         build_environment(&list->items[i]);
-    return true;
-}
-
-static bool tunes(const char *variable, const char *name)
-{
-    static const char *const prefixes[][2] = {
-        {"system", "MALLOC_"},     {"jemalloc", "MALLOC_CONF="}, {"jemalloc", "JE_MALLOC_CONF="},
-        {"mimalloc", "MIMALLOC_"}, {"tcmalloc", "TCMALLOC_"},    {"tbbmalloc", "TBB_MALLOC_"}};
-    if (text_equal(name, "system") &&
-        (text_after(variable, tunables) || text_after(variable, "MALLOC_CONF=")))
-        return strstr(variable, "glibc.malloc.");
-    for (size_t i = 0; i < LENGTH(prefixes); i++)
-        if (text_equal(name, prefixes[i][0]) && text_after(variable, prefixes[i][1]))
-            return true;
-    return text_after(variable, "MEMSYS_MEMBARRIER=");
-}
-
-static const char *describe_tuning(const allocator *which)
-{
-    text_list settings = {0};
-    for (char **variable = environ; *variable; variable++)
-        if (tunes(*variable, which->name))
-            text_list_add(&settings, text_shell_word(*variable));
-    for (size_t i = 0; i < which->tuning.count; i++)
-        text_list_add(&settings, text_shell_word(which->tuning.items[i]));
-    return text_join(settings, " ");
-}
-
-bool allocators_probe(allocator *which, bool *absent, problem *error)
-{
-    process_request process = {.timeout_ns = 30 * SECOND};
-    const sample_reply *reply = &launch_prepare(which, &process)->reply;
-    process_outcome outcome;
-    process_run(&process, &outcome);
-    if (outcome.ending == PROCESS_INTERRUPTED)
-        process_end_interrupted();
-    *absent = reply->ending == REPLY_NO_ALLOCATOR;
-    if (outcome.ending == PROCESS_NOT_STARTED)
-        return problem_set(error, "a worker %s; raise the limits (ulimit -u, -v)",
-                           process_describe(&outcome));
-    if (reply->ending == REPLY_NONE)
-        return problem_set(error,
-                           "loading %s ended the worker (%s); check the library and its tuning",
-                           which->source, launch_describe_failure(&outcome));
-    if (reply->ending != REPLY_DONE)
-        return problem_set(error, "%s", reply->message);
-    /* jemalloc would run untuned, under a label that says otherwise. */
-    const char *rejected = strstr(outcome.errors, "<jemalloc>: ");
-    if (rejected && strcasestr(rejected, "conf"))
-        return problem_set(error, "jemalloc rejects the tuning of '%s' (%.*s); correct MALLOC_CONF",
-                           which->label, (int)strcspn(rejected, "\n"), rejected);
-    which->name = arena_format("%s", reply->name);
-    which->version = arena_format("%s", reply->version);
-    which->file = arena_format("%s", reply->file);
-    which->can_align = reply->can_align;
-    which->tuned_by = describe_tuning(which);
     return true;
 }
 

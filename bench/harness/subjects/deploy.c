@@ -141,7 +141,7 @@ static bool ask_loader(const allocator *which, text_list arguments, bindings *fo
     starter_require_resources(&run, arguments.items[0]);
     return run.outcome.ending != PROCESS_NOT_STARTED ||
            problem_set(error, "'%s' %s; check its name and PATH", arguments.items[0],
-                       process_describe(&run.outcome));
+                       ending_describe(&run.outcome));
 }
 
 bool deploy_check(const allocator *which, text_list arguments, problem *error)

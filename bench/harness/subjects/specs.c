@@ -1,7 +1,10 @@
 #include "subjects/specs.h"
 
 #include "base/quantity.h"
-#include "measure/worker/exchange.h"
+#include "process/process.h"
+#include <limits.h>
+
+enum { LONGEST_SPEC = 2 * PATH_MAX };
 
 /* A weighted list is drawn from a table of SIZE_TABLE_LARGEST entries, so no share may round to 0.
  */
@@ -183,11 +186,10 @@ static bool collect_settings(const workload *which, text_list pieces, const char
 
 bool spec_parse(const char *text, spec *parsed, problem *error)
 {
-    if (strlen(text) > EXCHANGE_TEXT - 1024)
-        return problem_set(error, "a workload's text is longer than %d bytes",
-                           EXCHANGE_TEXT - 1024);
+    if (strlen(text) > LONGEST_SPEC - 1024)
+        return problem_set(error, "a workload's text is longer than %d bytes", LONGEST_SPEC - 1024);
     text_list pieces = text_split(text, ':');
-    *parsed = (spec){.params = ""};
+    *parsed = (spec){.params = "", .config.data_folder = process_own_file("share/memsys")};
     for (const workload *const *each = workloads; *each; each++)
         if (text_equal((*each)->name, pieces.items[0]))
             parsed->workload = *each;

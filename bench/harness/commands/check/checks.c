@@ -35,24 +35,32 @@ const check *checks_find(const char *name)
     return NULL;
 }
 
+/* Its words are the check and the allocator. */
+static const channel_layout layout = {
+    "check-worker",
+    1,
+    sizeof(probe_report),
+    {CHANNEL_AT_MOST(probe_report, call.entry, ENTRY_COUNT - 1),
+     CHANNEL_AT_MOST(probe_report, failing.entry, ENTRY_COUNT - 1),
+     CHANNEL_AT_MOST(probe_report, holds_giant_block, 1), CHANNEL_TEXT(probe_report, stage),
+     CHANNEL_TEXT(probe_report, breach), CHANNEL_TEXT(probe_report, differences)}};
+
 static int run_worker(const void *settings, text_list operands)
 {
     (void)settings;
-    probe_report *report = watched_attach(operands, sizeof *report);
-    const check *which = operands.count == 3 ? checks_find(operands.items[1]) : NULL;
+    text_list words = {0};
+    probe_report *report = channel_attach(&layout, operands, &words);
     const memsys_backend *backend;
-    if (!which)
-        watched_give_up(&report->pulse, "the worker was given no check");
-    if (memsys_backend_open(operands.items[2], &backend) != MEMSYS_OK)
-        watched_give_up(&report->pulse, "%s", memsys_last_error());
+    if (memsys_backend_open(words.items[1], &backend) != MEMSYS_OK)
+        channel_give_up("%s", memsys_last_error());
     probe_start(backend, report);
-    which->run();
+    checks_find(words.items[0])->run();
     report->state = PROBE_FINISHED;
     _exit(EXIT_WELL); /* what an allocator does at exit is no part of this check */
 }
 
 const command check_worker_command = {
-    .name = "check-worker", .operands = "WORDS", .run = run_worker};
+    .name = "check-worker", .operands = "CHANNEL", .run = run_worker};
 
 static const char *spelt(probe_call call)
 {
@@ -60,17 +68,17 @@ static const char *spelt(probe_call call)
     return arena_format("%s", probe_spell(call, text));
 }
 
-static void judge_contract(const probe_report *report, const watched_outcome *outcome,
-                           int64_t patience_ns, check_result *result)
+static void judge_contract(const probe_report *report, const process_outcome *outcome,
+                           check_result *result)
 {
     if (report->state == PROBE_FINISHED || report->state == PROBE_ABSENT) {
-        result->detail = WATCHED_TEXT(report->differences);
+        result->detail = text_printable(arena_format("%s", report->differences));
         result->verdict = report->state == PROBE_ABSENT ? "absent"
                           : *result->detail             ? "differs"
                                                         : "ok";
         return;
     }
-    if (outcome->ending == WATCHED_TOO_LARGE && report->holds_giant_block) {
+    if (outcome->ending == PROCESS_TOO_LARGE && report->holds_giant_block) {
         result->verdict = "differs";
         result->detail = "it fills a block of 4 GiB, and was ended before it had done so";
         return;
@@ -79,75 +87,63 @@ static void judge_contract(const probe_report *report, const watched_outcome *ou
     if (report->state == PROBE_BROKEN) {
         result->verdict = "broken";
         result->call = spelt(report->failing);
-        result->detail = WATCHED_TEXT(report->breach);
+        result->detail = text_printable(arena_format("%s", report->breach));
         return;
     }
     result->call = spelt(report->call);
-    result->verdict = outcome->ending == WATCHED_HUNG ? "hang" : "crash";
-    const char *stage = WATCHED_TEXT(report->stage);
+    result->verdict = outcome->ending == PROCESS_TIMED_OUT ? "hang" : "crash";
+    const char *stage = text_printable(arena_format("%s", report->stage));
     result->detail = arena_format(
         "%s%s%s",
-        outcome->ending == WATCHED_HUNG
+        outcome->ending == PROCESS_TIMED_OUT
             ? arena_format("no progress for %s",
-                           quantity_spell((double)patience_ns, QUANTITY_DURATION))
-        : outcome->ending == WATCHED_TOO_LARGE
-            ? arena_format("ended for holding %s", show_bytes((double)outcome->peak_resident))
-            : watched_describe(outcome),
+                           quantity_spell((double)outcome->timeout_ns, QUANTITY_DURATION))
+            : ending_explain(outcome),
         *stage ? ", " : "", stage);
 }
 
 /* A fault at the misuse itself is a guard page at work, or as good as one: the program ends where
  * the mistake is. A later one is the damage taking its course. */
-static void judge_misuse(const probe_report *report, const watched_outcome *outcome,
+static void judge_misuse(const probe_report *report, const process_outcome *outcome,
                          check_result *result)
 {
-    const process_outcome *process = &outcome->process;
     bool faulted =
-        process->ending == PROCESS_SIGNALLED &&
-        (process->code == SIGSEGV || process->code == SIGBUS || process->code == SIGKILL);
+        outcome->ending == PROCESS_SIGNALLED &&
+        (outcome->code == SIGSEGV || outcome->code == SIGBUS || outcome->code == SIGKILL);
     if (report->state == PROBE_FINISHED) {
-        result->verdict = process->errors[0] ? "reported" : "unnoticed";
+        result->verdict = outcome->errors[0] ? "reported" : "unnoticed";
         result->detail =
-            text_printable(arena_copy(process->errors, strcspn(process->errors, "\n")));
-    } else if (outcome->ending == WATCHED_HUNG) {
+            text_printable(arena_copy(outcome->errors, strcspn(outcome->errors, "\n")));
+    } else if (outcome->ending == PROCESS_TIMED_OUT) {
         result->verdict = "hang";
     } else if (report->state == PROBE_BROKEN) {
         result->verdict = "crash";
-        result->detail = WATCHED_TEXT(report->breach);
+        result->detail = text_printable(arena_format("%s", report->breach));
     } else {
         bool stopped =
             report->misuse == MISUSE_UNDER_WAY || (report->misuse == MISUSE_DONE && !faulted);
         result->verdict = stopped ? "stopped" : "crash";
-        result->detail = watched_describe(outcome);
+        result->detail = ending_explain(outcome);
     }
 }
 
 check_result checks_run(const check *which, const allocator *subject, int64_t patience_ns)
 {
-    static probe_report *report;
-    static int descriptor;
-    if (!report)
-        report = process_shared_create(sizeof *report, &descriptor);
-    *report = (probe_report){0};
+    probe_report report = {0};
     int64_t half = machine_available_memory() / 2;
-    watched_request request = {.command = check_worker_command.name,
-                               .pulse = &report->pulse,
-                               .descriptor = descriptor,
-                               .environment = subject->environment,
-                               .patience_ns = patience_ns,
-                               .most_resident = half < MOST_RESIDENT ? half : MOST_RESIDENT};
-    text_list_add(&request.operands, which->name);
-    text_list_add(&request.operands, subject->source);
-    watched_outcome outcome;
-    watched_run(&request, &outcome);
-    if (outcome.ending == WATCHED_INTERRUPTED)
+    process_outcome outcome = channel_run(
+        &layout, &report, text_list_of((const char *[]){which->name, subject->source, NULL}),
+        (process_request){.environment = subject->environment,
+                          .timeout_ns = patience_ns,
+                          .most_resident = half < MOST_RESIDENT ? half : MOST_RESIDENT});
+    if (outcome.ending == PROCESS_INTERRUPTED)
         process_end_interrupted();
 
     check_result result = {
         .check = which, .allocator = subject, .call = "", .detail = "", .wall_ns = outcome.wall_ns};
     if (which->is_misuse)
-        judge_misuse(report, &outcome, &result);
+        judge_misuse(&report, &outcome, &result);
     else
-        judge_contract(report, &outcome, patience_ns, &result);
+        judge_contract(&report, &outcome, &result);
     return result;
 }

@@ -118,7 +118,7 @@ static void note(probe_call call)
     if (!is_main_thread)
         return;
     shared->call = call;
-    watched_beat(&shared->pulse);
+    channel_beat();
 }
 
 void *probe_try(probe_call call)

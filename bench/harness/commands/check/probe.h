@@ -4,7 +4,7 @@
 #define HARNESS_PROBE_H
 
 #include "backends/backend.h"
-#include "process/watched.h"
+#include "process/channel.h"
 
 typedef enum probe_entry {
     ENTRY_NONE,
@@ -30,7 +30,6 @@ typedef struct probe_call {
 
 /* Shared with the harness, which can so name the call that crashed or hung. */
 typedef struct probe_report {
-    watched_pulse pulse;
     enum { PROBE_RUNNING, PROBE_FINISHED, PROBE_BROKEN, PROBE_ABSENT } state;
     probe_call call; /* the main thread's latest */
     probe_call failing;

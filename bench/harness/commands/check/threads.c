@@ -54,7 +54,7 @@ static void set_stage(const char *stage)
     probe_report *report = probe_own_report();
     snprintf(report->stage, sizeof report->stage, "%s", stage);
     report->call.entry = ENTRY_NONE;
-    watched_beat(&report->pulse);
+    channel_beat();
 }
 
 static pthread_t start(void *(*function)(void *), void *argument)
@@ -62,8 +62,7 @@ static pthread_t start(void *(*function)(void *), void *argument)
     pthread_t thread;
     int error = pthread_create(&thread, NULL, function, argument);
     if (error)
-        watched_give_up(&probe_own_report()->pulse,
-                        "cannot start a thread: %s; raise the limits (ulimit -u, -v)",
+        channel_give_up("cannot start a thread: %s; raise the limits (ulimit -u, -v)",
                         strerror(error));
     return thread;
 }
@@ -83,7 +82,7 @@ static void *pass_round(void *argument)
         if (round > 0)
             unpack(&ring.parcels[(self + 1) % HELPERS][(round - 1) % 2],
                    "a live block changed while threads freed each other's blocks");
-        watched_beat(&probe_own_report()->pulse);
+        channel_beat();
         pthread_barrier_wait(&ring.turn);
     }
     return NULL;
@@ -192,8 +191,7 @@ static void fork_and_allocate(const parcel *inherited)
     set_stage("in a fork while other threads allocated");
     pid_t child = fork();
     if (child < 0)
-        watched_give_up(&probe_own_report()->pulse, "cannot fork: %s; raise the limit (ulimit -u)",
-                        strerror(errno));
+        channel_give_up("cannot fork: %s; raise the limit (ulimit -u)", strerror(errno));
     if (child == 0) {
         parcel fresh;
         set_stage("in the child of a fork that was made while other threads allocated");

@@ -110,12 +110,12 @@ static void run_program(exec_job *job)
     problem error;
     if (report->outcome.ending == PROCESS_NOT_STARTED)
         problem_set(&error, "'%s' %s. Check its name, PATH and permissions", text_printable(name),
-                    process_describe(&report->outcome));
+                    ending_describe(&report->outcome));
     else if (shim_read(job->session, &report->counts, &error))
         return;
     else
         problem_prefix(&error, "no report (the program: %s), because ",
-                       process_describe(&report->outcome));
+                       ending_describe(&report->outcome));
     if (job->recording)
         recording_abandon(job->recording);
     give_up("%s", error.text);

@@ -121,7 +121,7 @@ void program_report_write(const program_report *report, const page *to)
     const allocator *which = report->allocator;
     to->heading(to, arena_format("%s on %s%s%s: %s", short_command(report->command), which->label,
                                  *which->version ? " " : "", which->version,
-                                 process_describe(&report->outcome)));
+                                 ending_describe(&report->outcome)));
     write_totals(report, to);
     write_sizes(&report->counts.total, to);
     if (report->counts.process_count > 1)

@@ -1,8 +1,7 @@
-#include "analysis/trust.h"
 #include "base/output.h"
 #include "commands/run/stacks.h"
-#include "measure/rounds.h"
 #include "measure/run_options.h"
+#include "measure/schedule.h"
 #include "process/hyperfine.h"
 #include "render/summary.h"
 #include "render/terminal.h"
@@ -30,7 +29,7 @@ static int run(const void *untyped, text_list operands)
     (void)operands;
     const run_settings *settings = untyped;
     plan_wishes wishes;
-    plan planned;
+    schedule planned;
     problem error;
     if (!run_wishes(settings, machine_usable_cpus(), &wishes, &error) ||
         (wishes.use_hyperfine && !hyperfine_require(&error)))
@@ -44,14 +43,8 @@ static int run(const void *untyped, text_list operands)
     choose_allocators(settings, &wishes);
     if (!plan_make(&wishes, machine_available_memory(), &planned, &error))
         give_up("%s", error.text);
-    for (size_t i = 0; i < planned.notes.count; i++)
-        complain("left out: %s", planned.notes.items[i]);
 
-    row_list rows = rounds_run(&planned);
-    trust_annotate(rows);
-    if ((int64_t)rows.count < planned.samples)
-        rounds_end_interrupted(csv, rows, planned.samples);
-
+    row_list rows = schedule_run(&planned, csv);
     stacks_find_leaks(&planned, rows);
     bool written = !(pprof || folded) || stacks_profile(&planned, rows, pprof, folded);
 

@@ -8,27 +8,25 @@
 /* Tracking is slow, and one cause usually leaks in every cell of its workload. */
 enum { MOST_RERUNS = 16, TRACKING_SLOWDOWN = 20 };
 
-static bool belongs_to(const row *sample, const plan_group *group)
+static bool belongs_to(const row *sample, const schedule_group *group)
 {
-    return text_equal(sample->workload, group->spec->workload->name) &&
-           text_equal(sample->params, group->params) && sample->threads == (int64_t)group->threads;
+    return text_equal(sample->workload, group->common.workload) &&
+           text_equal(sample->params, group->common.params) &&
+           sample->threads == group->common.threads;
 }
 
-static const char *rerun_tracked(const plan *planned, const plan_group *group, const row *leaking)
+static const char *rerun_tracked(const schedule_group *group, const row *leaking)
 {
-    sample_order order = {.plan = planned,
-                          .group = group,
-                          .peak_live_bytes = NOT_MEASURED,
-                          .wants_leaks = true,
-                          .timeout_factor = TRACKING_SLOWDOWN};
-    order.cell = (plan_cell){group->cells[0].allocator, MODE_track};
+    const plan_case *job = group->work;
+    sample_order order = {group, .who = {group->contenders[0].allocator, MODE_track}};
+    sample_extras extras = {.wants_leaks = true, .timeout_factor = TRACKING_SLOWDOWN};
     for (size_t i = 0; i < group->count; i++)
-        if (text_equal(group->cells[i].allocator->label, leaking->allocator))
-            order.cell.allocator = group->cells[i].allocator;
+        if (text_equal(group->contenders[i].allocator->label, leaking->allocator))
+            order.who.allocator = group->contenders[i].allocator;
     if (*leaking->inject)
-        order.fault = planned->wishes->fault;
+        extras.fault = job->wishes->fault;
     row tracked;
-    if (!sample_take(&order, &tracked))
+    if (!sample_take_extra(&order, extras, &tracked))
         return "";
     if (*tracked.stacks)
         return tracked.stacks;
@@ -40,17 +38,18 @@ static const char *rerun_tracked(const plan *planned, const plan_group *group, c
                      tracked.status, tracked.detail);
 }
 
-void stacks_find_leaks(const plan *planned, row_list rows)
+void stacks_find_leaks(const schedule *planned, row_list rows)
 {
     const spec *latest = NULL;
     size_t reruns = 0;
-    for (const plan_group *group = planned->groups; group < planned->groups + planned->count;
+    for (const schedule_group *group = planned->groups; group < planned->groups + planned->count;
          group++) {
-        for (size_t i = 0; i < rows.count && group->spec != latest && reruns < MOST_RERUNS; i++) {
+        const plan_case *job = group->work;
+        for (size_t i = 0; i < rows.count && job->spec != latest && reruns < MOST_RERUNS; i++) {
             if (!text_equal(rows.items[i].status, "leak") || !belongs_to(&rows.items[i], group))
                 continue;
-            rows.items[i].stacks = rerun_tracked(planned, group, &rows.items[i]);
-            latest = group->spec;
+            rows.items[i].stacks = rerun_tracked(group, &rows.items[i]);
+            latest = job->spec;
             reruns++;
         }
     }
@@ -65,23 +64,20 @@ static bool copy_out(int file, output *to)
     return output_finish(to);
 }
 
-bool stacks_profile(const plan *planned, row_list rows, output *pprof, output *folded)
+bool stacks_profile(const schedule *planned, row_list rows, output *pprof, output *folded)
 {
-    const plan_group *group = planned->groups;
+    const schedule_group *group = planned->groups;
     for (size_t i = 0; i < planned->count; i++)
-        group = planned->groups[i].threads > group->threads ? &planned->groups[i] : group;
+        group =
+            planned->groups[i].common.threads > group->common.threads ? &planned->groups[i] : group;
     int pprof_file = memfd_create("pprof", MFD_CLOEXEC);
     int folded_file = memfd_create("folded", MFD_CLOEXEC);
-    sample_order order = {.plan = planned,
-                          .group = group,
-                          .cell = {group->cells[0].allocator, MODE_profile},
-                          .peak_live_bytes = NOT_MEASURED,
-                          .timeout_factor = TRACKING_SLOWDOWN,
-                          .pprof_path = arena_format("/proc/%d/fd/%d", (int)getpid(), pprof_file),
-                          .folded_path =
-                              arena_format("/proc/%d/fd/%d", (int)getpid(), folded_file)};
+    sample_order order = {group, .who = {group->contenders[0].allocator, MODE_profile}};
+    sample_extras extras = {.timeout_factor = TRACKING_SLOWDOWN,
+                            .pprof_path = process_path_of(pprof_file),
+                            .folded_path = process_path_of(folded_file)};
     row profiled;
-    if (!sample_take(&order, &profiled))
+    if (!sample_take_extra(&order, extras, &profiled))
         process_end_interrupted();
     if (!*profiled.stacks) {
         complain("no profile was made: %s",

@@ -4,7 +4,7 @@
 
 #include "base/command.h"
 #include "measure/worker/exchange.h"
-#include "process/watched.h"
+#include "process/channel.h"
 
 enum { SOAK_POINTS = 512 };
 
@@ -19,7 +19,6 @@ typedef struct soak_plan {
 /* Each point is taken between two passes, when the workload has freed all that it means to. They
  * are about evenly spaced, however long the run. */
 typedef struct soak_series {
-    watched_pulse pulse;
     soak_plan plan;
     bool finished;
     char damage[512];
@@ -29,7 +28,7 @@ typedef struct soak_series {
     timeline_point points[SOAK_POINTS];
 } soak_series;
 
-/* Its operands are the shared memory, the allocator and the workload. */
-extern const command soak_worker_command;
+/* Its words are the allocator and the workload. */
+extern const channel_layout soak_layout;
 
 #endif

@@ -50,8 +50,6 @@ static const option options[] = {
 typedef struct session {
     const soak_settings *settings;
     int64_t max_memory;
-    soak_series *series;
-    int descriptor;
     progress bar;
     const char *activity;
     size_t done, total;
@@ -92,29 +90,23 @@ static void expect_possible(const session *now, const spec *which, allocator_lis
 static void soak(session *now, soak_result *result)
 {
     const soak_settings *settings = now->settings;
-    *now->series = (soak_series){.plan = {.threads = (size_t)settings->threads,
-                                          .scale = settings->scale,
-                                          .seed = (uint64_t)settings->seed,
-                                          .duration_ns = settings->duration_ns,
-                                          .leaked_bytes = settings->leaked_bytes}};
-    soak_plan plan = now->series->plan;
-    watched_request request = {.command = soak_worker_command.name,
-                               .pulse = &now->series->pulse,
-                               .descriptor = now->descriptor,
-                               .environment = result->allocator->environment,
-                               .patience_ns = settings->rules.patience_ns,
-                               .most_resident = now->max_memory,
-                               .tick = show_progress,
-                               .context = now};
-    text_list_add(&request.operands, result->allocator->source);
-    text_list_add(&request.operands, spec_text(result->workload));
+    soak_plan plan = result->series.plan = (soak_plan){.threads = (size_t)settings->threads,
+                                                       .scale = settings->scale,
+                                                       .seed = (uint64_t)settings->seed,
+                                                       .duration_ns = settings->duration_ns,
+                                                       .leaked_bytes = settings->leaked_bytes};
+    const char *words[] = {result->allocator->source, spec_text(result->workload)};
     now->activity =
         arena_format("%s %s", result->allocator->label, result->workload->workload->name);
     now->started_ns = process_now_ns();
-    watched_outcome outcome;
-    watched_run(&request, &outcome);
+    process_outcome outcome =
+        channel_run(&soak_layout, &result->series, (text_list){words, LENGTH(words)},
+                    (process_request){.environment = result->allocator->environment,
+                                      .timeout_ns = settings->rules.patience_ns,
+                                      .most_resident = now->max_memory,
+                                      .tick = show_progress,
+                                      .context = now});
     progress_clear(&now->bar);
-    result->series = *now->series;
     result->series.plan = plan;
     result->wall_ns = outcome.wall_ns;
     soak_judge(result, &outcome, settings->rules);
@@ -143,7 +135,6 @@ static int run(const void *given, text_list operands)
         expect_possible(&now, &specs.items[i], allocators);
     findings record = findings_open("soak", settings->json, settings->junit, allocators);
     output *csv = output_open(settings->csv);
-    now.series = process_shared_create(sizeof *now.series, &now.descriptor);
 
     page terminal = terminal_page(output_for_people());
     row machine = row_new_run();

@@ -105,34 +105,30 @@ static void judge_resident(soak_result *result, trend found, soak_rules rules)
 }
 
 /* Why the run broke off, or NULL. */
-static const char *mishap(soak_result *result, const watched_outcome *outcome, soak_rules rules)
+static const char *mishap(soak_result *result, const process_outcome *outcome)
 {
     const soak_series *series = &result->series;
     if (series->damage[0]) {
         result->status = "corrupt";
-        return arena_format("The workload found damage: %s.", WATCHED_TEXT(series->damage));
+        return arena_format("The workload found damage: %s.",
+                            text_printable(arena_format("%s", series->damage)));
     }
-    if (outcome->ending == WATCHED_TOO_LARGE || series->failed) {
+    if (series->failed) {
         result->status = "oom";
-        return series->failed ? "An allocation failed."
-                              : arena_format("Stopped at %s, past --max-memory.",
-                                             show_bytes((double)outcome->peak_resident));
+        return "An allocation failed.";
     }
-    if (outcome->ending == WATCHED_HUNG) {
-        result->status = "timeout";
-        return arena_format("A pass did not end within %s.",
-                            quantity_spell((double)rules.patience_ns, QUANTITY_DURATION));
-    }
-    if (series->finished || outcome->ending == WATCHED_INTERRUPTED)
+    if (series->finished || outcome->ending == PROCESS_INTERRUPTED)
         return NULL;
-    result->status = "crash";
-    return arena_format("The process crashed: %s.", watched_describe(outcome));
+    result->status = ending_status(outcome);
+    if (outcome->ending == PROCESS_TIMED_OUT)
+        return arena_format("A pass did not end within %s.",
+                            quantity_spell((double)outcome->timeout_ns, QUANTITY_DURATION));
+    return arena_format("The run broke off: %s%s.", ending_explain(outcome),
+                        outcome->ending == PROCESS_TOO_LARGE ? ", past --max-memory" : "");
 }
 
-void soak_judge(soak_result *result, const watched_outcome *outcome, soak_rules rules)
+void soak_judge(soak_result *result, const process_outcome *outcome, soak_rules rules)
 {
-    if (result->series.count > SOAK_POINTS) /* a stray write */
-        result->series.count = 0;
     result->status = "ok";
     result->cause = "";
     trends found = find_trends(result, rules);
@@ -141,7 +137,7 @@ void soak_judge(soak_result *result, const watched_outcome *outcome, soak_rules 
     else
         judge_resident(result, found.resident, rules);
 
-    const char *why = mishap(result, outcome, rules);
+    const char *why = mishap(result, outcome);
     if (why && *result->cause) {
         result->detail = arena_format("%s %s", why, result->detail);
     } else if (why) {

@@ -30,7 +30,7 @@ typedef struct soak_result {
 } soak_result;
 
 /* Fills in the second half, from the series and the way that the worker ended. */
-void soak_judge(soak_result *result, const watched_outcome *outcome, soak_rules rules);
+void soak_judge(soak_result *result, const process_outcome *outcome, soak_rules rules);
 
 /* present.c */
 void soak_present(const page *to, const soak_result *result);

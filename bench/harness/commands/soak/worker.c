@@ -6,6 +6,13 @@
 #include <stdio.h>
 #include <unistd.h>
 
+const channel_layout soak_layout = {"soak-worker",
+                                    1,
+                                    sizeof(soak_series),
+                                    {CHANNEL_AT_MOST(soak_series, finished, 1),
+                                     CHANNEL_AT_MOST(soak_series, count, SOAK_POINTS),
+                                     CHANNEL_TEXT(soak_series, damage)}};
+
 /* When the series is full, every second point goes and the spacing doubles. */
 static void note(soak_series *series, timeline_point point, int64_t *spacing)
 {
@@ -22,27 +29,25 @@ static void note(soak_series *series, timeline_point point, int64_t *spacing)
     series->count++;
 }
 
-static team *set_up(soak_series *series, text_list operands)
+static team *set_up(soak_series *series, text_list words)
 {
     const memsys_backend *backend;
     spec parsed;
     problem error;
-    if (operands.count != 3)
-        watched_give_up(&series->pulse, "the worker was given no workload");
-    if (memsys_backend_open(operands.items[1], &backend) != MEMSYS_OK ||
+    if (memsys_backend_open(words.items[0], &backend) != MEMSYS_OK ||
         memsys_set_backend(backend) != MEMSYS_OK)
-        watched_give_up(&series->pulse, "%s", memsys_last_error());
-    if (!spec_parse(operands.items[2], &parsed, &error))
-        watched_give_up(&series->pulse, "%s", error.text);
+        channel_give_up("%s", memsys_last_error());
+    if (!spec_parse(words.items[1], &parsed, &error))
+        channel_give_up("%s", error.text);
     parsed.config.threads = series->plan.threads;
     parsed.config.scale = series->plan.scale;
     parsed.config.seed = series->plan.seed;
     team_use_backend(backend);
     team *lanes = team_create(parsed.workload, &parsed.config, &error);
     if (!lanes)
-        watched_give_up(&series->pulse, "%s", error.text);
+        channel_give_up("%s", error.text);
     if (resident_now() < 0)
-        watched_give_up(&series->pulse, "cannot read the resident memory; is /proc mounted?");
+        channel_give_up("cannot read the resident memory; is /proc mounted?");
     memsys_stats_enable();
     /* Or the series itself would grow as it is written. */
     memset(series->points, 0, sizeof series->points);
@@ -62,8 +67,9 @@ static void leak_on_purpose(soak_series *series)
 static int run_worker(const void *settings, text_list operands)
 {
     (void)settings;
-    soak_series *series = watched_attach(operands, sizeof *series);
-    team *lanes = set_up(series, operands);
+    text_list words = {0};
+    soak_series *series = channel_attach(&soak_layout, operands, &words);
+    team *lanes = set_up(series, words);
     int64_t started = process_now_ns();
     int64_t elapsed = 0;
     int64_t spacing = 0;
@@ -79,7 +85,7 @@ static int run_worker(const void *settings, text_list operands)
         elapsed = process_now_ns() - started;
         note(series, (timeline_point){elapsed / 1000, resident_now(), stats.live_bytes}, &spacing);
         series->peak_resident = resident_peak();
-        watched_beat(&series->pulse);
+        channel_beat();
     }
     if (team_damage(lanes))
         snprintf(series->damage, sizeof series->damage, "%s", team_damage(lanes));
@@ -88,4 +94,5 @@ static int run_worker(const void *settings, text_list operands)
     _exit(EXIT_WELL);
 }
 
-const command soak_worker_command = {.name = "soak-worker", .operands = "WORDS", .run = run_worker};
+const command soak_worker_command = {
+    .name = "soak-worker", .operands = "CHANNEL", .run = run_worker};

@@ -12,7 +12,7 @@ static bool swap_to(stress_lane *lane, size_t backend)
         return false;
     }
     if (status != MEMSYS_OK)
-        watched_give_up(&state->shared->pulse, "cannot swap backends: %s", memsys_last_error());
+        channel_give_up("cannot swap backends: %s", memsys_last_error());
     state->current = backend;
     __atomic_store_n(&state->shared->in_use, backend % state->allocator_count, __ATOMIC_RELAXED);
     __atomic_store_n(&state->latest_swap_made, number, __ATOMIC_RELEASE);

@@ -2,7 +2,7 @@
 #ifndef HARNESS_STRESS_EXCHANGE_H
 #define HARNESS_STRESS_EXCHANGE_H
 
-#include "process/watched.h"
+#include "process/channel.h"
 
 enum { STRESS_MOST_THREADS = 256, STRESS_MOST_ALLOCATORS = 16 };
 
@@ -47,7 +47,6 @@ typedef enum stress_ending {
 } stress_ending;
 
 typedef struct stress_exchange {
-    watched_pulse pulse;
     stress_plan plan;
     stress_ending ending;
     size_t in_use;   /* which allocator */

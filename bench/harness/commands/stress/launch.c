@@ -9,23 +9,29 @@
  * stressed at all. */
 enum { REQUESTS_PER_REFUSAL = 100 };
 
+/* Its words are the allocators. */
+static const channel_layout layout = {
+    "stress-worker",
+    1,
+    sizeof(stress_exchange),
+    {CHANNEL_AT_MOST(stress_exchange, ending, STRESS_GUARD_BROKEN),
+     CHANNEL_TEXT(stress_exchange, block), CHANNEL_TEXT(stress_exchange, damage)}};
+
 static int run_worker(const void *settings, text_list operands)
 {
     (void)settings;
-    stress_exchange *shared = watched_attach(operands, sizeof *shared);
+    text_list words = {0};
+    stress_exchange *shared = channel_attach(&layout, operands, &words);
     const memsys_backend *backends[STRESS_MOST_ALLOCATORS];
-    size_t count = operands.count - 1;
-    if (count == 0 || count > STRESS_MOST_ALLOCATORS)
-        watched_give_up(&shared->pulse, "the worker was given %zu allocators", count);
-    for (size_t i = 0; i < count; i++)
-        if (memsys_backend_open(operands.items[i + 1], &backends[i]) != MEMSYS_OK)
-            watched_give_up(&shared->pulse, "%s", memsys_last_error());
-    stress_run(shared, backends, count);
+    for (size_t i = 0; i < words.count; i++)
+        if (memsys_backend_open(words.items[i], &backends[i]) != MEMSYS_OK)
+            channel_give_up("%s", memsys_last_error());
+    stress_run(shared, backends, words.count);
     _exit(EXIT_WELL);
 }
 
 const command stress_worker_command = {
-    .name = "stress-worker", .operands = "WORDS", .run = run_worker};
+    .name = "stress-worker", .operands = "CHANNEL", .run = run_worker};
 
 /* The last of the changes that names the same variable as `setting`, or NULL. */
 static const char *setting_in(text_list changes, const char *setting)
@@ -101,31 +107,31 @@ static void show_progress(void *context)
     progress_show(&wait->bar, done < 1 ? done : 1, "stress");
 }
 
-static void judge(const stress_exchange *shared, const watched_outcome *outcome,
-                  int64_t patience_ns, stress_result *result)
+static void judge(const stress_exchange *shared, const process_outcome *outcome,
+                  stress_result *result)
 {
     static const char *const statuses[] = {
         [STRESS_CORRUPT] = "corrupt", [STRESS_LEAK] = "leak", [STRESS_GUARD_BROKEN] = "guard"};
     const stress_counts *counts = &result->counts;
     uint64_t requests = counts->allocations + counts->reallocations + counts->refused_requests;
-    if (shared->ending >= STRESS_CORRUPT && shared->ending < LENGTH(statuses)) {
+    if (shared->ending >= STRESS_CORRUPT) {
         result->status = statuses[shared->ending];
-        result->block = WATCHED_TEXT(shared->block);
-        result->damage = WATCHED_TEXT(shared->damage);
-    } else if (outcome->ending == WATCHED_INTERRUPTED) {
+        result->block = text_printable(arena_format("%s", shared->block));
+        result->damage = text_printable(arena_format("%s", shared->damage));
+    } else if (outcome->ending == PROCESS_INTERRUPTED) {
         result->status = "interrupted";
-    } else if (outcome->ending == WATCHED_TOO_LARGE) {
-        result->status = "oom";
-        result->damage = arena_format("the process grew to %s, past --max-memory, with about an "
-                                      "eighth of that limit live at most",
-                                      show_bytes((double)outcome->peak_resident));
-    } else if (outcome->ending == WATCHED_HUNG) {
+    } else if (outcome->ending == PROCESS_TIMED_OUT) {
         result->status = "hang";
-        result->damage = arena_format("no thread made progress for %s",
-                                      quantity_spell((double)patience_ns, QUANTITY_DURATION));
+        result->damage =
+            arena_format("no thread made progress for %s",
+                         quantity_spell((double)outcome->timeout_ns, QUANTITY_DURATION));
     } else if (shared->ending != STRESS_SURVIVED) {
-        result->status = "crash";
-        result->damage = watched_describe(outcome);
+        result->status = ending_status(outcome);
+        result->damage = arena_format(
+            "%s%s", ending_explain(outcome),
+            outcome->ending == PROCESS_TOO_LARGE
+                ? ", past --max-memory, with about an eighth of that limit live at most"
+                : "");
     } else if (counts->refused_requests > requests / REQUESTS_PER_REFUSAL) {
         result->status = "oom";
         result->damage = arena_format("%s of %s requests were refused with no fault injected",
@@ -141,19 +147,16 @@ stress_result stress_launch(allocator_list allocators, text_list environment, st
                             int64_t patience_ns)
 {
     waiting wait = {progress_begin(), process_now_ns(), plan.duration_ns};
-    watched_request request = {.command = stress_worker_command.name,
-                               .environment = environment,
-                               .patience_ns = patience_ns,
-                               .most_resident = plan.max_memory,
-                               .tick = show_progress,
-                               .context = &wait};
-    stress_exchange *shared = process_shared_create(sizeof *shared, &request.descriptor);
-    shared->plan = plan;
-    request.pulse = &shared->pulse;
+    stress_exchange shared = {.plan = plan};
+    text_list sources = {0};
     for (size_t i = 0; i < allocators.count; i++)
-        text_list_add(&request.operands, allocators.items[i].source);
-    watched_outcome outcome;
-    watched_run(&request, &outcome);
+        text_list_add(&sources, allocators.items[i].source);
+    process_outcome outcome = channel_run(&layout, &shared, sources,
+                                          (process_request){.environment = environment,
+                                                            .timeout_ns = patience_ns,
+                                                            .most_resident = plan.max_memory,
+                                                            .tick = show_progress,
+                                                            .context = &wait});
     progress_clear(&wait.bar);
 
     stress_result result = {.allocators = allocators,
@@ -163,10 +166,10 @@ stress_result stress_launch(allocator_list allocators, text_list environment, st
                             .block = "",
                             .damage = "",
                             .repeat = "",
-                            .counts = total_of(shared, plan.threads),
-                            .balance = shared->balance,
+                            .counts = total_of(&shared, plan.threads),
+                            .balance = shared.balance,
                             .wall_ns = outcome.wall_ns,
                             .peak_resident = outcome.peak_resident};
-    judge(shared, &outcome, patience_ns, &result);
+    judge(&shared, &outcome, &result);
     return result;
 }

@@ -69,8 +69,7 @@ static void start_thread(stress_lane *lane, pthread_t *thread, void *(*function)
 {
     int error = pthread_create(thread, NULL, function, lane);
     if (error)
-        watched_give_up(&lane->state->shared->pulse,
-                        "cannot start a thread: %s; lower --threads, or raise the limits (ulimit "
+        channel_give_up("cannot start a thread: %s; lower --threads, or raise the limits (ulimit "
                         "-u, -v)",
                         strerror(error));
 }
@@ -168,7 +167,7 @@ static void mix(stress_lane *lane, uint64_t round)
         step(lane);
         if (done % STEPS_PER_BEAT != STEPS_PER_BEAT - 1)
             continue;
-        watched_beat(&state->shared->pulse);
+        channel_beat();
         if (process_now_ns() >= state->deadline_ns)
             break;
     }
@@ -192,7 +191,7 @@ static void race_swaps(stress_lane *lane)
         stress_block_destroy(lane, lane->slots);
         stress_try_swap(lane);
         STRESS_COUNT(lane, operations, 3);
-        watched_beat(&lane->state->shared->pulse);
+        channel_beat();
     }
 }
 
@@ -234,7 +233,7 @@ static void prepare_round(stress_lane *lane, uint64_t round)
 
 static void meet(stress_state *state)
 {
-    watched_beat(&state->shared->pulse);
+    channel_beat();
     pthread_barrier_wait(&state->meeting);
 }
 
@@ -257,12 +256,11 @@ static void *run_lane(void *argument)
     return NULL;
 }
 
-static void *bookkeeping(stress_exchange *shared, size_t size)
+static void *bookkeeping(size_t size)
 {
     void *memory = memsys_pages_map(size);
     if (!memory)
-        watched_give_up(&shared->pulse,
-                        "no memory for the bookkeeping; raise the limit (ulimit -v)");
+        channel_give_up("no memory for the bookkeeping; raise the limit (ulimit -v)");
     return memory;
 }
 
@@ -277,7 +275,7 @@ static size_t slots_per_lane(const stress_plan *plan)
 static stress_state *set_up(stress_exchange *shared, const memsys_backend *const *backends,
                             size_t count)
 {
-    stress_state *state = bookkeeping(shared, sizeof *state);
+    stress_state *state = bookkeeping(sizeof *state);
     state->shared = shared;
     state->plan = shared->plan;
     state->allocator_count = state->backend_count = count;
@@ -286,7 +284,7 @@ static stress_state *set_up(stress_exchange *shared, const memsys_backend *const
     if ((count == 1 && stress_add_twin(state) != MEMSYS_OK) ||
         memsys_set_backend(backends[0]) != MEMSYS_OK ||
         memsys_tag_register("stress", MEMSYS_ALWAYS, &state->tag) != MEMSYS_OK)
-        watched_give_up(&shared->pulse, "%s", memsys_last_error());
+        channel_give_up("%s", memsys_last_error());
     /* The key comes after memsys's own, so its destructor runs on a thread that has detached. */
     pthread_key_create(&state->exit_key, take_steps);
     pthread_mutex_init(&state->swapping, NULL);
@@ -296,13 +294,13 @@ static stress_state *set_up(stress_exchange *shared, const memsys_backend *const
     state->large_bytes_left = state->plan.max_memory / LIVE_SHARE;
     state->slot_count = slots_per_lane(&state->plan);
     state->hatch_count = HATCHES_PER_LANE * state->plan.threads;
-    state->hatches = bookkeeping(shared, state->hatch_count * sizeof *state->hatches);
+    state->hatches = bookkeeping(state->hatch_count * sizeof *state->hatches);
     for (uint32_t i = 0; i < state->plan.threads; i++)
         state->lanes[i] =
             (stress_lane){.state = state,
                           .index = i,
                           .counts = &shared->lanes[i],
-                          .slots = bookkeeping(shared, state->slot_count * sizeof(stress_block))};
+                          .slots = bookkeeping(state->slot_count * sizeof(stress_block))};
     state->deadline_ns = process_now_ns() + state->plan.duration_ns;
     return state;
 }

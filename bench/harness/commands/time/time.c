@@ -1,7 +1,5 @@
-#include "analysis/trust.h"
 #include "analysis/winner.h"
 #include "base/output.h"
-#include "measure/rounds.h"
 #include "measure/trial.h"
 #include "process/hyperfine.h"
 #include "render/summary.h"
@@ -143,10 +141,8 @@ static int run(const void *untyped, text_list operands)
         if (!deploy_check(&wanted.allocators.items[i], operands, &error))
             give_up("%s", error.text);
 
-    row_list rows = trial_run(&wanted);
-    trust_annotate(rows);
-    if ((int64_t)rows.count < trial_samples(&wanted))
-        rounds_end_interrupted(csv, rows, trial_samples(&wanted));
+    schedule planned = trial_schedule(&wanted);
+    row_list rows = schedule_run(&planned, csv);
 
     cell_set cells = cells_group(rows);
     if (csv)

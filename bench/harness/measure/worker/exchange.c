@@ -6,6 +6,17 @@ const char *const mode_names[] = {MODES(X) NULL};
 const char *const pass_names[] = {"throughput", "latency", "timeline", "census", NULL};
 const char *const fault_names[] = {"", "leak", "crash", "hang", "oom", "corrupt", "guard", NULL};
 
+const channel_layout exchange_layout = {
+    "worker",
+    1,
+    sizeof(exchange),
+    {CHANNEL_AT_MOST(exchange, reply.ending, REPLY_NO_RESOURCES),
+     CHANNEL_AT_MOST(exchange, reply.guard_held, 1),
+     CHANNEL_AT_MOST(exchange, reply.profile_written, 1),
+     CHANNEL_AT_MOST(exchange, reply.timeline.count, TIMELINE_POINTS),
+     CHANNEL_TEXT(exchange, reply.message), CHANNEL_TEXT(exchange, reply.tags),
+     CHANNEL_TEXT(exchange, reply.stacks)}};
+
 work_access mode_access(sample_mode mode)
 {
 #define X(name, access, stats) access,

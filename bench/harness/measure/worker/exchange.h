@@ -1,10 +1,10 @@
-/* What the harness and a worker share. Both are the same program file, so it is a plain struct. */
+/* What the harness and a worker share. Its words are the allocator, the workload, and for
+ * a profile the paths for pprof and folded stacks. */
 #ifndef HARNESS_EXCHANGE_H
 #define HARNESS_EXCHANGE_H
 
 #include "measure/worker/team.h"
-
-#include <limits.h>
+#include "process/channel.h"
 
 /* name, access, whether stats are on. The order is that of the reports. */
 // clang-format off
@@ -51,11 +51,9 @@ bool mode_has_stats(sample_mode mode);
 /* Whether the mode has the check that the fault is meant for. */
 bool fault_can_strike(fault which, sample_mode mode);
 
-enum { EXCHANGE_TEXT = 2 * PATH_MAX, TIMELINE_POINTS = 256, LATENCY_FIGURES = 4 };
+enum { TIMELINE_POINTS = 256, LATENCY_FIGURES = 4 };
 
 typedef struct sample_request {
-    char allocator[PATH_MAX];
-    char workload[EXCHANGE_TEXT]; /* "" only loads the allocator */
     sample_mode mode;
     sample_pass pass;
     size_t threads;
@@ -64,9 +62,7 @@ typedef struct sample_request {
     bool verify;
     fault fault;
     uint64_t sample_bytes;
-    bool wants_leaks,
-        wants_profile; /* in `track` and in `profile`; either comes back in `stacks` */
-    char pprof_path[64], folded_path[64];
+    bool wants_leaks; /* in `track`; like a profile, they come back in `stacks` */
 } sample_request;
 
 typedef struct timeline_point {
@@ -80,16 +76,8 @@ typedef struct timeline {
 
 /* A figure that was not measured is -1. */
 typedef struct sample_reply {
-    enum {
-        REPLY_NONE,
-        REPLY_DONE,
-        REPLY_NO_ALLOCATOR,
-        REPLY_BAD_ALLOCATOR,
-        REPLY_NO_RESOURCES
-    } ending;
+    enum { REPLY_NONE, REPLY_DONE, REPLY_NO_ALLOCATOR, REPLY_NO_RESOURCES } ending;
     char message[2048]; /* why it did not get done, or else the damage that it found */
-    char name[64], version[64], file[PATH_MAX];
-    bool can_align;
 
     team_result timed;
     int64_t live_blocks;
@@ -109,5 +97,7 @@ typedef struct exchange {
     sample_request request;
     sample_reply reply;
 } exchange;
+
+extern const channel_layout exchange_layout;
 
 #endif

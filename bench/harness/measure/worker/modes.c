@@ -55,10 +55,8 @@ void mode_restart_counts(const sample_request *request)
     work_atomic_counters.frees = 0;
 }
 
-void mode_note_live_blocks(const sample_request *request)
+void mode_note_live_blocks(void)
 {
-    if (!request->wants_profile)
-        return;
     memsys_profile_free(samples);
     if (memsys_profile_fetch(&samples) != MEMSYS_OK)
         samples = NULL;
@@ -94,7 +92,8 @@ static FILE *open_stacks(sample_reply *reply)
     return fmemopen(reply->stacks, sizeof reply->stacks - 1, "w");
 }
 
-void mode_leave(const sample_request *request, sample_reply *reply)
+void mode_leave(const sample_request *request, const char *const *profile_paths,
+                sample_reply *reply)
 {
     if (request->mode == MODE_atomic) {
         reply->stats.allocs = work_atomic_counters.allocs;
@@ -118,9 +117,9 @@ void mode_leave(const sample_request *request, sample_reply *reply)
     }
     if (request->mode == MODE_profile)
         memsys_profile_stop();
-    if (request->wants_profile)
+    if (profile_paths)
         reply->profile_written =
-            write_profile(samples, MEMSYS_FORMAT_PPROF, fopen(request->pprof_path, "we")) &&
-            write_profile(samples, MEMSYS_FORMAT_FOLDED, fopen(request->folded_path, "we")) &&
+            write_profile(samples, MEMSYS_FORMAT_PPROF, fopen(profile_paths[0], "we")) &&
+            write_profile(samples, MEMSYS_FORMAT_FOLDED, fopen(profile_paths[1], "we")) &&
             write_profile(samples, MEMSYS_FORMAT_TOP, open_stacks(reply));
 }

@@ -10,8 +10,9 @@ bool mode_enter(const sample_request *request, const memsys_backend *backend, wo
 /* After the warm-up, which is no part of the counts. */
 void mode_restart_counts(const sample_request *request);
 /* At the end of the timed part, while the workload's blocks are live. */
-void mode_note_live_blocks(const sample_request *request);
+void mode_note_live_blocks(void);
 /* After the teardown. It ends tracking and sampling. */
-void mode_leave(const sample_request *request, sample_reply *reply);
+void mode_leave(const sample_request *request, const char *const *profile_paths,
+                sample_reply *reply);
 
 #endif

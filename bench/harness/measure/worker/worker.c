@@ -10,15 +10,15 @@
 #include "process/process.h"
 #include "subjects/specs.h"
 
-#include <signal.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 static const double WARM_UP_SHARE = 0.1;
 
 typedef struct sample {
     const sample_request *request;
+    const char *workload;
+    const char *const *profile_paths; /* or NULL */
     sample_reply *reply;
     const memsys_backend *backend;
     team *lanes;
@@ -40,30 +40,15 @@ static void at_stop(void *context)
     /* With tracking, a refusal would report every live block, and so change the peak. */
     if (taking->through_memsys && taking->request->mode != MODE_track)
         guard_check_live(&taking->guard);
-    mode_note_live_blocks(taking->request);
-}
-
-static bool load_backend(sample *taking)
-{
-    sample_reply *reply = taking->reply;
-    memsys_status status = memsys_backend_open(taking->request->allocator, &taking->backend);
-    if (status != MEMSYS_OK) {
-        snprintf(reply->message, sizeof reply->message, "%s", memsys_last_error());
-        reply->ending = status == MEMSYS_NOT_FOUND ? REPLY_NO_ALLOCATOR : REPLY_BAD_ALLOCATOR;
-        return false;
-    }
-    snprintf(reply->name, sizeof reply->name, "%s", memsys_backend_name(taking->backend));
-    snprintf(reply->version, sizeof reply->version, "%s", memsys_backend_version(taking->backend));
-    snprintf(reply->file, sizeof reply->file, "%s", memsys_backend_file(taking->backend));
-    reply->can_align = memsys_backend_can_align(taking->backend);
-    return true;
+    if (taking->profile_paths)
+        mode_note_live_blocks();
 }
 
 static bool set_up(sample *taking, problem *error)
 {
     const sample_request *request = taking->request;
     spec parsed;
-    if (!spec_parse(request->workload, &parsed, error))
+    if (!spec_parse(taking->workload, &parsed, error))
         return false;
     parsed.config.threads = request->threads;
     parsed.config.scale = request->scale;
@@ -143,7 +128,7 @@ static void check_and_wind_up(sample *taking)
     reply->released_rss =
         memsys_backend_release(taking->backend) == MEMSYS_OK ? resident_now() : -1;
 
-    mode_leave(request, reply);
+    mode_leave(request, taking->profile_paths, reply);
     if (request->pass != PASS_THROUGHPUT)
         read_inspection(taking);
     if (team_damage(taking->lanes))
@@ -157,24 +142,25 @@ static void check_and_wind_up(sample *taking)
 static int run_worker(const void *settings, text_list operands)
 {
     (void)settings;
-    prctl(PR_SET_PDEATHSIG, SIGKILL); /* under hyperfine, we are a grandchild */
-    exchange *shared =
-        process_shared_open(operands.count ? operands.items[0] : NULL, sizeof *shared);
-    sample taking = {.request = &shared->request, .reply = &shared->reply};
+    text_list words = {0};
+    exchange *shared = channel_attach(&exchange_layout, operands, &words);
+    const sample_request request = shared->request;
+    sample_reply *reply = &shared->reply;
+    sample taking = {&request, words.items[1], words.count > 2 ? words.items + 2 : NULL,
+                     .reply = reply};
     problem error;
-    if (load_backend(&taking)) {
-        bool only_loads = !*shared->request.workload;
-        if (only_loads || (set_up(&taking, &error) && measure(&taking, &error))) {
-            if (!only_loads)
-                check_and_wind_up(&taking);
-            shared->reply.ending = REPLY_DONE;
-        } else {
-            snprintf(shared->reply.message, sizeof shared->reply.message, "%s", error.text);
-            shared->reply.ending = REPLY_NO_RESOURCES;
-        }
+    if (memsys_backend_open(words.items[0], &taking.backend) != MEMSYS_OK) {
+        snprintf(reply->message, sizeof reply->message, "%s", memsys_last_error());
+        reply->ending = REPLY_NO_ALLOCATOR;
+    } else if (set_up(&taking, &error) && measure(&taking, &error)) {
+        check_and_wind_up(&taking);
+        reply->ending = REPLY_DONE;
+    } else {
+        snprintf(reply->message, sizeof reply->message, "%s", error.text);
+        reply->ending = REPLY_NO_RESOURCES;
     }
     /* An injected leak is for the harness to report, not for a sanitizer's exit handler. */
     _exit(EXIT_WELL);
 }
 
-const command worker_command = {.name = "worker", .operands = "DESCRIPTOR", .run = run_worker};
+const command worker_command = {.name = "worker", .operands = "CHANNEL", .run = run_worker};

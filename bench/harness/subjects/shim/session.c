@@ -15,11 +15,6 @@
 #define LARGEST_AREA (UINT64_C(1) << 52)
 #define SMALLEST_AREA (UINT64_C(8) << 20)
 
-static const char *through_proc(int descriptor)
-{
-    return arena_format("/proc/%d/fd/%d", (int)getpid(), descriptor);
-}
-
 static const char *preloadable_shim(shim_session *session)
 {
     const char *path = process_own_file("lib/memsys/libmemsys-preload.so");
@@ -33,7 +28,7 @@ static const char *preloadable_shim(shim_session *session)
     session->folder = open(arena_copy(path, (size_t)(name - path)), O_PATH | O_CLOEXEC);
     if (session->folder < 0)
         give_up("cannot open the folder of '%s': %s", path, strerror(errno));
-    return arena_format("%s%s", through_proc(session->folder), name);
+    return arena_format("%s%s", process_path_of(session->folder), name);
 }
 
 static bool mentions_libstdcxx(const char *file)
@@ -123,7 +118,7 @@ shim_session *shim_open(const allocator *which, const shim_request *request)
                   arena_format("LD_PRELOAD=%s%s%s", preloadable_shim(session), preloaded ? ":" : "",
                                preloaded ? preloaded : ""));
     text_list_add(&session->environment,
-                  arena_format(AREA_VARIABLE "=%s %s", through_proc(session->descriptor), name));
+                  arena_format(AREA_VARIABLE "=%s %s", process_path_of(session->descriptor), name));
     return session;
 }
 
