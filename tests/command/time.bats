@@ -59,10 +59,11 @@ once() {
 
 # bats test_tags=plain
 @test "the last line deploys the winner" {
-    run -0 "$HARNESS" time --allocator=j=jemalloc --allocator-env='j:NOTE=a b' --rounds=5 --warm-up=0 -- \
+    run -0 "$HARNESS" time --allocator=j=jemalloc --allocator-env='j:NOTE=a b' --rounds=5 --warm-up=0 --csv=r.csv -- \
         sh -c 'if [ "$NOTE" ]; then grep -c -m1 jemalloc /proc/$$/maps; else sleep 0.6; fi'
     contains "$output" 'The winner is j,'
     equal "$(sh -c "${lines[-1]}")" 1
+    equal "$("$HARNESS" report r.csv)" "$output"
 }
 
 @test "one round cannot tell allocators apart" {

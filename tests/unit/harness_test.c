@@ -1,4 +1,5 @@
 /* The harness's arithmetic and parsing, on invented input. */
+#include "base/system_file.h"
 #include "support/unit.h"
 
 #include "analysis/ranking.h"
@@ -97,6 +98,20 @@ TEST(default_threads_are_powers_of_two_and_the_cpus)
 static void shell(const char *folder, const char *command_text)
 {
     assert_int_equal(system(arena_format("cd %s && %s", folder, command_text)), 0);
+}
+
+TEST(a_system_file_is_read_to_its_end)
+{
+    FILE *file = tmpfile();
+    for (int i = 0; i < 3000; i++)
+        fprintf(file, "Last but %d Last: 1\n", i);
+    fputs("Last: 42\n", file);
+    fflush(file);
+    const char *path = arena_format("/proc/self/fd/%d", fileno(file));
+    assert_int_equal(system_file_number(path, "Last:"), 42);
+    assert_int_equal(system_file_number(path, "First:"), -1);
+    assert_int_equal(strlen(system_file_read(path)), ftell(file));
+    fclose(file);
 }
 
 TEST(available_memory_heeds_cgroups_of_both_versions)
@@ -209,6 +224,7 @@ int main(void)
         cmocka_unit_test(latency_quantiles_are_within_a_thirty_second),
         cmocka_unit_test(waiting_for_a_lock_is_not_lost_cpu),
         cmocka_unit_test(default_threads_are_powers_of_two_and_the_cpus),
+        cmocka_unit_test(a_system_file_is_read_to_its_end),
         cmocka_unit_test(available_memory_heeds_cgroups_of_both_versions),
         cmocka_unit_test(the_ranking_is_a_geometric_mean_with_ties),
         cmocka_unit_test(a_leader_must_be_clear_of_a_noisy_allocator_below_the_next),

@@ -43,7 +43,8 @@ TEST(a_trimmed_mean_matches_its_definition)
     assert_near(found.centre, 5.5, 1e-12);
     assert_near(found.error, sqrt(42.5 / (6 * 5)), 1e-12);
     assert_near(found.freedom, 5, 0);
-    assert_near(statistics_location(values, LENGTH(values)).high, 5.5 + 2.5706 * found.error, 1e-3);
+    assert_near(statistics_interval(statistics_measure(values, LENGTH(values))).high,
+                5.5 + 2.5706 * found.error, 1e-3);
     assert_near(statistics_median(values, LENGTH(values)), 5.5, 0);
     assert_near(values[1], -500, 0);
 }
@@ -74,9 +75,11 @@ TEST(ratios_are_averaged_as_logarithms)
 TEST(too_few_values_prove_nothing)
 {
     const double one = 3;
-    assert_true(isnan(statistics_location(NULL, 0).centre) && isnan(statistics_median(NULL, 0)));
-    assert_near(statistics_location(&one, 1).centre, 3, 0);
-    assert_true(isnan(statistics_location(&one, 1).low) && isnan(statistics_spread(&one, 1)));
+    assert_true(isnan(statistics_interval(statistics_measure(NULL, 0)).centre) &&
+                isnan(statistics_median(NULL, 0)));
+    assert_near(statistics_interval(statistics_measure(&one, 1)).centre, 3, 0);
+    assert_true(isnan(statistics_interval(statistics_measure(&one, 1)).low) &&
+                isnan(statistics_spread(&one, 1)));
     assert_near(statistics_p_above(statistics_measure(&one, 1), 0), 1, 0);
     assert_near(statistics_p_below(statistics_measure(&one, 1), 9), 1, 0);
 }

@@ -1,7 +1,7 @@
 /* The stress mix and the threaded checks in this process, where the sanitizers see them, and the
  * findings about memsys itself, which no allocator can provoke. */
+#include "base/pattern.h"
 #include "commands/check/checks.h"
-#include "commands/check/pattern.h"
 #include "commands/check/probe.h"
 #include "commands/stress/state.h"
 #include "support/unit.h"

@@ -126,11 +126,6 @@ estimate statistics_ratio_interval(measurement logarithm)
     return (estimate){exp(found.centre), exp(found.low), exp(found.high), found.count};
 }
 
-estimate statistics_location(const double *values, size_t count)
-{
-    return statistics_interval(statistics_measure(values, count));
-}
-
 estimate statistics_ratio(const double *ratios, size_t count)
 {
     return statistics_ratio_interval(statistics_measure_logarithms(ratios, count));

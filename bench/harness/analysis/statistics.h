@@ -12,9 +12,7 @@ typedef struct estimate {
 
 /* These pass over values that are not finite, and leave the array as it was. */
 double statistics_median(const double *values, size_t count);
-/* A robust mean of the values. */
-estimate statistics_location(const double *values, size_t count);
-/* The same on the logarithms of positive values, turned back: a robust geometric mean. */
+/* A robust geometric mean of the positive values. */
 estimate statistics_ratio(const double *ratios, size_t count);
 /* A robust standard deviation of the logarithms: 0.1 is a spread of about 10%. */
 double statistics_spread(const double *ratios, size_t count);

@@ -8,8 +8,6 @@
 
 enum { STEPS = TREND_WINDOWS - 1 };
 static const double HOUR = 3600;
-static const double STUDENT_95 = 3.182; /* for the mean of four rates */
-_Static_assert(TREND_RISES == 4, "STUDENT_95 depends on it");
 
 typedef struct level {
     double seconds, bytes;
@@ -48,7 +46,8 @@ static void estimate_rate(const level levels[TREND_WINDOWS], trend *result)
     }
     for (int i = 0; i < TREND_RISES; i++)
         squares += (rates[i] - mean) * (rates[i] - mean);
-    double margin = STUDENT_95 * sqrt(squares / (TREND_RISES - 1) / TREND_RISES);
+    double margin = statistics_t_critical(0.025, TREND_RISES - 1) *
+                    sqrt(squares / (TREND_RISES - 1) / TREND_RISES);
     result->rate = mean;
     result->low = fmax(mean - margin, 0);
     result->high = mean + margin;

@@ -1,7 +1,5 @@
 #include "base/output.h"
 
-#include "base/text.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -10,7 +8,9 @@
 #include <unistd.h>
 
 static output *outputs;
-static bool standard_output_taken;
+static struct stat *inputs;
+static size_t input_count;
+static bool standard_output_taken, has_failed;
 static pid_t owner;
 
 void output_remove_unfinished(void)
@@ -51,6 +51,39 @@ static bool is_standard_output(const char *path)
     return text_equal(path, "-") || text_equal(path, "/dev/stdout");
 }
 
+static void require_apart(const output *file, const struct stat *input)
+{
+    struct stat earlier;
+    if (file->temporary && stat(file->target, &earlier) == 0 && earlier.st_dev == input->st_dev &&
+        earlier.st_ino == input->st_ino)
+        give_up("'%s' is an input of this command, and would be replaced; write to another file",
+                file->path);
+}
+
+void output_protect(const char *path)
+{
+    struct stat input;
+    if (!path || stat(path, &input) != 0 || !S_ISREG(input.st_mode))
+        return;
+    for (const output *file = outputs; file; file = file->next)
+        require_apart(file, &input);
+    /* Not in the arena, which a program that runs many commands releases. */
+    inputs = reallocarray(inputs, input_count + 1, sizeof *inputs);
+    if (!inputs)
+        give_up("out of memory; raise the limit (ulimit -v)");
+    inputs[input_count++] = input;
+}
+
+void output_protect_command(text_list words)
+{
+    const char *search = getenv("PATH");
+    text_list folders = text_split(search ? search : "/bin:/usr/bin", ':');
+    for (size_t i = 0; i < folders.count; i++)
+        output_protect(arena_format("%s/%s", folders.items[i], words.items[0]));
+    for (size_t i = 0; i < words.count; i++)
+        output_protect(words.items[i]);
+}
+
 output *output_open(const char *path)
 {
     if (!path)
@@ -66,6 +99,8 @@ output *output_open(const char *path)
     if (!outputs) {
         owner = getpid();
         atexit(output_remove_unfinished);
+        output_protect("/proc/self/exe");
+        output_protect("/dev/stdin");
     }
     outputs = file;
 
@@ -82,6 +117,8 @@ output *output_open(const char *path)
     if (!file->stream)
         give_up("cannot write '%s': %s. Choose a file in a folder that exists and is writable",
                 path, strerror(errno));
+    for (size_t i = 0; i < input_count; i++)
+        require_apart(file, &inputs[i]);
     return file;
 }
 
@@ -112,9 +149,19 @@ static bool finish_as(output *file, const char *target)
     return true;
 }
 
-bool output_finish(output *file)
+int output_finish_all(int status)
 {
-    return !file || finish_as(file, file->target);
+    if (!standard_output_taken && (fflush(stdout) != 0 || ferror(stdout))) {
+        if (errno != EPIPE)
+            complain("cannot write to standard output: %s", strerror(errno));
+        clearerr(stdout);
+        has_failed = true;
+    }
+    for (output *file = outputs; file; file = file->next)
+        has_failed |= file->stream && !finish_as(file, file->target);
+    status = has_failed ? EXIT_TROUBLE : status;
+    has_failed = false;
+    return status;
 }
 
 bool output_finish_beside(output *file, const char **kept_as)
@@ -124,24 +171,34 @@ bool output_finish_beside(output *file, const char **kept_as)
     return finish_as(file, taken ? *kept_as : file->target);
 }
 
-bool output_finish_json(output *file, json_t *value)
+void output_abandon(output *file)
 {
-    bool built = value != NULL;
-    if (file && built) {
+    if (!file)
+        return;
+    if (file->stream != stdout)
+        fclose(file->stream);
+    file->stream = NULL;
+    has_failed = true;
+}
+
+void output_write_json(output *file, json_t *value)
+{
+    if (file && value) {
         json_dumpf(value, file->stream, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
         fputc('\n', file->stream);
+    } else if (file) {
+        complain("cannot write '%s': out of memory", file->path);
+        output_abandon(file);
     }
     json_decref(value);
-    if (file && !built) {
-        complain("cannot write '%s': out of memory", file->path);
-        return false;
-    }
-    return output_finish(file);
 }
 
 FILE *output_for_people(void)
 {
-    return standard_output_taken ? stderr : stdout;
+    if (!standard_output_taken)
+        return stdout;
+    fflush(stdout); /* both may lead to one terminal */
+    return stderr;
 }
 
 json_t *output_json_text(const char *text)

@@ -1,30 +1,43 @@
-/* Output files. One is written beside its target and renamed at the end, so a half-written file
- * never replaces a good one. "-" is standard output; a device or a pipe is written in place. */
+/* The owner of every output. A command opens its files before the work, writes to their streams,
+ * and returns; main finishes them all. A file is written beside its target and renamed at the end,
+ * so a half-written one never replaces a good one. "-" is standard output; a device or a pipe is
+ * written in place. */
 #ifndef HARNESS_OUTPUT_H
 #define HARNESS_OUTPUT_H
 
+#include "base/text.h"
+
 #include <jansson.h>
-#include <stdbool.h>
 #include <stdio.h>
 
 typedef struct output {
-    FILE *stream;
+    FILE *stream; /* NULL once it is finished or abandoned */
     const char *path;
     const char *target;    /* the path with links resolved */
     const char *temporary; /* NULL if written in place */
     struct output *next;
 } output;
 
-/* Call it before the work starts: it gives up if the path cannot be written, or is already taken
- * by another output. A NULL path gives NULL. An output that is not finished vanishes at exit. */
+/* Gives up if the path cannot be written, or is an input or another output. A NULL path gives NULL.
+ * An output that is not finished vanishes at exit. */
 output *output_open(const char *path);
-/* These complain and return false if anything could not be written. NULL is finished at once. */
-bool output_finish(output *file);
-/* Leaves an earlier file of that name alone, and returns through *kept_as where this one went. */
-bool output_finish_beside(output *file, const char **kept_as);
-/* Writes the value, takes it over, and finishes. */
-bool output_finish_json(output *file, json_t *value);
+/* Names an input, before or after the outputs are opened; gives up if one of them would replace it,
+ * by whatever link. What is no regular file is passed over. */
+void output_protect(const char *path);
+/* The same for a program, as PATH finds it, and for the files that its arguments name. */
+void output_protect_command(text_list words);
 
+/* Takes the value over. The file may be NULL. */
+void output_write_json(output *file, json_t *value);
+/* For an output whose content could not be made, once the user has been told: any earlier file
+ * stays, and the command fails. The file may be NULL. */
+void output_abandon(output *file);
+
+/* Finishes every open output, and standard output. Returns the command's exit status: the one
+ * given, or EXIT_TROUBLE if anything has failed since the last call. */
+int output_finish_all(int status);
+/* For a partial result. Leaves an earlier file alone; *kept_as says where this one went. */
+bool output_finish_beside(output *file, const char **kept_as);
 /* For a program that ends without calling exit. */
 void output_remove_unfinished(void);
 

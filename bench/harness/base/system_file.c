@@ -3,28 +3,44 @@
 #include "base/text.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+const char *system_file_read(const char *path)
+{
+    FILE *file = fopen(path, "re");
+    char *text = NULL;
+    ssize_t length = file ? getdelim(&text, &(size_t){0}, '\0', file) : 0;
+    const char *whole = length > 0 ? arena_copy(text, (size_t)length) : "";
+    free(text);
+    if (file)
+        fclose(file);
+    return whole;
+}
 
 const char *system_file_find(const char *path, const char *key, char *buffer, size_t size)
 {
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return NULL;
-    ssize_t length = read(file, buffer, size - 1);
+    char chunk[4096];
+    const char *wanted = key; /* the rest of the key, or NULL on a line that starts otherwise */
+    size_t kept = 0;
+    for (ssize_t got; kept + 1 < size && (got = read(file, chunk, sizeof chunk)) > 0;)
+        for (const char *at = chunk; at < chunk + got && kept + 1 < size; at++)
+            if (wanted && !*wanted)
+                buffer[kept++] = *at;
+            else
+                wanted = *at == '\n' ? key : wanted && *wanted == *at ? wanted + 1 : NULL;
     close(file);
-    buffer[length < 0 ? 0 : length] = '\0';
-    for (const char *line = buffer; *line; line += *line == '\n') {
-        if (text_after(line, key))
-            return line + strlen(key);
-        line = strchrnul(line, '\n');
-    }
-    return NULL;
+    buffer[kept] = '\0';
+    return wanted && !*wanted ? buffer : NULL;
 }
 
 int64_t system_file_number(const char *path, const char *key)
 {
-    char buffer[4096];
+    char buffer[64];
     const char *text = system_file_find(path, key, buffer, sizeof buffer);
     char *end = NULL;
     int64_t number = text ? strtoll(text, &end, 10) : -1;

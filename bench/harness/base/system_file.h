@@ -1,12 +1,16 @@
-/* The small text files of /proc and /sys. Nothing here allocates, so workers can use it. */
+/* The text files of /proc and /sys, of any length. */
 #ifndef HARNESS_SYSTEM_FILE_H
 #define HARNESS_SYSTEM_FILE_H
 
 #include <stddef.h>
 #include <stdint.h>
 
-/* What follows `key` on the first line that starts with it, to the end of what fits in the buffer.
- * The key "" gives the whole file. NULL if the file or the key is missing. */
+/* All of it, in the arena; "" if it is missing. */
+const char *system_file_read(const char *path);
+
+/* These two allocate nothing, so workers can use them. */
+/* What follows `key` on the first line that starts with it, and on to the end of the file or of the
+ * buffer. NULL if the file or the key is missing. */
 const char *system_file_find(const char *path, const char *key, char *buffer, size_t size);
 /* The number that follows the key, or -1. */
 int64_t system_file_number(const char *path, const char *key);

@@ -105,6 +105,22 @@ bool text_unknown(problem *error, const char *what, const char *word, text_list 
                        candidates.count ? text_join(candidates, ", ") : "none");
 }
 
+text_list text_shell_words(const char *line)
+{
+    text_list words = {0};
+    char *end = arena_alloc(strlen(line) + 1, 1);
+    while (*(line += strspn(line, " "))) {
+        text_list_add(&words, end);
+        for (bool quoted = false; *line && (quoted || *line != ' '); line++)
+            if (*line == '\'')
+                quoted = !quoted;
+            else
+                *end++ = !quoted && *line == '\\' && line[1] ? *++line : *line;
+        end++;
+    }
+    return words;
+}
+
 const char *text_shell_word(const char *text)
 {
     static const char safe[] =

@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+#define TEXT_VARIABLE_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
+
 typedef struct text_list {
     const char **items;
     size_t count;
@@ -33,6 +35,8 @@ bool text_unknown(problem *error, const char *what, const char *word, text_list 
 
 /* One word of a shell command, quoted only if it must be. hyperfine splits words the same way. */
 const char *text_shell_word(const char *text);
+/* The words of a line that was joined from such words. */
+text_list text_shell_words(const char *line);
 /* With control characters and bytes that are not UTF-8 replaced by '?'. */
 const char *text_printable(const char *text);
 /* In terminal columns, taking each character as one. */

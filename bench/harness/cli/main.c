@@ -1,6 +1,6 @@
+#include "base/output.h"
 #include "cli/help.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <memsys.h>
 #include <signal.h>
@@ -67,12 +67,6 @@ int main(int count, char **arguments)
     survive(SIGPIPE);
     survive(SIGXFSZ);
 
-    int status =
-        dispatch((text_list){(const char **)arguments + 1, count > 0 ? (size_t)count - 1 : 0});
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        if (errno != EPIPE)
-            complain("cannot write to standard output: %s", strerror(errno));
-        return status == EXIT_FINDING ? status : EXIT_TROUBLE;
-    }
-    return status;
+    return output_finish_all(
+        dispatch((text_list){(const char **)arguments + 1, count > 0 ? (size_t)count - 1 : 0}));
 }

@@ -34,9 +34,8 @@ int findings_close(findings *results)
     for (size_t i = 0; i < results->suite.count; i++)
         found |= results->suite.cases[i].failure != NULL;
     json_object_set_new(results->document, "finding", json_boolean(found));
-    bool written = output_finish_json(results->json, results->document);
+    output_write_json(results->json, results->document);
     if (results->junit)
         junit_write(results->junit->stream, &results->suite);
-    written &= output_finish(results->junit);
-    return found ? EXIT_FINDING : written ? EXIT_WELL : EXIT_TROUBLE;
+    return found ? EXIT_FINDING : EXIT_WELL;
 }

@@ -18,6 +18,7 @@ void summary_write(const page *to, const cell_set *cells, const char *against)
     summary_warnings(to, cells);
     summary_ranking(to, cells, against);
     summary_verdict(to, cells);
+    summary_advice(to, cells);
 }
 
 bool summary_section(const page *to, const char *heading, const table *rows)

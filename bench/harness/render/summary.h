@@ -26,6 +26,8 @@ void summary_setting(const page *to, const cell_set *cells);
 void summary_warnings(const page *to, const cell_set *cells);
 void summary_ranking(const page *to, const cell_set *cells, const char *against);
 void summary_verdict(const page *to, const cell_set *cells);
+/* For rows of `time`: which allocator to deploy, and the line that does it. */
+void summary_advice(const page *to, const cell_set *cells);
 
 /* For the sections. */
 /* Writes the heading and the table, and returns true, unless the table is empty. */

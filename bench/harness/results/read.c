@@ -1,6 +1,8 @@
 /* From paths to bytes. */
 #include "results/read_row.h"
 
+#include "base/output.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -141,26 +143,13 @@ static bool list_files(text_list paths, text_list *files, problem *error)
     return true;
 }
 
-void results_protect(text_list paths, const char *output)
-{
-    struct stat target, source;
-    text_list files = {0};
-    problem reported_on_reading;
-    if (!output || stat(output, &target) != 0 || !S_ISREG(target.st_mode) ||
-        !list_files(paths, &files, &reported_on_reading))
-        return;
-    for (size_t i = 0; i < files.count; i++)
-        if (stat(files.items[i], &source) == 0 && source.st_dev == target.st_dev &&
-            source.st_ino == target.st_ino)
-            give_up("%s holds the results that are to be read; write to another file",
-                    text_printable(output));
-}
-
 bool results_read(text_list paths, results *read, problem *error)
 {
     text_list files = {0};
     if (!list_files(paths, &files, error))
         return false;
+    for (size_t i = 0; i < files.count; i++)
+        output_protect(files.items[i]);
     collection all = {0};
     for (size_t i = 0; i < files.count; i++)
         if (!read_file(&all, files.items[i], error))

@@ -26,7 +26,5 @@ bool results_read(text_list paths, results *read, problem *error);
 /* The same for one file's bytes, which the rows do not point into. It never exits on bad input. */
 bool results_parse(const char *name, const char *bytes, size_t length, results *read,
                    problem *error);
-/* Gives up if `output`, which may be NULL, is one of the files that the paths stand for. */
-void results_protect(text_list paths, const char *output);
 
 #endif

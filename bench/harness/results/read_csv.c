@@ -64,31 +64,6 @@ static void end_record(int terminator, void *context)
     ((reader *)context)->complete = true;
 }
 
-static bool is_padding(char letter)
-{
-    return letter == ' ' || letter == '\t' || letter == '\r' || letter == '\n';
-}
-
-/* A line without a quote has no syntax but its separators. libcsv gives the same fields for it, but
- * would take half of the time that a large file is allowed. */
-static void split_plain_line(reader *in, const char *line, size_t length, char separator)
-{
-    char *start = memcpy(in->store, line, length), *last = start + length;
-    *last = separator;
-    for (char *next; start <= last && in->current.count < RESULTS_MOST_COLUMNS; start = next) {
-        char *end = *start == separator ? start : rawmemchr(start, separator);
-        next = end + 1;
-        while (start < end && is_padding(*start))
-            start++;
-        while (end > start && is_padding(end[-1]))
-            end--;
-        *end = '\0';
-        in->current.fields[in->current.count++] = (field){start, (size_t)(end - start)};
-    }
-    in->overflowed = start <= last;
-    in->complete = true;
-}
-
 /* Where the next line starts. A line ends with LF, CRLF or CR. The search goes by stretches, or a
  * file without any LF would be searched to its end for every line. */
 static const char *after_line(const reader *in, const char *start)
@@ -126,8 +101,6 @@ static const char *read_record(reader *in, cursor *place, unsigned char separato
             fault = "the row is longer than 1 MiB; look for a quote that is never closed";
         else if (memchr(line, '\0', length))
             fault = "there is a zero byte, so this is not text; save the file as CSV";
-        else if (line == start && !memchr(line, '"', length))
-            split_plain_line(in, line, length, (char)separator);
         else if (csv_parse(&in->parser, line, length, take_field, end_record, in) != length)
             fault = "a quote is out of place; put quotes round the whole cell, and double those "
                     "inside it";

@@ -38,6 +38,14 @@ bool row_is_finding(const row *sample)
            (sample->live_blocks != NOT_MEASURED && sample->live_blocks != 0);
 }
 
+int rows_exit_status(row_list rows)
+{
+    for (size_t i = 0; i < rows.count; i++)
+        if (row_is_finding(&rows.items[i]))
+            return EXIT_FINDING;
+    return EXIT_WELL;
+}
+
 bool row_is_reference(const row *sample)
 {
     return text_equal(sample->allocator, "system") && text_equal(sample->mode, "direct");

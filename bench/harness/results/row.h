@@ -123,6 +123,8 @@ double row_number(int64_t value);
 bool row_is_ok(const row *sample);
 /* A status that is not ok, live blocks, or a broken guard. */
 bool row_is_finding(const row *sample);
+/* EXIT_FINDING if any row is one, else EXIT_WELL. */
+int rows_exit_status(row_list rows);
 /* system/direct: the allocator's label is reserved for untuned glibc. */
 bool row_is_reference(const row *sample);
 /* A row of `time`, whose one operation is a whole program. */

@@ -1,6 +1,7 @@
 #include "subjects/allocators.h"
 
 #include "backends/kind.h"
+#include "base/output.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -79,8 +80,7 @@ static bool add_tuning(const char *text, allocator_list *list, problem *error)
         return text_unknown(error, "label", arena_copy(text, strcspn(text, ":")), labels) ||
                problem_prefix(error, "--allocator-env: ");
     const char *setting = tuned ? text + strlen(tuned->label) + 1 : "";
-    size_t name_length =
-        strspn(setting, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
+    size_t name_length = strspn(setting, TEXT_VARIABLE_LETTERS);
     if (!tuned || name_length == 0 || setting[name_length] != '=')
         return problem_set(error,
                            "--allocator-env: '%.200s' is not LABEL:VAR=VALUE, as in "
@@ -153,6 +153,7 @@ allocator_list allocators_choose(text_list asked, text_list tuning)
     for (allocator *each = all.items; each < all.items + all.count; each++) {
         bool absent;
         if (allocators_probe(each, &absent, &error)) {
+            output_protect(each->file);
             ARENA_APPEND(found.items, found.count, *each);
         } else if (absent && !asked.count && !each->tuning.count) {
             complain("left out: %s", error.text);

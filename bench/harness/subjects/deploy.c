@@ -24,12 +24,11 @@ static const char *preloaded_file(const allocator *which)
                   : which->file;
 }
 
-static text_list settings_of(const allocator *which)
+static text_list settings_of(const allocator *which, const char *tunables)
 {
     text_list settings = {0};
     if (!is_glibc(which))
         text_list_add(&settings, arena_format("LD_PRELOAD=%s", preloaded_file(which)));
-    const char *tunables = getenv("GLIBC_TUNABLES");
     bool has_own_tunables = false;
     for (size_t i = 0; i < which->tuning.count; i++) {
         const char *value = text_after(which->tuning.items[i], "GLIBC_TUNABLES=");
@@ -47,7 +46,7 @@ static text_list settings_of(const allocator *which)
 text_list deploy_environment(const allocator *which)
 {
     text_list changes = text_split("LD_PRELOAD", ',');
-    text_list settings = settings_of(which);
+    text_list settings = settings_of(which, getenv("GLIBC_TUNABLES"));
     for (size_t i = 0; i < settings.count; i++)
         text_list_add(&changes, settings.items[i]);
     return changes;
@@ -56,9 +55,11 @@ text_list deploy_environment(const allocator *which)
 const char *deploy_prefix(const allocator *which)
 {
     const char *prefix = "";
-    text_list settings = settings_of(which);
+    text_list settings = settings_of(which, NULL);
     for (size_t i = 0; i < settings.count; i++) {
-        const char *value = strchr(settings.items[i], '=') + 1;
+        const char *value = settings.items[i] + strspn(settings.items[i], TEXT_VARIABLE_LETTERS);
+        if (*value++ != '=')
+            continue;
         prefix = arena_format("%s%.*s%s ", prefix, (int)(value - settings.items[i]),
                               settings.items[i], text_shell_word(value));
     }

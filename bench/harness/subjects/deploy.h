@@ -7,7 +7,7 @@
 
 /* Changes to the environment, for a process_request. */
 text_list deploy_environment(const allocator *which);
-/* The same as the start of a shell command; "" for untuned glibc. */
+/* The same as the start of a shell command, from its name, file and tuning alone. */
 const char *deploy_prefix(const allocator *which);
 /* Whether the program's calls of malloc would reach this allocator. The dynamic loader is asked,
  * and stops before the program starts. Only a static program, which has no loader, runs. */

@@ -11,10 +11,7 @@
 static text_list cgroup_folders(const char *root, const char *controller)
 {
     text_list folders = {0};
-    char buffer[4096];
-    const char *text =
-        system_file_find(arena_format("%s/proc/self/cgroup", root), "", buffer, sizeof buffer);
-    text_list lines = text_split(text ? text : "", '\n');
+    text_list lines = text_split(system_file_read(arena_format("%s/proc/self/cgroup", root)), '\n');
     for (size_t i = 0; i < lines.count; i++) {
         text_list fields = text_split(lines.items[i], ':');
         if (fields.count < 3 ||

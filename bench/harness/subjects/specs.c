@@ -1,5 +1,6 @@
 #include "subjects/specs.h"
 
+#include "base/output.h"
 #include "base/quantity.h"
 #include "process/process.h"
 #include <limits.h>
@@ -234,6 +235,9 @@ static bool add_spec(const char *text, spec_list *list, problem *error)
         if (list->items[i].workload == parsed.workload &&
             text_equal(list->items[i].params, parsed.params))
             return true;
+    for (size_t i = 0; parsed.workload->parameters[i].name; i++)
+        if (parsed.workload->parameters[i].type == PARAMETER_TEXT)
+            output_protect(parsed.config.values[i].text);
     ARENA_APPEND(list->items, list->count, parsed);
     return list->count <= MOST_SPECS ||
            problem_set(error, "a run takes 1 to %d workloads", MOST_SPECS);

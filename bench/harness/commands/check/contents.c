@@ -1,6 +1,6 @@
 /* Checks of what blocks hold: calloc's zeros, and what realloc keeps. */
+#include "base/pattern.h"
 #include "commands/check/checks.h"
-#include "commands/check/pattern.h"
 #include "commands/check/probe.h"
 
 /* Fresh pages are zero anyway, so each calloc follows the free of a dirty block of its size. */

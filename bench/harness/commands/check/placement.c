@@ -1,6 +1,6 @@
 /* Checks of where blocks lie: alignment, overlap and usable size. */
+#include "base/pattern.h"
 #include "commands/check/checks.h"
-#include "commands/check/pattern.h"
 #include "commands/check/probe.h"
 #include "workloads/work.h"
 

@@ -1,7 +1,7 @@
 #include "commands/check/probe.h"
 
 #include "backends/kind.h"
-#include "commands/check/pattern.h"
+#include "base/pattern.h"
 
 #include <stdarg.h>
 #include <stdio.h>

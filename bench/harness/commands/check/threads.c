@@ -1,7 +1,7 @@
 /* Checks with threads: blocks that change hands or outlive their thread, a thread's last moments,
  * and fork. */
+#include "base/pattern.h"
 #include "commands/check/checks.h"
-#include "commands/check/pattern.h"
 #include "commands/check/probe.h"
 
 #include <errno.h>

@@ -67,10 +67,6 @@ static int compare(const void *untyped, text_list operands)
         give_up("compare takes two results, BASE and NEW, and was given %zu; for several files on "
                 "one side, name their folder",
                 operands.count);
-    const char *const written[] = {settings->markdown, settings->html, settings->json,
-                                   settings->junit};
-    for (size_t i = 0; i < LENGTH(written); i++)
-        results_protect(operands, written[i]);
     output *markdown = output_open(settings->markdown), *html = output_open(settings->html);
     output *json = output_open(settings->json), *junit = output_open(settings->junit);
 
@@ -89,14 +85,12 @@ static int compare(const void *untyped, text_list operands)
 
     if (markdown)
         write_markdown(markdown->stream, &whole, settings->all);
-    bool finished = output_finish(markdown);
     if (html)
         html_write_changes(html->stream, &whole, operands.items[0], operands.items[1]);
-    finished &= output_finish(html);
-    finished &= !json || output_finish_json(json, changes_to_json(&whole));
+    if (json)
+        output_write_json(json, changes_to_json(&whole));
     if (junit)
         changes_write_junit(junit->stream, &whole);
-    finished &= output_finish(junit);
 
     page screen = terminal_page(output_for_people());
     changes_write(&screen, &whole, settings->all);
@@ -106,7 +100,7 @@ static int compare(const void *untyped, text_list operands)
         complain("%s", text_printable(whole.refusal));
     /* Not wrapped, so that `tail -1` has all of it. */
     fprintf(screen.stream, "%s\n", changes_outcome(&whole));
-    return finished ? (int)whole.status : EXIT_TROUBLE;
+    return (int)whole.status;
 }
 
 const command compare_command = {

@@ -121,28 +121,28 @@ static void run_program(exec_job *job)
     give_up("%s", error.text);
 }
 
-static bool finish_recording(exec_job *job)
+static void finish_recording(exec_job *job)
 {
     trace_totals totals;
     if (!recording_finish(job->recording, &totals))
-        return false;
+        return;
     if (job->json) {
         json_object_set_new(job->document, "trace", recording_to_json(&totals));
     } else {
         job->page.heading(&job->page, arena_format("Recorded in %s", job->settings->record));
         job->page.paragraph(&job->page, TONE_PLAIN, recording_describe(&totals));
     }
-    return true;
 }
 
-static bool finish_profile(exec_job *job)
+static void finish_profile(exec_job *job)
 {
     memsys_profile *samples = shim_read_profile(job->session, &job->report.counts, true);
     const memsys_totals *totals = memsys_profile_totals(samples);
-    bool written = memsys_profile_write(samples, formats[job->settings->profile_format], 0,
-                                        job->profile->stream) == MEMSYS_OK;
-    if (!written)
+    if (memsys_profile_write(samples, formats[job->settings->profile_format], 0,
+                             job->profile->stream) != MEMSYS_OK) {
         complain("cannot write '%s': %s", job->profile->path, memsys_last_error());
+        output_abandon(job->profile);
+    }
     if (job->json) {
         json_object_set_new(job->document, "profile",
                             json_pack("{sI sI}", "samples", (json_int_t)totals->records, "dropped",
@@ -154,7 +154,6 @@ static bool finish_profile(exec_job *job)
     if (!totals->records && job->report.counts.total.allocs)
         complain("no allocation was sampled; use a lower --sample-bytes, or --sample-rate=1");
     memsys_profile_free(samples);
-    return written && output_finish(job->profile);
 }
 
 static enum exit_status judge_leaks(exec_job *job)
@@ -181,22 +180,23 @@ static int report_all(exec_job *job)
         job->document = program_report_to_json(&job->report);
     else
         program_report_write(&job->report, &job->page);
-    bool is_done = !job->recording || finish_recording(job);
-    is_done &= !job->profile || finish_profile(job);
+    if (job->recording)
+        finish_recording(job);
+    if (job->profile)
+        finish_profile(job);
     enum exit_status leaks = job->settings->leaks ? judge_leaks(job) : EXIT_WELL;
     text_list warnings = program_report_warnings(&job->report);
     for (size_t i = 0; i < warnings.count; i++)
         complain("%s", warnings.items[i]);
-    is_done &= !job->json || output_finish_json(job->json, job->document);
+    output_write_json(job->json, job->document);
+    int status = output_finish_all(leaks);
     fflush(stderr);
 
     if (outcome->ending == PROCESS_SIGNALLED)
         foreground_die_of(outcome->code);
     if (outcome->code != 0)
         return outcome->code;
-    if (leaks == EXIT_FINDING && job->settings->error_exitcode)
-        return (int)job->settings->error_exitcode;
-    return is_done && leaks != EXIT_TROUBLE ? EXIT_WELL : EXIT_TROUBLE;
+    return status == EXIT_FINDING ? (int)job->settings->error_exitcode : status;
 }
 
 static int run(const void *given, text_list program)
@@ -216,6 +216,7 @@ static int run(const void *given, text_list program)
     if (!which->can_align)
         complain("%s has no aligned allocation, so the program's calls for one will fail",
                  which->label);
+    output_protect_command(program);
     job.json = output_open(settings->json);
     job.profile = output_open(settings->profile);
     shim_request request = request_of(settings);

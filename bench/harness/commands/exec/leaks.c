@@ -18,6 +18,7 @@ static void require(bool enough_memory)
 static const char *read_suppressions(const char *path)
 {
     char *text = arena_alloc(MEMSYS_MAX_SUPPRESSION_BYTES + 2, 1);
+    output_protect(path);
     FILE *file = fopen(path, "re");
     size_t length = file ? fread(text, 1, MEMSYS_MAX_SUPPRESSION_BYTES + 1, file) : 0;
     if (!file || ferror(file))

@@ -61,10 +61,6 @@ static int report(const void *untyped, text_list operands)
     const report_settings *settings = untyped;
     if (operands.count == 0)
         give_up("report needs results: a CSV file as `run --csv=FILE` writes it, or a folder");
-    const char *const written[] = {settings->html, settings->markdown, settings->json,
-                                   settings->svg};
-    for (size_t i = 0; i < LENGTH(written); i++)
-        results_protect(operands, written[i]);
     output *html = output_open(settings->html), *markdown = output_open(settings->markdown);
     output *json = output_open(settings->json), *svg = output_open(settings->svg);
 
@@ -78,26 +74,21 @@ static int report(const void *untyped, text_list operands)
 
     if (svg)
         write_chart(svg->stream, &cells, settings);
-    bool finished = output_finish(svg);
     if (html)
         html_write_results(html->stream, &cells, settings->against);
-    finished &= output_finish(html);
     if (markdown) {
         page to = markdown_page(markdown->stream, "memsys results");
         summary_write(&to, &cells, settings->against);
     }
-    finished &= output_finish(markdown);
-    finished &= !json || output_finish_json(json, summary_to_json(&cells, settings->against));
+    if (json)
+        output_write_json(json, summary_to_json(&cells, settings->against));
 
     page screen = terminal_page(output_for_people());
     if (html || markdown || json || svg)
         summary_findings(&screen, &cells);
     else
         summary_write(&screen, &cells, settings->against);
-    bool found = false;
-    for (size_t i = 0; i < saved.rows.count; i++)
-        found |= row_is_finding(&saved.rows.items[i]);
-    return !finished ? EXIT_TROUBLE : found ? EXIT_FINDING : EXIT_WELL;
+    return rows_exit_status(saved.rows);
 }
 
 const command report_command = {

@@ -46,27 +46,23 @@ static int run(const void *untyped, text_list operands)
 
     row_list rows = schedule_run(&planned, csv);
     stacks_find_leaks(&planned, rows);
-    bool written = !(pprof || folded) || stacks_profile(&planned, rows, pprof, folded);
+    if (pprof || folded)
+        stacks_profile(&planned, rows, pprof, folded);
 
     cell_set cells = cells_group(rows);
     if (csv)
         results_write_csv(csv->stream, rows);
-    written &= output_finish(csv);
     if (timelines)
         results_write_timelines(timelines->stream, rows);
-    written &= output_finish(timelines);
-    written &= !json || output_finish_json(json, summary_to_json(&cells, settings->against));
+    if (json)
+        output_write_json(json, summary_to_json(&cells, settings->against));
 
     page screen = terminal_page(output_for_people());
     if (settings->quiet)
         summary_findings(&screen, &cells);
     else
         summary_write(&screen, &cells, settings->against);
-
-    bool found = false;
-    for (size_t i = 0; i < rows.count; i++)
-        found |= row_is_finding(&rows.items[i]);
-    return !written ? EXIT_TROUBLE : found ? EXIT_FINDING : EXIT_WELL;
+    return rows_exit_status(rows);
 }
 
 const command run_command = {

@@ -55,16 +55,15 @@ void stacks_find_leaks(const schedule *planned, row_list rows)
     }
 }
 
-static bool copy_out(int file, output *to)
+static void copy_out(int file, output *to)
 {
     char chunk[16384];
     for (ssize_t got; to && (got = read(file, chunk, sizeof chunk)) > 0;)
         fwrite(chunk, 1, (size_t)got, to->stream);
     close(file);
-    return output_finish(to);
 }
 
-bool stacks_profile(const schedule *planned, row_list rows, output *pprof, output *folded)
+void stacks_profile(const schedule *planned, row_list rows, output *pprof, output *folded)
 {
     const schedule_group *group = planned->groups;
     for (size_t i = 0; i < planned->count; i++)
@@ -83,7 +82,9 @@ bool stacks_profile(const schedule *planned, row_list rows, output *pprof, outpu
         complain("no profile was made: %s",
                  *profiled.detail ? profiled.detail
                                   : "the worker could not write it; is memory short?");
-        return false;
+        output_abandon(pprof);
+        output_abandon(folded);
+        return;
     }
     for (size_t i = 0; i < rows.count; i++) {
         if (belongs_to(&rows.items[i], group) && !*rows.items[i].stacks &&
@@ -92,6 +93,6 @@ bool stacks_profile(const schedule *planned, row_list rows, output *pprof, outpu
             break;
         }
     }
-    bool written = copy_out(pprof_file, pprof);
-    return copy_out(folded_file, folded) && written;
+    copy_out(pprof_file, pprof);
+    copy_out(folded_file, folded);
 }

@@ -7,8 +7,8 @@
 
 /* Takes leaking samples again in track mode, and puts the stacks in their rows. */
 void stacks_find_leaks(const schedule *planned, row_list rows);
-/* Profiles the plan's workload at its most threads, finishes the outputs (which may be NULL), and
- * puts the top sites in a row. Returns false, having complained, if that could not be done. */
-bool stacks_profile(const schedule *planned, row_list rows, output *pprof, output *folded);
+/* Profiles the plan's workload at its most threads, writes the outputs (which may be NULL), and
+ * puts the top sites in a row. */
+void stacks_profile(const schedule *planned, row_list rows, output *pprof, output *folded);
 
 #endif

@@ -156,11 +156,10 @@ static int run(const void *given, text_list operands)
     json_object_set_new(record.document, "floor_bytes", json_integer(settings->rules.floor_bytes));
     if (csv)
         results_write_csv(csv->stream, rows);
-    bool written = output_finish(csv);
-    int status = findings_close(&record);
+    int status = output_finish_all(findings_close(&record));
     if (process_interrupted())
         process_end_interrupted();
-    return status == EXIT_WELL && !written ? EXIT_TROUBLE : status;
+    return status;
 }
 
 const command soak_command = {

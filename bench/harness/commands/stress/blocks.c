@@ -1,6 +1,6 @@
 /* A block's life under stress: made by one of memsys's calls, filled with a pattern of its own,
  * and verified whenever it is touched again. */
-#include "commands/check/pattern.h"
+#include "base/pattern.h"
 #include "commands/stress/state.h"
 
 #include <errno.h>

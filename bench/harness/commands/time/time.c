@@ -1,4 +1,3 @@
-#include "analysis/winner.h"
 #include "base/output.h"
 #include "measure/trial.h"
 #include "process/hyperfine.h"
@@ -10,9 +9,6 @@
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-/* Starting the processes takes a millisecond or two of every run. */
-enum { SHORT_RUN_NS = 50 * MILLISECOND };
 
 typedef struct time_settings {
     text_list allocators, tuning;
@@ -67,51 +63,6 @@ static void check_input(const char *path)
         give_up("--input: every run must read '%s' from its start; give a regular file", path);
 }
 
-static const char *deploy_line(const trial *wanted, const char *label)
-{
-    const allocator *which = wanted->allocators.items;
-    while (!text_equal(which->label, label))
-        which++;
-    return arena_format("%s%s", deploy_prefix(which), trial_command(wanted));
-}
-
-/* The last line is never wrapped, so that it can be pasted. */
-static void write_advice(const page *to, const trial *wanted, const cell_group *group)
-{
-    winner best = winner_choose(group);
-    to->heading(to, "What to deploy");
-    if (best.leaders.count == 0) {
-        to->paragraph(to, TONE_BAD, "No winner: the program failed on system, the reference.");
-        return;
-    }
-    double usual_ns = figures_median(cells_find(group, "system", "direct"), ROW_FIELD(wall_ns));
-    if (usual_ns < SHORT_RUN_NS)
-        to->paragraph(to, TONE_WARNING,
-                      arena_format("A run takes only %s, so this compares start-up more than "
-                                   "allocation. Give the program more work.",
-                                   show_duration(usual_ns)));
-    const char *first = best.leaders.items[0];
-    const char *leaders = text_join(best.leaders, ", ");
-    const char *gain = arena_format("%s the speed of system (%s)", summary_ratio(best.speed.centre),
-                                    summary_interval(best.speed));
-    if (best.contenders == 1) {
-        to->paragraph(to, TONE_PLAIN, "No winner: only system has figures from every round.");
-    } else if (text_list_has(best.leaders, "system")) {
-        to->paragraph(
-            to, TONE_PLAIN,
-            best.leaders.count == 1
-                ? "The winner is system: run the program as it is, with no LD_PRELOAD."
-                : arena_format("It is a tie: %s. Keep system, or raise --rounds.", leaders));
-    } else {
-        to->paragraph(to, TONE_GOOD,
-                      best.leaders.count == 1
-                          ? arena_format("The winner is %s, at %s. Deploy it with:", first, gain)
-                          : arena_format("It is a tie ahead of system: %s. For %s, at %s:", leaders,
-                                         first, gain));
-        fprintf(to->stream, "%s\n", text_printable(deploy_line(wanted, first)));
-    }
-}
-
 static int run(const void *untyped, text_list operands)
 {
     const time_settings *settings = untyped;
@@ -123,6 +74,8 @@ static int run(const void *untyped, text_list operands)
         give_up("%s", error.text);
     if (settings->input)
         check_input(settings->input);
+    output_protect(settings->input);
+    output_protect_command(operands);
     process_catch_interrupts();
     output *csv = output_open(settings->csv);
     output *json = output_open(settings->json);
@@ -147,16 +100,11 @@ static int run(const void *untyped, text_list operands)
     cell_set cells = cells_group(rows);
     if (csv)
         results_write_csv(csv->stream, rows);
-    bool written = output_finish(csv);
-    written &= !json || output_finish_json(json, summary_to_json(&cells, NULL));
+    if (json)
+        output_write_json(json, summary_to_json(&cells, NULL));
     page screen = terminal_page(output_for_people());
     summary_write(&screen, &cells, NULL);
-    write_advice(&screen, &wanted, cells.groups);
-
-    bool found = false;
-    for (size_t i = 0; i < rows.count; i++)
-        found |= row_is_finding(&rows.items[i]);
-    return !written ? EXIT_TROUBLE : found ? EXIT_FINDING : EXIT_WELL;
+    return rows_exit_status(rows);
 }
 
 const command time_command = {

@@ -1,5 +1,6 @@
 #include "measure/worker/inspection.h"
 
+#include "base/pattern.h"
 #include "memsys/core/control.h"
 #include "process/process.h"
 
@@ -65,33 +66,14 @@ static uint64_t key_of(const void *block, size_t size)
     return work_random(&state);
 }
 
-static uint64_t word_at(uint64_t key, size_t offset)
-{
-    return key + offset * UINT64_C(0x9e3779b97f4a7c15);
-}
-
-static void fill(char *block, size_t from, size_t to, uint64_t key)
-{
-    for (size_t at = from; at < to; at += sizeof key) {
-        uint64_t word = word_at(key, at);
-        to - at >= sizeof word ? memcpy(block + at, &word, sizeof word)
-                               : memcpy(block + at, &word, to - at);
-    }
-}
-
 static void check(workload_thread *thread, const char *block, size_t from, size_t to, uint64_t key,
                   const char *when)
 {
-    for (size_t at = from; at < to; at += sizeof key) {
-        uint64_t word = word_at(key, at);
-        if (to - at >= sizeof word ? memcmp(block + at, &word, sizeof word) != 0
-                                   : memcmp(block + at, &word, to - at) != 0) {
-            work_report_damage((work){thread, ACCESS_INSPECTED},
-                               "a block of %zu bytes at %p had changed near byte %zu %s", to,
-                               (const void *)block, at, when);
-            return;
-        }
-    }
+    pattern_damage damage = pattern_compare(block + from, to - from, key);
+    if (damage.bytes)
+        work_report_damage((work){thread, ACCESS_INSPECTED},
+                           "a block of %zu bytes at %p had changed near byte %zu %s", to,
+                           (const void *)block, from + damage.first, when);
 }
 
 void inspected_born(workload_thread *thread, uint64_t clock, void *block, work_request wanted)
@@ -108,16 +90,18 @@ void inspected_born(workload_thread *thread, uint64_t clock, void *block, work_r
                            block, wanted.alignment);
     if (wanted.zeroed && (bytes[0] != 0 || memcmp(bytes, bytes + 1, wanted.size - 1) != 0))
         work_report_damage(on, "a zeroed block of %zu bytes at %p is not zero", wanted.size, block);
-    fill(block, wanted.own_bytes, wanted.size, key_of(block, wanted.size));
+    if (wanted.own_bytes < wanted.size)
+        pattern_fill((char *)block + wanted.own_bytes, wanted.size - wanted.own_bytes,
+                     key_of(block, wanted.size));
 }
 
 void inspected_check(workload_thread *thread, void *block, size_t size, size_t own_bytes)
 {
-    if (!work_backend.verifying)
+    if (!work_backend.verifying || own_bytes >= size)
         return;
     check(thread, block, own_bytes, size, key_of(block, size), "when it was freed");
     /* If the same block was handed out twice, its other holder now finds it changed. */
-    fill(block, own_bytes, size < own_bytes + 8 ? size : own_bytes + 8, ~key_of(block, size));
+    ((uint8_t *)block)[own_bytes] ^= 0xff;
 }
 
 void inspected_died(workload_thread *thread, uint64_t clock, size_t size)
@@ -144,7 +128,7 @@ void *inspected_realloc(workload_thread *thread, void *block, size_t old_size, s
     if (work_backend.verifying) {
         check(thread, resized, 0, old_size < new_size ? old_size : new_size, old_key,
               "after a realloc");
-        fill(resized, 0, new_size, key_of(resized, new_size));
+        pattern_fill(resized, new_size, key_of(resized, new_size));
     }
     return resized;
 }

@@ -1,4 +1,5 @@
 /* From the area's slots to the figures of each process, and their sum. */
+#include "base/system_file.h"
 #include "subjects/shim/session.h"
 
 #include <stdio.h>
@@ -76,12 +77,7 @@ static void add_figures(shim_figures *sum, const shim_figures *more)
 /* A zombie has ended, though its pid is still taken. */
 static bool is_running(pid_t pid)
 {
-    char line[128] = "";
-    FILE *status = fopen(arena_format("/proc/%d/stat", (int)pid), "re");
-    if (!status)
-        return false;
-    const char *name_end = fgets(line, sizeof line, status) ? strrchr(line, ')') : NULL;
-    fclose(status);
+    const char *name_end = strrchr(system_file_read(arena_format("/proc/%d/stat", (int)pid)), ')');
     return name_end && name_end[1] && !strchr("ZX", name_end[2]);
 }
 

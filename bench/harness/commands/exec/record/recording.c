@@ -104,9 +104,10 @@ bool recording_finish(recording *session, trace_totals *totals)
 {
     const char *fault = stop(session, totals);
     if (!fault)
-        return output_finish(session->file);
+        return true;
     complain("cannot record to '%s': %s. Any earlier file is unchanged", session->file->path,
              fault);
+    output_abandon(session->file);
     return false;
 }
 

@@ -1,4 +1,4 @@
-#include "commands/check/pattern.h"
+#include "base/pattern.h"
 
 #include <endian.h>
 #include <stdio.h>

@@ -1,0 +1,57 @@
+#!/usr/bin/env bats
+# What holds for the outputs of every command.
+load ../support/command
+
+# spares FILE ARGUMENT...: the command is refused, and leaves the folder as it was.
+spares() {
+    local file=$1 before
+    shift
+    before=$(cksum <"$file" && ls -R)
+    run -2 "$HARNESS" "$@"
+    contains "$output" 'is an input of this command'
+    equal "$(cksum <"$file" && ls -R)" "$before"
+}
+
+@test "no output replaces a trace, a program, its input or its suppressions" {
+    cp "$ROOT/tests/data/version1.trace" t
+    ln -s t soft
+    ln t hard
+    for name in t soft hard; do
+        spares t --workload=replay:file=t --allocator=system --csv=$name
+    done
+    spares t soak --threads=3 --workload=replay:file=soft --allocator=system --junit=t
+    echo leak:nothing >s
+    spares s exec --leaks --suppressions=s --json=s -- true
+    spares s exec --record=s -- cat s
+    spares s exec --profile=s -- cat <s
+    spares s time --allocator=system --input=s --csv=./s -- cat
+    mkdir bin
+    cp /bin/true bin/mine
+    PATH=$PWD/bin:$PATH spares bin/mine time --allocator=system --json=bin/mine -- mine
+    spares bin/mine exec --json=bin/mine -- bin/mine
+}
+
+@test "no output replaces an allocator or saved results" {
+    cp "$ALLOCATORS/one_lock.so" lib.so
+    for command in run check stress soak; do
+        spares lib.so $command --allocator=./lib.so --json=lib.so
+    done
+    mkdir saved
+    cp "$ROOT/tests/data/format1.csv" saved/r.csv
+    spares saved/r.csv report saved --html=saved/r.csv
+    spares saved/r.csv report - --json=saved/r.csv <saved/r.csv
+    spares saved/r.csv compare "$ROOT/tests/data/format1.csv" saved --junit=saved/r.csv
+}
+
+@test "a failed write beside a finding is exit status 2" {
+    run -1 brief_churn --allocator=system --inject=leak
+    run -2 brief_churn --allocator=system --inject=leak --json=/dev/full
+    run -2 sh -c '"$0" report r.csv >/dev/full' "$HARNESS"
+    careless=(check --allocator="$ALLOCATORS/careless.so")
+    run -1 "$HARNESS" "${careless[@]}"
+    run -2 "$HARNESS" "${careless[@]}" --junit=/dev/full --json=kept.json
+    equal "$(jq .finding kept.json)" true
+    leaking=(--leaks -- perl -e 1)
+    run -1 "$HARNESS" exec "${leaking[@]}"
+    run -2 "$HARNESS" exec --json=/dev/full "${leaking[@]}"
+}
