@@ -16,10 +16,19 @@ typedef struct memsys_host_settings {
     void *(*map_store)(size_t size);
     /* A forked child then starts with no records, and maps a store when it makes its first. */
     bool shares_store;
+    /* The profiler is started before any dlopen of the program's, so no module so far can go. */
+    bool starts_first;
+    /* A system call that the program does not expect may now kill it. Set at any time. */
+    bool is_sandboxed;
 } memsys_host_settings;
 
 /* A host writes this before its first call of the library. */
 extern memsys_host_settings memsys_host;
+
+static inline bool memsys_is_sandboxed(void)
+{
+    return __atomic_load_n(&memsys_host.is_sandboxed, __ATOMIC_RELAXED);
+}
 
 /* The value of one of the library's environment variables, or NULL. */
 const char *memsys_setting(const char *variable);

@@ -23,6 +23,13 @@ static void *fail(int error)
     return NULL;
 }
 
+/* Prevents a tail call, so that a block's stack shows which function allocated it. */
+MEMSYS_ALWAYS_INLINE void *from_here(void *block)
+{
+    __asm__ volatile("");
+    return block;
+}
+
 /* The library's counting path, here without its indirect call and for zeroed blocks too. If it
  * returns false, it has counted nothing. */
 MEMSYS_ALWAYS_INLINE bool count_alloc(size_t size)
@@ -40,7 +47,7 @@ MEMSYS_ALWAYS_INLINE bool count_alloc(size_t size)
 MEMSYS_ALWAYS_INLINE void *allocate(size_t size)
 {
     if (!is_fast())
-        return shim_alloc(size, 0, false);
+        return from_here(shim_alloc(size, 0, false));
     if (!count_alloc(size))
         return memsys_inline_alloc(size);
     void *block = MEMSYS_LOAD(memsys_entry.alloc)(size);
@@ -102,7 +109,7 @@ SHIM_EXPORT void *calloc(size_t count, size_t size)
     if (__builtin_mul_overflow(count, size, &total))
         total = SIZE_MAX;
     if (!is_fast())
-        return shim_alloc(total, 0, true);
+        return from_here(shim_alloc(total, 0, true));
     if (!count_alloc(total))
         return memsys_alloc_zeroed(1, total);
     void *block = shim.backend->plain.calloc(1, total);
@@ -117,7 +124,8 @@ SHIM_EXPORT void *realloc(void *block, size_t size)
         release(block);
         return NULL;
     }
-    return shim_frees_fast(block) ? memsys_realloc(block, 0, size) : shim_resize(block, size);
+    return shim_frees_fast(block) ? memsys_realloc(block, 0, size)
+                                  : from_here(shim_resize(block, size));
 }
 
 SHIM_EXPORT size_t malloc_usable_size(void *block)
@@ -134,7 +142,7 @@ static bool is_power_of_two(size_t value)
 }
 
 /* Rounds the alignment up to a power of two. */
-static void *allocate_aligned(size_t alignment, size_t size)
+MEMSYS_ALWAYS_INLINE void *allocate_aligned(size_t alignment, size_t size)
 {
     if (alignment > SIZE_MAX / 2 + 1)
         return fail(EINVAL);

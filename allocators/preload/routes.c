@@ -2,7 +2,7 @@
 #include "memsys/core/path.h"
 #include "preload/record.h"
 #include "preload/shim.h"
-#include "profile/capture/recorder.h"
+#include "profile/capture/tracker.h"
 
 MEMSYS_ALWAYS_INLINE shim_route route_now(void)
 {
@@ -34,13 +34,22 @@ static void *alloc_aside(size_t size, size_t alignment, bool zeroed)
     return zeroed ? shim.next.calloc(1, size) : shim.next.malloc(size);
 }
 
+/* Not inlined, so that its frame is gone again when the stack is taken. */
+static __attribute__((noinline)) void *alloc_by_request(size_t size, size_t alignment, bool zeroed)
+{
+    if (alignment > PTRDIFF_MAX)
+        return memsys_path_fail(ENOMEM);
+    return memsys_path_alloc((memsys_request){
+        .size = size, .alignment = alignment, .zeroed = zeroed, .unsized = shim.is_prefixed});
+}
+
 void *shim_alloc(size_t size, size_t alignment, bool zeroed)
 {
     shim_route route = route_now();
     if (route == SHIM_ASIDE)
         return alloc_aside(size, alignment, zeroed);
     bool has_backend = route == SHIM_FAST || route == SHIM_WATCHED;
-    if (MEMSYS_UNLIKELY(!has_backend || memsys_recorder_is_inside())) {
+    if (MEMSYS_UNLIKELY(!has_backend || memsys_recorder_is_inside)) {
         void *block = shim_private_alloc(alignment, size);
         if (!block)
             errno = ENOMEM;
@@ -49,18 +58,14 @@ void *shim_alloc(size_t size, size_t alignment, bool zeroed)
     }
 
     void *block;
-    /* Tracking takes the slow path anyway, and each frame less is less to unwind. */
-    if (alignment || zeroed || shim.is_prefixed || shim.settings.leaks)
-        block = alignment > PTRDIFF_MAX
-                    ? memsys_path_fail(ENOMEM)
-                    : memsys_path_alloc((memsys_request){.size = size,
-                                                         .alignment = alignment,
-                                                         .zeroed = zeroed,
-                                                         .unsized = shim.is_prefixed});
+    if (alignment || zeroed || shim.is_prefixed)
+        block = alloc_by_request(size, alignment, zeroed);
     else
         block = memsys_inline_alloc(size);
     if (!block)
         return NULL;
+    if (shim.settings.leaks && !memsys_recorder_is_inside)
+        memsys_tracker_add(block, size);
     if (shim.is_forked)
         shim_owned_add(block);
     if (shim.settings.peak)
@@ -105,6 +110,8 @@ void shim_free(void *block)
     } else if (!disown(block)) {
         free_inherited(block);
     } else {
+        if (shim.settings.leaks)
+            memsys_tracker_remove(block, NULL);
         if (shim.settings.peak)
             move_live_bytes(-(int64_t)backend_size(block));
         if (shim.settings.recording)
@@ -137,7 +144,16 @@ void *shim_resize(void *block, size_t size)
     size_t old_size = shim.settings.peak || shim.is_prefixed ? backend_size(block) : 0;
     if (is_own && shim.settings.recording)
         record_realloc_begin(block);
-    void *resized = memsys_path_resize(block, (memsys_request){.unsized = shim.is_prefixed}, size);
+    memsys_allocation earlier;
+    bool is_tracked = is_own && shim.settings.leaks && memsys_tracker_remove(block, &earlier);
+    void *resized =
+        memsys_request_realloc(block, &(memsys_request){.unsized = shim.is_prefixed}, size);
+    if (is_tracked && (!resized || memsys_recorder_is_inside)) {
+        earlier.address = (uintptr_t)(resized ? resized : block);
+        memsys_tracker_put_back(&earlier);
+    } else if (is_tracked) {
+        memsys_tracker_add(resized, size);
+    }
     if (is_own && shim.settings.recording)
         record_realloc_end(block, resized, size);
     if (resized && shim.is_prefixed)

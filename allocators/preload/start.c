@@ -5,7 +5,7 @@
 #include "memsys/profile.h"
 #include "preload/record.h"
 #include "preload/shim.h"
-#include "profile/capture/recorder.h"
+#include "profile/capture/tracker.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -103,7 +103,7 @@ static bool start_library(void)
     if (settings->stats)
         memsys_stats_enable();
     memsys_thread_leave(memsys_thread_enter());
-    return (!settings->leaks || memsys_track_start() == MEMSYS_OK) &&
+    return (!settings->leaks || memsys_tracker_start() == MEMSYS_OK) &&
            (!settings->sample_bytes ||
             memsys_profile_start_bytes(settings->sample_bytes) == MEMSYS_OK) &&
            (settings->sample_rate == 0 || memsys_profile_start(settings->sample_rate) == MEMSYS_OK);
@@ -170,6 +170,7 @@ static shim_route start_in_child(void)
     memsys_recorder_notice_fork();
     shim_area_join();
     shim_owned_reset();
+    memsys_tracker_restart();
     memsys_threads_restart();
     return begin_counting();
 }

@@ -15,14 +15,14 @@ fake_debian() {
 }
 
 @test "set-up does nothing when all is there, under either name of a package" {
-    fake_debian libjemalloc2 libmimalloc-dev libtcmalloc-minimal4t64 hyperfine libunwind8 libdw1
+    fake_debian libjemalloc2 libmimalloc-dev libtcmalloc-minimal4t64 hyperfine libdw1
     SETUP=1 run -0 "$ROOT/scripts/setup.sh" bench
     equal "$output" ""
     [ ! -e calls ]
 }
 
 @test "set-up names and installs what is missing, through sudo, unless it is turned off" {
-    fake_debian libjemalloc2 libtcmalloc-minimal4 libunwind8 libdw1
+    fake_debian libjemalloc2 libtcmalloc-minimal4 libdw1
     SETUP=0 "$ROOT/scripts/setup.sh" bench
     [ ! -e calls ]
     SETUP=1 run -0 "$ROOT/scripts/setup.sh" bench

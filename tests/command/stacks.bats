@@ -56,10 +56,15 @@ expect_sites() {
     equal "$output" 'first 3, read 0, written 0'
 }
 
-@test "without libunwind the report is the same, and says what to install" {
-    run -1 without libunwind.so.8 "$PROGRAMS/sites" leaks
-    expect_sites "$output"
-    contains "$output" 'apt-get install libunwind8'
+# bats test_tags=plain
+@test "a static program has its stacks, with or without an index of its unwind tables" {
+    for index in --eh-frame-hdr --no-eh-frame-hdr; do
+        gcc -g -static -Wl,"$index" -D_GNU_SOURCE -DMEMSYS_STATIC -I"$ROOT/allocators/include" \
+            -o static "$ROOT/tests/programs/sites.c" "$BUILT/lib/libmemsys.a" 2>warnings
+        run -1 without libdw.so.1 ./static leaks
+        contains "$(grep -o 'static+0x.*' <<<"$output" | cut -d+ -f2 | addr2line -ie static)" \
+            "$(site table)"
+    done
 }
 
 # bats test_tags=plain

@@ -6,9 +6,10 @@
 
 struct memsys_thread;
 
-/* The observer's own, in each thread's record. Zeroed for each new owner. */
+/* The observer's own, in each thread's record. */
 typedef struct memsys_observer_state {
-    uint64_t words[8];
+    uint64_t words[8];   /* zeroed for each new owner */
+    uint64_t lasting[4]; /* passed on with the record */
 } memsys_observer_state;
 
 /* What the observer took out of its table before a realloc. */

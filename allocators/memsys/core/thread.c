@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 /* Stand-ins that lead to the slow path and are never ready. Nothing reads what is counted in them.
@@ -76,7 +77,7 @@ void memsys_threads_vacate_dead(void)
 
 static memsys_thread *claim(void)
 {
-    if (!vacant && record_count >= next_search_for_dead)
+    if (!vacant && record_count >= next_search_for_dead && !memsys_is_sandboxed())
         memsys_threads_vacate_dead();
     memsys_thread *thread = vacant;
     if (thread)
@@ -85,9 +86,9 @@ static memsys_thread *claim(void)
         enlist(thread);
     else
         return NULL;
-    thread->owner = gettid();
+    thread->owner = memsys_thread_id();
     thread->serial = ++latest_serial;
-    thread->observer = (memsys_observer_state){0};
+    memset(thread->observer.words, 0, sizeof thread->observer.words);
     memsys_stats_begin_thread(thread);
     return thread;
 }
@@ -187,7 +188,7 @@ void memsys_threads_forget_others(void)
     memsys_ledger_close(spare);
     for (memsys_thread *thread = records; thread; thread = thread->next) {
         if (thread == memsys_own_thread())
-            thread->owner = gettid();
+            thread->owner = memsys_thread_id();
         else if (thread->owner)
             vacate(thread);
     }

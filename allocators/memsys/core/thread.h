@@ -12,6 +12,7 @@
 #include "memsys/core/observer.h"
 #include "memsys/inline_ref.h"
 
+#include <pthread.h>
 #include <sys/types.h>
 
 /* Each name is a field of memsys_tag_stats too. */
@@ -91,6 +92,14 @@ static inline bool memsys_thread_has_stats(void)
     bool on = thread->switches & MEMSYS_SWITCH_STATS;
     memsys_thread_leave(thread);
     return on;
+}
+
+/* The kernel's id of the calling thread, without a system call: its clock is numbered after it. */
+static inline pid_t memsys_thread_id(void)
+{
+    clockid_t clock = 0;
+    pthread_getcpuclockid(pthread_self(), &clock);
+    return ~(clock >> 3);
 }
 
 /* Every record, owned or vacant, by `next`. The list only grows, at its head. */

@@ -79,8 +79,8 @@ void memsys_snapshot_each_block(const memsys_snapshot_source *source, memsys_blo
     const memsys_store *store = source->store;
     /* In a damaged store, lists may share slabs or run in a circle. A sound one runs downwards. */
     size_t slabs_left = source->store_size / sizeof(memsys_slab);
-    for (size_t shard = 0; shard < MEMSYS_SHARDS && source->store_size >= sizeof *store; shard++) {
-        if (source->lock)
+    for (size_t shard = 0; shard <= MEMSYS_SHARDS && source->store_size >= sizeof *store; shard++) {
+        if (source->lock && shard < MEMSYS_SHARDS)
             source->lock(shard);
         const memsys_slab *slab;
         for (memsys_store_ref ref = store->slabs[shard];
@@ -90,7 +90,7 @@ void memsys_snapshot_each_block(const memsys_snapshot_source *source, memsys_blo
                     visit(&slab->blocks[i], context);
             ref = slab->next < ref ? slab->next : 0;
         }
-        if (source->unlock)
+        if (source->unlock && shard < MEMSYS_SHARDS)
             source->unlock(shard);
     }
 }
@@ -125,18 +125,12 @@ static void read_modules(reader *from)
     }
 }
 
-static memsys_call find_call(const reader *from, uint64_t return_address, size_t known_modules)
+static memsys_call find_call(const reader *from, uint64_t stored_return)
 {
-    memsys_call call = {return_address - 1, MEMSYS_NO_MODULE};
-    size_t end = from->first_module + known_modules;
-    if (end > from->profile->modules.count)
-        end = from->profile->modules.count;
-    for (size_t i = end; call.module == MEMSYS_NO_MODULE && i-- > from->first_module;) {
-        const memsys_module *module = &from->profile->modules.items[i];
-        if (module->start <= call.address && call.address < module->end)
-            call.module = i;
-    }
-    return call;
+    size_t number = memsys_return_module(stored_return);
+    bool is_known = number && number <= from->profile->modules.count - from->first_module;
+    return (memsys_call){memsys_return_address(stored_return) - 1,
+                         is_known ? from->first_module + number - 1 : MEMSYS_NO_MODULE};
 }
 
 static void read_stack(reader *from, memsys_store_ref ref)
@@ -148,7 +142,7 @@ static void read_stack(reader *from, memsys_store_ref ref)
         !item_at(from, ref, sizeof *stored + depth * sizeof *stored->returns))
         depth = 0;
     for (size_t i = 0; i < depth; i++) {
-        memsys_call call = find_call(from, stored->returns[i], stored->modules);
+        memsys_call call = find_call(from, stored->returns[i]);
         stack.call_count += memsys_list_push(&from->profile->calls, &call);
     }
     memsys_list_push(&from->profile->stacks, &stack);
@@ -195,7 +189,6 @@ bool memsys_snapshot_add(memsys_profile *profile, const memsys_snapshot_source *
     read_modules(&from);
     bool complete = !from.tags.failed && !profile->records.failed && read_stacks_and_tags(&from);
     memsys_list_free(&from.tags);
-    profile->lacks_libunwind |= __atomic_load_n(&from.store->lacks_libunwind, __ATOMIC_RELAXED);
     profile->totals.dropped += __atomic_load_n(source->samples ? &from.store->dropped_samples
                                                                : &from.store->dropped_blocks,
                                                __ATOMIC_RELAXED);

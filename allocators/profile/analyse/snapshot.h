@@ -43,7 +43,7 @@ struct memsys_profile {
     memsys_totals totals;
     memsys_sampling method; /* MEMSYS_SAMPLING_NONE for tracked blocks */
     uint64_t period;
-    bool is_sampled, lacks_libunwind;
+    bool is_sampled;
 
     bool is_resolved, lacks_libdw;
     MEMSYS_LIST(memsys_resolved_frame) frames;

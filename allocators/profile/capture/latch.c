@@ -1,7 +1,7 @@
 #include "profile/capture/latch.h"
 
+#include "base/host.h"
 #include "profile/capture/recorder.h"
-#include "profile/capture/unwinder.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -13,7 +13,7 @@ enum { SPINS = 200, YIELDS = 20 };
 
 struct memsys_latches memsys_latches;
 
-void memsys_latch_pause(unsigned tries)
+static void let_others_run(unsigned tries)
 {
     int saved_errno = errno;
     /* Only a sleep helps a holder of lower priority. libc's own would be a cancellation point. */
@@ -32,8 +32,9 @@ void memsys_latch_wait(memsys_latch *latch)
         if (tries < SPINS)
             continue;
         /* A fork handler of the program's can allocate in the child before ours has run. */
-        if (memsys_unwinder_is_forking())
+        if (memsys_recorder_is_forking())
             memsys_recorder_notice_fork();
-        memsys_latch_pause(tries - SPINS);
+        if (!memsys_is_sandboxed())
+            let_others_run(tries - SPINS);
     }
 }

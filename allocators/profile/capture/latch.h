@@ -1,5 +1,5 @@
 /* The profiler's locks. Their holders wait for nothing but a later latch, in the order: samples,
- * a shard of the live table or modules, store.
+ * a shard of the live table, modules or tracker, store.
  *
  * A fork takes none of them, so it cannot deadlock with the program's own fork handlers. The child
  * opens them all and mends the tables instead. */
@@ -13,12 +13,10 @@ typedef struct memsys_latch {
 } memsys_latch;
 
 extern struct memsys_latches {
-    memsys_latch samples, modules, store;
+    memsys_latch samples, modules, tracker, store;
 } memsys_latches;
 
 void memsys_latch_wait(memsys_latch *latch);
-/* Lets another thread run. A waiter passes how often it has tried, and is paused for longer. */
-void memsys_latch_pause(unsigned tries);
 
 static inline void memsys_latch_take(memsys_latch *latch)
 {

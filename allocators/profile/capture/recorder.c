@@ -8,15 +8,10 @@
 #include "profile/capture/latch.h"
 #include "profile/capture/live.h"
 #include "profile/capture/samples.h"
-#include "profile/capture/stacks.h"
-#include "profile/capture/unwinder.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <unistd.h>
-
-/* Room for the frames of the profiler, a sanitizer and the core, which are cut off. */
-enum { OWN_FRAMES = 6 };
 
 typedef struct __attribute__((may_alias)) thread_state {
     uint64_t plan;
@@ -30,18 +25,22 @@ typedef struct __attribute__((may_alias)) held_block {
     uint32_t sample;
 } held_block;
 
-_Static_assert(sizeof(thread_state) <= sizeof(memsys_observer_state), "it must fit the record");
+_Static_assert(sizeof(thread_state) <= sizeof(memsys_observer_state){0}.words, "it must fit");
+_Static_assert(sizeof(memsys_recorder_gear) <= sizeof(memsys_observer_state){0}.lasting,
+               "it must fit");
 _Static_assert(sizeof(held_block) <= sizeof(memsys_observer_held), "it must fit the caller's");
 
 uint64_t memsys_recorder_mark = 1;
 static void (*plain_free)(void *);
 static bool watching_frees; /* under the control lock */
-static pid_t process;
-static __thread __attribute__((tls_model("initial-exec"))) bool is_inside;
+static bool is_prepared;
+static uint32_t forks;
+__thread bool memsys_recorder_is_inside __attribute__((tls_model("initial-exec")));
+static __thread pid_t forking_thread __attribute__((tls_model("initial-exec")));
 
 static thread_state *state_of(memsys_thread *thread)
 {
-    return (thread_state *)&thread->observer;
+    return (thread_state *)thread->observer.words;
 }
 
 /* The hot path tells the sampler nothing: its progress is read from the thread's counters. */
@@ -86,48 +85,50 @@ static double weigh(memsys_thread *thread, size_t spent, size_t size)
     return memsys_sampler_offer(catch_up(thread, spent), size);
 }
 
-/* Inlined, like `record`, because every frame costs unwinding time. `hook_return` is in the core's
- * function that called the hook; the stack starts with that function's caller. */
-MEMSYS_ALWAYS_INLINE memsys_store_ref capture(memsys_store *store, uint32_t thread,
-                                              const void *hook_return)
+memsys_store_ref memsys_recorder_learn(memsys_thread *thread, memsys_store *store,
+                                       memsys_origin origin)
 {
-    if (!memsys_unwinder_enter(thread))
-        return 0;
-    void *returns[OWN_FRAMES + MEMSYS_STACK_DEPTH];
-    int found = memsys_unwind(returns, OWN_FRAMES + MEMSYS_STACK_DEPTH);
-    int first = 0;
-    for (int i = 0; !first && i < found && i < OWN_FRAMES; i++)
-        if (returns[i] == hook_return)
-            first = i + 1;
-    int depth = found - first < MEMSYS_STACK_DEPTH ? found - first : MEMSYS_STACK_DEPTH;
-    memsys_store_ref stack =
-        depth > 0 ? memsys_stacks_intern(store, returns + first, (size_t)depth) : 0;
-    memsys_unwinder_leave(thread);
-    return stack;
+    memsys_recorder_gear *gear = memsys_recorder_gear_of(thread);
+    if (!gear->recogniser || gear->forks != forks) {
+        gear->recogniser = memsys_recogniser_create(store);
+        gear->forks = forks;
+    }
+    return gear->recogniser ? memsys_recogniser_learn(gear->recogniser, store, origin) : 0;
 }
 
-MEMSYS_ALWAYS_INLINE void record(memsys_thread *thread, memsys_stored_sample *sample, uint64_t mark,
-                                 const void *hook_return)
+/* Inlined into the hook, so that the stack starts with the caller of the core's function. */
+MEMSYS_ALWAYS_INLINE memsys_store_ref capture(memsys_thread *thread, memsys_store *store)
 {
-    if ((!mark && sample->weight == 0) || is_inside)
+    const memsys_recorder_gear *gear = memsys_recorder_gear_of(thread);
+    memsys_store_ref stack =
+        gear->recogniser && gear->forks == forks && !memsys_recogniser_checks
+            ? memsys_recognise(gear->recogniser, store, __builtin_frame_address(0))
+            : 0;
+    return stack ? stack : memsys_recorder_learn(thread, store, MEMSYS_ORIGIN(true));
+}
+
+MEMSYS_ALWAYS_INLINE void record(memsys_thread *thread, memsys_stored_sample *sample, uint64_t mark)
+{
+    if ((!mark && sample->weight == 0) || memsys_recorder_is_inside)
         return;
     int saved_errno = errno;
-    is_inside = true;
+    memsys_recorder_set_inside(true);
     memsys_store *store = memsys_store_open();
     bool sampled = store && sample->weight != 0 && memsys_samples_admit(store);
     if (sampled || (store && mark)) {
         uint64_t plan = state_of(thread)->plan;
         memsys_allocation *allocation = &sample->allocation;
-        allocation->thread = (uint32_t)(thread->is_spare ? gettid() : thread->owner);
-        /* The fine clock would be a seventh of the cost of tracking. */
-        allocation->time_ns = memsys_clock_ns(sampled ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE);
-        allocation->stack = capture(store, allocation->thread, hook_return);
+        allocation->thread = (uint32_t)(thread->is_spare ? memsys_thread_id() : thread->owner);
+        /* The fine clock is slow, and reads a register that a sandbox can forbid. */
+        allocation->time_ns = memsys_clock_ns(
+            sampled && !memsys_is_sandboxed() ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE);
+        allocation->stack = capture(thread, store);
         if (sampled)
             memsys_samples_add(store, plan, sample, mark);
         else
             memsys_live_add(store, allocation, mark, 0);
     }
-    is_inside = false;
+    memsys_recorder_set_inside(false);
     errno = saved_errno;
 }
 
@@ -138,7 +139,7 @@ static void allocated(memsys_thread *thread, void *block, size_t size, unsigned 
     uint64_t mark = thread->switches & MEMSYS_SWITCH_TRACKING
                         ? __atomic_load_n(&memsys_recorder_mark, __ATOMIC_RELAXED)
                         : 0;
-    record(thread, &sample, mark, __builtin_return_address(0));
+    record(thread, &sample, mark);
 }
 
 static void freeing(void *block)
@@ -209,7 +210,7 @@ static void resized(memsys_thread *thread, void *block, const memsys_observer_he
         memsys_stored_sample sample = {
             {.address = (uintptr_t)moved, .size = size, .tag = room->tag},
             weigh(thread, SIZE_MAX, size)};
-        record(thread, &sample, held->mark, __builtin_return_address(0));
+        record(thread, &sample, held->mark);
     } else if (held->allocation.address) {
         memsys_samples_put_back(memsys_own_store, &held->allocation, held->mark, held->sample);
     }
@@ -231,34 +232,49 @@ void memsys_recorder_install(bool watch_frees)
 
 static void resume(void)
 {
-    process = getpid();
     memsys_latches = (struct memsys_latches){0};
     memsys_store_leave_if_shared();
     memsys_live_resume_in_child();
-    memsys_unwinder_resume_in_child();
+    forks++;
+    forking_thread = 0;
 }
 
 void memsys_recorder_notice_fork(void)
 {
-    if (process && process != getpid())
+    if (is_prepared && forking_thread != memsys_thread_id())
         resume();
 }
 
-/* Not by the process id: in a new namespace, a child can have its parent's. */
+bool memsys_recorder_is_forking(void)
+{
+    return forking_thread;
+}
+
+static void begin_fork(void)
+{
+    forking_thread = memsys_thread_id();
+}
+
+static void resume_in_parent(void)
+{
+    forking_thread = 0;
+}
+
+/* Not by the id: in a new namespace, a child can have its parent's. */
 static void resume_in_child(void)
 {
-    if (memsys_unwinder_is_forking())
+    if (forking_thread)
         resume();
 }
 
 static void prepare(void)
 {
     int saved_errno = errno;
-    is_inside = true;
-    process = getpid();
-    pthread_atfork(memsys_unwinder_before_fork, memsys_unwinder_resume_in_parent, resume_in_child);
-    memsys_unwinder_load();
-    is_inside = false;
+    memsys_recorder_set_inside(true);
+    is_prepared = true;
+    pthread_atfork(begin_fork, resume_in_parent, resume_in_child);
+    memsys_recogniser_prepare();
+    memsys_recorder_set_inside(false);
     errno = saved_errno;
 }
 
@@ -266,9 +282,4 @@ void memsys_recorder_prepare(void)
 {
     static pthread_once_t prepared = PTHREAD_ONCE_INIT;
     pthread_once(&prepared, prepare);
-}
-
-bool memsys_recorder_is_inside(void)
-{
-    return is_inside;
 }

@@ -2,13 +2,31 @@
 #ifndef MEMSYS_PROFILE_RECORDER_H
 #define MEMSYS_PROFILE_RECORDER_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "memsys/core/thread.h"
+#include "profile/capture/recogniser.h"
 
 /* The mark that newly tracked blocks get. Never 0. */
 extern uint64_t memsys_recorder_mark;
 
-/* Loads the unwinder, once. Not under the control lock. */
+/* What stays with a thread's record, whoever owns it. */
+typedef struct __attribute__((may_alias)) memsys_recorder_gear {
+    memsys_recogniser *recogniser;
+    uint32_t forks; /* before the recogniser was made; a fork may have cut it off or torn it */
+    /* The tracker's vacant blocks. */
+    uint32_t vacant_count;
+    memsys_store_ref vacant;
+} memsys_recorder_gear;
+
+static inline memsys_recorder_gear *memsys_recorder_gear_of(memsys_thread *thread)
+{
+    return (memsys_recorder_gear *)thread->observer.lasting;
+}
+
+/* The stack of an origin that was not recognised, or 0 if the store is full. */
+memsys_store_ref memsys_recorder_learn(memsys_thread *thread, memsys_store *store,
+                                       memsys_origin origin);
+
+/* Prepares the unwinder, once. Not under the control lock. */
 void memsys_recorder_prepare(void);
 /* Under the control lock: installs the hooks, with or without the filter on the hot path's free. */
 void memsys_recorder_install(bool watch_frees);
@@ -16,11 +34,22 @@ void memsys_recorder_install(bool watch_frees);
 /* control/ defines this hook. With tracking on, it prints the live blocks to standard error. */
 void memsys_recorder_explain_refusal(void);
 
-/* Whether the calling thread is inside the profiler. What the loader allocates for the unwinder
- * then is not recorded, and a malloc hook need not charge it to the program. */
-bool memsys_recorder_is_inside(void);
-/* Makes the tables usable if this process is a forked child that has not yet done so. A fork
- * handler does the same; this is for a malloc hook that can run before that handler. */
+/* Whether the calling thread is inside the profiler. What a signal handler or libgcc allocates then
+ * is not recorded, and a malloc hook need not charge it to the program. */
+extern MEMSYS_HIDDEN __thread bool memsys_recorder_is_inside
+    __attribute__((tls_model("initial-exec")));
+
+static inline void memsys_recorder_set_inside(bool is_inside)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    memsys_recorder_is_inside = is_inside;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+/* True on the forking thread, from its fork handler until it has resumed. */
+bool memsys_recorder_is_forking(void);
+/* For a malloc hook that can run before the fork handler, or where none runs: makes the tables
+ * usable in a forked child. On the parent's forking thread it does nothing. */
 void memsys_recorder_notice_fork(void);
 
 #endif

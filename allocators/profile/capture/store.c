@@ -1,6 +1,7 @@
 #include "profile/capture/store.h"
 
 #include "base/host.h"
+#include "base/status.h"
 #include "profile/capture/latch.h"
 
 #include <sys/resource.h>
@@ -41,6 +42,12 @@ memsys_store *memsys_store_open(void)
         __atomic_store_n(&memsys_own_store, store, __ATOMIC_RELEASE);
     memsys_latch_drop(&memsys_latches.store);
     return store;
+}
+
+memsys_status memsys_store_no_memory(void)
+{
+    return memsys_fail(MEMSYS_NO_MEMORY, "no memory for the profiler's tables; raise the limit "
+                                         "on address space (ulimit -v)");
 }
 
 memsys_store_ref memsys_store_take(memsys_store *store, size_t size)

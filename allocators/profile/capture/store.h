@@ -1,9 +1,9 @@
 /* The store: one mapping that holds everything the profiler records.
  *
- * It holds references and no pointers or locks, and each item is complete before the one store
- * that publishes it. So another process can read it, even after the writer was killed, and a
- * forked child can mend what another thread was in the middle of. Pages cost memory only once
- * they are used. When the store is full, records are dropped and counted.
+ * What a reader needs holds references and no pointers or locks, and each item is complete before
+ * the one store that publishes it. So another process can read it, even after the writer was
+ * killed, and a forked child can mend what another thread was in the middle of. Pages cost memory
+ * only once they are used. When the store is full, records are dropped and counted.
  */
 #ifndef MEMSYS_PROFILE_STORE_H
 #define MEMSYS_PROFILE_STORE_H
@@ -19,6 +19,8 @@ enum {
     MEMSYS_SHARD_BITS = 10,
     MEMSYS_SHARDS = 1 << MEMSYS_SHARD_BITS,
     MEMSYS_STACK_BUCKETS = 1 << 16,
+    MEMSYS_RULE_BITS = 13,
+    MEMSYS_ADDRESS_BITS = 48,
     MEMSYS_SLAB_BLOCKS = 15,
     MEMSYS_PAGE_SAMPLES = 4096,
     MEMSYS_MAX_MODULES = 4096,
@@ -63,37 +65,56 @@ typedef struct memsys_stored_stack {
     uint64_t hash;
     memsys_store_ref next;
     uint16_t depth;
-    uint16_t modules;   /* how many were known; a later one may have taken an address over */
-    uint64_t returns[]; /* return addresses, innermost first */
+    uint64_t returns[]; /* innermost first: see memsys_return_in */
 } memsys_stored_stack;
+
+/* A stored return is an address, with the number of its module above it. 0 is no module. */
+static inline uint64_t memsys_return_in(uint64_t address, unsigned module)
+{
+    return address | (uint64_t)module << MEMSYS_ADDRESS_BITS;
+}
+
+static inline uint64_t memsys_return_address(uint64_t stored)
+{
+    return stored & (UINT64_MAX >> (64 - MEMSYS_ADDRESS_BITS));
+}
+
+static inline unsigned memsys_return_module(uint64_t stored)
+{
+    return (unsigned)(stored >> MEMSYS_ADDRESS_BITS);
+}
 
 typedef struct memsys_stored_module {
     uint64_t start, end; /* of its code */
     uint64_t bias;       /* address in memory - address in the file's own tables */
     uint64_t file_offset;
+    uint64_t unwind_table, build_id_address;
+    uint32_t lasts; /* no dlclose can take it away */
     uint8_t build_id[MEMSYS_MAX_BUILD_ID];
     uint32_t build_id_size;
     uint32_t path_size; /* with its terminator */
-    char path[];
+    char path[];        /* and after it, the name that the loader has for it */
 } memsys_stored_module;
 
 typedef struct memsys_store {
     uint64_t size, used; /* in bytes */
     uint64_t dropped_blocks, dropped_samples;
-    uint64_t period; /* of the latest sampling method, in its own unit */
+    uint64_t trail_bytes; /* that the recognisers have asked for */
+    uint64_t period;      /* of the latest sampling method, in its own unit */
     uint32_t method;
-    uint32_t lacks_libunwind;
     uint32_t sample_count, module_count;
-    memsys_store_ref slabs[MEMSYS_SHARDS];
+    memsys_store_ref slabs[MEMSYS_SHARDS + 1]; /* the last list is the tracker's */
     memsys_store_ref sample_pages[MEMSYS_MAX_SAMPLE_LIMIT / MEMSYS_PAGE_SAMPLES];
     memsys_store_ref modules[MEMSYS_MAX_MODULES];
     memsys_store_ref stacks[MEMSYS_STACK_BUCKETS];
+    memsys_store_ref rules[1 << MEMSYS_RULE_BITS];
 } memsys_store;
 
 extern memsys_store *memsys_own_store;
 
 /* This process's store, mapped on first use, or NULL if that fails. */
 memsys_store *memsys_store_open(void);
+memsys_status memsys_store_no_memory(void);
 /* Zeroed room that is never given back, or 0 if the store is full. Takes no lock. */
 memsys_store_ref memsys_store_take(memsys_store *store, size_t size);
 /* In a forked child: lets go of a store that is shared with the parent. */

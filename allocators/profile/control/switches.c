@@ -20,8 +20,7 @@ static memsys_status lock_and_install(void)
     memsys_lock();
     if (!memsys_live_start() || !memsys_store_open()) {
         memsys_unlock();
-        return memsys_fail(MEMSYS_NO_MEMORY, "no memory for the profiler's tables; raise the limit "
-                                             "on address space (ulimit -v)");
+        return memsys_store_no_memory();
     }
     installed = true;
     memsys_recorder_install(true);

@@ -78,10 +78,6 @@ static void put_notes(const memsys_profile *profile, FILE *out)
     if (profile->lacks_libdw)
         fputs("Names and lines need libdw.so.1 (Debian and Ubuntu: apt-get install libdw1).\n",
               out);
-    if (profile->lacks_libunwind)
-        fputs("Stacks were taken slowly, without libunwind.so.8 (Debian and Ubuntu: apt-get "
-              "install libunwind8).\n",
-              out);
 }
 
 static void put_basis(const memsys_profile *profile, FILE *out)

@@ -1,0 +1,191 @@
+#include "profile/capture/tracker.h"
+
+#include "profile/capture/latch.h"
+
+#include <errno.h>
+#include <string.h>
+
+memsys_store_ref *memsys_shadow_regions[MEMSYS_SHADOW_REGIONS];
+/* So that a forked child can empty the map without touching every page of it. */
+enum { REGIONS_IN_GROUP = 512 };
+static bool group_is_used[MEMSYS_SHADOW_REGIONS / REGIONS_IN_GROUP];
+
+/* Under the tracker latch. Batches are linked by the `sample` of their first record. */
+static memsys_store_ref spare_batches;
+
+memsys_status memsys_tracker_start(void)
+{
+    memsys_recorder_prepare();
+    if (!memsys_live_start() || !memsys_store_open())
+        return memsys_store_no_memory();
+    memsys_live_track_from(MEMSYS_TRACKER_MARK);
+    return MEMSYS_OK;
+}
+
+void memsys_tracker_restart(void)
+{
+    for (size_t group = 0; group < sizeof group_is_used; group++)
+        if (group_is_used[group])
+            memset(&memsys_shadow_regions[group * REGIONS_IN_GROUP], 0,
+                   REGIONS_IN_GROUP * sizeof(void *));
+    spare_batches = 0;
+}
+
+static memsys_store_ref take_table(memsys_store *store, unsigned from_bit, unsigned to_bit)
+{
+    return memsys_store_take(store, sizeof(memsys_store_ref) << (to_bit - from_bit));
+}
+
+static void extend_map(memsys_store *store, uintptr_t address)
+{
+    size_t region = address >> MEMSYS_SHADOW_REGION_BITS;
+    if (region >= MEMSYS_SHADOW_REGIONS || address % (1 << MEMSYS_SHADOW_GRAIN_BITS))
+        return;
+    memsys_latch_take(&memsys_latches.tracker);
+    memsys_store_ref *pages = memsys_shadow_regions[region];
+    memsys_store_ref ref;
+    if (!pages && (ref = take_table(store, MEMSYS_SHADOW_PAGE_BITS, MEMSYS_SHADOW_REGION_BITS))) {
+        pages = memsys_store_at(store, ref);
+        group_is_used[region / REGIONS_IN_GROUP] = true;
+        __atomic_store_n(&memsys_shadow_regions[region], pages, __ATOMIC_RELEASE);
+    }
+    size_t page = memsys_shadow_index(address, MEMSYS_SHADOW_PAGE_BITS, MEMSYS_SHADOW_REGION_BITS);
+    if (pages && !pages[page])
+        __atomic_store_n(&pages[page],
+                         take_table(store, MEMSYS_SHADOW_GRAIN_BITS, MEMSYS_SHADOW_PAGE_BITS),
+                         __ATOMIC_RELEASE);
+    memsys_latch_drop(&memsys_latches.tracker);
+}
+
+static void add_slab(memsys_store *store, memsys_recorder_gear *gear)
+{
+    memsys_store_ref ref = memsys_store_take(store, sizeof(memsys_slab));
+    if (!ref)
+        return;
+    memsys_slab *slab = memsys_store_at(store, ref);
+    for (uint32_t i = MEMSYS_SLAB_BLOCKS; i-- > 0;) {
+        slab->blocks[i].mark = MEMSYS_TRACKER_MARK;
+        slab->blocks[i].next = gear->vacant;
+        gear->vacant = ref + 1 + i;
+    }
+    gear->vacant_count = MEMSYS_SLAB_BLOCKS;
+    slab->next = store->slabs[MEMSYS_SHARDS];
+    __atomic_store_n(&store->slabs[MEMSYS_SHARDS], ref, __ATOMIC_RELEASE);
+}
+
+static void refill(memsys_store *store, memsys_recorder_gear *gear)
+{
+    memsys_latch_take(&memsys_latches.tracker);
+    if (spare_batches) {
+        memsys_stored_block *first = memsys_store_at(store, gear->vacant = spare_batches);
+        gear->vacant_count = MEMSYS_TRACKER_BATCH;
+        spare_batches = first->sample;
+        first->sample = 0;
+    } else {
+        add_slab(store, gear);
+    }
+    memsys_latch_drop(&memsys_latches.tracker);
+}
+
+/* Or a thread that frees what another allocates would hoard the records. */
+static void give_back(memsys_store *store, memsys_recorder_gear *gear)
+{
+    memsys_store_ref batch = gear->vacant;
+    memsys_stored_block *first = memsys_store_at(store, batch);
+    memsys_stored_block *last = first;
+    for (size_t i = 1; i < MEMSYS_TRACKER_BATCH; i++)
+        last = memsys_store_at(store, last->next);
+    gear->vacant = last->next;
+    gear->vacant_count -= MEMSYS_TRACKER_BATCH;
+    last->next = 0;
+    memsys_latch_take(&memsys_latches.tracker);
+    first->sample = spare_batches;
+    spare_batches = batch;
+    memsys_latch_drop(&memsys_latches.tracker);
+}
+
+static __attribute__((noinline)) void put(memsys_thread *thread, const void *block, size_t size,
+                                          memsys_store_ref stack)
+{
+    memsys_store *store = memsys_own_store;
+    memsys_recorder_gear *gear = memsys_recorder_gear_of(thread);
+    memsys_allocation allocation = {
+        .address = (uintptr_t)block,
+        .size = size,
+        .stack = stack,
+        .thread = (uint32_t)(thread->is_spare ? memsys_thread_id() : thread->owner)};
+    memsys_store_ref *slot = NULL;
+    if (size <= MEMSYS_SHADOW_LARGEST && !(slot = memsys_shadow_slot(store, allocation.address))) {
+        extend_map(store, allocation.address);
+        slot = memsys_shadow_slot(store, allocation.address);
+    }
+    if (slot && !gear->vacant)
+        refill(store, gear);
+    if (slot && gear->vacant)
+        memsys_tracker_fill(store, gear, slot, allocation);
+    else
+        memsys_live_add(store, &allocation, MEMSYS_TRACKER_MARK, 0);
+}
+
+void memsys_tracker_put_back(const memsys_allocation *allocation)
+{
+    memsys_thread *thread = memsys_thread_enter();
+    bool was_inside = memsys_recorder_is_inside;
+    memsys_recorder_set_inside(true);
+    put(thread, (const void *)allocation->address, allocation->size, allocation->stack);
+    memsys_recorder_set_inside(was_inside);
+    memsys_thread_leave(thread);
+}
+
+static __attribute__((noinline)) bool open_store(void)
+{
+    int saved_errno = errno;
+    bool is_open = memsys_store_open();
+    errno = saved_errno;
+    return is_open;
+}
+
+memsys_store_ref memsys_tracker_add_slowly(const void *block, size_t size, memsys_origin origin,
+                                           memsys_store_ref stack)
+{
+    if (!__atomic_load_n(&memsys_own_store, __ATOMIC_ACQUIRE) && !open_store())
+        return 0;
+    memsys_thread *thread = memsys_thread_enter();
+    if (!stack)
+        stack = memsys_recorder_learn(thread, memsys_own_store, origin);
+    put(thread, block, size, stack);
+    memsys_thread_leave(thread);
+    return stack;
+}
+
+static bool remove_from_table(const void *block, memsys_allocation *removed)
+{
+    memsys_stored_block record;
+    if (!memsys_live_may_hold(block) || !memsys_live_remove(block, &record))
+        return false;
+    if (removed)
+        *removed = record.allocation;
+    return true;
+}
+
+bool memsys_tracker_remove_slowly(const void *block, memsys_allocation *removed)
+{
+    memsys_store *store = memsys_own_store;
+    memsys_store_ref *slot = memsys_shadow_slot(store, (uintptr_t)block);
+    if (!slot || !*slot)
+        return remove_from_table(block, removed);
+    if (memsys_recorder_is_inside) {
+        /* A signal handler must leave the thread's list alone, so this record is not used again. */
+        memsys_tracker_vacate(store, &(memsys_recorder_gear){0}, slot, removed);
+        return true;
+    }
+    memsys_thread *thread = memsys_thread_enter();
+    memsys_recorder_gear *gear = memsys_recorder_gear_of(thread);
+    memsys_recorder_set_inside(true);
+    memsys_tracker_vacate(store, gear, slot, removed);
+    if (gear->vacant_count > 2 * MEMSYS_TRACKER_BATCH)
+        give_back(store, gear);
+    memsys_recorder_set_inside(false);
+    memsys_thread_leave(thread);
+    return true;
+}
