@@ -77,10 +77,48 @@ slowed() {
 
 @test "another CPU model makes timing advice" {
     altered "update r set cpu_model = 'Other', wall_ns = wall_ns * iif(mode = 'direct', 1, 2)"
-    run -0 "$HARNESS" compare "$STORED" new.csv
+    run -2 "$HARNESS" compare "$STORED" new.csv
     contains "$output" 'worse (advice)'
-    contains "${lines[-1]}" 'judged 0 of 18 cells'
+    contains "${lines[-1]}" 'No verdict: judged 0 of 18 cells'
     run -2 "$HARNESS" compare "$STORED" new.csv --strict
+}
+
+@test "two labels of a stored run are judged against each other" {
+    altered "insert into r select * from r where allocator = 'jemalloc';
+        update r set allocator = 'copy', wall_ns = wall_ns * 21 / 20 where rowid > 102"
+    run -1 "$HARNESS" compare --between=jemalloc,copy new.csv --json=c.json
+    equal "$(jq -c '[.settings.threshold, .counts.worse, (.cells[0].checks.time.change * 100 | round)]' c.json)" '[0.03,8,5]'
+    run -0 "$HARNESS" compare --between=jemalloc,copy new.csv --threshold=12
+    run -2 "$HARNESS" compare --between=jemalloc,cpoy new.csv
+    contains "$output" "did you mean 'copy'"
+    run -2 "$HARNESS" compare --between=copy,copy new.csv
+}
+
+@test "a file that was cut between two rows is pointed out" {
+    brief_churn --allocator=system --rounds=7
+    head -n -2 r.csv >cut.csv
+    run -0 "$HARNESS" report cut.csv
+    contains "$output" 'had 14 rows, and only 12 are here'
+    run -0 "$HARNESS" report r.csv
+    lacks "$output" 'are here'
+    altered "alter table r add run_rows default 110"
+    run -0 "$HARNESS" compare "$STORED" new.csv --json=c.json
+    contains "$(jq -r '.notes[]' c.json)" 'had 110 rows, and only 96 are here'
+    run -2 "$HARNESS" compare "$STORED" new.csv --strict
+}
+
+@test "a stray file in a folder is skipped with a note, but a damaged one is not" {
+    mkdir new
+    printf 'name,price\nnail,1\n' >new/a.csv
+    printf 'workload,params,allocator,mode,threads,time_us,rss_bytes,live_bytes\n' >new/timeline.csv
+    run -2 "$HARNESS" compare "$STORED" new
+    cp "$STORED" new/r.csv
+    run -0 "$HARNESS" compare "$STORED" new
+    contains "$output" 'Skipped new/a.csv'
+    contains "$output" 'Skipped new/timeline.csv'
+    run -2 "$HARNESS" report new/a.csv new/r.csv
+    head -c 3000 "$STORED" >new/cut.csv
+    run -2 "$HARNESS" compare "$STORED" new
 }
 
 @test "a file from a spreadsheet gives the same verdict" {

@@ -54,7 +54,7 @@ static bool parse(const command *which, text_list words, problem *error)
         return false;
     if (wants_help)
         return true;
-    for (const option *entry = which->options; entry && entry->name; entry++)
+    for (const option *entry = command_options(which); entry && entry->name; entry++)
         require_in_range(entry, settings + entry->offset);
     return which->options != run_options || parse_run((const void *)settings, error);
 }

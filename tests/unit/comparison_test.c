@@ -16,8 +16,11 @@ typedef struct recipe {
 
 static noise source;
 
-static const comparison_rules usual = {
-    .threshold = 0.1, .overall_threshold = 0.05, .budget = NAN, .memory_floor = 4 * MIB};
+static const comparison_rules usual = {.threshold = 0.1,
+                                       .overall_threshold = 0.05,
+                                       .latency_threshold = 0.5,
+                                       .budget = NAN,
+                                       .memory_floor = 4 * MIB};
 
 /* Each workload has system/direct, je/off at 0.8 of its time, and je/on at 0.88. */
 static row_list invent(recipe how)
@@ -239,7 +242,7 @@ TEST(between_cpu_models_only_timing_is_advice)
     for (size_t i = 0; i < other.count; i++)
         other.items[i].cpu_model = "two";
     comparison whole = judge(steady(), other, usual);
-    assert_int_equal(assert_first(whole, EXIT_WELL, VERDICT_INCONCLUSIVE, ASPECT_TIME)->verdict,
+    assert_int_equal(assert_first(whole, EXIT_TROUBLE, VERDICT_INCONCLUSIVE, ASPECT_TIME)->verdict,
                      VERDICT_WORSE);
     assert_contains(whole.notes.items[0], "BASE: one; NEW: two");
     comparison_rules strict = usual;
@@ -255,8 +258,132 @@ TEST(strict_wants_most_timings_decided)
     strict.strict = true;
     assert_all_same(steady(), steady(), strict);
     row_list wild = invent((recipe){2, 10, .spread = 0.5});
-    assert_int_equal(judge(steady(), wild, usual).status, EXIT_WELL);
+    assert_contains(judge(steady(), wild, usual).refusal, "nothing was judged");
     assert_contains(judge(steady(), wild, strict).refusal, "only 0 of 4 timings");
+}
+
+/* Applies the statement to each `sample` of the rows. */
+#define EACH(rows, statement)                                                                      \
+    ({                                                                                             \
+        row_list all = (rows);                                                                     \
+        for (row *sample = all.items; sample < all.items + all.count; sample++)                    \
+            (statement);                                                                           \
+        all;                                                                                       \
+    })
+
+static row_list with_second_allocator(void)
+{
+    return EACH(invent((recipe){4, .rounds = 10}),
+                sample->allocator = text_equal(sample->workload, "a") && !row_is_reference(sample)
+                                        ? "mine"
+                                        : sample->allocator);
+}
+
+TEST(strict_holds_for_each_allocator)
+{
+    row_list hidden =
+        EACH(with_second_allocator(),
+             sample->lost_cpu_ns = text_equal(sample->allocator, "mine") * sample->wall_ns);
+    assert_string_equal(text_join(judge(with_second_allocator(), hidden, usual).unjudged, ","),
+                        "mine");
+    comparison_rules strict = usual;
+    strict.strict = true;
+    assert_contains(judge(with_second_allocator(), hidden, strict).refusal,
+                    "0 of 2 timings of 'mine'");
+}
+
+TEST(the_whole_allows_for_the_speed_of_the_machine)
+{
+    row_list before = invent((recipe){8, .rounds = 10});
+    comparison whole = judge(
+        before, invent((recipe){8, 10, .machine = -0.22, .slowdown = 0.07, .slowed = 8}), usual);
+    assert_int_equal(whole.status, EXIT_WELL);
+    assert_contains(whole.overall[0].deciding->reason, "moved by -20%");
+    whole = judge(before, invent((recipe){8, 10, .machine = 0.22, .slowdown = 0.07, .slowed = 8}),
+                  usual);
+    assert_int_equal(whole.overall_worse, 2);
+}
+
+static row_list program(double slower, int64_t frees)
+{
+    return EACH(invent((recipe){1, 10, .machine = log(slower)}),
+                (sample->workload = "program", sample->timer = "hyperfine",
+                 sample->live_blocks = NOT_MEASURED, sample->frees = frees));
+}
+
+TEST(a_program_is_judged_by_its_own_time_and_its_frees)
+{
+    assert_int_equal(judge(program(1, 9), program(1.05, 9), usual).tally[VERDICT_SAME], 3);
+    assert_first(judge(program(1, 9), program(3.5, 9), usual), EXIT_FINDING, VERDICT_WORSE,
+                 ASPECT_OWN_TIME);
+    assert_contains(judge(program(1, 9), program(1.3, 9), usual).refusal, "use gate");
+    assert_first(judge(program(1, 20000), program(1, 0), usual), EXIT_FINDING, VERDICT_WORSE,
+                 ASPECT_FREES);
+    assert_first(judge(program(1, 1234567), program(1, 1234566), usual), EXIT_FINDING,
+                 VERDICT_WORSE, ASPECT_FREES);
+}
+
+static row_list with_tails(int64_t p99, int64_t p999)
+{
+    return ALTERED(
+        "off", (sample->pass = "latency", sample->free_p99_ns = p99, sample->alloc_p999_ns = p999));
+}
+
+TEST(tail_latency_has_a_threshold_and_a_floor)
+{
+    row_list before = with_tails(30, 400);
+    assert_int_equal(judge(before, with_tails(75, 580), usual).tally[VERDICT_SAME], 4);
+    assert_first(judge(before, with_tails(30, 640), usual), EXIT_FINDING, VERDICT_WORSE,
+                 ASPECT_ALLOC_P999);
+    assert_first(judge(before, with_tails(90, 400), usual), EXIT_FINDING, VERDICT_WORSE,
+                 ASPECT_FREE_P99);
+    assert_first(judge(before, with_tails(30, NOT_MEASURED), usual), EXIT_WELL,
+                 VERDICT_INCONCLUSIVE, ASPECT_ALLOC_P999);
+}
+
+TEST(memory_and_cpu_outside_the_peak_and_the_wall_time_are_judged)
+{
+#define GROWN(column, from, to)                                                                    \
+    judge(ALTERED("off", sample->column = (from)), ALTERED("off", sample->column = (to)), usual)
+    assert_first(GROWN(idle_rss_bytes, 3 * MIB, 60 * MIB), EXIT_FINDING, VERDICT_WORSE,
+                 ASPECT_IDLE_MEMORY);
+    assert_first(GROWN(freed_rss_bytes, 0, 60 * MIB), EXIT_FINDING, VERDICT_WORSE,
+                 ASPECT_FREED_MEMORY);
+    assert_first(GROWN(released_rss_bytes, 0, 9 * MIB), EXIT_FINDING, VERDICT_WORSE,
+                 ASPECT_RELEASED_MEMORY);
+    assert_int_equal(GROWN(released_rss_bytes, 9 * MIB, 0).tally[VERDICT_SAME], 4);
+    assert_first(GROWN(cpu_ns, 8000000, 16000000), EXIT_FINDING, VERDICT_WORSE, ASPECT_CPU);
+    comparison waits_less =
+        judge(EACH(invent((recipe){2, 10, .machine = M_LN2}), sample->cpu_ns = 8000000),
+              EACH(steady(), sample->cpu_ns = 8000000), usual);
+    assert_int_equal(waits_less.status, EXIT_WELL);
+}
+
+/* je's two modes as two labels of one run: the second takes a tenth longer. */
+static row_list two_labels(const char *first, const char *second)
+{
+    return EACH(invent((recipe){4, 12, .spread = 0.002}),
+                row_is_reference(sample)
+                    ? NULL
+                    : (sample->allocator = text_equal(sample->mode, "off") ? first : second,
+                       sample->allocs = sample->bytes_allocated = NOT_MEASURED,
+                       sample->lost_cpu_ns = sample->wall_ns, sample->mode = "off"));
+}
+
+TEST(two_labels_of_a_run_are_judged_round_by_round)
+{
+    comparison_rules rules = {.threshold = 0.03, .overall_threshold = 0.015, .budget = NAN};
+    source = (noise){{1, 2, 3}};
+    comparison whole = comparison_between(two_labels("old", "new"), "old", "new", rules);
+    assert_true(fabs(assert_first(whole, EXIT_FINDING, VERDICT_WORSE, ASPECT_TIME)->change.centre -
+                     0.1) < 0.02);
+    assert_int_equal(whole.count, 4);
+    assert_true(fabs(whole.overall[0].deciding->change.centre - 0.1) < 0.01);
+    whole = comparison_between(two_labels("a/je", "b/je"), "b", "a", rules);
+    assert_first(whole, EXIT_WELL, VERDICT_BETTER, ASPECT_TIME);
+    assert_string_equal(whole.cells[0].first->allocator, "je");
+    row_list apart = EACH(two_labels("old", "new"), sample->run_id = sample->allocator);
+    assert_contains(comparison_between(apart, "old", "new", rules).refusal, "0 usable rounds");
 }
 
 TEST(noise_alone_seldom_fails_and_a_quarter_slower_is_caught)
@@ -273,7 +400,7 @@ TEST(noise_alone_seldom_fails_and_a_quarter_slower_is_caught)
         comparison whole = judge(before, after, usual);
         alarms += whole.status != EXIT_WELL;
         same += whole.tally[VERDICT_SAME];
-        bare_alarms += judge(before, after, bare).status != EXIT_WELL;
+        bare_alarms += judge(before, after, bare).status == EXIT_FINDING;
         row_list slower = invent((recipe){5, 20, 0.04, .slowdown = 0.25, .slowed = 1});
         caught += judge(before, slower, usual).status == EXIT_FINDING;
         arena_release();
@@ -326,6 +453,12 @@ int main(void)
         cmocka_unit_test(changed_work_is_not_comparable),
         cmocka_unit_test(between_cpu_models_only_timing_is_advice),
         cmocka_unit_test(strict_wants_most_timings_decided),
+        cmocka_unit_test(strict_holds_for_each_allocator),
+        cmocka_unit_test(the_whole_allows_for_the_speed_of_the_machine),
+        cmocka_unit_test(a_program_is_judged_by_its_own_time_and_its_frees),
+        cmocka_unit_test(tail_latency_has_a_threshold_and_a_floor),
+        cmocka_unit_test(memory_and_cpu_outside_the_peak_and_the_wall_time_are_judged),
+        cmocka_unit_test(two_labels_of_a_run_are_judged_round_by_round),
         cmocka_unit_test(noise_alone_seldom_fails_and_a_quarter_slower_is_caught),
         cmocka_unit_test(cells_do_not_depend_on_the_order_of_rows),
     };

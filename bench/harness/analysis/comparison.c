@@ -1,6 +1,8 @@
 /* From checks to each cell's verdict, and from those to the exit status. */
 #include "analysis/judging.h"
 
+#include "base/numbering.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -12,11 +14,37 @@ const char *verdict_name(verdict which)
     return names[which];
 }
 
+static const struct {
+    const char *name;
+    aspect_family family;
+} aspects[ASPECT_COUNT] = {
+    [ASPECT_HEALTH] = {"health", FAMILY_EXACT},
+    [ASPECT_ALLOCS] = {"allocs", FAMILY_EXACT},
+    [ASPECT_BYTES] = {"bytes", FAMILY_EXACT},
+    [ASPECT_FREES] = {"frees", FAMILY_EXACT},
+    [ASPECT_TIME] = {"time", FAMILY_TIME},
+    [ASPECT_OWN_TIME] = {"own time", FAMILY_TIME},
+    [ASPECT_CPU] = {"busy CPUs", FAMILY_SIDE},
+    [ASPECT_MEMORY] = {"peak RSS", FAMILY_MEMORY},
+    [ASPECT_IDLE_MEMORY] = {"idle RSS", FAMILY_SIDE},
+    [ASPECT_FREED_MEMORY] = {"freed RSS", FAMILY_SIDE},
+    [ASPECT_RELEASED_MEMORY] = {"released RSS", FAMILY_SIDE},
+    [ASPECT_ALLOC_P99] = {"alloc p99", FAMILY_LATENCY},
+    [ASPECT_ALLOC_P999] = {"alloc p99.9", FAMILY_LATENCY},
+    [ASPECT_FREE_P99] = {"free p99", FAMILY_LATENCY},
+    [ASPECT_FREE_P999] = {"free p99.9", FAMILY_LATENCY},
+    [ASPECT_STATS_COST] = {"stats cost", FAMILY_TIME},
+    [ASPECT_BUDGET] = {"stats budget", FAMILY_BUDGET},
+};
+
 const char *aspect_name(aspect which)
 {
-    static const char *const names[ASPECT_COUNT] = {"health",   "allocs",     "bytes",       "time",
-                                                    "peak RSS", "stats cost", "stats budget"};
-    return names[which];
+    return aspects[which].name;
+}
+
+aspect_family aspect_family_of(aspect which)
+{
+    return aspects[which].family;
 }
 
 check judging_new_check(aspect which)
@@ -40,9 +68,17 @@ static verdict binding_verdict(const check *result)
     return result->advice ? VERDICT_INCONCLUSIVE : result->verdict;
 }
 
-/* The check with the most weight speaks for its cell. Only its time can make a cell "same". */
+static bool is_timing(const check *result)
+{
+    return result->aspect == ASPECT_TIME || result->aspect == ASPECT_OWN_TIME;
+}
+
+/* The check with the most weight speaks for its cell. Only a time or a latency can make it "same".
+ */
 static int weight_of(const check *result)
 {
+    if (aspect_family_of(result->aspect) == FAMILY_SIDE && binding_verdict(result) != VERDICT_WORSE)
+        return 0;
     switch (binding_verdict(result)) {
     case VERDICT_WORSE:
         return 5;
@@ -51,8 +87,18 @@ static int weight_of(const check *result)
     case VERDICT_INCONCLUSIVE:
         return result->verdict == VERDICT_WORSE ? 3 : 2;
     default:
-        return result->aspect == ASPECT_TIME;
+        return is_timing(result) || aspect_family_of(result->aspect) == FAMILY_LATENCY;
     }
+}
+
+bool comparison_is_open(const judgement *item)
+{
+    bool open = false;
+    for (const check *each = item->checks; each < item->checks + item->check_count; each++)
+        open |= each->verdict == VERDICT_INCONCLUSIVE &&
+                aspect_family_of(each->aspect) != FAMILY_SIDE &&
+                aspect_family_of(each->aspect) != FAMILY_EXACT;
+    return open && item->verdict != VERDICT_WORSE;
 }
 
 static void conclude(judgement *item)
@@ -103,11 +149,19 @@ static void conclude_all(judgement *items, size_t count)
         qsort(items, count, sizeof *items, worst_first);
 }
 
+typedef struct allocator_tally {
+    const char *label;
+    size_t timings, decided;
+} allocator_tally;
+
 /* What the notes and the exit status go by. Each pointer is to one example, or NULL. */
 typedef struct survey {
     size_t comparable, testable, budgets;
-    const judgement *other_cpu, *other_seed, *other_reference, *changed, *unnamed_cpu;
-    const check *untested;
+    const judgement *other_machine, *other_seed, *other_reference, *changed, *unnamed_cpu,
+        *short_latency;
+    const check *untested, *undecided;
+    numbering labels;
+    allocator_tally *allocators;
 } survey;
 
 static size_t fewer_rounds(const judgement *item)
@@ -115,17 +169,30 @@ static size_t fewer_rounds(const judgement *item)
     return item->before->count < item->after->count ? item->before->count : item->after->count;
 }
 
+static void count_timing(survey *seen, const judgement *item, bool decided)
+{
+    size_t known = seen->labels.count;
+    size_t number = numbering_add_text(&seen->labels, item->first->allocator);
+    if (number == known)
+        ARENA_APPEND(seen->allocators, known, (allocator_tally){.label = item->first->allocator});
+    seen->allocators[number].timings++;
+    seen->allocators[number].decided += decided;
+}
+
 static void survey_checks(comparison *whole, const judgement *item, survey *seen)
 {
     for (const check *each = item->checks; each < item->checks + item->check_count; each++) {
         seen->budgets += each->aspect == ASPECT_BUDGET && !isnan(each->tolerance);
-        if (each->aspect != ASPECT_TIME)
+        if (!is_timing(each))
             continue;
+        bool decided = binding_verdict(each) != VERDICT_INCONCLUSIVE;
+        count_timing(seen, item, decided);
+        seen->undecided = !decided && each->reason ? each : seen->undecided;
         whole->timings.all++;
-        whole->timings.decided += binding_verdict(each) != VERDICT_INCONCLUSIVE;
+        whole->timings.decided += decided;
         whole->timings.advice += each->advice;
         seen->testable += isnan(each->tolerance) ? 0 : 1;
-        seen->other_cpu = each->advice ? item : seen->other_cpu;
+        seen->other_machine = each->advice ? item : seen->other_machine;
         if (isnan(each->tolerance) &&
             (!seen->untested || fewer_rounds(item) < COMPARISON_FEWEST_ROUNDS))
             seen->untested = each;
@@ -140,7 +207,11 @@ static survey take_survey(comparison *whole)
     for (const judgement *item = whole->cells; item < whole->cells + whole->count; item++) {
         whole->tally[item->verdict]++;
         survey_checks(whole, item, &seen);
-        seen.changed = item->verdict == VERDICT_NOT_COMPARABLE ? item : seen.changed;
+        if (item->verdict == VERDICT_NOT_COMPARABLE) {
+            seen.changed = item;
+            if (!row_is_reference(item->first))
+                count_timing(&seen, item, false);
+        }
         if (!judging_is_comparable(item))
             continue;
         seen.comparable++;
@@ -150,33 +221,38 @@ static survey take_survey(comparison *whole)
         if (row_is_reference(now) && *then->allocator_version && *now->allocator_version &&
             !text_equal(then->allocator_version, now->allocator_version))
             seen.other_reference = item;
+        if (text_equal(then->pass, "latency") && item->before->count < COMPARISON_FEWEST_ROUNDS)
+            seen.short_latency = item;
         if (!*then->cpu_model || !*now->cpu_model)
             seen.unnamed_cpu = item;
     }
+    for (size_t i = 0; i < seen.labels.count; i++)
+        if (seen.allocators[i].decided == 0)
+            text_list_add(&whole->unjudged, seen.allocators[i].label);
     return seen;
 }
 
 static void add_notes(comparison *whole, const survey *seen)
 {
     text_list *notes = &whole->notes;
-    if (seen->other_cpu) {
-        const char *then = seen->other_cpu->before->first->cpu_model;
-        const char *now = seen->other_cpu->after->first->cpu_model;
-        text_list_add(notes,
-                      arena_format("The samples come from different CPU models%s, so timing "
-                                   "verdicts are advice and fail nothing. Measure both sides on "
-                                   "one machine.",
-                                   text_equal(then, now)
-                                       ? ""
-                                       : arena_format(" (BASE: %s; NEW: %s)", then, now)));
-    }
+    if (seen->other_machine)
+        text_list_add(
+            notes,
+            arena_format("The samples come from %s, so timing%s verdicts are advice and fail "
+                         "nothing. Measure both sides on one machine.",
+                         judging_other_machine(seen->other_machine, false),
+                         judging_other_machine(seen->other_machine, true) ? " and memory" : ""));
     if (seen->unnamed_cpu)
         text_list_add(notes, "A side does not name its CPU model; the two are taken to be alike.");
-    if (seen->other_reference && !whole->rules.absolute)
+    if (seen->other_reference && !judging_needs_no_reference(&whole->rules))
         text_list_add(notes, arena_format("The reference itself changed, from %s to %s, and that "
                                           "moves every ratio. --absolute compares raw times.",
                                           seen->other_reference->before->first->allocator_version,
                                           seen->other_reference->after->first->allocator_version));
+    if (seen->short_latency)
+        text_list_add(notes,
+                      arena_format("The tail latency of %s is not judged: that needs %d rounds.",
+                                   seen->short_latency->title, COMPARISON_FEWEST_ROUNDS));
     if (seen->other_seed)
         text_list_add(notes, "The seeds differ, and counts are compared only for the same seed.");
     if (whole->rules.before_rounding > 0 || whole->rules.after_rounding > 0)
@@ -210,17 +286,40 @@ static const char *emptiness(const comparison *whole, const survey *seen)
     return NULL;
 }
 
-static const char *weakness(const comparison *whole)
+/* Why it is too weak for --strict, or NULL. */
+static const char *weakness(const comparison *whole, const survey *seen)
 {
     if (whole->timings.advice > 0)
-        return "--strict: timing was only advice, since the CPU models differ; measure both sides "
+        return "--strict: timing was only advice, since the machines differ; measure both sides "
                "on one machine";
-    size_t all = whole->timings.all + whole->tally[VERDICT_NOT_COMPARABLE];
-    if (2 * whole->timings.decided < all)
-        return arena_format("--strict: only %zu of %zu timings were conclusive; measure both sides "
-                            "alike, with more --rounds or on a quieter machine",
-                            whole->timings.decided, all);
+    if (whole->rules.rows_are_lost)
+        return "--strict: a run has lost rows, which may have held a finding; copy the file again";
+    for (const allocator_tally *each = seen->allocators;
+         each < seen->allocators + seen->labels.count; each++)
+        if (2 * each->decided < each->timings)
+            return arena_format(
+                "--strict: only %zu of %zu timings of '%s' were conclusive; measure "
+                "both sides alike, with more --rounds or on a quieter machine",
+                each->decided, each->timings, each->label);
     return NULL;
+}
+
+/* Why nothing was judged although there were tests, or NULL. */
+static const char *indecision(const comparison *whole, const survey *seen)
+{
+    if (whole->timings.decided > 0 && whole->tally[VERDICT_SAME] + whole->tally[VERDICT_BETTER] > 0)
+        return NULL;
+    if (seen->other_machine)
+        return "nothing was judged: timing was only advice, since the machines differ. Measure "
+               "both "
+               "sides on one machine, as gate does";
+    return arena_format(
+        "nothing was judged: %s",
+        seen->undecided ? seen->undecided->reason
+        : whole->rules.paired
+            ? "the noise is too great; raise --budget or --threshold, or use a quieter machine"
+            : "the noise is too great; raise --rounds, or use gate, which measures both sides in "
+              "one run");
 }
 
 static void set_status(comparison *whole, const survey *seen)
@@ -229,7 +328,9 @@ static void set_status(comparison *whole, const survey *seen)
     bool missing = whole->tally[VERDICT_MISSING] > 0 && !whole->rules.allow_missing;
     const char *refusal = emptiness(whole, seen);
     if (!refusal && !missing && whole->rules.strict)
-        refusal = weakness(whole);
+        refusal = weakness(whole, seen);
+    if (!refusal && !missing)
+        refusal = indecision(whole, seen);
     /* A finding stands, however little else could be judged. */
     whole->refusal = worse ? NULL : refusal;
     whole->status = whole->refusal ? EXIT_TROUBLE : worse || missing ? EXIT_FINDING : EXIT_WELL;
@@ -244,7 +345,8 @@ comparison comparison_make(const cell_set *before, const cell_set *after, compar
     judging_match(&whole);
     for (size_t i = 0; i < whole.count; i++) {
         judging_check_facts(&rules, &whole.cells[i]);
-        judging_check_measures(&rules, &whole.cells[i]);
+        judging_check_times(&rules, &whole.cells[i]);
+        judging_check_resources(&rules, &whole.cells[i]);
     }
     judging_check_overall(&whole);
     judging_decide(&whole);

@@ -28,26 +28,57 @@ typedef enum aspect {
     ASPECT_HEALTH, /* status, live blocks and the swap guard */
     ASPECT_ALLOCS,
     ASPECT_BYTES,
+    ASPECT_FREES, /* of a program, as its allocs less its frees */
     ASPECT_TIME,
+    ASPECT_OWN_TIME, /* of a program, whose reference is the same program */
+    ASPECT_CPU,      /* CPU time over wall time */
     ASPECT_MEMORY,
+    ASPECT_IDLE_MEMORY,
+    ASPECT_FREED_MEMORY,
+    ASPECT_RELEASED_MEMORY,
+    ASPECT_ALLOC_P99,
+    ASPECT_ALLOC_P999,
+    ASPECT_FREE_P99,
+    ASPECT_FREE_P999,
     ASPECT_STATS_COST, /* on over off, against the same in BASE */
     ASPECT_BUDGET,     /* on over off in NEW, against the budget */
     ASPECT_COUNT
 } aspect;
 
+/* The tests of one family share a correction for their number. */
+typedef enum aspect_family {
+    FAMILY_EXACT,
+    FAMILY_TIME,
+    FAMILY_MEMORY,
+    FAMILY_LATENCY,
+    FAMILY_BUDGET,
+    FAMILY_SIDE, /* can make a cell worse, and otherwise has no say */
+    FAMILY_COUNT
+} aspect_family;
+
+typedef enum figure_unit {
+    UNIT_COUNT,
+    UNIT_RATIO,
+    UNIT_NS,
+    UNIT_NS_PER_OP,
+    UNIT_BYTES
+} figure_unit;
+
 typedef struct check {
     aspect aspect;
     verdict verdict;
-    bool advice;        /* taken on different CPU models: it neither fails nor passes anything */
-    const char *reason; /* may be NULL */
-    /* Each side's own figure: a count, bytes, a ratio, or with `absolute` nanoseconds per op. */
-    double before, after;
+    bool advice;          /* taken on unlike machines: it neither fails nor passes anything */
+    const char *reason;   /* may be NULL */
+    double before, after; /* each side's own figure */
+    figure_unit unit;
     estimate change; /* 0.1 is 10% more, with a 90% interval; NaN where there is no such figure */
     double p_value;  /* corrected for the number of checks; NaN if no test was made */
     /* For a test: the difference (of logarithms, or of bytes), and how far it may go either way. */
     measurement difference;
     double tolerance;
-    double reference_shift; /* the logarithm of the reference's own time in NEW over BASE, or 0 */
+    /* How much further than that the machine alone could have moved it, and why. */
+    double drift_up, drift_down;
+    const char *doubt;
 } check;
 
 typedef struct judgement {
@@ -64,11 +95,13 @@ typedef struct judgement {
 } judgement;
 
 typedef struct comparison_rules {
-    double threshold, overall_threshold;    /* 0.1 is 10% */
-    double budget;                          /* likewise; NaN for none */
-    double memory_floor;                    /* bytes */
-    double before_rounding, after_rounding; /* see results/read.h */
+    double threshold, overall_threshold, latency_threshold; /* 0.1 is 10% */
+    double budget;                                          /* likewise; NaN for none */
+    double memory_floor;                                    /* bytes */
+    double before_rounding, after_rounding;                 /* see results/read.h */
     bool absolute, allow_missing, strict;
+    bool rows_are_lost; /* a side has fewer than its run wrote */
+    bool paired;        /* the sides took turns in the same rounds, and need no reference */
 } comparison_rules;
 
 typedef struct comparison {
@@ -83,13 +116,24 @@ typedef struct comparison {
     struct {
         size_t all, decided, advice;
     } timings;
+    text_list unjudged; /* the allocators of which no timing was conclusive */
     text_list notes;
     enum exit_status status;
     const char *refusal; /* for EXIT_TROUBLE, the cause and the remedy */
 } comparison;
 
 comparison comparison_make(const cell_set *before, const cell_set *after, comparison_rules rules);
+/* Two labels of one run. A label also stands for all that are LABEL/ALLOCATOR, which are then
+ * matched by what follows the slash. */
+comparison comparison_between(row_list rows, const char *old_label, const char *new_label,
+                              comparison_rules rules);
+/* What follows the slash; "" for the label itself, and NULL for another. */
+const char *comparison_label_rest(const char *allocator, const char *label);
+/* Whether further rounds could settle anything about the cell. */
+bool comparison_is_open(const judgement *item);
+
 const char *verdict_name(verdict which);
 const char *aspect_name(aspect which);
+aspect_family aspect_family_of(aspect which);
 
 #endif

@@ -77,14 +77,27 @@ static int by_seed(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
+/* Not a column: a program's allocs less its frees. */
+#define UNFREED SIZE_MAX
+
+static int64_t count_of(const row *sample, size_t field)
+{
+    if (field != UNFREED)
+        return isnan(cells_value(sample, field)) ? NOT_MEASURED
+                                                 : *(const int64_t *)((const char *)sample + field);
+    bool counted =
+        row_is_ok(sample) && sample->allocs != NOT_MEASURED && sample->frees != NOT_MEASURED;
+    return counted ? sample->allocs - sample->frees : NOT_MEASURED;
+}
+
 static size_t spans_of(const cell *samples, size_t field, bool seeded, span **spans)
 {
     span *all = *spans = arena_alloc(samples->count, sizeof *all);
     size_t count = 0, merged = 0;
     for (size_t i = 0; i < samples->count; i++) {
         const row *sample = samples->rows[i];
-        int64_t value = *(const int64_t *)((const char *)sample + field);
-        if (!isnan(cells_value(sample, field)))
+        int64_t value = count_of(sample, field);
+        if (value != NOT_MEASURED)
             all[count++] = (span){seeded ? sample->seed : 0, value, value};
     }
     qsort(all, count, sizeof *all, by_seed);
@@ -129,6 +142,9 @@ static movement movement_of(const comparison_rules *rules, const judgement *item
         int64_t high = then->least == then->most ? now->most : now->least;
         double slack =
             slack_of(then->most, rules->before_rounding) + slack_of(high, rules->after_rounding);
+        if (field == UNFREED)
+            slack = 2 * (rules->before_rounding + rules->after_rounding) *
+                    fmax(row_number(item->after->first->allocs), 0);
         bool rose = (double)(high - then->most) > slack;
         bool fell = (double)(then->least - now->most) > slack;
         if (rose || fell || !found.seed_in_common)
@@ -159,7 +175,7 @@ static void check_count(const comparison_rules *rules, judgement *item, aspect w
         result.reason = "not counted in NEW";
     } else if (!count.seed_in_common) {
         return;
-    } else if (count.from > 0 && count.to == 0) {
+    } else if (count.from > 0 && count.to == 0 && field != UNFREED) {
         result.reason = "0 in NEW, so counting seems to have stopped";
     } else {
         result.verdict = count.direction > 0   ? VERDICT_WORSE
@@ -169,7 +185,8 @@ static void check_count(const comparison_rules *rules, judgement *item, aspect w
         result.after = (double)count.to;
         result.change.centre = count.from > 0 ? result.after / result.before - 1 : (double)NAN;
         if (count.direction != 0)
-            result.reason = arena_format("from %s to %s, for the same work and seed",
+            result.reason = arena_format("%sfrom %s to %s, for the same work and seed",
+                                         field == UNFREED ? "blocks not freed went " : "",
                                          show_count(count.from), show_count(count.to));
     }
     judging_add(item, result);
@@ -184,4 +201,6 @@ void judging_check_facts(const comparison_rules *rules, judgement *item)
         return;
     check_count(rules, item, ASPECT_ALLOCS, ROW_FIELD(allocs));
     check_count(rules, item, ASPECT_BYTES, ROW_FIELD(bytes_allocated));
+    if (row_is_program(item->first))
+        check_count(rules, item, ASPECT_FREES, UNFREED);
 }

@@ -79,6 +79,29 @@ static const char *what_changed(const row *before, const row *after)
     return changes.count ? text_join(changes, "; ") : "the settings changed";
 }
 
+const char *judging_other_machine(const judgement *item, bool for_memory)
+{
+    static const struct {
+        const char *name;
+        size_t field;
+        bool moves_memory;
+    } traits[] = {{"CPU models", ROW_FIELD(cpu_model), false}};
+    const cell *sides[] = {item->before, item->after};
+    for (size_t t = 0; t < LENGTH(traits); t++) {
+        const char *first = "";
+        for (size_t s = 0; s < LENGTH(sides) && (traits[t].moves_memory || !for_memory); s++)
+            for (size_t i = 0; i < sides[s]->count; i++) {
+                const char *own =
+                    *(const row_TEXT *)((const char *)sides[s]->rows[i] + traits[t].field);
+                if (*first && *own && !text_equal(first, own))
+                    return arena_format("different %s (BASE: %s; %s: %s)", traits[t].name, first,
+                                        s ? "NEW" : "and", own);
+                first = *own ? own : first;
+            }
+    }
+    return NULL;
+}
+
 static judgement *judgements_of(const cell_set *set, bool after, size_t *count)
 {
     judgement *items = NULL;
@@ -145,4 +168,39 @@ void judging_match(comparison *whole)
         if (old[i].before)
             ARENA_APPEND(whole->cells, whole->count, old[i]);
     }
+}
+
+const char *comparison_label_rest(const char *allocator, const char *label)
+{
+    const char *rest = text_after(allocator, label);
+    return !rest || !*rest ? rest : *rest == '/' ? rest + 1 : NULL;
+}
+
+/* The label's rows, under the name by which the two sides are matched. */
+static cell_set *side_of(row_list rows, const char *label, const char *name, bool with_reference)
+{
+    row_list side = {0};
+    for (size_t i = 0; i < rows.count; i++) {
+        row sample = rows.items[i];
+        const char *rest = comparison_label_rest(sample.allocator, label);
+        if (!rest || (row_is_reference(&sample) && !with_reference))
+            continue;
+        sample.allocator = *rest ? rest : name;
+        ARENA_APPEND(side.items, side.count, sample);
+    }
+    cell_set *cells = arena_alloc(1, sizeof *cells);
+    *cells = cells_group(side);
+    return cells;
+}
+
+comparison comparison_between(row_list rows, const char *old_label, const char *new_label,
+                              comparison_rules rules)
+{
+    /* The reference comes with every run, and has a partner only if `direct` was asked for. */
+    bool direct = false;
+    for (size_t i = 0; i < rows.count; i++)
+        direct |= text_equal(rows.items[i].mode, "direct") && !row_is_reference(&rows.items[i]);
+    rules.paired = true;
+    return comparison_make(side_of(rows, old_label, new_label, direct),
+                           side_of(rows, new_label, new_label, direct), rules);
 }

@@ -1,5 +1,5 @@
-/* The checks that are noisy: time, peak RSS and the cost of stats, for each cell, and time for each
- * allocator and mode as a whole. */
+/* The checks of time: for each cell, for the cost of stats, and for each allocator and mode as a
+ * whole. */
 #include "analysis/judging.h"
 
 #include "analysis/trust.h"
@@ -7,23 +7,28 @@
 
 #include <math.h>
 
-/* The chance that noise alone makes any check of one family significant. There are four families,
- * and a verdict must pass its threshold as well. */
-#define FALSE_ALARM_RATE 0.01
-/* Each side of the interval; "same" is Schuirmann's two one-sided tests at this level. */
-#define EQUIVALENCE_LEVEL 0.05
 /* A busy neighbour on the core slows one allocator more than another. jemalloc's ratio on churn
  * moves against the reference's own time, by 0.45 to 0.65 of its logarithm. */
 #define SHARE_OF_REFERENCE_SHIFT 0.5
+/* Other workloads move less than churn, so all cells together do. */
+#define POOLED_SHARE_OF_REFERENCE_SHIFT 0.4
+/* A shared machine's speed differs by up to this factor between two runs. */
+#define MACHINE_DRIFT 1.5
+
+bool judging_is_disturbed(const comparison_rules *rules, const row *sample)
+{
+    return !rules->paired && trust_lost_cpu(sample);
+}
 
 /* A logarithm for each of a cell's samples, in their order; NaN where there is none. */
 typedef struct timings {
     series logarithms;
+    measurement whole;
     size_t usable, disturbed;
 } timings;
 
 /* Time over that of the divisor's sample in the same round; without a divisor, time per op. */
-static timings timings_of(const cell *samples, const cell *divisor)
+static timings timings_of(const comparison_rules *rules, const cell *samples, const cell *divisor)
 {
     timings found = {.logarithms = {arena_alloc(samples->count, sizeof(double)), samples->count}};
     for (size_t i = 0; i < samples->count; i++) {
@@ -33,17 +38,14 @@ static timings timings_of(const cell *samples, const cell *divisor)
             other ? cells_value(other, divisor ? ROW_FIELD(wall_ns) : ROW_FIELD(ops)) : 0;
         double logarithm = log(cells_value(own, ROW_FIELD(wall_ns))) - log(below);
         bool measured = other && isfinite(logarithm);
-        bool disturbed = measured && (trust_lost_cpu(own) || trust_lost_cpu(other));
+        bool disturbed =
+            measured && (judging_is_disturbed(rules, own) || judging_is_disturbed(rules, other));
         found.logarithms.values[i] = measured && !disturbed ? logarithm : (double)NAN;
         found.usable += measured && !disturbed;
         found.disturbed += disturbed;
     }
+    found.whole = statistics_measure(found.logarithms.values, samples->count);
     return found;
-}
-
-static measurement measure(series values)
-{
-    return statistics_measure(values.values, values.count);
 }
 
 /* Why the side cannot be judged, or NULL. When most samples were disturbed, the rest are the lucky
@@ -60,122 +62,109 @@ static const char *shortage(timings side, const char *name)
     return NULL;
 }
 
-static bool on_one_cpu_model(const judgement *item)
-{
-    const char *model = "";
-    const cell *sides[] = {item->before, item->after};
-    for (size_t s = 0; s < LENGTH(sides); s++) {
-        for (size_t i = 0; i < sides[s]->count; i++) {
-            const char *own = sides[s]->rows[i]->cpu_model;
-            if (*model && *own && !text_equal(model, own))
-                return false;
-            model = *own ? own : model;
-        }
-    }
-    return true;
-}
-
-static double margin_of(measurement difference)
-{
-    return difference.error > 0
-               ? difference.error * statistics_t_critical(EQUIVALENCE_LEVEL, difference.freedom)
-               : difference.error;
-}
-
-static void set_ratio_test(check *result, measurement logarithm, double threshold)
-{
-    double margin = margin_of(logarithm);
-    result->difference = logarithm;
-    result->tolerance = log1p(threshold);
-    result->change = (estimate){expm1(logarithm.centre), expm1(logarithm.centre - margin),
-                                expm1(logarithm.centre + margin), logarithm.count};
-}
-
 static check compare_timings(aspect which, timings before, timings after, double threshold)
 {
     check result = judging_new_check(which);
-    measurement then = measure(before.logarithms), now = measure(after.logarithms);
+    measurement then = before.whole, now = after.whole;
     result.before = exp(then.centre);
     result.after = exp(now.centre);
+    result.unit = UNIT_RATIO;
     result.change.centre = expm1(now.centre - then.centre);
     result.reason = shortage(after, "NEW");
     result.reason = result.reason ? result.reason : shortage(before, "BASE");
     if (!result.reason)
-        set_ratio_test(&result, statistics_difference(now, then), threshold);
+        judging_test_ratio(&result, statistics_difference(now, then), threshold);
     return result;
 }
 
 static timings side_timings(const comparison_rules *rules, const cell *samples,
                             const cell_group *group)
 {
-    return timings_of(samples, rules->absolute ? NULL : cells_reference(group));
+    return timings_of(rules, samples, rules->absolute ? NULL : cells_reference(group));
 }
 
-static double reference_shift(const judgement *item)
+double judging_reference_shift(const comparison_rules *rules, const judgement *item)
 {
-    double shift = measure(timings_of(cells_reference(item->after_group), NULL).logarithms).centre -
-                   measure(timings_of(cells_reference(item->before_group), NULL).logarithms).centre;
+    const cell *then = cells_reference(item->before_group),
+               *now = cells_reference(item->after_group);
+    if (judging_needs_no_reference(rules) || !then || !now)
+        return 0;
+    double shift =
+        timings_of(rules, now, NULL).whole.centre - timings_of(rules, then, NULL).whole.centre;
     return isfinite(shift) ? shift : 0;
+}
+
+void judging_allow_drift(check *result, double drift, double shift)
+{
+    result->drift_up = fmax(drift, 0);
+    result->drift_down = fmax(-drift, 0);
+    result->doubt = arena_format("the reference's own time moved by %+.0f%%; gate measures both "
+                                 "sides in one run",
+                                 100 * expm1(shift));
+}
+
+static check paired_time(const comparison_rules *rules, const judgement *item)
+{
+    check result = judging_new_check(ASPECT_TIME);
+    timings both = timings_of(rules, item->after, item->before);
+    result.before = exp(timings_of(rules, item->before, NULL).whole.centre);
+    result.after = result.before * exp(both.whole.centre);
+    result.unit = UNIT_NS_PER_OP;
+    result.change.centre = expm1(both.whole.centre);
+    result.reason = shortage(both, "the pair");
+    if (!result.reason)
+        judging_test_ratio(&result, both.whole, rules->threshold);
+    return result;
+}
+
+static check raw_time(const comparison_rules *rules, const judgement *item, aspect which)
+{
+    check result = compare_timings(which, timings_of(rules, item->before, NULL),
+                                   timings_of(rules, item->after, NULL), rules->threshold);
+    result.unit = UNIT_NS_PER_OP;
+    return result;
+}
+
+/* A ratio that rose while the reference itself got faster, or the reverse, must go further. */
+static check relative_time(const comparison_rules *rules, const judgement *item)
+{
+    check result = judging_new_check(ASPECT_TIME);
+    if (!cells_reference(item->after_group) || !cells_reference(item->before_group)) {
+        result.reason = arena_format("%s has no system/direct samples to divide by",
+                                     cells_reference(item->after_group) ? "BASE" : "NEW");
+        return result;
+    }
+    result = compare_timings(ASPECT_TIME, side_timings(rules, item->before, item->before_group),
+                             side_timings(rules, item->after, item->after_group), rules->threshold);
+    double shift = judging_reference_shift(rules, item);
+    judging_allow_drift(&result, -SHARE_OF_REFERENCE_SHIFT * shift, shift);
+    return result;
+}
+
+static void add_timing(judgement *item, check result)
+{
+    result.advice = judging_other_machine(item, false);
+    if (result.unit == UNIT_NS_PER_OP && row_is_program(item->first))
+        result.unit = UNIT_NS;
+    judging_add(item, result);
 }
 
 static void check_time(const comparison_rules *rules, judgement *item)
 {
-    check result = judging_new_check(ASPECT_TIME);
-    if (!rules->absolute && row_is_reference(item->first))
+    if (judging_needs_no_reference(rules)) {
+        add_timing(item,
+                   rules->paired ? paired_time(rules, item) : raw_time(rules, item, ASPECT_TIME));
         return;
-    if (!rules->absolute && !cells_reference(item->after_group))
-        result.reason = "NEW has no system/direct samples to divide by";
-    else if (!rules->absolute && !cells_reference(item->before_group))
-        result.reason = "BASE has no system/direct samples to divide by";
-    else
-        result =
-            compare_timings(ASPECT_TIME, side_timings(rules, item->before, item->before_group),
-                            side_timings(rules, item->after, item->after_group), rules->threshold);
-    if (!rules->absolute && !result.reason)
-        result.reference_shift = reference_shift(item);
-    result.advice = !on_one_cpu_model(item);
-    judging_add(item, result);
-}
-
-/* What queues up between threads depends on when they run, so disturbed samples are left out. */
-static measurement peak_of(const cell *samples, size_t *measured)
-{
-    series peaks = {arena_alloc(samples->count, sizeof(double)), 0};
-    for (size_t i = 0; i < samples->count; i++) {
-        double peak = cells_value(samples->rows[i], ROW_FIELD(peak_rss_bytes));
-        *measured += isnan(peak) ? 0 : 1;
-        if (samples->first->threads == 1 || !trust_lost_cpu(samples->rows[i]))
-            peaks.values[peaks.count++] = peak;
     }
-    return measure(peaks);
-}
-
-static void check_memory(const comparison_rules *rules, judgement *item)
-{
-    size_t in_before = 0, in_after = 0;
-    measurement then = peak_of(item->before, &in_before), now = peak_of(item->after, &in_after);
-    if (in_before == 0 && in_after == 0)
-        return;
-    check result = judging_new_check(ASPECT_MEMORY);
-    result.before = then.centre;
-    result.after = now.centre;
-    if (then.count < COMPARISON_FEWEST_ROUNDS || now.count < COMPARISON_FEWEST_ROUNDS) {
-        result.reason =
-            arena_format("measured in %zu of BASE's samples and %zu of NEW's; a test needs %d",
-                         in_before, in_after, COMPARISON_FEWEST_ROUNDS);
-        if (in_before >= COMPARISON_FEWEST_ROUNDS && in_after >= COMPARISON_FEWEST_ROUNDS)
-            result.reason = "too many samples lost their CPU";
-    } else if (now.centre == 0 && then.centre > rules->memory_floor) {
-        result.reason = "0 in NEW, so it seems not to have been measured";
-    } else {
-        result.difference = statistics_difference(now, then);
-        result.tolerance = fmax(rules->threshold * then.centre, rules->memory_floor);
-        double rise = result.difference.centre, margin = margin_of(result.difference);
-        if (then.centre > 0)
-            result.change = (estimate){rise / then.centre, (rise - margin) / then.centre,
-                                       (rise + margin) / then.centre, result.difference.count};
+    if (!row_is_reference(item->first))
+        add_timing(item, relative_time(rules, item));
+    if (row_is_program(item->first)) {
+        check own = raw_time(rules, item, ASPECT_OWN_TIME);
+        own.drift_up = own.drift_down = log(MACHINE_DRIFT);
+        own.doubt =
+            "two runs cannot tell the program from the machine; use gate OLD NEW -- ARGUMENTS";
+        add_timing(item, own);
     }
-    judging_add(item, result);
 }
 
 static void check_stats_cost(const comparison_rules *rules, judgement *item)
@@ -183,34 +172,30 @@ static void check_stats_cost(const comparison_rules *rules, judgement *item)
     const cell *off = cells_find(item->after_group, item->first->allocator, "off");
     if (!off)
         return;
-    timings now = timings_of(item->after, off);
+    timings now = timings_of(rules, item->after, off);
     const cell *off_before = judging_is_comparable(item)
                                  ? cells_find(item->before_group, item->first->allocator, "off")
                                  : NULL;
-    if (off_before) {
-        check cost = compare_timings(ASPECT_STATS_COST, timings_of(item->before, off_before), now,
-                                     rules->threshold);
-        cost.advice = !on_one_cpu_model(item);
-        judging_add(item, cost);
-    }
+    if (off_before)
+        add_timing(item,
+                   compare_timings(ASPECT_STATS_COST, timings_of(rules, item->before, off_before),
+                                   now, rules->threshold));
     if (isnan(rules->budget))
         return;
     check budget = judging_new_check(ASPECT_BUDGET);
     budget.reason = shortage(now, "NEW");
     if (!budget.reason)
-        set_ratio_test(&budget, measure(now.logarithms), rules->budget);
+        judging_test_ratio(&budget, now.whole, rules->budget);
     budget.after = 1 + budget.change.centre;
     judging_add(item, budget);
 }
 
-void judging_check_measures(const comparison_rules *rules, judgement *item)
+void judging_check_times(const comparison_rules *rules, judgement *item)
 {
     if (!item->after || !cells_is_timing(item->after_group))
         return;
-    if (judging_is_comparable(item)) {
+    if (judging_is_comparable(item))
         check_time(rules, item);
-        check_memory(rules, item);
-    }
     if (text_equal(item->first->mode, "on"))
         check_stats_cost(rules, item);
 }
@@ -226,6 +211,8 @@ typedef struct pool {
     size_t cells;
     bool advice;
     rounds before, after;
+    double shifts;
+    measurement sum; /* of the changes, if the sides are paired */
 } pool;
 
 /* A cell's nth sample counts as round n, which joins shards, and lays repeated runs end to end. */
@@ -244,8 +231,43 @@ static measurement measure_rounds(rounds side)
 {
     series centres = {arena_alloc(side.count, sizeof(double)), side.count};
     for (size_t i = 0; i < side.count; i++)
-        centres.values[i] = measure(side.deviations[i]).centre;
-    return measure(centres);
+        centres.values[i] =
+            statistics_measure(side.deviations[i].values, side.deviations[i].count).centre;
+    return statistics_measure(centres.values, centres.count);
+}
+
+/* Paired cells share neither a reference nor a process, so their errors are independent. */
+static void add_to_pool(const comparison_rules *rules, pool *own, const judgement *item,
+                        const check *time)
+{
+    own->first = item->first;
+    own->advice = time->advice;
+    own->shifts += judging_reference_shift(rules, item);
+    if (rules->paired) {
+        measurement negated = time->difference;
+        negated.centre = -negated.centre;
+        own->sum = own->cells ? statistics_difference(own->sum, negated) : time->difference;
+    } else {
+        double usual = (log(time->before) + log(time->after)) / 2;
+        pour(&own->before, side_timings(rules, item->before, item->before_group).logarithms, usual);
+        pour(&own->after, side_timings(rules, item->after, item->after_group).logarithms, usual);
+    }
+    own->cells++;
+}
+
+static check check_pool(const comparison_rules *rules, const pool *own)
+{
+    double cells = (double)own->cells, shift = own->shifts / cells;
+    measurement change =
+        rules->paired
+            ? (measurement){own->sum.centre / cells, own->sum.error / cells, own->sum.freedom,
+                            own->sum.count}
+            : statistics_difference(measure_rounds(own->after), measure_rounds(own->before));
+    check result = judging_new_check(ASPECT_TIME);
+    result.advice = own->advice;
+    judging_test_ratio(&result, change, rules->overall_threshold);
+    judging_allow_drift(&result, -POOLED_SHARE_OF_REFERENCE_SHIFT * shift, shift);
+    return result;
 }
 
 static const check *tested_time(const judgement *item)
@@ -272,88 +294,15 @@ void judging_check_overall(comparison *whole)
         key_add_text(&name, item->first->allocator);
         key_add_text(&name, item->first->mode);
         key_add_number(&name, time->advice);
-        pool *own = &pools[numbering_add(&names, name.bytes, name.length)];
-        own->first = item->first;
-        own->advice = time->advice;
-        own->cells++;
-        double usual = (log(time->before) + log(time->after)) / 2;
-        pour(&own->before, side_timings(rules, item->before, item->before_group).logarithms, usual);
-        pour(&own->after, side_timings(rules, item->after, item->after_group).logarithms, usual);
+        add_to_pool(rules, &pools[numbering_add(&names, name.bytes, name.length)], item, time);
     }
     for (const pool *own = pools; own < pools + names.count; own++) {
         if (own->cells < FEWEST_CELLS)
             continue;
-        check result = judging_new_check(ASPECT_TIME);
-        result.advice = own->advice;
-        set_ratio_test(
-            &result, statistics_difference(measure_rounds(own->after), measure_rounds(own->before)),
-            rules->overall_threshold);
         judgement item = {.title = arena_format("%zu cells together", own->cells),
                           .first = own->first,
                           .pooled = own->cells};
-        judging_add(&item, result);
+        judging_add(&item, check_pool(rules, own));
         ARENA_APPEND(whole->overall, whole->overall_count, item);
     }
-}
-
-static double p_value_of(const check *test)
-{
-    if (test->aspect == ASPECT_BUDGET)
-        return statistics_p_above(test->difference, test->tolerance);
-    return fmin(1, 2 * fmin(statistics_p_above(test->difference, 0),
-                            statistics_p_below(test->difference, 0)));
-}
-
-static verdict verdict_of(const check *test)
-{
-    double centre = test->difference.centre, margin = margin_of(test->difference);
-    bool significant = test->p_value <= FALSE_ALARM_RATE;
-    if (significant && centre > test->tolerance)
-        return VERDICT_WORSE;
-    if (test->aspect == ASPECT_BUDGET)
-        return centre + margin <= test->tolerance ? VERDICT_SAME : VERDICT_INCONCLUSIVE;
-    if (significant && centre < -test->tolerance)
-        return VERDICT_BETTER;
-    return fabs(centre) + margin <= test->tolerance ? VERDICT_SAME : VERDICT_INCONCLUSIVE;
-}
-
-/* A ratio that rose while the reference itself got faster, or the reverse, must go further. */
-static void doubt_if_the_machine_changed(check *test)
-{
-    double centre = test->difference.centre, shift = test->reference_shift;
-    if ((test->verdict != VERDICT_WORSE && test->verdict != VERDICT_BETTER) ||
-        centre * shift >= 0 ||
-        fabs(centre) > test->tolerance + SHARE_OF_REFERENCE_SHIFT * fabs(shift))
-        return;
-    test->verdict = VERDICT_INCONCLUSIVE;
-    test->reason = arena_format("the reference's own time moved by %+.0f%%; run both again",
-                                100 * expm1(shift));
-}
-
-/* Corrects for the number of tests with these aspects, given as bits, and decides them. */
-static void decide_family(judgement *items, size_t count, unsigned aspects)
-{
-    check **tests = NULL;
-    size_t test_count = 0;
-    for (judgement *item = items; item < items + count; item++)
-        for (check *test = item->checks; test < item->checks + item->check_count; test++)
-            if (aspects >> test->aspect & 1 && !isnan(test->tolerance))
-                ARENA_APPEND(tests, test_count, test);
-    double *p_values = arena_alloc(test_count, sizeof *p_values);
-    for (size_t i = 0; i < test_count; i++)
-        p_values[i] = p_value_of(tests[i]);
-    statistics_holm(p_values, test_count);
-    for (size_t i = 0; i < test_count; i++) {
-        tests[i]->p_value = p_values[i];
-        tests[i]->verdict = verdict_of(tests[i]);
-        doubt_if_the_machine_changed(tests[i]);
-    }
-}
-
-void judging_decide(comparison *whole)
-{
-    decide_family(whole->cells, whole->count, 1U << ASPECT_TIME | 1U << ASPECT_STATS_COST);
-    decide_family(whole->cells, whole->count, 1U << ASPECT_MEMORY);
-    decide_family(whole->cells, whole->count, 1U << ASPECT_BUDGET);
-    decide_family(whole->overall, whole->overall_count, 1U << ASPECT_TIME);
 }

@@ -36,20 +36,31 @@ typedef struct option {
     text_list (*suggest)(void); /* words to complete, where any text is allowed */
 } option;
 
+/* A table that several commands share, whose settings lie at `offset` in this command's. */
+typedef struct borrowed_options {
+    const option *table;
+    size_t offset;
+    /* Words: NAME leaves an option out, and NAME=VALUE gives it another default. May be NULL. */
+    const char *changes;
+} borrowed_options;
+
 typedef struct command {
     const char *name;
     const char *summary; /* one line; NULL hides the command, as for a worker */
     /* What follows the options, as help shows it; NULL if nothing may. With "-- PROGRAM", the first
-     * operand ends the options. */
+     * operand ends the options. With "[-- ...]", the two dashes are an operand themselves. */
     const char *operands;
     const char *description; /* a paragraph for --help and the man page; may be NULL */
     const char *example;     /* what follows the program's name */
     const option *options;   /* may be NULL */
+    borrowed_options borrowed[2];
     size_t settings_size;
     /* Returns the exit status. */
     int (*run)(const void *settings, text_list operands);
 } command;
 
+/* Its own and the borrowed ones, as one table; NULL if there are none. */
+const option *command_options(const command *which);
 /* As the user called it: "./harness" or "memsys-harness". */
 const char *command_program_name(void);
 

@@ -21,16 +21,17 @@ static void print_entry(const char *term, size_t indent, const char *text)
 void help_print_command(const command *which)
 {
     const char *program = command_program_name();
-    printf("Usage: %s %s%s%s%s\n\n", program, which->name, which->options ? " [OPTIONS]" : "",
-           which->operands ? " " : "", which->operands ? which->operands : "");
+    printf("Usage: %s %s%s%s%s\n\n", program, which->name,
+           command_options(which) ? " [OPTIONS]" : "", which->operands ? " " : "",
+           which->operands ? which->operands : "");
     terminal_wrap(stdout,
                   which->description ? which->description
                   : which->summary   ? which->summary
                                      : "Started by the harness itself.",
                   0);
-    if (which->options)
+    if (command_options(which))
         puts("\nOptions:");
-    for (const option *row = which->options; row && row->name; row++)
+    for (const option *row = command_options(which); row && row->name; row++)
         print_entry(help_option_form(row), HELP_INDENT, option_explain(row));
     if (which->example)
         printf("\nExample:\n  %s %s\n", program, which->example);

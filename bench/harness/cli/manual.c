@@ -55,7 +55,7 @@ static void print_entry(const char *term, const char *text)
 static void print_usage(const command *which)
 {
     print_line("\\fB", arena_format(PROGRAM " %s", which->name), "\\fR");
-    if (which->options)
+    if (command_options(which))
         puts("[\\fIOPTIONS\\fR]");
     if (which->operands)
         print_line("\\fI", which->operands, "\\fR");
@@ -68,7 +68,7 @@ static void print_command(const command *which)
     print_line(".PP\n", which->summary, ".");
     if (which->description)
         print_text("", which->description);
-    for (const option *row = which->options; row && row->name; row++)
+    for (const option *row = command_options(which); row && row->name; row++)
         print_entry(help_option_form(row), option_explain(row));
     if (which->example)
         print_line(".PP\nExample:\n.IP \"\" 4\n", arena_format(PROGRAM " %s", which->example), "");

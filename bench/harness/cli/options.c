@@ -78,7 +78,7 @@ static bool reject_unknown(const command *which, const char *word, problem *erro
 {
     text_list names = {0};
     text_list_add(&names, "help");
-    for (const option *row = which->options; row && row->name; row++)
+    for (const option *row = command_options(which); row && row->name; row++)
         text_list_add(&names, row->name);
     const char *name = word + strspn(word, "-");
     const char *nearest = text_nearest(arena_copy(name, strcspn(name, "=")), names);
@@ -91,7 +91,7 @@ static bool reject_unknown(const command *which, const char *word, problem *erro
 static const option *find_option(const command *which, const char *word)
 {
     const char *name = text_after(word, "--");
-    for (const option *row = which->options; name && row && row->name; row++) {
+    for (const option *row = command_options(which); name && row && row->name; row++) {
         const char *rest = text_after(name, row->name);
         if (rest && (*rest == '\0' || *rest == '='))
             return row;
@@ -126,7 +126,7 @@ static bool is_list(const option *row)
 /* A list's default comes last, because what is given replaces it and does not add to it. */
 static bool store_defaults(const command *which, void *settings, bool lists, problem *error)
 {
-    for (const option *row = which->options; row && row->name; row++) {
+    for (const option *row = command_options(which); row && row->name; row++) {
         void *field = (char *)settings + row->offset;
         if (is_list(row) != lists || (lists && ((text_list *)field)->count))
             continue;
@@ -155,6 +155,8 @@ bool options_parse(const command *which, text_list words, void *settings, text_l
             text_list_add(operands, word);
             options_ended |= text_after(which->operands, "--") != NULL;
         } else if (text_equal(word, "--")) {
+            if (which->operands && strstr(which->operands, "[-- "))
+                text_list_add(operands, word);
             options_ended = true;
         } else if (text_equal(word, "--help") || text_equal(word, "-h")) {
             *wants_help = true;

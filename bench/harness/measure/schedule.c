@@ -138,6 +138,7 @@ row_list schedule_run(const schedule *planned, output *csv)
     }
     progress_clear(&running.bar);
     trust_annotate(running.rows);
+    rows_seal(running.rows);
     if ((int64_t)running.rows.count < schedule_samples(planned))
         end_interrupted(csv, running.rows, schedule_samples(planned));
     return running.rows;

@@ -48,12 +48,12 @@ static const char *detail_of(const comparison *whole, const check *result)
         return arena_format("%g%% allowed", 100 * whole->rules.budget);
     if (isnan(result->before) || isnan(result->after))
         return "";
-    if (result->aspect == ASPECT_MEMORY)
+    if (result->unit == UNIT_BYTES)
         return arena_format("%s to %s", show_bytes(result->before), show_bytes(result->after));
-    if (result->aspect == ASPECT_TIME && whole->rules.absolute)
-        return arena_format("%s to %s an op", show_duration(result->before),
-                            show_duration(result->after));
-    if (result->aspect == ASPECT_TIME || result->aspect == ASPECT_STATS_COST)
+    if (result->unit == UNIT_NS || result->unit == UNIT_NS_PER_OP)
+        return arena_format("%s to %s%s", show_duration(result->before),
+                            show_duration(result->after), result->unit == UNIT_NS ? "" : " an op");
+    if (result->unit == UNIT_RATIO)
         return arena_format("%sx to %sx", show_three_digits(result->before),
                             show_three_digits(result->after));
     return "";
@@ -162,7 +162,8 @@ void changes_write(const page *to, const comparison *whole, bool every_cell)
     to->paragraph(to, TONE_FAINT,
                   arena_format("%s A change counts if it is significant and beyond %g%% in one "
                                "cell, or %g%% over an allocator's cells together.",
-                               rules->absolute
+                               rules->paired ? "NEW is timed against OLD in the same rounds."
+                               : rules->absolute
                                    ? "Raw times are compared."
                                    : "Times are ratios to system/direct in the same round.",
                                100 * rules->threshold, 100 * rules->overall_threshold));
@@ -190,7 +191,11 @@ const char *changes_outcome(const comparison *whole)
         "%s: judged %zu of %zu cells (%s)%s%s.", words[whole->status], judged, whole->count,
         text_join(parts, ", "),
         whole->overall_worse ? arena_format("; %zu worse as a whole", whole->overall_worse) : "",
-        whole->timings.advice ? "; timing is advice" : "");
+        whole->timings.advice ? "; timing is advice"
+        : judged && whole->unjudged.count
+            ? arena_format("; no verdict on the time of %s",
+                           text_printable(text_join(whole->unjudged, ", ")))
+            : "");
 }
 
 void changes_write_outcome(const page *to, const comparison *whole)

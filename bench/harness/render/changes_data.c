@@ -17,12 +17,13 @@ static json_t *text_or_null(const char *text)
     return text ? output_json_text(text) : json_null();
 }
 
-/* "peak RSS" is peak_rss. */
+/* "peak RSS" is peak_rss, and "alloc p99.9" is alloc_p999. */
 static const char *identifier_of(const char *name)
 {
-    char *word = arena_copy(name, strlen(name));
-    for (char *letter = word; *letter; letter++)
-        *letter = (char)(*letter == ' ' ? '_' : tolower((unsigned char)*letter));
+    char *word = arena_alloc(strlen(name) + 1, 1);
+    for (char *end = word; *name; name++)
+        if (*name != '.')
+            *end++ = (char)(*name == ' ' ? '_' : tolower((unsigned char)*name));
     return word;
 }
 
@@ -74,10 +75,11 @@ json_t *changes_to_json(const comparison *whole)
         json_array_append_new(notes, output_json_text(whole->notes.items[i]));
     const comparison_rules *rules = &whole->rules;
     json_t *settings =
-        json_pack("{sf sf so sf sb sb sb}", "threshold", rules->threshold, "overall_threshold",
-                  rules->overall_threshold, "max_overhead", number_or_null(rules->budget),
-                  "memory_floor", rules->memory_floor, "absolute", rules->absolute, "allow_missing",
-                  rules->allow_missing, "strict", rules->strict);
+        json_pack("{sf sf so sf sb sb sb sf sb}", "threshold", rules->threshold,
+                  "overall_threshold", rules->overall_threshold, "max_overhead",
+                  number_or_null(rules->budget), "memory_floor", rules->memory_floor, "absolute",
+                  rules->absolute, "allow_missing", rules->allow_missing, "strict", rules->strict,
+                  "latency_threshold", rules->latency_threshold, "paired", rules->paired);
     return json_pack("{si si ss so so so so so so}", "format", 1, "exit_status", (int)whole->status,
                      "summary", changes_outcome(whole), "error", text_or_null(whole->refusal),
                      "settings", settings, "counts", counts, "notes", notes, "cells",

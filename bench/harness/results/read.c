@@ -6,9 +6,9 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -60,23 +60,13 @@ static bool load(int descriptor, const char *path, char **bytes, size_t *length,
 
 static bool read_descriptor(collection *all, int descriptor, const char *path, problem *error)
 {
-    enum { WORTH_MAPPING = 1 << 24 };
     struct stat status;
     if (fstat(descriptor, &status) != 0)
         return cannot_read(path, error);
     if (status.st_size > RESULTS_MOST_BYTES)
         return too_large(path, error);
-    size_t length = (size_t)status.st_size;
-    char *bytes = length < WORTH_MAPPING
-                      ? MAP_FAILED
-                      : mmap(NULL, length, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (bytes != MAP_FAILED) {
-        bool parsed = reader_parse(all, path, bytes, length, error);
-        munmap(bytes, length);
-        return parsed;
-    }
-    bytes = NULL;
-    length = 0;
+    char *bytes = NULL;
+    size_t length = 0;
     bool parsed = load(descriptor, path, &bytes, &length, error) &&
                   reader_parse(all, path, bytes, length, error);
     free(bytes);
@@ -143,17 +133,48 @@ static bool list_files(text_list paths, text_list *files, problem *error)
     return true;
 }
 
+static void note_lost_rows(results *read)
+{
+    numbering runs = {0};
+    struct run {
+        const row *first;
+        int64_t found;
+    } *all = NULL;
+    for (const row *each = read->rows.items; each < read->rows.items + read->rows.count; each++) {
+        size_t known = runs.count, place = numbering_add_text(&runs, each->run_id);
+        if (place == known)
+            ARENA_APPEND(all, known, (struct run){each, 0});
+        all[place].found++;
+    }
+    for (const struct run *run = all; run < all + runs.count; run++) {
+        if (run->found >= run->first->run_rows)
+            continue;
+        read->rows_are_lost = true;
+        text_list_add(&read->notes,
+                      arena_format("Run %.60s had %" PRId64 " rows, and only %" PRId64 " are here. "
+                                   "Unless some were removed on purpose, the file was cut short.",
+                                   text_printable(run->first->run_id), run->first->run_rows,
+                                   run->found));
+    }
+}
+
 bool results_read(text_list paths, results *read, problem *error)
 {
     text_list files = {0};
     if (!list_files(paths, &files, error))
         return false;
-    for (size_t i = 0; i < files.count; i++)
-        output_protect(files.items[i]);
     collection all = {0};
-    for (size_t i = 0; i < files.count; i++)
-        if (!read_file(&all, files.items[i], error))
+    for (size_t i = 0; i < files.count; i++) {
+        all.is_stray = false;
+        output_protect(files.items[i]);
+        if (read_file(&all, files.items[i], error))
+            continue;
+        if (!all.is_stray || text_list_has(paths, files.items[i]))
             return false;
+        text_list_add(&all.found.notes, arena_format("Skipped %s, which is no results file.",
+                                                     text_printable(files.items[i])));
+    }
     *read = all.found;
-    return true;
+    note_lost_rows(read);
+    return read->rows.count > 0; /* else the last stray file's problem stands */
 }

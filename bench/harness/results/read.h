@@ -19,9 +19,12 @@ typedef struct results {
     row_list rows; /* never empty; a row that was there twice is here once */
     /* The largest share by which a count such as 1.2E+07 may be off; 0 if all were in full. */
     double rounding;
+    bool rows_are_lost; /* a run has fewer than its run_rows */
+    text_list notes;    /* those runs, and the files that were skipped */
 } results;
 
-/* Each path is a file, "-" for standard input, or a folder, of which every *.csv is read. */
+/* Each path is a file, "-" for standard input, or a folder, of which every *.csv is read
+ * unless it is no results file. */
 bool results_read(text_list paths, results *read, problem *error);
 /* The same for one file's bytes, which the rows do not point into. It never exits on bad input. */
 bool results_parse(const char *name, const char *bytes, size_t length, results *read,

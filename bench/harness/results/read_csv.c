@@ -244,6 +244,7 @@ static bool read_all(reader *in, const char *bytes)
     cursor place = {bytes, 1};
     while (place.at < in->end && !read_header(in, &place))
         place.at = after_line(in, place.at);
+    in->all->is_stray = !layout_is_of_results(&in->header);
     if (!in->header.count)
         return problem_set(in->error,
                            "%s, line 1: %s. Give a results file, as `run --csv=FILE` writes it",

@@ -5,8 +5,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #define AT(name) offsetof(row, name)
 
@@ -78,6 +76,12 @@ layout layout_of(record header)
             found.absent = column->name;
     }
     return found;
+}
+
+bool layout_is_of_results(const layout *header)
+{
+    return position_of(header, AT(run_id)) < header->count ||
+           position_of(header, AT(status)) < header->count;
 }
 
 static const char *keep_text(collection *all, const char *text, size_t length)
@@ -296,17 +300,6 @@ static bool measured_alike(const row *a, const row *b)
            a->bytes_allocated == b->bytes_allocated;
 }
 
-enum { HUGE_PAGE = 2 << 20 };
-
-/* For the array of rows, each time it has doubled. Faulting it in by small pages takes as long as
- * parsing, and a refusal costs only that time. The advice covers its first and last page too, since
- * realloc can move a mapping without copying only while it is all of one kind. */
-static void ask_for_huge_pages(void *array, size_t size)
-{
-    size_t into_page = (uintptr_t)array % (size_t)getpagesize();
-    madvise((char *)array - into_page, size + into_page, MADV_HUGEPAGE);
-}
-
 bool collection_add(collection *all, const row *sample, problem *error)
 {
     row_list *rows = &all->found.rows;
@@ -330,7 +323,5 @@ bool collection_add(collection *all, const row *sample, problem *error)
         return problem_set(error, "there are more than %d rows; read fewer files at once",
                            RESULTS_MOST_ROWS);
     ARENA_APPEND(rows->items, rows->count, *sample);
-    if (rows->count > HUGE_PAGE / sizeof *sample && __builtin_popcountll(rows->count - 1) == 1)
-        ask_for_huge_pages(rows->items, 2 * (rows->count - 1) * sizeof *sample);
     return true;
 }

@@ -31,9 +31,12 @@ typedef struct collection {
     results found;
     numbering texts;   /* each distinct text is kept once */
     numbering samples; /* numbered like the rows */
+    bool is_stray;     /* the latest file has no header of a results file */
 } collection;
 
 layout layout_of(record header);
+/* Not the header of a timeline, say, which shares some columns. */
+bool layout_is_of_results(const layout *header);
 /* On failure *at is the index of the field at fault. */
 bool row_from_record(collection *all, layout *header, record source, row *sample, size_t *at,
                      problem *error);

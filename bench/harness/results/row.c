@@ -38,6 +38,12 @@ bool row_is_finding(const row *sample)
            (sample->live_blocks != NOT_MEASURED && sample->live_blocks != 0);
 }
 
+void rows_seal(row_list rows)
+{
+    for (size_t i = 0; i < rows.count; i++)
+        rows.items[i].run_rows = (int64_t)rows.count;
+}
+
 int rows_exit_status(row_list rows)
 {
     for (size_t i = 0; i < rows.count; i++)

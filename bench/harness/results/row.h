@@ -78,6 +78,7 @@
     X(TEXT, inject) \
     X(TEXT, stacks) \
     /* Where it was taken. The last column is never empty, so a file that was cut short shows. */ \
+    X(INTEGER, run_rows) \
     X(TEXT, allocator_name) \
     X(TEXT, allocator_file) \
     X(TEXT, allocator_env) \
@@ -123,6 +124,8 @@ double row_number(int64_t value);
 bool row_is_ok(const row *sample);
 /* A status that is not ok, live blocks, or a broken guard. */
 bool row_is_finding(const row *sample);
+/* Writes their number into the rows of one run, so that a file that lost some can be told. */
+void rows_seal(row_list rows);
 /* EXIT_FINDING if any row is one, else EXIT_WELL. */
 int rows_exit_status(row_list rows);
 /* system/direct: the allocator's label is reserved for untuned glibc. */

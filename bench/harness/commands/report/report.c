@@ -68,6 +68,8 @@ static int report(const void *untyped, text_list operands)
     problem error;
     if (!results_read(operands, &saved, &error))
         give_up("%s", error.text);
+    for (size_t i = 0; i < saved.notes.count; i++)
+        complain("%s", saved.notes.items[i]);
     cell_set cells = cells_group(saved.rows);
     if (settings->against)
         require_label(&cells, settings->against);

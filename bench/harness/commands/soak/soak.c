@@ -154,6 +154,7 @@ static int run(const void *given, text_list operands)
     /* Hours of measurement are worth keeping, so an interrupted run writes what it has. */
     json_object_set_new(record.document, "interrupted", json_boolean(process_interrupted()));
     json_object_set_new(record.document, "floor_bytes", json_integer(settings->rules.floor_bytes));
+    rows_seal(rows);
     if (csv)
         results_write_csv(csv->stream, rows);
     int status = output_finish_all(findings_close(&record));

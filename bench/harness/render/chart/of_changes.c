@@ -47,6 +47,9 @@ chart_list charts_of_changes(const comparison *whole)
         aspect aspect;
         const char *name, *title;
     } kinds[] = {{ASPECT_TIME, "time", "Time"},
+                 {ASPECT_OWN_TIME, "program", "The program's own time"},
+                 {ASPECT_ALLOC_P999, "alloc-tail", "p99.9 of an allocation"},
+                 {ASPECT_FREE_P999, "free-tail", "p99.9 of a free"},
                  {ASPECT_MEMORY, "memory", "Peak RSS, where it is not the same"},
                  {ASPECT_STATS_COST, "stats", "The cost of stats"}};
     chart_list charts = {0};
@@ -56,7 +59,7 @@ chart_list charts_of_changes(const comparison *whole)
             "NEW against BASE, with the 90%% interval; right is worse. The shaded band is the "
             "threshold, and a row without a word is the same.%s",
             whole->timings.advice && kinds[i].aspect != ASPECT_MEMORY
-                ? " The CPU models differ, so this is advice."
+                ? " The machines differ, so this is advice."
                 : "");
         numbering panels = {0};
         add_rows(&drawing, &panels, whole->overall, whole->overall_count, kinds[i].aspect);
