@@ -26,6 +26,7 @@ typedef struct ledger {
     bool borrowed;
     uint64_t live_bytes;
     trace_totals totals;
+    uint64_t threads_in_lane[TRACE_MAX_LANES];
     ledger_stack common;
     ledger_stack freed[TRACE_MAX_LANES];
 } ledger;
@@ -54,7 +55,11 @@ static inline const char *ledger_take_slot(ledger *book, trace_call *call)
     ledger_slot *slot = &book->slots[call->slot];
     *slot = (ledger_slot){.generation = slot->generation, .lane = call->lane, .live = true};
     book->totals.allocs++;
-    book->totals.aligned_allocs += call->kind == TRACE_ALLOC_ALIGNED;
+    if (call->kind == TRACE_ALLOC_ALIGNED) {
+        book->totals.aligned_allocs++;
+        if (book->totals.largest_alignment >> call->alignment_log2 == 0)
+            book->totals.largest_alignment = UINT64_C(1) << call->alignment_log2;
+    }
     return NULL;
 }
 
@@ -81,6 +86,7 @@ static inline void ledger_resize(ledger *book, trace_call *call)
     if (book->live_bytes > book->totals.peak_live_bytes)
         book->totals.peak_live_bytes = book->live_bytes;
     book->totals.reallocs += call->kind == TRACE_REALLOC;
+    book->totals.first_thread_allocates[call->lane] |= book->threads_in_lane[call->lane] <= 1;
     call->generation = ++slot->generation;
     slot->size = call->size;
     slot->lane = call->lane;
@@ -97,6 +103,7 @@ static inline const char *ledger_apply(ledger *book, trace_call *call)
         return "a size or an alignment is 1 TiB or more";
     if (call->kind == TRACE_THREAD) {
         book->totals.threads++;
+        book->threads_in_lane[call->lane]++;
         return NULL;
     }
     if (call->kind <= TRACE_ALLOC_ALIGNED) {

@@ -45,7 +45,9 @@ typedef struct trace_totals {
     uint64_t bytes_allocated; /* a realloc adds its growth, as in memsys */
     uint64_t peak_live_bytes;
     uint64_t threads;
+    uint64_t largest_alignment;
     uint32_t lanes, slots;
+    bool first_thread_allocates[TRACE_MAX_LANES];
     /* Known at the end of the file. */
     uint64_t file_bytes;
     uint64_t checksum;

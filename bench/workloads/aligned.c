@@ -23,7 +23,7 @@ static const char *plan(const workload_config *config, workload_plan *needs)
         (double)config->threads * (double)values[LIVE].number *
         (size_mean(&values[SIZES].sizes, SHAPE_LOG_UNIFORM) + 8 * (double)values[LOWEST].number);
     needs->peak_is_known = true;
-    needs->needs_aligned = true;
+    needs->alignment = (size_t)values[HIGHEST].number;
     return NULL;
 }
 
@@ -55,13 +55,13 @@ WORK_INLINE void aligned(work on)
         alignment = alignment > lowest ? alignment / 2 : lowest;
     }
 
-    work_start(on);
-    for (uint64_t step = 1; step <= steps; step++) {
-        uint64_t draw = work_random(&random);
-        renew(on, &slots[work_below(draw, live)], size_draw(table, draw),
-              lowest << __builtin_ctzll(step | highest / lowest));
+    WORK_SLICES(on, slice, steps) {
+        for (uint64_t step = slice.from + 1; step <= slice.to; step++) {
+            uint64_t draw = work_random(&random);
+            renew(on, &slots[work_below(draw, live)], size_draw(table, draw),
+                  lowest << __builtin_ctzll(step | highest / lowest));
+        }
     }
-    work_stop(on);
 
     on.thread->ops = 2 * steps;
     work_free_slots(on, slots, live);

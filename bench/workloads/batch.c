@@ -39,20 +39,20 @@ WORK_INLINE void batch(work on)
         shuffled[other] = (uint32_t)i;
     }
 
-    work_start(on);
-    for (uint64_t turn = 0; turn < batches; turn++) {
-        for (size_t i = 0; i < count; i++)
-            work_fill(on, &slots[i], size_draw(table, work_random(&random)));
-        int64_t order =
-            work_number(on, ORDER) == EACH ? (int64_t)(turn % EACH) : work_number(on, ORDER);
-        for (size_t i = 0; i < count; i++) {
-            const work_slot *slot = &slots[order == OLDEST   ? i
-                                           : order == NEWEST ? count - 1 - i
-                                                             : shuffled[i]];
-            work_free(on, slot->block, slot->size);
+    WORK_SLICES(on, slice, batches) {
+        for (uint64_t turn = slice.from; turn < slice.to; turn++) {
+            for (size_t i = 0; i < count; i++)
+                work_fill(on, &slots[i], size_draw(table, work_random(&random)));
+            int64_t order =
+                work_number(on, ORDER) == EACH ? (int64_t)(turn % EACH) : work_number(on, ORDER);
+            for (size_t i = 0; i < count; i++) {
+                const work_slot *slot = &slots[order == OLDEST   ? i
+                                               : order == NEWEST ? count - 1 - i
+                                                                 : shuffled[i]];
+                work_free(on, slot->block, slot->size);
+            }
         }
     }
-    work_stop(on);
     on.thread->ops = 2 * batches * count;
 }
 WORK_INSTANTIATE(batch)

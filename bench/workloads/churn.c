@@ -35,9 +35,11 @@ WORK_INLINE void replace_locally(work on, const size_table *table, uint64_t step
 {
     work_slot *slots = on.thread->own;
     size_t live = (size_t)work_number(on, LIVE);
-    for (uint64_t step = 0; step < steps; step++) {
-        uint64_t draw = work_random(&random);
-        work_replace(on, &slots[work_below(draw, live)], size_draw(table, draw));
+    WORK_SLICES(on, slice, steps) {
+        for (uint64_t step = slice.from; step < slice.to; step++) {
+            uint64_t draw = work_random(&random);
+            work_replace(on, &slots[work_below(draw, live)], size_draw(table, draw));
+        }
     }
 }
 
@@ -49,36 +51,40 @@ WORK_INLINE void replace_with_remote_frees(work on, shared *common, uint64_t ste
     uint64_t percent = (uint64_t)work_number(on, REMOTE);
     mailbox *inbox = &common->inboxes[on.thread->index];
     mailbox *outbox = &common->inboxes[(on.thread->index + 1) % on.thread->run->config.threads];
-    uint64_t awaited = (steps * percent / 100 + PARCEL_BLOCKS - 1) / PARCEL_BLOCKS;
+    uint64_t received = 0;
+    uint64_t credit = 0;
     parcel *filling = NULL;
     size_t filled = 0;
     unsigned turns = 0;
-    for (uint64_t step = 0, credit = 0; step < steps; step++) {
-        uint64_t draw = work_random(&random);
-        work_slot *slot = &slots[work_below(draw, live)];
-        if ((credit += percent) < 100) {
-            work_replace(on, slot, size_draw(&common->table, draw));
-            continue;
+    WORK_SLICES(on, slice, steps) {
+        for (uint64_t step = slice.from; step < slice.to; step++) {
+            uint64_t draw = work_random(&random);
+            work_slot *slot = &slots[work_below(draw, live)];
+            if ((credit += percent) < 100) {
+                work_replace(on, slot, size_draw(&common->table, draw));
+                continue;
+            }
+            credit -= 100;
+            for (turns = 0; !filling; filling = mailbox_to_fill(outbox, MAILBOX_PARCELS)) {
+                while (mailbox_free_parcel(on, inbox))
+                    received++;
+                if (!mailbox_to_fill(outbox, MAILBOX_PARCELS))
+                    work_wait(on, &turns);
+            }
+            filling->slots[filled++] = *slot;
+            work_fill(on, slot, size_draw(&common->table, draw));
+            if (filled == PARCEL_BLOCKS) {
+                mailbox_send(outbox);
+                filling = NULL;
+                filled = 0;
+            }
         }
-        credit -= 100;
-        for (turns = 0; !filling; filling = mailbox_to_fill(outbox, MAILBOX_PARCELS)) {
-            while (mailbox_free_parcel(on, inbox))
-                awaited--;
-            if (!mailbox_to_fill(outbox, MAILBOX_PARCELS))
-                work_wait(on, &turns);
-        }
-        filling->slots[filled++] = *slot;
-        work_fill(on, slot, size_draw(&common->table, draw));
-        if (filled == PARCEL_BLOCKS) {
+        bool sends_rest = filling && slice.to == steps;
+        if (sends_rest)
             mailbox_send(outbox);
-            filling = NULL;
-            filled = 0;
-        }
+        while (received < slice.to * percent / 100 / PARCEL_BLOCKS + sends_rest)
+            mailbox_free_parcel(on, inbox) ? (void)received++ : work_wait(on, &turns);
     }
-    if (filling)
-        mailbox_send(outbox);
-    while (awaited > 0)
-        mailbox_free_parcel(on, inbox) ? (void)awaited-- : work_wait(on, &turns);
 }
 
 WORK_INLINE void churn(work on)
@@ -91,12 +97,10 @@ WORK_INLINE void churn(work on)
     for (size_t i = 0; i < live; i++)
         work_fill(on, &slots[i], size_draw(&common->table, work_random(&random)));
 
-    work_start(on);
     if (work_number(on, REMOTE) == 0 || on.thread->run->config.threads == 1)
         replace_locally(on, &common->table, steps, random);
     else
         replace_with_remote_frees(on, common, steps, random);
-    work_stop(on);
 
     on.thread->ops = 2 * steps;
     work_free_slots(on, slots, live);

@@ -79,14 +79,14 @@ WORK_INLINE void run_phase(work on, bool handed, uint64_t steps)
     work_meet(on);
     int64_t at_start = leads ? count_shared_lines(run) : 0;
 
-    work_start(on);
-    for (uint64_t step = 0; step < steps; step++) {
-        void **block = &own->blocks[step % BLOCKS];
-        if (*block)
-            hammer(on, *block, writes);
-        renew(on, block, size);
+    WORK_SLICES(on, slice, steps) {
+        for (uint64_t step = slice.from; step < slice.to; step++) {
+            void **block = &own->blocks[step % BLOCKS];
+            if (*block)
+                hammer(on, *block, writes);
+            renew(on, block, size);
+        }
     }
-    work_stop(on);
 
     int64_t at_end = leads ? count_shared_lines(run) : 0;
     on.thread->shared_lines += at_start > at_end ? at_start : at_end;

@@ -48,19 +48,19 @@ WORK_INLINE void fragment(work on)
     uint64_t steps = work_steps(on, STEPS);
     uint64_t ops = 0;
 
-    work_start(on);
-    for (uint64_t step = 0; step < steps; step++) {
-        size_t phase = step % PHASES;
-        size_t count = blocks_in_phase(config, phase);
-        size_t smallest = (size_t)SMALLEST << phase;
-        work_free_slots(on, slots[phase], kept[phase]);
-        ops += kept[phase] + count;
-        for (size_t i = 0; i < count; i++)
-            work_fill(on, &slots[phase][i],
-                      smallest + work_below(work_random(&random), smallest / 2));
-        ops += thin_out(on, slots[phase], count, &kept[phase], &random);
+    WORK_SLICES(on, slice, steps) {
+        for (uint64_t step = slice.from; step < slice.to; step++) {
+            size_t phase = step % PHASES;
+            size_t count = blocks_in_phase(config, phase);
+            size_t smallest = (size_t)SMALLEST << phase;
+            work_free_slots(on, slots[phase], kept[phase]);
+            ops += kept[phase] + count;
+            for (size_t i = 0; i < count; i++)
+                work_fill(on, &slots[phase][i],
+                          smallest + work_below(work_random(&random), smallest / 2));
+            ops += thin_out(on, slots[phase], count, &kept[phase], &random);
+        }
     }
-    work_stop(on);
 
     on.thread->ops = ops;
     for (size_t phase = 0; phase < PHASES; phase++)

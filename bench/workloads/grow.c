@@ -62,20 +62,20 @@ WORK_INLINE void grow(work on)
     for (size_t i = 0; i < ZEROED_ARRAYS; i++)
         renew_array(on, &own->arrays[i], size_draw(table, work_random(&random)));
 
-    work_start(on);
-    for (uint64_t step = 1; step <= steps; step++) {
-        uint64_t draw = work_random(&random);
-        size_t index = work_below(draw, buffers);
-        work_slot *slot = &own->buffers[index];
-        ops += extend(on, slot, slot->size + (index % 2 ? 1 + draw % 32 : slot->size / 2),
-                      limits[index % 2]);
-        if (step % ZEROED_EVERY == 0) {
-            renew_array(on, &own->arrays[step / ZEROED_EVERY % ZEROED_ARRAYS],
-                        size_draw(table, draw));
-            ops += 2;
+    WORK_SLICES(on, slice, steps) {
+        for (uint64_t step = slice.from + 1; step <= slice.to; step++) {
+            uint64_t draw = work_random(&random);
+            size_t index = work_below(draw, buffers);
+            work_slot *slot = &own->buffers[index];
+            ops += extend(on, slot, slot->size + (index % 2 ? 1 + draw % 32 : slot->size / 2),
+                          limits[index % 2]);
+            if (step % ZEROED_EVERY == 0) {
+                renew_array(on, &own->arrays[step / ZEROED_EVERY % ZEROED_ARRAYS],
+                            size_draw(table, draw));
+                ops += 2;
+            }
         }
     }
-    work_stop(on);
 
     on.thread->ops = ops;
     work_free_slots(on, own->buffers, buffers);

@@ -3,8 +3,11 @@
 #include "workloads/mailbox.h"
 #include "workloads/sizes.h"
 
-enum { SIZES, DEPTH };
+enum { SIZES, DEPTH, CONSUMER };
+enum { ONLY_FREES, HAS_ALLOCATED };
 enum { PARCELS = 600 };
+
+static const char *const consumers[] = {"only-frees", "has-allocated", NULL};
 
 typedef struct shared {
     size_table table;
@@ -18,6 +21,8 @@ static const char *plan(const workload_config *config, workload_plan *needs)
     needs->live_bytes = (double)pairs * (double)config->values[DEPTH].number * PARCEL_BLOCKS *
                         size_mean(&config->values[SIZES].sizes, SHAPE_UNIFORM);
     needs->peak_is_known = config->threads == 1;
+    for (size_t lane = 1; lane < config->threads; lane += 2)
+        needs->only_frees[lane] = config->values[CONSUMER].number == ONLY_FREES;
     return NULL;
 }
 
@@ -34,40 +39,43 @@ WORK_INLINE void handoff(work on)
     mailbox *box = &common->boxes[index / 2];
     uint64_t depth = (uint64_t)work_number(on, DEPTH);
     uint64_t random = on.thread->random;
-    uint64_t to_send = index % 2 == 0 ? work_steps(on, PARCELS) : 0;
-    uint64_t to_free =
-        index % 2 == 1 || index + 1 == on.thread->run->config.threads ? work_steps(on, PARCELS) : 0;
-    on.thread->ops = (to_send + to_free) * PARCEL_BLOCKS;
+    uint64_t parcels = work_steps(on, PARCELS);
+    uint64_t to_send = index % 2 == 0 ? parcels : 0;
+    bool consumes = index % 2 == 1 || index + 1 == on.thread->run->config.threads;
+    on.thread->ops = (to_send + consumes * parcels) * PARCEL_BLOCKS;
 
-    work_start(on);
-    for (unsigned turns = 0; to_send + to_free > 0;) {
-        parcel *next = to_send ? mailbox_to_fill(box, depth) : NULL;
-        if (next) {
-            for (size_t i = 0; i < PARCEL_BLOCKS; i++)
-                work_fill(on, &next->slots[i], size_draw(&common->table, work_random(&random)));
-            mailbox_send(box);
-            to_send--;
-            turns = 0;
-        } else if (to_free && mailbox_free_parcel(on, box)) {
-            to_free--;
-            turns = 0;
-        } else {
-            work_wait(on, &turns);
+    /* A slice ends by the consumer's count, so the queue stays as full as it would be. */
+    WORK_SLICES(on, slice, parcels) {
+        for (unsigned turns = 0; (to_send || consumes) && mailbox_received(box) < slice.to;) {
+            parcel *next = to_send ? mailbox_to_fill(box, depth) : NULL;
+            if (next) {
+                for (size_t i = 0; i < PARCEL_BLOCKS; i++)
+                    work_fill(on, &next->slots[i], size_draw(&common->table, work_random(&random)));
+                mailbox_send(box);
+                to_send--;
+                turns = 0;
+            } else if (consumes && mailbox_free_parcel(on, box)) {
+                turns = 0;
+            } else {
+                work_wait(on, &turns);
+            }
         }
     }
-    work_stop(on);
 }
 WORK_INSTANTIATE(handoff)
 
 const workload handoff_workload = {
     .name = "handoff",
-    .version = 1,
+    .version = 2,
     .summary = "Producers allocate, consumers free",
     .parameters =
         {
             [SIZES] = {"sizes", PARAMETER_SIZES, "16-256", 1, GIB, "Block sizes", NULL},
             [DEPTH] = {"depth", PARAMETER_COUNT, "16", 1, MAILBOX_PARCELS,
                        "Parcels of 256 blocks that may wait for a consumer", NULL},
+            [CONSUMER] = {"consumer", PARAMETER_CHOICE, "only-frees", 0, 0,
+                          "Some allocators give a thread its cache only once it has allocated",
+                          consumers},
         },
     .plan = plan,
     .prepare = prepare,

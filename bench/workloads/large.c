@@ -37,12 +37,12 @@ WORK_INLINE void large(work on)
     for (size_t i = 0; i < count; i++)
         work_fill(on, &slots[i], size_draw(table, work_random(&random)));
 
-    work_start(on);
-    for (uint64_t step = 0; step < steps; step++) {
-        uint64_t draw = work_random(&random);
-        work_replace(on, &slots[work_below(draw, count)], size_draw(table, draw));
+    WORK_SLICES(on, slice, steps) {
+        for (uint64_t step = slice.from; step < slice.to; step++) {
+            uint64_t draw = work_random(&random);
+            work_replace(on, &slots[work_below(draw, count)], size_draw(table, draw));
+        }
     }
-    work_stop(on);
 
     on.thread->ops = 2 * steps;
     work_free_slots(on, slots, count);

@@ -17,13 +17,16 @@ typedef struct mailbox {
     __attribute__((aligned(128))) parcel parcels[MAILBOX_PARCELS];
 } mailbox;
 
+static inline uint64_t mailbox_received(const mailbox *box)
+{
+    return __atomic_load_n(&box->received, __ATOMIC_ACQUIRE);
+}
+
 /* For the sender: the parcel to fill next, or NULL while `depth` parcels wait. */
 static inline parcel *mailbox_to_fill(mailbox *box, uint64_t depth)
 {
     uint64_t sent = __atomic_load_n(&box->sent, __ATOMIC_RELAXED);
-    return sent - __atomic_load_n(&box->received, __ATOMIC_ACQUIRE) < depth
-               ? &box->parcels[sent % MAILBOX_PARCELS]
-               : NULL;
+    return sent - mailbox_received(box) < depth ? &box->parcels[sent % MAILBOX_PARCELS] : NULL;
 }
 
 static inline void mailbox_send(mailbox *box)

@@ -71,20 +71,23 @@ WORK_INLINE void mixed(work on)
         swap_traveller(on, &common->slots[i], size_draw(&common->table, work_random(&random)));
     work_fill(on, &own->huge, huge / 4);
 
-    work_start(on);
-    for (uint64_t step = 1; step <= steps; step++) {
-        uint64_t draw = work_random(&random);
-        size_t size = size_draw(&common->table, draw);
-        if (step % 8 != 0)
-            work_replace(on, &own->short_lived[work_below(draw, SHORT_LIVED)], size);
-        else if (step % 32 != 0)
-            work_replace(on, &own->long_lived[work_below(draw, live)], size);
-        else if (step % HUGE_EVERY != 0)
-            swap_traveller(on, &common->slots[work_below(draw, SHARED_SLOTS)], size);
-        else
-            work_replace(on, &own->huge, huge / 4 + work_below(draw, huge - huge / 4));
+    uint64_t most_steps = work_steps(on, STEPS);
+    uint64_t step = 1;
+    WORK_SLICES(on, slice, most_steps) {
+        uint64_t last = (uint64_t)((double)slice.to / (double)most_steps * (double)steps);
+        for (; step <= last; step++) {
+            uint64_t draw = work_random(&random);
+            size_t size = size_draw(&common->table, draw);
+            if (step % 8 != 0)
+                work_replace(on, &own->short_lived[work_below(draw, SHORT_LIVED)], size);
+            else if (step % 32 != 0)
+                work_replace(on, &own->long_lived[work_below(draw, live)], size);
+            else if (step % HUGE_EVERY != 0)
+                swap_traveller(on, &common->slots[work_below(draw, SHARED_SLOTS)], size);
+            else
+                work_replace(on, &own->huge, huge / 4 + work_below(draw, huge - huge / 4));
+        }
     }
-    work_stop(on);
 
     on.thread->ops = 2 * steps;
     work_free_slots(on, &own->huge, 1);

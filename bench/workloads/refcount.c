@@ -100,24 +100,25 @@ WORK_INLINE void refcount(work on)
     size_t shared_percent = (size_t)work_number(on, SHARED);
     uint64_t steps = work_steps(on, STEPS);
     uint64_t state = on.thread->random;
+    size_t slot = 0;
     for (size_t i = 0; i < live; i++)
         held[i] = array_create(on, size_draw(&shared->sizes, work_random(&state)));
 
-    work_start(on);
-    for (uint64_t step = 0, slot = 0; step < steps; step++) {
-        uint64_t random = work_random(&state);
-        array_release(on, held[slot]);
-        void *array = held[slot] = array_create(on, size_draw(&shared->sizes, random));
-        array_acquire(on, array);
-        if (work_below(random, 100) < shared_percent)
-            post(on, shared, (random >> 16) % MAILBOXES, array);
-        else
-            array_release(on, array);
-        slot = slot + 1 == live ? 0 : slot + 1;
+    WORK_SLICES(on, slice, steps) {
+        for (uint64_t step = slice.from; step < slice.to; step++) {
+            uint64_t random = work_random(&state);
+            array_release(on, held[slot]);
+            void *array = held[slot] = array_create(on, size_draw(&shared->sizes, random));
+            array_acquire(on, array);
+            if (work_below(random, 100) < shared_percent)
+                post(on, shared, (random >> 16) % MAILBOXES, array);
+            else
+                array_release(on, array);
+            slot = slot + 1 == live ? 0 : slot + 1;
+        }
     }
-    on.thread->ops += 2 * steps;
-    work_stop(on);
 
+    on.thread->ops += 2 * steps;
     for (size_t i = 0; i < live; i++)
         array_release(on, held[i]);
     for (size_t i = on.thread->index; i < MAILBOXES; i += on.thread->run->config.threads)

@@ -37,7 +37,8 @@ typedef struct held_block {
 /* The ledger's slots follow the blocks. */
 typedef struct player {
     const checked_trace *trace;
-    uint64_t calls_left;
+    uint64_t calls_left, slice_steps;
+    uint32_t count; /* of the steps in this segment */
     bool is_rewound, has_steps;
     bool has_thread[TRACE_MAX_LANES];
     uint32_t first[TRACE_MAX_LANES];
@@ -51,6 +52,7 @@ typedef struct player {
 typedef struct cursor {
     uint32_t at;
     bool is_over;
+    uint64_t slice_end; /* its last step, which may lie beyond this segment */
     uint64_t threads_started;
 } cursor;
 
@@ -89,12 +91,17 @@ static const char *plan(const workload_config *config, workload_plan *needs)
     needs->live_bytes = (double)totals->peak_live_bytes;
     needs->peak_is_known = totals->lanes == 1;
     needs->only_threads = totals->lanes;
-    needs->needs_aligned = totals->aligned_allocs > 0;
+    needs->alignment = totals->largest_alignment;
+    size_t only_freeing = 0;
+    for (size_t lane = 0; lane < totals->lanes; lane++)
+        only_freeing += needs->only_frees[lane] = !totals->first_thread_allocates[lane];
     if (*config->values[FILE_NAME].text)
         snprintf(text, sizeof text, "trace=%016" PRIx64, totals->checksum);
     else
         snprintf(text, sizeof text, "trace=%s-%04" PRIx64, config->values[TRACE].text,
                  totals->checksum >> 48);
+    if (only_freeing)
+        snprintf(strchr(text, '\0'), 40, ":only-freeing=%zu", only_freeing);
     needs->identity = text;
     return NULL;
 }
@@ -107,6 +114,8 @@ static void prepare(const workload_run *run)
     play->trace = catalog_find(path);
     play->calls_left =
         work_steps((work){.thread = run->threads}, (double)allocator_calls(&play->trace->totals));
+    play->slice_steps =
+        run->config.slices > 1 ? play->calls_left / run->config.slices + 1 : INT64_MAX;
     play->is_rewound = true;
 }
 
@@ -152,6 +161,7 @@ static bool decode_segment(work on, player *play)
     trace_call call;
     while (has_segment && play->calls_left && trace_read_call(reader, &call))
         count = link_step(play, &call, count, last);
+    play->count = count;
 
     const trace_totals *read = &reader->book.totals;
     if (*reader->fault.text || read->lanes > totals->lanes ||
@@ -241,7 +251,10 @@ WORK_INLINE void play_thread(work on)
     cursor *own = on.thread->own;
     own->threads_started++;
     while (!own->is_over) {
-        for (uint32_t at = own->at; at;) {
+        /* A call waits only for earlier ones, so all lanes can pause at the same step. */
+        uint32_t last = own->slice_end < play->count ? (uint32_t)own->slice_end : play->count;
+        uint32_t at = own->at;
+        while (at - 1 < last) {
             step next = play->steps[at];
             at = next.next;
             if (MEMSYS_UNLIKELY(next.kind == TRACE_THREAD)) {
@@ -250,8 +263,15 @@ WORK_INLINE void play_thread(work on)
             }
             play_step(on, &play->blocks[next.slot], next);
         }
-        work_stop(on);
-        start_segment(on, play, own);
+        if (last < play->count) {
+            own->at = at;
+            own->slice_end += play->slice_steps;
+            work_pause(on);
+        } else {
+            own->slice_end -= last;
+            work_stop(on);
+            start_segment(on, play, own);
+        }
     }
 }
 WORK_INSTANTIATE(play_thread)
@@ -260,7 +280,9 @@ WORK_INLINE void replay(work on)
 {
     static void (*const instances[ACCESS_COUNT])(workload_thread *) = WORK_INSTANCES(play_thread);
     cursor *own = on.thread->own;
-    start_segment(on, on.thread->run->shared, own);
+    player *play = on.thread->run->shared;
+    own->slice_end = play->slice_steps;
+    start_segment(on, play, own);
     instances[on.access](on.thread);
     while (!own->is_over) {
         uint64_t started = own->threads_started;

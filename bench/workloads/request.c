@@ -161,15 +161,15 @@ WORK_INLINE void request(work on)
     uint64_t state = on.thread->random;
     uint64_t ops = 0;
 
-    work_start(on);
-    for (uint64_t i = 0; i < requests; i++) {
-        tally done =
-            work_uses_memsys(on) ? answer_in_scope(on, lane, &state) : answer(on, lane, &state);
-        ops += 2 * done.allocs + done.reallocs;
+    WORK_SLICES(on, slice, requests) {
+        for (uint64_t i = slice.from; i < slice.to; i++) {
+            tally done =
+                work_uses_memsys(on) ? answer_in_scope(on, lane, &state) : answer(on, lane, &state);
+            ops += 2 * done.allocs + done.reallocs;
+        }
     }
-    on.thread->ops += ops;
-    work_stop(on);
 
+    on.thread->ops += ops;
     if (checks_totals)
         check_totals(on, &before);
 }

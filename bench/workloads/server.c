@@ -52,12 +52,13 @@ WORK_INLINE void server(work on)
         work_fill(on, &own->slots[i],
                   size_draw(on.thread->run->shared, work_random(&on.thread->random)));
 
-    work_start(on);
-    for (uint64_t left = work_steps(on, STEPS); left > 0; left -= own->steps) {
-        own->steps = left < term ? left : term;
-        work_in_new_thread(on, successors[on.access]);
+    uint64_t left = work_steps(on, STEPS);
+    WORK_SLICES(on, slice, (left + term - 1) / term) {
+        for (uint64_t turn = slice.from; turn < slice.to; turn++, left -= own->steps) {
+            own->steps = left < term ? left : term;
+            work_in_new_thread(on, successors[on.access]);
+        }
     }
-    work_stop(on);
     work_free_slots(on, own->slots, live);
 }
 WORK_INSTANTIATE(server)

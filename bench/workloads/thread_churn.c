@@ -51,10 +51,10 @@ WORK_INLINE void thread_churn(work on)
         work_fill(on, &own->slots[i],
                   size_draw(on.thread->run->shared, work_random(&on.thread->random)));
 
-    work_start(on);
-    for (uint64_t left = work_steps(on, THREADS); left > 0; left--)
-        work_in_new_thread(on, visitors[on.access]);
-    work_stop(on);
+    WORK_SLICES(on, slice, work_steps(on, THREADS)) {
+        for (uint64_t turn = slice.from; turn < slice.to; turn++)
+            work_in_new_thread(on, visitors[on.access]);
+    }
     work_free_slots(on, own->slots, kept);
 }
 WORK_INSTANTIATE(thread_churn)

@@ -88,17 +88,17 @@ WORK_INLINE void tree(work on)
     uint64_t trees = work_steps(on, NODES / (double)(nodes + 1));
     bool intact = true;
 
-    work_start(on);
-    for (uint64_t turn = 0; turn < trees; turn++) {
-        uint64_t count = 0;
-        node *root = build(on, size, depth, &count);
-        for (int64_t i = 0; i <= walks; i++) {
-            for (uint64_t left = i == (walks + 1) / 2 ? nodes / 4 : 0; left > 0; left--)
-                replace_node(on, &root, size, depth, work_random(&random));
-            intact &= walk(on, root, i == walks ? size : 0) == count * (count + 1) / 2;
+    WORK_SLICES(on, slice, trees) {
+        for (uint64_t turn = slice.from; turn < slice.to; turn++) {
+            uint64_t count = 0;
+            node *root = build(on, size, depth, &count);
+            for (int64_t i = 0; i <= walks; i++) {
+                for (uint64_t left = i == (walks + 1) / 2 ? nodes / 4 : 0; left > 0; left--)
+                    replace_node(on, &root, size, depth, work_random(&random));
+                intact &= walk(on, root, i == walks ? size : 0) == count * (count + 1) / 2;
+            }
         }
     }
-    work_stop(on);
 
     on.thread->ops = trees * 2 * (nodes + nodes / 4);
     if (!intact)

@@ -1,8 +1,8 @@
 /* The calls that a workload's body makes.
  *
- * Every lane runs the body: it sets up, calls work_start, does the timed work, calls work_stop, and
- * frees everything. It may start and stop again; the timed parts add up. All lanes must make the
- * same calls of work_start, work_stop and work_meet. Any allocation may return NULL: the body
+ * Every lane runs the body: it sets up, does the timed work in a WORK_SLICES loop, and frees
+ * everything. It may have several timed parts, which add up. All lanes must make the same calls of
+ * work_start, work_pause, work_stop and work_meet. Any allocation may return NULL: the body
  * carries on without that block, and the sample's status is oom.
  *
  * Functions that take a `work` must be WORK_INLINE, so that its access is a constant in them.
@@ -43,8 +43,10 @@ typedef struct work {
         name##_direct, name##_memsys, name##_atomic, name##_inspected                              \
     }
 
-/* Each waits for all lanes. */
+/* Each waits for all lanes. At the first three, which WORK_SLICES calls, the clock is stopped and
+ * other samples may have their turn. */
 void work_start(work on);
+void work_pause(work on); /* between two slices */
 void work_stop(work on);
 void work_meet(work on);
 /* Runs the lane in a new thread, on the same CPU, until the function returns. */
@@ -61,6 +63,30 @@ static inline uint64_t work_steps(work on, double steps)
     double scaled = steps * on.thread->run->config.scale;
     return scaled < 1 ? 1 : (uint64_t)(scaled + 0.5);
 }
+
+/* The steps of one slice are from <= step < to. */
+typedef struct work_slice {
+    uint64_t from, to, steps, number;
+} work_slice;
+
+WORK_INLINE bool work_next_slice(work on, work_slice *slice)
+{
+    uint64_t slices = on.thread->run->config.slices;
+    slices = slices < 1 ? 1 : slices < slice->steps ? slices : slice->steps;
+    if (slice->number == slices) {
+        work_stop(on);
+        return false;
+    }
+    slice->from = slice->to;
+    slice->to = slice->steps * ++slice->number / slices;
+    slice->number == 1 ? work_start(on) : work_pause(on);
+    return true;
+}
+
+/* A timed part of so many steps, the same number on every lane. A step is a natural unit of the
+ * work, after which no lane waits for another. Do not leave the loop early. */
+#define WORK_SLICES(on, slice, count)                                                              \
+    for (work_slice slice = {.steps = (count)}; work_next_slice(on, &(slice));)
 
 static inline int64_t work_number(work on, size_t parameter)
 {

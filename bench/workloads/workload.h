@@ -7,7 +7,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { WORKLOAD_MAX_THREADS = 256, WORKLOAD_MAX_PARAMETERS = 8, WORKLOAD_MAX_SIZE_CHOICES = 32 };
+enum {
+    WORKLOAD_MAX_THREADS = 256,
+    WORKLOAD_MAX_SLICES = 256,
+    WORKLOAD_MAX_PARAMETERS = 8,
+    WORKLOAD_MAX_SIZE_CHOICES = 32
+};
 
 #define KIB INT64_C(1024)
 #define MIB (1024 * KIB)
@@ -50,6 +55,7 @@ typedef struct workload_config {
     size_t threads;
     double scale; /* multiplies the timed work, never the memory */
     uint64_t seed;
+    uint64_t slices;         /* into how many to cut the timed work, at most; 0 is like 1 */
     const char *data_folder; /* of the files that come with memsys */
 } workload_config;
 
@@ -60,7 +66,11 @@ typedef struct workload_plan {
     /* Each thread frees only what it allocated, in an order that the seed fixes. The peak of live
      * bytes is then known without counters, as the sum of the threads' peaks. */
     bool peak_is_known;
-    bool needs_aligned;  /* an allocator without an aligned call cannot run it */
+    /* The largest that it asks for, or 0. An allocator that refuses it cannot run the workload. */
+    size_t alignment;
+    /* Lanes that never allocate. The others are made to allocate once, in order, before the first
+     * pass; for these that would hide a slow path that a program meets. */
+    bool only_frees[WORKLOAD_MAX_THREADS];
     size_t only_threads; /* if not 0, the one thread count at which it runs */
     const char
         *identity; /* if not NULL, the rows' params, for work that the parameters only name */

@@ -132,7 +132,7 @@ system|system|"
 @test "a sample that lost its CPU is retaken, and the rows say so" {
     cpu=$(taskset -pc $$ | sed -E 's/.*: ([0-9]+).*/\1/')
     taskset -c "$cpu" timeout 20 sh -c 'while :; do :; done' 3>&- &
-    taskset -c "$cpu" "$HARNESS" --allocator=system --workload=churn --rounds=1 --scale=3 --retakes=1 --csv=r.csv
+    taskset -c "$cpu" "$HARNESS" --allocator=system --workload=churn --rounds=1 --scale=3 --retakes=1 --slices=1 --csv=r.csv
     kill $!
     equal "$(query r.csv "select distinct retakes, warnings like '%lost-cpu%' from r")" "1|1"
 }

@@ -1,5 +1,6 @@
 #include "analysis/figures.h"
 
+#include "analysis/slices.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -72,9 +73,8 @@ const cell *figures_baseline(const cell_group *group, const cell *samples, const
 
 estimate figures_time_ratio(const cell *samples, const cell *other)
 {
-    series ratios =
-        samples && other ? cells_ratios(samples, other, ROW_FIELD(wall_ns)) : (series){0};
-    return statistics_ratio(ratios.values, ratios.count);
+    return samples && other ? statistics_ratio_interval(slices_compare(samples, other).logarithm)
+                            : (estimate){NAN, NAN, NAN, 0};
 }
 
 /* From the ratio, so that the two ways of giving one cost always agree. */

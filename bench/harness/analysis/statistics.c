@@ -66,29 +66,49 @@ double statistics_spread(const double *ratios, size_t count)
     return deviations_per_median_deviation * deviation;
 }
 
+/* Returns the trimmed mean, and pulls what it leaves out of `values` in to the nearest that it
+ * takes.
+ */
+static double winsorize(sorted copy, double *values)
+{
+    size_t cut = copy.count / TRIMMED_PART;
+    double lowest = copy.values[cut], highest = copy.values[copy.count - 1 - cut];
+    double sum = 0; /* from the lowest, so that equal values give exactly that */
+    for (size_t i = cut; i < copy.count - cut; i++)
+        sum += copy.values[i] - lowest;
+    for (size_t i = 0; i < copy.count; i++)
+        values[i] = fmin(fmax(values[i], lowest), highest);
+    return lowest + sum / (double)(copy.count - 2 * cut);
+}
+
+double statistics_winsorize(double *values, size_t count)
+{
+    sorted copy = sort_finite(values, count, false);
+    double centre = winsorize(copy, values);
+    free(copy.values);
+    return centre;
+}
+
+measurement statistics_of_winsorized(double centre, const double *values, size_t count)
+{
+    if (count < 2)
+        return (measurement){centre, NAN, NAN, count};
+    size_t cut = count / TRIMMED_PART;
+    double inner = (double)(count - 2 * cut);
+    double sum = 0,
+           squares = 0; /* from the first, so that equal values give an error of exactly 0 */
+    for (size_t i = 0; i < count; i++)
+        sum += values[i] - values[0];
+    for (size_t i = 0; i < count; i++)
+        squares += pow(values[i] - values[0] - sum / (double)count, 2);
+    return (measurement){centre, sqrt(squares / (inner * (inner - 1))), inner - 1, count};
+}
+
 /* Frees the copy. */
 static measurement measure_sorted(sorted copy)
 {
-    measurement result = {NAN, NAN, NAN, copy.count};
-    size_t cut = copy.count / TRIMMED_PART;
-    double inner = (double)(copy.count - 2 * cut);
-    if (copy.count > 0) {
-        /* Sums are taken from the lowest value, so that equal values give an error of exactly 0. */
-        double lowest = copy.values[cut], range = copy.values[copy.count - 1 - cut] - lowest;
-        double sum = 0, squares = 0;
-        for (size_t i = cut; i < copy.count - cut; i++)
-            sum += copy.values[i] - lowest;
-        result.centre = lowest + sum / inner;
-        double winsorized_mean = (sum + (double)cut * range) / (double)copy.count;
-        for (size_t i = 0; i < copy.count; i++) {
-            double deviation = fmin(fmax(copy.values[i] - lowest, 0), range) - winsorized_mean;
-            squares += deviation * deviation;
-        }
-        if (copy.count > 1) {
-            result.error = sqrt(squares / (inner * (inner - 1)));
-            result.freedom = inner - 1;
-        }
-    }
+    double centre = copy.count ? winsorize(copy, copy.values) : (double)NAN;
+    measurement result = statistics_of_winsorized(centre, copy.values, copy.count);
     free(copy.values);
     return result;
 }

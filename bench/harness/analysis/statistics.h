@@ -26,6 +26,10 @@ typedef struct measurement {
 
 measurement statistics_measure(const double *values, size_t count);
 measurement statistics_measure_logarithms(const double *ratios, size_t count);
+/* The two steps of that, for a weighted sum of trimmed means. The first returns the trimmed mean of
+ * at least one finite value, and pulls the values that it leaves out in to its ends. */
+double statistics_winsorize(double *values, size_t count);
+measurement statistics_of_winsorized(double centre, const double *values, size_t count);
 /* a minus b, for independent samples: Yuen's test. The count is the smaller one. */
 measurement statistics_difference(measurement a, measurement b);
 estimate statistics_interval(measurement value);

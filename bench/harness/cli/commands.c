@@ -15,6 +15,7 @@
     X(completion) \
     X(worker) \
     X(probe_worker) \
+    X(alignment_worker) \
     X(check_worker) \
     X(stress_worker) \
     X(soak_worker) \

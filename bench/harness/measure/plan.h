@@ -16,6 +16,9 @@ typedef struct plan_wishes {
     bool modes[MODE_COUNT];
     bool passes[PASS_CENSUS];
     int64_t rounds, seed, timeout_ns, retakes, sample_bytes;
+    int64_t slices;   /* 0 to choose; 1 for whole samples */
+    double precision; /* the half-width that further rounds aim at, as a share; 0 for none */
+    int64_t budget_ns;
     double scale;
     bool verify, use_hyperfine;
     fault fault;
@@ -29,6 +32,8 @@ typedef struct plan_case {
     const char *text; /* for the worker */
     sample_pass pass;
     bool peak_is_known;
+    double needed_bytes; /* by one sample */
+    int64_t available_bytes;
 } plan_case;
 
 /* Each group has the reference among its contenders. It says what it leaves out, and why. */

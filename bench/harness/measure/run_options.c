@@ -29,6 +29,14 @@ const option run_options[] = {
      "direct, off, on, atomic, profile, track or debug (default off)", .suggest = known_modes},
     {"rounds", "N", OPTION_COUNT, FIELD(rounds), "Samples of each cell", "10", .lowest = 1,
      .highest = 10000},
+    {"precision", "PERCENT", OPTION_PERCENT, FIELD(precision),
+     "Give further rounds to cases whose intervals are wider than this either way", .lowest = 0.01,
+     .highest = 100},
+    {"budget", "TIME", OPTION_DURATION, FIELD(budget_ns),
+     "Further rounds end when the run has taken so long", "50s", .lowest = 1e6,
+     .highest = 24 * 3600e9},
+    {"slices", "auto|N", OPTION_TEXT, FIELD(slices),
+     .help = "In how many slices a round's samples take turns; 1 takes each whole", "auto"},
     {"scale", "X", OPTION_REAL, FIELD(scale), "Multiplies the timed work of a sample", "1",
      .lowest = 0.0001, .highest = 100000},
     {"seed", "N", OPTION_COUNT, FIELD(seed), "Fixes the work and the order of samples", "1",
@@ -150,6 +158,16 @@ static bool choose_shard(const char *text, plan_wishes *wishes, problem *error)
     return true;
 }
 
+static bool choose_slices(const char *text, plan_wishes *wishes, problem *error)
+{
+    double count = 0;
+    if (text && !text_equal(text, "auto") &&
+        !quantity_parse(text, QUANTITY_COUNT, 1, WORKLOAD_MAX_SLICES, &count, error))
+        return problem_prefix(error, "--slices, if not auto: ");
+    wishes->slices = (int64_t)count;
+    return true;
+}
+
 static bool choose_workloads(const run_settings *settings, plan_wishes *wishes, problem *error)
 {
     spec_list all;
@@ -178,6 +196,8 @@ bool run_wishes(const run_settings *settings, int usable_cpus, plan_wishes *wish
         .timeout_ns = settings->timeout_ns,
         .retakes = settings->retakes,
         .sample_bytes = settings->sample_bytes,
+        .precision = settings->precision > 0 ? settings->precision / 100 : 0,
+        .budget_ns = settings->budget_ns,
         .scale = settings->scale,
         .verify = settings->verify,
         .use_hyperfine = settings->timer == TIMER_HYPERFINE,
@@ -185,5 +205,6 @@ bool run_wishes(const run_settings *settings, int usable_cpus, plan_wishes *wish
     return choose_workloads(settings, wishes, error) &&
            choose_threads(settings->threads, usable_cpus, wishes, error) &&
            choose_modes(settings, wishes, error) && choose_fault(settings->inject, wishes, error) &&
-           choose_shard(settings->shard, wishes, error);
+           choose_shard(settings->shard, wishes, error) &&
+           choose_slices(settings->slices, wishes, error);
 }

@@ -6,11 +6,11 @@
 
 typedef struct run_settings {
     text_list allocators, tuning, workloads, skipped, threads, modes;
-    bool stats, verify, latency, quiet;
+    bool stats, verify, latency, quiet, details;
     int timer;
-    int64_t rounds, seed, timeout_ns, retakes, sample_bytes;
-    double scale;
-    const char *against, *inject, *shard;
+    int64_t rounds, seed, timeout_ns, retakes, sample_bytes, budget_ns;
+    double scale, precision;
+    const char *against, *inject, *shard, *slices;
     const char *csv, *json, *timeline, *profile, *folded;
 } run_settings;
 

@@ -1,213 +1,94 @@
 #include "measure/sample.h"
 
+#include "measure/turns.h"
 #include "process/hyperfine.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
+#include <stdlib.h>
 
-static int64_t measured(int64_t figure)
+typedef struct sample {
+    const plan_case *job;
+    exchange shared;
+    channel open;
+    process_request request;
+    process_handle worker;
+} sample;
+
+static void open_sample(sample *taking, const sample_order *order, sample_extras extras,
+                        int64_t slices)
 {
-    return figure < 0 ? NOT_MEASURED : figure;
-}
-
-static int64_t above_idle(const sample_reply *reply, int64_t rss)
-{
-    return rss < 0 || reply->idle_rss < 0 ? NOT_MEASURED
-           : rss > reply->idle_rss        ? rss - reply->idle_rss
-                                          : 0;
-}
-
-static void record_time(const plan_case *job, const team_result *timed, row *result)
-{
-    result->ops = (int64_t)timed->ops;
-    result->wall_ns = timed->wall_ns;
-    result->cpu_ns = timed->cpu_ns;
-    result->user_ns = timed->user_ns;
-    result->system_ns = timed->system_ns;
-    result->minor_faults = timed->minor_faults;
-    result->major_faults = timed->major_faults;
-    result->shared_lines = measured(timed->shared_lines);
-    /* Otherwise the lanes take the CPU from each other, or from their own threads, by design. */
-    if (result->threads <= result->cpu_count && !job->spec->workload->starts_threads &&
-        job->pass != PASS_TIMELINE)
-        result->lost_cpu_ns = timed->lost_cpu_ns;
-}
-
-static void record_counts(sample_mode mode, const sample_reply *reply, row *result)
-{
-    const memsys_stats *stats = &reply->stats;
-    if (mode != MODE_direct)
-        result->live_blocks = reply->live_blocks;
-    if (mode_access(mode) == ACCESS_MEMSYS)
-        result->swap_guard = reply->guard_held ? "held" : "broken";
-    if (mode_has_stats(mode) || mode == MODE_atomic) {
-        result->allocs = (int64_t)stats->allocs;
-        result->frees = (int64_t)stats->frees;
-    }
-    if (!mode_has_stats(mode))
-        return;
-    result->reallocs = (int64_t)stats->reallocs;
-    result->failed = (int64_t)stats->failed;
-    result->bytes_allocated = (int64_t)stats->bytes_allocated;
-    result->bytes_freed = (int64_t)stats->bytes_freed;
-    result->counted_peak_bytes = stats->peak_live_bytes;
-    result->tags = *reply->tags ? arena_format("%s", reply->tags) : "";
-    char sizes[MEMSYS_SIZE_BUCKETS * 44] = "";
-    char *end = sizes;
-    for (unsigned bucket = 0; bucket < MEMSYS_SIZE_BUCKETS; bucket++)
-        if (stats->sizes[bucket])
-            end += sprintf(end, "%s%" PRIu64 "=%" PRIu64, end == sizes ? "" : " ",
-                           UINT64_C(1) << bucket, stats->sizes[bucket]);
-    result->sizes = arena_format("%s", sizes);
-}
-
-static void record_memory(sample_pass pass, const sample_reply *reply, row *result)
-{
-    result->idle_rss_bytes = measured(reply->idle_rss);
-    result->peak_rss_bytes = above_idle(reply, reply->peak_rss);
-    result->freed_rss_bytes = above_idle(reply, reply->freed_rss);
-    result->released_rss_bytes = above_idle(reply, reply->released_rss);
-    /* Where the plan does not know the peak, the counters' figure serves if its error is small. */
-    bool counted_well =
-        result->counted_peak_bytes != NOT_MEASURED &&
-        result->counted_peak_bytes >= 10 * MEMSYS_PEAK_ERROR_BYTES * result->threads;
-    if (pass == PASS_CENSUS)
-        result->peak_live_bytes = reply->peak_live_bytes;
-    else if (result->peak_live_bytes == NOT_MEASURED && counted_well)
-        result->peak_live_bytes = result->counted_peak_bytes;
-    if (result->peak_live_bytes > 0 && result->peak_rss_bytes != NOT_MEASURED)
-        result->rss_per_live =
-            round(1000 * (double)result->peak_rss_bytes / (double)result->peak_live_bytes) / 1000;
-
-    text_list points = {0};
-    for (const timeline_point *point = reply->timeline.points;
-         point < reply->timeline.points + reply->timeline.count; point++)
-        text_list_add(&points, arena_format("%" PRId64 "/%" PRId64 "/%" PRId64, point->microseconds,
-                                            point->rss_bytes, point->live_bytes));
-    result->timeline = points.count ? text_join(points, " ") : "";
-}
-
-static void record_latency(const sample_reply *reply, row *result)
-{
-    int64_t *const allocs[] = {&result->alloc_p50_ns, &result->alloc_p99_ns, &result->alloc_p999_ns,
-                               &result->alloc_max_ns};
-    int64_t *const frees[] = {&result->free_p50_ns, &result->free_p99_ns, &result->free_p999_ns,
-                              &result->free_max_ns};
-    for (size_t i = 0; i < LATENCY_FIGURES; i++) {
-        *allocs[i] = measured(reply->alloc_ns[i]);
-        *frees[i] = measured(reply->free_ns[i]);
-    }
-    result->clock_ns = reply->clock_ns;
-}
-
-static void set_status(row *result, const char *status, const char *detail)
-{
-    result->status = status;
-    result->detail = text_printable(detail);
-}
-
-static void judge_finished(const sample_reply *reply, row *result)
-{
-    int64_t live = result->live_blocks == NOT_MEASURED ? 0 : result->live_blocks;
-    if (*reply->message)
-        set_status(result, "corrupt", arena_format("%s", reply->message));
-    else if (reply->timed.failed)
-        set_status(result, "oom",
-                   arena_format("allocations or thread starts that failed: %" PRIu64,
-                                reply->timed.failed));
-    else if (live > 0)
-        set_status(
-            result, "leak",
-            arena_format("%" PRId64 " live block%s after teardown", live, live == 1 ? "" : "s"));
-    else if (live < 0)
-        set_status(result, "corrupt",
-                   arena_format("%" PRId64 " more blocks were freed than allocated", -live));
-    else
-        set_status(result, "ok", "");
-}
-
-static void judge_unfinished(const sample_reply *reply, const process_outcome *outcome, row *result)
-{
-    set_status(result, reply->ending == REPLY_NO_RESOURCES ? "oom" : ending_status(outcome),
-               reply->ending > REPLY_DONE ? arena_format("%s", reply->message)
-                                          : ending_explain(outcome));
-}
-
-static bool take(const sample_order *order, sample_extras extras, bool by_hyperfine, row *result)
-{
-    const plan_case *job = order->group->work;
+    const plan_case *job = taking->job = order->group->work;
     const plan_wishes *wishes = job->wishes;
-    exchange shared = {.request = {.mode = order->who.mode,
-                                   .pass = extras.pass,
-                                   .threads = (size_t)result->threads,
-                                   .scale = wishes->scale,
-                                   .seed = (uint64_t)wishes->seed,
-                                   .verify = wishes->verify && extras.pass != PASS_CENSUS,
-                                   .fault = extras.fault,
-                                   .sample_bytes = (uint64_t)wishes->sample_bytes,
-                                   .wants_leaks = extras.wants_leaks}};
+    taking->shared = (exchange){.request = {.mode = order->who.mode,
+                                            .pass = extras.pass,
+                                            .threads = (size_t)order->group->common.threads,
+                                            .scale = wishes->scale,
+                                            .seed = (uint64_t)wishes->seed,
+                                            .verify = wishes->verify && extras.pass != PASS_CENSUS,
+                                            .fault = extras.fault,
+                                            .sample_bytes = (uint64_t)wishes->sample_bytes,
+                                            .slices = (uint64_t)slices,
+                                            .wants_leaks = extras.wants_leaks}};
     const char *words[] = {order->who.allocator->source, job->text, extras.pprof_path,
                            extras.folded_path, NULL};
-    process_request request = {.environment = order->who.allocator->environment,
-                               .timeout_ns = wishes->timeout_ns * extras.timeout_factor,
-                               .tick = order->tick,
-                               .context = order->context};
-    channel open = channel_open(&exchange_layout, NULL, &shared, text_list_of(words), &request);
-    process_outcome outcome;
-    hyperfine_timing whole = {0};
-    problem error;
-    if (!by_hyperfine)
-        outcome = process_run(&request);
-    else if (!hyperfine_time(&request, &outcome, &whole, &error))
-        give_up("%s", error.text);
-    channel_close(&open, &outcome, &shared);
-    if (outcome.ending == PROCESS_INTERRUPTED)
-        return false;
+    taking->request = (process_request){.environment = order->who.allocator->environment,
+                                        .timeout_ns = wishes->timeout_ns * extras.timeout_factor,
+                                        .tick = order->tick,
+                                        .context = order->context};
+    taking->open = channel_open(&exchange_layout, order->who.build, &taking->shared,
+                                text_list_of(words), &taking->request);
+}
 
-    const sample_reply *reply = &shared.reply;
-    result->timer = by_hyperfine ? "hyperfine" : "internal";
-    result->inject = extras.fault.kind == FAULT_LEAK
-                         ? arena_format("leak:%" PRId64, extras.fault.blocks)
-                         : fault_names[extras.fault.kind];
-    if (!ending_is_clean(&outcome) || reply->ending != REPLY_DONE) {
-        result->peak_live_bytes = NOT_MEASURED;
-        judge_unfinished(reply, &outcome, result);
-        return true;
-    }
-    record_time(job, &reply->timed, result);
-    record_counts(order->who.mode, reply, result);
-    record_memory(extras.pass, reply, result);
-    if (extras.pass == PASS_LATENCY)
-        record_latency(reply, result);
-    if (by_hyperfine) {
-        result->wall_ns = whole.wall_ns;
-        result->user_ns = whole.user_ns;
-        result->system_ns = whole.system_ns;
-        result->cpu_ns = whole.user_ns + whole.system_ns;
-    }
-    if (*reply->stacks && (extras.wants_leaks || reply->profile_written))
-        result->stacks = text_printable(text_join(text_split(reply->stacks, '\n'), ROW_LINE_BREAK));
-    judge_finished(reply, result);
-    return true;
+static bool close_sample(sample *taking, process_outcome outcome, row *result)
+{
+    sample_request asked = taking->shared.request;
+    channel_close(&taking->open, &outcome, &taking->shared);
+    taking->shared.request = asked;
+    sample_fill_row(taking->job, &taking->shared, &outcome, result);
+    return outcome.ending != PROCESS_INTERRUPTED;
 }
 
 bool sample_take_extra(const sample_order *order, sample_extras extras, row *result)
 {
+    sample taking;
+    open_sample(&taking, order, extras, 0);
     *result = schedule_row(order);
-    return take(order, extras, false, result);
+    return close_sample(&taking, process_run(&taking.request), result);
 }
 
-static void take_census(schedule_group *group, const sample_order *first)
+bool sample_build_can_work(const char *harness)
+{
+    exchange shared = {0};
+    process_request request = {.timeout_ns = 30 * SECOND};
+    channel open = channel_open(&exchange_layout, harness, &shared, text_split(",", ','), &request);
+    process_outcome outcome = process_run(&request);
+    return channel_close(&open, &outcome, &shared);
+}
+
+static bool take_reference(const sample_order *first, sample_pass pass, row *result)
+{
+    const plan_case *job = first->group->work;
+    sample_order order = *first;
+    order.who = (contender){&job->wishes->reference, .mode = MODE_direct};
+    return sample_take_extra(&order, (sample_extras){pass, .timeout_factor = 1}, result) &&
+           row_is_ok(result);
+}
+
+/* A census finds the peak of live bytes, and a pilot how the samples can take turns. */
+static void prepare(schedule_group *group, const sample_order *order)
 {
     const plan_case *job = group->work;
-    sample_order order = *first;
-    order.who = (contender){&job->wishes->reference, MODE_direct};
-    row census;
-    if (job->peak_is_known &&
-        sample_take_extra(&order, (sample_extras){PASS_CENSUS, .timeout_factor = 1}, &census) &&
-        row_is_ok(&census))
-        group->common.peak_live_bytes = census.peak_live_bytes;
+    const plan_wishes *wishes = job->wishes;
+    row found;
+    if (job->peak_is_known && take_reference(order, PASS_CENSUS, &found))
+        group->common.peak_live_bytes = found.peak_live_bytes;
+    if (wishes->slices == 1 || wishes->use_hyperfine || job->pass != PASS_THROUGHPUT ||
+        group->count == 1 || !take_reference(order, PASS_THROUGHPUT, &found))
+        return;
+    group->slices =
+        wishes->slices ? wishes->slices : turns_slices(found.wall_ns, found.peak_rss_bytes);
+    group->together = turns_together(fmax(job->needed_bytes, row_number(found.peak_rss_bytes)),
+                                     job->available_bytes, group->common.threads);
 }
 
 /* The reference is spared, unless it is all there is. A hang costs a whole timeout, so it strikes
@@ -222,11 +103,58 @@ static fault fault_for(const sample_order *order, fault asked)
     return spared ? (fault){FAULT_NONE, 0} : asked;
 }
 
-static bool take_in_round(const sample_order *order, row *result)
+static sample_extras usual(const sample_order *order)
 {
     const plan_case *job = order->group->work;
-    sample_extras usual = {job->pass, fault_for(order, job->wishes->fault), .timeout_factor = 1};
-    return take(order, usual, job->wishes->use_hyperfine && job->pass == PASS_THROUGHPUT, result);
+    return (sample_extras){job->pass, fault_for(order, job->wishes->fault), .timeout_factor = 1};
 }
 
-const executor sample_executor = {take_census, take_in_round};
+static bool take(const sample_order *order, row *result)
+{
+    const plan_case *job = order->group->work;
+    if (!job->wishes->use_hyperfine || job->pass != PASS_THROUGHPUT)
+        return sample_take_extra(order, usual(order), result);
+    sample taking;
+    process_outcome outcome;
+    hyperfine_timing whole = {0};
+    problem error;
+    open_sample(&taking, order, usual(order), 0);
+    if (!hyperfine_time(&taking.request, &outcome, &whole, &error))
+        give_up("%s", error.text);
+    bool taken = close_sample(&taking, outcome, result);
+    result->timer = "hyperfine";
+    if (result->wall_ns != NOT_MEASURED) {
+        result->wall_ns = whole.wall_ns;
+        result->user_ns = whole.user_ns;
+        result->system_ns = whole.system_ns;
+        result->cpu_ns = whole.user_ns + whole.system_ns;
+    }
+    return taken;
+}
+
+static bool turn(void *handle)
+{
+    sample *taking = handle;
+    return channel_give_turn(&taking->open, &taking->worker);
+}
+
+static void *begin(const sample_order *order)
+{
+    sample *taking = malloc(sizeof *taking);
+    if (!taking)
+        give_up("out of memory; raise the limit (ulimit -v)");
+    open_sample(taking, order, usual(order), order->group->slices);
+    taking->worker = process_start(&taking->request);
+    turn(taking);
+    return taking;
+}
+
+static bool end(void *handle, row *result)
+{
+    sample *taking = handle;
+    bool taken = close_sample(taking, process_finish(&taking->worker), result);
+    free(taking);
+    return taken;
+}
+
+const executor sample_executor = {prepare, take, begin, turn, end};

@@ -18,5 +18,11 @@ typedef struct sample_extras {
 
 /* Returns false if it was interrupted. */
 bool sample_take_extra(const sample_order *order, sample_extras extras, row *result);
+/* Whether another build of the harness can be a contender's `build`: it speaks as ours does. */
+bool sample_build_can_work(const char *harness);
+
+/* sample_row.c */
+void sample_fill_row(const plan_case *job, const exchange *shared, const process_outcome *outcome,
+                     row *result);
 
 #endif

@@ -1,15 +1,20 @@
 #include "measure/schedule.h"
 
 #include "analysis/trust.h"
+#include "measure/round.h"
 #include "process/process.h"
 #include "render/progress.h"
 #include "results/write.h"
 
 #include <inttypes.h>
+#include <math.h>
+
+enum { GROWTH_PART = 6 };
 
 typedef struct runner {
     const schedule *planned;
     uint64_t random;
+    int64_t spent_ns;
     row_list rows;
     progress bar;
     char activity[160];
@@ -38,79 +43,79 @@ int64_t schedule_samples(const schedule *planned)
     return samples;
 }
 
-/* Fills `order` with 0 to count - 1, shuffled. */
-static void shuffle(size_t *order, size_t count, uint64_t *random)
+const cell_group *schedule_cells(const cell_set *cells, const schedule_group *group)
 {
-    for (size_t i = 0; i < count; i++) {
-        size_t other = work_below(work_random(random), i + 1);
-        order[i] = i;
-        order[i] = order[other];
-        order[other] = i;
-    }
+    const row *wanted = &group->common;
+    const cell_group *found = cells->groups;
+    while (!text_equal(found->first->workload, wanted->workload) ||
+           !text_equal(found->first->params, wanted->params) ||
+           !text_equal(found->first->pass, wanted->pass) ||
+           found->first->threads != wanted->threads)
+        found++;
+    return found;
 }
 
-/* An allocator's modes stay next to each other, as they are what is compared most closely. */
-static void shuffle_contenders(const schedule_group *group, size_t *order, uint64_t *random)
-{
-    size_t starts[ALLOCATORS_MOST + 2] = {0};
-    size_t blocks = 0;
-    for (size_t i = 0; i < group->count; i++)
-        if (i == 0 || group->contenders[i].allocator != group->contenders[i - 1].allocator)
-            starts[blocks++] = i;
-    starts[blocks] = group->count;
-
-    size_t block_order[ALLOCATORS_MOST + 1] = {0};
-    shuffle(block_order, blocks, random);
-    for (size_t b = 0; b < blocks; b++) {
-        size_t start = starts[block_order[b]];
-        size_t length = starts[block_order[b] + 1] - start;
-        shuffle(order, length, random);
-        for (size_t i = 0; i < length; i++)
-            *order++ += start;
-    }
-}
-
+/* With a review, the budget is the best guess at when it will end. */
 static void show_progress(void *context)
 {
     runner *running = context;
-    progress_show(&running->bar,
-                  (double)running->rows.count / (double)schedule_samples(running->planned),
-                  running->activity);
+    const schedule *planned = running->planned;
+    double done = (double)running->rows.count / (double)schedule_samples(planned);
+    if (planned->review)
+        done = fmin(done, (double)running->spent_ns / (double)planned->budget_ns);
+    progress_show(&running->bar, done, running->activity);
 }
 
-/* A retake is chosen by lost CPU time and never by speed, and a finding is never retaken away. */
-static bool take_undisturbed(const schedule *planned, const sample_order *order, row *best)
+static void run_round(runner *running, schedule_group *group)
 {
-    *best = schedule_row(order);
-    if (!planned->executor->take(order, best))
-        return false;
-    int64_t retakes = 0;
-    for (; retakes < planned->retakes && !row_is_finding(best) && trust_lost_cpu(best); retakes++) {
-        row again = schedule_row(order);
-        if (!planned->executor->take(order, &again))
-            break;
-        if (row_is_finding(&again) || again.lost_cpu_ns < best->lost_cpu_ns)
-            *best = again;
-    }
-    if (best->retakes != NOT_MEASURED)
-        best->retakes = retakes;
-    return true;
-}
-
-static void run_group(runner *running, schedule_group *group, int64_t round)
-{
-    sample_order order = {group, group->contenders[0], round, show_progress, running};
-    snprintf(running->activity, sizeof running->activity, "round %" PRId64 " of %" PRId64 ": %s",
-             round, running->planned->rounds, group->name);
-    if (round == 1)
+    int64_t started = process_now_ns();
+    sample_order order = {group, group->contenders[0], ++group->rounds, show_progress, running};
+    char of[32] = "";
+    if (!running->planned->review)
+        snprintf(of, sizeof of, " of %" PRId64, running->planned->rounds);
+    snprintf(running->activity, sizeof running->activity, "round %" PRId64 "%s: %s", order.round,
+             of, group->name);
+    if (order.round == 1)
         running->planned->executor->prepare(group, &order);
-    size_t turns[(ALLOCATORS_MOST + 1) * MODE_COUNT];
-    shuffle_contenders(group, turns, &running->random);
-    for (size_t i = 0; i < group->count && !process_interrupted(); i++) {
-        order.who = group->contenders[turns[i]];
-        row result;
-        if (take_undisturbed(running->planned, &order, &result))
-            ARENA_APPEND(running->rows.items, running->rows.count, result);
+    round_take(running->planned, group, order, &running->random, &running->rows);
+    int64_t spent = process_now_ns() - started;
+    group->spent_ns += spent;
+    running->spent_ns += spent;
+}
+
+static bool can_go_on(const runner *running, const schedule_group *group)
+{
+    return !group->is_settled && !group->once && !process_interrupted() &&
+           running->spent_ns + group->spent_ns / group->rounds <= running->planned->budget_ns &&
+           running->rows.count + group->count <= SCHEDULE_MOST_SAMPLES;
+}
+
+/* Of those that can have another round, the one that has had the least time. A slow case that will
+ * never settle must not use up the budget of many quick ones. */
+static schedule_group *neediest(const runner *running)
+{
+    const schedule *planned = running->planned;
+    schedule_group *found = NULL;
+    for (schedule_group *group = planned->groups; group < planned->groups + planned->count; group++)
+        if (can_go_on(running, group) && (!found || group->spent_ns < found->spent_ns))
+            found = group;
+    return found;
+}
+
+/* A group is reviewed before it has grown by more than a part, and the reviews stay few. */
+static void run_further_rounds(runner *running)
+{
+    const schedule *planned = running->planned;
+    int64_t *reviewed_at = arena_alloc(planned->count, sizeof *reviewed_at);
+    for (schedule_group *group; (group = neediest(running));) {
+        int64_t reviewed = reviewed_at[group - planned->groups];
+        if (group->rounds <= reviewed + reviewed / GROWTH_PART) {
+            run_round(running, group);
+            continue;
+        }
+        planned->review(planned, running->rows);
+        for (size_t i = 0; i < planned->count; i++)
+            reviewed_at[i] = planned->groups[i].rounds;
     }
 }
 
@@ -121,8 +126,9 @@ static __attribute__((noreturn)) void end_interrupted(output *csv, row_list rows
         results_write_csv(csv->stream, rows);
         kept_as = output_finish_beside(csv, &kept_as) ? kept_as : NULL;
     }
-    complain("interrupted after %s of %s samples%s", show_count((int64_t)rows.count),
-             show_count(planned), kept_as ? arena_format("; they are in %s", kept_as) : "");
+    complain("interrupted after %s%s samples%s", show_count((int64_t)rows.count),
+             (int64_t)rows.count < planned ? arena_format(" of %s", show_count(planned)) : "",
+             kept_as ? arena_format("; they are in %s", kept_as) : "");
     process_end_interrupted();
 }
 
@@ -131,15 +137,17 @@ row_list schedule_run(const schedule *planned, output *csv)
     runner running = {planned, work_seed((uint64_t)planned->seed, 0), .bar = progress_begin()};
     size_t *groups = arena_alloc(planned->count, sizeof *groups);
     for (int64_t round = 1; round <= planned->rounds; round++) {
-        shuffle(groups, planned->count, &running.random);
+        round_shuffle(groups, planned->count, &running.random);
         for (size_t i = 0; i < planned->count && !process_interrupted(); i++)
             if (round == 1 || !planned->groups[groups[i]].once)
-                run_group(&running, &planned->groups[groups[i]], round);
+                run_round(&running, &planned->groups[groups[i]]);
     }
+    if (planned->review && !process_interrupted())
+        run_further_rounds(&running);
     progress_clear(&running.bar);
     trust_annotate(running.rows);
     rows_seal(running.rows);
-    if ((int64_t)running.rows.count < schedule_samples(planned))
+    if (process_interrupted())
         end_interrupted(csv, running.rows, schedule_samples(planned));
     return running.rows;
 }

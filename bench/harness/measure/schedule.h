@@ -3,14 +3,18 @@
 #ifndef HARNESS_SCHEDULE_H
 #define HARNESS_SCHEDULE_H
 
+#include "analysis/cells.h"
 #include "base/output.h"
 #include "measure/worker/exchange.h"
-#include "results/row.h"
 #include "subjects/allocators.h"
+
+/* What the results reader takes. */
+enum { SCHEDULE_MOST_SAMPLES = 1000000 };
 
 typedef struct contender {
     const allocator *allocator;
     sample_mode mode;
+    const char *build; /* another build of the harness or of the program; NULL for the usual */
 } contender;
 
 /* Contenders that do the same work, and whose samples will be compared round by round. */
@@ -21,6 +25,12 @@ typedef struct schedule_group {
     size_t count;
     bool once;  /* it takes part in the first round alone */
     void *work; /* the executor's */
+    /* From the executor: so many samples at a time take turns, in so many slices. With fewer than
+     * two together, each is taken whole. */
+    size_t together;
+    int64_t slices;
+    bool is_settled;          /* from the review */
+    int64_t rounds, spent_ns; /* so far */
 } schedule_group;
 
 typedef struct sample_order {
@@ -37,6 +47,11 @@ typedef struct executor {
     /* Completes a row that comes from schedule_row. Whatever befalls the sample becomes its status.
      * Returns false if it was interrupted. */
     bool (*take)(const sample_order *order, row *result);
+    /* The same in steps, for samples that take turns; NULL if they cannot. `begin` returns a handle
+     * to one that is ready for its first turn, and `turn` returns whether it wants another. */
+    void *(*begin)(const sample_order *order);
+    bool (*turn)(void *sample);
+    bool (*end)(void *sample, row *result);
 } executor;
 
 typedef struct schedule {
@@ -45,10 +60,18 @@ typedef struct schedule {
     size_t count;
     int64_t rounds, seed;
     int64_t retakes; /* the most, of a sample that lost its CPU */
+    /* May be NULL. It is called after those rounds, and again whenever the groups that it has not
+     * settled have had some more, until the whole run has taken `budget_ns`. */
+    void (*review)(const struct schedule *planned, row_list rows);
+    void *context;
+    int64_t budget_ns;
 } schedule;
 
 /* The columns that say which sample it is. */
 row schedule_row(const sample_order *order);
+/* The cells of a group that has had a round. */
+const cell_group *schedule_cells(const cell_set *cells, const schedule_group *group);
+/* Before any review. */
 int64_t schedule_samples(const schedule *planned);
 /* The rows have their warnings. After an interrupt, it keeps the finished samples in `csv` (which
  * may be NULL) without replacing an earlier file, and dies of the signal. */

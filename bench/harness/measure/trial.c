@@ -115,13 +115,13 @@ static void warm_up(schedule_group *group, const sample_order *order)
 
 schedule trial_schedule(trial *wanted)
 {
-    static const executor program_executor = {warm_up, take};
+    static const executor program_executor = {.prepare = warm_up, .take = take};
     schedule_group *group = arena_alloc(1, sizeof *group);
     *group = (schedule_group){wanted->arguments.items[0], common_columns(wanted), .work = wanted};
     for (size_t i = 0; i < wanted->allocators.count; i++)
         for (sample_mode mode = MODE_direct; mode <= (wanted->with_shim ? MODE_on : MODE_direct);
              mode++)
             ARENA_APPEND(group->contenders, group->count,
-                         (contender){&wanted->allocators.items[i], mode});
+                         (contender){&wanted->allocators.items[i], .mode = mode});
     return (schedule){&program_executor, group, 1, .rounds = wanted->rounds, .seed = wanted->seed};
 }

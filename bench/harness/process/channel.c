@@ -2,12 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Long enough that a stray write does not spell one. */
@@ -20,6 +22,7 @@
 typedef struct channel_header {
     uint64_t state, version, size;
     uint64_t beats;
+    uint32_t turns_given, turns_ended;
     char trouble[1024];
     __attribute__((aligned(128))) char message[];
 } channel_header;
@@ -49,6 +52,15 @@ channel channel_open(const channel_layout *layout, const char *program, const vo
     request->arguments = text_list_of((const char *[]){program ? program : self, layout->command,
                                                        process_path_of(made.descriptor), NULL});
     return made;
+}
+
+bool channel_give_turn(channel *open, process_handle *worker)
+{
+    channel_header *header = open->header;
+    __atomic_store_n(&header->turns_given, open->turns, __ATOMIC_RELEASE);
+    syscall(SYS_futex, &header->turns_given, FUTEX_WAKE, 1, NULL, NULL, 0);
+    process_wait_until(worker, &header->turns_ended, ++open->turns);
+    return worker->outcome.ending == PROCESS_RUNNING;
 }
 
 static bool is_sound(const channel *open)
@@ -111,6 +123,17 @@ void *channel_attach(const channel_layout *layout, text_list operands, text_list
     for (const char *at = attached->message + layout->size; words && at < end; at += strlen(at) + 1)
         text_list_add(words, at);
     return attached->message;
+}
+
+/* The harness wakes for SIGCHLD anyway. The count is our own, so a stray write cannot derail it. */
+void channel_await_turn(void)
+{
+    static uint32_t ended;
+    __atomic_store_n(&attached->turns_ended, ++ended, __ATOMIC_RELEASE);
+    kill(getppid(), SIGCHLD);
+    for (uint32_t given;
+         (given = __atomic_load_n(&attached->turns_given, __ATOMIC_ACQUIRE)) != ended;)
+        syscall(SYS_futex, &attached->turns_given, FUTEX_WAIT, given, NULL, NULL, 0);
 }
 
 uint64_t channel_beat(void)

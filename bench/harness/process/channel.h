@@ -30,12 +30,16 @@ typedef struct channel {
     struct channel_header *header;
     size_t bytes;
     int descriptor;
+    uint32_t turns; /* that the worker has ended */
 } channel;
 
 /* Shares a copy of the message and of the words, and sets the arguments that start the worker.
  * `program` is another build of the harness, or NULL for this one. */
 channel channel_open(const channel_layout *layout, const char *program, const void *message,
                      text_list words, process_request *request);
+/* Lets the worker run to its next channel_await_turn; one that has just been started is on its way
+ * to the first. Returns false if it has ended instead. */
+bool channel_give_turn(channel *open, process_handle *worker);
 /* Copies the message back. If it fails its checks, it is left as it was sent and the ending becomes
  * PROCESS_GARBLED. Gives up if the worker did. Returns whether the worker ever attached. */
 bool channel_close(channel *open, process_outcome *outcome, void *message);
@@ -46,6 +50,8 @@ process_outcome channel_run(const channel_layout *layout, void *message, text_li
 
 /* In the worker: returns the shared message. `words` may be NULL. */
 void *channel_attach(const channel_layout *layout, text_list operands, text_list *words);
+/* Sleeps until the next channel_give_turn. From one thread at a time. */
+void channel_await_turn(void);
 /* From any thread. Returns the number of earlier beats. */
 uint64_t channel_beat(void);
 /* The worker cannot do its job, which is no finding. */

@@ -166,7 +166,7 @@ static void look(process_handle *child, int64_t waited_ns)
         outcome->ending = PROCESS_TIMED_OUT;
 }
 
-void process_wait(process_handle *child)
+void process_wait_until(process_handle *child, const uint32_t *count, uint32_t wanted)
 {
     /* SIGCHLD is let through only inside ppoll, so the child's end cannot be missed. */
     sigset_t child_signal;
@@ -184,11 +184,18 @@ void process_wait(process_handle *child)
             stream.fd = -1;
         int64_t now = process_now_ns();
         look(child, now - then);
+        if (count && __atomic_load_n(count, __ATOMIC_ACQUIRE) == wanted)
+            break;
         then = now;
         int64_t left = child->request.timeout_ns - child->still_ns;
         wait.tv_nsec = left > 0 && left < TICK_NS ? left : TICK_NS;
     }
     sigprocmask(SIG_SETMASK, &earlier_mask, NULL);
+}
+
+void process_wait(process_handle *child)
+{
+    process_wait_until(child, NULL, 0);
 }
 
 process_outcome process_finish(process_handle *child)

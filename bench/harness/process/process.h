@@ -31,6 +31,8 @@ typedef struct process_handle {
 process_handle process_start(const process_request *request);
 /* Waits until the child has ended, is past a limit, or we are interrupted. */
 void process_wait(process_handle *child);
+/* The same, but also until the child has set the count, and sent us SIGCHLD to say so. */
+void process_wait_until(process_handle *child, const uint32_t *count, uint32_t wanted);
 /* Kills its whole group. A child that was still running counts as interrupted. */
 process_outcome process_finish(process_handle *child);
 /* Those three. */

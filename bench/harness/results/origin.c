@@ -2,6 +2,7 @@
 #include "results/row.h"
 
 #include "base/text.h"
+#include "subjects/cores.h"
 #include "subjects/machine.h"
 
 #include <memsys.h>
@@ -31,6 +32,11 @@ row row_new_run(void)
     run.run_id = new_run_id();
     run.cpu_model = machine_cpu_model(system.machine);
     run.cpu_count = machine_usable_cpus();
+    cpu_order order;
+    cores_order(&order);
+    run.core_count = order.cores ? order.cores : NOT_MEASURED;
+    run.thp_mode = machine_huge_page_mode();
+    run.page_size = getpagesize();
     run.kernel = arena_format("%s %s", system.sysname, system.release);
 #ifdef __clang__
     run.compiler =

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #define ROW_FORMAT 1
+#define ROW_MOST_SLICES 256
 /* What an empty cell is, for an INTEGER. For a REAL it is NaN, and for TEXT "". */
 #define NOT_MEASURED INT64_MIN
 /* Between the lines of `stacks`, so that a row stays one line of its file. */
@@ -77,6 +78,14 @@
     X(TEXT, detail) \
     X(TEXT, inject) \
     X(TEXT, stacks) \
+    /* `slice_ns` is a word for each slice, and is empty if the sample took no turns. */ \
+    X(INTEGER, slices) \
+    X(TEXT, slice_ns) \
+    X(INTEGER, background_cpu_ns) \
+    X(INTEGER, huge_page_bytes) \
+    X(TEXT, thp_mode) \
+    X(INTEGER, page_size) \
+    X(INTEGER, core_count) \
     /* Where it was taken. The last column is never empty, so a file that was cut short shows. */ \
     X(INTEGER, run_rows) \
     X(TEXT, allocator_name) \

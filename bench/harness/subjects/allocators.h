@@ -42,6 +42,8 @@ bool allocators_parse(text_list asked, text_list tuning, allocator_list *list, p
 bool allocators_probe(allocator *which, bool *absent, problem *error);
 /* Both steps. It names the missing defaults on standard error, and gives up on any other fault. */
 allocator_list allocators_choose(text_list asked, text_list tuning);
+/* The smallest alignment up to `largest` that its aligned call refuses, or 0. */
+size_t allocators_refused_alignment(const allocator *which, size_t largest);
 /* Untuned glibc, labelled "system". */
 allocator allocators_reference(void);
 

@@ -101,3 +101,12 @@ const char *machine_cpu_model(const char *architecture)
                             cpu_fact("CPU implementer"), cpu_fact("CPU part"));
     return arena_format("%s", architecture);
 }
+
+const char *machine_huge_page_mode(void)
+{
+    if (system_file_number("/proc/self/status", "THP_enabled:") == 0)
+        return "never";
+    const char *chosen =
+        strchr(system_file_read("/sys/kernel/mm/transparent_hugepage/enabled"), '[');
+    return chosen ? arena_copy(chosen + 1, strcspn(chosen + 1, "]")) : "";
+}

@@ -11,5 +11,7 @@ int64_t machine_available_memory(void);
 /* The same for a tree with proc/ and sys/ below `root`. */
 int64_t machine_available_memory_under(const char *root);
 const char *machine_cpu_model(const char *architecture);
+/* Of transparent huge pages, for us and our children: always, madvise, never, or "" if unknown. */
+const char *machine_huge_page_mode(void);
 
 #endif

@@ -18,7 +18,7 @@ static bool belongs_to(const row *sample, const schedule_group *group)
 static const char *rerun_tracked(const schedule_group *group, const row *leaking)
 {
     const plan_case *job = group->work;
-    sample_order order = {group, .who = {group->contenders[0].allocator, MODE_track}};
+    sample_order order = {group, .who = {group->contenders[0].allocator, .mode = MODE_track}};
     sample_extras extras = {.wants_leaks = true, .timeout_factor = TRACKING_SLOWDOWN};
     for (size_t i = 0; i < group->count; i++)
         if (text_equal(group->contenders[i].allocator->label, leaking->allocator))
@@ -71,7 +71,7 @@ void stacks_profile(const schedule *planned, row_list rows, output *pprof, outpu
             planned->groups[i].common.threads > group->common.threads ? &planned->groups[i] : group;
     int pprof_file = memfd_create("pprof", MFD_CLOEXEC);
     int folded_file = memfd_create("folded", MFD_CLOEXEC);
-    sample_order order = {group, .who = {group->contenders[0].allocator, MODE_profile}};
+    sample_order order = {group, .who = {group->contenders[0].allocator, .mode = MODE_profile}};
     sample_extras extras = {.timeout_factor = TRACKING_SLOWDOWN,
                             .pprof_path = process_path_of(pprof_file),
                             .folded_path = process_path_of(folded_file)};

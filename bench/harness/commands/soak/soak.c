@@ -82,9 +82,12 @@ static void expect_possible(const session *now, const spec *which, allocator_lis
         give_up("%s holds about %s, more than --max-memory (%s); make it smaller", spec_text(which),
                 show_bytes(needs.live_bytes), show_bytes((double)now->max_memory));
     for (size_t i = 0; i < allocators.count; i++)
-        if (needs.needs_aligned && !allocators.items[i].can_align)
-            give_up("%s needs an aligned call, and '%s' has none; leave one of them out",
-                    spec_text(which), allocators.items[i].label);
+        if (needs.alignment &&
+            (!allocators.items[i].can_align ||
+             allocators_refused_alignment(&allocators.items[i], needs.alignment)))
+            give_up("%s needs an aligned call for %s, and '%s' has none; leave one of them out",
+                    spec_text(which), show_bytes((double)needs.alignment),
+                    allocators.items[i].label);
 }
 
 static void soak(session *now, soak_result *result)

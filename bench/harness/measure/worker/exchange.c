@@ -12,8 +12,10 @@ const channel_layout exchange_layout = {
     sizeof(exchange),
     {CHANNEL_AT_MOST(exchange, reply.ending, REPLY_NO_RESOURCES),
      CHANNEL_AT_MOST(exchange, reply.guard_held, 1),
+     CHANNEL_AT_MOST(exchange, reply.has_own_threads, 1),
      CHANNEL_AT_MOST(exchange, reply.profile_written, 1),
      CHANNEL_AT_MOST(exchange, reply.timeline.count, TIMELINE_POINTS),
+     CHANNEL_AT_MOST(exchange, reply.timed.slices, WORKLOAD_MAX_SLICES),
      CHANNEL_TEXT(exchange, reply.message), CHANNEL_TEXT(exchange, reply.tags),
      CHANNEL_TEXT(exchange, reply.stacks)}};
 

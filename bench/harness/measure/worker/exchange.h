@@ -62,6 +62,7 @@ typedef struct sample_request {
     bool verify;
     fault fault;
     uint64_t sample_bytes;
+    uint64_t slices;  /* 0 if it takes no turns */
     bool wants_leaks; /* in `track`; like a profile, they come back in `stacks` */
 } sample_request;
 
@@ -79,12 +80,14 @@ typedef struct sample_reply {
     enum { REPLY_NONE, REPLY_DONE, REPLY_NO_ALLOCATOR, REPLY_NO_RESOURCES } ending;
     char message[2048]; /* why it did not get done, or else the damage that it found */
 
+    int workload_version; /* the worker may be of another build */
     team_result timed;
+    bool has_own_threads; /* the allocator has started some */
     int64_t live_blocks;
     bool guard_held;
     memsys_stats stats; /* in `atomic`, only allocs and frees */
     char tags[1024];
-    int64_t idle_rss, peak_rss, freed_rss, released_rss;
+    int64_t idle_rss, peak_rss, freed_rss, released_rss, huge_page_bytes;
     int64_t peak_live_bytes;
     int64_t alloc_ns[LATENCY_FIGURES], free_ns[LATENCY_FIGURES],
         clock_ns; /* p50, p99, p99.9, max */

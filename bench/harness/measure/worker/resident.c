@@ -21,6 +21,12 @@ int64_t resident_peak(void)
     return status_bytes("VmHWM:");
 }
 
+int64_t resident_in_huge_pages(void)
+{
+    int64_t kibibytes = system_file_number("/proc/self/smaps_rollup", "AnonHugePages:");
+    return kibibytes < 0 ? -1 : kibibytes * 1024;
+}
+
 void resident_reset_peak(void)
 {
     int file = open("/proc/self/clear_refs", O_WRONLY | O_CLOEXEC);

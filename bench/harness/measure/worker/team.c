@@ -1,47 +1,16 @@
-#include "measure/worker/team.h"
+#include "measure/worker/lanes.h"
 
-#include "measure/worker/usage.h"
-#include "memsys/core/control.h"
-#include "process/process.h"
+#include "base/pages.h"
+#include "subjects/cores.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <semaphore.h>
 #include <stdarg.h>
-#include <stdatomic.h>
 #include <stdio.h>
 
 /* Room to unwind a stack, yet 256 of them fit under a modest limit on address space. */
-enum { STACK_BYTES = 512 * 1024, SPINS_BEFORE_YIELD = 2000 };
+enum { STACK_BYTES = 512 * 1024 };
 
 struct work_backend work_backend;
 struct work_atomic_counters work_atomic_counters;
-
-typedef struct __attribute__((aligned(128))) lane {
-    pthread_t thread;
-    sem_t turn_to_settle;
-    int64_t started_ns, stopped_ns, lost_ns;
-    thread_usage usage;
-} lane;
-
-/* All of it is mapped from the kernel: under `system`, malloc is the allocator being measured. */
-struct team {
-    workload_run run;
-    const workload *workload;
-    workload_plan plan;
-    size_t own_stride, mapped_bytes;
-    bool crowded;                   /* more lanes than CPUs, so spinning would only be in the way */
-    pthread_barrier_t pass_barrier; /* the lanes and the caller of team_run */
-    pthread_barrier_t lane_barrier;
-    void (*body)(workload_thread *thread); /* NULL ends the threads */
-    void (*at_stop)(void *context);
-    void *context;
-    team_result result;
-    atomic_size_t arrived;
-    atomic_bool released, damaged;
-    char damage[512];
-    lane *lanes;
-};
 
 static size_t whole_pages(size_t bytes)
 {
@@ -52,84 +21,6 @@ void team_use_backend(const memsys_backend *backend)
 {
     work_backend.backend = backend;
     work_backend.plain = backend->plain;
-}
-
-void work_wait(work on, unsigned *turns)
-{
-    if (on.thread->run->team->crowded || ++*turns > SPINS_BEFORE_YIELD)
-        sched_yield();
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#endif
-}
-
-void work_meet(work on)
-{
-    pthread_barrier_wait(&on.thread->run->team->lane_barrier);
-}
-
-/* A barrier wakes its threads one after another, so they spin for the last stretch. */
-static void release_together(work on, team *lanes)
-{
-    unsigned turns = 0;
-    lanes->arrived++;
-    if (on.thread->index == 0) {
-        while (lanes->arrived < lanes->run.config.threads)
-            work_wait(on, &turns);
-        usage_add_process(&lanes->result, -1);
-        lanes->released = true;
-    }
-    while (!lanes->released)
-        work_wait(on, &turns);
-}
-
-void work_start(work on)
-{
-    team *lanes = on.thread->run->team;
-    lane *own = &lanes->lanes[on.thread->index];
-    work_meet(on);
-    own->usage = usage_of_thread();
-    release_together(on, lanes);
-    on.thread->timed = true;
-    own->started_ns = process_now_ns();
-}
-
-static void close_timed_part(team *lanes)
-{
-    usage_add_process(&lanes->result, 1);
-    int64_t first = INT64_MAX;
-    int64_t last = 0;
-    int64_t lost = 0;
-    for (const lane *each = lanes->lanes; each < lanes->lanes + lanes->run.config.threads; each++) {
-        first = each->started_ns < first ? each->started_ns : first;
-        last = each->stopped_ns > last ? each->stopped_ns : last;
-        lost = each->lost_ns > lost ? each->lost_ns : lost;
-    }
-    lanes->result.wall_ns += last - first;
-    lanes->result.lost_cpu_ns += lost;
-    lanes->arrived = 0;
-    lanes->released = false;
-    if (lanes->at_stop)
-        lanes->at_stop(lanes->context);
-}
-
-void work_stop(work on)
-{
-    int64_t now = process_now_ns();
-    team *lanes = on.thread->run->team;
-    lane *own = &lanes->lanes[on.thread->index];
-    own->stopped_ns = now;
-    on.thread->timed = false;
-    /* From the common start: a lane that was late to see the release lost that time too. */
-    thread_usage usage = usage_of_thread();
-    work_meet(on);
-    int64_t released_ns =
-        lanes->lanes[0].started_ns < own->started_ns ? lanes->lanes[0].started_ns : own->started_ns;
-    own->lost_ns = usage_lost_cpu(own->usage, usage, now - released_ns);
-    work_meet(on);
-    if (on.thread->index == 0)
-        close_timed_part(lanes);
-    work_meet(on);
 }
 
 void work_report_damage(work on, const char *format, ...)
@@ -174,18 +65,12 @@ void work_in_new_thread(work on, void (*function)(workload_thread *thread))
         on.thread->failed++;
 }
 
-static void pin(size_t index)
+static void pin(int cpu)
 {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-        return;
-    size_t skip = index % (size_t)CPU_COUNT(&allowed);
-    size_t cpu = 0;
-    while (!CPU_ISSET(cpu, &allowed) || skip-- > 0)
-        cpu++;
-    CPU_ZERO(&allowed);
-    CPU_SET(cpu, &allowed);
-    sched_setaffinity(0, sizeof allowed, &allowed);
+    cpu_set_t only;
+    CPU_ZERO(&only);
+    CPU_SET((size_t)cpu, &only);
+    sched_setaffinity(0, sizeof only, &only);
 }
 
 /* Allocators deal out their arenas at each thread's first call. So the lanes make it in order, or
@@ -195,8 +80,10 @@ static void settle(team *lanes, size_t index)
 {
     while (sem_wait(&lanes->lanes[index].turn_to_settle) != 0)
         continue;
-    work_backend.plain.free(work_backend.plain.malloc(1));
-    pin(index);
+    if (!lanes->plan.only_frees[index])
+        work_backend.plain.free(work_backend.plain.malloc(1));
+    if (lanes->lanes[index].cpu >= 0)
+        pin(lanes->lanes[index].cpu);
     if (index + 1 < lanes->run.config.threads)
         sem_post(&lanes->lanes[index + 1].turn_to_settle);
 }
@@ -260,13 +147,14 @@ team *team_create(const workload *which, const workload_config *config, problem 
                         : "no memory for the workload's bookkeeping; raise the limit (ulimit -v)");
         return NULL;
     }
-    cpu_set_t allowed;
-    lanes->crowded = sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
-                     config->threads > (size_t)CPU_COUNT(&allowed);
+    cpu_order order;
+    cores_order(&order);
+    lanes->crowded = order.count && config->threads > (size_t)order.count;
     lanes->workload = which;
     pthread_barrier_init(&lanes->pass_barrier, NULL, (unsigned)config->threads + 1);
     pthread_barrier_init(&lanes->lane_barrier, NULL, (unsigned)config->threads);
     for (size_t i = 0; i < config->threads; i++) {
+        lanes->lanes[i].cpu = order.count ? order.cpus[i % (size_t)order.count] : -1;
         sem_init(&lanes->lanes[i].turn_to_settle, 0, i == 0);
         int cause = start_thread(&lanes->lanes[i].thread, run_lane, &lanes->run.threads[i]);
         if (cause) {
@@ -277,6 +165,21 @@ team *team_create(const workload *which, const workload_config *config, problem 
     }
     pthread_barrier_wait(&lanes->pass_barrier);
     return lanes;
+}
+
+void team_take_turns(team *lanes, uint64_t slices, void (*await_turn)(void))
+{
+    lanes->run.config.slices = slices;
+    lanes->await_turn = await_turn;
+}
+
+static int64_t cpu_of_other_threads(const team *lanes)
+{
+    int64_t ours = 0;
+    for (size_t i = 0; i < lanes->run.config.threads; i++)
+        ours += usage_thread_cpu(lanes->lanes[i].thread);
+    ours += usage_thread_cpu(pthread_self());
+    return usage_process_cpu() - ours;
 }
 
 team_result team_run(team *lanes, work_access access, double scale, void (*at_stop)(void *context),
@@ -290,7 +193,7 @@ team_result team_run(team *lanes, work_access access, double scale, void (*at_st
     lanes->body = lanes->workload->body[access];
     lanes->at_stop = at_stop;
     lanes->context = context;
-    lanes->result = (team_result){.shared_lines = -1};
+    lanes->result = (team_result){.slices = 1, .shared_lines = -1};
     for (workload_thread *thread = first; thread < end; thread++) {
         thread->random = work_seed(lanes->run.config.seed, thread->index);
         thread->ops = thread->failed = 0;
@@ -299,10 +202,12 @@ team_result team_run(team *lanes, work_access access, double scale, void (*at_st
     if (lanes->workload->prepare)
         lanes->workload->prepare(&lanes->run);
 
+    int64_t others_before = cpu_of_other_threads(lanes);
     pthread_barrier_wait(&lanes->pass_barrier);
     pthread_barrier_wait(&lanes->pass_barrier);
 
     team_result result = lanes->result;
+    result.other_cpu_ns = cpu_of_other_threads(lanes) - others_before;
     for (const workload_thread *thread = first; thread < end; thread++) {
         result.ops += thread->ops;
         result.failed += thread->failed;

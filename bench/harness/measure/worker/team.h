@@ -15,6 +15,9 @@ typedef struct team_result {
     int64_t cpu_ns, user_ns, system_ns;
     int64_t minor_faults, major_faults;
     int64_t lost_cpu_ns;  /* the longest that a lane was ready to run and could not */
+    int64_t other_cpu_ns; /* in the whole pass, of threads other than the lanes and the caller */
+    size_t slices;
+    int64_t slice_ns[WORKLOAD_MAX_SLICES];
     int64_t shared_lines; /* -1 unless the workload counts them */
     uint64_t failed;      /* in the whole pass */
 } team_result;
@@ -28,6 +31,9 @@ team *team_create(const workload *which, const workload_config *config, problem 
  * NULL; it runs at each work_stop, outside the timed part, while all lanes wait. */
 team_result team_run(team *lanes, work_access access, double scale, void (*at_stop)(void *context),
                      void *context);
+/* Later passes are cut into at most so many slices. Before and after each, one lane calls
+ * await_turn while the others sleep. */
+void team_take_turns(team *lanes, uint64_t slices, void (*await_turn)(void));
 workload_thread *team_threads(team *lanes);
 /* The first damage that was reported, or NULL. */
 const char *team_damage(const team *lanes);

@@ -20,11 +20,33 @@ static int64_t nanoseconds(struct timeval time)
     return time.tv_sec * SECOND + time.tv_usec * 1000;
 }
 
+int64_t usage_process_cpu(void)
+{
+    return read_clock(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+int64_t usage_thread_cpu(pthread_t thread)
+{
+    clockid_t clock;
+    return pthread_getcpuclockid(thread, &clock) == 0 ? read_clock(clock) : 0;
+}
+
+/* The kernel goes on counting a thread for a moment after it has been joined. */
+bool usage_has_more_threads(size_t known)
+{
+    for (unsigned look = 0; look < 3; look++) {
+        if (system_file_number("/proc/self/status", "Threads:") <= (int64_t)known)
+            return false;
+        usleep(look * 2000U);
+    }
+    return system_file_number("/proc/self/status", "Threads:") > (int64_t)known;
+}
+
 void usage_add_process(team_result *result, int sign)
 {
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
-    result->cpu_ns += sign * read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    result->cpu_ns += sign * usage_process_cpu();
     result->user_ns += sign * nanoseconds(usage.ru_utime);
     result->system_ns += sign * nanoseconds(usage.ru_stime);
     result->minor_faults += sign * usage.ru_minflt;

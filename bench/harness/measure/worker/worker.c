@@ -5,8 +5,10 @@
 #include "measure/worker/guard_check.h"
 #include "measure/worker/inspection.h"
 #include "measure/worker/modes.h"
+#include "measure/worker/own_clock.h"
 #include "measure/worker/resident.h"
 #include "measure/worker/timeline.h"
+#include "measure/worker/usage.h"
 #include "process/process.h"
 #include "subjects/specs.h"
 
@@ -37,6 +39,9 @@ static void at_stop(void *context)
 {
     sample *taking = context;
     note_peak_rss(taking->reply); /* the kernel's own mark can lag behind pages that go back */
+    int64_t huge = resident_in_huge_pages();
+    taking->reply->huge_page_bytes =
+        huge > taking->reply->huge_page_bytes ? huge : taking->reply->huge_page_bytes;
     /* With tracking, a refusal would report every live block, and so change the peak. */
     if (taking->through_memsys && taking->request->mode != MODE_track)
         guard_check_live(&taking->guard);
@@ -50,6 +55,7 @@ static bool set_up(sample *taking, problem *error)
     spec parsed;
     if (!spec_parse(taking->workload, &parsed, error))
         return false;
+    taking->reply->workload_version = parsed.workload->version;
     parsed.config.threads = request->threads;
     parsed.config.scale = request->scale;
     parsed.config.seed = request->seed;
@@ -57,6 +63,8 @@ static bool set_up(sample *taking, problem *error)
     taking->access = request->verify || request->pass != PASS_THROUGHPUT
                          ? ACCESS_INSPECTED
                          : mode_access(request->mode);
+    if (request->slices)
+        own_clock_give(taking->backend);
     /* Started after the threads, memsys would add milliseconds to the time of the whole process. */
     memsys_get_backend();
     taking->lanes = team_create(parsed.workload, &parsed.config, error);
@@ -88,6 +96,13 @@ static void read_inspection(const sample *taking)
     reply->clock_ns = inspection_clock_cost();
 }
 
+static void await_turn(void)
+{
+    own_clock_stop();
+    channel_await_turn();
+    own_clock_resume();
+}
+
 static bool measure(sample *taking, problem *error)
 {
     const sample_request *request = taking->request;
@@ -108,10 +123,14 @@ static bool measure(sample *taking, problem *error)
         !timeline_begin(&reply->timeline, threads, request->threads, reply->idle_rss))
         return problem_set(error,
                            "cannot start the timeline's thread; raise the limits (ulimit -u, -v)");
+    if (request->slices)
+        team_take_turns(taking->lanes, request->slices, await_turn);
+    reply->huge_page_bytes = -1;
     reply->timed = team_run(taking->lanes, taking->access, request->scale, at_stop, taking);
     if (request->pass == PASS_TIMELINE)
         timeline_end();
     note_peak_rss(reply);
+    reply->has_own_threads = usage_has_more_threads(request->threads + 1);
 
     threads->failed = 0;
     fault_strike(request->fault, mode_access(request->mode), threads);
