@@ -35,6 +35,15 @@ if [ "$(id -u)" != 0 ]; then
     as_root=sudo
 fi
 
+# Debian starts a server that it installs, now and at every boot. The tests start their own, so
+# that is undone, but only for a service that the machine did not have.
+new_services=
+for package in $missing; do
+    case $package in
+    nginx | postgresql) [ -e "${INIT_SCRIPTS:-/etc/init.d}/$package" ] || new_services="$new_services $package" ;;
+    esac
+done
+
 # One unreachable source fails the update, and need not stop the install.
 $as_root apt-get update -qq >&2 || true
 # shellcheck disable=SC2086 # the list is meant to split
@@ -43,3 +52,7 @@ if ! $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-ins
     echo "setup: apt-get failed. Install$missing yourself, or go on without them, with SETUP=0." >&2
     exit 2
 fi
+for service in $new_services; do
+    { $as_root invoke-rc.d "$service" stop && $as_root update-rc.d "$service" disable; } >&2 ||
+        echo "setup: could not turn off the service $service, which memsys does not need." >&2
+done

@@ -31,6 +31,17 @@ fake_debian() {
 apt-get install -y -qq --no-install-recommends libmimalloc-dev hyperfine"
 }
 
+@test "set-up turns off the service of a server that it installs, and no other" {
+    fake_debian wrk
+    for tool in invoke-rc.d update-rc.d; do
+        printf '#!/bin/sh\necho "%s $*" >>"%s/calls"\n' $tool "$PWD" >bin/$tool
+    done
+    chmod +x bin/*
+    touch postgresql
+    INIT_SCRIPTS=$PWD SETUP=1 run -0 "$ROOT/scripts/setup.sh" interop
+    equal "$(grep rc.d calls | xargs)" 'invoke-rc.d nginx stop update-rc.d nginx disable'
+}
+
 @test "elsewhere, set-up says what to install" {
     mkdir bin
     ln -s "$(command -v tr)" "$(command -v dirname)" bin
