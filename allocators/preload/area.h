@@ -28,6 +28,7 @@ typedef struct area_settings {
     bool finds_kept;      /* at exit, find the blocks that libc and libstdc++ keep */
     bool needs_libstdcxx; /* the backend does */
     uint64_t sample_bytes;
+    bool sums_samples;  /* by stack alone, so that memory stays bounded */
     double sample_rate; /* of the two, at most one is not 0 */
     uint64_t recording; /* the offset of the recorder's region, or 0 */
     char backend[PATH_MAX];

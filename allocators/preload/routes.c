@@ -2,6 +2,7 @@
 #include "memsys/core/path.h"
 #include "preload/record.h"
 #include "preload/shim.h"
+#include "profile/capture/tally.h"
 #include "profile/capture/tracker.h"
 
 MEMSYS_ALWAYS_INLINE shim_route route_now(void)
@@ -65,7 +66,7 @@ void *shim_alloc(size_t size, size_t alignment, bool zeroed)
     if (!block)
         return NULL;
     if (shim.settings.leaks && !memsys_recorder_is_inside)
-        memsys_tracker_add(block, size);
+        memsys_tally_block(memsys_tracker_add(block, size), block, size, false);
     if (shim.is_forked)
         shim_owned_add(block);
     if (shim.settings.peak)
@@ -110,8 +111,9 @@ void shim_free(void *block)
     } else if (!disown(block)) {
         free_inherited(block);
     } else {
-        if (shim.settings.leaks)
-            memsys_tracker_remove(block, NULL);
+        memsys_allocation gone;
+        if (shim.settings.leaks && memsys_tracker_remove(block, &gone))
+            memsys_tally_block(gone.stack, block, gone.size, true);
         if (shim.settings.peak)
             move_live_bytes(-(int64_t)backend_size(block));
         if (shim.settings.recording)
@@ -152,7 +154,8 @@ void *shim_resize(void *block, size_t size)
         earlier.address = (uintptr_t)(resized ? resized : block);
         memsys_tracker_put_back(&earlier);
     } else if (is_tracked) {
-        memsys_tracker_add(resized, size);
+        memsys_tally_block(earlier.stack, block, earlier.size, true);
+        memsys_tally_block(memsys_tracker_add(resized, size), resized, size, false);
     }
     if (is_own && shim.settings.recording)
         record_realloc_end(block, resized, size);

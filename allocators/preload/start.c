@@ -5,6 +5,7 @@
 #include "memsys/profile.h"
 #include "preload/record.h"
 #include "preload/shim.h"
+#include "profile/capture/samples.h"
 #include "profile/capture/tracker.h"
 
 #include <dlfcn.h>
@@ -102,6 +103,9 @@ static bool start_library(void)
     shim.is_prefixed = !shim.backend->plain.usable_size;
     if (settings->stats)
         memsys_stats_enable();
+    memsys_samples_are_tallied = !settings->leaks;
+    if (settings->sums_samples)
+        memsys_samples_set_limit(0);
     memsys_thread_leave(memsys_thread_enter());
     return (!settings->leaks || memsys_tracker_start() == MEMSYS_OK) &&
            (!settings->sample_bytes ||

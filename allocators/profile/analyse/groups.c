@@ -10,8 +10,8 @@ static uint32_t number_of(const memsys_profile *profile, memsys_grouping groupin
     if (grouping == MEMSYS_BY_ROUTE_AND_TAG) {
         key[0] = stack->route;
         key[1] = (uintptr_t)record->tag;
-    } else if (stack->frame_count) {
-        memsys_frame_place(&memsys_stack_frame(profile, stack, 0)->shown, key);
+    } else if (memsys_stack_site(profile, stack)) {
+        memsys_frame_place(memsys_stack_site(profile, stack), key);
     }
     return memsys_dictionary_number(keys, key, sizeof key);
 }

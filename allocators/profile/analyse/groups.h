@@ -6,7 +6,7 @@
 
 typedef enum memsys_grouping {
     MEMSYS_BY_ROUTE_AND_TAG,
-    MEMSYS_BY_SITE /* the innermost frame's function and line */
+    MEMSYS_BY_SITE /* the function and line of memsys_stack_site */
 } memsys_grouping;
 
 typedef struct memsys_amount {

@@ -1,15 +1,8 @@
-/* Turns stacks of calls into stacks of frames. Each distinct call is looked up once. */
-#include "profile/analyse/symbols.h"
+#include "profile/analyse/resolve.h"
+
+#include "profile/analyse/names.h"
 
 #include <string.h>
-
-typedef struct resolver {
-    memsys_profile *profile;
-    memsys_symbols symbols;
-    memsys_dictionary calls, routes;
-    MEMSYS_LIST(uint32_t) first_frames; /* by the call's number */
-    MEMSYS_LIST(uint64_t) route;
-} resolver;
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -27,7 +20,7 @@ static bool is_own(const memsys_frame *frame)
            starts_with(basename(frame->module), "libmemsys");
 }
 
-static bool has_failed(const resolver *state)
+static bool has_failed(const memsys_resolver *state)
 {
     const memsys_profile *profile = state->profile;
     return state->calls.failed || state->routes.failed || state->first_frames.failed ||
@@ -35,18 +28,65 @@ static bool has_failed(const resolver *state)
            profile->stack_frames.failed || profile->texts.failed;
 }
 
-static void add_call(resolver *state, memsys_stack *stack, memsys_call call)
+/* The index of the call's innermost frame, unless memory ran out. */
+static uint32_t look_up(memsys_resolver *state, const memsys_stack *stack, size_t depth)
 {
     memsys_profile *profile = state->profile;
+    memsys_call call = profile->calls.items[stack->first_call + depth];
     uint32_t number = memsys_dictionary_number(&state->calls, &call, sizeof call);
     if (number == state->first_frames.count) {
-        memsys_list_push(&state->first_frames, &(uint32_t){(uint32_t)profile->frames.count});
+        uint32_t first = (uint32_t)profile->frames.count;
+        memsys_list_push(&state->first_frames, &first);
         memsys_symbols_add_frames(&state->symbols, call);
+        for (size_t i = first; i < profile->frames.count; i++) {
+            memsys_resolved_frame *frame = &profile->frames.items[i];
+            frame->is_plumbing = frame->is_wrapper || is_own(&frame->shown) ||
+                                 memsys_frame_is_plumbing(&frame->shown);
+        }
     }
-    if (has_failed(state))
-        return;
-    bool more = true;
-    for (uint32_t index = state->first_frames.items[number]; more; index++) {
+    return has_failed(state) ? 0 : state->first_frames.items[number];
+}
+
+static bool is_in_runtime(const memsys_profile *profile, const memsys_stack *stack, size_t depth)
+{
+    uint64_t module = profile->calls.items[stack->first_call + depth].module;
+    return module != MEMSYS_NO_MODULE &&
+           memsys_module_is_runtime(profile->modules.items[module].path);
+}
+
+bool memsys_resolver_find_site(memsys_resolver *state, memsys_stack *stack)
+{
+    const memsys_profile *profile = state->profile;
+    if (stack->has_site)
+        return true;
+    stack->has_site = true;
+    for (size_t depth = 0; depth < stack->call_count; depth++) {
+        if (is_in_runtime(profile, stack, depth)) {
+            if (stack->site)
+                break;
+            continue;
+        }
+        uint32_t index = look_up(state, stack, depth);
+        if (has_failed(state))
+            return false;
+        const memsys_resolved_frame *frames = profile->frames.items;
+        while (frames[index].is_plumbing && frames[index].shown.inlined)
+            index++;
+        if (stack->site && !frames[index].is_plumbing)
+            break;
+        /* A frame with no name waits for its caller: if that is a wrapper, it is a part of it. */
+        stack->site = frames[index].is_plumbing ? 0 : index + 1;
+        if (stack->site && frames[index].shown.function[0])
+            break;
+    }
+    return true;
+}
+
+static void add_call(memsys_resolver *state, memsys_stack *stack, size_t depth)
+{
+    memsys_profile *profile = state->profile;
+    uint32_t index = look_up(state, stack, depth);
+    for (bool more = !has_failed(state); more; index++) {
         const memsys_frame *frame = &profile->frames.items[index].shown;
         more = frame->inlined;
         /* memsys's frames further out stay: they explain a callback, such as a destructor. */
@@ -59,14 +99,33 @@ static void add_call(resolver *state, memsys_stack *stack, memsys_call call)
     }
 }
 
-static void resolve_stack(resolver *state, memsys_stack *stack)
+bool memsys_resolver_find_frames(memsys_resolver *state, memsys_stack *stack)
 {
+    if (stack->has_frames)
+        return true;
     stack->first_frame = state->profile->stack_frames.count;
     stack->frame_count = state->route.count = 0;
-    for (size_t i = 0; i < stack->call_count; i++)
-        add_call(state, stack, state->profile->calls.items[stack->first_call + i]);
+    for (size_t depth = 0; depth < stack->call_count; depth++)
+        add_call(state, stack, depth);
     stack->route = memsys_dictionary_number(&state->routes, state->route.items,
                                             state->route.count * sizeof *state->route.items);
+    stack->has_frames = !has_failed(state) && memsys_resolver_find_site(state, stack);
+    return stack->has_frames;
+}
+
+void memsys_resolver_open(memsys_resolver *state, memsys_profile *profile)
+{
+    *state = (memsys_resolver){.profile = profile};
+    memsys_symbols_open(&state->symbols, profile);
+}
+
+void memsys_resolver_close(memsys_resolver *state)
+{
+    memsys_symbols_close(&state->symbols);
+    memsys_dictionary_free(&state->calls);
+    memsys_dictionary_free(&state->routes);
+    memsys_list_free(&state->first_frames);
+    memsys_list_free(&state->route);
 }
 
 memsys_status memsys_snapshot_resolve(memsys_profile *profile)
@@ -74,16 +133,12 @@ memsys_status memsys_snapshot_resolve(memsys_profile *profile)
     /* Reading libc's debug information alone takes longer than many programs run. */
     if (profile->is_resolved || profile->records.count == 0)
         return MEMSYS_OK;
-    resolver state = {.profile = profile};
-    memsys_symbols_open(&state.symbols, profile);
-    for (size_t i = 0; i < profile->stacks.count && !has_failed(&state); i++)
-        resolve_stack(&state, &profile->stacks.items[i]);
-    profile->is_resolved = !has_failed(&state);
-    memsys_symbols_close(&state.symbols);
-    memsys_dictionary_free(&state.calls);
-    memsys_dictionary_free(&state.routes);
-    memsys_list_free(&state.first_frames);
-    memsys_list_free(&state.route);
+    memsys_resolver state;
+    memsys_resolver_open(&state, profile);
+    profile->is_resolved = true;
+    for (size_t i = 0; i < profile->stacks.count && profile->is_resolved; i++)
+        profile->is_resolved = memsys_resolver_find_frames(&state, &profile->stacks.items[i]);
+    memsys_resolver_close(&state);
     return profile->is_resolved ? MEMSYS_OK : memsys_snapshot_no_memory();
 }
 

@@ -15,18 +15,13 @@ typedef struct reader {
     MEMSYS_LIST(uint32_t) tags;
 } reader;
 
-/* NULL unless that many bytes of the item are in the store. */
-static const void *item_in(const memsys_snapshot_source *source, memsys_store_ref ref, size_t size)
+const void *memsys_snapshot_item(const memsys_snapshot_source *source, memsys_store_ref ref,
+                                 size_t size)
 {
     size_t offset = (size_t)ref * MEMSYS_STORE_UNIT;
     size_t end = source->store_size;
     return ref && offset <= end && size <= end - offset ? (const char *)source->store + offset
                                                         : NULL;
-}
-
-static const void *item_at(const reader *from, memsys_store_ref ref, size_t size)
-{
-    return item_in(from->source, ref, size);
 }
 
 static void add_record(reader *from, const memsys_allocation *allocation, double weight, bool live)
@@ -48,8 +43,8 @@ static void read_samples(reader *from)
     size_t most = from->source->store_size / sizeof(memsys_stored_sample);
     for (size_t i = 0; i < count && i < most && i < MEMSYS_MAX_SAMPLE_LIMIT; i++) {
         const memsys_stored_sample *page =
-            item_at(from, from->store->sample_pages[i / MEMSYS_PAGE_SAMPLES],
-                    MEMSYS_PAGE_SAMPLES * sizeof *page);
+            memsys_snapshot_item(from->source, from->store->sample_pages[i / MEMSYS_PAGE_SAMPLES],
+                                 MEMSYS_PAGE_SAMPLES * sizeof *page);
         if (!page)
             break;
         const memsys_stored_sample *sample = &page[i % MEMSYS_PAGE_SAMPLES];
@@ -84,7 +79,7 @@ void memsys_snapshot_each_block(const memsys_snapshot_source *source, memsys_blo
             source->lock(shard);
         const memsys_slab *slab;
         for (memsys_store_ref ref = store->slabs[shard];
-             slabs_left && (slab = item_in(source, ref, sizeof *slab)); slabs_left--) {
+             slabs_left && (slab = memsys_snapshot_item(source, ref, sizeof *slab)); slabs_left--) {
             for (size_t i = 0; i < MEMSYS_SLAB_BLOCKS; i++)
                 if (slab->blocks[i].allocation.address)
                     visit(&slab->blocks[i], context);
@@ -95,14 +90,16 @@ void memsys_snapshot_each_block(const memsys_snapshot_source *source, memsys_blo
     }
 }
 
-static memsys_module read_module(const reader *from, memsys_store_ref ref)
+memsys_module memsys_snapshot_module(memsys_profile *profile, const memsys_snapshot_source *source,
+                                     memsys_store_ref ref)
 {
-    const memsys_stored_module *stored = item_at(from, ref, sizeof *stored);
+    const memsys_stored_module *stored = memsys_snapshot_item(source, ref, sizeof *stored);
     char path[PATH_MAX] = "";
     char build_id[2 * MEMSYS_MAX_BUILD_ID + 1] = "";
     memsys_module module = {0};
     size_t path_size = stored ? stored->path_size : 0;
-    if (path_size && path_size <= sizeof path && item_at(from, ref, sizeof *stored + path_size)) {
+    if (path_size && path_size <= sizeof path &&
+        memsys_snapshot_item(source, ref, sizeof *stored + path_size)) {
         module = (memsys_module){.start = stored->start,
                                  .end = stored->end,
                                  .bias = stored->bias,
@@ -111,8 +108,8 @@ static memsys_module read_module(const reader *from, memsys_store_ref ref)
         for (size_t i = 0; i < stored->build_id_size && i < MEMSYS_MAX_BUILD_ID; i++)
             snprintf(build_id + 2 * i, 3, "%02x", stored->build_id[i]);
     }
-    module.path = memsys_dictionary_text(&from->profile->texts, path);
-    module.build_id = memsys_dictionary_text(&from->profile->texts, build_id);
+    module.path = memsys_dictionary_text(&profile->texts, path);
+    module.build_id = memsys_dictionary_text(&profile->texts, build_id);
     return module;
 }
 
@@ -120,7 +117,8 @@ static void read_modules(reader *from)
 {
     size_t count = __atomic_load_n(&from->store->module_count, __ATOMIC_ACQUIRE);
     for (size_t i = 0; i < count && i < MEMSYS_MAX_MODULES; i++) {
-        memsys_module module = read_module(from, from->store->modules[i]);
+        memsys_module module =
+            memsys_snapshot_module(from->profile, from->source, from->store->modules[i]);
         memsys_list_push(&from->profile->modules, &module);
     }
 }
@@ -133,16 +131,24 @@ static memsys_call find_call(const reader *from, uint64_t stored_return)
                          is_known ? from->first_module + number - 1 : MEMSYS_NO_MODULE};
 }
 
+size_t memsys_snapshot_returns(const memsys_snapshot_source *source, memsys_store_ref ref,
+                               const uint64_t **returns)
+{
+    const memsys_stored_stack *stored = memsys_snapshot_item(source, ref, sizeof *stored);
+    *returns = stored ? stored->returns : NULL;
+    size_t depth = stored ? stored->depth : 0;
+    bool is_whole = depth <= MEMSYS_STACK_DEPTH &&
+                    memsys_snapshot_item(source, ref, sizeof *stored + depth * sizeof **returns);
+    return is_whole ? depth : 0;
+}
+
 static void read_stack(reader *from, memsys_store_ref ref)
 {
     memsys_stack stack = {.first_call = from->profile->calls.count};
-    const memsys_stored_stack *stored = item_at(from, ref, sizeof *stored);
-    size_t depth = stored ? stored->depth : 0;
-    if (depth > MEMSYS_STACK_DEPTH ||
-        !item_at(from, ref, sizeof *stored + depth * sizeof *stored->returns))
-        depth = 0;
+    const uint64_t *returns;
+    size_t depth = memsys_snapshot_returns(from->source, ref, &returns);
     for (size_t i = 0; i < depth; i++) {
-        memsys_call call = find_call(from, stored->returns[i]);
+        memsys_call call = find_call(from, returns[i]);
         stack.call_count += memsys_list_push(&from->profile->calls, &call);
     }
     memsys_list_push(&from->profile->stacks, &stack);

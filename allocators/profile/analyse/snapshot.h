@@ -24,7 +24,8 @@ typedef struct memsys_resolved_frame {
     memsys_frame shown;
     const char *symbol; /* as the linker knows it */
     memsys_call call;
-    bool is_wrapper; /* inlined, and marked __attribute__((artificial)) */
+    bool is_wrapper;  /* inlined, and marked __attribute__((artificial)) */
+    bool is_plumbing; /* never a site: see names.h */
 } memsys_resolved_frame;
 
 typedef struct memsys_stack {
@@ -32,6 +33,8 @@ typedef struct memsys_stack {
     /* Once the profile is resolved: */
     size_t first_frame, frame_count; /* in `stack_frames` */
     uint32_t route; /* shared by stacks that read the same, as in an unrolled loop */
+    uint32_t site;  /* 1 + the index in `frames` of its first that is no plumbing, or 0 */
+    bool has_site, has_frames;
 } memsys_stack;
 
 struct memsys_profile {
@@ -67,6 +70,16 @@ typedef void memsys_block_visitor(const memsys_stored_block *block, void *contex
 void memsys_snapshot_each_block(const memsys_snapshot_source *source, memsys_block_visitor *visit,
                                 void *context);
 
+/* NULL unless that many bytes of the item are in the store. */
+const void *memsys_snapshot_item(const memsys_snapshot_source *source, memsys_store_ref ref,
+                                 size_t size);
+/* A copy, with its texts in the profile. Its path is "" if it cannot be read. */
+memsys_module memsys_snapshot_module(memsys_profile *profile, const memsys_snapshot_source *source,
+                                     memsys_store_ref ref);
+/* How many of the stack's returns can be read, from *returns on. */
+size_t memsys_snapshot_returns(const memsys_snapshot_source *source, memsys_store_ref ref,
+                               const uint64_t **returns);
+
 /* An empty profile, or NULL. */
 memsys_profile *memsys_snapshot_create(void);
 /* Adds the source's records, so the stores of several processes can make one profile. Not once it
@@ -83,6 +96,15 @@ static inline const memsys_resolved_frame *
 memsys_stack_frame(const memsys_profile *profile, const memsys_stack *stack, size_t depth)
 {
     return &profile->frames.items[profile->stack_frames.items[stack->first_frame + depth]];
+}
+
+/* The frame that a table names. NULL if the stack has none. */
+static inline const memsys_frame *memsys_stack_site(const memsys_profile *profile,
+                                                    const memsys_stack *stack)
+{
+    return stack->site          ? &profile->frames.items[stack->site - 1].shown
+           : stack->frame_count ? &memsys_stack_frame(profile, stack, 0)->shown
+                                : NULL;
 }
 
 /* A key that is equal for frames that read the same. */

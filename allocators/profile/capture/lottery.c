@@ -78,17 +78,28 @@ void memsys_sampler_pass(memsys_sampler *sampler, uint64_t units)
     sampler->skip -= units < sampler->skip ? units : sampler->skip;
 }
 
+/* An empty block counts as a byte, or it could never be seen. */
+static uint64_t units_of(memsys_sampling method, uint64_t size)
+{
+    return method == MEMSYS_SAMPLING_BY_BYTES && size ? size : 1;
+}
+
+double memsys_sampler_weight(memsys_sampling method, double period, uint64_t size)
+{
+    return method == MEMSYS_SAMPLING_BY_BYTES
+               ? 1 / chance_of((double)units_of(method, size) / period)
+               : period;
+}
+
 double memsys_sampler_offer(memsys_sampler *sampler, uint64_t size)
 {
     if (sampler->method == MEMSYS_SAMPLING_NONE)
         return 0;
-    bool by_bytes = sampler->method == MEMSYS_SAMPLING_BY_BYTES;
-    /* An empty block counts as a byte, or it could never be seen. */
-    uint64_t units = by_bytes && size ? size : 1;
+    uint64_t units = units_of(sampler->method, size);
     if (units <= sampler->skip) {
         sampler->skip -= units;
         return 0;
     }
     draw_skip(sampler);
-    return by_bytes ? 1 / chance_of((double)units / sampler->period) : sampler->period;
+    return memsys_sampler_weight(sampler->method, sampler->period, size);
 }

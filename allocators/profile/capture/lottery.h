@@ -19,6 +19,8 @@ typedef struct memsys_sampler {
 memsys_sampler memsys_sampler_make(memsys_sampling method, double period, uint64_t seed);
 /* Takes note of units that went by unseen: never more than `skip`. */
 void memsys_sampler_pass(memsys_sampler *sampler, uint64_t units);
+/* What an allocation of this size weighs if it is a sample. */
+double memsys_sampler_weight(memsys_sampling method, double period, uint64_t size);
 /* Returns the allocation's weight, or 0 if it is no sample. */
 double memsys_sampler_offer(memsys_sampler *sampler, uint64_t size);
 

@@ -114,7 +114,8 @@ MEMSYS_ALWAYS_INLINE void record(memsys_thread *thread, memsys_stored_sample *sa
     int saved_errno = errno;
     memsys_recorder_set_inside(true);
     memsys_store *store = memsys_store_open();
-    bool sampled = store && sample->weight != 0 && memsys_samples_admit(store);
+    bool sampled =
+        store && sample->weight != 0 && (memsys_samples_are_tallied || memsys_samples_admit(store));
     if (sampled || (store && mark)) {
         uint64_t plan = state_of(thread)->plan;
         memsys_allocation *allocation = &sample->allocation;
@@ -142,15 +143,22 @@ static void allocated(memsys_thread *thread, void *block, size_t size, unsigned 
     record(thread, &sample, mark);
 }
 
+static __attribute__((noinline)) void forget(void *block)
+{
+    memsys_stored_block removed;
+    if (memsys_live_remove(block, &removed))
+        memsys_samples_note_freed(&removed.allocation, removed.sample);
+}
+
 static void freeing(void *block)
 {
     if (memsys_live_may_hold(block))
-        memsys_live_remove(block, NULL);
+        forget(block);
 }
 
 static __attribute__((noinline, cold)) void forget_and_free(void *block)
 {
-    memsys_live_remove(block, NULL);
+    forget(block);
     __atomic_load_n(&plain_free, __ATOMIC_ACQUIRE)(block);
 }
 
@@ -207,6 +215,7 @@ static void resized(memsys_thread *thread, void *block, const memsys_observer_he
     (void)block;
     const held_block *held = (const held_block *)room;
     if (moved) {
+        memsys_samples_note_freed(&held->allocation, held->sample);
         memsys_stored_sample sample = {
             {.address = (uintptr_t)moved, .size = size, .tag = room->tag},
             weigh(thread, SIZE_MAX, size)};

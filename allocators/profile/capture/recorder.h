@@ -15,6 +15,7 @@ typedef struct __attribute__((may_alias)) memsys_recorder_gear {
     /* The tracker's vacant blocks. */
     uint32_t vacant_count;
     memsys_store_ref vacant;
+    struct memsys_tally *tally;
 } memsys_recorder_gear;
 
 static inline memsys_recorder_gear *memsys_recorder_gear_of(memsys_thread *thread)

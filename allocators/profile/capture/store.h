@@ -43,11 +43,14 @@ typedef struct memsys_allocation {
     uint32_t tag;
 } memsys_allocation;
 
+/* Of a sampled block that is in the tally alone. */
+#define MEMSYS_UNLISTED_SAMPLE UINT32_MAX
+
 /* A live block that is tracked, sampled or both. The slot is vacant while the address is 0. */
 typedef struct __attribute__((aligned(MEMSYS_STORE_UNIT))) memsys_stored_block {
     memsys_allocation allocation;
     uint64_t mark;         /* the latest when it was allocated; 0 if it is not tracked */
-    uint32_t sample;       /* its sample's index + 1, or 0 */
+    uint32_t sample;       /* its sample's index + 1, MEMSYS_UNLISTED_SAMPLE, or 0 */
     memsys_store_ref next; /* in its bucket, or among the vacant */
 } memsys_stored_block;
 
@@ -108,6 +111,13 @@ typedef struct memsys_store {
     memsys_store_ref modules[MEMSYS_MAX_MODULES];
     memsys_store_ref stacks[MEMSYS_STACK_BUCKETS];
     memsys_store_ref rules[1 << MEMSYS_RULE_BITS];
+    /* See tally.h. Every call reads the epoch, so what changes often has a line of its own. */
+    __attribute__((aligned(128))) uint32_t tally_epoch;
+    uint32_t tally_threads;
+    __attribute__((aligned(128))) int64_t tally_live;
+    int64_t tally_peak;
+    uint64_t tally_dropped;
+    memsys_store_ref tally_pages;
 } memsys_store;
 
 extern memsys_store *memsys_own_store;

@@ -1,6 +1,8 @@
 /* The formats that are text. No number here depends on the locale. */
 #include "profile/export/formats.h"
 
+#include "profile/analyse/names.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -25,7 +27,8 @@ static void put_name(FILE *out, const char *name, char separator)
 
 static void put_frame(FILE *out, const memsys_frame *frame)
 {
-    put_name(out, frame->function[0] ? frame->function : "??", 0);
+    char room[MEMSYS_SHORT_NAME_SIZE];
+    put_name(out, frame->function[0] ? memsys_short_name(frame->function, room) : "??", 0);
     if (frame->line) {
         fputs(" at ", out);
         put_name(out, frame->file, 0);
@@ -154,10 +157,10 @@ static void put_site(const memsys_report *report, const memsys_group *site)
     fprintf(report->out, "%10s %4" PRIu64 ".%" PRIu64 "%% %11" PRIu64 " %10s %8" PRIu64 "  ",
             in_units(site->allocated.bytes, allocated), share / 10, share % 10,
             memsys_whole(site->allocated.blocks), in_units(site->live.bytes, live), site->records);
-    const memsys_stack *stack = stack_of(report, site);
-    if (stack->frame_count)
-        put_frame(report->out, &memsys_stack_frame(report->profile, stack, 0)->shown);
-    fputs(stack->frame_count ? "\n" : "(no stack)\n", report->out);
+    const memsys_frame *frame = memsys_stack_site(report->profile, stack_of(report, site));
+    if (frame)
+        put_frame(report->out, frame);
+    fputs(frame ? "\n" : "(no stack)\n", report->out);
 }
 
 bool memsys_write_top(const memsys_report *report)

@@ -1,0 +1,18 @@
+/* Names and frames as people want to read them. */
+#ifndef MEMSYS_PROFILE_NAMES_H
+#define MEMSYS_PROFILE_NAMES_H
+
+#include "memsys/profile.h"
+
+enum { MEMSYS_SHORT_NAME_SIZE = 160 };
+
+/* A demangled name without its return type, template arguments, tags and long parameter lists. What
+ * is still too long ends in "...". The result lies in `room`. */
+const char *memsys_short_name(const char *name, char room[MEMSYS_SHORT_NAME_SIZE]);
+
+/* libc, the C++ and Rust runtimes, and the loader. */
+bool memsys_module_is_runtime(const char *path);
+/* Whether it allocates only for its caller: the standard library, or a wrapper such as xmalloc. */
+bool memsys_frame_is_plumbing(const memsys_frame *frame);
+
+#endif

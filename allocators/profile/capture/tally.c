@@ -1,0 +1,115 @@
+#include "profile/capture/tally.h"
+
+/* So many times a thread tells the others of every new peak, so that a small program's is close. */
+enum { EAGER_PUBLICATIONS = 1024, FIRST_SLOTS = 64 };
+
+void memsys_tally_publish(memsys_store *store, memsys_tally *own)
+{
+    int64_t live = __atomic_add_fetch(&store->tally_live, own->held_back, __ATOMIC_RELAXED);
+    int64_t peak = __atomic_load_n(&store->tally_peak, __ATOMIC_RELAXED);
+    while (live > peak && !__atomic_compare_exchange_n(&store->tally_peak, &peak, live, true,
+                                                       __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        continue;
+    if (live > peak)
+        __atomic_fetch_add(&store->tally_epoch, 1, __ATOMIC_RELAXED);
+    own->publications += own->publications < EAGER_PUBLICATIONS;
+    bool is_eager = own->publications < EAGER_PUBLICATIONS ||
+                    __atomic_load_n(&store->tally_threads, __ATOMIC_RELAXED) == 1;
+    int64_t room = peak > live ? peak - live : 0;
+    own->most_held_back = is_eager && room < MEMSYS_TALLY_SLACK ? room : MEMSYS_TALLY_SLACK;
+    own->held_back = 0;
+}
+
+static bool add_slots(memsys_store *store, memsys_tally *own)
+{
+    size_t count = own->slots ? 2 * ((size_t)own->mask + 1) : FIRST_SLOTS;
+    memsys_store_ref ref = memsys_store_take(store, count * sizeof *own->slots);
+    if (!ref)
+        return false;
+    memsys_tally larger = {.slots = memsys_store_at(store, ref), .mask = (uint32_t)count - 1};
+    for (size_t i = 0; own->slots && i <= own->mask; i++)
+        if (own->slots[i].row)
+            *memsys_tally_slot_of(&larger, own->slots[i].stack) = own->slots[i];
+    /* In this order, a signal handler never has a mask beyond its slots. */
+    own->slots = larger.slots;
+    __atomic_store_n(&own->mask, larger.mask, __ATOMIC_RELEASE);
+    return true;
+}
+
+static bool add_page(memsys_store *store, memsys_tally *own)
+{
+    memsys_store_ref ref = memsys_store_take(store, sizeof(memsys_tally_page));
+    if (!ref)
+        return false;
+    memsys_tally_page *page = memsys_store_at(store, own->page = ref);
+    page->next = __atomic_load_n(&store->tally_pages, __ATOMIC_RELAXED);
+    while (!__atomic_compare_exchange_n(&store->tally_pages, &page->next, ref, true,
+                                        __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+        continue;
+    return true;
+}
+
+static void add_row(memsys_store *store, memsys_tally *own, memsys_store_ref stack)
+{
+    uint32_t place = own->row_count % MEMSYS_TALLY_PAGE_ROWS;
+    if ((own->row_count > own->mask / 2 && !add_slots(store, own)) ||
+        (place == 0 && !add_page(store, own)))
+        return;
+    memsys_tally_page *page = memsys_store_at(store, own->page);
+    page->rows[place].stack = stack;
+    __atomic_store_n(&page->count, place + 1, __ATOMIC_RELEASE);
+    own->row_count++;
+    *memsys_tally_slot_of(own, stack) = (memsys_tally_slot){stack, own->page + 1 + place};
+}
+
+static memsys_tally *tally_of(memsys_store *store, memsys_thread *thread)
+{
+    memsys_recorder_gear *gear = memsys_recorder_gear_of(thread);
+    memsys_store_ref ref = gear->tally ? 0 : memsys_store_take(store, sizeof *gear->tally);
+    if (ref && add_slots(store, memsys_store_at(store, ref))) {
+        __atomic_fetch_add(&store->tally_threads, 1, __ATOMIC_RELAXED);
+        gear->tally = memsys_store_at(store, ref);
+    }
+    return gear->tally;
+}
+
+/* NULL if the store is full, or in a signal handler that interrupted this. */
+static memsys_tally_row *row_of(memsys_store *store, memsys_tally *own, memsys_store_ref stack)
+{
+    if (own && !memsys_tally_slot_of(own, stack)->row &&
+        !__atomic_exchange_n(&own->is_growing, true, __ATOMIC_ACQUIRE)) {
+        add_row(store, own, stack);
+        __atomic_store_n(&own->is_growing, false, __ATOMIC_RELEASE);
+    }
+    memsys_store_ref row = own ? memsys_tally_slot_of(own, stack)->row : 0;
+    if (!row)
+        __atomic_fetch_add(&store->tally_dropped, 1, __ATOMIC_RELAXED);
+    return row ? memsys_store_at(store, row) : NULL;
+}
+
+void memsys_tally_slowly(memsys_store_ref stack, uint64_t block, uint64_t size, bool is_freed)
+{
+    memsys_store *store = __atomic_load_n(&memsys_own_store, __ATOMIC_ACQUIRE);
+    if (!store)
+        return;
+    memsys_thread *thread = memsys_thread_enter();
+    memsys_tally *own = tally_of(store, thread);
+    memsys_tally_row *row = row_of(store, own, stack);
+    if (row)
+        memsys_tally_count(store, own, row, block, size, is_freed);
+    memsys_thread_leave(thread);
+}
+
+void memsys_tally_sample(const memsys_allocation *allocation, double weight, bool is_freed)
+{
+    memsys_store *store = memsys_own_store;
+    memsys_thread *thread = memsys_thread_enter();
+    memsys_tally *own = tally_of(store, thread);
+    memsys_tally_row *row = row_of(store, own, allocation->stack);
+    if (row) {
+        memsys_tally_raise(&row->samples, !is_freed);
+        memsys_tally_change(store, own, row, (uint64_t)(weight * MEMSYS_TALLY_PARTS + 0.5),
+                            (uint64_t)(weight * (double)allocation->size + 0.5), is_freed);
+    }
+    memsys_thread_leave(thread);
+}
