@@ -11,7 +11,11 @@ shim_objects = $(patsubst %.c,$(BUILD)/obj/shim/%.o,$(1))
 
 $(BUILD)/obj/shim/%.o: %.c $(BUILD)/flags
 	mkdir -p $(@D)
-	$(UNSANITIZED) -fno-builtin-malloc -fno-builtin-calloc -MMD -MP -c -o $@ $<
+	$(UNSANITIZED) -fno-builtin-malloc -fno-builtin-calloc $(SHIM_FLAGS) -MMD -MP -c -o $@ $<
+
+# Their tail calls are part of what they do, whatever CFLAGS says.
+$(call shim_objects,$(addprefix allocators/preload/,linkage.c sandbox.c)): \
+	SHIM_FLAGS := -O2 -foptimize-sibling-calls
 
 # The shim needs the library plain and with its stats.
 ifeq ($(SANITIZE)$(FEATURE_FLAGS),)
@@ -27,7 +31,7 @@ endif
 $(SHIM): $(call shim_objects,$(wildcard allocators/preload/*.c)) $(SHIM_LIBRARY)
 	mkdir -p $(@D)
 	$(CC) -pthread $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,nodelete,-z,defs,--exclude-libs,ALL \
-		-o $@.new $^
+		-Wl,-z,initfirst,--hash-style=gnu -o $@.new $^
 	mv $@.new $@
 
 # tests/preload/NAME_library.* is built as NAME_library.so, and every other file as a program.
@@ -53,6 +57,8 @@ $(PRELOADED)/%: tests/preload/%.cpp $(PRELOAD_TEST_INPUTS)
 	$(PRELOAD_TEST_CXX) -o $@ $<
 $(PRELOADED)/early: tests/preload/early.c $(PRELOADED)/early_library.so
 	$(PRELOAD_TEST_C) -fno-pic -no-pie -Wl,-rpath,'$$ORIGIN' -o $@ $^
+# Lazy binding would take kilobytes of its small stacks.
+$(PRELOADED)/undisturbed: PRELOAD_TEST_C += -Wl,-z,now,--enable-new-dtags,-rpath,'$$ORIGIN'
 $(PRELOADED)/static: tests/preload/processes.c $(PRELOAD_TEST_INPUTS)
 	mkdir -p $(@D)
 	$(PRELOAD_TEST_C) -static -o $@ $<

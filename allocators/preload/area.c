@@ -6,9 +6,12 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+enum { SANDBOXED_THREADS = 1024 };
 
 static char link_path[64], file_name[64];
 static area_process unlisted;
@@ -24,19 +27,23 @@ static size_t store_pages_size;
  * calls are no cancellation points, as malloc must not be one. */
 static void *map_by_path(uint64_t offset, size_t size)
 {
-    char target[128] = "";
-    if (readlink(link_path, target, sizeof target - 1) < 0 || !strstr(target, file_name))
+    char target[64] = "";
+    if (readlinkat(AT_FDCWD, link_path, target, sizeof target - 1) < 0 ||
+        !strstr(target, file_name))
         return MAP_FAILED;
     int descriptor = (int)syscall(SYS_openat, AT_FDCWD, link_path, O_RDWR | O_CLOEXEC);
     if (descriptor < 0)
         return MAP_FAILED;
+    if (offset == 0)
+        flock(descriptor, LOCK_SH);
     void *part = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, (off_t)offset);
     syscall(SYS_close, descriptor);
     return part;
 }
 
-/* For a process that has changed its user or root, or has no descriptor left: remapping 0 bytes of
- * a shared mapping makes a second one of the same file, of any length. */
+/* Remapping 0 bytes of a shared mapping makes a second one of the same file, of any length. It
+ * needs address space for a moment, but no path or descriptor, whose number another thread may
+ * expect. */
 static void *map_from_header(uint64_t offset, size_t size)
 {
     char *whole = mremap(shim.header, 0, offset + size, MREMAP_MAYMOVE);
@@ -48,9 +55,9 @@ static void *map_from_header(uint64_t offset, size_t size)
 
 static void *map_part(uint64_t offset, size_t size)
 {
-    void *part = map_by_path(offset, size);
-    if (part == MAP_FAILED && shim.header)
-        part = map_from_header(offset, size);
+    void *part = shim.header ? map_from_header(offset, size) : MAP_FAILED;
+    if (part == MAP_FAILED)
+        part = map_by_path(offset, size);
     if (part == MAP_FAILED)
         return NULL;
     madvise(part, size, MADV_DONTDUMP); /* a core dump would fill every hole */
@@ -59,7 +66,7 @@ static void *map_part(uint64_t offset, size_t size)
 
 static void *map_extent(size_t size, uint64_t *offset)
 {
-    if (shim.process == &unlisted)
+    if (shim.process == &unlisted || memsys_is_sandboxed())
         return NULL;
     uint64_t room = area_whole_units(size);
     uint64_t start = __atomic_load_n(&shim.header->used, __ATOMIC_RELAXED);
@@ -91,6 +98,13 @@ bool shim_area_attach(void)
 void shim_area_join(void)
 {
     area_process *parent = shim.process;
+    chunk_count = records_left = 0;
+    if (memsys_is_sandboxed()) {
+        shim_launch_note_sandboxed_fork();
+        shim.process = &unlisted;
+        unlisted.kept_count = 0;
+        return;
+    }
     uint32_t index = __atomic_fetch_add(&shim.header->processes, 1, __ATOMIC_RELAXED);
     area_process *own =
         index < shim.header->process_limit ? map_part(area_slot_offset(index), sizeof *own) : NULL;
@@ -112,7 +126,6 @@ void shim_area_join(void)
     if (store_pages)
         munmap(store_pages, store_pages_size);
     store_pages = NULL;
-    chunk_count = records_left = 0;
 }
 
 void *shim_area_recording(void)
@@ -133,21 +146,38 @@ void shim_area_describe(int count, char **arguments)
     own->command_size = (uint32_t)used;
 }
 
+static bool add_chunk(void)
+{
+    size_t records = area_chunk_records(chunk_count);
+    memsys_thread *chunk =
+        chunk_count < AREA_CHUNKS
+            ? map_extent(records * sizeof *chunk, &shim.process->chunks[chunk_count])
+            : NULL;
+    if (!chunk)
+        return false;
+    chunk_count++;
+    next_record = chunk;
+    records_left = records;
+    return true;
+}
+
 void *shim_area_thread_record(size_t size)
 {
-    if (!records_left && chunk_count < AREA_CHUNKS) {
-        size_t records = area_chunk_records(chunk_count);
-        if ((next_record = map_extent(records * size, &shim.process->chunks[chunk_count]))) {
-            chunk_count++;
-            records_left = records;
-        }
-    }
-    if (!records_left) {
+    if (!records_left && !add_chunk()) {
         shim.process->lacked_room = true;
-        return memsys_pages_map(size);
+        return memsys_is_sandboxed() ? shim_private_alloc(_Alignof(memsys_thread), size)
+                                     : memsys_pages_map(size);
     }
     records_left--;
     return next_record++;
+}
+
+void shim_area_reserve_records(void)
+{
+    memsys_lock();
+    while (records_left < SANDBOXED_THREADS && add_chunk())
+        continue;
+    memsys_unlock();
 }
 
 void *shim_area_store(size_t size)

@@ -3,6 +3,8 @@
  * It starts with a header. Then comes a slot for each process image, and after the slots, extents
  * for thread records and profile stores. A process maps only its own parts and keeps no descriptor.
  * All that it counts is written in place, so the harness can read it however the process ends.
+ * Its mapping of the header holds a shared lock on the file, and so does the copy in every forked
+ * child: while any of them lives, the harness knows it.
  * Only a shim and a harness of the same build ever meet here: this is not a file format.
  */
 #ifndef MEMSYS_PRELOAD_AREA_H
@@ -27,6 +29,7 @@ typedef struct area_settings {
     bool stats, peak, leaks;
     bool finds_kept;      /* at exit, find the blocks that libc and libstdc++ keep */
     bool needs_libstdcxx; /* the backend does */
+    int64_t filters;      /* of seccomp, that the harness itself is under */
     uint64_t sample_bytes;
     bool sums_samples;  /* by stack alone, so that memory stays bounded */
     double sample_rate; /* of the two, at most one is not 0 */
@@ -38,8 +41,11 @@ typedef struct area_settings {
 typedef struct area_launch {
     int32_t pid; /* 0 if it failed */
     uint32_t processes_before;
-    char program[56]; /* the end of its path */
+    bool is_sandboxed_fork; /* no program: a child that could not map its slot */
+    char program[55];       /* the end of its path */
 } area_launch;
+
+enum { AREA_HARMLESS_FILTER = 1, AREA_HARMFUL_FILTER = 2 };
 
 typedef struct area_header {
     uint64_t layout; /* AREA_LAYOUT */
@@ -47,6 +53,7 @@ typedef struct area_header {
     uint32_t process_limit;
     uint32_t processes, launches; /* both run on past their limits */
     uint32_t lost;                /* processes that could not map their part */
+    uint32_t filters_seen;
     area_settings settings;
     area_launch launch[AREA_MAX_LAUNCHES];
 } area_header;
@@ -68,7 +75,9 @@ typedef struct area_process {
     int32_t pid, parent;
     uint32_t standing;
     uint8_t is_forked, has_exited, found_kept;
-    uint8_t lacked_room;   /* for a thread record, a store or the map of its own blocks */
+    uint8_t lacked_room; /* for a thread record, a store or the map of its own blocks */
+    uint8_t is_sandboxed;
+    uint8_t is_bypassed;   /* a library with RTLD_DEEPBIND could not be led to the shim */
     uint64_t first_serial; /* of its threads */
     uint64_t inherited_frees;
     uint64_t bytes_carried; /* requested by reallocs, and missing from the thread records */

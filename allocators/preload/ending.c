@@ -23,6 +23,14 @@ enum { PATIENCE_SECONDS = 2 };
 extern FILE *_IO_list_all;
 extern void __libc_freeres(void);
 
+/* A sandboxed program runs on long after its blocks were noted, and most frees must not search. */
+static bool may_be_kept[1 << 16], has_hints;
+
+static bool *hint_for(const void *block)
+{
+    return &may_be_kept[(uintptr_t)block / 16 % sizeof may_be_kept];
+}
+
 void shim_kept_add(void *block)
 {
     area_process *own = shim.process;
@@ -37,6 +45,8 @@ void shim_kept_add(void *block)
 void shim_kept_remove(const void *block)
 {
     area_process *own = shim.process;
+    if (__atomic_load_n(&has_hints, __ATOMIC_ACQUIRE) && !*hint_for(block))
+        return;
     uint32_t count = __atomic_load_n(&own->kept_count, __ATOMIC_ACQUIRE);
     for (uint32_t i = 0; i < count; i++)
         if (__atomic_load_n(&own->kept[i].address, __ATOMIC_RELAXED) == (uintptr_t)block)
@@ -59,40 +69,6 @@ static void cut_off_from_files(void)
     close_range(0, UINT_MAX, 0);
 }
 
-static const void *table_in(const struct link_map *module, ElfW(Sxword) tag)
-{
-    for (const ElfW(Dyn) *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-        ElfW(Addr) address = entry->d_un.d_ptr;
-        if (entry->d_tag == tag) /* the loader relocates only a section that it can write */
-            return (const void *)(address < module->l_addr ? address + module->l_addr : address);
-    }
-    return NULL;
-}
-
-/* Looks in the module's GNU hash table. dlsym would need a lock, and for a plug-in's libraries a
- * dlopen, which after the destructors runs the constructors again. */
-static memsys_symbol function_in(const struct link_map *module, const char *name)
-{
-    const struct {
-        uint32_t buckets, first_symbol, filter_words, filter_shift;
-        ElfW(Addr) filter[];
-    } *table = table_in(module, DT_GNU_HASH);
-    const ElfW(Sym) *symbols = table_in(module, DT_SYMTAB);
-    const char *names = table_in(module, DT_STRTAB);
-    if (!table || !table->buckets || !symbols || !names)
-        return NULL;
-    uint32_t hash = 5381;
-    for (const char *letter = name; *letter; letter++)
-        hash = hash * 33 + (unsigned char)*letter;
-    const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words);
-    const uint32_t *chains = buckets + table->buckets;
-    for (uint32_t i = buckets[hash % table->buckets]; i;
-         i = chains[i - table->first_symbol] & 1 ? 0 : i + 1)
-        if (symbols[i].st_shndx != SHN_UNDEF && strcmp(names + symbols[i].st_name, name) == 0)
-            return (memsys_symbol)(module->l_addr + symbols[i].st_value);
-    return NULL;
-}
-
 static __attribute__((noreturn)) void probe(void)
 {
     shim_set_route(SHIM_PROBING);
@@ -106,7 +82,7 @@ static __attribute__((noreturn)) void probe(void)
     cut_off_from_files();
 
     for (const struct link_map *module = _r_debug.r_map; module; module = module->l_next) {
-        memsys_symbol free_libstdcxx = function_in(module, "_ZN9__gnu_cxx9__freeresEv");
+        memsys_symbol free_libstdcxx = shim_function_in(module, "_ZN9__gnu_cxx9__freeresEv");
         if (free_libstdcxx)
             free_libstdcxx();
     }
@@ -118,28 +94,61 @@ static __attribute__((noreturn)) void probe(void)
 static void find_kept(void)
 {
     /* A block that is noted and then freed after all must not be taken off twice. */
+    __atomic_store_n(&has_hints, false, __ATOMIC_RELEASE);
+    shim.process->kept_count = 0;
     shim_set_route(SHIM_WATCHED);
-    sigset_t all, earlier;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &earlier);
+    /* libc's call would not put back the mask of its own signals. */
+    uint64_t earlier;
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &(uint64_t){UINT64_MAX}, &earlier, sizeof earlier);
     /* With no flags it is a fork without fork handlers or a signal at its end. */
     long copy = syscall(SYS_clone, 0, 0, 0, 0, 0);
     if (copy == 0)
         probe();
     if (copy > 0)
         syscall(SYS_wait4, copy, NULL, __WALL, NULL);
-    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &earlier, NULL, sizeof earlier);
+}
+
+void shim_ending_anticipate(void)
+{
+    area_process *own = shim.process;
+    if (!shim.settings.finds_kept || memsys_live_blocks() == 0)
+        return;
+    find_kept();
+    own->found_kept = false;
+    for (uint32_t i = 0; i < own->kept_count; i++)
+        *hint_for((void *)own->kept[i].address) = true;
+    __atomic_store_n(&has_hints, true, __ATOMIC_RELEASE);
+}
+
+/* Of what libc came to keep inside a sandbox, only this can be found without a copy. */
+static void keep_stream_buffers(void)
+{
+    enum { USER_BUFFER = 1 };
+    shim_set_route(SHIM_WATCHED);
+    __atomic_store_n(&has_hints, false, __ATOMIC_RELEASE);
+    for (FILE *stream = _IO_list_all; stream; stream = stream->_chain) {
+        char *buffer = stream->_IO_buf_base;
+        if (!buffer || (stream->_flags & USER_BUFFER) || shim_is_private(buffer) ||
+            (shim.is_forked && !shim_owned_has(buffer)))
+            continue;
+        shim_kept_remove(buffer);
+        shim_kept_add(buffer);
+    }
 }
 
 /* A child of vfork shares our memory and is not the one that ends here. */
 static void end(void)
 {
-    if (shim.pid != getpid() || __atomic_exchange_n(&shim.process->has_exited, 1, __ATOMIC_RELAXED))
+    if (shim.pid != shim_getpid() ||
+        __atomic_exchange_n(&shim.process->has_exited, 1, __ATOMIC_RELAXED))
         return;
     if (!shim.backend || !shim.settings.finds_kept)
         return;
     if (memsys_live_blocks() == 0)
         shim.process->found_kept = true;
+    else if (memsys_is_sandboxed())
+        keep_stream_buffers();
     else
         find_kept();
 }

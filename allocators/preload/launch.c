@@ -5,9 +5,19 @@
 
 #include <alloca.h>
 #include <dlfcn.h>
+#include <errno.h>
 #include <spawn.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <unistd.h>
+
+/* From glibc 2.39 on. */
+typedef int pidfd_spawner(int *descriptor, const char *file,
+                          const posix_spawn_file_actions_t *actions,
+                          const posix_spawnattr_t *attributes, char *const arguments[],
+                          char *const environment[]);
+pidfd_spawner pidfd_spawn, pidfd_spawnp;
+static pidfd_spawner *next_pidfd_spawn, *next_pidfd_spawnp;
 
 #define LAUNCHERS(X) X(execve) X(execvpe) X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp)
 
@@ -17,11 +27,15 @@ static struct {
 #undef X
 } next;
 
+static const char sandboxed_fork[] = "a child";
+
 void shim_launch_prepare(void)
 {
 #define X(name) next.name = (__typeof__(name) *)dlsym(RTLD_NEXT, #name);
     LAUNCHERS(X)
 #undef X
+    next_pidfd_spawn = (pidfd_spawner *)shim_next_function("pidfd_spawn");
+    next_pidfd_spawnp = (pidfd_spawner *)shim_next_function("pidfd_spawnp");
 }
 
 static uint32_t processes_so_far(void)
@@ -46,14 +60,20 @@ static uint32_t note(pid_t pid, uint32_t processes_before, const char *program)
         memcpy(launch->program, program + skipped, size - skipped);
     if (skipped)
         memset(launch->program, '.', 3);
+    launch->is_sandboxed_fork = program == sandboxed_fork;
     launch->processes_before = processes_before;
     __atomic_store_n(&launch->pid, pid, __ATOMIC_RELEASE);
     return index;
 }
 
+void shim_launch_note_sandboxed_fork(void)
+{
+    note(shim.pid, processes_so_far(), sandboxed_fork);
+}
+
 static uint32_t note_exec(const char *program)
 {
-    return note(getpid(), processes_so_far(), program);
+    return note(shim_getpid(), processes_so_far(), program);
 }
 
 /* A search of PATH fails many times, so the note's place is given back if it is the last. */
@@ -159,3 +179,31 @@ LISTED(execlp, exec_search, false)
 
 SPAWNING(posix_spawn)
 SPAWNING(posix_spawnp)
+
+static void note_by_descriptor(int descriptor, uint32_t processes_before, const char *program)
+{
+    int saved_errno = errno;
+    char path[40];
+    snprintf(path, sizeof path, "/proc/self/fdinfo/%d", descriptor);
+    int64_t pid = memsys_is_sandboxed() ? -1 : shim_proc_number(path, "Pid:");
+    if (pid > 0)
+        note((pid_t)pid, processes_before, program);
+    errno = saved_errno;
+}
+
+#define SPAWNING_BY_DESCRIPTOR(name)                                                               \
+    SHIM_EXPORT int name(                                                                          \
+        int *descriptor, const char *file, const posix_spawn_file_actions_t *actions,              \
+        const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])   \
+    {                                                                                              \
+        uint32_t before = processes_so_far();                                                      \
+        int error = next_##name ? next_##name(descriptor, file, actions, attributes, arguments,    \
+                                              environment)                                         \
+                                : ENOSYS;                                                          \
+        if (!error && descriptor)                                                                  \
+            note_by_descriptor(*descriptor, before, file);                                         \
+        return error;                                                                              \
+    }
+
+SPAWNING_BY_DESCRIPTOR(pidfd_spawn)
+SPAWNING_BY_DESCRIPTOR(pidfd_spawnp)

@@ -71,11 +71,17 @@ void shim_owned_add(const void *block)
         __atomic_fetch_or(word_of(leaf, block), bit_of(block), __ATOMIC_RELAXED);
 }
 
-bool shim_owned_remove(const void *block)
+bool shim_owned_has(const void *block)
 {
     uint64_t *leaf = __atomic_load_n(leaf_of(block), __ATOMIC_ACQUIRE);
-    if (!leaf || !(__atomic_load_n(word_of(leaf, block), __ATOMIC_RELAXED) & bit_of(block)))
+    return leaf && (__atomic_load_n(word_of(leaf, block), __ATOMIC_RELAXED) & bit_of(block));
+}
+
+bool shim_owned_remove(const void *block)
+{
+    if (!shim_owned_has(block))
         return false;
+    uint64_t *leaf = *leaf_of(block);
     if (__libc_single_threaded)
         *word_of(leaf, block) &= ~bit_of(block);
     else

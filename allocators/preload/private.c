@@ -6,6 +6,7 @@ enum { ALIGNMENT = 16 };
 
 char shim_private_memory[SHIM_PRIVATE_SIZE] __attribute__((aligned(ALIGNMENT)));
 static size_t used;
+static void *largest;
 
 void *shim_private_alloc(size_t alignment, size_t size)
 {
@@ -19,7 +20,14 @@ void *shim_private_alloc(size_t alignment, size_t size)
     char *block = shim_private_memory + start + sizeof size;
     block += -(uintptr_t)block & (alignment - 1);
     memcpy(block - sizeof size, &size, sizeof size);
+    if (!shim.backend && (!largest || size > shim_private_size(largest)))
+        largest = block;
     return block;
+}
+
+void *shim_private_largest(void)
+{
+    return largest;
 }
 
 size_t shim_private_size(const void *block)

@@ -3,6 +3,8 @@
  * recording, the program runs on unrecorded. */
 #include "preload/record.h"
 
+#include "base/host.h"
+
 #include <sys/mman.h>
 
 enum {
@@ -123,6 +125,8 @@ static __attribute__((noinline)) bool make_ready(void)
 {
     if (__atomic_load_n(&process->stopped, __ATOMIC_RELAXED))
         return false;
+    if (memsys_is_sandboxed())
+        return stop(RECORD_SANDBOXED);
     int saved_errno = errno;
     uint32_t number = process_number();
     bool ready = own.process == number ? wait_for_batch() : take_ring(number);

@@ -59,6 +59,7 @@ typedef enum record_fault {
     RECORD_NO_FAULT,
     RECORD_TOO_MANY_THREADS,
     RECORD_REENTERED,
+    RECORD_SANDBOXED,
     RECORD_NO_MEMORY
 } record_fault;
 

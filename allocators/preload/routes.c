@@ -98,8 +98,11 @@ static void free_inherited(void *block)
 
 void shim_free(void *block)
 {
-    if (shim_is_private(block))
-        return;
+    if (MEMSYS_UNLIKELY(shim_is_private(block))) {
+        if (block != shim.early_pool || !shim.pool_stand_in)
+            return;
+        block = shim.pool_stand_in;
+    }
     shim_route route = route_now();
     if (route == SHIM_PROBING) {
         if (!shim.is_forked || shim_owned_remove(block))

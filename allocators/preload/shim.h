@@ -43,6 +43,9 @@ extern struct shim_state {
     pid_t pid;
     bool is_forked;
     bool is_prefixed; /* the backend cannot tell a block's size, so a prefix holds it */
+    /* A backend can need libstdc++, which then takes its pool for exceptions from private memory.
+     * If the program has that library anyway, a counted block of the same size stands in. */
+    void *early_pool, *pool_stand_in;
     memsys_plain_functions next;
     int (*next_posix_memalign)(void **block, size_t alignment, size_t size);
 } shim;
@@ -61,12 +64,16 @@ void shim_area_describe(int count, char **arguments);
 /* The library's two sources of memory: see base/host.h. */
 void *shim_area_thread_record(size_t size);
 void *shim_area_store(size_t size);
+/* Maps records for the threads that a sandbox may yet see. */
+void shim_area_reserve_records(void);
 
 /* private.c: blocks that the shim itself causes, mostly through the dynamic loader. */
 enum { SHIM_PRIVATE_SIZE = 4 << 20 };
 extern char shim_private_memory[SHIM_PRIVATE_SIZE];
 /* Zeroed, or NULL when there is no more room. */
 void *shim_private_alloc(size_t alignment, size_t size);
+/* The largest block from before the backend was loaded, or NULL. */
+void *shim_private_largest(void);
 size_t shim_private_size(const void *block);
 
 static inline bool shim_is_private(const void *block)
@@ -91,16 +98,39 @@ size_t shim_usable_size(void *block);
 /* owned.c: which blocks a forked child has allocated itself. */
 void shim_owned_reset(void);
 void shim_owned_add(const void *block);
+bool shim_owned_has(const void *block);
 /* Returns whether it was there. */
 bool shim_owned_remove(const void *block);
 
 /* ending.c */
 void shim_ending_prepare(void);
+/* Before a sandbox: finds what libc keeps so far. */
+void shim_ending_anticipate(void);
 void shim_kept_add(void *block);
 void shim_kept_remove(const void *block);
 
 /* launch.c */
 void shim_launch_prepare(void);
+void shim_launch_note_sandboxed_fork(void);
+
+/* linkage.c */
+struct link_map;
+void shim_linkage_prepare(void);
+void shim_run_libc_constructors(int count, char **arguments);
+/* dlsym would need a lock, and for a plug-in's libraries a dlopen, which after the destructors runs
+ * the constructors again. */
+memsys_symbol shim_function_in(const struct link_map *module, const char *name);
+/* For a function that may be missing, where dlsym would allocate. */
+memsys_symbol shim_next_function(const char *name);
+
+/* sandbox.c */
+void shim_sandbox_prepare(void);
+void shim_sandbox_inherit(void);
+/* Where a filter forbids the call, a child of vfork gets its parent's. */
+pid_t shim_getpid(void);
+
+/* proc.c: the number after the key at the start of a line, or -1. */
+int64_t shim_proc_number(const char *path, const char *key);
 
 #pragma GCC visibility pop
 

@@ -1,7 +1,8 @@
 /* How a process comes under the shim: at its start, or by a fork.
  *
- * The shim starts at the first call or in its constructor, whichever is first. Creating a thread
- * allocates, so the process has only one at that point. */
+ * The shim is linked to run its constructor before all others, even libc's. So it loads the backend
+ * while no lock is held and there is one thread. Only one library can have that place: if another
+ * takes it, the shim starts at the first call. */
 #include "memsys/profile.h"
 #include "preload/record.h"
 #include "preload/shim.h"
@@ -21,6 +22,8 @@ extern void *__libc_stack_end;
 struct shim_gate shim_gate;
 struct shim_state shim;
 
+static bool is_first; /* nothing of the program has run yet */
+
 typedef void fork_handler(void);
 int __register_atfork(fork_handler *prepare, fork_handler *parent, fork_handler *child,
                       void *owner);
@@ -33,17 +36,10 @@ void shim_set_route(shim_route route)
     __atomic_store_n(&shim_gate.route, route, __ATOMIC_RELEASE);
 }
 
-/* A program's preinit functions run before libc has set these, and our dlopen would then set them
- * from nothing. The kernel left the argument count, the arguments and the environment here. */
+/* The kernel left the argument count, the arguments and the environment here. */
 static void set_up_libc_early(void)
 {
-    char **arguments = (char **)__libc_stack_end + 1;
-    environ = arguments + *(long *)__libc_stack_end + 1;
-    if (arguments[0]) {
-        char *slash = strrchr(arguments[0], '/');
-        program_invocation_name = arguments[0];
-        program_invocation_short_name = slash ? slash + 1 : arguments[0];
-    }
+    shim_run_libc_constructors((int)*(long *)__libc_stack_end, (char **)__libc_stack_end + 1);
 }
 
 static void find_next_allocator(void)
@@ -88,11 +84,15 @@ static bool start_library(void)
                                          .never_swaps = true,
                                          .map_thread_record = shim_area_thread_record,
                                          .map_store = shim_area_store,
-                                         .shares_store = true};
+                                         .shares_store = true,
+                                         .starts_first = is_first};
     /* Loaded as the backend's dependency, libstdc++ would bind to the backend's new and delete,
      * and a plug-in that uses it later would go round the shim. */
+    bool is_programs = is_first && shim_next_function("_ZN9__gnu_cxx9__freeresEv");
     if (settings->needs_libstdcxx && !dlopen("libstdc++.so.6", RTLD_NOW | RTLD_LOCAL))
         dlerror();
+    else if (settings->needs_libstdcxx && is_programs)
+        shim.early_pool = shim_private_largest();
     if (memsys_backend_open(settings->backend, &shim.backend) != MEMSYS_OK ||
         memsys_set_backend(shim.backend) != MEMSYS_OK)
         return false;
@@ -134,15 +134,17 @@ static shim_route step_aside(area_standing standing, const char *detail)
 
 static void notice_fork(void)
 {
-    if (shim.pid != getpid()) /* for a kernel that does not wipe the gate */
+    if (shim.pid != shim_getpid()) /* for a kernel that does not wipe the gate */
         shim_set_route(SHIM_UNDECIDED);
     shim_current_route();
 }
 
 static shim_route start(void)
 {
-    if (!environ)
+    if ((is_first = !environ))
         set_up_libc_early();
+    shim_sandbox_prepare();
+    shim_linkage_prepare();
     find_next_allocator();
     next_register_atfork = (__typeof__(__register_atfork) *)dlsym(RTLD_NEXT, "__register_atfork");
     shim_launch_prepare();
@@ -163,6 +165,7 @@ static shim_route start(void)
             return step_aside(AREA_FAILED, "it has no room to record; raise the limit (ulimit -v)");
         record_attach(region);
     }
+    shim_sandbox_inherit();
     return begin_counting();
 }
 
@@ -170,10 +173,13 @@ static shim_route start_in_child(void)
 {
     if (!shim.backend)
         return SHIM_ASIDE;
-    shim.is_forked = true;
+    shim.is_forked = !memsys_is_sandboxed();
     memsys_recorder_notice_fork();
     shim_area_join();
-    shim_owned_reset();
+    if (shim.is_forked)
+        shim_owned_reset();
+    else /* it has no slot, so nobody would read what it counts */
+        memset(&shim.settings, 0, sizeof shim.settings);
     memsys_tracker_restart();
     memsys_threads_restart();
     return begin_counting();
@@ -186,7 +192,7 @@ shim_route shim_current_route(void)
         return route;
     int saved_errno = errno;
     bool is_child = shim.pid != 0;
-    shim.pid = getpid();
+    shim.pid = shim_getpid();
     shim_set_route(SHIM_STARTING);
     route = is_child ? start_in_child() : start();
     shim_set_route(route);
@@ -208,5 +214,7 @@ __attribute__((constructor)) static void construct(int count, char **arguments)
 {
     shim_current_route();
     shim_area_describe(count, arguments);
+    if (shim.early_pool && shim.backend)
+        shim.pool_stand_in = shim_alloc(shim_private_size(shim.early_pool), 0, false);
     shim_ending_prepare();
 }

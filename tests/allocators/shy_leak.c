@@ -1,8 +1,8 @@
-/* Fails the injected leak's allocation in a process that tracks, which it knows by the address space of the tables. The leak is then there in every sample but the one that looks for it. */
+/* Fails the injected leak's allocation in a process that tracks, which it knows by the address
+ * space of the tables. The leak is then there in every sample but the one that looks for it. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
-#include <stdlib.h>
 
 enum { INJECTED_SIZE = 64 };
 

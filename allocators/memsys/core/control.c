@@ -66,6 +66,11 @@ void memsys_unlock(void)
     pthread_mutex_unlock(&control_lock);
 }
 
+void memsys_lock_reset(void)
+{
+    control_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}
+
 unsigned memsys_switches(void)
 {
     pthread_once(&started, start);

@@ -34,6 +34,8 @@ typedef enum memsys_switch {
 /* Takes the control lock, and starts the library if this is its first use. */
 void memsys_lock(void);
 void memsys_unlock(void);
+/* For a child that was forked without the handlers, while another thread may have held it. */
+void memsys_lock_reset(void);
 
 /* Starts the library if need be, and takes no lock. */
 unsigned memsys_switches(void);

@@ -162,6 +162,7 @@ void memsys_threads_start(void)
 
 void memsys_threads_restart(void)
 {
+    memsys_lock_reset();
     records = vacant = NULL;
     record_count = 0;
     spare_lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;

@@ -5,6 +5,7 @@
  * rebuilt from them to grow, to forget, and after a fork. */
 #include "profile/capture/live.h"
 
+#include "base/host.h"
 #include "base/pages.h"
 #include "profile/capture/latch.h"
 
@@ -226,7 +227,10 @@ void memsys_live_resume_in_child(void)
         return;
     if (!memsys_own_store) {
         memset(shards, 0, MEMSYS_SHARDS * sizeof *shards);
-        madvise(memsys_live_filter, FILTER_SIZE, MADV_DONTNEED);
+        if (memsys_is_sandboxed())
+            memset(memsys_live_filter, 0, FILTER_SIZE);
+        else
+            madvise(memsys_live_filter, FILTER_SIZE, MADV_DONTNEED);
         return;
     }
     for (shard *part = shards; part < shards + MEMSYS_SHARDS; part++) {

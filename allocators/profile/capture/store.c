@@ -18,6 +18,8 @@ static size_t whole_units(size_t size)
 /* Room for about 50 million live blocks, but most of a limited address space is the program's. */
 static memsys_store *map(void)
 {
+    if (memsys_is_sandboxed())
+        return NULL;
     struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
     getrlimit(RLIMIT_AS, &limit);
     for (size_t size = (size_t)4 << 30; size >= MEMSYS_SMALLEST_STORE; size /= 2) {

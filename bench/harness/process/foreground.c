@@ -1,26 +1,52 @@
 #include "process/foreground.h"
 
 #include "base/output.h"
+#include "base/system_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static sigset_t first_mask, first_ignored;
+/* The kernel's struct sigaction. libc's calls hide the two signals that it has for itself, whose
+ * settings are inherited like any other's. */
+typedef struct kernel_action {
+    void (*handler)(int);
+    uint64_t rest[3];
+} kernel_action;
+
+static uint64_t first_mask;
+static kernel_action first_actions[NSIG];
+static bool adopts_orphans;
+static foreground_tick *tick;
+static void *tick_context;
+static int64_t next_tick_ns;
 
 void foreground_prepare(void)
 {
-    sigprocmask(SIG_SETMASK, NULL, &first_mask);
-    sigemptyset(&first_ignored);
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, NULL, &first_mask, sizeof first_mask);
     for (int number = 1; number < NSIG; number++) {
-        struct sigaction action;
-        if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
-            sigaddset(&first_ignored, number);
+        kernel_action action = {SIG_DFL, {0}};
+        syscall(SYS_rt_sigaction, number, NULL, &action, sizeof first_mask);
+        first_actions[number].handler = action.handler == SIG_IGN ? SIG_IGN : SIG_DFL;
     }
+}
+
+void foreground_adopt_orphans(void)
+{
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
+        give_up("cannot adopt the program's descendants: %s; do without --wait", strerror(errno));
+    adopts_orphans = true;
+}
+
+void foreground_set_tick(foreground_tick *function, void *context)
+{
+    tick = function;
+    tick_context = context;
 }
 
 static char **with_terminator(text_list words)
@@ -57,8 +83,8 @@ static __attribute__((noreturn)) void become(char **arguments, char **environmen
     if (getppid() != harness)
         _exit(EXIT_TROUBLE);
     for (int number = 1; number < NSIG; number++)
-        signal(number, sigismember(&first_ignored, number) == 1 ? SIG_IGN : SIG_DFL);
-    sigprocmask(SIG_SETMASK, &first_mask, NULL);
+        syscall(SYS_rt_sigaction, number, &first_actions[number], NULL, sizeof first_mask);
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &first_mask, NULL, sizeof first_mask);
     execvpe(arguments[0], arguments, environment);
     int cause = errno;
     _exit(write(start_failure, &cause, sizeof cause) < 0 ? 126 : 127);
@@ -87,20 +113,62 @@ static void take_default_action(int number)
     sigprocmask(SIG_SETMASK, &earlier, NULL);
 }
 
+/* Returns the signal, or -1 if a tick came first. */
+static int await_signal(pid_t program, const sigset_t *all, siginfo_t *sent)
+{
+    if (!tick)
+        return sigwaitinfo(all, sent);
+    if (process_now_ns() >= next_tick_ns) {
+        int64_t pause_ns = tick(program, tick_context);
+        next_tick_ns = process_now_ns() + pause_ns;
+    }
+    int64_t left = next_tick_ns - process_now_ns();
+    left = left > 0 ? left : 0;
+    return sigtimedwait(all, sent, &(struct timespec){left / 1000000000, left % 1000000000});
+}
+
 static int wait_for(pid_t program, const sigset_t *all)
 {
     for (;;) {
         int status;
         siginfo_t sent;
-        if (waitpid(program, &status, WNOHANG | WUNTRACED) == program) {
+        pid_t changed = waitpid(adopts_orphans ? -1 : program, &status, WNOHANG | WUNTRACED);
+        if (changed == program) {
             if (!WIFSTOPPED(status))
                 return status;
             /* The shell waits for us to stop. Whoever sends SIGSTOP resumes the program alone. */
             if (WSTOPSIG(status) != SIGSTOP)
                 take_default_action(WSTOPSIG(status));
-        } else if (sigwaitinfo(all, &sent) > 0) {
+        } else if (changed <= 0 && await_signal(program, all, &sent) > 0) {
             pass_on(&sent, program);
         }
+    }
+}
+
+void foreground_signal_children(int number)
+{
+    const char *list = system_file_read(arena_format("/proc/self/task/%d/children", (int)getpid()));
+    for (char *end; *list; list = end) {
+        long orphan = strtol(list, &end, 10);
+        if (orphan <= 0)
+            break;
+        kill((pid_t)orphan, number);
+    }
+}
+
+static void wait_for_orphans(const sigset_t *all)
+{
+    bool was_told = false;
+    for (pid_t ended; (ended = waitpid(-1, NULL, WNOHANG | __WALL)) >= 0;) {
+        int number = ended ? 0 : await_signal(0, all, NULL);
+        if (number == SIGTSTP)
+            take_default_action(number);
+        if (number != SIGINT && number != SIGTERM && number != SIGHUP && number != SIGQUIT)
+            continue;
+        if (was_told)
+            return;
+        was_told = true;
+        foreground_signal_children(number);
     }
 }
 
@@ -129,6 +197,8 @@ pid_t foreground_run(text_list arguments, text_list environment, bool frees_outp
     if (program > 0) {
         bool started = read(start_failure[0], &outcome->code, sizeof outcome->code) <= 0;
         int status = wait_for(program, &all);
+        if (adopts_orphans)
+            wait_for_orphans(&all);
         if (started)
             ending_set(outcome, status);
     }

@@ -9,6 +9,15 @@
 
 /* Notes the signal settings that the harness was started with. Call it first. */
 void foreground_prepare(void);
+/* foreground_run will wait for every descendant too. A signal to stop goes on to those that the
+ * program has left behind, and a second one ends the wait. */
+void foreground_adopt_orphans(void);
+/* Signals the program and the orphans that were adopted. */
+void foreground_signal_children(int number);
+/* Called at the start of the wait, and again after the nanoseconds that it returns. `program` is 0
+ * once that has ended. */
+typedef int64_t foreground_tick(pid_t program, void *context);
+void foreground_set_tick(foreground_tick *function, void *context);
 /* Waits for the program, and returns its pid. `frees_output` sends its standard output to standard
  * error. */
 pid_t foreground_run(text_list arguments, text_list environment, bool frees_output,

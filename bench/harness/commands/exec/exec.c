@@ -10,7 +10,7 @@
 typedef struct exec_settings {
     text_list allocators, tuning, suppressions;
     const char *json, *profile, *record, *budget_blocks, *budget_bytes;
-    bool peak, leaks;
+    bool peak, leaks, wait;
     int profile_format;
     int64_t sample_bytes, top, error_exitcode;
     double sample_rate;
@@ -27,6 +27,8 @@ static const option options[] = {
     {"allocator-env", "LABEL:VAR=VALUE", OPTION_REPEATED, AT(tuning),
      .help = "Tune the allocator through its environment; may be repeated"},
     {"json", "FILE", OPTION_FILE, AT(json), .help = "Write the report there, as JSON"},
+    {"wait", NULL, OPTION_FLAG, AT(wait),
+     .help = "Wait for descendants that outlive the program, such as a daemon, and judge them too"},
     {"peak", NULL, OPTION_FLAG, AT(peak),
      .help = "Also count live and peak bytes, which is slower"},
     {"leaks", NULL, OPTION_FLAG, AT(leaks),
@@ -223,6 +225,8 @@ static int run(const void *given, text_list program)
     job.session = shim_open(which, &request);
     if (settings->record)
         job.recording = recording_start(shim_recording_region(job.session), settings->record);
+    if (settings->wait)
+        foreground_adopt_orphans();
     run_program(&job);
     return report_all(&job);
 }

@@ -146,13 +146,14 @@ text_list program_report_warnings(const program_report *report)
                                            "more process", "more processes")));
     int64_t running = 0;
     int64_t untold = 0;
+    int64_t sandboxed = 0;
     int64_t overdrawn = 0;
     for (size_t i = 0; i < counts->process_count; i++) {
         const shim_process *process = &counts->processes[i];
         running += process->ending == SHIM_RUNNING;
         overdrawn += process->figures.live_blocks < 0;
-        untold +=
-            process->ending != SHIM_RUNNING && !process->found_kept && process->figures.live_blocks;
+        if (process->ending != SHIM_RUNNING && !process->found_kept && process->figures.live_blocks)
+            ++*(process->is_sandboxed ? &sandboxed : &untold);
     }
     if (overdrawn)
         text_list_add(&warnings,
@@ -162,13 +163,18 @@ text_list program_report_warnings(const program_report *report)
                                    counted(overdrawn, "process", "processes")));
     if (running)
         text_list_add(&warnings, arena_format("%s outlived the program: those figures are of this "
-                                              "moment, and --leaks does not judge them",
+                                              "moment, and --leaks does not judge them; use --wait",
                                               counted(running, "process", "processes")));
     if (untold)
         text_list_add(&warnings,
                       arena_format("%s did not end in an orderly exit, so the blocks not freed may "
                                    "include those that libc and libstdc++ keep for themselves",
                                    counted(untold, "process", "processes")));
+    if (sandboxed)
+        text_list_add(&warnings,
+                      arena_format("%s ran in a seccomp sandbox, so the blocks not freed may "
+                                   "include those that libc and libstdc++ keep for themselves",
+                                   counted(sandboxed, "process", "processes")));
     return warnings;
 }
 
@@ -196,7 +202,7 @@ void program_report_leaks(const leak_verdict *verdict, const leak_rules *rules, 
             arena_format("Over the budget of %s. For blocks that are kept on purpose, use "
                          "--suppressions, --budget-blocks or --budget-bytes.",
                          allowed));
-    else
+    else if (!totals->dropped)
         to->paragraph(to, TONE_GOOD, arena_format("Within the budget of %s.", allowed));
 }
 

@@ -23,6 +23,19 @@ static const char *locate(const char *program)
     return program;
 }
 
+bool session_find_segment(int descriptor, uint32_t type, Elf64_Phdr *segment)
+{
+    Elf64_Ehdr header;
+    if (pread(descriptor, &header, sizeof header, 0) != sizeof header)
+        return false;
+    for (size_t i = 0; i < header.e_phnum; i++)
+        if (pread(descriptor, segment, sizeof *segment,
+                  (off_t)(header.e_phoff + i * sizeof *segment)) == sizeof *segment &&
+            segment->p_type == type)
+            return true;
+    return false;
+}
+
 static const char *judge(int descriptor)
 {
     struct stat status;
@@ -33,14 +46,7 @@ static const char *judge(int descriptor)
         return NULL;
     if (header.e_ident[EI_CLASS] != ELFCLASS64)
         return "it is a 32-bit program; build it for 64 bits";
-    bool has_loader = false;
-    for (size_t i = 0; i < header.e_phnum; i++) {
-        ElfW(Phdr) segment;
-        has_loader |= pread(descriptor, &segment, sizeof segment,
-                            (off_t)(header.e_phoff + i * sizeof segment)) == sizeof segment &&
-                      segment.p_type == PT_INTERP;
-    }
-    if (!has_loader)
+    if (!session_find_segment(descriptor, PT_INTERP, &(Elf64_Phdr){0}))
         return "it is statically linked; link it dynamically";
     if (((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
         ((status.st_mode & S_ISGID) && status.st_gid != getgid()))

@@ -2,9 +2,10 @@
 #include "base/system_file.h"
 #include "subjects/shim/session.h"
 
-#include <stdio.h>
+#include <unistd.h>
 
 enum { PID_LIMIT = 1 << 22 }; /* the kernel's */
+enum { FIRST_PAUSE_US = 1000, LONGEST_PAUSE_US = 600000 };
 
 static int64_t balance_of(const memsys_lane *lane)
 {
@@ -122,8 +123,11 @@ static void find_unseen_launches(const shim_session *session, pid_history *histo
             continue;
         const char *program = arena_copy(launch.program, sizeof launch.program - 1);
         add_unseen(counts, launch.pid, program,
-                   is_running(launch.pid) ? "it is still running, and has not come under the shim"
-                                          : session_explain_absence(program));
+                   launch.is_sandboxed_fork
+                       ? "it was forked inside a seccomp sandbox, where the shim makes no system "
+                         "call; run the program with the sandbox off"
+                   : is_running(launch.pid) ? "it is still running, and has not come under the shim"
+                                            : session_explain_absence(program));
     }
 }
 
@@ -151,6 +155,7 @@ static void add_process(const shim_session *session, uint32_t index, const area_
                             .is_forked = slot->is_forked,
                             .ending = ending,
                             .found_kept = slot->found_kept,
+                            .is_sandboxed = slot->is_sandboxed,
                             .figures = figures_of(session, slot, ending),
                             .slot = index};
     add_figures(&counts->total, &process.figures);
@@ -175,7 +180,7 @@ static bool took_effect(const shim_session *session, const shim_counts *counts, 
                        text_printable(cause ? cause : session_explain_absence(program)));
 }
 
-bool shim_read(shim_session *session, shim_counts *counts, problem *error)
+static bool read_once(shim_session *session, shim_counts *counts, problem *error)
 {
     *counts = (shim_counts){0};
     const area_header *header = session->header;
@@ -188,6 +193,7 @@ bool shim_read(shim_session *session, shim_counts *counts, problem *error)
 
     pid_t expected = session->expected ? session->expected : session_read_slot(session, 0)->pid;
     bool lacked_room = header->lost;
+    bool is_bypassed = false;
     /* Only the pages of pids in use are touched. */
     pid_history *histories = memsys_pages_map(PID_LIMIT * sizeof *histories);
     if (!histories)
@@ -201,6 +207,7 @@ bool shim_read(shim_session *session, shim_counts *counts, problem *error)
     for (uint32_t index = 0; index < slots; index++) {
         const area_process *slot = session_read_slot(session, index);
         lacked_room |= slot->lacked_room;
+        is_bypassed |= slot->is_bypassed;
         if (slot->standing == AREA_COUNTED)
             add_process(session, index, slot, history_of(histories, slot->pid), counts);
         else if (slot->pid && !(slot->is_forked && slot->standing == AREA_STARTING))
@@ -209,7 +216,40 @@ bool shim_read(shim_session *session, shim_counts *counts, problem *error)
     memsys_pages_unmap(histories, PID_LIMIT * sizeof *histories);
     if (!took_effect(session, counts, expected, error))
         return false;
+    if (is_bypassed)
+        return problem_set(error,
+                           "a library was loaded with RTLD_DEEPBIND, and the system forbids the "
+                           "shim to redirect its calls (mprotect); load it without that flag");
     return !lacked_room ||
            problem_set(error, "a process had no room for the shim's records, so the figures would "
                               "be wrong; raise its limits (ulimit -v, -f)");
+}
+
+static bool has_survivor(const shim_counts *counts)
+{
+    for (size_t i = 0; i < counts->process_count; i++)
+        if (counts->processes[i].ending == SHIM_RUNNING)
+            return true;
+    for (size_t i = 0; i < counts->unseen_count; i++)
+        if (is_running(counts->unseen[i].pid))
+            return true;
+    return false;
+}
+
+/* A parent can end before its child has run at all. */
+bool shim_read(shim_session *session, shim_counts *counts, problem *error)
+{
+    for (unsigned pause_us = FIRST_PAUSE_US;; pause_us *= 2) {
+        bool is_anyone_left = session_has_processes(session);
+        if (!read_once(session, counts, error))
+            return false;
+        if (!is_anyone_left || has_survivor(counts))
+            return true;
+        if (pause_us > LONGEST_PAUSE_US)
+            break;
+        usleep(pause_us);
+    }
+    add_unseen(counts, 0, "a child",
+               "it outlived the program, and has yet to call malloc; use --wait");
+    return true;
 }

@@ -1,11 +1,13 @@
 #include "subjects/shim/session.h"
 
+#include "base/system_file.h"
 #include "process/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -14,6 +16,8 @@
 /* The file is sparse, and must have room for a store of 4 GiB for each process. */
 #define LARGEST_AREA (UINT64_C(1) << 52)
 #define SMALLEST_AREA (UINT64_C(8) << 20)
+
+enum { GLIBC_OPTIONAL_TLS = 512 }; /* the default */
 
 static const char *preloadable_shim(shim_session *session)
 {
@@ -31,21 +35,53 @@ static const char *preloadable_shim(shim_session *session)
     return arena_format("%s%s", process_path_of(session->folder), name);
 }
 
-static bool mentions_libstdcxx(const char *file)
+/* What the backend's library asks of the process that loads it. */
+typedef struct library_needs {
+    bool libstdcxx;
+    uint64_t static_tls;
+} library_needs;
+
+static library_needs needs_of(const allocator *which)
 {
     static const char name[] = "libstdc++.so.6";
-    int descriptor = open(file, O_RDONLY | O_CLOEXEC);
+    library_needs needs = {0};
     struct stat status;
+    int descriptor = !text_equal(which->source, "system") && which->file
+                         ? open(which->file, O_RDONLY | O_CLOEXEC)
+                         : -1;
     if (descriptor < 0)
-        return false;
+        return needs;
     size_t size = fstat(descriptor, &status) == 0 ? (size_t)status.st_size : 0;
     void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (bytes != MAP_FAILED) {
+        needs.libstdcxx = memmem(bytes, size, name, sizeof name) != NULL;
+        munmap(bytes, size);
+    }
+    Elf64_Phdr segment;
+    if (session_find_segment(descriptor, PT_TLS, &segment))
+        needs.static_tls = segment.p_memsz + segment.p_align;
     close(descriptor);
-    if (bytes == MAP_FAILED)
-        return false;
-    bool found = memmem(bytes, size, name, sizeof name) != NULL;
-    munmap(bytes, size);
-    return found;
+    return needs;
+}
+
+/* Static TLS is taken out of every thread's stack. So where a worker has room for any allocator, a
+ * program gets what this one needs, on top of what it would have had. */
+static void add_tunables(shim_session *session, const char *for_workers, uint64_t static_tls)
+{
+    static const char room[] = "glibc.rtld.optional_static_tls=";
+    text_list given = text_split(for_workers, ':');
+    text_list tunables = {0};
+    uint64_t usual = GLIBC_OPTIONAL_TLS;
+    for (size_t i = text_after(for_workers, room) ? 1 : 0; i < given.count; i++) {
+        text_list_add(&tunables, given.items[i]);
+        if (text_after(given.items[i], room))
+            usual = strtoull(text_after(given.items[i], room), NULL, 0);
+    }
+    if (static_tls)
+        text_list_add(&tunables, arena_format("%s%" PRIu64, room, usual + static_tls));
+    if (tunables.count)
+        text_list_add(&session->environment,
+                      arena_format("GLIBC_TUNABLES=%s", text_join(tunables, ":")));
 }
 
 static void *map_part(const shim_session *session, uint64_t offset, size_t size)
@@ -101,8 +137,9 @@ shim_session *shim_open(const allocator *which, const shim_request *request)
     settings->leaks = request->leaks;
     settings->sample_bytes = request->sample_bytes;
     settings->sample_rate = request->sample_rate;
-    settings->needs_libstdcxx =
-        !text_equal(which->source, "system") && which->file && mentions_libstdcxx(which->file);
+    library_needs needs = needs_of(which);
+    settings->needs_libstdcxx = needs.libstdcxx;
+    settings->filters = system_file_number("/proc/self/status", "Seccomp_filters:");
     snprintf(settings->backend, sizeof settings->backend, "%s", which->source);
 
     /* A worker's environment is also cleared of variables, which a user's program keeps. */
@@ -111,6 +148,8 @@ shim_session *shim_open(const allocator *which, const shim_request *request)
         const char *change = which->environment.items[i];
         if (text_after(change, "LD_PRELOAD="))
             preloaded = text_after(change, "LD_PRELOAD=");
+        else if (text_after(change, "GLIBC_TUNABLES="))
+            add_tunables(session, text_after(change, "GLIBC_TUNABLES="), needs.static_tls);
         else if (strchr(change, '='))
             text_list_add(&session->environment, change);
     }
@@ -146,6 +185,14 @@ void shim_close(shim_session *session)
     close(session->descriptor);
     if (session->folder >= 0)
         close(session->folder);
+}
+
+bool session_has_processes(const shim_session *session)
+{
+    if (flock(session->descriptor, LOCK_EX | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK;
+    flock(session->descriptor, LOCK_UN);
+    return false;
 }
 
 void session_read(const shim_session *session, uint64_t offset, void *copy, size_t size)

@@ -6,6 +6,8 @@
 #include "preload/area.h"
 #include "subjects/shim/shim.h"
 
+#include <elf.h>
+
 struct shim_session {
     shim_request request;
     int descriptor;
@@ -23,6 +25,11 @@ area_process *session_read_slot(const shim_session *session, uint32_t index);
 /* What cannot be read is zeros. Unlike a mapping, it does not make holes take up memory. */
 void session_read(const shim_session *session, uint64_t offset, void *copy, size_t size);
 
+/* Whether any process has the area, even a forked one that has yet to take its slot. */
+bool session_has_processes(const shim_session *session);
+
+/* The first of that type in a 64-bit ELF file. */
+bool session_find_segment(int descriptor, uint32_t type, Elf64_Phdr *segment);
 /* Why the loader may have left the shim out of a program, from a look at its file. */
 const char *session_explain_absence(const char *program);
 

@@ -48,7 +48,7 @@ typedef struct shim_process {
     text_list command;
     bool is_forked;
     shim_ending ending;
-    bool found_kept;
+    bool found_kept, is_sandboxed;
     shim_figures figures;
     uint32_t slot;
 } shim_process;

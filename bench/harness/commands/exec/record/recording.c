@@ -80,6 +80,9 @@ static const char *program_fault(const record_region *region)
     case RECORD_TOO_MANY_THREADS:
         return arena_format("more than %d threads were alive at once; run the program with fewer",
                             RECORD_RINGS);
+    case RECORD_SANDBOXED:
+        return "the program entered a seccomp sandbox, where it cannot wait for the recorder; run "
+               "it with the sandbox off";
     case RECORD_REENTERED:
         return "a signal handler allocated in the middle of another call; try again";
     default:

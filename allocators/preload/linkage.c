@@ -1,0 +1,146 @@
+/* The loader's tables, read without its lock. */
+#include "preload/shim.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+typedef struct hash_table {
+    uint32_t buckets, first_symbol, filter_words, filter_shift;
+    ElfW(Addr) filter[];
+} hash_table;
+
+static __typeof__(dlopen) *next_dlopen;
+
+static ElfW(Addr) number_in(const struct link_map *module, ElfW(Sxword) tag)
+{
+    for (const ElfW(Dyn) *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_ptr;
+    return 0;
+}
+
+/* The loader relocates only some entries, and only in a section that it can write. */
+static void *table_in(const struct link_map *module, ElfW(Sxword) tag)
+{
+    ElfW(Addr) address = number_in(module, tag);
+    return (void *)(address && address < module->l_addr ? address + module->l_addr : address);
+}
+
+/* The next definition of the name after `earlier`, which may be NULL. Each version has one. */
+static ElfW(Sym) *
+    definition_in(const struct link_map *module, const char *name, const ElfW(Sym) * earlier)
+{
+    const hash_table *table = table_in(module, DT_GNU_HASH);
+    ElfW(Sym) *symbols = table_in(module, DT_SYMTAB);
+    const char *names = table_in(module, DT_STRTAB);
+    if (!table || !table->buckets || !symbols || !names)
+        return NULL;
+    uint32_t hash = 5381;
+    for (const char *letter = name; *letter; letter++)
+        hash = hash * 33 + (unsigned char)*letter;
+    const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words);
+    const uint32_t *chains = buckets + table->buckets;
+    for (uint32_t i = buckets[hash % table->buckets]; i;
+         i = chains[i - table->first_symbol] & 1 ? 0 : i + 1)
+        if ((!earlier || &symbols[i] > earlier) && symbols[i].st_shndx != SHN_UNDEF &&
+            strcmp(names + symbols[i].st_name, name) == 0)
+            return &symbols[i];
+    return NULL;
+}
+
+memsys_symbol shim_function_in(const struct link_map *module, const char *name)
+{
+    const ElfW(Sym) *symbol = definition_in(module, name, NULL);
+    return symbol ? (memsys_symbol)(module->l_addr + symbol->st_value) : NULL;
+}
+
+static const struct link_map *own_module(void)
+{
+    struct dl_find_object found;
+    _dl_find_object(&shim, &found);
+    return found.dlfo_link_map;
+}
+
+/* The first after the shim. */
+static const struct link_map *module_with(const char *name)
+{
+    const struct link_map *module = own_module()->l_next;
+    while (module && !definition_in(module, name, NULL))
+        module = module->l_next;
+    return module;
+}
+
+memsys_symbol shim_next_function(const char *name)
+{
+    const struct link_map *module = module_with(name);
+    return module ? shim_function_in(module, name) : NULL;
+}
+
+/* A dlopen would run them too, but with no arguments, which libc would keep and hand to every later
+ * constructor. Running them twice does no harm. */
+void shim_run_libc_constructors(int count, char **arguments)
+{
+    const struct link_map *libc = module_with("gnu_get_libc_version");
+    void (**constructors)(int, char **, char **) = libc ? table_in(libc, DT_INIT_ARRAY) : NULL;
+    for (size_t i = 0; constructors && i < number_in(libc, DT_INIT_ARRAYSZ) / sizeof(void *); i++)
+        constructors[i](count, arguments, arguments + count + 1);
+}
+
+/* The symbols lie in the first segment, which on some machines holds the code too. */
+static void redefine(const struct link_map *libc, ElfW(Sym) * symbol, ElfW(Addr) address)
+{
+    const ElfW(Ehdr) *header = (const void *)libc->l_addr;
+    const ElfW(Phdr) *segment = (const void *)(libc->l_addr + header->e_phoff);
+    while (segment->p_type != PT_LOAD)
+        segment++;
+    int protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    void *page = (void *)((uintptr_t)&symbol->st_value & -(uintptr_t)getpagesize());
+    if (mprotect(page, 1, protection | PROT_WRITE) != 0) {
+        shim.process->is_bypassed = true;
+        return;
+    }
+    __atomic_store_n(&symbol->st_value, address - libc->l_addr, __ATOMIC_RELAXED);
+    mprotect(page, 1, protection);
+}
+
+/* A library that is loaded with RTLD_DEEPBIND looks in libc before the shim. Its blocks would go
+ * unseen, and it would give ours to glibc's free. So libc's own symbols are made to lead here. */
+static void redefine_in_libc(void)
+{
+    int saved_errno = errno;
+    const struct link_map *own = own_module();
+    const struct link_map *libc = module_with("gnu_get_libc_version");
+    const hash_table *table = table_in(own, DT_GNU_HASH);
+    const ElfW(Sym) *symbols = table_in(own, DT_SYMTAB);
+    const char *names = table_in(own, DT_STRTAB);
+    const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words);
+    const uint32_t *chains = buckets + table->buckets;
+    for (const uint32_t *bucket = buckets; bucket < chains; bucket++) {
+        for (uint32_t i = *bucket; i; i = chains[i - table->first_symbol] & 1 ? 0 : i + 1) {
+            for (ElfW(Sym) *symbol = NULL;
+                 (symbol = definition_in(libc, names + symbols[i].st_name, symbol));)
+                if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
+                    redefine(libc, symbol, own->l_addr + symbols[i].st_value);
+        }
+    }
+    errno = saved_errno;
+}
+
+void shim_linkage_prepare(void)
+{
+    next_dlopen = (__typeof__(dlopen) *)dlsym(RTLD_NEXT, "dlopen");
+}
+
+/* It must end in a tail call, because dlopen searches its caller's paths. The build sees to that.
+ */
+SHIM_EXPORT void *dlopen(const char *file, int flags)
+{
+    static pthread_once_t redefined = PTHREAD_ONCE_INIT;
+    shim_route route = shim_current_route();
+    if ((flags & RTLD_DEEPBIND) && (route == SHIM_FAST || route == SHIM_WATCHED))
+        pthread_once(&redefined, redefine_in_libc);
+    return next_dlopen(file, flags);
+}

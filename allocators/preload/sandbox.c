@@ -1,0 +1,175 @@
+/* A program that puts itself in a seccomp sandbox can be killed for any system call of ours. So a
+ * filter is read as it is installed. Unless it plainly allows all that the shim may call, the shim
+ * does beforehand what it can, and makes no call of its own from then on. */
+#include "preload/shim.h"
+#include "profile/capture/store.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <linux/audit.h>
+#include <linux/filter.h>
+#include <linux/prctl.h>
+#include <linux/seccomp.h>
+#include <sys/syscall.h>
+
+pid_t getpid(void); /* unistd.h would declare syscall */
+
+#ifdef __aarch64__
+#define OWN_ARCHITECTURE AUDIT_ARCH_AARCH64
+#else
+#define OWN_ARCHITECTURE AUDIT_ARCH_X86_64
+#endif
+
+/* What the shim calls in the program's own process, once that has started. */
+static const uint32_t own_calls[] = {
+    SYS_clone,       SYS_wait4,     SYS_rt_sigprocmask, SYS_getpid,     SYS_getppid,
+    SYS_tgkill,      SYS_openat,    SYS_close,          SYS_readlinkat, SYS_mmap,
+    SYS_munmap,      SYS_mremap,    SYS_madvise,        SYS_getcwd,     SYS_prlimit64,
+    SYS_sched_yield, SYS_nanosleep, SYS_futex,          SYS_read};
+
+/* Both are variadic in libc's headers, and take their arguments as these do. */
+long shim_syscall(long number, long a, long b, long c, long d, long e, long f) __asm__("syscall");
+int shim_prctl(int option, long a, long b, long c, long d) __asm__("prctl");
+static __typeof__(shim_syscall) *next_syscall;
+
+static bool forbids_getpid;
+
+/* False also if the answer depends on more than the call's number, or on a rare instruction. */
+static bool allows(const struct sock_fprog *filter, uint32_t call)
+{
+    uint32_t word = 0;
+    for (size_t at = 0; at < filter->len; at++) {
+        struct sock_filter step = filter->filter[at];
+        if (step.code == (BPF_RET | BPF_K))
+            return step.k == SECCOMP_RET_ALLOW || step.k == SECCOMP_RET_LOG;
+        if (step.code == (BPF_LD | BPF_W | BPF_ABS)) {
+            /* Our clone has no flags, and every other argument 0 too. */
+            if (step.k == offsetof(struct seccomp_data, nr))
+                word = call;
+            else if (step.k == offsetof(struct seccomp_data, arch))
+                word = OWN_ARCHITECTURE;
+            else if (call == SYS_clone && step.k >= offsetof(struct seccomp_data, args))
+                word = 0;
+            else
+                return false;
+        } else if (step.code == (BPF_ALU | BPF_AND | BPF_K)) {
+            word &= step.k;
+        } else if (step.code == (BPF_JMP | BPF_JA)) {
+            at += step.k;
+        } else if (BPF_CLASS(step.code) == BPF_JMP && BPF_SRC(step.code) == BPF_K) {
+            bool holds = BPF_OP(step.code) == BPF_JEQ   ? word == step.k
+                         : BPF_OP(step.code) == BPF_JGT ? word > step.k
+                         : BPF_OP(step.code) == BPF_JGE ? word >= step.k
+                                                        : (word & step.k) != 0;
+            at += holds ? step.jt : step.jf;
+        } else {
+            return false;
+        }
+    }
+    return false;
+}
+
+static bool is_harmless(const struct sock_fprog *filter)
+{
+    for (size_t i = 0; i < sizeof own_calls / sizeof *own_calls; i++)
+        if (!filter || !allows(filter, own_calls[i]))
+            return false;
+    return true;
+}
+
+static void set_sandboxed(bool is_sandboxed)
+{
+    shim.process->is_sandboxed = is_sandboxed;
+    __atomic_store_n(&memsys_host.is_sandboxed, is_sandboxed, __ATOMIC_SEQ_CST);
+}
+
+static void get_ready(void)
+{
+    shim_area_reserve_records();
+    if (shim.settings.leaks || shim.settings.sample_bytes || shim.settings.sample_rate != 0)
+        memsys_store_open();
+    void *block = shim.is_forked ? memsys_backend_alloc(shim.backend, 1) : NULL;
+    if (block) {
+        shim_owned_add(block);
+        shim_owned_remove(block);
+        memsys_backend_free(shim.backend, block);
+    }
+    shim_ending_anticipate();
+}
+
+/* Without a filter, it is the strict mode. */
+static __attribute__((noinline)) long enter(const struct sock_fprog *filter, long number, long a,
+                                            long b, long c)
+{
+    int saved_errno = errno;
+    bool is_harmful = !is_harmless(filter);
+    bool is_news = is_harmful && !memsys_is_sandboxed();
+    if (is_news && shim.backend)
+        get_ready();
+    if (is_news)
+        set_sandboxed(true);
+    errno = saved_errno;
+    long result = next_syscall(number, a, b, c, 0, 0, 0);
+    if (result < 0 && is_news)
+        set_sandboxed(false);
+    if (result < 0)
+        return result;
+    forbids_getpid |= !filter || !allows(filter, SYS_getpid);
+    if (shim.header)
+        __atomic_fetch_or(&shim.header->filters_seen,
+                          is_harmful ? AREA_HARMFUL_FILTER : AREA_HARMLESS_FILTER,
+                          __ATOMIC_RELAXED);
+    return result;
+}
+
+/* Libraries make these calls with flags or without a filter, to learn what the kernel has. */
+static __attribute__((noinline)) long look_at(long number, long a, long b, long c, long d, long e,
+                                              long f)
+{
+    shim_current_route();
+    bool is_prctl = number == SYS_prctl && (int)a == PR_SET_SECCOMP;
+    if ((is_prctl && b == SECCOMP_MODE_STRICT) ||
+        (number == SYS_seccomp && (int)a == SECCOMP_SET_MODE_STRICT && !(int)b && !c))
+        return enter(NULL, number, a, b, c);
+    if (c && ((is_prctl && b == SECCOMP_MODE_FILTER) ||
+              (number == SYS_seccomp && (int)a == SECCOMP_SET_MODE_FILTER)))
+        return enter((const struct sock_fprog *)c, number, a, b, c);
+    return next_syscall(number, a, b, c, d, e, f);
+}
+
+/* It ends in a tail call, so that a child on a stack of its own has no frame of ours to return to.
+ */
+SHIM_EXPORT long shim_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    bool is_plain = next_syscall && number != SYS_seccomp && number != SYS_prctl;
+    return (is_plain ? next_syscall : look_at)(number, a, b, c, d, e, f);
+}
+
+SHIM_EXPORT int shim_prctl(int option, long a, long b, long c, long d)
+{
+    return (int)shim_syscall(SYS_prctl, option, a, b, c, d, 0);
+}
+
+void shim_sandbox_prepare(void)
+{
+    next_syscall = (__typeof__(shim_syscall) *)dlsym(RTLD_NEXT, "syscall");
+}
+
+/* An inherited filter cannot be read. It is harmless if every one that was seen is. */
+void shim_sandbox_inherit(void)
+{
+    if (shim_proc_number("/proc/self/status", "Seccomp_filters:") > shim.settings.filters &&
+        __atomic_load_n(&shim.header->filters_seen, __ATOMIC_RELAXED) != AREA_HARMLESS_FILTER) {
+        shim_area_reserve_records();
+        set_sandboxed(true);
+    }
+}
+
+pid_t shim_getpid(void)
+{
+    if (!forbids_getpid)
+        return getpid();
+    return __atomic_load_n(&shim_gate.route, __ATOMIC_RELAXED) == SHIM_UNDECIDED
+               ? memsys_thread_id()
+               : shim.pid;
+}
