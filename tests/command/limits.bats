@@ -6,7 +6,7 @@ load ../support/command
 JOBS=(
     "run --allocator=system --workload=churn --threads=2 --rounds=1 --retakes=0 --scale=0.001"
     "list --allocator=system"
-    "compare saved.csv saved.csv"
+    "compare saved.csv saved.csv --threshold=10000"
     "report saved.csv"
     "check --allocator=system"
     "stress --allocator=system --duration=20ms"
