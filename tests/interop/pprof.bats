@@ -46,3 +46,9 @@ pprof() {
     contains "$output" "of $(awk '{ sum += $NF } END { printf "%d", sum }' churn.folded)B total"
     contains "$output" ' churn'
 }
+
+@test "pprof finds a stripped module's names later, in its unstripped file" {
+    strip -o stripped "$PROGRAMS/sites"
+    ./stripped all pprof stripped.pb.gz
+    contains "$(pprof -top "$PROGRAMS/sites" stripped.pb.gz)" ' churn_small'
+}

@@ -76,6 +76,7 @@ TEST(suppressions_match_function_file_and_module_in_any_frame)
         uint64_t bytes_left;
     } cases[] = {{"", 330},
                  {"# note\r\n\n  leak:make_c*e$ \r\n", 300},
+                 {"\xEF\xBB\xBFleak:nothing\r# note\rleak:make_cache$\r", 300},
                  {"leak:^cache\nleak:memsys_inline_alloc", 330},
                  {"leak:nothing\nleak:^leak$", 0},
                  {"leak:profile_reports_test.c", 0},
@@ -96,6 +97,13 @@ TEST(bad_suppressions_name_the_line_and_remove_nothing)
     for (size_t i = 0; i < 3; i++) {
         assert_int_equal(suppress(profile, texts[i]), MEMSYS_INVALID_ARGUMENT);
         assert_contains(memsys_last_error(), "line 2");
+    }
+    assert_int_equal(suppress(profile, "leak:a\r\nleak:b\rmake"), MEMSYS_INVALID_ARGUMENT);
+    assert_contains(memsys_last_error(), "line 3");
+    const char *wide[] = {"\xFF\xFEl", "\xFE\xFF\0l", "l\0e", "\0l\0e"};
+    for (size_t i = 0; i < 4; i++) {
+        assert_int_equal(memsys_profile_suppress(profile, wide[i], 4), MEMSYS_INVALID_ARGUMENT);
+        assert_contains(memsys_last_error(), "UTF-16");
     }
     assert_int_equal(memsys_profile_suppress(profile, "leak:a\0b", 8), MEMSYS_INVALID_ARGUMENT);
     assert_int_equal(memsys_profile_suppress_file(profile, "/dev/zero"), MEMSYS_LIMIT);

@@ -7,9 +7,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Dwarf_Die and Dwarf_Attribute, which callers make room for and never look into. */
+/* Dwarf_Die and Dwarf_Attribute, which callers make room for. */
 typedef struct memsys_dw_entry {
-    void *words[4];
+    void *address, *unit, *words[2];
 } memsys_dw_entry;
 typedef struct memsys_dw_attribute {
     void *words[3];
@@ -30,6 +30,8 @@ typedef struct memsys_dw_callbacks {
       (void *, uint64_t, uint64_t *, Elf64_Sym *, void *, void *, void *))                         \
     X(memsys_dw_entry *, dwfl_module_addrdie, (void *, uint64_t, uint64_t *))                      \
     X(memsys_dw_entry *, dwfl_module_nextcu, (void *, memsys_dw_entry *, uint64_t *))              \
+    X(int, dwarf_cu_info,                                                                          \
+      (void *, void *, uint8_t *, memsys_dw_entry *, memsys_dw_entry *, void *, void *, void *))   \
     X(int, dwarf_haspc, (memsys_dw_entry *, uint64_t))                                             \
     X(int, dwarf_tag, (memsys_dw_entry *))                                                         \
     X(int, dwarf_child, (memsys_dw_entry *, memsys_dw_entry *))                                    \

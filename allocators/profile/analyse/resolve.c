@@ -90,8 +90,10 @@ static void add_call(memsys_resolver *state, memsys_stack *stack, size_t depth)
         const memsys_frame *frame = &profile->frames.items[index].shown;
         more = frame->inlined;
         /* memsys's frames further out stay: they explain a callback, such as a destructor. */
-        if (stack->frame_count == 0 && (profile->frames.items[index].is_wrapper || is_own(frame)))
+        if (stack->frame_count == 0 && (profile->frames.items[index].is_wrapper || is_own(frame))) {
+            stack->allocator = frame->inlined ? stack->allocator : frame->function;
             continue;
+        }
         stack->frame_count += memsys_list_push(&profile->stack_frames, &index);
         uint64_t place[3];
         memsys_frame_place(frame, place);

@@ -32,8 +32,9 @@ typedef struct memsys_stack {
     size_t first_call, call_count; /* in `calls` */
     /* Once the profile is resolved: */
     size_t first_frame, frame_count; /* in `stack_frames` */
-    uint32_t route; /* shared by stacks that read the same, as in an unrolled loop */
-    uint32_t site;  /* 1 + the index in `frames` of its first that is no plumbing, or 0 */
+    const char *allocator; /* the function that the first frame called, such as malloc; or NULL */
+    uint32_t route;        /* shared by stacks that read the same, as in an unrolled loop */
+    uint32_t site;         /* 1 + the index in `frames` of its first that is no plumbing, or 0 */
     bool has_site, has_frames;
 } memsys_stack;
 

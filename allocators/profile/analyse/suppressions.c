@@ -42,7 +42,7 @@ bool memsys_pattern_matches(const char *pattern, size_t length, const char *name
 
 static bool is_blank(char character)
 {
-    return character == ' ' || character == '\t' || character == '\r';
+    return character == ' ' || character == '\t';
 }
 
 static span trim(span text)
@@ -54,14 +54,39 @@ static span trim(span text)
     return text;
 }
 
+/* Takes a line off the text. It ends in LF, CR or both, and may start with a byte-order mark. */
+static span take_line(span *text)
+{
+    static const char mark[] = "\xEF\xBB\xBF";
+    span line = {text->start, text->start};
+    while (line.end < text->end && *line.end != '\n' && *line.end != '\r')
+        line.end++;
+    text->start = line.end;
+    text->start += text->start < text->end && *text->start == '\r';
+    text->start += text->start < text->end && *text->start == '\n';
+    if ((size_t)(line.end - line.start) >= strlen(mark) &&
+        memcmp(line.start, mark, strlen(mark)) == 0)
+        line.start += strlen(mark);
+    return trim(line);
+}
+
+/* By its byte-order mark, or by the zero that goes with its first letter. */
+static bool is_utf16(span text)
+{
+    return text.end - text.start >= 2 &&
+           (memcmp(text.start, "\xFF\xFE", 2) == 0 || memcmp(text.start, "\xFE\xFF", 2) == 0 ||
+            !text.start[0] != !text.start[1]);
+}
+
 static memsys_status parse(span text, const char *origin, pattern_list *patterns)
 {
     if (text.end - text.start > MEMSYS_MAX_SUPPRESSION_BYTES)
         return memsys_fail(MEMSYS_LIMIT, "%s: more than 1 MiB; use fewer, wider patterns", origin);
+    if (is_utf16(text))
+        return memsys_fail(MEMSYS_INVALID_ARGUMENT, "%s: the text is UTF-16; save it as UTF-8",
+                           origin);
     for (size_t number = 1; text.start < text.end; number++) {
-        const char *newline = memchr(text.start, '\n', (size_t)(text.end - text.start));
-        span line = trim((span){text.start, newline ? newline : text.end});
-        text.start = newline ? newline + 1 : text.end;
+        span line = take_line(&text);
         size_t length = (size_t)(line.end - line.start);
         if (length == 0 || line.start[0] == '#')
             continue;
@@ -77,17 +102,19 @@ static memsys_status parse(span text, const char *origin, pattern_list *patterns
     return MEMSYS_OK;
 }
 
+static bool matches_name(const pattern_list *patterns, const char *name)
+{
+    for (const span *pattern = patterns->items; pattern < patterns->items + patterns->count;
+         pattern++)
+        if (memsys_pattern_matches(pattern->start, (size_t)(pattern->end - pattern->start), name))
+            return true;
+    return false;
+}
+
 static bool matches_frame(const pattern_list *patterns, const memsys_frame *frame)
 {
-    for (size_t i = 0; i < patterns->count; i++) {
-        const char *pattern = patterns->items[i].start;
-        size_t length = (size_t)(patterns->items[i].end - pattern);
-        if (memsys_pattern_matches(pattern, length, frame->function) ||
-            memsys_pattern_matches(pattern, length, frame->file) ||
-            memsys_pattern_matches(pattern, length, frame->module))
-            return true;
-    }
-    return false;
+    return matches_name(patterns, frame->function) || matches_name(patterns, frame->file) ||
+           matches_name(patterns, frame->module);
 }
 
 static void remove_records(memsys_profile *profile, const bool *stack_matches)
@@ -121,6 +148,7 @@ static memsys_status apply(memsys_profile *profile, const pattern_list *patterns
         frame_matches[i] = matches_frame(patterns, &profile->frames.items[i].shown);
     for (size_t i = 0; i < profile->stacks.count; i++) {
         const memsys_stack *stack = &profile->stacks.items[i];
+        stack_matches[i] = stack->allocator && matches_name(patterns, stack->allocator);
         for (size_t depth = 0; depth < stack->frame_count; depth++)
             stack_matches[i] |=
                 frame_matches[profile->stack_frames.items[stack->first_frame + depth]];

@@ -1,6 +1,7 @@
 #include "profile/analyse/symbols.h"
 
-#include <dlfcn.h>
+#include "profile/analyse/demangle.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,6 +11,7 @@ enum {
     TAG_INLINED_SUBROUTINE = 0x1d,
     TAG_SUBPROGRAM = 0x2e,
     TAG_NAMESPACE = 0x39,
+    UNIT_SKELETON = 4,
     AT_NAME = 0x03,
     AT_ARTIFICIAL = 0x34,
     AT_CALL_FILE = 0x58,
@@ -91,6 +93,20 @@ static memsys_dw_entry *find_unit(const memsys_libdw *libdw, void *module, uint6
     return unit;
 }
 
+/* With split DWARF, the unit in the module has only the lines, and its functions are in another
+ * file. */
+static memsys_dw_entry *functions_of(const memsys_libdw *libdw, memsys_dw_entry *unit,
+                                     memsys_dw_entry *room)
+{
+    uint8_t type = 0;
+    return unit &&
+                   libdw->dwarf_cu_info(unit->unit, NULL, &type, NULL, room, NULL, NULL, NULL) ==
+                       0 &&
+                   type == UNIT_SKELETON && room->address
+               ? room
+               : unit;
+}
+
 /* The code of a lambda or a local class lies outside that of the function that declares it, so
  * only a search `everywhere` finds it. */
 static bool find_scopes(const memsys_libdw *libdw, memsys_dw_entry *parent, uint64_t address,
@@ -128,11 +144,6 @@ static bool number_of(const memsys_libdw *libdw, memsys_dw_entry *entry, unsigne
            0;
 }
 
-static bool is_mangled(const char *name)
-{
-    return name && strncmp(name, "_Z", 2) == 0;
-}
-
 /* C++ compilers also call a lambda or an implicit constructor artificial, and those must show. */
 static bool is_wrapper(const memsys_libdw *libdw, memsys_dw_entry *function)
 {
@@ -148,16 +159,7 @@ static const char *keep(memsys_symbols *symbols, const char *text)
 
 static void set_name(memsys_symbols *symbols, memsys_resolved_frame *frame, const char *symbol)
 {
-    if (is_mangled(symbol) && !symbols->sought_demangler) {
-        symbols->sought_demangler = true;
-        void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
-        if (library)
-            symbols->demangle = (__typeof__(symbols->demangle))dlsym(library, "__cxa_demangle");
-    }
-    int status;
-    char *demangled = is_mangled(symbol) && symbols->demangle
-                          ? symbols->demangle(symbol, NULL, NULL, &status)
-                          : NULL;
+    char *demangled = memsys_demangle(symbol);
     frame->symbol = keep(symbols, symbol);
     frame->shown.function = demangled ? keep(symbols, demangled) : frame->symbol;
     free(demangled);
@@ -192,8 +194,10 @@ static void describe(memsys_symbols *symbols, void *module, memsys_resolved_fram
     uint64_t address = frame->shown.offset;
     memsys_dw_entry *unit = find_unit(libdw, module, &address);
     scopes found = {.count = 0};
-    if (unit && !find_scopes(libdw, unit, address, false, 0, &found))
-        find_scopes(libdw, unit, address, true, 0, &found);
+    memsys_dw_entry split;
+    memsys_dw_entry *functions = functions_of(libdw, unit, &split);
+    if (functions && !find_scopes(libdw, functions, address, false, 0, &found))
+        find_scopes(libdw, functions, address, true, 0, &found);
     void *row = unit ? libdw->dwarf_getsrc_die(unit, address) : NULL;
     int line;
     if (row && libdw->dwarf_lineno(row, &line) == 0) {
@@ -205,7 +209,7 @@ static void describe(memsys_symbols *symbols, void *module, memsys_resolved_fram
     while (found.count-- > 0) {
         memsys_dw_entry *function = &found.functions[found.count];
         name = text_of(libdw, function, AT_LINKAGE_NAME);
-        if (!is_mangled(name))
+        if (!memsys_is_mangled(name))
             name = text_of(libdw, function, AT_NAME);
         if (found.count == 0)
             break;
@@ -216,8 +220,9 @@ static void describe(memsys_symbols *symbols, void *module, memsys_resolved_fram
         move_to_caller(symbols, unit, function, &frame->shown);
     }
     /* Only the symbol table has the full name of a static C++ function. */
-    const char *symbol = is_mangled(name) ? NULL : find_symbol(libdw, module, frame->shown.offset);
-    set_name(symbols, frame, !name || is_mangled(symbol) ? symbol : name);
+    const char *symbol =
+        memsys_is_mangled(name) ? NULL : find_symbol(libdw, module, frame->shown.offset);
+    set_name(symbols, frame, !name || memsys_is_mangled(symbol) ? symbol : name);
     frame->shown.inlined = frame->is_wrapper = false;
 }
 

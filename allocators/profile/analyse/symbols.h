@@ -14,8 +14,6 @@ typedef struct memsys_symbols {
     memsys_profile *profile;
     memsys_libdw libdw;
     MEMSYS_LIST(memsys_symbol_file) files;
-    bool sought_demangler;
-    char *(*demangle)(const char *name, char *buffer, size_t *size, int *status);
 } memsys_symbols;
 
 void memsys_symbols_open(memsys_symbols *symbols, memsys_profile *profile);

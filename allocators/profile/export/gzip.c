@@ -1,17 +1,6 @@
 #include "profile/export/gzip.h"
 
-#include <stdint.h>
-
-static uint32_t crc32_of(const char *bytes, size_t size)
-{
-    uint32_t crc = UINT32_MAX;
-    for (size_t i = 0; i < size; i++) {
-        crc ^= (unsigned char)bytes[i];
-        for (int bit = 0; bit < 8; bit++)
-            crc = crc >> 1 ^ (crc & 1 ? 0xEDB88320U : 0);
-    }
-    return ~crc;
-}
+#include "base/crc32.h"
 
 static void put_little_endian(size_t value, int bytes, FILE *out)
 {
@@ -33,6 +22,6 @@ void memsys_gzip_write(const char *bytes, size_t size, FILE *out)
         fwrite(bytes + done, 1, part, out);
         done += part;
     } while (done < size);
-    put_little_endian(crc32_of(bytes, size), 4, out);
+    put_little_endian(memsys_crc32(bytes, size), 4, out);
     put_little_endian(size, 4, out);
 }

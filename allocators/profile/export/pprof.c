@@ -88,6 +88,19 @@ static void put_header(writer *state)
     put_text(state, &state->file, PROFILE_COMMENT, comment);
 }
 
+/* pprof looks for names and lines only in a module that does not claim to have them. */
+static bool is_symbolized(const memsys_profile *profile, size_t module)
+{
+    bool has_lines = false;
+    for (size_t i = 0; i < profile->frames.count; i++) {
+        const memsys_resolved_frame *frame = &profile->frames.items[i];
+        if (frame->call.module == module && !frame->shown.function[0])
+            return false;
+        has_lines |= frame->call.module == module && frame->shown.line;
+    }
+    return has_lines;
+}
+
 static void put_mapping(writer *state, size_t index)
 {
     const memsys_module *module = &state->profile->modules.items[index];
@@ -98,8 +111,9 @@ static void put_mapping(writer *state, size_t index)
     put_number(message, MAPPING_OFFSET, module->file_offset);
     put_text(state, message, MAPPING_FILE, module->path);
     put_text(state, message, MAPPING_BUILD_ID, module->build_id);
+    bool has_names = is_symbolized(state->profile, index);
     for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINES; field++)
-        put_number(message, field, !state->profile->lacks_libdw);
+        put_number(message, field, has_names);
     move_message(&state->file, PROFILE_MAPPING, message);
 }
 

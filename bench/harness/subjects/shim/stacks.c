@@ -57,6 +57,7 @@ static void hide_operator_new(memsys_profile *profile)
         memsys_stack *stack = &profile->stacks.items[i];
         while (stack->frame_count > 1 &&
                text_after(memsys_stack_frame(profile, stack, 0)->shown.function, "operator new")) {
+            stack->allocator = memsys_stack_frame(profile, stack, 0)->shown.function;
             stack->first_frame++;
             stack->frame_count--;
         }

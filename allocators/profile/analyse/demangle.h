@@ -1,0 +1,13 @@
+/* The names of C++ and Rust functions as their source has them, by libraries loaded at first need.
+ */
+#ifndef MEMSYS_PROFILE_DEMANGLE_H
+#define MEMSYS_PROFILE_DEMANGLE_H
+
+#include <stdbool.h>
+
+/* The symbol may be NULL. */
+bool memsys_is_mangled(const char *symbol);
+/* For the caller to free; NULL if it is not mangled, or the library is missing. */
+char *memsys_demangle(const char *symbol);
+
+#endif
