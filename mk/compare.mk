@@ -1,13 +1,14 @@
 # make baseline   runs the quick suite, and keeps it as results/baseline.csv
 # make compare    judges results/latest.csv against that; COMPARE='--strict ...' adds options
-# make calibrate  how often the comparison is wrong on this machine, in about a quarter of an hour
+# make calibrate  how often `gate` is wrong on this machine, in about a quarter of an hour
+# make calibrate-compare  the same for `compare` on two separate runs
 #
 # They take the variables of `make bench-quick`.
 
 RESULTS_FOLDER = $(or $(RESULTS),results)
 in_results = $(call quote,$(RESULTS_FOLDER)/$(1))
 
-.PHONY: baseline compare calibrate
+.PHONY: baseline compare calibrate calibrate-compare
 # A run with a finding stops here, and the old baseline stays.
 baseline: bench-quick
 	cp $(call in_results,latest.csv) $(call in_results,baseline.csv.new)
@@ -23,7 +24,7 @@ compare: | $(filter bench bench-quick baseline,$(MAKECMDGOALS))
 	$(HARNESS) compare $(call in_results,baseline.csv) $(call in_results,latest.csv) \
 		--html=$(call in_results,changes.html) $(COMPARE)
 
-calibrate:
+calibrate calibrate-compare:
 	$(call set_up,build bench test)
-	+$(SUBMAKE) all $(BUILD)/tests/allocators/paced.so $(BUILD)/tests/allocators/paced_slow.so
-	BUILD=$(BUILD) scripts/calibrate.sh $(call in_results,calibration)
+	+$(SUBMAKE) all $(BUILD)/tests/allocators/paced.so
+	BUILD=$(BUILD) scripts/$@.sh $(call in_results,$(subst calibrate,calibration,$@))

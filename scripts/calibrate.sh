@@ -1,95 +1,78 @@
 #!/usr/bin/env bash
 # Usage: scripts/calibrate.sh FOLDER      (or: make calibrate)
-# Measures how often `compare` cries wolf on this machine, and how often it catches a real slowdown.
-# It runs the quick suite 21 times on an idle machine, 10 times with an allocator that is a quarter
-# slower, and 10 times beside a busy process. Runs that FOLDER already has are not taken again, so a
-# second call only judges. The exit status is 1 if a target is missed.
+# Measures how often `gate` cries wolf on this machine, which must be idle, and how often it catches
+# a real slowdown. The runs go through the four allocators in turn. Those that FOLDER already has are
+# not taken again, so it can be stopped and resumed. The exit status is 1 if a target is missed.
 #
-# ALLOCATORS (jemalloc) run beside the one that is slowed. WORKLOADS, THREADS, ROUNDS and SCALE are
-# those of `make bench-quick`. RUNS (10) sets the size of the whole.
+# RUNS (20) is the number of each kind. With SECONDS_AT_MOST, it starts no run after that time, and
+# gives the figures so far.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 built=$root/${BUILD:-build}
-harness=$built/bin/memsys-harness
 folder=${1:?usage: scripts/calibrate.sh FOLDER}
-runs=${RUNS:-10}
+runs=${RUNS:-20}
+names=(system jemalloc mimalloc tcmalloc)
+files=(libc.so.6 libjemalloc.so.2 libmimalloc.so.2 libtcmalloc_minimal.so.4)
+paced=$built/tests/allocators/paced.so
 mkdir -p "$folder"
-scratch=$(mktemp -d "$folder/.scratch.XXXXXX")
 busy=
-trap '[ -z "$busy" ] || kill "$busy"; rm -rf "$scratch"' EXIT
+trap '[ -z "$busy" ] || kill "$busy"' EXIT
 
-# measure NAME LIBRARY
+# measure KIND NUMBER ARGUMENT...
 measure() {
-    [ ! -e "$folder/$1.csv" ] || return 0
-    echo "calibrate: $1 (${SECONDS} s so far)" >&2
-    ALLOCATORS="${ALLOCATORS:-jemalloc},paced=$built/tests/allocators/$2.so" RESULTS=$scratch \
-        "$root/scripts/bench.sh" "$harness" bench-quick >"$scratch/log" 2>&1 || {
-        cat "$scratch/log" >&2
+    local name=$folder/$1-$2 start=$EPOCHREALTIME
+    [ ! -e "$name.json" ] && ((SECONDS < ${SECONDS_AT_MOST:-86400})) || return 0
+    echo "calibrate: $1 $2 ($SECONDS s so far)" >&2
+    if [ "$1" = busy ]; then
+        while :; do :; done &
+        busy=$!
+    fi
+    rm -f "$name.new"
+    "$built/bin/memsys-harness" gate "${@:3}" "--seed=$2" "--csv=$name.csv" "--json=$name.new" \
+        >"$name.txt" 2>&1 || [ -e "$name.new" ] || {
+        cat "$name.txt" >&2
         exit 2
     }
-    mv "$scratch/latest.csv" "$folder/$1.csv"
+    [ -z "$busy" ] || kill "$busy"
+    busy=
+    jq --arg kind "$1" ". + {kind: \$kind, seconds: (${EPOCHREALTIME/,/.} - ${start/,/.})}" "$name.new" >"$name.json"
+    rm "$name.new"
 }
 
-# judge KIND BASE NEW: a comparison without a verdict counts against the gate, whatever its kind.
-judge() {
-    rm -f "$scratch/one.json"
-    "$harness" compare "$folder/$2.csv" "$folder/$3.csv" "--json=$scratch/one.json" \
-        >"$folder/$2-$3.txt" 2>&1 || [ -e "$scratch/one.json" ] || {
-        cat "$folder/$2-$3.txt" >&2
-        exit 2
-    }
-    jq -c --arg kind "$1" '. + {kind: $kind}' "$scratch/one.json" >>"$scratch/all.json"
+# slowed KIND NUMBER PERCENT STALLS [ARGUMENT]...
+slowed() {
+    PACED_LIBRARY=${files[$2 % 4]} measure "$1" "$2" "$paced" "$paced" \
+        "--allocator-env=new:PACED_PERCENT=$3" "--allocator-env=new:$4" "${@:5}"
 }
 
-measure quiet0 paced
+stalls=(PACED_CALLS=50000 PACED_STALL_US=100)
 for ((i = 1; i <= runs; i++)); do
-    measure "quiet$((2 * i - 1))" paced
-    measure "quiet$((2 * i))" paced
-    measure "slow$i" paced_slow
-done
-while :; do :; done &
-busy=$!
-for ((i = 1; i <= runs; i++)); do
-    measure "busy$i" paced
-done
-kill "$busy"
-busy=
-
-for ((i = 1; i <= runs; i++)); do
-    judge quiet "quiet$((2 * i - 2))" "quiet$((2 * i - 1))"
-    judge quiet "quiet$((2 * i - 1))" "quiet$((2 * i))"
-    judge busy "quiet$((2 * i - 1))" "busy$i"
-    judge busy "busy$i" "quiet$((2 * i))"
-    judge slow "quiet$((2 * i))" "slow$i"
-done
-# A machine changes more between runs that lie further apart.
-for ((i = 0; i <= 2 * runs; i++)); do
-    for ((j = i + 2; j <= 2 * runs; j++)); do
-        judge apart "quiet$i" "quiet$j"
-    done
+    measure quiet "$i" "${names[i % 4]}" "${names[i % 4]}"
+    measure busy "$i" "${names[i % 4]}" "${names[i % 4]}"
+    slowed even "$i" 5 PACED_CALLS=0
+    slowed stalls "$i" 5 "${stalls[i / 4 % 2]}"
+    ((2 * i > runs + 1)) || slowed fine "$i" 2 PACED_CALLS=0 --threshold=1 --workload=churn
 done
 
 jq -rs '
     def of($kind): map(select(.kind == $kind));
-    def failed: map(select(.exit_status != 0)) | length;
-    def percent: (. * 1000 | round) / 10;
-    def timed: [.[].cells[] | select(.checks.time)];
-    def share(test): (map(select(test)) | length) / length;
-    def middle: sort | .[length / 2 | floor];
-    def line($met; $text): (if $met then "met     " else "MISSED  " end) + $text;
-    (of("quiet") | (timed | share(.verdict == "same")) as $same
-        | line(failed * 20 <= length; "identical code: \(failed) of \(length) comparisons failed"),
-          line($same >= 0.8; "identical code: \($same | percent)% of \(timed | length) timed cells were the same")),
-    (of("apart") | (map(select(.exit_status != 0 or .counts.better > 0)) | length) as $wrong
-        | line($wrong * 20 <= length; "runs further apart: \($wrong) of \(length) failed or called a cell better")),
-    (of("busy") | line(failed * 20 <= length; "beside a busy process: \(failed) of \(length) failed, and "
-        + "\(timed | share(.verdict == "same") | percent)% of the timed cells were the same")),
-    (of("slow")
-        | (map(select(any(.cells[], .overall[]; .allocator == "paced" and .verdict == "worse")))
-            | length) as $caught
-        | (timed | map(select(.allocator == "paced"))) as $slowed
-        | line($caught * 10 >= length * 9; "a slower allocator: caught in \($caught) of \(length), and in "
-            + "\($slowed | share(.verdict == "worse") | percent)% of its cells; the median slowdown measured was "
-            + "\($slowed | map(.checks.time.change // empty) | middle // 0 | percent)%"))
-' "$scratch/all.json" | tee "$folder/figures.txt"
+    def count(test): map(select(test)) | length;
+    def tenths: (. * 10 | round) / 10;
+    def middle: sort | .[length / 2 | floor] // 0;
+    def seconds: map(.seconds) | "median \(middle | tenths) s, longest \(max // 0 | tenths) s";
+    def cells($verdict): [.[].cells[]] | "\(count(.verdict == $verdict)) of \(length) cells \($verdict)";
+    def line($met; $text): (if $met and length > 0 then "met     " else "MISSED  " end) + $text;
+    def caught($text; $misses_one_in; $limit):
+        count(any(.cells[], .overall[]; .checks.time.verdict == "worse") and .seconds <= $limit) as $caught
+        | line((length - $caught) * $misses_one_in <= length; "\($text): caught in \($caught) of \(length); \(cells("worse")); "
+            + "measured as \([.[].cells[].checks.time.change // empty] | middle * 100 | tenths)%; \(seconds)");
+    (map(select(.kind != "fine")) | line(all(.seconds <= 20); "at the defaults: \(seconds)")),
+    (of("quiet") + of("busy") | count(.exit_status != 0) as $failed
+        | line($failed * 40 <= length; "identical code: \($failed) of \(length) did not pass")),
+    (("quiet", "busy") as $kind | of($kind)
+        | "          \($kind): \(count(.exit_status != 0)) of \(length); \(cells("same")); \(seconds)"),
+    (of("even") | caught("5% slower, evenly"; 20; 20)),
+    (of("stalls") | caught("5% slower, in rare stalls"; 20; 20)),
+    (of("fine") | caught("2% slower on churn, at --threshold=1"; 10; 10))
+' "$folder"/*.json | tee "$folder/figures.txt"
 ! grep -q MISSED "$folder/figures.txt"

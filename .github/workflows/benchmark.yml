@@ -1,4 +1,4 @@
-# Measures a change and its base on the same runner, and fails if the change is worse.
+# Measures a change and its base in the same rounds, with `gate`, and fails if the change is worse.
 name: benchmark
 
 on:
@@ -26,16 +26,16 @@ jobs:
         run: scripts/setup.sh build bench
 
       # A pull request is checked out as a merge, whose first parent is its base.
-      - name: Measure and compare
+      - name: Measure and judge
         env:
           BASE: ${{ inputs.base || 'HEAD^' }}
-        run: scripts/compare-revision.sh "$BASE" --stats
+        run: scripts/compare-revision.sh "$BASE" --stats --budget=3m
 
       - name: Publish the summary
         if: ${{ !cancelled() && hashFiles('results/revision/summary.md') != '' }}
         run: |
           cat results/revision/summary.md >>"$GITHUB_STEP_SUMMARY"
-          ./harness report results/revision/new.csv --html=results/revision/report.html || [ $? = 1 ]
+          ./harness report results/revision/new.csv --against=system --html=results/revision/report.html || [ $? = 1 ]
 
       - name: Publish the pages and the samples
         if: ${{ !cancelled() }}

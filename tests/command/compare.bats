@@ -179,17 +179,17 @@ slowed() {
     for name in quiet0 quiet1 quiet2 busy1 slow1; do
         cp new.csv "runs/$name.csv"
     done
-    RUNS=1 run -1 "$ROOT/scripts/calibrate.sh" runs
+    RUNS=1 run -1 "$ROOT/scripts/calibrate-compare.sh" runs
     contains "$output" 'met     identical code: 0 of 2 comparisons failed'
     contains "$output" 'MISSED  a slower allocator: caught in 0 of 1'
     altered "update r set allocator = 'paced', wall_ns = wall_ns * 5 / 4 where allocator = 'jemalloc'"
     cp new.csv runs/slow1.csv
-    RUNS=1 run -0 "$ROOT/scripts/calibrate.sh" runs
+    RUNS=1 run -0 "$ROOT/scripts/calibrate-compare.sh" runs
     contains "$output" 'the median slowdown measured was 25%'
     cp new.csv runs/busy1.csv
-    RUNS=1 run -1 "$ROOT/scripts/calibrate.sh" runs
+    RUNS=1 run -1 "$ROOT/scripts/calibrate-compare.sh" runs
     contains "$output" 'MISSED  beside a busy process: 1 of 2 failed'
     cp new.csv runs/quiet0.csv
-    RUNS=1 run -1 "$ROOT/scripts/calibrate.sh" runs
+    RUNS=1 run -1 "$ROOT/scripts/calibrate-compare.sh" runs
     contains "$output" 'MISSED  runs further apart: 1 of 1'
 }

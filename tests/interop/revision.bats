@@ -27,6 +27,7 @@ load ../support/command
     contains "$(cat results/revision/summary.md)" 'live blocks in 6 of 6 samples |'
     lacks "$output" 'BASE failed too'
     [ -s results/revision/changes.html ]
+    equal "$(query results/revision/base.csv 'select distinct allocator, status from r')" 'system|ok'
 
     run -2 make baseline "${small[@]}"
     cmp results/baseline.csv earlier.csv

@@ -252,6 +252,28 @@ TEST(between_cpu_models_only_timing_is_advice)
     assert_worse(other, ASPECT_ALLOCS);
 }
 
+TEST(between_huge_page_modes_memory_is_advice_too)
+{
+    row_list before = ALTERED("off", sample->thp_mode = "madvise");
+    row_list after = ALTERED("off", (sample->thp_mode = "always", sample->peak_rss_bytes *= 3));
+    comparison whole = judge(before, after, usual);
+    assert_int_equal(assert_first(whole, EXIT_WELL, VERDICT_INCONCLUSIVE, ASPECT_MEMORY)->verdict,
+                     VERDICT_WORSE);
+    assert_contains(whole.notes.items[0], "huge-page modes (BASE: madvise; NEW: always)");
+    assert_first(judge(steady(), after, usual), EXIT_FINDING, VERDICT_WORSE, ASPECT_MEMORY);
+    whole = judge(ALTERED("off", sample->page_size = 4096),
+                  ALTERED("off", sample->page_size = 65536), usual);
+    assert_contains(whole.notes.items[0], "page sizes");
+}
+
+TEST(a_sliced_run_is_compared_with_an_unsliced_one_by_totals)
+{
+    row_list sliced = ALTERED("off", sample->slice_ns = "4000000 4000000");
+    assert_all_same(steady(), sliced, usual);
+    assert_contains(judge(steady(), sliced, usual).notes.items[0],
+                    "Only NEW was measured in slices");
+}
+
 TEST(strict_wants_most_timings_decided)
 {
     comparison_rules strict = usual;
@@ -452,6 +474,8 @@ int main(void)
         cmocka_unit_test(stats_are_judged_against_base_and_against_a_budget),
         cmocka_unit_test(changed_work_is_not_comparable),
         cmocka_unit_test(between_cpu_models_only_timing_is_advice),
+        cmocka_unit_test(between_huge_page_modes_memory_is_advice_too),
+        cmocka_unit_test(a_sliced_run_is_compared_with_an_unsliced_one_by_totals),
         cmocka_unit_test(strict_wants_most_timings_decided),
         cmocka_unit_test(strict_holds_for_each_allocator),
         cmocka_unit_test(the_whole_allows_for_the_speed_of_the_machine),

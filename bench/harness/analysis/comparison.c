@@ -1,6 +1,7 @@
 /* From checks to each cell's verdict, and from those to the exit status. */
 #include "analysis/judging.h"
 
+#include "analysis/slices.h"
 #include "base/numbering.h"
 
 #include <math.h>
@@ -158,7 +159,7 @@ typedef struct allocator_tally {
 typedef struct survey {
     size_t comparable, testable, budgets;
     const judgement *other_machine, *other_seed, *other_reference, *changed, *unnamed_cpu,
-        *short_latency;
+        *short_latency, *half_sliced;
     const check *untested, *undecided;
     numbering labels;
     allocator_tally *allocators;
@@ -223,6 +224,8 @@ static survey take_survey(comparison *whole)
             seen.other_reference = item;
         if (text_equal(then->pass, "latency") && item->before->count < COMPARISON_FEWEST_ROUNDS)
             seen.short_latency = item;
+        if (slices_took_turns(then) != slices_took_turns(now))
+            seen.half_sliced = item;
         if (!*then->cpu_model || !*now->cpu_model)
             seen.unnamed_cpu = item;
     }
@@ -249,6 +252,12 @@ static void add_notes(comparison *whole, const survey *seen)
                                           "moves every ratio. --absolute compares raw times.",
                                           seen->other_reference->before->first->allocator_version,
                                           seen->other_reference->after->first->allocator_version));
+    if (seen->half_sliced)
+        text_list_add(
+            notes,
+            arena_format("Only %s was measured in slices. Plain totals are compared; --slices=1 "
+                         "measures as the other side did.",
+                         slices_took_turns(seen->half_sliced->after->first) ? "NEW" : "BASE"));
     if (seen->short_latency)
         text_list_add(notes,
                       arena_format("The tail latency of %s is not judged: that needs %d rounds.",

@@ -2,6 +2,7 @@
 #include "analysis/judging.h"
 
 #include "base/numbering.h"
+#include "base/quantity.h"
 
 #include <math.h>
 
@@ -79,25 +80,36 @@ static const char *what_changed(const row *before, const row *after)
     return changes.count ? text_join(changes, "; ") : "the settings changed";
 }
 
+/* From the first that is not empty, which is kept. */
+static bool differs(const char **first, const char *own)
+{
+    *first = **first ? *first : own;
+    return *own && !text_equal(*first, own);
+}
+
+static const char *unlike(const char *what, const char *first, bool in_new, const char *other)
+{
+    return arena_format("different %s (%s%s; %s%s)", what, in_new ? "BASE: " : "", first,
+                        in_new ? "NEW: " : "", other);
+}
+
 const char *judging_other_machine(const judgement *item, bool for_memory)
 {
-    static const struct {
-        const char *name;
-        size_t field;
-        bool moves_memory;
-    } traits[] = {{"CPU models", ROW_FIELD(cpu_model), false}};
+    const char *model = "", *mode = "";
+    int64_t page = NOT_MEASURED;
     const cell *sides[] = {item->before, item->after};
-    for (size_t t = 0; t < LENGTH(traits); t++) {
-        const char *first = "";
-        for (size_t s = 0; s < LENGTH(sides) && (traits[t].moves_memory || !for_memory); s++)
-            for (size_t i = 0; i < sides[s]->count; i++) {
-                const char *own =
-                    *(const row_TEXT *)((const char *)sides[s]->rows[i] + traits[t].field);
-                if (*first && *own && !text_equal(first, own))
-                    return arena_format("different %s (BASE: %s; %s: %s)", traits[t].name, first,
-                                        s ? "NEW" : "and", own);
-                first = *own ? own : first;
-            }
+    for (size_t s = 0; s < LENGTH(sides); s++) {
+        for (size_t i = 0; i < sides[s]->count; i++) {
+            const row *own = sides[s]->rows[i];
+            if (!for_memory && differs(&model, own->cpu_model))
+                return unlike("CPU models", model, s, own->cpu_model);
+            if (differs(&mode, own->thp_mode))
+                return unlike("huge-page modes", mode, s, own->thp_mode);
+            page = page > 0 ? page : own->page_size;
+            if (own->page_size > 0 && own->page_size != page)
+                return unlike("page sizes", show_bytes((double)page), s,
+                              show_bytes((double)own->page_size));
+        }
     }
     return NULL;
 }

@@ -2,6 +2,7 @@
  * whole. */
 #include "analysis/judging.h"
 
+#include "analysis/slices.h"
 #include "analysis/trust.h"
 #include "base/numbering.h"
 
@@ -44,7 +45,9 @@ static timings timings_of(const comparison_rules *rules, const cell *samples, co
         found.usable += measured && !disturbed;
         found.disturbed += disturbed;
     }
-    found.whole = statistics_measure(found.logarithms.values, samples->count);
+    found.whole = rules->paired && divisor
+                      ? slices_compare(samples, divisor).logarithm
+                      : statistics_measure(found.logarithms.values, samples->count);
     return found;
 }
 

@@ -4,6 +4,7 @@
 #define COMMANDS(X) \
     X(run) \
     X(list) \
+    X(gate) \
     X(compare) \
     X(report) \
     X(check) \

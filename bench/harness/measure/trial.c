@@ -50,9 +50,13 @@ static row common_columns(const trial *wanted)
 static program_run run_once(const sample_order *order, text_list environment, bool timed)
 {
     const trial *wanted = order->group->work;
+    text_list words = {0};
+    for (size_t i = 0; i < wanted->arguments.count; i++)
+        text_list_add(&words,
+                      i == 0 && order->who.build ? order->who.build : wanted->arguments.items[i]);
     program_run run =
-        starter_run(&(process_request){wanted->arguments, environment, wanted->timeout_ns,
-                                       .tick = order->tick, .context = order->context},
+        starter_run(&(process_request){words, environment, wanted->timeout_ns, .tick = order->tick,
+                                       .context = order->context},
                     wanted->input, timed);
     starter_require_resources(&run, wanted->arguments.items[0]);
     return run;

@@ -56,7 +56,7 @@ verdict_outputs verdict_open(const verdict_settings *settings)
 {
     return (verdict_outputs){output_open(settings->markdown), output_open(settings->html),
                              output_open(settings->json), output_open(settings->junit),
-                             settings->all};
+                             .every_cell = settings->all};
 }
 
 static void write_markdown(FILE *stream, const comparison *whole, bool every_cell)
@@ -81,7 +81,10 @@ int verdict_write(const verdict_outputs *to, const comparison *whole, const char
         changes_write_junit(to->junit->stream, whole);
 
     page screen = terminal_page(output_for_people());
-    changes_write(&screen, whole, to->every_cell);
+    if (to->is_quiet)
+        changes_write_failures(&screen, whole);
+    else
+        changes_write(&screen, whole, to->every_cell);
     fputc('\n', screen.stream);
     fflush(screen.stream);
     if (whole->refusal)

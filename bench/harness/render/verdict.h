@@ -18,6 +18,7 @@ extern const option verdict_options[];
 typedef struct verdict_outputs {
     output *markdown, *html, *json, *junit;
     bool every_cell;
+    bool is_quiet; /* the screen has only the failures and the outcome */
 } verdict_outputs;
 
 comparison_rules verdict_rules(const verdict_settings *settings, bool paired);

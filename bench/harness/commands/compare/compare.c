@@ -94,7 +94,7 @@ const command compare_command = {
         "1 if anything is worse or missing, and 2 if nothing could be judged.",
     .example = "compare results/baseline.csv results/latest.csv --markdown=summary.md",
     .options = options,
-    .borrowed = {{verdict_options, offsetof(compare_settings, verdict)}},
+    .borrowed = {{verdict_options, .offset = offsetof(compare_settings, verdict)}},
     .settings_size = sizeof(compare_settings),
     .run = compare,
 };

@@ -1,0 +1,131 @@
+#include "commands/gate/gate.h"
+
+#include "process/process.h"
+#include "results/write.h"
+
+/* The quick suite on two allocators, with its start and its last round, stays within 20 s. */
+#define BUDGET_OF_ALLOCATORS (17 * SECOND)
+#define BUDGET_OF_BUILDS (60 * SECOND)
+enum { FIRST_ROUNDS = COMPARISON_FEWEST_ROUNDS };
+
+#define FIELD(name) offsetof(gate_settings, name)
+static const option options[] = {
+    {"builds", NULL, OPTION_FLAG, FIELD(builds),
+     .help = "OLD and NEW are two builds of memsys-harness"},
+    {"allocator", "LIST", OPTION_LIST, FIELD(run.allocators),
+     "What both builds run on (default: those of run; for a program, what it has)",
+     .suggest = allocators_known},
+    {"rounds", "N", OPTION_COUNT, FIELD(run.rounds),
+     "Take exactly so many, and not as many as each cell needs", .lowest = 1, .highest = 10000},
+    {"budget", "TIME", OPTION_DURATION, FIELD(run.budget_ns),
+     "Undecided cells get no more rounds after so long (default: 17s; 1m for builds and programs)",
+     .lowest = 1e6, .highest = 24 * 3600e9},
+    {"timeout", "TIME", OPTION_DURATION, FIELD(run.timeout_ns),
+     "For one sample (default: 30s; 10m for a program)", .lowest = 1e6, .highest = 24 * 3600e9},
+    {"input", "FILE", OPTION_FILE, FIELD(input), .help = "A program's standard input in every run"},
+    {"warm-up", "N", OPTION_COUNT, FIELD(warm_ups), "Untimed runs of a program", "1", .lowest = 0,
+     .highest = 100},
+    {0},
+};
+
+static comparison judge(const gate *job, row_list rows)
+{
+    return comparison_between(rows, job->labels[SIDE_OLD], job->labels[SIDE_NEW],
+                              verdict_rules(&job->settings.verdict, true));
+}
+
+/* Two builds may share parameters that this one spells otherwise; then the name must do. */
+static bool is_of(const judgement *item, const row *common)
+{
+    const row *own = item->first;
+    return text_equal(own->workload, common->workload) && text_equal(own->pass, common->pass) &&
+           own->threads == common->threads &&
+           (text_equal(own->params, common->params) ||
+            own->workload_version != common->workload_version);
+}
+
+static void review(const schedule *planned, row_list rows)
+{
+    comparison whole = judge(planned->context, rows);
+    for (schedule_group *group = planned->groups; group < planned->groups + planned->count;
+         group++) {
+        group->is_settled = true;
+        for (size_t i = 0; i < whole.count; i++)
+            if (comparison_is_open(&whole.cells[i]) && is_of(&whole.cells[i], &group->common))
+                group->is_settled = false;
+    }
+}
+
+static void plan(gate *job, text_list operands)
+{
+    run_settings *run = &job->settings.run;
+    bool is_program = operands.count > SIDES;
+    bool is_exact = run->rounds > 0;
+    run->rounds = is_exact ? run->rounds : FIRST_ROUNDS;
+    if (!run->timeout_ns)
+        run->timeout_ns = (is_program ? 600 : 30) * SECOND;
+    if (!run->budget_ns)
+        run->budget_ns =
+            is_program || job->settings.builds ? BUDGET_OF_BUILDS : BUDGET_OF_ALLOCATORS;
+    if (is_program)
+        gate_plan_programs(job,
+                           (text_list){operands.items + SIDES + 1, operands.count - SIDES - 1});
+    else if (job->settings.builds)
+        gate_plan_builds(job);
+    else
+        gate_plan_allocators(job);
+    job->planned.review = is_exact ? NULL : review;
+    job->planned.context = job;
+    job->planned.budget_ns = run->budget_ns;
+}
+
+static int run(const void *untyped, text_list operands)
+{
+    const gate_settings *settings = untyped;
+    if (operands.count < SIDES || text_list_has((text_list){operands.items, SIDES}, "--") ||
+        (operands.count > SIDES && (settings->builds || !text_equal(operands.items[SIDES], "--"))))
+        give_up("gate takes OLD and NEW: two allocators, two harnesses after --builds, or two "
+                "programs followed by -- and their arguments");
+    if (settings->input && operands.count == SIDES)
+        give_up("--input is for programs; end with -- and their arguments");
+    gate job = {
+        *settings, {operands.items[SIDE_OLD], operands.items[SIDE_NEW]}, .labels = {"old", "new"}};
+    process_catch_interrupts();
+    output *csv = output_open(settings->run.csv);
+    verdict_outputs outputs = verdict_open(&settings->verdict);
+    outputs.is_quiet = settings->run.quiet;
+    plan(&job, operands);
+
+    row_list rows = schedule_run(&job.planned, csv);
+    if (csv)
+        results_write_csv(csv->stream, rows);
+    comparison whole = judge(&job, rows);
+    for (size_t i = 0; i < job.notes.count; i++)
+        text_list_add(&whole.notes, job.notes.items[i]);
+    if (job.planned.review && whole.tally[VERDICT_INCONCLUSIVE] > 0)
+        text_list_add(
+            &whole.notes,
+            arena_format("The budget of %s ended before every cell was decided; raise --budget.",
+                         quantity_spell((double)job.planned.budget_ns, QUANTITY_DURATION)));
+    return verdict_write(&outputs, &whole, job.operands[SIDE_OLD], job.operands[SIDE_NEW]);
+}
+
+const command gate_command = {
+    .name = "gate",
+    .summary = "Measure an old and a new version together, and fail if the new one is worse",
+    .operands = "OLD NEW [-- [ARGUMENT]...]",
+    .description =
+        "OLD and NEW are two allocators, by name or path; or with --builds, two builds of "
+        "memsys-harness; or before --, two builds of a program. They take turns in the same "
+        "rounds, "
+        "labelled old and new, until each cell is decided. The verdicts are those of compare: the "
+        "exit status is 1 if anything is worse, and 2 if nothing could be judged.",
+    .example = "gate old/libmine.so new/libmine.so --markdown=summary.md",
+    .options = options,
+    .borrowed = {{run_options, FIELD(run),
+                  "workload=quick retakes=0 allocator rounds budget timeout precision json against "
+                  "details timeline profile folded variant"},
+                 {verdict_options, .offset = FIELD(verdict)}},
+    .settings_size = sizeof(gate_settings),
+    .run = run,
+};

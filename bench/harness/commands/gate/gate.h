@@ -1,0 +1,43 @@
+/* The gate measures an old and a new side in the same rounds. Each of its forms makes a schedule
+ * whose contenders carry the two sides' labels. */
+#ifndef HARNESS_GATE_H
+#define HARNESS_GATE_H
+
+#include "measure/run_options.h"
+#include "render/verdict.h"
+
+enum { SIDE_OLD, SIDE_NEW, SIDES };
+
+typedef struct gate_settings {
+    bool builds;
+    const char *input;
+    int64_t warm_ups;
+    run_settings run;
+    verdict_settings verdict;
+} gate_settings;
+
+typedef struct gate {
+    gate_settings settings;
+    const char *operands[SIDES], *labels[SIDES];
+    plan_wishes wishes;
+    schedule planned;
+    text_list notes; /* for the verdict */
+} gate;
+
+/* Each fills `planned`, or gives up. */
+void gate_plan_allocators(gate *job);
+void gate_plan_builds(gate *job);
+void gate_plan_programs(gate *job, text_list arguments);
+
+/* For those three. */
+/* Each allocator twice, as old/LABEL and new/LABEL. */
+allocator_list gate_on_both_sides(const gate *job, allocator_list chosen);
+/* The workloads on these allocators, without the reference. */
+void gate_plan_workloads(gate *job, allocator_list sides);
+/* Makes each contender run its side's operand, which must be a program. */
+void gate_assign_builds(gate *job);
+/* Keeps the contenders that pass, and the groups that then have any. */
+void gate_keep(gate *job,
+               bool (*passes)(const gate *job, const schedule_group *group, contender who));
+
+#endif

@@ -1,0 +1,62 @@
+/* Two builds of a program, in alternating whole runs. */
+#include "commands/gate/gate.h"
+
+#include "measure/trial.h"
+#include "process/hyperfine.h"
+#include "subjects/deploy.h"
+
+static void refuse_options_of_workloads(const run_settings *run)
+{
+    if (run->workloads.count != 1 || !text_equal(run->workloads.items[0], "quick") ||
+        run->skipped.count || run->threads.count || run->modes.count || run->latency ||
+        run->verify || run->inject || run->shard)
+        give_up("--workload, --skip, --threads, --mode, --latency, --verify, --inject and --shard "
+                "are for workloads; leave them out for a program");
+}
+
+static text_list command_of(const char *program, text_list arguments)
+{
+    text_list words = {0};
+    text_list_add(&words, program);
+    for (size_t i = 0; i < arguments.count; i++)
+        text_list_add(&words, arguments.items[i]);
+    return words;
+}
+
+/* With no allocator asked for, nothing is preloaded, so the builds may be static or bring their
+ * own. */
+static allocator_list choose_allocators(const gate *job, text_list arguments)
+{
+    const run_settings *run = &job->settings.run;
+    if (!run->allocators.count)
+        return allocators_choose(text_split("old=system,new=system", ','), run->tuning);
+    allocator_list chosen = allocators_choose(run->allocators, run->tuning);
+    problem error;
+    for (size_t i = 0; i < chosen.count * SIDES; i++)
+        if (!deploy_check(&chosen.items[i / SIDES], command_of(job->operands[i % SIDES], arguments),
+                          &error))
+            give_up("%s", error.text);
+    return gate_on_both_sides(job, chosen);
+}
+
+void gate_plan_programs(gate *job, text_list arguments)
+{
+    const run_settings *run = &job->settings.run;
+    problem error;
+    refuse_options_of_workloads(run);
+    if (!hyperfine_require(&error))
+        give_up("%s", error.text);
+    trial *wanted = arena_alloc(1, sizeof *wanted);
+    *wanted = (trial){.arguments = command_of(job->operands[SIDE_NEW], arguments),
+                      .input = job->settings.input,
+                      .allocators = choose_allocators(job, arguments),
+                      .with_shim = run->stats,
+                      .rounds = run->rounds,
+                      .warm_ups = job->settings.warm_ups,
+                      .seed = run->seed,
+                      .timeout_ns = run->timeout_ns};
+    output_protect(wanted->input);
+    output_protect_command(wanted->arguments);
+    job->planned = trial_schedule(wanted);
+    gate_assign_builds(job);
+}
