@@ -23,7 +23,7 @@ PACED=$ALLOCATORS/paced.so
     equal "${lines[*]}" 'Passed: judged 1 of 1 cells (0 worse, 1 same).'
     [ "$(query r.csv "select count(*) from r where allocator = 'a'")" -le 7 ]
     run -2 "$HARNESS" gate system system "${SMALL[@]}" --threshold=0.0001 --budget=1ms
-    contains "$output" 'The budget of 1ms ended'
+    contains "$output" 'Time ran out after 1ms'
     contains "${lines[-1]}" 'No verdict: judged 0 of 1'
     run -2 "$HARNESS" gate system system "${SMALL[@]}" --rounds=2
     equal "$(query r.csv 'select count(*) from r')" 4

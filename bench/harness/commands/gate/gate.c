@@ -4,7 +4,7 @@
 #include "results/write.h"
 
 /* The quick suite on two allocators, with its start and its last round, stays within 20 s. */
-#define BUDGET_OF_ALLOCATORS (17 * SECOND)
+#define BUDGET_OF_ALLOCATORS (16 * SECOND)
 #define BUDGET_OF_BUILDS (60 * SECOND)
 enum { FIRST_ROUNDS = COMPARISON_FEWEST_ROUNDS };
 
@@ -18,7 +18,7 @@ static const option options[] = {
     {"rounds", "N", OPTION_COUNT, FIELD(run.rounds),
      "Take exactly so many, and not as many as each cell needs", .lowest = 1, .highest = 10000},
     {"budget", "TIME", OPTION_DURATION, FIELD(run.budget_ns),
-     "Undecided cells get no more rounds after so long (default: 17s; 1m for builds and programs)",
+     "Undecided cells get no more rounds after so long (default: 16s; 1m for builds and programs)",
      .lowest = 1e6, .highest = 24 * 3600e9},
     {"timeout", "TIME", OPTION_DURATION, FIELD(run.timeout_ns),
      "For one sample (default: 30s; 10m for a program)", .lowest = 1e6, .highest = 24 * 3600e9},
@@ -46,7 +46,10 @@ static bool is_of(const judgement *item, const row *common)
 
 static void review(const schedule *planned, row_list rows)
 {
-    comparison whole = judge(planned->context, rows);
+    gate *job = planned->context;
+    comparison whole = judge(job, rows);
+    /* Once it has failed, the other cells only add detail. */
+    job->planned.budget_ns = job->settings.run.budget_ns / (whole.status == EXIT_FINDING ? 2 : 1);
     for (schedule_group *group = planned->groups; group < planned->groups + planned->count;
          group++) {
         group->is_settled = true;
@@ -105,7 +108,7 @@ static int run(const void *untyped, text_list operands)
     if (job.planned.review && whole.tally[VERDICT_INCONCLUSIVE] > 0)
         text_list_add(
             &whole.notes,
-            arena_format("The budget of %s ended before every cell was decided; raise --budget.",
+            arena_format("Time ran out after %s, before every cell was decided; raise --budget.",
                          quantity_spell((double)job.planned.budget_ns, QUANTITY_DURATION)));
     return verdict_write(&outputs, &whole, job.operands[SIDE_OLD], job.operands[SIDE_NEW]);
 }
