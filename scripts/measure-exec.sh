@@ -2,17 +2,20 @@
 # Usage: scripts/measure-exec.sh [ROUNDS [JOB]...]
 # What `exec` costs on glibc's malloc. A figure is the median, with the quartiles, of ratios within
 # a shuffled round. Whole commands are timed, with their start-up and their report. The jobs:
-#   sqlite3, perl   counting, against the program alone
+#   sqlite3, perl   counting and --leaks, against the program alone
+#   python3         the same, with PYTHONMALLOC=malloc
 #   loop            the same on a tight two-thread malloc loop, with --peak and --profile too
+#   leaks           --leaks on that loop, against it alone and under LeakSanitizer
 #   trackers        heaptrack against --leaks and --record, on a shorter run of that loop
 set -euo pipefail
 export LC_ALL=C PERL_HASH_SEED=0
 cd "$(dirname "$0")/.."
 rounds=${1:-15}
 jobs=("${@:2}")
-[ ${#jobs[@]} != 0 ] || jobs=(sqlite3 perl loop trackers)
+[ ${#jobs[@]} != 0 ] || jobs=(sqlite3 perl python3 loop leaks trackers)
 build=${BUILD:-build}
 blocks=$build/tests/preload/blocks
+lsan=$(gcc -print-file-name=liblsan.so)
 
 fail() {
     echo "$1" >&2
@@ -30,7 +33,9 @@ under() {
     case $1 in
     alone) "${@:2}" ;;
     counting) "${counted[@]}" -- "${@:2}" ;;
-    --peak | --leaks) "${counted[@]}" "$1" -- "${@:2}" ;;
+    --peak) "${counted[@]}" --peak -- "${@:2}" ;;
+    --leaks) "${counted[@]}" --leaks --error-exitcode=0 -- "${@:2}" ;;
+    LeakSanitizer) LD_PRELOAD=$lsan "${@:2}" ;;
     --profile | --record) "${counted[@]}" "$1=$scratch/output" -- "${@:2}" ;;
     heaptrack) heaptrack -o "$scratch/heaptrack" "${@:2}" ;;
     esac
@@ -64,19 +69,37 @@ ratio() {
 for job in "${jobs[@]}"; do
     case $job in
     sqlite3)
-        measure 'alone counting' sqlite3 :memory: "
+        measure 'alone counting --leaks' sqlite3 :memory: "
             create table t(id integer primary key, name text, n integer);
             insert into t select value, printf('name-%d', value * 7919 % 100003), value % 97
                 from generate_series(1, 400000);
             create index by_name on t(name);
             select count(distinct upper(name) || n), sum(length(replace(name, '1', 'one'))) from t;"
         ratio counting alone
+        ratio --leaks alone
         ;;
     perl)
         # shellcheck disable=SC2016
-        measure 'alone counting' perl -e 'for my $round (1 .. 400) { my %table;
+        measure 'alone counting --leaks' perl -e 'for my $round (1 .. 400) { my %table;
             $table{"key$_"} = [$_, "value $_", {round => $round}] for 1 .. 2000 }'
         ratio counting alone
+        ratio --leaks alone
+        ;;
+    python3)
+        PYTHONMALLOC=malloc measure 'alone counting --leaks' /usr/bin/python3 -c '
+import json, re
+for round in range(12):
+    rows = [{"id": n, "name": f"name-{n * 7919 % 10007}", "tags": [str(n), round]} for n in range(20000)]
+    rows = sorted(json.loads(json.dumps(rows)), key=lambda row: row["name"])
+    words = {re.sub("[0-4]", "x", row["name"]) for row in rows}'
+        ratio counting alone
+        ratio --leaks alone
+        ;;
+    leaks)
+        [ -e "$lsan" ] || fail "LeakSanitizer is missing: install gcc's liblsan"
+        measure 'alone --leaks LeakSanitizer' "$blocks" loop 15000000
+        ratio --leaks alone
+        ratio LeakSanitizer alone
         ;;
     loop)
         measure 'alone counting --profile' "$blocks" loop 15000000
@@ -91,6 +114,6 @@ for job in "${jobs[@]}"; do
         ratio heaptrack --leaks
         ratio heaptrack --record
         ;;
-    *) fail "unknown job '$job'; use sqlite3, perl, loop or trackers" ;;
+    *) fail "unknown job '$job'; use sqlite3, perl, python3, loop, leaks or trackers" ;;
     esac
 done

@@ -18,6 +18,8 @@ typedef struct memsys_host_settings {
     bool shares_store;
     /* The profiler is started before any dlopen of the program's, so no module so far can go. */
     bool starts_first;
+    /* Runs rare work that needs much stack. NULL runs it in place. */
+    void (*call_with_room)(void (*function)(void *), void *argument);
     /* A system call that the program does not expect may now kill it. Set at any time. */
     bool is_sandboxed;
 } memsys_host_settings;
@@ -28,6 +30,14 @@ extern memsys_host_settings memsys_host;
 static inline bool memsys_is_sandboxed(void)
 {
     return __atomic_load_n(&memsys_host.is_sandboxed, __ATOMIC_RELAXED);
+}
+
+static inline void memsys_call_with_room(void (*function)(void *), void *argument)
+{
+    if (memsys_host.call_with_room)
+        memsys_host.call_with_room(function, argument);
+    else
+        function(argument);
 }
 
 /* The value of one of the library's environment variables, or NULL. */

@@ -47,32 +47,25 @@ MEMSYS_ALWAYS_INLINE bool count_alloc(size_t size)
 MEMSYS_ALWAYS_INLINE void *allocate(size_t size)
 {
     if (!is_fast())
-        return from_here(shim_alloc(size, 0, false));
+        return from_here(__atomic_load_n(&shim_gate.tracked_span, __ATOMIC_RELAXED)
+                             ? shim_alloc_tracked(size)
+                             : shim_alloc(size, 0, false));
     if (!count_alloc(size))
         return memsys_inline_alloc(size);
     void *block = MEMSYS_LOAD(memsys_entry.alloc)(size);
     return MEMSYS_LIKELY(block) ? block : memsys_alloc_failed(size);
 }
 
-/* The shim never swaps backends, so unlike the library it may count a free first, and leave by a
- * tail call. */
-MEMSYS_ALWAYS_INLINE void count_and_free(memsys_lane *lane, void *block)
-{
-    memsys_count(&lane->inline_frees);
-    MEMSYS_LOAD(memsys_entry.free)(block);
-}
-
 MEMSYS_ALWAYS_INLINE void release(void *block)
 {
     if (MEMSYS_UNLIKELY(!block))
         return;
-    memsys_lane *lane = memsys_own_lane;
-    if (MEMSYS_UNLIKELY(!shim_frees_fast(block)))
-        shim_free(block);
-    else if (memsys_lane_is_on(lane) || memsys_lane_is_off(lane))
-        count_and_free(lane, block);
+    if (MEMSYS_LIKELY(shim_frees_fast(block)))
+        shim_count_and_free(block);
+    else if (shim_is_in(&shim_gate.tracked_span, block))
+        shim_free_tracked(block);
     else
-        (memsys_free)(block, 0);
+        shim_free(block);
 }
 
 SHIM_EXPORT void *malloc(size_t size)

@@ -44,6 +44,18 @@ static __attribute__((noinline)) void *alloc_by_request(size_t size, size_t alig
         .size = size, .alignment = alignment, .zeroed = zeroed, .unsized = shim.is_prefixed});
 }
 
+MEMSYS_ALWAYS_INLINE void track(void *block, size_t size)
+{
+    memsys_tally_block(memsys_tracker_add(block, size), block, size, false);
+}
+
+MEMSYS_ALWAYS_INLINE void untrack(void *block)
+{
+    memsys_allocation gone;
+    if (memsys_tracker_remove(block, &gone))
+        memsys_tally_block(gone.stack, block, gone.size, true);
+}
+
 void *shim_alloc(size_t size, size_t alignment, bool zeroed)
 {
     shim_route route = route_now();
@@ -66,7 +78,7 @@ void *shim_alloc(size_t size, size_t alignment, bool zeroed)
     if (!block)
         return NULL;
     if (shim.settings.leaks && !memsys_recorder_is_inside)
-        memsys_tally_block(memsys_tracker_add(block, size), block, size, false);
+        track(block, size);
     if (shim.is_forked)
         shim_owned_add(block);
     if (shim.settings.peak)
@@ -114,9 +126,8 @@ void shim_free(void *block)
     } else if (!disown(block)) {
         free_inherited(block);
     } else {
-        memsys_allocation gone;
-        if (shim.settings.leaks && memsys_tracker_remove(block, &gone))
-            memsys_tally_block(gone.stack, block, gone.size, true);
+        if (shim.settings.leaks)
+            untrack(block);
         if (shim.settings.peak)
             move_live_bytes(-(int64_t)backend_size(block));
         if (shim.settings.recording)
@@ -128,10 +139,31 @@ void shim_free(void *block)
     }
 }
 
+void *shim_alloc_tracked(size_t size)
+{
+    if (MEMSYS_UNLIKELY(memsys_recorder_is_inside))
+        return shim_alloc(size, 0, false);
+    void *block = memsys_inline_alloc(size);
+    if (MEMSYS_LIKELY(block))
+        track(block, size);
+    return block;
+}
+
+void shim_free_tracked(void *block)
+{
+    untrack(block);
+    shim_count_and_free(block);
+}
+
 static void *copy_to(void *copy, size_t size, void *block)
 {
     size_t old_size = shim_usable_size(block);
     return copy ? memcpy(copy, block, old_size < size ? old_size : size) : NULL;
+}
+
+static __attribute__((noinline)) void *resize_prefixed(void *block, size_t size)
+{
+    return memsys_path_resize(block, (memsys_request){.unsized = true}, size);
 }
 
 void *shim_resize(void *block, size_t size)
@@ -152,13 +184,13 @@ void *shim_resize(void *block, size_t size)
     memsys_allocation earlier;
     bool is_tracked = is_own && shim.settings.leaks && memsys_tracker_remove(block, &earlier);
     void *resized =
-        memsys_request_realloc(block, &(memsys_request){.unsized = shim.is_prefixed}, size);
+        shim.is_prefixed ? resize_prefixed(block, size) : memsys_realloc(block, 0, size);
     if (is_tracked && (!resized || memsys_recorder_is_inside)) {
         earlier.address = (uintptr_t)(resized ? resized : block);
         memsys_tracker_put_back(&earlier);
     } else if (is_tracked) {
         memsys_tally_block(earlier.stack, block, earlier.size, true);
-        memsys_tally_block(memsys_tracker_add(resized, size), resized, size, false);
+        track(resized, size);
     }
     if (is_own && shim.settings.recording)
         record_realloc_end(block, resized, size);

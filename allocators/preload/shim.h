@@ -32,7 +32,8 @@ typedef enum shim_route {
  * that comes before our fork handler or no handlers run, and never writes the parent's counters. */
 extern struct __attribute__((aligned(SHIM_PAGE))) shim_gate {
     shim_route route;
-    uintptr_t fast_span; /* of the addresses that are freed on the fast route; otherwise 0 */
+    uintptr_t fast_span;    /* of the addresses that are freed on the fast route; otherwise 0 */
+    uintptr_t tracked_span; /* the same, where calls are watched only for --leaks */
 } shim_gate;
 
 extern struct shim_state {
@@ -81,16 +82,37 @@ static inline bool shim_is_private(const void *block)
     return (uintptr_t)block - (uintptr_t)shim_private_memory < SHIM_PRIVATE_SIZE;
 }
 
-/* One comparison: the route is the fast one, and the block is not private. */
-static inline bool shim_frees_fast(const void *block)
+/* One comparison: the span is open, and the block is not private. */
+static inline bool shim_is_in(const uintptr_t *span, const void *block)
 {
     return (uintptr_t)block - (uintptr_t)shim_private_memory - SHIM_PRIVATE_SIZE <
-           __atomic_load_n(&shim_gate.fast_span, __ATOMIC_RELAXED);
+           __atomic_load_n(span, __ATOMIC_RELAXED);
+}
+
+static inline bool shim_frees_fast(const void *block)
+{
+    return shim_is_in(&shim_gate.fast_span, block);
+}
+
+/* The shim never swaps backends, so unlike the library it may count a free first, and leave by a
+ * tail call. */
+MEMSYS_ALWAYS_INLINE void shim_count_and_free(void *block)
+{
+    memsys_lane *lane = memsys_own_lane;
+    if (MEMSYS_UNLIKELY(!memsys_lane_is_on(lane) && !memsys_lane_is_off(lane))) {
+        (memsys_free)(block, 0);
+        return;
+    }
+    memsys_count(&lane->inline_frees);
+    MEMSYS_LOAD(memsys_entry.free)(block);
 }
 
 /* routes.c: every route but the fast one. An alignment is 0 or a power of two. */
 void *shim_alloc(size_t size, size_t alignment, bool zeroed);
 void shim_free(void *block);
+/* The same two with no questions asked, while the tracked span is open. */
+void *shim_alloc_tracked(size_t size);
+void shim_free_tracked(void *block);
 /* The block is not NULL and the size is not 0. */
 void *shim_resize(void *block, size_t size);
 size_t shim_usable_size(void *block);
@@ -122,6 +144,9 @@ void shim_run_libc_constructors(int count, char **arguments);
 memsys_symbol shim_function_in(const struct link_map *module, const char *name);
 /* For a function that may be missing, where dlsym would allocate. */
 memsys_symbol shim_next_function(const char *name);
+
+/* own_stacks.c */
+void shim_call_on_own_stack(void (*function)(void *), void *argument);
 
 /* sandbox.c */
 void shim_sandbox_prepare(void);

@@ -33,6 +33,7 @@ void shim_set_route(shim_route route)
 {
     __atomic_store_n(&shim_gate.fast_span, route == SHIM_FAST ? -(uintptr_t)SHIM_PRIVATE_SIZE : 0,
                      __ATOMIC_RELAXED);
+    __atomic_store_n(&shim_gate.tracked_span, 0, __ATOMIC_RELAXED);
     __atomic_store_n(&shim_gate.route, route, __ATOMIC_RELEASE);
 }
 
@@ -85,7 +86,8 @@ static bool start_library(void)
                                          .map_thread_record = shim_area_thread_record,
                                          .map_store = shim_area_store,
                                          .shares_store = true,
-                                         .starts_first = is_first};
+                                         .starts_first = is_first,
+                                         .call_with_room = shim_call_on_own_stack};
     /* Loaded as the backend's dependency, libstdc++ would bind to the backend's new and delete,
      * and a plug-in that uses it later would go round the shim. */
     bool is_programs = is_first && shim_next_function("_ZN9__gnu_cxx9__freeresEv");
@@ -113,15 +115,19 @@ static bool start_library(void)
            (settings->sample_rate == 0 || memsys_profile_start(settings->sample_rate) == MEMSYS_OK);
 }
 
+static bool needs_more_than_tracking(void)
+{
+    const area_settings *settings = &shim.settings;
+    return settings->peak || settings->sample_bytes || settings->sample_rate != 0 ||
+           settings->recording || shim.is_forked || shim.is_prefixed;
+}
+
 static shim_route begin_counting(void)
 {
     const area_settings *settings = &shim.settings;
     shim.process->first_serial = memsys_own_thread()->serial;
     shim.process->standing = AREA_COUNTED;
-    bool is_watched = settings->peak || settings->leaks || settings->sample_bytes ||
-                      settings->sample_rate != 0 || shim.is_forked || shim.is_prefixed ||
-                      settings->recording;
-    return is_watched ? SHIM_WATCHED : SHIM_FAST;
+    return settings->leaks || needs_more_than_tracking() ? SHIM_WATCHED : SHIM_FAST;
 }
 
 static shim_route step_aside(area_standing standing, const char *detail)
@@ -139,7 +145,7 @@ static void notice_fork(void)
     shim_current_route();
 }
 
-static shim_route start(void)
+static __attribute__((noinline)) shim_route start(void)
 {
     if ((is_first = !environ))
         set_up_libc_early();
@@ -185,6 +191,11 @@ static shim_route start_in_child(void)
     return begin_counting();
 }
 
+static void notice_in_child(void *route)
+{
+    *(shim_route *)route = start_in_child();
+}
+
 shim_route shim_current_route(void)
 {
     shim_route route = __atomic_load_n(&shim_gate.route, __ATOMIC_ACQUIRE);
@@ -194,8 +205,13 @@ shim_route shim_current_route(void)
     bool is_child = shim.pid != 0;
     shim.pid = shim_getpid();
     shim_set_route(SHIM_STARTING);
-    route = is_child ? start_in_child() : start();
+    if (is_child)
+        shim_call_on_own_stack(notice_in_child, &route);
+    else
+        route = start();
     shim_set_route(route);
+    if (route == SHIM_WATCHED && shim.settings.leaks && !needs_more_than_tracking())
+        __atomic_store_n(&shim_gate.tracked_span, -(uintptr_t)SHIM_PRIVATE_SIZE, __ATOMIC_RELAXED);
     errno = saved_errno;
     return route;
 }

@@ -45,6 +45,15 @@ on_each_allocator() {
     reports '.leaks.groups[1].stack | any(.function == "small_stacks")' true
 }
 
+@test "the shim takes at most 512 bytes of stack" {
+    "$PROGRAM" stack_taken >alone
+    for way in --top=1 --leaks --peak --record=trace '--leaks --peak --profile=p --sample-rate=1'; do
+        # shellcheck disable=SC2086
+        counted $way --error-exitcode=0 -- "$PROGRAM" stack_taken >under
+        equal "$way: $(paste alone under | awk '$2 - $1 > 512 { print NR, $2 - $1 } END { print NR }')" "$way: 4"
+    done
+}
+
 @test "a thread loses no more of its stack to TLS than with the allocator preloaded" {
     for library in libc.so.6 libjemalloc.so.2 libmimalloc.so.2 libtcmalloc_minimal.so.4; do
         name=$(sed -E 's/^lib([a-z]*).*/\1/; s/^c$/system/' <<<"$library")

@@ -96,21 +96,28 @@ memsys_store_ref memsys_recorder_learn(memsys_thread *thread, memsys_store *stor
     return gear->recogniser ? memsys_recogniser_learn(gear->recogniser, store, origin) : 0;
 }
 
-/* Inlined into the hook, so that the stack starts with the caller of the core's function. */
-MEMSYS_ALWAYS_INLINE memsys_store_ref capture(memsys_thread *thread, memsys_store *store)
+static memsys_store_ref capture(memsys_thread *thread, memsys_store *store, memsys_origin origin)
 {
     const memsys_recorder_gear *gear = memsys_recorder_gear_of(thread);
-    memsys_store_ref stack =
-        gear->recogniser && gear->forks == forks && !memsys_recogniser_checks
-            ? memsys_recognise(gear->recogniser, store, __builtin_frame_address(0))
-            : 0;
-    return stack ? stack : memsys_recorder_learn(thread, store, MEMSYS_ORIGIN(true));
+    memsys_store_ref stack = gear->recogniser && gear->forks == forks && !memsys_recogniser_checks
+                                 ? memsys_recognise(gear->recogniser, store, origin.record)
+                                 : 0;
+    return stack ? stack : memsys_recorder_learn(thread, store, origin);
 }
 
-MEMSYS_ALWAYS_INLINE void record(memsys_thread *thread, memsys_stored_sample *sample, uint64_t mark)
+typedef struct entry {
+    memsys_thread *thread;
+    memsys_stored_sample *sample;
+    uint64_t mark;
+    memsys_origin origin;
+} entry;
+
+static void enter(void *argument)
 {
-    if ((!mark && sample->weight == 0) || memsys_recorder_is_inside)
-        return;
+    const entry *wanted = argument;
+    memsys_thread *thread = wanted->thread;
+    memsys_stored_sample *sample = wanted->sample;
+    uint64_t mark = wanted->mark;
     int saved_errno = errno;
     memsys_recorder_set_inside(true);
     memsys_store *store = memsys_store_open();
@@ -123,7 +130,7 @@ MEMSYS_ALWAYS_INLINE void record(memsys_thread *thread, memsys_stored_sample *sa
         /* The fine clock is slow, and reads a register that a sandbox can forbid. */
         allocation->time_ns = memsys_clock_ns(
             sampled && !memsys_is_sandboxed() ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE);
-        allocation->stack = capture(thread, store);
+        allocation->stack = capture(thread, store, wanted->origin);
         if (sampled)
             memsys_samples_add(store, plan, sample, mark);
         else
@@ -131,6 +138,13 @@ MEMSYS_ALWAYS_INLINE void record(memsys_thread *thread, memsys_stored_sample *sa
     }
     memsys_recorder_set_inside(false);
     errno = saved_errno;
+}
+
+/* Inlined into the hook, so that the stack starts with the caller of the core's function. */
+MEMSYS_ALWAYS_INLINE void record(memsys_thread *thread, memsys_stored_sample *sample, uint64_t mark)
+{
+    if ((mark || sample->weight != 0) && !memsys_recorder_is_inside)
+        memsys_call_with_room(enter, &(entry){thread, sample, mark, MEMSYS_ORIGIN(true)});
 }
 
 static void allocated(memsys_thread *thread, void *block, size_t size, unsigned tag)

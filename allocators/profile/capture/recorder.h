@@ -13,8 +13,8 @@ typedef struct __attribute__((may_alias)) memsys_recorder_gear {
     memsys_recogniser *recogniser;
     uint32_t forks; /* before the recogniser was made; a fork may have cut it off or torn it */
     /* The tracker's vacant blocks. */
-    uint32_t vacant_count;
     memsys_store_ref vacant;
+    uint64_t vacant_count;
     struct memsys_tally *tally;
 } memsys_recorder_gear;
 

@@ -120,7 +120,7 @@ typedef struct memsys_store {
     memsys_store_ref tally_pages;
 } memsys_store;
 
-extern memsys_store *memsys_own_store;
+extern __attribute__((visibility("hidden"))) memsys_store *memsys_own_store;
 
 /* This process's store, mapped on first use, or NULL if that fails. */
 memsys_store *memsys_store_open(void);

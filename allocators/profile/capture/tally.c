@@ -96,7 +96,7 @@ void memsys_tally_slowly(memsys_store_ref stack, uint64_t block, uint64_t size, 
     memsys_tally *own = tally_of(store, thread);
     memsys_tally_row *row = row_of(store, own, stack);
     if (row)
-        memsys_tally_count(store, own, row, block, size, is_freed);
+        memsys_tally_count(store, own, own->latest_row = row, block, size, is_freed);
     memsys_thread_leave(thread);
 }
 

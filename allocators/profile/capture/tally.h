@@ -46,6 +46,7 @@ typedef struct memsys_tally {
     uint32_t mask, row_count;
     int64_t held_back, most_held_back;
     uint64_t latest_block;
+    memsys_tally_row *latest_row; /* or NULL; the search is a long chain of loads */
     memsys_store_ref page;
     uint32_t publications;
     bool is_growing;
@@ -109,10 +110,13 @@ MEMSYS_ALWAYS_INLINE void memsys_tally_block(memsys_store_ref stack, const void 
 {
     memsys_tally *own = memsys_recorder_gear_of(memsys_own_thread())->tally;
     memsys_store *store = memsys_own_store;
-    memsys_store_ref row = MEMSYS_LIKELY(own) ? memsys_tally_slot_of(own, stack)->row : 0;
+    memsys_tally_row *row = MEMSYS_LIKELY(own) ? own->latest_row : NULL;
+    if (row && row->stack != stack) {
+        memsys_store_ref ref = memsys_tally_slot_of(own, stack)->row;
+        row = ref ? own->latest_row = memsys_store_at(store, ref) : NULL;
+    }
     if (MEMSYS_LIKELY(row))
-        memsys_tally_count(store, own, memsys_store_at(store, row), (uintptr_t)block, size,
-                           is_freed);
+        memsys_tally_count(store, own, row, (uintptr_t)block, size, is_freed);
     else
         memsys_tally_slowly(stack, (uintptr_t)block, size, is_freed);
 }

@@ -104,58 +104,64 @@ static void give_back(memsys_store *store, memsys_recorder_gear *gear)
     memsys_latch_drop(&memsys_latches.tracker);
 }
 
-static __attribute__((noinline)) void put(memsys_thread *thread, const void *block, size_t size,
-                                          memsys_store_ref stack)
+/* Returns the stack, so that its caller can end in a tail call and leave no frame. */
+static __attribute__((noinline)) memsys_store_ref put(const void *block, size_t size,
+                                                      memsys_store_ref stack)
 {
     memsys_store *store = memsys_own_store;
+    memsys_thread *thread = memsys_thread_enter();
     memsys_recorder_gear *gear = memsys_recorder_gear_of(thread);
-    memsys_allocation allocation = {
-        .address = (uintptr_t)block,
-        .size = size,
-        .stack = stack,
-        .thread = (uint32_t)(thread->is_spare ? memsys_thread_id() : thread->owner)};
+    uint32_t owner = (uint32_t)(thread->is_spare ? memsys_thread_id() : thread->owner);
     memsys_store_ref *slot = NULL;
-    if (size <= MEMSYS_SHADOW_LARGEST && !(slot = memsys_shadow_slot(store, allocation.address))) {
-        extend_map(store, allocation.address);
-        slot = memsys_shadow_slot(store, allocation.address);
+    if (size <= MEMSYS_SHADOW_LARGEST && !(slot = memsys_shadow_slot(store, (uintptr_t)block))) {
+        extend_map(store, (uintptr_t)block);
+        slot = memsys_shadow_slot(store, (uintptr_t)block);
     }
     if (slot && !gear->vacant)
         refill(store, gear);
+    memsys_allocation allocation = {
+        .address = (uintptr_t)block, .size = size, .stack = stack, .thread = owner};
     if (slot && gear->vacant)
         memsys_tracker_fill(store, gear, slot, allocation);
     else
         memsys_live_add(store, &allocation, MEMSYS_TRACKER_MARK, 0);
+    memsys_thread_leave(thread);
+    return stack;
 }
 
 void memsys_tracker_put_back(const memsys_allocation *allocation)
 {
-    memsys_thread *thread = memsys_thread_enter();
     bool was_inside = memsys_recorder_is_inside;
     memsys_recorder_set_inside(true);
-    put(thread, (const void *)allocation->address, allocation->size, allocation->stack);
+    put((const void *)allocation->address, allocation->size, allocation->stack);
     memsys_recorder_set_inside(was_inside);
-    memsys_thread_leave(thread);
 }
 
-static __attribute__((noinline)) bool open_store(void)
+typedef struct lesson {
+    memsys_origin origin;
+    memsys_store_ref stack;
+} lesson;
+
+static void learn(void *argument)
 {
+    lesson *wanted = argument;
     int saved_errno = errno;
-    bool is_open = memsys_store_open();
+    memsys_store *store = memsys_store_open();
     errno = saved_errno;
-    return is_open;
+    memsys_thread *thread = memsys_thread_enter();
+    wanted->stack = store ? memsys_recorder_learn(thread, store, wanted->origin) : 0;
+    memsys_thread_leave(thread);
 }
 
 memsys_store_ref memsys_tracker_add_slowly(const void *block, size_t size, memsys_origin origin,
                                            memsys_store_ref stack)
 {
-    if (!__atomic_load_n(&memsys_own_store, __ATOMIC_ACQUIRE) && !open_store())
-        return 0;
-    memsys_thread *thread = memsys_thread_enter();
-    if (!stack)
-        stack = memsys_recorder_learn(thread, memsys_own_store, origin);
-    put(thread, block, size, stack);
-    memsys_thread_leave(thread);
-    return stack;
+    if (!stack) {
+        lesson wanted = {.origin = origin};
+        memsys_call_with_room(learn, &wanted);
+        stack = wanted.stack;
+    }
+    return __atomic_load_n(&memsys_own_store, __ATOMIC_ACQUIRE) ? put(block, size, stack) : 0;
 }
 
 static bool remove_from_table(const void *block, memsys_allocation *removed)
@@ -163,8 +169,7 @@ static bool remove_from_table(const void *block, memsys_allocation *removed)
     memsys_stored_block record;
     if (!memsys_live_may_hold(block) || !memsys_live_remove(block, &record))
         return false;
-    if (removed)
-        *removed = record.allocation;
+    *removed = record.allocation;
     return true;
 }
 
@@ -176,13 +181,13 @@ bool memsys_tracker_remove_slowly(const void *block, memsys_allocation *removed)
         return remove_from_table(block, removed);
     if (memsys_recorder_is_inside) {
         /* A signal handler must leave the thread's list alone, so this record is not used again. */
-        memsys_tracker_vacate(store, &(memsys_recorder_gear){0}, slot, removed);
+        memsys_tracker_vacate(store, &(memsys_recorder_gear){0}, slot, *slot, removed);
         return true;
     }
     memsys_thread *thread = memsys_thread_enter();
     memsys_recorder_gear *gear = memsys_recorder_gear_of(thread);
     memsys_recorder_set_inside(true);
-    memsys_tracker_vacate(store, gear, slot, removed);
+    memsys_tracker_vacate(store, gear, slot, *slot, removed);
     if (gear->vacant_count > 2 * MEMSYS_TRACKER_BATCH)
         give_back(store, gear);
     memsys_recorder_set_inside(false);

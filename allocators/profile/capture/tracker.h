@@ -71,9 +71,9 @@ MEMSYS_ALWAYS_INLINE void memsys_tracker_fill(memsys_store *store, memsys_record
 }
 
 MEMSYS_ALWAYS_INLINE void memsys_tracker_vacate(memsys_store *store, memsys_recorder_gear *gear,
-                                                memsys_store_ref *slot, memsys_allocation *removed)
+                                                memsys_store_ref *slot, memsys_store_ref ref,
+                                                memsys_allocation *removed)
 {
-    memsys_store_ref ref = *slot;
     memsys_stored_block *record = memsys_store_at(store, ref);
     if (removed)
         *removed = record->allocation;
@@ -117,12 +117,18 @@ MEMSYS_ALWAYS_INLINE bool memsys_tracker_remove(const void *block, memsys_alloca
     memsys_recorder_gear *gear = memsys_recorder_gear_of(memsys_own_thread());
     memsys_store *store = memsys_own_store;
     memsys_store_ref *slot = memsys_shadow_slot(store, (uintptr_t)block);
+    memsys_store_ref ref = slot ? *slot : 0;
     /* The stand-ins for a thread's record, which threads share, have no vacant blocks. */
-    if (MEMSYS_UNLIKELY(!slot || !*slot || memsys_recorder_is_inside ||
-                        gear->vacant_count - 1 >= 2 * MEMSYS_TRACKER_BATCH))
-        return memsys_tracker_remove_slowly(block, removed);
+    if (MEMSYS_UNLIKELY(!ref || memsys_recorder_is_inside ||
+                        gear->vacant_count - 1 >= 2 * MEMSYS_TRACKER_BATCH)) {
+        memsys_allocation copy = {0}; /* so that the caller's can stay in registers */
+        bool was_there = memsys_tracker_remove_slowly(block, &copy);
+        if (removed)
+            *removed = copy;
+        return was_there;
+    }
     memsys_recorder_set_inside(true);
-    memsys_tracker_vacate(store, gear, slot, removed);
+    memsys_tracker_vacate(store, gear, slot, ref, removed);
     memsys_recorder_set_inside(false);
     return true;
 }

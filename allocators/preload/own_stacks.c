@@ -1,0 +1,75 @@
+/* Stacks of the shim's own, for rare work that would not fit a program's fiber or signal stack.
+ *
+ * No signal handler may run there: it would look for the thread's real stack, as a collector's
+ * does, or start a signal stack that is in use from its top. */
+#include "preload/shim.h"
+
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { STACKS = 32, STACK_SIZE = 32 << 10 };
+
+static char stacks[STACKS][STACK_SIZE] __attribute__((aligned(16)));
+static uint32_t taken; /* a bit for each */
+
+void shim_call_on_stack(void *argument, void (*function)(void *), void *top);
+
+__asm__(".pushsection .text\n"
+        ".p2align 4\n"
+        ".type shim_call_on_stack, %function\n"
+        "shim_call_on_stack:\n"
+        ".cfi_startproc\n"
+#ifdef __aarch64__
+        "stp x29, x30, [sp, -16]!\n"
+        "mov x29, sp\n"
+        ".cfi_def_cfa x29, 16\n"
+        ".cfi_offset x29, -16\n"
+        ".cfi_offset x30, -8\n"
+        "mov sp, x2\n"
+        "blr x1\n"
+        "mov sp, x29\n"
+        "ldp x29, x30, [sp], 16\n"
+#else
+        "push %rbp\n"
+        "mov %rsp, %rbp\n"
+        ".cfi_def_cfa %rbp, 16\n"
+        ".cfi_offset %rbp, -16\n"
+        "mov %rdx, %rsp\n"
+        "call *%rsi\n"
+        "leave\n"
+#endif
+        "ret\n"
+        ".cfi_endproc\n"
+        ".size shim_call_on_stack, . - shim_call_on_stack\n"
+        ".popsection");
+
+/* STACKS if all are in use. */
+static unsigned take_stack(void)
+{
+    uint32_t before = __atomic_load_n(&taken, __ATOMIC_RELAXED);
+    while (~before && !__atomic_compare_exchange_n(&taken, &before, before | (before + 1), true,
+                                                   __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+        continue;
+    return ~before ? (unsigned)__builtin_ctz(~before) : STACKS;
+}
+
+/* In a sandbox the mask cannot be changed, and the program's stack must do. */
+void shim_call_on_own_stack(void (*function)(void *), void *argument)
+{
+    static const uint64_t all = UINT64_MAX;
+    uint64_t earlier;
+    if (memsys_is_sandboxed() ||
+        syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &earlier, sizeof all) != 0) {
+        function(argument);
+        return;
+    }
+    unsigned stack = take_stack();
+    if (stack == STACKS) {
+        function(argument);
+    } else {
+        shim_call_on_stack(argument, function, stacks[stack] + STACK_SIZE);
+        __atomic_fetch_and(&taken, ~(1U << stack), __ATOMIC_RELEASE);
+    }
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &earlier, NULL, sizeof earlier);
+}
