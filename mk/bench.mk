@@ -3,9 +3,10 @@
 #
 # ALLOCATORS, WORKLOADS, THREADS and ROUNDS narrow either, as the harness's flags do:
 #     make bench ALLOCATORS=system,mimalloc WORKLOADS=churn THREADS=1,4 ROUNDS=30
-# SCALE sets the length of a sample, and RESULTS the folder.
+# SCALE sets the length of a sample, and RESULTS the folder. Without ROUNDS, `make bench` goes on
+# until its intervals are within PRECISION percent (1.5), for about BUDGET seconds (120).
 
-BENCH_VARIABLES := ALLOCATORS WORKLOADS THREADS ROUNDS SCALE RESULTS
+BENCH_VARIABLES := ALLOCATORS WORKLOADS THREADS ROUNDS PRECISION BUDGET SCALE RESULTS
 
 .PHONY: bench bench-quick
 bench bench-quick:

@@ -45,15 +45,23 @@ if [ "$2" = bench-quick ]; then
     measure 'the quick suite' "--workload=${WORKLOADS:-quick}" "--rounds=${ROUNDS:-32}" \
         "--scale=${SCALE:-0.25}"
 else
-    common+=("--rounds=${ROUNDS:-10}")
+    # An empty ROUNDS leaves their number to the precision, within each part's share of the time.
+    rounds=("--precision=${PRECISION:-1.5}")
+    [ -z "${ROUNDS:-}" ] || rounds=("--rounds=$ROUNDS")
+    budget=${BUDGET:-120}
+    [[ $budget =~ ^[1-9][0-9]{0,4}$ ]] || {
+        echo "bench: BUDGET is in whole seconds, as in BUDGET=300" >&2
+        exit 2
+    }
     churn=$(tr , '\n' <<<"$workloads" | sed -E 's/^(all|quick)$/churn/' | grep -E '^churn(:|$)' |
         paste -sd, || true)
     if tr , '\n' <<<"$workloads" | grep -qvE '^churn(:|$)'; then
-        measure 'the workloads, with stats off and on' "--workload=$workloads" --skip=churn --stats
+        measure 'the workloads, with stats off and on' "--workload=$workloads" --skip=churn --stats \
+            "${rounds[@]}" "--budget=$((budget * 850))ms"
     fi
     if [ -n "$churn" ]; then
         measure 'churn, also direct and with shared atomic counters' "--workload=$churn" \
-            --mode=direct,off,on,atomic
+            --mode=direct,off,on,atomic "${rounds[@]}" "--budget=$((budget * 150))ms"
         measure 'churn, off against on, timed by hyperfine' "--workload=$churn" --stats \
             --timer=hyperfine "--rounds=${ROUNDS:-8}"
     fi

@@ -54,7 +54,7 @@ offers() {
             contains "$section" "       $form"
         done
     done
-    contains "$output" "Samples of each cell (1 to 10k; default 10)"
+    contains "$output" "For one sample (1ms to 24h; default 30s)"
     lacks "$output" "_worker"
 }
 

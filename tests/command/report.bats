@@ -75,7 +75,7 @@ STORED=$ROOT/tests/data/format1.csv
 }
 
 @test "a name that is too long for its column is wrapped between its parts" {
-    brief --workload=replay --allocator=mimalloc --stats --rounds=2 >out
+    brief --workload=replay --allocator=mimalloc --stats --details --rounds=2 >out
     run -0 sed -n '/^Cost of stats/,/^$/p' out
     contains "$output" python3-
     contains "$output" sqlite3-

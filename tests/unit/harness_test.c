@@ -208,7 +208,10 @@ TEST(rows_carry_their_warnings)
     add_rounds(&rows, "one", "wild", 8e6, 0.8, 20);
     add_rounds(&rows, "two", "system", 8e6, 0.01, 2);
     rows.items[1].lost_cpu_ns = 1000000;
+    rows.items[2].core_count = 2;
+    rows.items[2].threads = rows.items[2].cpu_count = 4;
     trust_annotate(rows);
+    assert_contains(rows.items[2].warnings, "threads-share-cores");
     assert_string_equal(rows.items[0].warnings, "");
     assert_string_equal(rows.items[1].warnings, "lost-cpu");
     assert_string_equal(rows.items[20].warnings, "noisy");

@@ -9,6 +9,9 @@ static struct {
     int prepared, taken;
     int disturbed; /* so many of the first samples lose their CPU, each less than the one before */
     const char *status;
+    int alive, most_alive;
+    char turns[64];
+    int64_t background_ns;
 } fake;
 
 static void prepare(schedule_group *group, const sample_order *order)
@@ -27,7 +30,37 @@ static bool take(const sample_order *order, row *result)
     return true;
 }
 
-static const executor fake_executor = {.prepare = prepare, .take = take};
+typedef struct fake_sample {
+    char label;
+    int64_t turns_left;
+} fake_sample;
+
+static void *begin(const sample_order *order)
+{
+    fake.alive++;
+    fake.most_alive = fake.alive > fake.most_alive ? fake.alive : fake.most_alive;
+    fake_sample *sample = arena_alloc(1, sizeof *sample);
+    *sample = (fake_sample){*order->who.allocator->label, order->group->slices};
+    return sample;
+}
+
+static bool turn(void *handle)
+{
+    fake_sample *sample = handle;
+    fake.turns[strlen(fake.turns)] = sample->label;
+    return --sample->turns_left > 0;
+}
+
+static bool end(void *handle, row *result)
+{
+    assert_int_equal(((fake_sample *)handle)->turns_left, 0);
+    fake.alive--;
+    result->slice_ns = "1";
+    result->background_cpu_ns = fake.background_ns;
+    return take(NULL, result);
+}
+
+static const executor fake_executor = {prepare, take, begin, turn, end};
 
 static schedule make(size_t groups, size_t contenders, int64_t rounds)
 {
@@ -98,12 +131,76 @@ TEST(a_disturbed_sample_is_retaken_but_never_a_finding)
     assert_int_equal(fake.taken, 1);
 }
 
+static schedule make_sliced(size_t contenders, size_t together)
+{
+    schedule planned = make(1, contenders, 1);
+    planned.groups->slices = 3;
+    planned.groups->together = together;
+    return planned;
+}
+
+TEST(samples_take_turns_and_no_more_are_alive_than_fit)
+{
+    schedule planned = make_sliced(6, 6);
+    assert_int_equal(schedule_run(&planned, NULL).count, 6);
+    assert_int_equal(strlen(fake.turns), 18);
+    assert_memory_equal(fake.turns, fake.turns + 6, 12);
+    assert_int_equal(fake.most_alive, 6);
+
+    planned = make_sliced(6, 3); /* a heat of three would part an allocator's two modes */
+    assert_int_equal(schedule_run(&planned, NULL).count, 6);
+    assert_int_equal(fake.most_alive, 2);
+    for (size_t i = 0; i < 18; i++)
+        assert_int_equal(fake.turns[i], fake.turns[i / 6 * 6]);
+}
+
+TEST(turns_are_retaken_together_and_given_up_for_a_background_thread)
+{
+    schedule planned = make_sliced(2, 2);
+    planned.retakes = 2;
+    fake.disturbed = 1;
+    row_list rows = schedule_run(&planned, NULL);
+    assert_true(rows.count == 2 && fake.taken == 4);
+    assert_true(rows.items[0].lost_cpu_ns == 0 && rows.items[1].retakes == 1);
+
+    planned = make_sliced(2, 2);
+    fake.background_ns = MILLISECOND;
+    rows = schedule_run(&planned, NULL);
+    assert_int_equal(rows.count, 2);
+    assert_string_equal(rows.items->slice_ns, "");
+}
+
+static void settle_the_first_at_five(const schedule *planned, row_list rows)
+{
+    cell_set cells = cells_group(rows);
+    planned->groups[0].is_settled = schedule_cells(&cells, planned->groups)->cells->count >= 5;
+    planned->groups[1].is_settled = planned->groups[1].rounds >= 7;
+}
+
+TEST(further_rounds_go_to_the_unsettled_until_the_budget_is_spent)
+{
+    schedule planned = make(2, 2, 2);
+    planned.review = settle_the_first_at_five;
+    planned.budget_ns = 3600 * SECOND;
+    schedule_run(&planned, NULL);
+    assert_int_equal(planned.groups[0].rounds, 5);
+    assert_in_range(planned.groups[1].rounds, 7, 8);
+
+    planned = make(2, 2, 2);
+    planned.review = settle_the_first_at_five;
+    planned.budget_ns = 1;
+    assert_int_equal(schedule_run(&planned, NULL).count, 8);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_round_has_every_contender_once_with_modes_together),
         cmocka_unit_test(the_seed_fixes_the_order),
         cmocka_unit_test(a_disturbed_sample_is_retaken_but_never_a_finding),
+        cmocka_unit_test(samples_take_turns_and_no_more_are_alive_than_fit),
+        cmocka_unit_test(turns_are_retaken_together_and_given_up_for_a_background_thread),
+        cmocka_unit_test(further_rounds_go_to_the_unsettled_until_the_budget_is_spent),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,6 +8,13 @@
 #include <sched.h>
 #include <unistd.h>
 
+static size_t turns;
+
+static void count_turn(void)
+{
+    turns++;
+}
+
 static void run_spec(const char *text, size_t threads)
 {
     spec parsed;
@@ -25,6 +32,8 @@ static void run_spec(const char *text, size_t threads)
     memsys_stats_enable();
 
     team_result plain = team_run(lanes, ACCESS_MEMSYS, 0.01, NULL, NULL);
+    turns = 0;
+    team_take_turns(lanes, 5, count_turn);
     team_result inspected = team_run(lanes, ACCESS_INSPECTED, 0.01, NULL, NULL);
     uint64_t timed_calls = 0;
     for (size_t i = 0; i < threads; i++)
@@ -33,6 +42,7 @@ static void run_spec(const char *text, size_t threads)
     if (plain.ops != timed_calls || inspected.ops != timed_calls)
         fail_msg("%s says %llu operations and made %llu", text, (unsigned long long)plain.ops,
                  (unsigned long long)timed_calls);
+    assert_true(turns > inspected.slices);
     assert_null(team_damage(lanes));
     assert_int_equal(plain.failed + inspected.failed, 0);
     assert_int_equal(memsys_live_blocks(), 0);
@@ -134,12 +144,42 @@ TEST(lanes_first_meet_the_allocator_in_order_and_unpinned)
     assert_int_equal(fewest_cpus, CPU_COUNT(&allowed));
 }
 
+static pid_t allocating_threads[2];
+
+static void *note_allocating_thread(size_t size)
+{
+    allocating_threads[allocating_threads[0] && allocating_threads[0] != gettid()] = gettid();
+    return memsys_get_backend()->plain.malloc(size);
+}
+
+static bool does_consumer_allocate(const char *text)
+{
+    spec parsed;
+    problem error;
+    assert_true(spec_parse(text, &parsed, &error));
+    parsed.config.threads = 2;
+    team *lanes = team_create(parsed.workload, &parsed.config, &error);
+    team_use_backend(memsys_get_backend());
+    work_backend.plain.malloc = note_allocating_thread;
+    memset(allocating_threads, 0, sizeof allocating_threads);
+    team_run(lanes, ACCESS_DIRECT, 0.002, NULL, NULL);
+    team_destroy(lanes);
+    return allocating_threads[1] != 0;
+}
+
+TEST(a_consumer_allocates_only_when_asked_to)
+{
+    assert_false(does_consumer_allocate("handoff"));
+    assert_true(does_consumer_allocate("handoff:consumer=has-allocated"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ops_are_the_calls_of_the_timed_part_and_all_ends_balanced),
         cmocka_unit_test(lanes_are_pinned_apart_within_our_cpus),
         cmocka_unit_test(lanes_first_meet_the_allocator_in_order_and_unpinned),
+        cmocka_unit_test(a_consumer_allocates_only_when_asked_to),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

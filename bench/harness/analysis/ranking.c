@@ -134,21 +134,26 @@ static void find_clear_ends(const contest *field, ranked_allocator *allocators, 
     }
 }
 
-/* Whole-process times are a cross-check, and count only where there are no others. */
-static bool is_candidate(const cell_group *group, bool internal_only)
+bool ranking_takes(const cell_group *group, bool internal_only)
 {
     return cells_is_timing(group) &&
            !(internal_only && text_equal(group->first->timer, "hyperfine"));
 }
 
+bool ranking_has_internal_times(const cell_set *cells)
+{
+    for (size_t g = 0; g < cells->count; g++)
+        if (ranking_takes(&cells->groups[g], true))
+            return true;
+    return false;
+}
+
 static size_t gather(const cell_set *cells, contest *field)
 {
-    bool internal_only = false;
-    for (size_t g = 0; g < cells->count; g++)
-        internal_only |= is_candidate(&cells->groups[g], true);
+    bool internal_only = ranking_has_internal_times(cells);
     const cell_group *end = cells->groups + cells->count;
     for (const cell_group *group = cells->groups; group < end; group++)
-        for (size_t c = 0; is_candidate(group, internal_only) && c < group->count &&
+        for (size_t c = 0; ranking_takes(group, internal_only) && c < group->count &&
                            field->labels.count <= MOST_RANKED;
              c++)
             if (!text_list_has(field->labels, group->cells[c].first->allocator))
@@ -157,12 +162,12 @@ static size_t gather(const cell_set *cells, contest *field)
     size_t left_out = 0;
     for (const cell_group *group = cells->groups; group < end && field->labels.count <= MOST_RANKED;
          group++) {
-        bool complete = is_candidate(group, internal_only);
+        bool complete = ranking_takes(group, internal_only);
         for (size_t i = 0; complete && i < field->labels.count; i++)
             complete = !isnan(ratio_in(field, group, field->labels.items[i], NULL).centre);
         if (complete)
             ARENA_APPEND(field->groups, field->count, group);
-        left_out += !complete && is_candidate(group, internal_only);
+        left_out += !complete && ranking_takes(group, internal_only);
     }
     return left_out;
 }

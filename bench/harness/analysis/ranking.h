@@ -34,5 +34,8 @@ typedef struct ranking {
 
 /* `against` is NULL for the reference. There is no ranking (count 0) of more than 64 allocators. */
 ranking ranking_make(const cell_set *cells, const char *against);
+/* Whole-process times are a cross-check, and count only where there are no others. */
+bool ranking_has_internal_times(const cell_set *cells);
+bool ranking_takes(const cell_group *group, bool internal_only);
 
 #endif

@@ -1,42 +1,68 @@
 #include "measure/precision.h"
 
 #include "analysis/figures.h"
+#include "analysis/trust.h"
+#include "measure/plan.h"
 
 #include <math.h>
 
-/* To stop at the first narrow interval would be to keep those that are narrow by luck. So an
- * interval is judged without its newest rounds, which are then evidence that chose nothing. */
-enum { UNSEEN_ROUNDS = 4 };
+/* To stop at the first narrow interval would be to keep those that are narrow by luck. So it must
+ * have been foreseen without the newest rounds, which are then evidence that chose little. */
+enum { UNSEEN_ROUNDS = 4, FEWEST_ROUNDS = 10 };
 
-static bool is_too_wide(const cell *samples, const cell *other, double wanted)
+/* A cost's is in points, and a speed's is a share of that speed. */
+static double half_width(const cell *samples, const cell *other)
 {
+    estimate ratio = figures_time_ratio(samples, other);
+    return (ratio.high - ratio.low) / 2 / (row_is_reference(other->first) ? ratio.centre : 1);
+}
+
+static bool is_narrow(const cell *samples, const cell *other, double wanted)
+{
+    if (samples->count < FEWEST_ROUNDS)
+        return false;
     cell seen = *samples;
-    seen.count -= seen.count < UNSEEN_ROUNDS ? seen.count : UNSEEN_ROUNDS;
-    estimate ratio = figures_time_ratio(&seen, other);
-    /* More rounds would narrow it by so much. */
-    double shrinking = sqrt((double)seen.count / (double)samples->count);
-    return !(log(ratio.high / ratio.low) / 2 * shrinking <= wanted);
+    seen.count -= UNSEEN_ROUNDS;
+    return half_width(&seen, other) * sqrt((double)seen.count / (double)samples->count) <= wanted &&
+           half_width(samples, other) <= wanted;
+}
+
+/* A cost does not need the reference, which is often the slowest contender. */
+static void retire_reference(schedule_group *group)
+{
+    contender *others = NULL;
+    size_t count = 0;
+    for (const contender *each = group->contenders; each < group->contenders + group->count; each++)
+        if (!plan_is_reference(*each))
+            ARENA_APPEND(others, count, *each);
+    group->contenders = others;
+    group->count = count;
 }
 
 /* Where stats were both off and on, their cost is the question; otherwise each cell's speed. */
-static bool is_settled(const cell_group *group, double wanted)
+static void review(schedule_group *group, const cell_group *cells, double wanted)
 {
-    const cell *reference = cells_reference(group);
+    const cell *reference = cells_reference(cells);
+    bool has_finding = false;
     bool has_costs = false;
-    bool wide_cost = false;
-    bool wide_speed = false;
-    for (const cell *each = group->cells; each < group->cells + group->count; each++) {
+    bool costs_are_narrow = true;
+    bool speeds_are_narrow = true;
+    for (const cell *each = cells->cells; each < cells->cells + cells->count; each++) {
         for (size_t i = 0; i < each->count; i++)
-            if (row_is_finding(each->rows[i]))
-                return true; /* more of it would say nothing new */
-        const cell *off = cells_find(group, each->first->allocator, "off");
+            has_finding |= row_is_finding(each->rows[i]);
+        const cell *off = cells_find(cells, each->first->allocator, "off");
         if (off && text_equal(each->first->mode, "on")) {
             has_costs = true;
-            wide_cost |= is_too_wide(each, off, wanted);
+            costs_are_narrow = costs_are_narrow && is_narrow(each, off, wanted);
         }
-        wide_speed |= reference && each != reference && is_too_wide(each, reference, wanted);
+        if (reference && each != reference)
+            speeds_are_narrow = speeds_are_narrow && is_narrow(each, reference, wanted);
     }
-    return !cells_is_timing(group) || !(has_costs ? wide_cost : wide_speed);
+    group->is_settled = has_finding || (!cells_is_timing(cells) ? group->rounds >= FEWEST_ROUNDS
+                                        : has_costs             ? costs_are_narrow
+                                                                : speeds_are_narrow);
+    if (has_costs && group->rounds >= TRUST_FEWEST_ROUNDS)
+        retire_reference(group);
 }
 
 void precision_review(const schedule *planned, row_list rows)
@@ -44,6 +70,5 @@ void precision_review(const schedule *planned, row_list rows)
     cell_set cells = cells_group(rows);
     for (schedule_group *group = planned->groups; group < planned->groups + planned->count; group++)
         if (!group->is_settled)
-            group->is_settled =
-                is_settled(schedule_cells(&cells, group), *(const double *)planned->context);
+            review(group, schedule_cells(&cells, group), *(const double *)planned->context);
 }

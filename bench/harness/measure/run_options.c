@@ -1,6 +1,8 @@
 #include "measure/run_options.h"
 
 enum { TIMER_INTERNAL, TIMER_HYPERFINE };
+/* With a precision to reach, few rounds come first, so that slow cases leave some of the budget. */
+enum { USUAL_ROUNDS = 10, FIRST_ROUNDS = 4 };
 enum { MOST_LEAKED = 1000000, MOST_SHARDS = 10000 };
 
 static const char *const timers[] = {"internal", "hyperfine", NULL};
@@ -27,13 +29,14 @@ const option run_options[] = {
      .help = "Run with stats off and on; show the counters and their cost"},
     {"mode", "LIST", OPTION_LIST, FIELD(modes),
      "direct, off, on, atomic, profile, track or debug (default off)", .suggest = known_modes},
-    {"rounds", "N", OPTION_COUNT, FIELD(rounds), "Samples of each cell", "10", .lowest = 1,
-     .highest = 10000},
+    {"rounds", "N", OPTION_COUNT, FIELD(rounds),
+     "Samples of each cell; without it 10, or as --precision needs", .lowest = 1, .highest = 10000},
     {"precision", "PERCENT", OPTION_PERCENT, FIELD(precision),
-     "Give further rounds to cases whose intervals are wider than this either way", .lowest = 0.01,
-     .highest = 100},
+     "Give further rounds to cases whose intervals are wider than this either way; --stats without "
+     "--rounds implies 1",
+     .lowest = 0.01, .highest = 100},
     {"budget", "TIME", OPTION_DURATION, FIELD(budget_ns),
-     "Further rounds end when the run has taken so long", "50s", .lowest = 1e6,
+     "Further rounds end when the run has taken so long", "57s", .lowest = 1e6,
      .highest = 24 * 3600e9},
     {"slices", "auto|N", OPTION_TEXT, FIELD(slices),
      .help = "In how many slices a round's samples take turns; 1 takes each whole", "auto"},
@@ -68,6 +71,8 @@ const option run_options[] = {
      .help = "The same as folded stacks, for flame graphs"},
     {"sample-bytes", "SIZE", OPTION_BYTES, FIELD(sample_bytes),
      "Bytes allocated for each sampled stack, on average", "512KiB", .lowest = 1, .highest = GIB},
+    {"details", NULL, OPTION_FLAG, FIELD(details),
+     .help = "Print every table, not just one screen"},
     {"quiet", NULL, OPTION_FLAG, FIELD(quiet), .help = "Print no tables, only findings"},
     {0},
 };
@@ -187,16 +192,20 @@ static bool choose_workloads(const run_settings *settings, plan_wishes *wishes, 
 
 bool run_wishes(const run_settings *settings, int usable_cpus, plan_wishes *wishes, problem *error)
 {
+    double precision =
+        settings->precision > 0 ? settings->precision : settings->stats && !settings->rounds;
     *wishes = (plan_wishes){
         .passes = {[PASS_THROUGHPUT] = true,
                    [PASS_LATENCY] = settings->latency,
                    [PASS_TIMELINE] = settings->timeline != NULL},
-        .rounds = settings->rounds,
+        .rounds = settings->rounds ? settings->rounds
+                  : precision > 0  ? FIRST_ROUNDS
+                                   : USUAL_ROUNDS,
         .seed = settings->seed,
         .timeout_ns = settings->timeout_ns,
         .retakes = settings->retakes,
         .sample_bytes = settings->sample_bytes,
-        .precision = settings->precision > 0 ? settings->precision / 100 : 0,
+        .precision = precision / 100,
         .budget_ns = settings->budget_ns,
         .scale = settings->scale,
         .verify = settings->verify,

@@ -85,8 +85,9 @@ static void prepare(schedule_group *group, const sample_order *order)
     if (wishes->slices == 1 || wishes->use_hyperfine || job->pass != PASS_THROUGHPUT ||
         group->count == 1 || !take_reference(order, PASS_THROUGHPUT, &found))
         return;
-    group->slices =
-        wishes->slices ? wishes->slices : turns_slices(found.wall_ns, found.peak_rss_bytes);
+    group->slices = wishes->slices
+                        ? wishes->slices
+                        : turns_slices(found.wall_ns, found.peak_rss_bytes / found.threads);
     group->together = turns_together(fmax(job->needed_bytes, row_number(found.peak_rss_bytes)),
                                      job->available_bytes, group->common.threads);
 }

@@ -7,7 +7,7 @@
 static const double SHORTEST_SLICE_NS = 400e3;
 /* Contenders evict each other from the caches, which makes them look alike. A slice must be long
  * beside the time that its working set takes to come back, of which no more than this is cached. */
-static const double NS_PER_RESIDENT_BYTE = 2;
+static const double NS_PER_RESIDENT_BYTE = 1;
 static const double LARGEST_CACHE_BYTES = 32 << 20;
 /* Each waiting sample also holds two of our descriptors. */
 enum { MOST_SLICES = 128, MOST_TOGETHER = 32, MOST_THREADS_TOGETHER = 1024 };

@@ -5,7 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* From a whole sample on the reference. A power of two, so that it seldom differs between runs. */
+/* From a whole sample on the reference, and one thread's share of its memory. A power of two, so
+ * that it seldom differs between runs. */
 int64_t turns_slices(int64_t wall_ns, int64_t peak_rss_bytes);
 /* For samples that each need so many bytes and threads. Less than 2 means no turns. */
 size_t turns_together(double needed_bytes, int64_t available_bytes, int64_t threads);

@@ -16,7 +16,7 @@ void summary_write(const page *to, const cell_set *cells, const char *against)
     summary_latency(to, cells);
     summary_setting(to, cells);
     summary_warnings(to, cells);
-    summary_ranking(to, cells, against);
+    summary_ranking(to, cells, against, true);
     summary_verdict(to, cells);
     summary_advice(to, cells);
 }

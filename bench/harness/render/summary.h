@@ -9,6 +9,8 @@
 
 /* `against` is an allocator's label, or NULL for the reference. */
 void summary_write(const page *to, const cell_set *cells, const char *against);
+/* For a terminal: one screen, unless details are asked for or there are few workloads. */
+void summary_show(const page *to, const cell_set *cells, const char *against, bool details);
 /* The samples, and each cell's figures. */
 json_t *summary_to_json(const cell_set *cells, const char *against);
 
@@ -24,12 +26,21 @@ void summary_memory(const page *to, const cell_set *cells);
 void summary_latency(const page *to, const cell_set *cells);
 void summary_setting(const page *to, const cell_set *cells);
 void summary_warnings(const page *to, const cell_set *cells);
-void summary_ranking(const page *to, const cell_set *cells, const char *against);
+void summary_ranking(const page *to, const cell_set *cells, const char *against, bool with_wins);
 void summary_verdict(const page *to, const cell_set *cells);
 /* For rows of `time`: which allocator to deploy, and the line that does it. */
 void summary_advice(const page *to, const cell_set *cells);
 
+/* The short forms of two of them. */
+void summary_stats_overall(const page *to, const cell_set *cells);
+void summary_counter_totals(const page *to, const cell_set *cells);
+
 /* For the sections. */
+/* A sentence, or NULL if stats were not both off and on. */
+const char *summary_overall_cost(const cell_set *cells);
+const char *summary_baseline_name(const char *against);
+/* A ratio of 1.05 is "+5.0%". */
+const char *summary_percent(double ratio);
 /* Writes the heading and the table, and returns true, unless the table is empty. */
 bool summary_section(const page *to, const char *heading, const table *rows);
 /* No group of the same work and pass has more threads. */

@@ -1,7 +1,6 @@
-/* The sections that say what went wrong, and how far to trust the rest. */
+/* The sections that say what went wrong, and in what setting. */
 #include "render/summary.h"
 
-#include "analysis/trust.h"
 #include "base/quantity.h"
 
 #include <inttypes.h>
@@ -110,7 +109,11 @@ static const char *describe_machine(const row *sample)
                                      ? ""
                                      : arena_format("%" PRId64 " usable CPU%s", sample->cpu_count,
                                                     sample->cpu_count == 1 ? "" : "s"),
-                                 sample->kernel, sample->tool_version, sample->compiler};
+                                 sample->kernel,
+                                 *sample->thp_mode ? arena_format("huge pages %s", sample->thp_mode)
+                                                   : "",
+                                 sample->tool_version,
+                                 sample->compiler};
     for (size_t i = 0; i < LENGTH(facts); i++)
         if (*facts[i])
             text_list_add(&parts, facts[i]);
@@ -169,50 +172,6 @@ void summary_setting(const page *to, const cell_set *cells)
             to->paragraph(to, TONE_FAINT, lines.items[i]);
 }
 
-/* Joined runs can add up to enough rounds, though the rows of each say that it had few. */
-static int64_t count_warned(const cell *samples, const char *warning)
-{
-    if (text_equal(warning, WARNING_FEW_ROUNDS) && samples->count >= TRUST_FEWEST_ROUNDS)
-        return 0;
-    int64_t count = 0;
-    for (size_t i = 0; i < samples->count; i++)
-        count += trust_has_warning(samples->rows[i], warning);
-    return count;
-}
-
-void summary_warnings(const page *to, const cell_set *cells)
-{
-    const char *const warnings[][2] = {
-        {WARNING_FEW_ROUNDS, arena_format("are in cells of fewer than %d rounds, whose intervals "
-                                          "are wide or missing. Raise --rounds.",
-                                          TRUST_FEWEST_ROUNDS)},
-        {WARNING_NOISY,
-         arena_format("are in noisy cells, whose ratio to the reference moves by more than %d%% "
-                      "between rounds. Stop other work, or raise --scale or --rounds.",
-                      TRUST_NOISE_PERCENT)},
-        {WARNING_LOST_CPU, arena_format("lost their CPU for more than %d%% of their time, even "
-                                        "after any retakes. Stop other work.",
-                                        TRUST_LOST_PERCENT)},
-        {WARNING_OVERSUBSCRIBED, "had more threads than usable CPUs, so they measure the scheduler "
-                                 "too. Lower --threads to see scaling."},
-    };
-    bool started = false;
-    for (size_t w = 0; w < LENGTH(warnings); w++) {
-        int64_t count = 0;
-        for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++)
-            for (size_t i = 0; i < group->count; i++)
-                count += count_warned(&group->cells[i], warnings[w][0]);
-        if (count == 0)
-            continue;
-        if (!started)
-            to->heading(to, "Warnings");
-        started = true;
-        to->paragraph(to, TONE_WARNING,
-                      arena_format("%s of %s samples %s", show_count(count),
-                                   show_count((int64_t)cells->rows.count), warnings[w][1]));
-    }
-}
-
 void summary_verdict(const page *to, const cell_set *cells)
 {
     int64_t findings = 0;
@@ -230,6 +189,9 @@ void summary_verdict(const page *to, const cell_set *cells)
         "%s sample%s%s", show_count((int64_t)cells->rows.count), cells->rows.count == 1 ? "" : "s",
         retaken ? arena_format(" (%s retaken)", show_count(retaken)) : "");
     to->heading(to, "Verdict");
+    const char *cost = summary_overall_cost(cells);
+    if (cost)
+        to->paragraph(to, TONE_PLAIN, cost);
     if (findings)
         to->paragraph(to, TONE_BAD,
                       arena_format("Findings in %s of %s; they are listed at the top.",

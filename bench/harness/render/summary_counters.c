@@ -1,6 +1,7 @@
 /* The sections that show what memsys counted. */
 #include "render/summary.h"
 
+#include "analysis/ranking.h"
 #include "base/quantity.h"
 
 #include <math.h>
@@ -121,4 +122,31 @@ void summary_counters(const page *to, const cell_set *cells)
                     &counters);
     summary_section(to, "Allocations by size", &sizes);
     summary_section(to, "Allocations by tag", &tags);
+}
+
+void summary_counter_totals(const page *to, const cell_set *cells)
+{
+    double allocs = 0, frees = 0, reallocs = 0, failed = 0, bytes = 0;
+    bool counted = false;
+    bool internal_only = ranking_has_internal_times(cells);
+    for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
+        const row *sample = NULL;
+        for (size_t i = 0; !sample && ranking_takes(group, internal_only) && i < group->count; i++)
+            sample = first_counted(&group->cells[i]);
+        if (!sample)
+            continue;
+        counted = true;
+        allocs += row_number(sample->allocs);
+        frees += row_number(sample->frees);
+        reallocs += row_number(sample->reallocs);
+        failed += row_number(sample->failed);
+        bytes += row_number(sample->bytes_allocated);
+    }
+    if (counted)
+        to->paragraph(
+            to, TONE_PLAIN,
+            arena_format(
+                "One sample of each case: %s allocs, %s frees, %s reallocs, %s failed, %s.",
+                summary_count(allocs), summary_count(frees), summary_count(reallocs),
+                summary_count(failed), show_bytes(bytes)));
 }

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-static const char *baseline_name(const char *against)
+const char *summary_baseline_name(const char *against)
 {
     return against ? against : "system/direct";
 }
@@ -50,9 +50,9 @@ void summary_speed(const page *to, const cell_set *cells, const char *against)
             shows_off |= text_equal(each->first->mode, "off");
         }
     }
-    if (summary_section(to,
-                        arena_format("Speed against %s (higher is faster)", baseline_name(against)),
-                        &rows) &&
+    if (summary_section(
+            to, arena_format("Speed against %s (higher is faster)", summary_baseline_name(against)),
+            &rows) &&
         shows_off)
         to->paragraph(to, TONE_FAINT,
                       "An allocator with no /mode ran through memsys with stats off; system/direct "
@@ -80,7 +80,7 @@ static void add_ends(table *rows, const char **label, const char *what, text_lis
     *label = "";
 }
 
-void summary_ranking(const page *to, const cell_set *cells, const char *against)
+void summary_ranking(const page *to, const cell_set *cells, const char *against, bool with_wins)
 {
     ranking order = ranking_make(cells, against);
     if (order.count == 0)
@@ -99,11 +99,11 @@ void summary_ranking(const page *to, const cell_set *cells, const char *against)
         add_ends(&ends, &label, "smallest", each->by[RANK_BY_MEMORY].wins);
         add_ends(&ends, &label, "largest", each->by[RANK_BY_MEMORY].losses);
     }
-    if (order.groups > 1)
+    if (with_wins && order.groups > 1)
         summary_section(to, "Wins and losses", &ends);
-    to->heading(to,
-                arena_format("Ranking against %s: geometric mean of %zu case%s",
-                             baseline_name(against), order.groups, order.groups == 1 ? "" : "s"));
+    to->heading(to, arena_format("Ranking against %s: geometric mean of %zu case%s",
+                                 summary_baseline_name(against), order.groups,
+                                 order.groups == 1 ? "" : "s"));
     to->table(to, &places);
     to->paragraph(
         to, TONE_FAINT,

@@ -98,15 +98,18 @@ static bool print_line(FILE *stream, const table *rows, const size_t *widths,
     for (size_t c = 0; c < rows->columns; c++) {
         const char *text = take_line(&rest[c], widths[c]);
         size_t padding = widths[c] - text_width(text);
+        size_t length = strlen(text);
+        while (length && text[length - 1] == ' ')
+            length--;
         bool right = rows->alignment[c] == 'r';
         const char *style = cells == rows->cells ? bold : colours[cells[c].tone];
         owed += right ? padding : 0;
         if (*text) {
             fprintf(stream, "%*s", (int)owed, "");
             set_style(stream, style, true);
-            fputs(text, stream);
+            fwrite(text, 1, length, stream);
             set_style(stream, style, false);
-            owed = 0;
+            owed = strlen(text) - length;
         }
         owed += (right ? 0 : padding) + GAP;
         more |= *rest[c] != '\0';

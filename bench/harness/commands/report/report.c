@@ -11,6 +11,7 @@
 typedef struct report_settings {
     const char *html, *markdown, *json, *svg, *against;
     int chart;
+    bool details;
 } report_settings;
 
 #define FIELD(name) offsetof(report_settings, name)
@@ -24,6 +25,8 @@ static const option options[] = {
      .choices = chart_names},
     {"against", "LABEL", OPTION_TEXT, FIELD(against),
      .help = "Give ratios to this allocator, not to system/direct"},
+    {"details", NULL, OPTION_FLAG, FIELD(details),
+     .help = "Print every table, not just one screen"},
     {0},
 };
 
@@ -89,7 +92,7 @@ static int report(const void *untyped, text_list operands)
     if (html || markdown || json || svg)
         summary_findings(&screen, &cells);
     else
-        summary_write(&screen, &cells, settings->against);
+        summary_show(&screen, &cells, settings->against, settings->details);
     return rows_exit_status(saved.rows);
 }
 

@@ -61,7 +61,7 @@ static int run(const void *untyped, text_list operands)
     if (settings->quiet)
         summary_findings(&screen, &cells);
     else
-        summary_write(&screen, &cells, settings->against);
+        summary_show(&screen, &cells, settings->against, settings->details);
     return rows_exit_status(rows);
 }
 
