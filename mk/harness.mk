@@ -9,7 +9,7 @@ all: $(HARNESS)
 
 # -fno-builtin, or the compiler could remove an allocation whose contents are never read. -fPIE, so
 # that memsys is inlined as it is in any program.
-$(BUILD)/obj/bench/workloads/%.o: OBJECT_FLAGS += -fno-builtin-malloc -fno-builtin-free -fPIE
+$(BUILD)/obj/bench/workloads/%.o: OBJECT_FLAGS += -fno-builtin-malloc -fno-builtin-free -fPIE $(BRANCH_FLAGS)
 
 $(HARNESS_ARCHIVE): $(HARNESS_OBJECTS)
 	rm -f $@

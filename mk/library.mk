@@ -11,8 +11,13 @@ LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES))
 STATIC_LIBRARY := $(BUILD)/lib/libmemsys.a
 SHARED_LIBRARY := $(BUILD)/lib/libmemsys.so
 
+# Intel's cores from Skylake to Comet Lake decode a jump slowly if it crosses a 32-byte boundary.
+# Without padding, where the linker puts a tight loop moves its time by up to a third.
+BRANCH_FLAGS := $(shell for flag in -mbranches-within-32B-boundaries -Wa,-mbranches-within-32B-boundaries; \
+	do $(CC) -Werror $$flag -c -x assembler -o /dev/null /dev/null 2>/dev/null && echo $$flag && break; done)
+
 # The library's calls to its own exported functions may then be inlined.
-$(LIBRARY_OBJECTS): OBJECT_FLAGS += -fno-semantic-interposition
+$(LIBRARY_OBJECTS): OBJECT_FLAGS += -fno-semantic-interposition $(BRANCH_FLAGS)
 
 .PHONY: library
 all: library

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Usage: scripts/count-instructions.sh FOLDER MODE...
-# Prints the instructions that memsys adds to one alloc and free pair, for the static and the shared
-# library. Start-up cancels out between a run and one twice as long. FOLDER is built by mk/cost.mk.
+# Prints the instructions that memsys adds to one alloc and free pair: inlined from the static and from
+# the shared library, and called in the shared one. Start-up cancels out between a run and one twice
+# as long. FOLDER is built by mk/cost.mk.
 set -euo pipefail
 folder=$1
 pairs=100000
@@ -22,10 +23,13 @@ of_all_pairs() {
 
 export MEMSYS_PROFILE_SEED=1
 direct=$(of_all_pairs static direct)
-printf '%-8s %8s %8s   (beyond the %d of a bare pair on glibc)\n' mode static shared $((direct / pairs))
+printf '%-8s %8s %8s %8s   (beyond the %d of a bare pair on glibc)\n' mode static shared called \
+    $((direct / pairs))
 for mode in "${@:2}"; do
-    static=$(of_all_pairs static "$mode")
-    shared=$(of_all_pairs shared "$mode")
-    LC_ALL=C awk -v mode="$mode" -v a=$((static - direct)) -v b=$((shared - direct)) -v n="$pairs" \
-        'BEGIN { printf "%-8s %8.1f %8.1f\n", mode, a / n, b / n }'
+    printf '%-8s' "$mode"
+    for build in static shared called; do
+        count=$(of_all_pairs "$build" "$mode")
+        LC_ALL=C awk -v more=$((count - direct)) -v n="$pairs" 'BEGIN { printf " %8.1f", more / n }'
+    done
+    echo
 done

@@ -30,30 +30,13 @@ MEMSYS_ALWAYS_INLINE void *from_here(void *block)
     return block;
 }
 
-/* The library's counting path, here without its indirect call and for zeroed blocks too. If it
- * returns false, it has counted nothing. */
-MEMSYS_ALWAYS_INLINE bool count_alloc(size_t size)
-{
-    memsys_lane *lane = memsys_own_lane;
-    uint64_t budget = __atomic_load_n(&lane->alloc_budget, __ATOMIC_RELAXED);
-    if (MEMSYS_UNLIKELY(!memsys_lane_is_on(lane) || size - 1 >= budget))
-        return false;
-    __atomic_store_n(&lane->alloc_budget, budget - size, __ATOMIC_RELEASE);
-    memsys_count(&lane->taken);
-    memsys_count(&lane->small_allocs[memsys_bucket_of[size]]);
-    return true;
-}
-
 MEMSYS_ALWAYS_INLINE void *allocate(size_t size)
 {
-    if (!is_fast())
-        return from_here(__atomic_load_n(&shim_gate.tracked_span, __ATOMIC_RELAXED)
-                             ? shim_alloc_tracked(size)
-                             : shim_alloc(size, 0, false));
-    if (!count_alloc(size))
+    if (is_fast())
         return memsys_inline_alloc(size);
-    void *block = MEMSYS_LOAD(memsys_entry.alloc)(size);
-    return MEMSYS_LIKELY(block) ? block : memsys_alloc_failed(size);
+    return from_here(__atomic_load_n(&shim_gate.tracked_span, __ATOMIC_RELAXED)
+                         ? shim_alloc_tracked(size)
+                         : shim_alloc(size, 0, false));
 }
 
 MEMSYS_ALWAYS_INLINE void release(void *block)
@@ -103,10 +86,11 @@ SHIM_EXPORT void *calloc(size_t count, size_t size)
         total = SIZE_MAX;
     if (!is_fast())
         return from_here(shim_alloc(total, 0, true));
-    if (!count_alloc(total))
+    memsys_lane *lane = memsys_own_lane;
+    if (MEMSYS_UNLIKELY(!memsys_lane_is_on(lane) || total - 1 >= MEMSYS_SMALL_SIZE))
         return memsys_alloc_zeroed(1, total);
-    void *block = shim.backend->plain.calloc(1, total);
-    return MEMSYS_LIKELY(block) ? block : memsys_alloc_failed(total);
+    memsys_count(&lane->taken);
+    return memsys_inline_allocated(lane, shim.backend->plain.calloc(1, total), total);
 }
 
 SHIM_EXPORT void *realloc(void *block, size_t size)

@@ -60,3 +60,11 @@ fails() {
 @test "it fails if an exiting thread's counts are dropped" {
     fails -DCOUNTS_DROPPED_AT_EXIT
 }
+
+@test "it fails if a failing allocation leaves the balance before its backend has answered" {
+    fails -DTAKEN_BACK_EARLY
+}
+
+@test "a reader sees an allocation that never was, if the stats count it before the answer" {
+    fails -DSTATS_COUNTED_EARLY
+}

@@ -1,6 +1,6 @@
 /* Usage: pairs MODE COUNT
- * Allocates and frees COUNT blocks on glibc, for scripts/count-instructions.sh. It is built twice:
- * inlined against the static library, and against the shared one. */
+ * Allocates and frees COUNT blocks on glibc, for scripts/count-instructions.sh. mk/cost.mk builds
+ * it once for each way of linking. */
 #include <memsys.h>
 #include <stdlib.h>
 #include <string.h>

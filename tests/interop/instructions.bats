@@ -8,11 +8,12 @@ over_budget() {
     local factor=2
     [ "$(uname -m)" != x86_64 ] || factor=1
     awk -v factor="$factor" '
-        BEGIN { budget["off"] = 8; budget["on"] = 17; budget["profile"] = 26; shared = 17 }
+        BEGIN { budget["off"] = 12; budget["on"] = 23; budget["profile"] = 32; shared = 4; called = 20 }
         NR > 1 {
             seen++
             if ($2 <= 0 || $2 > factor * budget[$1]) print $1, "static", $2
             if ($3 <= 0 || $3 > factor * (budget[$1] + shared)) print $1, "shared", $3
+            if ($4 <= 0 || $4 > factor * (budget[$1] + called)) print $1, "called", $4
         }
         END { if (seen != 3) print "missing modes" }'
 }

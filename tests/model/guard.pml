@@ -6,11 +6,12 @@
  * reordered: in the code each is an acquire, and each store a release.
  *
  * Two threads attach, allocate, free and exit, in every order, while a third swaps the backend.
- * The first may leave its block to the second, and may allocate again after it has detached.
+ * The first may leave its block to the second, and may allocate again after it has detached. The
+ * second's allocation may fail.
  *
  * -DFENCED is the path without membarrier. Each of these takes out one safeguard, and must fail:
  * NO_BARRIER, NO_FENCE (with FENCED), NO_SPARE_FENCE, NO_DIVERT, FREE_COUNTED_EARLY,
- * ALLOCATIONS_SUMMED_FIRST, COUNTS_DROPPED_AT_EXIT.
+ * ALLOCATIONS_SUMMED_FIRST, COUNTS_DROPPED_AT_EXIT, TAKEN_BACK_EARLY, STATS_COUNTED_EARLY.
  */
 
 #define SPARE 0
@@ -19,7 +20,7 @@
 /* What a gate, an entry point or a lane can hold, besides the backends 1 and 2. */
 #define CLOSED 0
 #define DIVERTED 0 /* to the slow path */
-#define COUNTING 3 /* stats on: a function that goes on to the entry point */
+#define WRAPPED 3 /* for the sampler: a function that goes on to the entry point */
 
 /* Addresses. The two counters of frees are one here, since the sum reads them together. */
 #define GATE 0
@@ -29,8 +30,9 @@
 #define RETURNED(record) (6 + record)
 #define LANE_ALLOC(record) (8 + record) /* the spare's lane is never called */
 #define LANE_FREE(record) (10 + record)
+#define ALLOCS 13 /* the stats of the thread whose allocation may fail */
 
-byte memory[13];
+byte memory[14];
 chan buffer[2] = [4] of { byte, byte };
 
 /* Under the control lock, except that anyone may read `listed`. */
@@ -40,8 +42,10 @@ bool owned[RECORDS];
 
 byte left_behind; /* the backend of the block that the first thread leaves to the second */
 
-/* The truth, which the code cannot see: blocks from their backend's malloc to the end of its free. */
+/* The truth, which the code cannot see: blocks from their backend's malloc to the end of its free,
+ * and calls of malloc that will fail. */
 byte blocks;
+bool second_succeeded;
 byte finished;
 
 #define FENCE(thread) (len(buffer[thread]) == 0)
@@ -83,14 +87,14 @@ inline pass_gate() {
     fi
 }
 
-/* memsys_lane_route, under the control lock. Stats may have been toggled. */
+/* memsys_lane_route, under the control lock. The sampler may have been toggled. */
 inline route() {
 #ifdef FENCED
     skip
 #else
     if
     :: memory[LANE_ALLOC(record)] = memory[ENTRY_ALLOC]; memory[LANE_FREE(record)] = memory[ENTRY_FREE]
-    :: memory[LANE_ALLOC(record)] = COUNTING; memory[LANE_FREE(record)] = COUNTING
+    :: memory[LANE_ALLOC(record)] = WRAPPED; memory[LANE_FREE(record)] = WRAPPED
     fi
 #endif
 }
@@ -127,7 +131,7 @@ inline allocate() {
         load(LANE_ALLOC(record), backend);
         if
         :: backend == DIVERTED -> add(TAKEN(record), -1)
-        :: backend == COUNTING ->
+        :: backend == WRAPPED ->
             load(ENTRY_ALLOC, backend);
             if
             :: backend == CLOSED -> pass_gate()
@@ -144,7 +148,17 @@ inline allocate() {
     atomic { assert(backend == current); blocks++; block = backend; backend = 0 }
 }
 
-/* A failed allocation is counted in the same way. */
+/* memsys_guard_take_back, once the backend has answered NULL. */
+inline fail() {
+#ifdef TAKEN_BACK_EARLY
+    add(TAKEN(record), -1);
+#endif
+    atomic { blocks--; block = 0 }
+#ifndef TAKEN_BACK_EARLY
+    add(TAKEN(record), -1)
+#endif
+}
+
 inline release() {
 #ifdef FREE_COUNTED_EARLY
     add(RETURNED(record), 1);
@@ -155,7 +169,7 @@ inline release() {
     fi;
     if
     :: backend == DIVERTED -> pass_gate()
-    :: backend == COUNTING -> load(ENTRY_FREE, backend)
+    :: backend == WRAPPED -> load(ENTRY_FREE, backend)
     :: else
     fi;
     atomic { assert(backend == block); blocks--; block = 0; backend = 0 }
@@ -213,10 +227,16 @@ proctype second(byte self) {
     byte record, block, backend, seen;
     attach();
     if
-    :: atomic { left_behind -> block = left_behind; left_behind = 0 }
-    :: allocate()
+    :: atomic { left_behind -> block = left_behind; left_behind = 0 }; release()
+    :: allocate();
+#ifdef STATS_COUNTED_EARLY
+        add(ALLOCS, 1);
+#endif
+        if
+        :: fail()
+        :: atomic { nfull(buffer[self]) -> second_succeeded = true; STORE(ALLOCS, 1) }; release()
+        fi
     fi;
-    release();
     detach();
     finished++
 }
@@ -260,7 +280,7 @@ proctype swapper() {
     /* A reader needs no lock. */
     if
     :: skip
-    :: balance(); live = 0; goto done
+    :: balance(); live = 0; assert(memory[ALLOCS] <= second_succeeded); goto done
     fi;
     control_lock = true; /* the others hold it only for a step */
     balance();

@@ -12,6 +12,11 @@
 #include <pthread.h>
 #include <string.h>
 
+/* Tests ask for impossible sizes on purpose. */
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Walloc-size-larger-than="
+#endif
+
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 #define TEST_ALLOCATOR(name) BUILD_FOLDER "/tests/allocators/" name ".so"
 

@@ -105,7 +105,7 @@ TEST(an_external_block_may_start_where_its_arena_does)
 
 TEST(an_overrun_by_one_byte_at_either_end)
 {
-    char *block = debug_block(21);
+    char *volatile block = debug_block(21);
     block[21] = 0;
     memsys_free(block, 21);
     assert_misuse(MEMSYS_OVERRUN, "offset 21");

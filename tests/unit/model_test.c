@@ -79,19 +79,19 @@ static void create(actor *self, slot *own)
         own->size = memsys_unsized_usable_size(own->block);
     } else {
         own->block = memsys_ref_create(size, NULL);
-        own->size += MEMSYS_REF_HEADER_BYTES;
+        own->size = size += MEMSYS_REF_HEADER_BYTES;
         self->round.stats.refs_created++;
         self->round.stats.objects++;
     }
     size_t bucket = 0;
-    while ((size_t)1 << bucket < own->size)
+    while ((size_t)1 << bucket < size)
         bucket++;
     memsys_stats *stats = &self->round.stats;
     stats->allocs++;
     stats->sizes[bucket]++;
-    ++*(own->size <= 512    ? &stats->allocs_up_to_512
-        : own->size <= 4096 ? &stats->allocs_up_to_4096
-                            : &stats->allocs_larger);
+    ++*(size <= 512    ? &stats->allocs_up_to_512
+        : size <= 4096 ? &stats->allocs_up_to_4096
+                       : &stats->allocs_larger);
     count_bytes(self, own, 0, own->size);
 }
 

@@ -91,6 +91,78 @@ TEST(a_small_failure_is_only_a_failure)
     assert_int_equal(memsys_set_backend(earlier), MEMSYS_OK);
 }
 
+static _Atomic bool stop_failing;
+static _Atomic long failures_so_far;
+
+static void *fail_in_every_way(void *unused)
+{
+    static const size_t sizes[] = {0, 100, 60000, (size_t)1 << 50};
+    for (size_t i = 0; !stop_failing; i++, failures_so_far++) {
+        size_t size = sizes[i % 4];
+        if (memsys_alloc(size) || memsys_alloc_zeroed(1, size) || memsys_unsized_malloc(size))
+            abort();
+    }
+    return unused;
+}
+
+static void assert_nothing_was_allocated(const memsys_stats *stats)
+{
+    assert_int_equal(stats->allocs + stats->frees + stats->allocs_up_to_512, 0);
+    assert_int_equal(stats->bytes_allocated + stats->bytes_freed + stats->allocs_larger, 0);
+    assert_int_equal(stats->peak_live_bytes, 0);
+}
+
+static memsys_stats seen_inside;
+
+static void *read_and_refuse(void *context, size_t size)
+{
+    if (!pthread_equal(pthread_self(), *(pthread_t *)context))
+        return NULL;
+    memsys_stats_read(&seen_inside);
+    return refuse(NULL, size);
+}
+
+TEST(no_reader_sees_an_allocation_that_fails)
+{
+    const memsys_backend *earlier = memsys_get_backend();
+    const memsys_backend *full;
+    static pthread_t self;
+    self = pthread_self();
+    memsys_backend_create(
+        &(memsys_functions){.alloc = read_and_refuse, .realloc = refuse_resize, .free = ignore},
+        &self, &full);
+    assert_int_equal(memsys_set_backend(full), MEMSYS_OK);
+    for (size_t size = 1; size < (size_t)1 << 51; size *= 4) {
+        assert_null(memsys_alloc(size));
+        assert_nothing_was_allocated(&seen_inside);
+    }
+
+    pthread_t failing;
+    pthread_create(&failing, NULL, fail_in_every_way, NULL);
+    for (int readings = 0; readings < 5000 || failures_so_far < 5000; readings++) {
+        memsys_stats stats = read_stats();
+        assert_nothing_was_allocated(&stats);
+        assert_in_range(memsys_live_blocks(), 0, 1); /* the call in flight */
+    }
+    stop_failing = true;
+    pthread_join(failing, NULL);
+    assert_int_equal(memsys_set_backend(earlier), MEMSYS_OK);
+}
+
+TEST(an_unsized_block_is_classed_by_the_size_asked_for)
+{
+    memsys_unsized_free(memsys_unsized_malloc(512));
+    memsys_unsized_free(memsys_unsized_calloc(64, 64));
+    memsys_unsized_free(memsys_unsized_aligned_alloc(256, 1));
+    memsys_stats stats = read_stats();
+    assert_int_equal(stats.sizes[0], 1);
+    assert_int_equal(stats.sizes[9], 1);
+    assert_int_equal(stats.sizes[12], 1);
+    assert_int_equal(stats.allocs_up_to_512, 2);
+    assert_int_equal(stats.allocs_larger, 0);
+    assert_int_equal(stats.live_bytes, 0);
+}
+
 enum { BLOCKS = 4000, SIZE = 500, WAVES = 20 };
 static void *blocks[BLOCKS];
 static pthread_barrier_t turn;
@@ -183,6 +255,8 @@ int main(void)
         cmocka_unit_test(stats_start_off_and_then_give_no_figures),
         cmocka_unit_test_setup(each_call_moves_its_own_counters, start_counting),
         cmocka_unit_test_setup(a_bucket_ends_at_its_power_of_two, start_counting),
+        cmocka_unit_test_setup(no_reader_sees_an_allocation_that_fails, start_counting),
+        cmocka_unit_test_setup(an_unsized_block_is_classed_by_the_size_asked_for, start_counting),
         cmocka_unit_test_setup(a_small_failure_is_only_a_failure, start_counting),
         cmocka_unit_test_setup(the_peak_keeps_its_bound_when_one_thread_only_frees, start_counting),
         cmocka_unit_test_setup(a_new_thread_starts_from_zero_in_a_used_record, start_counting),

@@ -20,16 +20,19 @@ typedef struct memsys_allocator {
 } memsys_allocator;
 
 /* An allocator that lacks a function fails with EINVAL; in a free it is misuse. */
-MEMSYS_API void *memsys_external_alloc(const memsys_allocator *allocator, size_t size);
+MEMSYS_API void *memsys_external_alloc(const memsys_allocator *allocator, size_t size)
+    MEMSYS_SIZED(2);
 MEMSYS_API void *memsys_external_realloc(const memsys_allocator *allocator, void *block,
-                                         size_t old_size, size_t new_size);
+                                         size_t old_size, size_t new_size) MEMSYS_SIZED(4);
 MEMSYS_API void memsys_external_free(const memsys_allocator *allocator, void *block, size_t size);
 
-/* The shape of malloc, for libraries that take allocator hooks. Bytes are counted by usable size.
- * Blocks of this family go to this family alone. */
-MEMSYS_API void *memsys_unsized_malloc(size_t size);
-MEMSYS_API void *memsys_unsized_calloc(size_t count, size_t size);
-MEMSYS_API void *memsys_unsized_aligned_alloc(size_t alignment, size_t size);
+/* The shape of malloc, for libraries that take allocator hooks. Bytes are counted by usable size,
+ * all of which may be used, and size classes by the size asked for. Blocks of this family go to
+ * this family alone. */
+MEMSYS_API void *memsys_unsized_malloc(size_t size) MEMSYS_FRESH;
+MEMSYS_API void *memsys_unsized_calloc(size_t count, size_t size) MEMSYS_FRESH;
+MEMSYS_API void *memsys_unsized_aligned_alloc(size_t alignment, size_t size) MEMSYS_FRESH
+    MEMSYS_ALIGNED(1);
 MEMSYS_API void *memsys_unsized_realloc(void *block, size_t size);
 MEMSYS_API void memsys_unsized_free(void *block);
 MEMSYS_API size_t memsys_unsized_usable_size(void *block); /* 0 for NULL */

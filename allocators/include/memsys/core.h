@@ -7,12 +7,24 @@
 #include <stdint.h>
 
 #define MEMSYS_VERSION "0.1.0"
+#define MEMSYS_VERSION_MAJOR 0
+#define MEMSYS_VERSION_MINOR 1
+#define MEMSYS_VERSION_PATCH 0
+/* For comparisons in #if: 1.2.3 is 10203. */
+#define MEMSYS_VERSION_NUMBER                                                                      \
+    (MEMSYS_VERSION_MAJOR * 10000 + MEMSYS_VERSION_MINOR * 100 + MEMSYS_VERSION_PATCH)
+
 /* noplt spares each call into the shared library a jump. */
 #if __has_attribute(noplt)
 #define MEMSYS_API __attribute__((visibility("default"), noplt))
 #else
 #define MEMSYS_API __attribute__((visibility("default")))
 #endif
+/* What the compiler may know of a result, for its warnings and for _FORTIFY_SOURCE: that it is a
+ * new block, and which arguments give its size and its alignment. */
+#define MEMSYS_FRESH __attribute__((__malloc__))
+#define MEMSYS_SIZED(...) __attribute__((__alloc_size__(__VA_ARGS__)))
+#define MEMSYS_ALIGNED(argument) __attribute__((__alloc_align__(argument)))
 
 #ifdef __cplusplus
 extern "C" {
@@ -49,10 +61,11 @@ MEMSYS_API const char *memsys_last_error(void);
  * - memsys_realloc of NULL allocates; to size 0 it frees and returns NULL; when it fails it keeps
  *   the old block. It does not keep an alignment given to memsys_alloc_aligned.
  * - The size passed back is the size asked for. A wrong one skews byte counts and nothing else. */
-MEMSYS_API void *memsys_alloc(size_t size);
-MEMSYS_API void *memsys_alloc_zeroed(size_t count, size_t size);
-MEMSYS_API void *memsys_alloc_aligned(size_t alignment, size_t size);
-MEMSYS_API void *memsys_realloc(void *block, size_t old_size, size_t new_size);
+MEMSYS_API void *memsys_alloc(size_t size) MEMSYS_FRESH MEMSYS_SIZED(1);
+MEMSYS_API void *memsys_alloc_zeroed(size_t count, size_t size) MEMSYS_FRESH MEMSYS_SIZED(1, 2);
+MEMSYS_API void *memsys_alloc_aligned(size_t alignment, size_t size) MEMSYS_FRESH MEMSYS_ALIGNED(1)
+    MEMSYS_SIZED(2);
+MEMSYS_API void *memsys_realloc(void *block, size_t old_size, size_t new_size) MEMSYS_SIZED(3);
 MEMSYS_API void memsys_free(void *block, size_t size);
 
 /* The balance, with stats on or off: exact when no call is in flight, otherwise never too low. */

@@ -1,14 +1,15 @@
-/* The hot path. Its layout is private and its symbols are hidden, so a program that inlines it
- * links only against the libmemsys.a of the same build.
+/* The hot path, which memsys.h inlines. Nothing here is for programs to use.
  *
  * Each thread writes its own lane and nothing else: no locked instruction, no shared cache line.
- * There is no test of the mode either, because two such branches cost a fast allocator more than
- * all the counting does. The lane's two function pointers are the mode. With stats off they are the
- * backend's own malloc and free; with stats on, a few instructions that count and jump there; and
- * for a thread's first call, a change of mode, a swap or a costlier mode, the slow path.
+ * The lane's two functions are the backend's own malloc and free, with stats on or off. For a
+ * thread's first call, a change of mode, a swap or a costlier mode, they lead to the slow path.
  *
- * The swap guard (memsys/core/guard.c) rests on two orders kept here: an allocation is counted
- * before its function is loaded, and a free is counted after its function has returned.
+ * The swap guard (memsys/core/guard.c) rests on two orders kept here: a block enters the balance
+ * before its function is loaded, and leaves it after its function has returned. The stats count a
+ * block only once it exists, so no reader sees an allocation that then fails.
+ *
+ * Programs built against libmemsys.so hold this code, and find the lane as memsys_lane_1. A library
+ * with another layout must keep that name, pointing at a lane that leads to the slow path.
  */
 #ifndef MEMSYS_INLINE_H
 #define MEMSYS_INLINE_H
@@ -35,58 +36,89 @@ extern "C" {
 /* With stats on, sizes up to 2^16 stay off the slow path. */
 #define MEMSYS_SMALL_BUCKETS 17
 
-/* A backend's malloc and free stand here too. Every ABI lets a function ignore further arguments.
- */
-struct memsys_lane;
-typedef void *memsys_lane_alloc(size_t size, struct memsys_lane *lane);
-typedef void memsys_lane_free(void *block, struct memsys_lane *lane, size_t size);
+typedef void *memsys_lane_alloc(size_t size) MEMSYS_SIZED(1);
+/* A backend's free stands here too. Every ABI lets a function ignore further arguments. */
+typedef void memsys_lane_free(void *block, size_t size);
 
 typedef struct memsys_lane {
+    /* Other threads divert these two. All that follows is written by the owner, but for the flags.
+     */
     memsys_lane_alloc *alloc;
     memsys_lane_free *free;
     uint64_t taken;        /* blocks that entered the balance */
     uint64_t inline_frees; /* blocks that left it through the hot path; the stats use this too */
+    /* 0 while the hot path counts, else SIZE_MAX. Unlike a test of a flag, a comparison with the
+     * size fuses with its branch. */
+    size_t counted_from;
     /* Bytes left until the slow path is due. They are the byte counts too. */
     uint64_t alloc_budget;
     uint64_t free_budget;
-    uint64_t returned;  /* blocks that left the balance in any other way */
-    bool is_off, is_on; /* neither, while calls take the slow path */
+    const uint8_t *bucket_of; /* for each size that a budget can hold */
     /* The hot path's size histogram, whose sum is its allocation count. */
     uint64_t small_allocs[MEMSYS_SMALL_BUCKETS];
+    uint64_t returned;  /* blocks that left the balance in any other way */
+    bool is_off, is_on; /* neither, while calls take the slow path */
 } memsys_lane;
 
-#if defined(__PIC__) && !defined(__PIE__)
-#define MEMSYS_TLS_MODEL __attribute__((tls_model("initial-exec")))
-#else
+#if defined(MEMSYS_STATIC) && (!defined(__PIC__) || defined(__PIE__))
 #define MEMSYS_TLS_MODEL __attribute__((tls_model("local-exec")))
+#else
+#define MEMSYS_TLS_MODEL __attribute__((tls_model("initial-exec")))
 #endif
+extern __attribute__((visibility("default"))) __thread memsys_lane *memsys_lane_1
+    __attribute__((tls_model("initial-exec")));
+#ifdef MEMSYS_STATIC
 extern MEMSYS_HIDDEN __thread memsys_lane *memsys_own_lane MEMSYS_TLS_MODEL;
+#else
+#define memsys_own_lane memsys_lane_1
+#endif
 
-MEMSYS_HIDDEN __attribute__((cold)) void *memsys_alloc_failed(size_t size);
+/* When the lane's function gave NULL: allocates if the lane was diverted, and fails if not. */
+MEMSYS_API void *memsys_lane_alloc_slowly(size_t size) MEMSYS_SIZED(1);
+/* Each does all that is left of its call. */
+MEMSYS_API void *memsys_lane_alloc_over_budget(size_t size, void *block) MEMSYS_SIZED(1)
+    __attribute__((returns_nonnull));
+MEMSYS_API void memsys_lane_free_over_budget(void *block, size_t size);
 
 /* A counter has one writer, so an atomic load and a release store make an increment. Compilers
  * spend three instructions on that, and will not fold an atomic load into a call. On x86-64 the
- * plain instructions mean the same. */
+ * plain instructions mean the same. An add to memory is one micro-operation less than an inc. */
 #if defined(__x86_64__) && !defined(MEMSYS_SANITIZED) && !defined(__clang_analyzer__)
-#define MEMSYS_X86_INSTRUCTIONS 1
 #define MEMSYS_LOAD(place) (place)
+
+/* Without a barrier, the next call can reuse the lane. */
+MEMSYS_ALWAYS_INLINE void memsys_count_after_call(uint64_t *counter)
+{
+    __asm__ volatile("add{q $1, %0| %0, 1}" : "+m"(*counter) : : "cc");
+}
 
 MEMSYS_ALWAYS_INLINE void memsys_count(uint64_t *counter)
 {
-    __asm__ volatile("incq %0" : "+m"(*counter) : : "cc", "memory");
+    __asm__ volatile("add{q $1, %0| %0, 1}" : "+m"(*counter) : : "cc", "memory");
 }
 
-/* The call before it is ordering enough, and without a barrier the next call reuses the lane. */
-MEMSYS_ALWAYS_INLINE void memsys_count_after_call(uint64_t *counter)
+/* Takes the size off the budget, unless that would use it up. */
+MEMSYS_ALWAYS_INLINE bool memsys_try_to_spend(uint64_t *budget, size_t size)
 {
-    __asm__ volatile("incq %0" : "+m"(*counter) : : "cc");
+    uint64_t left = *budget;
+    bool used_up;
+    __asm__("sub{q %2, %0| %0, %2}" : "+r"(left), "=@ccbe"(used_up) : "er"(size));
+    if (MEMSYS_UNLIKELY(used_up))
+        return false;
+    __asm__ volatile("mov{q %1, %0| %0, %1}" : "=m"(*budget) : "r"(left));
+    return true;
 }
 
-/* Has the lane loaded straight into the register that passes it on. */
-#define MEMSYS_AS_SECOND_ARGUMENT(value) __asm__("" : "+S"(value))
+/* Keeps the move into an argument's register on the rare path, where gcc would hoist it. */
+MEMSYS_ALWAYS_INLINE void *memsys_moved(void *block)
+{
+    void *copy;
+    __asm__ volatile("mov{ %1, %0| %0, %1}" : "=&r"(copy) : "a"(block));
+    return copy;
+}
 #else
+#define memsys_moved(block) (block)
 #define memsys_count_after_call memsys_count
-#define MEMSYS_AS_SECOND_ARGUMENT(value) (void)(value)
 #define MEMSYS_LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 
 MEMSYS_ALWAYS_INLINE void memsys_count(uint64_t *counter)
@@ -94,15 +126,38 @@ MEMSYS_ALWAYS_INLINE void memsys_count(uint64_t *counter)
     __atomic_store_n(counter, __atomic_load_n(counter, __ATOMIC_RELAXED) + 1, __ATOMIC_RELEASE);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
+
+MEMSYS_ALWAYS_INLINE bool memsys_try_to_spend(uint64_t *budget, size_t size)
+{
+    uint64_t left = __atomic_load_n(budget, __ATOMIC_RELAXED);
+    if (MEMSYS_UNLIKELY(left <= size))
+        return false;
+    __atomic_store_n(budget, left - size, __ATOMIC_RELEASE);
+    return true;
+}
 #endif
+
+/* All that follows the backend's call. A lane that has given a block is the thread's own. */
+MEMSYS_ALWAYS_INLINE void *memsys_inline_allocated(memsys_lane *lane, void *block, size_t size)
+{
+    if (MEMSYS_UNLIKELY(!block))
+        return memsys_lane_alloc_slowly(size);
+    if (MEMSYS_LIKELY(size >= lane->counted_from)) {
+        if (MEMSYS_UNLIKELY(!memsys_try_to_spend(&lane->alloc_budget, size)))
+            return memsys_lane_alloc_over_budget(size, memsys_moved(block));
+        memsys_count_after_call(&lane->small_allocs[lane->bucket_of[size]]);
+    }
+    return block;
+}
 
 MEMSYS_ALWAYS_INLINE void *memsys_inline_alloc(size_t size)
 {
+    /* No budget holds it, and gcc would warn of an index that it cannot know is never used. */
+    if (__builtin_constant_p(size) && size >> MEMSYS_SMALL_BUCKETS)
+        return (memsys_alloc)(size);
     memsys_lane *lane = memsys_own_lane;
-    MEMSYS_AS_SECOND_ARGUMENT(lane);
     memsys_count(&lane->taken);
-    void *block = MEMSYS_LOAD(lane->alloc)(size, lane);
-    return MEMSYS_LIKELY(block) ? block : memsys_alloc_failed(size);
+    return memsys_inline_allocated(lane, MEMSYS_LOAD(lane->alloc)(size), size);
 }
 
 /* The lane is read again after the call, which gives a new thread its own. */
@@ -111,8 +166,12 @@ MEMSYS_ALWAYS_INLINE void memsys_inline_free(void *block, size_t size)
     if (MEMSYS_UNLIKELY(!block))
         return;
     memsys_lane *lane = memsys_own_lane;
-    MEMSYS_AS_SECOND_ARGUMENT(lane);
-    MEMSYS_LOAD(lane->free)(block, lane, size);
+    if (MEMSYS_LIKELY(size >= lane->counted_from) &&
+        MEMSYS_UNLIKELY(!memsys_try_to_spend(&lane->free_budget, size))) {
+        memsys_lane_free_over_budget(block, size);
+        return;
+    }
+    MEMSYS_LOAD(lane->free)(block, size);
     memsys_count_after_call(&memsys_own_lane->inline_frees);
 }
 

@@ -1,5 +1,6 @@
-/* The hot path of reference-counted blocks, as private as inline.h. It serves a thread whose lane
- * is off or on, and so is neither new nor in a costlier mode; memsys/blocks/ref.c does the rest. */
+/* The hot path of reference-counted blocks, for libmemsys.a alone: its symbols are hidden. It
+ * serves a thread whose lane is off or on, and so is neither new nor in a costlier mode;
+ * memsys/blocks/ref.c does the rest. */
 #ifndef MEMSYS_INLINE_REF_H
 #define MEMSYS_INLINE_REF_H
 

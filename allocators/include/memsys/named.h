@@ -41,11 +41,14 @@ MEMSYS_API const char *memsys_tag_name(memsys_tag tag);
 MEMSYS_API memsys_status memsys_tag_read(memsys_tag tag, memsys_tag_stats *stats);
 
 /* As the calls without a tag. An unregistered tag fails with EINVAL; in a free it is misuse. */
-MEMSYS_API void *memsys_tagged_alloc(memsys_tag tag, size_t size);
-MEMSYS_API void *memsys_tagged_alloc_zeroed(memsys_tag tag, size_t count, size_t size);
-MEMSYS_API void *memsys_tagged_alloc_aligned(memsys_tag tag, size_t alignment, size_t size);
+MEMSYS_API void *memsys_tagged_alloc(memsys_tag tag, size_t size) MEMSYS_FRESH MEMSYS_SIZED(2);
+MEMSYS_API void *memsys_tagged_alloc_zeroed(memsys_tag tag, size_t count, size_t size) MEMSYS_FRESH
+    MEMSYS_SIZED(2, 3);
+MEMSYS_API void *memsys_tagged_alloc_aligned(memsys_tag tag, size_t alignment,
+                                             size_t size) MEMSYS_FRESH MEMSYS_ALIGNED(2)
+    MEMSYS_SIZED(3);
 MEMSYS_API void *memsys_tagged_realloc(memsys_tag tag, void *block, size_t old_size,
-                                       size_t new_size);
+                                       size_t new_size) MEMSYS_SIZED(4);
 MEMSYS_API void memsys_tagged_free(memsys_tag tag, void *block, size_t size);
 
 /* The program's own counters, numbered from 1. A reset sets each to 0. */

@@ -35,7 +35,13 @@ static inline const memsys_backend *memsys_guard_take(memsys_thread *thread)
     return memsys_guard_backend();
 }
 
-/* Takes a block off the balance, after its backend has freed it or failed to allocate it. */
+/* For a block that was not allocated after all. A sum then holds at most one for each thread. */
+static inline void memsys_guard_take_back(memsys_thread *thread)
+{
+    memsys_counter_add(&thread->lane.taken, (uint64_t)-1);
+}
+
+/* Takes a block off the balance, after its backend has freed it. */
 static inline void memsys_guard_return(memsys_thread *thread)
 {
     memsys_count(&thread->lane.returned);

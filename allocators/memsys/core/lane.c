@@ -7,74 +7,48 @@ const uint8_t memsys_bucket_of[MEMSYS_SMALL_SIZE + 1] = {
     BUCKET(1), BUCKET(2),  BUCKET(3),  BUCKET(4),  BUCKET(5),  BUCKET(6),  BUCKET(7),  BUCKET(8),
     BUCKET(9), BUCKET(10), BUCKET(11), BUCKET(12), BUCKET(13), BUCKET(14), BUCKET(15), BUCKET(16)};
 
-/* The hot path cannot tell whose NULL it got: the backend's, or the slow path's. */
-static __thread bool failure_is_counted MEMSYS_TLS_MODEL;
+/* A diverted lane answers NULL, so that the hot path has one rare branch for both cases. */
+static __thread bool was_diverted MEMSYS_TLS_MODEL;
 
-/* The slow path starts over, so the hot path's count is taken back. No block stands behind it. */
-void *memsys_lane_alloc_slowly(size_t size, memsys_lane *lane)
+void *memsys_lane_diverted_alloc(size_t size)
 {
-    memsys_counter_add(&lane->taken, (uint64_t)-1);
-    void *block = memsys_path_alloc((memsys_request){.size = size});
-    failure_is_counted = !block;
+    (void)size;
+    was_diverted = true;
+    return NULL;
+}
+
+void *memsys_lane_alloc_slowly(size_t size)
+{
+    memsys_guard_take_back(memsys_own_thread());
+    /* A malloc may answer 0 bytes with NULL. The slow path asks for 1. */
+    if (!was_diverted && size)
+        return memsys_path_fail(ENOMEM);
+    was_diverted = false;
+    return memsys_path_alloc((memsys_request){.size = size});
+}
+
+void *memsys_lane_alloc_over_budget(size_t size, void *block)
+{
+    memsys_path_count(memsys_own_thread(), block, (memsys_request){.size = size}, size);
     return block;
 }
 
-void memsys_lane_free_slowly(void *block, memsys_lane *lane, size_t size)
+void memsys_lane_diverted_free(void *block, size_t size)
 {
-    (void)lane;
-    memsys_path_free(block, (memsys_request){.size = size, .counted_inline = true});
+    memsys_path_free(block, (memsys_request){.size = size,
+                                             .counted_inline = true,
+                                             .spent_inline = memsys_own_lane->counted_from == 0});
 }
 
-void *memsys_alloc_failed(size_t size)
+void memsys_lane_free_over_budget(void *block, size_t size)
 {
-    if (failure_is_counted) {
-        failure_is_counted = false;
-        return NULL;
-    }
-    memsys_thread *thread = memsys_own_thread();
-    memsys_guard_return(thread);
-    if (memsys_path_counting(thread) && size <= MEMSYS_SMALL_SIZE) {
-        memsys_counter_add(&thread->lane.alloc_budget, size);
-        memsys_counter_add(&thread->lane.small_allocs[memsys_bucket_of[size]], (uint64_t)-1);
-    }
-    /* A malloc may answer 0 bytes with NULL. The slow path asks for 1. */
-    return size ? memsys_path_fail(ENOMEM) : memsys_request_alloc(&(memsys_request){.size = 0});
-}
-
-static __attribute__((cold, noinline)) void *alloc_over_budget(size_t size, memsys_lane *lane)
-{
-    memsys_counter_add(&lane->alloc_budget, size);
-    return memsys_lane_alloc_slowly(size, lane);
-}
-
-/* No budget is above MEMSYS_SMALL_SIZE, so one branch checks the table's bound as well. */
-static __attribute__((aligned(64))) void *count_alloc(size_t size, memsys_lane *lane)
-{
-    if (MEMSYS_UNLIKELY(memsys_spend(&lane->alloc_budget, size)))
-        return alloc_over_budget(size, lane);
-    memsys_count(&lane->small_allocs[memsys_bucket_of[size]]);
-    return MEMSYS_LOAD(memsys_entry.alloc)(size);
+    memsys_path_free(block, (memsys_request){.size = size});
 }
 
 /* The sampler turns a number of allocations into a budget, which 0 bytes would not draw on. */
-static __attribute__((aligned(64))) void *count_alloc_for_sampler(size_t size, memsys_lane *lane)
+static __attribute__((aligned(32))) void *alloc_for_sampler(size_t size)
 {
-    return MEMSYS_UNLIKELY(size == 0) ? memsys_lane_alloc_slowly(size, lane)
-                                      : count_alloc(size, lane);
-}
-
-__attribute__((noinline)) void memsys_lane_free_over_budget(void *block)
-{
-    memsys_ledger_settle(memsys_own_thread());
-    MEMSYS_LOAD(memsys_entry.free)(block);
-}
-
-static __attribute__((aligned(32))) void count_free(void *block, memsys_lane *lane, size_t size)
-{
-    if (MEMSYS_UNLIKELY(memsys_spend(&lane->free_budget, size)))
-        memsys_lane_free_over_budget(block);
-    else
-        MEMSYS_LOAD(memsys_entry.free)(block);
+    return MEMSYS_UNLIKELY(size == 0) ? NULL : MEMSYS_LOAD(memsys_entry.alloc)(size);
 }
 
 static void point(memsys_lane *lane, memsys_lane_alloc *alloc, memsys_lane_free *free_block,
@@ -88,18 +62,18 @@ static void point(memsys_lane *lane, memsys_lane_alloc *alloc, memsys_lane_free 
 
 void memsys_lane_divert(memsys_lane *lane)
 {
-    point(lane, memsys_lane_alloc_slowly, memsys_lane_free_slowly, false, false);
+    point(lane, memsys_lane_diverted_alloc, memsys_lane_diverted_free, false, false);
 }
 
 void memsys_lane_route(memsys_lane *lane, unsigned switches)
 {
     bool counting = switches & MEMSYS_SWITCHES_COUNTING;
-    if ((switches & MEMSYS_SWITCHES_SLOW) || (counting && !MEMSYS_HAS_STATS))
+    bool is_slow = (switches & MEMSYS_SWITCHES_SLOW) || (counting && !MEMSYS_HAS_STATS);
+    lane->counted_from = counting && !is_slow ? 0 : SIZE_MAX;
+    lane->bucket_of = memsys_bucket_of;
+    if (is_slow)
         memsys_lane_divert(lane);
-    else if (counting)
-        point(lane, switches & MEMSYS_SWITCH_SAMPLING ? count_alloc_for_sampler : count_alloc,
-              memsys_observer_counted_free(count_free), false, true);
     else
-        point(lane, (memsys_lane_alloc *)(memsys_symbol)memsys_entry.alloc,
-              (memsys_lane_free *)(memsys_symbol)memsys_entry.free, true, false);
+        point(lane, switches & MEMSYS_SWITCH_SAMPLING ? alloc_for_sampler : memsys_entry.alloc,
+              (memsys_lane_free *)(memsys_symbol)memsys_entry.free, !counting, counting);
 }

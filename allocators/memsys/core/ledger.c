@@ -24,10 +24,11 @@ static byte_counts read_bytes(const memsys_thread *thread)
             bytes.allocated = memsys_counter_read(&ledger->settled_allocated);
             bytes.freed = memsys_counter_read(&ledger->settled_freed);
         } else {
-            bytes.allocated = memsys_counter_read(&ledger->alloc_base) -
-                              memsys_counter_read(&thread->lane.alloc_budget);
+            /* Frees first, so that none is seen without its allocation. */
             bytes.freed = memsys_counter_read(&ledger->free_base) -
                           memsys_counter_read(&thread->lane.free_budget);
+            bytes.allocated = memsys_counter_read(&ledger->alloc_base) -
+                              memsys_counter_read(&thread->lane.alloc_budget);
         }
     } while (sequence != memsys_counter_read(&ledger->sequence));
     return bytes;

@@ -50,6 +50,14 @@ static inline void memsys_counter_add(uint64_t *counter, uint64_t amount)
                      __ATOMIC_RELEASE);
 }
 
+/* By the owner. Returns whether the budget is used up; it must then be renewed. */
+static inline bool memsys_spend(uint64_t *budget, size_t size)
+{
+    uint64_t left = __atomic_load_n(budget, __ATOMIC_RELAXED);
+    __atomic_store_n(budget, left - size, __ATOMIC_RELEASE);
+    return left <= size;
+}
+
 /* Adds a record's raw counts to *sum. From any thread, without a lock. */
 void memsys_counts_gather(const struct memsys_thread *thread, memsys_counts *sum);
 void memsys_counts_add(memsys_counts *sum, const memsys_counts *more);

@@ -16,12 +16,6 @@ void (*memsys_observer_wrap_free(void (*free_block)(void *)))(void *)
     return observer ? observer->wrap_free(free_block) : free_block;
 }
 
-memsys_lane_free *memsys_observer_counted_free(memsys_lane_free *count_free)
-{
-    const memsys_observer *observer = memsys_observer_get();
-    return observer ? observer->counted_free(count_free) : count_free;
-}
-
 void memsys_observe_refused_swap(void)
 {
     const memsys_observer *observer = memsys_observer_get();

@@ -28,8 +28,6 @@ typedef struct memsys_observer {
     void (*freeing)(void *block);
     /* Returns the hot path's free: free_block, or one that does as `freeing` and then calls it. */
     void (*(*wrap_free)(void (*free_block)(void *)))(void *);
-    /* The same with stats on: count_free, or one that counts too, which saves a jump. */
-    memsys_lane_free *(*counted_free)(memsys_lane_free *count_free);
     void (*resizing)(void *block, memsys_observer_held *held);
     /* `resized` is NULL if the realloc failed, and `block` is then still live. */
     void (*resized)(struct memsys_thread *thread, void *block, const memsys_observer_held *held,
@@ -49,7 +47,6 @@ static inline const memsys_observer *memsys_observer_get(void)
 }
 
 void (*memsys_observer_wrap_free(void (*free_block)(void *)))(void *);
-memsys_lane_free *memsys_observer_counted_free(memsys_lane_free *count_free);
 void memsys_observe_refused_swap(void);
 
 #endif

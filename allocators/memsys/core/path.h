@@ -68,6 +68,23 @@ MEMSYS_ALWAYS_INLINE void *memsys_path_ask(const memsys_backend *backend, memsys
                          : memsys_backend_alloc(backend, size);
 }
 
+/* Tells the stats and the observer of a new block. Its class goes by the size that was asked for.
+ */
+MEMSYS_ALWAYS_INLINE void memsys_path_count(memsys_thread *thread, void *block,
+                                            memsys_request wanted, size_t bytes)
+{
+    bool overdrawn = false;
+    if (memsys_path_counting(thread)) {
+        memsys_count(&thread->ledger.slow.allocs);
+        memsys_count(&thread->ledger.slow.sizes[memsys_size_bucket(wanted.size)]);
+        overdrawn = memsys_spend(&thread->lane.alloc_budget, bytes);
+    }
+    const memsys_observer *observer = memsys_observer_get();
+    if (MEMSYS_UNLIKELY(observer))
+        observer->allocated(thread, block, bytes, wanted.tag);
+    memsys_path_settle_if_due(thread, overdrawn);
+}
+
 MEMSYS_ALWAYS_INLINE void *memsys_path_alloc(memsys_request wanted)
 {
     if (MEMSYS_UNLIKELY(wanted.size > PTRDIFF_MAX - wanted.alignment))
@@ -76,7 +93,7 @@ MEMSYS_ALWAYS_INLINE void *memsys_path_alloc(memsys_request wanted)
     const memsys_backend *backend = memsys_guard_take(thread);
     void *block = memsys_path_must_fail(thread) ? NULL : memsys_path_ask(backend, wanted);
     if (MEMSYS_UNLIKELY(!block)) {
-        memsys_guard_return(thread);
+        memsys_guard_take_back(thread);
         memsys_thread_leave(thread);
         return memsys_path_fail(wanted.alignment && !memsys_backend_can_align(backend) ? ENOTSUP
                                                                                        : ENOMEM);
@@ -86,19 +103,9 @@ MEMSYS_ALWAYS_INLINE void *memsys_path_alloc(memsys_request wanted)
         memsys_counter_add(&thread->tags[wanted.tag].bytes_allocated, wanted.size);
     }
 
-    if (thread->switches & (MEMSYS_SWITCHES_COUNTING | MEMSYS_SWITCHES_SLOW)) {
-        size_t size = wanted.unsized ? memsys_usable_size(backend, block) : wanted.size;
-        bool overdrawn = false;
-        if (memsys_path_counting(thread)) {
-            memsys_count(&thread->ledger.slow.allocs);
-            memsys_count(&thread->ledger.slow.sizes[memsys_size_bucket(size)]);
-            overdrawn = memsys_spend(&thread->lane.alloc_budget, size);
-        }
-        const memsys_observer *observer = memsys_observer_get();
-        if (MEMSYS_UNLIKELY(observer))
-            observer->allocated(thread, block, size, wanted.tag);
-        memsys_path_settle_if_due(thread, overdrawn);
-    }
+    if (thread->switches & (MEMSYS_SWITCHES_COUNTING | MEMSYS_SWITCHES_SLOW))
+        memsys_path_count(thread, block, wanted,
+                          wanted.unsized ? memsys_usable_size(backend, block) : wanted.size);
     memsys_thread_leave(thread);
     return block;
 }
@@ -164,7 +171,7 @@ MEMSYS_ALWAYS_INLINE void memsys_path_free(void *block, memsys_request claimed)
     if (memsys_path_counting(thread)) {
         if (!counted_inline)
             memsys_count(&thread->ledger.slow.frees);
-        if (memsys_spend(&thread->lane.free_budget, size))
+        if (!claimed.spent_inline && memsys_spend(&thread->lane.free_budget, size))
             memsys_ledger_settle(thread);
     }
     memsys_thread_leave(thread);

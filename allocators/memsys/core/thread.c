@@ -17,6 +17,7 @@ static memsys_thread already_exited = {.lane = MEMSYS_SLOW_LANE};
  * needs more than the process started with, which on AArch64 would be 16. */
 __thread memsys_lane *memsys_own_lane __attribute__((tls_model("initial-exec"), aligned(64))) =
     &not_yet_attached.lane;
+extern __thread memsys_lane *memsys_lane_1 __attribute__((alias("memsys_own_lane")));
 
 static memsys_thread *records;
 static memsys_thread *vacant;

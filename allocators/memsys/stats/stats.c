@@ -127,7 +127,7 @@ void memsys_stats_begin_thread(memsys_thread *thread)
         memsys_counts_gather(thread, &thread->baseline);
 }
 
-/* A baseline can catch an allocation that is then taken back, and be ahead of the count. */
+/* Debug mode takes back the hot path's count of a bad free, a moment before it is made. */
 static uint64_t at_least_zero(uint64_t difference)
 {
     return (int64_t)difference < 0 ? 0 : difference;

@@ -177,26 +177,12 @@ static __attribute__((noinline, cold)) void forget_and_free(void *block)
 }
 
 /* Aligned, so that it is one fetch of instructions. */
-static inline __attribute__((aligned(32))) void filter_and_free(void *block)
+static __attribute__((aligned(32))) void filter_and_free(void *block)
 {
     if (MEMSYS_UNLIKELY(memsys_live_may_hold(block)))
         forget_and_free(block);
     else
         __atomic_load_n(&plain_free, __ATOMIC_ACQUIRE)(block);
-}
-
-static __attribute__((aligned(64))) void count_filter_and_free(void *block, memsys_lane *lane,
-                                                               size_t size)
-{
-    if (MEMSYS_UNLIKELY(memsys_spend(&lane->free_budget, size)))
-        memsys_lane_free_over_budget(block);
-    else
-        filter_and_free(block);
-}
-
-static memsys_lane_free *counted_free(memsys_lane_free *count_free)
-{
-    return watching_frees ? count_filter_and_free : count_free;
 }
 
 static void (*wrap_free(void (*free_block)(void *)))(void *)
@@ -245,7 +231,6 @@ void memsys_recorder_install(bool watch_frees)
                                           .budget = budget,
                                           .freeing = freeing,
                                           .wrap_free = wrap_free,
-                                          .counted_free = counted_free,
                                           .resizing = resizing,
                                           .resized = resized,
                                           .refused_swap = memsys_recorder_explain_refusal};
