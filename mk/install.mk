@@ -21,23 +21,36 @@ check_prefix = case $(call quote,$(PREFIX)) in /* | '') ;; *) \
 
 .PHONY: install install-library uninstall dist
 
-$(BUILD)/memsys.pc: FORCE
+# pkg-config can only add flags for --static, and -lmemsys prefers the shared library. So memsys.pc
+# adds a folder that holds the archive alone, ahead of the flags that it takes from memsys-shared.pc.
+PC_FILES := $(BUILD)/memsys.pc $(BUILD)/memsys-shared.pc
+$(BUILD)/memsys.pc: PC_LINES = 'Requires: memsys-shared = $(VERSION)' \
+	'Libs.private: -L$${libdir}/memsys/static -pthread -ldl'
+$(BUILD)/memsys-shared.pc: PC_LINES = 'Cflags: $(strip -I$${includedir} $(FEATURE_FLAGS))' \
+	'Libs: -L$${libdir} -lmemsys'
+$(PC_FILES): FORCE
 	$(check_prefix)
 	mkdir -p $(@D)
 	rm -f $@
 	{ printf 'prefix=%s\n' $(call quote,$(PREFIX)) | sed 's/[ "#\\'"'"']/\\&/g'; \
-	printf '%s\n' 'includedir=$${prefix}/include' 'libdir=$${prefix}/lib' '' 'Name: memsys' \
+	printf '%s\n' 'includedir=$${prefix}/include' 'libdir=$${prefix}/lib' '' 'Name: $(basename $(@F))' \
 		'Description: A counted memory system over swappable allocators' 'Version: $(VERSION)' \
-		'Cflags: $(strip -I$${includedir} $(FEATURE_FLAGS))' 'Libs: -L$${libdir} -lmemsys' \
-		'Libs.private: -pthread -ldl'; } >$@
+		$(PC_LINES); } >$@
 
-install-library: library $(BUILD)/memsys.pc
+CMAKE_FILES := $(BUILD)/memsys-config.cmake $(BUILD)/memsys-config-version.cmake
+$(CMAKE_FILES): $(BUILD)/%: mk/%.in $(BUILD)/flags allocators/include/memsys/core.h
+	sed 's/@VERSION@/$(VERSION)/; s/@SONAME@/$(SONAME)/; s/@DEFINITIONS@/$(FEATURE_FLAGS:-D%=%)/' $< >$@
+
+install-library: library $(PC_FILES) $(CMAKE_FILES)
 	$(call install_files,644,include,allocators/include/memsys.h)
 	$(call install_files,644,include/memsys,$(PUBLIC_HEADERS))
 	$(call install_files,644,lib,$(STATIC_LIBRARY) $(SHARED_LIBRARY).$(VERSION))
 	ln -sf libmemsys.so.$(VERSION) $(call installed,lib/$(SONAME))
 	ln -sf $(SONAME) $(call installed,lib/libmemsys.so)
-	$(call install_files,644,lib/pkgconfig,$(BUILD)/memsys.pc)
+	$(INSTALL) -d $(call installed,lib/memsys/static)
+	ln -sf ../../libmemsys.a $(call installed,lib/memsys/static/libmemsys.a)
+	$(call install_files,644,lib/pkgconfig,$(PC_FILES))
+	$(call install_files,644,lib/cmake/memsys,$(CMAKE_FILES))
 
 # The lists are complete only when every part has been read.
 .SECONDEXPANSION:
@@ -54,14 +67,16 @@ uninstall:
 	$(call remove_files,include,memsys.h)
 	$(call remove_files,include/memsys,$(PUBLIC_HEADERS))
 	$(call remove_files,lib,libmemsys.a libmemsys.so $(SONAME) libmemsys.so.$(VERSION))
-	$(call remove_files,lib/pkgconfig,memsys.pc)
+	$(call remove_files,lib/memsys/static,libmemsys.a)
+	$(call remove_files,lib/pkgconfig,$(PC_FILES))
+	$(call remove_files,lib/cmake/memsys,$(CMAKE_FILES))
 	$(call remove_files,bin,$(HARNESS))
 	$(call remove_files,lib/memsys,$(INSTALL_PRIVATE))
 	$(call remove_files,share/memsys/traces,$(INSTALL_TRACES))
 	$(call remove_files,share/man/man1,$(INSTALL_MAN))
 	$(call remove_files,share/bash-completion/completions,$(INSTALL_COMPLETION))
-	for folder in $(foreach own,include/memsys lib/memsys share/memsys/traces share/memsys, \
-		$(call installed,$(own))); do \
+	for folder in $(foreach own,include/memsys lib/memsys/static lib/memsys lib/cmake/memsys \
+		share/memsys/traces share/memsys,$(call installed,$(own))); do \
 		[ ! -d "$$folder" ] || rmdir --ignore-fail-on-non-empty "$$folder"; \
 	done
 

@@ -23,12 +23,18 @@ $(LIBRARY_OBJECTS): OBJECT_FLAGS += -fno-semantic-interposition $(BRANCH_FLAGS)
 all: library
 library: $(STATIC_LIBRARY) $(SHARED_LIBRARY)
 
-$(STATIC_LIBRARY): $(LIBRARY_OBJECTS)
+# The one object that differs in the archive; its source says why.
+$(BUILD)/obj/embedding-static.o: allocators/base/embedding.c $(SHARED_LIBRARY).$(VERSION)
+	$$($(CC) -print-prog-name=nm) -D --defined-only $(word 2,$^) | \
+		sed -n 's/.* T \(memsys_.*\)/X(\1, STT_FUNC)/p; s/.* \(memsys_lane_1\)/X(\1, STT_TLS)/p' \
+		>$(@D)/exports.h
+	$(COMPILE) -fno-lto -I$(@D) -DMEMSYS_EXPORTS='"exports.h"' -c -o $@ $<
+
+$(STATIC_LIBRARY): $(filter-out %/embedding.o,$(LIBRARY_OBJECTS)) $(BUILD)/obj/embedding-static.o
 	mkdir -p $(@D)
 	rm -f $@
 	$(AR) qcs $@ $^
 
-# nodelete: threads run the library's key destructor when they exit, even after a dlclose.
 $(BUILD)/lib/libmemsys.so.$(VERSION): $(LIBRARY_OBJECTS)
 	mkdir -p $(@D)
 	$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,-z,nodelete -Wl,-Bsymbolic-functions -o $@ $^

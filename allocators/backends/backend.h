@@ -40,6 +40,9 @@ struct memsys_backend {
 
 /* glibc's allocator, whatever is preloaded. Never fails. */
 const memsys_backend *memsys_backend_system(void);
+/* The process's own malloc, which is the system backend where that is glibc's. Never fails. */
+#define MEMSYS_PROCESS_BACKEND "process"
+const memsys_backend *memsys_backend_process(void);
 
 /* The function of that name in the backend's own file, or NULL. dlsym alone would answer with
  * glibc's for a name that the library lacks. */

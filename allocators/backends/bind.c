@@ -64,13 +64,26 @@ void memsys_backend_bind_standard(memsys_backend *backend, const char *prefix)
         backend->functions.alloc_aligned = alloc_whole_multiple;
 }
 
+void memsys_backend_describe(memsys_backend *backend, const memsys_kind *kind, const char *prefix)
+{
+    backend->kind = kind;
+    backend->takes_any_size = kind != &memsys_kind_generic;
+    backend->context = backend;
+    struct link_map *map = NULL;
+    if (backend->library && dlinfo(backend->library, RTLD_DI_LINKMAP, &map) == 0)
+        snprintf(backend->file, sizeof backend->file, "%s", map->l_name);
+    const char *slash = strrchr(backend->file, '/');
+    snprintf(backend->name, sizeof backend->name, "%.63s",
+             kind->name ? kind->name
+             : slash    ? slash + 1
+                        : backend->file);
+    kind->describe(backend, prefix);
+}
+
 const char *memsys_backend_bind(memsys_backend *backend, const memsys_kind *kind,
                                 const char *prefix)
 {
     memsys_plain_functions *plain = &backend->plain;
-    backend->kind = kind;
-    backend->takes_any_size = kind != &memsys_kind_generic;
-    backend->context = backend;
     if (!(plain->malloc =
               (void *(*)(size_t))memsys_backend_prefixed_symbol(backend, prefix, "malloc")))
         return "malloc";
@@ -82,15 +95,6 @@ const char *memsys_backend_bind(memsys_backend *backend, const memsys_kind *kind
     if (!(plain->realloc = (void *(*)(void *, size_t))memsys_backend_prefixed_symbol(
               backend, prefix, "realloc")))
         return "realloc";
-
-    struct link_map *map = NULL;
-    if (dlinfo(backend->library, RTLD_DI_LINKMAP, &map) == 0)
-        snprintf(backend->file, sizeof backend->file, "%s", map->l_name);
-    const char *slash = strrchr(backend->file, '/');
-    snprintf(backend->name, sizeof backend->name, "%.63s",
-             kind->name ? kind->name
-             : slash    ? slash + 1
-                        : backend->file);
-    kind->describe(backend, prefix);
+    memsys_backend_describe(backend, kind, prefix);
     return NULL;
 }

@@ -37,7 +37,12 @@ void memsys_backend_bind_standard(memsys_backend *backend, const char *prefix);
 void *memsys_backend_posix_memalign(void *context, size_t alignment, size_t size);
 /* An adapter for a release_symbol with the signature of malloc_trim. */
 void memsys_backend_malloc_trim(void *context);
-/* Binds malloc, calloc, realloc and free. Returns the name of one that is missing, or NULL. */
+/* The kind of the backend's library, and the prefix of its functions. */
+const memsys_kind *memsys_backend_recognise(const memsys_backend *backend, const char **prefix);
+/* Fills in all but the four plain calls. */
+void memsys_backend_describe(memsys_backend *backend, const memsys_kind *kind, const char *prefix);
+/* Binds malloc, calloc, realloc and free, and describes the backend. Returns the name of a function
+ * that is missing, or NULL. */
 const char *memsys_backend_bind(memsys_backend *backend, const memsys_kind *kind,
                                 const char *prefix);
 

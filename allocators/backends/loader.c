@@ -35,7 +35,7 @@ static const memsys_backend *remember(memsys_backend *backend)
     return backend;
 }
 
-static const memsys_kind *recognise(const memsys_backend *backend, const char **prefix)
+const memsys_kind *memsys_backend_recognise(const memsys_backend *backend, const char **prefix)
 {
     for (const memsys_kind *const *kind = memsys_kinds; *kind; kind++)
         for (const char *const *candidate = (*kind)->prefixes; *candidate; candidate++)
@@ -53,7 +53,7 @@ static memsys_status bind_library(memsys_backend *backend, const char *file,
     if (backend->library == memsys_backend_system()->library)
         return memsys_fail(MEMSYS_BAD_BACKEND, "%s is glibc; ask for it as 'system'", file);
     const char *prefix;
-    const memsys_kind *kind = recognise(backend, &prefix);
+    const memsys_kind *kind = memsys_backend_recognise(backend, &prefix);
     if (expected && kind != expected)
         return memsys_fail(MEMSYS_BAD_BACKEND,
                            "%s is not %s: it does not define %s%s. Check the library search path",
@@ -150,6 +150,10 @@ memsys_status memsys_backend_open(const char *name_or_path, const memsys_backend
                            "memsys_backend_open needs a name and a place for the backend");
     if (strcmp(name_or_path, memsys_kind_system.name) == 0) {
         *backend = memsys_backend_system();
+        return MEMSYS_OK;
+    }
+    if (strcmp(name_or_path, MEMSYS_PROCESS_BACKEND) == 0) {
+        *backend = memsys_backend_process();
         return MEMSYS_OK;
     }
     for (const memsys_kind *const *kind = memsys_kinds; *kind; kind++)

@@ -3,23 +3,15 @@
 # bats file_tags=plain
 
 load ../support/command
-
-project_make() {
-    make -C "$ROOT" --no-print-directory BUILD="${BUILD:-build}" "$@"
-}
+load ../support/installed
 
 setup_file() {
-    export INSTALLED=$BATS_FILE_TMPDIR/prefix
-    export PKG_CONFIG_PATH=$INSTALLED/lib/pkgconfig
-    project_make install PREFIX="$INSTALLED"
+    install_with install
 }
 
 # build_example NAME COMPILER [FLAG...]: makes ./NAME, linked with the shared library.
 build_example() {
-    local flags
-    read -ra flags < <(pkg-config --cflags --libs memsys sqlite3)
-    "${@:2}" -Wall -Wextra -Wpedantic -Werror "$ROOT/examples/$1.c" -o "$1" "${flags[@]}" \
-        -Wl,-rpath,"$(pkg-config --variable=libdir memsys)"
+    link_with 'memsys sqlite3' "${@:2}" -Wall -Wextra -Wpedantic -Werror "$ROOT/examples/$1.c" -o "$1"
 }
 
 RUNTIME_OUTPUT='arrays live: 1
@@ -27,17 +19,17 @@ request: 10 objects, 11 allocations, 1180 bytes
 arrays dropped: 10'
 
 @test "the runtime example builds and runs from C and from C++" {
-    build_example runtime cc -std=c99
+    build_example runtime cc -std=c99 -O2
     equal "$(./runtime)" "$RUNTIME_OUTPUT"
     contains "$(readelf -d runtime)" "[libmemsys.so.0]"
-    build_example runtime g++ -x c++ -std=c++11
+    build_example runtime g++ -x c++ -std=c++11 -O2
     equal "$(MEMSYS_DEBUG=1 ./runtime)" "$RUNTIME_OUTPUT"
 }
 
 @test "and with the static library and the inlined hot path" {
     for language in c c++; do
-        cc -O1 -Wall -Wextra -Werror -DMEMSYS_STATIC -I"$INSTALLED/include" -x "$language" \
-            "$ROOT/examples/runtime.c" -x none "$INSTALLED/lib/libmemsys.a" -pthread -o runtime
+        link_with '--static memsys' cc -O1 -Wall -Wextra -Werror -DMEMSYS_STATIC -x "$language" \
+            "$ROOT/examples/runtime.c" -o runtime
         equal "$(./runtime)" "$RUNTIME_OUTPUT"
         lacks "$(readelf -d runtime)" libmemsys
     done

@@ -89,7 +89,9 @@ typedef struct memsys_functions {
     void *reserved[8]; /* leave zero */
 } memsys_functions;
 
-/* Takes system, jemalloc, mimalloc, tcmalloc, tbbmalloc, or the path of a shared library. */
+/* Takes process, system, jemalloc, mimalloc, tcmalloc, tbbmalloc, or the path of a shared library.
+ * system is always glibc. process is whatever malloc the process has, and is system where that is
+ * glibc's. memsys starts on process, unless MEMSYS_BACKEND in the environment names another. */
 MEMSYS_API memsys_status memsys_backend_open(const char *name_or_path,
                                              const memsys_backend **backend);
 MEMSYS_API memsys_status memsys_backend_create(const memsys_functions *functions, void *context,

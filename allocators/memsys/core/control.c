@@ -1,16 +1,22 @@
 #include "memsys/core/control.h"
 
 #include "base/barrier.h"
+#include "base/embedding.h"
 #include "memsys/core/guard.h"
 #include "memsys/core/hooks.h"
 #include "memsys/core/thread.h"
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdio.h>
 
 static pthread_mutex_t control_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_once_t started = PTHREAD_ONCE_INIT;
 static unsigned switches;
+static __thread bool is_choosing MEMSYS_TLS_MODEL;
+
+/* Takes the file into every link of the archive. */
+static __attribute__((used)) const char *const embedding = &memsys_embedding;
 
 static void take_lock(void)
 {
@@ -37,6 +43,18 @@ static void resume_in_child(void)
     memsys_unlock();
 }
 
+/* An allocator's constructor can call a new that leads here, so the library is whole by now. */
+static void choose_backend(const char *name)
+{
+    const memsys_backend *backend = NULL;
+    is_choosing = true;
+    if (memsys_backend_open(name, &backend) != MEMSYS_OK ||
+        memsys_set_backend(backend) != MEMSYS_OK)
+        fprintf(stderr, "memsys: MEMSYS_BACKEND is ignored, and the backend is %s: %s\n",
+                memsys_get_backend()->name, memsys_last_error());
+    is_choosing = false;
+}
+
 static void start(void)
 {
     int saved_errno = errno;
@@ -52,12 +70,21 @@ static void start(void)
     memsys_threads_start();
     memsys_guard_start(switches & MEMSYS_SWITCH_DEBUG);
     pthread_atfork(prepare_fork, resume_in_parent, resume_in_child);
+    const char *backend = memsys_setting("MEMSYS_BACKEND");
+    if (backend && *backend)
+        choose_backend(backend);
     errno = saved_errno;
+}
+
+static void start_once(void)
+{
+    if (!is_choosing)
+        pthread_once(&started, start);
 }
 
 void memsys_lock(void)
 {
-    pthread_once(&started, start);
+    start_once();
     take_lock();
 }
 
@@ -73,7 +100,7 @@ void memsys_lock_reset(void)
 
 unsigned memsys_switches(void)
 {
-    pthread_once(&started, start);
+    start_once();
     return __atomic_load_n(&switches, __ATOMIC_ACQUIRE);
 }
 

@@ -91,7 +91,7 @@ void memsys_guard_open(void)
 void memsys_guard_start(bool debug)
 {
     memsys_guard_debug = debug;
-    current = memsys_backend_system();
+    current = memsys_backend_process();
     memsys_guard_open();
 }
 

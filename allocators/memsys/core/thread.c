@@ -124,6 +124,7 @@ void memsys_thread_leave_spare(void)
 
 memsys_thread *memsys_thread_enter_slowly(void)
 {
+    memsys_switches(); /* starting the library can give this thread a record */
     memsys_thread *thread = memsys_own_thread();
     if (thread == &already_exited)
         return borrow_spare();
