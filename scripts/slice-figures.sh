@@ -17,7 +17,7 @@ sharpness)
     ;;
 honesty)
     for seed in "${@:2}"; do
-        "$harness" --allocator=a=mimalloc,b=mimalloc --against=a --precision=1 "--seed=$seed" \
+        "$harness" --allocator=a=mimalloc,b=mimalloc --against=a "--seed=$seed" \
             --quiet --json=- |
             jq -r '[.cells[] | select(.allocator == "b").speed] |
                 "\(map(select(.low <= 1 and .high >= 1)) | length) of \(length) intervals hold 1"'
@@ -38,7 +38,7 @@ stalls)
     for mood in rare clock background; do
         for slices in auto 1; do
             "$harness" "--allocator=calm=$moody,$mood=$moody" "--allocator-env=$mood:MOOD=$mood" \
-                "--against=$mood" --workload=churn --threads=1 --scale=3 --rounds=20 \
+                "--against=$mood" --workload=churn --threads=1 --scale=3 --rounds=30 \
                 "--slices=$slices" --quiet --json=- |
                 jq -r --arg name "$mood, --slices=$slices" '.cells[] | select(.allocator == "calm").speed |
                     map_values(. * 1000 | round | (. - 1000) / 10) | "\($name): \(.value)% (\(.low) to \(.high))"'

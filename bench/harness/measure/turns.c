@@ -2,9 +2,10 @@
 
 #include <math.h>
 
-/* Changing turns takes about 0.1 ms, outside the timed part, and leaves the branch predictors cold.
+/* Changing turns takes about 0.2 ms, outside the timed part. With shorter slices than this, the
+ * time is better spent on more rounds.
  */
-static const double SHORTEST_SLICE_NS = 400e3;
+static const double SHORTEST_SLICE_NS = 800e3;
 /* Contenders evict each other from the caches, which makes them look alike. A slice must be long
  * beside the time that its working set takes to come back, of which no more than this is cached. */
 static const double NS_PER_RESIDENT_BYTE = 1;
