@@ -59,11 +59,33 @@ once() {
 
 # bats test_tags=plain
 @test "the last line deploys the winner" {
-    run -0 "$HARNESS" time --allocator=j=jemalloc --allocator-env='j:NOTE=a b' --rounds=5 --warm-up=0 --csv=r.csv -- \
+    run -0 --separate-stderr "$HARNESS" time --allocator=j=jemalloc --allocator-env='j:NOTE=a b' --rounds=5 --warm-up=0 --csv=r.csv -- \
         sh -c 'if [ "$NOTE" ]; then grep -c -m1 jemalloc /proc/$$/maps; else sleep 0.6; fi'
     contains "$output" 'The winner is j,'
     equal "$(sh -c "${lines[-1]}")" 1
     equal "$("$HARNESS" report r.csv)" "$output"
+}
+
+# bats test_tags=plain
+@test "the deploy line gives back the exact command, from a saved file too" {
+    words=($'two\n\nlines\n' $'\ttab\r' $'\xff\033[0m' 'a\n\\101' "it's" "$(printf '%2000s' long)")
+    printf '#!/bin/sh\nprintf "%%s\\0" "$NOTE" "$@" >seen\n[ "$NOTE" ] && echo n 9 || echo n 1\n' >a=b
+    chmod +x a=b
+    PATH=$PWD:$PATH
+    run -0 once --rounds=2 --allocator=system --variant=$'jemalloc:NOTE=x\ny' --metric='n:higher:n (.)' -- a=b "${words[@]}"
+    rm seen
+    sh -c "$("$HARNESS" report r.csv | sed -n '/^LD_PRELOAD=/,$p')"
+    cmp seen <(printf '%s\0' $'x\ny' "${words[@]}")
+}
+
+@test "warnings name only options that time has" {
+    noisy=('--allocator=system,b=system' --metric='n:lower:([0-9]+)' -- sh -c 'echo >>runs; wc -l <runs | tr 0-9 9182736451')
+    warnings=$({ once --rounds=8 "${noisy[@]}" && once "${noisy[@]}"; } | sed -n '/^Warnings/,/^Ranking/p')
+    contains "$warnings" noisy
+    contains "$warnings" --rounds
+    grep -o -e '--[a-z-]*' <<<"$warnings" | while read -r option; do
+        contains "$("$HARNESS" time --help)" "$option"
+    done
 }
 
 @test "one round cannot tell allocators apart" {

@@ -36,7 +36,8 @@ static bool parse_run(const run_settings *settings, problem *error)
         REQUIRE(wishes.threads[i] >= 1 && wishes.threads[i] <= WORKLOAD_MAX_THREADS);
     REQUIRE(wishes.thread_counts > 0 && wishes.shard >= 1 && wishes.shard <= wishes.shards);
 
-    if (!allocators_parse(settings->allocators, settings->tuning, &wishes.allocators, error))
+    if (!allocators_parse(settings->allocators, settings->tuning, &wishes.allocators, error) ||
+        !allocators_vary(settings->variants, &wishes.allocators, error))
         return false;
     for (size_t i = 0; i < wishes.allocators.count; i++) {
         const char *label = wishes.allocators.items[i].label;

@@ -22,6 +22,10 @@ fuzz() {
     fuzz suppressions 50000 150
 }
 
+@test "hostile output gives metrics that a row holds, or a message" {
+    fuzz metrics 5000 150
+}
+
 @test "hostile command lines give settings in range, or a message" {
     fuzz options 2000 350
 }

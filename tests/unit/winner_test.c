@@ -1,6 +1,8 @@
 #include "support/unit.h"
 
+#include "analysis/ranking.h"
 #include "analysis/winner.h"
+#include "workloads/work.h"
 
 enum { ROUNDS = 10 };
 
@@ -74,6 +76,44 @@ TEST(one_failed_run_rules_an_allocator_out)
     assert_string_equal(leaders(), "");
 }
 
+/* All are equally fast. Without the correction, a third of such sweeps would leave system behind.
+ */
+TEST(the_best_of_many_equals_is_seldom_ahead_of_system)
+{
+    enum { SWEEPS = 100, VARIANTS = 30 };
+    uint64_t random = work_seed(1, 0);
+    int advised = 0, placed = 0;
+    for (int sweep = 0; sweep < SWEEPS; sweep++) {
+        for (int i = 0; i <= VARIANTS; i++)
+            add_cell(i ? arena_format("v%d", i) : "system", "direct", 1000);
+        for (size_t i = 0; i < rows.count; i++)
+            rows.items[i].wall_ns = 1000000 + (int64_t)work_below(work_random(&random), 50000) +
+                                    (int64_t)work_below(work_random(&random), 50000);
+        cell_set cells = cells_group(rows);
+        ranking order = ranking_make(&cells, NULL);
+        placed += ranking_find(&order, "system")->place > 1;
+        advised += !strstr(leaders(), "system");
+    }
+    assert_in_range(advised, 0, 6);
+    assert_in_range(placed, 0, 6);
+}
+
+static void give_metrics(row *last, const char *metrics)
+{
+    for (row *sample = last; sample > last - ROUNDS; sample--)
+        sample->metrics = metrics;
+}
+
+TEST(the_first_metric_ranks_in_its_own_direction)
+{
+    give_metrics(add_cell("system", "direct", 500), "rps:higher:100 p99:lower:1:ns");
+    give_metrics(add_cell("a", "direct", 1000), "rps:higher:200 p99:lower:2:ns");
+    assert_string_equal(leaders(), "a");
+    give_metrics(add_cell("system", "direct", 1000), "p99:lower:1:ns rps:higher:100");
+    give_metrics(add_cell("a", "direct", 500), "p99:lower:2:ns rps:higher:200");
+    assert_string_equal(leaders(), "system");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -81,6 +121,8 @@ int main(void)
         cmocka_unit_test(a_difference_within_noise_is_a_tie),
         cmocka_unit_test(a_winner_is_clear_of_all_and_not_only_of_the_second),
         cmocka_unit_test(one_failed_run_rules_an_allocator_out),
+        cmocka_unit_test(the_best_of_many_equals_is_seldom_ahead_of_system),
+        cmocka_unit_test(the_first_metric_ranks_in_its_own_direction),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,8 @@
 #include "analysis/ranking.h"
 
+#include "analysis/scores.h"
+#include "analysis/slices.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -12,31 +15,40 @@ typedef struct contest {
     text_list labels;
     const char *against;
     ranking_measure measure;
+    const metric *metric; /* in place of the speed; may be NULL */
 } contest;
 
-static estimate ratio_of(ranking_measure measure, const cell *samples, const cell *other)
+static series peak_ratios(const cell *samples, const cell *other)
 {
-    if (measure == RANK_BY_SPEED)
-        return figures_time_ratio(other, samples);
-    series own = {0};
-    series others = {0};
-    if (samples && other)
-        cells_pair(samples, other, ROW_FIELD(peak_rss_bytes), &own, &others);
+    series own, others;
+    cells_pair(samples, other, ROW_FIELD(peak_rss_bytes), &own, &others);
     for (size_t i = 0; i < own.count; i++)
         own.values[i] =
             fmax(own.values[i], RANKING_RSS_FLOOR) / fmax(others.values[i], RANKING_RSS_FLOOR);
-    return statistics_ratio(own.values, own.count);
+    return own;
 }
 
-/* Over the allocator `other`, or over the baseline if that is NULL. */
+static measurement logarithm_of(const contest *field, const cell *samples, const cell *other)
+{
+    if (field->measure == RANK_BY_SPEED && !field->metric)
+        return slices_compare(other, samples).logarithm;
+    series ratios =
+        field->metric ? scores_costs(other, samples, field->metric) : peak_ratios(samples, other);
+    return statistics_measure_logarithms(ratios.values, ratios.count);
+}
+
+/* Over the baseline, or over the allocator `other`. That is to tell the two apart, and the best of
+ * many equals looks better by chance alone, so the interval is then corrected for their number. */
 static estimate ratio_in(const contest *field, const cell_group *group, const char *label,
                          const char *other)
 {
     const cell *samples = figures_main_cell(group, label);
-    return ratio_of(field->measure, samples,
-                    !samples ? NULL
-                    : other  ? figures_main_cell(group, other)
-                             : figures_baseline(group, samples, field->against));
+    const cell *below = !samples ? NULL
+                        : other  ? figures_main_cell(group, other)
+                                 : figures_baseline(group, samples, field->against);
+    return below ? statistics_ratio_interval_among(logarithm_of(field, samples, below),
+                                                   other ? field->labels.count - 1 : 1)
+                 : (estimate){NAN, NAN, NAN, 0};
 }
 
 static estimate overall_ratio(const contest *field, const char *label, const char *other)
@@ -179,9 +191,9 @@ static int fastest_first(const void *a, const void *b)
     return (first < second) - (first > second);
 }
 
-ranking ranking_make(const cell_set *cells, const char *against)
+static ranking rank(const cell_set *cells, const metric *by, const char *against)
 {
-    contest field = {.against = against, .measure = RANK_BY_SPEED};
+    contest field = {.against = against, .measure = RANK_BY_SPEED, .metric = by};
     ranking result = {.left_out = gather(cells, &field)};
     if (field.count == 0 || field.labels.count < 2)
         return result;
@@ -193,11 +205,30 @@ ranking ranking_make(const cell_set *cells, const char *against)
         result.allocators[i].label = label;
         result.allocators[i].name = figures_main_name(figures_main_cell(field.groups[0], label));
     }
-    for (; field.measure < RANK_MEASURES; field.measure++) {
+    for (; field.measure < (by ? RANK_BY_MEMORY : RANK_MEASURES); field.measure++) {
         assign_places(&field, result.allocators);
         find_clear_ends(&field, result.allocators, true);
         find_clear_ends(&field, result.allocators, false);
     }
     qsort(result.allocators, result.count, sizeof *result.allocators, fastest_first);
     return result;
+}
+
+ranking ranking_make(const cell_set *cells, const char *against)
+{
+    return rank(cells, NULL, against);
+}
+
+ranking ranking_of_metric(const cell_group *group, const metric *by, const char *against)
+{
+    cell_group alone = *group;
+    return rank(&(cell_set){.groups = &alone, .count = 1}, by, against);
+}
+
+const standing *ranking_find(const ranking *order, const char *label)
+{
+    for (size_t i = 0; i < order->count; i++)
+        if (text_equal(order->allocators[i].label, label))
+            return &order->allocators[i].by[RANK_BY_SPEED];
+    return NULL;
 }

@@ -3,7 +3,7 @@
 #define HARNESS_RANKING_H
 
 #include "analysis/figures.h"
-#include "base/text.h"
+#include "results/metrics.h"
 
 /* Peaks are taken as at least this, or a few pages on a small workload would outweigh the rest. */
 enum { RANKING_RSS_FLOOR = 1 << 20 };
@@ -37,5 +37,9 @@ ranking ranking_make(const cell_set *cells, const char *against);
 /* Whole-process times are a cross-check, and count only where there are no others. */
 bool ranking_has_internal_times(const cell_set *cells);
 bool ranking_takes(const cell_group *group, bool internal_only);
+/* With one metric as the speed, and no memory. */
+ranking ranking_of_metric(const cell_group *group, const metric *by, const char *against);
+/* Its standing by speed, or NULL. */
+const standing *ranking_find(const ranking *order, const char *label);
 
 #endif

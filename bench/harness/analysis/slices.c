@@ -1,5 +1,6 @@
 #include "analysis/slices.h"
 
+#include "analysis/scores.h"
 #include "base/problem.h"
 
 #include <math.h>
@@ -129,7 +130,7 @@ time_ratio slices_compare(const cell *a, const cell *b)
         if (whole)
             return result;
     }
-    series ratios = cells_ratios(a, b, ROW_FIELD(wall_ns));
+    series ratios = scores_cost_ratios(a, b);
     return (time_ratio){statistics_measure_logarithms(ratios.values, ratios.count),
                         .spread = statistics_spread(ratios.values, ratios.count)};
 }

@@ -25,7 +25,7 @@ typedef struct time_ratio {
  * of evidence is the round, since the slices of one process share its addresses and pages. */
 time_ratio slices_ratio(sliced_times times);
 /* The time of a over that of b, round by round. It goes by plain totals unless all those samples
- * were cut into the same slices. */
+ * were cut into the same slices, and by the first metric of samples that have any. */
 time_ratio slices_compare(const cell *a, const cell *b);
 /* Whether the sample took turns with the others of its round. */
 bool slices_took_turns(const row *sample);

@@ -35,6 +35,8 @@ measurement statistics_difference(measurement a, measurement b);
 estimate statistics_interval(measurement value);
 /* The interval of a measurement of logarithms, turned back. */
 estimate statistics_ratio_interval(measurement logarithm);
+/* The same, but so wide that those of so many comparisons all hold together (Bonferroni). */
+estimate statistics_ratio_interval_among(measurement logarithm, size_t comparisons);
 /* The one-sided p-values against "the truth is at most `bound`" and "at least `bound`". Both are 1
  * if the measurement has no error to go by. */
 double statistics_p_above(measurement value, double bound);

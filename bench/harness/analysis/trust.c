@@ -19,11 +19,16 @@ bool trust_works_in_background(const row *sample)
            sample->background_cpu_ns > sample->wall_ns / TRUST_BACKGROUND_PART;
 }
 
+void trust_warn(row *sample, const char *warning)
+{
+    sample->warnings =
+        *sample->warnings ? arena_format("%s %s", sample->warnings, warning) : warning;
+}
+
 static void warn_if(bool applies, row *sample, const char *warning)
 {
     if (applies)
-        sample->warnings =
-            *sample->warnings ? arena_format("%s %s", sample->warnings, warning) : warning;
+        trust_warn(sample, warning);
 }
 
 static void annotate_cell(row_list rows, const cell_group *group, const cell *samples)

@@ -10,6 +10,8 @@
 #define WARNING_SHARED_CORES "threads-share-cores"
 #define WARNING_BACKGROUND "background-thread"
 #define WARNING_LOST_CPU "lost-cpu"
+#define WARNING_TUNING "doubtful-tuning"
+#define WARNING_PROCESS_ENDED "process-ended"
 
 enum { TRUST_FEWEST_ROUNDS = 8, TRUST_NOISE_PERCENT = 15, TRUST_LOST_PERCENT = 5 };
 /* A loss is in a few slices, and so much is trimmed away. */
@@ -22,6 +24,7 @@ bool trust_lost_cpu(const row *sample);
 bool trust_works_in_background(const row *sample);
 /* Fills in the warnings of a finished run. */
 void trust_annotate(row_list rows);
+void trust_warn(row *sample, const char *warning);
 bool trust_has_warning(const row *sample, const char *warning);
 
 #endif

@@ -6,8 +6,9 @@
 #include "base/text.h"
 
 typedef struct winner {
-    /* The fastest, and then all that it is not clearly faster than; none if the program failed on
-     * the reference. An allocator that failed in any round is left out. */
+    /* The fastest, and then all that it is not clearly faster than, after the correction for their
+     * number; none if the program failed on the reference. An allocator that failed in any round is
+     * left out. */
     text_list leaders;
     estimate speed; /* of the first, over the reference */
     size_t contenders;

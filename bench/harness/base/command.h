@@ -53,7 +53,7 @@ typedef struct command {
     const char *description; /* a paragraph for --help and the man page; may be NULL */
     const char *example;     /* what follows the program's name */
     const option *options;   /* may be NULL */
-    borrowed_options borrowed[2];
+    borrowed_options borrowed[3];
     size_t settings_size;
     /* Returns the exit status. */
     int (*run)(const void *settings, text_list operands);

@@ -115,7 +115,7 @@ text_list text_shell_words(const char *line)
             if (*line == '\'')
                 quoted = !quoted;
             else
-                *end++ = !quoted && *line == '\\' && line[1] ? *++line : *line;
+                *end++ = (char)(!quoted && *line == '\\' && line[1] ? *++line : *line);
         end++;
     }
     return words;
@@ -163,6 +163,61 @@ const char *text_printable(const char *text)
         at += length ? length : 1;
     }
     return copy ? copy : text;
+}
+
+/* Each byte that is not printable, or is among `also`, becomes what `spell` gives. */
+static const char *respelt(const char *text, const char *also, const char *(*spell)(unsigned char))
+{
+    text_list parts = {0};
+    for (size_t at = 0;;) {
+        size_t length =
+            strchr(also, text[at]) ? 0 : character_length((const unsigned char *)text + at);
+        at += length;
+        if (length)
+            continue;
+        text_list_add(&parts, arena_copy(text, at));
+        if (!text[at])
+            return text_join(parts, "");
+        text_list_add(&parts, spell((unsigned char)text[at]));
+        text += at + 1;
+        at = 0;
+    }
+}
+
+static const char *spell_escape(unsigned char byte)
+{
+    return byte == '\n' ? "\\n" : byte == '\\' ? "\\\\" : arena_format("\\%03o", byte);
+}
+
+const char *text_escaped(const char *text)
+{
+    return respelt(text, "\\", spell_escape);
+}
+
+const char *text_unescaped(const char *text)
+{
+    char *plain = arena_alloc(strlen(text) + 1, 1);
+    for (char *end = plain; *text; end++) {
+        *end = *text++;
+        if (*end == '\\' && strspn(text, "01234567") >= 3) {
+            *end = (char)((text[0] - '0') << 6 | (text[1] - '0') << 3 | (text[2] - '0'));
+            text += 3;
+        } else if (*end == '\\' && (*text == 'n' || *text == '\\')) {
+            *end = *text++ == 'n' ? '\n' : '\\';
+        }
+    }
+    return plain;
+}
+
+/* Such a byte stands within single quotes. $'...' would not do for every sh. */
+static const char *spell_for_shell(unsigned char byte)
+{
+    return byte == '\n' ? "\n" : arena_format("'\"$(printf '\\%03o')\"'", byte);
+}
+
+const char *text_shell_pasteable(const char *line)
+{
+    return respelt(line, "", spell_for_shell);
 }
 
 size_t text_width(const char *text)

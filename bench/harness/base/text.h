@@ -39,6 +39,11 @@ const char *text_shell_word(const char *text);
 text_list text_shell_words(const char *line);
 /* With control characters and bytes that are not UTF-8 replaced by '?'. */
 const char *text_printable(const char *text);
+/* Any bytes as one printable line, and back: \n, \\ and \OOO in octal. */
+const char *text_escaped(const char *text);
+const char *text_unescaped(const char *text);
+/* A line of shell words with printf in place of what cannot be shown. Line breaks stay. */
+const char *text_shell_pasteable(const char *line);
 /* In terminal columns, taking each character as one. */
 size_t text_width(const char *text);
 

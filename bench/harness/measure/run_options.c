@@ -20,6 +20,7 @@ static text_list known_faults(void)
 #define FIELD(name) offsetof(run_settings, name)
 const option run_options[] = {
     ALLOCATOR_OPTIONS(run_settings),
+    VARIANT_OPTION(run_settings),
     {"workload", "LIST", OPTION_LIST, FIELD(workloads),
      "Each is NAME[:KEY=VALUE]..., or a suite: all or quick", "all", .suggest = specs_and_suites},
     {"skip", "LIST", OPTION_LIST, FIELD(skipped), "Workloads to leave out", .suggest = specs_known},

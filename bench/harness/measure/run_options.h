@@ -5,7 +5,7 @@
 #include "measure/plan.h"
 
 typedef struct run_settings {
-    text_list allocators, tuning, workloads, skipped, threads, modes;
+    text_list allocators, tuning, variants, workloads, skipped, threads, modes;
     bool stats, verify, latency, quiet, details;
     int timer;
     int64_t rounds, seed, timeout_ns, retakes, sample_bytes, budget_ns;

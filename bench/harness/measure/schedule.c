@@ -31,6 +31,8 @@ row schedule_row(const sample_order *order)
     result.allocator_env = which->tuned_by;
     result.mode = mode_names[order->who.mode];
     result.round = order->round;
+    if (which->tuning_is_in_doubt)
+        trust_warn(&result, WARNING_TUNING);
     return result;
 }
 

@@ -2,19 +2,24 @@
 #ifndef HARNESS_TRIAL_H
 #define HARNESS_TRIAL_H
 
+#include "measure/metric_reader.h"
 #include "measure/schedule.h"
+#include "measure/server.h"
 
 typedef struct trial {
     text_list arguments;
     const char *input;         /* for standard input; may be NULL */
     allocator_list allocators; /* the reference first */
+    server_plan server;        /* without a load, the program is run to its end */
+    metric_reader *metrics;
     bool with_shim;
     int64_t rounds, warm_ups, seed, timeout_ns;
 } trial;
 
 /* As it would be typed. */
 const char *trial_command(const trial *wanted);
-/* Running it gives up if the shim does not take effect. */
+/* Running it gives up if the shim does not take effect, or if a server or a metric fails in the
+ * warm-up, which is on the first contender. */
 schedule trial_schedule(trial *wanted);
 
 #endif

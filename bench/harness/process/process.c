@@ -61,6 +61,11 @@ void process_end_interrupted(void)
 
 void process_become(const process_request *request)
 {
+    if (request->output) {
+        int file = open(request->output, O_WRONLY | O_CLOEXEC);
+        if (file < 0 || dup2(file, STDOUT_FILENO) < 0 || dup2(file, STDERR_FILENO) < 0)
+            return;
+    }
     for (size_t i = 0; i < request->environment.count; i++) {
         char *change = (char *)request->environment.items[i];
         strchr(change, '=') ? putenv(change) : unsetenv(change);

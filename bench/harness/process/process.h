@@ -16,6 +16,7 @@ typedef struct process_request {
     /* Called about ten times a second while the child is waited for; may be NULL. */
     void (*tick)(void *context);
     void *context;
+    const char *output; /* a file for both standard output and error; may be NULL */
 } process_request;
 
 typedef struct process_handle {
@@ -37,7 +38,8 @@ void process_wait_until(process_handle *child, const uint32_t *count, uint32_t w
 process_outcome process_finish(process_handle *child);
 /* Those three. */
 process_outcome process_run(const process_request *request);
-/* In a forked child: applies the request's environment and runs it. Returns only if that fails. */
+/* In a forked child: applies the request's environment and output, and runs it. Returns only if
+ * that fails. */
 void process_become(const process_request *request);
 
 /* A path by which a child opens one of our descriptors, though it does not inherit it. */

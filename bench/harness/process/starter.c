@@ -1,7 +1,7 @@
 #include "process/starter.h"
 
 #include "base/command.h"
-#include "process/channel.h"
+#include "process/tree.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,44 +11,66 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Its words are the input, the changes to the environment, and the arguments. */
+/* Its words are the input, the output (or none), the changes to the environment, and the arguments.
+ */
 typedef struct errand {
     size_t changes;
+    starter_keeping keeping;
     bool has_ended;
     int start_failure, status;
-    int64_t peak_rss_bytes;
+    int64_t peak_rss_bytes, wall_ns;
+    size_t survivors;
 } errand;
 
-static const channel_layout layout = {
-    "time-worker", 1, sizeof(errand), {CHANNEL_AT_MOST(errand, has_ended, 1)}};
+enum { WORD_INPUT, WORD_OUTPUT, WORD_CHANGES };
 
-program_run starter_run(const process_request *program, const char *input, bool timed)
+static const channel_layout layout = {
+    "time-worker", 2, sizeof(errand), {CHANNEL_AT_MOST(errand, has_ended, 1)}};
+
+static channel send_errand(const process_request *program, const char *input, starter_keeping how,
+                           process_request *starter)
 {
     text_list words = {0};
     text_list_add(&words, input ? input : "/dev/null");
+    text_list_add(&words, program->output ? program->output : "");
     for (size_t i = 0; i < program->environment.count; i++)
         text_list_add(&words, program->environment.items[i]);
     for (size_t i = 0; i < program->arguments.count; i++)
         text_list_add(&words, program->arguments.items[i]);
-    errand message = {.changes = program->environment.count};
-    process_request starter = *program;
-    starter.environment = text_split("LD_PRELOAD", ',');
-    channel open = channel_open(&layout, NULL, &message, words, &starter);
+    *starter = *program;
+    starter->environment = text_split("LD_PRELOAD", ',');
+    starter->output = NULL;
+    return channel_open(&layout, NULL, &(errand){program->environment.count, .keeping = how}, words,
+                        starter);
+}
+
+/* Turns the starter's outcome into the program's. */
+static errand take_reply(channel *open, program_run *run)
+{
+    errand reply = {0};
+    channel_close(open, &run->outcome, &reply);
+    if (run->outcome.ending != PROCESS_EXITED || !reply.has_ended)
+        return reply;
+    ending_set(&run->outcome, reply.status);
+    if (reply.start_failure) {
+        run->outcome.ending = PROCESS_NOT_STARTED;
+        run->outcome.code = reply.start_failure;
+    }
+    run->peak_rss_bytes = reply.peak_rss_bytes;
+    return reply;
+}
+
+program_run starter_run(const process_request *program, const char *input, bool timed)
+{
+    process_request starter;
+    channel open = send_errand(program, input, KEEP_NOTHING, &starter);
     program_run run = {0};
     problem error;
     if (!timed)
         run.outcome = process_run(&starter);
     else if (!hyperfine_time(&starter, &run.outcome, &run.timing, &error))
         give_up("%s", error.text);
-    channel_close(&open, &run.outcome, &message);
-    if (run.outcome.ending != PROCESS_EXITED || !message.has_ended)
-        return run;
-    ending_set(&run.outcome, message.status);
-    if (message.start_failure) {
-        run.outcome.ending = PROCESS_NOT_STARTED;
-        run.outcome.code = message.start_failure;
-    }
-    run.peak_rss_bytes = message.peak_rss_bytes;
+    take_reply(&open, &run);
     return run;
 }
 
@@ -60,30 +82,148 @@ void starter_require_resources(const program_run *run, const char *program)
                 ending_describe(&run->outcome));
 }
 
-/* Returns only if it fails. */
-static void become_program(text_list words, size_t changes)
+kept_program starter_keep(const process_request *program, const char *input, starter_keeping how)
 {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    int input = open(words.items[0], O_RDONLY | O_CLOEXEC);
-    if (input >= 0 && dup2(input, STDIN_FILENO) >= 0)
-        process_become(&(process_request){
-            .environment = {words.items + 1, changes},
-            .arguments = {words.items + 1 + changes, words.count - 1 - changes}});
+    process_request starter;
+    channel open = send_errand(program, input, how, &starter);
+    return (kept_program){process_start(&starter), open};
+}
+
+static siginfo_t await_starter(const kept_program *kept, int flags)
+{
+    siginfo_t info = {0};
+    waitid(P_PID, (id_t)kept->starter.id, &info, WEXITED | WNOWAIT | flags);
+    return info;
+}
+
+bool starter_has_ended(const kept_program *kept)
+{
+    return kept->starter.id < 0 || await_starter(kept, WNOHANG).si_pid;
+}
+
+void starter_dismiss(const kept_program *kept)
+{
+    if (kept->starter.id > 0)
+        kill(kept->starter.id, SIGTERM);
+}
+
+program_run starter_stop(kept_program *kept)
+{
+    /* Not even an interrupt cuts this wait short. The starter bounds it. */
+    starter_dismiss(kept);
+    if (kept->starter.id > 0)
+        await_starter(kept, 0);
+    process_wait(&kept->starter);
+    program_run run = {.outcome = process_finish(&kept->starter)};
+    bool was_dismissed = ending_is_clean(&run.outcome) ||
+                         (run.outcome.ending == PROCESS_SIGNALLED && run.outcome.code == SIGTERM);
+    errand reply = take_reply(&kept->open, &run);
+    if (reply.survivors)
+        give_up("%zu of the program's processes could not be stopped, and still run; it must not "
+                "become a user that we cannot signal",
+                reply.survivors);
+    if (was_dismissed && !reply.has_ended)
+        run.outcome.ending = PROCESS_INTERRUPTED;
+    run.timing.wall_ns = reply.wall_ns;
+    return run;
 }
 
 /* A child's peak starts at what it holds at its exec. After a fork that is the few pages which this
  * fresh process has written to, less than any program needs. After a vfork it would be all of ours.
  */
+static pid_t start_program(errand *shared, text_list words, const sigset_t *mask)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        sigprocmask(SIG_SETMASK, mask, NULL);
+        if (shared->keeping != KEEP_NOTHING) /* it may signal its whole group */
+            setpgid(0, 0);
+        size_t first = WORD_CHANGES + shared->changes;
+        int input = open(words.items[WORD_INPUT], O_RDONLY | O_CLOEXEC);
+        if (input >= 0 && dup2(input, STDIN_FILENO) >= 0)
+            process_become(&(process_request){
+                .environment = {words.items + WORD_CHANGES, shared->changes},
+                .arguments = {words.items + first, words.count - first},
+                .output = *words.items[WORD_OUTPUT] ? words.items[WORD_OUTPUT] : NULL});
+    }
+    if (child > 0)
+        return child;
+    shared->start_failure = errno;
+    shared->has_ended = true;
+    _exit(EXIT_WELL);
+}
+
+/* Of an orphan, which may be a daemon, or a helper that its server has sent away. */
+static bool is_crash(int status)
+{
+    int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    return number == SIGSEGV || number == SIGABRT || number == SIGBUS || number == SIGILL ||
+           number == SIGFPE || number == SIGTRAP || number == SIGKILL;
+}
+
+static bool reap_until_end(errand *shared, pid_t first)
+{
+    bool is_server = shared->keeping == KEEP_SERVER;
+    pid_t ended;
+    while ((ended = waitpid(-1, &shared->status, WNOHANG)) > 0)
+        if (ended == first ? !is_server || shared->status != 0
+                           : is_server && is_crash(shared->status))
+            return true;
+    return ended < 0;
+}
+
+/* Returns how many are left. SIGKILL is repeated, for those that fork meanwhile. */
+static size_t stop_all(const sigset_t *signals)
+{
+    int64_t start = process_now_ns();
+    for (bool was_asked = false;; was_asked = true) {
+        pid_t ended;
+        while ((ended = waitpid(-1, NULL, WNOHANG)) > 0)
+            continue;
+        if (ended < 0)
+            return 0;
+        int64_t graces = (process_now_ns() - start) / (STARTER_GRACE_SECONDS * SECOND);
+        size_t left = !was_asked || graces ? tree_signal(getpid(), graces ? SIGKILL : SIGTERM) : 0;
+        if (graces > 3) /* it takes time to free hundreds of gigabytes */
+            return left;
+        sigtimedwait(signals, NULL, &(struct timespec){.tv_nsec = 20 * MILLISECOND});
+    }
+}
+
+static void keep(errand *shared, text_list words)
+{
+    sigset_t signals;
+    sigset_t earlier;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    sigaddset(&signals, SIGTERM);
+    sigprocmask(SIG_BLOCK, &signals, &earlier);
+    if (prctl(PR_SET_PDEATHSIG, SIGTERM) != 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
+        channel_give_up("cannot adopt a program's descendants: %s", strerror(errno));
+    int64_t start = process_now_ns();
+    pid_t first = start_program(shared, words, &earlier);
+    bool has_ended = false;
+    for (int number = 0; !has_ended && number != SIGTERM;) {
+        number = sigwaitinfo(&signals, NULL);
+        has_ended = reap_until_end(shared, first);
+    }
+    shared->wall_ns = process_now_ns() - start;
+    shared->has_ended |= has_ended;
+    shared->survivors = stop_all(&signals);
+}
+
 static int run_starter(const void *settings, text_list operands)
 {
     (void)settings;
     text_list words = {0};
     errand *shared = channel_attach(&layout, operands, &words);
-    pid_t child = fork();
-    if (child == 0)
-        become_program(words, shared->changes);
+    if (shared->keeping != KEEP_NOTHING) {
+        keep(shared, words);
+        _exit(EXIT_WELL);
+    }
     struct rusage usage = {0};
-    if (child <= 0 || wait4(child, &shared->status, 0, &usage) < 0)
+    if (wait4(start_program(shared, words, NULL), &shared->status, 0, &usage) < 0)
         shared->start_failure = errno;
     shared->peak_rss_bytes = usage.ru_maxrss * 1024;
     shared->has_ended = true;

@@ -4,6 +4,7 @@
 #ifndef HARNESS_STARTER_H
 #define HARNESS_STARTER_H
 
+#include "process/channel.h"
 #include "process/hyperfine.h"
 
 typedef struct program_run {
@@ -17,5 +18,29 @@ typedef struct program_run {
 program_run starter_run(const process_request *program, const char *input, bool timed);
 /* Gives up if the run found no process or memory to start in, which is not the program's fault. */
 void starter_require_resources(const program_run *run, const char *program);
+
+/* A starter can also keep all that descends from the program, daemons included: it is the root of
+ * their tree (tree.h), and stops them as it ends, even if we are killed. They get SIGTERM, and
+ * SIGKILL after STARTER_GRACE_SECONDS. */
+enum { STARTER_GRACE_SECONDS = 5 };
+
+typedef enum starter_keeping {
+    KEEP_NOTHING,
+    KEEP_COMMAND, /* it ends with its first process */
+    KEEP_SERVER   /* it ends with its last process, or when one of those at the top fails */
+} starter_keeping;
+
+typedef struct kept_program {
+    process_handle starter; /* for process_wait */
+    channel open;
+} kept_program;
+
+kept_program starter_keep(const process_request *program, const char *input, starter_keeping how);
+bool starter_has_ended(const kept_program *kept);
+/* Asks it to stop, and does not wait. */
+void starter_dismiss(const kept_program *kept);
+/* Returns once all are gone. If it had to be stopped, and not for its timeout, the ending is
+ * PROCESS_INTERRUPTED. Of the timing, there is the wall time. */
+program_run starter_stop(kept_program *kept);
 
 #endif

@@ -8,6 +8,8 @@ void summary_write(const page *to, const cell_set *cells, const char *against)
 {
     summary_findings(to, cells);
     summary_speed(to, cells, against);
+    summary_metrics(to, cells, against);
+    summary_servers(to, cells);
     summary_stats_cost(to, cells);
     summary_mode_costs(to, cells);
     summary_counters(to, cells);
@@ -16,6 +18,7 @@ void summary_write(const page *to, const cell_set *cells, const char *against)
     summary_latency(to, cells);
     summary_setting(to, cells);
     summary_warnings(to, cells);
+    summary_outputs(to, cells, false);
     summary_ranking(to, cells, against, true);
     summary_verdict(to, cells);
     summary_advice(to, cells);

@@ -2,7 +2,7 @@
 #ifndef HARNESS_SUMMARY_H
 #define HARNESS_SUMMARY_H
 
-#include "analysis/figures.h"
+#include "analysis/ranking.h"
 #include "render/page.h"
 
 #include <jansson.h>
@@ -17,6 +17,10 @@ json_t *summary_to_json(const cell_set *cells, const char *against);
 /* Its sections, in order. Each writes nothing if it has nothing to say. */
 void summary_findings(const page *to, const cell_set *cells);
 void summary_speed(const page *to, const cell_set *cells, const char *against);
+void summary_metrics(const page *to, const cell_set *cells, const char *against);
+void summary_servers(const page *to, const cell_set *cells);
+/* What programs said last: those that failed, which is part of the findings, or those in doubt. */
+void summary_outputs(const page *to, const cell_set *cells, bool of_findings);
 void summary_stats_cost(const page *to, const cell_set *cells);
 void summary_mode_costs(const page *to, const cell_set *cells);
 void summary_counters(const page *to, const cell_set *cells);
@@ -51,6 +55,8 @@ void summary_add_group(table *rows, const cell_group *group, const cell_group **
 const char *summary_cell_name(const cell *samples);
 const char *summary_ratio(double ratio);
 const char *summary_interval(estimate ratio);
+/* Of one that may be NULL. */
+const char *summary_place(const standing *result);
 const char *summary_count(double count);
 
 #endif

@@ -1,3 +1,4 @@
+#include "analysis/scores.h"
 #include "analysis/winner.h"
 #include "base/quantity.h"
 #include "render/summary.h"
@@ -8,14 +9,17 @@
 /* Starting the processes takes a millisecond or two of every run. */
 enum { SHORT_RUN_NS = 50 * MILLISECOND };
 
-/* A command that a row could not hold whole ends in a checksum. Half of it must not be pasted. */
+/* Without `command`, there is `params`. If that is not exact, it ends in a checksum. */
 static const char *deploy_line(const row *sample)
 {
     allocator which = {.name = sample->allocator_name,
                        .file = sample->allocator_file,
                        .tuning = text_shell_words(sample->allocator_env)};
     bool is_cut = fnmatch("* # ???????????????[0-9a-f]", sample->params, 0) == 0;
-    return arena_format("%s%s", deploy_prefix(&which), is_cut ? "YOUR-COMMAND" : sample->params);
+    const char *words = *sample->command ? text_unescaped(sample->command)
+                        : is_cut         ? "YOUR-COMMAND"
+                                         : sample->params;
+    return text_shell_pasteable(arena_format("%s%s", deploy_prefix(&which), words));
 }
 
 static void advise(const page *to, const cell_group *group)
@@ -26,18 +30,26 @@ static void advise(const page *to, const cell_group *group)
         return;
     }
     double usual_ns = figures_median(cells_find(group, "system", "direct"), ROW_FIELD(wall_ns));
-    if (usual_ns < SHORT_RUN_NS)
+    metric_list metrics = scores_of_group(group);
+    if (usual_ns < SHORT_RUN_NS && metrics.count == 0)
         to->paragraph(to, TONE_WARNING,
                       arena_format("A run takes only %s, so this compares start-up more than "
                                    "allocation. Give the program more work.",
                                    show_duration(usual_ns)));
     const char *first = best.leaders.items[0];
     const char *leaders = text_join(best.leaders, ", ");
-    const char *gain = arena_format("%s the speed of system (%s)", summary_ratio(best.speed.centre),
-                                    summary_interval(best.speed));
+    estimate shown = metrics.count ? scores_as_value(best.speed, metrics.items) : best.speed;
+    const char *gain =
+        arena_format("%s the %s of system (%s)", summary_ratio(shown.centre),
+                     metrics.count ? metrics.items->name : "speed", summary_interval(shown));
     if (best.contenders == 1) {
         to->paragraph(to, TONE_PLAIN, "No winner: only system has figures from every round.");
     } else if (text_list_has(best.leaders, "system")) {
+        if (best.speed.low > 1)
+            to->paragraph(
+                to, TONE_PLAIN,
+                arena_format("%s has %s, but the best of %zu can look that good by chance.", first,
+                             gain, best.contenders));
         to->paragraph(
             to, TONE_PLAIN,
             best.leaders.count == 1
@@ -50,7 +62,7 @@ static void advise(const page *to, const cell_group *group)
                           : arena_format("It is a tie ahead of system: %s. For %s, at %s:", leaders,
                                          first, gain));
         /* Never wrapped, so that it can be pasted. */
-        to->verbatim(to, text_printable(deploy_line(cells_find(group, first, "direct")->first)));
+        to->verbatim(to, deploy_line(cells_find(group, first, "direct")->first));
     }
 }
 

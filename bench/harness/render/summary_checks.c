@@ -45,6 +45,7 @@ void summary_findings(const page *to, const cell_set *cells)
     }
     summary_section(to, "Findings", &rows);
     summary_stacks(to, cells, true);
+    summary_outputs(to, cells, true);
 }
 
 static const char *with_line_breaks(const char *stacks)

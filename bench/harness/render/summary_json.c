@@ -1,6 +1,7 @@
 #include "render/summary.h"
 
 #include "analysis/ranking.h"
+#include "analysis/scores.h"
 #include "base/output.h"
 #include "results/write.h"
 
@@ -18,13 +19,28 @@ static json_t *with_interval(estimate figure)
                                             number(figure.low), "high", number(figure.high));
 }
 
+static json_t *metrics_to_json(const cell_group *group, const cell *samples, const char *against)
+{
+    json_t *array = json_array();
+    metric_list all = scores_of_group(group);
+    for (const metric *each = all.items; each < all.items + all.count; each++) {
+        estimate speed = scores_speed(samples, figures_baseline(group, samples, against), each);
+        json_array_append_new(array,
+                              json_pack("{s:s,s:s,s:s,s:o,s:o}", "name", each->name, "better",
+                                        each->higher_is_better ? "higher" : "lower", "unit",
+                                        each->unit, "median", number(scores_median(samples, each)),
+                                        "ratio", with_interval(scores_as_value(speed, each))));
+    }
+    return array;
+}
+
 static json_t *cell_to_json(const cell_group *group, const cell *samples, const char *against)
 {
     const row *first = samples->first;
     const cell *off =
         text_equal(first->mode, "on") ? cells_find(group, first->allocator, "off") : NULL;
     return json_pack(
-        "{s:o,s:o,s:o,s:o,s:I,s:o,s:I,s:o,s:o,s:o,s:o,s:o}", "workload",
+        "{s:o,s:o,s:o,s:o,s:I,s:o,s:I,s:o,s:o,s:o,s:o,s:o,s:o}", "workload",
         output_json_text(first->workload), "params", output_json_text(first->params), "allocator",
         output_json_text(first->allocator), "mode", output_json_text(first->mode), "threads",
         (json_int_t)first->threads, "timer", output_json_text(first->timer), "samples",
@@ -33,7 +49,8 @@ static json_t *cell_to_json(const cell_group *group, const cell *samples, const 
         with_interval(figures_time_ratio(figures_baseline(group, samples, against), samples)),
         "peak_rss_bytes", number(figures_median(samples, ROW_FIELD(peak_rss_bytes))), "on_over_off",
         with_interval(figures_time_ratio(samples, off)), "stats_ns_per_op",
-        off ? with_interval(figures_extra_ns_per_op(samples, off)) : json_null());
+        off ? with_interval(figures_extra_ns_per_op(samples, off)) : json_null(), "metrics",
+        metrics_to_json(group, samples, against));
 }
 
 static json_t *ranking_to_json(const cell_set *cells, const char *against)

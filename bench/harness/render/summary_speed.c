@@ -1,7 +1,7 @@
 /* The sections that say which allocator is faster. */
 #include "render/summary.h"
 
-#include "analysis/ranking.h"
+#include "analysis/scores.h"
 #include "base/quantity.h"
 
 #include <math.h>
@@ -40,8 +40,9 @@ void summary_speed(const page *to, const cell_set *cells, const char *against)
                            "95% interval", "peak RSS");
     const cell_group *latest = NULL;
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
-        for (const cell *each = group->cells;
-             cells_is_timing(group) && each < group->cells + group->count; each++) {
+        bool is_timed = cells_is_timing(group) && scores_of_group(group).count == 0;
+        for (const cell *each = group->cells; is_timed && each < group->cells + group->count;
+             each++) {
             if (!row_is_reference(each->first) &&
                 each != figures_main_cell(group, each->first->allocator))
                 continue;
@@ -59,12 +60,18 @@ void summary_speed(const page *to, const cell_set *cells, const char *against)
                       "is plain glibc.");
 }
 
+/* With no interval, there is neither an order nor a tie to report. */
+const char *summary_place(const standing *result)
+{
+    return !result || isnan(result->ratio.low)
+               ? "-"
+               : arena_format("%zu%s", result->place, result->tied ? " (tie)" : "");
+}
+
 static void add_standing(table *rows, const standing *result)
 {
-    /* With no interval, there is neither an order nor a tie to report. */
     bool judged = !isnan(result->ratio.low);
-    table_add(rows,
-              !judged ? "-" : arena_format("%zu%s", result->place, result->tied ? " (tie)" : ""));
+    table_add(rows, summary_place(result));
     table_add_toned(rows, judged && result->place == 1 && !result->tied ? TONE_GOOD : TONE_PLAIN,
                     summary_ratio(result->ratio.centre));
     table_add_toned(rows, TONE_FAINT, summary_interval(result->ratio));
@@ -107,9 +114,10 @@ void summary_ranking(const page *to, const cell_set *cells, const char *against,
     to->table(to, &places);
     to->paragraph(
         to, TONE_FAINT,
-        arena_format("%sA peak below %s counts as that.%s",
+        arena_format("%sA peak below %s counts as that.%s%s",
                      order.groups > 1 ? "A case is a workload at a thread count. " : "",
                      show_bytes(RANKING_RSS_FLOOR),
+                     order.count > 2 ? " Places allow for the number of allocators." : "",
                      order.left_out
                          ? arena_format(" Left out, because an allocator has no figure there: %zu.",
                                         order.left_out)

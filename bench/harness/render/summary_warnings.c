@@ -91,6 +91,11 @@ void summary_warnings(const page *to, const cell_set *cells)
     add_counted(&lines, cells, WARNING_BACKGROUND,
                 "had a thread of the allocator's own at work, so their cases were not sliced. What "
                 "it does on a spare CPU is in cpu_ns, and not in the time.");
+    add_counted(&lines, cells, WARNING_TUNING,
+                "had tuning that could not be checked, or inherited some that does nothing.");
+    add_counted(&lines, cells, WARNING_PROCESS_ENDED,
+                "had a process of the server end under the load. See in its output whether a "
+                "worker crashed.");
     add_huge_pages(&lines, cells);
     if (lines.count)
         to->heading(to, "Warnings");

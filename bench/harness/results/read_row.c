@@ -1,5 +1,6 @@
 #include "results/read_row.h"
 
+#include "results/metrics.h"
 #include "results/write.h"
 
 #include <ctype.h>
@@ -14,7 +15,8 @@ static const char *const needed_columns[] = {
     "threads",     "round",  "status",          "ops",        "wall_ns",   "peak_rss_bytes",
     "live_blocks", "allocs", "bytes_allocated", "swap_guard", NULL};
 
-static const char *const statuses[] = {"ok", "leak", "corrupt", "crash", "timeout", "oom", NULL};
+static const char *const statuses[] = {"ok",      "leak", "corrupt", "crash",
+                                       "timeout", "oom",  "failed",  NULL};
 static const char *const guards[] = {"", "held", "broken", NULL};
 
 static bool is_among(const char *word, const char *const *choices)
@@ -175,6 +177,7 @@ static const char *fault_in(const row *sample, size_t *offset)
     static const size_t texts[] = {AT(run_id), AT(workload), AT(allocator), AT(mode), AT(status)};
     static const size_t counts[] = {AT(round),  AT(ops),   AT(wall_ns),         AT(peak_rss_bytes),
                                     AT(cpu_ns), AT(frees), AT(bytes_allocated), AT(allocs)};
+    metric_list metrics;
     bool timed = row_is_ok(sample) && text_equal(sample->pass, "throughput");
     const struct {
         bool found;
@@ -185,7 +188,9 @@ static const char *fault_in(const row *sample, size_t *offset)
         {sample->threads < 1, AT(threads), "must be 1 or more"},
         {sample->round == NOT_MEASURED, AT(round), "must be a number"},
         {!is_among(sample->status, statuses), AT(status),
-         "must be ok, leak, corrupt, crash, timeout or oom"},
+         "must be ok, leak, corrupt, crash, timeout, oom or failed"},
+        {*sample->metrics && !metrics_parse(sample->metrics, &metrics), AT(metrics),
+         "must be words of NAME:higher|lower:VALUE[:UNIT]"},
         {!is_among(sample->swap_guard, guards), AT(swap_guard), "must be held, broken or empty"},
         {timed && sample->wall_ns <= 0, AT(wall_ns), "must be above 0 in a timing that is ok"},
         {timed && sample->ops <= 0, AT(ops), "must be above 0 in a timing that is ok"}};

@@ -86,6 +86,12 @@
     X(TEXT, thp_mode) \
     X(INTEGER, page_size) \
     X(INTEGER, core_count) \
+    /* Of `time`. `metrics` is as in metrics.h; `command` and `output` are from text_escaped. */ \
+    X(TEXT, metrics) \
+    X(INTEGER, after_load_rss_bytes) \
+    X(INTEGER, processes) \
+    X(TEXT, command) \
+    X(TEXT, output) \
     /* Where it was taken. The last column is never empty, so a file that was cut short shows. */ \
     X(INTEGER, run_rows) \
     X(TEXT, allocator_name) \
@@ -102,7 +108,8 @@ typedef int64_t row_INTEGER;
 typedef double row_REAL;
 typedef const char *row_TEXT;
 
-/* status: ok, leak, corrupt, crash, timeout, oom. swap_guard: held, broken, or "" without memsys.
+/* status: ok, leak, corrupt, crash, timeout, oom, failed.
+ * swap_guard: held, broken, or "" without memsys.
  * timer: internal, hyperfine. pass: throughput, latency, timeline; only the first is a timing. */
 typedef struct row {
 #define X(type, name) row_##type name;

@@ -34,6 +34,13 @@ static const char *source_in(const char *text)
     return text;
 }
 
+static bool is_label(const char *text)
+{
+    size_t length = strlen(text);
+    return length > 0 && length <= LONGEST_LABEL && text_printable(text) == text &&
+           text[0] != ' ' && text[length - 1] != ' ';
+}
+
 static bool parse_one(const char *text, allocator *parsed, problem *error)
 {
     const char *source = source_in(text);
@@ -52,9 +59,7 @@ static bool parse_one(const char *text, allocator *parsed, problem *error)
                                arena_format("%s", error->text));
     }
     const char *label = parsed->label;
-    size_t length = strlen(label);
-    if (length == 0 || length > LONGEST_LABEL || text_printable(label) != label ||
-        label[0] == ' ' || label[length - 1] == ' ')
+    if (!is_label(label))
         return problem_set(error,
                            "'%.200s' needs a label of 1 to %d printable bytes, with no space at "
                            "either end, as in LABEL=NAME_OR_PATH",
@@ -66,22 +71,41 @@ static bool parse_one(const char *text, allocator *parsed, problem *error)
            problem_set(error, "an allocator's path is longer than %d bytes", PATH_MAX - 1);
 }
 
-static bool add_tuning(const char *text, allocator_list *list, problem *error)
+/* The one whose label and a colon start the text. A label may hold colons, so the longest. */
+static allocator *labelled_in(const char *text, const allocator_list *list)
 {
-    allocator *tuned = NULL;
-    text_list labels = {0};
+    allocator *found = NULL;
     for (allocator *each = list->items; each < list->items + list->count; each++) {
         const char *rest = text_after(text, each->label);
-        if (rest && *rest == ':' && (!tuned || strlen(each->label) > strlen(tuned->label)))
-            tuned = each;
-        text_list_add(&labels, each->label);
+        if (rest && *rest == ':' && (!found || strlen(each->label) > strlen(found->label)))
+            found = each;
     }
+    return found;
+}
+
+static bool is_setting(const char *text)
+{
+    size_t name_length = strspn(text, TEXT_VARIABLE_LETTERS);
+    return name_length > 0 && text[name_length] == '=';
+}
+
+static text_list labels_of(const allocator_list *list)
+{
+    text_list labels = {0};
+    for (size_t i = 0; i < list->count; i++)
+        text_list_add(&labels, list->items[i].label);
+    return labels;
+}
+
+static bool add_tuning(const char *text, allocator_list *list, problem *error)
+{
+    allocator *tuned = labelled_in(text, list);
     if (!tuned && strcspn(text, ":") < strcspn(text, "="))
-        return text_unknown(error, "label", arena_copy(text, strcspn(text, ":")), labels) ||
+        return text_unknown(error, "label", arena_copy(text, strcspn(text, ":")),
+                            labels_of(list)) ||
                problem_prefix(error, "--allocator-env: ");
     const char *setting = tuned ? text + strlen(tuned->label) + 1 : "";
-    size_t name_length = strspn(setting, TEXT_VARIABLE_LETTERS);
-    if (!tuned || name_length == 0 || setting[name_length] != '=')
+    if (!tuned || !is_setting(setting))
         return problem_set(error,
                            "--allocator-env: '%.200s' is not LABEL:VAR=VALUE, as in "
                            "jemalloc:MALLOC_CONF=narenas:1",
@@ -113,26 +137,31 @@ static void build_environment(allocator *which)
     text_list_add(changes, all_tunables);
 }
 
+static bool are_few_enough(size_t count, problem *error)
+{
+    return count <= ALLOCATORS_MOST ||
+           problem_set(error, "%zu allocators are too many; a run takes 1 to %d", count,
+                       ALLOCATORS_MOST);
+}
+
 bool allocators_parse(text_list asked, text_list tuning, allocator_list *list, problem *error)
 {
     text_list names = asked;
     for (const memsys_kind *const *kind = memsys_kinds; !asked.count && *kind; kind++)
         if ((*kind)->is_usual)
             text_list_add(&names, (*kind)->name);
-    if (names.count > ALLOCATORS_MOST)
-        return problem_set(error, "%zu allocators are too many; a run takes 1 to %d", names.count,
-                           ALLOCATORS_MOST);
+    if (!are_few_enough(names.count, error))
+        return false;
     *list = (allocator_list){0};
     for (size_t i = 0; i < names.count; i++) {
         allocator parsed;
         if (!parse_one(names.items[i], &parsed, error))
             return false;
-        for (size_t j = 0; j < list->count; j++)
-            if (text_equal(list->items[j].label, parsed.label))
-                return problem_set(
-                    error,
-                    "two allocators have the label '%s'; tell them apart with LABEL=NAME_OR_PATH",
-                    parsed.label);
+        if (text_list_has(labels_of(list), parsed.label))
+            return problem_set(
+                error,
+                "two allocators have the label '%s'; tell them apart with LABEL=NAME_OR_PATH",
+                parsed.label);
         ARENA_APPEND(list->items, list->count, parsed);
     }
     for (size_t i = 0; i < tuning.count; i++)
@@ -143,12 +172,63 @@ bool allocators_parse(text_list asked, text_list tuning, allocator_list *list, p
     return true;
 }
 
-allocator_list allocators_choose(text_list asked, text_list tuning)
+/* As it was typed, where that makes a label. Else its number tells it from its neighbours. */
+static const char *variant_label(const char *base, const char *setting, size_t number)
+{
+    const char *typed = arena_format("%s:%s", base, setting);
+    if (is_label(typed))
+        return typed;
+    const char *ending = arena_format("... #%zu", number);
+    size_t kept = strnlen(typed, LONGEST_LABEL - strlen(ending));
+    return arena_format("%s%s", text_printable(arena_copy(typed, kept)), ending);
+}
+
+static bool parse_variant(const char *text, const allocator_list *bases, size_t number,
+                          allocator *variant, problem *error)
+{
+    const allocator *base = labelled_in(text, bases);
+    size_t length = base ? strlen(base->label) : strcspn(text, ":");
+    if (!text[length] || !is_setting(text + length + 1))
+        return problem_set(error,
+                           "'%.200s' is not ALLOCATOR:VAR=VALUE, as in "
+                           "jemalloc:MALLOC_CONF=narenas:1",
+                           text);
+    allocator named;
+    if (!base && !parse_one(arena_copy(text, length), &named, error))
+        return false;
+    base = base ? base : &named;
+    const char *setting = text + length + 1;
+    *variant = (allocator){variant_label(base->label, setting, number), .source = base->source};
+    for (size_t i = 0; i < base->tuning.count; i++)
+        text_list_add(&variant->tuning, base->tuning.items[i]);
+    text_list_add(&variant->tuning, setting);
+    build_environment(variant);
+    return true;
+}
+
+bool allocators_vary(text_list variants, allocator_list *list, problem *error)
+{
+    size_t bases = list->count;
+    if (!are_few_enough(bases + variants.count, error))
+        return false;
+    for (size_t i = 0; i < variants.count; i++) {
+        allocator variant;
+        if (!parse_variant(variants.items[i], &(allocator_list){list->items, .count = bases}, i + 1,
+                           &variant, error))
+            return problem_prefix(error, "--variant: ");
+        if (text_list_has(labels_of(list), variant.label))
+            return problem_set(error, "--variant: '%s' is given twice", variant.label);
+        ARENA_APPEND(list->items, list->count, variant);
+    }
+    return true;
+}
+
+allocator_list allocators_choose_varied(text_list asked, text_list tuning, text_list variants)
 {
     allocator_list all = {0};
     allocator_list found = {0};
     problem error;
-    if (!allocators_parse(asked, tuning, &all, &error))
+    if (!allocators_parse(asked, tuning, &all, &error) || !allocators_vary(variants, &all, &error))
         give_up("%s", error.text);
     for (allocator *each = all.items; each < all.items + all.count; each++) {
         bool absent;
@@ -163,6 +243,11 @@ allocator_list allocators_choose(text_list asked, text_list tuning)
         }
     }
     return found;
+}
+
+allocator_list allocators_choose(text_list asked, text_list tuning)
+{
+    return allocators_choose_varied(asked, tuning, (text_list){0});
 }
 
 allocator allocators_reference(void)

@@ -14,6 +14,7 @@ typedef struct allocator {
     const char *tuned_by;  /* those, and the allocator's variables that we inherit, for the rows */
     text_list environment; /* all that a process_request needs to load it, tuning included */
     bool can_align;
+    bool tuning_is_in_doubt; /* some of it is unchecked, or is inherited and does nothing */
 } allocator;
 
 typedef struct allocator_list {
@@ -35,12 +36,25 @@ typedef struct allocator_list {
             .help = "Tune one allocator through its environment; may be repeated"                  \
     }
 
+#define VARIANT_OPTION(settings)                                                                   \
+    {                                                                                              \
+        "variant", "ALLOCATOR:VAR=VALUE", OPTION_REPEATED, offsetof(settings, variants),           \
+            .help = "Add a tuned copy of an allocator; the shell's braces make a sweep"            \
+    }
+
 text_list allocators_known(void);
 /* From --allocator and --allocator-env. It starts no process. */
 bool allocators_parse(text_list asked, text_list tuning, allocator_list *list, problem *error);
+/* Adds those of --variant. It starts no process. */
+bool allocators_vary(text_list variants, allocator_list *list, problem *error);
 /* Loads it in a worker, and fills in what it says of itself. *absent: it is not installed. */
 bool allocators_probe(allocator *which, bool *absent, problem *error);
-/* Both steps. It names the missing defaults on standard error, and gives up on any other fault. */
+/* What it prints as it is loaded, with these changes to its environment. */
+const char *allocators_overhear(const allocator *which, text_list settings);
+/* All the steps. It names the missing defaults on standard error, and gives up on any other fault.
+ */
+allocator_list allocators_choose_varied(text_list asked, text_list tuning, text_list variants);
+/* The same, with no variants. */
 allocator_list allocators_choose(text_list asked, text_list tuning);
 /* The smallest alignment up to `largest` that its aligned call refuses, or 0. */
 size_t allocators_refused_alignment(const allocator *which, size_t largest);

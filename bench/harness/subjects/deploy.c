@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -175,4 +176,20 @@ bool deploy_check(const allocator *which, text_list arguments, problem *error)
         "'%s' would not take effect in '%s', which has its own allocator: its malloc "
         "comes from %s. Time a build that uses glibc's",
         which->label, program, found.other);
+}
+
+bool deploy_is_absent_from(const allocator *which, pid_t process)
+{
+    char path[PATH_MAX];
+    FILE *maps = is_glibc(which) || !realpath(which->file, path)
+                     ? NULL
+                     : fopen(arena_format("/proc/%d/maps", (int)process), "re");
+    if (!maps)
+        return false;
+    char *text = NULL;
+    size_t capacity = 0;
+    bool absent = getdelim(&text, &capacity, '\0', maps) > 0 && !strstr(text, basename(path));
+    free(text);
+    fclose(maps);
+    return absent;
 }

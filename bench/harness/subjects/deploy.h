@@ -12,5 +12,7 @@ const char *deploy_prefix(const allocator *which);
 /* Whether the program's calls of malloc would reach this allocator. The dynamic loader is asked,
  * and stops before the program starts. Only a static program, which has no loader, runs. */
 bool deploy_check(const allocator *which, text_list arguments, problem *error);
+/* Whether a running process is known not to have loaded it. */
+bool deploy_is_absent_from(const allocator *which, pid_t process);
 
 #endif

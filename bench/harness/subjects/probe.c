@@ -1,9 +1,12 @@
 /* Loads an allocator in a worker, to learn whether it can be loaded and what it is. */
 #include "subjects/allocators.h"
 
-#include "backends/kind.h"
+#include "backends/backend.h"
+#include "process/capture.h"
 #include "process/channel.h"
+#include "subjects/tuning.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -45,37 +48,41 @@ static int run_worker(const void *settings, text_list operands)
 const command probe_worker_command = {
     .name = "probe-worker", .operands = "CHANNEL", .run = run_worker};
 
-static bool tunes(const char *variable, const memsys_kind *kind)
+static process_outcome load(const process_request *request, probe_reply *reply)
 {
-    /* The first also has tunables that are not malloc's, and the second is jemalloc's. */
-    if (kind == &memsys_kind_system &&
-        (text_after(variable, "GLIBC_TUNABLES=") || text_after(variable, "MALLOC_CONF=")))
-        return strstr(variable, "glibc.malloc.");
-    for (const char *const *start = kind->variables; *start; start++)
-        if (text_after(variable, *start))
-            return true;
-    return text_after(variable, "MEMSYS_MEMBARRIER=");
+    process_outcome outcome = channel_run(&layout, reply, request->arguments, *request);
+    if (outcome.ending == PROCESS_INTERRUPTED)
+        process_end_interrupted();
+    return outcome;
 }
 
-static const char *describe_tuning(const allocator *which, const memsys_kind *kind)
+/* Its argument is the worker's word. */
+static process_request request_for(const allocator *which, text_list settings)
 {
-    text_list settings = {0};
-    for (char **variable = environ; *variable; variable++)
-        if (tunes(*variable, kind))
-            text_list_add(&settings, text_shell_word(*variable));
-    for (size_t i = 0; i < which->tuning.count; i++)
-        text_list_add(&settings, text_shell_word(which->tuning.items[i]));
-    return text_join(settings, " ");
+    process_request request = {text_list_of((const char *[]){which->source, NULL}),
+                               .timeout_ns = 30 * SECOND};
+    for (size_t i = 0; i < which->environment.count; i++)
+        text_list_add(&request.environment, which->environment.items[i]);
+    for (size_t i = 0; i < settings.count; i++)
+        text_list_add(&request.environment, settings.items[i]);
+    return request;
+}
+
+static process_outcome only_load(const process_request *request)
+{
+    return load(request, &(probe_reply){0});
+}
+
+const char *allocators_overhear(const allocator *which, text_list settings)
+{
+    return capture_run(request_for(which, settings), only_load);
 }
 
 bool allocators_probe(allocator *which, bool *absent, problem *error)
 {
     probe_reply reply = {0};
-    process_outcome outcome = channel_run(
-        &layout, &reply, (text_list){&which->source, 1},
-        (process_request){.environment = which->environment, .timeout_ns = 30 * SECOND});
-    if (outcome.ending == PROCESS_INTERRUPTED)
-        process_end_interrupted();
+    process_request request = request_for(which, (text_list){0});
+    process_outcome outcome = load(&request, &reply);
     *absent = reply.ending == LOAD_ABSENT;
     if (*reply.error)
         return problem_set(error, "%s", reply.error);
@@ -83,18 +90,9 @@ bool allocators_probe(allocator *which, bool *absent, problem *error)
         return problem_set(error,
                            "loading %s ended the worker (%s); check the library and its tuning",
                            which->source, ending_explain(&outcome));
-    /* jemalloc would run untuned, under a label that says otherwise. */
-    const char *rejected = strstr(outcome.errors, "<jemalloc>: ");
-    if (rejected && strcasestr(rejected, "conf"))
-        return problem_set(error, "jemalloc rejects the tuning of '%s' (%.*s); correct MALLOC_CONF",
-                           which->label, (int)strcspn(rejected, "\n"), rejected);
     which->name = arena_format("%s", reply.name);
     which->version = arena_format("%s", reply.version);
     which->file = arena_format("%s", reply.file);
     which->can_align = reply.can_align;
-    const memsys_kind *const *kind = memsys_kinds;
-    while (*kind && !text_equal((*kind)->name, which->name))
-        kind++;
-    which->tuned_by = describe_tuning(which, *kind ? *kind : &memsys_kind_generic);
-    return true;
+    return tuning_check(which, error);
 }

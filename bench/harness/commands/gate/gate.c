@@ -22,9 +22,6 @@ static const option options[] = {
      .lowest = 1e6, .highest = 24 * 3600e9},
     {"timeout", "TIME", OPTION_DURATION, FIELD(run.timeout_ns),
      "For one sample (default: 30s; 10m for a program)", .lowest = 1e6, .highest = 24 * 3600e9},
-    {"input", "FILE", OPTION_FILE, FIELD(input), .help = "A program's standard input in every run"},
-    {"warm-up", "N", OPTION_COUNT, FIELD(warm_ups), "Untimed runs of a program", "1", .lowest = 0,
-     .highest = 100},
     {0},
 };
 
@@ -89,8 +86,11 @@ static int run(const void *untyped, text_list operands)
         (operands.count > SIDES && (settings->builds || !text_equal(operands.items[SIDES], "--"))))
         give_up("gate takes OLD and NEW: two allocators, two harnesses after --builds, or two "
                 "programs followed by -- and their arguments");
-    if (settings->input && operands.count == SIDES)
-        give_up("--input is for programs; end with -- and their arguments");
+    const trial_settings *tried = &settings->trial;
+    if ((tried->input || tried->load || tried->ready || tried->metrics.count) &&
+        operands.count == SIDES)
+        give_up("--input, --load, --ready and --metric are for programs; end with -- and their "
+                "arguments");
     gate job = {
         *settings, {operands.items[SIDE_OLD], operands.items[SIDE_NEW]}, .labels = {"old", "new"}};
     process_catch_interrupts();
@@ -128,6 +128,7 @@ const command gate_command = {
     .borrowed = {{run_options, FIELD(run),
                   "workload=quick retakes=0 allocator rounds budget timeout precision json against "
                   "details timeline profile folded variant"},
+                 {trial_options, .offset = FIELD(trial)},
                  {verdict_options, .offset = FIELD(verdict)}},
     .settings_size = sizeof(gate_settings),
     .run = run,

@@ -4,14 +4,14 @@
 #define HARNESS_GATE_H
 
 #include "measure/run_options.h"
+#include "measure/trial_options.h"
 #include "render/verdict.h"
 
 enum { SIDE_OLD, SIDE_NEW, SIDES };
 
 typedef struct gate_settings {
     bool builds;
-    const char *input;
-    int64_t warm_ups;
+    trial_settings trial;
     run_settings run;
     verdict_settings verdict;
 } gate_settings;

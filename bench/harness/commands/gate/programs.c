@@ -1,8 +1,6 @@
 /* Two builds of a program, in alternating whole runs. */
 #include "commands/gate/gate.h"
 
-#include "measure/trial.h"
-#include "process/hyperfine.h"
 #include "subjects/deploy.h"
 
 static void refuse_options_of_workloads(const run_settings *run)
@@ -42,21 +40,15 @@ static allocator_list choose_allocators(const gate *job, text_list arguments)
 void gate_plan_programs(gate *job, text_list arguments)
 {
     const run_settings *run = &job->settings.run;
-    problem error;
     refuse_options_of_workloads(run);
-    if (!hyperfine_require(&error))
-        give_up("%s", error.text);
     trial *wanted = arena_alloc(1, sizeof *wanted);
-    *wanted = (trial){.arguments = command_of(job->operands[SIDE_NEW], arguments),
-                      .input = job->settings.input,
-                      .allocators = choose_allocators(job, arguments),
-                      .with_shim = run->stats,
-                      .rounds = run->rounds,
-                      .warm_ups = job->settings.warm_ups,
-                      .seed = run->seed,
-                      .timeout_ns = run->timeout_ns};
-    output_protect(wanted->input);
-    output_protect_command(wanted->arguments);
+    *wanted =
+        trial_from_options(&job->settings.trial, command_of(job->operands[SIDE_NEW], arguments));
+    wanted->allocators = choose_allocators(job, arguments);
+    wanted->with_shim = run->stats;
+    wanted->rounds = run->rounds;
+    wanted->seed = run->seed;
+    wanted->timeout_ns = run->timeout_ns;
     job->planned = trial_schedule(wanted);
     gate_assign_builds(job);
 }

@@ -10,7 +10,8 @@
 
 static void choose_allocators(const run_settings *settings, plan_wishes *wishes)
 {
-    wishes->allocators = allocators_choose(settings->allocators, settings->tuning);
+    wishes->allocators =
+        allocators_choose_varied(settings->allocators, settings->tuning, settings->variants);
     wishes->reference = allocators_reference();
     text_list labels = {0};
     for (size_t i = 0; i < wishes->allocators.count; i++)

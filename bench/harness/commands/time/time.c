@@ -1,37 +1,30 @@
 #include "base/output.h"
-#include "measure/trial.h"
-#include "process/hyperfine.h"
+#include "measure/trial_options.h"
 #include "render/summary.h"
 #include "render/terminal.h"
 #include "results/write.h"
 #include "subjects/deploy.h"
 
-#include <errno.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 typedef struct time_settings {
-    text_list allocators, tuning;
+    text_list allocators, tuning, variants;
     bool stats;
-    int64_t rounds, warm_ups, seed, timeout_ns;
-    const char *input, *csv, *json;
+    int64_t rounds, seed, timeout_ns;
+    const char *csv, *json;
+    trial_settings trial;
 } time_settings;
 
 #define FIELD(name) offsetof(time_settings, name)
 static const option options[] = {
     ALLOCATOR_OPTIONS(time_settings),
+    VARIANT_OPTION(time_settings),
     {"stats", NULL, OPTION_FLAG, FIELD(stats),
      .help = "Also run under the shim, with stats off and on; show the counters and their cost"},
     {"rounds", "N", OPTION_COUNT, FIELD(rounds), "Runs on each allocator", "15", .lowest = 1,
      .highest = 5000},
-    {"warm-up", "N", OPTION_COUNT, FIELD(warm_ups), "Untimed runs before the first round", "1",
-     .lowest = 0, .highest = 100},
     {"seed", "N", OPTION_COUNT, FIELD(seed), "Fixes the order of the runs", "1", .lowest = 1,
      .highest = UINT32_MAX},
-    {"timeout", "TIME", OPTION_DURATION, FIELD(timeout_ns), "For one run", "10m", .lowest = 1e6,
-     .highest = 24 * 3600e9},
-    {"input", "FILE", OPTION_FILE, FIELD(input),
-     .help = "The program's standard input in every run (default: empty)"},
+    {"timeout", "TIME", OPTION_DURATION, FIELD(timeout_ns), "For one run, or one load", "10m",
+     .lowest = 1e6, .highest = 24 * 3600e9},
     {"csv", "FILE", OPTION_FILE, FIELD(csv),
      .help = "Write a row for each run; - is standard output"},
     {"json", "FILE", OPTION_FILE, FIELD(json),
@@ -47,20 +40,12 @@ static allocator_list with_reference_first(allocator_list chosen)
         if (!text_equal(each->label, all.items->label))
             ARENA_APPEND(all.items, all.count, *each);
         else if (each->tuning.count)
-            give_up("'system' is the untuned reference; tune glibc under a label of its own, as in "
-                    "--allocator=tuned=system --allocator-env=tuned:%s",
-                    each->tuning.items[0]);
+            give_up(
+                "'system' is the untuned reference; tune glibc with --variant=system:%s, or under "
+                "a label of its own, as in --allocator=tuned=system",
+                each->tuning.items[0]);
     }
     return all;
-}
-
-static void check_input(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) != 0 || access(path, R_OK) != 0)
-        give_up("--input: cannot read '%s': %s", path, strerror(errno));
-    if (!S_ISREG(status.st_mode) && !S_ISCHR(status.st_mode))
-        give_up("--input: every run must read '%s' from its start; give a regular file", path);
 }
 
 static int run(const void *untyped, text_list operands)
@@ -70,26 +55,16 @@ static int run(const void *untyped, text_list operands)
     if (operands.count == 0)
         give_up("time needs a program, as in: %s time -- sqlite3 data.db 'select 1'",
                 command_program_name());
-    if (!hyperfine_require(&error))
-        give_up("%s", error.text);
-    if (settings->input)
-        check_input(settings->input);
-    output_protect(settings->input);
-    output_protect_command(operands);
+    trial wanted = trial_from_options(&settings->trial, operands);
     process_catch_interrupts();
     output *csv = output_open(settings->csv);
     output *json = output_open(settings->json);
-    trial wanted = {
-        .arguments = operands,
-        .input = settings->input,
-        .allocators =
-            with_reference_first(allocators_choose(settings->allocators, settings->tuning)),
-        .with_shim = settings->stats,
-        .rounds = settings->rounds,
-        .warm_ups = settings->warm_ups,
-        .seed = settings->seed,
-        .timeout_ns = settings->timeout_ns,
-    };
+    wanted.allocators = with_reference_first(
+        allocators_choose_varied(settings->allocators, settings->tuning, settings->variants));
+    wanted.with_shim = settings->stats;
+    wanted.rounds = settings->rounds;
+    wanted.seed = settings->seed;
+    wanted.timeout_ns = settings->timeout_ns;
     for (size_t i = 0; i < wanted.allocators.count; i++)
         if (!deploy_check(&wanted.allocators.items[i], operands, &error))
             give_up("%s", error.text);
@@ -109,15 +84,17 @@ static int run(const void *untyped, text_list operands)
 
 const command time_command = {
     .name = "time",
-    .summary = "Rank allocators on your own program",
+    .summary = "Rank allocators on your own program or server",
     .operands = "-- PROGRAM [ARGUMENT]...",
     .description =
         "Runs the program with each allocator preloaded, as you would deploy it, after a "
         "check that the preload takes effect. hyperfine times the runs, in shuffled "
-        "rounds. The program's output is dropped, and a run that fails is a finding. "
+        "rounds, and a run that fails is a finding. With --load the program is a server, which "
+        "alone gets the allocator and is measured. --metric ranks on a figure in the output. "
         "The report ends with the line that deploys the winner.",
     .example = "time --csv=mine.csv --input=job.sql -- sqlite3 :memory:",
     .options = options,
+    .borrowed = {{.table = trial_options, .offset = FIELD(trial)}},
     .settings_size = sizeof(time_settings),
     .run = run,
 };

@@ -4,8 +4,8 @@
 
 #include <inttypes.h>
 
-const char *const chart_names[] = {"ranking",  "workloads", "scaling",  "modes",
-                                   "tradeoff", "latency",   "timeline", NULL};
+const char *const chart_names[] = {"ranking",  "metrics", "workloads", "scaling", "modes",
+                                   "tradeoff", "latency", "timeline",  NULL};
 
 size_t source_ink(source *from, const char *allocator)
 {
@@ -56,8 +56,8 @@ chart_line source_line(source *from, const cell *samples)
 chart_list charts_of_results(const cell_set *cells, const char *against)
 {
     static chart (*const makers[])(source *) = {
-        chart_of_ranking,  chart_of_workloads, chart_of_scaling, chart_of_modes,
-        chart_of_tradeoff, chart_of_latency,   chart_of_timeline};
+        chart_of_ranking, chart_of_metrics,  chart_of_workloads, chart_of_scaling,
+        chart_of_modes,   chart_of_tradeoff, chart_of_latency,   chart_of_timeline};
     source from = {cells, against, against ? against : "plain glibc (system/direct)",
                    .ranks = ranking_make(cells, against)};
     /* Inks follow the labels and not the ranking, so that two runs' pages look alike. */

@@ -40,6 +40,7 @@ const char *source_show_times(double ratio);
 const char *source_tidy(const char *text);
 
 chart chart_of_ranking(source *from);
+chart chart_of_metrics(source *from);
 chart chart_of_workloads(source *from);
 chart chart_of_scaling(source *from);
 chart chart_of_modes(source *from);

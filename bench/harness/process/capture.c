@@ -1,0 +1,112 @@
+#include "process/capture.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct capture {
+    int pipe[2];
+    int stop; /* a process that was left behind could keep the pipe from ending */
+    pthread_t thread;
+    size_t total;
+    char ring[CAPTURE_MOST_BYTES];
+};
+
+static bool read_some(capture *open)
+{
+    size_t at = open->total % CAPTURE_MOST_BYTES;
+    ssize_t got = read(open->pipe[0], open->ring + at, CAPTURE_MOST_BYTES - at);
+    open->total += got > 0 ? (size_t)got : 0;
+    return got > 0;
+}
+
+static void *drain(void *context)
+{
+    capture *open = context;
+    struct pollfd waits[] = {{.fd = open->pipe[0], .events = POLLIN},
+                             {.fd = open->stop, .events = POLLIN}};
+    while (!waits[1].revents)
+        if (poll(waits, LENGTH(waits), -1) > 0)
+            read_some(open);
+    for (size_t end = open->total + CAPTURE_MOST_BYTES; open->total < end && read_some(open);)
+        continue;
+    return NULL;
+}
+
+/* Signals must stay with the thread that waits for children. */
+static int start_deaf_thread(capture *open)
+{
+    sigset_t all;
+    sigset_t earlier;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &earlier);
+    int failure = pthread_create(&open->thread, NULL, drain, open);
+    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+    return failure;
+}
+
+capture *capture_open(process_request *request)
+{
+    capture *open = calloc(1, sizeof *open);
+    /* The mode lets a server that has changed its user open /dev/stderr. */
+    if (!open || pipe2(open->pipe, O_CLOEXEC) != 0 || fchmod(open->pipe[1], 0666) != 0 ||
+        fcntl(open->pipe[0], F_SETFL, O_NONBLOCK) != 0 ||
+        (open->stop = eventfd(0, EFD_CLOEXEC)) < 0 || (errno = start_deaf_thread(open)) != 0)
+        give_up("cannot read a program's output: %s; raise the limits (ulimit -n, -u, -v)",
+                strerror(errno));
+    request->output = process_path_of(open->pipe[1]);
+    return open;
+}
+
+char *capture_close(capture *open)
+{
+    eventfd_write(open->stop, 1);
+    pthread_join(open->thread, NULL);
+    size_t from = open->total > CAPTURE_MOST_BYTES ? open->total - CAPTURE_MOST_BYTES : 0;
+    /* Half of a line could hold half of a number. */
+    for (bool is_cut = from > 0; is_cut && from < open->total;)
+        is_cut = open->ring[from++ % CAPTURE_MOST_BYTES] != '\n';
+    char *text = calloc(open->total - from + 1, 1);
+    if (!text)
+        give_up("no memory for a program's output; raise the limit (ulimit -v)");
+    for (char *end = text; from < open->total; from++) {
+        char byte = open->ring[from % CAPTURE_MOST_BYTES];
+        *end++ = (char)(byte ? byte : ' ');
+    }
+    close(open->pipe[0]);
+    close(open->pipe[1]);
+    close(open->stop);
+    free(open);
+    return text;
+}
+
+const char *capture_end_of(const char *text)
+{
+    enum { MOST_LINES = 12, MOST_BYTES = 2000 };
+    const char *end = text + strlen(text);
+    while (end > text && isspace((unsigned char)end[-1]))
+        end--;
+    const char *start = end;
+    for (size_t lines = 0; start > text && end - start < MOST_BYTES; start--)
+        if (start[-1] == '\n' && ++lines == MOST_LINES)
+            break;
+    return arena_copy(start, (size_t)(end - start));
+}
+
+const char *capture_run(process_request request, process_outcome (*run)(const process_request *))
+{
+    capture *open = capture_open(&request);
+    if (run(&request).ending == PROCESS_INTERRUPTED)
+        process_end_interrupted();
+    char *text = capture_close(open);
+    const char *kept = arena_format("%s", text);
+    free(text);
+    return kept;
+}

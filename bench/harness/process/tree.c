@@ -1,0 +1,152 @@
+#include "process/tree.h"
+
+#include "base/quantity.h"
+#include "base/system_file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool read_of(pid_t id, const char *name, char *text, size_t size)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", (int)id, name);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    ssize_t length = read(file, text, size - 1);
+    close(file);
+    text[length > 0 ? length : 0] = '\0';
+    return length >= 0;
+}
+
+static bool read_member(pid_t id, tree_member *member)
+{
+    /* The fields of proc(5), from 1. The second is a name in brackets, and may hold anything. */
+    enum { PARENT = 4, MINOR = 10, MAJOR = 12, USER = 14, SYSTEM = 15, FIELDS = 18 };
+    char text[1024];
+    char *at = read_of(id, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+    if (!at || strlen(at) < 3)
+        return false;
+    char state = at[2];
+    at += 3;
+    int64_t field[FIELDS] = {0};
+    for (size_t i = PARENT; i < FIELDS; i++)
+        field[i] = strtoll(at, &at, 10);
+    int64_t tick = SECOND / sysconf(_SC_CLK_TCK);
+    *member = (tree_member){
+        id,
+        (pid_t)field[PARENT],
+        state,
+        {field[USER] * tick, field[SYSTEM] * tick, field[MINOR], field[MAJOR]},
+        {field[USER + 2] * tick, field[SYSTEM + 2] * tick, field[MINOR + 1], field[MAJOR + 1]}};
+    return true;
+}
+
+static tree every_process(void)
+{
+    tree all = {0};
+    size_t capacity = 0;
+    DIR *folder = opendir("/proc");
+    if (!folder)
+        give_up("cannot list processes: %s; is /proc mounted?", strerror(errno));
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        if (all.count == capacity) {
+            capacity = 2 * capacity + 256;
+            tree_member *grown = realloc(all.members, capacity * sizeof *grown);
+            if (!grown)
+                give_up("no memory for the list of processes; raise the limit (ulimit -v)");
+            all.members = grown;
+        }
+        pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+        all.count += id > 0 && read_member(id, &all.members[all.count]);
+    }
+    closedir(folder);
+    return all;
+}
+
+static void add_usage(tree_usage *sum, tree_usage more)
+{
+    sum->user_ns += more.user_ns;
+    sum->system_ns += more.system_ns;
+    sum->minor_faults += more.minor_faults;
+    sum->major_faults += more.major_faults;
+}
+
+tree tree_look(pid_t root)
+{
+    tree all = every_process();
+    tree found = {.members = all.members};
+    for (size_t i = 0; i < all.count; i++)
+        if (all.members[i].id == root)
+            found.usage = all.members[i].reaped;
+    /* The children of the root, and then of each that was found, move to the front. */
+    for (size_t next = 0; next <= found.count; next++) {
+        pid_t parent = next == 0 ? root : found.members[next - 1].id;
+        for (size_t i = found.count; i < all.count; i++) {
+            tree_member member = all.members[i];
+            if (member.parent != parent)
+                continue;
+            all.members[i] = all.members[found.count];
+            found.members[found.count++] = member;
+            add_usage(&found.usage, member.own);
+            add_usage(&found.usage, member.reaped);
+        }
+    }
+    return found;
+}
+
+bool tree_has(const tree *all, pid_t id)
+{
+    for (size_t i = 0; i < all->count; i++)
+        if (all->members[i].id == id)
+            return all->members[i].state != 'Z';
+    return false;
+}
+
+static int64_t bytes_in(const char *text, const char *key)
+{
+    const char *line = strstr(text, key);
+    return line ? strtoll(line + strlen(key), NULL, 10) * 1024 : 0;
+}
+
+static int64_t larger(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* Proportional shares add up to each page once, unless outsiders share it too, as they do libc's.
+ * So files count as no less than one process has of them, and a lone process comes to its RSS. */
+tree_memory tree_measure_memory(const tree *all)
+{
+    int64_t shares = 0, file_shares = 0, most_of_files = 0, largest_peak = 0;
+    for (const tree_member *each = all->members; each < all->members + all->count; each++) {
+        char text[4096];
+        char status[64];
+        snprintf(status, sizeof status, "/proc/%d/status", (int)each->id);
+        if (!read_of(each->id, "smaps_rollup", text, sizeof text)) {
+            if (system_file_number(status, "VmRSS:") > 0)
+                return (tree_memory){-1, -1};
+            continue; /* it has ended */
+        }
+        shares += bytes_in(text, "\nPss:");
+        file_shares += bytes_in(text, "\nPss_File:");
+        most_of_files = larger(most_of_files, system_file_number(status, "RssFile:") * 1024);
+        largest_peak = larger(largest_peak, system_file_number(status, "VmHWM:") * 1024);
+    }
+    return (tree_memory){shares - file_shares + larger(file_shares, most_of_files), largest_peak};
+}
+
+size_t tree_signal(pid_t root, int signal_number)
+{
+    tree all = tree_look(root);
+    for (size_t i = 0; i < all.count; i++)
+        kill(all.members[i].id, signal_number);
+    free(all.members);
+    return all.count;
+}

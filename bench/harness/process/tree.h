@@ -1,0 +1,40 @@
+/* All that descends from a process, whatever its group or session, as /proc shows it. The root is
+ * not a part of it, and must be a subreaper, or orphans would leave. Nothing here uses the arena,
+ * so it may be called for hours. */
+#ifndef HARNESS_TREE_H
+#define HARNESS_TREE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct tree_usage {
+    int64_t user_ns, system_ns, minor_faults, major_faults;
+} tree_usage;
+
+typedef struct tree_member {
+    pid_t id, parent;
+    char state;             /* as ps gives it */
+    tree_usage own, reaped; /* times move in steps of 10 ms */
+} tree_member;
+
+typedef struct tree {
+    tree_member *members; /* parents first; to be freed */
+    size_t count;
+    tree_usage usage; /* of them, and of those that have ended and were waited for */
+} tree;
+
+/* Both are -1 if a process keeps its memory map from us. */
+typedef struct tree_memory {
+    int64_t resident;     /* with a page that several share counted once */
+    int64_t largest_peak; /* that any one process has had */
+} tree_memory;
+
+tree tree_look(pid_t root);
+/* Whether it is there, and has not ended. */
+bool tree_has(const tree *all, pid_t id);
+tree_memory tree_measure_memory(const tree *all);
+/* Returns how many were there to be signalled. */
+size_t tree_signal(pid_t root, int signal_number);
+
+#endif
