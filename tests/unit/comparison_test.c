@@ -197,7 +197,9 @@ TEST(samples_that_lost_their_cpu_are_not_evidence)
         ALTERED("off", (sample->lost_cpu_ns = sample->wall_ns, sample->wall_ns *= 2));
     assert_contains(assert_unsure(disturbed, ASPECT_TIME)->reason,
                     "10 of 10 rounds in NEW lost their CPU");
-    assert_worse(ALTERED("off", (sample->lost_cpu_ns = sample->wall_ns, sample->cpu_ns = sample->wall_ns *= 2)), ASPECT_TIME);
+    assert_worse(ALTERED("off", (sample->lost_cpu_ns = sample->wall_ns,
+                                 sample->cpu_ns = sample->wall_ns *= 2)),
+                 ASPECT_TIME);
 }
 
 TEST(memory_must_pass_both_the_threshold_and_the_floor)

@@ -19,8 +19,10 @@
 bool judging_is_disturbed(const comparison_rules *rules, const row *sample)
 {
     /* Older rows count the allocator's own threads as lost CPU. The process then still had it. */
-    double unused_ns = row_number(sample->threads) * row_number(sample->wall_ns) - row_number(sample->cpu_ns);
-    bool lost_to_itself = sample->background_cpu_ns == NOT_MEASURED && unused_ns < row_number(sample->lost_cpu_ns) / 2;
+    double unused_ns =
+        row_number(sample->threads) * row_number(sample->wall_ns) - row_number(sample->cpu_ns);
+    bool lost_to_itself = sample->background_cpu_ns == NOT_MEASURED &&
+                          unused_ns < row_number(sample->lost_cpu_ns) / 2;
     return !rules->paired && trust_lost_cpu(sample) && !lost_to_itself;
 }
 
