@@ -92,6 +92,16 @@ END
     contains "$output" 'is an input'
 }
 
+# bats test_tags=plain
+@test "two builds of a program are judged by its metrics" {
+    printf '#!/bin/sh\necho rate %s\n' 1000 >old
+    printf '#!/bin/sh\necho rate %s\n' 950 >new
+    chmod +x old new
+    run -1 "$HARNESS" gate ./old ./new --metric='rps:higher:rate ([0-9]+)' --json=g.json --
+    [[ $output =~ worse\ .*metric\ rps\ +-5\.0% ]]
+    equal "$(jq -c '.cells[0].checks["metric:rps"] | [.verdict, .base, .new, .change < 0]' g.json)" '["worse",1000,950,true]'
+}
+
 @test "a gate that is wrongly asked says how to ask" {
     refused() {
         run -2 "$HARNESS" gate "${@:2}"

@@ -348,6 +348,37 @@ TEST(a_program_is_judged_by_its_own_time_and_its_frees)
                  VERDICT_WORSE, ASPECT_FREES);
 }
 
+/* Under a load of fixed length. */
+static row_list server(const char *metrics)
+{
+    return EACH(program(1, 9), sample->metrics = metrics);
+}
+
+TEST(metrics_are_judged_in_their_own_direction)
+{
+    row_list before = server("rps:higher:1000 p99:lower:2000:ns errors:lower:0");
+    row_list faster = EACH(server("rps:higher:3000 p99:lower:2800:ns errors:lower:0"),
+                           (sample->allocs = 2000000, sample->frees = 2000000 - 1234558));
+    assert_first(judge(before, faster, usual), EXIT_WELL, VERDICT_BETTER, ASPECT_OWN_METRIC);
+    assert_int_equal(judge(before, before, usual).tally[VERDICT_SAME], 3);
+    const char *const worse[][2] = {
+        {"rps:higher:400 p99:lower:2000:ns errors:lower:0", "own metric rps"},
+        {"rps:higher:1000 p99:lower:5000:ns errors:lower:0", "own metric p99"},
+        {"rps:higher:1000 p99:lower:2000:ns errors:lower:3", "own metric errors"}};
+    for (size_t i = 0; i < LENGTH(worse); i++)
+        assert_string_equal(
+            check_name(assert_first(judge(before, server(worse[i][0]), usual), EXIT_FINDING,
+                                    VERDICT_WORSE, ASPECT_OWN_METRIC)),
+            worse[i][1]);
+    assert_contains(judge(before, server("rps:higher:1000 errors:lower:0"), usual).refusal,
+                    "in 0 rounds");
+    row_list behind =
+        EACH(server("rps:higher:1000"),
+             sample->metrics = row_is_reference(sample) ? sample->metrics : "rps:higher:800");
+    assert_first(judge(server("rps:higher:1000"), behind, usual), EXIT_FINDING, VERDICT_WORSE,
+                 ASPECT_METRIC);
+}
+
 static row_list with_tails(int64_t p99, int64_t p999)
 {
     return ALTERED(
@@ -483,6 +514,7 @@ int main(void)
         cmocka_unit_test(strict_holds_for_each_allocator),
         cmocka_unit_test(the_whole_allows_for_the_speed_of_the_machine),
         cmocka_unit_test(a_program_is_judged_by_its_own_time_and_its_frees),
+        cmocka_unit_test(metrics_are_judged_in_their_own_direction),
         cmocka_unit_test(tail_latency_has_a_threshold_and_a_floor),
         cmocka_unit_test(memory_and_cpu_outside_the_peak_and_the_wall_time_are_judged),
         cmocka_unit_test(two_labels_of_a_run_are_judged_round_by_round),

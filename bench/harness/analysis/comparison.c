@@ -25,11 +25,14 @@ static const struct {
     [ASPECT_FREES] = {"frees", FAMILY_EXACT},
     [ASPECT_TIME] = {"time", FAMILY_TIME},
     [ASPECT_OWN_TIME] = {"own time", FAMILY_TIME},
+    [ASPECT_METRIC] = {"metric", FAMILY_TIME},
+    [ASPECT_OWN_METRIC] = {"own metric", FAMILY_TIME},
     [ASPECT_CPU] = {"busy CPUs", FAMILY_SIDE},
     [ASPECT_MEMORY] = {"peak RSS", FAMILY_MEMORY},
     [ASPECT_IDLE_MEMORY] = {"idle RSS", FAMILY_SIDE},
     [ASPECT_FREED_MEMORY] = {"freed RSS", FAMILY_SIDE},
     [ASPECT_RELEASED_MEMORY] = {"released RSS", FAMILY_SIDE},
+    [ASPECT_LOADED_MEMORY] = {"after load RSS", FAMILY_SIDE},
     [ASPECT_ALLOC_P99] = {"alloc p99", FAMILY_LATENCY},
     [ASPECT_ALLOC_P999] = {"alloc p99.9", FAMILY_LATENCY},
     [ASPECT_FREE_P99] = {"free p99", FAMILY_LATENCY},
@@ -43,14 +46,16 @@ const char *aspect_name(aspect which)
     return aspects[which].name;
 }
 
-aspect_family aspect_family_of(aspect which)
+const char *check_name(const check *result)
 {
-    return aspects[which].family;
+    const char *name = aspect_name(result->aspect);
+    return result->metric ? arena_format("%s %s", name, result->metric->name) : name;
 }
 
 check judging_new_check(aspect which)
 {
     return (check){.aspect = which,
+                   .family = aspects[which].family,
                    .verdict = VERDICT_INCONCLUSIVE,
                    .before = NAN,
                    .after = NAN,
@@ -71,14 +76,14 @@ static verdict binding_verdict(const check *result)
 
 static bool is_timing(const check *result)
 {
-    return result->aspect == ASPECT_TIME || result->aspect == ASPECT_OWN_TIME;
+    return result->family == FAMILY_TIME && result->aspect != ASPECT_STATS_COST;
 }
 
 /* The check with the most weight speaks for its cell. Only a time or a latency can make it "same".
  */
 static int weight_of(const check *result)
 {
-    if (aspect_family_of(result->aspect) == FAMILY_SIDE && binding_verdict(result) != VERDICT_WORSE)
+    if (result->family == FAMILY_SIDE && binding_verdict(result) != VERDICT_WORSE)
         return 0;
     switch (binding_verdict(result)) {
     case VERDICT_WORSE:
@@ -88,7 +93,7 @@ static int weight_of(const check *result)
     case VERDICT_INCONCLUSIVE:
         return result->verdict == VERDICT_WORSE ? 3 : 2;
     default:
-        return is_timing(result) || aspect_family_of(result->aspect) == FAMILY_LATENCY;
+        return is_timing(result) || result->family == FAMILY_LATENCY;
     }
 }
 
@@ -96,9 +101,8 @@ bool comparison_is_open(const judgement *item)
 {
     bool open = false;
     for (const check *each = item->checks; each < item->checks + item->check_count; each++)
-        open |= each->verdict == VERDICT_INCONCLUSIVE &&
-                aspect_family_of(each->aspect) != FAMILY_SIDE &&
-                aspect_family_of(each->aspect) != FAMILY_EXACT;
+        open |= each->verdict == VERDICT_INCONCLUSIVE && each->family != FAMILY_SIDE &&
+                each->family != FAMILY_EXACT;
     return open && item->verdict != VERDICT_WORSE;
 }
 

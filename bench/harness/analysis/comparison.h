@@ -7,6 +7,7 @@
 #include "analysis/statistics.h"
 #include "base/problem.h"
 #include "base/text.h"
+#include "results/metrics.h"
 
 /* With fewer, nothing is trimmed, and one stray sample decides. */
 enum { COMPARISON_FEWEST_ROUNDS = 5 };
@@ -31,11 +32,14 @@ typedef enum aspect {
     ASPECT_FREES, /* of a program, as its allocs less its frees */
     ASPECT_TIME,
     ASPECT_OWN_TIME, /* of a program, whose reference is the same program */
-    ASPECT_CPU,      /* CPU time over wall time */
+    ASPECT_METRIC,
+    ASPECT_OWN_METRIC,
+    ASPECT_CPU, /* CPU time over wall time */
     ASPECT_MEMORY,
     ASPECT_IDLE_MEMORY,
     ASPECT_FREED_MEMORY,
     ASPECT_RELEASED_MEMORY,
+    ASPECT_LOADED_MEMORY, /* of a server, after its load */
     ASPECT_ALLOC_P99,
     ASPECT_ALLOC_P999,
     ASPECT_FREE_P99,
@@ -61,11 +65,14 @@ typedef enum figure_unit {
     UNIT_RATIO,
     UNIT_NS,
     UNIT_NS_PER_OP,
-    UNIT_BYTES
+    UNIT_BYTES,
+    UNIT_OF_METRIC
 } figure_unit;
 
 typedef struct check {
     aspect aspect;
+    aspect_family family;
+    const metric *metric; /* for the aspects of metrics, whose `change` is that of the cost */
     verdict verdict;
     bool advice;          /* taken on unlike machines: it neither fails nor passes anything */
     const char *reason;   /* may be NULL */
@@ -134,6 +141,7 @@ bool comparison_is_open(const judgement *item);
 
 const char *verdict_name(verdict which);
 const char *aspect_name(aspect which);
-aspect_family aspect_family_of(aspect which);
+/* The aspect's name, and the metric's if it has one. */
+const char *check_name(const check *result);
 
 #endif

@@ -62,7 +62,7 @@ static void decide_family(judgement *items, size_t count, aspect_family family)
     size_t test_count = 0;
     for (judgement *item = items; item < items + count; item++)
         for (check *test = item->checks; test < item->checks + item->check_count; test++)
-            if (aspect_family_of(test->aspect) == family && !isnan(test->tolerance))
+            if (test->family == family && !isnan(test->tolerance))
                 ARENA_APPEND(tests, test_count, test);
     double *p_values = arena_alloc(test_count, sizeof *p_values);
     for (size_t i = 0; i < test_count; i++)

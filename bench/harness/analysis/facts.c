@@ -199,8 +199,11 @@ void judging_check_facts(const comparison_rules *rules, judgement *item)
     /* A soak runs for a time, and so does not do the same work twice. */
     if (!judging_is_comparable(item) || text_equal(item->first->pass, "soak"))
         return;
-    check_count(rules, item, ASPECT_ALLOCS, ROW_FIELD(allocs));
-    check_count(rules, item, ASPECT_BYTES, ROW_FIELD(bytes_allocated));
+    /* Nor need a load, or a program that prints a rate. */
+    if (item->first->processes == NOT_MEASURED && !*item->first->metrics) {
+        check_count(rules, item, ASPECT_ALLOCS, ROW_FIELD(allocs));
+        check_count(rules, item, ASPECT_BYTES, ROW_FIELD(bytes_allocated));
+    }
     if (row_is_program(item->first))
         check_count(rules, item, ASPECT_FREES, UNFREED);
 }

@@ -28,6 +28,8 @@ const char *judging_other_work(const comparison_rules *rules, const judgement *i
 /* These get their verdicts from judging_decide, once all of them are known. */
 void judging_check_times(const comparison_rules *rules, judgement *item);
 void judging_check_resources(const comparison_rules *rules, judgement *item);
+/* Returns whether BASE has any. */
+bool judging_check_metrics(const comparison_rules *rules, judgement *item);
 /* Fills `overall`. */
 void judging_check_overall(comparison *whole);
 void judging_decide(comparison *whole);
@@ -43,6 +45,8 @@ bool judging_is_disturbed(const comparison_rules *rules, const row *sample);
 double judging_reference_shift(const comparison_rules *rules, const judgement *item);
 /* Lets the check drift by so much, up or down by its sign, because of such a shift. */
 void judging_allow_drift(check *result, double drift, double shift);
+/* For a program's own figure in two runs, where nothing shows how the machine changed. */
+void judging_allow_any_drift(check *result);
 /* How the machines of the two sides differ in what bears on time, or on memory; NULL if not. */
 const char *judging_other_machine(const judgement *item, bool for_memory);
 

@@ -50,7 +50,8 @@ static timings timings_of(const comparison_rules *rules, const cell *samples, co
         found.usable += measured && !disturbed;
         found.disturbed += disturbed;
     }
-    found.whole = rules->paired && divisor
+    /* It also knows that a metric stands in for the time. */
+    found.whole = divisor && (rules->paired || *samples->first->metrics)
                       ? slices_compare(samples, divisor).logarithm
                       : statistics_measure(found.logarithms.values, samples->count);
     return found;
@@ -111,6 +112,13 @@ void judging_allow_drift(check *result, double drift, double shift)
                                  100 * expm1(shift));
 }
 
+void judging_allow_any_drift(check *result)
+{
+    result->drift_up = result->drift_down = log(MACHINE_DRIFT);
+    result->doubt =
+        "two runs cannot tell the program from the machine; use gate OLD NEW -- ARGUMENTS";
+}
+
 static check paired_time(const comparison_rules *rules, const judgement *item)
 {
     check result = judging_new_check(ASPECT_TIME);
@@ -157,21 +165,29 @@ static void add_timing(judgement *item, check result)
     judging_add(item, result);
 }
 
+static check own_time(const comparison_rules *rules, const judgement *item)
+{
+    check result = raw_time(rules, item, ASPECT_OWN_TIME);
+    if (!judging_needs_no_reference(rules))
+        judging_allow_any_drift(&result);
+    return result;
+}
+
 static void check_time(const comparison_rules *rules, judgement *item)
 {
-    if (judging_needs_no_reference(rules)) {
-        add_timing(item,
-                   rules->paired ? paired_time(rules, item) : raw_time(rules, item, ASPECT_TIME));
-        return;
-    }
-    if (!row_is_reference(item->first))
-        add_timing(item, relative_time(rules, item));
-    if (row_is_program(item->first)) {
-        check own = raw_time(rules, item, ASPECT_OWN_TIME);
-        own.drift_up = own.drift_down = log(MACHINE_DRIFT);
-        own.doubt =
-            "two runs cannot tell the program from the machine; use gate OLD NEW -- ARGUMENTS";
-        add_timing(item, own);
+    if (judging_check_metrics(rules, item)) {
+        check wall = own_time(rules, item);
+        wall.family = FAMILY_SIDE;
+        add_timing(item, wall);
+    } else if (rules->paired) {
+        add_timing(item, paired_time(rules, item));
+    } else if (rules->absolute) {
+        add_timing(item, raw_time(rules, item, ASPECT_TIME));
+    } else {
+        if (!row_is_reference(item->first))
+            add_timing(item, relative_time(rules, item));
+        if (row_is_program(item->first))
+            add_timing(item, own_time(rules, item));
     }
 }
 

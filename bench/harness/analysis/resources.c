@@ -91,6 +91,9 @@ static void check_cpu(const comparison_rules *rules, judgement *item)
                        fmax(rules->threshold, LEAST_CPU_THRESHOLD));
     double slower = logarithm_of(rules, item->after, ROW_FIELD(wall_ns), ROW_FIELD(ops)).centre -
                     logarithm_of(rules, item->before, ROW_FIELD(wall_ns), ROW_FIELD(ops)).centre;
+    for (const check *each = item->checks; each < item->checks + item->check_count; each++)
+        if (each->metric) /* a load of fixed length gets more work out of a faster server */
+            slower = fmin(slower, log1p(each->change.centre));
     result.drift_up = fmax(-slower, 0);
     result.drift_down = fmax(slower, 0);
     result.doubt = "the time spent waiting changed, and not the CPU time";
@@ -130,7 +133,8 @@ void judging_check_resources(const comparison_rules *rules, judgement *item)
         {ASPECT_MEMORY, ROW_FIELD(peak_rss_bytes)},
         {ASPECT_IDLE_MEMORY, ROW_FIELD(idle_rss_bytes)},
         {ASPECT_FREED_MEMORY, ROW_FIELD(freed_rss_bytes)},
-        {ASPECT_RELEASED_MEMORY, ROW_FIELD(released_rss_bytes)}};
+        {ASPECT_RELEASED_MEMORY, ROW_FIELD(released_rss_bytes)},
+        {ASPECT_LOADED_MEMORY, ROW_FIELD(after_load_rss_bytes)}};
     static const watched_column tails[] = {{ASPECT_ALLOC_P99, ROW_FIELD(alloc_p99_ns)},
                                            {ASPECT_ALLOC_P999, ROW_FIELD(alloc_p999_ns)},
                                            {ASPECT_FREE_P99, ROW_FIELD(free_p99_ns)},

@@ -31,12 +31,21 @@ const char *changes_percent(double change)
     return arena_format(fabs(change) < 1 ? "%+.1f%%" : "%+.0f%%", 100 * change);
 }
 
+estimate changes_shown(const check *result)
+{
+    estimate cost = result->change;
+    if (!result->metric || !result->metric->higher_is_better)
+        return cost;
+    return (estimate){1 / (1 + cost.centre) - 1, 1 / (1 + cost.high) - 1, 1 / (1 + cost.low) - 1,
+                      cost.count};
+}
+
 static const char *interval_of(const check *result)
 {
-    if (!isfinite(result->change.low) || !isfinite(result->change.high))
+    if (!isfinite(changes_shown(result).low) || !isfinite(changes_shown(result).high))
         return "";
-    return arena_format("%s to %s", changes_percent(result->change.low),
-                        changes_percent(result->change.high));
+    return arena_format("%s to %s", changes_percent(changes_shown(result).low),
+                        changes_percent(changes_shown(result).high));
 }
 
 /* The reason, or else the figures behind the change. */
@@ -48,6 +57,9 @@ static const char *detail_of(const comparison *whole, const check *result)
         return arena_format("%g%% allowed", 100 * whole->rules.budget);
     if (isnan(result->before) || isnan(result->after))
         return "";
+    if (result->unit == UNIT_OF_METRIC)
+        return arena_format("%s to %s", metrics_show(result->before, result->metric),
+                            metrics_show(result->after, result->metric));
     if (result->unit == UNIT_BYTES)
         return arena_format("%s to %s", show_bytes(result->before), show_bytes(result->after));
     if (result->unit == UNIT_NS || result->unit == UNIT_NS_PER_OP)
@@ -66,14 +78,15 @@ static const char *verdict_text(const check *result)
 
 const char *changes_describe(const comparison *whole, const check *result)
 {
-    const char *interval = interval_of(result), *change = changes_percent(result->change.centre);
+    const char *interval = interval_of(result),
+               *change = changes_percent(changes_shown(result).centre);
     const char *detail = detail_of(whole, result);
     text_list parts = {0};
     if (*change)
         text_list_add(&parts, *interval ? arena_format("%s (%s)", change, interval) : change);
     if (*detail)
         text_list_add(&parts, detail);
-    return arena_format("%s %s%s%s", aspect_name(result->aspect), verdict_text(result),
+    return arena_format("%s %s%s%s", check_name(result), verdict_text(result),
                         parts.count ? ": " : "", text_join(parts, ", "));
 }
 
@@ -95,8 +108,8 @@ static void add_line(table *rows, const comparison *whole, const judgement *item
         result ? verdict_text(result) : verdict_name(item->verdict));
     table_add(rows, changes_workload(item));
     table_add(rows, changes_subject(item));
-    table_add(rows, result ? aspect_name(result->aspect) : "");
-    table_add(rows, result ? changes_percent(result->change.centre) : "");
+    table_add(rows, result ? check_name(result) : "");
+    table_add(rows, result ? changes_percent(changes_shown(result).centre) : "");
     table_add_toned(rows, TONE_FAINT, result ? interval_of(result) : "");
     table_add(rows, result ? detail_of(whole, result) : item->reason ? item->reason : "");
 }

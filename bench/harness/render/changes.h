@@ -23,6 +23,9 @@ void changes_write_junit(FILE *stream, const comparison *whole);
 const char *changes_workload(const judgement *item);
 /* "jemalloc/on". */
 const char *changes_subject(const judgement *item);
+/* The change in the figure itself: that of a metric where higher is better falls as it gets worse.
+ */
+estimate changes_shown(const check *result);
 /* "+12.3%". */
 const char *changes_percent(double change);
 /* "time worse: +25.0% (+21.2% to +28.9%)". */

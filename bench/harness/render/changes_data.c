@@ -27,14 +27,21 @@ static const char *identifier_of(const char *name)
     return word;
 }
 
+static const char *key_of(const check *result)
+{
+    const char *name = identifier_of(aspect_name(result->aspect));
+    return result->metric ? arena_format("%s:%s", name, result->metric->name) : name;
+}
+
 static json_t *check_to_json(const check *result)
 {
-    return json_pack(
-        "{ss sb so so so so so so so}", "verdict", identifier_of(verdict_name(result->verdict)),
-        "advice", result->advice, "base", number_or_null(result->before), "new",
-        number_or_null(result->after), "change", number_or_null(result->change.centre), "low",
-        number_or_null(result->change.low), "high", number_or_null(result->change.high), "p_value",
-        number_or_null(result->p_value), "reason", text_or_null(result->reason));
+    return json_pack("{ss sb so so so so so so so}", "verdict",
+                     identifier_of(verdict_name(result->verdict)), "advice", result->advice, "base",
+                     number_or_null(result->before), "new", number_or_null(result->after), "change",
+                     number_or_null(changes_shown(result).centre), "low",
+                     number_or_null(changes_shown(result).low), "high",
+                     number_or_null(changes_shown(result).high), "p_value",
+                     number_or_null(result->p_value), "reason", text_or_null(result->reason));
 }
 
 static json_t *judgement_to_json(const judgement *item)
@@ -47,7 +54,7 @@ static json_t *judgement_to_json(const judgement *item)
                                      (json_int_t)first->threads, "pass", text_or_null(first->pass));
     json_t *checks = json_object();
     for (const check *each = item->checks; each < item->checks + item->check_count; each++)
-        json_object_set_new(checks, identifier_of(aspect_name(each->aspect)), check_to_json(each));
+        json_object_set_new(checks, key_of(each), check_to_json(each));
     json_object_update_new(
         object,
         json_pack("{so so ss so so}", "allocator", text_or_null(first->allocator), "mode",

@@ -6,7 +6,8 @@
 /* The quick suite on two allocators, with its start and its last round, stays within 20 s. */
 #define BUDGET_OF_ALLOCATORS (16 * SECOND)
 #define BUDGET_OF_BUILDS (60 * SECOND)
-enum { FIRST_ROUNDS = COMPARISON_FEWEST_ROUNDS };
+/* Once the gate has failed, the undecided cells only add detail. */
+enum { ROUNDS_AFTER_FAILURE = 20 };
 
 #define FIELD(name) offsetof(gate_settings, name)
 static const option options[] = {
@@ -43,13 +44,12 @@ static bool is_of(const judgement *item, const row *common)
 
 static void review(const schedule *planned, row_list rows)
 {
-    gate *job = planned->context;
-    comparison whole = judge(job, rows);
-    /* Once it has failed, the other cells only add detail. */
-    job->planned.budget_ns = job->settings.run.budget_ns / (whole.status == EXIT_FINDING ? 2 : 1);
+    comparison whole = judge(planned->context, rows);
     for (schedule_group *group = planned->groups; group < planned->groups + planned->count;
          group++) {
         group->is_settled = true;
+        if (whole.status == EXIT_FINDING && group->rounds >= ROUNDS_AFTER_FAILURE)
+            continue;
         for (size_t i = 0; i < whole.count; i++)
             if (comparison_is_open(&whole.cells[i]) && is_of(&whole.cells[i], &group->common))
                 group->is_settled = false;
@@ -61,7 +61,7 @@ static void plan(gate *job, text_list operands)
     run_settings *run = &job->settings.run;
     bool is_program = operands.count > SIDES;
     bool is_exact = run->rounds > 0;
-    run->rounds = is_exact ? run->rounds : FIRST_ROUNDS;
+    run->rounds = is_exact ? run->rounds : COMPARISON_FEWEST_ROUNDS;
     if (!run->timeout_ns)
         run->timeout_ns = (is_program ? 600 : 30) * SECOND;
     if (!run->budget_ns)
@@ -105,7 +105,7 @@ static int run(const void *untyped, text_list operands)
     comparison whole = judge(&job, rows);
     for (size_t i = 0; i < job.notes.count; i++)
         text_list_add(&whole.notes, job.notes.items[i]);
-    if (job.planned.review && whole.tally[VERDICT_INCONCLUSIVE] > 0)
+    if (job.planned.review && whole.status != EXIT_FINDING && whole.tally[VERDICT_INCONCLUSIVE] > 0)
         text_list_add(
             &whole.notes,
             arena_format("Time ran out after %s, before every cell was decided; raise --budget.",

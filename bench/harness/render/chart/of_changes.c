@@ -15,8 +15,8 @@ static chart_row row_of(const judgement *item, const check *result)
     const char *word = result->verdict == VERDICT_SAME ? "" : verdict_name(result->verdict);
     double tolerance = result->aspect == ASPECT_MEMORY ? result->tolerance / result->before
                                                        : expm1(result->tolerance);
-    return (chart_row){changes_workload(item),
-                       arena_format("%s %s", word, changes_percent(result->change.centre)),
+    return (chart_row){result->metric ? result->metric->name : changes_workload(item),
+                       arena_format("%s %s", word, changes_percent(changes_shown(result).centre)),
                        result->change, inks[result->verdict], isfinite(tolerance) ? tolerance : 0};
 }
 
@@ -48,6 +48,8 @@ chart_list charts_of_changes(const comparison *whole)
         const char *name, *title;
     } kinds[] = {{ASPECT_TIME, "time", "Time"},
                  {ASPECT_OWN_TIME, "program", "The program's own time"},
+                 {ASPECT_METRIC, "metrics", "Metrics"},
+                 {ASPECT_OWN_METRIC, "own-metrics", "The program's own metrics"},
                  {ASPECT_ALLOC_P999, "alloc-tail", "p99.9 of an allocation"},
                  {ASPECT_FREE_P999, "free-tail", "p99.9 of a free"},
                  {ASPECT_MEMORY, "memory", "Peak RSS, where it is not the same"},
