@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What holds for the outputs of every command.
+# shellcheck disable=SC2016,SC2094 # reading and writing one file is the point
 load ../support/command
 
 # spares FILE ARGUMENT...: the command is refused, and leaves the folder as it was.

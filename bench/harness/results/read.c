@@ -142,7 +142,7 @@ static void note_lost_rows(results *read)
     } *all = NULL;
     for (const row *each = read->rows.items; each < read->rows.items + read->rows.count; each++) {
         size_t known = runs.count, place = numbering_add_text(&runs, each->run_id);
-        if (place == known)
+        if (!all || place == known)
             ARENA_APPEND(all, known, (struct run){each, 0});
         all[place].found++;
     }
