@@ -27,6 +27,23 @@ load ../support/command
         dump.json)" '[false,7,1,null]'
 }
 
+@test "an OpenMetrics dump has a family for each figure, with names as labels" {
+    mkdir dumps
+    MEMSYS_DUMP=dumps MEMSYS_DUMP_FORMAT=openmetrics "$PROGRAMS/dumper" names allocate
+    local text
+    text=$(cat dumps/memsys-*.prom)
+    for line in 'memsys_allocs_total 2' 'memsys_tag_peak_live_bytes{tag="say \"a\\b\""} 5000' \
+        'memsys_named_value{name="hits"} 7' 'memsys_named_calls_total{name="parsing"} 1' \
+        'memsys_alloc_size_bytes_bucket{le="4096.0"} 1' 'memsys_alloc_size_bytes_bucket{le="+Inf"} 2'; do
+        contains "$text" $'\n'"$line"$'\n'
+    done
+    equal "${text##*$'\n'}" '# EOF'
+    for field in $("$PROGRAMS/dumper" on names dump | jq -r '.counters | keys[] |
+        select(test("^(memsys|tag)[.]") and (test("up_to|larger") | not)) | sub("[.](.*[.])?"; "_")'); do
+        contains "$text" "$field"
+    done
+}
+
 @test "nothing is written when nothing was counted" {
     mkdir dumps
     MEMSYS_DUMP=dumps "$PROGRAMS/dumper" on
@@ -60,7 +77,7 @@ load ../support/command
 @test "a dump that cannot be written says why, and leaves no part of a file" {
     run -0 env MEMSYS_DUMP=absent MEMSYS_DUMP_FORMAT=xml "$PROGRAMS/dumper" allocate
     contains "$output" "absent: No such file or directory"
-    contains "$output" "must be text or json"
+    contains "$output" "must be text, json or openmetrics"
     # shellcheck disable=SC2016
     run -1 sh -c '"$0" on allocate dump >/dev/full' "$PROGRAMS/dumper"
     contains "$output" "No space left"

@@ -21,6 +21,12 @@ static memsys_status count_with_odd_names(void)
     memsys_status status = memsys_counter_register("hits", MEMSYS_SUM, MEMSYS_ALWAYS, &hits);
     memsys_tagged_free(tag, memsys_tagged_alloc(tag, 5000), 5000);
     memsys_sum_add(hits, 7);
+    memsys_counter depth = 0, parsing = 0;
+    memsys_tag_register("other", 0, &tag);
+    memsys_counter_register("deepest {level}", MEMSYS_HIGH_WATER, 0, &depth);
+    memsys_counter_register("parsing", MEMSYS_TIMER, 0, &parsing);
+    memsys_high_water_note(depth, 3);
+    memsys_timer_stop(parsing, memsys_timer_start(parsing));
     return status;
 }
 

@@ -77,6 +77,45 @@ TEST(a_scope_ends_once_and_on_its_own_thread)
     assert_int_equal(ended, MEMSYS_WRONG_THREAD);
 }
 
+static void *run_a_turn(void *scope)
+{
+    allocate_elsewhere(NULL);
+    ended = memsys_scope_resume(scope);
+    memsys_free(memsys_realloc(memsys_alloc(20), 20, 50), 50);
+    memsys_note_objects(2);
+    if (ended == MEMSYS_OK)
+        ended = memsys_scope_pause(scope);
+    return allocate_elsewhere(NULL);
+}
+
+TEST(a_paused_scope_follows_its_task_from_thread_to_thread)
+{
+    memsys_scope task;
+    memsys_scope_begin(&task);
+    memsys_free(memsys_alloc(7), 7);
+    assert_int_equal(memsys_scope_resume(&task), MEMSYS_INVALID_ARGUMENT);
+    assert_ok(memsys_scope_pause(&task));
+    assert_int_equal(memsys_scope_pause(&task), MEMSYS_INVALID_ARGUMENT);
+    for (int turn = 0; turn < 3; turn++) {
+        allocate_elsewhere(NULL);
+        run_threads(1, run_a_turn, &task);
+        assert_ok(ended);
+    }
+    memsys_stats_reset();
+    run_threads(1, end_scope, &task);
+    assert_ok(ended);
+    assert_true(task.allocs == 4 && task.reallocs == 3 && task.objects == 6);
+    assert_int_equal(task.bytes, 7 + 3 * 50);
+    assert_int_equal(memsys_scope_resume(&task), MEMSYS_INVALID_ARGUMENT);
+
+    memsys_scope_begin(&task);
+    assert_ok(memsys_scope_pause(&task));
+    memsys_stats_disable();
+    assert_ok(memsys_scope_resume(&task));
+    memsys_stats_enable();
+    assert_int_equal(memsys_scope_end(&task), MEMSYS_STATS_OFF);
+}
+
 static pthread_barrier_t step;
 static pid_t waiting_id;
 
@@ -119,6 +158,7 @@ int main(void)
         EMBED_TEST(scopes_nest_and_see_their_own_thread_alone),
         EMBED_TEST(a_scope_with_a_gap_gives_no_figures),
         EMBED_TEST(a_scope_ends_once_and_on_its_own_thread),
+        EMBED_TEST(a_paused_scope_follows_its_task_from_thread_to_thread),
         EMBED_TEST(live_threads_are_listed_with_their_own_counts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

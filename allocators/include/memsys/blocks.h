@@ -37,6 +37,15 @@ MEMSYS_API void *memsys_unsized_realloc(void *block, size_t size);
 MEMSYS_API void memsys_unsized_free(void *block);
 MEMSYS_API size_t memsys_unsized_usable_size(void *block); /* 0 for NULL */
 
+/* The same with a tag, as memsys_tagged_alloc takes it. */
+MEMSYS_API void *memsys_tagged_unsized_malloc(memsys_tag tag, size_t size) MEMSYS_FRESH;
+MEMSYS_API void *memsys_tagged_unsized_calloc(memsys_tag tag, size_t count,
+                                              size_t size) MEMSYS_FRESH;
+MEMSYS_API void *memsys_tagged_unsized_aligned_alloc(memsys_tag tag, size_t alignment,
+                                                     size_t size) MEMSYS_FRESH MEMSYS_ALIGNED(2);
+MEMSYS_API void *memsys_tagged_unsized_realloc(memsys_tag tag, void *block, size_t size);
+MEMSYS_API void memsys_tagged_unsized_free(memsys_tag tag, void *block);
+
 /* A reference-counted block. Its header is counted with its data. */
 typedef struct memsys_ref memsys_ref;
 #define MEMSYS_REF_HEADER_BYTES 64

@@ -3,7 +3,7 @@
 #ifndef MEMSYS_CHECKS_H
 #define MEMSYS_CHECKS_H
 
-#include "core.h"
+#include "named.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -22,6 +22,9 @@ typedef struct memsys_leak_check {
  * of an older block hides a leak. With tracking on, nothing hides one, and its stack is printed to
  * standard error. */
 MEMSYS_API void memsys_leak_check_begin(memsys_leak_check *check);
+/* Judges the blocks of one tag alone, so other threads may go on with theirs; `refs` stays 0. Tag
+ * 0 is all blocks. The end is MEMSYS_NOT_FOUND for a tag that is not registered. */
+MEMSYS_API void memsys_leak_check_begin_tag(memsys_leak_check *check, memsys_tag tag);
 MEMSYS_API memsys_status memsys_leak_check_end(memsys_leak_check *check);
 
 #define MEMSYS_FRESH_BYTE 0xCB

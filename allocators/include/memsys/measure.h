@@ -25,6 +25,11 @@ typedef struct memsys_scope {
  * MEMSYS_WRONG_THREAD, with the scope still open, on another thread. */
 MEMSYS_API void memsys_scope_begin(memsys_scope *scope);
 MEMSYS_API memsys_status memsys_scope_end(memsys_scope *scope);
+/* For a fiber or a task: pause its scope when it yields, on the thread that ran it, and resume it
+ * on whichever thread runs it next. Nothing in between counts. Any thread may end a paused scope.
+ */
+MEMSYS_API memsys_status memsys_scope_pause(memsys_scope *scope);
+MEMSYS_API memsys_status memsys_scope_resume(memsys_scope *scope);
 /* Adds to `objects` those that the runtime made in memory of its own, such as a collected heap. */
 MEMSYS_API void memsys_note_objects(uint64_t count);
 
@@ -39,12 +44,12 @@ typedef struct memsys_thread_stats {
 MEMSYS_API memsys_status memsys_thread_stats_list(memsys_thread_stats *list, size_t capacity,
                                                   size_t *count);
 
-typedef enum memsys_format { MEMSYS_TEXT = 0, MEMSYS_JSON } memsys_format;
+typedef enum memsys_format { MEMSYS_TEXT = 0, MEMSYS_JSON, MEMSYS_OPENMETRICS } memsys_format;
 
 /* Writes every counter by name. With stats off, that is what was counted while they were on. When
  * nothing was counted, both write nothing and return MEMSYS_STATS_OFF. */
 MEMSYS_API memsys_status memsys_dump(FILE *file, memsys_format format);
-/* Creates FOLDER/memsys-PID.txt or .json, or memsys-PID-N if that name is taken. It never
+/* Creates FOLDER/memsys-PID.txt, .json or .prom, or memsys-PID-N if that name is taken. It never
  * overwrites a file or writes through a link. */
 MEMSYS_API memsys_status memsys_dump_to_folder(const char *folder, memsys_format format);
 

@@ -11,7 +11,8 @@ extern "C" {
 #define MEMSYS_MAX_TAGS 255
 #define MEMSYS_MAX_COUNTERS 1024
 /* A name is 1 to this many printable ASCII characters. It is copied, and lasts as long as the
- * process. Registering a name again, in the same way, gives the same number. */
+ * process or until its tag is released. Registering a name again, in the same way, gives the same
+ * number. */
 #define MEMSYS_MAX_NAME 63
 
 /* A flag for registration: counted and readable with stats off too. */
@@ -19,6 +20,9 @@ extern "C" {
 
 /* Tags are numbered from 1. Tag 0 is no tag, and is allowed wherever a block takes one. */
 typedef uint32_t memsys_tag;
+
+/* The most by which each thread that has used a tag can put its peak off, in either direction. */
+#define MEMSYS_TAG_PEAK_ERROR_BYTES 16384
 
 /* The live figures are a balance: no toggle or reset disturbs them. The rest is what was counted
  * since the last reset. New fields take the place of reserved ones. */
@@ -29,11 +33,17 @@ typedef struct memsys_tag_stats {
     uint64_t frees;
     uint64_t bytes_allocated;
     uint64_t bytes_freed;
-    uint64_t reserved[10];
+    /* The highest live_bytes since the registration or the last reset, with stats on or off. It is
+     * exact for a tag that one thread uses. */
+    int64_t peak_live_bytes;
+    uint64_t reserved[9];
 } memsys_tag_stats;
 
 MEMSYS_API memsys_status memsys_tag_register(const char *name, unsigned flags, memsys_tag *tag);
-/* The highest tag so far. */
+/* Undoes one registration. The last ends the tag and drops its figures, and its number may then go
+ * to another name; that is refused with MEMSYS_BLOCKS_LIVE while the tag has blocks. */
+MEMSYS_API memsys_status memsys_tag_release(memsys_tag tag);
+/* The highest tag so far. Lower ones may have been released. */
 MEMSYS_API memsys_tag memsys_tag_count(void);
 /* NULL if there is no such tag. Takes no lock. */
 MEMSYS_API const char *memsys_tag_name(memsys_tag tag);

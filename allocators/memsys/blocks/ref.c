@@ -67,7 +67,7 @@ static bool are_valid(const memsys_ref_options *options)
 {
     return (options->alignment & (options->alignment - 1)) == 0 &&
            !(options->flags & ~(uint32_t)KNOWN_FLAGS) &&
-           (!options->tag || options->tag <= memsys_tag_count()) &&
+           (!options->tag || memsys_tag_name(options->tag)) &&
            (!options->allocator || memsys_allocator_is_whole(options->allocator));
 }
 

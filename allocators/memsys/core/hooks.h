@@ -5,9 +5,11 @@
 #include "backends/backend.h"
 #include "memsys/core/request.h"
 
+#include <stdio.h>
+
 struct memsys_thread;
 
-/* stats/. All but the last run under the control lock. */
+/* stats/. All but the last two run under the control lock. */
 void memsys_stats_set(bool on);
 /* 0 with stats off, and a new number each time they go on. */
 uint64_t memsys_stats_period(void);
@@ -17,6 +19,11 @@ void memsys_stats_snapshot(memsys_stats *stats);
 void memsys_stats_begin_thread(struct memsys_thread *thread);
 /* At start-up: reads the environment, and returns whether it asks for a dump at exit. */
 bool memsys_dump_configure(void);
+/* A tag's live blocks, with stats on or off. */
+memsys_status memsys_tag_balance(memsys_tag tag, int64_t *blocks);
+
+/* profile/: memsys_track_report, of the blocks with this tag unless that is NULL. */
+memsys_status memsys_track_report_tag(uint64_t mark, const char *tag, FILE *out);
 
 /* debug/: the layer between the slow path and the allocators. */
 void *memsys_debug_alloc(const memsys_backend *backend, const memsys_request *wanted);

@@ -98,14 +98,16 @@ MEMSYS_ALWAYS_INLINE void *memsys_path_alloc(memsys_request wanted)
         return memsys_path_fail(wanted.alignment && !memsys_backend_can_align(backend) ? ENOTSUP
                                                                                        : ENOMEM);
     }
-    if (wanted.tag) {
-        memsys_count(&thread->tags[wanted.tag].allocs);
-        memsys_counter_add(&thread->tags[wanted.tag].bytes_allocated, wanted.size);
-    }
 
-    if (thread->switches & (MEMSYS_SWITCHES_COUNTING | MEMSYS_SWITCHES_SLOW))
-        memsys_path_count(thread, block, wanted,
-                          wanted.unsized ? memsys_usable_size(backend, block) : wanted.size);
+    bool is_watched = thread->switches & (MEMSYS_SWITCHES_COUNTING | MEMSYS_SWITCHES_SLOW);
+    size_t bytes = wanted.unsized && (is_watched || wanted.tag) ? memsys_usable_size(backend, block)
+                                                                : wanted.size;
+    if (wanted.tag) {
+        memsys_count(&thread->tags[wanted.tag].counts.allocs);
+        memsys_tag_count_bytes(thread->tags, wanted.tag, true, bytes);
+    }
+    if (is_watched)
+        memsys_path_count(thread, block, wanted, bytes);
     memsys_thread_leave(thread);
     return block;
 }
@@ -154,7 +156,7 @@ MEMSYS_ALWAYS_INLINE void memsys_path_free(void *block, memsys_request claimed)
     } else if (claimed.external) {
         claimed.external->free(claimed.external->context, block);
     } else {
-        if (claimed.unsized && memsys_path_counting(thread))
+        if (claimed.unsized && (tag || memsys_path_counting(thread)))
             size = memsys_usable_size(backend, block);
         if (memsys_path_prefixed(backend, claimed))
             memsys_prefixed_free(backend, block);
@@ -165,8 +167,8 @@ MEMSYS_ALWAYS_INLINE void memsys_path_free(void *block, memsys_request claimed)
     if (!counted_inline)
         memsys_guard_return(thread);
     if (tag) {
-        memsys_count(&thread->tags[tag].frees);
-        memsys_counter_add(&thread->tags[tag].bytes_freed, size);
+        memsys_tag_count_bytes(thread->tags, tag, false, size);
+        memsys_count(&thread->tags[tag].counts.frees); /* last: the tag can now be released */
     }
     if (memsys_path_counting(thread)) {
         if (!counted_inline)
@@ -193,7 +195,7 @@ MEMSYS_ALWAYS_INLINE void *memsys_path_resize(void *block, memsys_request claime
     if (MEMSYS_UNLIKELY(observer))
         observer->resizing(block, &held);
 
-    bool measured = claimed.unsized && (memsys_path_counting(thread) || observer);
+    bool measured = claimed.unsized && (claimed.tag || memsys_path_counting(thread) || observer);
     size_t old_size = claimed.size;
     memsys_tag tag = claimed.tag;
     void *resized;
@@ -217,8 +219,7 @@ MEMSYS_ALWAYS_INLINE void *memsys_path_resize(void *block, memsys_request claime
     bool grew = new_size >= old_size;
     size_t change = grew ? new_size - old_size : old_size - new_size;
     if (resized && tag)
-        memsys_counter_add(
-            grew ? &thread->tags[tag].bytes_allocated : &thread->tags[tag].bytes_freed, change);
+        memsys_tag_count_bytes(thread->tags, tag, grew, change);
     bool overdrawn = false;
     if (resized && memsys_path_counting(thread)) {
         memsys_count(&thread->ledger.slow.reallocs);

@@ -10,19 +10,11 @@
 #include "memsys/core/control.h"
 #include "memsys/core/ledger.h"
 #include "memsys/core/observer.h"
+#include "memsys/core/tag_ledger.h"
 #include "memsys/inline_ref.h"
 
 #include <pthread.h>
 #include <sys/types.h>
-
-/* Each name is a field of memsys_tag_stats too. */
-#define MEMSYS_TAG_COUNTERS(X) X(allocs) X(frees) X(bytes_allocated) X(bytes_freed)
-
-typedef struct memsys_tag_counts {
-#define X(name) uint64_t name;
-    MEMSYS_TAG_COUNTERS(X)
-#undef X
-} memsys_tag_counts;
 
 typedef struct memsys_named_counts {
     uint64_t sum;
@@ -50,7 +42,7 @@ typedef struct __attribute__((aligned(128))) memsys_thread {
     memsys_counts baseline; /* of the owner's own stats: see stats.c */
 
     /* Last, and never cleared: only the pages of names that are in use are ever touched. */
-    memsys_tag_counts tags[MEMSYS_MAX_TAGS + 1];
+    memsys_tag_ledger tags[MEMSYS_MAX_TAGS + 1];
     memsys_named_counts named[MEMSYS_MAX_COUNTERS + 1];
 } memsys_thread;
 

@@ -154,7 +154,8 @@ static bool look_up(void *block, const memsys_allocator *external, const char *c
 
 static const char *tag_text(memsys_tag tag)
 {
-    return tag ? memsys_tag_name(tag) : "(none)";
+    const char *name = memsys_tag_name(tag);
+    return name ? name : "(none)";
 }
 
 static void check_claim(const record *block, memsys_request *claimed)

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 
 /* The words of memsys_leak_check.internal. */
-enum { STATE, BLOCKS, REFS, TRACKED, MARK };
+enum { STATE, BLOCKS, REFS, TRACKED, MARK, TAG };
 /* Unlikely in a struct that was never begun. */
 #define OPEN UINT64_C(0x6d656d7379730002)
 
@@ -16,20 +16,35 @@ enum { STATE, BLOCKS, REFS, TRACKED, MARK };
 static size_t open_checks;
 static bool stats_were_on;
 
-void memsys_leak_check_begin(memsys_leak_check *check)
+static memsys_status read_balances(memsys_tag tag, int64_t *blocks, int64_t *refs)
+{
+    *blocks = tag ? 0 : memsys_live_blocks();
+    *refs = tag ? 0 : memsys_live_refs();
+    return tag ? memsys_tag_balance(tag, blocks) : MEMSYS_OK;
+}
+
+void memsys_leak_check_begin_tag(memsys_leak_check *check, memsys_tag tag)
 {
     if (!check)
-        return; /* the end says so */
+        return; /* the end says so, as it does of an unknown tag */
     memsys_lock();
     if (open_checks++ == 0)
         stats_were_on = memsys_stats_enabled();
     memsys_stats_set(true);
     memsys_unlock();
+    int64_t blocks, refs;
+    read_balances(tag, &blocks, &refs);
     *check = (memsys_leak_check){.internal = {[STATE] = OPEN,
-                                              [BLOCKS] = (uint64_t)memsys_live_blocks(),
-                                              [REFS] = (uint64_t)memsys_live_refs(),
+                                              [BLOCKS] = (uint64_t)blocks,
+                                              [REFS] = (uint64_t)refs,
                                               [TRACKED] = memsys_track_enabled(),
-                                              [MARK] = memsys_track_mark()}};
+                                              [MARK] = memsys_track_mark(),
+                                              [TAG] = tag}};
+}
+
+void memsys_leak_check_begin(memsys_leak_check *check)
+{
+    memsys_leak_check_begin_tag(check, 0);
 }
 
 memsys_status memsys_leak_check_end(memsys_leak_check *check)
@@ -39,17 +54,21 @@ memsys_status memsys_leak_check_end(memsys_leak_check *check)
             MEMSYS_INVALID_ARGUMENT,
             "the leak check is not open; end it once after each memsys_leak_check_begin");
     check->internal[STATE] = 0;
-    check->blocks = memsys_live_blocks() - (int64_t)check->internal[BLOCKS];
-    check->refs = memsys_live_refs() - (int64_t)check->internal[REFS];
+    memsys_tag tag = (memsys_tag)check->internal[TAG];
+    memsys_status status = read_balances(tag, &check->blocks, &check->refs);
+    check->blocks -= (int64_t)check->internal[BLOCKS];
+    check->refs -= (int64_t)check->internal[REFS];
     memsys_lock();
     if (open_checks && --open_checks == 0)
         memsys_stats_set(stats_were_on);
     memsys_unlock();
     memsys_debug_flush();
+    if (status != MEMSYS_OK)
+        return status;
 
     /* Tracking knows each block, and the suppressions, so its answer stands over the net count. */
     if (check->internal[TRACKED] && memsys_track_enabled()) {
-        memsys_status status = memsys_track_report(check->internal[MARK], stderr);
+        status = memsys_track_report_tag(check->internal[MARK], memsys_tag_name(tag), stderr);
         if (status != MEMSYS_UNSUPPORTED)
             return status;
     }

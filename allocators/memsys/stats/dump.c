@@ -2,7 +2,7 @@
 #include "memsys/core/control.h"
 #include "memsys/core/hooks.h"
 #include "memsys/measure.h"
-#include "memsys/stats/registry.h"
+#include "memsys/stats/listing.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,19 +14,20 @@
 
 enum { MOST_FILES_FOR_ONE_PID = 10000 };
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
+static const struct {
+    const char *name, *ending;
+} formats[] = {[MEMSYS_TEXT] = {"text", "txt"},
+               [MEMSYS_JSON] = {"json", "json"},
+               [MEMSYS_OPENMETRICS] = {"openmetrics", "prom"}};
+enum { FORMATS = sizeof formats / sizeof *formats };
 
 /* The balances, and the notes on other figures, are no sign that anything was counted. */
-static void look_for_count(const char *name, int64_t value, bool current, void *found)
+static void look_for_count(const memsys_listed *counter, void *found)
 {
-    const char *field = strrchr(name, '.');
-    bool no_sign = field && (starts_with(field, ".live_") || starts_with(field, ".bytes_are_") ||
-                             starts_with(field, ".peak_error_"));
-    (void)current;
-    *(bool *)found |= value != 0 && !no_sign;
+    const char *field = counter->field;
+    bool no_sign =
+        strstr(field, "live_") || strstr(field, "bytes_are_") || strstr(field, "peak_error_");
+    *(bool *)found |= counter->value != 0 && !no_sign;
 }
 
 static bool anything_counted(void)
@@ -42,30 +43,24 @@ typedef struct writer {
     size_t written;
 } writer;
 
-static void write_counter(const char *name, int64_t value, bool current, void *context)
+static void write_counter(const memsys_listed *counter, void *context)
 {
     writer *out = context;
-    /* A 0 that is not being counted would pass for a measurement. */
-    if (value == 0 && (!current || starts_with(name, "memsys.sizes.")))
+    if (!memsys_listed_is_measured(counter) ||
+        (counter->owner == MEMSYS_OF_SIZES && !counter->value))
         return;
     if (out->format == MEMSYS_TEXT) {
-        fprintf(out->file, "%-40s %15" PRId64 "\n", name, value);
+        fprintf(out->file, "%-40s %15" PRId64 "\n", counter->name, counter->value);
         return;
     }
-    fputs(out->written++ ? ", \"" : "\"", out->file);
-    for (const char *letter = name; *letter; letter++) {
-        if (*letter == '"' || *letter == '\\')
-            fputc('\\', out->file);
-        fputc(*letter, out->file);
-    }
-    fprintf(out->file, "\": %" PRId64, value);
+    fputs(out->written++ ? ", " : "", out->file);
+    memsys_write_quoted(out->file, counter->name);
+    fprintf(out->file, ": %" PRId64, counter->value);
 }
 
-/* Returns whether all of it was written. */
-static bool write_dump(FILE *file, memsys_format format)
+static void write_by_name(FILE *file, memsys_format format)
 {
     bool on = memsys_stats_enabled();
-    flockfile(file);
     if (format == MEMSYS_TEXT)
         fprintf(file, "# memsys %s, process %d, stats %s\n", MEMSYS_VERSION, getpid(),
                 on ? "on" : "off");
@@ -77,16 +72,28 @@ static bool write_dump(FILE *file, memsys_format format)
     memsys_listing_walk(write_counter, &(writer){file, format, 0});
     if (format == MEMSYS_JSON)
         fputs("}}\n", file);
-    bool written = fflush(file) == 0 && !ferror(file);
+}
+
+/* Returns whether all of it was written. */
+static bool write_dump(FILE *file, memsys_format format)
+{
+    bool written = true;
+    flockfile(file);
+    if (format == MEMSYS_OPENMETRICS)
+        written = memsys_openmetrics_write(file);
+    else
+        write_by_name(file, format);
+    written = written && fflush(file) == 0 && !ferror(file);
     funlockfile(file);
     return written;
 }
 
 static memsys_status check_request(const void *destination, memsys_format format)
 {
-    if (!destination || (format != MEMSYS_TEXT && format != MEMSYS_JSON))
-        return memsys_fail(MEMSYS_INVALID_ARGUMENT,
-                           "a dump needs a destination, and MEMSYS_TEXT or MEMSYS_JSON");
+    if (!destination || (unsigned)format >= FORMATS)
+        return memsys_fail(
+            MEMSYS_INVALID_ARGUMENT,
+            "a dump needs a destination, and MEMSYS_TEXT, MEMSYS_JSON or MEMSYS_OPENMETRICS");
     return anything_counted() ? MEMSYS_OK : MEMSYS_STATS_OFF;
 }
 
@@ -106,7 +113,7 @@ static int create_file(const char *folder, memsys_format format, char path[PATH_
         if (taken)
             snprintf(suffix, sizeof suffix, "-%d", taken);
         if (snprintf(path, PATH_MAX, "%s/memsys-%d%s.%s", folder, getpid(), suffix,
-                     format == MEMSYS_JSON ? "json" : "txt") >= PATH_MAX) {
+                     formats[format].ending) >= PATH_MAX) {
             errno = ENAMETOOLONG;
             return -1;
         }
@@ -149,9 +156,11 @@ bool memsys_dump_configure(void)
     if (!destination || !*destination)
         return false;
     const char *format = memsys_setting("MEMSYS_DUMP_FORMAT");
-    at_exit.format = format && strcmp(format, "json") == 0 ? MEMSYS_JSON : MEMSYS_TEXT;
-    at_exit.unknown_format =
-        format && *format && at_exit.format == MEMSYS_TEXT && strcmp(format, "text") != 0;
+    at_exit.unknown_format = format && *format;
+    for (unsigned i = 0; i < FORMATS && at_exit.unknown_format; i++) {
+        at_exit.unknown_format = strcmp(format, formats[i].name) != 0;
+        at_exit.format = at_exit.unknown_format ? MEMSYS_TEXT : (memsys_format)i;
+    }
     at_exit.to_standard_error = strcmp(destination, "stderr") == 0;
 
     /* The program may change its folder before it exits. */
@@ -169,7 +178,7 @@ static __attribute__((destructor(101))) void dump_at_exit(void)
     if (!__atomic_load_n(&at_exit.wanted, __ATOMIC_ACQUIRE))
         return;
     if (at_exit.unknown_format)
-        fputs("memsys: MEMSYS_DUMP_FORMAT must be text or json; using text\n", stderr);
+        fputs("memsys: MEMSYS_DUMP_FORMAT must be text, json or openmetrics; using text\n", stderr);
     memsys_status status = at_exit.to_standard_error
                                ? memsys_dump(stderr, at_exit.format)
                                : memsys_dump_to_folder(at_exit.folder, at_exit.format);

@@ -1,5 +1,5 @@
-/* The registries of tags and counters. Entries are written once, under the control lock, before the
- * count that publishes them, so readers need no lock. Entry 0 is unused. */
+/* The registries of tags and counters. An entry is written under the control lock, before the count
+ * of uses that publishes it, so whoever holds its number needs no lock. Entry 0 is unused. */
 #ifndef MEMSYS_REGISTRY_H
 #define MEMSYS_REGISTRY_H
 
@@ -10,12 +10,13 @@ typedef struct memsys_name {
     char text[MEMSYS_MAX_NAME + 1];
     memsys_counter_kind kind; /* 0 for a tag */
     bool always;
+    uint64_t uses; /* registrations less releases; the entry is vacant at 0 */
 } memsys_name;
 
 typedef struct memsys_names {
     const char *noun;
     uint32_t limit;
-    uint32_t count;
+    uint32_t count; /* the highest number so far */
     memsys_name *entries;
 } memsys_names;
 
@@ -24,8 +25,9 @@ extern MEMSYS_HIDDEN memsys_names memsys_tag_names, memsys_counter_names;
 /* NULL if there is no such entry. */
 static inline const memsys_name *memsys_names_get(const memsys_names *names, uint32_t number)
 {
-    return number - 1 < __atomic_load_n(&names->count, __ATOMIC_ACQUIRE) ? &names->entries[number]
-                                                                         : NULL;
+    return number <= names->limit && __atomic_load_n(&names->entries[number].uses, __ATOMIC_ACQUIRE)
+               ? &names->entries[number]
+               : NULL;
 }
 
 memsys_status memsys_names_register(memsys_names *names, const char *text, memsys_counter_kind kind,
@@ -36,12 +38,9 @@ void memsys_tags_flip(void);
 void memsys_tags_reset(void);
 void memsys_counters_reset(void);
 
-/* With stats off these give what was counted before. They take the control lock. */
-void memsys_tag_snapshot(memsys_tag tag, memsys_tag_stats *stats);
+/* With stats off these give what was counted before. They take the control lock. The first
+ * copies the entry too, and is false if there is none. */
+bool memsys_tag_snapshot(memsys_tag tag, memsys_name *name, memsys_tag_stats *stats);
 void memsys_counter_snapshot(memsys_counter counter, int64_t *value, int64_t *calls);
-
-/* Visits every counter, and says of each whether it is being counted now. */
-typedef void memsys_listing_visitor(const char *name, int64_t value, bool current, void *context);
-void memsys_listing_walk(memsys_listing_visitor *visit, void *context);
 
 #endif

@@ -3,11 +3,14 @@
 
 #include "base/clock.h"
 #include "memsys/core/control.h"
+#include "memsys/core/hooks.h"
 #include "memsys/named.h"
 #include "profile/analyse/snapshot.h"
 #include "profile/capture/latch.h"
 #include "profile/capture/live.h"
 #include "profile/capture/recorder.h"
+
+#include <string.h>
 
 enum { GROUPS_IN_REFUSAL = 10 };
 
@@ -59,12 +62,25 @@ memsys_status memsys_track_fetch(uint64_t mark, memsys_profile **profile)
                        "tracking is off; call memsys_track_start before the blocks are allocated");
 }
 
-static memsys_status report(uint64_t mark, const char *heading, size_t most, FILE *out)
+static void keep_tag(memsys_profile *profile, const char *tag)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < profile->records.count; i++)
+        if (strcmp(profile->records.items[i].tag, tag) == 0)
+            profile->records.items[kept++] = profile->records.items[i];
+    profile->records.count = kept;
+    memsys_snapshot_sum(profile);
+}
+
+static memsys_status report(uint64_t mark, const char *tag, const char *heading, size_t most,
+                            FILE *out)
 {
     memsys_profile *profile = NULL;
     memsys_status status = memsys_track_fetch(mark, &profile);
     if (!profile)
         return status;
+    if (tag)
+        keep_tag(profile, tag);
     const char *suppressions = memsys_setting("MEMSYS_SUPPRESSIONS");
     if (suppressions && *suppressions)
         status = memsys_profile_suppress_file(profile, suppressions);
@@ -87,7 +103,12 @@ memsys_status memsys_track_report(uint64_t mark, FILE *out)
 {
     if (!out)
         return memsys_fail(MEMSYS_INVALID_ARGUMENT, "memsys_track_report needs a stream");
-    return report(mark, "", 0, out);
+    return memsys_track_report_tag(mark, NULL, out);
+}
+
+memsys_status memsys_track_report_tag(uint64_t mark, const char *tag, FILE *out)
+{
+    return report(mark, tag, "", 0, out);
 }
 
 void memsys_leaks_expect_refusal(void)
@@ -107,8 +128,9 @@ void memsys_recorder_explain_refusal(void)
         memsys_clock_ns(CLOCK_MONOTONIC) < __atomic_load_n(&quiet_until_ns, __ATOMIC_RELAXED))
         return;
     keep_quiet();
-    memsys_status status = report(0, "memsys: the swap was refused, because blocks are live.\n\n",
-                                  GROUPS_IN_REFUSAL, stderr);
+    memsys_status status =
+        report(0, NULL, "memsys: the swap was refused, because blocks are live.\n\n",
+               GROUPS_IN_REFUSAL, stderr);
     if (status != MEMSYS_OK && status != MEMSYS_LEAKED)
         fprintf(stderr, "memsys: cannot list the live blocks: %s\n", memsys_last_error());
     keep_quiet();
