@@ -20,7 +20,7 @@ load ../support/command
     contains "$output" 'of 2 cells (0 worse'
     cp results/baseline.csv earlier.csv
 
-    sed -i '0,/work_start(on);/s//work_alloc(on, 8); &/' bench/workloads/churn.c
+    sed -i '0,/WORK_SLICES(/s//work_alloc(on, 8); &/' bench/workloads/churn.c
     run -1 git diff --quiet
     run -1 scripts/compare-revision.sh HEAD --allocator=system --workload=churn --threads=1 \
         --rounds=6 --scale=0.002 -- --threshold=1000
