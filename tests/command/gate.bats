@@ -72,7 +72,7 @@ END
     run -1 "$HARNESS" gate --builds "$HARNESS" ./base --allocator=system "${SMALL[@]}" --workload=tree \
         --rounds=5 --threshold=10000
     contains "${lines[-1]}" '1 missing'
-    run -2 "$HARNESS" gate --builds /bin/true "$HARNESS" --allocator=system "${SMALL[@]}" --rounds=1
+    run -2 "$HARNESS" gate --builds /bin/true "$HARNESS" --allocator=system "${SMALL[@]}" --html=g.html
     contains "$output" 'gave no results'
 }
 
@@ -88,6 +88,8 @@ END
     equal "$(jq -c '.cells[0].checks | [.health.verdict, .time.verdict]' g.json)" '["same","worse"]'
     run -1 "$HARNESS" gate true false --allocator=jemalloc --json=g.json --
     equal "$(jq -c '.cells[0] | [.allocator, .checks.health.verdict]' g.json)" '["jemalloc","worse"]'
+    run -2 "$HARNESS" gate false true --csv=r.csv --
+    equal "$(query r.csv 'select count(*) from r')" 10
     run -2 "$HARNESS" gate ./old ./new --csv=old --
     contains "$output" 'is an input'
 }

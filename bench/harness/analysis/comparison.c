@@ -100,9 +100,11 @@ static int weight_of(const check *result)
 bool comparison_is_open(const judgement *item)
 {
     bool open = false;
-    for (const check *each = item->checks; each < item->checks + item->check_count; each++)
-        open |= each->verdict == VERDICT_INCONCLUSIVE && each->family != FAMILY_SIDE &&
-                each->family != FAMILY_EXACT;
+    for (const check *each = item->checks; each < item->checks + item->check_count; each++) {
+        /* A side that always crashes will have no figure later either. */
+        bool has_figures = !isnan(each->change.centre) || !isnan(each->tolerance);
+        open |= each->verdict == VERDICT_INCONCLUSIVE && each->family != FAMILY_SIDE && has_figures;
+    }
     return open && item->verdict != VERDICT_WORSE;
 }
 

@@ -83,6 +83,8 @@ static const char end_of_document[] = "</section></main></body></html>\n";
 
 static const char *machine_of(const cell_set *cells)
 {
+    if (cells->count == 0)
+        return "no samples";
     const row *first = cells->groups[0].first;
     for (size_t i = 0; i < cells->rows.count; i++)
         if (!text_equal(cells->rows.items[i].cpu_model, first->cpu_model))
