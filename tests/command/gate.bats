@@ -22,7 +22,15 @@ PACED=$ALLOCATORS/paced.so
     run -0 "$HARNESS" gate a=system b=system "${SMALL[@]}" --threshold=10000 --quiet
     equal "${lines[*]}" 'Passed: judged 1 of 1 cells (0 worse, 1 same).'
     [ "$(query r.csv "select count(*) from r where allocator = 'a'")" -le 7 ]
-    run -2 "$HARNESS" gate system system "${SMALL[@]}" --threshold=0.0001 --budget=1ms
+    # Under the name `wild`, its score is a tenth or ten times the other's, by turns.
+    cat >steady <<'END'
+#!/bin/sh
+echo >>"$0.runs"
+case $0$(($(wc -l <"$0.runs") % 2)) in *wild0) echo 1 ;; *wild1) echo 100 ;; *) echo 10 ;; esac
+END
+    chmod +x steady
+    cp steady wild
+    run -2 "$HARNESS" gate ./steady ./wild --metric='score:lower:([0-9]+)' --threshold=150 --budget=1ms --
     contains "$output" 'Time ran out after 1ms'
     contains "${lines[-1]}" 'No verdict: judged 0 of 1'
     run -2 "$HARNESS" gate system system "${SMALL[@]}" --rounds=2
