@@ -15,9 +15,10 @@ $(HARNESS_ARCHIVE): $(HARNESS_OBJECTS)
 	rm -f $@
 	$(AR) qcs $@ $^
 
+# A workload in a shared library calls the harness's own memsys, so all of that is exported.
 $(HARNESS): $(call objects,bench/harness/cli/main.c) $(HARNESS_OBJECTS) $(STATIC_LIBRARY)
 	mkdir -p $(@D)
-	$(LINK) -o $@.new $^ $(HARNESS_LIBRARIES)
+	$(LINK) -rdynamic -o $@.new -Wl,--whole-archive $^ -Wl,--no-whole-archive $(HARNESS_LIBRARIES)
 	mv $@.new $@
 
 $(HARNESS_OBJECTS) $(call objects,bench/harness/cli/main.c): | $(BUILD)/headers-found

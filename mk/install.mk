@@ -9,6 +9,7 @@ PREFIX ?= /usr/local
 INSTALL ?= install
 DIST_NAME := memsys-$(VERSION)
 PUBLIC_HEADERS := $(wildcard allocators/include/memsys/*.h)
+WORKLOAD_HEADERS := $(addprefix bench/workloads/,work.h workload.h sizes.h)
 
 installed = $(call quote,$(DESTDIR)$(PREFIX)/$(1))
 # install_files MODE,FOLDER,FILES
@@ -56,6 +57,7 @@ install-library: library $(PC_FILES) $(CMAKE_FILES)
 .SECONDEXPANSION:
 install: install-library $(HARNESS) $$(INSTALL_PRIVATE) $$(INSTALL_TRACES) $$(INSTALL_MAN) \
 		$$(INSTALL_COMPLETION)
+	$(call install_files,644,include/memsys,$(WORKLOAD_HEADERS))
 	$(call install_files,755,bin,$(HARNESS))
 	$(call install_files,755,lib/memsys,$(INSTALL_PRIVATE))
 	$(call install_files,644,share/memsys/traces,$(INSTALL_TRACES))
@@ -65,7 +67,7 @@ install: install-library $(HARNESS) $$(INSTALL_PRIVATE) $$(INSTALL_TRACES) $$(IN
 uninstall:
 	$(check_prefix)
 	$(call remove_files,include,memsys.h)
-	$(call remove_files,include/memsys,$(PUBLIC_HEADERS))
+	$(call remove_files,include/memsys,$(PUBLIC_HEADERS) $(WORKLOAD_HEADERS))
 	$(call remove_files,lib,libmemsys.a libmemsys.so $(SONAME) libmemsys.so.$(VERSION))
 	$(call remove_files,lib/memsys/static,libmemsys.a)
 	$(call remove_files,lib/pkgconfig,$(PC_FILES))

@@ -6,15 +6,16 @@
  * carries on without that block, and the sample's status is oom.
  *
  * Functions that take a `work` must be WORK_INLINE, so that its access is a constant in them.
+ * Only the calls here are measured: malloc is not.
  */
-#ifndef BENCH_WORK_H
-#define BENCH_WORK_H
+#ifndef MEMSYS_WORK_H
+#define MEMSYS_WORK_H
 
-#include "workloads/workload.h"
-
-#include "backends/backend.h"
+#include "workload.h"
 
 #include <memsys.h>
+#include <memsys/inline.h>
+#include <string.h>
 
 #define WORK_INLINE static inline __attribute__((always_inline))
 /* Left out of profiles and leak reports, so that a site is the workload's own line. */
@@ -45,17 +46,17 @@ typedef struct work {
 
 /* Each waits for all lanes. At the first three, which WORK_SLICES calls, the clock is stopped and
  * other samples may have their turn. */
-void work_start(work on);
-void work_pause(work on); /* between two slices */
-void work_stop(work on);
-void work_meet(work on);
+WORK_API void work_start(work on);
+WORK_API void work_pause(work on); /* between two slices */
+WORK_API void work_stop(work on);
+WORK_API void work_meet(work on);
 /* Runs the lane in a new thread, on the same CPU, until the function returns. */
-void work_in_new_thread(work on, void (*function)(workload_thread *thread));
+WORK_API void work_in_new_thread(work on, void (*function)(workload_thread *thread));
 /* One turn of waiting for another lane. Start *turns at 0. */
-void work_wait(work on, unsigned *turns);
+WORK_API void work_wait(work on, unsigned *turns);
 /* The workload's own check found damage: the sample's status is corrupt. */
-__attribute__((cold, format(printf, 2, 3))) void work_report_damage(work on, const char *format,
-                                                                    ...);
+WORK_API __attribute__((cold, format(printf, 2, 3))) void
+work_report_damage(work on, const char *format, ...);
 
 /* So many steps at scale 1, scaled; at least 1. */
 static inline uint64_t work_steps(work on, double steps)
@@ -118,15 +119,21 @@ WORK_INLINE size_t work_below(uint64_t random, size_t bound)
 
 /* The backend of `direct` and `atomic`, called as a program calls a shared library: through one
  * pointer in memory. */
-extern MEMSYS_HIDDEN struct __attribute__((aligned(128))) work_backend {
-    memsys_plain_functions plain;
-    const memsys_backend *backend;
+extern WORK_API struct __attribute__((aligned(128))) work_backend {
+    struct {
+        void *(*malloc)(size_t size);
+        void *(*calloc)(size_t count, size_t size);
+        void *(*realloc)(void *block, size_t size);
+        void (*free)(void *block);
+    } plain;
+    void *(*alloc_aligned)(void *context, size_t alignment, size_t size);
+    void *context;
     work_access inspected; /* what ACCESS_INSPECTED is wrapped around */
     bool verifying;
 } work_backend;
 
 /* The usual design of counters, at its best: relaxed adds, and a cache line for each. */
-extern MEMSYS_HIDDEN struct work_atomic_counters {
+extern WORK_API struct work_atomic_counters {
     __attribute__((aligned(128))) uint64_t allocs;
     __attribute__((aligned(128))) uint64_t frees;
 } work_atomic_counters;
@@ -153,8 +160,8 @@ WORK_WRAPPER void *work_call_alloc(work_access access, work_request wanted)
         return wanted.alignment ? memsys_alloc_aligned(wanted.alignment, wanted.size)
                : wanted.zeroed  ? memsys_alloc_zeroed(1, wanted.size)
                                 : memsys_alloc(wanted.size);
-    void *block = wanted.alignment ? memsys_backend_alloc_aligned(work_backend.backend,
-                                                                  wanted.alignment, wanted.size)
+    void *block = wanted.alignment ? work_backend.alloc_aligned(work_backend.context,
+                                                                wanted.alignment, wanted.size)
                   : wanted.zeroed  ? work_backend.plain.calloc(1, wanted.size)
                                    : work_backend.plain.malloc(wanted.size);
     if (access == ACCESS_ATOMIC && block)
@@ -180,17 +187,19 @@ WORK_INLINE void work_call_free(work_access access, void *block, size_t size)
     work_backend.plain.free(block);
 }
 
-void *inspected_alloc(workload_thread *thread, work_request wanted);
-void *inspected_realloc(workload_thread *thread, void *block, size_t old_size, size_t new_size);
-void inspected_free(workload_thread *thread, void *block, size_t size, size_t own_bytes);
+WORK_API void *inspected_alloc(workload_thread *thread, work_request wanted);
+WORK_API void *inspected_realloc(workload_thread *thread, void *block, size_t old_size,
+                                 size_t new_size, bool is_own);
+WORK_API void inspected_free(workload_thread *thread, void *block, size_t size, size_t own_bytes);
 
 /* For a block that the workload gets from memsys by other calls than those below. Under
  * ACCESS_INSPECTED, read the clock before the call, and report the block after it; check a block's
  * contents before the call that frees it. */
-uint64_t inspected_clock(void);
-void inspected_born(workload_thread *thread, uint64_t clock, void *block, work_request wanted);
-void inspected_check(workload_thread *thread, void *block, size_t size, size_t own_bytes);
-void inspected_died(workload_thread *thread, uint64_t clock, size_t size);
+WORK_API uint64_t inspected_clock(void);
+WORK_API void inspected_born(workload_thread *thread, uint64_t clock, void *block,
+                             work_request wanted);
+WORK_API void inspected_check(workload_thread *thread, void *block, size_t size, size_t own_bytes);
+WORK_API void inspected_died(workload_thread *thread, uint64_t clock, size_t size);
 
 /* Writes to bytes `from` to `to` of a block, once on each page, so that all of it is resident. */
 WORK_INLINE void work_touch(work on, void *block, size_t from, size_t to)
@@ -223,17 +232,24 @@ WORK_WRAPPER void *work_alloc(work on, size_t size)
     return work_alloc_as(on, (work_request){.size = size});
 }
 
-/* Of a live block without bytes of the workload's own. If it fails, the old block stays. */
-WORK_WRAPPER void *work_realloc(work on, void *block, size_t old_size, size_t new_size)
+/* Of a live block whose bytes are all the workload's own, or none. If it fails, the old block
+ * stays. */
+WORK_WRAPPER void *work_realloc_as(work on, void *block, size_t old_size, size_t new_size,
+                                   bool is_own)
 {
     void *resized = on.access == ACCESS_INSPECTED
-                        ? inspected_realloc(on.thread, block, old_size, new_size)
+                        ? inspected_realloc(on.thread, block, old_size, new_size, is_own)
                         : work_call_realloc(on.access, block, old_size, new_size);
     if (MEMSYS_UNLIKELY(!resized))
         on.thread->failed++;
-    else if (new_size > old_size)
+    else if (new_size > old_size && !is_own)
         work_touch(on, resized, old_size, new_size);
     return resized;
+}
+
+WORK_WRAPPER void *work_realloc(work on, void *block, size_t old_size, size_t new_size)
+{
+    return work_realloc_as(on, block, old_size, new_size, false);
 }
 
 /* The block may be NULL. */

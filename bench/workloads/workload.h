@@ -1,11 +1,16 @@
 /* The workload interface: what a workload is, and what the harness gives it. work.h has the calls
- * that its body makes, and docs/architecture.md an example. */
-#ifndef BENCH_WORKLOAD_H
-#define BENCH_WORKLOAD_H
+ * that its body makes. Both are installed, with sizes.h, for workloads in shared libraries. */
+#ifndef MEMSYS_WORKLOAD_H
+#define MEMSYS_WORKLOAD_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+/* Raised with every change to a struct or a function of the three headers. */
+#define WORKLOAD_INTERFACE 1
+/* What the harness exports to a library. */
+#define WORK_API __attribute__((visibility("default")))
 
 enum {
     WORKLOAD_MAX_THREADS = 256,
@@ -125,7 +130,20 @@ typedef struct workload {
     void (*body[ACCESS_COUNT])(workload_thread *thread);
 } workload;
 
-/* Ends with NULL. */
+/* What a library gives the harness. The first two fields are the same in every interface. */
+typedef struct workload_export {
+    int interface;
+    const char *memsys_version;
+    const workload *exported;
+    int64_t (*live_blocks)(void); /* tells which copy of memsys the library calls */
+} workload_export;
+
+/* Once in a library, after the workload. */
+#define WORKLOAD_EXPORT(which)                                                                     \
+    WORK_API const workload_export memsys_workload = {WORKLOAD_INTERFACE, MEMSYS_VERSION,          \
+                                                      &(which), memsys_live_blocks}
+
+/* Those that come with memsys. Ends with NULL. */
 extern const workload *const workloads[];
 
 #endif

@@ -49,6 +49,14 @@ arrays dropped: 10'
     done
 }
 
+@test "the installed harness runs a workload built against the installed headers" {
+    # shellcheck disable=SC2046 # the flags are words
+    cc -O2 -std=c11 -Wall -Wextra -Wpedantic -Werror -shared -fPIC "$ROOT/examples/workload.c" \
+        -o libqueue.so $(pkg-config --cflags memsys)
+    HARNESS=$INSTALLED/bin/memsys-harness run -0 brief --workload=./libqueue.so --allocator=system --threads=1
+    equal "$(query r.csv "select distinct workload, status from r")" 'queue|ok'
+}
+
 @test "the library needs libc alone and exports only its own names" {
     equal "$(readelf -d "$INSTALLED/lib/libmemsys.so" | sed -n 's/.*NEEDED.*\[\(.*\)\]/\1/p')" libc.so.6
     equal "$(nm -D --defined-only "$INSTALLED/lib/libmemsys.so" | grep -v ' memsys_')" ""

@@ -1,6 +1,8 @@
 /* Every workload on several lanes in this process, where the sanitizers see it. */
 #include "support/unit.h"
 
+#include "backends/backend.h"
+
 #include "measure/worker/inspection.h"
 #include "measure/worker/team.h"
 #include "subjects/specs.h"

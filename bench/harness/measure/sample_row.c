@@ -131,6 +131,9 @@ static void judge_finished(const sample_reply *reply, row *result)
     else if (live < 0)
         set_status(result, "corrupt",
                    arena_format("%" PRId64 " more blocks were freed than allocated", -live));
+    else if (!reply->timed.ops || !reply->timed.wall_ns)
+        set_status(result, "failed",
+                   "the workload measured nothing; its body must run WORK_SLICES and set ops");
     else
         set_status(result, "ok", "");
 }

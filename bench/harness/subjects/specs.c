@@ -3,6 +3,8 @@
 #include "base/output.h"
 #include "base/quantity.h"
 #include "process/process.h"
+#include "subjects/workload_library.h"
+
 #include <limits.h>
 
 enum { LONGEST_SPEC = 2 * PATH_MAX };
@@ -190,10 +192,15 @@ bool spec_parse(const char *text, spec *parsed, problem *error)
     if (strlen(text) > LONGEST_SPEC - 1024)
         return problem_set(error, "a workload's text is longer than %d bytes", LONGEST_SPEC - 1024);
     text_list pieces = text_split(text, ':');
-    *parsed = (spec){.params = "", .config.data_folder = process_own_file("share/memsys")};
+    *parsed = (spec){.source = pieces.items[0],
+                     .params = "",
+                     .config.data_folder = process_own_file("share/memsys")};
     for (const workload *const *each = workloads; *each; each++)
         if (text_equal((*each)->name, pieces.items[0]))
             parsed->workload = *each;
+    if (workload_library_is_path(parsed->source) &&
+        !(parsed->workload = workload_library_load(parsed->source, error)))
+        return false;
     if (!parsed->workload) {
         text_unknown(error, "workload", pieces.items[0],
                      pieces.count == 1 ? specs_and_suites() : specs_known());
@@ -222,8 +229,7 @@ bool spec_parse(const char *text, spec *parsed, problem *error)
 
 const char *spec_text(const spec *parsed)
 {
-    return *parsed->params ? arena_format("%s:%s", parsed->workload->name, parsed->params)
-                           : parsed->workload->name;
+    return *parsed->params ? arena_format("%s:%s", parsed->source, parsed->params) : parsed->source;
 }
 
 static bool add_spec(const char *text, spec_list *list, problem *error)
@@ -231,10 +237,17 @@ static bool add_spec(const char *text, spec_list *list, problem *error)
     spec parsed = {.params = ""};
     if (!spec_parse(text, &parsed, error))
         return false;
-    for (size_t i = 0; i < list->count; i++)
-        if (list->items[i].workload == parsed.workload &&
-            text_equal(list->items[i].params, parsed.params))
+    for (size_t i = 0; i < list->count; i++) {
+        const spec *known = &list->items[i];
+        if (known->workload == parsed.workload && text_equal(known->params, parsed.params))
             return true;
+        if (known->workload != parsed.workload &&
+            text_equal(known->workload->name, parsed.workload->name))
+            return problem_set(error, "%s and %s both name their workload %s; rename one",
+                               known->source, parsed.source, parsed.workload->name);
+    }
+    if (workload_library_is_path(parsed.source))
+        output_protect(parsed.source);
     for (size_t i = 0; parsed.workload->parameters[i].name; i++)
         if (parsed.workload->parameters[i].type == PARAMETER_TEXT)
             output_protect(parsed.config.values[i].text);

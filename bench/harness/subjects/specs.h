@@ -1,4 +1,4 @@
-/* Workloads as users name them: name[:key=value]... */
+/* Workloads as users name them: name[:key=value]..., or with the path of a library for the name. */
 #ifndef HARNESS_SPECS_H
 #define HARNESS_SPECS_H
 
@@ -7,6 +7,7 @@
 
 typedef struct spec {
     const workload *workload;
+    const char *source;     /* its name, or the path of its library */
     workload_config config; /* the values alone; threads, scale and seed are the caller's to set */
     const char *params;     /* every parameter in its standard spelling, defaults too */
 } spec;

@@ -156,9 +156,9 @@ static const char *shortest_text(const spec *which)
 {
     spec usual;
     problem error;
-    if (!spec_parse(which->workload->name, &usual, &error))
+    if (!spec_parse(which->source, &usual, &error))
         return spec_text(which);
-    const char *text = which->workload->name;
+    const char *text = which->source;
     for (size_t i = 0; which->workload->parameters[i].name; i++)
         if (!text_equal(which->config.values[i].text, usual.config.values[i].text))
             text = arena_format("%s:%s=%s", text, which->workload->parameters[i].name,

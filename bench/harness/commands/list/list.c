@@ -1,39 +1,52 @@
 #include "render/terminal.h"
 #include "subjects/allocators.h"
 #include "subjects/specs.h"
+#include "subjects/workload_library.h"
 
 typedef struct list_settings {
-    text_list allocators, tuning;
+    text_list allocators, tuning, libraries;
 } list_settings;
 
 static const option options[] = {
     {"allocator", "LIST", OPTION_LIST, offsetof(list_settings, allocators),
      "Show these names or library paths instead of the known allocators",
      .suggest = allocators_known},
+    {"workload", "LIST", OPTION_LIST, offsetof(list_settings, libraries),
+     "Show the workloads of these libraries too", .initial = NULL},
     {0},
 };
 
-static void list_workloads(const page *to)
+static void add_workload(table *rows, const workload *which)
+{
+    table_add(rows, which->name);
+    table_add_toned(rows, TONE_FAINT, arena_format("(version %d)", which->version));
+    table_add(rows, which->summary);
+    for (const workload_parameter *parameter = which->parameters; parameter->name; parameter++) {
+        const char *allowed = spec_allowed(parameter);
+        table_add(rows, "");
+        table_add(rows, arena_format("%s=%s", parameter->name,
+                                     parameter->initial ? parameter->initial : ""));
+        table_add_toned(rows, TONE_FAINT,
+                        *allowed ? arena_format("%s (%s)", parameter->help, allowed)
+                                 : parameter->help);
+    }
+}
+
+static void list_workloads(const page *to, text_list libraries)
 {
     table rows = table_new("lll", "workload", "parameter=default", "what it does");
     text_list quick = {0};
     for (const workload *const *each = workloads; *each; each++) {
-
-        table_add(&rows, (*each)->name);
-        table_add_toned(&rows, TONE_FAINT, arena_format("(version %d)", (*each)->version));
-        table_add(&rows, (*each)->summary);
-        for (const workload_parameter *parameter = (*each)->parameters; parameter->name;
-             parameter++) {
-            const char *allowed = spec_allowed(parameter);
-            table_add(&rows, "");
-            table_add(&rows, arena_format("%s=%s", parameter->name,
-                                          parameter->initial ? parameter->initial : ""));
-            table_add_toned(&rows, TONE_FAINT,
-                            *allowed ? arena_format("%s (%s)", parameter->help, allowed)
-                                     : parameter->help);
-        }
+        add_workload(&rows, *each);
         if ((*each)->steady)
             text_list_add(&quick, (*each)->name);
+    }
+    for (size_t i = 0; i < libraries.count; i++) {
+        problem error;
+        const workload *loaded = workload_library_load(libraries.items[i], &error);
+        if (!loaded)
+            give_up("%s", error.text);
+        add_workload(&rows, loaded);
     }
     to->heading(to, "Workloads");
     to->table(to, &rows);
@@ -51,7 +64,7 @@ static int list(const void *untyped, text_list operands)
         give_up("%s", error.text);
 
     page screen = terminal_page(stdout);
-    list_workloads(&screen);
+    list_workloads(&screen, settings->libraries);
     table rows = table_new("lll", "allocator", "version", "file");
     bool all_found = true;
     for (allocator *each = allocators.items; each < allocators.items + allocators.count; each++) {

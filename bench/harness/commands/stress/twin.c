@@ -1,6 +1,7 @@
 /* A lone allocator has nothing to be swapped with, so it gets a twin: a backend that passes every
  * call on to it. A block that crossed from one to the other would do no harm, and so go unseen. The
  * twin therefore keeps a balance of its own, which such a block upsets. */
+#include "backends/backend.h"
 #include "commands/stress/state.h"
 
 static void *counted(stress_state *state, void *block)

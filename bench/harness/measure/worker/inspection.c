@@ -117,7 +117,8 @@ void *inspected_alloc(workload_thread *thread, work_request wanted)
     return block;
 }
 
-void *inspected_realloc(workload_thread *thread, void *block, size_t old_size, size_t new_size)
+void *inspected_realloc(workload_thread *thread, void *block, size_t old_size, size_t new_size,
+                        bool is_own)
 {
     uint64_t old_key = key_of(block, old_size);
     uint64_t clock = inspected_clock();
@@ -125,7 +126,7 @@ void *inspected_realloc(workload_thread *thread, void *block, size_t old_size, s
     if (!resized)
         return NULL;
     account(thread, clock, false, (int64_t)new_size - (int64_t)old_size);
-    if (work_backend.verifying) {
+    if (work_backend.verifying && !is_own) {
         check(thread, resized, 0, old_size < new_size ? old_size : new_size, old_key,
               "after a realloc");
         pattern_fill(resized, new_size, key_of(resized, new_size));

@@ -1,5 +1,6 @@
 #include "measure/worker/modes.h"
 
+#include "backends/backend.h"
 #include <inttypes.h>
 #include <stdio.h>
 

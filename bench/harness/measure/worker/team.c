@@ -1,5 +1,6 @@
 #include "measure/worker/lanes.h"
 
+#include "backends/backend.h"
 #include "base/pages.h"
 #include "subjects/cores.h"
 
@@ -17,10 +18,23 @@ static size_t whole_pages(size_t bytes)
     return (bytes + WORK_PAGE - 1) / WORK_PAGE * WORK_PAGE;
 }
 
+static void *refuse_alignment(void *context, size_t alignment, size_t size)
+{
+    (void)context;
+    (void)alignment;
+    (void)size;
+    return NULL;
+}
+
 void team_use_backend(const memsys_backend *backend)
 {
-    work_backend.backend = backend;
-    work_backend.plain = backend->plain;
+    work_backend.plain.malloc = backend->plain.malloc;
+    work_backend.plain.calloc = backend->plain.calloc;
+    work_backend.plain.realloc = backend->plain.realloc;
+    work_backend.plain.free = backend->plain.free;
+    work_backend.alloc_aligned =
+        memsys_backend_can_align(backend) ? backend->functions.alloc_aligned : refuse_alignment;
+    work_backend.context = backend->context;
 }
 
 void work_report_damage(work on, const char *format, ...)
