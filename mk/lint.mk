@@ -6,6 +6,7 @@ FORMATTED := $(shell find $(CODE_FOLDERS) -name '*.[ch]' -o -name '*.cpp')
 SHELL_SCRIPTS := $(wildcard harness .ci/run) \
 	$(shell find scripts tests -name '*.sh' -o -name '*.bash' -o -name '*.bats')
 LINT_FLAGS := $(PROJECT_FLAGS) $(WARNINGS) -Itests -DBUILD_FOLDER='"build"'
+$(BUILD)/obj/lint/examples/%: LINT_FLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags lua5.4 python3-embed))
 
 $(BUILD)/obj/lint/%.linted: %.c .clang-tidy
 	mkdir -p $(@D)

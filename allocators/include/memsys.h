@@ -11,6 +11,7 @@
 #include "memsys/blocks.h"
 #include "memsys/checks.h"
 #include "memsys/core.h"
+#include "memsys/guest.h"
 #include "memsys/measure.h"
 #include "memsys/named.h"
 #include "memsys/profile.h"

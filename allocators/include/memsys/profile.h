@@ -53,10 +53,11 @@ typedef struct memsys_record {
     uint64_t size;
     uint64_t time_ns; /* CLOCK_MONOTONIC; for a tracked block, up to a kernel tick early */
     double weight;    /* how many allocations this one stands for; 1 when tracked */
-    const char *tag;  /* "unknown" if it has none */
+    const char *tag;  /* or an object's type; "unknown" if it has none */
     uint32_t thread;  /* the kernel's id of the thread that allocated */
     uint32_t stack;   /* records with the same number have the same stack */
     bool live;
+    uint64_t task; /* as the guest gave it, or 0 */
 } memsys_record;
 
 typedef struct memsys_frame {
@@ -66,6 +67,7 @@ typedef struct memsys_frame {
     uint64_t offset;      /* of the call within the module, as addr2line takes it */
     uint32_t line;        /* 0 if not known */
     bool inlined;         /* into the next frame */
+    bool guest;           /* named by the runtime; it has no module and no offset */
 } memsys_frame;
 
 /* Sums of weights, so estimates for samples and exact for tracked blocks. */
@@ -95,14 +97,15 @@ MEMSYS_API memsys_status memsys_profile_suppress_file(memsys_profile *profile, c
 
 /* The numbers are part of the binary interface: add at the end only. */
 typedef enum memsys_report_format {
-    MEMSYS_FORMAT_LEAKS,      /* text: live blocks by stack, largest first */
-    MEMSYS_FORMAT_TOP,        /* text: a table of the sites that allocated most */
-    MEMSYS_FORMAT_PPROF,      /* pprof's gzipped protocol buffer, both allocated and live */
-    MEMSYS_FORMAT_FOLDED,     /* for flame graphs: bytes allocated by stack */
-    MEMSYS_FORMAT_FOLDED_LIVE /* the same for live bytes */
+    MEMSYS_FORMAT_LEAKS,       /* text: live blocks by stack, largest first */
+    MEMSYS_FORMAT_TOP,         /* text: a table of the sites that allocated most */
+    MEMSYS_FORMAT_PPROF,       /* pprof's gzipped protocol buffer, both allocated and live */
+    MEMSYS_FORMAT_FOLDED,      /* for flame graphs: bytes allocated by stack */
+    MEMSYS_FORMAT_FOLDED_LIVE, /* the same for live bytes */
+    MEMSYS_FORMAT_TAGS         /* text: a table of the tags and types that allocated most */
 } memsys_report_format;
 
-/* The two text formats show at most `most` entries and sum up the rest; 0 shows all. */
+/* The text formats show at most `most` entries and sum up the rest; 0 shows all. */
 MEMSYS_API memsys_status memsys_profile_write(memsys_profile *profile, memsys_report_format format,
                                               size_t most, FILE *out);
 /* Writes every entry. An existing file is replaced only by a complete one. */

@@ -8,14 +8,13 @@ struct memsys_thread;
 
 /* The observer's own, in each thread's record. */
 typedef struct memsys_observer_state {
-    uint64_t words[8];   /* zeroed for each new owner */
-    uint64_t lasting[4]; /* passed on with the record */
+    uint64_t words[2][8]; /* for blocks and for objects; zeroed for each new owner */
+    uint64_t lasting[4];  /* passed on with the record */
 } memsys_observer_state;
 
 /* What the observer took out of its table before a realloc. */
 typedef struct memsys_observer_held {
     uint64_t words[8];
-    unsigned tag; /* the block's; the core sets it between the two hooks */
 } memsys_observer_held;
 
 typedef struct memsys_observer {
@@ -29,8 +28,8 @@ typedef struct memsys_observer {
     /* Returns the hot path's free: free_block, or one that does as `freeing` and then calls it. */
     void (*(*wrap_free)(void (*free_block)(void *)))(void *);
     void (*resizing)(void *block, memsys_observer_held *held);
-    /* `resized` is NULL if the realloc failed, and `block` is then still live. */
-    void (*resized)(struct memsys_thread *thread, void *block, const memsys_observer_held *held,
+    /* `resized` is NULL if the realloc failed, and the old block is then still live. */
+    void (*resized)(struct memsys_thread *thread, unsigned tag, const memsys_observer_held *held,
                     void *resized, size_t size);
     /* Not under the control lock. */
     void (*refused_swap)(void);

@@ -226,10 +226,8 @@ MEMSYS_ALWAYS_INLINE void *memsys_path_resize(void *block, memsys_request claime
         overdrawn =
             memsys_spend(grew ? &thread->lane.alloc_budget : &thread->lane.free_budget, change);
     }
-    if (MEMSYS_UNLIKELY(observer)) {
-        held.tag = tag;
-        observer->resized(thread, block, &held, resized, new_size);
-    }
+    if (MEMSYS_UNLIKELY(observer))
+        observer->resized(thread, tag, &held, resized, new_size);
     memsys_path_settle_if_due(thread, overdrawn);
     memsys_thread_leave(thread);
     return resized ? resized : memsys_path_fail(ENOMEM);

@@ -6,8 +6,10 @@ static uint32_t number_of(const memsys_profile *profile, memsys_grouping groupin
                           const memsys_record *record, memsys_dictionary *keys)
 {
     const memsys_stack *stack = &profile->stacks.items[record->stack];
-    uint64_t key[3] = {0};
-    if (grouping == MEMSYS_BY_ROUTE_AND_TAG) {
+    uint64_t key[4] = {[3] = grouping == MEMSYS_BY_ROUTE_TAG_AND_TASK ? record->task : 0};
+    if (grouping == MEMSYS_BY_TAG) {
+        key[0] = (uintptr_t)record->tag;
+    } else if (grouping != MEMSYS_BY_SITE) {
         key[0] = stack->route;
         key[1] = (uintptr_t)record->tag;
     } else if (memsys_stack_site(profile, stack)) {

@@ -11,6 +11,8 @@ static bool starts_with(const char *text, const char *start)
 
 static bool is_own(const memsys_frame *frame)
 {
+    if (frame->guest)
+        return false;
     static const char *const folders[] = {"allocators/memsys/", "allocators/profile/",
                                           "allocators/preload/", "include/memsys/"};
     for (size_t i = 0; i < sizeof folders / sizeof *folders; i++)
@@ -28,6 +30,12 @@ static bool has_failed(const memsys_resolver *state)
            profile->stack_frames.failed || profile->texts.failed;
 }
 
+static void add_guest_frame(memsys_profile *profile, memsys_frame shown)
+{
+    memsys_resolved_frame frame = {shown, shown.function, .call.module = MEMSYS_NO_MODULE};
+    memsys_list_push(&profile->frames, &frame);
+}
+
 /* The index of the call's innermost frame, unless memory ran out. */
 static uint32_t look_up(memsys_resolver *state, const memsys_stack *stack, size_t depth)
 {
@@ -37,11 +45,14 @@ static uint32_t look_up(memsys_resolver *state, const memsys_stack *stack, size_
     if (number == state->first_frames.count) {
         uint32_t first = (uint32_t)profile->frames.count;
         memsys_list_push(&state->first_frames, &first);
-        memsys_symbols_add_frames(&state->symbols, call);
+        if (call.module == MEMSYS_GUEST_MODULE)
+            add_guest_frame(profile, profile->guest_frames.items[call.address]);
+        else
+            memsys_symbols_add_frames(&state->symbols, call);
         for (size_t i = first; i < profile->frames.count; i++) {
             memsys_resolved_frame *frame = &profile->frames.items[i];
             frame->is_plumbing = frame->is_wrapper || is_own(&frame->shown) ||
-                                 memsys_frame_is_plumbing(&frame->shown);
+                                 (!frame->shown.guest && memsys_frame_is_plumbing(&frame->shown));
         }
     }
     return has_failed(state) ? 0 : state->first_frames.items[number];
@@ -50,7 +61,7 @@ static uint32_t look_up(memsys_resolver *state, const memsys_stack *stack, size_
 static bool is_in_runtime(const memsys_profile *profile, const memsys_stack *stack, size_t depth)
 {
     uint64_t module = profile->calls.items[stack->first_call + depth].module;
-    return module != MEMSYS_NO_MODULE &&
+    return module < profile->modules.count &&
            memsys_module_is_runtime(profile->modules.items[module].path);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/pages.h"
 #include "base/status.h"
+#include "profile/capture/labels.h"
 
 #include <limits.h>
 #include <string.h>
@@ -10,7 +11,8 @@ typedef struct reader {
     const memsys_snapshot_source *source;
     const memsys_store *store;
     memsys_profile *profile;
-    size_t first_record, first_module;
+    size_t first_record, first_module, first_guest_frame;
+    memsys_dictionary labels; /* of the guest frames */
     /* Of each record, until the locks are let go and there is time to look them up. */
     MEMSYS_LIST(uint32_t) tags;
 } reader;
@@ -26,7 +28,8 @@ const void *memsys_snapshot_item(const memsys_snapshot_source *source, memsys_st
 
 static void add_record(reader *from, const memsys_allocation *allocation, double weight, bool live)
 {
-    memsys_record record = {.address = allocation->address,
+    memsys_record record = {.address = allocation->address & ~MEMSYS_OBJECT_BIT,
+                            .task = allocation->task,
                             .size = allocation->size,
                             .time_ns = allocation->time_ns,
                             .weight = weight >= 1 ? weight : 1,
@@ -123,9 +126,36 @@ static void read_modules(reader *from)
     }
 }
 
-static memsys_call find_call(const reader *from, uint64_t stored_return)
+/* Its texts are "" if it cannot be read. */
+static memsys_frame read_label(const reader *from, memsys_store_ref ref)
+{
+    const uint64_t *words;
+    size_t size = memsys_snapshot_returns(from->source, ref, &words) * sizeof *words;
+    memsys_label label = {0};
+    if (size)
+        memcpy(&label, words, size);
+    memsys_dictionary *texts = &from->profile->texts;
+    return (memsys_frame){.function = memsys_dictionary_text(texts, label.texts),
+                          .file = memsys_dictionary_text(texts, strchr(label.texts, '\0') + 1),
+                          .module = memsys_dictionary_text(texts, ""),
+                          .line = label.line,
+                          .guest = true};
+}
+
+static memsys_call find_guest_call(reader *from, memsys_store_ref ref)
+{
+    size_t index =
+        from->first_guest_frame + memsys_dictionary_number(&from->labels, &ref, sizeof ref);
+    if (index == from->profile->guest_frames.count)
+        memsys_list_push(&from->profile->guest_frames, (memsys_frame[]){read_label(from, ref)});
+    return (memsys_call){index, MEMSYS_GUEST_MODULE};
+}
+
+static memsys_call find_call(reader *from, uint64_t stored_return)
 {
     size_t number = memsys_return_module(stored_return);
+    if (number == MEMSYS_GUEST_FRAME)
+        return find_guest_call(from, (memsys_store_ref)stored_return);
     bool is_known = number && number <= from->profile->modules.count - from->first_module;
     return (memsys_call){memsys_return_address(stored_return) - 1,
                          is_known ? from->first_module + number - 1 : MEMSYS_NO_MODULE};
@@ -167,10 +197,10 @@ static bool read_stacks_and_tags(reader *from)
         if (record->stack == profile->stacks.count)
             read_stack(from, ref);
         uint32_t tag = from->tags.items[i - from->first_record];
-        const char *name = tag && from->source->tag_name ? from->source->tag_name(tag) : NULL;
-        record->tag = name ? memsys_dictionary_text(&profile->texts, name) : unknown;
+        record->tag = tag ? read_label(from, tag).function : unknown;
     }
-    bool complete = !refs.failed;
+    bool complete = !refs.failed && !from->labels.failed && !profile->guest_frames.failed;
+    memsys_dictionary_free(&from->labels);
     memsys_dictionary_free(&refs);
     return complete;
 }
@@ -188,7 +218,8 @@ bool memsys_snapshot_add(memsys_profile *profile, const memsys_snapshot_source *
                    .store = source->store,
                    .profile = profile,
                    .first_record = profile->records.count,
-                   .first_module = profile->modules.count};
+                   .first_module = profile->modules.count,
+                   .first_guest_frame = profile->guest_frames.count};
     if (source->samples)
         read_samples(&from);
     memsys_snapshot_each_block(source, read_block, &from);
@@ -242,6 +273,7 @@ void memsys_profile_free(memsys_profile *profile)
     memsys_list_free(&profile->stacks);
     memsys_list_free(&profile->calls);
     memsys_list_free(&profile->modules);
+    memsys_list_free(&profile->guest_frames);
     memsys_list_free(&profile->frames);
     memsys_list_free(&profile->stack_frames);
     memsys_dictionary_free(&profile->texts);

@@ -13,6 +13,8 @@ typedef struct memsys_module {
 } memsys_module;
 
 #define MEMSYS_NO_MODULE UINT32_MAX
+/* In a call: its address is an index of `guest_frames`. */
+#define MEMSYS_GUEST_MODULE (UINT32_MAX - 1)
 
 /* One call instruction. It has a frame for each function that was inlined there, and one more. */
 typedef struct memsys_call {
@@ -43,6 +45,7 @@ struct memsys_profile {
     MEMSYS_LIST(memsys_stack) stacks;
     MEMSYS_LIST(memsys_call) calls;
     MEMSYS_LIST(memsys_module) modules;
+    MEMSYS_LIST(memsys_frame) guest_frames;
     memsys_dictionary texts; /* holds every string of the profile, each once */
     memsys_totals totals;
     memsys_sampling method; /* MEMSYS_SAMPLING_NONE for tracked blocks */
@@ -63,7 +66,6 @@ typedef struct memsys_snapshot_source {
     uint64_t mark; /* the earliest of the tracked blocks */
     /* These may be NULL. */
     void (*lock)(size_t shard), (*unlock)(size_t shard);
-    const char *(*tag_name)(unsigned tag);
 } memsys_snapshot_source;
 
 /* Visits every live block, tracked or sampled, where it lies in the store. It allocates nothing. */
@@ -112,7 +114,7 @@ static inline const memsys_frame *memsys_stack_site(const memsys_profile *profil
 static inline void memsys_frame_place(const memsys_frame *frame, uint64_t key[3])
 {
     key[0] = (uintptr_t)frame->function;
-    key[1] = (uintptr_t)(frame->line ? frame->file : frame->module);
+    key[1] = (uintptr_t)(frame->line || frame->guest ? frame->file : frame->module);
     key[2] = frame->line ? frame->line : frame->offset;
 }
 

@@ -1,5 +1,5 @@
 /* The profiler's locks. Their holders wait for nothing but a later latch, in the order: samples,
- * a shard of the live table, modules or tracker, store.
+ * a shard of the live table, modules or tracker or code, store.
  *
  * A fork takes none of them, so it cannot deadlock with the program's own fork handlers. The child
  * opens them all and mends the tables instead. */
@@ -13,7 +13,7 @@ typedef struct memsys_latch {
 } memsys_latch;
 
 extern struct memsys_latches {
-    memsys_latch samples, modules, tracker, store;
+    memsys_latch samples, modules, tracker, code, store;
 } memsys_latches;
 
 void memsys_latch_wait(memsys_latch *latch);

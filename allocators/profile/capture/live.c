@@ -132,6 +132,7 @@ bool memsys_live_add(memsys_store *store, const memsys_allocation *allocation, u
         part->count++;
         block->allocation = (memsys_allocation){.size = allocation->size,
                                                 .time_ns = allocation->time_ns,
+                                                .task = allocation->task,
                                                 .stack = allocation->stack,
                                                 .thread = allocation->thread,
                                                 .tag = allocation->tag};

@@ -5,6 +5,8 @@
 
 #include "base/clock.h"
 #include "memsys/core/thread.h"
+#include "profile/capture/guest.h"
+#include "profile/capture/labels.h"
 #include "profile/capture/latch.h"
 #include "profile/capture/live.h"
 #include "profile/capture/samples.h"
@@ -25,7 +27,7 @@ typedef struct __attribute__((may_alias)) held_block {
     uint32_t sample;
 } held_block;
 
-_Static_assert(sizeof(thread_state) <= sizeof(memsys_observer_state){0}.words, "it must fit");
+_Static_assert(sizeof(thread_state) <= sizeof(memsys_observer_state){0}.words[0], "it must fit");
 _Static_assert(sizeof(memsys_recorder_gear) <= sizeof(memsys_observer_state){0}.lasting,
                "it must fit");
 _Static_assert(sizeof(held_block) <= sizeof(memsys_observer_held), "it must fit the caller's");
@@ -40,7 +42,7 @@ static __thread pid_t forking_thread __attribute__((tls_model("initial-exec")));
 
 static thread_state *state_of(memsys_thread *thread)
 {
-    return (thread_state *)thread->observer.words;
+    return (thread_state *)thread->observer.words[0];
 }
 
 /* The hot path tells the sampler nothing: its progress is read from the thread's counters. */
@@ -105,6 +107,20 @@ static memsys_store_ref capture(memsys_thread *thread, memsys_store *store, mems
     return stack ? stack : memsys_recorder_learn(thread, store, origin);
 }
 
+/* A block's tag becomes a label; an object's type is one already. */
+static __attribute__((noinline)) void describe(memsys_thread *thread, memsys_store *store,
+                                               memsys_allocation *allocation)
+{
+    if (allocation->tag && !(allocation->address & MEMSYS_OBJECT_BIT))
+        allocation->tag = memsys_labels_intern(store, memsys_tag_name(allocation->tag), NULL, 0);
+    if (!__atomic_load_n(&memsys_guest_is_known, __ATOMIC_RELAXED))
+        return;
+    /* The guest may allocate, which an overdrawn budget does not allow. */
+    if (thread->switches & MEMSYS_SWITCHES_COUNTING)
+        memsys_ledger_settle(thread);
+    memsys_guest_describe(store, allocation);
+}
+
 typedef struct entry {
     memsys_thread *thread;
     memsys_stored_sample *sample;
@@ -131,6 +147,8 @@ static void enter(void *argument)
         allocation->time_ns = memsys_clock_ns(
             sampled && !memsys_is_sandboxed() ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE);
         allocation->stack = capture(thread, store, wanted->origin);
+        if (allocation->tag || __atomic_load_n(&memsys_guest_is_known, __ATOMIC_RELAXED))
+            describe(thread, store, allocation);
         if (sampled)
             memsys_samples_add(store, plan, sample, mark);
         else
@@ -145,6 +163,13 @@ MEMSYS_ALWAYS_INLINE void record(memsys_thread *thread, memsys_stored_sample *sa
 {
     if ((mark || sample->weight != 0) && !memsys_recorder_is_inside)
         memsys_call_with_room(enter, &(entry){thread, sample, mark, MEMSYS_ORIGIN(true)});
+}
+
+__attribute__((noinline)) bool memsys_recorder_take(memsys_thread *thread,
+                                                    memsys_stored_sample *sample)
+{
+    record(thread, sample, 0);
+    return sample->allocation.time_ns != 0;
 }
 
 static void allocated(memsys_thread *thread, void *block, size_t size, unsigned tag)
@@ -199,7 +224,6 @@ static void resizing(void *block, memsys_observer_held *room)
         *held = (held_block){removed.allocation, removed.mark, removed.sample};
     else
         *held = (held_block){0};
-    room->tag = held->allocation.tag;
     /* What the realloc spends is not known here, so the hot path's part is settled first. */
     memsys_thread *thread = memsys_thread_enter();
     if (thread->switches & MEMSYS_SWITCH_SAMPLING)
@@ -209,16 +233,14 @@ static void resizing(void *block, memsys_observer_held *room)
 
 /* To the sampler, a resized block is a new one. It keeps its mark: the balance has not moved, so a
  * leak check must not count it as new. */
-static void resized(memsys_thread *thread, void *block, const memsys_observer_held *room,
+static void resized(memsys_thread *thread, unsigned tag, const memsys_observer_held *room,
                     void *moved, size_t size)
 {
-    (void)block;
     const held_block *held = (const held_block *)room;
     if (moved) {
         memsys_samples_note_freed(&held->allocation, held->sample);
-        memsys_stored_sample sample = {
-            {.address = (uintptr_t)moved, .size = size, .tag = room->tag},
-            weigh(thread, SIZE_MAX, size)};
+        memsys_stored_sample sample = {{.address = (uintptr_t)moved, .size = size, .tag = tag},
+                                       weigh(thread, SIZE_MAX, size)};
         record(thread, &sample, held->mark);
     } else if (held->allocation.address) {
         memsys_samples_put_back(memsys_own_store, &held->allocation, held->mark, held->sample);

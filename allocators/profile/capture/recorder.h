@@ -27,6 +27,10 @@ static inline memsys_recorder_gear *memsys_recorder_gear_of(memsys_thread *threa
 memsys_store_ref memsys_recorder_learn(memsys_thread *thread, memsys_store *store,
                                        memsys_origin origin);
 
+/* Records a sample that the caller has drawn, with the stack of the caller's caller. Returns
+ * whether it was admitted. */
+bool memsys_recorder_take(memsys_thread *thread, memsys_stored_sample *sample);
+
 /* Prepares the unwinder, once. Not under the control lock. */
 void memsys_recorder_prepare(void);
 /* Under the control lock: installs the hooks, with or without the filter on the hot path's free. */

@@ -112,6 +112,18 @@ void memsys_samples_put_back(memsys_store *store, const memsys_allocation *alloc
     memsys_latch_drop(&memsys_latches.samples);
 }
 
+void memsys_samples_move(memsys_store *store, const void *from, const void *to)
+{
+    memsys_latch_take(&memsys_latches.samples);
+    memsys_stored_block moved;
+    if (memsys_live_remove(from, &moved)) {
+        memsys_stored_sample *own = sample_at(store, moved.sample - 1);
+        own->allocation.address = (uintptr_t)to;
+        memsys_live_add(store, &own->allocation, 0, moved.sample);
+    }
+    memsys_latch_drop(&memsys_latches.samples);
+}
+
 void memsys_samples_clear(memsys_store *store)
 {
     memsys_latch_take(&memsys_latches.samples);

@@ -26,6 +26,8 @@ void memsys_samples_note_freed(const memsys_allocation *allocation, uint32_t sam
 /* Returns a block to the live table after a failed realloc. */
 void memsys_samples_put_back(memsys_store *store, const memsys_allocation *allocation,
                              uint64_t mark, uint32_t sample);
+/* Gives the live sample at an address another, if there is one. */
+void memsys_samples_move(memsys_store *store, const void *from, const void *to);
 void memsys_samples_clear(memsys_store *store);
 
 #endif

@@ -24,10 +24,11 @@ static memsys_store_ref find(memsys_store *store, memsys_store_ref ref, uint64_t
     return ref;
 }
 
-memsys_store_ref memsys_stacks_intern(memsys_store *store, const uint64_t *returns, size_t depth)
+memsys_store_ref memsys_words_intern(memsys_store *store, memsys_store_ref *buckets,
+                                     const uint64_t *returns, size_t depth)
 {
     uint64_t hash = hash_of(returns, depth);
-    memsys_store_ref *bucket = &store->stacks[hash % MEMSYS_STACK_BUCKETS];
+    memsys_store_ref *bucket = &buckets[hash % MEMSYS_STACK_BUCKETS];
     memsys_store_ref first = __atomic_load_n(bucket, __ATOMIC_ACQUIRE);
     memsys_store_ref known = find(store, first, hash, returns, depth);
     if (known)

@@ -34,13 +34,17 @@ typedef enum memsys_sampling {
     MEMSYS_SAMPLING_EVERY
 } memsys_sampling;
 
+/* In the address of a runtime's own object, which can start where a block does. */
+#define MEMSYS_OBJECT_BIT (UINT64_C(1) << 63)
+
 typedef struct memsys_allocation {
     uint64_t address;
     uint64_t size;
     uint64_t time_ns;
+    uint64_t task;
     memsys_store_ref stack;
     uint32_t thread;
-    uint32_t tag;
+    memsys_store_ref tag; /* a label */
 } memsys_allocation;
 
 /* Of a sampled block that is in the tally alone. */
@@ -110,6 +114,7 @@ typedef struct memsys_store {
     memsys_store_ref sample_pages[MEMSYS_MAX_SAMPLE_LIMIT / MEMSYS_PAGE_SAMPLES];
     memsys_store_ref modules[MEMSYS_MAX_MODULES];
     memsys_store_ref stacks[MEMSYS_STACK_BUCKETS];
+    memsys_store_ref labels[MEMSYS_STACK_BUCKETS];
     memsys_store_ref rules[1 << MEMSYS_RULE_BITS];
     /* See tally.h. Every call reads the epoch, so what changes often has a line of its own. */
     __attribute__((aligned(128))) uint32_t tally_epoch;

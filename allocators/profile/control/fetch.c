@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "memsys/core/control.h"
 #include "memsys/core/hooks.h"
-#include "memsys/named.h"
 #include "profile/analyse/snapshot.h"
 #include "profile/capture/latch.h"
 #include "profile/capture/live.h"
@@ -33,8 +32,7 @@ static memsys_status fetch(bool samples, uint64_t mark, memsys_profile **result)
                                      .samples = samples,
                                      .mark = mark,
                                      .lock = memsys_live_lock,
-                                     .unlock = memsys_live_unlock,
-                                     .tag_name = memsys_tag_name};
+                                     .unlock = memsys_live_unlock};
     if (samples)
         memsys_latch_take(&memsys_latches.samples);
     bool complete = memsys_snapshot_add(profile, &source);

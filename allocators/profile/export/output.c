@@ -16,7 +16,8 @@ static const struct {
 } formats[] = {
     [MEMSYS_FORMAT_LEAKS] = {memsys_write_leaks, MEMSYS_BY_ROUTE_AND_TAG, true},
     [MEMSYS_FORMAT_TOP] = {memsys_write_top, MEMSYS_BY_SITE, false},
-    [MEMSYS_FORMAT_PPROF] = {memsys_write_pprof, MEMSYS_BY_ROUTE_AND_TAG, false},
+    [MEMSYS_FORMAT_TAGS] = {memsys_write_tags, MEMSYS_BY_TAG, false},
+    [MEMSYS_FORMAT_PPROF] = {memsys_write_pprof, MEMSYS_BY_ROUTE_TAG_AND_TASK, false},
     [MEMSYS_FORMAT_FOLDED] = {memsys_write_folded, MEMSYS_BY_ROUTE_AND_TAG, false},
     [MEMSYS_FORMAT_FOLDED_LIVE] = {memsys_write_folded, MEMSYS_BY_ROUTE_AND_TAG, true},
 };

@@ -174,6 +174,13 @@ static void put_sample(writer *state, const memsys_group *group)
     put_text(state, &state->part, LABEL_KEY, "tag");
     put_text(state, &state->part, LABEL_TEXT, group->first->tag);
     move_message(&state->message, SAMPLE_LABEL, &state->part);
+    if (group->first->task) {
+        char task[24];
+        snprintf(task, sizeof task, "%" PRIu64, group->first->task);
+        put_text(state, &state->part, LABEL_KEY, "task");
+        put_text(state, &state->part, LABEL_TEXT, task);
+        move_message(&state->message, SAMPLE_LABEL, &state->part);
+    }
     move_message(&state->file, PROFILE_SAMPLE, &state->message);
 }
 

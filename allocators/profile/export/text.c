@@ -28,11 +28,18 @@ static void put_name(FILE *out, const char *name, char separator)
 static void put_frame(FILE *out, const memsys_frame *frame)
 {
     char room[MEMSYS_SHORT_NAME_SIZE];
-    put_name(out, frame->function[0] ? memsys_short_name(frame->function, room) : "??", 0);
+    put_name(out,
+             !frame->function[0] ? "??"
+             : frame->guest      ? frame->function
+                                 : memsys_short_name(frame->function, room),
+             0);
     if (frame->line) {
         fputs(" at ", out);
         put_name(out, frame->file, 0);
         fprintf(out, ":%" PRIu32, frame->line);
+    } else if (frame->guest) {
+        fputs(frame->file[0] ? " in " : "", out);
+        put_name(out, frame->file, 0);
     } else {
         fputs(" in ", out);
         put_name(out, frame->module, 0);
@@ -115,7 +122,7 @@ static void put_leak(const memsys_report *report, const memsys_group *group)
         fprintf(out, "    #%zu ", depth);
         put_frame(out, frame);
         fputs(frame->inlined ? " (inlined)\n" : "\n", out);
-        if (strcmp(frame->function, "main") == 0)
+        if (!frame->guest && strcmp(frame->function, "main") == 0)
             break;
     }
     putc('\n', out);
@@ -149,7 +156,7 @@ static const char *in_units(double bytes, char text[NUMBER_SIZE])
     return text;
 }
 
-static void put_site(const memsys_report *report, const memsys_group *site)
+static void put_figures(const memsys_report *report, const memsys_group *site)
 {
     char allocated[NUMBER_SIZE], live[NUMBER_SIZE];
     double total = (double)report->profile->totals.allocated_bytes;
@@ -157,21 +164,34 @@ static void put_site(const memsys_report *report, const memsys_group *site)
     fprintf(report->out, "%10s %4" PRIu64 ".%" PRIu64 "%% %11" PRIu64 " %10s %8" PRIu64 "  ",
             in_units(site->allocated.bytes, allocated), share / 10, share % 10,
             memsys_whole(site->allocated.blocks), in_units(site->live.bytes, live), site->records);
+}
+
+static void put_tag(const memsys_report *report, const memsys_group *tag)
+{
+    put_name(report->out, tag->first->tag, 0);
+    putc('\n', report->out);
+}
+
+static void put_site(const memsys_report *report, const memsys_group *site)
+{
     const memsys_frame *frame = memsys_stack_site(report->profile, stack_of(report, site));
     if (frame)
         put_frame(report->out, frame);
     fputs(frame ? "\n" : "(no stack)\n", report->out);
 }
 
-bool memsys_write_top(const memsys_report *report)
+static bool put_table(const memsys_report *report, const char *kind,
+                      void (*put_subject)(const memsys_report *, const memsys_group *))
 {
     const memsys_totals *totals = &report->profile->totals;
     if (report->shown)
-        fprintf(report->out, "%10s %7s %11s %10s %8s  site\n", "allocated", "share", "blocks",
-                "live", report->profile->is_sampled ? "samples" : "records");
-    for (size_t i = 0; i < report->shown; i++)
-        put_site(report, &report->groups.items[i]);
-    put_rest(report, "site");
+        fprintf(report->out, "%10s %7s %11s %10s %8s  %s\n", "allocated", "share", "blocks", "live",
+                report->profile->is_sampled ? "samples" : "records", kind);
+    for (size_t i = 0; i < report->shown; i++) {
+        put_figures(report, &report->groups.items[i]);
+        put_subject(report, &report->groups.items[i]);
+    }
+    put_rest(report, kind);
     char allocated[NUMBER_SIZE], live[NUMBER_SIZE];
     fprintf(report->out, "In all: %s allocated in %" PRIu64 " block%s, %s live",
             in_units((double)totals->allocated_bytes, allocated), totals->allocated_blocks,
@@ -179,6 +199,16 @@ bool memsys_write_top(const memsys_report *report)
     put_basis(report->profile, report->out);
     put_notes(report->profile, report->out);
     return true;
+}
+
+bool memsys_write_top(const memsys_report *report)
+{
+    return put_table(report, "site", put_site);
+}
+
+bool memsys_write_tags(const memsys_report *report)
+{
+    return put_table(report, "tag", put_tag);
 }
 
 /* Viewers add up lines that read the same. */
