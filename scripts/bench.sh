@@ -55,6 +55,12 @@ else
     }
     churn=$(tr , '\n' <<<"$workloads" | sed -E 's/^(all|quick)$/churn/' | grep -E '^churn(:|$)' |
         paste -sd, || true)
+    cross_checks=$churn
+    if [ -n "$churn" ] && ! refusal=$("$harness" --allocator=system --workload=churn --threads=1 \
+        --rounds=1 --scale=0.0001 --timer=hyperfine --quiet 2>&1); then
+        echo "bench: going on without the cross-check by hyperfine: ${refusal#harness: }" >&2
+        cross_checks=
+    fi
     if tr , '\n' <<<"$workloads" | grep -qvE '^churn(:|$)'; then
         measure 'the workloads, with stats off and on' "--workload=$workloads" --skip=churn --stats \
             "${rounds[@]}" "--budget=$((budget * 850))ms"
@@ -62,6 +68,8 @@ else
     if [ -n "$churn" ]; then
         measure 'churn, also direct and with shared atomic counters' "--workload=$churn" \
             --mode=direct,off,on,atomic "${rounds[@]}" "--budget=$((budget * 150))ms"
+    fi
+    if [ -n "$cross_checks" ]; then
         measure 'churn, off against on, timed by hyperfine' "--workload=$churn" --stats \
             --timer=hyperfine "--rounds=${ROUNDS:-8}"
     fi

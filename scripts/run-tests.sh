@@ -17,6 +17,14 @@ export UBSAN_OPTIONS=print_stacktrace=1:exitcode=99
 export TSAN_OPTIONS=allocator_may_return_null=1:halt_on_error=1:die_after_fork=0
 unset MAKEFLAGS MFLAGS MAKELEVEL
 
+# gcc 12's TSan cannot start with more than 28 bits of address randomisation. Docker refuses to turn
+# that off, and there the host must have no more.
+export FIXED_ADDRESSES=1
+if ! setarch -R true 2>/dev/null; then
+    FIXED_ADDRESSES=
+    echo "setarch -R is refused. If TSan then cannot start, run on the host: sysctl vm.mmap_rnd_bits=28"
+fi
+
 list_jobs() {
     local file variant variants
     for kind in "$@"; do
@@ -37,8 +45,7 @@ run_job() {
     local logs=$1 variant=$2 file=$3 status=0 command
     local log=$logs/${variant//\//_}_${file//\//_}
     case $variant:$file in
-    # TSan cannot start with the address randomisation of some newer kernels.
-    */tsan:*.c) command=(setarch -R "$variant/${file%.c}") ;;
+    */tsan:*.c) command=(${FIXED_ADDRESSES:+setarch -R} "$variant/${file%.c}") ;;
     *.c) command=("$variant/${file%.c}") ;;
     */asan:*) command=(bats --tap --filter-tags '!plain' "$file") ;;
     *) command=(bats --tap "$file") ;;

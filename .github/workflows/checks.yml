@@ -17,7 +17,7 @@ jobs:
     steps:
       - name: Install git, for the checkout
         run: apt-get update -qq && apt-get install -y -qq --no-install-recommends git ca-certificates
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - run: git config --global --add safe.directory "$PWD" && .ci/run

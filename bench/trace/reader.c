@@ -1,4 +1,3 @@
-#define ZSTD_STATIC_LINKING_ONLY /* for a decompressor in the caller's memory */
 #include "trace/reader.h"
 
 #include <endian.h>
@@ -11,6 +10,9 @@
 #include <unistd.h>
 
 #define REMEDY "Copy it afresh, or record it again"
+
+/* It holds nothing between two segments. Freeing it would move glibc's mmap threshold. */
+static ZSTD_DCtx *decompressor;
 
 static __attribute__((cold, format(printf, 2, 3))) bool fail(trace_reader *reader,
                                                              const char *format, ...)
@@ -74,11 +76,8 @@ bool trace_reader_open(trace_reader *reader, trace_source source, ledger_slot *s
     reader->source = source;
     reader->checksum = TRACE_CHECKSUM_START;
     ledger_open(&reader->book, slots, capacity);
-    reader->decompressor =
-        ZSTD_initStaticDCtx(reader->decompressor_memory, sizeof reader->decompressor_memory);
-    if (!reader->decompressor)
-        return fail(reader, "zstd %s needs more memory than this build sets aside for it",
-                    ZSTD_versionString());
+    if (!decompressor && !(decompressor = ZSTD_createDCtx()))
+        return fail(reader, "there is no memory for zstd; raise the limit (ulimit -v)");
 
     uint8_t magic[TRACE_MAGIC_BYTES];
     size_t got = read_some(reader, magic, sizeof magic);
@@ -143,7 +142,7 @@ bool trace_read_segment(trace_reader *reader)
     }
     if (type != TRACE_CHUNK_SEGMENT)
         return damaged(reader, "a chunk is of an unknown type");
-    size_t size = ZSTD_decompressDCtx(reader->decompressor, reader->segment, sizeof reader->segment,
+    size_t size = ZSTD_decompressDCtx(decompressor, reader->segment, sizeof reader->segment,
                                       reader->chunk, length);
     if (ZSTD_isError(size))
         return damaged(reader, "a segment does not decompress");

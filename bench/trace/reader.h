@@ -1,5 +1,6 @@
-/* Reads a trace a segment at a time, and trusts nothing in it. It never calls malloc, not even for
- * zstd, since glibc may be the allocator under test. */
+/* Reads a trace a segment at a time, and trusts nothing in it. glibc may be the allocator under
+ * test, so only the first reader of a process calls malloc, and a replay has had that one before it
+ * starts. For one thread at a time. */
 #ifndef BENCH_TRACE_READER_H
 #define BENCH_TRACE_READER_H
 
@@ -22,14 +23,12 @@ typedef struct trace_reader {
     trace_fault fault;
     ledger book;
     trace_source source;
-    ZSTD_DCtx *decompressor;
     uint64_t offset, checksum;
     size_t at, length, calls; /* in the segment */
     uint8_t lane;
     uint32_t last_slot[TRACE_MAX_LANES];
     uint8_t segment[TRACE_SEGMENT_BYTES];
     uint8_t chunk[TRACE_CHUNK_BYTES];
-    uint64_t decompressor_memory[256 * 1024 / 8];
 } trace_reader;
 
 /* The slots are as for ledger_open. Close the reader even if this fails. */

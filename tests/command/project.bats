@@ -114,3 +114,23 @@ latest.html"
     contains "$output" "lock.c:1: bench/harness/base/text.h is in a later layer"
     contains "$output" "time.c:1: bench/harness/commands/run/run.h belongs to another command"
 }
+
+# bats test_tags=plain
+@test "ThreadSanitizer's tests run where setarch -R is refused, as in Docker" {
+    run ! "$PROGRAMS/as_in_docker" setarch -R true
+    ONLY='tsan tests/unit/trend_test' run -0 "$PROGRAMS/as_in_docker" "$ROOT/scripts/run-tests.sh" unit
+    contains "$output" " passed, 0 failed"
+}
+
+@test "a hyperfine that is too old is found out first, and the bench goes on without it" {
+    mkdir bin
+    printf '#!/bin/sh\necho "Error: Could not measure shell execution time." >&2; exit 1\n' >bin/hyperfine
+    chmod +x bin/hyperfine
+    PATH=$PWD/bin:$PATH run -2 "$HARNESS" time -- touch ran
+    contains "$output" "1.13 or later"
+    [ ! -e ran ]
+    PATH=$PWD/bin:$PATH ALLOCATORS=mimalloc WORKLOADS=churn THREADS=1 ROUNDS=1 SCALE=0.01 RESULTS=out \
+        run -0 "$ROOT/scripts/bench.sh" "$HARNESS" bench
+    contains "${lines[0]}" "without the cross-check"
+    equal "$(query out/latest.csv "select distinct timer from r")" internal
+}

@@ -1,5 +1,7 @@
 #include "process/hyperfine.h"
 
+#include "base/quantity.h"
+
 #include <errno.h>
 #include <jansson.h>
 #include <math.h>
@@ -10,9 +12,16 @@
 
 bool hyperfine_require(problem *error)
 {
-    return process_is_on_path("hyperfine") ||
-           problem_set(error, "hyperfine is not on PATH; install it (Debian and Ubuntu: apt-get "
-                              "install hyperfine)");
+    if (!process_is_on_path("hyperfine"))
+        return problem_set(error,
+                           "hyperfine is not on PATH; install it (Debian and Ubuntu: apt-get "
+                           "install hyperfine)");
+    /* One that is too old is found out now, and not after all the other work. */
+    process_outcome outcome;
+    hyperfine_timing timing;
+    return hyperfine_time(
+        &(process_request){text_split("/bin/true", ' '), .timeout_ns = 30 * SECOND}, &outcome,
+        &timing, error);
 }
 
 static bool read_export(int file, process_outcome *outcome, hyperfine_timing *timing)
