@@ -55,6 +55,8 @@ SUM="(select sum(value) from json_each('[' || replace(slice_ns, ' ', ',') || ']'
     set -m
     "$HARNESS" --allocator=mimalloc --stats --workload=churn --threads=2 --rounds=10000 --csv=r.csv 2>errors 3>&- &
     parent=$!
+    # With job control, bash leaves a loop when a job stops.
+    set +m
     for _ in $(seq 300); do
         kill -TSTP "$parent"
         sleep 0.05
@@ -62,6 +64,7 @@ SUM="(select sum(value) from json_each('[' || replace(slice_ns, ' ', ',') || ']'
         kill -CONT "$parent"
         sleep 0.02
     done
+    [[ $workers == *,*,* ]]
     contains "$(ps -o stat= -p "$parent")" T
     lacks "$(ps -o stat= -p "$workers")" T
     kill -CONT "$parent"

@@ -65,31 +65,45 @@ bool sample_build_can_work(const char *harness)
     return channel_close(&open, &outcome, &shared);
 }
 
-static bool take_reference(const sample_order *first, sample_pass pass, row *result)
+static bool take_aside(const sample_order *first, contender who, sample_pass pass, row *result)
 {
-    const plan_case *job = first->group->work;
     sample_order order = *first;
-    order.who = (contender){&job->wishes->reference, .mode = MODE_direct};
+    order.who = who;
     return sample_take_extra(&order, (sample_extras){pass, .timeout_factor = 1}, result) &&
            row_is_ok(result);
 }
 
-/* A census finds the peak of live bytes, and a pilot how the samples can take turns. */
+/* A whole sample on each allocator: the fastest limits the slices, and the largest the company. */
+static void take_pilots(schedule_group *group, const sample_order *order)
+{
+    const plan_case *job = group->work;
+    int64_t slices = WORKLOAD_MAX_SLICES;
+    double needed = job->needed_bytes;
+    for (size_t i = 0; i < group->count; i++) {
+        row pilot;
+        if ((i > 0 && group->contenders[i].allocator == group->contenders[i - 1].allocator) ||
+            !take_aside(order, group->contenders[i], PASS_THROUGHPUT, &pilot))
+            continue;
+        int64_t its_own = turns_slices(pilot.wall_ns, pilot.peak_rss_bytes / pilot.threads);
+        slices = its_own < slices ? its_own : slices;
+        needed = fmax(needed, row_number(pilot.peak_rss_bytes));
+        group->together = turns_together(needed, job->available_bytes, pilot.threads);
+    }
+    group->slices = job->wishes->slices ? job->wishes->slices : slices;
+}
+
 static void prepare(schedule_group *group, const sample_order *order)
 {
     const plan_case *job = group->work;
     const plan_wishes *wishes = job->wishes;
-    row found;
-    if (job->peak_is_known && take_reference(order, PASS_CENSUS, &found))
-        group->common.peak_live_bytes = found.peak_live_bytes;
-    if (wishes->slices == 1 || wishes->use_hyperfine || job->pass != PASS_THROUGHPUT ||
-        group->count == 1 || !take_reference(order, PASS_THROUGHPUT, &found))
-        return;
-    group->slices = wishes->slices
-                        ? wishes->slices
-                        : turns_slices(found.wall_ns, found.peak_rss_bytes / found.threads);
-    group->together = turns_together(fmax(job->needed_bytes, row_number(found.peak_rss_bytes)),
-                                     job->available_bytes, group->common.threads);
+    row census;
+    if (job->peak_is_known &&
+        take_aside(order, (contender){&wishes->reference, .mode = MODE_direct}, PASS_CENSUS,
+                   &census))
+        group->common.peak_live_bytes = census.peak_live_bytes;
+    if (wishes->slices != 1 && !wishes->use_hyperfine && job->pass == PASS_THROUGHPUT &&
+        group->count > 1)
+        take_pilots(group, order);
 }
 
 /* The reference is spared, unless it is all there is. A hang costs a whole timeout, so it strikes

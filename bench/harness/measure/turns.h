@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* From a whole sample on the reference, and one thread's share of its memory. A power of two, so
+/* From a whole sample, and one thread's share of its memory. A power of two, so
  * that it seldom differs between runs. */
 int64_t turns_slices(int64_t wall_ns, int64_t peak_rss_bytes);
 /* For samples that each need so many bytes and threads. Less than 2 means no turns. */
