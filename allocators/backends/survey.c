@@ -1,0 +1,168 @@
+/* What the constructors map is the difference between two lists of mappings. After them, the
+ * library's own references to mmap and its relatives lead here; nobody else's are changed. */
+#include "backends/survey.h"
+
+#include "base/dynamic.h"
+#include "base/mappings.h"
+#include "base/pages.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define OWN_MAPS "/proc/thread-self/maps"
+
+enum { MOST_MAPPINGS = 1 << 16, ROOM_FOR_LOADER = 60 << 10 };
+
+typedef struct survey {
+    size_t count, next;
+    memsys_range before[MOST_MAPPINGS];
+} survey;
+
+static void *map(void *hint, size_t size, int protection, int flags, int descriptor, off_t offset)
+{
+    void *pages = mmap(hint, size, protection, flags, descriptor, offset);
+    if (pages != MAP_FAILED)
+        memsys_ground_mark(pages, size, true);
+    return pages;
+}
+
+static int unmap(void *pages, size_t size)
+{
+    memsys_ground_mark(pages, size, false);
+    int result = munmap(pages, size);
+    if (result != 0)
+        memsys_ground_mark(pages, size, true);
+    return result;
+}
+
+static void *remap(void *pages, size_t size, size_t new_size, int flags, void *place)
+{
+    memsys_ground_mark(pages, size, false);
+    void *moved = mremap(pages, size, new_size, flags, place);
+    if (moved == MAP_FAILED || (flags & MREMAP_DONTUNMAP))
+        memsys_ground_mark(pages, size, true);
+    if (moved != MAP_FAILED)
+        memsys_ground_mark(moved, new_size, true);
+    return moved;
+}
+
+static void *move_break(intptr_t change)
+{
+    char *earlier = sbrk(change);
+    if (earlier != (char *)-1 && change > 0) {
+        memsys_ground_mark(earlier, (size_t)change, true);
+    } else if (earlier != (char *)-1 && change < 0) {
+        memsys_ground_mark(earlier + change, (size_t)-change, false);
+        memsys_ground_mark(earlier + change, (uintptr_t)(earlier + change) % 4096 != 0, true);
+    }
+    return earlier;
+}
+
+static uintptr_t stand_in_for(const char *name)
+{
+    return strcmp(name, "mmap") == 0 || strcmp(name, "mmap64") == 0 ? (uintptr_t)map
+           : strcmp(name, "munmap") == 0                            ? (uintptr_t)unmap
+           : strcmp(name, "mremap") == 0                            ? (uintptr_t)remap
+           : strcmp(name, "sbrk") == 0                              ? (uintptr_t)move_break
+                                                                    : 0;
+}
+
+static void note_if_writable(const memsys_mapping *mapping, void *context)
+{
+    uintptr_t *slot = context;
+    if (mapping->is_writable && memsys_range_holds(mapping->range, *slot))
+        *slot = 0;
+}
+
+static void overwrite(uintptr_t *slot, uintptr_t value)
+{
+    uintptr_t read_only = (uintptr_t)slot;
+    memsys_mappings_each(OWN_MAPS, note_if_writable, &read_only);
+    void *page = (void *)(read_only & -(uintptr_t)getpagesize());
+    if (page && mprotect(page, 1, PROT_READ | PROT_WRITE) != 0) {
+        memsys_ground_note_gap();
+        return;
+    }
+    __atomic_store_n(slot, value, __ATOMIC_RELEASE);
+    if (page)
+        mprotect(page, 1, PROT_READ);
+}
+
+static void rebind(const struct link_map *module, ElfW(Sxword) table, ElfW(Sxword) size)
+{
+    const ElfW(Rela) *relocations = memsys_dynamic_table(module, table);
+    const ElfW(Sym) *symbols = memsys_dynamic_table(module, DT_SYMTAB);
+    const char *names = memsys_dynamic_table(module, DT_STRTAB);
+    for (size_t i = 0; i < memsys_dynamic_number(module, size) / sizeof *relocations; i++) {
+        uintptr_t stand_in =
+            stand_in_for(names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name);
+        if (stand_in)
+            overwrite((uintptr_t *)(module->l_addr + relocations[i].r_offset), stand_in);
+    }
+}
+
+static void note_before(const memsys_mapping *mapping, void *context)
+{
+    survey *state = context;
+    if (state->count < MOST_MAPPINGS)
+        state->before[state->count++] = mapping->range;
+    else
+        memsys_ground_note_gap();
+}
+
+static void mark_if_new(const memsys_mapping *mapping, void *context)
+{
+    survey *state = context;
+    if (mapping->has_file || strcmp(mapping->name, "[stack]") == 0)
+        return;
+    uint64_t at = mapping->range.start;
+    struct dl_find_object module;
+    if (_dl_find_object((void *)at, &module) == 0) /* the zeroed data of a dependency */
+        at = ((uintptr_t)module.dlfo_map_end + 4095) & -(uintptr_t)4096;
+    while (at < mapping->range.end) {
+        while (state->next < state->count && state->before[state->next].end <= at)
+            state->next++;
+        memsys_range old = state->next < state->count ? state->before[state->next]
+                                                      : (memsys_range){UINT64_MAX, UINT64_MAX};
+        uint64_t end = old.start < mapping->range.end ? old.start : mapping->range.end;
+        if (at < end)
+            memsys_ground_mark((void *)at, end - at, true);
+        at = old.end;
+    }
+}
+
+static void follow(void *library, survey *state)
+{
+    struct link_map *module;
+    struct dl_find_object found;
+    if (dlinfo(library, RTLD_DI_LINKMAP, &module) != 0 || _dl_find_object(module->l_ld, &found))
+        return;
+    for (size_t i = 0; i < state->count; i++)
+        if (memsys_range_holds(state->before[i], (uintptr_t)module->l_ld))
+            return;
+    rebind(module, DT_JMPREL, DT_PLTRELSZ);
+    rebind(module, DT_RELA, DT_RELASZ);
+    memsys_ground_mark(found.dlfo_map_start,
+                       (size_t)((char *)found.dlfo_map_end - (char *)found.dlfo_map_start), true);
+    if (!memsys_mappings_each(OWN_MAPS, mark_if_new, state))
+        memsys_ground_note_gap();
+}
+
+void *memsys_survey_load(const char *file, int flags)
+{
+    if (!__atomic_load_n(&memsys_ground.follows_backends, __ATOMIC_RELAXED))
+        return dlopen(file, flags);
+    /* Or the loader's own blocks would grow glibc's heap, which would pass for the library's. */
+    void *volatile room = malloc(ROOM_FOR_LOADER);
+    free(room);
+    survey *state = memsys_pages_map(sizeof *state);
+    bool can_tell = state && memsys_mappings_each(OWN_MAPS, note_before, state);
+    void *library = dlopen(file, flags);
+    if (library && can_tell)
+        follow(library, state);
+    if (state)
+        memsys_pages_unmap(state, sizeof *state);
+    return library;
+}

@@ -1,0 +1,23 @@
+/* A loaded module's dynamic section, read without the loader's lock. */
+#ifndef MEMSYS_DYNAMIC_H
+#define MEMSYS_DYNAMIC_H
+
+#include <link.h>
+
+/* 0 if there is no such entry. */
+static inline ElfW(Addr) memsys_dynamic_number(const struct link_map *module, ElfW(Sxword) tag)
+{
+    for (const ElfW(Dyn) *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_ptr;
+    return 0;
+}
+
+/* The loader relocates only some entries, and only in a section that it can write. */
+static inline void *memsys_dynamic_table(const struct link_map *module, ElfW(Sxword) tag)
+{
+    ElfW(Addr) address = memsys_dynamic_number(module, tag);
+    return (void *)(address && address < module->l_addr ? address + module->l_addr : address);
+}
+
+#endif

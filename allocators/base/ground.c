@@ -1,0 +1,53 @@
+#include "base/ground.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+enum { LEAF_SIZE = MEMSYS_GROUND_LEAF_PAGES / 8 };
+
+memsys_ground_map memsys_ground;
+
+void memsys_ground_note_gap(void)
+{
+    __atomic_store_n(&memsys_ground.has_gaps, true, __ATOMIC_RELAXED);
+}
+
+static uint64_t *add_leaf(uint64_t **place)
+{
+    int saved_errno = errno;
+    uint64_t *leaf =
+        mmap(NULL, LEAF_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    errno = saved_errno;
+    if (leaf == MAP_FAILED) {
+        memsys_ground_note_gap();
+        return NULL;
+    }
+    uint64_t *earlier = NULL;
+    if (__atomic_compare_exchange_n(place, &earlier, leaf, false, __ATOMIC_ACQ_REL,
+                                    __ATOMIC_ACQUIRE))
+        return leaf;
+    munmap(leaf, LEAF_SIZE);
+    return earlier;
+}
+
+void memsys_ground_mark(const void *start, size_t size, bool is_ground)
+{
+    uintptr_t page = (uintptr_t)start >> MEMSYS_GROUND_PAGE_BITS;
+    uintptr_t last = ((uintptr_t)start + size - 1) >> MEMSYS_GROUND_PAGE_BITS;
+    if (!size || last / MEMSYS_GROUND_LEAF_PAGES >= MEMSYS_GROUND_LEAVES)
+        return;
+    for (; page <= last; page = (page | 63) + 1) {
+        uint64_t **place = &memsys_ground.leaves[page / MEMSYS_GROUND_LEAF_PAGES];
+        uint64_t *leaf = __atomic_load_n(place, __ATOMIC_ACQUIRE);
+        if (!leaf && (!is_ground || !(leaf = add_leaf(place))))
+            continue;
+        uint64_t bits = UINT64_MAX << page % 64;
+        if (last < (page | 63))
+            bits &= UINT64_MAX >> (63 - last % 64);
+        uint64_t *word = &leaf[page % MEMSYS_GROUND_LEAF_PAGES / 64];
+        if (is_ground)
+            __atomic_fetch_or(word, bits, __ATOMIC_RELAXED);
+        else
+            __atomic_fetch_and(word, ~bits, __ATOMIC_RELAXED);
+    }
+}

@@ -1,0 +1,91 @@
+#include "profile/scan/scan.h"
+
+#include "backends/backend.h"
+#include "base/ground.h"
+#include "profile/capture/recorder.h"
+
+#include <dlfcn.h>
+#include <gnu/libc-version.h>
+
+memsys_scan_guide memsys_own_guide;
+
+const char *memsys_scan_explain(unsigned outcome)
+{
+    static const char *const causes[MEMSYS_SCAN_OUTCOMES] = {
+        [MEMSYS_SCAN_NOT_MADE] = "it was killed, or left by a bare system call; let it call exit",
+        [MEMSYS_SCAN_DONE] = "it was scanned",
+        [MEMSYS_SCAN_SANDBOXED] = "it put itself in a seccomp sandbox; run it without",
+        [MEMSYS_SCAN_NO_MEMORY] = "there was no memory for the scan; raise the limit (ulimit -v)",
+        [MEMSYS_SCAN_NO_HELPER] = "the scanner could not be started, or was killed; raise the "
+                                  "limit on processes (ulimit -u)",
+        [MEMSYS_SCAN_NO_PROC] = "it cannot see itself in /proc; mount that in its root directory "
+                                "and PID namespace",
+        [MEMSYS_SCAN_UNREADABLE] = "its memory may not be read; run it as the same user, and "
+                                   "allow process_vm_readv",
+        [MEMSYS_SCAN_UNTRACEABLE] = "ptrace may not stop its threads; run it without a debugger, "
+                                    "keep it dumpable, or join its threads first",
+        [MEMSYS_SCAN_RESTLESS] = "one of its threads did not stop within 5 seconds; try again",
+        [MEMSYS_SCAN_STRANGE_LIBC] = "its thread stacks cannot be found; link it dynamically with "
+                                     "glibc 2.35 or later",
+        [MEMSYS_SCAN_STRANGE_HEAP] = "the allocator's memory cannot be told from the program's; "
+                                     "use the allocator 'system'",
+        [MEMSYS_SCAN_UNSEEN_BLOCKS] = "some live blocks are not tracked, and may hold pointers; "
+                                      "track from the first block on, and run a smaller job",
+        [MEMSYS_SCAN_BARE_FORK] = "it was forked without fork handlers, so the blocks that it "
+                                  "inherited are not known; use the allocator 'system'"};
+    return causes[outcome < MEMSYS_SCAN_OUTCOMES ? outcome : MEMSYS_SCAN_NOT_MADE];
+}
+
+/* glibc describes these lists for debuggers. A field's description is its size, a count and its
+ * offset. The list of cached stacks has none, but follows the other two. */
+static bool find_stack_lists(memsys_scan_guide *guide)
+{
+    char *const *loader = dlsym(RTLD_DEFAULT, "__nptl_rtld_global");
+    const uint32_t *used = dlsym(RTLD_DEFAULT, "_thread_db_rtld_global__dl_stack_used");
+    const uint32_t *given = dlsym(RTLD_DEFAULT, "_thread_db_rtld_global__dl_stack_user");
+    const uint32_t *link = dlsym(RTLD_DEFAULT, "_thread_db_pthread_list");
+    const uint32_t *size = dlsym(RTLD_DEFAULT, "_thread_db_sizeof_pthread");
+    if (!loader || !used || !given || !link || !size)
+        return false;
+    guide->stack_lists[MEMSYS_STACKS_USED] = (uintptr_t)*loader + used[2];
+    guide->stack_lists[MEMSYS_STACKS_GIVEN] = (uintptr_t)*loader + given[2];
+    guide->stack_lists[MEMSYS_STACKS_CACHED] = (uintptr_t)*loader + given[2] + 2 * sizeof(void *);
+    guide->link_offset = link[2];
+    guide->descriptor_size = *size;
+    return true;
+}
+
+/* The mark is random, and one for the whole process. Taking a block leaves room in the cache. */
+static uint64_t find_freed_mark(void)
+{
+#ifdef MEMSYS_SANITIZED
+    return 0;
+#else
+    const memsys_backend *glibc = memsys_backend_system();
+    uint64_t *block = memsys_backend_alloc(glibc, 2 * sizeof *block);
+    if (!block)
+        return 0;
+    block[1] = 0;
+    memsys_backend_free(glibc, block);
+    return memsys_peek(&block[1]);
+#endif
+}
+
+void memsys_scan_prepare(void)
+{
+    memsys_scan_guide *guide = &memsys_own_guide;
+    __atomic_store_n(&memsys_ground.follows_backends, true, __ATOMIC_RELAXED);
+    guide->ground = (uintptr_t)&memsys_ground;
+    guide->moving_offset =
+        (uintptr_t)&memsys_recorder_moving - (uintptr_t)__builtin_thread_pointer();
+    guide->freed_mark = find_freed_mark();
+    void *const *stack_end = dlsym(RTLD_DEFAULT, "__libc_stack_end");
+    struct dl_find_object libc;
+    if (!stack_end || !find_stack_lists(guide) ||
+        _dl_find_object((void *)gnu_get_libc_version(), &libc) != 0) {
+        guide->obstacle = MEMSYS_SCAN_STRANGE_LIBC;
+        return;
+    }
+    guide->first_stack_end = (uintptr_t)*stack_end;
+    guide->libc = (memsys_range){(uintptr_t)libc.dlfo_map_start, (uintptr_t)libc.dlfo_map_end};
+}

@@ -1,0 +1,139 @@
+/* A process scans itself through a helper: another process in the same memory, on a stack of its
+ * own, which no wait of the program's sees and whose end sends no signal. */
+#include "profile/scan/scan.h"
+
+#include "base/pages.h"
+#include "memsys/core/thread.h"
+#include "profile/capture/unwinder.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/single_threaded.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { HELPER_STACK = 256 << 10 };
+
+typedef struct frame {
+    uint64_t pc, sp, fp;
+} frame;
+
+typedef struct errand {
+    __attribute__((aligned(16))) char stack[HELPER_STACK];
+    frame innermost;
+    uint64_t edge;
+    unsigned frames_beyond;
+    memsys_scan_caller caller;
+    memsys_scan_job job;
+    memsys_scan_outcome outcome;
+} errand;
+
+static uint64_t value_of(const frame *at, memsys_place place, uint64_t cfa)
+{
+    uint64_t base = place.base == MEMSYS_BASE_CFA  ? cfa
+                    : place.base == MEMSYS_BASE_SP ? at->sp
+                    : place.base == MEMSYS_BASE_FP ? at->fp
+                                                   : 0;
+    uint64_t address = base ? base + (uint64_t)(int64_t)place.offset : 0;
+    return address && place.is_loaded ? memsys_peek((const uint64_t *)address) : address;
+}
+
+/* Keeps the registers that the frame has saved, and moves to its caller's. If the tables do not
+ * tell, the rest of the stack counts whole. */
+static bool leave_frame(frame *at, memsys_scan_caller *caller)
+{
+    struct dl_find_object module;
+    memsys_cfi tables;
+    if (_dl_find_object((void *)(at->pc - 1), &module) != 0 ||
+        !memsys_cfi_find(&tables, module.dlfo_eh_frame, at->pc - 1))
+        return false;
+    uint64_t cfa = value_of(at, tables.rule.cfa, 0);
+    size_t count = (size_t)(tables.saved_high - tables.saved_low) / sizeof(uint64_t) + 1;
+    if (cfa <= at->sp || tables.rule.cfa.is_loaded || tables.saved_low > tables.saved_high ||
+        caller->register_count + count > sizeof caller->registers / sizeof *caller->registers)
+        return false;
+    const uint64_t *saved = (const uint64_t *)(cfa + (uint64_t)(int64_t)tables.saved_low);
+    for (size_t i = 0; i < count; i++)
+        caller->registers[caller->register_count++] = memsys_peek(&saved[i]);
+    *at = (frame){.pc = memsys_return_address(value_of(at, tables.rule.return_address, cfa)),
+                  .sp = cfa,
+                  .fp = tables.rule.fp.base == MEMSYS_BASE_SAME ? at->fp
+                                                                : value_of(at, tables.rule.fp, cfa)};
+    return true;
+}
+
+static int help(void *given)
+{
+    errand *task = given;
+    syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
+    syscall(SYS_close_range, 0, 7, 0); /* its own copies, of a table that may be full */
+    frame at = task->innermost;
+    task->caller.register_count = 0;
+    while (at.sp < task->edge && leave_frame(&at, &task->caller))
+        continue;
+    for (unsigned i = 0; i < task->frames_beyond && at.sp >= task->edge; i++)
+        leave_frame(&at, &task->caller);
+    task->caller.sp = at.sp;
+    task->outcome = memsys_scan(&task->job);
+    return 0;
+}
+
+static __attribute__((noinline)) void note_caller(frame *at)
+{
+    const uint64_t *record = __builtin_frame_address(0);
+    *at = (frame){memsys_return_address(memsys_peek(&record[1])), (uintptr_t)__builtin_dwarf_cfa(),
+                  memsys_peek(&record[0])};
+}
+
+/* The sanitizers wrap `clone`, and take the helper for a fork. */
+int __clone(int (*run)(void *), void *stack, int flags, void *argument, ...);
+
+static __attribute__((noinline)) void send_helper(errand *task)
+{
+    __builtin_unwind_init(); /* puts every register that outlasts a call into this frame */
+    note_caller(&task->innermost);
+    task->outcome = MEMSYS_SCAN_NO_HELPER;
+    long helper =
+        __clone(help, task->stack + HELPER_STACK, CLONE_VM | CLONE_VFORK | CLONE_UNTRACED, task);
+    if (helper > 0)
+        syscall(SYS_wait4, helper, NULL, __WALL, NULL);
+    __asm__ volatile("" : : : "memory");
+}
+
+memsys_scan_outcome memsys_scan_self(const void *edge, unsigned frames_beyond)
+{
+    memsys_store *store = __atomic_load_n(&memsys_own_store, __ATOMIC_ACQUIRE);
+    if (!store)
+        return MEMSYS_SCAN_DONE;
+    int saved_errno = errno;
+    errand *task = memsys_pages_map(sizeof *task);
+    errno = saved_errno;
+    if (!task)
+        return MEMSYS_SCAN_NO_MEMORY;
+    task->edge = (uintptr_t)edge;
+    task->frames_beyond = frames_beyond;
+    task->caller.id = gettid();
+    task->caller.is_alone = __libc_single_threaded;
+    task->caller.thread_pointer = (uintptr_t)__builtin_thread_pointer();
+    task->job = (memsys_scan_job){getpid(), (uintptr_t)&memsys_own_guide, store, store->size,
+                                  &task->caller};
+
+    uint64_t all = UINT64_MAX, earlier = 0;
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &earlier, sizeof all);
+    send_helper(task);
+    /* Yama lets only ancestors trace a process, and the descendants of one that it names. */
+    if (task->outcome == MEMSYS_SCAN_UNTRACEABLE &&
+        syscall(SYS_prctl, PR_SET_PTRACER, getpid(), 0, 0, 0) == 0) {
+        send_helper(task);
+        syscall(SYS_prctl, PR_SET_PTRACER, 0, 0, 0, 0);
+    }
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &earlier, NULL, sizeof all);
+
+    memsys_scan_outcome outcome = task->outcome;
+    memsys_pages_unmap(task, sizeof *task);
+    errno = saved_errno;
+    return outcome;
+}
