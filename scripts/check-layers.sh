@@ -6,7 +6,7 @@ set -euo pipefail
 cd "${1:-$(dirname "$0")/..}"
 
 layers=(allocators/{include,base,backends} allocators/memsys/{core,blocks,stats,debug}
-    allocators/profile/{capture,analyse,export,control} allocators/preload bench/{trace,workloads}
+    allocators/profile/{capture,analyse,scan,export,control} allocators/preload bench/{trace,workloads}
     bench/harness/{base,process,subjects,results,analysis,render,measure,commands,cli})
 
 find allocators bench -name '*.[ch]' -exec awk -v layers="${layers[*]}" '

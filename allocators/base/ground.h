@@ -1,5 +1,5 @@
-/* The ground: the pages that belong to memsys itself or to a backend's library. They are full of the
- * addresses of blocks, and a scan for pointers must not take them for the program's.
+/* The ground: the pages that belong to memsys itself or to a backend's library. They are full of
+ * the addresses of blocks, and a scan for pointers must not take them for the program's.
  *
  * It is a bit for each page. Marking takes no lock, since it happens inside allocators. */
 #ifndef MEMSYS_GROUND_H

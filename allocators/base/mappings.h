@@ -1,4 +1,5 @@
-/* The kernel's list of a process's mappings, read without malloc, a lock or a cancellation point. */
+/* The kernel's list of a process's mappings, read without malloc, a lock or a cancellation point.
+ */
 #ifndef MEMSYS_MAPPINGS_H
 #define MEMSYS_MAPPINGS_H
 

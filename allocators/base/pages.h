@@ -2,6 +2,8 @@
 #ifndef MEMSYS_PAGES_H
 #define MEMSYS_PAGES_H
 
+#include "base/ground.h"
+
 #include <stddef.h>
 #include <sys/mman.h>
 
@@ -9,11 +11,15 @@
 static inline void *memsys_pages_map(size_t size)
 {
     void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return pages == MAP_FAILED ? NULL : pages;
+    if (pages == MAP_FAILED)
+        return NULL;
+    memsys_ground_mark(pages, size, true);
+    return pages;
 }
 
 static inline void memsys_pages_unmap(void *pages, size_t size)
 {
+    memsys_ground_mark(pages, size, false);
     munmap(pages, size);
 }
 

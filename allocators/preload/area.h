@@ -27,6 +27,7 @@ enum {
 
 typedef struct area_settings {
     bool stats, peak, leaks;
+    bool clears;          /* new blocks whole, and not only their links: see capture/clear.h */
     bool finds_kept;      /* at exit, find the blocks that libc and libstdc++ keep */
     bool needs_libstdcxx; /* the backend does */
     int64_t filters;      /* of seccomp, that the harness itself is under */
@@ -54,6 +55,7 @@ typedef struct area_header {
     uint32_t processes, launches; /* both run on past their limits */
     uint32_t lost;                /* processes that could not map their part */
     uint32_t filters_seen;
+    bool filter_forbids_scan;
     area_settings settings;
     area_launch launch[AREA_MAX_LAUNCHES];
 } area_header;
@@ -78,6 +80,8 @@ typedef struct area_process {
     uint8_t lacked_room; /* for a thread record, a store or the map of its own blocks */
     uint8_t is_sandboxed;
     uint8_t is_bypassed;   /* a library with RTLD_DEEPBIND could not be led to the shim */
+    uint32_t scan;         /* a memsys_scan_outcome */
+    uint64_t guide;        /* the address of its memsys_scan_guide */
     uint64_t first_serial; /* of its threads */
     uint64_t inherited_frees;
     uint64_t bytes_carried; /* requested by reallocs, and missing from the thread records */

@@ -19,6 +19,8 @@
 
 /* The copy would wait for ever for a lock that another thread held when it was made. */
 enum { PATIENCE_SECONDS = 2 };
+/* Between a handler and the program: exit, and the function of libc's that runs the handlers. */
+enum { FRAMES_OF_EXIT = 2 };
 
 extern FILE *_IO_list_all;
 extern void __libc_freeres(void);
@@ -137,12 +139,15 @@ static void keep_stream_buffers(void)
     }
 }
 
-/* A child of vfork shares our memory and is not the one that ends here. */
-static void end(void)
+/* A child of vfork shares our memory and is not the one that ends here. The
+ * arguments are those of memsys_scan_self. */
+static void end(const void *edge, unsigned frames_beyond)
 {
     if (shim.pid != shim_getpid() ||
         __atomic_exchange_n(&shim.process->has_exited, 1, __ATOMIC_RELAXED))
         return;
+    if (shim.backend && shim.settings.leaks)
+        shim_lost_scan(edge, frames_beyond);
     if (!shim.backend || !shim.settings.finds_kept)
         return;
     if (memsys_live_blocks() == 0)
@@ -157,24 +162,29 @@ static void end_at_exit(int status, void *nothing)
 {
     (void)status;
     (void)nothing;
-    end();
+    end(__builtin_dwarf_cfa(), FRAMES_OF_EXIT);
+}
+
+static void end_at_quick_exit(void)
+{
+    end(__builtin_dwarf_cfa(), FRAMES_OF_EXIT);
 }
 
 /* Handlers run last first, and the one that runs all destructors is registered after this. */
 void shim_ending_prepare(void)
 {
     on_exit(end_at_exit, NULL);
-    at_quick_exit(end);
+    at_quick_exit(end_at_quick_exit);
 }
 
 SHIM_EXPORT void _exit(int status)
 {
-    end();
+    end(__builtin_dwarf_cfa(), 0);
     leave(status);
 }
 
 SHIM_EXPORT void _Exit(int status)
 {
-    end();
+    end(__builtin_dwarf_cfa(), 0);
     leave(status);
 }

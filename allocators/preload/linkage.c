@@ -1,4 +1,5 @@
 /* The loader's tables, read without its lock. */
+#include "base/dynamic.h"
 #include "preload/shim.h"
 
 #include <dlfcn.h>
@@ -14,28 +15,13 @@ typedef struct hash_table {
 
 static __typeof__(dlopen) *next_dlopen;
 
-static ElfW(Addr) number_in(const struct link_map *module, ElfW(Sxword) tag)
-{
-    for (const ElfW(Dyn) *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == tag)
-            return entry->d_un.d_ptr;
-    return 0;
-}
-
-/* The loader relocates only some entries, and only in a section that it can write. */
-static void *table_in(const struct link_map *module, ElfW(Sxword) tag)
-{
-    ElfW(Addr) address = number_in(module, tag);
-    return (void *)(address && address < module->l_addr ? address + module->l_addr : address);
-}
-
 /* The next definition of the name after `earlier`, which may be NULL. Each version has one. */
 static ElfW(Sym) *
     definition_in(const struct link_map *module, const char *name, const ElfW(Sym) * earlier)
 {
-    const hash_table *table = table_in(module, DT_GNU_HASH);
-    ElfW(Sym) *symbols = table_in(module, DT_SYMTAB);
-    const char *names = table_in(module, DT_STRTAB);
+    const hash_table *table = memsys_dynamic_table(module, DT_GNU_HASH);
+    ElfW(Sym) *symbols = memsys_dynamic_table(module, DT_SYMTAB);
+    const char *names = memsys_dynamic_table(module, DT_STRTAB);
     if (!table || !table->buckets || !symbols || !names)
         return NULL;
     uint32_t hash = 5381;
@@ -84,8 +70,10 @@ memsys_symbol shim_next_function(const char *name)
 void shim_run_libc_constructors(int count, char **arguments)
 {
     const struct link_map *libc = module_with("gnu_get_libc_version");
-    void (**constructors)(int, char **, char **) = libc ? table_in(libc, DT_INIT_ARRAY) : NULL;
-    for (size_t i = 0; constructors && i < number_in(libc, DT_INIT_ARRAYSZ) / sizeof(void *); i++)
+    void (**constructors)(int, char **, char **) =
+        libc ? memsys_dynamic_table(libc, DT_INIT_ARRAY) : NULL;
+    for (size_t i = 0;
+         constructors && i < memsys_dynamic_number(libc, DT_INIT_ARRAYSZ) / sizeof(void *); i++)
         constructors[i](count, arguments, arguments + count + 1);
 }
 
@@ -113,9 +101,9 @@ static void redefine_in_libc(void)
     int saved_errno = errno;
     const struct link_map *own = own_module();
     const struct link_map *libc = module_with("gnu_get_libc_version");
-    const hash_table *table = table_in(own, DT_GNU_HASH);
-    const ElfW(Sym) *symbols = table_in(own, DT_SYMTAB);
-    const char *names = table_in(own, DT_STRTAB);
+    const hash_table *table = memsys_dynamic_table(own, DT_GNU_HASH);
+    const ElfW(Sym) *symbols = memsys_dynamic_table(own, DT_SYMTAB);
+    const char *names = memsys_dynamic_table(own, DT_STRTAB);
     const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words);
     const uint32_t *chains = buckets + table->buckets;
     for (const uint32_t *bucket = buckets; bucket < chains; bucket++) {

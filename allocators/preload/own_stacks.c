@@ -73,3 +73,8 @@ void shim_call_on_own_stack(void (*function)(void *), void *argument)
     }
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &earlier, NULL, sizeof earlier);
 }
+
+memsys_range shim_own_stacks(void)
+{
+    return (memsys_range){(uintptr_t)stacks, (uintptr_t)stacks + sizeof stacks};
+}

@@ -2,6 +2,7 @@
 #include "memsys/core/path.h"
 #include "preload/record.h"
 #include "preload/shim.h"
+#include "profile/capture/clear.h"
 #include "profile/capture/tally.h"
 #include "profile/capture/tracker.h"
 
@@ -44,6 +45,14 @@ static __attribute__((noinline)) void *alloc_by_request(size_t size, size_t alig
         .size = size, .alignment = alignment, .zeroed = zeroed, .unsized = shim.is_prefixed});
 }
 
+MEMSYS_ALWAYS_INLINE void clear(void *block, size_t size)
+{
+    if (MEMSYS_UNLIKELY(shim.settings.clears))
+        memsys_clear(block, 0, size);
+    else
+        memsys_clear_links(block, size);
+}
+
 MEMSYS_ALWAYS_INLINE void track(void *block, size_t size)
 {
     memsys_tally_block(memsys_tracker_add(block, size), block, size, false);
@@ -77,6 +86,8 @@ void *shim_alloc(size_t size, size_t alignment, bool zeroed)
         block = memsys_inline_alloc(size);
     if (!block)
         return NULL;
+    if (shim.settings.leaks && !zeroed)
+        clear(block, size);
     if (shim.settings.leaks && !memsys_recorder_is_inside)
         track(block, size);
     if (shim.is_forked)
@@ -102,6 +113,8 @@ static bool disown(void *block)
 static void free_inherited(void *block)
 {
     __atomic_fetch_add(&shim.process->inherited_frees, 1, __ATOMIC_RELAXED);
+    if (shim.settings.leaks)
+        memsys_tracker_remove(block, NULL);
     if (shim.is_prefixed)
         memsys_prefixed_free(shim.backend, block);
     else
@@ -144,8 +157,10 @@ void *shim_alloc_tracked(size_t size)
     if (MEMSYS_UNLIKELY(memsys_recorder_is_inside))
         return shim_alloc(size, 0, false);
     void *block = memsys_inline_alloc(size);
-    if (MEMSYS_LIKELY(block))
-        track(block, size);
+    if (MEMSYS_UNLIKELY(!block))
+        return NULL;
+    clear(block, size);
+    track(block, size);
     return block;
 }
 
@@ -178,20 +193,29 @@ void *shim_resize(void *block, size_t size)
 
     /* An inherited block stays the parent's, wherever it moves. */
     bool is_own = disown(block);
-    size_t old_size = shim.settings.peak || shim.is_prefixed ? backend_size(block) : 0;
+    size_t old_size =
+        shim.settings.peak || shim.settings.clears || shim.is_prefixed ? backend_size(block) : 0;
     if (is_own && shim.settings.recording)
         record_realloc_begin(block);
     memsys_allocation earlier;
-    bool is_tracked = is_own && shim.settings.leaks && memsys_tracker_remove(block, &earlier);
+    memsys_recorder_set_moving(true);
+    bool is_tracked = shim.settings.leaks && memsys_tracker_remove(block, &earlier);
     void *resized =
         shim.is_prefixed ? resize_prefixed(block, size) : memsys_realloc(block, 0, size);
-    if (is_tracked && (!resized || memsys_recorder_is_inside)) {
+    if (resized && shim.settings.clears)
+        memsys_clear(resized, old_size, size);
+    if (resized && !is_own && shim.settings.leaks) {
+        if (memsys_store_open())
+            memsys_tracker_put_back(&(memsys_allocation){
+                .address = (uintptr_t)resized, .size = size, .stack = MEMSYS_INHERITED});
+    } else if (is_tracked && (!resized || memsys_recorder_is_inside)) {
         earlier.address = (uintptr_t)(resized ? resized : block);
         memsys_tracker_put_back(&earlier);
     } else if (is_tracked) {
         memsys_tally_block(earlier.stack, block, earlier.size, true);
         track(resized, size);
     }
+    memsys_recorder_set_moving(false);
     if (is_own && shim.settings.recording)
         record_realloc_end(block, resized, size);
     if (resized && shim.is_prefixed)
@@ -209,6 +233,10 @@ size_t shim_usable_size(void *block)
     if (shim_is_private(block))
         return shim_private_size(block);
     shim_route route = route_now();
-    return route == SHIM_ASIDE || route == SHIM_STARTING ? shim.next.usable_size(block)
-                                                         : backend_size(block);
+    if (route == SHIM_ASIDE || route == SHIM_STARTING)
+        return shim.next.usable_size(block);
+    size_t usable = backend_size(block);
+    if (route == SHIM_WATCHED && shim.settings.leaks)
+        memsys_tracker_note_usable(block, usable);
+    return usable;
 }

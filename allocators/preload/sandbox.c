@@ -2,7 +2,7 @@
  * filter is read as it is installed. Unless it plainly allows all that the shim may call, the shim
  * does beforehand what it can, and makes no call of its own from then on. */
 #include "preload/shim.h"
-#include "profile/capture/store.h"
+#include "profile/scan/scan.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -27,6 +27,11 @@ static const uint32_t own_calls[] = {
     SYS_munmap,      SYS_mremap,    SYS_madvise,        SYS_getcwd,     SYS_prlimit64,
     SYS_sched_yield, SYS_nanosleep, SYS_futex,          SYS_read};
 
+/* And what the scan at its end adds, there or in a helper that inherits the filter. */
+static const uint32_t scan_calls[] = {SYS_gettid,           SYS_prctl,   SYS_close_range,
+                                      SYS_process_vm_readv, SYS_ptrace,  SYS_waitid,
+                                      SYS_getdents64,       SYS_pread64, SYS_exit};
+
 /* Both are variadic in libc's headers, and take their arguments as these do. */
 long shim_syscall(long number, long a, long b, long c, long d, long e, long f) __asm__("syscall");
 int shim_prctl(int option, long a, long b, long c, long d) __asm__("prctl");
@@ -35,7 +40,7 @@ static __typeof__(shim_syscall) *next_syscall;
 static bool forbids_getpid;
 
 /* False also if the answer depends on more than the call's number, or on a rare instruction. */
-static bool allows(const struct sock_fprog *filter, uint32_t call)
+static bool allows(const struct sock_fprog *filter, uint32_t call, uint32_t clone_flags)
 {
     uint32_t word = 0;
     for (size_t at = 0; at < filter->len; at++) {
@@ -43,13 +48,13 @@ static bool allows(const struct sock_fprog *filter, uint32_t call)
         if (step.code == (BPF_RET | BPF_K))
             return step.k == SECCOMP_RET_ALLOW || step.k == SECCOMP_RET_LOG;
         if (step.code == (BPF_LD | BPF_W | BPF_ABS)) {
-            /* Our clone has no flags, and every other argument 0 too. */
+            /* Of our clone's arguments, only the flags matter. */
             if (step.k == offsetof(struct seccomp_data, nr))
                 word = call;
             else if (step.k == offsetof(struct seccomp_data, arch))
                 word = OWN_ARCHITECTURE;
             else if (call == SYS_clone && step.k >= offsetof(struct seccomp_data, args))
-                word = 0;
+                word = step.k == offsetof(struct seccomp_data, args) ? clone_flags : 0;
             else
                 return false;
         } else if (step.code == (BPF_ALU | BPF_AND | BPF_K)) {
@@ -72,9 +77,17 @@ static bool allows(const struct sock_fprog *filter, uint32_t call)
 static bool is_harmless(const struct sock_fprog *filter)
 {
     for (size_t i = 0; i < sizeof own_calls / sizeof *own_calls; i++)
-        if (!filter || !allows(filter, own_calls[i]))
+        if (!filter || !allows(filter, own_calls[i], 0))
             return false;
     return true;
+}
+
+static bool allows_scan(const struct sock_fprog *filter)
+{
+    for (size_t i = 0; i < sizeof scan_calls / sizeof *scan_calls; i++)
+        if (!allows(filter, scan_calls[i], 0))
+            return false;
+    return allows(filter, SYS_clone, MEMSYS_SCAN_CLONE_FLAGS);
 }
 
 static void set_sandboxed(bool is_sandboxed)
@@ -114,7 +127,9 @@ static __attribute__((noinline)) long enter(const struct sock_fprog *filter, lon
         set_sandboxed(false);
     if (result < 0)
         return result;
-    forbids_getpid |= !filter || !allows(filter, SYS_getpid);
+    forbids_getpid |= !filter || !allows(filter, SYS_getpid, 0);
+    if (shim.header && (is_harmful || !allows_scan(filter)))
+        __atomic_store_n(&shim.header->filter_forbids_scan, true, __ATOMIC_RELAXED);
     if (shim.header)
         __atomic_fetch_or(&shim.header->filters_seen,
                           is_harmful ? AREA_HARMFUL_FILTER : AREA_HARMLESS_FILTER,
@@ -163,6 +178,13 @@ void shim_sandbox_inherit(void)
         shim_area_reserve_records();
         set_sandboxed(true);
     }
+}
+
+bool shim_sandbox_allows_scan(void)
+{
+    return !memsys_is_sandboxed() &&
+           !(__atomic_load_n(&shim.header->filter_forbids_scan, __ATOMIC_RELAXED) &&
+             shim_proc_number("/proc/self/status", "Seccomp_filters:") != shim.settings.filters);
 }
 
 pid_t shim_getpid(void)

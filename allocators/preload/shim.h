@@ -7,6 +7,7 @@
 #define MEMSYS_PRELOAD_SHIM_H
 
 #include "backends/backend.h"
+#include "base/mappings.h"
 #include "preload/area.h"
 
 #define SHIM_EXPORT __attribute__((visibility("default")))
@@ -131,6 +132,12 @@ void shim_ending_anticipate(void);
 void shim_kept_add(void *block);
 void shim_kept_remove(const void *block);
 
+/* lost.c. The first comes before the backend is opened, and the second in a forked child. */
+void shim_lost_prepare(void);
+void shim_lost_inherit(void);
+/* The arguments are those of memsys_scan_self. */
+void shim_lost_scan(const void *edge, unsigned frames_beyond);
+
 /* launch.c */
 void shim_launch_prepare(void);
 void shim_launch_note_sandboxed_fork(void);
@@ -146,11 +153,13 @@ memsys_symbol shim_function_in(const struct link_map *module, const char *name);
 memsys_symbol shim_next_function(const char *name);
 
 /* own_stacks.c */
+memsys_range shim_own_stacks(void);
 void shim_call_on_own_stack(void (*function)(void *), void *argument);
 
 /* sandbox.c */
 void shim_sandbox_prepare(void);
 void shim_sandbox_inherit(void);
+bool shim_sandbox_allows_scan(void);
 /* Where a filter forbids the call, a child of vfork gets its parent's. */
 pid_t shim_getpid(void);
 

@@ -8,6 +8,7 @@
 #include "preload/shim.h"
 #include "profile/capture/samples.h"
 #include "profile/capture/tracker.h"
+#include "profile/scan/scan.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -95,6 +96,8 @@ static bool start_library(void)
         dlerror();
     else if (settings->needs_libstdcxx && is_programs)
         shim.early_pool = shim_private_largest();
+    if (settings->leaks)
+        shim_lost_prepare();
     if (memsys_backend_open(settings->backend, &shim.backend) != MEMSYS_OK ||
         memsys_set_backend(shim.backend) != MEMSYS_OK)
         return false;
@@ -126,6 +129,7 @@ static shim_route begin_counting(void)
 {
     const area_settings *settings = &shim.settings;
     shim.process->first_serial = memsys_own_thread()->serial;
+    shim.process->guide = (uintptr_t)&memsys_own_guide;
     shim.process->standing = AREA_COUNTED;
     return settings->leaks || needs_more_than_tracking() ? SHIM_WATCHED : SHIM_FAST;
 }
@@ -187,6 +191,7 @@ static shim_route start_in_child(void)
     else /* it has no slot, so nobody would read what it counts */
         memset(&shim.settings, 0, sizeof shim.settings);
     memsys_tracker_restart();
+    shim_lost_inherit();
     memsys_threads_restart();
     return begin_counting();
 }

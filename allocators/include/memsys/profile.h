@@ -34,6 +34,18 @@ MEMSYS_API memsys_status memsys_track_fetch(uint64_t mark, memsys_profile **prof
  * MEMSYS_FORMAT_LEAKS. Returns MEMSYS_LEAKED, or MEMSYS_OK with nothing printed. */
 MEMSYS_API memsys_status memsys_track_report(uint64_t mark, FILE *out);
 
+/* Lost blocks. This is memsys_track_start, and until the last stop new blocks are also zeroed. Call
+ * it before a backend is opened and before the first block, while there is one thread. */
+MEMSYS_API memsys_status memsys_track_start_lost(void);
+/* memsys_track_fetch, with the kind of each block. It stops the other threads while it looks for
+ * pointers. MEMSYS_UNSUPPORTED, with the cause, if no scan can be made. */
+MEMSYS_API memsys_status memsys_track_scan(uint64_t mark, memsys_profile **profile);
+/* memsys_track_report for the lost blocks alone, as MEMSYS_FORMAT_LOST. */
+MEMSYS_API memsys_status memsys_track_report_lost(uint64_t mark, FILE *out);
+/* An allocator of your own tells the scan which whole pages are its heap and its tables, and when
+ * they cease to be. What it takes from malloc needs no call. */
+MEMSYS_API memsys_status memsys_track_heap(const void *pages, size_t size, bool is_heap);
+
 /* Sampling. A start replaces the method in use and keeps the samples taken so far. */
 /* Takes each allocation with this probability: 0 records nothing, 1 everything. */
 MEMSYS_API memsys_status memsys_profile_start(double rate);
@@ -48,6 +60,14 @@ MEMSYS_API void memsys_profile_clear(void);
 MEMSYS_API memsys_status memsys_profile_set_limit(size_t samples);
 MEMSYS_API memsys_status memsys_profile_fetch(memsys_profile **profile);
 
+/* The numbers are part of the binary interface. */
+typedef enum memsys_block_kind {
+    MEMSYS_KIND_UNKNOWN,  /* no scan was made */
+    MEMSYS_KIND_LOST,     /* nothing points to it */
+    MEMSYS_KIND_INDIRECT, /* only lost blocks lead to it */
+    MEMSYS_KIND_REACHABLE
+} memsys_block_kind;
+
 typedef struct memsys_record {
     uint64_t address;
     uint64_t size;
@@ -57,6 +77,7 @@ typedef struct memsys_record {
     uint32_t thread;  /* the kernel's id of the thread that allocated */
     uint32_t stack;   /* records with the same number have the same stack */
     bool live;
+    memsys_block_kind kind;
     uint64_t task; /* as the guest gave it, or 0 */
 } memsys_record;
 
@@ -77,6 +98,10 @@ typedef struct memsys_totals {
     uint64_t allocated_blocks, allocated_bytes;
     uint64_t live_blocks, live_bytes;
     uint64_t suppressed_blocks, suppressed_bytes;
+    /* The live ones by kind; the rest are unknown. */
+    uint64_t lost_blocks, lost_bytes;
+    uint64_t indirect_blocks, indirect_bytes;
+    uint64_t reachable_blocks, reachable_bytes;
 } memsys_totals;
 
 /* What these return lasts until the profile is freed or suppressions are applied to it. */
@@ -97,12 +122,13 @@ MEMSYS_API memsys_status memsys_profile_suppress_file(memsys_profile *profile, c
 
 /* The numbers are part of the binary interface: add at the end only. */
 typedef enum memsys_report_format {
-    MEMSYS_FORMAT_LEAKS,       /* text: live blocks by stack, largest first */
+    MEMSYS_FORMAT_LEAKS,       /* text: live blocks by stack; lost first, then largest first */
     MEMSYS_FORMAT_TOP,         /* text: a table of the sites that allocated most */
     MEMSYS_FORMAT_PPROF,       /* pprof's gzipped protocol buffer, both allocated and live */
     MEMSYS_FORMAT_FOLDED,      /* for flame graphs: bytes allocated by stack */
     MEMSYS_FORMAT_FOLDED_LIVE, /* the same for live bytes */
-    MEMSYS_FORMAT_TAGS         /* text: a table of the tags and types that allocated most */
+    MEMSYS_FORMAT_TAGS,        /* text: a table of the tags and types that allocated most */
+    MEMSYS_FORMAT_LOST         /* as MEMSYS_FORMAT_LEAKS, without the reachable groups */
 } memsys_report_format;
 
 /* The text formats show at most `most` entries and sum up the rest; 0 shows all. */

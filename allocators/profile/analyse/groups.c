@@ -12,6 +12,7 @@ static uint32_t number_of(const memsys_profile *profile, memsys_grouping groupin
     } else if (grouping != MEMSYS_BY_SITE) {
         key[0] = stack->route;
         key[1] = (uintptr_t)record->tag;
+        key[2] = record->kind;
     } else if (memsys_stack_site(profile, stack)) {
         memsys_frame_place(memsys_stack_site(profile, stack), key);
     }
@@ -33,6 +34,20 @@ static int largest_first(const void *one, const void *other)
     if (a->allocated.blocks != b->allocated.blocks)
         return a->allocated.blocks > b->allocated.blocks ? -1 : 1;
     return (a->first->time_ns > b->first->time_ns) - (a->first->time_ns < b->first->time_ns);
+}
+
+static int urgency_of(const memsys_group *group)
+{
+    static const int urgencies[] = {[MEMSYS_KIND_LOST] = 3,
+                                    [MEMSYS_KIND_INDIRECT] = 2,
+                                    [MEMSYS_KIND_UNKNOWN] = 1,
+                                    [MEMSYS_KIND_REACHABLE] = 0};
+    return urgencies[group->first->kind];
+}
+
+static int lost_first(const void *one, const void *other)
+{
+    return urgency_of(other) - urgency_of(one) ?: largest_first(one, other);
 }
 
 void memsys_groups_make(const memsys_profile *profile, memsys_grouping grouping, bool live_only,
@@ -59,5 +74,6 @@ void memsys_groups_make(const memsys_profile *profile, memsys_grouping grouping,
     }
     memsys_dictionary_free(&keys);
     if (groups->count)
-        qsort(groups->items, groups->count, sizeof *groups->items, largest_first);
+        qsort(groups->items, groups->count, sizeof *groups->items,
+              grouping == MEMSYS_BY_SITE ? largest_first : lost_first);
 }

@@ -5,7 +5,7 @@
 #include "profile/analyse/snapshot.h"
 
 typedef enum memsys_grouping {
-    MEMSYS_BY_ROUTE_AND_TAG,
+    MEMSYS_BY_ROUTE_AND_TAG, /* and by kind, the lost first */
     MEMSYS_BY_ROUTE_TAG_AND_TASK,
     MEMSYS_BY_TAG,
     MEMSYS_BY_SITE /* the function and line of memsys_stack_site */

@@ -36,6 +36,11 @@ static void add_record(reader *from, const memsys_allocation *allocation, double
                             .thread = allocation->thread,
                             .stack = allocation->stack,
                             .live = live};
+    if (from->source->is_scanned) /* a block that is younger than the scan was not lost by then */
+        record.kind =
+            allocation->kind == MEMSYS_KIND_LOST || allocation->kind == MEMSYS_KIND_INDIRECT
+                ? allocation->kind
+                : MEMSYS_KIND_REACHABLE;
     if (memsys_list_push(&from->tags, &allocation->tag))
         memsys_list_push(&from->profile->records, &record);
 }
@@ -64,7 +69,8 @@ static void read_block(const memsys_stored_block *block, void *context)
 {
     reader *from = context;
     size_t sample = block->sample;
-    if (!from->source->samples && block->mark && block->mark >= from->source->mark)
+    if (!from->source->samples && block->mark && block->mark >= from->source->mark &&
+        block->allocation.stack != MEMSYS_INHERITED)
         add_record(from, &block->allocation, 1, true);
     if (from->source->samples && sample &&
         sample <= from->profile->records.count - from->first_record)
@@ -238,11 +244,21 @@ void memsys_snapshot_sum(memsys_profile *profile)
 {
     double blocks[2] = {0};
     double bytes[2] = {0};
+    uint64_t kind_blocks[MEMSYS_KIND_REACHABLE + 1] = {0};
+    uint64_t kind_bytes[MEMSYS_KIND_REACHABLE + 1] = {0};
     for (size_t i = 0; i < profile->records.count; i++) {
         const memsys_record *record = &profile->records.items[i];
         blocks[record->live] += record->weight;
         bytes[record->live] += record->weight * (double)record->size;
+        kind_blocks[record->kind]++;
+        kind_bytes[record->kind] += record->size;
     }
+    profile->totals.lost_blocks = kind_blocks[MEMSYS_KIND_LOST];
+    profile->totals.lost_bytes = kind_bytes[MEMSYS_KIND_LOST];
+    profile->totals.indirect_blocks = kind_blocks[MEMSYS_KIND_INDIRECT];
+    profile->totals.indirect_bytes = kind_bytes[MEMSYS_KIND_INDIRECT];
+    profile->totals.reachable_blocks = kind_blocks[MEMSYS_KIND_REACHABLE];
+    profile->totals.reachable_bytes = kind_bytes[MEMSYS_KIND_REACHABLE];
     profile->totals.records = profile->records.count;
     profile->totals.allocated_blocks = memsys_whole(blocks[false] + blocks[true]);
     profile->totals.allocated_bytes = memsys_whole(bytes[false] + bytes[true]);

@@ -62,8 +62,9 @@ typedef struct memsys_snapshot_source {
      * runs, the copy is consistent only if `lock` and `unlock` keep each shard still. */
     const void *store;
     size_t store_size;
-    bool samples;  /* or else the tracked blocks */
-    uint64_t mark; /* the earliest of the tracked blocks */
+    bool samples;    /* or else the tracked blocks */
+    bool is_scanned; /* the blocks have their kinds */
+    uint64_t mark;   /* the earliest of the tracked blocks */
     /* These may be NULL. */
     void (*lock)(size_t shard), (*unlock)(size_t shard);
 } memsys_snapshot_source;
@@ -116,6 +117,24 @@ static inline void memsys_frame_place(const memsys_frame *frame, uint64_t key[3]
     key[0] = (uintptr_t)frame->function;
     key[1] = (uintptr_t)(frame->line || frame->guest ? frame->file : frame->module);
     key[2] = frame->line ? frame->line : frame->offset;
+}
+
+static inline const char *memsys_kind_name(memsys_block_kind kind)
+{
+    static const char *const names[] = {"unknown", "lost", "indirect", "reachable"};
+    return names[kind];
+}
+
+static inline uint64_t memsys_unknown_blocks(const memsys_totals *totals)
+{
+    return totals->live_blocks - totals->lost_blocks - totals->indirect_blocks -
+           totals->reachable_blocks;
+}
+
+static inline uint64_t memsys_unknown_bytes(const memsys_totals *totals)
+{
+    return totals->live_bytes - totals->lost_bytes - totals->indirect_bytes -
+           totals->reachable_bytes;
 }
 
 /* The nearest whole number, from 0 to INT64_MAX. */

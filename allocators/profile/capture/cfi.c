@@ -121,6 +121,8 @@ static inline void place_register(memsys_cfi *state, unsigned code, uint64_t num
     case CFA_OFFSET_EXTENDED:
     case CFA_OFFSET_EXTENDED_SF:
         place.offset = read_scaled(state, code == CFA_OFFSET_EXTENDED_SF);
+        state->saved_low = place.offset < state->saved_low ? place.offset : state->saved_low;
+        state->saved_high = place.offset > state->saved_high ? place.offset : state->saved_high;
         break;
     case CFA_VAL_OFFSET:
     case CFA_VAL_OFFSET_SF:
@@ -289,6 +291,8 @@ bool memsys_cfi_find(memsys_cfi *state, const void *table, uint64_t pc)
     const uint8_t *common_end = read_length(state);
     state->rule = (memsys_frame_rule){.cfa = lost};
     state->location = state->remembered_count = 0;
+    state->saved_low = 0;
+    state->saved_high = INT32_MIN / 2;
     if (!read_common(state) || !run(state, common_end, UINT64_MAX))
         return false;
     state->initial = state->rule;

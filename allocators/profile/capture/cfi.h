@@ -32,6 +32,8 @@ enum { MEMSYS_CFI_REMEMBERED = 8 };
 typedef struct memsys_cfi {
     memsys_frame_rule rule;
     bool is_signal; /* the caller was interrupted, and made no call */
+    /* From the CFA to the first and the last register that the function has saved. */
+    int32_t saved_low, saved_high;
 
     const uint8_t *at;
     uint64_t location, code_unit, return_register;

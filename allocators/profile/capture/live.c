@@ -171,6 +171,19 @@ bool memsys_live_remove(const void *address, memsys_stored_block *removed)
     return ref != 0;
 }
 
+memsys_stored_block *memsys_live_find(const void *address)
+{
+    shard *part = shard_of((uintptr_t)address);
+    memsys_latch_take(&part->latch);
+    memsys_stored_block *block = NULL;
+    memsys_store_ref ref = part->count ? *bucket_of(part, (uintptr_t)address) : 0;
+    while (ref && (block = memsys_store_at(memsys_own_store, ref))->allocation.address !=
+                      (uintptr_t)address)
+        ref = block->next;
+    memsys_latch_drop(&part->latch);
+    return ref ? block : NULL;
+}
+
 static void sweep(bool keep_samples)
 {
     for (shard *part = shards; part < shards + MEMSYS_SHARDS; part++) {

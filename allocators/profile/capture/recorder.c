@@ -4,7 +4,9 @@
 #include "profile/capture/recorder.h"
 
 #include "base/clock.h"
+#include "memsys/core/guard.h"
 #include "memsys/core/thread.h"
+#include "profile/capture/clear.h"
 #include "profile/capture/guest.h"
 #include "profile/capture/labels.h"
 #include "profile/capture/latch.h"
@@ -25,6 +27,7 @@ typedef struct __attribute__((may_alias)) held_block {
     memsys_allocation allocation; /* all 0 if the block had no record */
     uint64_t mark;
     uint32_t sample;
+    bool was_moving; /* a malloc hook's realloc goes on after ours */
 } held_block;
 
 _Static_assert(sizeof(thread_state) <= sizeof(memsys_observer_state){0}.words[0], "it must fit");
@@ -38,6 +41,8 @@ static bool watching_frees; /* under the control lock */
 static bool is_prepared;
 static uint32_t forks;
 __thread bool memsys_recorder_is_inside __attribute__((tls_model("initial-exec")));
+__thread uint8_t memsys_recorder_moving __attribute__((tls_model("initial-exec")));
+bool memsys_recorder_clears;
 static __thread pid_t forking_thread __attribute__((tls_model("initial-exec")));
 
 static thread_state *state_of(memsys_thread *thread)
@@ -172,6 +177,12 @@ __attribute__((noinline)) bool memsys_recorder_take(memsys_thread *thread,
     return sample->allocation.time_ns != 0;
 }
 
+/* Debugging fills blocks with a pattern of its own. */
+static bool clears(void)
+{
+    return __atomic_load_n(&memsys_recorder_clears, __ATOMIC_RELAXED) && !memsys_debugging();
+}
+
 static void allocated(memsys_thread *thread, void *block, size_t size, unsigned tag)
 {
     memsys_stored_sample sample = {{.address = (uintptr_t)block, .size = size, .tag = tag},
@@ -179,6 +190,8 @@ static void allocated(memsys_thread *thread, void *block, size_t size, unsigned 
     uint64_t mark = thread->switches & MEMSYS_SWITCH_TRACKING
                         ? __atomic_load_n(&memsys_recorder_mark, __ATOMIC_RELAXED)
                         : 0;
+    if (clears())
+        memsys_clear(block, 0, size);
     record(thread, &sample, mark);
 }
 
@@ -219,11 +232,13 @@ static void (*wrap_free(void (*free_block)(void *)))(void *)
 static void resizing(void *block, memsys_observer_held *room)
 {
     held_block *held = (held_block *)room;
+    bool was_moving = memsys_recorder_moving;
+    memsys_recorder_set_moving(true);
     memsys_stored_block removed;
     if (memsys_live_may_hold(block) && memsys_live_remove(block, &removed))
-        *held = (held_block){removed.allocation, removed.mark, removed.sample};
+        *held = (held_block){removed.allocation, removed.mark, removed.sample, was_moving};
     else
-        *held = (held_block){0};
+        *held = (held_block){.was_moving = was_moving};
     /* What the realloc spends is not known here, so the hot path's part is settled first. */
     memsys_thread *thread = memsys_thread_enter();
     if (thread->switches & MEMSYS_SWITCH_SAMPLING)
@@ -241,10 +256,13 @@ static void resized(memsys_thread *thread, unsigned tag, const memsys_observer_h
         memsys_samples_note_freed(&held->allocation, held->sample);
         memsys_stored_sample sample = {{.address = (uintptr_t)moved, .size = size, .tag = tag},
                                        weigh(thread, SIZE_MAX, size)};
+        if (clears() && held->mark)
+            memsys_clear(moved, held->allocation.size, size);
         record(thread, &sample, held->mark);
     } else if (held->allocation.address) {
         memsys_samples_put_back(memsys_own_store, &held->allocation, held->mark, held->sample);
     }
+    memsys_recorder_set_moving(held->was_moving);
 }
 
 void memsys_recorder_install(bool watch_frees)

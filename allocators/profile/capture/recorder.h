@@ -51,6 +51,23 @@ static inline void memsys_recorder_set_inside(bool is_inside)
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
+/* MEMSYS_RECORDER_MOVING while the thread is in a realloc, where its block has no record. A scan
+ * waits until that is over. The value is an unlikely one, for threads that have no TLS of libc's.
+ */
+enum { MEMSYS_RECORDER_MOVING = 0xa7 };
+extern MEMSYS_HIDDEN __thread uint8_t memsys_recorder_moving
+    __attribute__((tls_model("initial-exec")));
+
+static inline void memsys_recorder_set_moving(bool is_moving)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    memsys_recorder_moving = is_moving ? MEMSYS_RECORDER_MOVING : 0;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+/* Whether tracked blocks start out zeroed: see clear.h. */
+extern MEMSYS_HIDDEN bool memsys_recorder_clears;
+
 /* True on the forking thread, from its fork handler until it has resumed. */
 bool memsys_recorder_is_forking(void);
 /* For a malloc hook that can run before the fork handler, or where none runs: makes the tables

@@ -45,7 +45,12 @@ typedef struct memsys_allocation {
     memsys_store_ref stack;
     uint32_t thread;
     memsys_store_ref tag; /* a label */
+    uint16_t slack;       /* beyond its size, which the program has been told that it may use */
+    uint16_t kind;        /* by the latest scan; 0 if it is younger */
 } memsys_allocation;
+
+/* In place of a stack: a block from before a fork, which only a scan needs to know. */
+#define MEMSYS_INHERITED UINT32_MAX
 
 /* Of a sampled block that is in the tally alone. */
 #define MEMSYS_UNLISTED_SAMPLE UINT32_MAX

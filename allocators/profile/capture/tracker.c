@@ -194,3 +194,17 @@ bool memsys_tracker_remove_slowly(const void *block, memsys_allocation *removed)
     memsys_thread_leave(thread);
     return true;
 }
+
+void memsys_tracker_note_usable(const void *block, size_t usable)
+{
+    const memsys_store_ref *slot = memsys_shadow_slot(memsys_own_store, (uintptr_t)block);
+    memsys_stored_block *record = NULL;
+    if (slot && *slot)
+        record = memsys_store_at(memsys_own_store, *slot);
+    else if (memsys_live_may_hold(block) && !memsys_recorder_is_inside)
+        record = memsys_live_find(block);
+    uint64_t slack = record ? usable - record->allocation.size : 0;
+    if (slack)
+        __atomic_store_n(&record->allocation.slack,
+                         slack < UINT16_MAX ? (uint16_t)slack : UINT16_MAX, __ATOMIC_RELAXED);
+}

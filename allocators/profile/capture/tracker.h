@@ -27,6 +27,8 @@ extern MEMSYS_HIDDEN memsys_store_ref *memsys_shadow_regions[MEMSYS_SHADOW_REGIO
 memsys_status memsys_tracker_start(void);
 /* In a forked child, which has left the parent's store and thread records behind. */
 void memsys_tracker_restart(void);
+/* The program may now use that many bytes of the block. */
+void memsys_tracker_note_usable(const void *block, size_t usable);
 /* After a failed realloc. */
 void memsys_tracker_put_back(const memsys_allocation *allocation);
 
@@ -67,6 +69,7 @@ MEMSYS_ALWAYS_INLINE void memsys_tracker_fill(memsys_store *store, memsys_record
     record->allocation.size = allocation.size;
     record->allocation.stack = allocation.stack;
     record->allocation.thread = allocation.thread;
+    record->allocation.slack = record->allocation.kind = 0;
     __atomic_store_n(&record->allocation.address, allocation.address, __ATOMIC_RELEASE);
 }
 

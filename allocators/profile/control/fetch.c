@@ -8,6 +8,7 @@
 #include "profile/capture/latch.h"
 #include "profile/capture/live.h"
 #include "profile/capture/recorder.h"
+#include "profile/scan/scan.h"
 
 #include <string.h>
 
@@ -16,7 +17,7 @@ enum { GROUPS_IN_REFUSAL = 10 };
 /* A program may well retry a swap in a loop. */
 static uint64_t quiet_until_ns;
 
-static memsys_status fetch(bool samples, uint64_t mark, memsys_profile **result)
+static memsys_status fetch(bool samples, bool is_scanned, uint64_t mark, memsys_profile **result)
 {
     if (!result)
         return memsys_fail(MEMSYS_INVALID_ARGUMENT, "a fetch needs a place for the profile");
@@ -30,6 +31,7 @@ static memsys_status fetch(bool samples, uint64_t mark, memsys_profile **result)
     memsys_snapshot_source source = {.store = store,
                                      .store_size = store->size,
                                      .samples = samples,
+                                     .is_scanned = is_scanned,
                                      .mark = mark,
                                      .lock = memsys_live_lock,
                                      .unlock = memsys_live_unlock};
@@ -47,13 +49,13 @@ static memsys_status fetch(bool samples, uint64_t mark, memsys_profile **result)
 
 memsys_status memsys_profile_fetch(memsys_profile **profile)
 {
-    return fetch(true, 0, profile);
+    return fetch(true, false, 0, profile);
 }
 
 memsys_status memsys_track_fetch(uint64_t mark, memsys_profile **profile)
 {
     if (memsys_track_enabled())
-        return fetch(false, mark, profile);
+        return fetch(false, false, mark, profile);
     if (profile)
         *profile = NULL;
     return memsys_fail(MEMSYS_UNSUPPORTED,
@@ -70,11 +72,33 @@ static void keep_tag(memsys_profile *profile, const char *tag)
     memsys_snapshot_sum(profile);
 }
 
-static memsys_status report(uint64_t mark, const char *tag, const char *heading, size_t most,
-                            FILE *out)
+/* `edge` is that of memsys_scan_self. */
+static memsys_status scan(const void *edge, uint64_t mark, memsys_profile **profile)
+{
+    if (profile)
+        *profile = NULL;
+    memsys_lock();
+    bool is_ready = memsys_recorder_clears;
+    memsys_scan_outcome outcome = is_ready ? memsys_scan_self(edge, 0) : MEMSYS_SCAN_NOT_MADE;
+    memsys_unlock();
+    if (outcome == MEMSYS_SCAN_DONE)
+        return fetch(false, true, mark, profile);
+    return memsys_fail(MEMSYS_UNSUPPORTED, "this process cannot be scanned: %s",
+                       is_ready ? memsys_scan_explain(outcome)
+                                : "call memsys_track_start_lost before the blocks are allocated");
+}
+
+__attribute__((noinline)) memsys_status memsys_track_scan(uint64_t mark, memsys_profile **profile)
+{
+    return scan(__builtin_dwarf_cfa(), mark, profile);
+}
+
+/* With an edge, it is a report of the lost blocks. */
+static memsys_status report(const void *edge, uint64_t mark, const char *tag, const char *heading,
+                            size_t most, FILE *out)
 {
     memsys_profile *profile = NULL;
-    memsys_status status = memsys_track_fetch(mark, &profile);
+    memsys_status status = edge ? scan(edge, mark, &profile) : memsys_track_fetch(mark, &profile);
     if (!profile)
         return status;
     if (tag)
@@ -82,13 +106,13 @@ static memsys_status report(uint64_t mark, const char *tag, const char *heading,
     const char *suppressions = memsys_setting("MEMSYS_SUPPRESSIONS");
     if (suppressions && *suppressions)
         status = memsys_profile_suppress_file(profile, suppressions);
-    if (status == MEMSYS_OK && profile->totals.records) {
+    size_t charged = profile->totals.records - profile->totals.reachable_blocks;
+    if (status == MEMSYS_OK && charged) {
         fputs(heading, out);
-        status = memsys_profile_write(profile, MEMSYS_FORMAT_LEAKS, most, out);
+        status = memsys_profile_write(profile, MEMSYS_FORMAT_LOST, most, out);
         if (status == MEMSYS_OK)
-            status =
-                memsys_fail(MEMSYS_LEAKED, "blocks not freed: %zu; the report has their stacks",
-                            profile->records.count);
+            status = memsys_fail(MEMSYS_LEAKED, "blocks %s: %zu; the report has their stacks",
+                                 edge ? "lost" : "not freed", charged);
     } else if (status == MEMSYS_OK && profile->totals.dropped) {
         status = memsys_fail(MEMSYS_LIMIT, "the table of live blocks was full, so a leak may have "
                                            "been missed; track a smaller part of the program");
@@ -106,7 +130,14 @@ memsys_status memsys_track_report(uint64_t mark, FILE *out)
 
 memsys_status memsys_track_report_tag(uint64_t mark, const char *tag, FILE *out)
 {
-    return report(mark, tag, "", 0, out);
+    return report(NULL, mark, tag, "", 0, out);
+}
+
+__attribute__((noinline)) memsys_status memsys_track_report_lost(uint64_t mark, FILE *out)
+{
+    if (!out)
+        return memsys_fail(MEMSYS_INVALID_ARGUMENT, "memsys_track_report_lost needs a stream");
+    return report(__builtin_dwarf_cfa(), mark, NULL, "", 0, out);
 }
 
 void memsys_leaks_expect_refusal(void)
@@ -127,7 +158,7 @@ void memsys_recorder_explain_refusal(void)
         return;
     keep_quiet();
     memsys_status status =
-        report(0, NULL, "memsys: the swap was refused, because blocks are live.\n\n",
+        report(NULL, 0, NULL, "memsys: the swap was refused, because blocks are live.\n\n",
                GROUPS_IN_REFUSAL, stderr);
     if (status != MEMSYS_OK && status != MEMSYS_LEAKED)
         fprintf(stderr, "memsys: cannot list the live blocks: %s\n", memsys_last_error());

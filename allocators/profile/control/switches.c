@@ -1,10 +1,14 @@
 /* Starting and stopping. Every change is made whole under the control lock, which a fork takes. */
+#include "backends/backend.h"
+#include "base/ground.h"
 #include "memsys/core/control.h"
 #include "profile/capture/live.h"
 #include "profile/capture/recorder.h"
 #include "profile/capture/samples.h"
 #include "profile/control/fetch.h"
+#include "profile/scan/scan.h"
 
+#include <dlfcn.h>
 #include <inttypes.h>
 
 /* Whole numbers up to here are exact as doubles. */
@@ -59,11 +63,39 @@ memsys_status memsys_track_start(void)
     return MEMSYS_OK;
 }
 
+memsys_status memsys_track_start_lost(void)
+{
+    /* Their shadow memory is too large to read, and their heaps keep what was freed. */
+    if (dlsym(RTLD_DEFAULT, "__sanitizer_get_heap_size"))
+        return memsys_fail(MEMSYS_UNSUPPORTED, "a program that is built with a sanitizer cannot be "
+                                               "scanned; build it without, or use LeakSanitizer");
+    bool is_news = !__atomic_load_n(&memsys_recorder_clears, __ATOMIC_RELAXED);
+    if (is_news)
+        memsys_scan_prepare();
+    /* In glibc's heap, the scan finds the blocks that are not tracked by itself. */
+    if (is_news && memsys_live_blocks() && memsys_get_backend() != memsys_backend_system())
+        memsys_own_guide.obstacle = MEMSYS_SCAN_UNSEEN_BLOCKS;
+    memsys_status status = memsys_track_start();
+    if (status == MEMSYS_OK)
+        __atomic_store_n(&memsys_recorder_clears, true, __ATOMIC_RELAXED);
+    return status;
+}
+
+memsys_status memsys_track_heap(const void *pages, size_t size, bool is_heap)
+{
+    if (((uintptr_t)pages | size) % (1 << MEMSYS_GROUND_PAGE_BITS))
+        return memsys_fail(MEMSYS_INVALID_ARGUMENT,
+                           "a heap's address and size must be multiples of 4096");
+    memsys_ground_mark(pages, size, is_heap);
+    return MEMSYS_OK;
+}
+
 void memsys_track_stop(void)
 {
     memsys_lock();
     if (tracking_starts && --tracking_starts == 0) {
         memsys_switch_set(MEMSYS_SWITCH_TRACKING, false);
+        __atomic_store_n(&memsys_recorder_clears, false, __ATOMIC_RELAXED);
         memsys_live_track_from(UINT64_MAX);
         unwatch_if_idle();
     }

@@ -67,7 +67,7 @@ static void put_rest(const memsys_report *report, const char *kind)
         rest.blocks += report->groups.items[i].allocated.blocks;
     }
     if (hidden) {
-        fprintf(report->out, "Not shown: %zu smaller %s%s, with ", hidden, kind, plural(hidden));
+        fprintf(report->out, "Not shown: %zu more %s%s, with ", hidden, kind, plural(hidden));
         put_amount(report->out, memsys_whole(rest.bytes), memsys_whole(rest.blocks));
         fputs(".\n", report->out);
     }
@@ -104,6 +104,30 @@ static const memsys_stack *stack_of(const memsys_report *report, const memsys_gr
     return &report->profile->stacks.items[group->first->stack];
 }
 
+static const char *const kind_phrases[] = {[MEMSYS_KIND_UNKNOWN] = "unknown",
+                                           [MEMSYS_KIND_LOST] = "lost",
+                                           [MEMSYS_KIND_INDIRECT] = "lost through another",
+                                           [MEMSYS_KIND_REACHABLE] = "reachable"};
+
+static void put_kind(FILE *out, memsys_block_kind kind, uint64_t bytes, uint64_t blocks)
+{
+    if (!blocks && kind != MEMSYS_KIND_LOST)
+        return;
+    fprintf(out, "    %s: ", kind_phrases[kind]);
+    put_amount(out, bytes, blocks);
+    putc('\n', out);
+}
+
+static void put_kinds(FILE *out, const memsys_totals *totals)
+{
+    if (memsys_unknown_blocks(totals) == totals->live_blocks)
+        return;
+    put_kind(out, MEMSYS_KIND_LOST, totals->lost_bytes, totals->lost_blocks);
+    put_kind(out, MEMSYS_KIND_INDIRECT, totals->indirect_bytes, totals->indirect_blocks);
+    put_kind(out, MEMSYS_KIND_UNKNOWN, memsys_unknown_bytes(totals), memsys_unknown_blocks(totals));
+    put_kind(out, MEMSYS_KIND_REACHABLE, totals->reachable_bytes, totals->reachable_blocks);
+}
+
 static void put_leak(const memsys_report *report, const memsys_group *group)
 {
     FILE *out = report->out;
@@ -112,6 +136,8 @@ static void put_leak(const memsys_report *report, const memsys_group *group)
         fputs(" tagged ", out);
         put_name(out, group->first->tag, 0);
     }
+    if (group->first->kind != MEMSYS_KIND_UNKNOWN)
+        fprintf(out, ", %s", kind_phrases[group->first->kind]);
     fprintf(out, ", allocated by thread %" PRIu32 "%s:\n", group->first->thread,
             group->many_threads ? " and others" : "");
     const memsys_stack *stack = stack_of(report, group);
@@ -137,8 +163,19 @@ bool memsys_write_leaks(const memsys_report *report)
     fputs("Not freed: ", report->out);
     put_amount(report->out, totals->live_bytes, totals->live_blocks);
     put_basis(report->profile, report->out);
+    put_kinds(report->out, totals);
     put_notes(report->profile, report->out);
     return true;
+}
+
+bool memsys_write_lost(const memsys_report *report)
+{
+    memsys_report lost = *report;
+    while (lost.groups.count &&
+           lost.groups.items[lost.groups.count - 1].first->kind == MEMSYS_KIND_REACHABLE)
+        lost.groups.count--;
+    lost.shown = lost.shown < lost.groups.count ? lost.shown : lost.groups.count;
+    return memsys_write_leaks(&lost);
 }
 
 static const char *in_units(double bytes, char text[NUMBER_SIZE])

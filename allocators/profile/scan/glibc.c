@@ -72,7 +72,8 @@ static uint64_t walk_run(walker *state, uint64_t chunk, uint64_t end)
     return chunk;
 }
 
-/* Between the runs lies what others took with sbrk, or a chunk that a thread was in the middle of. */
+/* Between the runs lies what others took with sbrk, or a chunk that a thread was in the middle of.
+ */
 static void walk(walker *state, memsys_range heap)
 {
     memsys_target *target = state->target;

@@ -73,7 +73,8 @@ static void settle(memsys_graph *graph)
     graph->nodes.count = count;
 }
 
-/* A slot holds the first node that ends after the slot's start. There are fewer slots than nodes. */
+/* A slot holds the first node that ends after the slot's start. There are fewer slots than nodes.
+ */
 static void add_span(memsys_graph *graph, uint32_t first, uint32_t last)
 {
     const memsys_node *nodes = graph->nodes.items;

@@ -32,7 +32,8 @@ typedef struct memsys_graph {
 
 /* Sorts items by the uint64_t that each starts with, and keeps the order of equals. */
 bool memsys_sort_by_key(void *items, size_t count, size_t item_size);
-#define memsys_list_sort(list) memsys_sort_by_key((list)->items, (list)->count, sizeof *(list)->items)
+#define memsys_list_sort(list)                                                                     \
+    memsys_sort_by_key((list)->items, (list)->count, sizeof *(list)->items)
 
 /* Once the nodes are there, in any order. A foreign block that overlaps another kind is dropped,
  * since it must have been freed. False if there is no memory. */

@@ -28,7 +28,8 @@ const char *memsys_scan_explain(unsigned outcome)
         [MEMSYS_SCAN_STRANGE_LIBC] = "its thread stacks cannot be found; link it dynamically with "
                                      "glibc 2.35 or later",
         [MEMSYS_SCAN_STRANGE_HEAP] = "the allocator's memory cannot be told from the program's; "
-                                     "use the allocator 'system'",
+                                     "use the allocator 'system', or open yours after "
+                                     "memsys_track_start_lost",
         [MEMSYS_SCAN_UNSEEN_BLOCKS] = "some live blocks are not tracked, and may hold pointers; "
                                       "track from the first block on, and run a smaller job",
         [MEMSYS_SCAN_BARE_FORK] = "it was forked without fork handlers, so the blocks that it "
@@ -75,6 +76,7 @@ void memsys_scan_prepare(void)
 {
     memsys_scan_guide *guide = &memsys_own_guide;
     __atomic_store_n(&memsys_ground.follows_backends, true, __ATOMIC_RELAXED);
+    guide->obstacle = 0;
     guide->ground = (uintptr_t)&memsys_ground;
     guide->moving_offset =
         (uintptr_t)&memsys_recorder_moving - (uintptr_t)__builtin_thread_pointer();

@@ -52,9 +52,10 @@ static void add_block(const memsys_stored_block *block, void *context)
     memsys_target *target = context;
     const memsys_allocation *allocation = &block->allocation;
     size_t offset = (size_t)((const char *)block - (const char *)target->job->store);
+    bool is_judged = block->mark && allocation->stack != MEMSYS_INHERITED;
     memsys_node node = {.start = allocation->address,
                         .end = allocation->address + allocation->size + allocation->slack,
-                        .record = block->mark ? (uint32_t)(offset / MEMSYS_STORE_UNIT) : 0};
+                        .record = is_judged ? (uint32_t)(offset / MEMSYS_STORE_UNIT) : 0};
     memsys_list_push(&target->graph.nodes, &node);
 }
 

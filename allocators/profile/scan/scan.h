@@ -12,6 +12,7 @@
 #include "base/mappings.h"
 #include "profile/capture/store.h"
 
+#include <sched.h>
 #include <sys/types.h>
 
 typedef enum memsys_scan_outcome {
@@ -41,7 +42,8 @@ typedef struct memsys_scan_guide {
     uint64_t obstacle; /* an outcome that is known beforehand, or 0 */
     uint64_t ground;
     memsys_range libc;
-    uint64_t freed_mark; /* the second word of a block in glibc's thread cache */
+    memsys_range side_stacks; /* on which a malloc hook works for a thread */
+    uint64_t freed_mark;      /* the second word of a block in glibc's thread cache */
     uint64_t first_stack_end;
     uint64_t stack_lists[MEMSYS_STACK_LISTS]; /* glibc's, of thread descriptors */
     uint64_t link_offset, descriptor_size;
@@ -73,6 +75,8 @@ typedef struct memsys_scan_job {
 
 /* Call it on a thread that then ends: only that lets go of a thread that was too slow to stop. */
 memsys_scan_outcome memsys_scan(const memsys_scan_job *job);
+
+#define MEMSYS_SCAN_CLONE_FLAGS (CLONE_VM | CLONE_VFORK | CLONE_UNTRACED)
 
 /* Scans this process, from a helper. The caller's live stack starts at `edge`, which is the
  * __builtin_dwarf_cfa() of the function that the program called, or `frames_beyond` frames further

@@ -7,7 +7,6 @@
 #include "profile/capture/unwinder.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/single_threaded.h>
@@ -58,10 +57,10 @@ static bool leave_frame(frame *at, memsys_scan_caller *caller)
     const uint64_t *saved = (const uint64_t *)(cfa + (uint64_t)(int64_t)tables.saved_low);
     for (size_t i = 0; i < count; i++)
         caller->registers[caller->register_count++] = memsys_peek(&saved[i]);
-    *at = (frame){.pc = memsys_return_address(value_of(at, tables.rule.return_address, cfa)),
-                  .sp = cfa,
-                  .fp = tables.rule.fp.base == MEMSYS_BASE_SAME ? at->fp
-                                                                : value_of(at, tables.rule.fp, cfa)};
+    *at = (frame){
+        .pc = memsys_return_address(value_of(at, tables.rule.return_address, cfa)),
+        .sp = cfa,
+        .fp = tables.rule.fp.base == MEMSYS_BASE_SAME ? at->fp : value_of(at, tables.rule.fp, cfa)};
     return true;
 }
 
@@ -96,8 +95,7 @@ static __attribute__((noinline)) void send_helper(errand *task)
     __builtin_unwind_init(); /* puts every register that outlasts a call into this frame */
     note_caller(&task->innermost);
     task->outcome = MEMSYS_SCAN_NO_HELPER;
-    long helper =
-        __clone(help, task->stack + HELPER_STACK, CLONE_VM | CLONE_VFORK | CLONE_UNTRACED, task);
+    long helper = __clone(help, task->stack + HELPER_STACK, MEMSYS_SCAN_CLONE_FLAGS, task);
     if (helper > 0)
         syscall(SYS_wait4, helper, NULL, __WALL, NULL);
     __asm__ volatile("" : : : "memory");

@@ -1,6 +1,6 @@
-/* The parts of stacks that hold only leftovers: below a thread's stack pointer, and all of the stack
- * of a thread that has ended. A thread that is away on a fiber or a signal stack keeps all of its
- * own, since nothing says how far that was in use. */
+/* The parts of stacks that hold only leftovers: below a thread's stack pointer, and all of the
+ * stack of a thread that has ended. A thread that is away on a fiber or a signal stack keeps all of
+ * its own, since nothing says how far that was in use. */
 #include "profile/scan/target.h"
 
 enum { DESCRIPTOR_WORDS = 1024, MOST_STACKS = 1 << 22, MOST_PADDING = 1 << 16 };
@@ -61,12 +61,14 @@ static void judge_first_stack(memsys_target *target)
 void memsys_find_dead_stacks(memsys_target *target)
 {
     judge_first_stack(target);
+    memsys_list_push(&target->dead, &target->guide.side_stacks);
     for (size_t list = 0; list < MEMSYS_STACK_LISTS; list++) {
         uint64_t head = target->guide.stack_lists[list];
         uint64_t link = head;
         /* A thread may have been stopped while it moved a stack from one list to another. */
-        for (size_t i = 0; i < MOST_STACKS && memsys_target_read(target, link, &link, sizeof link) &&
-                           link - target->guide.stack_lists[0] > 4 * sizeof link;
+        for (size_t i = 0;
+             i < MOST_STACKS && memsys_target_read(target, link, &link, sizeof link) &&
+             link - target->guide.stack_lists[0] > 4 * sizeof link;
              i++)
             judge_stack(target, link - target->guide.link_offset, list == MEMSYS_STACKS_CACHED);
     }

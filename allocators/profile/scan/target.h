@@ -16,7 +16,7 @@ typedef MEMSYS_LIST(memsys_range) memsys_ranges;
 
 typedef struct memsys_stopped_thread {
     pid_t id;
-    int signal;        /* that it was about to take */
+    int signal;         /* that it was about to take */
     uint64_t stack_low; /* the lowest address in use */
     uint64_t thread_pointer;
 } memsys_stopped_thread;

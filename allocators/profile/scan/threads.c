@@ -1,4 +1,5 @@
-/* Stops a process's threads by ptrace, which needs no signal and works whatever they have blocked. */
+/* Stops a process's threads by ptrace, which needs no signal and works whatever they have blocked.
+ */
 #include "profile/scan/target.h"
 
 #include "base/clock.h"
@@ -124,15 +125,16 @@ static halt interrupt(const stopper *state, memsys_stopped_thread *thread)
     return HALT_STOPPED;
 }
 
-static bool is_moving_a_block(memsys_target *target, const memsys_stopped_thread *thread)
+/* Its pointers may then be where the scan does not look. */
+static bool is_midway(memsys_target *target, const memsys_stopped_thread *thread)
 {
     uint8_t flag = 0;
     memsys_target_read(target, thread->thread_pointer + target->guide.moving_offset, &flag, 1);
-    return flag == MEMSYS_RECORDER_MOVING;
+    return flag == MEMSYS_RECORDER_MOVING ||
+           memsys_range_holds(target->guide.side_stacks, thread->stack_low + RED_ZONE);
 }
 
-/* In a realloc, a block's contents are in no block that is known. So such a thread runs on. */
-static halt stop_outside_realloc(const stopper *state, memsys_stopped_thread *thread)
+static halt stop_when_settled(const stopper *state, memsys_stopped_thread *thread)
 {
     memsys_target *target = state->target;
     for (int chance = 0;; chance++) {
@@ -148,11 +150,12 @@ static halt stop_outside_realloc(const stopper *state, memsys_stopped_thread *th
         if (!target->guide.ground) /* it can be read only through a thread that lives */
             memsys_target_read(target, target->job->guide, &target->guide, sizeof target->guide);
         bool has_vectors = describe(target, &all, thread);
-        if (!is_moving_a_block(target, thread)) {
+        if (!is_midway(target, thread)) {
             uint64_t words[VECTOR_WORDS];
             memsys_list_append(&target->registers, memcpy(words, &all, sizeof all), count);
-            if (has_vectors && ((count = read_set(thread->id, NT_X86_XSTATE, words, sizeof words)) ||
-                                (count = read_set(thread->id, NT_PRFPREG, words, sizeof words))))
+            if (has_vectors &&
+                ((count = read_set(thread->id, NT_X86_XSTATE, words, sizeof words)) ||
+                 (count = read_set(thread->id, NT_PRFPREG, words, sizeof words))))
                 memsys_list_append(&target->registers, words, count);
             return HALT_STOPPED;
         }
@@ -170,7 +173,7 @@ static halt stop(const stopper *state, pid_t id)
     if (trace(PTRACE_SEIZE, id, 0, 0) != 0)
         return is_gone(target->job->pid, id) ? HALT_GONE : HALT_REFUSED;
     memsys_stopped_thread thread = {.id = id};
-    halt result = stop_outside_realloc(state, &thread);
+    halt result = stop_when_settled(state, &thread);
     if (result != HALT_GONE)
         memsys_list_push(&target->threads, &thread);
     return result;

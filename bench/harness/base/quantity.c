@@ -134,3 +134,8 @@ const char *show_count(int64_t count)
     }
     return shown;
 }
+
+const char *show_counted(int64_t count, const char *one, const char *many)
+{
+    return arena_format("%s %s", show_count(count), count == 1 ? one : many);
+}

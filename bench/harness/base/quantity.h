@@ -32,5 +32,7 @@ const char *show_duration(double nanoseconds);
 const char *show_three_digits(double value);
 /* Exact: "1,234,567". */
 const char *show_count(int64_t count);
+/* "1 block", "2 blocks". */
+const char *show_counted(int64_t count, const char *one, const char *many);
 
 #endif

@@ -10,7 +10,7 @@
 typedef struct exec_settings {
     text_list allocators, tuning, suppressions;
     const char *json, *profile, *record, *budget_blocks, *budget_bytes;
-    bool peak, leaks, wait;
+    bool peak, leaks, lost, wait;
     int profile_format;
     int64_t sample_bytes, top, error_exitcode;
     double sample_rate;
@@ -31,14 +31,16 @@ static const option options[] = {
      .help = "Wait for descendants that outlive the program, such as a daemon, and judge them too"},
     {"peak", NULL, OPTION_FLAG, AT(peak),
      .help = "Also count live and peak bytes, which is slower"},
+    {"lost", NULL, OPTION_FLAG, AT(lost),
+     .help = "Fail if the program has lost blocks: those that nothing points to at its exit"},
     {"leaks", NULL, OPTION_FLAG, AT(leaks),
-     .help = "Group the blocks not freed at exit by stack, and fail if they exceed the budget"},
+     .help = "The same for all blocks not freed at exit, even if they are reachable"},
     {"suppressions", "FILE", OPTION_REPEATED, AT(suppressions),
-     .help = "leak:PATTERN lines for blocks that --leaks does not charge; may be repeated"},
+     .help = "leak:PATTERN lines for blocks that are not charged; may be repeated"},
     {"budget-blocks", "N", OPTION_TEXT, AT(budget_blocks),
-     .help = "The most blocks that --leaks allows (0, unless there is a budget in bytes)"},
+     .help = "The most blocks that may be charged (0, unless there is a budget in bytes)"},
     {"budget-bytes", "SIZE", OPTION_TEXT, AT(budget_bytes),
-     .help = "The most bytes that --leaks allows"},
+     .help = "The most bytes that may be charged"},
     {"error-exitcode", "N", OPTION_COUNT, AT(error_exitcode),
      "The exit status beyond the budget, to tell it from the program's own failure", "1",
      .lowest = 0, .highest = 255},
@@ -79,7 +81,7 @@ static void check_usage(const exec_settings *settings, text_list program)
                 command_program_name());
     if (!settings->leaks &&
         (settings->suppressions.count || settings->budget_blocks || settings->budget_bytes))
-        give_up("suppressions and budgets are for --leaks; add it");
+        give_up("suppressions and budgets are for --leaks and --lost; add one");
     if (!settings->profile && (settings->sample_bytes || has_rate || settings->profile_format))
         give_up(
             "--sample-bytes, --sample-rate and --profile-format are for --profile=FILE; add it");
@@ -93,6 +95,7 @@ static shim_request request_of(const exec_settings *settings)
                             .finds_kept = true,
                             .peak = settings->peak,
                             .leaks = settings->leaks,
+                            .lost = settings->lost,
                             .recording_size = settings->record ? RECORD_REGION_BYTES : 0};
     if (settings->profile && !isnan(settings->sample_rate))
         request.sample_rate = settings->sample_rate;
@@ -160,18 +163,18 @@ static void finish_profile(exec_job *job)
 
 static enum exit_status judge_leaks(exec_job *job)
 {
-    leak_verdict verdict =
-        leaks_judge(shim_read_profile(job->session, &job->report.counts, false), &job->rules);
+    leak_verdict verdict = leaks_judge(shim_read_profile(job->session, &job->report.counts, false),
+                                       &job->report.counts, &job->rules);
     if (job->json)
         json_object_set_new(job->document, "leaks", leaks_to_json(&verdict, &job->rules));
-    if (verdict.is_over_budget || (!job->json && job->report.counts.total.allocs))
-        program_report_leaks(&verdict, &job->rules, (size_t)job->settings->top, &job->page);
-    bool is_whole = !memsys_profile_totals(verdict.profile)->dropped;
-    if (!is_whole)
+    if (verdict.is_over_budget || !verdict.is_whole ||
+        (!job->json && job->report.counts.total.allocs))
+        leaks_write(&verdict, &job->rules, (size_t)job->settings->top, &job->page);
+    if (memsys_profile_totals(verdict.profile)->dropped)
         complain("the table of live blocks was full, so some are missing; run a smaller job, or "
                  "raise the limits (ulimit -v, -f)");
     memsys_profile_free(verdict.profile);
-    return verdict.is_over_budget ? EXIT_FINDING : is_whole ? EXIT_WELL : EXIT_TROUBLE;
+    return verdict.is_over_budget ? EXIT_FINDING : verdict.is_whole ? EXIT_WELL : EXIT_TROUBLE;
 }
 
 /* A failure of the program comes first: what it left unfreed on that path is seldom the news. */
@@ -203,7 +206,9 @@ static int report_all(exec_job *job)
 
 static int run(const void *given, text_list program)
 {
-    const exec_settings *settings = given;
+    exec_settings completed = *(const exec_settings *)given;
+    completed.leaks |= completed.lost;
+    const exec_settings *settings = &completed;
     foreground_prepare();
     setvbuf(stderr, NULL, _IOLBF, 0);
     check_usage(settings, program);
@@ -213,6 +218,7 @@ static int run(const void *given, text_list program)
     if (settings->leaks)
         job.rules = leaks_read_rules(settings->suppressions, settings->budget_blocks,
                                      settings->budget_bytes);
+    job.rules.only_lost = settings->lost;
     const allocator *which = job.report.allocator =
         allocators_choose(settings->allocators, settings->tuning).items;
     if (!which->can_align)
@@ -239,8 +245,9 @@ const command exec_command = {
         "Runs a dynamically linked program on the chosen allocator, with no rebuild, and reports "
         "on standard error what it and its children allocated. The program keeps its arguments, "
         "streams and signals, and its own failure is passed on. Otherwise the exit status is 1 if "
-        "--leaks finds more than the budget, and 2 if the program could not be counted.",
-    .example = "exec --allocator=jemalloc --leaks -- ./server --once",
+        "--lost or --leaks finds more than the budget, and 2 if the program could not be counted "
+        "or judged.",
+    .example = "exec --allocator=jemalloc --lost -- ./server --once",
     .options = options,
     .settings_size = sizeof(exec_settings),
     .run = run,

@@ -69,7 +69,35 @@ static bool exceeds(uint64_t amount, int64_t most)
     return most != LEAKS_UNLIMITED && amount > (uint64_t)most;
 }
 
-leak_verdict leaks_judge(memsys_profile *unfreed, const leak_rules *rules)
+static bool lacks_kinds(const shim_process *process)
+{
+    return process->unscanned && process->figures.live_blocks > 0 &&
+           (process->ending == SHIM_EXITED || process->ending == SHIM_CUT_SHORT);
+}
+
+static text_list explain_unknown(const shim_counts *counts)
+{
+    text_list causes = {0}, sentences = {0};
+    const shim_process *end = counts->processes + counts->process_count;
+    for (const shim_process *process = counts->processes; process < end; process++) {
+        if (!lacks_kinds(process) || text_list_has(causes, process->unscanned))
+            continue;
+        int64_t others = 0;
+        for (const shim_process *other = process + 1; other < end; other++)
+            others += lacks_kinds(other) && other->unscanned == process->unscanned;
+        text_list_add(&causes, process->unscanned);
+        text_list_add(&sentences,
+                      arena_format("%s (pid %d%s) was not scanned: %s",
+                                   text_printable(basename(process->command.items[0])),
+                                   (int)process->pid,
+                                   others ? arena_format(", and %s more", show_count(others)) : "",
+                                   process->unscanned));
+    }
+    return sentences;
+}
+
+leak_verdict leaks_judge(memsys_profile *unfreed, const shim_counts *counts,
+                         const leak_rules *rules)
 {
     leak_verdict verdict = {.profile = unfreed};
     size_t count = 0;
@@ -84,9 +112,66 @@ leak_verdict leaks_judge(memsys_profile *unfreed, const leak_rules *rules)
         const char *text = rules->suppressions.items[i];
         require(memsys_profile_suppress(unfreed, text, strlen(text)) == MEMSYS_OK);
     }
-    verdict.is_over_budget = exceeds(unfreed->totals.live_blocks, rules->most_blocks) ||
-                             exceeds(unfreed->totals.live_bytes, rules->most_bytes);
+    const memsys_totals *totals = &unfreed->totals;
+    bool only_lost = rules->only_lost;
+    verdict.blocks =
+        only_lost ? totals->lost_blocks + totals->indirect_blocks : totals->live_blocks;
+    verdict.bytes = only_lost ? totals->lost_bytes + totals->indirect_bytes : totals->live_bytes;
+    verdict.is_over_budget =
+        exceeds(verdict.blocks, rules->most_blocks) || exceeds(verdict.bytes, rules->most_bytes);
+    if (memsys_unknown_blocks(totals))
+        verdict.unscanned = explain_unknown(counts);
+    verdict.is_whole = !totals->dropped && !(only_lost && memsys_unknown_blocks(totals));
     return verdict;
+}
+
+static const char *describe_budget(const leak_rules *rules)
+{
+    text_list budget = {0};
+    if (rules->most_blocks != LEAKS_UNLIMITED)
+        text_list_add(&budget, show_counted(rules->most_blocks, "block", "blocks"));
+    if (rules->most_bytes != LEAKS_UNLIMITED)
+        text_list_add(&budget, show_counted(rules->most_bytes, "byte", "bytes"));
+    return text_join(budget, " and ");
+}
+
+static const char *advise(const leak_verdict *verdict, const leak_rules *rules)
+{
+    if (!rules->only_lost && verdict->profile->totals.reachable_blocks)
+        return "--lost charges only the blocks that nothing points to.";
+    return "To fail only on new leaks, use --write-suppressions=FILE once, and then "
+           "--suppressions=FILE.";
+}
+
+const char *leaks_describe(const leak_verdict *verdict, const leak_rules *rules)
+{
+    const char *budget = describe_budget(rules);
+    if (verdict->is_over_budget)
+        return arena_format("Over the budget of %s. %s", budget, advise(verdict, rules));
+    if (!verdict->is_whole)
+        return "No verdict: not every block could be judged.";
+    if (verdict->blocks)
+        return arena_format("Within the budget of %s.", budget);
+    bool has_excused = verdict->profile->totals.suppressed_blocks;
+    return arena_format("Nothing is %s%s.", rules->only_lost ? "lost" : "left",
+                        has_excused ? " but what is suppressed" : "");
+}
+
+void leaks_write(const leak_verdict *verdict, const leak_rules *rules, size_t most, const page *to)
+{
+    to->heading(to,
+                rules->only_lost ? "Lost blocks, by stack" : "Blocks not freed at exit, by stack");
+    if (memsys_profile_write(verdict->profile,
+                             rules->only_lost ? MEMSYS_FORMAT_LOST : MEMSYS_FORMAT_LEAKS, most,
+                             to->stream) != MEMSYS_OK)
+        complain("cannot list the stacks: %s", memsys_last_error());
+    if (verdict->loader_blocks)
+        fprintf(to->stream, "Not charged: %s that the dynamic loader holds.\n",
+                show_counted(verdict->loader_blocks, "block", "blocks"));
+    for (size_t i = 0; i < verdict->unscanned.count; i++)
+        fprintf(to->stream, "%s.\n", verdict->unscanned.items[i]);
+    to->paragraph(to, verdict->is_over_budget || !verdict->is_whole ? TONE_BAD : TONE_GOOD,
+                  leaks_describe(verdict, rules));
 }
 
 static json_t *known_text(const char *text)
@@ -115,9 +200,11 @@ static json_t *groups_to_json(memsys_profile *profile)
     json_t *list = json_array();
     for (size_t i = 0; i < groups.count; i++) {
         const memsys_group *group = &groups.items[i];
-        json_array_append_new(list, json_pack("{sI sI so}", "blocks", (json_int_t)group->records,
-                                              "bytes", (json_int_t)memsys_whole(group->live.bytes),
-                                              "stack", stack_to_json(profile, group->first)));
+        json_array_append_new(list, json_pack("{ss sI sI so}", "kind",
+                                              memsys_kind_name(group->first->kind), "blocks",
+                                              (json_int_t)group->records, "bytes",
+                                              (json_int_t)memsys_whole(group->live.bytes), "stack",
+                                              stack_to_json(profile, group->first)));
     }
     memsys_list_free(&groups);
     return list;
@@ -128,14 +215,35 @@ static json_t *budget_to_json(int64_t most)
     return most == LEAKS_UNLIMITED ? json_null() : json_integer(most);
 }
 
+static void add_amount(json_t *object, const char *kind, bool is_known, uint64_t blocks,
+                       uint64_t bytes)
+{
+    json_object_set_new(object, arena_format("%s_blocks", kind),
+                        is_known ? json_integer((json_int_t)blocks) : json_null());
+    json_object_set_new(object, arena_format("%s_bytes", kind),
+                        is_known ? json_integer((json_int_t)bytes) : json_null());
+}
+
 json_t *leaks_to_json(const leak_verdict *verdict, const leak_rules *rules)
 {
     const memsys_totals *totals = memsys_profile_totals(verdict->profile);
-    return json_pack(
-        "{sI sI sI sI sI so so sb so}", "blocks", (json_int_t)totals->live_blocks, "bytes",
-        (json_int_t)totals->live_bytes, "suppressed_blocks", (json_int_t)totals->suppressed_blocks,
-        "suppressed_bytes", (json_int_t)totals->suppressed_bytes, "loader_blocks",
-        (json_int_t)verdict->loader_blocks, "budget_blocks", budget_to_json(rules->most_blocks),
-        "budget_bytes", budget_to_json(rules->most_bytes), "over_budget", verdict->is_over_budget,
-        "groups", groups_to_json(verdict->profile));
+    bool has_kinds = !memsys_unknown_blocks(totals) && !totals->dropped;
+    json_t *all = json_pack("{ss sI sI}", "charged", rules->only_lost ? "lost" : "all", "blocks",
+                            (json_int_t)verdict->blocks, "bytes", (json_int_t)verdict->bytes);
+    add_amount(all, "lost", has_kinds, totals->lost_blocks, totals->lost_bytes);
+    add_amount(all, "indirect", has_kinds, totals->indirect_blocks, totals->indirect_bytes);
+    add_amount(all, "reachable", has_kinds, totals->reachable_blocks, totals->reachable_bytes);
+    add_amount(all, "unknown", true, memsys_unknown_blocks(totals), memsys_unknown_bytes(totals));
+    add_amount(all, "suppressed", true, totals->suppressed_blocks, totals->suppressed_bytes);
+    json_t *unscanned = json_array();
+    for (size_t i = 0; i < verdict->unscanned.count; i++)
+        json_array_append_new(unscanned, output_json_text(verdict->unscanned.items[i]));
+    json_object_update_new(all, json_pack("{sI so so sb sb so so}", "loader_blocks",
+                                          (json_int_t)verdict->loader_blocks, "budget_blocks",
+                                          budget_to_json(rules->most_blocks), "budget_bytes",
+                                          budget_to_json(rules->most_bytes), "over_budget",
+                                          verdict->is_over_budget, "complete", verdict->is_whole,
+                                          "not_scanned", unscanned, "groups",
+                                          groups_to_json(verdict->profile)));
+    return all;
 }

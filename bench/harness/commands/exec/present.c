@@ -12,11 +12,6 @@ static const char *const ending_names[] = {[SHIM_EXITED] = "exit",
                                            [SHIM_CUT_SHORT] = "cut short",
                                            [SHIM_RUNNING] = "running"};
 
-static const char *counted(int64_t count, const char *one, const char *many)
-{
-    return arena_format("%s %s", show_count(count), count == 1 ? one : many);
-}
-
 static const char *short_command(text_list words)
 {
     text_list quoted = {0};
@@ -142,15 +137,15 @@ text_list program_report_warnings(const program_report *report)
     if (counts->unseen_count > MOST_UNSEEN_NAMED)
         text_list_add(&warnings,
                       arena_format("%s went uncounted; --json lists them",
-                                   counted((int64_t)counts->unseen_count - MOST_UNSEEN_NAMED,
-                                           "more process", "more processes")));
+                                   show_counted((int64_t)counts->unseen_count - MOST_UNSEEN_NAMED,
+                                                "more process", "more processes")));
     int64_t running = 0;
     int64_t untold = 0;
     int64_t sandboxed = 0;
     int64_t overdrawn = 0;
     for (size_t i = 0; i < counts->process_count; i++) {
         const shim_process *process = &counts->processes[i];
-        running += process->ending == SHIM_RUNNING;
+        running += process->ending == SHIM_RUNNING && process->unscanned;
         overdrawn += process->figures.live_blocks < 0;
         if (process->ending != SHIM_RUNNING && !process->found_kept && process->figures.live_blocks)
             ++*(process->is_sandboxed ? &sandboxed : &untold);
@@ -160,50 +155,22 @@ text_list program_report_warnings(const program_report *report)
                       arena_format("%s freed more blocks than were allocated, so the balance "
                                    "means nothing; look for a double free, or for a "
                                    "library that calls glibc's malloc directly",
-                                   counted(overdrawn, "process", "processes")));
+                                   show_counted(overdrawn, "process", "processes")));
     if (running)
         text_list_add(&warnings, arena_format("%s outlived the program: those figures are of this "
                                               "moment, and --leaks does not judge them; use --wait",
-                                              counted(running, "process", "processes")));
+                                              show_counted(running, "process", "processes")));
     if (untold)
         text_list_add(&warnings,
                       arena_format("%s did not end in an orderly exit, so the blocks not freed may "
                                    "include those that libc and libstdc++ keep for themselves",
-                                   counted(untold, "process", "processes")));
+                                   show_counted(untold, "process", "processes")));
     if (sandboxed)
         text_list_add(&warnings,
                       arena_format("%s ran in a seccomp sandbox, so the blocks not freed may "
                                    "include those that libc and libstdc++ keep for themselves",
-                                   counted(sandboxed, "process", "processes")));
+                                   show_counted(sandboxed, "process", "processes")));
     return warnings;
-}
-
-void program_report_leaks(const leak_verdict *verdict, const leak_rules *rules, size_t most,
-                          const page *to)
-{
-    const memsys_totals *totals = memsys_profile_totals(verdict->profile);
-    to->heading(to, "Blocks not freed at exit, by stack");
-    if (memsys_profile_write(verdict->profile, MEMSYS_FORMAT_LEAKS, most, to->stream) != MEMSYS_OK)
-        complain("cannot list the stacks: %s", memsys_last_error());
-    if (verdict->loader_blocks)
-        fprintf(to->stream, "Not charged: %s that the dynamic loader holds.\n",
-                counted(verdict->loader_blocks, "block", "blocks"));
-    if (!totals->live_blocks)
-        return;
-    text_list budget = {0};
-    if (rules->most_blocks != LEAKS_UNLIMITED)
-        text_list_add(&budget, counted(rules->most_blocks, "block", "blocks"));
-    if (rules->most_bytes != LEAKS_UNLIMITED)
-        text_list_add(&budget, counted(rules->most_bytes, "byte", "bytes"));
-    const char *allowed = text_join(budget, " and ");
-    if (verdict->is_over_budget)
-        to->paragraph(
-            to, TONE_BAD,
-            arena_format("Over the budget of %s. For blocks that are kept on purpose, use "
-                         "--suppressions, --budget-blocks or --budget-bytes.",
-                         allowed));
-    else if (!totals->dropped)
-        to->paragraph(to, TONE_GOOD, arena_format("Within the budget of %s.", allowed));
 }
 
 static json_t *texts_to_json(text_list texts)

@@ -18,9 +18,6 @@ typedef struct program_report {
 void program_report_write(const program_report *report, const page *to);
 /* What the figures leave out or cannot tell, a sentence each. */
 text_list program_report_warnings(const program_report *report);
-/* The stacks, at most `most` of them or all for 0, and the verdict. */
-void program_report_leaks(const leak_verdict *verdict, const leak_rules *rules, size_t most,
-                          const page *to);
 json_t *program_report_to_json(const program_report *report);
 
 #endif

@@ -1,5 +1,6 @@
 /* From the area's slots to the figures of each process, and their sum. */
 #include "base/system_file.h"
+#include "profile/scan/scan.h"
 #include "subjects/shim/session.h"
 
 #include <unistd.h>
@@ -149,15 +150,17 @@ static void add_process(const shim_session *session, uint32_t index, const area_
                          : was_replaced          ? SHIM_REPLACED
                          : is_running(slot->pid) ? SHIM_RUNNING
                                                  : SHIM_CUT_SHORT;
-    shim_process process = {.pid = slot->pid,
-                            .parent = slot->parent,
-                            .command = command_of(slot),
-                            .is_forked = slot->is_forked,
-                            .ending = ending,
-                            .found_kept = slot->found_kept,
-                            .is_sandboxed = slot->is_sandboxed,
-                            .figures = figures_of(session, slot, ending),
-                            .slot = index};
+    shim_process process = {
+        .pid = slot->pid,
+        .parent = slot->parent,
+        .command = command_of(slot),
+        .is_forked = slot->is_forked,
+        .ending = ending,
+        .found_kept = slot->found_kept,
+        .is_sandboxed = slot->is_sandboxed,
+        .unscanned = slot->scan == MEMSYS_SCAN_DONE ? NULL : memsys_scan_explain(slot->scan),
+        .figures = figures_of(session, slot, ending),
+        .slot = index};
     add_figures(&counts->total, &process.figures);
     ARENA_APPEND(counts->processes, counts->process_count, process);
 }

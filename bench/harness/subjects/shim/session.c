@@ -2,6 +2,7 @@
 
 #include "base/system_file.h"
 #include "process/process.h"
+#include "profile/capture/store.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -135,6 +136,7 @@ shim_session *shim_open(const allocator *which, const shim_request *request)
     settings->finds_kept = request->finds_kept;
     settings->peak = request->peak;
     settings->leaks = request->leaks;
+    settings->clears = request->lost;
     settings->sample_bytes = request->sample_bytes;
     settings->sample_rate = request->sample_rate;
     library_needs needs = needs_of(which);
@@ -193,6 +195,18 @@ bool session_has_processes(const shim_session *session)
         return errno == EWOULDBLOCK;
     flock(session->descriptor, LOCK_UN);
     return false;
+}
+
+void *session_map_store(const shim_session *session, const area_process *slot, int protection)
+{
+    if (!slot->store || slot->store_size < sizeof(memsys_store) || slot->store > session->size ||
+        slot->store_size > session->size - slot->store)
+        return NULL;
+    void *store = mmap(NULL, slot->store_size, protection, MAP_SHARED, session->descriptor,
+                       (off_t)slot->store);
+    if (store == MAP_FAILED)
+        give_up("cannot read the stacks: %s; raise the limit (ulimit -v)", strerror(errno));
+    return store;
 }
 
 void session_read(const shim_session *session, uint64_t offset, void *copy, size_t size)

@@ -25,6 +25,9 @@ area_process *session_read_slot(const shim_session *session, uint32_t index);
 /* What cannot be read is zeros. Unlike a mapping, it does not make holes take up memory. */
 void session_read(const shim_session *session, uint64_t offset, void *copy, size_t size);
 
+/* Of the slot's store_size; NULL if it has none. Gives up if there is no room. */
+void *session_map_store(const shim_session *session, const area_process *slot, int protection);
+
 /* Whether any process has the area, even a forked one that has yet to take its slot. */
 bool session_has_processes(const shim_session *session);
 

@@ -13,6 +13,7 @@ typedef struct shim_request {
     bool stats;      /* without it, only live_blocks and threads are counted */
     bool finds_kept; /* at exit, tell the blocks that libc and libstdc++ keep from the program's */
     bool peak, leaks;
+    bool lost; /* with `leaks`: zero new blocks, so that no leftover hides a leak from the scan */
     uint64_t sample_bytes;
     double sample_rate;
     size_t recording_size; /* of the recorder's region */
@@ -49,6 +50,7 @@ typedef struct shim_process {
     bool is_forked;
     shim_ending ending;
     bool found_kept, is_sandboxed;
+    const char *unscanned; /* why its blocks have no kinds; NULL if they have */
     shim_figures figures;
     uint32_t slot;
 } shim_process;
@@ -81,6 +83,9 @@ bool shim_read(shim_session *session, shim_counts *counts, problem *error);
 /* The samples of all processes, or the blocks that they had not freed when they ended. Its
  * stacks are resolved. */
 memsys_profile *shim_read_profile(shim_session *session, const shim_counts *counts, bool samples);
+/* With `leaks`: stops each process that still runs, gives its blocks their kinds and lets it go on.
+ * That stands instead of the scan at its end. */
+void shim_scan_running(shim_session *session);
 void shim_close(shim_session *session);
 
 #endif

@@ -2,7 +2,6 @@
 #include "profile/analyse/snapshot.h"
 #include "subjects/shim/session.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -34,17 +33,15 @@ static void add_store(const shim_session *session, const shim_process *process, 
                       memsys_profile *profile)
 {
     area_process *slot = session_read_slot(session, process->slot);
-    if (!slot->store || !slot->store_size || slot->store > session->size ||
-        slot->store_size > session->size - slot->store)
+    void *store = session_map_store(session, slot, PROT_READ);
+    if (!store)
         return;
-    void *store = mmap(NULL, slot->store_size, PROT_READ, MAP_SHARED, session->descriptor,
-                       (off_t)slot->store);
-    if (store == MAP_FAILED)
-        give_up("cannot read the stacks: %s; raise the limit (ulimit -v)", strerror(errno));
     size_t first = profile->records.count;
-    if (!memsys_snapshot_add(profile, &(memsys_snapshot_source){.store = store,
-                                                                .store_size = slot->store_size,
-                                                                .samples = samples}))
+    if (!memsys_snapshot_add(
+            profile, &(memsys_snapshot_source){.store = store,
+                                               .store_size = slot->store_size,
+                                               .samples = samples,
+                                               .is_scanned = !samples && !process->unscanned}))
         give_up("no memory for the program's stacks");
     munmap(store, slot->store_size);
     settle(profile, first, slot, process->ending == SHIM_REPLACED);
@@ -72,7 +69,8 @@ memsys_profile *shim_read_profile(shim_session *session, const shim_counts *coun
     profile->is_sampled = samples;
     for (size_t i = 0; i < counts->process_count; i++) {
         const shim_process *process = &counts->processes[i];
-        if (samples || process->ending == SHIM_EXITED || process->ending == SHIM_CUT_SHORT)
+        if (samples || process->ending == SHIM_EXITED || process->ending == SHIM_CUT_SHORT ||
+            (process->ending == SHIM_RUNNING && !process->unscanned))
             add_store(session, process, samples, profile);
     }
     memsys_snapshot_sum(profile);
