@@ -18,20 +18,21 @@
 
 #define SCENARIOS(X)                                                                               \
     X(root_data)                                                                                   \
-    X(root_bss) X(root_library) X(root_stack) X(root_register) X(root_tls) X(root_key)             \
-        X(root_thread_stack) X(root_thread_register) X(root_thread_vector) X(root_thread_tls)      \
-            X(root_thread_key) X(root_library_tls) X(root_mapping) X(root_raw_mapping)             \
-                X(root_shared_mapping) X(root_read_only) X(root_break) X(root_interior)            \
-                    X(root_chain) X(root_environment) X(root_fiber) X(root_slack) X(root_result)   \
-                        X(root_inherited) X(root_after_main) X(lose_plain) X(lose_many)            \
-                            X(lose_list) X(lose_tree) X(lose_cycle) X(lose_self) X(lose_empty)     \
-                                X(lose_large) X(lose_aligned) X(lose_past_end) X(lose_in_freed)    \
-                                    X(lose_in_reused) X(lose_in_shrunk) X(lose_in_unmapped)        \
-                                        X(lose_in_dead_frame) X(lose_in_thread_frame)              \
-                                            X(lose_in_dead_thread) X(lose_in_arena)                \
-                                                X(lose_in_child) X(lose_before_free_chunk)         \
-                                                    X(long_list) X(resizing) X(waiting) X(traced)  \
-                                                        X(killed) X(serve)
+    X(root_bss)                                                                                    \
+    X(root_library)                                                                                \
+    X(root_stack) X(root_register) X(root_tls) X(root_key) X(root_thread_stack)                    \
+        X(root_thread_register) X(root_thread_vector) X(root_thread_tls) X(root_thread_key)        \
+            X(root_library_tls) X(root_mapping) X(root_raw_mapping) X(root_shared_mapping)         \
+                X(root_read_only) X(root_break) X(root_interior) X(root_chain) X(root_environment) \
+                    X(root_fiber) X(root_slack) X(root_result) X(root_inherited)                   \
+                        X(root_after_main) X(lose_plain) X(lose_many) X(lose_list) X(lose_tree)    \
+                            X(lose_cycle) X(lose_self) X(lose_empty) X(lose_large) X(lose_aligned) \
+                                X(lose_past_end) X(lose_in_freed) X(lose_in_reused)                \
+                                    X(lose_in_shrunk) X(lose_in_unmapped) X(lose_in_dead_frame)    \
+                                        X(lose_in_thread_frame) X(lose_in_dead_thread)             \
+                                            X(lose_in_arena) X(lose_in_child)                      \
+                                                X(lose_before_free_chunk) X(long_list) X(resizing) \
+                                                    X(waiting) X(traced) X(killed) X(serve)
 
 enum { KEPT = 1000, LOST = 24 };
 

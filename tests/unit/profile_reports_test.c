@@ -118,7 +118,7 @@ TEST(text_reports_put_the_largest_first_and_sum_up_the_rest)
     const char *text = report_of(profile, MEMSYS_FORMAT_LEAKS, 1);
     assert_memory_equal(text, "300 bytes in 1 block,", 21);
     assert_null(strstr(text, "make_cache"));
-    assert_contains(text, "Not shown: 2 smaller groups, with 30 bytes in 2 blocks.\n"
+    assert_contains(text, "Not shown: 2 more groups, with 30 bytes in 2 blocks.\n"
                           "Not freed: 330 bytes in 3 blocks.\n");
     assert_contains(report_of(profile, MEMSYS_FORMAT_TOP, 0),
                     "      30 B    9.1%           2       30 B        2  make_cache at ");

@@ -1,8 +1,8 @@
 #include "profile/capture/clear.h"
 
 enum {
- STEP = 1024,
- MOST = 32 << 20 /* allocators take larger blocks fresh from the kernel */
+    STEP = 1024,
+    MOST = 32 << 20 /* allocators take larger blocks fresh from the kernel */
 };
 
 void memsys_clear(void *block, size_t from, size_t to)

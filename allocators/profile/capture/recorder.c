@@ -229,6 +229,20 @@ static void (*wrap_free(void (*free_block)(void *)))(void *)
     return watching_frees ? filter_and_free : free_block;
 }
 
+/* Or a thread that does little but realloc would never be caught outside one. The scanner may have
+ * died, so the wait is bounded. */
+void memsys_recorder_await_scan(void)
+{
+    enum { MOST_TURNS = 1 << 22 };
+    uint32_t *is_due = &memsys_own_store->scan_is_due;
+    for (size_t turn = 0; __atomic_load_n(is_due, __ATOMIC_RELAXED); turn++) {
+        if (turn == MOST_TURNS)
+            __atomic_store_n(is_due, false, __ATOMIC_RELAXED);
+        else if (!memsys_is_sandboxed())
+            sched_yield();
+    }
+}
+
 static void resizing(void *block, memsys_observer_held *room)
 {
     held_block *held = (held_block *)room;

@@ -58,11 +58,17 @@ enum { MEMSYS_RECORDER_MOVING = 0xa7 };
 extern MEMSYS_HIDDEN __thread uint8_t memsys_recorder_moving
     __attribute__((tls_model("initial-exec")));
 
+void memsys_recorder_await_scan(void);
+
 static inline void memsys_recorder_set_moving(bool is_moving)
 {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     memsys_recorder_moving = is_moving ? MEMSYS_RECORDER_MOVING : 0;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    const memsys_store *store =
+        is_moving ? NULL : __atomic_load_n(&memsys_own_store, __ATOMIC_ACQUIRE);
+    if (MEMSYS_UNLIKELY(store && __atomic_load_n(&store->scan_is_due, __ATOMIC_RELAXED)))
+        memsys_recorder_await_scan();
 }
 
 /* Whether tracked blocks start out zeroed: see clear.h. */

@@ -114,6 +114,7 @@ typedef struct memsys_store {
     uint64_t trail_bytes; /* that the recognisers have asked for */
     uint64_t period;      /* of the latest sampling method, in its own unit */
     uint32_t method;
+    uint32_t scan_is_due; /* a thread then waits at the end of a realloc, to be stopped there */
     uint32_t sample_count, module_count;
     memsys_store_ref slabs[MEMSYS_SHARDS + 1]; /* the last list is the tracker's */
     memsys_store_ref sample_pages[MEMSYS_MAX_SAMPLE_LIMIT / MEMSYS_PAGE_SAMPLES];

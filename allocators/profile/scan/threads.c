@@ -206,6 +206,15 @@ static halt stop_listed(const stopper *state, long folder)
     return HALT_STOPPED;
 }
 
+static void let_go(memsys_target *target)
+{
+    for (size_t i = target->job->caller != NULL; i < target->threads.count; i++)
+        trace(PTRACE_DETACH, target->threads.items[i].id, 0,
+              (uintptr_t)target->threads.items[i].signal);
+    memsys_list_free(&target->threads);
+    memsys_list_free(&target->registers);
+}
+
 static void add_caller(memsys_target *target)
 {
     const memsys_scan_caller *caller = target->job->caller;
@@ -235,6 +244,7 @@ memsys_scan_outcome memsys_threads_stop(memsys_target *target)
     /* A thread can start another until it is stopped. */
     for (bool is_whole = job->caller && job->caller->is_alone; !is_whole;) {
         size_t known = target->threads.count;
+        __atomic_store_n(&job->store->scan_is_due, true, __ATOMIC_RELAXED);
         long folder = proc_is_ours() ? memsys_open_bare(path) : -1;
         if (folder < 0)
             return MEMSYS_SCAN_NO_PROC;
@@ -244,7 +254,7 @@ memsys_scan_outcome memsys_threads_stop(memsys_target *target)
         if (result == HALT_REFUSED)
             return MEMSYS_SCAN_UNTRACEABLE;
         if (result == HALT_MOVING) { /* it may wait for a lock that a stopped thread holds */
-            memsys_threads_release(target);
+            let_go(target);
             add_caller(target);
         }
         if (result == HALT_LATE || (result == HALT_MOVING && !nap(&state)))
@@ -257,9 +267,6 @@ memsys_scan_outcome memsys_threads_stop(memsys_target *target)
 
 void memsys_threads_release(memsys_target *target)
 {
-    for (size_t i = target->job->caller != NULL; i < target->threads.count; i++)
-        trace(PTRACE_DETACH, target->threads.items[i].id, 0,
-              (uintptr_t)target->threads.items[i].signal);
-    memsys_list_free(&target->threads);
-    memsys_list_free(&target->registers);
+    __atomic_store_n(&target->job->store->scan_is_due, false, __ATOMIC_RELAXED);
+    let_go(target);
 }

@@ -1,0 +1,89 @@
+#!/usr/bin/env bats
+# The scan for lost blocks, under `exec` and in a program that embeds memsys.
+# shellcheck source=tests/support/reach.bash
+source "$BATS_TEST_DIRNAME/../support/reach.bash"
+
+# bats test_tags=plain
+@test "each kind of root keeps its block, and each kind of loss is found" {
+    every_scenario_on system
+}
+
+# bats test_tags=plain
+@test "no allocator's free memory or tables are roots" {
+    for allocator in jemalloc mimalloc tcmalloc; do
+        equal "$(scanned --allocator=$allocator lose_in_arena)" '1 192 0 0'
+        equal "$(scanned --allocator=$allocator root_inherited)" '1 24 0 1000'
+    done
+    equal "$(scanned --allocator=tbbmalloc lose_in_freed)" '1 192 0 0'
+}
+
+@test "--lost charges only what is lost, and shows it first" {
+    run -1 "$HARNESS" exec --leaks -- "$REACH" root_bss
+    [[ $output == *'24 bytes in 1 block, lost, '*'#1 lose at '*'1000 bytes in 1 block, reachable, '* ]]
+    contains "$output" '--lost charges only'
+    run -1 "$HARNESS" exec --lost -- "$REACH" root_bss
+    lacks "$output" ', reachable, '
+    contains "$output" 'reachable: 1000 bytes in 1 block'
+
+    counted --lost --budget-bytes=24 -- "$REACH" root_bss
+    reports '[.leaks | .charged, .blocks, .bytes, [.groups[].kind]]' '["lost",1,24,["lost","reachable"]]'
+    run -1 counted --lost --budget-bytes=2399 -- "$REACH" lose_list
+    reports '[.leaks | .blocks, .bytes, [.groups[].kind]]' '[100,2400,["lost","indirect"]]'
+    run -1 counted --lost -- "$REACH" lose_empty
+    reports '[.leaks | .lost_blocks, .reachable_blocks]' '[1,1]'
+    run -0 "$HARNESS" exec --lost -- "$REACH" long_list 100000 kept
+    contains "$output" 'Nothing is lost.'
+}
+
+@test "blocks that could not be scanned are unknown, and do not pass" {
+    equal "$(scanned killed)" '2 null null null'
+    reports '[.leaks | .complete, .over_budget, .unknown_bytes, .groups[0].kind]' '[false,false,1024,"unknown"]'
+    contains "$(<errors)" 'was not scanned: it was killed'
+    contains "$(<errors)" 'No verdict'
+    equal "$(scanned traced)" '2 null null null'
+    contains "$(jq -r '.leaks.not_scanned[0]' report.json)" 'ptrace may not stop its threads'
+    run -2 counted --lost -- "$PRELOADED/undisturbed" sandbox strict
+    contains "$output" 'seccomp sandbox'
+}
+
+# bats test_tags=plain
+@test "a heap that cannot be told from the program's memory hides no leak" {
+    equal "$(scanned --allocator="$ALLOCATORS/bare_calls.so" lose_plain)" '2 null null null'
+    contains "$(<errors)" "cannot be told from the program's"
+}
+
+# bats test_tags=plain
+@test "the scan interrupts no wait, and leaves no child or mask behind" {
+    equal "$(counted --lost -- "$REACH" waiting && echo well)" $'undisturbed\nwell'
+}
+
+# bats test_tags=plain
+@test "what a block holds is not lost while a thread resizes it" {
+    for allocator in system mimalloc; do
+        counted --lost --allocator=$allocator -- "$REACH" resizing
+        reports '.leaks.reachable_bytes >= 4800' true
+    done
+}
+
+# bats test_tags=plain
+@test "everyday programs lose nothing" {
+    counted --lost -- ls -l "$ROOT"
+    counted --lost -- bash -c 'for word in $(echo a b); do echo $word; done'
+    run -1 counted --leaks -- bash -c true
+}
+
+# bats test_tags=plain
+@test "a program that embeds memsys finds its own lost blocks" {
+    for backend in $(four_allocators) arena; do
+        run -1 "$PROGRAMS/loser" "$backend"
+        equal "${lines[0]}" 'since the mark: 100 24 0'
+        [[ $output == *'60 bytes in 1 block, lost, '*'#0 lose at '*'24 bytes in 1 block, lost through another'* ]]
+        contains "$output" 'reachable: 1500 bytes in 4 blocks'
+    done
+    for late in late untold; do
+        run -2 "$PROGRAMS/loser" $late
+        contains "$output" "cannot be told from the program's"
+    done
+    run -2 "$PROGRAMS/loser" unready
+    contains "$output" 'call memsys_track_start_lost before'
+}

@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# What the tests of the scan share.
+# shellcheck source=tests/support/exec.bash
+source "$BATS_TEST_DIRNAME/../support/exec.bash"
+
+REACH=$PRELOADED/reach
+KINDS='[.leaks | .lost_bytes, .indirect_bytes, .reachable_bytes]'
+export REACH KINDS
+
+# Each line is a scenario, with the bytes that it loses, loses through those, and keeps.
+scenarios() {
+    printf '%s 24 0 1000\n' root_{data,bss,library,stack,register,tls,library_tls,interior,chain} \
+        root_{thread_stack,thread_register,thread_vector,thread_tls,environment,fiber,slack} \
+        root_{mapping,raw_mapping,shared_mapping,read_only,break,result,inherited,after_main}
+    printf '%s 24 0 1512\n' root_key root_thread_key
+    printf '%s 24 0 0\n' lose_{plain,self,past_end,in_unmapped,in_dead_frame,in_thread_frame,in_child}
+    printf '%s\n' 'lose_many 24000 0 0' 'lose_list 24 2376 0' 'lose_tree 24 336 0' \
+        'lose_cycle 24 1000 0' 'lose_large 41943040 24 0' 'lose_aligned 1052672 0 0' \
+        'lose_in_freed 192 0 0' 'lose_in_arena 192 0 0' 'lose_in_reused 24 0 200' \
+        'lose_in_shrunk 24 0 192' 'lose_in_dead_thread 96 0 0' 'lose_before_free_chunk 10000 0 0'
+}
+
+# scanned [OPTION]... SCENARIO: prints the exit status, and the bytes of each kind.
+scanned() {
+    local status=0
+    counted --lost "${@:1:$#-1}" -- "$REACH" "${!#}" "${REACH}_library.so" >/dev/null 2>errors </dev/null || status=$?
+    echo "$status $(jq -r "$KINDS"' | map(tostring) | join(" ")' report.json)"
+}
+
+# every_scenario_on ALLOCATOR
+every_scenario_on() {
+    while read -r scenario expected; do
+        equal "$scenario $(scanned --allocator="$1" "$scenario")" "$scenario 1 $expected" || return
+    done < <(scenarios)
+}
