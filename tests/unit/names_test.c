@@ -23,6 +23,7 @@ TEST(names_lose_only_what_is_hard_to_read)
          "run(int)::{lambda(long, int)#1}::operator()(long) const"},
         {"Log& operator<< <Row<int> >(Log&, Row<int> const&)", "operator<< <>(Log&, Row<> const&)"},
         {"Key<int>::operator<(Key<int> const&) const", "Key<>::operator<(Key<> const&) const"},
+        {"bool std::operator==<char>(int)", "std::operator==<>(int)"},
         {"Handle<int>::operator->() const", "Handle<>::operator->() const"},
         {"operator new[](unsigned long)", "operator new[](unsigned long)"},
         {"std::enable_if<((3)>(2)), int>::type pick<3>()", "pick<>()"},

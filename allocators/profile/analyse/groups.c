@@ -64,7 +64,7 @@ void memsys_groups_make(const memsys_profile *profile, memsys_grouping grouping,
         if ((groups->failed |= keys.failed))
             break;
         memsys_group *group = &groups->items[number];
-        group->records++;
+        group->records += i < profile->record_counts.count ? profile->record_counts.items[i] : 1;
         group->many_threads |= record->thread != group->first->thread;
         if (record->time_ns < group->first->time_ns)
             group->first = record;

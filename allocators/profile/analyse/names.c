@@ -62,7 +62,9 @@ static const char *take_word(draft *to, const char *at)
     size_t length = strspn(at, WORD_LETTERS);
     if (length == strlen("operator") && starts_with(at, "operator")) {
         end_return_type(to);
-        length += starts_with(at + length, "()") ? 2 : strspn(at + length, "<>=-*");
+        length += starts_with(at + length, "()") || starts_with(at + length, "[]")
+                      ? 2
+                      : strspn(at + length, at[length] == '<' ? "<=>" : ">=+-*/%!&|^~,");
         length += starts_with(at + length, " <");
     }
     put(to, at, length);

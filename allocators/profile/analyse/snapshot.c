@@ -286,6 +286,7 @@ void memsys_profile_free(memsys_profile *profile)
     if (!profile)
         return;
     memsys_list_free(&profile->records);
+    memsys_list_free(&profile->record_counts);
     memsys_list_free(&profile->stacks);
     memsys_list_free(&profile->calls);
     memsys_list_free(&profile->modules);

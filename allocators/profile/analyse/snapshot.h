@@ -42,6 +42,7 @@ typedef struct memsys_stack {
 
 struct memsys_profile {
     MEMSYS_LIST(memsys_record) records;
+    MEMSYS_LIST(uint64_t) record_counts; /* if the records are sums: of how many */
     MEMSYS_LIST(memsys_stack) stacks;
     MEMSYS_LIST(memsys_call) calls;
     MEMSYS_LIST(memsys_module) modules;
@@ -112,11 +113,11 @@ static inline const memsys_frame *memsys_stack_site(const memsys_profile *profil
 }
 
 /* A key that is equal for frames that read the same. */
-static inline void memsys_frame_place(const memsys_frame *frame, uint64_t key[3])
+static inline void memsys_frame_place(const memsys_frame *frame, uint64_t place[3])
 {
-    key[0] = (uintptr_t)frame->function;
-    key[1] = (uintptr_t)(frame->line || frame->guest ? frame->file : frame->module);
-    key[2] = frame->line ? frame->line : frame->offset;
+    place[0] = (uintptr_t)frame->function;
+    place[1] = (uintptr_t)(frame->line || frame->guest ? frame->file : frame->module);
+    place[2] = frame->line ? frame->line : frame->offset;
 }
 
 static inline const char *memsys_kind_name(memsys_block_kind kind)

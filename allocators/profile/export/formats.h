@@ -19,6 +19,9 @@ bool memsys_write_tags(const memsys_report *report);
 bool memsys_write_folded(const memsys_report *report);
 bool memsys_write_pprof(const memsys_report *report);
 
+/* A line for each frame, up to main. */
+void memsys_write_stack(const memsys_profile *profile, const memsys_stack *stack, FILE *out);
+
 enum { MEMSYS_LABEL_SIZE = 320 };
 /* The frame's function, or else its module and offset, which are then put in `label`. */
 const char *memsys_frame_label(const memsys_frame *frame, char label[MEMSYS_LABEL_SIZE]);

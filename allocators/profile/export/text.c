@@ -128,6 +128,20 @@ static void put_kinds(FILE *out, const memsys_totals *totals)
     put_kind(out, MEMSYS_KIND_REACHABLE, totals->reachable_bytes, totals->reachable_blocks);
 }
 
+void memsys_write_stack(const memsys_profile *profile, const memsys_stack *stack, FILE *out)
+{
+    if (stack->frame_count == 0)
+        fputs("    (no stack)\n", out);
+    for (size_t depth = 0; depth < stack->frame_count; depth++) {
+        const memsys_frame *frame = &memsys_stack_frame(profile, stack, depth)->shown;
+        fprintf(out, "    #%zu ", depth);
+        put_frame(out, frame);
+        fputs(frame->inlined ? " (inlined)\n" : "\n", out);
+        if (!frame->guest && strcmp(frame->function, "main") == 0)
+            break;
+    }
+}
+
 static void put_leak(const memsys_report *report, const memsys_group *group)
 {
     FILE *out = report->out;
@@ -140,17 +154,7 @@ static void put_leak(const memsys_report *report, const memsys_group *group)
         fprintf(out, ", %s", kind_phrases[group->first->kind]);
     fprintf(out, ", allocated by thread %" PRIu32 "%s:\n", group->first->thread,
             group->many_threads ? " and others" : "");
-    const memsys_stack *stack = stack_of(report, group);
-    if (stack->frame_count == 0)
-        fputs("    (no stack)\n", out);
-    for (size_t depth = 0; depth < stack->frame_count; depth++) {
-        const memsys_frame *frame = &memsys_stack_frame(report->profile, stack, depth)->shown;
-        fprintf(out, "    #%zu ", depth);
-        put_frame(out, frame);
-        fputs(frame->inlined ? " (inlined)\n" : "\n", out);
-        if (!frame->guest && strcmp(frame->function, "main") == 0)
-            break;
-    }
+    memsys_write_stack(report->profile, stack_of(report, group), out);
     putc('\n', out);
 }
 

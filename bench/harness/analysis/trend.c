@@ -2,6 +2,7 @@
 
 #include "analysis/statistics.h"
 #include "base/arena.h"
+#include "base/quantity.h"
 
 #include <math.h>
 #include <stdbool.h>
@@ -59,7 +60,8 @@ trend trend_judge(const double *seconds, const double *bytes, size_t count, doub
     double end = warm_up_seconds;
     for (size_t i = 0; i < count; i++)
         end = fmax(end, seconds[i]);
-    trend result = {TREND_TOO_FEW, (end - warm_up_seconds) / TREND_WINDOWS, 0, NAN, NAN, NAN, NAN};
+    trend result = {
+        TREND_TOO_FEW, (end - warm_up_seconds) / TREND_WINDOWS, 0, 0, NAN, NAN, NAN, NAN};
     level levels[TREND_WINDOWS];
     if (result.window_seconds <= 0 ||
         !find_levels(seconds, bytes, count, warm_up_seconds, result.window_seconds, levels))
@@ -72,6 +74,7 @@ trend trend_judge(const double *seconds, const double *bytes, size_t count, doub
         double step = levels[i].bytes - levels[i - 1].bytes;
         result.rises += step > floor_bytes;
         latest_run = step > floor_bytes ? latest_run + 1 : 0;
+        result.calm_steps = latest_run ? 0 : result.calm_steps + 1;
         largest_step = fmax(largest_step, fabs(step));
         shortest_gap = fmin(shortest_gap, levels[i].seconds - levels[i - 1].seconds);
     }
@@ -86,4 +89,16 @@ trend trend_judge(const double *seconds, const double *bytes, size_t count, doub
         result.smallest_seen = (floor_bytes + largest_step) / shortest_gap * HOUR;
     }
     return result;
+}
+
+/* A block costs more than its size, in headers and rounding: on glibc 32 bytes at least. */
+double trend_most_resident(double bytes, double blocks)
+{
+    return 2 * bytes + 64 * blocks;
+}
+
+const char *trend_show_rate(trend growth)
+{
+    return arena_format("%s an hour (95%% interval %s to %s)", show_bytes(growth.rate),
+                        show_bytes(growth.low), show_bytes(growth.high));
 }

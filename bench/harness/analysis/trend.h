@@ -24,6 +24,7 @@ typedef struct trend {
     trend_verdict verdict;
     double window_seconds;
     int rises;              /* of the steps between windows, those above the floor */
+    int calm_steps;         /* the latest of them in a row that are not */
     double rate, low, high; /* when growing, with a 95% interval */
     double smallest_seen;   /* when steady: any even growth above this would have shown */
 } trend;
@@ -31,5 +32,10 @@ typedef struct trend {
 /* The points may be in any order. The series ends at the latest of them. */
 trend trend_judge(const double *seconds, const double *bytes, size_t count, double warm_up_seconds,
                   double floor_bytes);
+
+/* The most resident memory that so many live bytes and blocks can account for. */
+double trend_most_resident(double bytes, double blocks);
+/* The rate of a growing trend, with its interval. */
+const char *trend_show_rate(trend growth);
 
 #endif

@@ -17,18 +17,14 @@ static void *resize(header *old, size_t count, size_t size)
 {
     size_t bytes;
     header *block = NULL;
-    if (old) {
-        old->previous->next = old->next;
-        old->next->previous = old->previous;
-    }
     if (!__builtin_mul_overflow(count, size, &bytes) &&
         !__builtin_add_overflow(bytes, sizeof *block, &bytes))
         block = old ? realloc(old, bytes) : calloc(1, bytes);
     if (!block)
         give_up("out of memory; raise the limit (ulimit -v) or give the command less to do");
-    *block = (header){&blocks, blocks.next};
-    blocks.next->previous = block;
-    blocks.next = block;
+    if (!old)
+        *block = (header){&blocks, blocks.next};
+    block->previous->next = block->next->previous = block;
     return block + 1;
 }
 
@@ -64,12 +60,28 @@ char *arena_format(const char *format, ...)
     return text;
 }
 
-void arena_release(void)
+static void release_before(header *kept)
 {
-    for (header *block = blocks.next; block != &blocks;) {
+    for (header *block = blocks.next; block != kept;) {
         header *next = block->next;
         free(block);
         block = next;
     }
-    blocks = (header){&blocks, &blocks};
+    blocks.next = kept;
+    kept->previous = &blocks;
+}
+
+arena_mark arena_set_mark(void)
+{
+    return (header *)arena_alloc(1, 0) - 1;
+}
+
+void arena_release_to(arena_mark mark)
+{
+    release_before(mark->next);
+}
+
+void arena_release(void)
+{
+    release_before(&blocks);
 }

@@ -13,6 +13,10 @@ __attribute__((returns_nonnull)) void *arena_alloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *arena_grow(void *array, size_t count, size_t size);
 __attribute__((returns_nonnull)) char *arena_copy(const char *text, size_t length);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *arena_format(const char *format, ...);
+/* For work that recurs: the second frees what was first allocated after the mark was set. */
+typedef struct header *arena_mark;
+arena_mark arena_set_mark(void);
+void arena_release_to(arena_mark mark);
 /* Frees everything, for a program that runs many commands, such as a fuzzer. */
 void arena_release(void);
 

@@ -171,6 +171,30 @@ bool output_finish_beside(output *file, const char **kept_as)
     return finish_as(file, taken ? *kept_as : file->target);
 }
 
+output *output_open_draft(const output *file)
+{
+    if (!file || !file->stream)
+        return NULL;
+    output *draft = arena_alloc(1, sizeof *draft);
+    *draft = (output){.stream = file->stream, .path = file->path, .target = file->target};
+    struct stat mode;
+    if (file->temporary) {
+        bool exists = stat(file->target, &mode) == 0;
+        draft->stream = open_temporary(draft, exists ? &mode : NULL);
+    }
+    if (!draft->stream)
+        complain("cannot write '%s': %s", file->path, strerror(errno));
+    return draft->stream ? draft : NULL;
+}
+
+void output_finish_draft(output *draft)
+{
+    if (!draft->temporary)
+        fflush(draft->stream);
+    else if (!finish_as(draft, draft->target))
+        unlink(draft->temporary);
+}
+
 void output_abandon(output *file)
 {
     if (!file)

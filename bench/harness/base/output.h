@@ -38,6 +38,11 @@ void output_abandon(output *file);
 int output_finish_all(int status);
 /* For a partial result. Leaves an earlier file alone; *kept_as says where this one went. */
 bool output_finish_beside(output *file, const char **kept_as);
+/* An early version of an output, which replaces the file when it is finished; the output itself
+ * stays open. NULL if `file` is, or after a complaint. A draft that fails does not fail the
+ * command. */
+output *output_open_draft(const output *file);
+void output_finish_draft(output *draft);
 /* For a program that ends without calling exit. */
 void output_remove_unfinished(void);
 

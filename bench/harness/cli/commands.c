@@ -11,6 +11,7 @@
     X(stress) \
     X(soak) \
     X(exec) \
+    X(snapshot) \
     X(time) \
     X(manual) \
     X(completion) \

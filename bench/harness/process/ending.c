@@ -36,6 +36,8 @@ const char *ending_describe(const process_outcome *outcome)
 {
     const char *name = sigabbrev_np(outcome->code);
     switch (outcome->ending) {
+    case PROCESS_RUNNING:
+        return arena_format("running for %s", show_duration((double)outcome->wall_ns));
     case PROCESS_EXITED:
         return arena_format("exit status %d", outcome->code);
     case PROCESS_SIGNALLED:

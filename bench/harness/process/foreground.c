@@ -1,5 +1,6 @@
 #include "process/foreground.h"
 
+#include "base/list.h"
 #include "base/output.h"
 #include "base/system_file.h"
 
@@ -94,6 +95,8 @@ static __attribute__((noreturn)) void become(char **arguments, char **environmen
  * has those already. A hang-up goes to the session's leader alone. */
 static void pass_on(const siginfo_t *sent, pid_t program)
 {
+    if (sent->si_code == SI_USER && sent->si_pid == getpid())
+        return; /* SIGPIPE or SIGXFSZ, of a tick's own output */
     if (sent->si_code == SI_QUEUE && sent->si_pid != program)
         sigqueue(program, sent->si_signo, sent->si_value);
     else if (sent->si_code <= 0
@@ -145,14 +148,20 @@ static int wait_for(pid_t program, const sigset_t *all)
     }
 }
 
-void foreground_signal_children(int number)
+/* A child stays in the list until it is waited for, so no id here can be another process's. */
+void foreground_signal_children(int number, bool repeats)
 {
+    static MEMSYS_LIST(pid_t) told;
     const char *list = system_file_read(arena_format("/proc/self/task/%d/children", (int)getpid()));
     for (char *end; *list; list = end) {
-        long orphan = strtol(list, &end, 10);
-        if (orphan <= 0)
+        pid_t child = (pid_t)strtol(list, &end, 10);
+        if (child <= 0)
             break;
-        kill((pid_t)orphan, number);
+        size_t at = repeats ? told.count : 0;
+        while (at < told.count && told.items[at] != child)
+            at++;
+        if (at == told.count && (repeats || memsys_list_push(&told, &child)))
+            kill(child, number);
     }
 }
 
@@ -168,7 +177,7 @@ static void wait_for_orphans(const sigset_t *all)
         if (was_told)
             return;
         was_told = true;
-        foreground_signal_children(number);
+        foreground_signal_children(number, true);
     }
 }
 

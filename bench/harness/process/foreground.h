@@ -12,8 +12,9 @@ void foreground_prepare(void);
 /* foreground_run will wait for every descendant too. A signal to stop goes on to those that the
  * program has left behind, and a second one ends the wait. */
 void foreground_adopt_orphans(void);
-/* Signals the program and the orphans that were adopted. */
-void foreground_signal_children(int number);
+/* Signals the program and the orphans that were adopted. Unless it `repeats`, it leaves out those
+ * that such a call has signalled before. */
+void foreground_signal_children(int number, bool repeats);
 /* Called at the start of the wait, and again after the nanoseconds that it returns. `program` is 0
  * once that has ended. */
 typedef int64_t foreground_tick(pid_t program, void *context);

@@ -1,4 +1,4 @@
-/* One self-contained page: it has no script, and its own policy forbids it to load anything. */
+/* One self-contained page: its own policy forbids it to load anything. */
 #ifndef HARNESS_HTML_H
 #define HARNESS_HTML_H
 
@@ -8,7 +8,13 @@
 /* Headings, paragraphs and tables, for the inside of a document. */
 page html_page(FILE *stream);
 
-/* Whole documents. `against` may be NULL. */
+/* Up to the title, inside <main>. A page may have a script only if it has a `scripted_style`. */
+page html_begin_document(FILE *stream, const char *title, const char *scripted_style);
+/* Inside <div class="cards">. `style` is a class: good, bad, warning or none. */
+void html_write_card(FILE *stream, const char *name, const char *style, const char *answer,
+                     const char *detail);
+
+/* Whole documents, without a script. `against` may be NULL. */
 void html_write_results(FILE *stream, const cell_set *cells, const char *against);
 void html_write_changes(FILE *stream, const comparison *whole, const char *base_name,
                         const char *new_name);

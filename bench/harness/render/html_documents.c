@@ -40,21 +40,22 @@ static const char page_style[] =
     "tbody tr:hover{background:var(--page)}@media "
     "print{figure{break-inside:avoid}nav{display:none}}";
 
-static page begin_document(FILE *stream, const char *title)
+page html_begin_document(FILE *stream, const char *title, const char *scripted_style)
 {
     fprintf(stream,
             "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
             "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
             "<meta http-equiv=\"Content-Security-Policy\" "
-            "content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:\">\n"
-            "<link rel=\"icon\" href=\"data:,\">\n<title>%s</title>\n<style>%s%s</style></head>\n"
+            "content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:%s\">\n"
+            "<link rel=\"icon\" href=\"data:,\">\n<title>%s</title>\n<style>%s%s%s</style></head>\n"
             "<body><main><h1>%s</h1>\n",
-            title, chart_style, page_style, title);
+            scripted_style ? "; script-src 'unsafe-inline'" : "", title, chart_style, page_style,
+            scripted_style ? scripted_style : "", title);
     return html_page(stream);
 }
 
-static void write_card(FILE *stream, const char *name, const char *style, const char *answer,
-                       const char *detail)
+void html_write_card(FILE *stream, const char *name, const char *style, const char *answer,
+                     const char *detail)
 {
     fprintf(stream,
             "<div class=\"card\"><span class=\"faint\">%s</span><strong class=\"%s\">%s</strong>"
@@ -115,7 +116,7 @@ static void write_winner(FILE *stream, const ranking *ranks, ranking_measure by,
         }
     }
     if (winners.count > 0)
-        write_card(
+        html_write_card(
             stream, by == RANK_BY_SPEED ? "Fastest" : "Least memory", "", text_join(winners, ", "),
             winners.count > 1 ? "noise cannot tell these apart"
                               : arena_format("%s\u00d7 the %s of %s", show_three_digits(ratio),
@@ -137,16 +138,16 @@ static void write_stats_cost(FILE *stream, const cell_set *cells)
     }
     estimate cost = figures_geometric_mean(ratios, count);
     if (cost.count > 0)
-        write_card(stream, "Cost of stats", "", changes_percent(cost.centre - 1),
-                   isnan(cost.low)
-                       ? "too few rounds for an interval"
-                       : arena_format("95%% interval %s to %s", changes_percent(cost.low - 1),
-                                      changes_percent(cost.high - 1)));
+        html_write_card(stream, "Cost of stats", "", changes_percent(cost.centre - 1),
+                        isnan(cost.low)
+                            ? "too few rounds for an interval"
+                            : arena_format("95%% interval %s to %s", changes_percent(cost.low - 1),
+                                           changes_percent(cost.high - 1)));
 }
 
 void html_write_results(FILE *stream, const cell_set *cells, const char *against)
 {
-    page to = begin_document(stream, "memsys results");
+    page to = html_begin_document(stream, "memsys results", NULL);
     to.paragraph(&to, TONE_FAINT, machine_of(cells));
     int64_t findings = 0, warned = 0;
     for (size_t i = 0; i < cells->rows.count; i++) {
@@ -158,7 +159,7 @@ void html_write_results(FILE *stream, const cell_set *cells, const char *against
     write_winner(stream, &ranks, RANK_BY_SPEED, against);
     write_winner(stream, &ranks, RANK_BY_MEMORY, against);
     write_stats_cost(stream, cells);
-    write_card(
+    html_write_card(
         stream, "Findings", findings ? "bad" : "", findings ? show_count(findings) : "None",
         arena_format("in %s samples%s", show_count((int64_t)cells->rows.count),
                      warned ? arena_format("; %s carry a warning", show_count(warned)) : ""));
@@ -181,7 +182,7 @@ void html_write_changes(FILE *stream, const comparison *whole, const char *base_
                  {VERDICT_BETTER, "Better", "good"},
                  {VERDICT_SAME, "Same", ""},
                  {VERDICT_INCONCLUSIVE, "Inconclusive", "warning"}};
-    page to = begin_document(stream, "memsys comparison");
+    page to = html_begin_document(stream, "memsys comparison", NULL);
     to.paragraph(&to, TONE_FAINT,
                  arena_format("BASE: %s \u00b7 %s", base_name, machine_of(whole->before)));
     to.paragraph(&to, TONE_FAINT,
@@ -192,8 +193,8 @@ void html_write_changes(FILE *stream, const comparison *whole, const char *base_
     fputs("<div class=\"cards\">", stream);
     for (size_t i = 0; i < LENGTH(cards); i++) {
         size_t count = whole->tally[cards[i].verdict];
-        write_card(stream, cards[i].name, count ? cards[i].style : "", show_count((int64_t)count),
-                   arena_format("of %zu cells", whole->count));
+        html_write_card(stream, cards[i].name, count ? cards[i].style : "",
+                        show_count((int64_t)count), arena_format("of %zu cells", whole->count));
     }
     fputs("</div>\n", stream);
     chart_list charts = charts_of_changes(whole);

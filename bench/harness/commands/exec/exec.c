@@ -1,7 +1,8 @@
 /* The `exec` command: the user's own program, under the preload shim. */
 #include "base/output.h"
-#include "commands/exec/present.h"
+#include "commands/exec/document.h"
 #include "commands/exec/record/recording.h"
+#include "commands/exec/watch.h"
 #include "process/foreground.h"
 #include "render/terminal.h"
 
@@ -9,10 +10,10 @@
 
 typedef struct exec_settings {
     text_list allocators, tuning, suppressions;
-    const char *json, *profile, *record, *budget_blocks, *budget_bytes;
+    const char *json, *html, *profile, *record, *budget_blocks, *budget_bytes;
     bool peak, leaks, lost, wait;
     int profile_format;
-    int64_t sample_bytes, top, error_exitcode;
+    int64_t sample_bytes, top, error_exitcode, watch_ns, duration_ns;
     double sample_rate;
 } exec_settings;
 
@@ -20,6 +21,7 @@ static const char *const format_names[] = {"pprof", "folded", "folded-live", "to
 static const memsys_report_format formats[] = {MEMSYS_FORMAT_PPROF, MEMSYS_FORMAT_FOLDED,
                                                MEMSYS_FORMAT_FOLDED_LIVE, MEMSYS_FORMAT_TOP};
 
+#define YEAR (SECOND * 3600 * 24 * 365)
 #define AT(field) offsetof(exec_settings, field)
 static const option options[] = {
     {"allocator", "A", OPTION_LIST, AT(allocators),
@@ -27,6 +29,14 @@ static const option options[] = {
     {"allocator-env", "LABEL:VAR=VALUE", OPTION_REPEATED, AT(tuning),
      .help = "Tune the allocator through its environment; may be repeated"},
     {"json", "FILE", OPTION_FILE, AT(json), .help = "Write the report there, as JSON"},
+    {"html", "FILE", OPTION_FILE, AT(html),
+     .help = "Also write one self-contained page, with memory over time and flame graphs"},
+    {"watch", "INTERVAL", OPTION_DURATION, AT(watch_ns),
+     "Report and replace the files at each interval, and fail if memory keeps growing",
+     .lowest = 10 * MILLISECOND, .highest = YEAR},
+    {"duration", "TIME", OPTION_DURATION, AT(duration_ns),
+     "End the program after this long, with SIGTERM and 5 s later SIGKILL", .lowest = MILLISECOND,
+     .highest = YEAR},
     {"wait", NULL, OPTION_FLAG, AT(wait),
      .help = "Wait for descendants that outlive the program, such as a daemon, and judge them too"},
     {"peak", NULL, OPTION_FLAG, AT(peak),
@@ -42,7 +52,7 @@ static const option options[] = {
     {"budget-bytes", "SIZE", OPTION_TEXT, AT(budget_bytes),
      .help = "The most bytes that may be charged"},
     {"error-exitcode", "N", OPTION_COUNT, AT(error_exitcode),
-     "The exit status beyond the budget, to tell it from the program's own failure", "1",
+     "The exit status for leaks or growth, to tell it from the program's own failure", "1",
      .lowest = 0, .highest = 255},
     {"profile", "FILE", OPTION_FILE, AT(profile),
      .help = "Sample allocations with their stacks, and write the profile there"},
@@ -63,10 +73,12 @@ static const option options[] = {
 typedef struct exec_job {
     const exec_settings *settings;
     leak_rules rules;
-    output *json, *profile;
+    output *json, *html, *profile;
     shim_session *session;
     recording *recording;
     program_report report;
+    memory_report memory;
+    leak_verdict leaks;
     page page;
     json_t *document;
 } exec_job;
@@ -89,14 +101,23 @@ static void check_usage(const exec_settings *settings, text_list program)
         give_up("give --sample-bytes or --sample-rate, not both");
 }
 
+/* With --profile, samples are enough for all but a verdict on leaks. */
+static bool takes_every_stack(const exec_settings *settings)
+{
+    return settings->leaks || (!settings->profile && (settings->html || settings->watch_ns));
+}
+
 static shim_request request_of(const exec_settings *settings)
 {
     shim_request request = {.stats = true,
                             .finds_kept = true,
                             .peak = settings->peak,
-                            .leaks = settings->leaks,
+                            .leaks = takes_every_stack(settings),
+                            .sums_samples = settings->watch_ns != 0,
                             .lost = settings->lost,
                             .recording_size = settings->record ? RECORD_REGION_BYTES : 0};
+    if (request.sums_samples && request.leaks)
+        return request; /* a profile is then of every block */
     if (settings->profile && !isnan(settings->sample_rate))
         request.sample_rate = settings->sample_rate;
     else if (settings->profile)
@@ -141,7 +162,10 @@ static void finish_recording(exec_job *job)
 
 static void finish_profile(exec_job *job)
 {
-    memsys_profile *samples = shim_read_profile(job->session, &job->report.counts, true);
+    bool is_summed = job->settings->watch_ns;
+    memsys_profile *samples = is_summed
+                                  ? census_as_profile(job->memory.stacks)
+                                  : shim_read_profile(job->session, &job->report.counts, true);
     const memsys_totals *totals = memsys_profile_totals(samples);
     if (memsys_profile_write(samples, formats[job->settings->profile_format], 0,
                              job->profile->stream) != MEMSYS_OK) {
@@ -158,13 +182,15 @@ static void finish_profile(exec_job *job)
     }
     if (!totals->records && job->report.counts.total.allocs)
         complain("no allocation was sampled; use a lower --sample-bytes, or --sample-rate=1");
-    memsys_profile_free(samples);
+    if (!is_summed)
+        memsys_profile_free(samples);
 }
 
 static enum exit_status judge_leaks(exec_job *job)
 {
-    leak_verdict verdict = leaks_judge(shim_read_profile(job->session, &job->report.counts, false),
-                                       &job->report.counts, &job->rules);
+    leak_verdict verdict = job->leaks =
+        leaks_judge(shim_read_profile(job->session, &job->report.counts, false),
+                    &job->report.counts, &job->rules);
     if (job->json)
         json_object_set_new(job->document, "leaks", leaks_to_json(&verdict, &job->rules));
     if (verdict.is_over_budget || !verdict.is_whole ||
@@ -173,14 +199,24 @@ static enum exit_status judge_leaks(exec_job *job)
     if (memsys_profile_totals(verdict.profile)->dropped)
         complain("the table of live blocks was full, so some are missing; run a smaller job, or "
                  "raise the limits (ulimit -v, -f)");
-    memsys_profile_free(verdict.profile);
     return verdict.is_over_budget ? EXIT_FINDING : verdict.is_whole ? EXIT_WELL : EXIT_TROUBLE;
 }
 
+static enum exit_status judge_growth(exec_job *job)
+{
+    bool grows = job->memory.growth->verdict == TREND_GROWING;
+    if (!job->json || growing_tone(&job->memory) != TONE_GOOD) {
+        job->page.heading(&job->page, "Growth");
+        growing_write(&job->memory, &job->page);
+    }
+    return grows ? EXIT_FINDING : job->report.lacks_stacks ? EXIT_TROUBLE : EXIT_WELL;
+}
+
 /* A failure of the program comes first: what it left unfreed on that path is seldom the news. */
-static int report_all(exec_job *job)
+static int report_all(exec_job *job, watch *watcher)
 {
     const process_outcome *outcome = &job->report.outcome;
+    job->memory = watch_finish(watcher);
     if (job->json)
         job->document = program_report_to_json(&job->report);
     else
@@ -189,19 +225,30 @@ static int report_all(exec_job *job)
         finish_recording(job);
     if (job->profile)
         finish_profile(job);
+    if (!job->json)
+        memory_write(&job->memory, &job->page);
     enum exit_status leaks = job->settings->leaks ? judge_leaks(job) : EXIT_WELL;
+    enum exit_status growing = job->memory.growth ? judge_growth(job) : EXIT_WELL;
+    if (job->json)
+        memory_add_to_json(&job->memory, job->document);
+    if (job->html)
+        document_write(job->html->stream, &job->report, &job->memory,
+                       job->settings->leaks ? &job->leaks : NULL, &job->rules);
+    memsys_profile_free(job->leaks.profile);
+    watch_close(watcher);
     text_list warnings = program_report_warnings(&job->report);
     for (size_t i = 0; i < warnings.count; i++)
         complain("%s", warnings.items[i]);
     output_write_json(job->json, job->document);
-    int status = output_finish_all(leaks);
+    enum exit_status gravest = leaks == EXIT_WELL || growing == EXIT_FINDING ? growing : leaks;
+    int status = output_finish_all((int)gravest);
     fflush(stderr);
 
+    if (!program_report_has_failed(&job->report))
+        return status == EXIT_FINDING ? (int)job->settings->error_exitcode : status;
     if (outcome->ending == PROCESS_SIGNALLED)
         foreground_die_of(outcome->code);
-    if (outcome->code != 0)
-        return outcome->code;
-    return status == EXIT_FINDING ? (int)job->settings->error_exitcode : status;
+    return outcome->code;
 }
 
 static int run(const void *given, text_list program)
@@ -226,15 +273,27 @@ static int run(const void *given, text_list program)
                  which->label);
     output_protect_command(program);
     job.json = output_open(settings->json);
+    job.html = output_open(settings->html);
     job.profile = output_open(settings->profile);
     shim_request request = request_of(settings);
     job.session = shim_open(which, &request);
     if (settings->record)
         job.recording = recording_start(shim_recording_region(job.session), settings->record);
-    if (settings->wait)
+    if (settings->wait || settings->watch_ns || settings->duration_ns)
         foreground_adopt_orphans();
+    watch *watcher = watch_start(job.session, &job.report,
+                                 (watch_plan){.interval_ns = settings->watch_ns,
+                                              .duration_ns = settings->duration_ns,
+                                              .has_stacks = request.leaks || settings->profile,
+                                              .judges_leaks = settings->leaks,
+                                              .scans = settings->lost,
+                                              .top = (size_t)settings->top,
+                                              .json = job.json,
+                                              .html = job.html,
+                                              .profile = job.profile,
+                                              .profile_format = formats[settings->profile_format]});
     run_program(&job);
-    return report_all(&job);
+    return report_all(&job, watcher);
 }
 
 const command exec_command = {
@@ -245,8 +304,8 @@ const command exec_command = {
         "Runs a dynamically linked program on the chosen allocator, with no rebuild, and reports "
         "on standard error what it and its children allocated. The program keeps its arguments, "
         "streams and signals, and its own failure is passed on. Otherwise the exit status is 1 if "
-        "--lost or --leaks finds more than the budget, and 2 if the program could not be counted "
-        "or judged.",
+        "--lost or --leaks finds more than the budget or --watch finds growth, and 2 if the "
+        "program could not be counted or judged.",
     .example = "exec --allocator=jemalloc --lost -- ./server --once",
     .options = options,
     .settings_size = sizeof(exec_settings),

@@ -2,6 +2,7 @@
 
 #include "base/output.h"
 #include "base/quantity.h"
+#include "commands/exec/frames.h"
 #include "profile/analyse/groups.h"
 #include "profile/analyse/suppressions.h"
 
@@ -161,35 +162,16 @@ void leaks_write(const leak_verdict *verdict, const leak_rules *rules, size_t mo
 {
     to->heading(to,
                 rules->only_lost ? "Lost blocks, by stack" : "Blocks not freed at exit, by stack");
-    if (memsys_profile_write(verdict->profile,
-                             rules->only_lost ? MEMSYS_FORMAT_LOST : MEMSYS_FORMAT_LEAKS, most,
-                             to->stream) != MEMSYS_OK)
-        complain("cannot list the stacks: %s", memsys_last_error());
+    to->verbatim(to, frames_show_report(verdict->profile,
+                                        rules->only_lost ? MEMSYS_FORMAT_LOST : MEMSYS_FORMAT_LEAKS,
+                                        most));
     if (verdict->loader_blocks)
-        fprintf(to->stream, "Not charged: %s that the dynamic loader holds.\n",
-                show_counted(verdict->loader_blocks, "block", "blocks"));
+        to->verbatim(to, arena_format("Not charged: %s that the dynamic loader holds.",
+                                      show_counted(verdict->loader_blocks, "block", "blocks")));
     for (size_t i = 0; i < verdict->unscanned.count; i++)
-        fprintf(to->stream, "%s.\n", verdict->unscanned.items[i]);
+        to->verbatim(to, arena_format("%s.", verdict->unscanned.items[i]));
     to->paragraph(to, verdict->is_over_budget || !verdict->is_whole ? TONE_BAD : TONE_GOOD,
                   leaks_describe(verdict, rules));
-}
-
-static json_t *known_text(const char *text)
-{
-    return *text ? output_json_text(text) : json_null();
-}
-
-static json_t *stack_to_json(memsys_profile *profile, const memsys_record *record)
-{
-    json_t *frames = json_array();
-    const memsys_frame *frame;
-    for (size_t depth = 0; (frame = memsys_profile_frame(profile, record, depth)); depth++)
-        json_array_append_new(
-            frames, json_pack("{so so so so sI}", "function", known_text(frame->function), "file",
-                              known_text(frame->file), "line",
-                              frame->line ? json_integer(frame->line) : json_null(), "module",
-                              known_text(frame->module), "offset", (json_int_t)frame->offset));
-    return frames;
 }
 
 static json_t *groups_to_json(memsys_profile *profile)
@@ -200,11 +182,12 @@ static json_t *groups_to_json(memsys_profile *profile)
     json_t *list = json_array();
     for (size_t i = 0; i < groups.count; i++) {
         const memsys_group *group = &groups.items[i];
-        json_array_append_new(list, json_pack("{ss sI sI so}", "kind",
-                                              memsys_kind_name(group->first->kind), "blocks",
-                                              (json_int_t)group->records, "bytes",
-                                              (json_int_t)memsys_whole(group->live.bytes), "stack",
-                                              stack_to_json(profile, group->first)));
+        json_array_append_new(
+            list,
+            json_pack("{ss sI sI so}", "kind", memsys_kind_name(group->first->kind), "blocks",
+                      (json_int_t)group->records, "bytes",
+                      (json_int_t)memsys_whole(group->live.bytes), "stack",
+                      frames_stack_to_json(profile, &profile->stacks.items[group->first->stack])));
     }
     memsys_list_free(&groups);
     return list;

@@ -3,6 +3,7 @@
 #include "base/output.h"
 #include "base/quantity.h"
 
+#include <signal.h>
 #include <stdlib.h>
 
 enum { MOST_PROCESS_ROWS = 10, MOST_UNSEEN_NAMED = 5, COMMAND_WIDTH = 40, JSON_FORMAT = 1 };
@@ -32,6 +33,7 @@ static void add_row(table *rows, const char *name, const char *value, const char
 static void write_totals(const program_report *report, const page *to)
 {
     const shim_figures *total = &report->counts.total;
+    bool is_running = report->outcome.ending == PROCESS_RUNNING;
     table rows = table_new("lrl", "count", "value", "note");
     add_row(&rows, "allocs", show_count(total->allocs), "");
     add_row(&rows, "frees", show_count(total->frees),
@@ -47,10 +49,11 @@ static void write_totals(const program_report *report, const page *to)
     add_row(&rows, "threads", show_count(total->threads), "");
     if (total->blocks_at_exec)
         add_row(&rows, "discarded by exec", show_count(total->blocks_at_exec), "blocks");
-    add_row(&rows, "not freed at exit", show_count(total->live_blocks),
+    add_row(&rows, is_running ? "live" : "not freed at exit", show_count(total->live_blocks),
             total->live_blocks == 1 ? "block" : "blocks");
     if (report->has_peak) {
-        add_row(&rows, "live at exit", show_bytes((double)total->live_bytes), "usable size");
+        add_row(&rows, is_running ? "live" : "live at exit", show_bytes((double)total->live_bytes),
+                "usable size");
         add_row(&rows, "peak", show_bytes((double)total->peak_bytes),
                 report->counts.process_count > 1 ? "usable size, in the largest process"
                                                  : "usable size");
@@ -111,12 +114,27 @@ static void write_processes(const shim_counts *counts, const page *to)
                                    show_count((int64_t)count - MOST_PROCESS_ROWS)));
 }
 
-void program_report_write(const program_report *report, const page *to)
+const char *program_report_title(const program_report *report)
 {
     const allocator *which = report->allocator;
-    to->heading(to, arena_format("%s on %s%s%s: %s", short_command(report->command), which->label,
-                                 *which->version ? " " : "", which->version,
-                                 ending_describe(&report->outcome)));
+    return arena_format("%s on %s%s%s: %s%s", short_command(report->command), which->label,
+                        *which->version ? " " : "", which->version,
+                        report->was_ended ? "ended after --duration, " : "",
+                        ending_describe(&report->outcome));
+}
+
+bool program_report_has_failed(const program_report *report)
+{
+    const process_outcome *outcome = &report->outcome;
+    if (!report->was_ended)
+        return outcome->code != 0;
+    return outcome->ending == PROCESS_SIGNALLED && outcome->code != SIGTERM &&
+           outcome->code != SIGKILL;
+}
+
+void program_report_write(const program_report *report, const page *to)
+{
+    to->heading(to, program_report_title(report));
     write_totals(report, to);
     write_sizes(&report->counts.total, to);
     if (report->counts.process_count > 1)
@@ -156,7 +174,7 @@ text_list program_report_warnings(const program_report *report)
                                    "means nothing; look for a double free, or for a "
                                    "library that calls glibc's malloc directly",
                                    show_counted(overdrawn, "process", "processes")));
-    if (running)
+    if (running && report->outcome.ending != PROCESS_RUNNING)
         text_list_add(&warnings, arena_format("%s outlived the program: those figures are of this "
                                               "moment, and --leaks does not judge them; use --wait",
                                               show_counted(running, "process", "processes")));
@@ -170,6 +188,9 @@ text_list program_report_warnings(const program_report *report)
                       arena_format("%s ran in a seccomp sandbox, so the blocks not freed may "
                                    "include those that libc and libstdc++ keep for themselves",
                                    show_counted(sandboxed, "process", "processes")));
+    if (report->lacks_stacks)
+        text_list_add(&warnings, "there was no room for all stacks, so the figures by stack leave "
+                                 "some blocks out; raise the limits (ulimit -v, -f)");
     return warnings;
 }
 
@@ -215,13 +236,16 @@ json_t *program_report_to_json(const program_report *report)
 {
     const shim_counts *counts = &report->counts;
     bool exited = report->outcome.ending == PROCESS_EXITED;
-    json_t *all = json_pack("{si ss so so so so so so}", "format", JSON_FORMAT, "tool_version",
-                            memsys_version(), "command", texts_to_json(report->command),
-                            "allocator", output_json_text(report->allocator->label),
-                            "allocator_version", output_json_text(report->allocator->version),
-                            "allocator_tuning", output_json_text(report->allocator->tuned_by),
-                            "exit_status", integer_if(exited, report->outcome.code), "signal",
-                            integer_if(!exited, report->outcome.code));
+    json_t *all =
+        json_pack("{si ss so so so so so so}", "format", JSON_FORMAT, "tool_version",
+                  memsys_version(), "command", texts_to_json(report->command), "allocator",
+                  output_json_text(report->allocator->label), "allocator_version",
+                  output_json_text(report->allocator->version), "allocator_tuning",
+                  output_json_text(report->allocator->tuned_by), "exit_status",
+                  integer_if(exited, report->outcome.code), "signal",
+                  integer_if(report->outcome.ending == PROCESS_SIGNALLED, report->outcome.code));
+    json_object_set_new(all, "running", json_boolean(report->outcome.ending == PROCESS_RUNNING));
+    json_object_set_new(all, "ended_by_duration", json_boolean(report->was_ended));
     with_figures(all, &counts->total, report->has_peak);
     json_object_set_new(all, "warnings", texts_to_json(program_report_warnings(report)));
 

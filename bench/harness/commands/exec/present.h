@@ -13,8 +13,14 @@ typedef struct program_report {
     process_outcome outcome;
     shim_counts counts;
     bool has_peak;
+    bool was_ended;    /* by --duration */
+    bool lacks_stacks; /* the figures by stack are incomplete */
 } program_report;
 
+/* The command, the allocator and the end. */
+const char *program_report_title(const program_report *report);
+/* After --duration, only a crash is a failure. */
+bool program_report_has_failed(const program_report *report);
 void program_report_write(const program_report *report, const page *to);
 /* What the figures leave out or cannot tell, a sentence each. */
 text_list program_report_warnings(const program_report *report);

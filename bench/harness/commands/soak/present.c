@@ -1,53 +1,22 @@
 /* The result of one soak: as text with a plot, as JSON and JUnit, and as a row. */
 #include "commands/soak/verdict.h"
 
+#include "render/plot.h"
+
 #include <inttypes.h>
 #include <math.h>
 
-enum { PLOT_COLUMNS = 72, PLOT_LINES = 6, PLOT_LABEL = 10 };
-
-static double value_of(const timeline_point *point, bool live)
-{
-    return (double)(live ? point->live_bytes : point->rss_bytes);
-}
-
 static void plot(const page *to, const soak_result *result, bool live)
 {
-    const timeline_point *points = result->series.points;
-    const timeline_point *end = points + result->series.count;
-    double lowest = INFINITY;
-    double highest = -INFINITY;
-    double latest = 1;
-    for (const timeline_point *point = points; point < end; point++) {
-        lowest = fmin(lowest, value_of(point, live));
-        highest = fmax(highest, value_of(point, live));
-        latest = fmax(latest, (double)point->microseconds);
+    const soak_series *series = &result->series;
+    plot_point *points = arena_alloc(series->count, sizeof *points);
+    for (size_t i = 0; i < series->count; i++) {
+        const timeline_point *point = &series->points[i];
+        points[i] = (plot_point){(double)point->microseconds / 1e6,
+                                 (double)(live ? point->live_bytes : point->rss_bytes)};
     }
-    /* A range of at least a tenth of the top, or a page of jitter would fill the plot. */
-    lowest = fmin(lowest, highest * 0.9);
-    char grid[PLOT_LINES][PLOT_COLUMNS];
-    memset(grid, ' ', sizeof grid);
-    for (const timeline_point *point = points; point < end; point++) {
-        double moment = fmax((double)point->microseconds, 0);
-        double height = (value_of(point, live) - lowest) / fmax(highest - lowest, 1);
-        grid[lround(height * (PLOT_LINES - 1))][lround(moment / latest * (PLOT_COLUMNS - 1))] =
-            moment < result->warm_up_seconds * 1e6 ? '.' : '*';
-    }
-    text_list lines = {0};
-    for (int line = PLOT_LINES - 1; line >= 0; line--) {
-        int length = PLOT_COLUMNS;
-        while (length && grid[line][length - 1] == ' ')
-            length--;
-        text_list_add(&lines, arena_format("%*s |%.*s", PLOT_LABEL,
-                                           line == PLOT_LINES - 1 ? show_bytes(highest)
-                                           : line == 0            ? show_bytes(lowest)
-                                                                  : "",
-                                           length, grid[line]));
-    }
-    text_list_add(&lines,
-                  arena_format("%*s  %s between passes, over %s; dots are the warm-up", PLOT_LABEL,
-                               "", live ? "live bytes" : "RSS", show_duration(latest * 1000)));
-    to->verbatim(to, text_join(lines, "\n"));
+    plot_write(to, points, series->count, result->warm_up_seconds,
+               live ? "live bytes between passes" : "RSS between passes");
 }
 
 static const char *cell_name(const soak_result *result)

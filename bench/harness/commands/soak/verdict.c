@@ -2,9 +2,6 @@
 
 #include <math.h>
 
-/* A leaked block costs more than its size, in headers and rounding: on glibc 32 bytes at least. */
-enum { MOST_COST_OF_LEAKED_BYTE = 2, MOST_COST_OF_LEAKED_BLOCK = 64 };
-
 typedef struct trends {
     trend resident, live;
     trend unexplained; /* resident memory, less the most that the leaked blocks can account for */
@@ -19,9 +16,8 @@ static trends find_trends(soak_result *result, soak_rules rules)
     double *live = resident + count;
     double *unexplained = live + count;
     double last_live = count ? (double)series->points[count - 1].live_bytes : 0;
-    double cost = MOST_COST_OF_LEAKED_BYTE;
-    if (last_live > 0)
-        cost += MOST_COST_OF_LEAKED_BLOCK * (double)series->live_blocks / last_live;
+    double cost =
+        trend_most_resident(1, last_live > 0 ? (double)series->live_blocks / last_live : 0);
     for (size_t i = 0; i < count; i++) {
         seconds[i] = (double)series->points[i].microseconds / 1e6;
         resident[i] = (double)series->points[i].rss_bytes;
@@ -39,12 +35,6 @@ static trends find_trends(soak_result *result, soak_rules rules)
                     trend_judge(seconds, unexplained, count, warm_up, floor_bytes)};
 }
 
-static const char *rate_of(trend growth)
-{
-    return arena_format("%s an hour (95%% interval %s to %s)", show_bytes(growth.rate),
-                        show_bytes(growth.low), show_bytes(growth.high));
-}
-
 static void judge_leak(soak_result *result, trends found)
 {
     bool both =
@@ -56,15 +46,16 @@ static void judge_leak(soak_result *result, trends found)
     result->growth = both ? found.resident : found.live;
     if (result->growth.verdict != TREND_GROWING) {
         result->verdict = "failed";
-        result->growth = (trend){TREND_TOO_FEW, found.live.window_seconds, 0, NAN, NAN, NAN, NAN};
+        result->growth =
+            (trend){TREND_TOO_FEW, found.live.window_seconds, 0, 0, NAN, NAN, NAN, NAN};
         result->detail = arena_format("%s.", left);
         return;
     }
     result->verdict = "growing";
     result->detail =
         both ? arena_format("Growing by %s. %s, and the allocator grows by more than they explain.",
-                            rate_of(found.resident), left)
-             : arena_format("Growing by %s of live bytes. %s.", rate_of(found.live), left);
+                            trend_show_rate(found.resident), left)
+             : arena_format("Growing by %s of live bytes. %s.", trend_show_rate(found.live), left);
 }
 
 static void judge_resident(soak_result *result, trend found, soak_rules rules)
@@ -81,7 +72,7 @@ static void judge_resident(soak_result *result, trend found, soak_rules rules)
         result->detail = arena_format(
             "Growing by %s, in the allocator: the workload frees everything, and RSS rose by more "
             "than %s in each of the last %d windows of %s.",
-            rate_of(found), floor_text, TREND_RISES, window);
+            trend_show_rate(found), floor_text, TREND_RISES, window);
         break;
     case TREND_STEADY:
         result->verdict = "steady";

@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 /* The first inks tell allocators apart, and repeat after INK_SERIES of them. */
-enum { INK_SERIES = 8, INK_BAD = INK_SERIES, INK_GOOD, INK_UNSURE, INK_NEUTRAL };
+enum { INK_SERIES = 8, INK_BAD = INK_SERIES, INK_GOOD, INK_UNSURE, INK_NEUTRAL, INK_PLAIN };
 
 typedef struct axis {
     const char *label;                 /* may be NULL */
@@ -43,6 +43,7 @@ typedef struct chart_line {
     bool dotted;
     chart_point *points;
     size_t count;
+    bool filled; /* down to 0, over the lines before it */
 } chart_line;
 
 typedef struct panel {

@@ -5,12 +5,12 @@
 
 #include <stdlib.h>
 
-static const char *tick_bytes(double bytes)
+const char *source_tick_bytes(double bytes)
 {
     return source_tidy(show_bytes(bytes));
 }
 
-static const char *tick_duration(double nanoseconds)
+const char *source_tick_duration(double nanoseconds)
 {
     return source_tidy(show_duration(nanoseconds));
 }
@@ -93,7 +93,7 @@ chart chart_of_latency(source *from)
                         group->title,
                         {arena_format("%s, %s", calls[c].name, source_threads(group->first)),
                          show_percentile, .kind = AXIS_STEPS},
-                        .y = {.show = tick_duration, .kind = AXIS_LOGARITHMIC}});
+                        .y = {.show = source_tick_duration, .kind = AXIS_LOGARITHMIC}});
             const cell *each;
             for (size_t at = 0; lines && (each = source_next_cell(group, &at));) {
                 chart_line line = source_line(from, each);
@@ -160,11 +160,11 @@ chart chart_of_timeline(source *from)
                 continue;
             if (!started)
                 lines = chart_add_panel(
-                    &drawing,
-                    (panel){PANEL_LINES,
-                            arena_format("%s%s", group->title, soak ? " (soak)" : ""),
-                            {.show = tick_duration},
-                            .y = {source_threads(group->first), tick_bytes, .kind = AXIS_BYTES}});
+                    &drawing, (panel){PANEL_LINES,
+                                      arena_format("%s%s", group->title, soak ? " (soak)" : ""),
+                                      {.show = source_tick_duration},
+                                      .y = {source_threads(group->first), source_tick_bytes,
+                                            .kind = AXIS_BYTES}});
             started = true;
             add_timeline(from, &drawing, lines, each);
         }

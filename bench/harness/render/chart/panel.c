@@ -127,13 +127,19 @@ static bool is_visible(const chart_point *point, const scale *x, const scale *y)
 
 static void draw_line(FILE *stream, const chart_line *line, const scale *x, const scale *y)
 {
-
     svg_begin_group(stream, line->ink, line->label);
-    fprintf(stream, "<polyline class=\"%s\" points=\"", line->dotted ? "dotted" : "line");
+    fprintf(stream, "<polyline class=\"%s\" points=\"",
+            line->filled   ? "area"
+            : line->dotted ? "dotted"
+                           : "line");
     for (const chart_point *point = line->points; point < line->points + line->count; point++)
         if (is_visible(point, x, y))
             fprintf(stream, "%.1f,%.1f ", scale_place(x, point->x.centre),
                     scale_place(y, point->y.centre));
+    if (line->filled && line->count)
+        fprintf(stream, "%.1f,%.1f %.1f,%.1f",
+                scale_place(x, line->points[line->count - 1].x.centre), y->from,
+                scale_place(x, line->points->x.centre), y->from);
     fputs("\"/>", stream);
     svg_end_group(stream);
 }
@@ -150,11 +156,13 @@ static void draw_points(FILE *stream, const chart_line *line, bool joined, const
         if (!is_visible(point, x, y))
             continue;
         double across = scale_place(x, point->x.centre), down = scale_place(y, point->y.centre);
-        svg_begin_group(stream, line->ink,
-                        arena_format("%s%s%s at %s: %s", line->label, point->name ? " on " : "",
-                                     point->name ? point->name : "",
-                                     show_estimate(&x->axis, point->x),
-                                     show_estimate(&y->axis, point->y)));
+        svg_begin_group(
+            stream, line->ink,
+            line->filled
+                ? line->label
+                : arena_format("%s%s%s at %s: %s", line->label, point->name ? " on " : "",
+                               point->name ? point->name : "", show_estimate(&x->axis, point->x),
+                               show_estimate(&y->axis, point->y)));
         if (has_interval(point->x))
             svg_line(stream, "spread", scale_place(x, point->x.low), down,
                      scale_place(x, point->x.high), down);

@@ -38,6 +38,8 @@ const char *source_threads(const row *sample);
 const char *source_show_times(double ratio);
 /* "2.00 ms" as "2 ms": ticks are round numbers. */
 const char *source_tidy(const char *text);
+const char *source_tick_bytes(double bytes);
+const char *source_tick_duration(double nanoseconds);
 
 chart chart_of_ranking(source *from);
 chart chart_of_metrics(source *from);

@@ -149,8 +149,8 @@ void svg_marker(FILE *stream, size_t ink, double x, double y)
     static const char right[] = "m5 0l-8.5 5v-10z", left[] = "m-5 0l8.5 5v-10z";
     static const char diamond[] = "m0-5l5 5-5 5-5-5z";
     static const char cross[] = "m-1.7-5h3.4v3.3h3.3v3.4h-3.3v3.3h-3.4v-3.3h-3.3v-3.4h3.3z";
-    static const char *const shapes[] = {circle, square, up,    diamond, down,    cross,
-                                         left,   right,  right, left,    diamond, circle};
+    static const char *const shapes[] = {circle, square, up,   diamond, down,   cross, left,
+                                         right,  right,  left, diamond, circle, square};
     fprintf(stream, "<path class=\"marker\" d=\"M%.1f %.1f%s\"/>", x, y, shapes[ink]);
 }
 

@@ -17,6 +17,8 @@ static memsys_scan_outcome scan_process(const shim_session *session, const shim_
         .pid = process->pid, .guide = slot->guide, .store_size = slot->store_size};
     if (!(job.store = session_map_store(session, slot, PROT_READ | PROT_WRITE)))
         return MEMSYS_SCAN_DONE;
+    if (job.store == MAP_FAILED)
+        return MEMSYS_SCAN_NO_MEMORY;
     pthread_t scanner;
     void *outcome = (void *)MEMSYS_SCAN_NO_HELPER;
     if (pthread_create(&scanner, NULL, scan, &job) == 0)

@@ -16,6 +16,7 @@
 
 /* The file is sparse, and must have room for a store of 4 GiB for each process. */
 #define LARGEST_AREA (UINT64_C(1) << 52)
+#define NAME_START "memsys-area-"
 #define SMALLEST_AREA (UINT64_C(8) << 20)
 
 enum { GLIBC_OPTIONAL_TLS = 512 }; /* the default */
@@ -128,7 +129,8 @@ shim_session *shim_open(const allocator *which, const shim_request *request)
 {
     shim_session *session = arena_alloc(1, sizeof *session);
     *session = (shim_session){.request = *request, .folder = -1};
-    const char *name = arena_format("memsys-%" PRIx64, (uint64_t)process_now_ns());
+    const char *name = session->name =
+        arena_format(NAME_START "%" PRIx64, (uint64_t)process_now_ns());
     create_area(session, name);
 
     area_settings *settings = &session->header->settings;
@@ -138,6 +140,7 @@ shim_session *shim_open(const allocator *which, const shim_request *request)
     settings->leaks = request->leaks;
     settings->clears = request->lost;
     settings->sample_bytes = request->sample_bytes;
+    settings->sums_samples = request->sums_samples;
     settings->sample_rate = request->sample_rate;
     library_needs needs = needs_of(which);
     settings->needs_libstdcxx = needs.libstdcxx;
@@ -166,6 +169,32 @@ shim_session *shim_open(const allocator *which, const shim_request *request)
 text_list shim_environment(const shim_session *session)
 {
     return session->environment;
+}
+
+const char *shim_name(const shim_session *session)
+{
+    return session->name;
+}
+
+const char *shim_name_in(pid_t pid, problem *error)
+{
+    const char *path = arena_format("/proc/%d/maps", (int)pid);
+    int probe = open(path, O_RDONLY | O_CLOEXEC);
+    if (probe < 0) {
+        problem_set(error, errno == ENOENT
+                               ? "there is no such process"
+                               : "it is another user's, or hides its memory; ask as the "
+                                 "user who started exec, with the id of the exec itself");
+        return NULL;
+    }
+    close(probe);
+    const char *name = strstr(system_file_read(path), "/memfd:" NAME_START);
+    if (!name) {
+        problem_set(error, "it does not run under exec; start it with exec --watch=1s");
+        return NULL;
+    }
+    name += strlen("/memfd:");
+    return arena_copy(name, strcspn(name, " \n"));
 }
 
 void *shim_recording_region(shim_session *session)
@@ -202,11 +231,8 @@ void *session_map_store(const shim_session *session, const area_process *slot, i
     if (!slot->store || slot->store_size < sizeof(memsys_store) || slot->store > session->size ||
         slot->store_size > session->size - slot->store)
         return NULL;
-    void *store = mmap(NULL, slot->store_size, protection, MAP_SHARED, session->descriptor,
-                       (off_t)slot->store);
-    if (store == MAP_FAILED)
-        give_up("cannot read the stacks: %s; raise the limit (ulimit -v)", strerror(errno));
-    return store;
+    return mmap(NULL, slot->store_size, protection, MAP_SHARED, session->descriptor,
+                (off_t)slot->store);
 }
 
 void session_read(const shim_session *session, uint64_t offset, void *copy, size_t size)

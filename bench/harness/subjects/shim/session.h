@@ -4,12 +4,14 @@
 #define HARNESS_SESSION_H
 
 #include "preload/area.h"
+#include "profile/analyse/snapshot.h"
 #include "subjects/shim/shim.h"
 
 #include <elf.h>
 
 struct shim_session {
     shim_request request;
+    const char *name;
     int descriptor;
     int folder; /* the shim's, if its path cannot stand in LD_PRELOAD; otherwise -1 */
     uint64_t size;
@@ -25,8 +27,10 @@ area_process *session_read_slot(const shim_session *session, uint32_t index);
 /* What cannot be read is zeros. Unlike a mapping, it does not make holes take up memory. */
 void session_read(const shim_session *session, uint64_t offset, void *copy, size_t size);
 
-/* Of the slot's store_size; NULL if it has none. Gives up if there is no room. */
+/* Of the slot's store_size; NULL if it has none, and MAP_FAILED if there is no room. */
 void *session_map_store(const shim_session *session, const area_process *slot, int protection);
+/* Or every allocation of a C++ program would start the same. */
+void session_hide_operator_new(const memsys_profile *profile, memsys_stack *stack);
 
 /* Whether any process has the area, even a forked one that has yet to take its slot. */
 bool session_has_processes(const shim_session *session);

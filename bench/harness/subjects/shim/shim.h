@@ -16,6 +16,7 @@ typedef struct shim_request {
     bool lost; /* with `leaks`: zero new blocks, so that no leftover hides a leak from the scan */
     uint64_t sample_bytes;
     double sample_rate;
+    bool sums_samples;     /* for a census alone, so that their memory stays bounded */
     size_t recording_size; /* of the recorder's region */
 } shim_request;
 
@@ -74,6 +75,10 @@ shim_session *shim_open(const allocator *which, const shim_request *request);
 /* NAME=VALUE changes, with the allocator's tuning. They hold until shim_close, need no inherited
  * descriptor, and count every process that has them. */
 text_list shim_environment(const shim_session *session);
+/* Unique to the session. The second finds it from outside, for one of the session's processes or
+ * for its harness, or returns NULL. */
+const char *shim_name(const shim_session *session);
+const char *shim_name_in(pid_t pid, problem *error);
 /* The zeroed region that the request asked for. */
 void *shim_recording_region(shim_session *session);
 /* Names the process that must have been counted. Without this, it is the first that was seen. */

@@ -2,6 +2,7 @@
 #include "profile/analyse/snapshot.h"
 #include "subjects/shim/session.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -34,6 +35,8 @@ static void add_store(const shim_session *session, const shim_process *process, 
 {
     area_process *slot = session_read_slot(session, process->slot);
     void *store = session_map_store(session, slot, PROT_READ);
+    if (store == MAP_FAILED)
+        give_up("cannot read the stacks: %s; raise the limit (ulimit -v)", strerror(errno));
     if (!store)
         return;
     size_t first = profile->records.count;
@@ -47,17 +50,13 @@ static void add_store(const shim_session *session, const shim_process *process, 
     settle(profile, first, slot, process->ending == SHIM_REPLACED);
 }
 
-/* Or every allocation of a C++ program would have the same site. */
-static void hide_operator_new(memsys_profile *profile)
+void session_hide_operator_new(const memsys_profile *profile, memsys_stack *stack)
 {
-    for (size_t i = 0; i < profile->stacks.count; i++) {
-        memsys_stack *stack = &profile->stacks.items[i];
-        while (stack->frame_count > 1 &&
-               text_after(memsys_stack_frame(profile, stack, 0)->shown.function, "operator new")) {
-            stack->allocator = memsys_stack_frame(profile, stack, 0)->shown.function;
-            stack->first_frame++;
-            stack->frame_count--;
-        }
+    while (stack->frame_count > 1 &&
+           text_after(memsys_stack_frame(profile, stack, 0)->shown.function, "operator new")) {
+        stack->allocator = memsys_stack_frame(profile, stack, 0)->shown.function;
+        stack->first_frame++;
+        stack->frame_count--;
     }
 }
 
@@ -76,6 +75,7 @@ memsys_profile *shim_read_profile(shim_session *session, const shim_counts *coun
     memsys_snapshot_sum(profile);
     if (profile->records.count && memsys_snapshot_resolve(profile) != MEMSYS_OK)
         give_up("no memory for the program's stacks");
-    hide_operator_new(profile);
+    for (size_t i = 0; i < profile->stacks.count; i++)
+        session_hide_operator_new(profile, &profile->stacks.items[i]);
     return profile;
 }

@@ -1,0 +1,12 @@
+/* exec's report as one page of HTML. */
+#ifndef HARNESS_EXEC_DOCUMENT_H
+#define HARNESS_EXEC_DOCUMENT_H
+
+#include "commands/exec/memory.h"
+#include "commands/exec/present.h"
+
+/* `leaks` is NULL if they are not judged. */
+void document_write(FILE *stream, const program_report *program, const memory_report *memory,
+                    const leak_verdict *leaks, const leak_rules *rules);
+
+#endif

@@ -1,0 +1,253 @@
+#include "commands/exec/watch.h"
+
+#include "base/quantity.h"
+#include "commands/exec/document.h"
+#include "process/foreground.h"
+#include "process/inquiry.h"
+#include "render/terminal.h"
+
+#include <math.h>
+#include <signal.h>
+#include <unistd.h>
+
+/* The harness rests so many times as long as a look or a report took. */
+enum { REST_AFTER_LOOK = 100, REST_AFTER_REPORT = 10 };
+enum { INTERVALS_FOR_VERDICT = 10, MOST_SECONDS_FOR_VERDICT = 10 };
+#define LONGEST_PAUSE (100 * MILLISECOND) /* for which `snapshot` may have to wait */
+#define GRACE (5 * SECOND)                /* between SIGTERM and SIGKILL */
+
+/* Work that recurs. It is paced by the cheaper of its last two turns, since one that meets many
+ * new stacks is no measure of the next. */
+typedef struct chore {
+    int64_t due_ns, cost_ns;
+} chore;
+
+struct watch {
+    watch_plan plan;
+    shim_session *session;
+    program_report *program;
+    int listener;
+    int64_t start_ns;
+    bool has_begun, is_ending;
+    chore look, report;
+    census stacks;
+    history past;
+    growth growth;
+};
+
+static int64_t elapsed_ns(const watch *state)
+{
+    return process_now_ns() - state->start_ns;
+}
+
+static int64_t smaller(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static void plan_next(const watch *state, chore *work, int64_t began_ns, int64_t wanted_ns,
+                      int64_t rest)
+{
+    int64_t now_ns = elapsed_ns(state);
+    int64_t rested_ns = now_ns + rest * smaller(work->cost_ns, now_ns - began_ns);
+    *work = (chore){rested_ns > wanted_ns ? rested_ns : wanted_ns, now_ns - began_ns};
+}
+
+static void take_census(watch *state)
+{
+    census_take(&state->stacks);
+    state->program->lacks_stacks = state->stacks.is_partial;
+}
+
+static void look(watch *state)
+{
+    const census *stacks = &state->stacks;
+    int64_t began_ns = elapsed_ns(state);
+    take_census(state);
+    if (stacks->running) {
+        history_add(&state->past,
+                    (history_point){(double)began_ns / SECOND, stacks->total.of[CENSUS_LIVE_BYTES],
+                                    stacks->total.of[CENSUS_LIVE_BLOCKS], (double)stacks->resident,
+                                    (double)stacks->anonymous, stacks->total.of[CENSUS_ALLOCS]});
+        for (size_t i = 0; i < stacks->amounts.count; i++)
+            history_set_stack(&state->past, i, stacks->amounts.items[i].of[CENSUS_LIVE_BYTES],
+                              stacks->amounts.items[i].of[CENSUS_LIVE_BLOCKS]);
+    }
+    plan_next(state, &state->look, began_ns, (int64_t)(history_next_seconds(&state->past) * SECOND),
+              REST_AFTER_LOOK);
+}
+
+static memory_report report_memory(watch *state, bool is_running)
+{
+    memory_report report = {.past = &state->past, .is_running = is_running, .top = state->plan.top};
+    if (state->plan.has_stacks) {
+        take_census(state);
+        report.stacks = &state->stacks;
+    }
+    if (state->plan.interval_ns) {
+        double intervals = INTERVALS_FOR_VERDICT * (double)state->plan.interval_ns / SECOND;
+        /* The latest look can be a step behind. */
+        state->growth = growth_judge(&state->past, 0.95 * fmin(intervals, MOST_SECONDS_FOR_VERDICT),
+                                     census_sample_bytes(&state->stacks));
+        report.growth = &state->growth;
+    }
+    return report;
+}
+
+static bool report_now(watch *state, program_report *program, memory_report *memory, problem *error)
+{
+    *memory = report_memory(state, true);
+    *program = *state->program;
+    program->outcome = (process_outcome){.ending = PROCESS_RUNNING, .wall_ns = elapsed_ns(state)};
+    return shim_read(state->session, &program->counts, error);
+}
+
+static void write_json(FILE *stream, const program_report *program, const memory_report *memory)
+{
+    json_t *document = program_report_to_json(program);
+    memory_add_to_json(memory, document);
+    output_write_json(&(output){.stream = stream}, document ? document : json_null());
+}
+
+static bool answer(inquiry asked, FILE *reply, problem *error, void *context)
+{
+    program_report program;
+    memory_report memory;
+    if (!report_now(context, &program, &memory, error))
+        return false;
+    memory.top = asked.top;
+    page to = terminal_page(reply);
+    if (asked.form == INQUIRY_JSON) {
+        write_json(reply, &program, &memory);
+    } else if (asked.form == INQUIRY_HTML) {
+        document_write(reply, &program, &memory, NULL, NULL);
+    } else {
+        program_report_write(&program, &to);
+        memory_write(&memory, &to);
+        to.heading(&to, "Growth");
+        if (memory.growth)
+            growing_write(&memory, &to);
+        else
+            to.paragraph(&to, TONE_FAINT, "Not judged; start the program with exec --watch=1s.");
+        text_list warnings = program_report_warnings(&program);
+        for (size_t i = 0; i < warnings.count; i++)
+            to.paragraph(&to, TONE_WARNING, arena_format("Warning: %s.", warnings.items[i]));
+    }
+    return true;
+}
+
+static void replace_outputs(watch *state, const program_report *program,
+                            const memory_report *memory)
+{
+    output *draft;
+    if ((draft = output_open_draft(state->plan.json))) {
+        write_json(draft->stream, program, memory);
+        output_finish_draft(draft);
+    }
+    if ((draft = output_open_draft(state->plan.html))) {
+        document_write(draft->stream, program, memory, NULL, NULL);
+        output_finish_draft(draft);
+    }
+    if ((draft = output_open_draft(state->plan.profile))) {
+        if (memsys_profile_write(census_as_profile(&state->stacks), state->plan.profile_format, 0,
+                                 draft->stream) == MEMSYS_NO_MEMORY)
+            give_up("%s", memsys_last_error());
+        output_finish_draft(draft);
+    }
+}
+
+static void report_interval(watch *state)
+{
+    int64_t began_ns = elapsed_ns(state), interval_ns = state->plan.interval_ns;
+    program_report program;
+    memory_report memory;
+    problem error;
+    if (report_now(state, &program, &memory, &error)) {
+        const census *stacks = memory.stacks;
+        replace_outputs(state, &program, &memory);
+        fprintf(stderr, "memsys %7.1f s: %s live, RSS %s, %s allocs%s: %s\n",
+                (double)began_ns / SECOND, show_bytes(stacks->total.of[CENSUS_LIVE_BYTES]),
+                show_bytes((double)stacks->resident), show_count(program.counts.total.allocs),
+                stacks->running > 1 ? arena_format(", %zu processes", stacks->running) : "",
+                growing_in_brief(&memory));
+    } else {
+        complain("no snapshot, because %s", error.text);
+    }
+    plan_next(state, &state->report, began_ns, (began_ns / interval_ns + 1) * interval_ns,
+              REST_AFTER_REPORT);
+}
+
+/* What the program frees as it shuts down is no part of its history. */
+static void begin_ending(watch *state, pid_t program)
+{
+    if (state->plan.has_stacks)
+        look(state);
+    if (state->plan.scans)
+        shim_scan_running(state->session);
+    state->is_ending = true;
+    state->program->was_ended = program != 0;
+    state->plan.duration_ns = elapsed_ns(state) + GRACE;
+    state->look.due_ns = state->report.due_ns = INT64_MAX;
+}
+
+static bool is_time_up(const watch *state)
+{
+    return elapsed_ns(state) >= state->plan.duration_ns;
+}
+
+static int64_t tick(pid_t program, void *context)
+{
+    watch *state = context;
+    if (!state->has_begun)
+        shim_expect(state->session, program, state->program->command.items[0]);
+    state->has_begun = true;
+    arena_mark mark = arena_set_mark();
+    if (elapsed_ns(state) >= state->look.due_ns)
+        look(state);
+    if (elapsed_ns(state) >= state->report.due_ns)
+        report_interval(state);
+    inquiry_serve(state->listener, answer, state);
+    if (state->plan.duration_ns && !state->is_ending && is_time_up(state))
+        begin_ending(state, program);
+    /* At every tick, for those whom a dying parent leaves behind. */
+    if (state->is_ending && is_time_up(state))
+        foreground_signal_children(SIGKILL, true);
+    else if (state->is_ending)
+        foreground_signal_children(SIGTERM, false);
+    arena_release_to(mark);
+    int64_t now_ns = elapsed_ns(state);
+    int64_t next_ns =
+        smaller(smaller(state->look.due_ns, state->report.due_ns),
+                state->plan.duration_ns > now_ns ? state->plan.duration_ns : INT64_MAX);
+    return smaller(next_ns - now_ns, LONGEST_PAUSE);
+}
+
+watch *watch_start(shim_session *session, program_report *program, watch_plan plan)
+{
+    watch *state = arena_alloc(1, sizeof *state);
+    *state = (watch){.plan = plan,
+                     .session = session,
+                     .program = program,
+                     .listener = inquiry_listen(shim_name(session)),
+                     .look.due_ns = plan.has_stacks ? MILLISECOND : INT64_MAX,
+                     .report.due_ns = plan.interval_ns ? plan.interval_ns : INT64_MAX};
+    if (plan.has_stacks)
+        census_open(&state->stacks, session, plan.interval_ns && !plan.judges_leaks);
+    foreground_set_tick(tick, state);
+    state->start_ns = process_now_ns();
+    return state;
+}
+
+memory_report watch_finish(watch *state)
+{
+    if (state->listener >= 0)
+        close(state->listener);
+    return report_memory(state, false);
+}
+
+void watch_close(watch *state)
+{
+    if (state->plan.has_stacks)
+        census_close(&state->stacks);
+    history_free(&state->past);
+}

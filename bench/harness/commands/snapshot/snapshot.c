@@ -1,0 +1,63 @@
+/* The `snapshot` command: a report on a program that runs under `exec`. */
+#include "base/command.h"
+#include "base/output.h"
+#include "process/inquiry.h"
+#include "subjects/shim/shim.h"
+
+#include <limits.h>
+
+typedef struct snapshot_settings {
+    const char *json, *html;
+    int64_t top;
+} snapshot_settings;
+
+static const option options[] = {{"json", "FILE", OPTION_FILE, offsetof(snapshot_settings, json),
+                                  .help = "Write the report there, as JSON"},
+                                 {"html", "FILE", OPTION_FILE, offsetof(snapshot_settings, html),
+                                  .help = "Write the report there, as one self-contained page"},
+                                 {"top", "N", OPTION_COUNT, offsetof(snapshot_settings, top),
+                                  "How many stacks or sites to print; 0 is all", "10", .lowest = 0,
+                                  .highest = 1e6},
+                                 {0}};
+
+static int run(const void *given, text_list operands)
+{
+    const snapshot_settings *settings = given;
+    double pid;
+    problem error;
+    if (operands.count != 1)
+        give_up("snapshot needs the id of one process, as in: %s snapshot 4242",
+                command_program_name());
+    if (!quantity_parse(operands.items[0], QUANTITY_COUNT, 1, INT_MAX, &pid, &error))
+        give_up("the process id: %s", error.text);
+    output *json = output_open(settings->json);
+    output *html = output_open(settings->html);
+    FILE *const streams[INQUIRY_FORMS] = {[INQUIRY_TEXT] = json ? NULL : output_for_people(),
+                                          [INQUIRY_JSON] = json ? json->stream : NULL,
+                                          [INQUIRY_HTML] = html ? html->stream : NULL};
+    const char *name = shim_name_in((pid_t)pid, &error);
+    for (uint32_t form = 0; form < INQUIRY_FORMS; form++) {
+        if (!streams[form])
+            continue;
+        const char *report =
+            name ? inquiry_ask(name, (inquiry){form, (uint32_t)settings->top}, &error) : NULL;
+        if (!report)
+            give_up("no snapshot of process %d: %s", (int)pid, error.text);
+        fputs(report, streams[form]);
+    }
+    return EXIT_WELL;
+}
+
+const command snapshot_command = {
+    .name = "snapshot",
+    .summary = "Report on a program that runs under exec, without stopping it",
+    .operands = "PID",
+    .description =
+        "PID is any process of the program, or the exec itself, which must be the same user's. The "
+        "report has the counters so far. If exec takes stacks it also has what is live, by stack, "
+        "and with --watch what keeps growing. The program gets no signal.",
+    .example = "snapshot --html=now.html 4242",
+    .options = options,
+    .settings_size = sizeof(snapshot_settings),
+    .run = run,
+};

@@ -1,0 +1,70 @@
+/* What the processes of a session have allocated by stack, read from their tallies while they run
+ * and without stopping them. Stacks that are the same in several processes have one number.
+ *
+ * A census keeps nothing in the arena, and grows only with the distinct stacks. */
+#ifndef HARNESS_CENSUS_H
+#define HARNESS_CENSUS_H
+
+#include "profile/analyse/resolve.h"
+#include "subjects/shim/shim.h"
+
+typedef enum census_measure {
+    CENSUS_ALLOCS, /* with reallocs */
+    CENSUS_BYTES,
+    CENSUS_TEMPORARY,
+    CENSUS_SAMPLES,
+    CENSUS_UNFREED_BLOCKS, /* also in the processes that have ended */
+    CENSUS_UNFREED_BYTES,
+    CENSUS_LIVE_BLOCKS, /* in those that run */
+    CENSUS_LIVE_BYTES,
+    CENSUS_PEAK_BLOCKS, /* in the process with the highest peak */
+    CENSUS_PEAK_BYTES,
+    CENSUS_MEASURES
+} census_measure;
+
+typedef struct census_amounts {
+    double of[CENSUS_MEASURES];
+} census_amounts;
+
+typedef struct census {
+    MEMSYS_LIST(census_amounts) amounts; /* by the stack's number */
+    census_amounts total;
+    bool is_sampled;
+    bool is_partial; /* a store was full, or could not be read */
+    size_t running;  /* processes */
+    /* Of those, in bytes. Neither counts memory that is mapped shared, as the shim's records are.
+     */
+    int64_t resident, anonymous;
+    pid_t peak_pid;
+    int64_t peak_error; /* the most bytes by which the true peak can be higher, if not sampled */
+    memsys_profile *profile; /* the stacks */
+
+    /* The rest is census.c's. */
+    shim_session *session;
+    bool discards;
+    uint32_t slots;
+    int64_t highest_peak;
+    MEMSYS_LIST(struct census_process) processes;
+    MEMSYS_LIST(census_amounts) ended;
+    MEMSYS_LIST(memsys_store_ref) pages;
+    memsys_dictionary module_keys, stack_keys;
+    memsys_resolver resolver;
+} census;
+
+/* With `discards`, the records of a process that has exited are given back once they are read. */
+void census_open(census *all, shim_session *session, bool discards);
+void census_take(census *all);
+void census_close(census *all);
+/* The bytes that a sample of a small block stands for, or 0 if every block is counted. */
+double census_sample_bytes(const census *all);
+void census_amounts_add(census_amounts *sum, const census_amounts *more);
+
+/* What these two return lasts until the next call of any function here. */
+/* The stack's first frame outside the standard library and allocation wrappers, or NULL. */
+const memsys_frame *census_site(census *all, size_t stack);
+/* The stack with its frames. */
+const memsys_stack *census_stack(census *all, size_t stack);
+/* For the library's writers. It stays the census's. */
+memsys_profile *census_as_profile(census *all);
+
+#endif
