@@ -137,7 +137,7 @@ TEST(intervals_stay_honest_when_the_rounds_stop_at_a_precision)
 TEST(a_large_working_set_gets_long_slices_and_few_companions)
 {
     assert_int_equal(turns_slices(30 * MILLISECOND, 200 * KIB), 64);
-    assert_int_equal(turns_slices(30 * MILLISECOND, 14 * MIB), 4);
+    assert_int_equal(turns_slices(30 * MILLISECOND, 3 * MIB), 4);
     assert_int_equal(turns_slices(3 * MILLISECOND, MIB), 1);
     assert_int_equal(turns_slices(100, 0), 1);
     assert_int_equal(turns_slices(100 * SECOND, 8 * GIB), 128);

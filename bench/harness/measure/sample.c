@@ -90,6 +90,9 @@ static void take_pilots(schedule_group *group, const sample_order *order)
         group->together = turns_together(needed, job->available_bytes, pilot.threads);
     }
     group->slices = job->wishes->slices ? job->wishes->slices : slices;
+    /* The wait for a single turn would only cost the caches that the set-up has filled. */
+    if (group->slices == 1)
+        group->together = 1;
 }
 
 static void prepare(schedule_group *group, const sample_order *order)

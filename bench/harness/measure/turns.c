@@ -1,26 +1,21 @@
 #include "measure/turns.h"
 
-#include "base/arena.h"
-
 #include <math.h>
 
 /* Changing turns takes about 0.2 ms, outside the timed part. With shorter slices than this, the
  * time is better spent on more rounds. */
 static const double SHORTEST_SLICE_NS = 400e3;
 /* Contenders evict each other from the caches, which makes them look alike. A slice must be long
- * beside the time that its working set takes to come back: about 0.1 ms for a core's own cache. */
-static const struct {
-    double bytes, slice_ns_per_byte;
-} caches[] = {{1 << 20, 2}, {32 << 20, 0.5}};
+ * beside the time that its working set takes to come back, which is about a tenth of this. */
+static const double NS_PER_RESIDENT_BYTE = 2;
+static const double LARGEST_CACHE_BYTES = 32 << 20;
 /* Each waiting sample also holds two of our descriptors. */
 enum { MOST_SLICES = 128, MOST_TOGETHER = 32, MOST_THREADS_TOGETHER = 1024 };
 
 int64_t turns_slices(int64_t wall_ns, int64_t peak_rss_bytes)
 {
-    double shortest = SHORTEST_SLICE_NS;
-    for (size_t i = 0; i < LENGTH(caches); i++)
-        shortest = fmax(shortest, caches[i].slice_ns_per_byte *
-                                      fmin((double)peak_rss_bytes, caches[i].bytes));
+    double cached = fmin((double)peak_rss_bytes, LARGEST_CACHE_BYTES);
+    double shortest = fmax(SHORTEST_SLICE_NS, NS_PER_RESIDENT_BYTE * cached);
     int64_t slices = 1;
     while (slices < MOST_SLICES && (double)(2 * slices) * shortest <= (double)wall_ns)
         slices *= 2;
