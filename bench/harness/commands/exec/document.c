@@ -1,10 +1,10 @@
 #include "commands/exec/document.h"
 
 #include "base/quantity.h"
-#include "commands/exec/frames.h"
 #include "profile/analyse/groups.h"
 #include "render/chart/source.h"
 #include "render/flame.h"
+#include "render/frames.h"
 #include "render/html.h"
 
 /* The first ink is grey, which is for the rest. */

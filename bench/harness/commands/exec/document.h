@@ -2,8 +2,9 @@
 #ifndef HARNESS_EXEC_DOCUMENT_H
 #define HARNESS_EXEC_DOCUMENT_H
 
+#include "commands/exec/leaks.h"
 #include "commands/exec/memory.h"
-#include "commands/exec/present.h"
+#include "render/program.h"
 
 /* `leaks` is NULL if they are not judged. */
 void document_write(FILE *stream, const program_report *program, const memory_report *memory,

@@ -3,7 +3,7 @@
 
 #include "base/output.h"
 #include "base/quantity.h"
-#include "commands/exec/frames.h"
+#include "render/frames.h"
 
 #include <math.h>
 

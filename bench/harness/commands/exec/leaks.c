@@ -2,9 +2,9 @@
 
 #include "base/output.h"
 #include "base/quantity.h"
-#include "commands/exec/frames.h"
 #include "profile/analyse/groups.h"
 #include "profile/analyse/suppressions.h"
+#include "render/frames.h"
 
 #include <errno.h>
 #include <stdlib.h>

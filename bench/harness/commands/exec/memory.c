@@ -2,7 +2,7 @@
 
 #include "base/numbering.h"
 #include "base/quantity.h"
-#include "commands/exec/frames.h"
+#include "render/frames.h"
 #include "render/plot.h"
 
 #include <stdlib.h>

@@ -5,7 +5,7 @@
 
 #include "base/output.h"
 #include "commands/exec/memory.h"
-#include "commands/exec/present.h"
+#include "render/program.h"
 
 typedef struct watch_plan {
     int64_t interval_ns, duration_ns; /* 0 for none */

@@ -1,4 +1,4 @@
-#include "commands/exec/present.h"
+#include "render/program.h"
 
 #include "base/output.h"
 #include "base/quantity.h"

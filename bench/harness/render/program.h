@@ -2,10 +2,11 @@
 #ifndef HARNESS_PROGRAM_REPORT_H
 #define HARNESS_PROGRAM_REPORT_H
 
-#include "commands/exec/leaks.h"
 #include "process/process.h"
 #include "render/page.h"
 #include "subjects/shim/shim.h"
+
+#include <jansson.h>
 
 typedef struct program_report {
     text_list command;

@@ -1,4 +1,4 @@
-#include "commands/exec/frames.h"
+#include "render/frames.h"
 
 #include "base/output.h"
 #include "profile/analyse/names.h"

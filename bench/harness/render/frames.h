@@ -1,6 +1,6 @@
 /* Frames and stacks, for people and as JSON. */
-#ifndef HARNESS_EXEC_FRAMES_H
-#define HARNESS_EXEC_FRAMES_H
+#ifndef HARNESS_FRAMES_H
+#define HARNESS_FRAMES_H
 
 #include "profile/analyse/snapshot.h"
 
