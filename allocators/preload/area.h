@@ -27,6 +27,7 @@ enum {
 
 typedef struct area_settings {
     bool stats, peak, leaks;
+    bool scans;           /* for lost blocks, at exit; it needs `leaks` */
     bool clears;          /* new blocks whole, and not only their links: see capture/clear.h */
     bool finds_kept;      /* at exit, find the blocks that libc and libstdc++ keep */
     bool needs_libstdcxx; /* the backend does */

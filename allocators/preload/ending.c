@@ -146,7 +146,7 @@ static void end(const void *edge, unsigned frames_beyond)
     if (shim.pid != shim_getpid() ||
         __atomic_exchange_n(&shim.process->has_exited, 1, __ATOMIC_RELAXED))
         return;
-    if (shim.backend && shim.settings.leaks)
+    if (shim.backend && shim.settings.scans)
         shim_lost_scan(edge, frames_beyond);
     if (!shim.backend || !shim.settings.finds_kept)
         return;

@@ -18,7 +18,7 @@ static __thread block_list *bequest __attribute__((tls_model("initial-exec")));
 
 static bool needs_list(void)
 {
-    return shim.backend && shim.settings.leaks && shim.backend != memsys_backend_system();
+    return shim.backend && shim.settings.scans && shim.backend != memsys_backend_system();
 }
 
 static void add_block(const memsys_stored_block *block, void *context)

@@ -178,7 +178,7 @@ text_list program_report_warnings(const program_report *report)
         text_list_add(&warnings, arena_format("%s outlived the program: those figures are of this "
                                               "moment, and --leaks does not judge them; use --wait",
                                               show_counted(running, "process", "processes")));
-    if (untold)
+    if (untold && (report->charges_all || !report->was_ended))
         text_list_add(&warnings,
                       arena_format("%s did not end in an orderly exit, so the blocks not freed may "
                                    "include those that libc and libstdc++ keep for themselves",

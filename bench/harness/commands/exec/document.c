@@ -49,20 +49,26 @@ static void write_leak_card(FILE *stream, const leak_verdict *leaks, const leak_
                                                                  : "at the end");
 }
 
+static void write_growth_card(FILE *stream, const memory_report *memory)
+{
+    const growth *found = memory->growth;
+    if (found->verdict == TREND_GROWING)
+        html_write_card(stream, "Growth", "bad", "Growing",
+                        text_after(growing_in_brief(memory), "growing "));
+    else
+        html_write_card(stream, "Growth", growing_tone(memory) == TONE_GOOD ? "good" : "warning",
+                        found->verdict == TREND_STEADY ? "Steady" : "Too short to tell",
+                        arena_format("over %s%s", show_duration(found->seconds * SECOND),
+                                     found->idle_seconds > 0 ? ", but idle" : ""));
+}
+
 static void write_cards(FILE *stream, const memory_report *memory, const leak_verdict *leaks,
                         const leak_rules *rules)
 {
-    static const char *const styles[] = {
-        [TONE_GOOD] = "good", [TONE_BAD] = "bad", [TONE_WARNING] = "warning"};
     fputs("<div class=\"cards\">", stream);
     write_leak_card(stream, leaks, rules);
     if (memory->growth)
-        html_write_card(stream, "Growth", styles[growing_tone(memory)], growing_verdict(memory),
-                        memory->growth->verdict == TREND_GROWING
-                            ? growing_in_brief(memory)
-                            : arena_format("over %s%s",
-                                           show_duration(memory->growth->seconds * SECOND),
-                                           memory->growth->idle_seconds > 0 ? ", but idle" : ""));
+        write_growth_card(stream, memory);
     if (memory->stacks) {
         const double *total = memory->stacks->total.of;
         const char *basis = memory->stacks->is_sampled ? "estimated from samples" : NULL;

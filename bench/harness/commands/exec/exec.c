@@ -113,6 +113,7 @@ static shim_request request_of(const exec_settings *settings)
                             .finds_kept = true,
                             .peak = settings->peak,
                             .leaks = takes_every_stack(settings),
+                            .only_tallies = !settings->leaks,
                             .sums_samples = settings->watch_ns != 0,
                             .lost = settings->lost,
                             .recording_size = settings->record ? RECORD_REGION_BYTES : 0};
@@ -260,7 +261,9 @@ static int run(const void *given, text_list program)
     setvbuf(stderr, NULL, _IOLBF, 0);
     check_usage(settings, program);
     exec_job job = {.settings = settings,
-                    .report = {.command = program, .has_peak = settings->peak},
+                    .report = {.command = program,
+                               .has_peak = settings->peak,
+                               .charges_all = settings->leaks && !settings->lost},
                     .page = terminal_page(stderr)};
     if (settings->leaks)
         job.rules = leaks_read_rules(settings->suppressions, settings->budget_blocks,

@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-const char *growing_verdict(const memory_report *report)
+static const char *verdict_name(const memory_report *report)
 {
     trend_verdict verdict = report->growth->verdict;
     return verdict == TREND_GROWING ? "growing" : verdict == TREND_STEADY ? "steady" : "too short";
@@ -131,9 +131,10 @@ void growing_write(const memory_report *report, const page *to)
     for (const growth_of_stack *each = found->stacks; shown && each < found->stacks + shown;
          each++) {
         const memsys_stack *stack = census_stack(report->stacks, each->stack);
-        to->verbatim(to, arena_format("%s, with %s live:\n%s\n", trend_show_rate(each->rise),
+        to->verbatim(to, arena_format("%s, with %s live:\n%s%s", trend_show_rate(each->rise),
                                       show_bytes(each->live_bytes),
-                                      frames_show_stack(report->stacks->profile, stack)));
+                                      frames_show_stack(report->stacks->profile, stack),
+                                      each + 1 < found->stacks + shown ? "\n" : ""));
     }
     if (shown < count)
         to->paragraph(to, TONE_FAINT,
@@ -161,7 +162,7 @@ json_t *growing_to_json(const memory_report *report)
     const char *cause = found->by_program     ? found->by_allocator ? "both" : "program"
                         : found->by_allocator ? "allocator"
                                               : NULL;
-    return json_pack("{ss ss? so sf sf so so so so}", "verdict", growing_verdict(report), "cause",
+    return json_pack("{ss ss? so sf sf so so so so}", "verdict", verdict_name(report), "cause",
                      cause, "detail", output_json_text(explain(report)), "seconds", found->seconds,
                      "idle_seconds", found->idle_seconds, "bytes_per_hour",
                      real_if(found->by_program, programs_rate(found)), "rss_bytes_per_hour",

@@ -31,8 +31,6 @@ void memory_add_to_json(const memory_report *report, json_t *document);
 json_t *memory_with_stack(json_t *group, census *stacks, size_t stack);
 
 /* growing.c. Each needs the report's `growth`. */
-/* steady, growing or too short. */
-const char *growing_verdict(const memory_report *report);
 tone growing_tone(const memory_report *report);
 /* The verdict with its rate and its place, in a few words. */
 const char *growing_in_brief(const memory_report *report);

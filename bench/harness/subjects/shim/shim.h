@@ -14,6 +14,7 @@ typedef struct shim_request {
     bool finds_kept; /* at exit, tell the blocks that libc and libstdc++ keep from the program's */
     bool peak, leaks;
     bool lost; /* with `leaks`: zero new blocks, so that no leftover hides a leak from the scan */
+    bool only_tallies; /* with `leaks`: the stacks are for a census, so no scan is needed */
     uint64_t sample_bytes;
     double sample_rate;
     bool sums_samples;     /* for a census alone, so that their memory stays bounded */
