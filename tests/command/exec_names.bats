@@ -67,3 +67,17 @@ END
         run "-$expected" counted --leaks --suppressions=rules -- "./$program"
     done
 }
+
+@test "of an address's symbols the global one names it, and a gap between symbols has no name" {
+    gcc -O1 -fno-builtin -o symbols -xc - <<'END'
+#include <stdlib.h>
+static __attribute__((noinline)) void *hidden(void) { return (char *)malloc(1) + 1; }
+void *weak(void) __attribute__((weak, alias("hidden")));
+void *strong(void) __attribute__((alias("hidden")));
+__attribute__((noinline)) void *removed(void) { return (char *)hidden() + 1; }
+int main(void) { return !removed(); }
+END
+    strip --strip-symbol=removed symbols
+    run -1 counted --leaks -- ./symbols
+    reports '[.leaks.groups[0].stack[0,1,2].function]' '["strong",null,"main"]'
+}

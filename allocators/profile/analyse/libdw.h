@@ -26,8 +26,9 @@ typedef struct memsys_dw_callbacks {
     X(int, dwfl_report_end, (void *, void *, void *))                                              \
     X(int, dwfl_module_build_id, (void *, const unsigned char **, uint64_t *))                     \
     X(void *, dwfl_module_getelf, (void *, uint64_t *))                                            \
-    X(const char *, dwfl_module_addrinfo,                                                          \
-      (void *, uint64_t, uint64_t *, Elf64_Sym *, void *, void *, void *))                         \
+    X(int, dwfl_module_getsymtab, (void *))                                                        \
+    X(const char *, dwfl_module_getsym_info,                                                       \
+      (void *, int, Elf64_Sym *, uint64_t *, void *, void *, void *))                              \
     X(memsys_dw_entry *, dwfl_module_addrdie, (void *, uint64_t, uint64_t *))                      \
     X(memsys_dw_entry *, dwfl_module_nextcu, (void *, memsys_dw_entry *, uint64_t *))              \
     X(int, dwarf_cu_info,                                                                          \

@@ -35,9 +35,11 @@ void memsys_symbols_open(memsys_symbols *symbols, memsys_profile *profile)
 
 void memsys_symbols_close(memsys_symbols *symbols)
 {
-    for (size_t i = 0; i < symbols->files.count; i++)
+    for (size_t i = 0; i < symbols->files.count; i++) {
+        memsys_list_free(&symbols->files.items[i].table.ranges);
         if (symbols->files.items[i].session)
             symbols->libdw.dwfl_end(symbols->files.items[i].session);
+    }
     memsys_list_free(&symbols->files);
 }
 
@@ -55,12 +57,12 @@ static bool has_build_id(const memsys_libdw *libdw, void *module, const char *ex
 }
 
 /* Each file has a session of its own, at the addresses in its own tables. */
-static void *open_module(memsys_symbols *symbols, const memsys_module *module)
+static memsys_symbol_file *open_module(memsys_symbols *symbols, const memsys_module *module)
 {
     for (size_t i = 0; i < symbols->files.count; i++) {
-        const memsys_symbol_file *known = &symbols->files.items[i];
+        memsys_symbol_file *known = &symbols->files.items[i];
         if (known->path == module->path && known->build_id == module->build_id)
-            return known->module;
+            return known;
     }
     if (symbols->profile->lacks_libdw || !memsys_list_push(&symbols->files, NULL))
         return NULL;
@@ -75,7 +77,7 @@ static void *open_module(memsys_symbols *symbols, const memsys_module *module)
     libdw->dwfl_report_end(file->session, NULL, NULL);
     if (opened && has_build_id(libdw, opened, module->build_id))
         file->module = opened;
-    return file->module;
+    return file;
 }
 
 /* Makes *address the one that the unit's tables use. clang writes no index of units by address. */
@@ -165,15 +167,6 @@ static void set_name(memsys_symbols *symbols, memsys_resolved_frame *frame, cons
     free(demangled);
 }
 
-/* In stripped code the nearest symbol is some other function's, so the address must be inside. */
-static const char *find_symbol(const memsys_libdw *libdw, void *module, uint64_t address)
-{
-    uint64_t offset;
-    Elf64_Sym symbol;
-    const char *name = libdw->dwfl_module_addrinfo(module, address, &offset, &symbol, 0, 0, 0);
-    return name && offset < symbol.st_size ? name : NULL;
-}
-
 static void move_to_caller(memsys_symbols *symbols, memsys_dw_entry *unit, memsys_dw_entry *inlined,
                            memsys_frame *frame)
 {
@@ -188,11 +181,12 @@ static void move_to_caller(memsys_symbols *symbols, memsys_dw_entry *unit, memsy
 }
 
 /* Adds the inlined frames, and leaves the outermost in *frame. */
-static void describe(memsys_symbols *symbols, void *module, memsys_resolved_frame *frame)
+static void describe(memsys_symbols *symbols, memsys_symbol_file *file,
+                     memsys_resolved_frame *frame)
 {
     const memsys_libdw *libdw = &symbols->libdw;
     uint64_t address = frame->shown.offset;
-    memsys_dw_entry *unit = find_unit(libdw, module, &address);
+    memsys_dw_entry *unit = find_unit(libdw, file->module, &address);
     scopes found = {.count = 0};
     memsys_dw_entry split;
     memsys_dw_entry *functions = functions_of(libdw, unit, &split);
@@ -221,7 +215,9 @@ static void describe(memsys_symbols *symbols, void *module, memsys_resolved_fram
     }
     /* Only the symbol table has the full name of a static C++ function. */
     const char *symbol =
-        memsys_is_mangled(name) ? NULL : find_symbol(libdw, module, frame->shown.offset);
+        memsys_is_mangled(name)
+            ? NULL
+            : memsys_symbol_table_find(&file->table, libdw, file->module, frame->shown.offset);
     set_name(symbols, frame, !name || memsys_is_mangled(symbol) ? symbol : name);
     frame->shown.inlined = frame->is_wrapper = false;
 }
@@ -237,8 +233,8 @@ void memsys_symbols_add_frames(memsys_symbols *symbols, memsys_call call)
         const memsys_module *module = &symbols->profile->modules.items[call.module];
         frame.shown.module = module->path;
         frame.shown.offset -= module->bias;
-        void *opened = open_module(symbols, module);
-        if (opened)
+        memsys_symbol_file *opened = open_module(symbols, module);
+        if (opened && opened->module)
             describe(symbols, opened, &frame);
     }
     memsys_list_push(&symbols->profile->frames, &frame);

@@ -4,10 +4,12 @@
 
 #include "profile/analyse/libdw.h"
 #include "profile/analyse/snapshot.h"
+#include "profile/analyse/symbol_table.h"
 
 typedef struct memsys_symbol_file {
     const char *path, *build_id;
     void *session, *module; /* NULL if the file cannot be used */
+    memsys_symbol_table table;
 } memsys_symbol_file;
 
 typedef struct memsys_symbols {
