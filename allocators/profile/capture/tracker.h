@@ -65,6 +65,8 @@ MEMSYS_ALWAYS_INLINE void memsys_tracker_fill(memsys_store *store, memsys_record
 {
     memsys_stored_block *record = memsys_store_at(store, *slot = gear->vacant);
     gear->vacant = record->next;
+    /* Frees shuffle the list, so the next record would miss the cache. */
+    __builtin_prefetch(memsys_store_at(store, record->next), 1);
     gear->vacant_count--;
     record->allocation.size = allocation.size;
     record->allocation.stack = allocation.stack;
