@@ -6,6 +6,7 @@
  */
 #include "memsys/core/path.h"
 #include "preload/shim.h"
+#include "profile/scan/scan.h"
 
 #include <link.h>
 #include <signal.h>
@@ -93,22 +94,24 @@ static __attribute__((noreturn)) void probe(void)
     leave(0);
 }
 
+/* With no flags it is a fork without fork handlers or a signal at its end. */
+static void probe_in_copy(void *nothing)
+{
+    (void)nothing;
+    long copy = syscall(SYS_clone, 0, 0, 0, 0, 0);
+    if (copy == 0)
+        probe();
+    if (copy > 0)
+        syscall(SYS_wait4, copy, NULL, __WALL, NULL);
+}
+
 static void find_kept(void)
 {
     /* A block that is noted and then freed after all must not be taken off twice. */
     __atomic_store_n(&has_hints, false, __ATOMIC_RELEASE);
     shim.process->kept_count = 0;
     shim_set_route(SHIM_WATCHED);
-    /* libc's call would not put back the mask of its own signals. */
-    uint64_t earlier;
-    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &(uint64_t){UINT64_MAX}, &earlier, sizeof earlier);
-    /* With no flags it is a fork without fork handlers or a signal at its end. */
-    long copy = syscall(SYS_clone, 0, 0, 0, 0, 0);
-    if (copy == 0)
-        probe();
-    if (copy > 0)
-        syscall(SYS_wait4, copy, NULL, __WALL, NULL);
-    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &earlier, NULL, sizeof earlier);
+    shim_call_on_own_stack(probe_in_copy, NULL);
 }
 
 void shim_ending_anticipate(void)
@@ -187,4 +190,18 @@ SHIM_EXPORT void _Exit(int status)
 {
     end(__builtin_dwarf_cfa(), 0);
     leave(status);
+}
+
+/* libc ends the parent by a call that cannot be intercepted. It returns only if the fork fails. */
+SHIM_EXPORT int daemon(int keeps_folder, int keeps_streams)
+{
+    shim_current_route();
+    pid_t parent = shim.pid;
+    end(__builtin_dwarf_cfa(), 0);
+    int result = ((__typeof__(daemon) *)shim_next_function("daemon"))(keeps_folder, keeps_streams);
+    if (shim_getpid() == parent) {
+        shim.process->scan = MEMSYS_SCAN_NOT_MADE;
+        shim.process->has_exited = shim.process->found_kept = false;
+    }
+    return result;
 }

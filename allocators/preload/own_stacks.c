@@ -3,6 +3,7 @@
  * No signal handler may run there: it would look for the thread's real stack, as a collector's
  * does, or start a signal stack that is in use from its top. */
 #include "preload/shim.h"
+#include "profile/capture/latch.h"
 
 #include <signal.h>
 #include <sys/syscall.h>
@@ -11,7 +12,6 @@
 enum { STACKS = 32, STACK_SIZE = 32 << 10 };
 
 static char stacks[STACKS][STACK_SIZE] __attribute__((aligned(16)));
-static uint32_t taken; /* a bit for each */
 
 void shim_call_on_stack(void *argument, void (*function)(void *), void *top);
 
@@ -44,33 +44,33 @@ __asm__(".pushsection .text\n"
         ".size shim_call_on_stack, . - shim_call_on_stack\n"
         ".popsection");
 
-/* STACKS if all are in use. */
+/* Whoever has a stack takes no signal and needs no second one, so the wait ends. */
 static unsigned take_stack(void)
 {
-    uint32_t before = __atomic_load_n(&taken, __ATOMIC_RELAXED);
-    while (~before && !__atomic_compare_exchange_n(&taken, &before, before | (before + 1), true,
-                                                   __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
-        continue;
-    return ~before ? (unsigned)__builtin_ctz(~before) : STACKS;
+    uint32_t *taken = &shim_gate.stacks_taken;
+    for (;;) {
+        uint32_t before = __atomic_load_n(taken, __ATOMIC_RELAXED);
+        if (before == UINT32_MAX)
+            memsys_let_others_run();
+        else if (__atomic_compare_exchange_n(taken, &before, before | (before + 1), true,
+                                             __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+            return (unsigned)__builtin_ctz(~before);
+    }
 }
 
-/* In a sandbox the mask cannot be changed, and the program's stack must do. */
+/* Where a sandbox forbids changing the mask, the program's stack must do. */
 void shim_call_on_own_stack(void (*function)(void *), void *argument)
 {
     static const uint64_t all = UINT64_MAX;
     uint64_t earlier;
-    if (memsys_is_sandboxed() ||
+    if (!shim_sandbox_allows_masking() ||
         syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &earlier, sizeof all) != 0) {
         function(argument);
         return;
     }
     unsigned stack = take_stack();
-    if (stack == STACKS) {
-        function(argument);
-    } else {
-        shim_call_on_stack(argument, function, stacks[stack] + STACK_SIZE);
-        __atomic_fetch_and(&taken, ~(1U << stack), __ATOMIC_RELEASE);
-    }
+    shim_call_on_stack(argument, function, stacks[stack] + STACK_SIZE);
+    __atomic_fetch_and(&shim_gate.stacks_taken, ~(1U << stack), __ATOMIC_RELEASE);
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &earlier, NULL, sizeof earlier);
 }
 

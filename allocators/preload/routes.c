@@ -176,6 +176,12 @@ static void *copy_to(void *copy, size_t size, void *block)
     return copy ? memcpy(copy, block, old_size < size ? old_size : size) : NULL;
 }
 
+/* Not inlined, so that its frame is gone again when the block is resized. */
+static __attribute__((noinline)) bool take_record(void *block, memsys_allocation *record)
+{
+    return memsys_tracker_remove(block, record);
+}
+
 static __attribute__((noinline)) void *resize_prefixed(void *block, size_t size)
 {
     return memsys_path_resize(block, (memsys_request){.unsized = true}, size);
@@ -199,15 +205,16 @@ void *shim_resize(void *block, size_t size)
         record_realloc_begin(block);
     memsys_allocation earlier;
     memsys_recorder_set_moving(true);
-    bool is_tracked = shim.settings.leaks && memsys_tracker_remove(block, &earlier);
+    bool is_tracked = shim.settings.leaks && take_record(block, &earlier);
     void *resized =
         shim.is_prefixed ? resize_prefixed(block, size) : memsys_realloc(block, 0, size);
     if (resized && shim.settings.clears)
         memsys_clear(resized, old_size, size);
     if (resized && !is_own && shim.settings.leaks) {
+        earlier = (memsys_allocation){
+            .address = (uintptr_t)resized, .size = size, .stack = MEMSYS_INHERITED};
         if (memsys_store_open())
-            memsys_tracker_put_back(&(memsys_allocation){
-                .address = (uintptr_t)resized, .size = size, .stack = MEMSYS_INHERITED});
+            memsys_tracker_put_back(&earlier);
     } else if (is_tracked && (!resized || memsys_recorder_is_inside)) {
         earlier.address = (uintptr_t)(resized ? resized : block);
         memsys_tracker_put_back(&earlier);

@@ -37,7 +37,7 @@ long shim_syscall(long number, long a, long b, long c, long d, long e, long f) _
 int shim_prctl(int option, long a, long b, long c, long d) __asm__("prctl");
 static __typeof__(shim_syscall) *next_syscall;
 
-static bool forbids_getpid;
+static bool forbids_getpid, forbids_masking;
 
 /* False also if the answer depends on more than the call's number, or on a rare instruction. */
 static bool allows(const struct sock_fprog *filter, uint32_t call, uint32_t clone_flags)
@@ -121,12 +121,18 @@ static __attribute__((noinline)) long enter(const struct sock_fprog *filter, lon
         get_ready();
     if (is_news)
         set_sandboxed(true);
+    /* Beforehand, since a filter can be for all threads. */
+    bool could_mask = shim_sandbox_allows_masking();
+    if (!filter || !allows(filter, SYS_rt_sigprocmask, 0))
+        __atomic_store_n(&forbids_masking, true, __ATOMIC_SEQ_CST);
     errno = saved_errno;
     long result = next_syscall(number, a, b, c, 0, 0, 0);
     if (result < 0 && is_news)
         set_sandboxed(false);
-    if (result < 0)
+    if (result < 0) {
+        __atomic_store_n(&forbids_masking, !could_mask, __ATOMIC_RELAXED);
         return result;
+    }
     forbids_getpid |= !filter || !allows(filter, SYS_getpid, 0);
     if (shim.header && (is_harmful || !allows_scan(filter)))
         __atomic_store_n(&shim.header->filter_forbids_scan, true, __ATOMIC_RELAXED);
@@ -177,7 +183,13 @@ void shim_sandbox_inherit(void)
         __atomic_load_n(&shim.header->filters_seen, __ATOMIC_RELAXED) != AREA_HARMLESS_FILTER) {
         shim_area_reserve_records();
         set_sandboxed(true);
+        forbids_masking = true;
     }
+}
+
+bool shim_sandbox_allows_masking(void)
+{
+    return !__atomic_load_n(&forbids_masking, __ATOMIC_RELAXED);
 }
 
 bool shim_sandbox_allows_scan(void)

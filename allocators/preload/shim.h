@@ -35,6 +35,7 @@ extern struct __attribute__((aligned(SHIM_PAGE))) shim_gate {
     shim_route route;
     uintptr_t fast_span;    /* of the addresses that are freed on the fast route; otherwise 0 */
     uintptr_t tracked_span; /* the same, where calls are watched only for --leaks */
+    __attribute__((aligned(128))) uint32_t stacks_taken; /* a bit for each: see own_stacks.c */
 } shim_gate;
 
 extern struct shim_state {
@@ -159,6 +160,8 @@ void shim_call_on_own_stack(void (*function)(void *), void *argument);
 /* sandbox.c */
 void shim_sandbox_prepare(void);
 void shim_sandbox_inherit(void);
+/* Whether the signal mask may be changed. */
+bool shim_sandbox_allows_masking(void);
 bool shim_sandbox_allows_scan(void);
 /* Where a filter forbids the call, a child of vfork gets its parent's. */
 pid_t shim_getpid(void);

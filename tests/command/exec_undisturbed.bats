@@ -46,12 +46,25 @@ on_each_allocator() {
 }
 
 @test "the shim takes at most 512 bytes of stack" {
-    "$PROGRAM" stack_taken >alone
-    for way in --top=1 --leaks --peak --record=trace '--leaks --peak --profile=p --sample-rate=1'; do
-        # shellcheck disable=SC2086
-        counted $way --error-exitcode=0 -- "$PROGRAM" stack_taken >under
-        equal "$way: $(paste alone under | awk '$2 - $1 > 512 { print NR, $2 - $1 } END { print NR }')" "$way: 4"
+    for scenario in stack_taken:4 stack_needed:8; do
+        "$PROGRAM" "${scenario%:*}" >alone
+        for way in --top=1 --leaks --lost --peak --record=trace '--leaks --peak --profile=p --sample-rate=1'; do
+            # shellcheck disable=SC2086
+            counted $way --error-exitcode=0 -- "$PROGRAM" "${scenario%:*}" >under || [ $? = 2 ]
+            equal "$way: $(paste alone under | awk '!$2 || $2 - $1 > 512 { print NR, $2 - $1 } END { print NR }')" \
+                "$way: ${scenario#*:}"
+        done
     done
+}
+
+@test "a program that ends on a small stack is not charged for libc's blocks" {
+    counted --leaks -- "$PROGRAM" end_on_fiber
+    reports '[.processes[0].runtime_blocks_known, .runtime_blocks > 3]' '[true,true]'
+}
+
+@test "200 threads meet new stacks at once" {
+    run -1 counted --leaks -- "$PROGRAM" crowd
+    reports "$SITES" '[[200,"lose","crowd_in"]]'
 }
 
 @test "a thread loses no more of its stack to TLS than with the allocator preloaded" {
@@ -115,6 +128,13 @@ os.waitpid(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)'
     kill $!
     wait $! || equal $? 7
     reports '[.exit_status, any(.processes[]; .end == "running")]' '[7,false]'
+}
+
+@test "the parent of a daemon has ended in order, unless the fork failed" {
+    run -1 counted --wait --lost -- "$PROGRAM" daemonize daemon
+    reports '[.processes[] | [.end, .runtime_blocks_known]] | unique' '[["exit",true]]'
+    run -137 counted --leaks -- "$PROGRAM" daemonize refused
+    reports '[.processes[].end]' '["cut short"]'
 }
 
 @test "pidfd_spawn is followed" {

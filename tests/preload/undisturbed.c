@@ -8,6 +8,8 @@
 #include <link.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <locale.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -23,9 +25,10 @@
 #define SCENARIOS(X)                                                                               \
     X(small_stacks)                                                                                \
     X(stack_taken)                                                                                 \
-    X(thread_room)                                                                                 \
-    X(state) X(timer) X(sandbox) X(daemonize) X(loader_locked) X(registered_frames) X(plugins)     \
-        X(deep_bound) X(spawn_by_descriptor) X(handoff)
+    X(stack_needed)                                                                                \
+    X(end_on_fiber)                                                                                \
+    X(crowd) X(thread_room) X(state) X(timer) X(sandbox) X(daemonize) X(loader_locked)             \
+        X(registered_frames) X(plugins) X(deep_bound) X(spawn_by_descriptor) X(handoff)
 
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc) */
 
@@ -150,6 +153,50 @@ SCENARIO(stack_taken)
         _exit(0);
     }
     await(child);
+}
+
+static void end_well(void)
+{
+    _exit(0);
+}
+
+/* Finding what libc keeps for these takes more stack than is left. */
+SCENARIO(end_on_fiber)
+{
+    tzset();
+    REQUIRE(setlocale(LC_ALL, "C.UTF-8") && dlopen("libm.so.6", RTLD_LAZY));
+    stack_t stack = make_stack(4096);
+    stack.ss_size = 1024;
+    run_on(stack, end_well);
+}
+
+static pthread_barrier_t start_line;
+
+static NOT_INLINED void descend(size_t depth)
+{
+    free(kept(malloc(8)));
+    if (depth)
+        descend(depth - 1);
+    kept(NULL);
+}
+
+static void *crowd_in(void *nothing)
+{
+    pthread_barrier_wait(&start_line);
+    descend(60);
+    lose(1);
+    return kept(nothing);
+}
+
+/* More threads with new stacks at once than the shim has stacks of its own. */
+SCENARIO(crowd)
+{
+    pthread_t team[200];
+    pthread_barrier_init(&start_line, NULL, 200);
+    for (size_t i = 0; i < 200; i++)
+        team[i] = start_thread(crowd_in, NULL);
+    for (size_t i = 0; i < 200; i++)
+        pthread_join(team[i], NULL);
 }
 
 static void *print_room(void *nothing)
@@ -281,13 +328,82 @@ SCENARIO(sandbox)
     puts("inside");
 }
 
+static void fail_to_allocate(void)
+{
+    free(kept(malloc((size_t)1 << 62)));
+}
+
+static void use_large_block(void)
+{
+    void *block = kept(realloc(kept(malloc(1 << 20)), 2 << 20));
+    REQUIRE(malloc_usable_size(block) >= 2 << 20);
+    free(block);
+}
+
+static void fork_and_wait(void)
+{
+    pid_t child = fork();
+    if (child == 0)
+        syscall(SYS_exit_group, 0);
+    await(child);
+}
+
+static void fail_to_exec(void)
+{
+    execv("/", (char *[]){program_invocation_name, NULL});
+}
+
+static void enter_sandbox(void)
+{
+    FILTER(KILL_PROCESS, ALLOW, SYS_getppid);
+}
+
+static bool fits(void (*before)(void), void (*function)(void), size_t size)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        prctl(PR_SET_DUMPABLE, 0);
+        stack_t stack = make_stack(GUARD);
+        stack.ss_size = size;
+        kept(malloc(1));
+        if (before)
+            before();
+        run_on(stack, function);
+        syscall(SYS_exit_group, 0);
+    }
+    int status;
+    return waitpid(child, &status, 0) == child && status == 0;
+}
+
+/* The smallest stack, for calls that paint cannot measure or that are rare. */
+SCENARIO(stack_needed)
+{
+    void (*const cases[][2])(void) = {{NULL, end_well},          {NULL, fail_to_allocate},
+                                      {NULL, use_large_block},   {NULL, fork_and_wait},
+                                      {NULL, fail_to_exec},      {NULL, enter_sandbox},
+                                      {enter_sandbox, use_heap}, {enter_sandbox, end_well}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        size_t size = 4096;
+        for (size_t step = size / 2; step >= 16; step /= 2)
+            size -= fits(cases[i][0], cases[i][1], size - step) ? step : 0;
+        dprintf(STDOUT_FILENO, "%zu\n", size);
+    }
+}
+
 /* The child waits for the file, if one is given. A bare clone runs no fork handler. */
 SCENARIO(daemonize)
 {
-    if (is(arguments[0], "daemon"))
+    tzset();
+    if (is(arguments[0], "daemon")) {
         REQUIRE(daemon(1, 0) == 0);
-    else if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) != 0)
+    } else if (is(arguments[0], "refused")) {
+        const uint32_t forks[] = {SYS_clone};
+        install_filter(forks, 1, SECCOMP_RET_ERRNO | EAGAIN, SECCOMP_RET_ALLOW);
+        REQUIRE(daemon(1, 0) == -1 && errno == EAGAIN);
+        raise(SIGKILL);
+    } else if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) != 0) {
         return;
+    }
     if (arguments[1])
         close(open(arguments[1], O_RDONLY));
     else

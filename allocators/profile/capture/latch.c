@@ -13,13 +13,11 @@ enum { SPINS = 200, YIELDS = 20 };
 
 struct memsys_latches memsys_latches;
 
-static void let_others_run(unsigned tries)
+/* libc's own sleep would be a cancellation point. */
+void memsys_let_others_run(void)
 {
     int saved_errno = errno;
-    /* Only a sleep helps a holder of lower priority. libc's own would be a cancellation point. */
-    if (tries < YIELDS)
-        sched_yield();
-    else
+    if (!memsys_is_sandboxed())
         syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 50000}, NULL);
     errno = saved_errno;
 }
@@ -34,7 +32,9 @@ void memsys_latch_wait(memsys_latch *latch)
         /* A fork handler of the program's can allocate in the child before ours has run. */
         if (memsys_recorder_is_forking())
             memsys_recorder_notice_fork();
-        if (!memsys_is_sandboxed())
-            let_others_run(tries - SPINS);
+        if (tries < SPINS + YIELDS && !memsys_is_sandboxed())
+            sched_yield();
+        else
+            memsys_let_others_run();
     }
 }

@@ -17,6 +17,8 @@ extern struct memsys_latches {
 } memsys_latches;
 
 void memsys_latch_wait(memsys_latch *latch);
+/* A short sleep, which alone helps a holder of lower priority. In a sandbox it does nothing. */
+void memsys_let_others_run(void);
 
 static inline void memsys_latch_take(memsys_latch *latch)
 {
