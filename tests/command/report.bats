@@ -94,3 +94,27 @@ STORED=$ROOT/tests/data/format1.csv
     contains "$("$HARNESS" report one.csv)" "fewer than 8 rounds"
     lacks "$("$HARNESS" report one.csv two.csv)" "fewer than 8 rounds"
 }
+
+@test "the first rows of the baseline of 0.1.0 open whole, with that version's figures" {
+    "$HARNESS" report "$ROOT/tests/data/baseline-0.1.0.csv" --json=r.json
+    equal "$(jq '.samples | length' r.json)" 50
+    equal "$(jq -r '.ranking[] | "\(.allocator) \(.speed.value * 1e4 | round) \(.memory.value * 1e4 | round)"' r.json | paste -sd,)" \
+        "tcmalloc 24710 10959,mimalloc 24492 12633,jemalloc 16914 11807,system 9789 10020"
+}
+
+@test "slices that are too many, or do not add up, leave the totals to judge by" {
+    # rows COUNT: a sample with twice the reference's total, and slices that claim a tenth.
+    rows() {
+        local round ones tens
+        ones=$(yes 1 | head -"$1" | paste -sd' ')
+        tens=${ones//1/10}
+        echo format,run_id,workload,params,allocator,mode,threads,round,status,ops,wall_ns,peak_rss_bytes,live_blocks,allocs,bytes_allocated,swap_guard,slices,slice_ns
+        for round in 1 2 3; do
+            echo "1,a,churn,,system,direct,1,$round,ok,9,$((10 * $1)),0,,,,,$1,$tens"
+            echo "1,a,churn,,mine,off,1,$round,ok,9,$((20 * $1)),0,0,,,held,$1,$ones"
+        done
+    }
+    for count in 4 2560; do
+        equal "$(rows "$count" | "$HARNESS" report - --json=- | jq '.ranking[] | select(.allocator == "mine").speed.value * 100 | round')" 50
+    done
+}

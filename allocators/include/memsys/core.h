@@ -6,9 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define MEMSYS_VERSION "0.1.0"
+#define MEMSYS_VERSION "0.2.0"
 #define MEMSYS_VERSION_MAJOR 0
-#define MEMSYS_VERSION_MINOR 1
+#define MEMSYS_VERSION_MINOR 2
 #define MEMSYS_VERSION_PATCH 0
 /* For comparisons in #if: 1.2.3 is 10203. */
 #define MEMSYS_VERSION_NUMBER                                                                      \
