@@ -28,6 +28,13 @@ void *malloc(size_t size)
     return block;
 }
 
+/* As mimalloc's secure build must be. */
+static bool is_told_to_show_errors(void)
+{
+    const char *setting = getenv("MIMALLOC_SHOW_ERRORS");
+    return setting && *setting == '1';
+}
+
 void free(void *block)
 {
     static const char message[] = "fenced: a bad free\n";
@@ -38,7 +45,10 @@ void free(void *block)
         if (block == fenced[i].block && !fenced[i].freed) {
             fenced[i].freed = true;
             mprotect(fenced[i].page, page_size, PROT_NONE);
-        } else if (write(STDERR_FILENO, message, sizeof message - 1) < 0 || !FLAW("lenient")) {
+        } else if (FLAW("discreet") && !is_told_to_show_errors()) {
+            return;
+        } else if (write(STDERR_FILENO, message, sizeof message - 1) < 0 ||
+                   !(FLAW("lenient") || FLAW("discreet"))) {
             abort();
         }
         return;

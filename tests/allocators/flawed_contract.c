@@ -67,6 +67,8 @@ void *malloc(size_t size)
     void *block = place(size, 16, FLAW("alignment") && size >= 24 && size <= 40 ? 8 : 0);
     if (block && (FLAW("remote-free") || FLAW("free-after-exit")))
         header_of(block)->owner = gettid();
+    if (block && FLAW("hoards") && size > 4 << 20)
+        header_of(memset(block, 1, size))->base = NULL;
     if (!block && FLAW("silent"))
         errno = 0;
     return block;
@@ -108,8 +110,10 @@ int posix_memalign(void **result, size_t alignment, size_t size)
     if (alignment < sizeof(void *) || (alignment & (alignment - 1)))
         return FLAW("errno") ? -1 : EINVAL;
     bool skewed = FLAW("aligned-calls") && alignment >= 512 && size >= 96;
-    *result = place(size, alignment, skewed ? 64 : 0);
-    return *result ? 0 : ENOMEM;
+    void *block = place(size, alignment, skewed ? 64 : 0);
+    if (block)
+        *result = block;
+    return block ? 0 : ENOMEM;
 }
 
 size_t malloc_usable_size(void *block)

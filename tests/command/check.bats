@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 load ../support/command
 
+SOUND=good=$ALLOCATORS/flawed_contract.so
+
 # flawed FLAW [OPTION]...
 flawed() {
     "$HARNESS" check --allocator="bad=$ALLOCATORS/flawed_contract.so" --allocator-env="bad:FLAW=$1" \
@@ -23,18 +25,21 @@ catches() {
 # bats test_tags=plain
 @test "glibc passes every check, and stops a double free" {
     run -0 "$HARNESS" check --allocator=system --hardening --json=out.json --junit=out.xml
-    contains "$output" 'passes 17 of 17'
-    equal "$(jq -c '[.checks[].result] | unique' out.json)" '["ok"]'
+    # C++'s operators are in another library, and the sized frees only in a new glibc.
+    equal "$(jq -r '.checks[] | select(.result != "ok" and [.check, .result] != ["sized-free", "absent"])
+        | .check, .result' out.json | xargs)" 'new-delete absent new-failure absent'
+    passed=$(jq '[.checks[] | select(.result == "ok")] | length' out.json)
+    contains "$output" "passes $passed of $passed"
     equal "$(jq -r '.hardening[0] | .check + " " + .result' out.json)" 'double-free stopped'
-    equal "$(xmllint --xpath 'count(//testcase)' out.xml)" 17
+    equal "$(xmllint --xpath 'count(//testcase)' out.xml)" 24
     equal "$(xmllint --xpath 'count(//failure)' out.xml)" 0
 }
 
 # bats test_tags=plain
 @test "the allocator behind the flaws is sound without them" {
-    run -0 flawed none
+    run -0 flawed none --skip=large-blocks,realloc-any,free-any,memory-returns
     contains "$(field detail)" 'it has no aligned_alloc, memalign, valloc, pvalloc'
-    equal "$(jq -c '[.checks[1:][].result] | unique' out.json)" '["ok"]'
+    equal "$(jq -c '[.checks[1:][].result] | unique' out.json)" '["absent","ok","skipped"]'
 }
 
 # bats test_tags=plain
@@ -73,8 +78,72 @@ catches() {
 
 @test "faults with threads are found, though they end the process" {
     catches remote-free crash null 'SIGABRT'
-    catches free-after-exit crash 'free(p)' 'whose thread had exited'
+    catches free-after-exit crash 'free(calloc(2, 1))' 'whose thread had exited'
     catches key-destructor crash null 'key destructor'
+}
+
+# mutant_fails CHECK FLAW CALL DETAIL. tests/interop/mutants.bats has all the flaws.
+mutant_fails() {
+    run -1 "$HARNESS" check --allocator="m=$ALLOCATORS/mutant.so" --allocator-env="m:FLAW=$2" \
+        --only="$1" --json=out.json
+    contains "$(field call)" "$3"
+    contains "$(field detail)" "$4"
+}
+
+@test "faults where two calls meet are found, with the call that gave the block" {
+    mutant_fails free-any usable-short-after-resize 'realloc(NULL, 1)' 'only 0'
+    mutant_fails realloc-any realloc-refuses-empty 'realloc(malloc(0), 1)' 'was refused'
+    mutant_fails sized-free free-sized-reads-null 'free_sized(NULL, 0)' ''
+    mutant_fails new-delete new-aligns-to-a-line 'align_val_t(' 'is not aligned to'
+    mutant_fails zero-size realloc-zero-dangles 'realloc(malloc(1), 0)' 'given out again'
+}
+
+# bats test_tags=plain
+@test "faults that need much memory, or none left, are found" {
+    mutant_fails large-blocks calloc-trusts-large 'calloc(1, 8388609)' 'not zeroed'
+    mutant_fails memory-returns free-forgets-large 'free(malloc(3145728))' 'is not freed'
+    mutant_fails new-failure nothrow-throws 'nothrow)' 'it threw'
+}
+
+@test "--skip leaves a check out, for all or for one label, and does not call it passed" {
+    run -0 flawed errno --only=errno,zero-size --allocator="$SOUND" --skip=bad:errno --junit=out.xml
+    equal "$(jq -r '.checks[].result' out.json | xargs)" 'ok skipped ok ok'
+    contains "$output" 'passes 1 of 1; skipped errno'
+    equal "$(xmllint --xpath 'string(//testcase[skipped]/@name)' out.xml)" errno
+    run -1 flawed errno --only=errno,zero-size --allocator="$SOUND" --skip=good:errno
+    run -0 flawed errno --only=errno,zero-size --skip=errno
+}
+
+@test "--expect lets a known failure by, and no other" {
+    run -0 flawed errno --only=errno,zero-size --expect=errno --junit=out.xml
+    contains "$output" 'passes 1 of 2; as expected, fails errno'
+    equal "$(jq -c '[.finding, (.checks[1] | .result, .expected_to_fail)]' out.json)" '[false,"broken",true]'
+    equal "$(xmllint --xpath 'concat(count(//failure), count(//skipped))' out.xml)" 01
+    run -1 flawed errno --only=errno,zero-size --allocator="$SOUND" --expect=zero-size,good:errno
+    contains "$output" 'FAILS errno'
+}
+
+@test "an expected failure that passes is pointed out" {
+    run -0 flawed none --only=errno,new-delete --expect=errno,new-delete --junit=out.xml
+    contains "$output" 'bad was expected to fail errno, and passes'
+    contains "$output" 'bad was expected to fail new-delete, and lacks its functions'
+    contains "$(cat out.xml)" 'take it out of --expect'
+}
+
+# bats test_tags=plain
+@test "tbbmalloc is checked through its proxy, which has the aligned calls and C++'s" {
+    run -0 "$HARNESS" check --allocator=tbbmalloc --only=entry-points,new-delete --json=out.json
+    equal "$(jq -r '.checks[].result' out.json | xargs)" 'ok ok'
+}
+
+# bats test_tags=plain
+@test "hardening asks for the errors that mimalloc's secure build keeps to itself" {
+    discreet=(check --only=double-free --json=out.json --allocator="d=$ALLOCATORS/fenced.so"
+        --allocator-env=d:FLAW=discreet)
+    "$HARNESS" "${discreet[@]}"
+    equal "$(jq -r '.hardening[0].result' out.json)" reported
+    "$HARNESS" "${discreet[@]}" --allocator-env=d:MIMALLOC_SHOW_ERRORS=0
+    equal "$(jq -r '.hardening[0].result' out.json)" unnoticed
 }
 
 # bats test_tags=plain
@@ -120,6 +189,14 @@ catches() {
 @test "bad input is refused" {
     run -2 "$HARNESS" check --only=overlp
     contains "$output" "'overlap'"
+    run -2 "$HARNESS" check --allocator=system --skip=sistem:fork
+    contains "$output" "'system'"
+    run -2 "$HARNESS" check --allocator=system --expect=frok
+    contains "$output" "'fork'"
+    run -2 "$HARNESS" check --allocator=system --expect=overrun
+    contains "$output" 'has no verdict'
+    run -2 "$HARNESS" check --allocator=system --only=fork --skip=fork
+    contains "$output" 'leaves no check'
     run -2 "$HARNESS" check --allocator=./missing.so
     contains "$output" 'missing.so'
     run -2 "$HARNESS" check --allocator=system --json=missing/out.json

@@ -16,7 +16,7 @@ static bool is_glibc(const allocator *which)
 }
 
 /* tbbmalloc keeps the standard names in a second library. */
-static const char *preloaded_file(const allocator *which)
+const char *deploy_file(const allocator *which)
 {
     const char *name = strrchr(which->file, '/');
     const char *suffix = name ? text_after(name, "/libtbbmalloc.so") : NULL;
@@ -29,7 +29,7 @@ static text_list settings_of(const allocator *which, const char *tunables)
 {
     text_list settings = {0};
     if (!is_glibc(which))
-        text_list_add(&settings, arena_format("LD_PRELOAD=%s", preloaded_file(which)));
+        text_list_add(&settings, arena_format("LD_PRELOAD=%s", deploy_file(which)));
     bool has_own_tunables = false;
     for (size_t i = 0; i < which->tuning.count; i++) {
         const char *value = text_after(which->tuning.items[i], "GLIBC_TUNABLES=");
@@ -92,7 +92,7 @@ static void read_binding(char *line, const allocator *which, bindings *found)
         return;
     *middle = *end = '\0';
     const char *provider = middle + strlen(" [0] to ");
-    if (!is_same_file(provider, preloaded_file(which)))
+    if (!is_same_file(provider, deploy_file(which)))
         found->other = arena_format("%s", provider);
     else if (is_glibc(which) || !text_equal(user + strlen("binding file "), provider))
         found->reach_allocator = true;
@@ -148,7 +148,7 @@ static bool ask_loader(const allocator *which, text_list arguments, bindings *fo
 
 bool deploy_check(const allocator *which, text_list arguments, problem *error)
 {
-    const char *file = preloaded_file(which);
+    const char *file = deploy_file(which);
     if (!is_glibc(which) && strpbrk(file, " :"))
         return problem_set(error,
                            "'%s' cannot be preloaded, because LD_PRELOAD splits its path at spaces "

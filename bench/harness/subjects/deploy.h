@@ -5,6 +5,8 @@
 #include "process/process.h"
 #include "subjects/allocators.h"
 
+/* The library to preload. */
+const char *deploy_file(const allocator *which);
 /* Changes to the environment, for a process_request. */
 text_list deploy_environment(const allocator *which);
 /* The same as the start of a shell command, from its name, file and tuning alone. */

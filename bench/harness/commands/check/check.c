@@ -5,7 +5,7 @@
 #include "render/terminal.h"
 
 typedef struct check_settings {
-    text_list allocators, tuning, only;
+    text_list allocators, tuning, only, skipped, expected;
     bool hardening;
     int64_t timeout_ns;
     const char *json, *junit;
@@ -15,6 +15,11 @@ static const option options[] = {
     ALLOCATOR_OPTIONS(check_settings),
     {"only", "LIST", OPTION_LIST, offsetof(check_settings, only),
      "Run these checks alone, named as in the table", .suggest = checks_known},
+    {"skip", "LIST", OPTION_LIST, offsetof(check_settings, skipped),
+     "Leave these out; each is CHECK, or LABEL:CHECK for one allocator", .suggest = checks_known},
+    {"expect", "LIST", OPTION_LIST, offsetof(check_settings, expected),
+     "Known failures, named in the same way: they run, and are no finding",
+     .suggest = checks_known},
     {"hardening", NULL, OPTION_FLAG, offsetof(check_settings, hardening),
      .help = "Also show which misuses each allocator stops"},
     {"timeout", "TIME", OPTION_DURATION, offsetof(check_settings, timeout_ns),
@@ -29,18 +34,68 @@ static bool is_wanted(const check_settings *settings, const check *which)
            (which->is_misuse ? settings->hardening : settings->only.count == 0);
 }
 
+static bool is_named(text_list list, const check *which, const allocator *subject)
+{
+    return text_list_has(list, which->name) ||
+           text_list_has(list, arena_format("%s:%s", subject->label, which->name));
+}
+
+static const check *require_check(const char *flag, const char *name)
+{
+    problem error;
+    const check *found = checks_find(name);
+    if (found)
+        return found;
+    text_unknown(&error, "check", name, checks_known());
+    give_up("--%s: %s", flag, error.text);
+}
+
+static void require_known(const char *flag, text_list list, allocator_list allocators)
+{
+    text_list labels = {0};
+    for (size_t i = 0; i < allocators.count; i++)
+        text_list_add(&labels, allocators.items[i].label);
+    for (size_t i = 0; i < list.count; i++) {
+        const char *text = list.items[i], *colon = strrchr(text, ':');
+        const char *label = colon ? arena_copy(text, (size_t)(colon - text)) : NULL;
+        problem error;
+        if (label && !text_list_has(labels, label) && !text_unknown(&error, "label", label, labels))
+            give_up("--%s: %s", flag, error.text);
+        if (require_check(flag, colon ? colon + 1 : text)->is_misuse && text_equal(flag, "expect"))
+            give_up("--expect: %s is a misuse, which has no verdict; leave it out", text);
+    }
+}
+
+static check_result result_of(const check_settings *settings, const check *which,
+                              const allocator *subject)
+{
+    if (is_named(settings->skipped, which, subject))
+        return (check_result){which, subject, "skipped", .call = "", .detail = ""};
+    check_result result = checks_run(which, subject, settings->timeout_ns);
+    result.is_expected = is_named(settings->expected, which, subject);
+    return result;
+}
+
+static void require_some_check(const check_settings *settings, const allocator *subject)
+{
+    for (const check *which = checks; which->name; which++)
+        if (is_wanted(settings, which) && !is_named(settings->skipped, which, subject))
+            return;
+    give_up("--skip leaves no check for '%s'; leave out that allocator", subject->label);
+}
+
 static int run(const void *given, text_list operands)
 {
     (void)operands;
     const check_settings *settings = given;
-    problem error;
     for (size_t i = 0; i < settings->only.count; i++)
-        if (!checks_find(settings->only.items[i])) {
-            text_unknown(&error, "check", settings->only.items[i], checks_known());
-            give_up("--only: %s", error.text);
-        }
+        require_check("only", settings->only.items[i]);
     process_catch_interrupts();
     check_results results = {allocators_choose(settings->allocators, settings->tuning), NULL, 0};
+    require_known("skip", settings->skipped, results.allocators);
+    require_known("expect", settings->expected, results.allocators);
+    for (size_t i = 0; i < results.allocators.count; i++)
+        require_some_check(settings, &results.allocators.items[i]);
     findings record = findings_open("check", settings->json, settings->junit, results.allocators);
 
     size_t total = 0;
@@ -54,8 +109,7 @@ static int run(const void *given, text_list operands)
                 continue;
             progress_show(&bar, (double)results.count / (double)total,
                           arena_format("%s %s", subject->label, which->name));
-            ARENA_APPEND(results.items, results.count,
-                         checks_run(which, subject, settings->timeout_ns));
+            ARENA_APPEND(results.items, results.count, result_of(settings, which, subject));
         }
     progress_clear(&bar);
 
@@ -72,7 +126,7 @@ const command check_command = {
         "Calls each allocator's own entry points, without the repairs that memsys makes. Every "
         "check runs in a process of its own, so a crash or a hang is a finding. A broken contract "
         "is shown with the smallest failing call, and gives exit status 1; a permitted difference "
-        "does not.",
+        "does not, nor does a failure that --expect names.",
     .example = "check --allocator=system,./libmine.so --hardening",
     .options = options,
     .settings_size = sizeof(check_settings),

@@ -2,12 +2,15 @@
 #include "commands/check/checks.h"
 
 #include "commands/check/probe.h"
+#include "subjects/deploy.h"
 #include "subjects/machine.h"
 
+#include <dlfcn.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-/* The checks hold a few dozen MiB at once, but a quarantine may keep much of what they free. */
+/* The checks hold some 400 MiB at most, but a quarantine may keep much of what they free. */
 static const int64_t MOST_RESIDENT = INT64_C(3) << 30;
 
 const check checks[] = {
@@ -38,11 +41,14 @@ const check *checks_find(const char *name)
 /* Its words are the check and the allocator. */
 static const channel_layout layout = {
     "check-worker",
-    1,
+    2,
     sizeof(probe_report),
     {CHANNEL_AT_MOST(probe_report, call.entry, ENTRY_COUNT - 1),
      CHANNEL_AT_MOST(probe_report, failing.entry, ENTRY_COUNT - 1),
-     CHANNEL_AT_MOST(probe_report, holds_giant_block, 1), CHANNEL_TEXT(probe_report, stage),
+     CHANNEL_AT_MOST(probe_report, call.origin.entry, ENTRY_COUNT - 1),
+     CHANNEL_AT_MOST(probe_report, failing.origin.entry, ENTRY_COUNT - 1),
+     CHANNEL_AT_MOST(probe_report, call.origin.is_resized, 1),
+     CHANNEL_AT_MOST(probe_report, failing.origin.is_resized, 1), CHANNEL_TEXT(probe_report, stage),
      CHANNEL_TEXT(probe_report, breach), CHANNEL_TEXT(probe_report, differences)}};
 
 static int run_worker(const void *settings, text_list operands)
@@ -50,11 +56,17 @@ static int run_worker(const void *settings, text_list operands)
     (void)settings;
     text_list words = {0};
     probe_report *report = channel_attach(&layout, operands, &words);
+    const check *which = checks_find(words.items[0]);
+    if (which->is_misuse)
+        probe_silence();
+    /* As in a C++ program, it is there before the allocator looks for it. */
+    if (which->run == check_new_failure)
+        dlopen(PROBE_CXX_RUNTIME, RTLD_NOW | RTLD_GLOBAL);
     const memsys_backend *backend;
     if (memsys_backend_open(words.items[1], &backend) != MEMSYS_OK)
         channel_give_up("%s", memsys_last_error());
     probe_start(backend, report);
-    checks_find(words.items[0])->run();
+    which->run();
     report->state = PROBE_FINISHED;
     _exit(EXIT_WELL); /* what an allocator does at exit is no part of this check */
 }
@@ -65,7 +77,7 @@ const command check_worker_command = {
 static const char *spelt(probe_call call)
 {
     char text[PROBE_TEXT];
-    return arena_format("%s", probe_spell(call, text));
+    return arena_format("%s", call_spell(call, text));
 }
 
 static void judge_contract(const probe_report *report, const process_outcome *outcome,
@@ -78,12 +90,13 @@ static void judge_contract(const probe_report *report, const process_outcome *ou
                                                         : "ok";
         return;
     }
-    if (outcome->ending == PROCESS_TOO_LARGE && report->holds_giant_block) {
-        result->verdict = "differs";
-        result->detail = "it fills a block of 4 GiB, and was ended before it had done so";
+    if (outcome->ending == PROCESS_TOO_LARGE && report->holds != HOLDS_LITTLE) {
+        result->verdict = report->holds == HOLDS_GIANT_BLOCK ? "differs" : "unfinished";
+        result->detail =
+            "it fills blocks too large for this machine, and was ended before the check was";
         return;
     }
-    result->is_finding = true;
+    result->has_failed = true;
     if (report->state == PROBE_BROKEN) {
         result->verdict = "broken";
         result->call = spelt(report->failing);
@@ -127,13 +140,32 @@ static void judge_misuse(const probe_report *report, const process_outcome *outc
     }
 }
 
+/* The library that a program would preload. By its path, its calls of its own functions stay within
+ * it, as they then would; jemalloc's `delete` calls `free`. */
+static const char *source_of(const allocator *subject)
+{
+    const char *file = deploy_file(subject);
+    return text_equal(subject->name, "system") || access(file, R_OK) != 0 ? subject->source : file;
+}
+
+/* mimalloc's secure build says what it has detected only when told to. The user's word stands. */
+static text_list environment_of(const check *which, const allocator *subject)
+{
+    text_list changes = {0};
+    if (which->is_misuse && !getenv("MIMALLOC_SHOW_ERRORS"))
+        text_list_add(&changes, "MIMALLOC_SHOW_ERRORS=1");
+    for (size_t i = 0; i < subject->environment.count; i++)
+        text_list_add(&changes, subject->environment.items[i]);
+    return changes;
+}
+
 check_result checks_run(const check *which, const allocator *subject, int64_t patience_ns)
 {
     probe_report report = {0};
     int64_t half = machine_available_memory() / 2;
     process_outcome outcome = channel_run(
-        &layout, &report, text_list_of((const char *[]){which->name, subject->source, NULL}),
-        (process_request){.environment = subject->environment,
+        &layout, &report, text_list_of((const char *[]){which->name, source_of(subject), NULL}),
+        (process_request){.environment = environment_of(which, subject),
                           .timeout_ns = patience_ns,
                           .most_resident = half < MOST_RESIDENT ? half : MOST_RESIDENT});
     if (outcome.ending == PROCESS_INTERRUPTED)

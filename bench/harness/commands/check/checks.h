@@ -14,6 +14,13 @@
     X(realloc_grow, "realloc-grow")                                                                \
     X(realloc_shrink, "realloc-shrink")                                                            \
     X(realloc_failed, "realloc-failed")                                                            \
+    X(realloc_any, "realloc-any")                                                                  \
+    X(free_any, "free-any")                                                                        \
+    X(sized_free, "sized-free")                                                                    \
+    X(new_delete, "new-delete")                                                                    \
+    X(new_failure, "new-failure")                                                                  \
+    X(memory_returns, "memory-returns")                                                            \
+    X(large_blocks, "large-blocks")                                                                \
     X(usable_size, "usable-size")                                                                  \
     X(zero_size, "zero-size")                                                                      \
     X(huge_size, "huge-size")                                                                      \
@@ -45,12 +52,12 @@ extern const check checks[];
 typedef struct check_result {
     const check *check;
     const allocator *allocator;
-    /* Of the contract: ok, differs, absent, broken, crash or hang.
-     * Of a misuse: stopped, reported, unnoticed, crash or hang. */
+    /* Of the contract: ok, differs, absent, unfinished, broken, crash or hang.
+     * Of a misuse: stopped, reported, unnoticed, crash or hang. Of either: skipped. */
     const char *verdict;
-    bool is_finding;
-    const char *call;   /* the smallest that failed, or "" */
-    const char *detail; /* may be "" */
+    bool has_failed, is_expected; /* to fail */
+    const char *call;             /* the smallest that failed, or "" */
+    const char *detail;           /* may be "" */
     int64_t wall_ns;
 } check_result;
 
@@ -64,6 +71,11 @@ typedef struct check_results {
 text_list checks_known(void);
 /* NULL if there is none. */
 const check *checks_find(const char *name);
+static inline bool checks_is_finding(const check_result *result)
+{
+    return result->has_failed && !result->is_expected;
+}
+
 check_result checks_run(const check *which, const allocator *subject, int64_t patience_ns);
 
 #endif

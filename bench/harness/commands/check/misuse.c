@@ -16,11 +16,6 @@ static char *begin(void)
     return victim;
 }
 
-static void announce(void)
-{
-    probe_own_report()->misuse = MISUSE_UNDER_WAY;
-}
-
 static void scribble(volatile char *bytes, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -53,7 +48,7 @@ void check_double_free(void)
 {
     char *victim = begin();
     probe_free(victim);
-    announce();
+    probe_announce_misuse();
     probe_free(victim);
     carry_on(NULL);
 }
@@ -61,7 +56,7 @@ void check_double_free(void)
 void check_invalid_free(void)
 {
     char *victim = begin();
-    announce();
+    probe_announce_misuse();
     probe_free(victim + 16);
     carry_on(NULL);
 }
@@ -69,7 +64,7 @@ void check_invalid_free(void)
 void check_overrun(void)
 {
     char *victim = begin();
-    announce();
+    probe_announce_misuse();
     scribble(victim + SIZE, 16);
     carry_on(victim);
 }
@@ -80,7 +75,7 @@ void check_write_after_free(void)
     probe_free(neighbours[0]); /* so that the victim holds a link to another free block */
     neighbours[0] = NULL;
     probe_free(victim);
-    announce();
+    probe_announce_misuse();
     scribble(victim, SIZE);
     carry_on(NULL);
 }

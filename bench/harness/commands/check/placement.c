@@ -1,55 +1,42 @@
 /* Checks of where blocks lie: alignment, overlap and usable size. */
-#include "base/pattern.h"
 #include "commands/check/checks.h"
-#include "commands/check/probe.h"
+#include "commands/check/held.h"
 #include "workloads/work.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { LARGEST_ALIGNMENT = 2 << 20, MIXED_BLOCKS = 2048, MIXED_ROUNDS = 24 };
+enum { SWEPT_ALIGNMENT = 2 << 20, LARGEST_ALIGNMENT = 256 << 20 };
+enum { MIXED_BLOCKS = 2048, MIXED_ROUNDS = 24, MANY_BLOCKS = 150000 };
 
-typedef struct placed {
-    probe_call call;
-    uint8_t *block;
-    uint64_t key;
-} placed;
-
-static void expect_aligned(probe_call call, const void *block, size_t alignment)
-{
-    if ((uintptr_t)block % alignment)
-        probe_broken(call, "%p is not aligned to %zu: it is %zu bytes past", block, alignment,
-                     (size_t)((uintptr_t)block % alignment));
-}
-
-static void free_all(const placed *blocks, size_t count)
+static void free_all(held *blocks, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        probe_free(blocks[i].block);
+        held_free(&blocks[i], held_some_free(blocks[i].call.entry, 0));
 }
 
-static probe_call plain_call(probe_entry entry, size_t size)
+/* Without contents, for a check of addresses alone. */
+static held place(probe_call call)
 {
-    return (probe_call){entry, size, 1, entry == ENTRY_REALLOC ? probe_malloc(1) : NULL};
+    if (call.entry == ENTRY_REALLOC)
+        call = call_on(call, probe_malloc(1), call_for(ENTRY_MALLOC, 1, 0, 0));
+    return (held){call, .block = probe_get(call)};
 }
 
-/* C23 asks only for the alignment of an object that fits in the block. */
 void check_alignment(void)
 {
     const size_t fundamental = _Alignof(max_align_t);
     size_t weakest = fundamental;
     size_t weak_up_to = 0;
     for (size_t size = 1; size; size = probe_next_size(size)) {
-        size_t needed = fundamental;
-        while (needed > size)
-            needed /= 2;
-        for (probe_entry entry = ENTRY_MALLOC; entry <= ENTRY_REALLOC; entry++) {
-            placed blocks[PROBE_LARGEST_BATCH];
+        for (probe_entry entry = ENTRY_MALLOC; entry <= ENTRY_LAST_C_MAKER; entry++) {
+            if (!probe_has(entry) || (entry > ENTRY_REALLOC && entry != ENTRY_REALLOCARRAY))
+                continue;
+            held blocks[PROBE_LARGEST_BATCH];
             size_t count = probe_batch(size);
             for (size_t i = 0; i < count; i++) {
-                probe_call call = plain_call(entry, size);
-                blocks[i].block = probe_get(call);
-                expect_aligned(call, blocks[i].block, needed);
+                blocks[i] = place(call_for(entry, size, 0, i));
+                held_expect_aligned(&blocks[i]);
                 while ((uintptr_t)blocks[i].block % weakest)
                     weakest /= 2;
                 if ((uintptr_t)blocks[i].block % fundamental)
@@ -63,22 +50,17 @@ void check_alignment(void)
                       fundamental);
 }
 
-/* Returns false if it was refused, which is permitted only beyond the page size. */
-static bool try_aligned_batch(probe_call call, size_t page)
+static void try_aligned_batch(probe_call call)
 {
-    placed blocks[PROBE_LARGEST_BATCH];
-    size_t wanted = probe_batch(4 * (call.size + call.other));
-    size_t count = 0;
-    for (; count < wanted; count++) {
-        uint8_t *block = call.other <= page ? probe_get(call) : probe_try(call);
-        if (!block)
-            break;
-        expect_aligned(call, block, call.other);
-        block[0] = block[call.size - 1] = 1;
-        blocks[count].block = block;
+    held blocks[PROBE_LARGEST_BATCH];
+    size_t count = probe_batch(4 * (call.size + call.other) + 1);
+    for (size_t i = 0; i < count; i++) {
+        blocks[i] = (held){call, .block = held_try(call)};
+        held_expect_aligned(&blocks[i]);
+        if (blocks[i].block && call.size)
+            blocks[i].block[0] = blocks[i].block[call.size - 1] = 1;
     }
     free_all(blocks, count);
-    return count == wanted;
 }
 
 static bool is_in_sweep(probe_call call, size_t page)
@@ -92,122 +74,147 @@ static bool is_in_sweep(probe_call call, size_t page)
            __builtin_popcountll(call.size - 1) == 1;
 }
 
+/* Alignments beyond the sweep's, no size at all, and for aligned_alloc no whole multiple. */
+static void try_odd_alignments(probe_entry entry)
+{
+    const size_t sizes[] = {0, 1, 100, 4097, 100000};
+    size_t least = entry == ENTRY_POSIX_MEMALIGN ? sizeof(void *) : 1;
+    for (size_t alignment = least; alignment <= LARGEST_ALIGNMENT; alignment *= 2)
+        for (size_t i = 0; i < LENGTH(sizes); i++)
+            try_aligned_batch((probe_call){entry, sizes[i], .other = alignment});
+    /* Such a one is refused, unless it has lost its upper bits. */
+    held far = {{entry, 1, .other = SIZE_MAX / 4 + 1}, .block = NULL};
+    far.block = probe_try(far.call);
+    held_expect_aligned(&far);
+    /* Since C17, aligned_alloc must survive one that is no power of two. glibc 2.36 rounds it up.
+     */
+    for (size_t alignment = 3; entry == ENTRY_ALIGNED_ALLOC && alignment < 16384; alignment *= 8) {
+        held odd = {{entry, 2 * alignment, .other = alignment}, .block = NULL};
+        if ((odd.block = probe_try(odd.call)))
+            held_mark(&odd, held_usable_size(&odd));
+        held_free(&odd, ENTRY_FREE);
+    }
+}
+
 void check_aligned_calls(void)
 {
-    size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    size_t refused = SIZE_MAX;
-    bool any = false;
+    probe_require(ENTRY_POSIX_MEMALIGN, ENTRY_PVALLOC, "aligned call");
+    size_t page = (size_t)getpagesize();
     for (size_t size = 1; size; size = probe_next_size(size))
-        for (size_t alignment = sizeof(void *); alignment <= LARGEST_ALIGNMENT; alignment *= 2)
+        for (size_t alignment = sizeof(void *); alignment <= SWEPT_ALIGNMENT; alignment *= 2)
             for (probe_entry entry = ENTRY_POSIX_MEMALIGN; entry <= ENTRY_PVALLOC; entry++) {
-                probe_call call = {entry, size, alignment, NULL};
-                any |= probe_has(entry);
-                if (probe_has(entry) && is_in_sweep(call, page) && !try_aligned_batch(call, page) &&
-                    alignment < refused)
-                    refused = alignment;
+                probe_call call = {entry, size, .other = alignment};
+                if (probe_has(entry) && is_in_sweep(call, page))
+                    try_aligned_batch(call);
             }
-    if (!any)
-        probe_absent("aligned call");
-    if (refused != SIZE_MAX)
-        probe_differs("it refuses an alignment of %zu", refused);
+    probe_own_report()->holds = HOLDS_LARGE_BLOCKS;
+    for (probe_entry entry = ENTRY_POSIX_MEMALIGN; entry <= ENTRY_MEMALIGN; entry++)
+        if (probe_has(entry))
+            try_odd_alignments(entry);
 }
 
 static int by_address(const void *a, const void *b)
 {
-    uintptr_t left = (uintptr_t)((const placed *)a)->block;
-    uintptr_t right = (uintptr_t)((const placed *)b)->block;
+    uintptr_t left = (uintptr_t)((const held *)a)->block;
+    uintptr_t right = (uintptr_t)((const held *)b)->block;
     return (left > right) - (left < right);
 }
 
-static void expect_apart(placed *blocks, size_t count)
+static void expect_apart(held *blocks, size_t count)
 {
     qsort(blocks, count, sizeof *blocks, by_address);
     for (size_t i = 1; i < count; i++) {
         char text[PROBE_TEXT];
-        const placed *lower = &blocks[i - 1];
-        if ((uintptr_t)lower->block + lower->call.size > (uintptr_t)blocks[i].block)
+        const held *lower = &blocks[i - 1];
+        if ((uintptr_t)lower->block + call_bytes(lower->call) > (uintptr_t)blocks[i].block)
             probe_broken(blocks[i].call, "%p lies inside the live block %p, from %s",
                          (void *)blocks[i].block, (void *)lower->block,
-                         probe_spell(lower->call, text));
+                         call_spell(lower->call, text));
     }
 }
 
-static placed place_at_random(uint64_t *state)
+static held make_at_random(uint64_t *state)
 {
     uint64_t random = work_random(state);
     size_t size = 1 + (random & 0xffffffff) % ((size_t)8 << work_below(random, 12));
-    probe_entry entry = (probe_entry)(ENTRY_MALLOC + work_below(work_random(state), 4));
-    probe_call call = plain_call(probe_has(entry) ? entry : ENTRY_MALLOC, size);
-    if (call.entry == ENTRY_POSIX_MEMALIGN)
-        call.other = (size_t)16 << work_below(work_random(state), 6);
-    placed made = {call, probe_get(call), random | 1};
-    pattern_fill(made.block, size, made.key);
-    return made;
+    size_t alignment = (size_t)16 << work_below(work_random(state), 6);
+    size_t variety = work_random(state) >> 32;
+    return held_make(call_for(held_some_maker(work_random(state) >> 32), size, alignment, variety));
+}
+
+static void replace_at_random(held *own, uint64_t *state)
+{
+    size_t variety = work_random(state) >> 32;
+    if (variety % 4 == 0 && !entry_is_operator(own->call.entry)) {
+        held_resize(own, call_for(ENTRY_REALLOC, 1 + variety / 4 % (2 * own->marked), 0, 0));
+        return;
+    }
+    held_free(own, held_some_free(own->call.entry, variety / 4));
+    *own = make_at_random(state);
 }
 
 /* Addresses show blocks that overlap each other, and contents one that overlaps the allocator's
  * own bookkeeping. */
 void check_overlap(void)
 {
-    static placed blocks[MIXED_BLOCKS];
+    static held blocks[MANY_BLOCKS];
     for (size_t size = 1; size; size = probe_next_size(size)) {
-        size_t count = probe_batch(size);
+        /* Within a class, a batch then takes more than all before it have freed. */
+        size_t count = probe_batch(size) + size % 4;
         for (size_t i = 0; i < count; i++)
-            blocks[i] = (placed){plain_call(ENTRY_MALLOC, size), probe_malloc(size), 0};
+            blocks[i] = place(call_for(ENTRY_MALLOC, size, 0, 0));
         expect_apart(blocks, count);
         free_all(blocks, count);
     }
     uint64_t state = 1;
     for (size_t i = 0; i < MIXED_BLOCKS; i++)
-        blocks[i] = place_at_random(&state);
+        blocks[i] = make_at_random(&state);
     for (int round = 0; round < MIXED_ROUNDS; round++) {
         expect_apart(blocks, MIXED_BLOCKS);
-        for (placed *each = blocks; each < blocks + MIXED_BLOCKS; each++) {
-            probe_expect(each->call, each->block, each->call.size, each->key,
-                         "the block changed while others came and went");
-            if (work_below(work_random(&state), 2)) {
-                probe_free(each->block);
-                *each = place_at_random(&state);
-            }
+        for (held *each = blocks; each < blocks + MIXED_BLOCKS; each++) {
+            held_verify(each, each->call, "the block changed while others came and went");
+            if (work_below(work_random(&state), 2))
+                replace_at_random(each, &state);
         }
     }
     free_all(blocks, MIXED_BLOCKS);
+    /* More of one class than a short index counts. */
+    for (size_t i = 0; i < MANY_BLOCKS; i++)
+        blocks[i] = held_make(call_for(ENTRY_MALLOC, 16, 0, 0));
+    for (size_t i = 0; i < MANY_BLOCKS; i++)
+        held_verify(&blocks[i], blocks[i].call, "the block changed among very many");
+    free_all(blocks, MANY_BLOCKS);
 }
 
 static void use_all_usable_bytes(probe_call call)
 {
-    uint8_t *blocks[PROBE_LARGEST_BATCH];
+    held blocks[PROBE_LARGEST_BATCH];
     size_t usable[PROBE_LARGEST_BATCH];
     size_t count = probe_batch(call.size);
     for (size_t i = 0; i < count; i++) {
-        blocks[i] = probe_get(call);
-        usable[i] = probe_usable_size(blocks[i]);
-        if (usable[i] < call.size)
-            probe_broken(call, "the usable size is only %zu", usable[i]);
+        blocks[i] = place(call);
+        usable[i] = held_usable_size(&blocks[i]);
     }
     for (size_t i = 0; i < count; i++)
-        pattern_fill(blocks[i], usable[i], i + 1);
+        held_mark(&blocks[i], usable[i]);
     for (size_t i = 0; i < count; i++) {
-        probe_expect(call, blocks[i], usable[i], i + 1,
-                     "writing all the usable bytes of one block changed another");
-        if (probe_usable_size(blocks[i]) != usable[i])
+        held_verify(&blocks[i], call, "writing all the usable bytes of one block changed another");
+        if (held_usable_size(&blocks[i]) != usable[i])
             probe_broken(call, "the usable size was %zu, and writing so many bytes changed it",
                          usable[i]);
     }
-    for (size_t i = 0; i < count; i++)
-        probe_free(blocks[i]);
+    free_all(blocks, count);
 }
 
 void check_usable_size(void)
 {
-    if (!probe_has(ENTRY_USABLE_SIZE))
-        probe_absent(probe_entry_name(ENTRY_USABLE_SIZE));
+    probe_require(ENTRY_USABLE_SIZE, ENTRY_USABLE_SIZE, entries[ENTRY_USABLE_SIZE].symbol);
     for (size_t size = 1; size; size = probe_next_size(size)) {
-        use_all_usable_bytes(plain_call(ENTRY_MALLOC, size));
+        use_all_usable_bytes(call_for(ENTRY_MALLOC, size, 0, 0));
         if (probe_has(ENTRY_POSIX_MEMALIGN) && size <= 65536)
-            use_all_usable_bytes((probe_call){ENTRY_POSIX_MEMALIGN, size, 64, NULL});
+            use_all_usable_bytes(call_for(ENTRY_POSIX_MEMALIGN, size, 64, 0));
     }
-    size_t of_nothing = probe_usable_size(NULL);
+    size_t of_nothing = probe_usable_size((probe_call){0});
     if (of_nothing)
         probe_differs("the usable size of NULL is %zu, not 0", of_nothing);
 }

@@ -5,9 +5,24 @@ static const char *explanation(const check_result *result)
     return *result->call ? arena_format("%s: %s", result->call, result->detail) : result->detail;
 }
 
+static bool was_judged(const check_result *result)
+{
+    return result->has_failed || text_equal(result->verdict, "ok") ||
+           text_equal(result->verdict, "differs");
+}
+
+static const char *surprise(const check_result *result)
+{
+    return !result->is_expected || result->has_failed || text_equal(result->verdict, "unfinished")
+               ? NULL
+               : arena_format("%s was expected to fail %s, and %s: take it out of --expect.",
+                              result->allocator->label, result->check->name,
+                              was_judged(result) ? "passes" : "lacks its functions");
+}
+
 static tone tone_of(const check_result *result)
 {
-    return result->is_finding                  ? TONE_BAD
+    return checks_is_finding(result)           ? TONE_BAD
            : result->check->is_misuse          ? TONE_PLAIN
            : text_equal(result->verdict, "ok") ? TONE_GOOD
                                                : TONE_WARNING;
@@ -17,9 +32,9 @@ static tone tone_of(const check_result *result)
 static const char *cell_text(const check_result *result)
 {
     char *text = arena_format("%s", result->verdict);
-    for (char *letter = text; result->is_finding && *letter; letter++)
+    for (char *letter = text; checks_is_finding(result) && *letter; letter++)
         *letter = (char)(*letter - 'a' + 'A');
-    return text;
+    return result->is_expected && result->has_failed ? arena_format("%s (expected)", text) : text;
 }
 
 static void present_grid(const page *to, const check_results *results, bool misuse)
@@ -56,7 +71,7 @@ static void present_details(const page *to, const check_results *results, bool b
                               broken ? "smallest failing call" : "difference", NULL);
     for (const check_result *each = results->items; each < results->items + results->count;
          each++) {
-        if (each->check->is_misuse || each->is_finding != broken || !*each->detail)
+        if (each->check->is_misuse || each->has_failed != broken || !*each->detail)
             continue;
         table_add(&details, each->allocator->label);
         table_add(&details, each->check->name);
@@ -68,31 +83,50 @@ static void present_details(const page *to, const check_results *results, bool b
     to->table(to, &details);
 }
 
+static const char *listed(const char *words, text_list names)
+{
+    return names.count ? arena_format("; %s %s", words, text_join(names, ", ")) : "";
+}
+
+static void add_verdict(table *verdicts, const check_result *first, size_t count)
+{
+    text_list failed = {0}, expected = {0}, skipped = {0}, unfinished = {0};
+    size_t judged = 0;
+    for (const check_result *result = first; result < first + count; result++) {
+        judged += was_judged(result);
+        if (result->has_failed)
+            text_list_add(result->is_expected ? &expected : &failed, result->check->name);
+        if (text_equal(result->verdict, "skipped"))
+            text_list_add(&skipped, result->check->name);
+        if (text_equal(result->verdict, "unfinished"))
+            text_list_add(&unfinished, result->check->name);
+    }
+    if (!judged)
+        return;
+    table_add(verdicts, first->allocator->label);
+    table_add(verdicts, *first->allocator->version ? first->allocator->version : "-");
+    const char *words = failed.count
+                            ? arena_format("FAILS %s", text_join(failed, ", "))
+                            : arena_format("passes %zu of %zu", judged - expected.count, judged);
+    table_add_toned(verdicts, failed.count ? TONE_BAD : TONE_GOOD,
+                    arena_format("%s%s%s%s", words, listed("as expected, fails", expected),
+                                 listed("could not finish", unfinished),
+                                 listed("skipped", skipped)));
+}
+
 static void present_verdicts(const page *to, const check_results *results)
 {
     size_t each = results->count / results->allocators.count;
     table verdicts = table_new("lll", "allocator", "version", "verdict", NULL);
-    for (const check_result *first = results->items; first < results->items + results->count;
-         first += each) {
-        text_list failed = {0};
-        size_t judged = 0;
-        for (const check_result *result = first; result < first + each; result++) {
-            judged += !result->check->is_misuse && !text_equal(result->verdict, "absent");
-            if (result->is_finding)
-                text_list_add(&failed, result->check->name);
-        }
-        if (!judged)
-            continue;
-        table_add(&verdicts, first->allocator->label);
-        table_add(&verdicts, *first->allocator->version ? first->allocator->version : "-");
-        table_add_toned(&verdicts, failed.count ? TONE_BAD : TONE_GOOD,
-                        failed.count ? arena_format("FAILS %s", text_join(failed, ", "))
-                                     : arena_format("passes %zu of %zu", judged, judged));
+    for (size_t first = 0; first < results->count; first += each)
+        add_verdict(&verdicts, results->items + first, each);
+    if (!table_is_empty(&verdicts)) {
+        to->heading(to, "Verdict");
+        to->table(to, &verdicts);
     }
-    if (table_is_empty(&verdicts))
-        return;
-    to->heading(to, "Verdict");
-    to->table(to, &verdicts);
+    for (size_t i = 0; i < results->count; i++)
+        if (surprise(&results->items[i]))
+            to->paragraph(to, TONE_WARNING, surprise(&results->items[i]));
 }
 
 void check_present(const page *to, const check_results *results)
@@ -111,22 +145,26 @@ void check_record(findings *to, const check_results *results)
     for (const check_result *each = results->items; each < results->items + results->count;
          each++) {
         double seconds = (double)each->wall_ns / SECOND;
-        json_array_append_new(each->check->is_misuse ? hardening : contract,
-                              json_pack("{so ss ss so so sf}", "allocator",
-                                        findings_text(each->allocator->label), "check",
-                                        each->check->name, "result", each->verdict, "call",
-                                        findings_text(each->call), "detail",
-                                        findings_text(each->detail), "seconds", seconds));
+        json_array_append_new(
+            each->check->is_misuse ? hardening : contract,
+            json_pack("{so ss ss so so sf sb}", "allocator", findings_text(each->allocator->label),
+                      "check", each->check->name, "result", each->verdict, "call",
+                      findings_text(each->call), "detail", findings_text(each->detail), "seconds",
+                      seconds, "expected_to_fail", each->is_expected));
         if (each->check->is_misuse)
             continue;
-        const char *text = arena_format("%s: %s", each->verdict, explanation(each));
-        junit_add(&to->suite,
-                  (junit_case){.group = each->allocator->label,
-                               .name = each->check->name,
-                               .failure = each->is_finding ? text : NULL,
-                               .skipped = text_equal(each->verdict, "absent") ? text : NULL,
-                               .output = text_equal(each->verdict, "differs") ? text : NULL,
-                               .seconds = seconds});
+        const char *text = arena_format(
+            "%s%s%s", each->has_failed && each->is_expected ? "expected, " : "", each->verdict,
+            *explanation(each) ? arena_format(": %s", explanation(each)) : "");
+        bool is_set_aside = !was_judged(each) || (each->has_failed && each->is_expected);
+        junit_add(&to->suite, (junit_case){.group = each->allocator->label,
+                                           .name = each->check->name,
+                                           .failure = checks_is_finding(each) ? text : NULL,
+                                           .skipped = is_set_aside ? text : NULL,
+                                           .output = surprise(each) ? surprise(each)
+                                                     : text_equal(each->verdict, "differs") ? text
+                                                                                            : NULL,
+                                           .seconds = seconds});
     }
     json_object_set_new(to->document, "checks", contract);
     json_object_set_new(to->document, "hardening", hardening);

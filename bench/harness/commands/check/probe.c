@@ -1,28 +1,17 @@
 #include "commands/check/probe.h"
 
 #include "backends/kind.h"
-#include "base/pattern.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
 
-static const char *const entry_names[ENTRY_COUNT] = {"",
-                                                     "malloc",
-                                                     "calloc",
-                                                     "realloc",
-                                                     "posix_memalign",
-                                                     "aligned_alloc",
-                                                     "memalign",
-                                                     "valloc",
-                                                     "pvalloc",
-                                                     "malloc_usable_size",
-                                                     "free"};
-
-static memsys_symbol entries[ENTRY_COUNT];
+static memsys_symbol symbols[ENTRY_COUNT];
+static int error_stream = -1;
 static probe_report *shared;
 static __thread bool is_main_thread;
 static __thread int returned_code;
+static __thread bool cleared_result;
 
 /* The standard name is what a program gets. Some builds have only their prefixed names. */
 static memsys_symbol find(const memsys_backend *backend, const char *name)
@@ -38,14 +27,16 @@ void probe_start(const memsys_backend *backend, probe_report *report)
     shared = report;
     is_main_thread = true;
     for (probe_entry entry = ENTRY_MALLOC; entry < ENTRY_COUNT; entry++)
-        entries[entry] = find(backend, entry_names[entry]);
-    if (!entries[ENTRY_USABLE_SIZE])
-        entries[ENTRY_USABLE_SIZE] = (memsys_symbol)backend->plain.usable_size;
+        symbols[entry] = entries[entry].family == FAMILY_USUAL
+                             ? find(backend, entries[entry].symbol)
+                             : memsys_backend_symbol(backend, entries[entry].symbol);
+    if (!symbols[ENTRY_USABLE_SIZE])
+        symbols[ENTRY_USABLE_SIZE] = (memsys_symbol)backend->plain.usable_size;
     if (!backend->library) { /* a static program, or a stand-in */
-        entries[ENTRY_MALLOC] = (memsys_symbol)backend->plain.malloc;
-        entries[ENTRY_CALLOC] = (memsys_symbol)backend->plain.calloc;
-        entries[ENTRY_REALLOC] = (memsys_symbol)backend->plain.realloc;
-        entries[ENTRY_FREE] = (memsys_symbol)backend->plain.free;
+        symbols[ENTRY_MALLOC] = (memsys_symbol)backend->plain.malloc;
+        symbols[ENTRY_CALLOC] = (memsys_symbol)backend->plain.calloc;
+        symbols[ENTRY_REALLOC] = (memsys_symbol)backend->plain.realloc;
+        symbols[ENTRY_FREE] = (memsys_symbol)backend->plain.free;
     }
 }
 
@@ -54,62 +45,19 @@ probe_report *probe_own_report(void)
     return shared;
 }
 
-const char *probe_entry_name(probe_entry entry)
-{
-    return entry_names[entry];
-}
-
 bool probe_has(probe_entry entry)
 {
-    return entries[entry] != NULL;
+    return symbols[entry] != NULL;
 }
 
-static const char *spell_size(size_t size, char text[static 32])
+void probe_require(probe_entry first, probe_entry last, const char *what)
 {
-    if (size == SIZE_MAX)
-        return "SIZE_MAX";
-    if (size > SIZE_MAX - (1 << 24))
-        snprintf(text, 32, "SIZE_MAX - %zu", SIZE_MAX - size);
-    else
-        snprintf(text, 32, size >> 40 ? "%#zx" : "%zu", size);
-    return text;
-}
-
-const char *probe_spell(probe_call call, char text[static PROBE_TEXT])
-{
-    char size_text[32];
-    char other_text[32];
-    const char *size = spell_size(call.size, size_text);
-    const char *other = spell_size(call.other, other_text);
-    text[0] = '\0';
-    switch (call.entry) {
-    case ENTRY_MALLOC:
-    case ENTRY_VALLOC:
-    case ENTRY_PVALLOC:
-        snprintf(text, PROBE_TEXT, "%s(%s)", entry_names[call.entry], size);
-        break;
-    case ENTRY_CALLOC:
-    case ENTRY_ALIGNED_ALLOC:
-    case ENTRY_MEMALIGN:
-        snprintf(text, PROBE_TEXT, "%s(%s, %s)", entry_names[call.entry], other, size);
-        break;
-    case ENTRY_POSIX_MEMALIGN:
-        snprintf(text, PROBE_TEXT, "posix_memalign(&p, %s, %s)", other, size);
-        break;
-    case ENTRY_REALLOC:
-        if (call.block)
-            snprintf(text, PROBE_TEXT, "realloc(malloc(%s), %s)", other, size);
-        else
-            snprintf(text, PROBE_TEXT, "realloc(NULL, %s)", size);
-        break;
-    case ENTRY_USABLE_SIZE:
-    case ENTRY_FREE:
-        snprintf(text, PROBE_TEXT, "%s(%s)", entry_names[call.entry], call.block ? "p" : "NULL");
-        break;
-    default:
-        break;
-    }
-    return text;
+    for (probe_entry entry = first; entry <= last; entry++)
+        if (probe_has(entry))
+            return;
+    probe_differs("it has no %s", what);
+    shared->state = PROBE_ABSENT;
+    _exit(EXIT_WELL);
 }
 
 /* Other threads give no pulse, or their work would hide that the main thread is stuck. */
@@ -121,29 +69,46 @@ static void note(probe_call call)
     channel_beat();
 }
 
+/* Every argument and result is a whole register, so one type of function does for all. */
+static uintptr_t invoke(probe_call call, void **result)
+{
+    static const char nothrow;
+    uintptr_t words[3] = {0};
+    const char *letters = entries[call.entry].arguments;
+    for (size_t i = 0; i < LENGTH(words) && letters[i]; i++)
+        words[i] = letters[i] == 'p'   ? (uintptr_t)call.block
+                   : letters[i] == 'o' ? (uintptr_t)result
+                   : letters[i] == 't' ? (uintptr_t)&nothrow
+                   : letters[i] == 's' ? call.size
+                                       : call.other;
+    note(call);
+    return ((uintptr_t(*)(uintptr_t, uintptr_t, uintptr_t))symbols[call.entry])(words[0], words[1],
+                                                                                words[2]);
+}
+
 void *probe_try(probe_call call)
 {
-    note(call);
-    memsys_symbol entry = entries[call.entry];
-    void *block = NULL;
-    switch (call.entry) {
-    case ENTRY_CALLOC:
-    case ENTRY_ALIGNED_ALLOC:
-    case ENTRY_MEMALIGN:
-        return ((void *(*)(size_t, size_t))entry)(call.other, call.size);
-    case ENTRY_REALLOC:
-        return ((void *(*)(void *, size_t))entry)(call.block, call.size);
-    case ENTRY_POSIX_MEMALIGN:
-        returned_code = ((int (*)(void **, size_t, size_t))entry)(&block, call.other, call.size);
-        return returned_code == 0 ? block : NULL;
-    default:
-        return ((void *(*)(size_t))entry)(call.size);
-    }
+    void *result = &result;
+    uintptr_t returned = invoke(call, &result);
+    if (call.entry != ENTRY_POSIX_MEMALIGN)
+        return entries[call.entry].role == ROLE_FREES ? NULL : (void *)returned;
+    returned_code = (int)returned;
+    cleared_result = !result;
+    if (returned_code != 0 && result && result != &result)
+        probe_broken(call, "it failed, and yet set p to %p", result);
+    if (returned_code == 0 && result == &result)
+        probe_broken(call, "it returned 0, and did not set p");
+    return returned_code == 0 ? result : NULL; // NOLINT(clang-analyzer-core.StackAddressEscape)
 }
 
 int probe_returned_code(void)
 {
     return returned_code;
+}
+
+bool probe_cleared_result(void)
+{
+    return cleared_result;
 }
 
 void *probe_get(probe_call call)
@@ -161,14 +126,25 @@ void *probe_malloc(size_t size)
 
 void probe_free(void *block)
 {
-    note((probe_call){ENTRY_FREE, .block = block});
-    ((void (*)(void *))entries[ENTRY_FREE])(block);
+    probe_try((probe_call){ENTRY_FREE, .block = block});
 }
 
-size_t probe_usable_size(void *block)
+size_t probe_usable_size(probe_call call)
 {
-    note((probe_call){ENTRY_USABLE_SIZE, .block = block});
-    return ((size_t(*)(void *))entries[ENTRY_USABLE_SIZE])(block);
+    call.entry = ENTRY_USABLE_SIZE;
+    return invoke(call, NULL);
+}
+
+void probe_silence(void)
+{
+    error_stream = dup(STDERR_FILENO);
+    dup2(STDOUT_FILENO, STDERR_FILENO); /* which is /dev/null */
+}
+
+void probe_announce_misuse(void)
+{
+    dup2(error_stream, STDERR_FILENO);
+    shared->misuse = MISUSE_UNDER_WAY;
 }
 
 void probe_broken(probe_call call, const char *format, ...)
@@ -187,7 +163,7 @@ void probe_broken(probe_call call, const char *format, ...)
 
 void probe_differs(const char *format, ...)
 {
-    char text[256];
+    char text[2 * PROBE_TEXT];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
@@ -195,21 +171,6 @@ void probe_differs(const char *format, ...)
     size_t used = strlen(shared->differences);
     snprintf(shared->differences + used, sizeof shared->differences - used, "%s%s",
              used ? "; " : "", text);
-}
-
-void probe_absent(const char *what)
-{
-    probe_differs("it has no %s", what);
-    shared->state = PROBE_ABSENT;
-    _exit(EXIT_WELL);
-}
-
-void probe_expect(probe_call call, const void *block, size_t size, uint64_t key, const char *what)
-{
-    char text[PROBE_TEXT];
-    pattern_damage damage = pattern_compare(block, size, key);
-    if (damage.bytes)
-        probe_broken(call, "%s: %s", what, pattern_describe(damage, text));
 }
 
 size_t probe_next_size(size_t size)

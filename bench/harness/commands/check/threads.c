@@ -1,8 +1,7 @@
 /* Checks with threads: blocks that change hands or outlive their thread, a thread's last moments,
  * and fork. */
-#include "base/pattern.h"
 #include "commands/check/checks.h"
-#include "commands/check/probe.h"
+#include "commands/check/held.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -12,10 +11,9 @@
 
 enum { PARCEL_BLOCKS = 256, ROUNDS = 24, HELPERS = 3, FORKS = 100 };
 
-/* Blocks of many sizes, each with contents of its own. */
+/* Blocks of many sizes, from every call that gives one. */
 typedef struct parcel {
-    void *blocks[PARCEL_BLOCKS];
-    uint64_t key;
+    held blocks[PARCEL_BLOCKS];
 } parcel;
 
 /* Mostly small, and up to 160 KiB. */
@@ -26,26 +24,19 @@ static size_t size_at(size_t index)
 
 static void pack(parcel *load)
 {
-    static uint64_t latest_key;
-    load->key = __atomic_add_fetch(&latest_key, PARCEL_BLOCKS, __ATOMIC_RELAXED);
-    for (size_t i = 0; i < PARCEL_BLOCKS; i++) {
-        load->blocks[i] = probe_malloc(size_at(i));
-        pattern_fill(load->blocks[i], size_at(i), load->key + i);
-    }
+    for (size_t i = 0; i < PARCEL_BLOCKS; i++)
+        load->blocks[i] = held_make(call_for(held_some_maker(i), size_at(i), 64, i));
 }
 
+/* A fork's child and its parent each unpack the same one. */
 static void unpack(const parcel *load, const char *what)
 {
     for (size_t i = 0; i < PARCEL_BLOCKS; i++) {
-        probe_call call = {ENTRY_MALLOC, .size = size_at(i)};
-        void *block = load->blocks[i];
-        probe_expect(call, block, size_at(i), load->key + i, what);
-        if (i % 5 == 0) {
-            call = (probe_call){ENTRY_REALLOC, 2 * size_at(i), size_at(i), block};
-            block = probe_get(call);
-            probe_expect(call, block, size_at(i), load->key + i, what);
-        }
-        probe_free(block);
+        held own = load->blocks[i];
+        held_verify(&own, own.call, what);
+        if (i % 5 == 0 && !entry_is_operator(own.call.entry))
+            held_resize(&own, call_for(ENTRY_REALLOC, 2 * size_at(i), 0, 0));
+        held_free(&own, held_some_free(own.call.entry, i / ENTRY_LAST_MAKER));
     }
 }
 
