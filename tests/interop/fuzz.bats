@@ -14,6 +14,10 @@ fuzz() {
     fuzz results 400 2000
 }
 
+@test "hostile reports of exec are refused, or pass through report and compare" {
+    fuzz exec 5000 900
+}
+
 @test "hostile traces are refused, or hold only calls that a program could make" {
     fuzz trace 3000 100
 }

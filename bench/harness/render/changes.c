@@ -90,11 +90,11 @@ const char *changes_describe(const comparison *whole, const check *result)
                         parts.count ? ": " : "", text_join(parts, ", "));
 }
 
-static tone tone_of(const comparison *whole, verdict which, bool advice)
+tone changes_tone(const comparison_rules *rules, verdict which, bool advice)
 {
     if (which == VERDICT_WORSE || which == VERDICT_MISSING)
-        return advice || (which == VERDICT_MISSING && whole->rules.allow_missing) ? TONE_WARNING
-                                                                                  : TONE_BAD;
+        return advice || (which == VERDICT_MISSING && rules->allow_missing) ? TONE_WARNING
+                                                                            : TONE_BAD;
     if (which == VERDICT_INCONCLUSIVE || which == VERDICT_NOT_COMPARABLE)
         return TONE_WARNING;
     return which == VERDICT_BETTER ? TONE_GOOD : which == VERDICT_SAME ? TONE_PLAIN : TONE_FAINT;
@@ -103,9 +103,10 @@ static tone tone_of(const comparison *whole, verdict which, bool advice)
 static void add_line(table *rows, const comparison *whole, const judgement *item,
                      const check *result)
 {
-    table_add_toned(
-        rows, tone_of(whole, result ? result->verdict : item->verdict, result && result->advice),
-        result ? verdict_text(result) : verdict_name(item->verdict));
+    table_add_toned(rows,
+                    changes_tone(&whole->rules, result ? result->verdict : item->verdict,
+                                 result && result->advice),
+                    result ? verdict_text(result) : verdict_name(item->verdict));
     table_add(rows, changes_workload(item));
     table_add(rows, changes_subject(item));
     table_add(rows, result ? check_name(result) : "");
@@ -185,27 +186,43 @@ void changes_write(const page *to, const comparison *whole, bool every_cell)
     for (size_t i = 0; i < whole->overall_count && (every_cell || i < MOST_FAILURES_LISTED); i++)
         add_lines(&rows, whole, &whole->overall[i]);
     summary_section(to, "Each allocator and mode as a whole", &rows);
-    if (whole->notes.count > 0)
+    changes_write_notes(to, whole->notes);
+}
+
+void changes_write_notes(const page *to, text_list notes)
+{
+    if (notes.count > 0)
         to->heading(to, "Notes");
-    for (size_t i = 0; i < whole->notes.count; i++)
-        to->paragraph(to, TONE_WARNING, whole->notes.items[i]);
+    for (size_t i = 0; i < notes.count; i++)
+        to->paragraph(to, TONE_WARNING, notes.items[i]);
+}
+
+static size_t judged_of(const size_t *tally)
+{
+    return tally[VERDICT_WORSE] + tally[VERDICT_BETTER] + tally[VERDICT_SAME];
+}
+
+const char *changes_tally(enum exit_status status, const size_t *tally, const char *things)
+{
+    static const char *const words[] = {"Passed", "Failed", "No verdict"};
+    text_list parts = {0};
+    size_t all = 0;
+    for (verdict which = 0; which < VERDICT_COUNT; which++) {
+        all += tally[which];
+        if (tally[which] > 0 || which == VERDICT_WORSE)
+            text_list_add(&parts, arena_format("%zu %s", tally[which], verdict_name(which)));
+    }
+    return arena_format("%s: judged %zu of %zu %s (%s)", words[status], judged_of(tally), all,
+                        things, text_join(parts, ", "));
 }
 
 const char *changes_outcome(const comparison *whole)
 {
-    static const char *const words[] = {"Passed", "Failed", "No verdict"};
-    const size_t *tally = whole->tally;
-    size_t judged = tally[VERDICT_WORSE] + tally[VERDICT_BETTER] + tally[VERDICT_SAME];
-    text_list parts = {0};
-    for (verdict which = 0; which < VERDICT_COUNT; which++)
-        if (tally[which] > 0 || which == VERDICT_WORSE)
-            text_list_add(&parts, arena_format("%zu %s", tally[which], verdict_name(which)));
     return arena_format(
-        "%s: judged %zu of %zu cells (%s)%s%s.", words[whole->status], judged, whole->count,
-        text_join(parts, ", "),
+        "%s%s%s.", changes_tally(whole->status, whole->tally, "cells"),
         whole->overall_worse ? arena_format("; %zu worse as a whole", whole->overall_worse) : "",
         whole->timings.advice ? "; timing is advice"
-        : judged && whole->unjudged.count
+        : judged_of(whole->tally) && whole->unjudged.count
             ? arena_format("; no verdict on the time of %s",
                            text_printable(text_join(whole->unjudged, ", ")))
             : "");

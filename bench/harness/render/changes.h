@@ -19,6 +19,18 @@ const char *changes_outcome(const comparison *whole);
 json_t *changes_to_json(const comparison *whole);
 void changes_write_junit(FILE *stream, const comparison *whole);
 
+/* What every kind of comparison has. */
+/* "Failed: judged 8 of 10 cells (4 worse, 4 same, 2 added)", from a count for each verdict. */
+const char *changes_tally(enum exit_status status, const size_t *tally, const char *things);
+tone changes_tone(const comparison_rules *rules, verdict which, bool advice);
+void changes_write_notes(const page *to, text_list notes);
+json_t *changes_json_head(enum exit_status status, const char *outcome, const char *refusal,
+                          const comparison_rules *rules, const size_t *tally, text_list notes);
+/* null unless it is finite. */
+json_t *changes_json_number(double value);
+/* "peak RSS" is peak_rss, and "alloc p99.9" is alloc_p999. */
+const char *changes_identifier(const char *name);
+
 /* "churn x2", with the pass if it is no timing. */
 const char *changes_workload(const judgement *item);
 /* "jemalloc/on". */

@@ -7,7 +7,7 @@
 #include <ctype.h>
 #include <math.h>
 
-static json_t *number_or_null(double value)
+json_t *changes_json_number(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();
 }
@@ -17,8 +17,7 @@ static json_t *text_or_null(const char *text)
     return text ? output_json_text(text) : json_null();
 }
 
-/* "peak RSS" is peak_rss, and "alloc p99.9" is alloc_p999. */
-static const char *identifier_of(const char *name)
+const char *changes_identifier(const char *name)
 {
     char *word = arena_alloc(strlen(name) + 1, 1);
     for (char *end = word; *name; name++)
@@ -29,19 +28,20 @@ static const char *identifier_of(const char *name)
 
 static const char *key_of(const check *result)
 {
-    const char *name = identifier_of(aspect_name(result->aspect));
+    const char *name = changes_identifier(aspect_name(result->aspect));
     return result->metric ? arena_format("%s:%s", name, result->metric->name) : name;
 }
 
 static json_t *check_to_json(const check *result)
 {
     return json_pack("{ss sb so so so so so so so}", "verdict",
-                     identifier_of(verdict_name(result->verdict)), "advice", result->advice, "base",
-                     number_or_null(result->before), "new", number_or_null(result->after), "change",
-                     number_or_null(changes_shown(result).centre), "low",
-                     number_or_null(changes_shown(result).low), "high",
-                     number_or_null(changes_shown(result).high), "p_value",
-                     number_or_null(result->p_value), "reason", text_or_null(result->reason));
+                     changes_identifier(verdict_name(result->verdict)), "advice", result->advice,
+                     "base", changes_json_number(result->before), "new",
+                     changes_json_number(result->after), "change",
+                     changes_json_number(changes_shown(result).centre), "low",
+                     changes_json_number(changes_shown(result).low), "high",
+                     changes_json_number(changes_shown(result).high), "p_value",
+                     changes_json_number(result->p_value), "reason", text_or_null(result->reason));
 }
 
 static json_t *judgement_to_json(const judgement *item)
@@ -56,11 +56,11 @@ static json_t *judgement_to_json(const judgement *item)
     for (const check *each = item->checks; each < item->checks + item->check_count; each++)
         json_object_set_new(checks, key_of(each), check_to_json(each));
     json_object_update_new(
-        object,
-        json_pack("{so so ss so so}", "allocator", text_or_null(first->allocator), "mode",
-                  text_or_null(first->mode), "verdict", identifier_of(verdict_name(item->verdict)),
-                  "reason", text_or_null(item->deciding ? item->deciding->reason : item->reason),
-                  "checks", checks));
+        object, json_pack("{so so ss so so}", "allocator", text_or_null(first->allocator), "mode",
+                          text_or_null(first->mode), "verdict",
+                          changes_identifier(verdict_name(item->verdict)), "reason",
+                          text_or_null(item->deciding ? item->deciding->reason : item->reason),
+                          "checks", checks));
     return object;
 }
 
@@ -72,26 +72,34 @@ static json_t *judgements_to_json(const judgement *items, size_t count)
     return array;
 }
 
+json_t *changes_json_head(enum exit_status status, const char *outcome, const char *refusal,
+                          const comparison_rules *rules, const size_t *tally, text_list notes)
+{
+    json_t *counts = json_object(), *texts = json_array();
+    for (verdict which = 0; which < VERDICT_COUNT; which++)
+        json_object_set_new(counts, changes_identifier(verdict_name(which)),
+                            json_integer((json_int_t)tally[which]));
+    for (size_t i = 0; i < notes.count; i++)
+        json_array_append_new(texts, output_json_text(notes.items[i]));
+    json_t *settings = json_pack("{sf sf so sf sb sb sb sf sb}", "threshold", rules->threshold,
+                                 "overall_threshold", rules->overall_threshold, "max_overhead",
+                                 changes_json_number(rules->budget), "memory_floor",
+                                 rules->memory_floor, "absolute", rules->absolute, "allow_missing",
+                                 rules->allow_missing, "strict", rules->strict, "latency_threshold",
+                                 rules->latency_threshold, "paired", rules->paired);
+    return json_pack("{si si so so so so so}", "format", 1, "exit_status", (int)status, "summary",
+                     output_json_text(outcome), "error", text_or_null(refusal), "settings",
+                     settings, "counts", counts, "notes", texts);
+}
+
 json_t *changes_to_json(const comparison *whole)
 {
-    json_t *counts = json_object(), *notes = json_array();
-    for (verdict which = 0; which < VERDICT_COUNT; which++)
-        json_object_set_new(counts, identifier_of(verdict_name(which)),
-                            json_integer((json_int_t)whole->tally[which]));
-    for (size_t i = 0; i < whole->notes.count; i++)
-        json_array_append_new(notes, output_json_text(whole->notes.items[i]));
-    const comparison_rules *rules = &whole->rules;
-    json_t *settings =
-        json_pack("{sf sf so sf sb sb sb sf sb}", "threshold", rules->threshold,
-                  "overall_threshold", rules->overall_threshold, "max_overhead",
-                  number_or_null(rules->budget), "memory_floor", rules->memory_floor, "absolute",
-                  rules->absolute, "allow_missing", rules->allow_missing, "strict", rules->strict,
-                  "latency_threshold", rules->latency_threshold, "paired", rules->paired);
-    return json_pack("{si si ss so so so so so so}", "format", 1, "exit_status", (int)whole->status,
-                     "summary", changes_outcome(whole), "error", text_or_null(whole->refusal),
-                     "settings", settings, "counts", counts, "notes", notes, "cells",
-                     judgements_to_json(whole->cells, whole->count), "overall",
-                     judgements_to_json(whole->overall, whole->overall_count));
+    json_t *document = changes_json_head(whole->status, changes_outcome(whole), whole->refusal,
+                                         &whole->rules, whole->tally, whole->notes);
+    json_object_set_new(document, "cells", judgements_to_json(whole->cells, whole->count));
+    json_object_set_new(document, "overall",
+                        judgements_to_json(whole->overall, whole->overall_count));
+    return document;
 }
 
 static junit_case case_of(const comparison *whole, const judgement *item)

@@ -2,16 +2,12 @@
 
 #include "base/output.h"
 #include "base/quantity.h"
+#include "results/saved_exec.h"
 
 #include <signal.h>
 #include <stdlib.h>
 
 enum { MOST_PROCESS_ROWS = 10, MOST_UNSEEN_NAMED = 5, COMMAND_WIDTH = 40, JSON_FORMAT = 1 };
-
-static const char *const ending_names[] = {[SHIM_EXITED] = "exit",
-                                           [SHIM_REPLACED] = "exec",
-                                           [SHIM_CUT_SHORT] = "cut short",
-                                           [SHIM_RUNNING] = "running"};
 
 static const char *short_command(text_list words)
 {
@@ -104,7 +100,7 @@ static void write_processes(const shim_counts *counts, const page *to)
         table_add(&rows, show_count(process->figures.allocs));
         table_add(&rows, show_bytes((double)process->figures.bytes_requested));
         table_add(&rows, show_count(process->figures.live_blocks));
-        table_add(&rows, ending_names[process->ending]);
+        table_add(&rows, saved_exec_endings[process->ending]);
     }
     to->heading(to, "Processes");
     to->table(to, &rows);
@@ -228,7 +224,7 @@ static json_t *process_to_json(const shim_process *process, bool has_peak)
     return with_figures(
         json_pack("{si si so sb ss sb}", "pid", (int)process->pid, "parent", (int)process->parent,
                   "command", texts_to_json(process->command), "forked", process->is_forked, "end",
-                  ending_names[process->ending], "runtime_blocks_known", process->found_kept),
+                  saved_exec_endings[process->ending], "runtime_blocks_known", process->found_kept),
         &process->figures, has_peak);
 }
 

@@ -27,7 +27,8 @@ const option verdict_options[] = {
      .help = "Do not fail for cells of BASE that NEW lacks"},
     {"strict", NULL, OPTION_FLAG, FIELD(strict),
      .help = "Exit with 2 if timing was advice, or mostly inconclusive for any allocator"},
-    {"all", NULL, OPTION_FLAG, FIELD(all), .help = "List every cell, also those that are the same"},
+    {"all", NULL, OPTION_FLAG, FIELD(all),
+     .help = "List every cell or stack, also cells that are the same"},
     {"markdown", "FILE", OPTION_FILE, FIELD(markdown),
      .help = "Write the tables for a job summary or a pull request"},
     {"html", "FILE", OPTION_FILE, FIELD(html), .help = "Write a page with charts of the changes"},
@@ -68,6 +69,16 @@ static void write_markdown(FILE *stream, const comparison *whole, bool every_cel
     changes_write(&to, whole, every_cell);
 }
 
+void verdict_conclude(FILE *screen, const char *refusal, const char *outcome)
+{
+    fputc('\n', screen);
+    fflush(screen);
+    if (refusal)
+        complain("%s", text_printable(refusal));
+    /* Not wrapped, so that `tail -1` has all of it. */
+    fprintf(screen, "%s\n", outcome);
+}
+
 int verdict_write(const verdict_outputs *to, const comparison *whole, const char *base_name,
                   const char *new_name)
 {
@@ -85,11 +96,6 @@ int verdict_write(const verdict_outputs *to, const comparison *whole, const char
         changes_write_failures(&screen, whole);
     else
         changes_write(&screen, whole, to->every_cell);
-    fputc('\n', screen.stream);
-    fflush(screen.stream);
-    if (whole->refusal)
-        complain("%s", text_printable(whole->refusal));
-    /* Not wrapped, so that `tail -1` has all of it. */
-    fprintf(screen.stream, "%s\n", changes_outcome(whole));
+    verdict_conclude(screen.stream, whole->refusal, changes_outcome(whole));
     return (int)whole->status;
 }

@@ -127,7 +127,9 @@ static bool list_files(text_list paths, text_list *files, problem *error)
         else if (!list_folder(paths.items[i], 0, files, error))
             return false;
         if (files->count == before)
-            return problem_set(error, "the folder %s has no .csv file; put the results in it",
+            return problem_set(error,
+                               "the folder %s has no .csv file; put the results in it, or name one "
+                               "JSON file of exec",
                                text_printable(paths.items[i]));
     }
     return true;
@@ -163,7 +165,7 @@ bool results_read(text_list paths, results *read, problem *error)
     text_list files = {0};
     if (!list_files(paths, &files, error))
         return false;
-    collection all = {0};
+    collection all = {.may_be_exec = files.count == 1 && text_list_has(paths, files.items[0])};
     for (size_t i = 0; i < files.count; i++) {
         all.is_stray = false;
         output_protect(files.items[i]);
@@ -176,5 +178,5 @@ bool results_read(text_list paths, results *read, problem *error)
     }
     *read = all.found;
     note_lost_rows(read);
-    return read->rows.count > 0; /* else the last stray file's problem stands */
+    return read->rows.count > 0 || read->exec; /* else the last stray file's problem stands */
 }

@@ -16,7 +16,8 @@ enum {
 };
 
 typedef struct results {
-    row_list rows; /* never empty; a row that was there twice is here once */
+    const struct saved_exec *exec; /* if the one file was exec's JSON; then there are no rows */
+    row_list rows; /* otherwise never empty; a row that was there twice is here once */
     /* The largest share by which a count such as 1.2E+07 may be off; 0 if all were in full. */
     double rounding;
     bool rows_are_lost; /* a run has fewer than its run_rows */
@@ -26,7 +27,8 @@ typedef struct results {
 /* Each path is a file, "-" for standard input, or a folder, of which every *.csv is read
  * unless it is no results file. */
 bool results_read(text_list paths, results *read, problem *error);
-/* The same for one file's bytes, which the rows do not point into. It never exits on bad input. */
+/* The same for one CSV file's bytes, which the rows do not point into. It never exits on bad input.
+ */
 bool results_parse(const char *name, const char *bytes, size_t length, results *read,
                    problem *error);
 

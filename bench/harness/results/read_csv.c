@@ -2,6 +2,8 @@
  * number, and so that each header of a joined file can bring its own separator and columns. */
 #include "results/read_row.h"
 
+#include "results/saved_exec.h"
+
 #include <csv.h>
 #include <iconv.h>
 
@@ -269,6 +271,14 @@ bool reader_parse(collection *all, const char *name, const char *bytes, size_t l
                                "%s: the UTF-16 text is damaged or cut short; save it "
                                "again as UTF-8",
                                name);
+    }
+    if (saved_exec_is_json(bytes, length)) {
+        all->is_stray = true;
+        if (!all->may_be_exec)
+            return problem_set(error, "%s is JSON. Give CSV files, or one report of exec by itself",
+                               name);
+        all->found.exec = saved_exec_parse(name, bytes, length, error);
+        return all->found.exec;
     }
     size_t longest = length < RESULTS_LONGEST_ROW ? length : RESULTS_LONGEST_ROW;
     size_t widest = length < RESULTS_MOST_COLUMNS ? length + 1 : RESULTS_MOST_COLUMNS;

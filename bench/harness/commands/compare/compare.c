@@ -1,5 +1,8 @@
+#include "render/exec_changes.h"
 #include "render/verdict.h"
 #include "results/read.h"
+
+#include <math.h>
 
 typedef struct compare_settings {
     text_list between;
@@ -49,6 +52,8 @@ static int compare_labels(const compare_settings *settings, text_list operands)
                 "compare --between=old,new gate.csv");
     verdict_outputs outputs = verdict_open(&settings->verdict);
     results run = read_side(operands);
+    if (run.exec)
+        give_up("a report of exec has no labels; give two reports, without --between");
     require_label(run.rows, labels[0]);
     require_label(run.rows, labels[1]);
     comparison_rules rules = verdict_rules(&settings->verdict, true);
@@ -57,6 +62,19 @@ static int compare_labels(const compare_settings *settings, text_list operands)
     comparison whole = comparison_between(run.rows, labels[0], labels[1], rules);
     add_notes(&whole, "", &run);
     return verdict_write(&outputs, &whole, labels[0], labels[1]);
+}
+
+static int compare_execs(const verdict_outputs *outputs, comparison_rules rules,
+                         const saved_exec *base, const saved_exec *new, text_list names)
+{
+    if (!base || !new)
+        give_up("%s is a report of exec, and %s is not; give two of a kind",
+                text_printable(names.items[!base]), text_printable(names.items[base != NULL]));
+    if (!isnan(rules.budget) || rules.absolute)
+        give_up("exec measures no time, so --max-overhead and --absolute do not apply; for those, "
+                "compare the CSV files of `time`");
+    exec_comparison whole = exec_comparison_make(base, new, rules);
+    return exec_changes_write(outputs, &whole, names.items[0], names.items[1]);
 }
 
 static int compare(const void *untyped, text_list operands)
@@ -72,6 +90,8 @@ static int compare(const void *untyped, text_list operands)
     results base = read_side((text_list){operands.items, 1});
     results new = read_side((text_list){operands.items + 1, 1});
     comparison_rules rules = verdict_rules(&settings->verdict, false);
+    if (base.exec || new.exec)
+        return compare_execs(&outputs, rules, base.exec, new.exec, operands);
     rules.before_rounding = base.rounding;
     rules.after_rounding = new.rounding;
     rules.rows_are_lost = base.rows_are_lost || new.rows_are_lost;
@@ -90,7 +110,8 @@ const command compare_command = {
         "Each side is a CSV file or a folder of them. Findings and counts are exact. "
         "Time is judged as a ratio to system/direct in the same round, and is worse only "
         "if the change is both significant and beyond the threshold. With --between, the "
-        "operands are one set of results, which holds both sides. The exit status is "
+        "operands are one set of results, which holds both sides. Two JSON files of exec "
+        "are judged by their lost stacks, allocs, bytes and peak. The exit status is "
         "1 if anything is worse or missing, and 2 if nothing could be judged.",
     .example = "compare results/baseline.csv results/latest.csv --markdown=summary.md",
     .options = options,

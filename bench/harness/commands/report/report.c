@@ -4,6 +4,7 @@
 #include "render/chart/chart.h"
 #include "render/html.h"
 #include "render/markdown.h"
+#include "render/saved_exec.h"
 #include "render/summary.h"
 #include "render/terminal.h"
 #include "results/read.h"
@@ -26,7 +27,7 @@ static const option options[] = {
     {"against", "LABEL", OPTION_TEXT, FIELD(against),
      .help = "Give ratios to this allocator, not to system/direct"},
     {"details", NULL, OPTION_FLAG, FIELD(details),
-     .help = "Print every table, not just one screen"},
+     .help = "Print every table or stack, not just one screen"},
     {0},
 };
 
@@ -59,6 +60,27 @@ static void write_chart(FILE *stream, const cell_set *cells, const report_settin
     chart_write_svg(stream, wanted);
 }
 
+static int report_exec(const saved_exec *saved, const report_settings *settings, output *html,
+                       output *markdown)
+{
+    if (settings->json || settings->svg || settings->against)
+        give_up("--json, --svg and --against are for CSV results; a report of exec gives --html "
+                "and --markdown");
+    if (html)
+        saved_write_html(html->stream, saved, settings->details);
+    if (markdown) {
+        page to = markdown_page(markdown->stream, "memsys: where the memory goes");
+        saved_write_verdicts(&to, saved);
+        saved_write(&to, saved, settings->details);
+    }
+    page screen = terminal_page(output_for_people());
+    if (!html && !markdown) {
+        saved_write(&screen, saved, settings->details);
+        fputc('\n', screen.stream);
+    }
+    return (int)saved_write_verdicts(&screen, saved);
+}
+
 static int report(const void *untyped, text_list operands)
 {
     const report_settings *settings = untyped;
@@ -71,6 +93,8 @@ static int report(const void *untyped, text_list operands)
     problem error;
     if (!results_read(operands, &saved, &error))
         give_up("%s", error.text);
+    if (saved.exec)
+        return report_exec(saved.exec, settings, html, markdown);
     for (size_t i = 0; i < saved.notes.count; i++)
         complain("%s", saved.notes.items[i]);
     cell_set cells = cells_group(saved.rows);
@@ -100,7 +124,8 @@ const command report_command = {
     .name = "report",
     .summary = "Turn saved results into tables, Markdown or a page with charts",
     .operands = "RESULTS...",
-    .description = "Reads CSV files, or folders of them, as one result. With no file to write, it "
+    .description = "Reads CSV files, or folders of them, as one result, or one JSON file of "
+                   "exec. With no file to write, it "
                    "prints the tables that the run printed. Like the run, it exits with 1 if the "
                    "results hold a finding.",
     .example = "report results/latest.csv --html=results/latest.html",
