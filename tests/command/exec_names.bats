@@ -58,6 +58,18 @@ END
     reports '[.leaks.groups[0].stack[0,1].function]' '["shop::Cart<T>::add","shop::till::total"]'
 }
 
+@test "a symbol's version is no part of its name" {
+    echo 'V1 { global: *; };' >versions
+    gcc -shared -fPIC -Wl,--version-script=versions -o versioned.so -xc - <<'END'
+#include <stdlib.h>
+static void *work(void) { return malloc(1); }
+void *inner(void) { return work(); }
+__asm__(".symver inner, entry@@V1, remove");
+END
+    run -1 counted --leaks -- "$PRELOADED/undisturbed" plugins ./versioned.so
+    reports '[.leaks.groups[0].stack[0,1].function]' '["work","entry"]'
+}
+
 @test "a suppression matches the allocating function, and no other" {
     build plain
     g++ -o object -xc++ - <<<'int main() { new int; }'

@@ -1,6 +1,7 @@
 #include "profile/analyse/symbols.h"
 
 #include "profile/analyse/demangle.h"
+#include "profile/analyse/names.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -69,6 +70,7 @@ static memsys_symbol_file *open_module(memsys_symbols *symbols, const memsys_mod
     const memsys_libdw *libdw = &symbols->libdw;
     memsys_symbol_file *file = &symbols->files.items[symbols->files.count - 1];
     *file = (memsys_symbol_file){.path = module->path, .build_id = module->build_id};
+    file->is_skimmed = symbols->skims_runtime && memsys_module_is_runtime(file->path);
     struct stat status;
     if (stat(file->path, &status) != 0 || !S_ISREG(status.st_mode) ||
         !(file->session = libdw->dwfl_begin(&libdw->callbacks)))
@@ -159,10 +161,14 @@ static const char *keep(memsys_symbols *symbols, const char *text)
     return memsys_dictionary_text(&symbols->profile->texts, text ? text : "");
 }
 
+/* A symbol table can have name@VERSION. */
 static void set_name(memsys_symbols *symbols, memsys_resolved_frame *frame, const char *symbol)
 {
-    char *demangled = memsys_demangle(symbol);
-    frame->symbol = keep(symbols, symbol);
+    const char *version = symbol ? strchr(symbol, '@') : NULL;
+    char *plain = version ? strndup(symbol, (size_t)(version - symbol)) : NULL;
+    frame->symbol = keep(symbols, plain ? plain : symbol);
+    free(plain);
+    char *demangled = memsys_demangle(frame->symbol);
     frame->shown.function = demangled ? keep(symbols, demangled) : frame->symbol;
     free(demangled);
 }
@@ -186,7 +192,7 @@ static void describe(memsys_symbols *symbols, memsys_symbol_file *file,
 {
     const memsys_libdw *libdw = &symbols->libdw;
     uint64_t address = frame->shown.offset;
-    memsys_dw_entry *unit = find_unit(libdw, file->module, &address);
+    memsys_dw_entry *unit = file->is_skimmed ? NULL : find_unit(libdw, file->module, &address);
     scopes found = {.count = 0};
     memsys_dw_entry split;
     memsys_dw_entry *functions = functions_of(libdw, unit, &split);

@@ -10,12 +10,16 @@ typedef struct memsys_symbol_file {
     const char *path, *build_id;
     void *session, *module; /* NULL if the file cannot be used */
     memsys_symbol_table table;
+    bool is_skimmed;
 } memsys_symbol_file;
 
 typedef struct memsys_symbols {
     memsys_profile *profile;
     memsys_libdw libdw;
     MEMSYS_LIST(memsys_symbol_file) files;
+    /* libc and the like get names but no lines. Unpacking those takes longer than many programs
+     * run. */
+    bool skims_runtime;
 } memsys_symbols;
 
 void memsys_symbols_open(memsys_symbols *symbols, memsys_profile *profile);

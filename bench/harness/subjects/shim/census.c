@@ -40,6 +40,7 @@ void census_open(census *all, shim_session *session, bool discards)
                     .discards = discards};
     require(all->profile);
     memsys_resolver_open(&all->resolver, all->profile);
+    all->resolver.symbols.skims_runtime = !all->is_sampled; /* samples can become a profile */
 }
 
 void census_amounts_add(census_amounts *sum, const census_amounts *more)
