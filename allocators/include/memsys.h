@@ -16,13 +16,13 @@
 #include "memsys/named.h"
 #include "memsys/profile.h"
 
-#if defined(MEMSYS_STATIC) || (defined(__OPTIMIZE__) && !defined(MEMSYS_NO_INLINE))
+#if (defined(MEMSYS_STATIC) || defined(__OPTIMIZE__)) && !defined(MEMSYS_NO_INLINE)
 #include "memsys/inline.h"
 #define memsys_alloc(...) memsys_inline_alloc(__VA_ARGS__)
 #define memsys_free(...) memsys_inline_free(__VA_ARGS__)
 #endif
 
-#ifdef MEMSYS_STATIC
+#if defined(MEMSYS_STATIC) && !defined(MEMSYS_NO_INLINE)
 #include "memsys/inline_ref.h"
 #define memsys_ref_create(...) memsys_inline_ref_create(__VA_ARGS__)
 #define memsys_ref_acquire(...) memsys_inline_ref_acquire(__VA_ARGS__)

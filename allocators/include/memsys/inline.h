@@ -35,6 +35,7 @@ extern "C" {
 
 /* With stats on, sizes up to 2^16 stay off the slow path. */
 #define MEMSYS_SMALL_BUCKETS 17
+#define MEMSYS_SLOTS 32
 
 typedef void *memsys_lane_alloc(size_t size) MEMSYS_SIZED(1);
 /* A backend's free stands here too. Every ABI lets a function ignore further arguments. */
@@ -53,11 +54,10 @@ typedef struct memsys_lane {
     /* Bytes left until the slow path is due. They are the byte counts too. */
     uint64_t alloc_budget;
     uint64_t free_budget;
-    const uint8_t *bucket_of; /* for each size that a budget can hold */
-    /* The hot path's size histogram, whose sum is its allocation count. */
-    uint64_t small_allocs[MEMSYS_SMALL_BUCKETS];
     uint64_t returned;  /* blocks that left the balance in any other way */
     bool is_off, is_on; /* neither, while calls take the slow path */
+    /* The hot path's size histogram, by memsys_slot_of. Its sum is the allocation count. */
+    uint64_t small_allocs[MEMSYS_SLOTS];
 } memsys_lane;
 
 #if defined(MEMSYS_STATIC) && (!defined(__PIC__) || defined(__PIE__))
@@ -69,16 +69,52 @@ extern __attribute__((visibility("default"))) __thread memsys_lane *memsys_lane_
     __attribute__((tls_model("initial-exec")));
 #ifdef MEMSYS_STATIC
 extern MEMSYS_HIDDEN __thread memsys_lane *memsys_own_lane MEMSYS_TLS_MODEL;
+#define MEMSYS_LANE_NAME "memsys_own_lane"
 #else
 #define memsys_own_lane memsys_lane_1
+#define MEMSYS_LANE_NAME "memsys_lane_1"
 #endif
+
+/* A fiber can resume on another thread in the middle of the function that this is inlined into. On
+ * AArch64 compilers would keep the first thread's pointer. */
+MEMSYS_ALWAYS_INLINE memsys_lane *memsys_lane_now(void)
+{
+#ifdef __aarch64__
+    memsys_lane *lane;
+    uintptr_t offset;
+    __asm__ volatile("adrp %1, :gottprel:" MEMSYS_LANE_NAME "\n"
+                     "ldr %1, [%1, :gottprel_lo12:" MEMSYS_LANE_NAME "]\n"
+                     "mrs %0, tpidr_el0\n"
+                     "ldr %0, [%0, %1]"
+                     : "=r"(lane), "=r"(offset)
+                     :
+                     : "memory");
+    return lane;
+#else
+    return memsys_own_lane;
+#endif
+}
 
 /* When the lane's function gave NULL: allocates if the lane was diverted, and fails if not. */
 MEMSYS_API void *memsys_lane_alloc_slowly(size_t size) MEMSYS_SIZED(1);
-/* Each does all that is left of its call. */
+/* Each does all that is left of its call, once the size has been spent. */
 MEMSYS_API void *memsys_lane_alloc_over_budget(size_t size, void *block) MEMSYS_SIZED(1)
     __attribute__((returns_nonnull));
 MEMSYS_API void memsys_lane_free_over_budget(void *block, size_t size);
+
+/* Each small bucket has a slot, and size 0 has another. A core that lacks lzcnt runs it as bsr,
+ * which only numbers the slots from the other end, so readers find them through this function too.
+ */
+MEMSYS_ALWAYS_INLINE size_t memsys_slot_of(size_t size)
+{
+    size_t bits = 2 * size - 1;
+#ifdef __x86_64__
+    __asm__("lzcnt %k0, %k0" : "+r"(bits) : : "cc");
+    return bits;
+#else
+    return (size_t)__builtin_clz((unsigned)bits);
+#endif
+}
 
 /* A counter has one writer, so an atomic load and a release store make an increment. Compilers
  * spend three instructions on that, and will not fold an atomic load into a call. On x86-64 the
@@ -97,16 +133,12 @@ MEMSYS_ALWAYS_INLINE void memsys_count(uint64_t *counter)
     __asm__ volatile("add{q $1, %0| %0, 1}" : "+m"(*counter) : : "cc", "memory");
 }
 
-/* Takes the size off the budget, unless that would use it up. */
-MEMSYS_ALWAYS_INLINE bool memsys_try_to_spend(uint64_t *budget, size_t size)
+/* Returns whether the budget is used up, or overdrawn; it must then be renewed. */
+MEMSYS_ALWAYS_INLINE bool memsys_spend(uint64_t *budget, size_t size)
 {
-    uint64_t left = *budget;
     bool used_up;
-    __asm__("sub{q %2, %0| %0, %2}" : "+r"(left), "=@ccbe"(used_up) : "er"(size));
-    if (MEMSYS_UNLIKELY(used_up))
-        return false;
-    __asm__ volatile("mov{q %1, %0| %0, %1}" : "=m"(*budget) : "r"(left));
-    return true;
+    __asm__ volatile("sub{q %2, %0| %0, %2}" : "+m"(*budget), "=@ccbe"(used_up) : "r"(size));
+    return used_up;
 }
 
 /* Keeps the move into an argument's register on the rare path, where gcc would hoist it. */
@@ -127,13 +159,11 @@ MEMSYS_ALWAYS_INLINE void memsys_count(uint64_t *counter)
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
-MEMSYS_ALWAYS_INLINE bool memsys_try_to_spend(uint64_t *budget, size_t size)
+MEMSYS_ALWAYS_INLINE bool memsys_spend(uint64_t *budget, size_t size)
 {
     uint64_t left = __atomic_load_n(budget, __ATOMIC_RELAXED);
-    if (MEMSYS_UNLIKELY(left <= size))
-        return false;
     __atomic_store_n(budget, left - size, __ATOMIC_RELEASE);
-    return true;
+    return left <= size;
 }
 #endif
 
@@ -143,19 +173,16 @@ MEMSYS_ALWAYS_INLINE void *memsys_inline_allocated(memsys_lane *lane, void *bloc
     if (MEMSYS_UNLIKELY(!block))
         return memsys_lane_alloc_slowly(size);
     if (MEMSYS_LIKELY(size >= lane->counted_from)) {
-        if (MEMSYS_UNLIKELY(!memsys_try_to_spend(&lane->alloc_budget, size)))
+        if (MEMSYS_UNLIKELY(memsys_spend(&lane->alloc_budget, size)))
             return memsys_lane_alloc_over_budget(size, memsys_moved(block));
-        memsys_count_after_call(&lane->small_allocs[lane->bucket_of[size]]);
+        memsys_count_after_call(&lane->small_allocs[memsys_slot_of(size)]);
     }
     return block;
 }
 
 MEMSYS_ALWAYS_INLINE void *memsys_inline_alloc(size_t size)
 {
-    /* No budget holds it, and gcc would warn of an index that it cannot know is never used. */
-    if (__builtin_constant_p(size) && size >> MEMSYS_SMALL_BUCKETS)
-        return (memsys_alloc)(size);
-    memsys_lane *lane = memsys_own_lane;
+    memsys_lane *lane = memsys_lane_now();
     memsys_count(&lane->taken);
     return memsys_inline_allocated(lane, MEMSYS_LOAD(lane->alloc)(size), size);
 }
@@ -165,14 +192,14 @@ MEMSYS_ALWAYS_INLINE void memsys_inline_free(void *block, size_t size)
 {
     if (MEMSYS_UNLIKELY(!block))
         return;
-    memsys_lane *lane = memsys_own_lane;
+    memsys_lane *lane = memsys_lane_now();
     if (MEMSYS_LIKELY(size >= lane->counted_from) &&
-        MEMSYS_UNLIKELY(!memsys_try_to_spend(&lane->free_budget, size))) {
+        MEMSYS_UNLIKELY(memsys_spend(&lane->free_budget, size))) {
         memsys_lane_free_over_budget(block, size);
         return;
     }
     MEMSYS_LOAD(lane->free)(block, size);
-    memsys_count_after_call(&memsys_own_lane->inline_frees);
+    memsys_count_after_call(&memsys_lane_now()->inline_frees);
 }
 
 #ifdef __cplusplus

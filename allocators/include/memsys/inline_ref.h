@@ -74,7 +74,7 @@ MEMSYS_ALWAYS_INLINE bool memsys_ref_lower(memsys_ref *ref)
 MEMSYS_ALWAYS_INLINE memsys_ref *memsys_inline_ref_create(size_t size,
                                                           const memsys_ref_options *options)
 {
-    memsys_lane *lane = memsys_own_lane;
+    memsys_lane *lane = memsys_lane_now();
     if (options || MEMSYS_UNLIKELY(size > PTRDIFF_MAX) ||
         !(memsys_lane_is_off(lane) || memsys_lane_is_on(lane)))
         return memsys_ref_create_slowly(size, options);
@@ -93,7 +93,7 @@ MEMSYS_ALWAYS_INLINE void memsys_inline_ref_acquire(memsys_ref *ref)
 {
     if (MEMSYS_UNLIKELY(!ref))
         return;
-    memsys_lane *lane = memsys_own_lane;
+    memsys_lane *lane = memsys_lane_now();
     if (!memsys_lane_is_off(lane)) {
         if (!memsys_lane_is_on(lane)) {
             memsys_ref_acquire_slowly(ref);
@@ -108,7 +108,7 @@ MEMSYS_ALWAYS_INLINE void memsys_inline_ref_release(memsys_ref *ref)
 {
     if (MEMSYS_UNLIKELY(!ref))
         return;
-    memsys_lane *lane = memsys_own_lane;
+    memsys_lane *lane = memsys_lane_now();
     if (!memsys_lane_is_off(lane)) {
         if (!memsys_lane_is_on(lane)) {
             memsys_ref_release_slowly(ref);

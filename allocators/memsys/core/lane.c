@@ -2,11 +2,6 @@
 
 #include "memsys/core/path.h"
 
-#define BUCKET(bucket) [(1 << (bucket)) / 2 + 1 ... 1 << (bucket)] = (bucket)
-const uint8_t memsys_bucket_of[MEMSYS_SMALL_SIZE + 1] = {
-    BUCKET(1), BUCKET(2),  BUCKET(3),  BUCKET(4),  BUCKET(5),  BUCKET(6),  BUCKET(7),  BUCKET(8),
-    BUCKET(9), BUCKET(10), BUCKET(11), BUCKET(12), BUCKET(13), BUCKET(14), BUCKET(15), BUCKET(16)};
-
 /* A diverted lane answers NULL, so that the hot path has one rare branch for both cases. */
 static __thread bool was_diverted MEMSYS_TLS_MODEL;
 
@@ -29,7 +24,8 @@ void *memsys_lane_alloc_slowly(size_t size)
 
 void *memsys_lane_alloc_over_budget(size_t size, void *block)
 {
-    memsys_path_count(memsys_own_thread(), block, (memsys_request){.size = size}, size);
+    memsys_path_count(memsys_own_thread(), block,
+                      (memsys_request){.size = size, .spent_inline = true}, size);
     return block;
 }
 
@@ -40,9 +36,13 @@ void memsys_lane_diverted_free(void *block, size_t size)
                                              .spent_inline = memsys_own_lane->counted_from == 0});
 }
 
+/* The size SIZE_MAX comes here from any lane, even from the stand-in of a new thread. */
 void memsys_lane_free_over_budget(void *block, size_t size)
 {
-    memsys_path_free(block, (memsys_request){.size = size});
+    bool was_counting = memsys_own_lane->counted_from == 0;
+    if (was_counting)
+        memsys_ledger_settle(memsys_own_thread());
+    memsys_path_free(block, (memsys_request){.size = size, .spent_inline = was_counting});
 }
 
 /* The sampler turns a number of allocations into a budget, which 0 bytes would not draw on. */
@@ -70,7 +70,6 @@ void memsys_lane_route(memsys_lane *lane, unsigned switches)
     bool counting = switches & MEMSYS_SWITCHES_COUNTING;
     bool is_slow = (switches & MEMSYS_SWITCHES_SLOW) || (counting && !MEMSYS_HAS_STATS);
     lane->counted_from = counting && !is_slow ? 0 : SIZE_MAX;
-    lane->bucket_of = memsys_bucket_of;
     if (is_slow)
         memsys_lane_divert(lane);
     else

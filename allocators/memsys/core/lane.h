@@ -13,10 +13,23 @@ typedef struct __attribute__((aligned(64))) memsys_entry_points {
 
 extern MEMSYS_HIDDEN memsys_entry_points memsys_entry;
 
-/* The bucket of each size that a budget can hold. A load is cheaper than x86-64's baseline bit
- * scan, which AMD's cores run from microcode. */
 #define MEMSYS_SMALL_SIZE (1 << (MEMSYS_SMALL_BUCKETS - 1))
-extern MEMSYS_HIDDEN const uint8_t memsys_bucket_of[MEMSYS_SMALL_SIZE + 1];
+
+/* The allocations that the hot path has counted. By the owner, who may read its counters plainly.
+ */
+MEMSYS_ALWAYS_INLINE uint64_t memsys_lane_allocs(const memsys_lane *lane)
+{
+    size_t least = memsys_slot_of(1), most = memsys_slot_of(MEMSYS_SMALL_SIZE);
+    const uint64_t *slots = &lane->small_allocs[least < most ? least : most];
+    uint64_t allocs = lane->small_allocs[memsys_slot_of(0)];
+#pragma GCC unroll 17
+    for (size_t i = 0; i < MEMSYS_SMALL_BUCKETS; i++) {
+        allocs += slots[i];
+        /* One instruction a slot: a vector load would stall behind the latest count. */
+        __asm__("" : "+r"(allocs));
+    }
+    return allocs;
+}
 
 void *memsys_lane_diverted_alloc(size_t size);
 void memsys_lane_diverted_free(void *block, size_t size);

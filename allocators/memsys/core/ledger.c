@@ -69,7 +69,7 @@ void memsys_ledger_settle(memsys_thread *thread)
 
     /* Whichever budget runs out first, the drift is then still within the error bound. */
     _Static_assert(MEMSYS_PEAK_ERROR_BYTES <= MEMSYS_SMALL_SIZE,
-                   "the bucket table covers a budget");
+                   "the small buckets cover a budget");
     uint64_t alloc_budget = (uint64_t)(MEMSYS_PEAK_ERROR_BYTES - (drift > 0 ? drift : 0));
     if (thread->switches & MEMSYS_SWITCH_SAMPLING) {
         uint64_t until_sample = memsys_observer_get()->budget(thread);
@@ -101,9 +101,9 @@ void memsys_counts_gather(const memsys_thread *thread, memsys_counts *sum)
     sum->objects += memsys_counter_read(&thread->refs.refs_created);
     for (size_t bucket = 0; bucket < MEMSYS_SIZE_BUCKETS; bucket++)
         sum->sizes[bucket] += memsys_counter_read(&slow->sizes[bucket]);
-    for (size_t bucket = 0; bucket < MEMSYS_SMALL_BUCKETS; bucket++) {
-        uint64_t allocs = memsys_counter_read(&thread->lane.small_allocs[bucket]);
-        sum->sizes[bucket] += allocs;
+    for (size_t size = 0; size <= MEMSYS_SMALL_SIZE; size = size ? 2 * size : 1) {
+        uint64_t allocs = memsys_counter_read(&thread->lane.small_allocs[memsys_slot_of(size)]);
+        sum->sizes[memsys_size_bucket(size)] += allocs;
         sum->allocs += allocs;
     }
     byte_counts bytes = read_bytes(thread);

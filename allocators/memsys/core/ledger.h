@@ -34,8 +34,7 @@ struct memsys_thread;
 
 static inline unsigned memsys_size_bucket(size_t size)
 {
-    return size <= MEMSYS_SMALL_SIZE ? memsys_bucket_of[size]
-                                     : 64 - (unsigned)__builtin_clzll(size - 1);
+    return size <= 1 ? 0 : 64 - (unsigned)__builtin_clzll(size - 1);
 }
 
 static inline uint64_t memsys_counter_read(const uint64_t *counter)
@@ -48,14 +47,6 @@ static inline void memsys_counter_add(uint64_t *counter, uint64_t amount)
 {
     __atomic_store_n(counter, __atomic_load_n(counter, __ATOMIC_RELAXED) + amount,
                      __ATOMIC_RELEASE);
-}
-
-/* By the owner. Returns whether the budget is used up; it must then be renewed. */
-static inline bool memsys_spend(uint64_t *budget, size_t size)
-{
-    uint64_t left = __atomic_load_n(budget, __ATOMIC_RELAXED);
-    __atomic_store_n(budget, left - size, __ATOMIC_RELEASE);
-    return left <= size;
 }
 
 /* Adds a record's raw counts to *sum. From any thread, without a lock. */

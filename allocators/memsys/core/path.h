@@ -77,7 +77,7 @@ MEMSYS_ALWAYS_INLINE void memsys_path_count(memsys_thread *thread, void *block,
     if (memsys_path_counting(thread)) {
         memsys_count(&thread->ledger.slow.allocs);
         memsys_count(&thread->ledger.slow.sizes[memsys_size_bucket(wanted.size)]);
-        overdrawn = memsys_spend(&thread->lane.alloc_budget, bytes);
+        overdrawn = wanted.spent_inline || memsys_spend(&thread->lane.alloc_budget, bytes);
     }
     const memsys_observer *observer = memsys_observer_get();
     if (MEMSYS_UNLIKELY(observer))

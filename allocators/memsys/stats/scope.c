@@ -19,15 +19,8 @@ typedef struct reading {
 MEMSYS_ALWAYS_INLINE reading read_own(const memsys_thread *thread)
 {
     const memsys_counts *slow = &thread->ledger.slow;
-    uint64_t allocs = slow->allocs;
-#pragma GCC unroll 16
-    for (size_t bucket = 0; bucket < MEMSYS_SMALL_BUCKETS; bucket++) {
-        allocs += thread->lane.small_allocs[bucket];
-        /* One instruction a bucket: a vector load would stall behind the latest count. */
-        __asm__("" : "+r"(allocs));
-    }
     return (reading){.objects = slow->objects + thread->refs.refs_created,
-                     .allocs = allocs,
+                     .allocs = slow->allocs + memsys_lane_allocs(&thread->lane),
                      .reallocs = slow->reallocs,
                      .bytes = thread->ledger.alloc_base - thread->lane.alloc_budget};
 }

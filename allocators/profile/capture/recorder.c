@@ -56,10 +56,7 @@ static uint64_t position_of(memsys_thread *thread)
     if (state_of(thread)->sampler.method == MEMSYS_SAMPLING_BY_BYTES)
         return memsys_counter_read(&thread->ledger.alloc_base) -
                memsys_counter_read(&thread->lane.alloc_budget);
-    uint64_t allocations = 0;
-    for (size_t bucket = 0; bucket < MEMSYS_SMALL_BUCKETS; bucket++)
-        allocations += memsys_counter_read(&thread->lane.small_allocs[bucket]);
-    return allocations;
+    return memsys_lane_allocs(&thread->lane);
 }
 
 /* `spent` bytes of the count belong to the allocation in hand, and not to the hot path. */
