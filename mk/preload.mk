@@ -38,7 +38,7 @@ $(SHIM): $(call shim_objects,$(wildcard allocators/preload/*.c)) $(SHIM_LIBRARY)
 PRELOADED := $(BUILD)/tests/preload
 PRELOAD_TESTS := $(patsubst tests/preload/%,$(PRELOADED)/%, \
 	$(basename $(wildcard tests/preload/*.c tests/preload/*.cpp)))
-PRELOAD_TEST_INPUTS := tests/preload/scenario.h $(BUILD)/flags
+PRELOAD_TEST_INPUTS := $(wildcard tests/preload/*.h) $(BUILD)/flags
 PRELOAD_TEST_C = $(UNSANITIZED) -O1 -g -fno-builtin
 PRELOAD_TEST_CXX = $(CXX) -std=c++17 -fsized-deallocation -Wall -Wextra -O1 -g -fPIC -pthread
 test-build: $(PRELOAD_TESTS:_library=_library.so) $(PRELOADED)/static

@@ -11,25 +11,25 @@ source "$BATS_TEST_DIRNAME/../support/reach.bash"
 # bats test_tags=plain
 @test "no allocator's free memory or tables are roots" {
     for allocator in jemalloc mimalloc tcmalloc; do
-        equal "$(scanned --allocator=$allocator lose_in_arena)" '1 192 0 0'
+        equal "$(scanned --allocator=$allocator lose_in_arena)" '1 672 0 0'
         equal "$(scanned --allocator=$allocator root_inherited)" '1 24 0 1000'
     done
     equal "$(scanned --allocator=tbbmalloc lose_in_freed)" '1 192 0 0'
 }
 
 @test "--lost charges only what is lost, and shows it first" {
-    run -1 "$HARNESS" exec --leaks -- "$REACH" root_bss
+    run -1 "$HARNESS" exec --leaks -- "$ROOTS" root_bss
     [[ $output == *'24 bytes in 1 block, lost, '*'#1 lose at '*'1000 bytes in 1 block, reachable, '* ]]
     contains "$output" '--lost charges only'
-    run -1 "$HARNESS" exec --lost -- "$REACH" root_bss
+    run -1 "$HARNESS" exec --lost -- "$ROOTS" root_bss
     lacks "$output" ', reachable, '
     contains "$output" 'reachable: 1000 bytes in 1 block'
 
-    counted --lost --budget-bytes=24 -- "$REACH" root_bss
+    counted --lost --budget-bytes=24 -- "$ROOTS" root_bss
     reports '[.leaks | .charged, .blocks, .bytes, [.groups[].kind]]' '["lost",1,24,["lost","reachable"]]'
-    run -1 counted --lost --budget-bytes=2399 -- "$REACH" lose_list
+    run -1 counted --lost --budget-bytes=2399 -- "$LOSSES" lose_list
     reports '[.leaks | .blocks, .bytes, [.groups[].kind]]' '[100,2400,["lost","indirect"]]'
-    run -1 counted --lost -- "$REACH" lose_empty
+    run -1 counted --lost -- "$LOSSES" lose_empty
     reports '[.leaks | .lost_blocks, .reachable_blocks]' '[1,1]'
     run -0 "$HARNESS" exec --lost -- "$REACH" long_list 100000 kept
     contains "$output" 'Nothing is lost.'

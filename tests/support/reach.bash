@@ -4,8 +4,10 @@
 source "$BATS_TEST_DIRNAME/../support/exec.bash"
 
 REACH=$PRELOADED/reach
+ROOTS=$PRELOADED/roots
+LOSSES=$PRELOADED/losses
 KINDS='[.leaks | .lost_bytes, .indirect_bytes, .reachable_bytes]'
-export REACH KINDS
+export REACH ROOTS LOSSES KINDS
 
 # Each line is a scenario, with the bytes that it loses, loses through those, and keeps.
 scenarios() {
@@ -16,14 +18,24 @@ scenarios() {
     printf '%s 24 0 0\n' lose_{plain,self,past_end,in_unmapped,in_dead_frame,in_thread_frame,in_child}
     printf '%s\n' 'lose_many 24000 0 0' 'lose_list 24 2376 0' 'lose_tree 24 336 0' \
         'lose_cycle 24 1000 0' 'lose_large 41943040 24 0' 'lose_aligned 1052672 0 0' \
-        'lose_in_freed 192 0 0' 'lose_in_arena 192 0 0' 'lose_in_reused 24 0 200' \
+        'lose_in_freed 192 0 0' 'lose_in_dangling 480 0 0' 'lose_in_arena 672 0 0' \
+        'lose_in_flushed_cache 480 0 0' 'lose_in_reused 24 0 200' \
         'lose_in_shrunk 24 0 192' 'lose_in_dead_thread 96 0 0' 'lose_before_free_chunk 10000 0 0'
+}
+
+program_of() {
+    case $1 in
+    root_*) echo "$ROOTS" ;;
+    lose_*) echo "$LOSSES" ;;
+    *) echo "$REACH" ;;
+    esac
 }
 
 # scanned [OPTION]... SCENARIO: prints the exit status, and the bytes of each kind.
 scanned() {
     local status=0
-    counted --lost "${@:1:$#-1}" -- "$REACH" "${!#}" "${REACH}_library.so" >/dev/null 2>errors </dev/null || status=$?
+    counted --lost "${@:1:$#-1}" -- "$(program_of "${!#}")" "${!#}" "${REACH}_library.so" \
+        >/dev/null 2>errors </dev/null || status=$?
     echo "$status $(jq -r "$KINDS"' | map(tostring) | join(" ")' report.json)"
 }
 

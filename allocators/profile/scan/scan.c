@@ -51,6 +51,8 @@ static void add_block(const memsys_stored_block *block, void *context)
 {
     memsys_target *target = context;
     const memsys_allocation *allocation = &block->allocation;
+    if (allocation->address & MEMSYS_OBJECT_BIT)
+        return;
     size_t offset = (size_t)((const char *)block - (const char *)target->job->store);
     bool is_judged = block->mark && allocation->stack != MEMSYS_INHERITED;
     memsys_node node = {.start = allocation->address,

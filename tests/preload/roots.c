@@ -1,0 +1,278 @@
+/* Each kind of root. A scenario keeps KEPT bytes through that root alone, and loses LOST bytes. */
+#include "reach.h"
+
+#include <dlfcn.h>
+#include <malloc.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+
+static void *volatile initialized = (void *)&anchor;
+static __thread void *volatile local;
+
+SCENARIO(root_data)
+{
+    keep_in(&initialized);
+}
+
+SCENARIO(root_bss)
+{
+    keep_in(&anchor);
+}
+
+static void *volatile *place_in(const char *library, const char *name)
+{
+    void *loaded = dlopen(library, RTLD_NOW);
+    REQUIRE(loaded != NULL);
+    return ((void *volatile *(*)(void))dlsym(loaded, name))();
+}
+
+SCENARIO(root_library)
+{
+    keep_in(place_in(arguments[0], "global_place"));
+}
+
+SCENARIO(root_library_tls)
+{
+    keep_in(place_in(arguments[0], "local_place"));
+}
+
+SCENARIO(root_stack)
+{
+    void *volatile block;
+    keep_in(&block);
+    wipe();
+    exit(0);
+}
+
+SCENARIO(root_register)
+{
+    hold_in_register(exit);
+}
+
+SCENARIO(root_tls)
+{
+    keep_in(&local);
+}
+
+/* Past the first 32, a key's value is in a block of libc's. */
+static NOT_INLINED void keep_in_key(void)
+{
+    pthread_key_t key;
+    for (int i = 0; i < 40; i++)
+        REQUIRE(pthread_key_create(&key, NULL) == 0);
+    REQUIRE(pthread_setspecific(key, fresh(KEPT)) == 0);
+    lose();
+}
+
+SCENARIO(root_key)
+{
+    keep_in_key();
+}
+
+static void *hold(void *how)
+{
+    void *volatile block = NULL;
+    if (strcmp(how, "register") == 0)
+        hold_in_register(rest_for);
+    else if (strcmp(how, "key") == 0)
+        keep_in_key();
+    else
+        keep_in(strcmp(how, "tls") == 0 ? &local : &block);
+    wipe();
+    rest();
+}
+
+static void *spin(void *unused)
+{
+    uintptr_t masked = disguised();
+    wipe();
+    sem_post(&ready);
+    __asm__ volatile(SPIN_WITH_VECTOR : "+r"(masked));
+    return unused;
+}
+
+SCENARIO(root_thread_stack)
+{
+    leave_running(hold, (char[]){"stack"});
+}
+
+SCENARIO(root_thread_register)
+{
+    leave_running(hold, (char[]){"register"});
+}
+
+SCENARIO(root_thread_tls)
+{
+    leave_running(hold, (char[]){"tls"});
+}
+
+SCENARIO(root_thread_key)
+{
+    leave_running(hold, (char[]){"key"});
+}
+
+/* A thread's clock tells when it has reached its loop. */
+SCENARIO(root_thread_vector)
+{
+    leave_running(spin, NULL);
+    for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 100;)
+        usleep(1000);
+}
+
+/* LeakSanitizer has to be told of memory that a program maps itself. */
+void __lsan_register_root_region(const void *start, size_t size) __attribute__((weak));
+
+static void keep_in_mapped(void **place)
+{
+    if (__lsan_register_root_region)
+        __lsan_register_root_region(place, sizeof *place);
+    keep_in(place);
+}
+
+SCENARIO(root_mapping)
+{
+    keep_in_mapped((void **)map(MAP_PRIVATE) + 70000);
+}
+
+SCENARIO(root_raw_mapping)
+{
+    keep_in_mapped((void **)syscall(SYS_mmap, 0L, 4096L, (long)(PROT_READ | PROT_WRITE),
+                                    (long)(MAP_PRIVATE | MAP_ANONYMOUS), -1L, 0L));
+}
+
+SCENARIO(root_shared_mapping)
+{
+    keep_in_mapped(map(MAP_SHARED));
+}
+
+SCENARIO(root_read_only)
+{
+    void *pages = map(MAP_PRIVATE);
+    keep_in_mapped(pages);
+    REQUIRE(mprotect(pages, 4096, PROT_READ) == 0);
+}
+
+/* The heap grows on both sides of it. */
+SCENARIO(root_break)
+{
+    free(fresh(1));
+    keep_in_mapped(sbrk(4096));
+    void *blocks[40];
+    for (int i = 0; i < 40; i++)
+        blocks[i] = fresh(60000);
+    for (int i = 0; i < 39; i++)
+        free(blocks[i]);
+    free(realloc(blocks[39], 1));
+}
+
+SCENARIO(root_interior)
+{
+    keep_in(&anchor);
+    anchor = (char *)anchor + KEPT - 1;
+}
+
+SCENARIO(root_chain)
+{
+    void *volatile *link = &anchor;
+    for (int i = 0; i < 10; i++)
+        link = (void **)(*link = fresh(KEPT / 10)) + i;
+    lose();
+}
+
+SCENARIO(root_environment)
+{
+    REQUIRE(getenv("PATH") && putenv(strcpy(fresh(KEPT), "PATH=/")) == 0);
+    lose();
+}
+
+static ucontext_t outside, inside;
+
+static void on_fiber(void)
+{
+    exit(0);
+}
+
+SCENARIO(root_fiber)
+{
+    void *volatile block;
+    keep_in(&block);
+    wipe();
+    getcontext(&inside);
+    inside.uc_stack = (stack_t){.ss_sp = map(MAP_PRIVATE), .ss_size = 1 << 20};
+    makecontext(&inside, on_fiber, 0);
+    swapcontext(&outside, &inside);
+}
+
+/* 9 bytes are 16 or more on every allocator but a checker's own. */
+SCENARIO(root_slack)
+{
+    void **table = anchor = fresh(9);
+    table[malloc_usable_size(table) >= 16] = fresh(KEPT - 9);
+    lose();
+}
+
+static void *give(void *unused)
+{
+    (void)unused;
+    lose();
+    return fresh(KEPT);
+}
+
+/* The thread has ended, and could still be joined. */
+SCENARIO(root_result)
+{
+    clockid_t clock;
+    pthread_t thread = start_thread(give, NULL);
+    while (pthread_getcpuclockid(thread, &clock) == 0)
+        usleep(1000);
+}
+
+static void hang_on_inherited(void)
+{
+    void **table = anchor;
+    table[0] = fresh(KEPT / 2);
+    table[1] = realloc(table[1], 5000);
+    ((void **)table[1])[600] = fresh(KEPT / 2);
+    lose();
+}
+
+static void descend(void)
+{
+    in_child(hang_on_inherited);
+}
+
+SCENARIO(root_inherited)
+{
+    void **table = anchor = fresh(64);
+    table[1] = fresh(64);
+    in_child(descend);
+    free(table[1]);
+    free(table);
+}
+
+static void *outlive(void *first)
+{
+    REQUIRE(pthread_join(*(pthread_t *)first, NULL) == 0);
+    keep_in(&local);
+    wipe();
+    exit(0);
+}
+
+SCENARIO(root_after_main)
+{
+    static pthread_t first;
+    first = pthread_self();
+    start_thread(outlive, &first);
+    pthread_exit(NULL);
+}
+
+// clang-format off
+#define SCENARIOS(X) \
+    X(root_data) X(root_bss) X(root_library) X(root_library_tls) X(root_stack) X(root_register) \
+    X(root_tls) X(root_key) X(root_thread_stack) X(root_thread_register) X(root_thread_tls) \
+    X(root_thread_key) X(root_thread_vector) X(root_mapping) X(root_raw_mapping) \
+    X(root_shared_mapping) X(root_read_only) X(root_break) X(root_interior) X(root_chain) \
+    X(root_environment) X(root_fiber) X(root_slack) X(root_result) X(root_inherited) \
+    X(root_after_main)
+// clang-format on
+WIPING_MAIN
