@@ -17,6 +17,11 @@ static inline bool is_fast(void)
     return MEMSYS_LIKELY(__atomic_load_n(&shim_gate.route, __ATOMIC_RELAXED) == SHIM_FAST);
 }
 
+static inline bool is_owned(void)
+{
+    return __atomic_load_n(&shim_gate.owned_span, __ATOMIC_RELAXED);
+}
+
 static void *fail(int error)
 {
     errno = error;
@@ -36,7 +41,8 @@ MEMSYS_ALWAYS_INLINE void *allocate(size_t size)
         return memsys_inline_alloc(size);
     return from_here(__atomic_load_n(&shim_gate.tracked_span, __ATOMIC_RELAXED)
                          ? shim_alloc_tracked(size)
-                         : shim_alloc(size, 0, false));
+                     : is_owned() ? shim_alloc_owned(size, 0)
+                                  : shim_alloc(size, 0, false));
 }
 
 MEMSYS_ALWAYS_INLINE void release(void *block)
@@ -47,6 +53,8 @@ MEMSYS_ALWAYS_INLINE void release(void *block)
         shim_count_and_free(block);
     else if (shim_is_in(&shim_gate.tracked_span, block))
         shim_free_tracked(block);
+    else if (shim_is_in(&shim_gate.owned_span, block))
+        shim_free_owned(block);
     else
         shim_free(block);
 }
@@ -125,8 +133,9 @@ MEMSYS_ALWAYS_INLINE void *allocate_aligned(size_t alignment, size_t size)
         return fail(EINVAL);
     alignment =
         alignment < sizeof(void *) ? sizeof(void *) : (size_t)1 << memsys_size_bucket(alignment);
-    void *block =
-        is_fast() ? memsys_alloc_aligned(alignment, size) : shim_alloc(size, alignment, false);
+    void *block = is_fast()    ? memsys_alloc_aligned(alignment, size)
+                  : is_owned() ? shim_alloc_owned(size, alignment)
+                               : shim_alloc(size, alignment, false);
     return block ? block : fail(ENOMEM);
 }
 

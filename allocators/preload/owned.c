@@ -1,6 +1,7 @@
 /* A forked child is charged only for its own blocks. Were its free of an inherited block counted,
  * it would hide a leak. So the child keeps a bit for each address at which it has allocated. */
 #include "preload/shim.h"
+#include "profile/capture/recorder.h"
 
 #include <errno.h>
 #include <sys/single_threaded.h>
@@ -42,7 +43,7 @@ static uint64_t bit_of(const void *block)
     return UINT64_C(1) << ((uintptr_t)block >> GRAIN_BITS) % 64;
 }
 
-static uint64_t *add_leaf(uint64_t **place)
+static __attribute__((noinline, cold)) uint64_t *add_leaf(uint64_t **place)
 {
     int saved_errno = errno;
     uint64_t *leaf = memsys_pages_map(LEAF_SIZE);
@@ -87,4 +88,23 @@ bool shim_owned_remove(const void *block)
     else
         __atomic_fetch_and(word_of(leaf, block), ~bit_of(block), __ATOMIC_RELAXED);
     return true;
+}
+
+__attribute__((flatten)) void *shim_alloc_owned(size_t size, size_t alignment)
+{
+    void *block = NULL;
+    if (MEMSYS_UNLIKELY(memsys_recorder_is_inside ||
+                        (alignment && !(block = shim_try_aligned(size, alignment)))))
+        return shim_alloc(size, alignment, false);
+    if (MEMSYS_LIKELY(block || (block = memsys_inline_alloc(size))))
+        shim_owned_add(block);
+    return block;
+}
+
+__attribute__((flatten)) void shim_free_owned(void *block)
+{
+    if (MEMSYS_LIKELY(shim_owned_remove(block)))
+        shim_count_and_free(block);
+    else
+        shim_free(block);
 }

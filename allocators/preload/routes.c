@@ -80,10 +80,12 @@ void *shim_alloc(size_t size, size_t alignment, bool zeroed)
     }
 
     void *block;
-    if (alignment || zeroed || shim.is_prefixed)
+    if (zeroed || shim.is_prefixed)
         block = alloc_by_request(size, alignment, zeroed);
-    else
+    else if (!alignment)
         block = memsys_inline_alloc(size);
+    else if (!(block = shim_try_aligned(size, alignment)))
+        block = alloc_by_request(size, alignment, false);
     if (!block)
         return NULL;
     if (shim.settings.leaks && !zeroed)

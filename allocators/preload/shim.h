@@ -35,6 +35,7 @@ extern struct __attribute__((aligned(SHIM_PAGE))) shim_gate {
     shim_route route;
     uintptr_t fast_span;    /* of the addresses that are freed on the fast route; otherwise 0 */
     uintptr_t tracked_span; /* the same, where calls are watched only for --leaks */
+    uintptr_t owned_span;   /* the same, where a forked child only counts or samples */
     __attribute__((aligned(128))) uint32_t stacks_taken; /* a bit for each: see own_stacks.c */
 } shim_gate;
 
@@ -109,6 +110,21 @@ MEMSYS_ALWAYS_INLINE void shim_count_and_free(void *block)
     MEMSYS_LOAD(memsys_entry.free)(block);
 }
 
+/* Counts as malloc does: nginx takes every pool with posix_memalign, and the slow path would
+ * consult the sampler for each. After NULL nothing was counted, and the slow path must be taken. */
+MEMSYS_ALWAYS_INLINE void *shim_try_aligned(size_t size, size_t alignment)
+{
+    memsys_lane *lane = memsys_own_lane;
+    void *block =
+        memsys_lane_is_on(lane) && size - 1 < MEMSYS_SMALL_SIZE && alignment <= MEMSYS_SMALL_SIZE
+            ? memsys_backend_alloc_aligned(shim.backend, alignment, size)
+            : NULL;
+    if (MEMSYS_UNLIKELY(!block))
+        return NULL;
+    memsys_count(&lane->taken);
+    return memsys_inline_allocated(lane, block, size);
+}
+
 /* routes.c: every route but the fast one. An alignment is 0 or a power of two. */
 void *shim_alloc(size_t size, size_t alignment, bool zeroed);
 void shim_free(void *block);
@@ -125,6 +141,9 @@ void shim_owned_add(const void *block);
 bool shim_owned_has(const void *block);
 /* Returns whether it was there. */
 bool shim_owned_remove(const void *block);
+/* As shim_alloc and shim_free, while the owned span is open: the route of a server's workers. */
+void *shim_alloc_owned(size_t size, size_t alignment);
+void shim_free_owned(void *block);
 
 /* ending.c */
 void shim_ending_prepare(void);

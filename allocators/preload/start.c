@@ -35,6 +35,7 @@ void shim_set_route(shim_route route)
     __atomic_store_n(&shim_gate.fast_span, route == SHIM_FAST ? -(uintptr_t)SHIM_PRIVATE_SIZE : 0,
                      __ATOMIC_RELAXED);
     __atomic_store_n(&shim_gate.tracked_span, 0, __ATOMIC_RELAXED);
+    __atomic_store_n(&shim_gate.owned_span, 0, __ATOMIC_RELAXED);
     __atomic_store_n(&shim_gate.route, route, __ATOMIC_RELEASE);
 }
 
@@ -123,6 +124,13 @@ static bool needs_more_than_tracking(void)
     const area_settings *settings = &shim.settings;
     return settings->peak || settings->sample_bytes || settings->sample_rate != 0 ||
            settings->recording || shim.is_forked || shim.is_prefixed;
+}
+
+static bool needs_only_owning(void)
+{
+    const area_settings *settings = &shim.settings;
+    return shim.is_forked && !settings->leaks && !settings->peak && !settings->recording &&
+           !shim.is_prefixed;
 }
 
 static shim_route begin_counting(void)
@@ -217,6 +225,8 @@ shim_route shim_current_route(void)
     shim_set_route(route);
     if (route == SHIM_WATCHED && shim.settings.leaks && !needs_more_than_tracking())
         __atomic_store_n(&shim_gate.tracked_span, -(uintptr_t)SHIM_PRIVATE_SIZE, __ATOMIC_RELAXED);
+    if (route == SHIM_WATCHED && needs_only_owning())
+        __atomic_store_n(&shim_gate.owned_span, -(uintptr_t)SHIM_PRIVATE_SIZE, __ATOMIC_RELAXED);
     errno = saved_errno;
     return route;
 }
