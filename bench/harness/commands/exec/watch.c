@@ -12,6 +12,7 @@
 
 /* The harness rests so many times as long as a look or a report took. */
 enum { REST_AFTER_LOOK = 100, REST_AFTER_REPORT = 10 };
+enum { LOOKS_IN_INTERVAL = 8 }; /* at most: ten in each window of the earliest verdict */
 enum { INTERVALS_FOR_VERDICT = 10, MOST_SECONDS_FOR_VERDICT = 10 };
 #define LONGEST_PAUSE (100 * MILLISECOND) /* for which `snapshot` may have to wait */
 #define GRACE (5 * SECOND)                /* between SIGTERM and SIGKILL */
@@ -73,7 +74,9 @@ static void look(watch *state)
             history_set_stack(&state->past, i, stacks->amounts.items[i].of[CENSUS_LIVE_BYTES],
                               stacks->amounts.items[i].of[CENSUS_LIVE_BLOCKS]);
     }
-    plan_next(state, &state->look, began_ns, (int64_t)(history_next_seconds(&state->past) * SECOND),
+    int64_t wanted_ns = (int64_t)(history_next_seconds(&state->past) * SECOND);
+    int64_t soonest_ns = began_ns + smaller(state->plan.interval_ns, SECOND) / LOOKS_IN_INTERVAL;
+    plan_next(state, &state->look, began_ns, wanted_ns > soonest_ns ? wanted_ns : soonest_ns,
               REST_AFTER_LOOK);
 }
 

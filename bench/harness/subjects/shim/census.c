@@ -8,11 +8,13 @@
 #include <math.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 typedef struct census_process {
     uint32_t slot;
     pid_t pid; /* 0 until the process has written it */
     bool is_replaced, has_ended;
+    memsys_snapshot_source source; /* mapping the store afresh would be most of a look's cost */
     /* 1 + the census's number, or 0 if it is not known yet. */
     MEMSYS_LIST(uint32_t) stacks;  /* for each row, the oldest page first */
     MEMSYS_LIST(uint32_t) modules; /* for each of the store's numbers */
@@ -34,7 +36,10 @@ static void require(bool enough_memory)
 
 void census_open(census *all, shim_session *session, bool discards)
 {
+    struct rlimit addresses = {0};
+    getrlimit(RLIMIT_AS, &addresses);
     *all = (census){.is_sampled = !session->request.leaks,
+                    .lacks_addresses = addresses.rlim_cur != RLIM_INFINITY,
                     .profile = memsys_snapshot_create(),
                     .session = session,
                     .discards = discards};
@@ -181,21 +186,39 @@ static void read_pages(reading *from, memsys_store_ref newest)
     }
 }
 
-static void read_store(census *all, census_process *process, const area_process *slot)
+static void unmap_store(census_process *process)
 {
-    const memsys_store *store = session_map_store(all->session, slot, PROT_READ);
-    all->is_partial |= store == MAP_FAILED;
-    if (!store || store == MAP_FAILED)
-        return;
-    reading from = {
-        .all = all, .process = process, .source = {.store = store, .store_size = slot->store_size}};
+    if (process->source.store)
+        munmap((void *)process->source.store, process->source.store_size);
+    process->source.store = NULL;
+}
+
+static void read_store(census *all, census_process *process)
+{
+    if (!process->source.store) {
+        const area_process *slot = session_read_slot(all->session, process->slot);
+        const memsys_store *store = session_map_store(all->session, slot, PROT_READ);
+        all->is_partial |= store == MAP_FAILED;
+        if (!store || store == MAP_FAILED)
+            return;
+        process->source = (memsys_snapshot_source){.store = store, .store_size = slot->store_size};
+    }
+    const memsys_store *store = process->source.store;
+    reading from = {.all = all, .process = process, .source = process->source};
     all->is_partial |= store->tally_dropped || store->dropped_blocks;
     take_peak_over(&from, store);
     read_pages(&from, __atomic_load_n(&store->tally_pages, __ATOMIC_ACQUIRE));
-    munmap((void *)store, from.source.store_size);
-    if (all->discards && process->has_ended && slot->has_exited)
+    if (all->lacks_addresses)
+        unmap_store(process);
+}
+
+/* Only once nothing can write to it any more. */
+static void discard_store(census *all, const census_process *process)
+{
+    const area_process *slot = session_read_slot(all->session, process->slot);
+    if (slot->store && (slot->has_exited || process->is_replaced))
         fallocate(all->session->descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                  (off_t)slot->store, (off_t)from.source.store_size);
+                  (off_t)slot->store, (off_t)slot->store_size);
 }
 
 static int64_t number_after(const char *text, const char *key)
@@ -234,6 +257,7 @@ static void find_processes(census *all)
 
 static void forget(census_process *process)
 {
+    unmap_store(process);
     memsys_list_free(&process->stacks);
     memsys_list_free(&process->modules);
 }
@@ -250,8 +274,10 @@ void census_take(census *all)
         census_process *process = &all->processes.items[i];
         if (process->pid) {
             process->has_ended = process->is_replaced || !note_if_running(all, process->pid);
-            read_store(all, process, session_read_slot(all->session, process->slot));
+            read_store(all, process);
         }
+        if (process->has_ended && all->discards)
+            discard_store(all, process);
         if (process->has_ended)
             forget(process);
         else

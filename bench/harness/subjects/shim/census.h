@@ -42,6 +42,7 @@ typedef struct census {
     /* The rest is census.c's. */
     shim_session *session;
     bool discards;
+    bool lacks_addresses; /* to keep every store mapped */
     uint32_t slots;
     int64_t highest_peak;
     MEMSYS_LIST(struct census_process) processes;
