@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The pages as a browser lays them out. CHROMIUM names another browser than `chromium`.
 load ../support/command
+load ../support/servers
 
 STORED=$ROOT/tests/data/format1.csv
 
@@ -17,10 +18,10 @@ inspect() {
         sed -n 's/.*<output>\(.*\)<\/output>.*/\1/p'
 }
 
-# sound JSON DARK
+# sound JSON DARK [SCRIPTS]
 sound() {
-    equal "$(jq -c '[.dark, .loaders, .overflows, .outside, .overlapping, .contrast >= 4.5]' <<<"$1")" \
-        "[$2,0,false,[],[],true]"
+    equal "$(jq -c '[.dark, .scripts, .loaders, .overflows, .outside, .overlapping, .contrast >= 4.5]' <<<"$1")" \
+        "[$2,${3:-0},0,false,[],[],true]"
 }
 
 @test "the report is whole and readable, in light on a wide screen and in dark on a narrow one" {
@@ -46,6 +47,28 @@ sound() {
     sound "$found" true
     equal "$(jq -r '.charts | join(" ")' <<<"$found")" 'time stats'
     contains "$(jq -r .text <<<"$found")" 'worse +100%'
+}
+
+@test "exec's page is readable, and its flame graphs zoom and search" {
+    # Its file name is in the stacks, the tables and the chart's legend, and must stay text.
+    cp "$ROOT/examples/cache_server.c" '<img src=x><script>.c'
+    cc -g -O1 '<img src=x><script>.c' -o server
+    port=$(free_port)
+    URL=http://127.0.0.1:$port/
+    "$HARNESS" exec --lost --watch=100ms --duration=1m --html=page.html \
+        -- ./server "$port" --leak 2>lines 3>&- &
+    await_url
+    curl -fsS --noproxy '*' "${URL}?[1-2000]" >/dev/null
+    kill $!
+    wait $! || true
+    found=$(inspect page.html light 1280)
+    sound "$found" false 1
+    equal "$(jq -c '[.charts, .flames]' <<<"$found")" '[["timeline"],["leaks","peak","allocations"]]'
+    contains "$(jq -r .text <<<"$found")" 'note_request at &lt;img src=x&gt;&lt;script&gt;.c:'
+    # 2,000 pages of 2,000 bytes, and as many notes of 200.
+    equal "$(jq -c '.flame | .said |= round' <<<"$found")" \
+        '{"first":[91,9],"zoomed":[0,100],"reset":[91,9],"found":["note_request"],"said":9}'
+    sound "$(inspect page.html dark 380)" true 1
 }
 
 @test "the probe notices a bad page" {
