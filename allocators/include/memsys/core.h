@@ -24,7 +24,11 @@
  * new block, and which arguments give its size and its alignment. */
 #define MEMSYS_FRESH __attribute__((__malloc__))
 #define MEMSYS_SIZED(...) __attribute__((__alloc_size__(__VA_ARGS__)))
+#ifdef __clang__ /* version 14 crashes where it finds the alignment to be 0, even in dead code */
+#define MEMSYS_ALIGNED(argument)
+#else
 #define MEMSYS_ALIGNED(argument) __attribute__((__alloc_align__(argument)))
+#endif
 
 #ifdef __cplusplus
 extern "C" {
