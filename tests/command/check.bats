@@ -181,6 +181,10 @@ mutant_fails() {
         'stopped stopped stopped stopped reported reported stopped stopped unnoticed'
 }
 
+@test "glibc is not blamed where the process's malloc is another's, as under a sanitizer" {
+    run -0 "$HARNESS" check --allocator=system --only=zero-size
+}
+
 @test "JSON on standard output is all that is there" {
     run -0 --separate-stderr "$HARNESS" check --allocator=system --only=errno --json=-
     equal "$(jq -r '.command' <<<"$output")" check

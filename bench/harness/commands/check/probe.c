@@ -4,6 +4,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static memsys_symbol symbols[ENTRY_COUNT];
@@ -30,6 +31,12 @@ void probe_start(const memsys_backend *backend, probe_report *report)
         symbols[entry] = entries[entry].family == FAMILY_USUAL
                              ? find(backend, entries[entry].symbol)
                              : memsys_backend_symbol(backend, entries[entry].symbol);
+    /* glibc's pass their calls on to the process's malloc, which may be another's. */
+    bool is_bypassed =
+        backend->kind == &memsys_kind_system && symbols[ENTRY_REALLOC] != (memsys_symbol)realloc;
+    for (probe_entry entry = ENTRY_MALLOC; is_bypassed && entry < ENTRY_COUNT; entry++)
+        if (entries[entry].family == FAMILY_EXTRA)
+            symbols[entry] = NULL;
     if (!symbols[ENTRY_USABLE_SIZE])
         symbols[ENTRY_USABLE_SIZE] = (memsys_symbol)backend->plain.usable_size;
     if (!backend->library) { /* a static program, or a stand-in */
