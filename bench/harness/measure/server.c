@@ -33,9 +33,17 @@ typedef struct command_run {
     char *output;
 } command_run;
 
+/* On a loaded machine a look mostly waits for a CPU, which costs the server nothing. */
+static int64_t own_cpu_ns(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * SECOND + used.tv_nsec;
+}
+
 static void look(serving *now)
 {
-    int64_t start = process_now_ns();
+    int64_t start = process_now_ns(), used = own_cpu_ns();
     tree all = tree_look(now->server.starter.id);
     tree_memory memory = tree_measure_memory(&all);
     free(all.members);
@@ -44,7 +52,7 @@ static void look(serving *now)
     now->peak = memory.resident > now->peak ? memory.resident : now->peak;
     now->peak = memory.largest_peak > now->peak ? memory.largest_peak : now->peak;
     now->processes = (int64_t)all.count > now->processes ? (int64_t)all.count : now->processes;
-    now->next_look_ns = start + (process_now_ns() - start) * REST_PER_LOOK;
+    now->next_look_ns = start + (own_cpu_ns() - used) * REST_PER_LOOK;
 }
 
 static void tick(void *context)
