@@ -80,3 +80,10 @@ teardown() {
         sh -c 'trap "" TERM; setsid sleep 60 & echo $! >pid; wait'
     run ! kill -0 "$(cat pid)"
 }
+
+@test "a pattern that would search a long line for hours is an error, and leaves no file" {
+    run -2 timeout -s KILL 60 "$HARNESS" time --allocator=system --csv=r.csv \
+        --metric='n:lower:([0-9]+) .*errors' -- sh -c 'yes x 12 | head -n 200000 | tr "\n" " "'
+    contains "$output" 'the metric n took over 10 s'
+    equal "$(find . -name '*r.csv*')" ''
+}

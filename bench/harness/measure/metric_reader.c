@@ -1,12 +1,14 @@
 #include "measure/metric_reader.h"
 
 #include <ctype.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 #define DIGITS "0123456789"
 
-enum { LONGEST_NUMBER = 64 };
+enum { LONGEST_NUMBER = 64, LONGEST_SEARCH_SECONDS = 10 };
 
 static bool compile(const char *pattern, regex_t *compiled, problem *error)
 {
@@ -85,6 +87,37 @@ static bool find_last(const regex_t *pattern, const char *output, match *last)
         from = parts[0].rm_eo + (parts[0].rm_eo == parts[0].rm_so);
     }
     return last->figure;
+}
+
+typedef struct search {
+    const regex_t *pattern;
+    const char *output;
+    match *last;
+} search;
+
+static void *run_search(void *context)
+{
+    search *wanted = context;
+    return find_last(wanted->pattern, wanted->output, wanted->last) ? wanted : NULL;
+}
+
+/* regexec can take the square of a line's length, hours for a long one, and nothing interrupts it.
+ * So it runs in a thread, which only the end of the process stops. */
+static bool find_in_time(search wanted, const char *name)
+{
+    pthread_t thread;
+    int failure = pthread_create(&thread, NULL, run_search, &wanted);
+    if (failure)
+        give_up("cannot start a thread: %s; raise the limits (ulimit -u, -v)", strerror(failure));
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += LONGEST_SEARCH_SECONDS;
+    void *found;
+    if (pthread_timedjoin_np(thread, &found, &deadline) != 0)
+        give_up("the pattern of the metric %s took over %d s on this output; begin it with ^ or a "
+                "fixed word",
+                name, LONGEST_SEARCH_SECONDS);
+    return found;
 }
 
 static bool is_digit(char letter)
@@ -199,7 +232,7 @@ static void read_unit(const char *after, match found, metric *figure)
 static bool read_one(const regex_t *pattern, const char *output, metric *figure, problem *error)
 {
     match found;
-    if (!find_last(pattern, output, &found))
+    if (!find_in_time((search){pattern, output, &found}, figure->name))
         return problem_set(error, "matches nothing in the output");
     const char *start = found.figure;
     while (start < found.figure_end && isspace((unsigned char)*start))
