@@ -56,6 +56,7 @@ END
     equal "$(query r.csv 'select processes, peak_rss_bytes / 20971520, after_load_rss_bytes / 20971520,
         cpu_ns + 0 between 270e6 and 400e6, minor_faults + 0 between 1 and 30000 from r')" '5|5|2|1|1'
     contains "$output" 'after the load'
+    contains "$output" 'Speed goes by the time that the load takes'
 }
 
 @test "metrics rank, with their units, in the rows, the tables, the JSON and the page" {
@@ -74,11 +75,14 @@ rps:higher:750 p99:lower:600000:ns errors:lower:0'
     equal "$("$HARNESS" report r.csv)" "$output"
     "$HARNESS" report --html=r.html r.csv
     contains "$(cat r.html)" 'id="metrics"'
+    contains "$(sed '/class="cards"/q' r.html)" 'echo 0 errors &gt;/dev/stderr'
     sed -i 's/rps:higher:750/rps:higher:many/' r.csv
     run -2 "$HARNESS" report r.csv
     contains "$output" 'NAME:higher|lower:VALUE'
 }
 
+# ASan measures the whole text at each of its many matches.
+# bats test_tags=plain
 @test "of much output, the end is read" {
     flood='yes n=1 | head -c 12000000'
     once --metric='n:higher:n=([0-9]+)' -- sh -c "$flood; printf '\\0n=2'"

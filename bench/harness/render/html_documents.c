@@ -149,6 +149,8 @@ void html_write_results(FILE *stream, const cell_set *cells, const char *against
 {
     page to = html_begin_document(stream, "memsys results", NULL);
     to.paragraph(&to, TONE_FAINT, machine_of(cells));
+    if (cells->count == 1 && row_is_program(cells->groups->first))
+        to.paragraph(&to, TONE_PLAIN, cells->groups->first->params);
     int64_t findings = 0, warned = 0;
     for (size_t i = 0; i < cells->rows.count; i++) {
         findings += row_is_finding(&cells->rows.items[i]);

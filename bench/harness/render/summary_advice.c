@@ -5,6 +5,7 @@
 #include "subjects/deploy.h"
 
 #include <fnmatch.h>
+#include <math.h>
 
 /* Starting the processes takes a millisecond or two of every run. */
 enum { SHORT_RUN_NS = 50 * MILLISECOND };
@@ -29,9 +30,15 @@ static void advise(const page *to, const cell_group *group)
         to->paragraph(to, TONE_BAD, "No winner: the program failed on system, the reference.");
         return;
     }
-    double usual_ns = figures_median(cells_find(group, "system", "direct"), ROW_FIELD(wall_ns));
+    const cell *reference = cells_find(group, "system", "direct");
+    double usual_ns = figures_median(reference, ROW_FIELD(wall_ns));
     metric_list metrics = scores_of_group(group);
-    if (usual_ns < SHORT_RUN_NS && metrics.count == 0)
+    if (metrics.count == 0 && !isnan(figures_median(reference, ROW_FIELD(processes))))
+        to->paragraph(to, TONE_WARNING,
+                      arena_format("Speed goes by the time that the load takes, %s. If it runs for "
+                                   "a fixed time, give --metric.",
+                                   show_duration(usual_ns)));
+    else if (usual_ns < SHORT_RUN_NS && metrics.count == 0)
         to->paragraph(to, TONE_WARNING,
                       arena_format("A run takes only %s, so this compares start-up more than "
                                    "allocation. Give the program more work.",

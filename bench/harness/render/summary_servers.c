@@ -52,7 +52,9 @@ void summary_metrics(const page *to, const cell_set *cells, const char *against)
         if (summary_section(to, titled(cells, group, heading), &rows))
             to->paragraph(
                 to, TONE_FAINT,
-                arena_format("Speed, elsewhere in this report, goes by %s.", metrics.items->name));
+                arena_format("A ratio pairs the samples of each round, so it need not be that of "
+                             "the medians. Speed, elsewhere in this report, goes by %s.",
+                             metrics.items->name));
     }
 }
 
