@@ -8,7 +8,7 @@
 /* Nearly free: the first two words, where allocators link their free blocks. */
 static inline void memsys_clear_links(void *block, size_t size)
 {
-    if (size >= 2 * sizeof(void *))
+    if (__builtin_expect(size >= 2 * sizeof(void *), 1))
         memset(block, 0, 2 * sizeof(void *));
     else if (size >= sizeof(void *))
         memset(block, 0, sizeof(void *));

@@ -56,8 +56,9 @@ MEMSYS_ALWAYS_INLINE const memsys_trail *
 memsys_trail_branch(const memsys_recogniser *own, const memsys_trail *parent, memsys_read read)
 {
     const memsys_trail *trail = *memsys_trail_bucket(own, parent, read);
-    while (trail && (trail->reads[0].value != read.value || trail->reads[0].place != read.place ||
-                     trail->parent != parent))
+    while (MEMSYS_LIKELY(trail) &&
+           MEMSYS_UNLIKELY(trail->reads[0].value != read.value ||
+                           trail->reads[0].place != read.place || trail->parent != parent))
         trail = trail->next;
     return trail;
 }
@@ -71,7 +72,11 @@ MEMSYS_ALWAYS_INLINE memsys_store_ref memsys_recognise(const memsys_recogniser *
     while ((trail = memsys_trail_branch(own, trail, found))) {
         const memsys_read *read = trail->reads;
         const memsys_read *end = read + trail->read_count;
-        while (++read < end && (found.value = memsys_peek(read->place)) == read->value)
+        /* Two at a turn, for fewer jumps. */
+        while (++read < end &&
+               MEMSYS_LIKELY((found.value = memsys_peek(read->place)) == read->value) &&
+               ++read < end &&
+               MEMSYS_LIKELY((found.value = memsys_peek(read->place)) == read->value))
             continue;
         if (read < end) {
             found.place = read->place;

@@ -111,7 +111,7 @@ MEMSYS_ALWAYS_INLINE void memsys_tally_block(memsys_store_ref stack, const void 
     memsys_tally *own = memsys_recorder_gear_of(memsys_own_thread())->tally;
     memsys_store *store = memsys_own_store;
     memsys_tally_row *row = MEMSYS_LIKELY(own) ? own->latest_row : NULL;
-    if (row && row->stack != stack) {
+    if (MEMSYS_UNLIKELY(row && row->stack != stack)) {
         memsys_store_ref ref = memsys_tally_slot_of(own, stack)->row;
         row = ref ? own->latest_row = memsys_store_at(store, ref) : NULL;
     }
