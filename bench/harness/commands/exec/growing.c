@@ -103,7 +103,7 @@ static const char *explain_verdict(const memory_report *report)
                                                                   : "what is live");
     default:
         return arena_format("Too short to tell, after %s. A verdict takes ten intervals or 10 s, "
-                            "whichever is less.",
+                            "whichever is less, and longer if the program has very many stacks.",
                             span);
     }
 }

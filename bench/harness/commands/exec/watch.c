@@ -1,5 +1,6 @@
 #include "commands/exec/watch.h"
 
+#include "base/clock.h"
 #include "base/quantity.h"
 #include "commands/exec/document.h"
 #include "process/foreground.h"
@@ -10,15 +11,14 @@
 #include <signal.h>
 #include <unistd.h>
 
-/* The harness rests so many times as long as a look or a report took. */
-enum { REST_AFTER_LOOK = 100, REST_AFTER_REPORT = 10 };
-enum { LOOKS_IN_INTERVAL = 8 }; /* at most: ten in each window of the earliest verdict */
+/* The harness rests so many times the CPU time that a look or a report took. */
+enum { REST_AFTER_LOOK = 100, SHORTEST_REST_AFTER_LOOK = 10, REST_AFTER_REPORT = 4 };
+/* In an interval, or in a second if that is less. The earliest verdict needs two and a half. */
+enum { MOST_LOOKS = 8, FEWEST_LOOKS = 4 };
 enum { INTERVALS_FOR_VERDICT = 10, MOST_SECONDS_FOR_VERDICT = 10 };
 #define LONGEST_PAUSE (100 * MILLISECOND) /* for which `snapshot` may have to wait */
 #define GRACE (5 * SECOND)                /* between SIGTERM and SIGKILL */
 
-/* Work that recurs. It is paced by the cheaper of its last two turns, since one that meets many
- * new stacks is no measure of the next. */
 typedef struct chore {
     int64_t due_ns, cost_ns;
 } chore;
@@ -46,12 +46,23 @@ static int64_t smaller(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
-static void plan_next(const watch *state, chore *work, int64_t began_ns, int64_t wanted_ns,
-                      int64_t rest)
+static int64_t larger(int64_t a, int64_t b)
 {
-    int64_t now_ns = elapsed_ns(state);
-    int64_t rested_ns = now_ns + rest * smaller(work->cost_ns, now_ns - began_ns);
-    *work = (chore){rested_ns > wanted_ns ? rested_ns : wanted_ns, now_ns - began_ns};
+    return a > b ? a : b;
+}
+
+static int64_t cpu_ns(void)
+{
+    return (int64_t)memsys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/* The cheaper of the last two turns, since one that meets many new stacks is no measure of the
+ * next. */
+static int64_t usual_cost(chore *work, int64_t cost_ns)
+{
+    int64_t usual_ns = smaller(work->cost_ns, cost_ns);
+    work->cost_ns = cost_ns;
+    return usual_ns;
 }
 
 static void take_census(watch *state)
@@ -63,7 +74,7 @@ static void take_census(watch *state)
 static void look(watch *state)
 {
     const census *stacks = &state->stacks;
-    int64_t began_ns = elapsed_ns(state);
+    int64_t began_ns = elapsed_ns(state), began_cpu_ns = cpu_ns();
     take_census(state);
     if (stacks->running) {
         history_add(&state->past,
@@ -74,10 +85,13 @@ static void look(watch *state)
             history_set_stack(&state->past, i, stacks->amounts.items[i].of[CENSUS_LIVE_BYTES],
                               stacks->amounts.items[i].of[CENSUS_LIVE_BLOCKS]);
     }
-    int64_t wanted_ns = (int64_t)(history_next_seconds(&state->past) * SECOND);
-    int64_t soonest_ns = began_ns + smaller(state->plan.interval_ns, SECOND) / LOOKS_IN_INTERVAL;
-    plan_next(state, &state->look, began_ns, wanted_ns > soonest_ns ? wanted_ns : soonest_ns,
-              REST_AFTER_LOOK);
+    int64_t cost_ns = usual_cost(&state->look, cpu_ns() - began_cpu_ns);
+    int64_t rest_ns = REST_AFTER_LOOK * cost_ns, span_ns = smaller(state->plan.interval_ns, SECOND);
+    if (span_ns)
+        rest_ns = larger(smaller(rest_ns, span_ns / FEWEST_LOOKS),
+                         larger(span_ns / MOST_LOOKS, SHORTEST_REST_AFTER_LOOK * cost_ns));
+    state->look.due_ns =
+        larger((int64_t)(history_next_seconds(&state->past) * SECOND), began_ns + rest_ns);
 }
 
 static memory_report report_memory(watch *state, bool is_running)
@@ -161,7 +175,8 @@ static void replace_outputs(watch *state, const program_report *program,
 
 static void report_interval(watch *state)
 {
-    int64_t began_ns = elapsed_ns(state), interval_ns = state->plan.interval_ns;
+    int64_t began_ns = elapsed_ns(state), interval_ns = state->plan.interval_ns,
+            began_cpu_ns = cpu_ns();
     program_report program;
     memory_report memory;
     problem error;
@@ -176,8 +191,8 @@ static void report_interval(watch *state)
     } else {
         complain("no snapshot, because %s", error.text);
     }
-    plan_next(state, &state->report, began_ns, (began_ns / interval_ns + 1) * interval_ns,
-              REST_AFTER_REPORT);
+    int64_t rest_ns = REST_AFTER_REPORT * usual_cost(&state->report, cpu_ns() - began_cpu_ns);
+    state->report.due_ns = ((elapsed_ns(state) + rest_ns) / interval_ns + 1) * interval_ns;
 }
 
 /* What the program frees as it shuts down is no part of its history. */
