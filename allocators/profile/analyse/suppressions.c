@@ -3,6 +3,7 @@
 #include "base/pages.h"
 #include "base/status.h"
 #include "profile/analyse/groups.h"
+#include "profile/analyse/path.h"
 
 #include <errno.h>
 #include <string.h>
@@ -15,16 +16,14 @@ typedef struct span {
 
 typedef MEMSYS_LIST(span) pattern_list;
 
+typedef struct rules {
+    pattern_list names, paths;
+} rules;
+
 /* Taking each piece between stars at its first occurrence leaves the most room for the rest. */
-bool memsys_pattern_matches(const char *pattern, size_t length, const char *name)
+static bool occurs(const char *pattern, const char *end, bool at_start, bool at_end,
+                   const char *name)
 {
-    if (!name[0])
-        return false;
-    const char *end = pattern + length;
-    bool at_start = pattern < end && pattern[0] == '^';
-    pattern += at_start;
-    bool at_end = pattern < end && end[-1] == '$';
-    end -= at_end;
     for (const char *name_end = name + strlen(name);; at_start = false) {
         const char *star = memchr(pattern, '*', (size_t)(end - pattern));
         size_t piece = (size_t)((star ? star : end) - pattern);
@@ -38,6 +37,37 @@ bool memsys_pattern_matches(const char *pattern, size_t length, const char *name
         name = found + piece;
         pattern = star + 1;
     }
+}
+
+bool memsys_pattern_matches(const char *pattern, size_t length, const char *name)
+{
+    const char *end = pattern + length;
+    bool at_start = pattern < end && pattern[0] == '^';
+    pattern += at_start;
+    bool at_end = pattern < end && end[-1] == '$';
+    return name[0] && occurs(pattern, end - at_end, at_start, at_end, name);
+}
+
+static const char *find_arrow(span pattern)
+{
+    return memmem(pattern.start, (size_t)(pattern.end - pattern.start), MEMSYS_PATH_ARROW,
+                  strlen(MEMSYS_PATH_ARROW));
+}
+
+static span take_part(span *pattern)
+{
+    const char *arrow = find_arrow(*pattern);
+    span part = {pattern->start, arrow ? arrow : pattern->end};
+    pattern->start = arrow ? arrow + strlen(MEMSYS_PATH_ARROW) : pattern->end;
+    return part;
+}
+
+static size_t count_parts(span pattern)
+{
+    size_t count = 0;
+    for (; pattern.start < pattern.end; count++)
+        take_part(&pattern);
+    return count;
 }
 
 static bool is_blank(char character)
@@ -78,7 +108,7 @@ static bool is_utf16(span text)
             !text.start[0] != !text.start[1]);
 }
 
-static memsys_status parse(span text, const char *origin, pattern_list *patterns)
+static memsys_status parse(span text, const char *origin, rules *patterns)
 {
     if (text.end - text.start > MEMSYS_MAX_SUPPRESSION_BYTES)
         return memsys_fail(MEMSYS_LIMIT, "%s: more than 1 MiB; use fewer, wider patterns", origin);
@@ -96,7 +126,12 @@ static memsys_status parse(span text, const char *origin, pattern_list *patterns
                                "%s, line %zu: expected leak:PATTERN, a # comment or nothing",
                                origin, number);
         span pattern = trim((span){line.start + strlen(PREFIX), line.end});
-        if (!memsys_list_push(patterns, &pattern))
+        size_t parts = count_parts(pattern);
+        if (parts > MEMSYS_PATH_NAMES)
+            return memsys_fail(MEMSYS_LIMIT,
+                               "%s, line %zu: more than %d arrows; drop the outer callers", origin,
+                               number, MEMSYS_PATH_NAMES - 1);
+        if (!memsys_list_push(parts > 1 ? &patterns->paths : &patterns->names, &pattern))
             return memsys_snapshot_no_memory();
     }
     return MEMSYS_OK;
@@ -117,6 +152,27 @@ static bool matches_frame(const pattern_list *patterns, const memsys_frame *fram
            matches_name(patterns, frame->module);
 }
 
+static bool starts_path(span pattern, const memsys_path *path)
+{
+    for (size_t i = 0; i < path->count && pattern.start < pattern.end; i++) {
+        span part = trim(take_part(&pattern));
+        if (!occurs(part.start, part.end, true, true, path->names[i]))
+            return false;
+    }
+    return pattern.start == pattern.end;
+}
+
+static bool matches_path(const pattern_list *patterns, const memsys_profile *profile,
+                         const memsys_stack *stack)
+{
+    memsys_path path;
+    memsys_path_of(profile, stack, &path);
+    for (size_t i = 0; i < patterns->count; i++)
+        if (starts_path(patterns->items[i], &path))
+            return true;
+    return false;
+}
+
 static void remove_records(memsys_profile *profile, const bool *stack_matches)
 {
     memsys_amount removed = {0};
@@ -134,7 +190,7 @@ static void remove_records(memsys_profile *profile, const bool *stack_matches)
     memsys_snapshot_sum(profile);
 }
 
-static memsys_status apply(memsys_profile *profile, const pattern_list *patterns)
+static memsys_status apply(memsys_profile *profile, const rules *patterns)
 {
     memsys_status status = memsys_snapshot_resolve(profile);
     if (status != MEMSYS_OK)
@@ -145,10 +201,12 @@ static memsys_status apply(memsys_profile *profile, const pattern_list *patterns
     bool *frame_matches = matches.items;
     bool *stack_matches = matches.items + profile->frames.count;
     for (size_t i = 0; i < profile->frames.count; i++)
-        frame_matches[i] = matches_frame(patterns, &profile->frames.items[i].shown);
+        frame_matches[i] = matches_frame(&patterns->names, &profile->frames.items[i].shown);
     for (size_t i = 0; i < profile->stacks.count; i++) {
         const memsys_stack *stack = &profile->stacks.items[i];
-        stack_matches[i] = stack->allocator && matches_name(patterns, stack->allocator);
+        stack_matches[i] =
+            (stack->allocator && matches_name(&patterns->names, stack->allocator)) ||
+            (patterns->paths.count && matches_path(&patterns->paths, profile, stack));
         for (size_t depth = 0; depth < stack->frame_count; depth++)
             stack_matches[i] |=
                 frame_matches[profile->stack_frames.items[stack->first_frame + depth]];
@@ -161,12 +219,14 @@ static memsys_status apply(memsys_profile *profile, const pattern_list *patterns
 static memsys_status suppress(memsys_profile *profile, const char *text, size_t length,
                               const char *origin)
 {
-    pattern_list patterns = {0};
+    rules patterns = {0};
     memsys_status status =
         length ? parse((span){text, text + length}, origin, &patterns) : MEMSYS_OK;
-    if (status == MEMSYS_OK && patterns.count && profile->records.count)
+    if (status == MEMSYS_OK && patterns.names.count + patterns.paths.count &&
+        profile->records.count)
         status = apply(profile, &patterns);
-    memsys_list_free(&patterns);
+    memsys_list_free(&patterns.names);
+    memsys_list_free(&patterns.paths);
     return status;
 }
 

@@ -1,4 +1,5 @@
-/* LeakSanitizer's suppression files: `leak:pattern` lines, blank lines and `#` comments. */
+/* LeakSanitizer's suppression files: `leak:pattern` lines, blank lines and `#` comments. A pattern
+ * with arrows is our own addition: each of its parts matches one whole name of a path.h. */
 #ifndef MEMSYS_PROFILE_SUPPRESSIONS_H
 #define MEMSYS_PROFILE_SUPPRESSIONS_H
 

@@ -14,6 +14,8 @@ typedef struct memsys_report {
 /* Each returns false if memory ran out. */
 bool memsys_write_leaks(const memsys_report *report);
 bool memsys_write_lost(const memsys_report *report);
+bool memsys_write_leak_patterns(const memsys_report *report);
+bool memsys_write_lost_patterns(const memsys_report *report);
 bool memsys_write_top(const memsys_report *report);
 bool memsys_write_tags(const memsys_report *report);
 bool memsys_write_folded(const memsys_report *report);

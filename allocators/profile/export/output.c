@@ -16,6 +16,9 @@ static const struct {
 } formats[] = {
     [MEMSYS_FORMAT_LEAKS] = {memsys_write_leaks, MEMSYS_BY_ROUTE_AND_TAG, true},
     [MEMSYS_FORMAT_LOST] = {memsys_write_lost, MEMSYS_BY_ROUTE_AND_TAG, true},
+    [MEMSYS_FORMAT_LEAKS_SUPPRESSIONS] = {memsys_write_leak_patterns, MEMSYS_BY_ROUTE_AND_TAG,
+                                          true},
+    [MEMSYS_FORMAT_LOST_SUPPRESSIONS] = {memsys_write_lost_patterns, MEMSYS_BY_ROUTE_AND_TAG, true},
     [MEMSYS_FORMAT_TOP] = {memsys_write_top, MEMSYS_BY_SITE, false},
     [MEMSYS_FORMAT_TAGS] = {memsys_write_tags, MEMSYS_BY_TAG, false},
     [MEMSYS_FORMAT_PPROF] = {memsys_write_pprof, MEMSYS_BY_ROUTE_TAG_AND_TASK, false},

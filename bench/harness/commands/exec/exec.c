@@ -10,7 +10,7 @@
 
 typedef struct exec_settings {
     text_list allocators, tuning, suppressions;
-    const char *json, *html, *profile, *record, *budget_blocks, *budget_bytes;
+    const char *json, *html, *profile, *record, *budget_blocks, *budget_bytes, *new_suppressions;
     bool peak, leaks, lost, wait;
     int profile_format;
     int64_t sample_bytes, top, error_exitcode, watch_ns, duration_ns;
@@ -47,6 +47,8 @@ static const option options[] = {
      .help = "The same for all blocks not freed at exit, even if they are reachable"},
     {"suppressions", "FILE", OPTION_REPEATED, AT(suppressions),
      .help = "leak:PATTERN lines for blocks that are not charged; may be repeated"},
+    {"write-suppressions", "FILE", OPTION_FILE, AT(new_suppressions),
+     .help = "Write the narrowest patterns that excuse the blocks that are charged now"},
     {"budget-blocks", "N", OPTION_TEXT, AT(budget_blocks),
      .help = "The most blocks that may be charged (0, unless there is a budget in bytes)"},
     {"budget-bytes", "SIZE", OPTION_TEXT, AT(budget_bytes),
@@ -91,8 +93,8 @@ static void check_usage(const exec_settings *settings, text_list program)
     if (settings->allocators.count != 1)
         give_up("exec runs on one allocator; to rank several, use '%s time'",
                 command_program_name());
-    if (!settings->leaks &&
-        (settings->suppressions.count || settings->budget_blocks || settings->budget_bytes))
+    if (!settings->leaks && (settings->suppressions.count || settings->new_suppressions ||
+                             settings->budget_blocks || settings->budget_bytes))
         give_up("suppressions and budgets are for --leaks and --lost; add one");
     if (!settings->profile && (settings->sample_bytes || has_rate || settings->profile_format))
         give_up(
@@ -200,6 +202,8 @@ static enum exit_status judge_leaks(exec_job *job)
     if (memsys_profile_totals(verdict.profile)->dropped)
         complain("the table of live blocks was full, so some are missing; run a smaller job, or "
                  "raise the limits (ulimit -v, -f)");
+    if (job->rules.new_suppressions)
+        leaks_excuse(&verdict, &job->rules);
     return verdict.is_over_budget ? EXIT_FINDING : verdict.is_whole ? EXIT_WELL : EXIT_TROUBLE;
 }
 
@@ -278,6 +282,7 @@ static int run(const void *given, text_list program)
     job.json = output_open(settings->json);
     job.html = output_open(settings->html);
     job.profile = output_open(settings->profile);
+    job.rules.new_suppressions = output_open(settings->new_suppressions);
     shim_request request = request_of(settings);
     job.session = shim_open(which, &request);
     if (settings->record)

@@ -140,6 +140,8 @@ static const char *advise(const leak_verdict *verdict, const leak_rules *rules)
 {
     if (!rules->only_lost && verdict->profile->totals.reachable_blocks)
         return "--lost charges only the blocks that nothing points to.";
+    if (rules->new_suppressions)
+        return "The new suppressions count from the next run on.";
     return "To fail only on new leaks, use --write-suppressions=FILE once, and then "
            "--suppressions=FILE.";
 }
@@ -172,6 +174,47 @@ void leaks_write(const leak_verdict *verdict, const leak_rules *rules, size_t mo
         to->verbatim(to, arena_format("%s.", verdict->unscanned.items[i]));
     to->paragraph(to, verdict->is_over_budget || !verdict->is_whole ? TONE_BAD : TONE_GOOD,
                   leaks_describe(verdict, rules));
+}
+
+static int64_t count_lines_with(const char *text, const char *part)
+{
+    int64_t count = 0;
+    for (; (text = strstr(text, part)); text = strchrnul(text + 1, '\n'))
+        count++;
+    return count;
+}
+
+void leaks_excuse(const leak_verdict *verdict, const leak_rules *rules)
+{
+    output *file = rules->new_suppressions;
+    char *text = NULL;
+    size_t size = 0;
+    FILE *draft = open_memstream(&text, &size);
+    require(draft &&
+            memsys_profile_write(verdict->profile,
+                                 rules->only_lost ? MEMSYS_FORMAT_LOST_SUPPRESSIONS
+                                                  : MEMSYS_FORMAT_LEAKS_SUPPRESSIONS,
+                                 0, draft) == MEMSYS_OK &&
+            fclose(draft) == 0);
+    const char *path = text_printable(file->path);
+    int64_t patterns = count_lines_with(text, "\nleak:"), unnamed = count_lines_with(text, "+0x");
+    if (!verdict->is_whole || size > MEMSYS_MAX_SUPPRESSION_BYTES) {
+        complain("'%s' is not written: %s", path,
+                 verdict->is_whole ? "it would pass 1 MiB; excuse whole functions or libraries "
+                                     "with --suppressions first"
+                                   : "not every block could be judged");
+        output_abandon(file);
+    } else {
+        fputs(text, file->stream);
+        complain("%s for '%s'; give --suppressions=%s from now on%s",
+                 show_counted(patterns, "pattern", "patterns"), path, path,
+                 rules->suppressions.count ? ", beside the suppressions of this run" : "");
+        if (unnamed)
+            complain("%s code without symbols by its offset, which holds for this build alone; "
+                     "build with -g, or put * for the offsets",
+                     show_counted(unnamed, "pattern names", "patterns name"));
+    }
+    free(text);
 }
 
 static json_t *groups_to_json(memsys_profile *profile)

@@ -2,6 +2,7 @@
 #ifndef HARNESS_EXEC_LEAKS_H
 #define HARNESS_EXEC_LEAKS_H
 
+#include "base/output.h"
 #include "render/page.h"
 #include "subjects/shim/shim.h"
 
@@ -13,7 +14,8 @@
 typedef struct leak_rules {
     text_list suppressions; /* the files' contents */
     int64_t most_blocks, most_bytes;
-    bool only_lost; /* reachable blocks are not charged */
+    bool only_lost;           /* reachable blocks are not charged */
+    output *new_suppressions; /* or NULL */
 } leak_rules;
 
 typedef struct leak_verdict {
@@ -35,6 +37,8 @@ leak_verdict leaks_judge(memsys_profile *unfreed, const shim_counts *counts,
 const char *leaks_describe(const leak_verdict *verdict, const leak_rules *rules);
 /* The stacks, at most `most` of them or all for 0, and the verdict. */
 void leaks_write(const leak_verdict *verdict, const leak_rules *rules, size_t most, const page *to);
+/* Writes rules->new_suppressions, and says so; or abandons it, and says why. */
+void leaks_excuse(const leak_verdict *verdict, const leak_rules *rules);
 /* With every stack, the lost first. */
 json_t *leaks_to_json(const leak_verdict *verdict, const leak_rules *rules);
 

@@ -1,0 +1,65 @@
+#include "profile/analyse/path.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* What a line of a file could not hold, or would take for its own syntax. */
+static void make_writable(char *name)
+{
+    for (char *arrow; (arrow = strstr(name, "<-"));)
+        *arrow = '?';
+    for (char *at = name; *at; at++)
+        if ((unsigned char)*at < ' ' || *at == '\x7f' || (*at == ' ' && (at == name || !at[1])))
+            *at = '?';
+}
+
+static void add_frame(memsys_path *path, const memsys_frame *frame)
+{
+    char *name = path->names[path->count++];
+    if (frame->guest)
+        snprintf(name, sizeof *path->names, "%s", frame->function);
+    else
+        memsys_short_name(frame->function, name);
+    if (!name[0])
+        snprintf(name, sizeof *path->names, "%.128s+0x%" PRIx64, basename(frame->module),
+                 frame->offset);
+    make_writable(name);
+}
+
+static void add_callee(memsys_path *path, const memsys_stack *stack, const memsys_frame *frame)
+{
+    char *name = path->names[0];
+    if (frame && !memsys_module_is_runtime(frame->module)) {
+        add_frame(path, frame);
+        return;
+    }
+    bool is_embedded = !stack->allocator || !stack->allocator[0] ||
+                       strncmp(stack->allocator, "memsys_", strlen("memsys_")) == 0;
+    snprintf(name, sizeof *path->names, "%s",
+             frame         ? basename(frame->module)
+             : is_embedded ? "memsys"
+                           : stack->allocator);
+    name[strcspn(name, ".")] = '\0'; /* a library's version */
+    make_writable(name);
+    path->count = 1;
+}
+
+void memsys_path_of(const memsys_profile *profile, const memsys_stack *stack, memsys_path *path)
+{
+    path->count = 0;
+    size_t site = 0;
+    while (site < stack->frame_count && memsys_stack_frame(profile, stack, site)->is_plumbing)
+        site++;
+    bool is_all_plumbing = site == stack->frame_count;
+    site = is_all_plumbing ? 0 : site;
+    if (stack->frame_count)
+        add_callee(path, stack, site ? &memsys_stack_frame(profile, stack, site - 1)->shown : NULL);
+    for (size_t depth = site; depth < stack->frame_count && path->count < MEMSYS_PATH_NAMES;
+         depth++) {
+        const memsys_resolved_frame *frame = memsys_stack_frame(profile, stack, depth);
+        if (is_all_plumbing || !frame->is_plumbing)
+            add_frame(path, &frame->shown);
+        if (!frame->shown.guest && strcmp(frame->shown.function, "main") == 0)
+            break;
+    }
+}
