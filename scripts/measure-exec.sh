@@ -7,14 +7,16 @@
 #   loop            the same on a tight two-thread malloc loop, with --peak and --profile too
 #   leaks           --leaks on that loop, against it alone and under LeakSanitizer
 #   trackers        heaptrack against --leaks and --record, on a shorter run of that loop
+#   memory          of --leaks, for each live block and each stack; it times nothing
 set -euo pipefail
 export LC_ALL=C PERL_HASH_SEED=0
 cd "$(dirname "$0")/.."
 rounds=${1:-15}
 jobs=("${@:2}")
-[ ${#jobs[@]} != 0 ] || jobs=(sqlite3 perl python3 loop leaks trackers)
+[ ${#jobs[@]} != 0 ] || jobs=(sqlite3 perl python3 loop leaks trackers memory)
 build=${BUILD:-build}
 blocks=$build/tests/preload/blocks
+footprint=$build/tests/preload/footprint
 lsan=$(gcc -print-file-name=liblsan.so)
 
 fail() {
@@ -23,7 +25,7 @@ fail() {
 }
 
 [[ $rounds =~ ^[1-9][0-9]*$ ]] || fail 'usage: scripts/measure-exec.sh [ROUNDS [JOB]...]'
-make all "$blocks" >&2
+make all "$blocks" "$footprint" >&2
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
@@ -64,6 +66,14 @@ ratio() {
             printf "%-52s %6.3fx (%.3f-%.3f)\n", label,
                 (ratio[int((NR + 1) / 2)] + ratio[int(NR / 2) + 1]) / 2,
                 ratio[quarter], ratio[NR + 1 - quarter] }'
+}
+
+# bytes_each WHAT BLOCKS SIZE STACKS: the memory beyond that for one block, over BLOCKS.
+bytes_each() {
+    local least most
+    least=$(under --leaks "$footprint" 1 16 1 1)
+    most=$(under --leaks "$footprint" "${@:2}" 1)
+    printf '%-52s %6d bytes, after %d KiB for one\n' "memory, $2 $1" $(((most - least) / $2)) $((least / 1024))
 }
 
 for job in "${jobs[@]}"; do
@@ -114,6 +124,15 @@ for round in range(12):
         ratio heaptrack --leaks
         ratio heaptrack --record
         ;;
-    *) fail "unknown job '$job'; use sqlite3, perl, python3, loop, leaks or trackers" ;;
+    memory)
+        for size in 16 256 1024 2048; do
+            bytes_each "blocks of $size bytes" 100000 "$size" 1
+        done
+        bytes_each 'blocks of 16 bytes' 10000000 16 1
+        for stacks in 10000 100000; do
+            bytes_each 'stacks, each with a block' "$stacks" 16 "$stacks"
+        done
+        ;;
+    *) fail "unknown job '$job'; use sqlite3, perl, python3, loop, leaks, trackers or memory" ;;
     esac
 done

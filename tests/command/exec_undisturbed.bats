@@ -183,6 +183,16 @@ END
     done
 }
 
+@test "the records' memory follows live blocks and distinct stacks, and not the length of the run" {
+    least=$(counted --leaks -- "$PRELOADED/footprint" 1 16 1 1)
+    blocks=$(counted --leaks -- "$PRELOADED/footprint" 20000 16 1 1)
+    stacks=$(counted --leaks -- "$PRELOADED/footprint" 20000 16 2000 1)
+    long=$(counted --leaks -- "$PRELOADED/footprint" 20000 16 2000 20)
+    ((blocks - least > 20000 * 64 && blocks - least < 20000 * 100))
+    ((stacks - blocks > 2000 * 200 && stacks - blocks < 2000 * 800))
+    ((long < stacks + 65536))
+}
+
 @test "a full table is never within the budget" {
     run -2 bash -c 'ulimit -f 12000; "$HARNESS" exec --leaks --budget-blocks=10M -- perl -e "\$h{\$_} = [] for 1 .. 200000"'
     contains "$output" 'the table of live blocks was full'
