@@ -8,7 +8,7 @@ over_budget() {
     local factor=2
     [ "$(uname -m)" != x86_64 ] || factor=1
     awk -v factor="$factor" '
-        BEGIN { budget["off"] = 12; budget["on"] = 17; budget["profile"] = 29; shared = 2; called = 21 }
+        BEGIN { budget["off"] = 12; budget["on"] = 15; budget["profile"] = 27; shared = 2; called = 21 }
         NR > 1 {
             seen++
             if ($2 <= 0 || $2 > factor * budget[$1]) print $1, "static", $2

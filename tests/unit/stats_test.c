@@ -55,6 +55,33 @@ TEST(a_bucket_ends_at_its_power_of_two)
         assert_int_equal(stats.sizes[bucket], bucket < 22 ? 2 : 0);
 }
 
+static void churn_once(void)
+{
+    for (int i = 0; i < 300; i++)
+        memsys_free(memsys_realloc(memsys_alloc(1000), 1000, 700), 700);
+}
+
+/* The hot path spends its budget of frees in every mode, and must be believed in only some. */
+TEST(freed_bytes_are_counted_once_in_each_mode_and_never_while_off)
+{
+    for (uint64_t turn = 1; turn <= 3; turn++) {
+        churn_once();
+        assert_int_equal(memsys_debug_enable(), MEMSYS_OK);
+        churn_once();
+        memsys_stats_disable();
+        churn_once();
+        assert_int_equal(memsys_debug_disable(), MEMSYS_OK);
+        churn_once();
+        memsys_free(memsys_alloc(1), SIZE_MAX);
+        churn_once();
+        memsys_stats_enable();
+        memsys_stats stats = read_stats();
+        assert_int_equal(stats.bytes_allocated, turn * 600000);
+        assert_int_equal(stats.bytes_freed, turn * 600000);
+        assert_in_range(stats.peak_live_bytes, 0, 1000);
+    }
+}
+
 static void *refuse(void *context, size_t size)
 {
     (void)size;
@@ -255,6 +282,8 @@ int main(void)
         cmocka_unit_test(stats_start_off_and_then_give_no_figures),
         cmocka_unit_test_setup(each_call_moves_its_own_counters, start_counting),
         cmocka_unit_test_setup(a_bucket_ends_at_its_power_of_two, start_counting),
+        cmocka_unit_test_setup(freed_bytes_are_counted_once_in_each_mode_and_never_while_off,
+                               start_counting),
         cmocka_unit_test_setup(no_reader_sees_an_allocation_that_fails, start_counting),
         cmocka_unit_test_setup(an_unsized_block_is_classed_by_the_size_asked_for, start_counting),
         cmocka_unit_test_setup(a_small_failure_is_only_a_failure, start_counting),

@@ -53,6 +53,8 @@ typedef struct memsys_lane {
     size_t counted_from;
     /* Bytes left until the slow path is due. They are the byte counts too. */
     uint64_t alloc_budget;
+    /* A free spends it in any mode, which costs what a test of the mode would. It means something
+     * only while the hot path counts. */
     uint64_t free_budget;
     uint64_t returned;  /* blocks that left the balance in any other way */
     bool is_off, is_on; /* neither, while calls take the slow path */
@@ -193,8 +195,7 @@ MEMSYS_ALWAYS_INLINE void memsys_inline_free(void *block, size_t size)
     if (MEMSYS_UNLIKELY(!block))
         return;
     memsys_lane *lane = memsys_lane_now();
-    if (MEMSYS_LIKELY(size >= lane->counted_from) &&
-        MEMSYS_UNLIKELY(memsys_spend(&lane->free_budget, size))) {
+    if (MEMSYS_UNLIKELY(memsys_spend(&lane->free_budget, size))) {
         memsys_lane_free_over_budget(block, size);
         return;
     }

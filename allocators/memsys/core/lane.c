@@ -2,6 +2,14 @@
 
 #include "memsys/core/path.h"
 
+#ifdef __LP64__
+_Static_assert(
+    offsetof(memsys_lane, taken) == 16 && offsetof(memsys_lane, inline_frees) == 24 &&
+        offsetof(memsys_lane, counted_from) == 32 && offsetof(memsys_lane, alloc_budget) == 40 &&
+        offsetof(memsys_lane, free_budget) == 48 && offsetof(memsys_lane, small_allocs) == 72,
+    "programs were built with this layout: another needs another name than memsys_lane_1");
+#endif
+
 /* A diverted lane answers NULL, so that the hot path has one rare branch for both cases. */
 static __thread bool was_diverted MEMSYS_TLS_MODEL;
 
@@ -36,7 +44,7 @@ void memsys_lane_diverted_free(void *block, size_t size)
                                              .spent_inline = memsys_own_lane->counted_from == 0});
 }
 
-/* The size SIZE_MAX comes here from any lane, even from the stand-in of a new thread. */
+/* A budget that means nothing can run out too, and is left to wrap. */
 void memsys_lane_free_over_budget(void *block, size_t size)
 {
     bool was_counting = memsys_own_lane->counted_from == 0;

@@ -15,22 +15,6 @@ extern MEMSYS_HIDDEN memsys_entry_points memsys_entry;
 
 #define MEMSYS_SMALL_SIZE (1 << (MEMSYS_SMALL_BUCKETS - 1))
 
-/* The allocations that the hot path has counted. By the owner, who may read its counters plainly.
- */
-MEMSYS_ALWAYS_INLINE uint64_t memsys_lane_allocs(const memsys_lane *lane)
-{
-    size_t least = memsys_slot_of(1), most = memsys_slot_of(MEMSYS_SMALL_SIZE);
-    const uint64_t *slots = &lane->small_allocs[least < most ? least : most];
-    uint64_t allocs = lane->small_allocs[memsys_slot_of(0)];
-#pragma GCC unroll 17
-    for (size_t i = 0; i < MEMSYS_SMALL_BUCKETS; i++) {
-        allocs += slots[i];
-        /* One instruction a slot: a vector load would stall behind the latest count. */
-        __asm__("" : "+r"(allocs));
-    }
-    return allocs;
-}
-
 void *memsys_lane_diverted_alloc(size_t size);
 void memsys_lane_diverted_free(void *block, size_t size);
 #define MEMSYS_SLOW_LANE                                                                           \

@@ -26,7 +26,7 @@ static byte_counts read_bytes(const memsys_thread *thread)
         } else {
             /* Frees first, so that none is seen without its allocation. */
             bytes.freed = memsys_counter_read(&ledger->free_base) -
-                          memsys_counter_read(&thread->lane.free_budget);
+                          memsys_counter_read(memsys_thread_free_budget((memsys_thread *)thread));
             bytes.allocated = memsys_counter_read(&ledger->alloc_base) -
                               memsys_counter_read(&thread->lane.alloc_budget);
         }
@@ -50,7 +50,9 @@ static void renew_budgets(memsys_thread *thread, byte_counts bytes, uint64_t all
     store(&ledger->alloc_base, bytes.allocated + alloc_budget);
     store(&thread->lane.alloc_budget, alloc_budget);
     store(&ledger->free_base, bytes.freed + free_budget);
-    store(&thread->lane.free_budget, free_budget);
+    store(&ledger->frees_spend_inline, thread->lane.counted_from == 0);
+    store(&thread->lane.free_budget, UINT64_MAX);
+    store(memsys_thread_free_budget(thread), free_budget);
     store(&ledger->sequence, odd + 1);
 }
 

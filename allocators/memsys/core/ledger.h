@@ -25,6 +25,8 @@ typedef struct memsys_ledger {
      * is odd and the count stands in `settled`: a reader never waits, even for a dead owner. */
     uint64_t sequence;
     uint64_t alloc_base, free_base;
+    uint64_t frees_spend_inline; /* if 0, the next word stands for the lane's free_budget */
+    uint64_t slow_free_budget;
     uint64_t settled_allocated, settled_freed;
     uint64_t published; /* the live bytes that this record has added to the process's estimate */
     memsys_counts slow; /* what the slow path counts; bytes and references are never here */

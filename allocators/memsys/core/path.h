@@ -106,7 +106,11 @@ MEMSYS_ALWAYS_INLINE void *memsys_path_alloc(memsys_request wanted)
         memsys_count(&thread->tags[wanted.tag].counts.allocs);
         memsys_tag_count_bytes(thread->tags, wanted.tag, true, bytes);
     }
-    if (is_watched)
+    /* With stats alone on, count as the hot path does. */
+    wanted.spent_inline = thread->switches == MEMSYS_SWITCH_STATS;
+    if (wanted.spent_inline && MEMSYS_LIKELY(!memsys_spend(&thread->lane.alloc_budget, bytes)))
+        memsys_count(&thread->lane.small_allocs[memsys_slot_of(wanted.size)]);
+    else if (is_watched)
         memsys_path_count(thread, block, wanted, bytes);
     memsys_thread_leave(thread);
     return block;
@@ -173,7 +177,7 @@ MEMSYS_ALWAYS_INLINE void memsys_path_free(void *block, memsys_request claimed)
     if (memsys_path_counting(thread)) {
         if (!counted_inline)
             memsys_count(&thread->ledger.slow.frees);
-        if (!claimed.spent_inline && memsys_spend(&thread->lane.free_budget, size))
+        if (!claimed.spent_inline && memsys_spend(memsys_thread_free_budget(thread), size))
             memsys_ledger_settle(thread);
     }
     memsys_thread_leave(thread);
@@ -223,8 +227,8 @@ MEMSYS_ALWAYS_INLINE void *memsys_path_resize(void *block, memsys_request claime
     bool overdrawn = false;
     if (resized && memsys_path_counting(thread)) {
         memsys_count(&thread->ledger.slow.reallocs);
-        overdrawn =
-            memsys_spend(grew ? &thread->lane.alloc_budget : &thread->lane.free_budget, change);
+        overdrawn = memsys_spend(
+            grew ? &thread->lane.alloc_budget : memsys_thread_free_budget(thread), change);
     }
     if (MEMSYS_UNLIKELY(observer))
         observer->resized(thread, tag, &held, resized, new_size);

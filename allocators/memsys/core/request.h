@@ -12,7 +12,7 @@ typedef struct memsys_request {
     bool zeroed;
     bool unsized;
     bool counted_inline; /* of a free: the hot path counts it when the call returns */
-    bool spent_inline;   /* the hot path has counted its bytes */
+    bool spent_inline;   /* its bytes have been taken off the budget */
 } memsys_request;
 
 #endif

@@ -75,6 +75,14 @@ static inline void memsys_thread_leave(const memsys_thread *thread)
         memsys_thread_leave_spare();
 }
 
+/* The budget that holds the count of freed bytes. */
+static inline uint64_t *memsys_thread_free_budget(memsys_thread *thread)
+{
+    return memsys_counter_read(&thread->ledger.frees_spend_inline)
+               ? &thread->lane.free_budget
+               : &thread->ledger.slow_free_budget;
+}
+
 /* Whether stats are on, without touching a shared cache line. */
 static inline bool memsys_thread_has_stats(void)
 {

@@ -15,12 +15,13 @@ typedef struct reading {
     uint64_t objects, allocs, reallocs, bytes;
 } reading;
 
-/* Only the owner writes these, so it may read them plainly. */
+/* Only the owner writes these, so it may read them plainly. Between its calls, the blocks that it
+ * has taken are its allocations, without a sum over the histogram. */
 MEMSYS_ALWAYS_INLINE reading read_own(const memsys_thread *thread)
 {
     const memsys_counts *slow = &thread->ledger.slow;
     return (reading){.objects = slow->objects + thread->refs.refs_created,
-                     .allocs = slow->allocs + memsys_lane_allocs(&thread->lane),
+                     .allocs = thread->lane.taken,
                      .reallocs = slow->reallocs,
                      .bytes = thread->ledger.alloc_base - thread->lane.alloc_budget};
 }

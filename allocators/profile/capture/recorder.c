@@ -56,7 +56,10 @@ static uint64_t position_of(memsys_thread *thread)
     if (state_of(thread)->sampler.method == MEMSYS_SAMPLING_BY_BYTES)
         return memsys_counter_read(&thread->ledger.alloc_base) -
                memsys_counter_read(&thread->lane.alloc_budget);
-    return memsys_lane_allocs(&thread->lane);
+    uint64_t allocations = 0;
+    for (size_t slot = 0; slot < MEMSYS_SLOTS; slot++)
+        allocations += memsys_counter_read(&thread->lane.small_allocs[slot]);
+    return allocations;
 }
 
 /* `spent` bytes of the count belong to the allocation in hand, and not to the hot path. */
