@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: scripts/stress-figures.sh check | stress [DURATION] | soak [DURATION]
-# Prints, as a Markdown table, what that command finds in each of the four allocators. stress runs
-# each allocator alone at 2 and at 64 threads, for 5m unless told, JOBS runs at a time (1).
+# Prints, as a Markdown table, what that command finds in each of the four allocators, and check in
+# tbbmalloc too. stress runs each alone at 2 and at 64 threads, for 5m unless told, JOBS at a time (1).
 set -euo pipefail
 cd "$(dirname "$0")/.."
 harness=${HARNESS:-./harness}
@@ -22,7 +22,7 @@ table() {
 
 case ${1:-} in
 check)
-    for allocator in "${allocators[@]}"; do
+    for allocator in "${allocators[@]}" tbbmalloc; do
         measure check --allocator="$allocator" --hardening --json="$results/check.json"
         jq -c 'def list(items): [items] | if length == 0 then "none" else join("; ") end;
             [(.allocators[0] | .label + " " + .version),
