@@ -225,7 +225,10 @@ edited() {
 }
 
 # bats test_tags=plain
-@test "a file beyond the limit is refused" {
+@test "a file beyond the limit, or beyond the memory, is refused" {
+    { echo '[' && yes '{},' | head -3000000 && echo '{}]'; } >many.json
+    run -2 prlimit --as=200000000 "$HARNESS" report many.json
+    contains "$output" 'no memory for many.json'
     truncate -s 513M base.json
     run -2 "$HARNESS" report base.json
     contains "$output" 'larger than 512 MiB'

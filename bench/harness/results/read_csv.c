@@ -249,7 +249,8 @@ static bool read_all(reader *in, const char *bytes)
     in->all->is_stray = !layout_is_of_results(&in->header);
     if (!in->header.count)
         return problem_set(in->error,
-                           "%s, line 1: %s. Give a results file, as `run --csv=FILE` writes it",
+                           "%s, line 1: %s. Give a results file, as `run --csv=FILE` or `exec "
+                           "--json=FILE` writes it",
                            in->name,
                            bytes == in->end ? "the file is empty"
                                             : "there is no CSV header with the columns run_id, "

@@ -3,6 +3,7 @@
 #include "base/numbering.h"
 #include "profile/analyse/names.h"
 
+#include <errno.h>
 #include <jansson.h>
 #include <math.h>
 
@@ -45,7 +46,10 @@ static double number_in(reader *in, const json_t *object, const char *name, doub
     double number = json_number_value(value);
     if (json_is_number(value) && number >= least && number <= most)
         return number;
-    refuse(in, name, arena_format("a number from %.6g to %.6g", least, most));
+    refuse(in, name,
+           most < LARGEST_NUMBER ? arena_format("a number from %.0f to %.0f", least, most)
+           : least < 0           ? "a number"
+                                 : "a number from 0 to 2^60");
     return 0;
 }
 
@@ -129,7 +133,7 @@ static shim_figures read_figures(reader *in, const json_t *object)
     const json_t *sizes = list(in, object, "sizes");
     for (size_t i = 0; i < json_array_size(sizes); i++) {
         const json_t *size = json_array_get(sizes, i);
-        double bucket = log2(fmax(number_in(in, size, "up_to", 1, 0x1p62), 1));
+        double bucket = log2(fmax(number_in(in, size, "up_to", 0, 0x1p62), 1));
         figures.sizes[(size_t)fmin(bucket, MEMSYS_SIZE_BUCKETS - 1)] =
             (int64_t)amount(in, size, "allocs");
     }
@@ -348,9 +352,14 @@ const saved_exec *saved_exec_parse(const char *name, const char *text, size_t le
     }
     size_t mark = mark_length(text, length);
     json_error_t fault;
+    errno = 0; /* Jansson calls a lack of memory a fault of syntax */
     json_t *document = json_loadb(text + mark, length - mark, JSON_REJECT_DUPLICATES, &fault);
     const saved_exec *saved = document ? read_document(document, error) : NULL;
-    if (!document)
+    if (!document && errno == ENOMEM)
+        problem_set(error,
+                    "no memory for %s, which takes six times its size; raise the limit (ulimit -v)",
+                    name);
+    else if (!document)
         problem_set(error,
                     "%s, line %d, column %d: %s. Give one whole report, as `exec --json=FILE` "
                     "writes it",
