@@ -8,6 +8,7 @@
 #include "profile/scan/scan.h"
 
 #include <errno.h>
+#include <sys/prctl.h>
 
 typedef MEMSYS_LIST(memsys_range) block_list;
 
@@ -75,12 +76,27 @@ void shim_lost_inherit(void)
     drop_list();
 }
 
+/* A process that has changed its user, as a server does, lets nobody stop its threads until it is
+ * dumpable again. LeakSanitizer does the same. */
+static memsys_scan_outcome scan(const void *edge, unsigned frames_beyond)
+{
+    memsys_scan_outcome outcome = memsys_scan_self(edge, frames_beyond);
+    int saved_errno = errno;
+    if (outcome == MEMSYS_SCAN_UNTRACEABLE && prctl(PR_GET_DUMPABLE, 0, 0, 0, 0) != 1 &&
+        prctl(PR_SET_DUMPABLE, 1, 0, 0, 0) == 0) {
+        outcome = memsys_scan_self(edge, frames_beyond);
+        prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
+    }
+    errno = saved_errno;
+    return outcome;
+}
+
 void shim_lost_scan(const void *edge, unsigned frames_beyond)
 {
     area_process *own = shim.process;
     if (own->scan == MEMSYS_SCAN_DONE) /* by the harness, before it asked the process to end */
         return;
     own->scan = memsys_live_blocks() == 0    ? MEMSYS_SCAN_DONE
-                : shim_sandbox_allows_scan() ? memsys_scan_self(edge, frames_beyond)
+                : shim_sandbox_allows_scan() ? scan(edge, frames_beyond)
                                              : MEMSYS_SCAN_SANDBOXED;
 }

@@ -46,6 +46,26 @@ source "$BATS_TEST_DIRNAME/../support/reach.bash"
     contains "$output" 'seccomp sandbox'
 }
 
+@test "--lost does not pass a process that it never saw end, or never saw" {
+    equal "$(scanned outlived 3>&-)" '2 null null null'
+    contains "$(<errors)" 'Not scanned: 1 process that outlived the program'
+    run -2 counted --lost -- sh -c "'$PRELOADED/static'; true"
+    contains "$output" 'Not scanned: 1 process that ran without the shim'
+    counted --leaks --budget-bytes=1MiB -- sh -c "'$PRELOADED/static'; true"
+    reports '.leaks | [.lost_bytes, .complete]' '[null,true]'
+}
+
+@test "a threaded process that is not dumpable is scanned" {
+    equal "$(scanned undumpable)" '1 24 0 1000'
+}
+
+# bats test_tags=plain
+@test "a running program is scanned from outside, with its registers and busy threads" {
+    for allocator in system jemalloc; do
+        equal "$(scanned --allocator=$allocator --duration=1s serve | cut -d' ' -f1-3)" '1 24 0'
+    done
+}
+
 # bats test_tags=plain
 @test "a heap that cannot be told from the program's memory hides no leak" {
     equal "$(scanned --allocator="$ALLOCATORS/bare_calls.so" lose_plain)" '2 null null null'

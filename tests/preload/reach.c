@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 
 /* LENGTH kept|lost */
@@ -77,6 +78,36 @@ SCENARIO(traced)
         continue;
 }
 
+static void *wait_for_ever(void *unused)
+{
+    kept(unused);
+    rest();
+}
+
+/* Root could trace it all the same, so root gives that up. */
+SCENARIO(undumpable)
+{
+    leave_running(wait_for_ever, NULL);
+    keep_in(&anchor);
+    REQUIRE((getuid() != 0 || setuid(65534) == 0) && prctl(PR_SET_DUMPABLE, 0) == 0);
+}
+
+/* The child lives until the harness has ended. */
+SCENARIO(outlived)
+{
+    pid_t harness = getppid();
+    int started[2];
+    REQUIRE(pipe(started) == 0);
+    if (fork() == 0) {
+        lose();
+        REQUIRE(write(started[1], "", 1) == 1);
+        while (kill(harness, 0) == 0)
+            usleep(10000);
+        _exit(0);
+    }
+    REQUIRE(read(started[0], &(char){0}, 1) == 1);
+}
+
 SCENARIO(killed)
 {
     if (fork() == 0) {
@@ -96,6 +127,6 @@ SCENARIO(serve)
 
 // clang-format off
 #define SCENARIOS(X) \
-    X(long_list) X(resizing) X(waiting) X(traced) X(killed) X(serve)
+    X(long_list) X(resizing) X(waiting) X(traced) X(killed) X(serve) X(undumpable) X(outlived)
 // clang-format on
 WIPING_MAIN

@@ -23,7 +23,7 @@ const char *memsys_scan_explain(unsigned outcome)
         [MEMSYS_SCAN_UNREADABLE] = "its memory may not be read; run it as the same user, and "
                                    "allow process_vm_readv",
         [MEMSYS_SCAN_UNTRACEABLE] = "ptrace may not stop its threads; run it without a debugger, "
-                                    "keep it dumpable, or join its threads first",
+                                    "allow ptrace, or join its threads first",
         [MEMSYS_SCAN_RESTLESS] = "one of its threads did not stop within 5 seconds; try again",
         [MEMSYS_SCAN_STRANGE_LIBC] = "its thread stacks cannot be found; link it dynamically with "
                                      "glibc 2.35 or later",

@@ -172,7 +172,7 @@ text_list program_report_warnings(const program_report *report)
                                    show_counted(overdrawn, "process", "processes")));
     if (running && report->outcome.ending != PROCESS_RUNNING)
         text_list_add(&warnings, arena_format("%s outlived the program: those figures are of this "
-                                              "moment, and --leaks does not judge them; use --wait",
+                                              "moment, and their blocks are not judged; use --wait",
                                               show_counted(running, "process", "processes")));
     if (untold && (report->charges_all || !report->was_ended))
         text_list_add(&warnings,

@@ -97,6 +97,29 @@ static text_list explain_unknown(const shim_counts *counts)
     return sentences;
 }
 
+static bool lacks_any_kind(const leak_verdict *verdict)
+{
+    return verdict->unscanned.count || memsys_unknown_blocks(&verdict->profile->totals);
+}
+
+/* The processes whose blocks are not even listed. */
+static void explain_missing(const shim_counts *counts, text_list *sentences)
+{
+    int64_t running = 0;
+    for (size_t i = 0; i < counts->process_count; i++)
+        running += counts->processes[i].ending == SHIM_RUNNING && counts->processes[i].unscanned;
+    if (running)
+        text_list_add(sentences, arena_format("Not scanned: %s that outlived the program; use "
+                                              "--wait, or --duration",
+                                              show_counted(running, "process", "processes")));
+    if (counts->unseen_count)
+        text_list_add(
+            sentences,
+            arena_format("Not scanned: %s that ran without the shim; run the program "
+                         "that you want judged directly",
+                         show_counted((int64_t)counts->unseen_count, "process", "processes")));
+}
+
 leak_verdict leaks_judge(memsys_profile *unfreed, const shim_counts *counts,
                          const leak_rules *rules)
 {
@@ -122,7 +145,8 @@ leak_verdict leaks_judge(memsys_profile *unfreed, const shim_counts *counts,
         exceeds(verdict.blocks, rules->most_blocks) || exceeds(verdict.bytes, rules->most_bytes);
     if (memsys_unknown_blocks(totals))
         verdict.unscanned = explain_unknown(counts);
-    verdict.is_whole = !totals->dropped && !(only_lost && memsys_unknown_blocks(totals));
+    explain_missing(counts, &verdict.unscanned);
+    verdict.is_whole = !totals->dropped && !(only_lost && lacks_any_kind(&verdict));
     return verdict;
 }
 
@@ -253,7 +277,7 @@ static void add_amount(json_t *object, const char *kind, bool is_known, uint64_t
 json_t *leaks_to_json(const leak_verdict *verdict, const leak_rules *rules)
 {
     const memsys_totals *totals = memsys_profile_totals(verdict->profile);
-    bool has_kinds = !memsys_unknown_blocks(totals) && !totals->dropped;
+    bool has_kinds = !lacks_any_kind(verdict) && !totals->dropped;
     json_t *all = json_pack("{ss sI sI}", "charged", rules->only_lost ? "lost" : "all", "blocks",
                             (json_int_t)verdict->blocks, "bytes", (json_int_t)verdict->bytes);
     add_amount(all, "lost", has_kinds, totals->lost_blocks, totals->lost_bytes);
