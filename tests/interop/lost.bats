@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The scan against Valgrind, LeakSanitizer and heaptrack, and on programs that others wrote.
+# The scan against Valgrind and LeakSanitizer, and on programs that others wrote.
 # shellcheck source=tests/support/reach.bash
 source "$BATS_TEST_DIRNAME/../support/reach.bash"
 
@@ -64,6 +64,6 @@ agrees() {
 @test "ten million blocks in one list are judged, kept or lost" {
     counted --lost -- "$REACH" long_list 10000000 kept
     reports "$KINDS" '[0,0,240000000]'
-    run -1 counted --lost -- "$REACH" long_list 10000000 lost
+    run -1 counted --lost -- "$REACH" long_list 10000000 lost scattered
     reports "$KINDS" '[24,239999976,0]'
 }

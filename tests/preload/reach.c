@@ -7,10 +7,24 @@
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 
-/* LENGTH kept|lost */
+/* Each link leads far away in memory. The stride is a prime. */
+static NOT_INLINED void *scattered_list_of(long length)
+{
+    void ***nodes = fresh((size_t)length * sizeof *nodes), *head = NULL;
+    for (long i = 0; i < length; i++)
+        nodes[i] = fresh(LOST);
+    for (long i = 0, at = 0; i < length; i++, at = (at + 2654435761) % length) {
+        *nodes[at] = head;
+        head = nodes[at];
+    }
+    free(nodes);
+    return head;
+}
+
+/* LENGTH kept|lost [scattered] */
 SCENARIO(long_list)
 {
-    anchor = list_of(atol(arguments[0]));
+    anchor = (arguments[2] ? scattered_list_of : list_of)(atol(arguments[0]));
     if (strcmp(arguments[1], "lost") == 0)
         anchor = NULL;
 }
