@@ -110,10 +110,12 @@ has() {
     eventually test -e 'done'
     area=$(find "/proc/$started/fd" -lname '*memsys-area*')
     is_small() {
-        [ "$(stat -L -c %b "$area")" -lt 8192 ] # 4 MiB, of over 40
+        [ "$(stat -L -c %b "$area")" -lt 6144 ] # 3 MiB, of over 40
     }
     eventually is_small
-    eventually has now.json '.allocations.groups[0].allocs == 600000'
+    eventually has now.json '.allocations.groups[0].allocs == 600400 and (.processes | length) == 100'
+    has now.json '.unlisted_processes == 329 and .not_counted == [] and .live_blocks > 600392'
+    has now.json '.allocs == .frees + .live_blocks + .blocks_at_exec and .blocks_at_exec == 8'
 }
 
 # bats test_tags=plain

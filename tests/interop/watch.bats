@@ -8,6 +8,7 @@ load ../support/servers
 teardown() {
     [ -z "${watcher-}" ] || kill "$watcher"
     wait
+    rm -rf "${COPY-}"
 }
 
 # watched SECONDS [OPTION]... -- PROGRAM...: under wrk with the array LOAD. It sets `status`.
@@ -78,4 +79,25 @@ prepare_cache_server() {
     contains "$top" load_rows
     reports .peak.bytes "$(awk '{ sum += $NF } END { print sum }' peak.folded)"
     reports .allocations.temporary "$(awk '/^temporary memory allocations/ { print $4 }' printed)"
+}
+
+@test "snapshot answers the same user alone, and not even root" {
+    # Another user cannot enter the folder of a test.
+    COPY=$(mktemp -d)
+    mkdir "$COPY/bin" "$COPY/lib"
+    cp "$HARNESS" "$COPY/bin"
+    cp -r "$BUILT/lib/memsys" "$COPY/lib"
+    chmod -R a+rX "$COPY"
+    as_nobody=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
+    [ "$(id -u)" = 0 ] || as_nobody=()
+    "${as_nobody[@]}" "$COPY/bin/memsys-harness" exec -- sleep 60 3>&- &
+    watcher=$!
+    eventually "${as_nobody[@]}" "$COPY/bin/memsys-harness" snapshot "$watcher"
+    # Only root can act as two users.
+    if [ "$(id -u)" = 0 ]; then
+        run -2 "$HARNESS" snapshot "$watcher"
+        contains "$output" "another user's"
+        run -2 "${as_nobody[@]}" "$COPY/bin/memsys-harness" snapshot $$
+        contains "$output" "another user's"
+    fi
 }

@@ -2,8 +2,8 @@
 #define SCENARIOS(X)                                                                               \
     X(two_hills)                                                                                   \
     X(relay)                                                                                       \
-    X(family) X(grow) X(fill) X(strand) X(stubborn) X(crash_on_term) X(churn_children)             \
-        X(forget_on_term)
+    X(family)                                                                                      \
+    X(grow) X(fill) X(strand) X(stubborn) X(crash_on_term) X(churn_children) X(forget_on_term)
 #include "scenario.h"
 
 #include <signal.h>
@@ -176,13 +176,15 @@ SCENARIO(forget_on_term)
     serve(0);
 }
 
-/* A process for each request, each with megabytes of records. */
+/* A process for each request: 20 with megabytes of records, then 400 of which some exec. */
 SCENARIO(churn_children)
 {
-    for (size_t round = 0; round < 20; round++) {
+    for (size_t round = 0; round < 420; round++) {
         if (fork() == 0) {
-            for (size_t i = 0; i < 30000; i++)
+            for (size_t i = 0; i < (round < 20 ? 30000 : 1); i++)
                 xmalloc(8);
+            if (round % 50 == 49)
+                execlp("true", "true", NULL);
             exit(0);
         }
         wait(NULL);

@@ -108,6 +108,10 @@ static void write_processes(const shim_counts *counts, const page *to)
         to->paragraph(to, TONE_FAINT,
                       arena_format("--json lists the other %s too.",
                                    show_count((int64_t)count - MOST_PROCESS_ROWS)));
+    if (counts->unlisted_count)
+        to->paragraph(to, TONE_FAINT,
+                      arena_format("The totals include %s more that have ended.",
+                                   show_count((int64_t)counts->unlisted_count)));
 }
 
 const char *program_report_title(const program_report *report)
@@ -184,6 +188,9 @@ text_list program_report_warnings(const program_report *report)
                       arena_format("%s ran in a seccomp sandbox, so the blocks not freed may "
                                    "include those that libc and libstdc++ keep for themselves",
                                    show_counted(sandboxed, "process", "processes")));
+    if (report->lacks_rss)
+        text_list_add(&warnings, "a process is in a pid namespace of its own, so RSS is not known "
+                                 "and not judged; start exec inside the namespace");
     if (report->lacks_stacks)
         text_list_add(&warnings, "there was no room for all stacks, so the figures by stack leave "
                                  "some blocks out; raise the limits (ulimit -v, -f)");
@@ -249,6 +256,8 @@ json_t *program_report_to_json(const program_report *report)
     for (size_t i = 0; i < counts->process_count; i++)
         json_array_append_new(processes, process_to_json(&counts->processes[i], report->has_peak));
     json_object_set_new(all, "processes", processes);
+    json_object_set_new(all, "unlisted_processes",
+                        json_integer((json_int_t)counts->unlisted_count));
     json_t *unseen = json_array();
     for (size_t i = 0; i < counts->unseen_count; i++)
         json_array_append_new(unseen,

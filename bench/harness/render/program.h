@@ -14,8 +14,9 @@ typedef struct program_report {
     process_outcome outcome;
     shim_counts counts;
     bool has_peak;
-    bool charges_all;  /* blocks that were not freed, and not only the lost */
-    bool was_ended;    /* by --duration */
+    bool charges_all; /* blocks that were not freed, and not only the lost */
+    bool was_ended;   /* by --duration */
+    bool lacks_rss;
     bool lacks_stacks; /* the figures by stack are incomplete */
 } program_report;
 

@@ -148,7 +148,8 @@ static void write_chart(FILE *stream, const memory_report *memory)
     }
     for (size_t i = 0; i < past->count; i++)
         bytes[i] = past->points[i].resident;
-    add_line(&drawing, past, (chart_line){.label = "RSS", .ink = INK_PLAIN}, bytes);
+    if (!memory->stacks->has_foreign_ids)
+        add_line(&drawing, past, (chart_line){.label = "RSS", .ink = INK_PLAIN}, bytes);
     chart_write_html(stream, &drawing);
 }
 

@@ -159,10 +159,16 @@ static void write_held(const memory_report *report, census_measure by, const cha
     write_sites(report, by, table_new("rrrl", "bytes", "share", "blocks", "site"), fill_blocks, to);
 }
 
+const char *memory_show_resident(const memory_report *report)
+{
+    return report->stacks->has_foreign_ids ? "not known"
+                                           : show_bytes((double)report->stacks->resident);
+}
+
 void memory_write_live(const memory_report *report, const page *to)
 {
-    write_held(report, CENSUS_LIVE_BYTES,
-               arena_format("; RSS is %s", show_bytes((double)report->stacks->resident)), to);
+    write_held(report, CENSUS_LIVE_BYTES, arena_format("; RSS is %s", memory_show_resident(report)),
+               to);
 }
 
 void memory_write_peak(const memory_report *report, const page *to)
@@ -206,7 +212,8 @@ static void write_plots(const memory_report *report, const page *to)
     double warm_up = report->growth ? report->growth->warm_up_seconds : 0;
     to->heading(to, "Memory over time");
     plot_write(to, live, past->count, warm_up, "live bytes");
-    plot_write(to, resident, past->count, warm_up, "RSS");
+    if (!report->stacks->has_foreign_ids)
+        plot_write(to, resident, past->count, warm_up, "RSS");
 }
 
 void memory_write(const memory_report *report, const page *to)
@@ -227,6 +234,11 @@ void memory_write(const memory_report *report, const page *to)
 static json_t *whole(double value)
 {
     return json_integer((json_int_t)memsys_whole(value));
+}
+
+static json_t *resident_to_json(const census *stacks, double bytes)
+{
+    return stacks->has_foreign_ids ? json_null() : whole(bytes);
 }
 
 json_t *memory_with_stack(json_t *object, census *stacks, size_t stack)
@@ -263,7 +275,8 @@ static json_t *measure_to_json(const memory_report *report, census_measure by)
         json_object_set_new(object, "pid",
                             stacks->peak_pid ? json_integer(stacks->peak_pid) : json_null());
     } else if (by == CENSUS_LIVE_BYTES) {
-        json_object_set_new(object, "rss_bytes", json_integer(stacks->resident));
+        json_object_set_new(object, "rss_bytes",
+                            resident_to_json(stacks, (double)stacks->resident));
     }
     json_object_set_new(object, "groups", list);
     return object;
@@ -284,7 +297,7 @@ void memory_add_to_json(const memory_report *report, json_t *document)
         const history_point *point = &report->past->points[i];
         json_array_append_new(points, json_pack("{sf so so}", "seconds", point->seconds,
                                                 "live_bytes", whole(point->live_bytes), "rss_bytes",
-                                                whole(point->resident)));
+                                                resident_to_json(report->stacks, point->resident)));
     }
     json_object_set_new(document, "timeline", points);
 }

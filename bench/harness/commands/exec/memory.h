@@ -19,6 +19,7 @@ typedef struct memory_report {
 /* memory.c */
 /* The number of each stack's site, from 0 and below *count. */
 size_t *memory_number_sites(census *stacks, size_t *count);
+const char *memory_show_resident(const memory_report *report);
 /* Each writes one table, with the sentences that go with it and no heading. */
 void memory_write_live(const memory_report *report, const page *to);
 void memory_write_peak(const memory_report *report, const page *to);

@@ -69,6 +69,7 @@ static void take_census(watch *state)
 {
     census_take(&state->stacks);
     state->program->lacks_stacks = state->stacks.is_partial;
+    state->program->lacks_rss = state->stacks.has_foreign_ids;
 }
 
 static void look(watch *state)
@@ -185,7 +186,7 @@ static void report_interval(watch *state)
         replace_outputs(state, &program, &memory);
         fprintf(stderr, "memsys %7.1f s: %s live, RSS %s, %s allocs%s: %s\n",
                 (double)began_ns / SECOND, show_bytes(stacks->total.of[CENSUS_LIVE_BYTES]),
-                show_bytes((double)stacks->resident), show_count(program.counts.total.allocs),
+                memory_show_resident(&memory), show_count(program.counts.total.allocs),
                 stacks->running > 1 ? arena_format(", %zu processes", stacks->running) : "",
                 growing_in_brief(&memory));
     } else {

@@ -4,7 +4,6 @@
 #include "profile/capture/tally.h"
 #include "subjects/shim/session.h"
 
-#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -212,15 +211,6 @@ static void read_store(census *all, census_process *process)
         unmap_store(process);
 }
 
-/* Only once nothing can write to it any more. */
-static void discard_store(census *all, const census_process *process)
-{
-    const area_process *slot = session_read_slot(all->session, process->slot);
-    if (slot->store && (slot->has_exited || process->is_replaced))
-        fallocate(all->session->descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                  (off_t)slot->store, (off_t)slot->store_size);
-}
-
 static int64_t number_after(const char *text, const char *key)
 {
     const char *found = strstr(text, key);
@@ -228,7 +218,7 @@ static int64_t number_after(const char *text, const char *key)
 }
 
 /* A zombie has no memory. Nor does a main thread that has left before the others. */
-static bool note_if_running(census *all, pid_t pid)
+static bool note_memory(census *all, pid_t pid)
 {
     const char *status = system_file_read(arena_format("/proc/%d/status", (int)pid));
     int64_t anonymous = number_after(status, "\nRssAnon:");
@@ -236,7 +226,15 @@ static bool note_if_running(census *all, pid_t pid)
         all->anonymous += anonymous * 1024;
         all->resident += (anonymous + number_after(status, "\nRssFile:")) * 1024;
     }
-    bool is_running = anonymous >= 0 || number_after(status, "\nThreads:") > 1;
+    return anonymous >= 0 || number_after(status, "\nThreads:") > 1;
+}
+
+static bool note_if_running(census *all, const census_process *process)
+{
+    bool is_running =
+        !process->is_replaced &&
+        (all->has_foreign_ids ? !session_read_slot(all->session, process->slot)->has_exited
+                              : note_memory(all, process->pid));
     all->running += is_running;
     return is_running;
 }
@@ -248,8 +246,11 @@ static void find_processes(census *all)
         require(memsys_list_push(&all->processes, &(census_process){.slot = all->slots}));
     census_process *first = all->processes.items;
     for (size_t i = 0; i < all->processes.count; i++) {
-        if (first[i].pid || !(first[i].pid = session_read_slot(all->session, first[i].slot)->pid))
+        const area_process *slot =
+            first[i].pid ? NULL : session_read_slot(all->session, first[i].slot);
+        if (!slot || !(first[i].pid = slot->pid))
             continue;
+        all->has_foreign_ids |= slot->pid == 1;
         for (size_t earlier = 0; earlier < i; earlier++)
             first[earlier].is_replaced |= first[earlier].pid == first[i].pid;
     }
@@ -273,11 +274,11 @@ void census_take(census *all)
     for (size_t i = 0; i < all->processes.count; i++) {
         census_process *process = &all->processes.items[i];
         if (process->pid) {
-            process->has_ended = process->is_replaced || !note_if_running(all, process->pid);
+            process->has_ended = !note_if_running(all, process);
             read_store(all, process);
         }
-        if (process->has_ended && all->discards)
-            discard_store(all, process);
+        if (process->has_ended && all->discards && !all->has_foreign_ids)
+            session_retire(all->session, process->slot, process->is_replaced);
         if (process->has_ended)
             forget(process);
         else

@@ -31,7 +31,9 @@ typedef struct census {
     census_amounts total;
     bool is_sampled;
     bool is_partial; /* a store was full, or could not be read */
-    size_t running;  /* processes */
+    /* Some process is in a pid namespace of its own. RSS is then not known, and stays 0. */
+    bool has_foreign_ids;
+    size_t running; /* processes */
     /* Of those, in bytes. Neither counts memory that is mapped shared, as the shim's records are.
      */
     int64_t resident, anonymous;

@@ -3,9 +3,11 @@
 #include "profile/scan/scan.h"
 #include "subjects/shim/session.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 enum { PID_LIMIT = 1 << 22 }; /* the kernel's */
+enum { ALWAYS_LISTED = 100 }; /* slots */
 enum { FIRST_PAUSE_US = 1000, LONGEST_PAUSE_US = 600000 };
 
 static int64_t balance_of(const memsys_lane *lane)
@@ -74,6 +76,39 @@ static void add_figures(shim_figures *sum, const shim_figures *more)
     for (size_t bucket = 0; bucket < MEMSYS_SIZE_BUCKETS; bucket++)
         sum->sizes[bucket] += more->sizes[bucket];
     sum->peak_bytes = more->peak_bytes > sum->peak_bytes ? more->peak_bytes : sum->peak_bytes;
+}
+
+static void give_back(const shim_session *session, uint64_t offset, uint64_t size)
+{
+    if (offset)
+        fallocate(session->descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
+                  (off_t)area_whole_units(size));
+}
+
+void session_retire(shim_session *session, uint32_t index, bool is_replaced)
+{
+    const area_process *slot = session_read_slot(session, index);
+    if (!slot->has_exited && !is_replaced)
+        return; /* it may only be hidden from us */
+    give_back(session, slot->store, slot->store_size);
+    __auto_type retired = &session->retired;
+    if (index < ALWAYS_LISTED || slot->pid == session->expected || slot->standing != AREA_COUNTED ||
+        slot->lacked_room || slot->is_bypassed ||
+        (index >= retired->count && !memsys_list_append(retired, NULL, index + 1 - retired->count)))
+        return;
+    shim_figures figures =
+        figures_of(session, slot, slot->has_exited ? SHIM_EXITED : SHIM_REPLACED);
+    add_figures(&session->retired_total, &figures);
+    session->retired_count++;
+    retired->items[index] = slot->is_forked ? -slot->pid : slot->pid;
+    for (size_t chunk = 0; chunk < AREA_CHUNKS; chunk++)
+        give_back(session, slot->chunks[chunk], area_chunk_records(chunk) * sizeof(memsys_thread));
+    give_back(session, area_slot_offset(index), sizeof *slot);
+}
+
+static pid_t retired_as(const shim_session *session, uint32_t index)
+{
+    return index < session->retired.count ? session->retired.items[index] : 0;
 }
 
 /* A zombie has ended, though its pid is still taken. */
@@ -185,7 +220,8 @@ static bool took_effect(const shim_session *session, const shim_counts *counts, 
 
 static bool read_once(shim_session *session, shim_counts *counts, problem *error)
 {
-    *counts = (shim_counts){0};
+    *counts =
+        (shim_counts){.total = session->retired_total, .unlisted_count = session->retired_count};
     const area_header *header = session->header;
     uint32_t slots = __atomic_load_n(&header->processes, __ATOMIC_ACQUIRE);
     if (slots > header->process_limit || slots > AREA_MAX_PROCESSES)
@@ -202,12 +238,15 @@ static bool read_once(shim_session *session, shim_counts *counts, problem *error
     if (!histories)
         return problem_set(error, "no memory to read the counts; raise the limit (ulimit -v)");
     for (uint32_t index = 0; index < slots; index++) {
-        const area_process *slot = session_read_slot(session, index);
-        if (!slot->is_forked)
-            history_of(histories, slot->pid)->last_start = index + 1;
+        pid_t retired = retired_as(session, index);
+        const area_process *slot = retired ? NULL : session_read_slot(session, index);
+        if (slot ? !slot->is_forked : retired > 0)
+            history_of(histories, slot ? slot->pid : retired)->last_start = index + 1;
     }
     find_unseen_launches(session, histories, counts);
     for (uint32_t index = 0; index < slots; index++) {
+        if (retired_as(session, index))
+            continue;
         const area_process *slot = session_read_slot(session, index);
         lacked_room |= slot->lacked_room;
         is_bypassed |= slot->is_bypassed;

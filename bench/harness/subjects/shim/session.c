@@ -215,6 +215,7 @@ void shim_close(shim_session *session)
         munmap(session->recording, session->request.recording_size);
     munmap(session->header, sizeof *session->header);
     close(session->descriptor);
+    memsys_list_free(&session->retired);
     if (session->folder >= 0)
         close(session->folder);
 }

@@ -20,6 +20,10 @@ struct shim_session {
     text_list environment;
     pid_t expected;
     const char *program;
+    /* For each retired slot its pid, negated for a fork; 0 for the others. */
+    MEMSYS_LIST(pid_t) retired;
+    shim_figures retired_total;
+    size_t retired_count;
 };
 
 /* A copy that lasts until the next call, with its counts in range and its texts terminated. */
@@ -29,6 +33,9 @@ void session_read(const shim_session *session, uint64_t offset, void *copy, size
 
 /* Of the slot's store_size; NULL if it has none, and MAP_FAILED if there is no room. */
 void *session_map_store(const shim_session *session, const area_process *slot, int protection);
+/* Gives back the memory of a process that has exited or was replaced: its store, and unless it is
+ * among the first all that it has. It then counts only in the total. */
+void session_retire(shim_session *session, uint32_t index, bool is_replaced);
 /* Or every allocation of a C++ program would start the same. */
 void session_hide_operator_new(const memsys_profile *profile, memsys_stack *stack);
 

@@ -67,6 +67,7 @@ typedef struct shim_counts {
     shim_figures total;
     shim_process *processes;
     size_t process_count;
+    size_t unlisted_count; /* ended under a watch, and in the total alone */
     shim_unseen *unseen;
     size_t unseen_count;
 } shim_counts;
