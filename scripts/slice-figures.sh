@@ -24,14 +24,18 @@ honesty)
     done
     ;;
 agreement)
-    "$harness" --quiet --slices=1 --rounds=20 "--json=$json" "${@:2}"
-    "$harness" --quiet --rounds=6 --json=- "${@:2}" |
-        jq -r --slurpfile whole "$json" '.cells[] | select(.mode == "off") | . as $cell |
-            ($whole[0].cells[] | select([.params, .workload, .threads, .allocator, .mode] ==
-                ($cell | [.params, .workload, .threads, .allocator, .mode])).speed) as $plain |
-            [(.speed.value / $plain.value * 1000 | round / 10 - 100 | round),
-                .workload, .threads, .allocator, ([$plain.low, $plain.high, .speed.value][] * 100 | round / 100)] |
-            "\(.[0])% \(.[1])/\(.[2]) \(.[3]): whole \(.[4])-\(.[5]), sliced \(.[6])"' | sort -n
+    # The two methods alternate, since a ratio to glibc moves with the machine.
+    for seed in $(seq "${PAIRS:-6}"); do
+        for slices in 1 auto; do
+            "$harness" --quiet "--slices=$slices" --rounds=4 "--seed=$seed" --json=- "${@:2}" |
+                jq -c --arg method "$slices" '.samples as $samples | .cells[] | select(.mode == "off") | . as $cell |
+                    {$method, name: "\(.workload)/\(.threads) \(.allocator)", params, speed: (.speed.value | log),
+                        sliced: any($samples[]; [.params, .threads] == ($cell | [.params, .threads]) and .slices > 1)}'
+        done
+    done >"$json"
+    jq -rs 'def mean(method): map(select(.method == method).speed) | sort | .[1:-1] | add / length;
+        group_by([.name, .params])[] | "\(mean("auto") - mean("1") | exp * 100 - 100 | round)% \(.[0].name), " +
+            "sliced in \(map(select(.sliced)) | length) runs"' "$json" | sort -n
     ;;
 stalls)
     moody=${BUILD:-build}/tests/allocators/moody.so
