@@ -6,13 +6,20 @@
 
 enum { INJECTED_SIZE = 64 };
 
-static int is_tracked(void)
+static long bytes_at_load;
+
+static long address_space(void)
 {
     char pages[32] = "";
     int file = open("/proc/self/statm", O_RDONLY);
     ssize_t got = read(file, pages, sizeof pages - 1);
     close(file);
-    return got > 0 && atol(pages) * getpagesize() > 4L << 30;
+    return got > 0 ? atol(pages) * getpagesize() : 0;
+}
+
+__attribute__((constructor)) static void start(void)
+{
+    bytes_at_load = address_space();
 }
 
 void *__libc_malloc(size_t size);
@@ -22,7 +29,7 @@ void __libc_free(void *block);
 
 void *malloc(size_t size)
 {
-    if (size == INJECTED_SIZE && is_tracked())
+    if (size == INJECTED_SIZE && address_space() - bytes_at_load > 4L << 30)
         return NULL;
     return __libc_malloc(size);
 }

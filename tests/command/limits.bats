@@ -91,7 +91,9 @@ into_closed_pipe='pipe(my $out, my $in); close $out; open STDOUT, ">&", $in; exe
 }
 
 @test "an allocator that does not fit the address space is named with the loader's reason" {
-    attempt "list --allocator=tcmalloc" prlimit --as=$((7 << 20))
+    least=4
+    until prlimit --as=$((least << 20)) "$HARNESS" --version; do ((++least < 12)); done
+    attempt "list --allocator=tcmalloc" prlimit --as=$((least + 1 << 20))
     equal "$status" 2
     [[ $output =~ cannot\ load\ lib[a-z_+]*\.so ]]
 }
