@@ -43,8 +43,8 @@ typedef struct area_settings {
 typedef struct area_launch {
     int32_t pid; /* 0 if it failed */
     uint32_t processes_before;
-    bool is_sandboxed_fork; /* no program: a child that could not map its slot */
-    char program[55];       /* the end of its path */
+    bool is_sandboxed; /* the cause, if the shim did not start in it */
+    char program[55];  /* the end of its path */
 } area_launch;
 
 enum { AREA_HARMLESS_FILTER = 1, AREA_HARMFUL_FILTER = 2 };

@@ -27,8 +27,6 @@ static struct {
 #undef X
 } next;
 
-static const char sandboxed_fork[] = "a child";
-
 void shim_launch_prepare(void)
 {
 #define X(name) next.name = (__typeof__(name) *)dlsym(RTLD_NEXT, #name);
@@ -45,7 +43,7 @@ static uint32_t processes_so_far(void)
 }
 
 /* Returns the note's number, for `failed`. */
-static uint32_t note(pid_t pid, uint32_t processes_before, const char *program)
+static uint32_t note(pid_t pid, uint32_t processes_before, const char *program, bool is_sandboxed)
 {
     if (!shim.header)
         return AREA_MAX_LAUNCHES;
@@ -60,7 +58,7 @@ static uint32_t note(pid_t pid, uint32_t processes_before, const char *program)
         memcpy(launch->program, program + skipped, size - skipped);
     if (skipped)
         memset(launch->program, '.', 3);
-    launch->is_sandboxed_fork = program == sandboxed_fork;
+    launch->is_sandboxed = is_sandboxed;
     launch->processes_before = processes_before;
     __atomic_store_n(&launch->pid, pid, __ATOMIC_RELEASE);
     return index;
@@ -68,12 +66,12 @@ static uint32_t note(pid_t pid, uint32_t processes_before, const char *program)
 
 void shim_launch_note_sandboxed_fork(void)
 {
-    note(shim.pid, processes_so_far(), sandboxed_fork);
+    note(shim.pid, processes_so_far(), "a child", true);
 }
 
-static uint32_t note_exec(const char *program)
+static uint32_t note_exec(const char *program, char *const environment[])
 {
-    return note(shim_getpid(), processes_so_far(), program);
+    return note(shim_getpid(), processes_so_far(), program, shim_sandbox_keep_out(environment));
 }
 
 /* A search of PATH fails many times, so the note's place is given back if it is the last. */
@@ -90,13 +88,13 @@ static int failed(uint32_t index, int result)
 
 static int exec_path(const char *path, char *const arguments[], char *const environment[])
 {
-    uint32_t index = note_exec(path);
+    uint32_t index = note_exec(path, environment);
     return failed(index, next.execve(path, arguments, environment));
 }
 
 static int exec_search(const char *file, char *const arguments[], char *const environment[])
 {
-    uint32_t index = note_exec(file);
+    uint32_t index = note_exec(file, environment);
     return failed(index, next.execvpe(file, arguments, environment));
 }
 
@@ -122,14 +120,14 @@ SHIM_EXPORT int execvp(const char *file, char *const arguments[])
 
 SHIM_EXPORT int fexecve(int descriptor, char *const arguments[], char *const environment[])
 {
-    uint32_t index = note_exec(arguments[0]);
+    uint32_t index = note_exec(arguments[0], environment);
     return failed(index, next.fexecve(descriptor, arguments, environment));
 }
 
 SHIM_EXPORT int execveat(int folder, const char *path, char *const arguments[],
                          char *const environment[], int flags)
 {
-    uint32_t index = note_exec(*path ? path : arguments[0]);
+    uint32_t index = note_exec(*path ? path : arguments[0], environment);
     return failed(index, next.execveat(folder, path, arguments, environment, flags));
 }
 
@@ -169,25 +167,27 @@ LISTED(execlp, exec_search, false)
         const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])   \
     {                                                                                              \
         uint32_t before = processes_so_far();                                                      \
+        bool is_sandboxed = shim_sandbox_keep_out(environment);                                    \
         pid_t unwanted;                                                                            \
         pid_t *child = result ? result : &unwanted;                                                \
         int error = next.name(child, file, actions, attributes, arguments, environment);           \
         if (!error)                                                                                \
-            note(*child, before, file);                                                            \
+            note(*child, before, file, is_sandboxed);                                              \
         return error;                                                                              \
     }
 
 SPAWNING(posix_spawn)
 SPAWNING(posix_spawnp)
 
-static void note_by_descriptor(int descriptor, uint32_t processes_before, const char *program)
+static void note_by_descriptor(int descriptor, uint32_t processes_before, const char *program,
+                               bool is_sandboxed)
 {
     int saved_errno = errno;
     char path[40];
     snprintf(path, sizeof path, "/proc/self/fdinfo/%d", descriptor);
     int64_t pid = memsys_is_sandboxed() ? -1 : shim_proc_number(path, "Pid:");
     if (pid > 0)
-        note((pid_t)pid, processes_before, program);
+        note((pid_t)pid, processes_before, program, is_sandboxed);
     errno = saved_errno;
 }
 
@@ -197,11 +197,12 @@ static void note_by_descriptor(int descriptor, uint32_t processes_before, const 
         const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])   \
     {                                                                                              \
         uint32_t before = processes_so_far();                                                      \
+        bool is_sandboxed = shim_sandbox_keep_out(environment);                                    \
         int error = next_##name ? next_##name(descriptor, file, actions, attributes, arguments,    \
                                               environment)                                         \
                                 : ENOSYS;                                                          \
         if (!error && descriptor)                                                                  \
-            note_by_descriptor(*descriptor, before, file);                                         \
+            note_by_descriptor(*descriptor, before, file, is_sandboxed);                           \
         return error;                                                                              \
     }
 

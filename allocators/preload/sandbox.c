@@ -6,13 +6,16 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
 #include <sys/syscall.h>
 
-pid_t getpid(void); /* unistd.h would declare syscall */
+/* unistd.h would declare syscall. */
+pid_t getpid(void);
+extern char **environ;
 
 #ifdef __aarch64__
 #define OWN_ARCHITECTURE AUDIT_ARCH_AARCH64
@@ -32,31 +35,41 @@ static const uint32_t scan_calls[] = {SYS_gettid,           SYS_prctl,   SYS_clo
                                       SYS_process_vm_readv, SYS_ptrace,  SYS_waitid,
                                       SYS_getdents64,       SYS_pread64, SYS_exit};
 
+/* What it calls as it starts in a program that inherits the filter, beyond the loader's calls. */
+static const uint32_t start_calls[] = {
+#ifdef SYS_readlink
+    SYS_readlink,
+#endif
+    SYS_readlinkat, SYS_openat, SYS_mmap,    SYS_mremap, SYS_madvise,  SYS_flock,
+    SYS_futex,      SYS_getpid, SYS_getppid, SYS_gettid, SYS_getrandom};
+
 /* Both are variadic in libc's headers, and take their arguments as these do. */
 long shim_syscall(long number, long a, long b, long c, long d, long e, long f) __asm__("syscall");
 int shim_prctl(int option, long a, long b, long c, long d) __asm__("prctl");
 static __typeof__(shim_syscall) *next_syscall;
 
-static bool forbids_getpid, forbids_masking;
+static bool forbids_getpid, forbids_masking, forbids_start;
 
-/* False also if the answer depends on more than the call's number, or on a rare instruction. */
-static bool allows(const struct sock_fprog *filter, uint32_t call, uint32_t clone_flags)
+/* The worst if the answer depends on more than the call's number, or on a rare instruction. */
+static uint32_t action_on(const struct sock_fprog *filter, uint32_t call, uint32_t clone_flags)
 {
     uint32_t word = 0;
     for (size_t at = 0; at < filter->len; at++) {
         struct sock_filter step = filter->filter[at];
         if (step.code == (BPF_RET | BPF_K))
-            return step.k == SECCOMP_RET_ALLOW || step.k == SECCOMP_RET_LOG;
+            return step.k & SECCOMP_RET_ACTION_FULL;
         if (step.code == (BPF_LD | BPF_W | BPF_ABS)) {
-            /* Of our clone's arguments, only the flags matter. */
+            /* Of our clone's arguments only the flags matter, and of our opens the boldest. */
             if (step.k == offsetof(struct seccomp_data, nr))
                 word = call;
             else if (step.k == offsetof(struct seccomp_data, arch))
                 word = OWN_ARCHITECTURE;
             else if (call == SYS_clone && step.k >= offsetof(struct seccomp_data, args))
                 word = step.k == offsetof(struct seccomp_data, args) ? clone_flags : 0;
+            else if (call == SYS_openat && step.k / 8 == offsetof(struct seccomp_data, args[2]) / 8)
+                word = step.k % 8 ? 0 : O_RDWR | O_CLOEXEC;
             else
-                return false;
+                break;
         } else if (step.code == (BPF_ALU | BPF_AND | BPF_K)) {
             word &= step.k;
         } else if (step.code == (BPF_JMP | BPF_JA)) {
@@ -68,26 +81,41 @@ static bool allows(const struct sock_fprog *filter, uint32_t call, uint32_t clon
                                                         : (word & step.k) != 0;
             at += holds ? step.jt : step.jf;
         } else {
-            return false;
+            break;
         }
     }
-    return false;
+    return SECCOMP_RET_KILL_PROCESS;
 }
 
-static bool is_harmless(const struct sock_fprog *filter)
+static bool allows(const struct sock_fprog *filter, uint32_t call, uint32_t clone_flags)
 {
-    for (size_t i = 0; i < sizeof own_calls / sizeof *own_calls; i++)
-        if (!filter || !allows(filter, own_calls[i], 0))
+    uint32_t action = action_on(filter, call, clone_flags);
+    return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
+}
+
+/* A call that merely fails does the program no harm there. */
+static bool allows_start(const struct sock_fprog *filter)
+{
+    for (size_t i = 0; i < sizeof start_calls / sizeof *start_calls; i++)
+        if (!allows(filter, start_calls[i], 0) &&
+            action_on(filter, start_calls[i], 0) != SECCOMP_RET_ERRNO)
             return false;
     return true;
 }
 
+static bool allows_each(const struct sock_fprog *filter, const uint32_t *calls, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!filter || !allows(filter, calls[i], 0))
+            return false;
+    return true;
+}
+
+#define ALLOWS_ALL(filter, calls) allows_each(filter, calls, sizeof(calls) / sizeof *(calls))
+
 static bool allows_scan(const struct sock_fprog *filter)
 {
-    for (size_t i = 0; i < sizeof scan_calls / sizeof *scan_calls; i++)
-        if (!allows(filter, scan_calls[i], 0))
-            return false;
-    return allows(filter, SYS_clone, MEMSYS_SCAN_CLONE_FLAGS);
+    return ALLOWS_ALL(filter, scan_calls) && allows(filter, SYS_clone, MEMSYS_SCAN_CLONE_FLAGS);
 }
 
 static void set_sandboxed(bool is_sandboxed)
@@ -115,7 +143,7 @@ static __attribute__((noinline)) long enter(const struct sock_fprog *filter, lon
                                             long b, long c)
 {
     int saved_errno = errno;
-    bool is_harmful = !is_harmless(filter);
+    bool is_harmful = !ALLOWS_ALL(filter, own_calls);
     bool is_news = is_harmful && !memsys_is_sandboxed();
     if (is_news && shim.backend)
         get_ready();
@@ -134,6 +162,9 @@ static __attribute__((noinline)) long enter(const struct sock_fprog *filter, lon
         return result;
     }
     forbids_getpid |= !filter || !allows(filter, SYS_getpid, 0);
+    if (!filter || !allows_start(filter))
+        __atomic_store_n(&forbids_start, true, __ATOMIC_RELAXED);
+    shim_sandbox_keep_out(environ); /* for system and popen */
     if (shim.header && (is_harmful || !allows_scan(filter)))
         __atomic_store_n(&shim.header->filter_forbids_scan, true, __ATOMIC_RELAXED);
     if (shim.header)
@@ -187,6 +218,18 @@ void shim_sandbox_inherit(void)
     }
 }
 
+/* The value holds a process id, so it is never a constant. */
+bool shim_sandbox_keep_out(char *const *environment)
+{
+    static const char start[] = AREA_VARIABLE "=";
+    if (!__atomic_load_n(&forbids_start, __ATOMIC_RELAXED))
+        return memsys_is_sandboxed();
+    for (; environment && *environment; environment++)
+        if (strncmp(*environment, start, strlen(start)) == 0 && (*environment)[strlen(start)])
+            (*environment)[strlen(start)] = '\0';
+    return true;
+}
+
 bool shim_sandbox_allows_masking(void)
 {
     return !__atomic_load_n(&forbids_masking, __ATOMIC_RELAXED);
@@ -201,7 +244,7 @@ bool shim_sandbox_allows_scan(void)
 
 pid_t shim_getpid(void)
 {
-    if (!forbids_getpid)
+    if (shim.header && !forbids_getpid)
         return getpid();
     return __atomic_load_n(&shim_gate.route, __ATOMIC_RELAXED) == SHIM_UNDECIDED
                ? memsys_thread_id()

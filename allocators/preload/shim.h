@@ -179,10 +179,13 @@ void shim_call_on_own_stack(void (*function)(void *), void *argument);
 /* sandbox.c */
 void shim_sandbox_prepare(void);
 void shim_sandbox_inherit(void);
+/* Where a filter could kill a new program as the shim starts in it: empties the variable that would
+ * make it start. Returns whether a sandbox would explain its absence. */
+bool shim_sandbox_keep_out(char *const *environment);
 /* Whether the signal mask may be changed. */
 bool shim_sandbox_allows_masking(void);
 bool shim_sandbox_allows_scan(void);
-/* Where a filter forbids the call, a child of vfork gets its parent's. */
+/* Without a harness, or where a filter forbids the call, a child of vfork gets its parent's. */
 pid_t shim_getpid(void);
 
 /* proc.c: the number after the key at the start of a line, or -1. */

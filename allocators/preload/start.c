@@ -168,6 +168,7 @@ static __attribute__((noinline)) shim_route start(void)
     shim_launch_prepare();
     if (!shim_area_attach())
         return SHIM_ASIDE;
+    shim.pid = shim_getpid();
     shim_area_join();
     shim_area_describe(1, &program_invocation_name);
     const char *file = own_allocator();

@@ -102,10 +102,22 @@ os.waitpid(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)'
         reports '[.exit_status, .processes[0].runtime_blocks_known]' '[0,false]'
         contains "$(<errors)" 'ran in a seccomp sandbox'
     done
-    contains "$(<errors)" 'forked inside a seccomp sandbox'
+    contains "$(<errors)" 'began inside a seccomp sandbox'
     equal "$(counted -- "$PROGRAM" sandbox inherited "$PROGRAM" sandbox none && echo well)" $'inside\nwell'
     run -1 counted --leaks -- "$PROGRAM" sandbox harmless
     reports '[.leaks.bytes, .processes[0].runtime_blocks_known, .warnings]' '[21,true,[]]'
+}
+
+@test "a program that inherits a sandbox in which the shim cannot start runs as it would alone" {
+    for way in exec spawn read_only system; do
+        run --separate-stderr counted --leaks -- "$PROGRAM" start_in_sandbox $way /bin/echo
+        equal "$output" inside
+        case $way in
+        exec) equal "$status" 2 && contains "$stderr" 'the program: exit status 0' ;;
+        *) reports .exit_status 0 ;;
+        esac
+        [ $way = system ] || contains "$(tr '\n' ' ' <<<"$stderr")" 'began inside a seccomp sandbox'
+    done
 }
 
 @test "a child that daemonizes is never missed" {

@@ -11,6 +11,7 @@
 #include <locale.h>
 #include <malloc.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -27,8 +28,10 @@
     X(stack_taken)                                                                                 \
     X(stack_needed)                                                                                \
     X(end_on_fiber)                                                                                \
-    X(crowd) X(thread_room) X(state) X(timer) X(sandbox) X(daemonize) X(loader_locked)             \
-        X(registered_frames) X(plugins) X(deep_bound) X(spawn_by_descriptor) X(handoff)
+    X(crowd)                                                                                       \
+    X(start_in_sandbox)                                                                            \
+    X(thread_room) X(state) X(timer) X(sandbox) X(daemonize) X(loader_locked) X(registered_frames) \
+        X(plugins) X(deep_bound) X(spawn_by_descriptor) X(handoff)
 
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc) */
 
@@ -326,6 +329,43 @@ SCENARIO(sandbox)
     }
     lose(21);
     puts("inside");
+}
+
+static void forbid_opening_to_write(void)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
+        BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, O_ACCMODE, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){6, steps}) == 0);
+}
+
+/* The environment is a copy from before the filter, except for system. */
+SCENARIO(start_in_sandbox)
+{
+    char preload[PATH_MAX], area[PATH_MAX];
+    snprintf(preload, sizeof preload, "LD_PRELOAD=%s", getenv("LD_PRELOAD"));
+    snprintf(area, sizeof area, "MEMSYS_EXEC=%s", getenv("MEMSYS_EXEC"));
+    char *environment[] = {preload, area, NULL};
+    char *words[] = {arguments[1], (char[]){"inside"}, NULL};
+    pid_t child;
+    if (is(arguments[0], "system")) {
+        FILTER(KILL_PROCESS, ALLOW, SYS_flock);
+        REQUIRE(system("echo inside") == 0); /* NOLINT(cert-env33-c) */
+        return;
+    }
+    if (is(arguments[0], "read_only"))
+        forbid_opening_to_write();
+    else
+        FILTER(KILL_PROCESS, ALLOW, SYS_flock, SYS_mremap, SYS_getpid);
+    if (is(arguments[0], "exec"))
+        execve(words[0], words, environment);
+    REQUIRE(posix_spawn(&child, words[0], NULL, NULL, words, environment) == 0);
+    await(child);
 }
 
 static void fail_to_allocate(void)

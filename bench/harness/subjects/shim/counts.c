@@ -159,8 +159,8 @@ static void find_unseen_launches(const shim_session *session, pid_history *histo
             continue;
         const char *program = arena_copy(launch.program, sizeof launch.program - 1);
         add_unseen(counts, launch.pid, program,
-                   launch.is_sandboxed_fork
-                       ? "it was forked inside a seccomp sandbox, where the shim makes no system "
+                   launch.is_sandboxed
+                       ? "it began inside a seccomp sandbox, where the shim makes no system "
                          "call; run the program with the sandbox off"
                    : is_running(launch.pid) ? "it is still running, and has not come under the shim"
                                             : session_explain_absence(program));
