@@ -4,7 +4,9 @@ load ../support/command
 
 # counts_rightly COMPILER LIBRARY_FOLDER EMULATOR...
 counts_rightly() {
-    local build=("$1" -O2 -pthread -I"$ROOT/allocators/include" "$ROOT/tests/embedded/fiber.c")
+    local build
+    read -ra build <<<"$1"
+    build+=(-O2 -pthread -I"$ROOT/allocators/include" "$ROOT/tests/embedded/fiber.c")
     "${build[@]}" -DMEMSYS_STATIC "$2/libmemsys.a" -o static
     "${build[@]}" -L"$2" -lmemsys -Wl,-rpath,"$2" -o shared
     for program in static shared; do
@@ -29,4 +31,11 @@ scope: 2048 allocs, 2096128 bytes'
 @test "and on AArch64, whose compilers keep the thread pointer across calls" {
     make -C "$ROOT" -j2 BUILD="$PWD/built" CC=aarch64-linux-gnu-gcc CFLAGS=-O1 library
     counts_rightly aarch64-linux-gnu-gcc "$PWD/built/lib" qemu-aarch64 -L /usr/aarch64-linux-gnu
+}
+
+@test "and with the assembler's Intel syntax" {
+    for compiler in cc clang; do
+        [ "$(uname -m)" != x86_64 ] || compiler+=' -masm=intel'
+        counts_rightly "$compiler" "$BUILT/lib" env
+    done
 }

@@ -127,12 +127,12 @@ MEMSYS_ALWAYS_INLINE size_t memsys_slot_of(size_t size)
 /* Without a barrier, the next call can reuse the lane. */
 MEMSYS_ALWAYS_INLINE void memsys_count_after_call(uint64_t *counter)
 {
-    __asm__ volatile("add{q $1, %0| %0, 1}" : "+m"(*counter) : : "cc");
+    __asm__ volatile("add{q $1, %0| qword ptr %0, 1}" : "+m"(*counter) : : "cc");
 }
 
 MEMSYS_ALWAYS_INLINE void memsys_count(uint64_t *counter)
 {
-    __asm__ volatile("add{q $1, %0| %0, 1}" : "+m"(*counter) : : "cc", "memory");
+    __asm__ volatile("add{q $1, %0| qword ptr %0, 1}" : "+m"(*counter) : : "cc", "memory");
 }
 
 /* Returns whether the budget is used up, or overdrawn; it must then be renewed. */

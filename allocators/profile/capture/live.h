@@ -18,7 +18,7 @@ static inline uint8_t *memsys_live_filter_at(uint64_t address)
 
 static inline bool memsys_live_may_hold(const void *block)
 {
-    return __atomic_load_n(memsys_live_filter_at((uintptr_t)block), __ATOMIC_RELAXED);
+    return MEMSYS_LOAD(*memsys_live_filter_at((uintptr_t)block));
 }
 
 /* Under the control lock, before any other call. False if there is no memory. */

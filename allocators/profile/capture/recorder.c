@@ -220,7 +220,7 @@ static __attribute__((aligned(32))) void filter_and_free(void *block)
     if (MEMSYS_UNLIKELY(memsys_live_may_hold(block)))
         forget_and_free(block);
     else
-        __atomic_load_n(&plain_free, __ATOMIC_ACQUIRE)(block);
+        MEMSYS_LOAD(plain_free)(block);
 }
 
 static void (*wrap_free(void (*free_block)(void *)))(void *)
