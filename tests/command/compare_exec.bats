@@ -42,6 +42,7 @@ edited() {
     judged 1 base new --threshold=10000 --markdown=c.md --html=c.html --junit=c.xml
     reports '.checks.lost | [.base, .new, (.stacks[] | .change, .fails, .new, .site.function)]' \
         '[2000,2008,"new",true,8,"new_leak"]'
+    contains "$(cat report.json)" '"base": 2000,'
     for text in "$output" "$(cat c.md)" "$(cat c.html)" "$(xmllint --xpath 'string(//testcase[failure])' c.xml)"; do
         contains "$text" 'New: 8 bytes in 1 block'
         contains "$text" 'new_leak at'

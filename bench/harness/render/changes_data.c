@@ -9,6 +9,8 @@
 
 json_t *changes_json_number(double value)
 {
+    if (fabs(value) < 0x1p53 && value == floor(value))
+        return json_integer((json_int_t)value);
     return isfinite(value) ? json_real(value) : json_null();
 }
 
