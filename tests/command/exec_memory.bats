@@ -42,6 +42,15 @@ BY_SITE='[.peak.groups[] | [.site.function, .blocks, .bytes]]'
     reports .allocations.temporary null
 }
 
+@test "a forked worker's aligned blocks are counted exactly, and sampled at their site" {
+    for allocator in $(four_allocators); do
+        counted "--allocator=$allocator" --profile=p --sample-bytes=1000 -- "$SHAPES" pools
+        reports '.processes[1] | [.allocs, .frees, .failed, .inherited_frees, .bytes_requested, .sizes[].up_to]' \
+            '[1000,500,1,1,1000000,1024]'
+        reports '.allocations.groups[0] | [.stack[0].function, (.allocs - 1000 | fabs < 150)]' '["pools",true]'
+    done
+}
+
 @test "tables name the program's own frame, briefly, and JSON keeps the full names" {
     run -1 "$HARNESS" exec --leaks --top=0 --profile=p --sample-bytes=64KiB -- "$PRELOADED/containers"
     [[ $output == *"Sampled allocations"*"  load_rows<>("*"containers.cpp:"*"most often"* ]]
@@ -53,7 +62,7 @@ BY_SITE='[.peak.groups[] | [.site.function, .blocks, .bytes]]'
 }
 
 @test "the page starts with what is lost, however much more is kept" {
-    run -1 counted --lost --duration=300ms --html=page.html -- "$SHAPES" forget_on_term
+    counted_until '.allocs > 1100 and (.timeline | length > 1)' --lost --html=page.html -- "$SHAPES" forget_on_term
     [[ $(<page.html) == *'"bad">75.2 KiB lost<'*'<h3>Lost'*'75.2 KiB, 100.0%: lose"'*'77000 bytes in'*'still reachable'*'id="timeline"'* ]]
     counted --lost --html=page.html -- "$SHAPES" two_hills 1
     contains "$(<page.html)" '"good">Nothing lost<'

@@ -4,7 +4,8 @@
 source "$BATS_TEST_DIRNAME/../support/exec.bash"
 
 SHAPES=$PRELOADED/shapes
-WATCHED=(--watch=50ms --duration=1s)
+GROWING='.growth.verdict == "growing"'
+HOARDING='[.growth.groups[].site.function] == ["hoard"] and .timeline[-1].live_bytes > 3500000'
 
 teardown() {
     [ -z "${started:-}" ] || kill "$started"
@@ -23,31 +24,34 @@ has() {
 }
 
 @test "a reachable list is growing, even in a daemon, and the cache beside it is not" {
-    run -42 counted "${WATCHED[@]}" --error-exitcode=42 -- "$SHAPES" grow in-child
+    counted_until "$HOARDING" --watch=20ms --error-exitcode=42 -- "$SHAPES" grow in-child
+    equal "$status" 42
     reports '.growth | [.verdict, .cause, [.groups[].site.function]]' '["growing","program",["hoard"]]'
-    # It is judged in the last half of a second.
-    reports '.growth.groups[0] | .bytes_per_hour / 3600 / .bytes | . > 0.3 and . < 3' true
+    reports '.growth | .seconds * (.groups[0] | .bytes_per_hour / 3600 / .bytes) | . > 0.1 and . < 10' true
     reports '.timeline | [length <= 200, .[-1].live_bytes > 3200000, .[-1].rss_bytes > 3200000]' \
         '[true,true,true]'
-    [[ $output == *"s: "*" live, RSS "*"an hour in hoard at shapes.c:"*"#1 hoard at"* ]]
+    [[ $output == *"s: "*" live, RSS "*"an hour"*"#1 hoard at"* ]]
 }
 
 # bats test_tags=plain
 @test "a cache that has filled is steady, and the end of --duration is no failure" {
-    counted "${WATCHED[@]}" -- "$SHAPES" fill
+    counted_until '.growth.verdict == "steady"' --watch=20ms -- "$SHAPES" fill
+    equal "$status" 0
     reports '[.growth.verdict, .ended_by_duration, .running, .signal]' '["steady",true,false,15]'
 }
 
 # bats test_tags=plain
 @test "growth that live bytes do not explain is the allocator's" {
-    run -1 counted "${WATCHED[@]}" --allocator="$ALLOCATORS/never_reuses.so" -- "$SHAPES" strand
+    counted_until "$GROWING" --watch=20ms --allocator="$ALLOCATORS/never_reuses.so" -- "$SHAPES" strand
+    equal "$status" 1
     reports '.growth | [.verdict, .cause, .groups]' '["growing","allocator",[]]'
 }
 
 # bats test_tags=plain
 @test "samples find growth too, and a profile has their sums" {
-    run -1 counted "${WATCHED[@]}" --profile=live --profile-format=folded-live --sample-bytes=2KiB \
+    counted_until "$HOARDING" --watch=20ms --profile=live --profile-format=folded-live --sample-bytes=2KiB \
         -- "$SHAPES" grow
+    equal "$status" 1
     reports '[.growth.groups[].site.function, .profile.dropped, .peak.estimated]' '["hoard",0,true]'
     grep -E 'remember;xmalloc (3200000|3150000)$' live
 }
@@ -56,13 +60,14 @@ has() {
     run -3 counted --watch=1s --duration=1m -- "$BLOCKS" leak 3
     reports '[.growth.verdict, .ended_by_duration]' '["too short",false]'
     contains "$output" "Too short to tell"
-    run -134 counted --duration=300ms -- "$SHAPES" crash_on_term
+    counted_until '.allocs > 0' -- "$SHAPES" crash_on_term
+    equal "$status" 134
 }
 
 # bats test_tags=plain
 @test "--duration ends every process" {
     # shellcheck disable=SC2016
-    counted --duration=300ms -- sh -c '"$0" forget_on_term & "$0" forget_on_term; true' "$SHAPES"
+    counted_until '[.processes[] | select(.allocs > 1000)] | length == 2' -- sh -c '"$0" forget_on_term & "$0" forget_on_term; true' "$SHAPES"
     # Those that the shell left behind got SIGTERM too, and so could exit.
     reports '[.processes[] | select(.command[1] == "forget_on_term") | .end]' '["exit","exit"]'
     reports '[.growth, .peak]' '[null,null]'
@@ -70,7 +75,8 @@ has() {
 
 @test "with --lost, the scan comes before SIGTERM" {
     for dies in "" dies; do
-        run -1 counted --lost --duration=500ms -- "$SHAPES" forget_on_term $dies
+        counted_until '.allocs > 1100' --lost -- "$SHAPES" forget_on_term $dies
+        equal "$status" 1
         reports '.leaks | [.complete, .lost_bytes, .reachable_bytes > 900000]' '[true,77000,true]'
     done
 }
@@ -79,6 +85,7 @@ has() {
     start --watch=50ms --json=now.json --html=now.html --profile=now.pb.gz --sample-bytes=1KiB \
         -- "$SHAPES" grow
     eventually has now.json '.running and .exit_status == null and .growth.verdict == "growing"'
+    eventually grep -q 'growing by .* an hour in hoard at shapes.c:' log
     eventually gzip -t now.pb.gz
     equal "$(tail -n 1 now.html)" '</script></body></html>'
     program=$(jq '.processes[0].pid' now.json)
@@ -120,6 +127,6 @@ has() {
 
 # bats test_tags=plain
 @test "a closed pipe for the lines does not reach the program" {
-    counted --watch=10ms --duration=300ms -- "$SHAPES" fill 2> >(true) || true
+    counted --watch=10ms --duration=1s -- "$SHAPES" fill 2> >(true) || true
     reports '[.ended_by_duration, .signal]' '[true,15]'
 }

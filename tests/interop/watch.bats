@@ -81,6 +81,12 @@ prepare_cache_server() {
     reports .allocations.temporary "$(awk '/^temporary memory allocations/ { print $4 }' printed)"
 }
 
+@test "--duration kills a program that ignores SIGTERM" {
+    counted_until '.allocs > 0' -- "$PRELOADED/shapes" stubborn
+    equal "$status" 0
+    reports '[.ended_by_duration, .signal]' '[true,9]'
+}
+
 @test "snapshot answers the same user alone, and not even root" {
     # Another user cannot enter the folder of a test.
     COPY=$(mktemp -d)

@@ -3,7 +3,8 @@
     X(two_hills)                                                                                   \
     X(relay)                                                                                       \
     X(family)                                                                                      \
-    X(grow) X(fill) X(strand) X(stubborn) X(crash_on_term) X(churn_children) X(forget_on_term)
+    X(grow)                                                                                        \
+    X(fill) X(strand) X(stubborn) X(crash_on_term) X(churn_children) X(forget_on_term) X(pools)
 #include "scenario.h"
 
 #include <signal.h>
@@ -13,7 +14,7 @@
 
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc) */
 
-enum { BLOCKS = 1000, ROUNDS = 30000, PAUSE_US = 1000 };
+enum { BLOCKS = 1000, ROUNDS = 60000, PAUSE_US = 1000 };
 
 static NOT_INLINED void *xmalloc(size_t size)
 {
@@ -84,6 +85,23 @@ SCENARIO(family)
             _exit(0);
         }
         wait(NULL);
+    }
+}
+
+/* A worker as nginx has them. It keeps half of its pools, and frees a block of its parent's. */
+SCENARIO(pools)
+{
+    void *inherited = xmalloc(10), *pool;
+    if (fork() != 0) {
+        wait(NULL);
+        return;
+    }
+    free(inherited);
+    REQUIRE(posix_memalign(&pool, 256, PTRDIFF_MAX / 2) != 0);
+    for (size_t i = 0; i < BLOCKS; i++) {
+        REQUIRE(posix_memalign(&pool, 256, 1000) == 0 && (uintptr_t)kept(pool) % 256 == 0);
+        if (i % 2)
+            free(pool);
     }
 }
 

@@ -27,6 +27,18 @@ reports() {
     equal "$(jq -c "$1" report.json)" "$2"
 }
 
+# counted_until JQ_FILTER [OPTION]... -- PROGRAM...: as `run counted` with the shortest --duration
+# after which the filter holds, since a busy machine can take many times as long.
+counted_until() {
+    local duration
+    for duration in 400ms 1s 3s 9s 27s; do
+        run counted "--duration=$duration" "${@:2}"
+        ! jq -e "$1" report.json >/dev/null || return 0
+    done
+    cat report.json
+    return 1
+}
+
 # eventually COMMAND...
 eventually() {
     for _ in {1..3000}; do

@@ -125,7 +125,8 @@ static growth judge_until(const history *past, size_t count, double sample_bytes
         line.bytes[i] = points[i].anonymous;
     }
     found.resident = judge(&line, RESIDENT_FLOOR);
-    if (found.resident.verdict == TREND_TOO_FEW)
+    found.lacks_points = found.resident.verdict == TREND_TOO_FEW;
+    if (found.lacks_points)
         return found;
     for (size_t i = 0; i < count; i++)
         line.bytes[i] -= trend_most_resident(points[i].live_bytes, points[i].live_blocks);

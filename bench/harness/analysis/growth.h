@@ -19,6 +19,7 @@ typedef struct growth_of_stack {
 
 typedef struct growth {
     trend_verdict verdict;
+    bool lacks_points; /* it is TREND_TOO_FEW although the history is long enough */
     bool by_program;   /* live bytes grow */
     bool by_allocator; /* RSS grows by more than they explain */
     double seconds, warm_up_seconds;

@@ -130,7 +130,7 @@ static void write_chart(FILE *stream, const memory_report *memory)
                      .columns = 1};
     chart_add_panel(&drawing, (panel){PANEL_LINES,
                                       "All processes",
-                                      {.show = source_tick_duration},
+                                      {.show = source_tick_duration, .kind = AXIS_TIGHT},
                                       .y = {.show = source_tick_bytes, .kind = AXIS_BYTES}});
     size_t count;
     const site_history *sites = sites_over_time(memory, &count);

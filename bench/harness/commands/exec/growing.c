@@ -102,9 +102,11 @@ static const char *explain_verdict(const memory_report *report)
                             : found->live.verdict == TREND_STEADY ? "RSS"
                                                                   : "what is live");
     default:
-        return arena_format("Too short to tell, after %s. A verdict takes ten intervals or 10 s, "
-                            "whichever is less, and longer if the program has very many stacks.",
-                            span);
+        return arena_format("Too short to tell, after %s. %s", span,
+                            found->lacks_points
+                                ? "The program could be looked at too seldom, as the machine is "
+                                  "busy or it has very many stacks. Watch for longer."
+                                : "A verdict takes ten intervals or 10 s, whichever is less.");
     }
 }
 

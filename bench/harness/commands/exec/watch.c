@@ -182,7 +182,7 @@ static void report_interval(watch *state)
     memory_report memory;
     problem error;
     if (report_now(state, &program, &memory, &error)) {
-        const census *stacks = memory.stacks;
+        const census *stacks = &state->stacks;
         replace_outputs(state, &program, &memory);
         fprintf(stderr, "memsys %7.1f s: %s live, RSS %s, %s allocs%s: %s\n",
                 (double)began_ns / SECOND, show_bytes(stacks->total.of[CENSUS_LIVE_BYTES]),

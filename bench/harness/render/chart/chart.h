@@ -16,6 +16,7 @@ typedef struct axis {
     enum {
         AXIS_LINEAR, /* from 0 */
         AXIS_BYTES,  /* the same, in steps of powers of two */
+        AXIS_TIGHT,  /* linear, and it ends with the data and not at the next tick */
         AXIS_LOGARITHMIC,
         AXIS_DOUBLING, /* thread counts */
         AXIS_STEPS     /* the whole numbers from 0, for names */

@@ -110,6 +110,8 @@ void scale_finish(scale *along, double from, double to, int ticks)
             tick_ones_twos_fives(along);
         else
             tick_powers(along, range < 100 ? 2 : 10, ticks);
+    } else if (along->axis.kind == AXIS_TIGHT) {
+        tick_evenly(along, 2 * ticks, false);
     } else {
         tick_evenly(along, ticks, true);
     }
