@@ -1,4 +1,5 @@
 /* Checks of where blocks lie: alignment, overlap and usable size. */
+#include "base/pages.h"
 #include "commands/check/checks.h"
 #include "commands/check/held.h"
 #include "workloads/work.h"
@@ -157,7 +158,9 @@ static void replace_at_random(held *own, uint64_t *state)
  * own bookkeeping. */
 void check_overlap(void)
 {
-    static held blocks[MANY_BLOCKS];
+    held *blocks = memsys_pages_map(MANY_BLOCKS * sizeof *blocks);
+    if (!blocks)
+        channel_give_up("no memory for the check's own records; raise the limit (ulimit -v)");
     for (size_t size = 1; size; size = probe_next_size(size)) {
         /* Within a class, a batch then takes more than all before it have freed. */
         size_t count = probe_batch(size) + size % 4;
