@@ -123,6 +123,7 @@ const workload false_sharing_workload = {
             [START] = {"start", PARAMETER_CHOICE, "both", 0, 0, "Where the first blocks come from",
                        starts},
         },
+    .shortest_slice_ms = 5, /* the CPU must learn again to forward each store to the next load */
     .plan = plan,
     .body = WORK_INSTANCES(false_sharing),
 };

@@ -118,6 +118,7 @@ const workload tree_workload = {
                        "Of each tree: half before it is rewired, half after", NULL},
         },
     .steady = true,
+    .shortest_slice_ms = 20, /* a walk brings a scattered tree back one miss at a time */
     .plan = plan,
     .body = WORK_INSTANCES(tree),
 };

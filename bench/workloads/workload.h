@@ -120,8 +120,10 @@ typedef struct workload {
     /* The parameter settings with which it is in the suite; NULL for once, with the defaults. */
     const char *const *suite;
     bool steady; /* in the quick suite */
-    bool
-        starts_threads; /* its lanes wait for threads of their own, so lost CPU time says nothing */
+    /* Its lanes wait for threads of their own, so lost CPU time says nothing. */
+    bool starts_threads;
+    /* If it is slower to regain its speed after another's turn than its memory suggests. */
+    int shortest_slice_ms;
 
     /* Runs in the harness and again in the worker. Returns NULL, or why it cannot run so. */
     const char *(*plan)(const workload_config *config, workload_plan *plan);

@@ -12,10 +12,11 @@ static const double LARGEST_CACHE_BYTES = 32 << 20;
 /* Each waiting sample also holds two of our descriptors. */
 enum { MOST_SLICES = 128, MOST_TOGETHER = 32, MOST_THREADS_TOGETHER = 1024 };
 
-int64_t turns_slices(int64_t wall_ns, int64_t peak_rss_bytes)
+int64_t turns_slices(int64_t wall_ns, int64_t peak_rss_bytes, int64_t shortest_ns)
 {
     double cached = fmin((double)peak_rss_bytes, LARGEST_CACHE_BYTES);
-    double shortest = fmax(SHORTEST_SLICE_NS, NS_PER_RESIDENT_BYTE * cached);
+    double shortest =
+        fmax(fmax(SHORTEST_SLICE_NS, (double)shortest_ns), NS_PER_RESIDENT_BYTE * cached);
     int64_t slices = 1;
     while (slices < MOST_SLICES && (double)(2 * slices) * shortest <= (double)wall_ns)
         slices *= 2;
