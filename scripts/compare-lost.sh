@@ -83,6 +83,7 @@ row dash dash -c 'for word in a b; do echo; done'
 row curl curl -s "file://$PWD/words"
 row python3 python3 -c 'import json, re; print(json.dumps(re.findall("a.", "abac")))'
 row sqlite3 sqlite3 :memory: 'create table t(a); insert into t values (1), (2); select sum(a) from t'
+# shellcheck disable=SC2016
 row perl perl -e 'my %h = map { $_ => 1 } 1 .. 1000'
 row node node -e 'JSON.stringify([1, 2])'
 row java java -Xint -Xmx32m -XX:+UseSerialGC -version

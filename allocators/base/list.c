@@ -5,19 +5,21 @@
 #include <string.h>
 
 enum { SMALLEST_MAPPING = 1 << 14, KEY_PAGE = 1 << 18, FIRST_SLOTS = 1024 };
+enum { HUGE_PAGE = 2 << 20, LARGE_LIST = 16 * HUGE_PAGE };
 
-static bool reserve(memsys_bytes *list, size_t used, size_t needed)
+/* Page faults are most of the cost of a large list, so it grows without a copy, in huge pages. */
+static bool reserve(memsys_bytes *list, size_t needed)
 {
     if (needed <= list->mapped)
         return true;
     size_t size = needed > SMALLEST_MAPPING / 2 ? 2 * needed : SMALLEST_MAPPING;
-    char *items = memsys_pages_map(size);
+    size -= size >= LARGE_LIST ? size % HUGE_PAGE : 0;
+    char *items =
+        list->items ? memsys_pages_remap(list->items, list->mapped, size) : memsys_pages_map(size);
     if (!items)
         return false;
-    if (list->items) {
-        memcpy(items, list->items, used);
-        memsys_pages_unmap(list->items, list->mapped);
-    }
+    if (size >= LARGE_LIST)
+        madvise(items, size, MADV_HUGEPAGE);
     list->items = items;
     list->mapped = size;
     return true;
@@ -31,7 +33,7 @@ bool memsys_list_append_bytes(void *any_list, size_t item_size, const void *item
     memsys_bytes list;
     memcpy(&list, any_list, sizeof list);
     size_t used = list.count * item_size;
-    bool fits = reserve(&list, used, used + count * item_size) && list.items;
+    bool fits = reserve(&list, used + count * item_size) && list.items;
     if (fits && items)
         memcpy(list.items + used, items, count * item_size);
     else if (fits)
@@ -93,7 +95,7 @@ static bool keep_copy(memsys_dictionary *dictionary, memsys_dictionary_key *key)
         if (!memsys_list_push(&dictionary->pages, NULL))
             return false;
         page = &dictionary->pages.items[pages];
-        if (!reserve(page, 0, KEY_PAGE + key->size))
+        if (!reserve(page, KEY_PAGE + key->size))
             return false;
     }
     key->bytes = memcpy(page->items + page->count, key->bytes, key->size);

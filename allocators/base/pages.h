@@ -17,6 +17,16 @@ static inline void *memsys_pages_map(size_t size)
     return pages;
 }
 
+/* NULL if there is none, and the pages then stay. */
+static inline void *memsys_pages_remap(void *pages, size_t size, size_t new_size)
+{
+    memsys_ground_mark(pages, size, false);
+    void *moved = mremap(pages, size, new_size, MREMAP_MAYMOVE);
+    bool has_failed = moved == MAP_FAILED;
+    memsys_ground_mark(has_failed ? pages : moved, has_failed ? size : new_size, true);
+    return has_failed ? NULL : moved;
+}
+
 static inline void memsys_pages_unmap(void *pages, size_t size)
 {
     memsys_ground_mark(pages, size, false);

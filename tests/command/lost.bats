@@ -88,6 +88,7 @@ source "$BATS_TEST_DIRNAME/../support/reach.bash"
 # bats test_tags=plain
 @test "everyday programs lose nothing" {
     counted --lost -- ls -l "$ROOT"
+    # shellcheck disable=SC2016
     counted --lost -- bash -c 'for word in $(echo a b); do echo $word; done'
     run -1 counted --leaks -- bash -c true
 }

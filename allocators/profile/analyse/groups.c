@@ -19,6 +19,12 @@ static uint32_t number_of(const memsys_profile *profile, memsys_grouping groupin
     return memsys_dictionary_number(keys, key, sizeof key);
 }
 
+/* In every grouping. Neighbours mostly are, which saves looking them up. */
+static bool are_alike(const memsys_record *a, const memsys_record *b)
+{
+    return a->stack == b->stack && a->tag == b->tag && a->kind == b->kind && a->task == b->task;
+}
+
 void memsys_amount_add(memsys_amount *amount, const memsys_record *record)
 {
     amount->blocks += record->weight;
@@ -54,11 +60,15 @@ void memsys_groups_make(const memsys_profile *profile, memsys_grouping grouping,
                         memsys_groups *groups)
 {
     memsys_dictionary keys = {0};
+    const memsys_record *latest = NULL;
+    uint32_t number = 0;
     for (size_t i = 0; i < profile->records.count; i++) {
         const memsys_record *record = &profile->records.items[i];
         if (live_only && !record->live)
             continue;
-        uint32_t number = number_of(profile, grouping, record, &keys);
+        if (!latest || !are_alike(latest, record))
+            number = number_of(profile, grouping, record, &keys);
+        latest = record;
         if (number == groups->count)
             memsys_list_push(groups, &(memsys_group){.first = record});
         if ((groups->failed |= keys.failed))

@@ -196,10 +196,14 @@ static bool read_stacks_and_tags(reader *from)
     size_t first_stack = profile->stacks.count;
     memsys_dictionary refs = {0};
     const char *unknown = memsys_dictionary_text(&profile->texts, "unknown");
+    memsys_store_ref ref = 0;
     for (size_t i = from->first_record; i < profile->records.count; i++) {
         memsys_record *record = &profile->records.items[i];
-        memsys_store_ref ref = record->stack;
-        record->stack = (uint32_t)first_stack + memsys_dictionary_number(&refs, &ref, sizeof ref);
+        bool repeats = i > from->first_record && record->stack == ref;
+        ref = record->stack;
+        record->stack =
+            repeats ? record[-1].stack
+                    : (uint32_t)first_stack + memsys_dictionary_number(&refs, &ref, sizeof ref);
         if (record->stack == profile->stacks.count)
             read_stack(from, ref);
         uint32_t tag = from->tags.items[i - from->first_record];

@@ -1,7 +1,5 @@
 #include "profile/scan/graph.h"
 
-#include "base/pages.h"
-
 #include <string.h>
 
 enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, WIDE_GAP = 1 << 20 };
@@ -20,10 +18,10 @@ bool memsys_sort_by_key(void *items, size_t count, size_t item_size)
     }
     if (is_sorted)
         return true;
-    uint64_t *spare = memsys_pages_map(count * item_size);
-    uint64_t *to = spare;
-    if (!spare)
+    MEMSYS_LIST(uint64_t) spare = {0};
+    if (!memsys_list_append(&spare, NULL, count * words))
         return false;
+    uint64_t *to = spare.items;
     while (varying) {
         int shift = __builtin_ctzll(varying);
         varying &= ~((uint64_t)(DIGITS - 1) << shift);
@@ -41,9 +39,9 @@ bool memsys_sort_by_key(void *items, size_t count, size_t item_size)
         to = from;
         from = sorted;
     }
-    if (from == spare)
-        memcpy(items, spare, count * item_size);
-    memsys_pages_unmap(spare, count * item_size);
+    if (from == spare.items)
+        memcpy(items, from, count * item_size);
+    memsys_list_free(&spare);
     return true;
 }
 
