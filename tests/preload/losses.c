@@ -1,6 +1,7 @@
 /* Each way to lose a block. */
 #include "reach.h"
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc) */
 static __thread void *volatile local;
 
 SCENARIO(lose_plain)
@@ -48,8 +49,8 @@ SCENARIO(lose_self)
 
 SCENARIO(lose_empty)
 {
-    anchor = malloc(0);
-    kept(malloc(0));
+    anchor = malloc(0); /* NOLINT(clang-analyzer-optin.portability.UnixAPI) */
+    kept(malloc(0));    /* NOLINT(clang-analyzer-optin.portability.UnixAPI) */
 }
 
 SCENARIO(lose_large)
@@ -194,6 +195,8 @@ SCENARIO(lose_before_free_chunk)
     fresh(5000);
     free(gap);
 }
+
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
 
 // clang-format off
 #define SCENARIOS(X) \

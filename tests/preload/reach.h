@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc) */
 #define HELPER static __attribute__((noinline, unused))
 
 enum { KEPT = 1000, LOST = 24 };
@@ -120,6 +121,8 @@ HELPER void *list_of(long length)
     }
     return head;
 }
+
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
 
 /* With WIPE set, it wipes the stack for the sake of scanners that read the frames of exit. */
 #define WIPING_MAIN                                                                                \

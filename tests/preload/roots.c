@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc) */
 static void *volatile initialized = (void *)&anchor;
 static __thread void *volatile local;
 
@@ -265,6 +266,8 @@ SCENARIO(root_after_main)
     start_thread(outlive, &first);
     pthread_exit(NULL);
 }
+
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
 
 // clang-format off
 #define SCENARIOS(X) \

@@ -50,7 +50,7 @@ static void fill_window(memsys_target *target, uint64_t start, size_t first)
         end++;
     size_t size = read_some(target, start + first * PAGE, &target->window[first * PAGE_WORDS],
                             (end - first) * PAGE);
-    for (size_t page = first; page < first + size / PAGE; page++)
+    for (size_t page = first; page < end && page < first + size / PAGE; page++)
         target->window_pages |= UINT64_C(1) << page;
 }
 
