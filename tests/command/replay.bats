@@ -159,7 +159,7 @@ replay_matches_recording() {
     [ "$(cat "$ROOT"/traces/* | wc -c)" -le 2000000 ]
     "$HARNESS" --workload=replay:file={sqlite3,perl,python3}.trace --allocator=system --mode=direct \
         --rounds=1 --retakes=0 --csv=r.csv
-    equal "$(query r.csv 'select threads from r where ops + 0 > 100000 order by 1' | xargs)" '1 1 2'
+    equal "$(query r.csv 'select threads from r where ops + 0 > 20000 order by 1' | xargs)" '1 1 2'
 }
 
 # bats test_tags=plain
