@@ -16,6 +16,13 @@ changed() {
     cc -shared -fPIC -I"$HEADERS" changed.c -o libchanged.so "${@:2}"
 }
 
+# refused SED_SCRIPT MESSAGE [ARGUMENT...]
+refused() {
+    changed "$1" "${@:3}"
+    run -2 brief --workload="$QUEUE,./libchanged.so"
+    contains "$output" "$2"
+}
+
 @test "it runs in every mode, in slices, with its parameters and on the allocator named" {
     run -0 brief --workload="$QUEUE:depth=10:sizes=100" --threads=2 --slices=4 --verify \
         --allocator=mimalloc --mode=direct,off,on,atomic,profile,track,debug
@@ -68,13 +75,6 @@ changed() {
     run -2 brief --workload=./libchanged.so
     contains "$output" 'workload ./libchanged.so: it was built for workload interface 99'
     [ ! -e r.csv ]
-}
-
-# refused SED_SCRIPT MESSAGE [ARGUMENT...]
-refused() {
-    changed "$1" "${@:3}"
-    run -2 brief --workload="$QUEUE,./libchanged.so"
-    contains "$output" "$2"
 }
 
 @test "so is one that is unsound, or would be taken for another" {
