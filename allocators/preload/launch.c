@@ -179,12 +179,16 @@ LISTED(execlp, exec_search, false)
 SPAWNING(posix_spawn)
 SPAWNING(posix_spawnp)
 
-static void note_by_descriptor(int descriptor, uint32_t processes_before, const char *program,
-                               bool is_sandboxed)
+/* The pointer may be NULL, whatever glibc's header says. */
+static __attribute__((noinline)) void note_by_descriptor(const int *volatile descriptor,
+                                                         uint32_t processes_before,
+                                                         const char *program, bool is_sandboxed)
 {
+    if (!descriptor)
+        return;
     int saved_errno = errno;
     char path[40];
-    snprintf(path, sizeof path, "/proc/self/fdinfo/%d", descriptor);
+    snprintf(path, sizeof path, "/proc/self/fdinfo/%d", *descriptor);
     int64_t pid = memsys_is_sandboxed() ? -1 : shim_proc_number(path, "Pid:");
     if (pid > 0)
         note((pid_t)pid, processes_before, program, is_sandboxed);
@@ -201,8 +205,8 @@ static void note_by_descriptor(int descriptor, uint32_t processes_before, const 
         int error = next_##name ? next_##name(descriptor, file, actions, attributes, arguments,    \
                                               environment)                                         \
                                 : ENOSYS;                                                          \
-        if (!error && descriptor)                                                                  \
-            note_by_descriptor(*descriptor, before, file, is_sandboxed);                           \
+        if (!error)                                                                                \
+            note_by_descriptor(descriptor, before, file, is_sandboxed);                            \
         return error;                                                                              \
     }
 

@@ -23,7 +23,8 @@ extern void *__libc_stack_end;
 struct shim_gate shim_gate;
 struct shim_state shim;
 
-static bool is_first; /* nothing of the program has run yet */
+static bool is_first;                      /* nothing of the program has run yet */
+static void *(*touch_libstdcxx_tls)(void); /* if only the backend needs that library */
 
 typedef void fork_handler(void);
 int __register_atfork(fork_handler *prepare, fork_handler *parent, fork_handler *child,
@@ -93,10 +94,14 @@ static bool start_library(void)
     /* Loaded as the backend's dependency, libstdc++ would bind to the backend's new and delete,
      * and a plug-in that uses it later would go round the shim. */
     bool is_programs = is_first && shim_next_function("_ZN9__gnu_cxx9__freeresEv");
-    if (settings->needs_libstdcxx && !dlopen("libstdc++.so.6", RTLD_NOW | RTLD_LOCAL))
-        dlerror();
-    else if (settings->needs_libstdcxx && is_programs)
+    void *libstdcxx =
+        settings->needs_libstdcxx ? dlopen("libstdc++.so.6", RTLD_NOW | RTLD_LOCAL) : NULL;
+    if (libstdcxx && is_programs)
         shim.early_pool = shim_private_largest();
+    else if (libstdcxx)
+        touch_libstdcxx_tls = (void *(*)(void))dlsym(libstdcxx, "__cxa_get_globals");
+    else if (settings->needs_libstdcxx)
+        dlerror();
     if (settings->leaks)
         shim_lost_prepare();
     if (memsys_backend_open(settings->backend, &shim.backend) != MEMSYS_OK ||
@@ -249,4 +254,16 @@ __attribute__((constructor)) static void construct(int count, char **arguments)
     if (shim.early_pool && shim.backend)
         shim.pool_stand_in = shim_alloc(shim_private_size(shim.early_pool), 0, false);
     shim_ending_prepare();
+}
+
+/* From gcc 13 on, libstdc++'s destructor uses thread-local storage, which the loader then
+ * allocates. This runs before it, and makes that block the shim's. */
+__attribute__((destructor)) static void destruct(void)
+{
+    if (!touch_libstdcxx_tls || shim_current_route() == SHIM_ASIDE)
+        return;
+    shim_set_route(SHIM_WATCHED);
+    memsys_recorder_set_inside(true);
+    touch_libstdcxx_tls();
+    memsys_recorder_set_inside(false);
 }

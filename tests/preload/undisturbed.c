@@ -30,8 +30,9 @@
     X(end_on_fiber)                                                                                \
     X(crowd)                                                                                       \
     X(start_in_sandbox)                                                                            \
-    X(thread_room) X(state) X(timer) X(sandbox) X(daemonize) X(loader_locked) X(registered_frames) \
-        X(plugins) X(deep_bound) X(spawn_by_descriptor) X(handoff)
+    X(thread_room)                                                                                 \
+    X(state) X(timer) X(sandbox) X(daemonize) X(loader_locked) X(registered_frames) X(plugins)     \
+        X(deep_bound) X(spawn_by_descriptor) X(handoff)
 
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc) */
 
