@@ -56,7 +56,7 @@ void memsys_modules_prepare(void)
 static bool lasts(const struct link_map *wanted)
 {
     const struct link_map *map = program.dlfo_link_map;
-    for (size_t i = 1; i < lasting_count && map != wanted; i++)
+    for (size_t i = 1; map && i < lasting_count && map != wanted; i++)
         map = map->l_next;
     return map == wanted || wanted == own.dlfo_link_map;
 }

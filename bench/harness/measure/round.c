@@ -58,7 +58,7 @@ static bool take_undisturbed(const schedule *planned, const sample_order *order,
 static void take_whole(const schedule *planned, sample_order order, uint64_t *random,
                        row_list *rows)
 {
-    size_t places[MOST_CONTENDERS];
+    size_t places[MOST_CONTENDERS] = {0};
     shuffle_contenders(order.group, places, random);
     for (size_t i = 0; i < order.group->count && !process_interrupted(); i++) {
         order.who = order.group->contenders[places[i]];
@@ -94,7 +94,7 @@ static void take_heat(const executor *how, sample_order order, const size_t *pla
 static void take_by_turns(const executor *how, sample_order order, uint64_t *random, row_list *rows)
 {
     const schedule_group *group = order.group;
-    size_t places[MOST_CONTENDERS];
+    size_t places[MOST_CONTENDERS] = {0};
     shuffle_contenders(group, places, random);
     for (size_t first = 0, count; first < group->count && !process_interrupted(); first += count) {
         count = group->count - first < group->together ? group->count - first : group->together;

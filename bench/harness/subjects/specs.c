@@ -189,8 +189,10 @@ static bool collect_settings(const workload *which, text_list pieces, const char
 
 bool spec_parse(const char *text, spec *parsed, problem *error)
 {
-    if (strlen(text) > LONGEST_SPEC - 1024)
-        return problem_set(error, "a workload's text is longer than %d bytes", LONGEST_SPEC - 1024);
+    if (strlen(text) > LONGEST_SPEC - 1024) {
+        problem_set(error, "a workload's text is longer than %d bytes", LONGEST_SPEC - 1024);
+        return false;
+    }
     text_list pieces = text_split(text, ':');
     *parsed = (spec){.source = pieces.items[0],
                      .params = "",
