@@ -8,6 +8,13 @@ SHELL_SCRIPTS := $(wildcard harness .ci/run) \
 LINT_FLAGS := $(PROJECT_FLAGS) $(WARNINGS) -Itests -DBUILD_FOLDER='"build"'
 $(BUILD)/obj/lint/examples/%: LINT_FLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags lua5.4 python3-embed))
 
+# A user's workload finds these headers under memsys/, where they are installed.
+$(BUILD)/obj/lint/examples/workload.linted: LINT_FLAGS += -I$(BUILD)/obj/lint/include
+$(BUILD)/obj/lint/examples/workload.linted: | $(BUILD)/obj/lint/include/memsys
+$(BUILD)/obj/lint/include/memsys:
+	mkdir -p $(@D)
+	ln -sfnr bench/workloads $@
+
 $(BUILD)/obj/lint/%.linted: %.c .clang-tidy
 	mkdir -p $(@D)
 	gcc $(LINT_FLAGS) -Werror -O2 -fno-builtin-malloc -MMD -MP -MT $@ -MF $(@:.linted=.d) -S -o /dev/null $<

@@ -74,7 +74,7 @@ WORK_INLINE bool work_next_slice(work on, work_slice *slice)
 {
     uint64_t slices = on.thread->run->config.slices;
     slices = slices < 1 ? 1 : slices < slice->steps ? slices : slice->steps;
-    if (slice->number == slices) {
+    if (slice->number >= slices) {
         work_stop(on);
         return false;
     }
