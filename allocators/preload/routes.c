@@ -178,7 +178,14 @@ static void *copy_to(void *copy, size_t size, void *block)
     return copy ? memcpy(copy, block, old_size < size ? old_size : size) : NULL;
 }
 
-/* Not inlined, so that its frame is gone again when the block is resized. */
+/* These two are not inlined, so that their frames are not there while the block is resized. */
+static __attribute__((noinline)) void move_record(void *block, const memsys_allocation *earlier,
+                                                  void *resized, size_t size)
+{
+    memsys_tally_block(earlier->stack, block, earlier->size, true);
+    track(resized, size);
+}
+
 static __attribute__((noinline)) bool take_record(void *block, memsys_allocation *record)
 {
     return memsys_tracker_remove(block, record);
@@ -221,8 +228,7 @@ void *shim_resize(void *block, size_t size)
         earlier.address = (uintptr_t)(resized ? resized : block);
         memsys_tracker_put_back(&earlier);
     } else if (is_tracked) {
-        memsys_tally_block(earlier.stack, block, earlier.size, true);
-        track(resized, size);
+        move_record(block, &earlier, resized, size);
     }
     memsys_recorder_set_moving(false);
     if (is_own && shim.settings.recording)

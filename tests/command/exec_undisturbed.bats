@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # bats file_tags=plain
 # `exec` changes nothing about a program, and charges each block to the right code.
-# shellcheck disable=SC2016 # jq and sh expand these
+# shellcheck disable=SC2016,SC2154 # jq and sh expand these, and bats sets stderr
 load ../support/exec
 
 unset GLIBC_TUNABLES

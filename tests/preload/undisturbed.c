@@ -23,18 +23,15 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#define SCENARIOS(X)                                                                               \
-    X(small_stacks)                                                                                \
-    X(stack_taken)                                                                                 \
-    X(stack_needed)                                                                                \
-    X(end_on_fiber)                                                                                \
-    X(crowd)                                                                                       \
-    X(start_in_sandbox)                                                                            \
-    X(thread_room)                                                                                 \
-    X(state) X(timer) X(sandbox) X(daemonize) X(loader_locked) X(registered_frames) X(plugins)     \
-        X(deep_bound) X(spawn_by_descriptor) X(handoff)
+/* clang-format off */
+#define SCENARIOS(X) \
+    X(small_stacks) X(stack_taken) X(stack_needed) X(end_on_fiber) X(crowd) \
+    X(start_in_sandbox) X(thread_room) X(state) X(timer) X(sandbox) \
+    X(daemonize) X(loader_locked) X(registered_frames) X(plugins) X(deep_bound) \
+    X(spawn_by_descriptor) X(handoff)
+/* clang-format on */
 
-/* NOLINTBEGIN(clang-analyzer-unix.Malloc) */
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc, clang-analyzer-optin.portability.UnixAPI) */
 
 enum { GUARD = 1 << 16, PAINT = 0xA5 };
 
@@ -558,6 +555,6 @@ SCENARIO(handoff)
     REQUIRE(!realloc(survivor, (size_t)1 << 62));
 }
 
-/* NOLINTEND(clang-analyzer-unix.Malloc) */
+/* NOLINTEND(clang-analyzer-unix.Malloc, clang-analyzer-optin.portability.UnixAPI) */
 
 SCENARIO_MAIN
