@@ -157,6 +157,7 @@ const workload refcount_workload = {
             [SHARED] = {"shared", PARAMETER_PERCENT, "10", 0, 100,
                         "Percent of arrays that other threads may drop", NULL},
         },
+    .shortest_slice_ms = 4, /* threads that start in step contend differently */
     .plan = plan,
     .prepare = prepare,
     .body = WORK_INSTANCES(refcount),

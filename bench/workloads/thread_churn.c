@@ -72,6 +72,7 @@ const workload thread_churn_workload = {
                       "Threads that a left block outlives", NULL},
         },
     .starts_threads = true,
+    .shortest_slice_ms = 20, /* the kernel's side of starting a thread has caches too */
     .plan = plan,
     .prepare = prepare,
     .body = WORK_INSTANCES(thread_churn),
