@@ -51,13 +51,13 @@ WORK_INLINE void renew(work on, void **block, size_t size)
     *block = work_alloc_as(on, (work_request){.size = size, .own_bytes = sizeof(uint64_t)});
 }
 
-WORK_INLINE void hammer(work on, volatile uint64_t *word, uint64_t writes)
+/* One copy for every mode: where so short a loop lies can change its speed by a fifth. */
+static __attribute__((noinline, aligned(64))) bool hammer(volatile uint64_t *word, uint64_t writes)
 {
     *word = 0;
     for (uint64_t i = 0; i < writes; i++)
         *word += 1;
-    if (*word != writes)
-        work_report_damage(on, "another thread wrote to the block at %p", (void *)word);
+    return *word == writes;
 }
 
 WORK_INLINE void run_phase(work on, bool handed, uint64_t steps)
@@ -82,8 +82,8 @@ WORK_INLINE void run_phase(work on, bool handed, uint64_t steps)
     WORK_SLICES(on, slice, steps) {
         for (uint64_t step = slice.from; step < slice.to; step++) {
             void **block = &own->blocks[step % BLOCKS];
-            if (*block)
-                hammer(on, *block, writes);
+            if (*block && !hammer(*block, writes))
+                work_report_damage(on, "another thread wrote to the block at %p", *block);
             renew(on, block, size);
         }
     }
