@@ -38,10 +38,12 @@ test-build-asan:
 test-build-tsan:
 	+$(SUBMAKE) BUILD=$(BUILD)/tsan SANITIZE=thread CFLAGS='-O1 -g' test-build-unit $(TSAN_TARGETS)
 
+# One more than the cores, since many tests spend their time waiting.
+TEST_JOBS = $$(($(JOBS) + 1))
 test:
 	$(call set_up,build bench test)
 	+$(SUBMAKE) test-build test-build-asan test-build-tsan
-	BUILD=$(BUILD) JOBS=$(JOBS) scripts/run-tests.sh unit command
+	BUILD=$(BUILD) JOBS=$(TEST_JOBS) scripts/run-tests.sh unit command
 
 test-interop:
 	$(call set_up,build bench test interop)

@@ -85,6 +85,8 @@ SUM="(select sum(value) from json_each('[' || replace(slice_ns, ' ', ',') || ']'
     [ "$(rounds)" -ge 10 ] && [ "$(rounds)" -le 40 ]
 }
 
+# AddressSanitizer takes over __libc_memalign, but not __libc_free.
+# bats test_tags=plain
 @test "an alignment that the allocator may refuse is skipped, with the reason" {
     moody fussy
     run -0 brief "${moods[@]}" --workload=aligned,aligned:highest=64KiB --threads=1

@@ -119,7 +119,7 @@ int main(int, char **arguments)
 END
     compile g++ -O1 -g -o shapes shapes.cpp
     run -1 ./shapes
-    contains "$output" "#0 shapes::box<long>::fill(int) at "
+    contains "$output" "#0 shapes::box<>::fill(int) at "
     contains "$output" "shapes.cpp:5 (inlined)
     #1 build(char const*)::{lambda()#1}::operator()() const"
     contains "$output" "#2 build(char const*)"

@@ -546,7 +546,7 @@ SCENARIO(handoff)
     for (size_t round = 0; round < 3000; round++) {
         void *blocks[64];
         for (size_t i = 0; i < 64; i++)
-            blocks[i] = malloc(i * i % 1200);
+            blocks[i] = malloc(1 + i * i % 1200);
         REQUIRE(write(ends[1], (void *)blocks, sizeof blocks) == sizeof blocks);
     }
     close(ends[1]);
