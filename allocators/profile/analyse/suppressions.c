@@ -139,10 +139,11 @@ static memsys_status parse(span text, const char *origin, rules *patterns)
 
 static bool matches_name(const pattern_list *patterns, const char *name)
 {
-    for (const span *pattern = patterns->items; pattern < patterns->items + patterns->count;
-         pattern++)
-        if (memsys_pattern_matches(pattern->start, (size_t)(pattern->end - pattern->start), name))
+    for (size_t i = 0; i < patterns->count; i++) {
+        span pattern = patterns->items[i];
+        if (memsys_pattern_matches(pattern.start, (size_t)(pattern.end - pattern.start), name))
             return true;
+    }
     return false;
 }
 
