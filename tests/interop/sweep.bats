@@ -16,7 +16,7 @@ SYSTEM=(chrt choom findmnt flock getopt ionice ipcs lsblk lscpu lsns mountpoint 
     rev setarch setsid taskset unshare whereis free pgrep pmap ps uptime vmstat w watch bash dpkg
     dpkg-query apt-get apt-cache getconf getent iconv locale find xargs grep sed diff cmp tar gzip xz)
 TOOLS=(addr2line ar as c++filt gprof ld nm objcopy objdump ranlib readelf size strings strip gcc g++
-    cpp gcov make git jq perl python3 sqlite3 xmllint groff pkg-config hyperfine curl wget gpg cmake
+    cpp gcov make git jq perl python3 sqlite3 xmllint troff pkg-config hyperfine curl wget gpg cmake
     psql gdb node java memcached)
 
 # outcome COMMAND...: all that it writes, and its status.
