@@ -42,9 +42,14 @@ END
     run -1 "$HARNESS" gate "$PACED" "$PACED" --allocator-env=new:PACED_PERCENT=100 "${SMALL[@]}" --latency --rounds=10
     equal "$(jq -r '.cells[] | select(.pass == "latency") | .checks.alloc_p999.verdict' g.json)" worse
     one_cpu=$(taskset -pc $$ | sed 's/.*[-, ]//')
-    run -1 taskset -c "$one_cpu" "$HARNESS" gate "$PACED" "$PACED" --allocator-env=new:PACED_THREAD=1 \
-        "${SMALL[@]}" --scale=1 --threshold=15
-    equal "$(jq -r '.cells[0].checks.time.verdict' g.json)" worse
+    # Other tests on that CPU can leave a run without a verdict.
+    for _ in {1..8}; do
+        run taskset -c "$one_cpu" "$HARNESS" gate "$PACED" "$PACED" --allocator-env=new:PACED_THREAD=1 \
+            "${SMALL[@]}" --scale=1 --threshold=15
+        verdict=$(jq -r '.cells[0].checks.time.verdict' g.json)
+        [ "$verdict" = inconclusive ] || break
+    done
+    equal "$status $verdict" "1 worse"
 }
 
 @test "a finding in NEW fails at once" {

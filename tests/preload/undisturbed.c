@@ -301,7 +301,11 @@ SCENARIO(sandbox)
     tzset();
     use_heap();
     if (is(arguments[0], "strict")) {
-        REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0);
+        /* Under a filter, as in a container, the kernel refuses strict mode. This is its rule. */
+        if (prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER)
+            FILTER(ALLOW, KILL_PROCESS, SYS_read, SYS_write, SYS_exit, SYS_rt_sigreturn);
+        else
+            REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0);
         lose(21);
         syscall(SYS_exit, write(STDOUT_FILENO, "inside\n", 7) != 7);
     } else if (is(arguments[0], "narrow")) {

@@ -36,8 +36,11 @@ int main(int count, char **arguments)
         RETURN(SECCOMP_RET_ERRNO | EPERM),
     };
     struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
-    if (count > 1 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0)
+    /* Docker lets set-uid programs work, which a filter can do only if a privileged user sets it.
+     */
+    if (count > 1 && (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0 ||
+                      (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+                       prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0)))
         execvp(arguments[1], arguments + 1);
     perror("as_in_docker COMMAND");
     return 127;

@@ -28,9 +28,9 @@ TEST(blocks_are_filled)
     block = memsys_alloc_zeroed(5, 5);
     assert_true(is_filled(block, 25, 0));
     memsys_free(block, 25);
-    block = memsys_alloc_aligned(4096, 0);
-    assert_true(block && (uintptr_t)block % 4096 == 0);
-    memsys_free(block, 0);
+    void *empty = memsys_alloc_aligned(4096, 0);
+    assert_true(empty && (uintptr_t)empty % 4096 == 0);
+    memsys_free(empty, 0);
     assert_fails_with(memsys_alloc(PTRDIFF_MAX), ENOMEM);
     assert_int_equal(read_stats().bytes_freed, 115);
 }
