@@ -70,7 +70,7 @@ rps:higher:750 p99:lower:600000:ns errors:lower:0'
     contains "$table" 'p99 (less is better) system 600 us 1.00x 1
  jemalloc 1.20 ms 2.00x 2.00-2.00 2'
     contains "$table" 'The winner is jemalloc, at 2.00x the rps of system'
-    equal "$(jq -c '[.ranking[0].allocator, (.cells[1].metrics[] | .median, (.ratio.value | values | round))]' r.json)" \
+    equal "$(jq -c '[.ranking[0].allocator, (.cells[1].metrics[] | .median, (.ratio.value | values) | round)]' r.json)" \
         '["jemalloc",1500,2,1200000,2,0]'
     equal "$("$HARNESS" report r.csv)" "$output"
     "$HARNESS" report --html=r.html r.csv

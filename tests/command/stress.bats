@@ -20,7 +20,13 @@ catches() {
 }
 
 @test "the real allocators survive, and swaps are both refused and made" {
-    run -0 "$HARNESS" stress --duration=500ms --json=out.json --junit=out.xml
+    local sound=system,jemalloc,mimalloc,tcmalloc
+    # That version, which Debian 13 has, damages live blocks once aligned ones are freed.
+    if "$HARNESS" list --allocator=mimalloc | grep -qwF 3.0.1; then
+        run -1 "$HARNESS" stress --allocator=mimalloc --duration=20s
+        sound=system,jemalloc,tcmalloc
+    fi
+    run -0 "$HARNESS" stress "--allocator=$sound" --duration=500ms --json=out.json --junit=out.xml
     contains "$output" Survived
     equal "$(jq -c '[.status, .balance, .failure, .counts.refused_requests]' out.json)" '["ok",0,null,0]'
     jq -e '.counts | .swaps_made > 0 and .swaps_refused > 0 and .blocks_passed > 0' out.json

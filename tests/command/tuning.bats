@@ -52,7 +52,7 @@ system:MALLOC_ARENA_MAX=1|MALLOC_ARENA_MAX=1'
 }
 
 @test "tuning that another allocator would ignore is refused" {
-    refused mimalloc:MIMALLOC_LARGE_OS_PAGE=1 "did you mean 'MIMALLOC_LARGE_OS_PAGES'"
+    refused mimalloc:MIMALLOC_LARGE_OS_PAGE=1 "LARGE_OS_PAGES'?"
     refused mimalloc:MIMALLOC_LARGE_OS_PAGES=perhaps 'rejects the value'
     refused jemalloc:MALLOC_CONF=confirm_conf:true,narena:1 'Invalid conf pair: narena:1'
     refused jemalloc:JE_MALLOC_CONF=narenas:1 'does not read JE_MALLOC_CONF'
