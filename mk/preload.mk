@@ -57,8 +57,9 @@ $(PRELOADED)/%: tests/preload/%.cpp $(PRELOAD_TEST_INPUTS)
 	$(PRELOAD_TEST_CXX) -o $@ $<
 $(PRELOADED)/early: tests/preload/early.c $(PRELOADED)/early_library.so
 	$(PRELOAD_TEST_C) -fno-pic -no-pie -Wl,-rpath,'$$ORIGIN' -o $@ $^
-# Lazy binding would take kilobytes of its small stacks.
-$(PRELOADED)/undisturbed: PRELOAD_TEST_C += -Wl,-z,now,--enable-new-dtags,-rpath,'$$ORIGIN'
+# Lazy binding would take kilobytes of their small stacks.
+$(PRELOADED)/undisturbed $(PRELOADED)/cramped $(PRELOADED)/sandboxed: \
+	PRELOAD_TEST_C += -Wl,-z,now,--enable-new-dtags,-rpath,'$$ORIGIN'
 $(PRELOADED)/static: tests/preload/processes.c $(PRELOAD_TEST_INPUTS)
 	mkdir -p $(@D)
 	$(PRELOAD_TEST_C) -static -o $@ $<

@@ -6,6 +6,8 @@ load ../support/exec
 
 unset GLIBC_TUNABLES
 PROGRAM=$PRELOADED/undisturbed
+CRAMPED=$PRELOADED/cramped
+SANDBOXED=$PRELOADED/sandboxed
 # Each group as its size and its innermost functions.
 SITES='[.leaks.groups[] | [.bytes, .stack[0,1].function]]'
 
@@ -40,17 +42,17 @@ on_each_allocator() {
 }
 
 @test "the smallest thread, fiber and signal stacks work, and have their frames" {
-    on_each_allocator "$PROGRAM" small_stacks
+    on_each_allocator "$CRAMPED" small_stacks
     reports "$SITES" '[[13,"lose","on_thread"],[12,"lose","on_signal"],[11,"lose","on_fiber"]]'
     reports '.leaks.groups[1].stack | any(.function == "small_stacks")' true
 }
 
 @test "the shim takes at most 512 bytes of stack" {
     for scenario in stack_taken:4 stack_needed:8; do
-        "$PROGRAM" "${scenario%:*}" >alone
+        "$CRAMPED" "${scenario%:*}" >alone
         for way in --top=1 --leaks --lost --peak --record=trace '--leaks --peak --profile=p --sample-rate=1'; do
             # shellcheck disable=SC2086
-            counted $way --error-exitcode=0 -- "$PROGRAM" "${scenario%:*}" >under || [ $? = 2 ]
+            counted $way --error-exitcode=0 -- "$CRAMPED" "${scenario%:*}" >under || [ $? = 2 ]
             equal "$way: $(paste alone under | awk '!$2 || $2 - $1 > 512 { print NR, $2 - $1 } END { print NR }')" \
                 "$way: ${scenario#*:}"
         done
@@ -58,7 +60,7 @@ on_each_allocator() {
 }
 
 @test "a program that ends on a small stack is not charged for libc's blocks" {
-    counted --leaks -- "$PROGRAM" end_on_fiber
+    counted --leaks -- "$CRAMPED" end_on_fiber
     reports '[.processes[0].runtime_blocks_known, .runtime_blocks > 3]' '[true,true]'
 }
 
@@ -70,8 +72,8 @@ on_each_allocator() {
 @test "a thread loses no more of its stack to TLS than with the allocator preloaded" {
     for library in libc.so.6 libjemalloc.so.2 libmimalloc.so.2 libtcmalloc_minimal.so.4; do
         name=$(sed -E 's/^lib([a-z]*).*/\1/; s/^c$/system/' <<<"$library")
-        alone=$(LD_PRELOAD=$library "$PROGRAM" thread_room)
-        under=$("$HARNESS" exec --json=report.json --allocator="$name" -- "$PROGRAM" thread_room)
+        alone=$(LD_PRELOAD=$library "$CRAMPED" thread_room)
+        under=$("$HARNESS" exec --json=report.json --allocator="$name" -- "$CRAMPED" thread_room)
         ((alone - under <= 192))
     done
     equal "$(GLIBC_TUNABLES=glibc.malloc.perturb=1 counted -- printenv GLIBC_TUNABLES)" glibc.malloc.perturb=1
@@ -95,22 +97,22 @@ os.waitpid(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)'
 
 @test "a sandboxed program ends as it would alone, and what is not known is said" {
     for kind in strict narrow busy; do
-        equal "$(counted -- "$PROGRAM" sandbox $kind 2>errors && echo well)" $'inside\nwell'
-        run -1 --separate-stderr counted --leaks --peak --profile=p --sample-rate=1 -- "$PROGRAM" sandbox $kind
+        equal "$(counted -- "$SANDBOXED" sandbox $kind 2>errors && echo well)" $'inside\nwell'
+        run -1 --separate-stderr counted --leaks --peak --profile=p --sample-rate=1 -- "$SANDBOXED" sandbox $kind
         equal "$output" inside
         reports "$SITES" '[[21,"lose","sandbox"]]'
         reports '[.exit_status, .processes[0].runtime_blocks_known]' '[0,false]'
         contains "$(<errors)" 'ran in a seccomp sandbox'
     done
     contains "$(<errors)" 'began inside a seccomp sandbox'
-    equal "$(counted -- "$PROGRAM" sandbox inherited "$PROGRAM" sandbox none && echo well)" $'inside\nwell'
-    run -1 counted --leaks -- "$PROGRAM" sandbox harmless
+    equal "$(counted -- "$SANDBOXED" sandbox inherited "$SANDBOXED" sandbox none && echo well)" $'inside\nwell'
+    run -1 counted --leaks -- "$SANDBOXED" sandbox harmless
     reports '[.leaks.bytes, .processes[0].runtime_blocks_known, .warnings]' '[21,true,[]]'
 }
 
 @test "a program that inherits a sandbox in which the shim cannot start runs as it would alone" {
     for way in exec spawn read_only system; do
-        run --separate-stderr counted --leaks -- "$PROGRAM" start_in_sandbox $way /bin/echo
+        run --separate-stderr counted --leaks -- "$SANDBOXED" start_in_sandbox $way /bin/echo
         equal "$output" inside
         case $way in
         exec) equal "$status" 2 && contains "$stderr" 'the program: exit status 0' ;;
@@ -156,8 +158,8 @@ os.waitpid(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)'
 }
 
 @test "a program that is started through the loader is charged itself" {
-    loader=$(readelf -l "$PROGRAM" | sed -n 's/.*interpreter: \(.*\)]/\1/p')
-    cp "$PROGRAM" here
+    loader=$(readelf -l "$SANDBOXED" | sed -n 's/.*interpreter: \(.*\)]/\1/p')
+    cp "$SANDBOXED" here
     run -1 counted --leaks -- "$loader" ./here sandbox none
     reports "$SITES" '[[21,"lose","sandbox"]]'
     reports '.leaks.groups[0].stack[0].module' "\"$(pwd -P)/here\""

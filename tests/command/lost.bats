@@ -42,7 +42,7 @@ source "$BATS_TEST_DIRNAME/../support/reach.bash"
     contains "$(<errors)" 'No verdict'
     equal "$(scanned traced)" '2 null null null'
     contains "$(jq -r '.leaks.not_scanned[0]' report.json)" 'ptrace may not stop its threads'
-    run -2 counted --lost -- "$PRELOADED/undisturbed" sandbox strict
+    run -2 counted --lost -- "$PRELOADED/sandboxed" sandbox strict
     contains "$output" 'seccomp sandbox'
 }
 
