@@ -77,7 +77,7 @@ const workload handoff_workload = {
                           "Some allocators give a thread its cache only once it has allocated",
                           consumers},
         },
-    .shortest_slice_ms = 4, /* a pause upsets the pace between the two threads */
+    .shortest_slice_ms = 20, /* a pause upsets the pace between the two threads */
     .plan = plan,
     .prepare = prepare,
     .body = WORK_INSTANCES(handoff),
