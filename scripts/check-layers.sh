@@ -7,7 +7,9 @@ cd "${1:-$(dirname "$0")/..}"
 
 layers=(allocators/{include,base,backends} allocators/memsys/{core,blocks,stats,debug}
     allocators/profile/{capture,analyse,scan,export,control} allocators/preload bench/{trace,workloads}
-    bench/harness/{base,process,subjects,results,analysis,render,measure,commands,cli})
+    bench/harness/{base,process,subjects,outcome,statistics,render}
+    bench/harness/benchmark/{rows,analysis,present,measure} bench/harness/program/{collect,record,analysis,present}
+    bench/harness/{commands,cli})
 
 find allocators bench -name '*.[ch]' -exec awk -v layers="${layers[*]}" '
     function place(path, i) {

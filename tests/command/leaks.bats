@@ -7,7 +7,7 @@ quick() {
 }
 
 @test "an injected leak is traced to its function, file and line" {
-    file=bench/harness/measure/worker/faults.c
+    file=bench/harness/benchmark/measure/worker/faults.c
     line=$(grep -n 'memsys_alloc(' "$ROOT/$file" | cut -d: -f1)
     run -1 quick --allocator=system --workload=churn --inject=leak:3
     contains "$output" '192 bytes in 3 blocks, allocated by thread'

@@ -102,15 +102,15 @@ latest.html"
 
 # bats test_tags=plain
 @test "lint refuses an include that points the wrong way" {
-    mkdir -p allocators/base bench/harness/{base,measure,commands/run,commands/time}
-    touch bench/harness/{base/text.h,measure/plan.h,commands/run/run.h}
-    echo '#include "base/text.h"' >bench/harness/measure/plan.c
+    mkdir -p allocators/base bench/harness/{base,benchmark/measure,commands/run,commands/time}
+    touch bench/harness/{base/text.h,benchmark/measure/plan.h,commands/run/run.h}
+    echo '#include "base/text.h"' >bench/harness/benchmark/measure/plan.c
     run -0 "$ROOT/scripts/check-layers.sh" .
-    echo '#include "measure/plan.h"' >bench/harness/base/text.c
+    echo '#include "benchmark/measure/plan.h"' >bench/harness/base/text.c
     echo '#include "base/text.h"' >allocators/base/lock.c
     echo '#include "commands/run/run.h"' >bench/harness/commands/time/time.c
     run -1 "$ROOT/scripts/check-layers.sh" .
-    contains "$output" "base/text.c:1: bench/harness/measure/plan.h is in a later layer"
+    contains "$output" "base/text.c:1: bench/harness/benchmark/measure/plan.h is in a later layer"
     contains "$output" "lock.c:1: bench/harness/base/text.h is in a later layer"
     contains "$output" "time.c:1: bench/harness/commands/run/run.h belongs to another command"
 }

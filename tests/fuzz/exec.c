@@ -2,9 +2,9 @@
  *
  * An input is BASE, or BASE and NEW with a form feed between. */
 #include "fuzz/fuzz.h"
-#include "render/exec_changes.h"
+#include "program/present/exec_changes.h"
+#include "program/present/saved_exec.h"
 #include "render/markdown.h"
-#include "render/saved_exec.h"
 #include "render/terminal.h"
 
 static const saved_exec *parse(const char *text, size_t length)

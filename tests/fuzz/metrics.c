@@ -1,7 +1,7 @@
 /* An input is a program's output, a `metrics` column, and text for `command`. The patterns are
  * fixed: what libc makes of a hostile one is not ours to mend. */
+#include "benchmark/measure/metric_reader.h"
 #include "fuzz/fuzz.h"
-#include "measure/metric_reader.h"
 
 static void require_kept_by_a_row(const metric_list *found)
 {

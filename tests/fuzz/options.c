@@ -1,8 +1,8 @@
 /* The command line, as far as it goes without starting a process or writing a file. Each line of
  * an input is a word, and every command is given the same words. */
+#include "benchmark/measure/run_options.h"
 #include "cli/commands.h"
 #include "fuzz/fuzz.h"
-#include "measure/run_options.h"
 
 #include <math.h>
 

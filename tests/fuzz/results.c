@@ -5,13 +5,13 @@
  * rounds that the statistics need: "wall_ns 31 0" puts 0 in that column of every 3rd row from
  * row 1.
  */
+#include "benchmark/present/changes.h"
+#include "benchmark/present/html_documents.h"
+#include "benchmark/present/summary.h"
+#include "benchmark/rows/read.h"
 #include "fuzz/fuzz.h"
-#include "render/changes.h"
-#include "render/html.h"
 #include "render/markdown.h"
-#include "render/summary.h"
 #include "render/terminal.h"
-#include "results/read.h"
 
 #include <math.h>
 

@@ -5,7 +5,7 @@
 #include "support/noise.h"
 #include "support/unit.h"
 
-#include "analysis/comparison.h"
+#include "benchmark/analysis/comparison.h"
 
 enum { MIB = 1 << 20 };
 

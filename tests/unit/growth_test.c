@@ -1,6 +1,6 @@
 /* The verdicts of exec --watch, on invented histories. */
-#include "analysis/growth.h"
 #include "base/arena.h"
+#include "program/analysis/growth.h"
 #include "support/noise.h"
 #include "support/unit.h"
 

@@ -2,11 +2,11 @@
 #include "base/system_file.h"
 #include "support/unit.h"
 
-#include "analysis/ranking.h"
-#include "analysis/trust.h"
-#include "measure/run_options.h"
-#include "measure/worker/latency.h"
-#include "measure/worker/usage.h"
+#include "benchmark/analysis/ranking.h"
+#include "benchmark/analysis/trust.h"
+#include "benchmark/measure/run_options.h"
+#include "benchmark/measure/worker/latency.h"
+#include "benchmark/measure/worker/usage.h"
 #include "subjects/machine.h"
 #include "workloads/sizes.h"
 

@@ -1,6 +1,6 @@
 #include "support/unit.h"
 
-#include "measure/metric_reader.h"
+#include "benchmark/measure/metric_reader.h"
 
 /* The column's word without its heading, or the problem. */
 static const char *read_with(const char *pattern, const char *output)

@@ -1,9 +1,9 @@
 #include "support/unit.h"
 
-#include "analysis/cells.h"
-#include "results/read.h"
-#include "results/read_number.h"
-#include "results/write.h"
+#include "benchmark/analysis/cells.h"
+#include "benchmark/rows/read.h"
+#include "benchmark/rows/read_number.h"
+#include "benchmark/rows/write.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "support/traces.h"
 
-#include "commands/exec/record/merge.h"
-#include "commands/exec/record/recording.h"
 #include "preload/record.h"
+#include "program/record/merge.h"
+#include "program/record/recording.h"
 
 #include <sys/mman.h>
 

@@ -1,7 +1,7 @@
 /* The scheduler, over an executor that starts no process. */
 #include "support/unit.h"
 
-#include "measure/schedule.h"
+#include "benchmark/measure/schedule.h"
 
 static const allocator labels[] = {{.label = "a"}, {.label = "b"}, {.label = "c"}};
 

@@ -1,10 +1,10 @@
 /* The ratio of sliced times, and the rule for further rounds, on invented samples. */
 #include "support/unit.h"
 
-#include "analysis/figures.h"
-#include "analysis/slices.h"
-#include "measure/precision.h"
-#include "measure/turns.h"
+#include "benchmark/analysis/figures.h"
+#include "benchmark/analysis/slices.h"
+#include "benchmark/measure/precision.h"
+#include "benchmark/measure/turns.h"
 #include "subjects/cores.h"
 
 #include <math.h>

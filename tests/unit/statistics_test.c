@@ -1,8 +1,8 @@
 #include "support/noise.h"
 #include "support/unit.h"
 
-#include "analysis/statistics.h"
 #include "base/arena.h"
+#include "statistics/statistics.h"
 
 #define assert_near(actual, expected, margin)                                                      \
     do {                                                                                           \

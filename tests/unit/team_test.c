@@ -3,8 +3,8 @@
 
 #include "backends/backend.h"
 
-#include "measure/worker/inspection.h"
-#include "measure/worker/team.h"
+#include "benchmark/measure/worker/inspection.h"
+#include "benchmark/measure/worker/team.h"
 #include "subjects/specs.h"
 
 #include <sched.h>

@@ -1,8 +1,8 @@
 #include "support/traces.h"
 
 #include "base/problem.h"
-#include "measure/worker/inspection.h"
-#include "measure/worker/team.h"
+#include "benchmark/measure/worker/inspection.h"
+#include "benchmark/measure/worker/team.h"
 
 #include <endian.h>
 #include <sys/mman.h>

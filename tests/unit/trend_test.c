@@ -1,5 +1,5 @@
 /* The verdicts of soak, on invented series. */
-#include "analysis/trend.h"
+#include "statistics/trend.h"
 #include "support/unit.h"
 #include "workloads/work.h"
 

@@ -1,7 +1,7 @@
 #include "support/unit.h"
 
-#include "analysis/ranking.h"
-#include "analysis/winner.h"
+#include "benchmark/analysis/ranking.h"
+#include "benchmark/analysis/winner.h"
 #include "workloads/work.h"
 
 enum { ROUNDS = 10 };

@@ -2,7 +2,7 @@
  * shrunk by the types of their parameters, so a new one is covered as soon as it is registered. */
 #include "support/embed.h"
 
-#include "measure/worker/team.h"
+#include "benchmark/measure/worker/team.h"
 #include "subjects/specs.h"
 #include "trace/writer.h"
 

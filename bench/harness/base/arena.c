@@ -2,7 +2,6 @@
 
 #include "base/problem.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,16 +45,23 @@ char *arena_copy(const char *text, size_t length)
     return memcpy(arena_alloc(length + 1, 1), text, length);
 }
 
+char *arena_format_list(const char *format, va_list arguments)
+{
+    va_list again;
+    va_copy(again, arguments);
+    int length = vsnprintf(NULL, 0, format, again);
+    va_end(again);
+    size_t size = length < 0 ? 1 : (size_t)length + 1;
+    char *text = arena_alloc(size, 1);
+    vsnprintf(text, size, format, arguments);
+    return text;
+}
+
 char *arena_format(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
-    va_end(arguments);
-    size_t size = length < 0 ? 1 : (size_t)length + 1;
-    char *text = arena_alloc(size, 1);
-    va_start(arguments, format);
-    vsnprintf(text, size, format, arguments);
+    char *text = arena_format_list(format, arguments);
     va_end(arguments);
     return text;
 }

@@ -3,6 +3,7 @@
 #ifndef HARNESS_ARENA_H
 #define HARNESS_ARENA_H
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
@@ -13,6 +14,8 @@ __attribute__((returns_nonnull)) void *arena_alloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *arena_grow(void *array, size_t count, size_t size);
 __attribute__((returns_nonnull)) char *arena_copy(const char *text, size_t length);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *arena_format(const char *format, ...);
+__attribute__((returns_nonnull, format(printf, 1, 0))) char *arena_format_list(const char *format,
+                                                                               va_list arguments);
 /* For work that recurs: the second frees what was first allocated after the mark was set. */
 typedef struct header *arena_mark;
 arena_mark arena_set_mark(void);

@@ -2,7 +2,6 @@
 #ifndef HARNESS_HTML_H
 #define HARNESS_HTML_H
 
-#include "analysis/comparison.h"
 #include "render/page.h"
 
 /* Headings, paragraphs and tables, for the inside of a document. */
@@ -13,10 +12,5 @@ page html_begin_document(FILE *stream, const char *title, const char *scripted_s
 /* Inside <div class="cards">. `style` is a class: good, bad, warning or none. */
 void html_write_card(FILE *stream, const char *name, const char *style, const char *answer,
                      const char *detail);
-
-/* Whole documents, without a script. `against` may be NULL. */
-void html_write_results(FILE *stream, const cell_set *cells, const char *against);
-void html_write_changes(FILE *stream, const comparison *whole, const char *base_name,
-                        const char *new_name);
 
 #endif

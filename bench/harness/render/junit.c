@@ -1,7 +1,7 @@
 #include "render/junit.h"
 
 #include "base/arena.h"
-#include "render/markup.h"
+#include "base/markup.h"
 
 void junit_add(junit_suite *suite, junit_case result)
 {

@@ -2,7 +2,7 @@
 #include "commands/check/checks.h"
 #include "commands/check/held.h"
 
-#include "measure/worker/resident.h"
+#include "benchmark/measure/worker/resident.h"
 
 #define MIB ((size_t)1 << 20)
 

@@ -1,6 +1,6 @@
-#include "render/exec_changes.h"
-#include "render/verdict.h"
-#include "results/read.h"
+#include "benchmark/present/verdict.h"
+#include "benchmark/rows/read.h"
+#include "program/present/exec_changes.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 /* The `exec` command: the user's own program, under the preload shim. */
 #include "base/output.h"
-#include "commands/exec/document.h"
-#include "commands/exec/record/recording.h"
 #include "commands/exec/watch.h"
 #include "process/foreground.h"
+#include "program/present/document.h"
+#include "program/record/recording.h"
 #include "render/terminal.h"
 
 #include <math.h>

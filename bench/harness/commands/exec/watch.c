@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/quantity.h"
-#include "commands/exec/document.h"
 #include "process/foreground.h"
 #include "process/inquiry.h"
+#include "program/present/document.h"
 #include "render/terminal.h"
 
 #include <math.h>

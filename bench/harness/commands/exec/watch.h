@@ -4,8 +4,8 @@
 #define HARNESS_EXEC_WATCH_H
 
 #include "base/output.h"
-#include "commands/exec/memory.h"
-#include "render/program.h"
+#include "program/present/memory.h"
+#include "program/present/program.h"
 
 typedef struct watch_plan {
     int64_t interval_ns, duration_ns; /* 0 for none */

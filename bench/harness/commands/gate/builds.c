@@ -3,8 +3,8 @@
  */
 #include "commands/gate/gate.h"
 
-#include "measure/sample.h"
-#include "results/read.h"
+#include "benchmark/measure/sample.h"
+#include "benchmark/rows/read.h"
 
 #include <inttypes.h>
 #include <sys/mman.h>

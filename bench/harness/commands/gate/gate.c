@@ -1,7 +1,7 @@
 #include "commands/gate/gate.h"
 
+#include "benchmark/rows/write.h"
 #include "process/process.h"
-#include "results/write.h"
 
 /* The quick suite on two allocators, with its start and its last round, stays within 20 s. */
 #define BUDGET_OF_ALLOCATORS (16 * SECOND)

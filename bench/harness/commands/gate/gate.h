@@ -3,9 +3,9 @@
 #ifndef HARNESS_GATE_H
 #define HARNESS_GATE_H
 
-#include "measure/run_options.h"
-#include "measure/trial_options.h"
-#include "render/verdict.h"
+#include "benchmark/measure/run_options.h"
+#include "benchmark/measure/trial_options.h"
+#include "benchmark/present/verdict.h"
 
 enum { SIDE_OLD, SIDE_NEW, SIDES };
 

@@ -1,13 +1,13 @@
 #include "base/command.h"
 #include "base/numbering.h"
 #include "base/output.h"
-#include "render/chart/chart.h"
-#include "render/html.h"
+#include "benchmark/present/charts/charts.h"
+#include "benchmark/present/html_documents.h"
+#include "benchmark/present/summary.h"
+#include "benchmark/rows/read.h"
+#include "program/present/saved_exec.h"
 #include "render/markdown.h"
-#include "render/saved_exec.h"
-#include "render/summary.h"
 #include "render/terminal.h"
-#include "results/read.h"
 
 typedef struct report_settings {
     const char *html, *markdown, *json, *svg, *against;

@@ -1,11 +1,11 @@
 #include "base/output.h"
+#include "benchmark/measure/run_options.h"
+#include "benchmark/measure/schedule.h"
+#include "benchmark/present/summary.h"
+#include "benchmark/rows/write.h"
 #include "commands/run/stacks.h"
-#include "measure/run_options.h"
-#include "measure/schedule.h"
 #include "process/hyperfine.h"
-#include "render/summary.h"
 #include "render/terminal.h"
-#include "results/write.h"
 #include "subjects/machine.h"
 
 static void choose_allocators(const run_settings *settings, plan_wishes *wishes)

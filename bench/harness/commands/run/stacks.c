@@ -1,6 +1,6 @@
 #include "commands/run/stacks.h"
 
-#include "measure/sample.h"
+#include "benchmark/measure/sample.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

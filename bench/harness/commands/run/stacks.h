@@ -3,7 +3,7 @@
 #define HARNESS_STACKS_H
 
 #include "base/output.h"
-#include "measure/plan.h"
+#include "benchmark/measure/plan.h"
 
 /* Takes leaking samples again in track mode, and puts the stacks in their rows. */
 void stacks_find_leaks(const schedule *planned, row_list rows);

@@ -3,7 +3,7 @@
 #define HARNESS_SOAK_SERIES_H
 
 #include "base/command.h"
-#include "measure/worker/exchange.h"
+#include "benchmark/measure/worker/exchange.h"
 #include "process/channel.h"
 
 enum { SOAK_POINTS = 512 };

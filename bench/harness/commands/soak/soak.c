@@ -1,8 +1,8 @@
 /* The soak command: does a process grow although it frees everything? */
+#include "benchmark/rows/write.h"
 #include "commands/soak/verdict.h"
 #include "render/progress.h"
 #include "render/terminal.h"
-#include "results/write.h"
 #include "subjects/machine.h"
 
 typedef struct soak_settings {

@@ -2,11 +2,11 @@
 #ifndef HARNESS_SOAK_VERDICT_H
 #define HARNESS_SOAK_VERDICT_H
 
-#include "analysis/trend.h"
+#include "benchmark/rows/row.h"
 #include "commands/soak/series.h"
 #include "render/findings.h"
 #include "render/page.h"
-#include "results/row.h"
+#include "statistics/trend.h"
 #include "subjects/specs.h"
 
 typedef struct soak_rules {

@@ -1,6 +1,6 @@
 /* The process that repeats a workload, through memsys with stats on, and measures itself. */
+#include "benchmark/measure/worker/resident.h"
 #include "commands/soak/series.h"
-#include "measure/worker/resident.h"
 #include "subjects/specs.h"
 
 #include <stdio.h>

@@ -5,8 +5,8 @@
  * A round's length and random numbers come from the seed and the round's number, never from the
  * clock or from earlier rounds. With one thread, a run repeats call for call.
  */
+#include "benchmark/measure/worker/resident.h"
 #include "commands/stress/state.h"
-#include "measure/worker/resident.h"
 #include "memsys/core/control.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 #include "base/output.h"
-#include "measure/trial_options.h"
-#include "render/summary.h"
+#include "benchmark/measure/trial_options.h"
+#include "benchmark/present/summary.h"
+#include "benchmark/rows/write.h"
 #include "render/terminal.h"
-#include "results/write.h"
 #include "subjects/deploy.h"
 
 typedef struct time_settings {

@@ -1,8 +1,8 @@
 /* Panels put together: in a page's grid, or in one SVG file. */
 #include "render/chart/svg.h"
 
+#include "base/markup.h"
 #include "base/numbering.h"
-#include "render/markup.h"
 
 #include <math.h>
 

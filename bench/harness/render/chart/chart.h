@@ -3,7 +3,8 @@
 #ifndef HARNESS_CHART_H
 #define HARNESS_CHART_H
 
-#include "analysis/comparison.h"
+#include "base/text.h"
+#include "statistics/statistics.h"
 
 #include <stdio.h>
 
@@ -71,12 +72,6 @@ typedef struct chart_list {
     chart *items;
     size_t count;
 } chart_list;
-
-/* Ends with NULL. */
-extern const char *const chart_names[];
-/* One for each of those names, in order; a chart for which nothing was measured has no panels. */
-chart_list charts_of_results(const cell_set *cells, const char *against);
-chart_list charts_of_changes(const comparison *whole);
 
 /* As part of an HTML page that has chart_style. */
 void chart_write_html(FILE *stream, const chart *drawing);

@@ -1,6 +1,6 @@
 #include "render/chart/svg.h"
 
-#include "render/markup.h"
+#include "base/markup.h"
 
 #include <math.h>
 

@@ -1,0 +1,57 @@
+/* Rows grouped into cells, and cells into the groups whose samples can be paired. */
+#ifndef HARNESS_CELLS_H
+#define HARNESS_CELLS_H
+
+#include "benchmark/rows/row.h"
+
+/* The samples of one allocator and mode in a group. */
+typedef struct cell {
+    const row *first; /* for the columns that all its rows share */
+    const row **rows; /* by run_id, then round */
+    size_t count;
+} cell;
+
+/* One workload, params, workload_version, scale, threads, timer, pass and verify. */
+typedef struct cell_group {
+    const row *first;
+    /* The workload's name, and those parameters and settings that tell it from others of that name
+     * in the same results, thread count and pass aside: "churn" or "churn:live=100k". */
+    const char *title;
+    cell *cells;
+    size_t count;
+} cell_group;
+
+/* The order does not depend on the order of the rows. Groups go by workload, title, pass and
+ * threads. Cells go by allocator (system first) and mode (direct, off, on, then the others). */
+typedef struct cell_set {
+    row_list rows;
+    cell_group *groups;
+    size_t count;
+} cell_set;
+
+typedef struct series {
+    double *values;
+    size_t count;
+} series;
+
+#define ROW_FIELD(name) offsetof(row, name)
+
+cell_set cells_group(row_list rows);
+/* NULL if the group has no such cell. */
+const cell *cells_find(const cell_group *group, const char *allocator, const char *mode);
+/* An INTEGER column's measured values, in the cell's samples that ran to their end (ok or leak). */
+series cells_values(const cell *samples, size_t field);
+/* The same column of two cells, for each run and round in which both have such a value. */
+void cells_pair(const cell *a, const cell *b, size_t field, series *of_a, series *of_b);
+/* a over b for each such pair. */
+series cells_ratios(const cell *a, const cell *b, size_t field);
+/* The group's system/direct, or NULL. */
+const cell *cells_reference(const cell_group *group);
+/* The cell's sample from the same run and round as the nth of `other`, or NULL. */
+const row *cells_partner(const cell *samples, const cell *other, size_t nth);
+/* The column's value, or NaN if it was not measured or the sample did not run to its end. */
+double cells_value(const row *sample, size_t field);
+/* Whether the wall time of the group's samples is a timing: the throughput pass. */
+bool cells_is_timing(const cell_group *group);
+
+#endif

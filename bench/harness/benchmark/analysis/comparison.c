@@ -1,0 +1,374 @@
+/* From checks to each cell's verdict, and from those to the exit status. */
+#include "benchmark/analysis/judging.h"
+
+#include "base/numbering.h"
+#include "benchmark/analysis/slices.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+const char *verdict_name(verdict which)
+{
+    static const char *const names[VERDICT_COUNT] = {"worse",          "missing",  "inconclusive",
+                                                     "not comparable", "better",   "same",
+                                                     "added",          "not timed"};
+    return names[which];
+}
+
+static const struct {
+    const char *name;
+    aspect_family family;
+} aspects[ASPECT_COUNT] = {
+    [ASPECT_HEALTH] = {"health", FAMILY_EXACT},
+    [ASPECT_ALLOCS] = {"allocs", FAMILY_EXACT},
+    [ASPECT_BYTES] = {"bytes", FAMILY_EXACT},
+    [ASPECT_FREES] = {"frees", FAMILY_EXACT},
+    [ASPECT_TIME] = {"time", FAMILY_TIME},
+    [ASPECT_OWN_TIME] = {"own time", FAMILY_TIME},
+    [ASPECT_METRIC] = {"metric", FAMILY_TIME},
+    [ASPECT_OWN_METRIC] = {"own metric", FAMILY_TIME},
+    [ASPECT_CPU] = {"busy CPUs", FAMILY_SIDE},
+    [ASPECT_MEMORY] = {"peak RSS", FAMILY_MEMORY},
+    [ASPECT_IDLE_MEMORY] = {"idle RSS", FAMILY_SIDE},
+    [ASPECT_FREED_MEMORY] = {"freed RSS", FAMILY_SIDE},
+    [ASPECT_RELEASED_MEMORY] = {"released RSS", FAMILY_SIDE},
+    [ASPECT_LOADED_MEMORY] = {"after load RSS", FAMILY_SIDE},
+    [ASPECT_ALLOC_P99] = {"alloc p99", FAMILY_LATENCY},
+    [ASPECT_ALLOC_P999] = {"alloc p99.9", FAMILY_LATENCY},
+    [ASPECT_FREE_P99] = {"free p99", FAMILY_LATENCY},
+    [ASPECT_FREE_P999] = {"free p99.9", FAMILY_LATENCY},
+    [ASPECT_STATS_COST] = {"stats cost", FAMILY_TIME},
+    [ASPECT_BUDGET] = {"stats budget", FAMILY_BUDGET},
+};
+
+const char *aspect_name(aspect which)
+{
+    return aspects[which].name;
+}
+
+const char *check_name(const check *result)
+{
+    const char *name = aspect_name(result->aspect);
+    return result->metric ? arena_format("%s %s", name, result->metric->name) : name;
+}
+
+check judging_new_check(aspect which)
+{
+    return (check){.aspect = which,
+                   .family = aspects[which].family,
+                   .verdict = VERDICT_INCONCLUSIVE,
+                   .before = NAN,
+                   .after = NAN,
+                   .change = {NAN, NAN, NAN, 0},
+                   .p_value = NAN,
+                   .tolerance = NAN};
+}
+
+void judging_add(judgement *item, check result)
+{
+    ARENA_APPEND(item->checks, item->check_count, result);
+}
+
+static verdict binding_verdict(const check *result)
+{
+    return result->advice ? VERDICT_INCONCLUSIVE : result->verdict;
+}
+
+static bool is_timing(const check *result)
+{
+    return result->family == FAMILY_TIME && result->aspect != ASPECT_STATS_COST;
+}
+
+/* The check with the most weight speaks for its cell. Only a time or a latency can make it "same".
+ */
+static int weight_of(const check *result)
+{
+    if (result->family == FAMILY_SIDE && binding_verdict(result) != VERDICT_WORSE)
+        return 0;
+    switch (binding_verdict(result)) {
+    case VERDICT_WORSE:
+        return 5;
+    case VERDICT_BETTER:
+        return 4;
+    case VERDICT_INCONCLUSIVE:
+        return result->verdict == VERDICT_WORSE ? 3 : 2;
+    default:
+        return is_timing(result) || result->family == FAMILY_LATENCY;
+    }
+}
+
+bool comparison_is_open(const judgement *item)
+{
+    bool open = false;
+    for (const check *each = item->checks; each < item->checks + item->check_count; each++) {
+        /* A side that always crashes will have no figure later either. */
+        bool has_figures = !isnan(each->change.centre) || !isnan(each->tolerance);
+        open |= each->verdict == VERDICT_INCONCLUSIVE && each->family != FAMILY_SIDE && has_figures;
+    }
+    return open && item->verdict != VERDICT_WORSE;
+}
+
+static void conclude(judgement *item)
+{
+    int heaviest = 0;
+    for (const check *each = item->checks; each < item->checks + item->check_count; each++) {
+        bool counts = item->pooled || judging_is_comparable(item) || each->verdict == VERDICT_WORSE;
+        if (counts && weight_of(each) > heaviest) {
+            heaviest = weight_of(each);
+            item->deciding = each;
+            item->verdict = binding_verdict(each);
+        }
+    }
+}
+
+/* A finding is worse than any figure. */
+static double badness_of(const judgement *item)
+{
+    if (!item->deciding)
+        return 0;
+    if (item->deciding->aspect == ASPECT_HEALTH)
+        return INFINITY;
+    return isnan(item->deciding->change.centre) ? 0 : item->deciding->change.centre;
+}
+
+static int worst_first(const void *left, const void *right)
+{
+    const judgement *a = left, *b = right;
+    if (a->verdict != b->verdict)
+        return a->verdict < b->verdict ? -1 : 1;
+    if (badness_of(a) != badness_of(b))
+        return badness_of(a) > badness_of(b) ? -1 : 1;
+    const char *const texts[][2] = {{a->title, b->title},
+                                    {a->first->pass, b->first->pass},
+                                    {a->first->allocator, b->first->allocator},
+                                    {a->first->mode, b->first->mode}};
+    for (size_t i = 0; i < LENGTH(texts); i++)
+        if (!text_equal(texts[i][0], texts[i][1]))
+            return strcmp(texts[i][0], texts[i][1]);
+    return (a->first->threads > b->first->threads) - (a->first->threads < b->first->threads);
+}
+
+static void conclude_all(judgement *items, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        conclude(&items[i]);
+    if (count > 0)
+        qsort(items, count, sizeof *items, worst_first);
+}
+
+typedef struct allocator_tally {
+    const char *label;
+    size_t timings, decided;
+} allocator_tally;
+
+/* What the notes and the exit status go by. Each pointer is to one example, or NULL. */
+typedef struct survey {
+    size_t comparable, testable, budgets;
+    const judgement *other_machine, *other_seed, *other_reference, *changed, *unnamed_cpu,
+        *short_latency, *half_sliced;
+    const check *untested, *undecided;
+    numbering labels;
+    allocator_tally *allocators;
+} survey;
+
+static size_t fewer_rounds(const judgement *item)
+{
+    return item->before->count < item->after->count ? item->before->count : item->after->count;
+}
+
+static void count_timing(survey *seen, const judgement *item, bool decided)
+{
+    size_t known = seen->labels.count;
+    size_t number = numbering_add_text(&seen->labels, item->first->allocator);
+    if (number == known)
+        ARENA_APPEND(seen->allocators, known, (allocator_tally){.label = item->first->allocator});
+    seen->allocators[number].timings++;
+    seen->allocators[number].decided += decided;
+}
+
+static void survey_checks(comparison *whole, const judgement *item, survey *seen)
+{
+    for (const check *each = item->checks; each < item->checks + item->check_count; each++) {
+        seen->budgets += each->aspect == ASPECT_BUDGET && !isnan(each->tolerance);
+        if (!is_timing(each))
+            continue;
+        bool decided = binding_verdict(each) != VERDICT_INCONCLUSIVE;
+        count_timing(seen, item, decided);
+        seen->undecided = !decided && each->reason ? each : seen->undecided;
+        whole->timings.all++;
+        whole->timings.decided += decided;
+        whole->timings.advice += each->advice;
+        seen->testable += isnan(each->tolerance) ? 0 : 1;
+        seen->other_machine = each->advice ? item : seen->other_machine;
+        if (isnan(each->tolerance) &&
+            (!seen->untested || fewer_rounds(item) < COMPARISON_FEWEST_ROUNDS))
+            seen->untested = each;
+    }
+}
+
+static survey take_survey(comparison *whole)
+{
+    survey seen = {0};
+    for (size_t i = 0; i < whole->overall_count; i++)
+        whole->overall_worse += whole->overall[i].verdict == VERDICT_WORSE;
+    for (const judgement *item = whole->cells; item < whole->cells + whole->count; item++) {
+        whole->tally[item->verdict]++;
+        survey_checks(whole, item, &seen);
+        if (item->verdict == VERDICT_NOT_COMPARABLE) {
+            seen.changed = item;
+            if (!row_is_reference(item->first))
+                count_timing(&seen, item, false);
+        }
+        if (!judging_is_comparable(item))
+            continue;
+        seen.comparable++;
+        const row *then = item->before->first, *now = item->after->first;
+        if (then->seed != now->seed && then->seed != NOT_MEASURED && now->seed != NOT_MEASURED)
+            seen.other_seed = item;
+        if (row_is_reference(now) && *then->allocator_version && *now->allocator_version &&
+            !text_equal(then->allocator_version, now->allocator_version))
+            seen.other_reference = item;
+        if (text_equal(then->pass, "latency") && item->before->count < COMPARISON_FEWEST_ROUNDS)
+            seen.short_latency = item;
+        if (slices_took_turns(then) != slices_took_turns(now))
+            seen.half_sliced = item;
+        if (!*then->cpu_model || !*now->cpu_model)
+            seen.unnamed_cpu = item;
+    }
+    for (size_t i = 0; i < seen.labels.count; i++)
+        if (seen.allocators[i].decided == 0)
+            text_list_add(&whole->unjudged, seen.allocators[i].label);
+    return seen;
+}
+
+static void add_notes(comparison *whole, const survey *seen)
+{
+    text_list *notes = &whole->notes;
+    if (seen->other_machine)
+        text_list_add(
+            notes,
+            arena_format("The samples come from %s, so timing%s verdicts are advice and fail "
+                         "nothing. Measure both sides on one machine.",
+                         judging_other_machine(seen->other_machine, false),
+                         judging_other_machine(seen->other_machine, true) ? " and memory" : ""));
+    if (seen->unnamed_cpu)
+        text_list_add(notes, "A side does not name its CPU model; the two are taken to be alike.");
+    if (seen->other_reference && !judging_needs_no_reference(&whole->rules))
+        text_list_add(notes, arena_format("The reference itself changed, from %s to %s, and that "
+                                          "moves every ratio. --absolute compares raw times.",
+                                          seen->other_reference->before->first->allocator_version,
+                                          seen->other_reference->after->first->allocator_version));
+    if (seen->half_sliced)
+        text_list_add(
+            notes,
+            arena_format("Only %s was measured in slices. Plain totals are compared; --slices=1 "
+                         "measures as the other side did.",
+                         slices_took_turns(seen->half_sliced->after->first) ? "NEW" : "BASE"));
+    if (seen->short_latency)
+        text_list_add(notes,
+                      arena_format("The tail latency of %s is not judged: that needs %d rounds.",
+                                   seen->short_latency->title, COMPARISON_FEWEST_ROUNDS));
+    if (seen->other_seed)
+        text_list_add(notes, "The seeds differ, and counts are compared only for the same seed.");
+    if (whole->rules.before_rounding > 0 || whole->rules.after_rounding > 0)
+        text_list_add(notes, "Some counts are rounded, as in 1.2E+07, and are compared only as far "
+                             "as their digits go.");
+    if (whole->tally[VERDICT_MISSING] > 0 && !whole->rules.allow_missing)
+        text_list_add(notes, "A cell that is missing from NEW fails the comparison. If it was "
+                             "left out on purpose, pass --allow-missing.");
+}
+
+/* Why the comparison proves nothing, or NULL. */
+static const char *emptiness(const comparison *whole, const survey *seen)
+{
+    if (seen->comparable == 0 && seen->changed)
+        return arena_format("no cell can be compared (%s: %s); measure BASE again with the "
+                            "workloads and settings of NEW",
+                            seen->changed->title, seen->changed->reason);
+    if (seen->comparable == 0)
+        return "BASE and NEW have no cell in common; run both with the same workloads, allocator "
+               "labels, modes and thread counts";
+    if (whole->timings.all == 0)
+        return "BASE and NEW have no timing in common that could be judged; run both with the "
+               "same allocators and modes, or pass --absolute to judge the reference itself";
+    if (seen->testable == 0 && seen->untested)
+        return arena_format("no timing could be tested: %s. Measure again with --rounds=15 or "
+                            "more on an idle machine, and keep the system/direct rows",
+                            seen->untested->reason);
+    if (!isnan(whole->rules.budget) && seen->budgets == 0)
+        return "--max-overhead needs enough rounds of the modes off and on in NEW; measure it "
+               "with --stats";
+    return NULL;
+}
+
+/* Why it is too weak for --strict, or NULL. */
+static const char *weakness(const comparison *whole, const survey *seen)
+{
+    if (whole->timings.advice > 0)
+        return "--strict: timing was only advice, since the machines differ; measure both sides "
+               "on one machine";
+    if (whole->rules.rows_are_lost)
+        return "--strict: a run has lost rows, which may have held a finding; copy the file again";
+    for (const allocator_tally *each = seen->allocators;
+         each < seen->allocators + seen->labels.count; each++)
+        if (2 * each->decided < each->timings)
+            return arena_format(
+                "--strict: only %zu of %zu timings of '%s' were conclusive; measure "
+                "both sides alike, with more --rounds or on a quieter machine",
+                each->decided, each->timings, each->label);
+    return NULL;
+}
+
+/* Why nothing was judged although there were tests, or NULL. */
+static const char *indecision(const comparison *whole, const survey *seen)
+{
+    if (whole->timings.decided > 0 && whole->tally[VERDICT_SAME] + whole->tally[VERDICT_BETTER] > 0)
+        return NULL;
+    if (seen->other_machine)
+        return "nothing was judged: timing was only advice, since the machines differ. Measure "
+               "both "
+               "sides on one machine, as gate does";
+    return arena_format(
+        "nothing was judged: %s",
+        seen->undecided ? seen->undecided->reason
+        : whole->rules.paired
+            ? "the noise is too great; raise --budget or --threshold, or use a quieter machine"
+            : "the noise is too great; raise --rounds, or use gate, which measures both sides in "
+              "one run");
+}
+
+static void set_status(comparison *whole, const survey *seen)
+{
+    bool worse = whole->tally[VERDICT_WORSE] > 0 || whole->overall_worse > 0;
+    bool missing = whole->tally[VERDICT_MISSING] > 0 && !whole->rules.allow_missing;
+    const char *refusal = emptiness(whole, seen);
+    if (!refusal && !missing && whole->rules.strict)
+        refusal = weakness(whole, seen);
+    if (!refusal && !missing)
+        refusal = indecision(whole, seen);
+    /* A finding stands, however little else could be judged. */
+    whole->refusal = worse ? NULL : refusal;
+    whole->status = whole->refusal ? EXIT_TROUBLE : worse || missing ? EXIT_FINDING : EXIT_WELL;
+}
+
+comparison comparison_make(const cell_set *before, const cell_set *after, comparison_rules rules)
+{
+    comparison whole = {.rules = rules,
+                        .before = before,
+                        .after = after,
+                        .overall = arena_alloc(1, sizeof(judgement))};
+    judging_match(&whole);
+    for (size_t i = 0; i < whole.count; i++) {
+        judging_check_facts(&rules, &whole.cells[i]);
+        judging_check_times(&rules, &whole.cells[i]);
+        judging_check_resources(&rules, &whole.cells[i]);
+    }
+    judging_check_overall(&whole);
+    judging_decide(&whole);
+    conclude_all(whole.cells, whole.count);
+    conclude_all(whole.overall, whole.overall_count);
+    survey seen = take_survey(&whole);
+    add_notes(&whole, &seen);
+    set_status(&whole, &seen);
+    return whole;
+}

@@ -1,0 +1,234 @@
+#include "benchmark/analysis/ranking.h"
+
+#include "benchmark/analysis/scores.h"
+#include "benchmark/analysis/slices.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_RANKED = 65 }; /* with the reference */
+
+typedef struct contest {
+    const cell_group **groups;
+    size_t count;
+    text_list labels;
+    const char *against;
+    ranking_measure measure;
+    const metric *metric; /* in place of the speed; may be NULL */
+} contest;
+
+static series peak_ratios(const cell *samples, const cell *other)
+{
+    series own, others;
+    cells_pair(samples, other, ROW_FIELD(peak_rss_bytes), &own, &others);
+    for (size_t i = 0; i < own.count; i++)
+        own.values[i] =
+            fmax(own.values[i], RANKING_RSS_FLOOR) / fmax(others.values[i], RANKING_RSS_FLOOR);
+    return own;
+}
+
+static measurement logarithm_of(const contest *field, const cell *samples, const cell *other)
+{
+    if (field->measure == RANK_BY_SPEED && !field->metric)
+        return slices_compare(other, samples).logarithm;
+    series ratios =
+        field->metric ? scores_costs(other, samples, field->metric) : peak_ratios(samples, other);
+    return statistics_measure_logarithms(ratios.values, ratios.count);
+}
+
+/* Over the baseline, or over the allocator `other`. That is to tell the two apart, and the best of
+ * many equals looks better by chance alone, so the interval is then corrected for their number. */
+static estimate ratio_in(const contest *field, const cell_group *group, const char *label,
+                         const char *other)
+{
+    const cell *samples = figures_main_cell(group, label);
+    const cell *below = !samples ? NULL
+                        : other  ? figures_main_cell(group, other)
+                                 : figures_baseline(group, samples, field->against);
+    return below ? statistics_ratio_interval_among(logarithm_of(field, samples, below),
+                                                   other ? field->labels.count - 1 : 1)
+                 : (estimate){NAN, NAN, NAN, 0};
+}
+
+static estimate overall_ratio(const contest *field, const char *label, const char *other)
+{
+    estimate *ratios = arena_alloc(field->count, sizeof *ratios);
+    for (size_t i = 0; i < field->count; i++)
+        ratios[i] = ratio_in(field, field->groups[i], label, other);
+    return figures_geometric_mean(ratios, field->count);
+}
+
+static bool clearly_better(ranking_measure measure, estimate ratio)
+{
+    return measure == RANK_BY_SPEED ? ratio.low > 1 : ratio.high < 1;
+}
+
+/* Indices of the labels, best first. */
+static void sort_by_merit(const contest *field, const double *ratios, size_t *order)
+{
+    double sign = field->measure == RANK_BY_SPEED ? 1 : -1;
+    for (size_t i = 0; i < field->labels.count; i++) {
+        size_t at = i;
+        for (; at > 0 && sign * ratios[order[at - 1]] < sign * ratios[i]; at--)
+            order[at] = order[at - 1];
+        order[at] = i;
+    }
+}
+
+static bool clear_of_all(const contest *field, const char *label, const size_t *others,
+                         size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!clearly_better(field->measure,
+                            overall_ratio(field, label, field->labels.items[others[i]])))
+            return false;
+    return true;
+}
+
+/* A new place starts where the first of the place above is clear of all that follow. */
+static void assign_places(const contest *field, ranked_allocator *allocators)
+{
+    double ratios[MOST_RANKED] = {0};
+    size_t order[MOST_RANKED] = {0};
+    for (size_t i = 0; i < field->labels.count; i++) {
+        allocators[i].by[field->measure].ratio = overall_ratio(field, allocators[i].label, NULL);
+        ratios[i] = allocators[i].by[field->measure].ratio.centre;
+    }
+    sort_by_merit(field, ratios, order);
+    for (size_t i = 0, leader = 0; i < field->labels.count; i++) {
+        ranked_allocator *first = &allocators[order[leader]];
+        ranked_allocator *next = &allocators[order[i]];
+        if (i > 0 && clear_of_all(field, first->label, order + i, field->labels.count - i))
+            leader = i;
+        else if (i > 0)
+            first->by[field->measure].tied = next->by[field->measure].tied = true;
+        next->by[field->measure].place = leader + 1;
+    }
+}
+
+/* The label that is clear of its neighbour at the top (or the bottom) of a group, or SIZE_MAX. */
+static size_t clear_end(const contest *field, const cell_group *group, bool top)
+{
+    double ratios[MOST_RANKED] = {0};
+    size_t order[MOST_RANKED] = {0};
+    const char **labels = field->labels.items;
+    for (size_t i = 0; i < field->labels.count; i++)
+        ratios[i] = ratio_in(field, group, labels[i], NULL).centre;
+    sort_by_merit(field, ratios, order);
+    size_t upper = top ? 0 : field->labels.count - 2;
+    bool clear = clearly_better(
+        field->measure, ratio_in(field, group, labels[order[upper]], labels[order[upper + 1]]));
+    return clear ? order[top ? upper : upper + 1] : SIZE_MAX;
+}
+
+static void find_clear_ends(const contest *field, ranked_allocator *allocators, bool top)
+{
+    size_t *ends = arena_alloc(field->count, sizeof *ends);
+    for (size_t g = 0; g < field->count; g++)
+        ends[g] = clear_end(field, field->groups[g], top);
+    for (size_t first = 0, next = 0; first < field->count; first = next) {
+        bool unanimous = true;
+        for (; next < field->count &&
+               text_equal(field->groups[next]->title, field->groups[first]->title);
+             next++)
+            unanimous &= ends[next] == ends[first];
+        for (size_t g = first; g < (unanimous ? first + 1 : next); g++) {
+            if (ends[g] == SIZE_MAX)
+                continue;
+            const cell_group *group = field->groups[g];
+            standing *result = &allocators[ends[g]].by[field->measure];
+            text_list_add(top ? &result->wins : &result->losses,
+                          unanimous
+                              ? group->title
+                              : arena_format("%s/%" PRId64, group->title, group->first->threads));
+        }
+    }
+}
+
+bool ranking_takes(const cell_group *group, bool internal_only)
+{
+    return cells_is_timing(group) &&
+           !(internal_only && text_equal(group->first->timer, "hyperfine"));
+}
+
+bool ranking_has_internal_times(const cell_set *cells)
+{
+    for (size_t g = 0; g < cells->count; g++)
+        if (ranking_takes(&cells->groups[g], true))
+            return true;
+    return false;
+}
+
+static size_t gather(const cell_set *cells, contest *field)
+{
+    bool internal_only = ranking_has_internal_times(cells);
+    const cell_group *end = cells->groups + cells->count;
+    for (const cell_group *group = cells->groups; group < end; group++)
+        for (size_t c = 0; ranking_takes(group, internal_only) && c < group->count &&
+                           field->labels.count <= MOST_RANKED;
+             c++)
+            if (!text_list_has(field->labels, group->cells[c].first->allocator))
+                text_list_add(&field->labels, group->cells[c].first->allocator);
+
+    size_t left_out = 0;
+    for (const cell_group *group = cells->groups; group < end && field->labels.count <= MOST_RANKED;
+         group++) {
+        bool complete = ranking_takes(group, internal_only);
+        for (size_t i = 0; complete && i < field->labels.count; i++)
+            complete = !isnan(ratio_in(field, group, field->labels.items[i], NULL).centre);
+        if (complete)
+            ARENA_APPEND(field->groups, field->count, group);
+        left_out += !complete && ranking_takes(group, internal_only);
+    }
+    return left_out;
+}
+
+static int fastest_first(const void *a, const void *b)
+{
+    double first = ((const ranked_allocator *)a)->by[RANK_BY_SPEED].ratio.centre;
+    double second = ((const ranked_allocator *)b)->by[RANK_BY_SPEED].ratio.centre;
+    return (first < second) - (first > second);
+}
+
+static ranking rank(const cell_set *cells, const metric *by, const char *against)
+{
+    contest field = {.against = against, .measure = RANK_BY_SPEED, .metric = by};
+    ranking result = {.left_out = gather(cells, &field)};
+    if (field.count == 0 || field.labels.count < 2)
+        return result;
+    result.groups = field.count;
+    result.count = field.labels.count;
+    result.allocators = arena_alloc(result.count, sizeof *result.allocators);
+    for (size_t i = 0; i < result.count; i++) {
+        const char *label = field.labels.items[i];
+        result.allocators[i].label = label;
+        result.allocators[i].name = figures_main_name(figures_main_cell(field.groups[0], label));
+    }
+    for (; field.measure < (by ? RANK_BY_MEMORY : RANK_MEASURES); field.measure++) {
+        assign_places(&field, result.allocators);
+        find_clear_ends(&field, result.allocators, true);
+        find_clear_ends(&field, result.allocators, false);
+    }
+    qsort(result.allocators, result.count, sizeof *result.allocators, fastest_first);
+    return result;
+}
+
+ranking ranking_make(const cell_set *cells, const char *against)
+{
+    return rank(cells, NULL, against);
+}
+
+ranking ranking_of_metric(const cell_group *group, const metric *by, const char *against)
+{
+    cell_group alone = *group;
+    return rank(&(cell_set){.groups = &alone, .count = 1}, by, against);
+}
+
+const standing *ranking_find(const ranking *order, const char *label)
+{
+    for (size_t i = 0; i < order->count; i++)
+        if (text_equal(order->allocators[i].label, label))
+            return &order->allocators[i].by[RANK_BY_SPEED];
+    return NULL;
+}

@@ -1,0 +1,45 @@
+/* Allocators in order of speed and of memory, over a whole run. */
+#ifndef HARNESS_RANKING_H
+#define HARNESS_RANKING_H
+
+#include "benchmark/analysis/figures.h"
+#include "benchmark/rows/metrics.h"
+
+/* Peaks are taken as at least this, or a few pages on a small workload would outweigh the rest. */
+enum { RANKING_RSS_FLOOR = 1 << 20 };
+
+typedef enum ranking_measure { RANK_BY_SPEED, RANK_BY_MEMORY, RANK_MEASURES } ranking_measure;
+
+typedef struct standing {
+    /* Over the baseline: speed, where more is better, or peak RSS, where less is. */
+    estimate ratio;
+    size_t place; /* from 1; allocators that noise cannot tell apart share one */
+    bool tied;
+    /* Where it is clear of all the others: "churn", or "churn/2" for one thread count alone. */
+    text_list wins, losses;
+} standing;
+
+typedef struct ranked_allocator {
+    const char *label;
+    const char *name; /* to show: the label, with the mode if that is not the usual one */
+    standing by[RANK_MEASURES];
+} ranked_allocator;
+
+typedef struct ranking {
+    ranked_allocator *allocators; /* fastest first */
+    size_t count;
+    size_t groups;   /* in which every allocator has a figure: only these count */
+    size_t left_out; /* the other groups */
+} ranking;
+
+/* `against` is NULL for the reference. There is no ranking (count 0) of more than 64 allocators. */
+ranking ranking_make(const cell_set *cells, const char *against);
+/* Whole-process times are a cross-check, and count only where there are no others. */
+bool ranking_has_internal_times(const cell_set *cells);
+bool ranking_takes(const cell_group *group, bool internal_only);
+/* With one metric as the speed, and no memory. */
+ranking ranking_of_metric(const cell_group *group, const metric *by, const char *against);
+/* Its standing by speed, or NULL. */
+const standing *ranking_find(const ranking *order, const char *label);
+
+#endif

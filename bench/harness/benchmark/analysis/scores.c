@@ -1,0 +1,63 @@
+#include "benchmark/analysis/scores.h"
+
+#include <math.h>
+
+metric_list scores_of_cell(const cell *samples)
+{
+    metric_list found = {0};
+    for (size_t i = 0; found.count == 0 && i < samples->count; i++)
+        metrics_parse(samples->rows[i]->metrics, &found);
+    return found;
+}
+
+metric_list scores_of_group(const cell_group *group)
+{
+    metric_list found = {0};
+    for (size_t i = 0; found.count == 0 && row_is_program(group->first) && i < group->count; i++)
+        found = scores_of_cell(&group->cells[i]);
+    return found;
+}
+
+double scores_median(const cell *samples, const metric *which)
+{
+    double *values = arena_alloc(samples->count, sizeof *values);
+    for (size_t i = 0; i < samples->count; i++)
+        values[i] = metrics_value(samples->rows[i], which);
+    return statistics_median(values, samples->count);
+}
+
+series scores_costs(const cell *a, const cell *b, const metric *which)
+{
+    const cell *shorter = a->count <= b->count ? a : b;
+    series ratios = {arena_alloc(shorter->count, sizeof(double)), 0};
+    for (size_t i = 0; i < shorter->count; i++) {
+        const row *of_a = cells_partner(a, shorter, i), *of_b = cells_partner(b, shorter, i);
+        if (!of_a || !of_b)
+            continue;
+        double above = metrics_value(of_a, which), below = metrics_value(of_b, which);
+        if (above == 0 || below == 0)
+            return (series){ratios.values, 0};
+        if (!isnan(above / below))
+            ratios.values[ratios.count++] = which->higher_is_better ? below / above : above / below;
+    }
+    return ratios;
+}
+
+series scores_cost_ratios(const cell *a, const cell *b)
+{
+    metric_list own = row_is_program(a->first) ? scores_of_cell(a) : (metric_list){0};
+    return own.count ? scores_costs(a, b, own.items) : cells_ratios(a, b, ROW_FIELD(wall_ns));
+}
+
+estimate scores_speed(const cell *samples, const cell *other, const metric *which)
+{
+    series ratios = other ? scores_costs(other, samples, which) : (series){0};
+    return statistics_ratio(ratios.values, ratios.count);
+}
+
+estimate scores_as_value(estimate speed, const metric *which)
+{
+    return which->higher_is_better
+               ? speed
+               : (estimate){1 / speed.centre, 1 / speed.high, 1 / speed.low, speed.count};
+}

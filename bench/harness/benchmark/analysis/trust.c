@@ -1,0 +1,65 @@
+#include "benchmark/analysis/trust.h"
+
+#include "base/text.h"
+#include "benchmark/analysis/slices.h"
+
+/* Interrupts alone take tens of microseconds from any sample. */
+enum { LEAST_LOST_NS = 200000 };
+
+bool trust_lost_cpu(const row *sample)
+{
+    double percent = sample->slices > 1 ? TRUST_LOST_PERCENT_IN_SLICES : TRUST_LOST_PERCENT;
+    return sample->lost_cpu_ns > LEAST_LOST_NS && sample->wall_ns > 0 &&
+           (double)sample->lost_cpu_ns * 100 / percent > (double)sample->wall_ns;
+}
+
+bool trust_works_in_background(const row *sample)
+{
+    return sample->background_cpu_ns > 0 &&
+           sample->background_cpu_ns > sample->wall_ns / TRUST_BACKGROUND_PART;
+}
+
+void trust_warn(row *sample, const char *warning)
+{
+    sample->warnings =
+        *sample->warnings ? arena_format("%s %s", sample->warnings, warning) : warning;
+}
+
+static void warn_if(bool applies, row *sample, const char *warning)
+{
+    if (applies)
+        trust_warn(sample, warning);
+}
+
+static void annotate_cell(row_list rows, const cell_group *group, const cell *samples)
+{
+    const cell *reference = cells_find(group, "system", "direct");
+    bool is_timing = text_equal(group->first->pass, "throughput");
+    bool few = is_timing && samples->count < TRUST_FEWEST_ROUNDS;
+    bool noisy = is_timing && !few && reference &&
+                 slices_compare(samples, reference).spread * 100 > TRUST_NOISE_PERCENT;
+    for (size_t i = 0; i < samples->count; i++) {
+        row *sample = rows.items + (samples->rows[i] - rows.items);
+        warn_if(few, sample, WARNING_FEW_ROUNDS);
+        warn_if(noisy, sample, WARNING_NOISY);
+        warn_if(sample->threads > sample->cpu_count, sample, WARNING_OVERSUBSCRIBED);
+        warn_if(sample->core_count > 0 && sample->core_count < sample->cpu_count &&
+                    sample->threads > sample->core_count,
+                sample, WARNING_SHARED_CORES);
+        warn_if(trust_works_in_background(sample), sample, WARNING_BACKGROUND);
+        warn_if(trust_lost_cpu(sample), sample, WARNING_LOST_CPU);
+    }
+}
+
+void trust_annotate(row_list rows)
+{
+    cell_set cells = cells_group(rows);
+    for (const cell_group *group = cells.groups; group < cells.groups + cells.count; group++)
+        for (size_t i = 0; i < group->count; i++)
+            annotate_cell(rows, group, &group->cells[i]);
+}
+
+bool trust_has_warning(const row *sample, const char *warning)
+{
+    return strstr(sample->warnings, warning);
+}

@@ -1,0 +1,30 @@
+/* When a figure should not be trusted. The rows' `warnings` column holds these words. */
+#ifndef HARNESS_TRUST_H
+#define HARNESS_TRUST_H
+
+#include "benchmark/analysis/cells.h"
+
+#define WARNING_NOISY "noisy"
+#define WARNING_FEW_ROUNDS "few-rounds"
+#define WARNING_OVERSUBSCRIBED "more-threads-than-cpus"
+#define WARNING_SHARED_CORES "threads-share-cores"
+#define WARNING_BACKGROUND "background-thread"
+#define WARNING_LOST_CPU "lost-cpu"
+#define WARNING_TUNING "doubtful-tuning"
+#define WARNING_PROCESS_ENDED "process-ended"
+
+enum { TRUST_FEWEST_ROUNDS = 8, TRUST_NOISE_PERCENT = 15, TRUST_LOST_PERCENT = 5 };
+/* A loss is in a few slices, and so much is trimmed away. */
+enum { TRUST_LOST_PERCENT_IN_SLICES = 20 };
+enum { TRUST_BACKGROUND_PART = 200 };
+
+/* A thread of the sample was kept off its CPU for long enough to matter. */
+bool trust_lost_cpu(const row *sample);
+/* The allocator's own threads used enough CPU time to matter. */
+bool trust_works_in_background(const row *sample);
+/* Fills in the warnings of a finished run. */
+void trust_annotate(row_list rows);
+void trust_warn(row *sample, const char *warning);
+bool trust_has_warning(const row *sample, const char *warning);
+
+#endif

@@ -1,0 +1,20 @@
+/* Which allocator to deploy, from a trial's rows alone. */
+#ifndef HARNESS_WINNER_H
+#define HARNESS_WINNER_H
+
+#include "base/text.h"
+#include "benchmark/analysis/figures.h"
+
+typedef struct winner {
+    /* The fastest, and then all that it is not clearly faster than, after the correction for their
+     * number; none if the program failed on the reference. An allocator that failed in any round is
+     * left out. */
+    text_list leaders;
+    estimate speed; /* of the first, over the reference */
+    size_t contenders;
+} winner;
+
+/* Only the directly preloaded runs count. */
+winner winner_choose(const cell_group *group);
+
+#endif

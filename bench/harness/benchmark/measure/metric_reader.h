@@ -1,0 +1,25 @@
+/* Finds the figures that --metric names in a program's output. What could be read in two ways is
+ * refused. */
+#ifndef HARNESS_METRIC_READER_H
+#define HARNESS_METRIC_READER_H
+
+#include "benchmark/rows/metrics.h"
+
+#include <regex.h>
+
+enum { METRIC_LONGEST_PATTERN = 1000 };
+
+typedef struct metric_reader {
+    metric_list wanted;
+    regex_t patterns[METRICS_MOST];
+    bool knows_units; /* from the first output that it read; the rest must agree */
+} metric_reader;
+
+/* Each is NAME:higher|lower:REGEX. After a success, the reader is to be closed. */
+bool metric_reader_open(text_list specs, metric_reader *reader, problem *error);
+void metric_reader_close(metric_reader *reader);
+/* Takes each pattern's last match. */
+bool metric_reader_read(metric_reader *reader, const char *output, metric_list *found,
+                        problem *error);
+
+#endif

@@ -1,0 +1,160 @@
+#include "benchmark/measure/plan.h"
+
+#include "benchmark/measure/precision.h"
+#include "benchmark/measure/sample.h"
+
+#include <inttypes.h>
+
+/* Few allocators hold a live set in less than this many times its size. */
+static const double MEMORY_MARGIN = 1.25;
+
+typedef struct plan {
+    const plan_wishes *wishes;
+    schedule *schedule;
+    row common;
+    text_list notes;
+} plan;
+
+bool plan_is_reference(contender who)
+{
+    return who.mode == MODE_direct && text_equal(who.allocator->label, "system");
+}
+
+static void note(plan *made, const char *text)
+{
+    if (!text_list_has(made->notes, text))
+        text_list_add(&made->notes, text);
+}
+
+/* What cannot run is an error if it was asked for by name, and otherwise left out with a note. */
+static bool leave_out(plan *made, const char *why, problem *error)
+{
+    note(made, why);
+    return !made->wishes->specs_were_named || problem_set(error, "%s", why);
+}
+
+static bool add_contenders(plan *made, schedule_group *group, size_t alignment, problem *error)
+{
+    const plan_wishes *wishes = made->wishes;
+    bool has_reference = false;
+    for (size_t i = 0; i < wishes->allocators.count; i++) {
+        const allocator *which = &wishes->allocators.items[i];
+        if (alignment && !which->can_align) {
+            if (!leave_out(made,
+                           arena_format("'%s' cannot run %s: it defines none of posix_memalign, "
+                                        "aligned_alloc and memalign",
+                                        which->label, group->common.workload),
+                           error))
+                return false;
+            continue;
+        }
+        size_t refused = allocators_refused_alignment(which, alignment);
+        if (refused) {
+            note(made, arena_format("%s on '%s', which refuses an alignment of %s, as it may",
+                                    group->common.workload, which->label,
+                                    quantity_spell((double)refused, QUANTITY_BYTES)));
+            continue;
+        }
+        for (sample_mode mode = 0; mode < MODE_COUNT; mode++) {
+            contender who = {which, .mode = mode};
+            has_reference |= plan_is_reference(who);
+            if (wishes->modes[mode] || plan_is_reference(who))
+                ARENA_APPEND(group->contenders, group->count, who);
+        }
+    }
+    if (!has_reference)
+        ARENA_APPEND(group->contenders, group->count,
+                     (contender){&wishes->reference, .mode = MODE_direct});
+    return true;
+}
+
+static bool check_memory(const plan_case *job, size_t threads, problem *error)
+{
+    return job->needed_bytes <= (double)job->available_bytes ||
+           problem_set(error,
+                       "%s at %zu thread%s needs about %s of memory, and %s is available; use a "
+                       "smaller live set or fewer threads",
+                       job->text, threads, threads == 1 ? "" : "s", show_bytes(job->needed_bytes),
+                       show_bytes((double)job->available_bytes));
+}
+
+static bool add_groups(plan *made, const spec *which, int64_t available, int64_t *position,
+                       problem *error)
+{
+    const plan_wishes *wishes = made->wishes;
+    for (size_t t = 0; t < wishes->thread_counts; t++) {
+        workload_config config = which->config;
+        config.threads = wishes->threads[t];
+        config.scale = wishes->scale;
+        config.seed = (uint64_t)wishes->seed;
+        workload_plan needs = {0};
+        const char *objection = which->workload->plan(&config, &needs);
+        if (objection)
+            return problem_set(error, "%s: %s", which->workload->name, objection);
+        if (needs.only_threads && t > 0)
+            break;
+        if ((*position)++ % wishes->shards != wishes->shard - 1)
+            continue;
+        size_t threads = needs.only_threads ? needs.only_threads : config.threads;
+        plan_case job = {wishes,
+                         which,
+                         spec_text(which),
+                         .peak_is_known = needs.peak_is_known,
+                         .needed_bytes = needs.live_bytes * MEMORY_MARGIN +
+                                         (double)needs.shared_bytes +
+                                         (double)needs.thread_bytes * (double)threads,
+                         .available_bytes = available};
+        schedule_group group = {arena_format("%s, %zu thread%s", which->workload->name, threads,
+                                             threads == 1 ? "" : "s"),
+                                .common = made->common};
+        group.common.workload = which->workload->name;
+        group.common.workload_version = which->workload->version;
+        group.common.params = needs.identity ? arena_format("%s", needs.identity) : which->params;
+        group.common.threads = (int64_t)threads;
+        if (!check_memory(&job, threads, error) ||
+            !add_contenders(made, &group, needs.alignment, error))
+            return false;
+        for (job.pass = 0; job.pass < PASS_CENSUS; job.pass++) {
+            group.common.pass = pass_names[job.pass];
+            group.once = job.pass == PASS_TIMELINE;
+            group.work = memcpy(arena_alloc(1, sizeof job), &job, sizeof job);
+            if (wishes->passes[job.pass])
+                ARENA_APPEND(made->schedule->groups, made->schedule->count, group);
+        }
+    }
+    return true;
+}
+
+bool plan_make(const plan_wishes *wishes, int64_t available_memory, schedule *made, problem *error)
+{
+    *made = (schedule){&sample_executor,
+                       .rounds = wishes->rounds,
+                       .seed = wishes->seed,
+                       .retakes = wishes->retakes,
+                       .review = wishes->precision > 0 ? precision_review : NULL,
+                       .context = (void *)&wishes->precision,
+                       .budget_ns = wishes->budget_ns};
+    plan making = {wishes, made, .common = row_new_run()};
+    making.common.scale = wishes->scale;
+    making.common.verify = wishes->verify;
+    making.common.seed = wishes->seed;
+    making.common.retakes = 0;
+    int64_t position = 0;
+    for (size_t i = 0; i < wishes->specs.count; i++)
+        if (!add_groups(&making, &wishes->specs.items[i], available_memory, &position, error))
+            return false;
+    if (position == 0)
+        return problem_set(error, "no workload is left to run; name one with --workload");
+    if (wishes->shards > position)
+        return problem_set(error,
+                           "--shard: this plan splits into at most %" PRId64
+                           " shards, one for each workload and thread count",
+                           position);
+    for (size_t i = 0; i < making.notes.count; i++)
+        complain("left out: %s", making.notes.items[i]);
+    return schedule_samples(made) <= SCHEDULE_MOST_SAMPLES ||
+           problem_set(
+               error,
+               "the plan has %s samples, and a run takes at most %s; use fewer rounds or cells",
+               show_count(schedule_samples(made)), show_count(SCHEDULE_MOST_SAMPLES));
+}

@@ -1,0 +1,43 @@
+/* From what the user wishes to a schedule of workloads. */
+#ifndef HARNESS_PLAN_H
+#define HARNESS_PLAN_H
+
+#include "benchmark/measure/schedule.h"
+#include "subjects/specs.h"
+
+/* What the user asked for, parsed. */
+typedef struct plan_wishes {
+    allocator_list allocators;
+    allocator reference;
+    spec_list specs;
+    bool specs_were_named; /* then one that cannot run is an error, and not just left out */
+    size_t *threads;
+    size_t thread_counts;
+    bool modes[MODE_COUNT];
+    bool passes[PASS_CENSUS];
+    int64_t rounds, seed, timeout_ns, retakes, sample_bytes;
+    int64_t slices;   /* 0 to choose; 1 for whole samples */
+    double precision; /* the half-width that further rounds aim at, as a share; 0 for none */
+    int64_t budget_ns;
+    double scale;
+    bool verify, use_hyperfine;
+    fault fault;
+    int64_t shard, shards; /* from 1 */
+} plan_wishes;
+
+/* The work of a group. */
+typedef struct plan_case {
+    const plan_wishes *wishes;
+    const spec *spec;
+    const char *text; /* for the worker */
+    sample_pass pass;
+    bool peak_is_known;
+    double needed_bytes; /* by one sample */
+    int64_t available_bytes;
+} plan_case;
+
+/* Each group has the reference among its contenders. It says what it leaves out, and why. */
+bool plan_make(const plan_wishes *wishes, int64_t available_memory, schedule *made, problem *error);
+bool plan_is_reference(contender who);
+
+#endif

@@ -1,0 +1,22 @@
+/* The options of `run`, and the plan's wishes that they stand for. */
+#ifndef HARNESS_RUN_OPTIONS_H
+#define HARNESS_RUN_OPTIONS_H
+
+#include "benchmark/measure/plan.h"
+
+typedef struct run_settings {
+    text_list allocators, tuning, variants, workloads, skipped, threads, modes;
+    bool stats, verify, latency, quiet, details;
+    int timer;
+    int64_t rounds, seed, timeout_ns, retakes, sample_bytes, budget_ns;
+    double scale, precision;
+    const char *against, *inject, *shard, *slices;
+    const char *csv, *json, *timeline, *profile, *folded;
+} run_settings;
+
+extern const option run_options[];
+
+/* Everything but the allocators, which take a process to check. */
+bool run_wishes(const run_settings *settings, int usable_cpus, plan_wishes *wishes, problem *error);
+
+#endif

@@ -1,0 +1,179 @@
+#include "benchmark/measure/sample.h"
+
+#include "benchmark/measure/turns.h"
+#include "process/hyperfine.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct sample {
+    const plan_case *job;
+    exchange shared;
+    channel open;
+    process_request request;
+    process_handle worker;
+} sample;
+
+static void open_sample(sample *taking, const sample_order *order, sample_extras extras,
+                        int64_t slices)
+{
+    const plan_case *job = taking->job = order->group->work;
+    const plan_wishes *wishes = job->wishes;
+    taking->shared = (exchange){.request = {.mode = order->who.mode,
+                                            .pass = extras.pass,
+                                            .threads = (size_t)order->group->common.threads,
+                                            .scale = wishes->scale,
+                                            .seed = (uint64_t)wishes->seed,
+                                            .verify = wishes->verify && extras.pass != PASS_CENSUS,
+                                            .fault = extras.fault,
+                                            .sample_bytes = (uint64_t)wishes->sample_bytes,
+                                            .slices = (uint64_t)slices,
+                                            .wants_leaks = extras.wants_leaks}};
+    const char *words[] = {order->who.allocator->source, job->text, extras.pprof_path,
+                           extras.folded_path, NULL};
+    taking->request = (process_request){.environment = order->who.allocator->environment,
+                                        .timeout_ns = wishes->timeout_ns * extras.timeout_factor,
+                                        .tick = order->tick,
+                                        .context = order->context};
+    taking->open = channel_open(&exchange_layout, order->who.build, &taking->shared,
+                                text_list_of(words), &taking->request);
+}
+
+static bool close_sample(sample *taking, process_outcome outcome, row *result)
+{
+    sample_request asked = taking->shared.request;
+    channel_close(&taking->open, &outcome, &taking->shared);
+    taking->shared.request = asked;
+    sample_fill_row(taking->job, &taking->shared, &outcome, result);
+    return outcome.ending != PROCESS_INTERRUPTED;
+}
+
+bool sample_take_extra(const sample_order *order, sample_extras extras, row *result)
+{
+    sample taking;
+    open_sample(&taking, order, extras, 0);
+    *result = schedule_row(order);
+    return close_sample(&taking, process_run(&taking.request), result);
+}
+
+bool sample_build_can_work(const char *harness)
+{
+    exchange shared = {0};
+    process_request request = {.timeout_ns = 30 * SECOND};
+    channel open = channel_open(&exchange_layout, harness, &shared, text_split(",", ','), &request);
+    process_outcome outcome = process_run(&request);
+    return channel_close(&open, &outcome, &shared);
+}
+
+static bool take_aside(const sample_order *first, contender who, sample_pass pass, row *result)
+{
+    sample_order order = *first;
+    order.who = who;
+    return sample_take_extra(&order, (sample_extras){pass, .timeout_factor = 1}, result) &&
+           row_is_ok(result);
+}
+
+/* A whole sample on each allocator: the fastest limits the slices, and the largest the company. */
+static void take_pilots(schedule_group *group, const sample_order *order)
+{
+    const plan_case *job = group->work;
+    int64_t slices = WORKLOAD_MAX_SLICES;
+    double needed = job->needed_bytes;
+    for (size_t i = 0; i < group->count; i++) {
+        row pilot;
+        if ((i > 0 && group->contenders[i].allocator == group->contenders[i - 1].allocator) ||
+            !take_aside(order, group->contenders[i], PASS_THROUGHPUT, &pilot))
+            continue;
+        int64_t its_own = turns_slices(pilot.wall_ns, pilot.peak_rss_bytes / pilot.threads,
+                                       job->spec->workload->shortest_slice_ms * MILLISECOND);
+        slices = its_own < slices ? its_own : slices;
+        needed = fmax(needed, row_number(pilot.peak_rss_bytes));
+        group->together = turns_together(needed, job->available_bytes, pilot.threads);
+    }
+    group->slices = job->wishes->slices ? job->wishes->slices : slices;
+    /* The wait for a single turn would only cost the caches that the set-up has filled. */
+    if (group->slices == 1)
+        group->together = 1;
+}
+
+static void prepare(schedule_group *group, const sample_order *order)
+{
+    const plan_case *job = group->work;
+    const plan_wishes *wishes = job->wishes;
+    row census;
+    if (job->peak_is_known &&
+        take_aside(order, (contender){&wishes->reference, .mode = MODE_direct}, PASS_CENSUS,
+                   &census))
+        group->common.peak_live_bytes = census.peak_live_bytes;
+    if (wishes->slices != 1 && !wishes->use_hyperfine && job->pass == PASS_THROUGHPUT &&
+        group->count > 1)
+        take_pilots(group, order);
+}
+
+/* The reference is spared, unless it is all there is. A hang costs a whole timeout, so it strikes
+ * once. */
+static fault fault_for(const sample_order *order, fault asked)
+{
+    static bool has_struck;
+    bool spared = (plan_is_reference(order->who) && order->group->count > 1) ||
+                  (asked.kind == FAULT_HANG && has_struck) ||
+                  !fault_can_strike(asked, order->who.mode);
+    has_struck |= !spared;
+    return spared ? (fault){FAULT_NONE, 0} : asked;
+}
+
+static sample_extras usual(const sample_order *order)
+{
+    const plan_case *job = order->group->work;
+    return (sample_extras){job->pass, fault_for(order, job->wishes->fault), .timeout_factor = 1};
+}
+
+static bool take(const sample_order *order, row *result)
+{
+    const plan_case *job = order->group->work;
+    if (!job->wishes->use_hyperfine || job->pass != PASS_THROUGHPUT)
+        return sample_take_extra(order, usual(order), result);
+    sample taking;
+    process_outcome outcome;
+    hyperfine_timing whole = {0};
+    problem error;
+    open_sample(&taking, order, usual(order), 0);
+    if (!hyperfine_time(&taking.request, &outcome, &whole, &error))
+        give_up("%s", error.text);
+    bool taken = close_sample(&taking, outcome, result);
+    result->timer = "hyperfine";
+    if (result->wall_ns != NOT_MEASURED) {
+        result->wall_ns = whole.wall_ns;
+        result->user_ns = whole.user_ns;
+        result->system_ns = whole.system_ns;
+        result->cpu_ns = whole.user_ns + whole.system_ns;
+    }
+    return taken;
+}
+
+static bool turn(void *handle)
+{
+    sample *taking = handle;
+    return channel_give_turn(&taking->open, &taking->worker);
+}
+
+static void *begin(const sample_order *order)
+{
+    sample *taking = malloc(sizeof *taking);
+    if (!taking)
+        give_up("out of memory; raise the limit (ulimit -v)");
+    open_sample(taking, order, usual(order), order->group->slices);
+    taking->worker = process_start(&taking->request);
+    turn(taking);
+    return taking;
+}
+
+static bool end(void *handle, row *result)
+{
+    sample *taking = handle;
+    bool taken = close_sample(taking, process_finish(&taking->worker), result);
+    free(taking);
+    return taken;
+}
+
+const executor sample_executor = {prepare, take, begin, turn, end};

@@ -1,0 +1,28 @@
+/* The executor of workloads: one sample, from an order, through a worker, to a row. */
+#ifndef HARNESS_SAMPLE_H
+#define HARNESS_SAMPLE_H
+
+#include "benchmark/measure/plan.h"
+
+/* A group's work is a plan_case. */
+extern const executor sample_executor;
+
+/* What sets a sample apart from those of the rounds. It never goes through hyperfine. */
+typedef struct sample_extras {
+    sample_pass pass;
+    fault fault;
+    int timeout_factor;
+    bool wants_leaks;
+    const char *pprof_path, *folded_path;
+} sample_extras;
+
+/* Returns false if it was interrupted. */
+bool sample_take_extra(const sample_order *order, sample_extras extras, row *result);
+/* Whether another build of the harness can be a contender's `build`: it speaks as ours does. */
+bool sample_build_can_work(const char *harness);
+
+/* sample_row.c */
+void sample_fill_row(const plan_case *job, const exchange *shared, const process_outcome *outcome,
+                     row *result);
+
+#endif

@@ -1,0 +1,185 @@
+#include "benchmark/measure/trial.h"
+
+#include "process/capture.h"
+#include "process/starter.h"
+#include "subjects/deploy.h"
+#include "subjects/shim/shim.h"
+#include "trace/format.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { PROGRAM_WORKLOAD_VERSION = 1, LONGEST_PARAMS = 1000, LONGEST_COMMAND = 64 << 10 };
+
+const char *trial_command(const trial *wanted)
+{
+    text_list words = {0};
+    for (size_t i = 0; i < wanted->arguments.count; i++)
+        text_list_add(&words, text_shell_word(wanted->arguments.items[i]));
+    /* The shell would take it for a variable. */
+    if (words.count && *words.items[0] != '\'' && strchr(words.items[0], '='))
+        words.items[0] = arena_format("'%s'", words.items[0]);
+    if (wanted->input)
+        text_list_add(&words, arena_format("< %s", text_shell_word(wanted->input)));
+    return text_join(words, " ");
+}
+
+/* Rows are matched on it, so what cannot be shown whole gets a checksum of the whole. */
+static const char *params_of(const trial *wanted)
+{
+    const char *whole = trial_command(wanted);
+    if (wanted->server.load)
+        whole = arena_format("%s # under %s", whole, wanted->server.load);
+    if (wanted->metrics->wanted.count)
+        whole = arena_format("%s # by %s", whole, wanted->metrics->wanted.items->name);
+    size_t length = strlen(whole);
+    const char *shown =
+        text_printable(arena_copy(whole, length < LONGEST_PARAMS ? length : LONGEST_PARAMS));
+    return text_equal(shown, whole)
+               ? whole
+               : arena_format("%s # %016" PRIx64, shown,
+                              trace_checksum(TRACE_CHECKSUM_START, (const uint8_t *)whole, length));
+}
+
+static row common_columns(const trial *wanted)
+{
+    row common = row_new_run();
+    common.workload = "program";
+    common.workload_version = PROGRAM_WORKLOAD_VERSION;
+    common.params = params_of(wanted);
+    const char *exact = text_escaped(trial_command(wanted));
+    common.command = strlen(exact) <= LONGEST_COMMAND ? exact : "";
+    common.threads = 1;
+    common.scale = 1;
+    common.timer = wanted->server.load ? "internal" : "hyperfine";
+    common.pass = pass_names[PASS_THROUGHPUT];
+    common.verify = 0;
+    common.seed = wanted->seed;
+    return common;
+}
+
+/* The time of a run that failed says nothing of the allocator, and is left empty. */
+static void judge(const program_run *run, row *result)
+{
+    if (!ending_is_clean(&run->outcome) || !run->peak_rss_bytes) {
+        result->status = ending_status(&run->outcome);
+        result->detail = ending_explain(&run->outcome);
+        return;
+    }
+    result->status = "ok";
+    result->ops = 1;
+    result->wall_ns = run->timing.wall_ns;
+    result->user_ns = run->timing.user_ns;
+    result->system_ns = run->timing.system_ns;
+    result->cpu_ns = result->user_ns + result->system_ns;
+    result->peak_rss_bytes = run->peak_rss_bytes;
+}
+
+/* live_blocks stays empty: in a row it means a leak, and a program may keep blocks on purpose. */
+static void read_counts(shim_session *session, sample_mode mode, row *result)
+{
+    shim_counts counts;
+    problem error;
+    if (!shim_read(session, &counts, &error))
+        give_up("--stats: %s", error.text);
+    if (mode != MODE_on)
+        return;
+    result->allocs = (int64_t)counts.total.allocs;
+    result->frees = (int64_t)counts.total.frees;
+    result->reallocs = (int64_t)counts.total.reallocs;
+    result->bytes_allocated = (int64_t)counts.total.bytes_requested;
+}
+
+/* Returns its output, to be freed, if there are metrics to read there. */
+static char *run_program(const trial *wanted, process_request request, bool timed, row *result)
+{
+    capture *said = wanted->metrics->wanted.count ? capture_open(&request) : NULL;
+    program_run run = starter_run(&request, wanted->input, timed);
+    char *printed = said ? capture_close(said) : NULL;
+    starter_require_resources(&run, request.arguments.items[0]);
+    judge(&run, result);
+    if (printed && !row_is_ok(result))
+        result->output = text_escaped(capture_end_of(printed));
+    return printed;
+}
+
+static void read_metrics(metric_reader *reader, const char *printed, row *result)
+{
+    metric_list found;
+    problem error;
+    if (metric_reader_read(reader, printed, &found, &error)) {
+        result->metrics = metrics_spell(&found);
+        return;
+    }
+    result->status = "failed";
+    result->detail = arena_format("%s", error.text);
+    result->output = text_escaped(capture_end_of(printed));
+}
+
+static void run_once(const sample_order *order, text_list environment, bool timed, row *result)
+{
+    const trial *wanted = order->group->work;
+    text_list words = {0};
+    for (size_t i = 0; i < wanted->arguments.count; i++)
+        text_list_add(&words,
+                      i == 0 && order->who.build ? order->who.build : wanted->arguments.items[i]);
+    process_request request = {words, environment, wanted->timeout_ns, .tick = order->tick,
+                               .context = order->context};
+    char *printed = wanted->server.load ? server_sample(&wanted->server, request, wanted->input,
+                                                        order->who.allocator, result)
+                                        : run_program(wanted, request, timed, result);
+    if (printed && row_is_ok(result))
+        read_metrics(wanted->metrics, printed, result);
+    free(printed);
+}
+
+static bool take(const sample_order *order, row *result)
+{
+    const allocator *which = order->who.allocator;
+    sample_mode mode = order->who.mode;
+    shim_session *session =
+        mode == MODE_direct ? NULL : shim_open(which, &(shim_request){.stats = mode == MODE_on});
+    run_once(order, session ? shim_environment(session) : deploy_environment(which), true, result);
+    if (session && row_is_ok(result))
+        read_counts(session, mode, result);
+    if (session)
+        shim_close(session);
+    return row_is_ok(result) || !process_interrupted();
+}
+
+/* A mistake in a pattern should not take a quarter of an hour of load to show. */
+static void refuse_set_up(const row *result)
+{
+    complain("in the warm-up on %s, %s", result->allocator, result->detail);
+    text_list lines = text_split(text_unescaped(result->output), '\n');
+    for (size_t i = 0; *result->output && i < lines.count; i++)
+        fprintf(stderr, "  %s\n", text_printable(lines.items[i]));
+    exit(EXIT_TROUBLE);
+}
+
+static void warm_up(schedule_group *group, const sample_order *order)
+{
+    const trial *wanted = group->work;
+    server_check_absent(&wanted->server);
+    for (int64_t i = 0; i < wanted->warm_ups && !process_interrupted(); i++) {
+        row result = schedule_row(order);
+        run_once(order, deploy_environment(order->who.allocator), false, &result);
+        bool is_set_up =
+            row_is_ok(&result) || (!wanted->server.load && !text_equal(result.status, "failed"));
+        if (!is_set_up && !process_interrupted())
+            refuse_set_up(&result);
+    }
+}
+
+schedule trial_schedule(trial *wanted)
+{
+    static const executor program_executor = {.prepare = warm_up, .take = take};
+    schedule_group *group = arena_alloc(1, sizeof *group);
+    *group = (schedule_group){wanted->arguments.items[0], common_columns(wanted), .work = wanted};
+    for (size_t i = 0; i < wanted->allocators.count; i++)
+        for (sample_mode mode = MODE_direct; mode <= (wanted->with_shim ? MODE_on : MODE_direct);
+             mode++)
+            ARENA_APPEND(group->contenders, group->count,
+                         (contender){&wanted->allocators.items[i], .mode = mode});
+    return (schedule){&program_executor, group, 1, .rounds = wanted->rounds, .seed = wanted->seed};
+}

@@ -1,0 +1,25 @@
+/* The executor of programs: a trial runs the user's own on each allocator, for ordinary rows. */
+#ifndef HARNESS_TRIAL_H
+#define HARNESS_TRIAL_H
+
+#include "benchmark/measure/metric_reader.h"
+#include "benchmark/measure/schedule.h"
+#include "benchmark/measure/server.h"
+
+typedef struct trial {
+    text_list arguments;
+    const char *input;         /* for standard input; may be NULL */
+    allocator_list allocators; /* the reference first */
+    server_plan server;        /* without a load, the program is run to its end */
+    metric_reader *metrics;
+    bool with_shim;
+    int64_t rounds, warm_ups, seed, timeout_ns;
+} trial;
+
+/* As it would be typed. */
+const char *trial_command(const trial *wanted);
+/* Running it gives up if the shim does not take effect, or if a server or a metric fails in the
+ * warm-up, which is on the first contender. */
+schedule trial_schedule(trial *wanted);
+
+#endif

@@ -1,0 +1,40 @@
+/* What team.c, which keeps the threads, shares with stopwatch.c, which times them. */
+#ifndef HARNESS_LANES_H
+#define HARNESS_LANES_H
+
+#include "benchmark/measure/worker/usage.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+
+typedef struct __attribute__((aligned(128))) lane {
+    pthread_t thread;
+    int cpu; /* -1 if it cannot be pinned */
+    sem_t turn_to_settle;
+    int64_t started_ns, stopped_ns;
+    thread_usage at_start, at_stop;
+} lane;
+
+/* All of it is mapped from the kernel: under `system`, malloc is the allocator being measured. */
+struct team {
+    workload_run run;
+    const workload *workload;
+    workload_plan plan;
+    size_t own_stride, mapped_bytes;
+    bool crowded;                   /* more lanes than CPUs, so spinning would only be in the way */
+    pthread_barrier_t pass_barrier; /* the lanes and the caller of team_run */
+    pthread_barrier_t lane_barrier;
+    void (*body)(workload_thread *thread); /* NULL ends the threads */
+    void (*at_stop)(void *context);
+    void *context;
+    void (*await_turn)(void); /* NULL if it takes no turns */
+    team_result result;
+    atomic_size_t arrived, stopped;
+    atomic_bool released, damaged;
+    char damage[512];
+    lane *lanes;
+};
+
+#endif

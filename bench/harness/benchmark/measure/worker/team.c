@@ -1,0 +1,254 @@
+#include "benchmark/measure/worker/lanes.h"
+
+#include "backends/backend.h"
+#include "base/pages.h"
+#include "subjects/cores.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+/* Room to unwind a stack, yet 256 of them fit under a modest limit on address space. */
+enum { STACK_BYTES = 512 * 1024 };
+
+struct work_backend work_backend;
+struct work_atomic_counters work_atomic_counters;
+
+static size_t whole_pages(size_t bytes)
+{
+    return (bytes + WORK_PAGE - 1) / WORK_PAGE * WORK_PAGE;
+}
+
+static void *refuse_alignment(void *context, size_t alignment, size_t size)
+{
+    (void)context;
+    (void)alignment;
+    (void)size;
+    return NULL;
+}
+
+void team_use_backend(const memsys_backend *backend)
+{
+    work_backend.plain.malloc = backend->plain.malloc;
+    work_backend.plain.calloc = backend->plain.calloc;
+    work_backend.plain.realloc = backend->plain.realloc;
+    work_backend.plain.free = backend->plain.free;
+    work_backend.alloc_aligned =
+        memsys_backend_can_align(backend) ? backend->functions.alloc_aligned : refuse_alignment;
+    work_backend.context = backend->context;
+}
+
+void work_report_damage(work on, const char *format, ...)
+{
+    team *lanes = on.thread->run->team;
+    if (atomic_exchange(&lanes->damaged, true))
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(lanes->damage, sizeof lanes->damage, format, arguments);
+    va_end(arguments);
+}
+
+static int start_thread(pthread_t *thread, void *(*function)(void *), void *argument)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    int cause = pthread_create(thread, &attributes, function, argument);
+    pthread_attr_destroy(&attributes);
+    return cause;
+}
+
+typedef struct successor {
+    void (*function)(workload_thread *thread);
+    workload_thread *thread;
+} successor;
+
+static void *run_successor(void *argument)
+{
+    const successor *next = argument;
+    next->function(next->thread);
+    return NULL;
+}
+
+void work_in_new_thread(work on, void (*function)(workload_thread *thread))
+{
+    pthread_t thread;
+    if (start_thread(&thread, run_successor, &(successor){function, on.thread}) == 0)
+        pthread_join(thread, NULL);
+    else
+        on.thread->failed++;
+}
+
+static void pin(int cpu)
+{
+    cpu_set_t only;
+    CPU_ZERO(&only);
+    CPU_SET((size_t)cpu, &only);
+    sched_setaffinity(0, sizeof only, &only);
+}
+
+/* Allocators deal out their arenas at each thread's first call. So the lanes make it in order, or
+ * which of them share one would differ by mode; and unpinned, or some versions of glibc would
+ * allow only the arenas of a machine with one CPU. */
+static void settle(team *lanes, size_t index)
+{
+    while (sem_wait(&lanes->lanes[index].turn_to_settle) != 0)
+        continue;
+    if (!lanes->plan.only_frees[index])
+        work_backend.plain.free(work_backend.plain.malloc(1));
+    if (lanes->lanes[index].cpu >= 0)
+        pin(lanes->lanes[index].cpu);
+    if (index + 1 < lanes->run.config.threads)
+        sem_post(&lanes->lanes[index + 1].turn_to_settle);
+}
+
+static void *run_lane(void *argument)
+{
+    workload_thread *thread = argument;
+    team *lanes = thread->run->team;
+    usage_of_thread(); /* makes the stack that measuring needs resident before the idle reading */
+    for (bool first = true;; first = false) {
+        pthread_barrier_wait(&lanes->pass_barrier);
+        pthread_barrier_wait(&lanes->pass_barrier);
+        if (!lanes->body)
+            return NULL;
+        if (first)
+            settle(lanes, thread->index);
+        lanes->body(thread);
+    }
+}
+
+static void clear_bookkeeping(team *lanes)
+{
+    memset(lanes->run.shared, 0,
+           whole_pages(lanes->plan.shared_bytes) + lanes->own_stride * lanes->run.config.threads);
+}
+
+static team *map_team(const workload_config *config, const workload_plan *plan)
+{
+    size_t threads_at = whole_pages(sizeof(team));
+    size_t lanes_at = threads_at + config->threads * sizeof(workload_thread);
+    size_t shared_at = whole_pages(lanes_at + config->threads * sizeof(lane));
+    size_t own_at = shared_at + whole_pages(plan->shared_bytes);
+    size_t own_stride = whole_pages(plan->thread_bytes);
+    size_t mapped_bytes = own_at + config->threads * own_stride;
+    char *memory = memsys_pages_map(mapped_bytes);
+    if (!memory)
+        return NULL;
+    team *lanes = (team *)memory;
+    lanes->run = (workload_run){*config, memory + shared_at,
+                                (workload_thread *)(memory + threads_at), lanes};
+    lanes->lanes = (lane *)(memory + lanes_at);
+    lanes->plan = *plan;
+    lanes->own_stride = own_stride;
+    lanes->mapped_bytes = mapped_bytes;
+    for (size_t i = 0; i < config->threads; i++)
+        lanes->run.threads[i] = (workload_thread){
+            .run = &lanes->run, .index = i, .own = memory + own_at + i * own_stride};
+    clear_bookkeeping(lanes);
+    return lanes;
+}
+
+team *team_create(const workload *which, const workload_config *config, problem *error)
+{
+    workload_plan plan = {0};
+    const char *objection = which->plan(config, &plan);
+    team *lanes = objection ? NULL : map_team(config, &plan);
+    if (!lanes) {
+        problem_set(error, "%s",
+                    objection
+                        ? objection
+                        : "no memory for the workload's bookkeeping; raise the limit (ulimit -v)");
+        return NULL;
+    }
+    cpu_order order;
+    cores_order(&order);
+    lanes->crowded = order.count && config->threads > (size_t)order.count;
+    lanes->workload = which;
+    pthread_barrier_init(&lanes->pass_barrier, NULL, (unsigned)config->threads + 1);
+    pthread_barrier_init(&lanes->lane_barrier, NULL, (unsigned)config->threads);
+    for (size_t i = 0; i < config->threads; i++) {
+        lanes->lanes[i].cpu = order.count ? order.cpus[i % (size_t)order.count] : -1;
+        sem_init(&lanes->lanes[i].turn_to_settle, 0, i == 0);
+        int cause = start_thread(&lanes->lanes[i].thread, run_lane, &lanes->run.threads[i]);
+        if (cause) {
+            problem_set(error, "cannot start thread %zu: %s; raise the limits (ulimit -u, -v)",
+                        i + 1, strerror(cause));
+            return NULL;
+        }
+    }
+    pthread_barrier_wait(&lanes->pass_barrier);
+    return lanes;
+}
+
+void team_take_turns(team *lanes, uint64_t slices, void (*await_turn)(void))
+{
+    lanes->run.config.slices = slices;
+    lanes->await_turn = await_turn;
+}
+
+static int64_t cpu_of_other_threads(const team *lanes)
+{
+    int64_t ours = 0;
+    for (size_t i = 0; i < lanes->run.config.threads; i++)
+        ours += usage_thread_cpu(lanes->lanes[i].thread);
+    ours += usage_thread_cpu(pthread_self());
+    return usage_process_cpu() - ours;
+}
+
+team_result team_run(team *lanes, work_access access, double scale, void (*at_stop)(void *context),
+                     void *context)
+{
+    workload_thread *first = lanes->run.threads;
+    workload_thread *end = first + lanes->run.config.threads;
+    if (lanes->body)
+        clear_bookkeeping(lanes);
+    lanes->run.config.scale = scale;
+    lanes->body = lanes->workload->body[access];
+    lanes->at_stop = at_stop;
+    lanes->context = context;
+    lanes->result = (team_result){.slices = 1, .shared_lines = -1};
+    for (workload_thread *thread = first; thread < end; thread++) {
+        thread->random = work_seed(lanes->run.config.seed, thread->index);
+        thread->ops = thread->failed = 0;
+        thread->shared_lines = -1;
+    }
+    if (lanes->workload->prepare)
+        lanes->workload->prepare(&lanes->run);
+
+    int64_t others_before = cpu_of_other_threads(lanes);
+    pthread_barrier_wait(&lanes->pass_barrier);
+    pthread_barrier_wait(&lanes->pass_barrier);
+
+    team_result result = lanes->result;
+    result.other_cpu_ns = cpu_of_other_threads(lanes) - others_before;
+    for (const workload_thread *thread = first; thread < end; thread++) {
+        result.ops += thread->ops;
+        result.failed += thread->failed;
+        if (thread->shared_lines >= 0)
+            result.shared_lines =
+                (result.shared_lines < 0 ? 0 : result.shared_lines) + thread->shared_lines;
+    }
+    return result;
+}
+
+workload_thread *team_threads(team *lanes)
+{
+    return lanes->run.threads;
+}
+
+const char *team_damage(const team *lanes)
+{
+    return lanes->damaged ? lanes->damage : NULL;
+}
+
+void team_destroy(team *lanes)
+{
+    lanes->body = NULL;
+    pthread_barrier_wait(&lanes->pass_barrier);
+    for (size_t i = 0; i < lanes->run.config.threads; i++)
+        pthread_join(lanes->lanes[i].thread, NULL);
+    pthread_barrier_destroy(&lanes->pass_barrier);
+    pthread_barrier_destroy(&lanes->lane_barrier);
+    memsys_pages_unmap(lanes, lanes->mapped_bytes);
+}

@@ -1,0 +1,142 @@
+/* A comparison as JSON and as JUnit XML. docs/ci.md lists the fields, which scripts depend on. */
+#include "benchmark/present/changes.h"
+
+#include "base/output.h"
+#include "render/junit.h"
+
+#include <ctype.h>
+#include <math.h>
+
+json_t *changes_json_number(double value)
+{
+    if (fabs(value) < 0x1p53 && value == floor(value))
+        return json_integer((json_int_t)value);
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+static json_t *text_or_null(const char *text)
+{
+    return text ? output_json_text(text) : json_null();
+}
+
+const char *changes_identifier(const char *name)
+{
+    char *word = arena_alloc(strlen(name) + 1, 1);
+    for (char *end = word; *name; name++)
+        if (*name != '.')
+            *end++ = (char)(*name == ' ' ? '_' : tolower((unsigned char)*name));
+    return word;
+}
+
+static const char *key_of(const check *result)
+{
+    const char *name = changes_identifier(aspect_name(result->aspect));
+    return result->metric ? arena_format("%s:%s", name, result->metric->name) : name;
+}
+
+static json_t *check_to_json(const check *result)
+{
+    return json_pack("{ss sb so so so so so so so}", "verdict",
+                     changes_identifier(verdict_name(result->verdict)), "advice", result->advice,
+                     "base", changes_json_number(result->before), "new",
+                     changes_json_number(result->after), "change",
+                     changes_json_number(changes_shown(result).centre), "low",
+                     changes_json_number(changes_shown(result).low), "high",
+                     changes_json_number(changes_shown(result).high), "p_value",
+                     changes_json_number(result->p_value), "reason", text_or_null(result->reason));
+}
+
+static json_t *judgement_to_json(const judgement *item)
+{
+    const row *first = item->first;
+    json_t *object = item->pooled
+                         ? json_pack("{sI}", "cells", (json_int_t)item->pooled)
+                         : json_pack("{so so sI so}", "workload", text_or_null(first->workload),
+                                     "params", text_or_null(first->params), "threads",
+                                     (json_int_t)first->threads, "pass", text_or_null(first->pass));
+    json_t *checks = json_object();
+    for (const check *each = item->checks; each < item->checks + item->check_count; each++)
+        json_object_set_new(checks, key_of(each), check_to_json(each));
+    json_object_update_new(
+        object, json_pack("{so so ss so so}", "allocator", text_or_null(first->allocator), "mode",
+                          text_or_null(first->mode), "verdict",
+                          changes_identifier(verdict_name(item->verdict)), "reason",
+                          text_or_null(item->deciding ? item->deciding->reason : item->reason),
+                          "checks", checks));
+    return object;
+}
+
+static json_t *judgements_to_json(const judgement *items, size_t count)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(array, judgement_to_json(&items[i]));
+    return array;
+}
+
+json_t *changes_json_head(enum exit_status status, const char *outcome, const char *refusal,
+                          const comparison_rules *rules, const size_t *tally, text_list notes)
+{
+    json_t *counts = json_object(), *texts = json_array();
+    for (verdict which = 0; which < VERDICT_COUNT; which++)
+        json_object_set_new(counts, changes_identifier(verdict_name(which)),
+                            json_integer((json_int_t)tally[which]));
+    for (size_t i = 0; i < notes.count; i++)
+        json_array_append_new(texts, output_json_text(notes.items[i]));
+    json_t *settings = json_pack("{sf sf so sf sb sb sb sf sb}", "threshold", rules->threshold,
+                                 "overall_threshold", rules->overall_threshold, "max_overhead",
+                                 changes_json_number(rules->budget), "memory_floor",
+                                 rules->memory_floor, "absolute", rules->absolute, "allow_missing",
+                                 rules->allow_missing, "strict", rules->strict, "latency_threshold",
+                                 rules->latency_threshold, "paired", rules->paired);
+    return json_pack("{si si so so so so so}", "format", 1, "exit_status", (int)status, "summary",
+                     output_json_text(outcome), "error", text_or_null(refusal), "settings",
+                     settings, "counts", counts, "notes", texts);
+}
+
+json_t *changes_to_json(const comparison *whole)
+{
+    json_t *document = changes_json_head(whole->status, changes_outcome(whole), whole->refusal,
+                                         &whole->rules, whole->tally, whole->notes);
+    json_object_set_new(document, "cells", judgements_to_json(whole->cells, whole->count));
+    json_object_set_new(document, "overall",
+                        judgements_to_json(whole->overall, whole->overall_count));
+    return document;
+}
+
+static junit_case case_of(const comparison *whole, const judgement *item)
+{
+    text_list all = {0}, worse = {0};
+    for (const check *each = item->checks; each < item->checks + item->check_count; each++) {
+        text_list_add(&all, changes_describe(whole, each));
+        if (each->verdict == VERDICT_WORSE && !each->advice)
+            text_list_add(&worse, all.items[all.count - 1]);
+    }
+    /* CI services follow a case by its name, so that must not depend on the number of cells. */
+    junit_case result = {.group = changes_subject(item),
+                         .name = item->pooled ? "all cells together" : changes_workload(item),
+                         .output = all.count ? text_join(all, "\n") : NULL};
+    const char *why = item->deciding ? changes_describe(whole, item->deciding)
+                      : item->reason
+                          ? arena_format("%s: %s", verdict_name(item->verdict), item->reason)
+                          : verdict_name(item->verdict);
+    if (item->verdict == VERDICT_WORSE)
+        result.failure = text_join(worse, "; ");
+    else if (item->verdict == VERDICT_MISSING && !whole->rules.allow_missing)
+        result.failure = why;
+    else if (item->verdict != VERDICT_SAME && item->verdict != VERDICT_BETTER)
+        result.skipped = why;
+    return result;
+}
+
+void changes_write_junit(FILE *stream, const comparison *whole)
+{
+    junit_suite suite = {.name = "memsys compare"};
+    if (whole->refusal)
+        junit_add(&suite, (junit_case){.name = "comparison", .failure = whole->refusal});
+    for (size_t i = 0; i < whole->count; i++)
+        junit_add(&suite, case_of(whole, &whole->cells[i]));
+    for (size_t i = 0; i < whole->overall_count; i++)
+        junit_add(&suite, case_of(whole, &whole->overall[i]));
+    junit_write(stream, &suite);
+}

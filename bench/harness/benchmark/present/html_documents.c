@@ -1,0 +1,155 @@
+/* The two pages: the answer first, then the charts, then every figure. */
+#include "benchmark/present/html_documents.h"
+
+#include "base/markup.h"
+#include "base/quantity.h"
+#include "benchmark/analysis/ranking.h"
+#include "benchmark/present/changes.h"
+#include "benchmark/present/charts/charts.h"
+#include "benchmark/present/summary.h"
+
+#include <math.h>
+
+static void write_contents(FILE *stream, chart_list charts)
+{
+    fputs("<nav>", stream);
+    for (const chart *each = charts.items; each < charts.items + charts.count; each++)
+        if (each->count > 0)
+            fprintf(stream, "<a href=\"#%s\">%s</a>", each->name, each->title);
+    fputs("<a href=\"#tables\">Tables</a></nav>\n", stream);
+}
+
+static void write_charts_and_open_tables(FILE *stream, chart_list charts)
+{
+    for (const chart *each = charts.items; each < charts.items + charts.count; each++)
+        if (each->count > 0)
+            chart_write_html(stream, each);
+    fputs("<section id=\"tables\"><h2>Tables</h2>\n", stream);
+}
+
+static const char end_of_document[] = "</section></main></body></html>\n";
+
+static const char *machine_of(const cell_set *cells)
+{
+    if (cells->count == 0)
+        return "no samples";
+    const row *first = cells->groups[0].first;
+    for (size_t i = 0; i < cells->rows.count; i++)
+        if (!text_equal(cells->rows.items[i].cpu_model, first->cpu_model))
+            return "several CPU models";
+    text_list parts = {0};
+    const char *const facts[] = {first->cpu_model,
+                                 first->cpu_count > 0
+                                     ? arena_format("%s CPU%s", show_count(first->cpu_count),
+                                                    first->cpu_count == 1 ? "" : "s")
+                                     : "",
+                                 first->kernel, first->tool_version};
+    for (size_t i = 0; i < LENGTH(facts); i++)
+        if (*facts[i])
+            text_list_add(&parts, facts[i]);
+    return parts.count ? text_join(parts, " \u00b7 ") : "machine not named";
+}
+
+static void write_winner(FILE *stream, const ranking *ranks, ranking_measure by,
+                         const char *against)
+{
+    text_list winners = {0};
+    double ratio = NAN;
+    for (size_t i = 0; ranks->count > 1 && i < ranks->count; i++) {
+        const standing *own = &ranks->allocators[i].by[by];
+        if (own->place == 1 && isfinite(own->ratio.centre)) {
+            text_list_add(&winners, ranks->allocators[i].name);
+            ratio = own->ratio.centre;
+        }
+    }
+    if (winners.count > 0)
+        html_write_card(
+            stream, by == RANK_BY_SPEED ? "Fastest" : "Least memory", "", text_join(winners, ", "),
+            winners.count > 1 ? "noise cannot tell these apart"
+                              : arena_format("%s\u00d7 the %s of %s", show_three_digits(ratio),
+                                             by == RANK_BY_SPEED ? "speed" : "peak RSS",
+                                             against ? against : "plain glibc"));
+}
+
+static void write_stats_cost(FILE *stream, const cell_set *cells)
+{
+    estimate *ratios = NULL;
+    size_t count = 0;
+    for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
+        bool counts = cells_is_timing(group) && !text_equal(group->first->timer, "hyperfine");
+        for (const cell *on = group->cells; counts && on < group->cells + group->count; on++)
+            if (text_equal(on->first->mode, "on"))
+                ARENA_APPEND(
+                    ratios, count,
+                    figures_time_ratio(on, cells_find(group, on->first->allocator, "off")));
+    }
+    estimate cost = figures_geometric_mean(ratios, count);
+    if (cost.count > 0)
+        html_write_card(stream, "Cost of stats", "", changes_percent(cost.centre - 1),
+                        isnan(cost.low)
+                            ? "too few rounds for an interval"
+                            : arena_format("95%% interval %s to %s", changes_percent(cost.low - 1),
+                                           changes_percent(cost.high - 1)));
+}
+
+void html_write_results(FILE *stream, const cell_set *cells, const char *against)
+{
+    page to = html_begin_document(stream, "memsys results", NULL);
+    to.paragraph(&to, TONE_FAINT, machine_of(cells));
+    if (cells->count == 1 && row_is_program(cells->groups->first))
+        to.paragraph(&to, TONE_PLAIN, cells->groups->first->params);
+    int64_t findings = 0, warned = 0;
+    for (size_t i = 0; i < cells->rows.count; i++) {
+        findings += row_is_finding(&cells->rows.items[i]);
+        warned += *cells->rows.items[i].warnings != '\0';
+    }
+    ranking ranks = ranking_make(cells, against);
+    fputs("<div class=\"cards\">", stream);
+    write_winner(stream, &ranks, RANK_BY_SPEED, against);
+    write_winner(stream, &ranks, RANK_BY_MEMORY, against);
+    write_stats_cost(stream, cells);
+    html_write_card(
+        stream, "Findings", findings ? "bad" : "", findings ? show_count(findings) : "None",
+        arena_format("in %s samples%s", show_count((int64_t)cells->rows.count),
+                     warned ? arena_format("; %s carry a warning", show_count(warned)) : ""));
+    fputs("</div>\n", stream);
+    chart_list charts = charts_of_results(cells, against);
+    write_contents(stream, charts);
+    summary_findings(&to, cells);
+    write_charts_and_open_tables(stream, charts);
+    summary_write(&to, cells, against);
+    fputs(end_of_document, stream);
+}
+
+void html_write_changes(FILE *stream, const comparison *whole, const char *base_name,
+                        const char *new_name)
+{
+    static const struct {
+        verdict verdict;
+        const char *name, *style;
+    } cards[] = {{VERDICT_WORSE, "Worse", "bad"},
+                 {VERDICT_BETTER, "Better", "good"},
+                 {VERDICT_SAME, "Same", ""},
+                 {VERDICT_INCONCLUSIVE, "Inconclusive", "warning"}};
+    page to = html_begin_document(stream, "memsys comparison", NULL);
+    to.paragraph(&to, TONE_FAINT,
+                 arena_format("BASE: %s \u00b7 %s", base_name, machine_of(whole->before)));
+    to.paragraph(&to, TONE_FAINT,
+                 arena_format("NEW: %s \u00b7 %s", new_name, machine_of(whole->after)));
+    changes_write_outcome(&to, whole);
+    if (whole->refusal)
+        to.paragraph(&to, TONE_BAD, whole->refusal);
+    fputs("<div class=\"cards\">", stream);
+    for (size_t i = 0; i < LENGTH(cards); i++) {
+        size_t count = whole->tally[cards[i].verdict];
+        html_write_card(stream, cards[i].name, count ? cards[i].style : "",
+                        show_count((int64_t)count), arena_format("of %zu cells", whole->count));
+    }
+    fputs("</div>\n", stream);
+    chart_list charts = charts_of_changes(whole);
+    write_contents(stream, charts);
+    changes_write_failures(&to, whole);
+    write_charts_and_open_tables(stream, charts);
+    changes_write(&to, whole, true);
+    fputs(end_of_document, stream);
+}

@@ -1,0 +1,13 @@
+/* The pages of a run, and of a comparison. */
+#ifndef HARNESS_HTML_DOCUMENTS_H
+#define HARNESS_HTML_DOCUMENTS_H
+
+#include "benchmark/analysis/comparison.h"
+#include "render/html.h"
+
+/* Whole documents, without a script. `against` may be NULL. */
+void html_write_results(FILE *stream, const cell_set *cells, const char *against);
+void html_write_changes(FILE *stream, const comparison *whole, const char *base_name,
+                        const char *new_name);
+
+#endif

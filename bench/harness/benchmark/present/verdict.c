@@ -1,0 +1,101 @@
+#include "benchmark/present/verdict.h"
+
+#include "benchmark/present/changes.h"
+#include "benchmark/present/html_documents.h"
+#include "render/markdown.h"
+#include "render/terminal.h"
+
+#include <math.h>
+
+#define FIELD(name) offsetof(verdict_settings, name)
+const option verdict_options[] = {
+    {"threshold", "PERCENT", OPTION_PERCENT, FIELD(threshold),
+     "The least change in one cell that counts (default: 10, or 3 for sides in one run)",
+     .lowest = 0, .highest = 10000},
+    {"overall-threshold", "PERCENT", OPTION_PERCENT, FIELD(overall_threshold),
+     "The same for an allocator's cells together (default: half of --threshold)", .lowest = 0,
+     .highest = 10000},
+    {"latency-threshold", "PERCENT", OPTION_PERCENT, FIELD(latency_threshold),
+     "The same for the p99 and p99.9 of single calls", "50", .lowest = 0, .highest = 10000},
+    {"memory-floor", "SIZE", OPTION_BYTES, FIELD(memory_floor),
+     "The least change in RSS that counts", "4MiB", .lowest = 0, .highest = 0x1p40},
+    {"max-overhead", "PERCENT", OPTION_PERCENT, FIELD(max_overhead),
+     "Fail if stats cost more than this in NEW", .lowest = 0, .highest = 10000},
+    {"absolute", NULL, OPTION_FLAG, FIELD(absolute),
+     .help = "Compare raw times, not ratios to system/direct"},
+    {"allow-missing", NULL, OPTION_FLAG, FIELD(allow_missing),
+     .help = "Do not fail for cells of BASE that NEW lacks"},
+    {"strict", NULL, OPTION_FLAG, FIELD(strict),
+     .help = "Exit with 2 if timing was advice, or mostly inconclusive for any allocator"},
+    {"all", NULL, OPTION_FLAG, FIELD(all),
+     .help = "List every cell or stack, also cells that are the same"},
+    {"markdown", "FILE", OPTION_FILE, FIELD(markdown),
+     .help = "Write the tables for a job summary or a pull request"},
+    {"html", "FILE", OPTION_FILE, FIELD(html), .help = "Write a page with charts of the changes"},
+    {"json", "FILE", OPTION_FILE, FIELD(json), .help = "Write every verdict and figure"},
+    {"junit", "FILE", OPTION_FILE, FIELD(junit), .help = "Write a test case for each cell"},
+    {0},
+};
+
+comparison_rules verdict_rules(const verdict_settings *settings, bool paired)
+{
+    double threshold = !isnan(settings->threshold) ? settings->threshold : paired ? 3 : 10;
+    double overall =
+        isnan(settings->overall_threshold) ? threshold / 2 : settings->overall_threshold;
+    return (comparison_rules){.threshold = threshold / 100,
+                              .overall_threshold = overall / 100,
+                              .latency_threshold = settings->latency_threshold / 100,
+                              .budget = settings->max_overhead / 100,
+                              .memory_floor = (double)settings->memory_floor,
+                              .absolute = settings->absolute,
+                              .allow_missing = settings->allow_missing,
+                              .strict = settings->strict,
+                              .paired = paired};
+}
+
+verdict_outputs verdict_open(const verdict_settings *settings)
+{
+    return (verdict_outputs){output_open(settings->markdown), output_open(settings->html),
+                             output_open(settings->json), output_open(settings->junit),
+                             .every_cell = settings->all};
+}
+
+static void write_markdown(FILE *stream, const comparison *whole, bool every_cell)
+{
+    page to = markdown_page(stream, "memsys comparison");
+    changes_write_outcome(&to, whole);
+    if (whole->refusal)
+        to.paragraph(&to, TONE_BAD, whole->refusal);
+    changes_write(&to, whole, every_cell);
+}
+
+void verdict_conclude(FILE *screen, const char *refusal, const char *outcome)
+{
+    fputc('\n', screen);
+    fflush(screen);
+    if (refusal)
+        complain("%s", text_printable(refusal));
+    /* Not wrapped, so that `tail -1` has all of it. */
+    fprintf(screen, "%s\n", outcome);
+}
+
+int verdict_write(const verdict_outputs *to, const comparison *whole, const char *base_name,
+                  const char *new_name)
+{
+    if (to->markdown)
+        write_markdown(to->markdown->stream, whole, to->every_cell);
+    if (to->html)
+        html_write_changes(to->html->stream, whole, base_name, new_name);
+    if (to->json)
+        output_write_json(to->json, changes_to_json(whole));
+    if (to->junit)
+        changes_write_junit(to->junit->stream, whole);
+
+    page screen = terminal_page(output_for_people());
+    if (to->is_quiet)
+        changes_write_failures(&screen, whole);
+    else
+        changes_write(&screen, whole, to->every_cell);
+    verdict_conclude(screen.stream, whole->refusal, changes_outcome(whole));
+    return (int)whole->status;
+}

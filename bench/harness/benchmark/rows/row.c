@@ -1,0 +1,63 @@
+#include "benchmark/rows/row.h"
+
+#include "base/text.h"
+
+#include <math.h>
+
+const row_column row_columns[] = {
+#define X(type, name) {#name, COLUMN_##type, offsetof(row, name)},
+    ROW_COLUMNS(X)
+#undef X
+};
+const size_t row_column_count = LENGTH(row_columns);
+
+#define EMPTY_INTEGER NOT_MEASURED
+#define EMPTY_REAL NAN
+#define EMPTY_TEXT ""
+
+row row_empty(void)
+{
+#define X(type, name) .name = EMPTY_##type,
+    return (row){ROW_COLUMNS(X)};
+#undef X
+}
+
+double row_number(int64_t value)
+{
+    return value == NOT_MEASURED ? (double)NAN : (double)value;
+}
+
+bool row_is_ok(const row *sample)
+{
+    return text_equal(sample->status, "ok");
+}
+
+bool row_is_finding(const row *sample)
+{
+    return !row_is_ok(sample) || text_equal(sample->swap_guard, "broken") ||
+           (sample->live_blocks != NOT_MEASURED && sample->live_blocks != 0);
+}
+
+void rows_seal(row_list rows)
+{
+    for (size_t i = 0; i < rows.count; i++)
+        rows.items[i].run_rows = (int64_t)rows.count;
+}
+
+int rows_exit_status(row_list rows)
+{
+    for (size_t i = 0; i < rows.count; i++)
+        if (row_is_finding(&rows.items[i]))
+            return EXIT_FINDING;
+    return EXIT_WELL;
+}
+
+bool row_is_reference(const row *sample)
+{
+    return text_equal(sample->allocator, "system") && text_equal(sample->mode, "direct");
+}
+
+bool row_is_program(const row *sample)
+{
+    return text_equal(sample->workload, "program");
+}

@@ -1,0 +1,168 @@
+/* The checks of what a program lost, or, where the files cannot tell that, did not free. */
+#include "program/analysis/exec_comparison.h"
+
+#include "base/quantity.h"
+
+#include <math.h>
+
+static bool may_be_lost(const saved_group *group)
+{
+    return group->kind != MEMSYS_KIND_REACHABLE;
+}
+
+/* A second call in a function that leaked already is a new stack on a known route. */
+static const char *how_of(const exec_comparison *whole, const route_change *route, bool *fails)
+{
+    route_side then = route->before, now = route->after;
+    verdict blocks = exec_verdict_of(whole, then.count, now.count);
+    verdict bytes = exec_verdict_of(whole, then.bytes, now.bytes);
+    *fails = true;
+    if (now.stacks > then.stacks && now.count > then.count)
+        return "new";
+    if (blocks == VERDICT_WORSE || bytes == VERDICT_WORSE)
+        return "more";
+    *fails = false;
+    return !now.stacks                                           ? "gone"
+           : blocks == VERDICT_BETTER || bytes == VERDICT_BETTER ? "less"
+                                                                 : NULL;
+}
+
+static const char *count_stacks(const exec_check *result)
+{
+    static const char *const words[][3] = {{"new", "new stack", "new stacks"},
+                                           {"more", "stack has more", "stacks have more"},
+                                           {"gone", "stack is gone", "stacks are gone"},
+                                           {"less", "stack has less", "stacks have less"}};
+    text_list parts = {0};
+    for (size_t w = 0; w < LENGTH(words); w++) {
+        int64_t count = 0;
+        for (size_t i = 0; i < result->stack_count; i++)
+            count += text_equal(result->stacks[i].how, words[w][0]);
+        if (count)
+            text_list_add(&parts, show_counted(count, words[w][1], words[w][2]));
+    }
+    return parts.count ? text_join(parts, ", ") : NULL;
+}
+
+/* Returns whether a stack of NEW passed only on the strength of blocks of no known kind. */
+static bool judge_stacks(exec_comparison *whole, exec_check *result, bool only_lost)
+{
+    const saved_exec *before = whole->before, *after = whole->after;
+    route_changes routes = stack_changes(
+        (routed_groups){before, &before->leaks.groups, only_lost ? may_be_lost : NULL},
+        (routed_groups){after, &after->leaks.groups, only_lost ? saved_group_is_lost : NULL});
+    bool is_doubtful = false, is_guessed = false, is_unmatched = false, has_failed = false;
+    result->is_of_leaks = true;
+    result->before = result->after = 0;
+    for (const route_change *route = routes.items; route < routes.items + routes.count; route++) {
+        result->before += route->before.bytes;
+        result->after += route->after.bytes;
+        changed_stack change = {route, .before = route->before.bytes, .after = route->after.bytes,
+                                .rise = route->after.bytes - route->before.bytes};
+        change.how = how_of(whole, route, &change.fails);
+        has_failed |= change.fails;
+        is_guessed |= route->is_guessed && route->before.stacks && route->after.stacks;
+        is_unmatched |= route->is_guessed && route->is_novel;
+        bool is_unknown = only_lost && route->before.has_unknown;
+        is_doubtful |= is_unknown && route->after.stacks;
+        if (change.fails || (change.how && !is_unknown && !(only_lost && after->leaks.has_unknown)))
+            ARENA_APPEND(result->stacks, result->stack_count, change);
+    }
+    result->verdict = has_failed            ? VERDICT_WORSE
+                      : result->stack_count ? VERDICT_BETTER
+                                            : VERDICT_SAME;
+    result->reason = count_stacks(result);
+    exec_check_sort_stacks(result);
+    if (is_unmatched && !has_failed)
+        exec_check_refuse(whole, result,
+                          "stacks without names have moved and leak other amounts, so they may be "
+                          "old or new; build both sides with symbols");
+    else if (is_guessed)
+        text_list_add(&whole->notes, "Some leaking stacks have no names and have moved, so they "
+                                     "were matched by their libraries, depth and amounts.");
+    return is_doubtful;
+}
+
+static void require_whole_lists(exec_comparison *whole, exec_check *result)
+{
+    bool in_base = whole->before->leaks.lacks_blocks && result->verdict == VERDICT_WORSE;
+    if (in_base || (whole->after->leaks.lacks_blocks && result->verdict != VERDICT_WORSE))
+        exec_check_refuse(whole, result,
+                          arena_format("%s does not list every block; run it again, and see what "
+                                       "exec warns of",
+                                       in_base ? "BASE" : "NEW"));
+}
+
+static bool has_kinds(const saved_exec *side)
+{
+    return side->leaks.groups.is_measured && !side->leaks.has_unknown;
+}
+
+static void check_lost(exec_comparison *whole)
+{
+    const saved_exec *before = whole->before, *after = whole->after;
+    exec_check result = exec_check_new("lost", UNIT_BYTES);
+    if (!has_kinds(before) && !has_kinds(after) && !before->leaks.only_lost &&
+        !after->leaks.only_lost) {
+        text_list_add(&whole->unmeasured, result.name);
+        return;
+    }
+    if (!after->leaks.groups.is_measured) {
+        result.verdict = VERDICT_MISSING;
+        result.reason = "NEW was run without --lost";
+        exec_check_add(whole, result);
+        return;
+    }
+    bool is_doubtful = judge_stacks(whole, &result, true);
+    bool is_worse = result.verdict == VERDICT_WORSE;
+    bool base_is_blind = !before->leaks.groups.is_measured && before->counts.total.live_blocks != 0;
+    if (base_is_blind || before->leaks.has_unknown)
+        result.before = NAN;
+    if (after->leaks.has_unknown && !is_worse) {
+        result.after = NAN;
+        exec_check_refuse(whole, &result,
+                          after->leaks.unscanned.count
+                              ? arena_format("in NEW, %s", after->leaks.unscanned.items[0])
+                              : "NEW does not tell lost blocks from kept ones; run it with --lost");
+    } else if (is_worse ? base_is_blind : is_doubtful) {
+        result.stack_count = 0;
+        exec_check_refuse(whole, &result,
+                          "BASE does not tell lost blocks from kept ones, so NEW's may be old or "
+                          "new; run BASE again with --lost");
+    }
+    require_whole_lists(whole, &result);
+    exec_check_add(whole, result);
+}
+
+static void check_unfreed(exec_comparison *whole)
+{
+    const saved_exec *before = whole->before, *after = whole->after;
+    exec_check result = exec_check_new("not freed", UNIT_BYTES);
+    if (before->leaks.groups.is_measured && after->leaks.groups.is_measured) {
+        judge_stacks(whole, &result, false);
+        require_whole_lists(whole, &result);
+    } else if (before->leaks.groups.is_measured && before->leaks.has_unknown) {
+        result.verdict = VERDICT_MISSING;
+        result.reason = "NEW was run without --leaks";
+    } else {
+        result.unit = UNIT_COUNT;
+        result.before = (double)before->counts.total.live_blocks;
+        result.after = (double)after->counts.total.live_blocks;
+        result.verdict = exec_verdict_of(whole, fmax(result.before, 0), result.after);
+        result.reason = "blocks";
+    }
+    exec_check_add(whole, result);
+}
+
+void exec_check_leaks(exec_comparison *whole)
+{
+    const saved_leaks *then = &whole->before->leaks, *now = &whole->after->leaks;
+    check_lost(whole);
+    if (!now->only_lost && !(has_kinds(whole->before) && has_kinds(whole->after)))
+        check_unfreed(whole);
+    if (now->suppressed_bytes > then->suppressed_bytes)
+        text_list_add(&whole->notes,
+                      arena_format("Suppressed blocks are not judged. They rose from %s to %s.",
+                                   show_bytes(then->suppressed_bytes),
+                                   show_bytes(now->suppressed_bytes)));
+}

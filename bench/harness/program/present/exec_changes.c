@@ -1,0 +1,243 @@
+/* docs/ci.md lists the JSON's fields, which scripts depend on. */
+#include "program/present/exec_changes.h"
+
+#include "base/quantity.h"
+#include "benchmark/present/changes.h"
+#include "program/present/frames.h"
+#include "program/present/saved_exec.h"
+#include "render/html.h"
+#include "render/junit.h"
+#include "render/markdown.h"
+#include "render/terminal.h"
+
+#include <math.h>
+
+enum { MOST_FAILING_SHOWN = 10, MOST_OTHERS_SHOWN = 5, MOST_OTHERS_IN_JSON = 200 };
+
+static const char *show_figure(const exec_check *result, double figure)
+{
+    return isnan(figure)                ? "-"
+           : result->unit == UNIT_BYTES ? show_bytes(figure)
+                                        : show_count((int64_t)fmin(figure, 0x1p62));
+}
+
+static double change_of(const exec_check *result)
+{
+    return result->before > 0 ? result->after / result->before - 1 : (double)NAN;
+}
+
+static const char *outcome_of(const exec_comparison *whole)
+{
+    return arena_format("%s%s%s.", changes_tally(whole->status, whole->tally, "checks"),
+                        whole->unmeasured.count ? "; not measured: " : "",
+                        text_join(whole->unmeasured, ", "));
+}
+
+static size_t failing_stacks(const exec_check *result)
+{
+    size_t count = 0;
+    while (count < result->stack_count && result->stacks[count].fails)
+        count++;
+    return count;
+}
+
+static const char *show_held(route_side side)
+{
+    return saved_show_amount(side.bytes, side.count);
+}
+
+static const char *describe_leak(const changed_stack *change)
+{
+    const route_change *route = change->route;
+    bool is_new = text_equal(change->how, "new");
+    const char *places = route->after.stacks > 1
+                             ? arena_format(" from %zu stacks like this one", route->after.stacks)
+                             : "";
+    const char *past = !route->before.stacks ? ""
+                       : is_new ? arena_format("; BASE had %s from %zu", show_held(route->before),
+                                               route->before.stacks)
+                                : arena_format("; BASE had %s", show_held(route->before));
+    return arena_format("%s: %s%s%s\n%s", is_new ? "New" : "More", show_held(route->after), places,
+                        past, frames_show_stack(&route->source->frames, &route->example->stack));
+}
+
+static const char *describe_leaks(const exec_check *result, size_t most)
+{
+    text_list parts = {0};
+    for (size_t i = 0; i < failing_stacks(result) && i < most; i++)
+        text_list_add(&parts, describe_leak(&result->stacks[i]));
+    return text_join(parts, "\n");
+}
+
+static const char *route_of(const changed_stack *change)
+{
+    const route_change *route = change->route;
+    size_t stacks = route->after.stacks ? route->after.stacks : route->before.stacks;
+    const char *example = saved_show_route(route->source, &route->example->stack);
+    return stacks > 1 ? arena_format("%s, and %zu more like it", example, stacks - 1) : example;
+}
+
+static void write_stacks(const page *to, const exec_check *result, bool shows_all)
+{
+    size_t failing = failing_stacks(result), others = result->stack_count - failing;
+    size_t shown = shows_all || failing < MOST_FAILING_SHOWN ? failing : MOST_FAILING_SHOWN;
+    to->heading(to, arena_format("The stacks that changed: %s", result->name));
+    if (failing)
+        to->verbatim(to, describe_leaks(result, shown));
+    table rows = table_new("lrrl", "change", "base", "new", "stack");
+    for (size_t i = 0; i < others && (shows_all || i < MOST_OTHERS_SHOWN); i++, shown++) {
+        const changed_stack *change = &result->stacks[failing + i];
+        table_add(&rows, change->how);
+        table_add(&rows,
+                  isnan(change->before) ? "not listed" : show_figure(result, change->before));
+        table_add(&rows, isnan(change->after) ? "not listed" : show_figure(result, change->after));
+        table_add(&rows, route_of(change));
+    }
+    if (others)
+        to->table(to, &rows);
+    if (shown < result->stack_count)
+        to->paragraph(to, TONE_FAINT,
+                      arena_format("Not listed: %zu more. --all lists every stack.",
+                                   result->stack_count - shown));
+}
+
+static void write_body(const page *to, const exec_comparison *whole, bool shows_all)
+{
+    to->paragraph(to, TONE_FAINT,
+                  arena_format("A new lost stack counts, and any other change beyond %g%%.",
+                               100 * whole->rules.threshold));
+    table rows = table_new("llrrrl", "verdict", "what", "base", "new", "change", "detail");
+    const exec_check *end = whole->checks + whole->count;
+    for (const exec_check *each = whole->checks; each < end; each++) {
+        bool has_figures = !isnan(each->before) || !isnan(each->after);
+        table_add_toned(&rows, changes_tone(&whole->rules, each->verdict, false),
+                        verdict_name(each->verdict));
+        table_add(&rows, each->name);
+        table_add(&rows, has_figures ? show_figure(each, each->before) : "");
+        table_add(&rows, has_figures ? show_figure(each, each->after) : "");
+        table_add(&rows, changes_percent(change_of(each)));
+        table_add(&rows, each->reason ? text_printable(each->reason) : "");
+    }
+    to->heading(to, "Checks");
+    to->table(to, &rows);
+    for (const exec_check *each = whole->checks; each < end; each++)
+        if (each->stack_count)
+            write_stacks(to, each, shows_all);
+    changes_write_notes(to, whole->notes);
+}
+
+static void write_document(const page *to, const exec_comparison *whole, bool shows_all)
+{
+    to->paragraph(to, whole->status == EXIT_WELL ? TONE_GOOD : TONE_BAD, outcome_of(whole));
+    if (whole->refusal)
+        to->paragraph(to, TONE_BAD, whole->refusal);
+    write_body(to, whole, shows_all);
+}
+
+static json_t *stacks_to_json(const exec_check *result, bool shows_all)
+{
+    json_t *stacks = json_array();
+    size_t most = shows_all ? SIZE_MAX : failing_stacks(result) + MOST_OTHERS_IN_JSON;
+    for (size_t i = 0; i < result->stack_count && i < most; i++) {
+        const changed_stack *each = &result->stacks[i];
+        const memsys_profile *frames = &each->route->source->frames;
+        const memsys_stack *stack = &each->route->example->stack;
+        json_array_append_new(stacks,
+                              json_pack("{ss sb so so so so}", "change", each->how, "fails",
+                                        each->fails, "base", changes_json_number(each->before),
+                                        "new", changes_json_number(each->after), "site",
+                                        frames_frame_to_json(memsys_stack_site(frames, stack)),
+                                        "stack", frames_stack_to_json(frames, stack)));
+    }
+    return stacks;
+}
+
+static json_t *to_json(const exec_comparison *whole, bool shows_all)
+{
+    json_t *checks = json_object();
+    for (const exec_check *each = whole->checks; each < whole->checks + whole->count; each++)
+        json_object_set_new(checks, changes_identifier(each->name),
+                            json_pack("{ss so so so so so}", "verdict",
+                                      changes_identifier(verdict_name(each->verdict)), "base",
+                                      changes_json_number(each->before), "new",
+                                      changes_json_number(each->after), "change",
+                                      changes_json_number(change_of(each)), "reason",
+                                      each->reason ? output_json_text(each->reason) : json_null(),
+                                      "stacks", stacks_to_json(each, shows_all)));
+    json_t *unmeasured = json_array();
+    for (size_t i = 0; i < whole->unmeasured.count; i++)
+        json_array_append_new(unmeasured, json_string(whole->unmeasured.items[i]));
+    json_t *document = changes_json_head(whole->status, outcome_of(whole), whole->refusal,
+                                         &whole->rules, whole->tally, whole->notes);
+    json_object_set_new(document, "checks", checks);
+    json_object_set_new(document, "not_measured", unmeasured);
+    return document;
+}
+
+static junit_case case_of(const exec_comparison *whole, const exec_check *result)
+{
+    text_list parts = {0}, stacks = {0};
+    text_list_add(&parts, arena_format("%s %s", result->name, verdict_name(result->verdict)));
+    if (!isnan(result->after))
+        text_list_add(&parts, arena_format("%s to %s", show_figure(result, result->before),
+                                           show_figure(result, result->after)));
+    if (result->reason)
+        text_list_add(&parts, result->reason);
+    if (failing_stacks(result))
+        text_list_add(&stacks, describe_leaks(result, MOST_FAILING_SHOWN));
+    for (size_t i = 0; !result->is_of_leaks && i < result->stack_count && i < MOST_OTHERS_SHOWN;
+         i++)
+        text_list_add(&stacks, route_of(&result->stacks[i]));
+    junit_case made = {"exec", result->name,
+                       .output = stacks.count ? text_join(stacks, "\n") : NULL};
+    if (exec_check_fails(whole, result))
+        made.failure = text_join(parts, ": ");
+    else if (result->verdict != VERDICT_SAME && result->verdict != VERDICT_BETTER)
+        made.skipped = text_join(parts, ": ");
+    return made;
+}
+
+static void write_junit(FILE *stream, const exec_comparison *whole)
+{
+    junit_suite suite = {.name = "memsys compare"};
+    if (whole->refusal)
+        junit_add(&suite, (junit_case){.name = "comparison", .failure = whole->refusal});
+    for (size_t i = 0; i < whole->count; i++)
+        junit_add(&suite, case_of(whole, &whole->checks[i]));
+    for (size_t i = 0; i < whole->unmeasured.count; i++)
+        junit_add(&suite,
+                  (junit_case){"exec", whole->unmeasured.items[i], .skipped = "not measured"});
+    junit_write(stream, &suite);
+}
+
+void exec_changes_write_files(const verdict_outputs *to, const exec_comparison *whole,
+                              const char *base_name, const char *new_name)
+{
+    if (to->markdown) {
+        page text = markdown_page(to->markdown->stream, "memsys comparison");
+        write_document(&text, whole, to->every_cell);
+    }
+    if (to->html) {
+        page html = html_begin_document(to->html->stream, "memsys comparison", NULL);
+        html.paragraph(&html, TONE_FAINT,
+                       arena_format("BASE: %s \u00b7 %s", base_name, saved_title(whole->before)));
+        html.paragraph(&html, TONE_FAINT,
+                       arena_format("NEW: %s \u00b7 %s", new_name, saved_title(whole->after)));
+        write_document(&html, whole, to->every_cell);
+        fputs("</main></body></html>\n", html.stream);
+    }
+    if (to->json)
+        output_write_json(to->json, to_json(whole, to->every_cell));
+    if (to->junit)
+        write_junit(to->junit->stream, whole);
+}
+
+int exec_changes_write(const verdict_outputs *to, const exec_comparison *whole,
+                       const char *base_name, const char *new_name)
+{
+    exec_changes_write_files(to, whole, base_name, new_name);
+    page screen = terminal_page(output_for_people());
+    write_body(&screen, whole, to->every_cell);
+    verdict_conclude(screen.stream, whole->refusal, outcome_of(whole));
+    return (int)whole->status;
+}

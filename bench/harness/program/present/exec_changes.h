@@ -1,0 +1,14 @@
+/* A comparison of two reports of exec, for people and for programs. */
+#ifndef HARNESS_EXEC_CHANGES_H
+#define HARNESS_EXEC_CHANGES_H
+
+#include "benchmark/present/verdict.h"
+#include "program/analysis/exec_comparison.h"
+
+void exec_changes_write_files(const verdict_outputs *to, const exec_comparison *whole,
+                              const char *base_name, const char *new_name);
+/* Writes those and the screen, and returns the exit status. */
+int exec_changes_write(const verdict_outputs *to, const exec_comparison *whole,
+                       const char *base_name, const char *new_name);
+
+#endif

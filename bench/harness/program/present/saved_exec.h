@@ -1,0 +1,22 @@
+/* A report of exec, made again from its JSON. */
+#ifndef HARNESS_RENDER_SAVED_EXEC_H
+#define HARNESS_RENDER_SAVED_EXEC_H
+
+#include "benchmark/rows/saved_exec.h"
+#include "render/page.h"
+
+/* The command, the allocator and the end. */
+const char *saved_title(const saved_exec *saved);
+/* "104 bytes in 2 blocks". */
+const char *saved_show_amount(double bytes, double blocks);
+/* The site and its nearest callers, on one line. */
+const char *saved_show_route(const saved_exec *saved, const memsys_stack *stack);
+
+/* Unless `in_full`, each list has only its first ten. */
+void saved_write(const page *to, const saved_exec *saved, bool in_full);
+/* A whole document, with flame graphs. */
+void saved_write_html(FILE *stream, const saved_exec *saved, bool in_full);
+/* A sentence for each, and the exit status that goes with them. */
+enum exit_status saved_write_verdicts(const page *to, const saved_exec *saved);
+
+#endif

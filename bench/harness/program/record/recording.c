@@ -1,0 +1,146 @@
+#include "program/record/recording.h"
+
+#include "base/output.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "program/record/merge.h"
+
+#include <signal.h>
+
+/* Busy writers wake the reader. This is for the order of calls that come slowly. */
+enum { IDLE_NS = 1 * MILLISECOND };
+
+struct recording {
+    output *file;
+    pthread_t thread;
+    bool ending;
+    merge rings;
+};
+
+static void *drain(void *argument)
+{
+    recording *session = argument;
+    uint32_t *sleeps = &session->rings.region->reader_sleeps;
+    while (!__atomic_load_n(&session->ending, __ATOMIC_ACQUIRE)) {
+        if (merge_pass(&session->rings))
+            continue;
+        __atomic_store_n(sleeps, 1, __ATOMIC_SEQ_CST);
+        if (!merge_pass(&session->rings))
+            record_sleep(sleeps, IDLE_NS);
+        __atomic_store_n(sleeps, 0, __ATOMIC_RELAXED);
+    }
+    merge_finish(&session->rings);
+    return NULL;
+}
+
+static void prepare_region(record_region *region)
+{
+    pthread_mutexattr_t robust;
+    pthread_mutexattr_init(&robust);
+    pthread_mutexattr_setpshared(&robust, PTHREAD_PROCESS_SHARED);
+    pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
+    int failure = pthread_mutex_init(&region->reader, &robust);
+    for (size_t i = 0; i < RECORD_RINGS && !failure; i++)
+        failure = pthread_mutex_init(&region->rings[i].owner, &robust);
+    pthread_mutexattr_destroy(&robust);
+    if (failure)
+        give_up("cannot record: this system has no robust mutexes (%s)", strerror(failure));
+    pthread_mutex_lock(&region->reader);
+}
+
+recording *recording_start(void *region, const char *path)
+{
+    recording *session = arena_alloc(1, sizeof *session);
+    session->file = output_open(path);
+    session->rings.region = region;
+    session->rings.writer = trace_writer_open(session->file->stream);
+    if (!session->rings.writer)
+        give_up("cannot record: out of memory");
+    /* A forked child that calls exit must not write the header a second time. */
+    fflush(session->file->stream);
+    prepare_region(region);
+
+    sigset_t all;
+    sigset_t earlier;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &earlier);
+    int failure = pthread_create(&session->thread, NULL, drain, session);
+    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+    if (failure)
+        give_up("cannot start the recorder's thread: %s; raise the limit (ulimit -u)",
+                strerror(failure));
+    return session;
+}
+
+static const char *program_fault(const record_region *region)
+{
+    switch (__atomic_load_n(&region->fault, __ATOMIC_RELAXED)) {
+    case RECORD_NO_FAULT:
+        return NULL;
+    case RECORD_TOO_MANY_THREADS:
+        return arena_format("more than %d threads were alive at once; run the program with fewer",
+                            RECORD_RINGS);
+    case RECORD_SANDBOXED:
+        return "the program entered a seccomp sandbox, where it cannot wait for the recorder; run "
+               "it with the sandbox off";
+    case RECORD_REENTERED:
+        return "a signal handler allocated in the middle of another call; try again";
+    default:
+        return "the program had no memory left for the recorder, or Linux is older than 4.14";
+    }
+}
+
+/* Returns NULL, or why the trace is not whole. */
+static const char *stop(recording *session, trace_totals *totals)
+{
+    record_region *region = session->rings.region;
+    __atomic_store_n(&session->ending, true, __ATOMIC_RELEASE);
+    record_wake(&region->reader_sleeps);
+    pthread_join(session->thread, NULL);
+    pthread_mutex_unlock(&region->reader);
+    const char *writer_fault = trace_writer_close(session->rings.writer, totals);
+    const char *fault = session->rings.fault ? session->rings.fault : program_fault(region);
+    return fault ? fault : writer_fault;
+}
+
+bool recording_finish(recording *session, trace_totals *totals)
+{
+    const char *fault = stop(session, totals);
+    if (!fault)
+        return true;
+    complain("cannot record to '%s': %s. Any earlier file is unchanged", session->file->path,
+             fault);
+    output_abandon(session->file);
+    return false;
+}
+
+void recording_abandon(recording *session)
+{
+    trace_totals unused;
+    stop(session, &unused);
+}
+
+const char *recording_describe(const trace_totals *totals)
+{
+    return arena_format("%s allocs, %s reallocs and %s frees by %s thread%s, in %s",
+                        show_count((int64_t)totals->allocs), show_count((int64_t)totals->reallocs),
+                        show_count((int64_t)totals->frees), show_count((int64_t)totals->threads),
+                        totals->threads == 1 ? "" : "s", show_bytes((double)totals->file_bytes));
+}
+
+json_t *recording_to_json(const trace_totals *totals)
+{
+    json_t *object = json_object();
+#define ADD(name) json_object_set_new(object, #name, json_integer((json_int_t)totals->name))
+    ADD(allocs);
+    ADD(reallocs);
+    ADD(frees);
+    ADD(bytes_allocated);
+    ADD(peak_live_bytes);
+    ADD(handoffs);
+    ADD(threads);
+    ADD(lanes);
+    ADD(file_bytes);
+#undef ADD
+    return object;
+}

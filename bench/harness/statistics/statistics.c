@@ -1,0 +1,252 @@
+/* Timings on a shared machine have heavy tails on both sides once they are divided by a reference,
+ * so a fifth is trimmed from each end: as robust as a median, with a usable standard error. */
+#include "statistics/statistics.h"
+
+#include "base/problem.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { TRIMMED_PART = 5 };
+
+typedef struct sorted {
+    double *values;
+    size_t count;
+} sorted;
+
+static void *allocate(size_t count, size_t size)
+{
+    void *memory = calloc(count + 1, size);
+    if (!memory)
+        give_up("out of memory; raise the limit (ulimit -v) or give the command less to do");
+    return memory;
+}
+
+static int by_value(const void *a, const void *b)
+{
+    double left = *(const double *)a, right = *(const double *)b;
+    return (left > right) - (left < right);
+}
+
+static sorted sort_finite(const double *values, size_t count, bool logarithms)
+{
+    sorted copy = {allocate(count, sizeof *values), 0};
+    for (size_t i = 0; i < count; i++) {
+        double value = logarithms ? log(values[i]) : values[i];
+        if (isfinite(value))
+            copy.values[copy.count++] = value;
+    }
+    qsort(copy.values, copy.count, sizeof *values, by_value);
+    return copy;
+}
+
+static double middle_of(sorted copy)
+{
+    return copy.count ? copy.values[(copy.count - 1) / 2] / 2 + copy.values[copy.count / 2] / 2
+                      : (double)NAN;
+}
+
+double statistics_median(const double *values, size_t count)
+{
+    sorted copy = sort_finite(values, count, false);
+    double median = middle_of(copy);
+    free(copy.values);
+    return median;
+}
+
+double statistics_spread(const double *ratios, size_t count)
+{
+    const double deviations_per_median_deviation = 1.482602218505602; /* for a normal curve */
+    sorted copy = sort_finite(ratios, count, true);
+    double median = middle_of(copy);
+    for (size_t i = 0; i < copy.count; i++)
+        copy.values[i] = fabs(copy.values[i] - median);
+    double deviation = copy.count > 1 ? statistics_median(copy.values, copy.count) : (double)NAN;
+    free(copy.values);
+    return deviations_per_median_deviation * deviation;
+}
+
+/* Returns the trimmed mean, and pulls what it leaves out of `values` in to the nearest that it
+ * takes.
+ */
+static double winsorize(sorted copy, double *values)
+{
+    size_t cut = copy.count / TRIMMED_PART;
+    double lowest = copy.values[cut], highest = copy.values[copy.count - 1 - cut];
+    double sum = 0; /* from the lowest, so that equal values give exactly that */
+    for (size_t i = cut; i < copy.count - cut; i++)
+        sum += copy.values[i] - lowest;
+    for (size_t i = 0; i < copy.count; i++)
+        values[i] = fmin(fmax(values[i], lowest), highest);
+    return lowest + sum / (double)(copy.count - 2 * cut);
+}
+
+double statistics_winsorize(double *values, size_t count)
+{
+    sorted copy = sort_finite(values, count, false);
+    double centre = winsorize(copy, values);
+    free(copy.values);
+    return centre;
+}
+
+measurement statistics_of_winsorized(double centre, const double *values, size_t count)
+{
+    if (count < 2)
+        return (measurement){centre, NAN, NAN, count};
+    size_t cut = count / TRIMMED_PART;
+    double inner = (double)(count - 2 * cut);
+    double sum = 0,
+           squares = 0; /* from the first, so that equal values give an error of exactly 0 */
+    for (size_t i = 0; i < count; i++)
+        sum += values[i] - values[0];
+    for (size_t i = 0; i < count; i++)
+        squares += pow(values[i] - values[0] - sum / (double)count, 2);
+    return (measurement){centre, sqrt(squares / (inner * (inner - 1))), inner - 1, count};
+}
+
+/* Frees the copy. */
+static measurement measure_sorted(sorted copy)
+{
+    double centre = copy.count ? winsorize(copy, copy.values) : (double)NAN;
+    measurement result = statistics_of_winsorized(centre, copy.values, copy.count);
+    free(copy.values);
+    return result;
+}
+
+measurement statistics_measure(const double *values, size_t count)
+{
+    return measure_sorted(sort_finite(values, count, false));
+}
+
+measurement statistics_measure_logarithms(const double *ratios, size_t count)
+{
+    return measure_sorted(sort_finite(ratios, count, true));
+}
+
+measurement statistics_difference(measurement a, measurement b)
+{
+    double of_a = a.error * a.error, of_b = b.error * b.error, variance = of_a + of_b;
+    double freedom = variance > 0
+                         ? variance * variance / (of_a * of_a / a.freedom + of_b * of_b / b.freedom)
+                         : a.freedom + b.freedom;
+    return (measurement){a.centre - b.centre, sqrt(variance), freedom,
+                         a.count < b.count ? a.count : b.count};
+}
+
+static estimate interval_among(measurement value, size_t comparisons)
+{
+    double tail = 0.025 / (double)(comparisons ? comparisons : 1);
+    double margin =
+        value.error > 0 ? value.error * statistics_t_critical(tail, value.freedom) : value.error;
+    return (estimate){value.centre, value.centre - margin, value.centre + margin, value.count};
+}
+
+estimate statistics_interval(measurement value)
+{
+    return interval_among(value, 1);
+}
+
+estimate statistics_ratio_interval(measurement logarithm)
+{
+    return statistics_ratio_interval_among(logarithm, 1);
+}
+
+estimate statistics_ratio_interval_among(measurement logarithm, size_t comparisons)
+{
+    estimate found = interval_among(logarithm, comparisons);
+    return (estimate){exp(found.centre), exp(found.low), exp(found.high), found.count};
+}
+
+estimate statistics_ratio(const double *ratios, size_t count)
+{
+    return statistics_ratio_interval(statistics_measure_logarithms(ratios, count));
+}
+
+static double p_of_excess(double excess, measurement value)
+{
+    if (isnan(excess) || isnan(value.error))
+        return 1;
+    if (value.error == 0)
+        return excess > 0 ? 0 : 1;
+    return statistics_t_tail(excess / value.error, value.freedom);
+}
+
+double statistics_p_above(measurement value, double bound)
+{
+    return p_of_excess(value.centre - bound, value);
+}
+
+double statistics_p_below(measurement value, double bound)
+{
+    return p_of_excess(bound - value.centre, value);
+}
+
+static double log_beta(double a, double b)
+{
+    return lgamma(a) + lgamma(b) - lgamma(a + b);
+}
+
+/* The regularised incomplete beta function by its hypergeometric series, whose terms are all
+ * positive. It converges quickly for x below about the mean, a / (a + b). */
+static double beta_series(double x, double rest, double a, double b)
+{
+    double sum = 1, term = 1;
+    for (int n = 0; term > 1e-16 * sum; n++) {
+        term *= x * (a + b + n) / (a + 1 + n);
+        sum += term;
+    }
+    return sum * exp(a * log(x) + b * log(rest) - log_beta(a, b)) / a;
+}
+
+/* Beyond this, t is the normal curve to three digits, and the series would only get longer. */
+#define MOST_FREEDOM 2000.0
+
+double statistics_t_tail(double t, double freedom)
+{
+    if (isnan(t) || !(freedom > 0))
+        return NAN;
+    freedom = fmin(freedom, MOST_FREEDOM);
+    double square = fmin(t * t, 1e300);
+    double x = freedom / (freedom + square), rest = square / (freedom + square);
+    /* The second form loses small tails to rounding, so it is kept to where they are large. */
+    double both_tails = square > fmin(freedom, 16) ? beta_series(x, rest, freedom / 2, 0.5)
+                                                   : 1 - beta_series(rest, x, 0.5, freedom / 2);
+    return t > 0 ? both_tails / 2 : 1 - both_tails / 2;
+}
+
+double statistics_t_critical(double tail, double freedom)
+{
+    if (!(freedom > 0))
+        return NAN;
+    freedom = fmin(freedom, MOST_FREEDOM);
+    double density_at_zero = exp(-log_beta(freedom / 2, 0.5)) / sqrt(freedom);
+    double t = 0;
+    /* The tail is convex, so Newton's steps approach from below and never overshoot. */
+    for (int i = 0; i < 200; i++) {
+        double density = density_at_zero * pow(1 + t * t / freedom, -(freedom + 1) / 2);
+        double step = (statistics_t_tail(t, freedom) - tail) / density;
+        t += step;
+        if (step < 1e-7 * t)
+            break;
+    }
+    return t;
+}
+
+static int by_target(const void *a, const void *b)
+{
+    return by_value(*(double *const *)a, *(double *const *)b);
+}
+
+void statistics_holm(double *p_values, size_t count)
+{
+    double **order = allocate(count, sizeof *order);
+    for (size_t i = 0; i < count; i++)
+        order[i] = &p_values[i];
+    qsort(order, count, sizeof *order, by_target);
+    double highest = 0;
+    for (size_t i = 0; i < count; i++) {
+        highest = fmax(highest, fmin(1, *order[i] * (double)(count - i)));
+        *order[i] = highest;
+    }
+    free(order);
+}
