@@ -1,6 +1,7 @@
 #!/bin/sh
 # Usage: scripts/setup.sh GROUP...
 # Installs what is missing of scripts/packages/GROUP.txt, and does nothing when all is there.
+# It prints one line, and apt's own output only if that fails.
 # A line `a|b` is met by either package. SETUP=0 turns the script off.
 set -eu
 [ "${SETUP:-1}" != 0 ] || exit 0
@@ -24,7 +25,6 @@ for line in $wanted; do
 done
 [ -n "$missing" ] || exit 0
 
-echo "setup: missing packages:$missing" >&2
 as_root=
 if [ "$(id -u)" != 0 ]; then
     if ! command -v sudo >/dev/null; then
@@ -34,6 +34,7 @@ if [ "$(id -u)" != 0 ]; then
     fi
     as_root=sudo
 fi
+echo "setup: installing missing packages:$missing" >&2
 
 # Debian starts a server that it installs, now and at every boot. The tests start their own, so
 # that is undone, but only for a service that the machine did not have.
@@ -45,14 +46,17 @@ for package in $missing; do
 done
 
 # One unreachable source fails the update, and need not stop the install.
-$as_root apt-get update -qq >&2 || true
+updated=$($as_root apt-get update -qq 2>&1) || true
 # shellcheck disable=SC2086 # the list is meant to split
-if ! $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
-    $missing >&2; then
+if ! said=$($as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq \
+    --no-install-recommends $missing 2>&1); then
+    printf '%s\n' ${updated:+"$updated"} "$said" >&2
     echo "setup: apt-get failed. Install$missing yourself, or go on without them, with SETUP=0." >&2
     exit 2
 fi
 for service in $new_services; do
-    { $as_root invoke-rc.d "$service" stop && $as_root update-rc.d "$service" disable; } >&2 ||
+    if ! said=$({ $as_root invoke-rc.d "$service" stop && $as_root update-rc.d "$service" disable; } 2>&1); then
+        printf '%s\n' "$said" >&2
         echo "setup: could not turn off the service $service, which memsys does not need." >&2
+    fi
 done

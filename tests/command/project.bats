@@ -31,6 +31,19 @@ fake_debian() {
 apt-get install -y -qq --no-install-recommends libmimalloc-dev hyperfine"
 }
 
+@test "set-up prints one line, and what apt said only if that failed" {
+    fake_debian libjemalloc2 libtcmalloc-minimal4 libmimalloc-dev libdw1
+    # shellcheck disable=SC2016 # for the script
+    printf '#!/bin/sh\necho "chatter of $1"\necho complaint >&2\nexit "$APT_STATUS"\n' >bin/apt-get
+    APT_STATUS=0 SETUP=1 run -0 "$ROOT/scripts/setup.sh" bench
+    equal "${#lines[@]}" 1
+    contains "$output" "installing missing packages: hyperfine"
+    APT_STATUS=100 SETUP=1 run -2 "$ROOT/scripts/setup.sh" bench
+    for part in "chatter of update" "chatter of install" complaint "apt-get failed"; do
+        contains "$output" "$part"
+    done
+}
+
 @test "set-up turns off the service of a server that it installs, and no other" {
     fake_debian wrk
     for tool in invoke-rc.d update-rc.d; do
