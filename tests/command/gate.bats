@@ -62,31 +62,28 @@ END
     printf '#!/bin/sh\nexport PACED_PERCENT=300\nexec "%s" "$@"\n' "$HARNESS" >slow
     chmod +x slow
     run -1 "$HARNESS" gate --builds "$HARNESS" ./slow --allocator=p="$PACED" "${SMALL[@]}" --slices=4
-    lacks "$output" 'whole runs'
     equal "$(jq -c '.cells[] | [.allocator, .checks.time.verdict]' g.json)" '["p","worse"]'
     equal "$(query r.csv 'select distinct allocator, slices from r order by 1' | xargs)" 'new/p|4 old/p|4'
 }
 
 # bats test_tags=plain
-@test "a base that knows no slices, nor every workload, is measured in whole runs" {
+@test "a build may lack a workload, but one that cannot take turns is refused" {
     cat >base <<END
 #!/bin/sh
 case "\$*" in
-*--slices* | *tree*) echo unknown >&2; exit 2 ;;
-run*) exec "$HARNESS" "\$@" --slices=1 ;;
+*tree*) echo unknown >&2; exit 2 ;;
 esac
-exit 2
+exec "$HARNESS" "\$@"
 END
     chmod +x base
     run -0 "$HARNESS" gate --builds ./base "$HARNESS" --allocator=system "${SMALL[@]}" --workload=tree \
         --rounds=5 --threshold=10000
-    contains "$(jq -r '.notes[]' g.json)" 'alternating whole runs'
     equal "$(jq -c '[.cells[] | .workload, .verdict]' g.json)" '["churn","same","tree","added"]'
     run -1 "$HARNESS" gate --builds "$HARNESS" ./base --allocator=system "${SMALL[@]}" --workload=tree \
         --rounds=5 --threshold=10000
     contains "${lines[-1]}" '1 missing'
     run -2 "$HARNESS" gate --builds /bin/true "$HARNESS" --allocator=system "${SMALL[@]}" --html=g.html
-    contains "$output" 'gave no results'
+    contains "$output" "'/bin/true' cannot take turns"
 }
 
 # bats test_tags=plain
