@@ -1,5 +1,7 @@
 #include "benchmark/measure/run_options.h"
 
+#include "outcome/outcome.h"
+
 enum { TIMER_INTERNAL, TIMER_HYPERFINE };
 /* With a precision to reach, few rounds come first, so that slow cases leave some of the budget. */
 enum { USUAL_ROUNDS = 10, FIRST_ROUNDS = 4 };
@@ -65,6 +67,7 @@ const option run_options[] = {
      .help = "Write a row for each sample; - is standard output"},
     {"json", "FILE", OPTION_FILE, FIELD(json),
      .help = "Write the samples, each cell's figures and the ranking"},
+    OUTCOME_JUNIT_OPTION(run_settings),
     {"timeline", "FILE", OPTION_FILE, FIELD(timeline),
      .help = "Add a pass that follows RSS and live bytes, and write them as CSV"},
     {"profile", "FILE", OPTION_FILE, FIELD(profile),
@@ -75,7 +78,8 @@ const option run_options[] = {
      "Bytes allocated for each sampled stack, on average", "512KiB", .lowest = 1, .highest = GIB},
     {"details", NULL, OPTION_FLAG, FIELD(details),
      .help = "Print every table, not just one screen"},
-    {"quiet", NULL, OPTION_FLAG, FIELD(quiet), .help = "Print no tables, only findings"},
+    {"quiet", NULL, OPTION_FLAG, FIELD(quiet),
+     .help = "Print no tables, only findings and the last line"},
     {0},
 };
 

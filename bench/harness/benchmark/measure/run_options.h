@@ -11,7 +11,7 @@ typedef struct run_settings {
     int64_t rounds, seed, timeout_ns, retakes, sample_bytes, budget_ns;
     double scale, precision;
     const char *against, *inject, *shard, *slices;
-    const char *csv, *json, *timeline, *profile, *folded;
+    const char *csv, *json, *junit, *timeline, *profile, *folded;
 } run_settings;
 
 extern const option run_options[];

@@ -40,8 +40,10 @@ int64_t schedule_samples(const schedule *planned)
 {
     int64_t samples = 0;
     for (const schedule_group *group = planned->groups; group < planned->groups + planned->count;
-         group++)
-        samples += (int64_t)group->count * (group->once ? 1 : planned->rounds);
+         group++) {
+        int64_t rounds = group->once ? 1 : planned->rounds;
+        samples += (int64_t)group->count * (group->rounds > rounds ? group->rounds : rounds);
+    }
     return samples;
 }
 
@@ -149,7 +151,10 @@ row_list schedule_run(const schedule *planned, output *csv)
     progress_clear(&running.bar);
     trust_annotate(running.rows);
     rows_seal(running.rows);
+    int64_t samples = schedule_samples(planned);
+    for (size_t i = 0; i < running.rows.count; i++)
+        running.rows.items[i].planned_rows = samples;
     if (process_interrupted())
-        end_interrupted(csv, running.rows, schedule_samples(planned));
+        end_interrupted(csv, running.rows, samples);
     return running.rows;
 }

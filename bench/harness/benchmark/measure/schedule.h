@@ -71,7 +71,7 @@ typedef struct schedule {
 row schedule_row(const sample_order *order);
 /* The cells of a group that has had a round. */
 const cell_group *schedule_cells(const cell_set *cells, const schedule_group *group);
-/* Before any review. */
+/* Those of the first rounds, and of the further rounds that have begun. */
 int64_t schedule_samples(const schedule *planned);
 /* The rows have their warnings. After an interrupt, it keeps the finished samples in `csv` (which
  * may be NULL) without replacing an earlier file, and dies of the signal. */

@@ -2,7 +2,9 @@
 #ifndef HARNESS_SUMMARY_H
 #define HARNESS_SUMMARY_H
 
+#include "base/output.h"
 #include "benchmark/analysis/ranking.h"
+#include "outcome/claims.h"
 #include "render/page.h"
 
 #include <jansson.h>
@@ -13,6 +15,9 @@ void summary_write(const page *to, const cell_set *cells, const char *against);
 void summary_show(const page *to, const cell_set *cells, const char *against, bool details);
 /* The samples, and each cell's figures. */
 json_t *summary_to_json(const cell_set *cells, const char *against);
+/* Those, and the outcome. The file may be NULL. */
+void summary_write_json(output *file, const cell_set *cells, const char *against,
+                        const claim_list *claims);
 
 /* Its sections, in order. Each writes nothing if it has nothing to say. */
 void summary_findings(const page *to, const cell_set *cells);

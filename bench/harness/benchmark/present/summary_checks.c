@@ -9,21 +9,6 @@
 /* Beyond so many, a list says nothing that its start does not. */
 enum { MOST_LISTED = 40, MOST_SPELLED_OUT = 4 };
 
-static const char *describe_finding(const row *sample)
-{
-    text_list parts = {0};
-    if (!row_is_ok(sample))
-        text_list_add(&parts, *sample->detail
-                                  ? arena_format("%s: %s", sample->status, sample->detail)
-                                  : sample->status);
-    if (sample->live_blocks != NOT_MEASURED && sample->live_blocks != 0 &&
-        !(text_equal(sample->status, "leak") && *sample->detail))
-        text_list_add(&parts, arena_format("%" PRId64 " live blocks", sample->live_blocks));
-    if (text_equal(sample->swap_guard, "broken"))
-        text_list_add(&parts, "the swap guard is broken");
-    return arena_format("%s%s", text_join(parts, "; "), *sample->inject ? " (injected)" : "");
-}
-
 void summary_findings(const page *to, const cell_set *cells)
 {
     table rows = table_new("lrlrl", "workload", "threads", "allocator", "samples", "finding");
@@ -40,7 +25,7 @@ void summary_findings(const page *to, const cell_set *cells)
             summary_add_group(&rows, group, &latest);
             table_add(&rows, summary_cell_name(each));
             table_add(&rows, arena_format("%zu of %zu", count, each->count));
-            table_add_toned(&rows, TONE_BAD, describe_finding(first));
+            table_add_toned(&rows, TONE_BAD, row_describe_finding(first));
         }
     }
     summary_section(to, "Findings", &rows);

@@ -4,6 +4,7 @@
 #include "benchmark/analysis/ranking.h"
 #include "benchmark/analysis/scores.h"
 #include "benchmark/rows/write.h"
+#include "outcome/outcome.h"
 
 #include <math.h>
 
@@ -78,4 +79,14 @@ json_t *summary_to_json(const cell_set *cells, const char *against)
                      against ? output_json_text(against) : json_null(), "ranking",
                      ranking_to_json(cells, against), "cells", figures, "samples",
                      results_to_json(cells->rows));
+}
+
+void summary_write_json(output *file, const cell_set *cells, const char *against,
+                        const claim_list *claims)
+{
+    if (!file)
+        return;
+    json_t *document = summary_to_json(cells, against);
+    json_object_set_new(document, "outcome", outcome_to_json(claims));
+    output_write_json(file, document);
 }

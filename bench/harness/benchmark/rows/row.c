@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 const row_column row_columns[] = {
@@ -50,6 +51,33 @@ int rows_exit_status(row_list rows)
         if (row_is_finding(&rows.items[i]))
             return EXIT_FINDING;
     return EXIT_WELL;
+}
+
+const char *row_describe_finding(const row *sample)
+{
+    text_list parts = {0};
+    if (!row_is_ok(sample))
+        text_list_add(&parts, *sample->detail
+                                  ? arena_format("%s: %s", sample->status, sample->detail)
+                                  : sample->status);
+    if (sample->live_blocks != NOT_MEASURED && sample->live_blocks != 0 &&
+        !(text_equal(sample->status, "leak") && *sample->detail))
+        text_list_add(&parts, arena_format("%" PRId64 " live blocks", sample->live_blocks));
+    if (text_equal(sample->swap_guard, "broken"))
+        text_list_add(&parts, "the swap guard is broken");
+    return arena_format("%s%s", text_join(parts, "; "), *sample->inject ? " (injected)" : "");
+}
+
+const char *row_subject(const row *sample)
+{
+    return arena_format("%s/%s", sample->allocator, sample->mode);
+}
+
+const char *row_case_name(const row *sample, const char *title)
+{
+    bool timing = text_equal(sample->pass, "throughput");
+    return arena_format("%s x%" PRId64 "%s", title, sample->threads,
+                        timing ? "" : arena_format(" (%s)", sample->pass));
 }
 
 bool row_is_reference(const row *sample)

@@ -94,6 +94,7 @@
     X(TEXT, output) \
     /* Where it was taken. The last column is never empty, so a file that was cut short shows. */ \
     X(INTEGER, run_rows) \
+    X(INTEGER, planned_rows) \
     X(TEXT, allocator_name) \
     X(TEXT, allocator_file) \
     X(TEXT, allocator_env) \
@@ -144,6 +145,12 @@ bool row_is_finding(const row *sample);
 void rows_seal(row_list rows);
 /* EXIT_FINDING if any row is one, else EXIT_WELL. */
 int rows_exit_status(row_list rows);
+/* Of a row that is one, as a clause. */
+const char *row_describe_finding(const row *sample);
+/* "jemalloc/on". */
+const char *row_subject(const row *sample);
+/* "churn x2" for the title churn, with the pass if it is no timing. */
+const char *row_case_name(const row *sample, const char *title);
 /* system/direct: the allocator's label is reserved for untuned glibc. */
 bool row_is_reference(const row *sample);
 /* A row of `time`, whose one operation is a whole program. */

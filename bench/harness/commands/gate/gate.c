@@ -125,11 +125,12 @@ const command gate_command = {
         "exit status is 1 if anything is worse, and 2 if nothing could be judged.",
     .example = "gate old/libmine.so new/libmine.so --markdown=summary.md",
     .options = options,
-    .borrowed = {{run_options, FIELD(run),
-                  "workload=quick retakes=0 allocator rounds budget timeout precision json against "
-                  "details timeline profile folded variant"},
-                 {trial_options, .offset = FIELD(trial)},
-                 {verdict_options, .offset = FIELD(verdict)}},
+    .borrowed =
+        {{run_options, FIELD(run),
+          "workload=quick retakes=0 allocator rounds budget timeout precision json junit against "
+          "details timeline profile folded variant"},
+         {trial_options, .offset = FIELD(trial)},
+         {verdict_options, .offset = FIELD(verdict)}},
     .settings_size = sizeof(gate_settings),
     .run = run,
 };

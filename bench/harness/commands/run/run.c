@@ -1,9 +1,11 @@
 #include "base/output.h"
+#include "benchmark/analysis/row_claims.h"
 #include "benchmark/measure/run_options.h"
 #include "benchmark/measure/schedule.h"
 #include "benchmark/present/summary.h"
 #include "benchmark/rows/write.h"
 #include "commands/run/stacks.h"
+#include "outcome/outcome.h"
 #include "process/hyperfine.h"
 #include "render/terminal.h"
 #include "subjects/machine.h"
@@ -38,6 +40,7 @@ static int run(const void *untyped, text_list operands)
     process_catch_interrupts();
     output *csv = output_open(settings->csv);
     output *json = output_open(settings->json);
+    output *junit = output_open(settings->junit);
     output *timelines = output_open(settings->timeline);
     output *pprof = output_open(settings->profile);
     output *folded = output_open(settings->folded);
@@ -51,19 +54,19 @@ static int run(const void *untyped, text_list operands)
         stacks_profile(&planned, rows, pprof, folded);
 
     cell_set cells = cells_group(rows);
+    claim_list claims = row_claims("run", &cells);
     if (csv)
         results_write_csv(csv->stream, rows);
     if (timelines)
         results_write_timelines(timelines->stream, rows);
-    if (json)
-        output_write_json(json, summary_to_json(&cells, settings->against));
+    summary_write_json(json, &cells, settings->against, &claims);
 
     page screen = terminal_page(output_for_people());
     if (settings->quiet)
         summary_findings(&screen, &cells);
     else
         summary_show(&screen, &cells, settings->against, settings->details);
-    return rows_exit_status(rows);
+    return outcome_conclude(&claims, NULL, screen.stream, junit ? junit->stream : NULL);
 }
 
 const command run_command = {

@@ -1,7 +1,9 @@
 #include "base/output.h"
+#include "benchmark/analysis/row_claims.h"
 #include "benchmark/measure/trial_options.h"
 #include "benchmark/present/summary.h"
 #include "benchmark/rows/write.h"
+#include "outcome/outcome.h"
 #include "render/terminal.h"
 #include "subjects/deploy.h"
 
@@ -9,7 +11,7 @@ typedef struct time_settings {
     text_list allocators, tuning, variants;
     bool stats;
     int64_t rounds, seed, timeout_ns;
-    const char *csv, *json;
+    const char *csv, *json, *junit;
     trial_settings trial;
 } time_settings;
 
@@ -29,6 +31,7 @@ static const option options[] = {
      .help = "Write a row for each run; - is standard output"},
     {"json", "FILE", OPTION_FILE, FIELD(json),
      .help = "Write the runs, each allocator's figures and the ranking"},
+    OUTCOME_JUNIT_OPTION(time_settings),
     {0},
 };
 
@@ -59,6 +62,7 @@ static int run(const void *untyped, text_list operands)
     process_catch_interrupts();
     output *csv = output_open(settings->csv);
     output *json = output_open(settings->json);
+    output *junit = output_open(settings->junit);
     wanted.allocators = with_reference_first(
         allocators_choose_varied(settings->allocators, settings->tuning, settings->variants));
     wanted.with_shim = settings->stats;
@@ -73,13 +77,13 @@ static int run(const void *untyped, text_list operands)
     row_list rows = schedule_run(&planned, csv);
 
     cell_set cells = cells_group(rows);
+    claim_list claims = row_claims("time", &cells);
     if (csv)
         results_write_csv(csv->stream, rows);
-    if (json)
-        output_write_json(json, summary_to_json(&cells, NULL));
+    summary_write_json(json, &cells, NULL, &claims);
     page screen = terminal_page(output_for_people());
     summary_write(&screen, &cells, NULL);
-    return rows_exit_status(rows);
+    return outcome_conclude(&claims, NULL, screen.stream, junit ? junit->stream : NULL);
 }
 
 const command time_command = {

@@ -1,0 +1,67 @@
+#include "benchmark/analysis/row_claims.h"
+
+#include "base/numbering.h"
+#include "base/quantity.h"
+#include "base/text.h"
+
+static void judge_sample(claim *sound, const row *sample)
+{
+    if (row_is_finding(sample))
+        claim_fail(sound, "%s", row_describe_finding(sample));
+    else
+        claim_pass(sound);
+    sound->seconds += sample->wall_ns > 0 ? (double)sample->wall_ns / 1e9 : 0;
+}
+
+claim_list row_claims(const char *command_name, const cell_set *cells)
+{
+    claim_list claims = {.command = command_name};
+    for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
+        for (const cell *each = group->cells; each < group->cells + group->count; each++) {
+            claim *sound = claims_add(&claims, row_subject(each->first),
+                                      row_case_name(each->first, group->title));
+            for (size_t i = 0; i < each->count; i++)
+                judge_sample(sound, each->rows[i]);
+        }
+    }
+    row_claims_add_runs(&claims, NULL, cells->rows);
+    return claims;
+}
+
+typedef struct run_tally {
+    const row *first;
+    int64_t found;
+} run_tally;
+
+static void judge_run(claim *whole, const run_tally *run)
+{
+    const row *first = run->first;
+    if (run->found < first->run_rows)
+        claim_doubt(whole,
+                    "run %.60s had %s rows, and only %s are here; copy the file again, or, if rows "
+                    "were removed on purpose, remove the column run_rows too",
+                    first->run_id, show_count(first->run_rows), show_count(run->found));
+    else if (first->run_rows != NOT_MEASURED && first->run_rows < first->planned_rows)
+        claim_doubt(whole, "run %.60s was interrupted after %s of its %s samples; measure again",
+                    first->run_id, show_count(first->run_rows), show_count(first->planned_rows));
+    else
+        claim_pass(whole);
+}
+
+void row_claims_add_runs(claim_list *claims, const char *side, row_list rows)
+{
+    claim *whole = claims_add(claims, side, "all rows");
+    if (rows.count == 0)
+        claim_doubt(whole, "no sample was taken");
+    numbering ids = {0};
+    run_tally *runs = NULL;
+    size_t count = 0;
+    for (const row *each = rows.items; each < rows.items + rows.count; each++) {
+        size_t place = numbering_add_text(&ids, each->run_id);
+        if (place >= count)
+            ARENA_APPEND(runs, count, (run_tally){each, 0});
+        runs[place].found++;
+    }
+    for (size_t i = 0; i < count; i++)
+        judge_run(whole, &runs[i]);
+}

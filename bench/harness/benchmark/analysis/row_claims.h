@@ -1,0 +1,14 @@
+/* What a set of rows claims: that each cell is sound, and that each run is whole. It sees only
+ * rows, so a saved CSV gets the verdict that its run got. */
+#ifndef HARNESS_ROW_CLAIMS_H
+#define HARNESS_ROW_CLAIMS_H
+
+#include "benchmark/analysis/cells.h"
+#include "outcome/claims.h"
+
+/* A claim for each cell, in the order of the set, and then those of row_claims_add_runs. */
+claim_list row_claims(const char *command_name, const cell_set *cells);
+/* That every row which a run planned is here. `side` is the claims' group, and may be NULL. */
+void row_claims_add_runs(claim_list *claims, const char *side, row_list rows);
+
+#endif
