@@ -182,7 +182,7 @@ edited() {
     lacks "$(cat r.html r.md)" $'\e'
     version clean -DLEAKS=0
     run -0 "$HARNESS" report clean.json
-    equal "${lines[-1]}" 'Leaks: none.'
+    equal "${lines[-1]}" 'Passed: nothing is lost, in 1 process.'
     jq '.leaks.complete = false' clean.json >partial.json
     run -2 "$HARNESS" report partial.json
 }

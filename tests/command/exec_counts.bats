@@ -103,10 +103,10 @@ agrees_with_valgrind() {
 @test "allocations before the shim's constructor, in an earlier fork handler and after exit" {
     for allocator in system jemalloc; do
         run -0 counted --allocator="$allocator" --leaks -- "$PRELOADED/early"
-        equal "$output" $'early\nlast'
+        equal "${lines[*]:0:2}" 'early last'
         reports '[.processes[] | [.allocs, .live_blocks]]' '[[3,0],[1,0]]'
         run -0 counted --allocator="$allocator" --leaks -- "$PRELOADED/early" preinit
-        equal "$output" $'early\nlast'
+        equal "${lines[*]:0:2}" 'early last'
         reports '[.allocs, .live_blocks]' '[4,0]'
     done
 }
@@ -174,8 +174,9 @@ agrees_with_valgrind() {
 
 @test "a child that outlives the program is not judged" {
     mkfifo ready
-    counted --leaks -- "$PROCESSES" detach "$PWD/ready" 2>errors
+    counted --leaks -- "$PROCESSES" detach "$PWD/ready" 2>errors || status=$?
     : >ready
+    equal "$status" 2
     reports '[.processes[1].end, .leaks.blocks]' '["running",0]'
     contains "$(<errors)" "1 process outlived the program"
 }

@@ -68,7 +68,7 @@ sys.exit(os.wait()[1] + 6)'
 @test "threads may still run at exit" {
     for allocator in $(four_allocators); do
         run -0 counted --allocator="$allocator" --leaks --budget-blocks=1 -- "$BLOCKS" busy_at_exit
-        equal "$output" "done"
+        equal "${lines[0]}" "done"
         reports .leaks.loader_blocks 1
     done
 }

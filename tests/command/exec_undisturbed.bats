@@ -125,8 +125,10 @@ os.waitpid(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)'
 @test "a child that daemonizes is never missed" {
     mkfifo go
     for way in daemon daemon daemon daemon daemon daemon clone; do
-        counted --leaks -- "$PROGRAM" daemonize $way "$PWD/go" 2>errors >&2 3>&-
+        status=0
+        counted --leaks -- "$PROGRAM" daemonize $way "$PWD/go" 2>errors >&2 3>&- || status=$?
         : >go
+        equal "$status" 2
         contains "$(<errors)" 'use --wait'
     done
 }

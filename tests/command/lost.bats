@@ -51,8 +51,8 @@ source "$BATS_TEST_DIRNAME/../support/reach.bash"
     contains "$(<errors)" 'Not scanned: 1 process that outlived the program'
     run -2 counted --lost -- sh -c "'$PRELOADED/static'; true"
     contains "$output" 'Not scanned: 1 process that ran without the shim'
-    counted --leaks --budget-bytes=1MiB -- sh -c "'$PRELOADED/static'; true"
-    reports '.leaks | [.lost_bytes, .complete]' '[null,true]'
+    run -2 counted --leaks --budget-bytes=1MiB -- sh -c "'$PRELOADED/static'; true"
+    reports '.leaks | [.lost_bytes, .complete]' '[null,false]'
 }
 
 @test "a threaded process that is not dumpable is scanned" {

@@ -61,7 +61,7 @@ leak:xmalloc <- make_node <- parse <- main'
 @test "no file is replaced after a run that was not judged, or by mistake" {
     echo leak:old >known
     run -2 counted --lost --write-suppressions=known -- "$REACH" killed
-    contains "$output" "'known' is not written: not every block could be judged"
+    contains "$output" "'known' is not written: the run was not whole"
     run -2 counted --lost --suppressions=known --write-suppressions=known -- true
     run -2 counted --write-suppressions=known -- true
     contains "$output" 'are for --leaks and --lost'

@@ -144,7 +144,16 @@ static void read_processes(reader *in, const json_t *document)
 {
     shim_counts *counts = &in->saved->counts;
     const json_t *all = list(in, document, "processes");
-    counts->unseen_count = json_array_size(list(in, document, "not_counted"));
+    const json_t *unseen = list(in, document, "not_counted");
+    for (size_t i = 0; i < json_array_size(unseen) && !in->failed; i++) {
+        const json_t *each = json_array_get(unseen, i);
+        in->within = arena_format("not_counted[%zu].", i);
+        shim_unseen one = {.pid = has(each, "pid") ? (pid_t)number_in(in, each, "pid", 0, INT32_MAX)
+                                                   : 0};
+        one.program = text(in, each, "program");
+        one.cause = text(in, each, "cause");
+        ARENA_APPEND(counts->unseen, counts->unseen_count, one);
+    }
     for (size_t i = 0; i < json_array_size(all) && !in->failed; i++) {
         const json_t *each = json_array_get(all, i);
         in->within = arena_format("processes[%zu].", i);
@@ -169,6 +178,11 @@ static void read_run(reader *in, const json_t *document)
     saved->allocator.version = text(in, document, "allocator_version");
     saved->allocator.tuned_by = text(in, document, "allocator_tuning");
     saved->was_ended = flag(in, document, "ended_by_duration");
+    saved->lacks_stacks = flag(in, document, "lacks_stacks");
+    /* A file without that key says so only among its warnings. */
+    for (size_t i = 0; i < saved->warnings.count; i++)
+        if (text_after(saved->warnings.items[i], "there was no room for all stacks"))
+            saved->lacks_stacks = true;
     if (!flag(in, document, "running")) {
         bool was_killed = has(document, "signal");
         saved->outcome.ending = was_killed ? PROCESS_SIGNALLED : PROCESS_EXITED;

@@ -42,6 +42,7 @@ typedef struct saved_exec {
     process_outcome outcome;
     bool was_ended; /* by --duration */
     bool has_peak;  /* in the counts, by usable size */
+    bool lacks_stacks;
     shim_counts counts;
 
     /* Only its frames are filled in, and in the arena: it is not for the library to free. */

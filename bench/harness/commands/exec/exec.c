@@ -1,6 +1,7 @@
 /* The `exec` command: the user's own program, under the preload shim. */
 #include "base/output.h"
 #include "commands/exec/watch.h"
+#include "outcome/outcome.h"
 #include "process/foreground.h"
 #include "program/present/document.h"
 #include "program/record/recording.h"
@@ -10,7 +11,8 @@
 
 typedef struct exec_settings {
     text_list allocators, tuning, suppressions;
-    const char *json, *html, *profile, *record, *budget_blocks, *budget_bytes, *new_suppressions;
+    const char *json, *junit, *html, *profile, *record;
+    const char *budget_blocks, *budget_bytes, *new_suppressions;
     bool peak, leaks, lost, wait;
     int profile_format;
     int64_t sample_bytes, top, error_exitcode, watch_ns, duration_ns;
@@ -29,6 +31,7 @@ static const option options[] = {
     {"allocator-env", "LABEL:VAR=VALUE", OPTION_REPEATED, AT(tuning),
      .help = "Tune the allocator through its environment; may be repeated"},
     {"json", "FILE", OPTION_FILE, AT(json), .help = "Write the report there, as JSON"},
+    OUTCOME_JUNIT_OPTION(exec_settings),
     {"html", "FILE", OPTION_FILE, AT(html),
      .help = "Also write one self-contained page, with memory over time and flame graphs"},
     {"watch", "INTERVAL", OPTION_DURATION, AT(watch_ns),
@@ -75,7 +78,7 @@ static const option options[] = {
 typedef struct exec_job {
     const exec_settings *settings;
     leak_rules rules;
-    output *json, *html, *profile;
+    output *json, *junit, *html, *profile;
     shim_session *session;
     recording *recording;
     program_report report;
@@ -96,6 +99,8 @@ static void check_usage(const exec_settings *settings, text_list program)
     if (!settings->leaks && (settings->suppressions.count || settings->new_suppressions ||
                              settings->budget_blocks || settings->budget_bytes))
         give_up("suppressions and budgets are for --leaks and --lost; add one");
+    if (settings->junit && !settings->leaks && !settings->watch_ns)
+        give_up("--junit is for the verdict of --lost, --leaks or --watch; add one");
     if (!settings->profile && (settings->sample_bytes || has_rate || settings->profile_format))
         give_up(
             "--sample-bytes, --sample-rate and --profile-format are for --profile=FILE; add it");
@@ -189,7 +194,7 @@ static void finish_profile(exec_job *job)
         memsys_profile_free(samples);
 }
 
-static enum exit_status judge_leaks(exec_job *job)
+static leak_evidence report_leaks(exec_job *job)
 {
     leak_verdict verdict = job->leaks =
         leaks_judge(shim_read_profile(job->session, &job->report.counts, false),
@@ -199,22 +204,25 @@ static enum exit_status judge_leaks(exec_job *job)
     if (verdict.is_over_budget || !verdict.is_whole ||
         (!job->json && job->report.counts.total.allocs))
         leaks_write(&verdict, &job->rules, (size_t)job->settings->top, &job->page);
-    if (memsys_profile_totals(verdict.profile)->dropped)
-        complain("the table of live blocks was full, so some are missing; run a smaller job, or "
-                 "raise the limits (ulimit -v, -f)");
-    if (job->rules.new_suppressions)
-        leaks_excuse(&verdict, &job->rules);
-    return verdict.is_over_budget ? EXIT_FINDING : verdict.is_whole ? EXIT_WELL : EXIT_TROUBLE;
+    return leaks_evidence(&verdict, &job->rules);
 }
 
-static enum exit_status judge_growth(exec_job *job)
+static growth_evidence report_growth(exec_job *job)
 {
-    bool grows = job->memory.growth->verdict == TREND_GROWING;
     if (!job->json || growing_tone(&job->memory) != TONE_GOOD) {
         job->page.heading(&job->page, "Growth");
         growing_write(&job->memory, &job->page);
     }
-    return grows ? EXIT_FINDING : job->report.lacks_stacks ? EXIT_TROUBLE : EXIT_WELL;
+    /* In the JSON's words, which are all that `report` will have. */
+    json_t *found = growing_to_json(&job->memory);
+    if (!found)
+        give_up("no memory for the program's stacks");
+    growth_evidence evidence = {
+        arena_format("%s", json_string_value(json_object_get(found, "verdict"))),
+        arena_format("%s", json_string_value(json_object_get(found, "detail"))),
+        job->report.lacks_stacks};
+    json_decref(found);
+    return evidence;
 }
 
 /* A failure of the program comes first: what it left unfreed on that path is seldom the news. */
@@ -232,8 +240,14 @@ static int report_all(exec_job *job, watch *watcher)
         finish_profile(job);
     if (!job->json)
         memory_write(&job->memory, &job->page);
-    enum exit_status leaks = job->settings->leaks ? judge_leaks(job) : EXIT_WELL;
-    enum exit_status growing = job->memory.growth ? judge_growth(job) : EXIT_WELL;
+    program_evidence evidence = {outcome, job->report.was_ended, .counts = &job->report.counts};
+    if (job->settings->leaks)
+        evidence.leaks = report_leaks(job);
+    if (job->memory.growth)
+        evidence.growth = report_growth(job);
+    claim_list claims = program_claims(&evidence);
+    if (job->rules.new_suppressions)
+        leaks_excuse(&job->leaks, &job->rules, program_claims_gap(&evidence));
     if (job->json)
         memory_add_to_json(&job->memory, job->document);
     if (job->html)
@@ -244,9 +258,12 @@ static int report_all(exec_job *job, watch *watcher)
     text_list warnings = program_report_warnings(&job->report);
     for (size_t i = 0; i < warnings.count; i++)
         complain("%s", warnings.items[i]);
+    if (job->json && claims.count)
+        json_object_set_new(job->document, "outcome", outcome_to_json(&claims));
     output_write_json(job->json, job->document);
-    enum exit_status gravest = leaks == EXIT_WELL || growing == EXIT_FINDING ? growing : leaks;
-    int status = output_finish_all((int)gravest);
+    int status =
+        output_finish_all(outcome_conclude(&claims, program_claims_summary(&evidence, &claims),
+                                           stderr, job->junit ? job->junit->stream : NULL));
     fflush(stderr);
 
     if (!program_report_has_failed(&job->report))
@@ -280,6 +297,7 @@ static int run(const void *given, text_list program)
                  which->label);
     output_protect_command(program);
     job.json = output_open(settings->json);
+    job.junit = output_open(settings->junit);
     job.html = output_open(settings->html);
     job.profile = output_open(settings->profile);
     job.rules.new_suppressions = output_open(settings->new_suppressions);

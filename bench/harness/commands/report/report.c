@@ -70,6 +70,7 @@ static int report_exec(const saved_exec *saved, const report_settings *settings,
         saved_write_html(html->stream, saved, settings->details);
     if (markdown) {
         page to = markdown_page(markdown->stream, "memsys: where the memory goes");
+        saved_write_outcome(&to, saved);
         saved_write_verdicts(&to, saved);
         saved_write(&to, saved, settings->details);
     }
@@ -78,7 +79,8 @@ static int report_exec(const saved_exec *saved, const report_settings *settings,
         saved_write(&screen, saved, settings->details);
         fputc('\n', screen.stream);
     }
-    return (int)saved_write_verdicts(&screen, saved);
+    saved_write_verdicts(&screen, saved);
+    return saved_conclude(saved, screen.stream, NULL);
 }
 
 static int report(const void *untyped, text_list operands)

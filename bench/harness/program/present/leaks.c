@@ -102,8 +102,8 @@ static bool lacks_any_kind(const leak_verdict *verdict)
     return verdict->unscanned.count || memsys_unknown_blocks(&verdict->profile->totals);
 }
 
-/* The processes whose blocks are not even listed. */
-static void explain_missing(const shim_counts *counts, text_list *sentences)
+/* The processes whose blocks are not even listed. Returns whether there are any. */
+static bool explain_missing(const shim_counts *counts, text_list *sentences)
 {
     int64_t running = 0;
     for (size_t i = 0; i < counts->process_count; i++)
@@ -118,6 +118,7 @@ static void explain_missing(const shim_counts *counts, text_list *sentences)
             arena_format("Not scanned: %s that ran without the shim; run the program "
                          "that you want judged directly",
                          show_counted((int64_t)counts->unseen_count, "process", "processes")));
+    return running || counts->unseen_count;
 }
 
 leak_verdict leaks_judge(memsys_profile *unfreed, const shim_counts *counts,
@@ -143,11 +144,30 @@ leak_verdict leaks_judge(memsys_profile *unfreed, const shim_counts *counts,
     verdict.bytes = only_lost ? totals->lost_bytes + totals->indirect_bytes : totals->live_bytes;
     verdict.is_over_budget =
         exceeds(verdict.blocks, rules->most_blocks) || exceeds(verdict.bytes, rules->most_bytes);
-    if (memsys_unknown_blocks(totals))
+    if (totals->dropped) /* which also keeps the scan from being made */
+        text_list_add(&verdict.unscanned, "Not scanned: the table of live blocks was full; run a "
+                                          "smaller job, or raise the limits (ulimit -v, -f)");
+    else if (memsys_unknown_blocks(totals))
         verdict.unscanned = explain_unknown(counts);
-    explain_missing(counts, &verdict.unscanned);
-    verdict.is_whole = !totals->dropped && !(only_lost && lacks_any_kind(&verdict));
+    bool misses_processes = explain_missing(counts, &verdict.unscanned);
+    verdict.is_whole =
+        !totals->dropped && !misses_processes && !(only_lost && lacks_any_kind(&verdict));
     return verdict;
+}
+
+leak_evidence leaks_evidence(const leak_verdict *verdict, const leak_rules *rules)
+{
+    const memsys_totals *totals = &verdict->profile->totals;
+    return (leak_evidence){.is_asked = true,
+                           .only_lost = rules->only_lost,
+                           .is_over_budget = verdict->is_over_budget,
+                           .blocks = (int64_t)verdict->blocks,
+                           .bytes = (int64_t)verdict->bytes,
+                           .has_suppressed = totals->suppressed_blocks,
+                           .lacks_blocks = !verdict->is_whole &&
+                                           !(rules->only_lost && memsys_unknown_blocks(totals)),
+                           .has_unknown = memsys_unknown_blocks(totals),
+                           .unscanned = verdict->unscanned};
 }
 
 static const char *describe_budget(const leak_rules *rules)
@@ -170,7 +190,7 @@ static const char *advise(const leak_verdict *verdict, const leak_rules *rules)
            "--suppressions=FILE.";
 }
 
-const char *leaks_describe(const leak_verdict *verdict, const leak_rules *rules)
+static const char *describe(const leak_verdict *verdict, const leak_rules *rules)
 {
     const char *budget = describe_budget(rules);
     if (verdict->is_over_budget)
@@ -197,7 +217,7 @@ void leaks_write(const leak_verdict *verdict, const leak_rules *rules, size_t mo
     for (size_t i = 0; i < verdict->unscanned.count; i++)
         to->verbatim(to, arena_format("%s.", verdict->unscanned.items[i]));
     to->paragraph(to, verdict->is_over_budget || !verdict->is_whole ? TONE_BAD : TONE_GOOD,
-                  leaks_describe(verdict, rules));
+                  describe(verdict, rules));
 }
 
 static int64_t count_lines_with(const char *text, const char *part)
@@ -208,7 +228,7 @@ static int64_t count_lines_with(const char *text, const char *part)
     return count;
 }
 
-void leaks_excuse(const leak_verdict *verdict, const leak_rules *rules)
+void leaks_excuse(const leak_verdict *verdict, const leak_rules *rules, const char *gap)
 {
     output *file = rules->new_suppressions;
     char *text = NULL;
@@ -222,11 +242,11 @@ void leaks_excuse(const leak_verdict *verdict, const leak_rules *rules)
             fclose(draft) == 0);
     const char *path = text_printable(file->path);
     int64_t patterns = count_lines_with(text, "\nleak:"), unnamed = count_lines_with(text, "+0x");
-    if (!verdict->is_whole || size > MEMSYS_MAX_SUPPRESSION_BYTES) {
+    if (gap || size > MEMSYS_MAX_SUPPRESSION_BYTES) {
         complain("'%s' is not written: %s", path,
-                 verdict->is_whole ? "it would pass 1 MiB; excuse whole functions or libraries "
-                                     "with --suppressions first"
-                                   : "not every block could be judged");
+                 gap ? text_printable(arena_format("the run was not whole (%s)", gap))
+                     : "it would pass 1 MiB; excuse whole functions or libraries with "
+                       "--suppressions first");
         output_abandon(file);
     } else {
         fputs(text, file->stream);

@@ -3,6 +3,7 @@
 #define HARNESS_EXEC_LEAKS_H
 
 #include "base/output.h"
+#include "program/analysis/program_claims.h"
 #include "render/page.h"
 #include "subjects/shim/shim.h"
 
@@ -33,12 +34,12 @@ leak_rules leaks_read_rules(text_list files, const char *most_blocks, const char
 /* Takes what shim_read_profile gives, and removes the blocks that are excused. */
 leak_verdict leaks_judge(memsys_profile *unfreed, const shim_counts *counts,
                          const leak_rules *rules);
-/* The verdict alone. */
-const char *leaks_describe(const leak_verdict *verdict, const leak_rules *rules);
+leak_evidence leaks_evidence(const leak_verdict *verdict, const leak_rules *rules);
 /* The stacks, at most `most` of them or all for 0, and the verdict. */
 void leaks_write(const leak_verdict *verdict, const leak_rules *rules, size_t most, const page *to);
-/* Writes rules->new_suppressions, and says so; or abandons it, and says why. */
-void leaks_excuse(const leak_verdict *verdict, const leak_rules *rules);
+/* Writes rules->new_suppressions, and says so. With a `gap` from program_claims_gap, it leaves any
+ * earlier file alone, and says why. */
+void leaks_excuse(const leak_verdict *verdict, const leak_rules *rules, const char *gap);
 /* With every stack, the lost first. */
 json_t *leaks_to_json(const leak_verdict *verdict, const leak_rules *rules);
 

@@ -3,8 +3,8 @@
 #include "base/output.h"
 #include "base/quantity.h"
 #include "benchmark/rows/saved_exec.h"
+#include "program/analysis/program_claims.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
 enum { MOST_PROCESS_ROWS = 10, MOST_UNSEEN_NAMED = 5, COMMAND_WIDTH = 40, JSON_FORMAT = 1 };
@@ -125,11 +125,7 @@ const char *program_report_title(const program_report *report)
 
 bool program_report_has_failed(const program_report *report)
 {
-    const process_outcome *outcome = &report->outcome;
-    if (!report->was_ended)
-        return outcome->code != 0;
-    return outcome->ending == PROCESS_SIGNALLED && outcome->code != SIGTERM &&
-           outcome->code != SIGKILL;
+    return program_has_failed(&report->outcome, report->was_ended);
 }
 
 void program_report_write(const program_report *report, const page *to)
@@ -249,6 +245,7 @@ json_t *program_report_to_json(const program_report *report)
                   integer_if(report->outcome.ending == PROCESS_SIGNALLED, report->outcome.code));
     json_object_set_new(all, "running", json_boolean(report->outcome.ending == PROCESS_RUNNING));
     json_object_set_new(all, "ended_by_duration", json_boolean(report->was_ended));
+    json_object_set_new(all, "lacks_stacks", json_boolean(report->lacks_stacks));
     with_figures(all, &counts->total, report->has_peak);
     json_object_set_new(all, "warnings", texts_to_json(program_report_warnings(report)));
 

@@ -2,8 +2,10 @@
 
 #include "base/quantity.h"
 #include "benchmark/present/changes.h"
+#include "outcome/outcome.h"
 #include "profile/analyse/names.h"
 #include "profile/export/formats.h"
+#include "program/analysis/program_claims.h"
 #include "program/present/flame.h"
 #include "program/present/frames.h"
 #include "program/present/program.h"
@@ -238,7 +240,44 @@ void saved_write(const page *to, const saved_exec *saved, bool in_full)
     write_all(to, saved, in_full, false);
 }
 
-enum exit_status saved_write_verdicts(const page *to, const saved_exec *saved)
+static program_evidence evidence_of(const saved_exec *saved)
+{
+    const saved_leaks *leaks = &saved->leaks;
+    return (program_evidence){.outcome = &saved->outcome,
+                              .was_ended = saved->was_ended,
+                              .counts = &saved->counts,
+                              .leaks = {.is_asked = leaks->groups.is_measured,
+                                        .only_lost = leaks->only_lost,
+                                        .is_over_budget = leaks->is_over_budget,
+                                        .blocks = whole(leaks->groups.count),
+                                        .bytes = whole(leaks->groups.bytes),
+                                        .has_suppressed = leaks->suppressed_bytes > 0,
+                                        .lacks_blocks = leaks->lacks_blocks,
+                                        .has_unknown = leaks->has_unknown,
+                                        .unscanned = leaks->unscanned},
+                              .growth = {saved->growth.is_measured ? saved->growth_verdict : NULL,
+                                         saved->growth_detail, saved->lacks_stacks}};
+}
+
+void saved_write_outcome(const page *to, const saved_exec *saved)
+{
+    program_evidence evidence = evidence_of(saved);
+    claim_list claims = program_claims(&evidence);
+    if (claims.count)
+        to->paragraph(to, outcome_status(&claims) == EXIT_WELL ? TONE_GOOD : TONE_BAD,
+                      outcome_line(&claims, program_claims_summary(&evidence, &claims)));
+}
+
+int saved_conclude(const saved_exec *saved, FILE *screen, FILE *junit)
+{
+    program_evidence evidence = evidence_of(saved);
+    claim_list claims = program_claims(&evidence);
+    int status =
+        outcome_conclude(&claims, program_claims_summary(&evidence, &claims), screen, junit);
+    return program_has_failed(&saved->outcome, saved->was_ended) ? EXIT_FINDING : status;
+}
+
+void saved_write_verdicts(const page *to, const saved_exec *saved)
 {
     const saved_leaks *leaks = &saved->leaks;
     program_report report = report_of(saved);
@@ -269,15 +308,13 @@ enum exit_status saved_write_verdicts(const page *to, const saved_exec *saved)
     else
         to->paragraph(to, TONE_GOOD,
                       arena_format("Leaks: %s, which is within the budget.", charged));
-    return has_failed || is_growing || leaks->is_over_budget ? EXIT_FINDING
-           : is_partial                                      ? EXIT_TROUBLE
-                                                             : EXIT_WELL;
 }
 
 void saved_write_html(FILE *stream, const saved_exec *saved, bool in_full)
 {
     page to = html_begin_document(stream, "memsys: where the memory goes", flame_style);
     to.paragraph(&to, TONE_FAINT, saved_title(saved));
+    saved_write_outcome(&to, saved);
     saved_write_verdicts(&to, saved);
     write_all(&to, saved, in_full, true);
     fprintf(stream, "</main><script>\n%s</script></body></html>\n", flame_script);

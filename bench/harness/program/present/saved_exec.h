@@ -16,7 +16,11 @@ const char *saved_show_route(const saved_exec *saved, const memsys_stack *stack)
 void saved_write(const page *to, const saved_exec *saved, bool in_full);
 /* A whole document, with flame graphs. */
 void saved_write_html(FILE *stream, const saved_exec *saved, bool in_full);
-/* A sentence for each, and the exit status that goes with them. */
-enum exit_status saved_write_verdicts(const page *to, const saved_exec *saved);
+/* A sentence for each. */
+void saved_write_verdicts(const page *to, const saved_exec *saved);
+/* The run's last line, if it had one. */
+void saved_write_outcome(const page *to, const saved_exec *saved);
+/* Ends as the run did, and returns the exit status, in which a failed program is a finding. */
+int saved_conclude(const saved_exec *saved, FILE *screen, FILE *junit);
 
 #endif
