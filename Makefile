@@ -40,6 +40,9 @@ PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DMEMSYS_STATIC -Iallocators/include -
 CODE_FLAGS := -fPIC -fvisibility=hidden -pthread
 ifdef SANITIZE
 SANITIZE_FLAGS := -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
+else
+# Only the sanitized builds run assert(), in their shim too. CPPFLAGS=-UNDEBUG turns it on in any.
+CODE_FLAGS += -DNDEBUG
 endif
 COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CODE_FLAGS) $(SANITIZE_FLAGS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread $(SANITIZE_FLAGS) $(CFLAGS) $(LDFLAGS)
