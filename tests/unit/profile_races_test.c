@@ -217,7 +217,7 @@ TEST(a_child_can_unwind_though_threads_came_and_went)
     expect_nothing_live();
 }
 
-TEST(a_child_opens_the_latches_that_other_threads_held)
+TEST(a_child_opens_the_spinlocks_that_other_threads_held)
 {
     assert_int_equal(memsys_track_start(), MEMSYS_OK);
     for (size_t shard = 0; shard < MEMSYS_SHARDS; shard++)
@@ -289,7 +289,7 @@ int main(void)
         cmocka_unit_test(controls_race_with_allocating_threads),
         cmocka_unit_test(forks_race_with_both),
         cmocka_unit_test(a_child_can_unwind_though_threads_came_and_went),
-        cmocka_unit_test(a_child_opens_the_latches_that_other_threads_held),
+        cmocka_unit_test(a_child_opens_the_spinlocks_that_other_threads_held),
         cmocka_unit_test(a_fork_handler_may_wait_for_a_thread_that_allocates),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,7 +2,7 @@
 #include "memsys/core/lane.h"
 #include "support/profiles.h"
 
-#include "profile/capture/lottery.h"
+#include "profile/capture/sampler.h"
 
 #include <math.h>
 #include <stdlib.h>

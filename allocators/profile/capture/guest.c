@@ -4,8 +4,8 @@
 #include "base/list.h"
 #include "memsys/core/control.h"
 #include "profile/capture/labels.h"
-#include "profile/capture/latch.h"
 #include "profile/capture/recorder.h"
+#include "profile/capture/spinlock.h"
 #include "profile/capture/stacks.h"
 
 #include <string.h>
@@ -49,7 +49,7 @@ static size_t first_ending_after(uint64_t address)
 static bool replace(code_range range)
 {
     memsys_lock();
-    memsys_latch_take(&memsys_latches.code);
+    memsys_spin_lock(&memsys_spinlocks.code);
     size_t first = first_ending_after(range.start);
     size_t after = first;
     size_t count = ranges.count;
@@ -62,7 +62,7 @@ static bool replace(code_range range)
         memcpy(&ranges.items[first], &range, added * sizeof range);
         ranges.count = first + added + count - after;
     }
-    memsys_latch_drop(&memsys_latches.code);
+    memsys_spin_unlock(&memsys_spinlocks.code);
     memsys_unlock();
     return has_room;
 }
@@ -106,7 +106,7 @@ bool memsys_guest_add_frame(memsys_guest_stack *stack, const char *function, con
 
 bool memsys_guest_add_native(memsys_guest_stack *stack)
 {
-    memsys_latch_take(&memsys_latches.code);
+    memsys_spin_lock(&memsys_spinlocks.code);
     for (size_t i = 0; stack->native && i < stack->native->depth && has_room(stack); i++) {
         uint64_t stored = stack->native->returns[i];
         uint64_t call = memsys_return_address(stored) - 1;
@@ -116,7 +116,7 @@ bool memsys_guest_add_native(memsys_guest_stack *stack)
                 ? memsys_return_in(ranges.items[at].label, MEMSYS_GUEST_FRAME)
                 : stored;
     }
-    memsys_latch_drop(&memsys_latches.code);
+    memsys_spin_unlock(&memsys_spinlocks.code);
     return has_room(stack);
 }
 

@@ -1,5 +1,5 @@
 /* Addresses are dealt to shards 64 KiB at a time. Allocators give each thread regions of its own,
- * so threads seldom meet at a latch or share a cache line.
+ * so threads seldom meet at a spinlock or share a cache line.
  *
  * The slabs in the store are the truth. Buckets and the vacant list only index them, and are
  * rebuilt from them to grow, to forget, and after a fork. */
@@ -7,7 +7,7 @@
 
 #include "base/host.h"
 #include "base/pages.h"
-#include "profile/capture/latch.h"
+#include "profile/capture/spinlock.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -15,7 +15,7 @@
 enum { REGION_SHIFT = 16, FIRST_BUCKET_BITS = 6, FILTER_SIZE = 1 << (32 - MEMSYS_FILTER_SHIFT) };
 
 typedef struct __attribute__((aligned(128))) shard {
-    memsys_latch latch;
+    memsys_spinlock spinlock;
     unsigned bucket_bits;
     uint32_t count;
     memsys_store_ref vacant;
@@ -26,7 +26,7 @@ uint8_t *memsys_live_filter;
 static shard *shards;
 static uint64_t first_tracked_mark = UINT64_MAX;
 
-/* From the low 32 bits alone, so that one latch covers all who write a byte of the filter. */
+/* From the low 32 bits alone, so that one spinlock covers all who write a byte of the filter. */
 static shard *shard_of(uint64_t address)
 {
     return &shards[((uint32_t)address >> REGION_SHIFT) * 0x9E3779B1U >> (32 - MEMSYS_SHARD_BITS)];
@@ -119,8 +119,8 @@ bool memsys_live_add(memsys_store *store, const memsys_allocation *allocation, u
                      uint32_t sample)
 {
     shard *part = shard_of(allocation->address);
-    memsys_latch_take(&part->latch);
-    /* Read under the latch, so that no block slips in behind the sweep that ends tracking. */
+    memsys_spin_lock(&part->spinlock);
+    /* Read under the spinlock, so that no block slips in behind the sweep that ends tracking. */
     if (mark < __atomic_load_n(&first_tracked_mark, __ATOMIC_RELAXED))
         mark = 0;
     bool wanted = mark || sample;
@@ -144,14 +144,14 @@ bool memsys_live_add(memsys_store *store, const memsys_allocation *allocation, u
     } else if (mark) {
         __atomic_fetch_add(&store->dropped_blocks, 1, __ATOMIC_RELAXED);
     }
-    memsys_latch_drop(&part->latch);
+    memsys_spin_unlock(&part->spinlock);
     return added || !wanted;
 }
 
 bool memsys_live_remove(const void *address, memsys_stored_block *removed)
 {
     shard *part = shard_of((uintptr_t)address);
-    memsys_latch_take(&part->latch);
+    memsys_spin_lock(&part->spinlock);
     memsys_store_ref ref = 0;
     memsys_store_ref *link = part->count ? bucket_of(part, (uintptr_t)address) : &ref;
     while ((ref = *link)) {
@@ -167,30 +167,30 @@ bool memsys_live_remove(const void *address, memsys_stored_block *removed)
         }
         link = &block->next;
     }
-    memsys_latch_drop(&part->latch);
+    memsys_spin_unlock(&part->spinlock);
     return ref != 0;
 }
 
 memsys_stored_block *memsys_live_find(const void *address)
 {
     shard *part = shard_of((uintptr_t)address);
-    memsys_latch_take(&part->latch);
+    memsys_spin_lock(&part->spinlock);
     memsys_stored_block *block = NULL;
     memsys_store_ref ref = part->count ? *bucket_of(part, (uintptr_t)address) : 0;
     while (ref && (block = memsys_store_at(memsys_own_store, ref))->allocation.address !=
                       (uintptr_t)address)
         ref = block->next;
-    memsys_latch_drop(&part->latch);
+    memsys_spin_unlock(&part->spinlock);
     return ref ? block : NULL;
 }
 
 static void sweep(bool keep_samples)
 {
     for (shard *part = shards; part < shards + MEMSYS_SHARDS; part++) {
-        memsys_latch_take(&part->latch);
+        memsys_spin_lock(&part->spinlock);
         if (part->count)
             rebuild(memsys_own_store, part, keep_samples);
-        memsys_latch_drop(&part->latch);
+        memsys_spin_unlock(&part->spinlock);
     }
 }
 
@@ -209,21 +209,21 @@ bool memsys_live_is_empty(void)
 {
     bool empty = true;
     for (shard *part = shards; empty && part < shards + MEMSYS_SHARDS; part++) {
-        memsys_latch_take(&part->latch);
+        memsys_spin_lock(&part->spinlock);
         empty = part->count == 0;
-        memsys_latch_drop(&part->latch);
+        memsys_spin_unlock(&part->spinlock);
     }
     return empty;
 }
 
 void memsys_live_lock(size_t index)
 {
-    memsys_latch_take(&shards[index].latch);
+    memsys_spin_lock(&shards[index].spinlock);
 }
 
 void memsys_live_unlock(size_t index)
 {
-    memsys_latch_drop(&shards[index].latch);
+    memsys_spin_unlock(&shards[index].spinlock);
 }
 
 bool memsys_live_start(void)
@@ -248,9 +248,9 @@ void memsys_live_resume_in_child(void)
         return;
     }
     for (shard *part = shards; part < shards + MEMSYS_SHARDS; part++) {
-        if (part->latch.held) {
+        if (part->spinlock.held) {
             rebuild(memsys_own_store, part, true);
-            memsys_latch_drop(&part->latch);
+            memsys_spin_unlock(&part->spinlock);
         }
     }
 }

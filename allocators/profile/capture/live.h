@@ -33,7 +33,7 @@ bool memsys_live_add(memsys_store *store, const memsys_allocation *allocation, u
 bool memsys_live_remove(const void *block, memsys_stored_block *removed);
 /* The record stays where it is while the block lives. NULL if there is none. */
 memsys_stored_block *memsys_live_find(const void *block);
-/* Under the samples latch. */
+/* Under the samples spinlock. */
 void memsys_live_forget_samples(void);
 bool memsys_live_is_empty(void);
 

@@ -1,7 +1,7 @@
 #include "profile/capture/modules.h"
 
 #include "base/host.h"
-#include "profile/capture/latch.h"
+#include "profile/capture/spinlock.h"
 
 #include <limits.h>
 #include <link.h>
@@ -16,7 +16,7 @@ static struct dl_find_object program, own;
 static char program_path[PATH_MAX];
 static size_t lasting_count; /* from the head of the loader's list */
 
-/* Under the modules latch. */
+/* Under the modules spinlock. */
 static char path[PATH_MAX];
 static memsys_stored_module draft;
 
@@ -164,13 +164,13 @@ unsigned memsys_modules_number(memsys_store *store, const struct dl_find_object 
     unsigned number = find(store, found);
     if (number)
         return number;
-    memsys_latch_take(&memsys_latches.modules);
+    memsys_spin_lock(&memsys_spinlocks.modules);
     /* pprof takes the first for the program. */
     if (store->module_count == 0 && program.dlfo_link_map)
         note(store, &program);
     if (!(number = find(store, found)))
         number = note(store, found);
-    memsys_latch_drop(&memsys_latches.modules);
+    memsys_spin_unlock(&memsys_spinlocks.modules);
     return number;
 }
 

@@ -9,9 +9,9 @@
 #include "profile/capture/clear.h"
 #include "profile/capture/guest.h"
 #include "profile/capture/labels.h"
-#include "profile/capture/latch.h"
 #include "profile/capture/live.h"
 #include "profile/capture/samples.h"
+#include "profile/capture/spinlock.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -31,7 +31,7 @@ typedef struct __attribute__((may_alias)) held_block {
 } held_block;
 
 _Static_assert(sizeof(thread_state) <= sizeof(memsys_observer_state){0}.words[0], "it must fit");
-_Static_assert(sizeof(memsys_recorder_gear) <= sizeof(memsys_observer_state){0}.lasting,
+_Static_assert(sizeof(memsys_recorder_state) <= sizeof(memsys_observer_state){0}.lasting,
                "it must fit");
 _Static_assert(sizeof(held_block) <= sizeof(memsys_observer_held), "it must fit the caller's");
 
@@ -95,20 +95,21 @@ static double weigh(memsys_thread *thread, size_t spent, size_t size)
 memsys_store_ref memsys_recorder_learn(memsys_thread *thread, memsys_store *store,
                                        memsys_origin origin)
 {
-    memsys_recorder_gear *gear = memsys_recorder_gear_of(thread);
-    if (!gear->recogniser || gear->forks != forks) {
-        gear->recogniser = memsys_recogniser_create(store);
-        gear->forks = forks;
+    memsys_recorder_state *state = memsys_recorder_state_of(thread);
+    if (!state->stack_cache || state->forks != forks) {
+        state->stack_cache = memsys_stack_cache_create(store);
+        state->forks = forks;
     }
-    return gear->recogniser ? memsys_recogniser_learn(gear->recogniser, store, origin) : 0;
+    return state->stack_cache ? memsys_stack_cache_learn(state->stack_cache, store, origin) : 0;
 }
 
 static memsys_store_ref capture(memsys_thread *thread, memsys_store *store, memsys_origin origin)
 {
-    const memsys_recorder_gear *gear = memsys_recorder_gear_of(thread);
-    memsys_store_ref stack = gear->recogniser && gear->forks == forks && !memsys_recogniser_checks
-                                 ? memsys_recognise(gear->recogniser, store, origin.record)
-                                 : 0;
+    const memsys_recorder_state *state = memsys_recorder_state_of(thread);
+    memsys_store_ref stack =
+        state->stack_cache && state->forks == forks && !memsys_stack_cache_checks
+            ? memsys_stack_cache_find(state->stack_cache, store, origin.record)
+            : 0;
     return stack ? stack : memsys_recorder_learn(thread, store, origin);
 }
 
@@ -294,7 +295,7 @@ void memsys_recorder_install(bool watch_frees)
 
 static void resume(void)
 {
-    memsys_latches = (struct memsys_latches){0};
+    memsys_spinlocks = (struct memsys_spinlocks){0};
     memsys_store_leave_if_shared();
     memsys_live_resume_in_child();
     forks++;
@@ -335,7 +336,7 @@ static void prepare(void)
     memsys_recorder_set_inside(true);
     is_prepared = true;
     pthread_atfork(begin_fork, resume_in_parent, resume_in_child);
-    memsys_recogniser_prepare();
+    memsys_stack_cache_prepare();
     memsys_recorder_set_inside(false);
     errno = saved_errno;
 }

@@ -3,24 +3,24 @@
 #define MEMSYS_PROFILE_RECORDER_H
 
 #include "memsys/core/thread.h"
-#include "profile/capture/recogniser.h"
+#include "profile/capture/stack_cache.h"
 
 /* The mark that newly tracked blocks get. Never 0. */
 extern uint64_t memsys_recorder_mark;
 
 /* What stays with a thread's record, whoever owns it. */
-typedef struct __attribute__((may_alias)) memsys_recorder_gear {
-    memsys_recogniser *recogniser;
-    uint32_t forks; /* before the recogniser was made; a fork may have cut it off or torn it */
+typedef struct __attribute__((may_alias)) memsys_recorder_state {
+    memsys_stack_cache *stack_cache;
+    uint32_t forks; /* before the stack cache was made; a fork may have cut it off or torn it */
     /* The tracker's vacant blocks. */
     memsys_store_ref vacant;
     uint64_t vacant_count;
     struct memsys_tally *tally;
-} memsys_recorder_gear;
+} memsys_recorder_state;
 
-static inline memsys_recorder_gear *memsys_recorder_gear_of(memsys_thread *thread)
+static inline memsys_recorder_state *memsys_recorder_state_of(memsys_thread *thread)
 {
-    return (memsys_recorder_gear *)thread->observer.lasting;
+    return (memsys_recorder_state *)thread->observer.lasting;
 }
 
 /* The stack of an origin that was not recognised, or 0 if the store is full. */

@@ -1,10 +1,11 @@
-/* A sample and its live block change together, under the samples latch, so a block never points at
- * another's sample. A free does not touch the sample: one is live if its block is in the table. */
+/* A sample and its live block change together, under the samples spinlock, so a block never points
+ * at another's sample. A free does not touch the sample: one is live if its block is in the table.
+ */
 #include "profile/capture/samples.h"
 
 #include "base/clock.h"
-#include "profile/capture/latch.h"
 #include "profile/capture/live.h"
+#include "profile/capture/spinlock.h"
 #include "profile/capture/tally.h"
 
 #include <stdlib.h>
@@ -19,12 +20,12 @@ static size_t sample_limit = MEMSYS_DEFAULT_SAMPLE_LIMIT;
 void memsys_samples_set_plan(memsys_sampling method, double period)
 {
     const char *seed = getenv("MEMSYS_PROFILE_SEED");
-    memsys_latch_take(&memsys_latches.samples);
+    memsys_spin_lock(&memsys_spinlocks.samples);
     planned_method = method;
     planned_period = period;
     next_seed = seed ? strtoull(seed, NULL, 10) : memsys_clock_ns(CLOCK_REALTIME);
     __atomic_store_n(&memsys_samples_plan, memsys_samples_plan + 1, __ATOMIC_RELAXED);
-    memsys_latch_drop(&memsys_latches.samples);
+    memsys_spin_unlock(&memsys_spinlocks.samples);
 }
 
 void memsys_samples_set_limit(size_t limit)
@@ -34,12 +35,12 @@ void memsys_samples_set_limit(size_t limit)
 
 uint64_t memsys_samples_join(memsys_sampler *sampler)
 {
-    memsys_latch_take(&memsys_latches.samples);
+    memsys_spin_lock(&memsys_spinlocks.samples);
     /* A step of Knuth's generator puts the threads' sequences far apart. */
     next_seed = next_seed * 6364136223846793005U + 1442695040888963407U;
     *sampler = memsys_sampler_make(planned_method, planned_period, next_seed);
     uint64_t plan = memsys_samples_plan;
-    memsys_latch_drop(&memsys_latches.samples);
+    memsys_spin_unlock(&memsys_spinlocks.samples);
     return plan;
 }
 
@@ -69,7 +70,7 @@ static memsys_stored_sample *sample_at(memsys_store *store, uint32_t index)
 void memsys_samples_add(memsys_store *store, uint64_t plan, const memsys_stored_sample *sample,
                         uint64_t mark)
 {
-    memsys_latch_take(&memsys_latches.samples);
+    memsys_spin_lock(&memsys_spinlocks.samples);
     uint32_t index = store->sample_count;
     memsys_stored_sample *slot = NULL;
     if (plan == memsys_samples_plan && memsys_samples_admit(store) &&
@@ -85,7 +86,7 @@ void memsys_samples_add(memsys_store *store, uint64_t plan, const memsys_stored_
         store->period = planned_period < 0x1p62 ? (uint64_t)(planned_period + 0.5) : 0;
         __atomic_store_n(&store->sample_count, index + 1, __ATOMIC_RELEASE);
     }
-    memsys_latch_drop(&memsys_latches.samples);
+    memsys_spin_unlock(&memsys_spinlocks.samples);
     if (is_held && memsys_samples_are_tallied)
         memsys_tally_sample(&sample->allocation, sample->weight, false);
 }
@@ -101,7 +102,7 @@ void memsys_samples_note_freed(const memsys_allocation *allocation, uint32_t sam
 void memsys_samples_put_back(memsys_store *store, const memsys_allocation *allocation,
                              uint64_t mark, uint32_t sample)
 {
-    memsys_latch_take(&memsys_latches.samples);
+    memsys_spin_lock(&memsys_spinlocks.samples);
     /* The samples may have been cleared while the block was out. */
     const memsys_stored_sample *own =
         sample && sample <= store->sample_count ? sample_at(store, sample - 1) : NULL;
@@ -109,26 +110,26 @@ void memsys_samples_put_back(memsys_store *store, const memsys_allocation *alloc
                          own->allocation.time_ns == allocation->time_ns;
     memsys_live_add(store, allocation, mark,
                     still_sampled || memsys_samples_are_tallied ? sample : 0);
-    memsys_latch_drop(&memsys_latches.samples);
+    memsys_spin_unlock(&memsys_spinlocks.samples);
 }
 
 void memsys_samples_move(memsys_store *store, const void *from, const void *to)
 {
-    memsys_latch_take(&memsys_latches.samples);
+    memsys_spin_lock(&memsys_spinlocks.samples);
     memsys_stored_block moved;
     if (memsys_live_remove(from, &moved)) {
         memsys_stored_sample *own = sample_at(store, moved.sample - 1);
         own->allocation.address = (uintptr_t)to;
         memsys_live_add(store, &own->allocation, 0, moved.sample);
     }
-    memsys_latch_drop(&memsys_latches.samples);
+    memsys_spin_unlock(&memsys_spinlocks.samples);
 }
 
 void memsys_samples_clear(memsys_store *store)
 {
-    memsys_latch_take(&memsys_latches.samples);
+    memsys_spin_lock(&memsys_spinlocks.samples);
     memsys_live_forget_samples();
     __atomic_store_n(&store->sample_count, 0, __ATOMIC_RELEASE);
     __atomic_store_n(&store->dropped_samples, 0, __ATOMIC_RELAXED);
-    memsys_latch_drop(&memsys_latches.samples);
+    memsys_spin_unlock(&memsys_spinlocks.samples);
 }

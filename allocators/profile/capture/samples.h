@@ -2,7 +2,7 @@
 #ifndef MEMSYS_PROFILE_SAMPLES_H
 #define MEMSYS_PROFILE_SAMPLES_H
 
-#include "profile/capture/lottery.h"
+#include "profile/capture/sampler.h"
 
 /* Changes with every start and stop. */
 extern uint64_t memsys_samples_plan;

@@ -2,7 +2,7 @@
 
 #include "base/host.h"
 #include "base/status.h"
-#include "profile/capture/latch.h"
+#include "profile/capture/spinlock.h"
 
 #include <sys/resource.h>
 
@@ -39,10 +39,10 @@ memsys_store *memsys_store_open(void)
     memsys_store *store = __atomic_load_n(&memsys_own_store, __ATOMIC_ACQUIRE);
     if (store)
         return store;
-    memsys_latch_take(&memsys_latches.store);
+    memsys_spin_lock(&memsys_spinlocks.store);
     if (!(store = memsys_own_store) && (store = map()))
         __atomic_store_n(&memsys_own_store, store, __ATOMIC_RELEASE);
-    memsys_latch_drop(&memsys_latches.store);
+    memsys_spin_unlock(&memsys_spinlocks.store);
     return store;
 }
 

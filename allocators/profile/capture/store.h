@@ -111,7 +111,7 @@ typedef struct memsys_stored_module {
 typedef struct memsys_store {
     uint64_t size, used; /* in bytes */
     uint64_t dropped_blocks, dropped_samples;
-    uint64_t trail_bytes; /* that the recognisers have asked for */
+    uint64_t trail_bytes; /* that the stack caches have asked for */
     uint64_t period;      /* of the latest sampling method, in its own unit */
     uint32_t method;
     uint32_t scan_is_due; /* a thread then waits at the end of a realloc, to be stopped there */

@@ -64,13 +64,13 @@ static void add_row(memsys_store *store, memsys_tally *own, memsys_store_ref sta
 
 static memsys_tally *tally_of(memsys_store *store, memsys_thread *thread)
 {
-    memsys_recorder_gear *gear = memsys_recorder_gear_of(thread);
-    memsys_store_ref ref = gear->tally ? 0 : memsys_store_take(store, sizeof *gear->tally);
+    memsys_recorder_state *state = memsys_recorder_state_of(thread);
+    memsys_store_ref ref = state->tally ? 0 : memsys_store_take(store, sizeof *state->tally);
     if (ref && add_slots(store, memsys_store_at(store, ref))) {
         __atomic_fetch_add(&store->tally_threads, 1, __ATOMIC_RELAXED);
-        gear->tally = memsys_store_at(store, ref);
+        state->tally = memsys_store_at(store, ref);
     }
-    return gear->tally;
+    return state->tally;
 }
 
 /* NULL if the store is full, or in a signal handler that interrupted this. */

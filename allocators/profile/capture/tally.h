@@ -108,7 +108,7 @@ MEMSYS_ALWAYS_INLINE void memsys_tally_count(memsys_store *store, memsys_tally *
 MEMSYS_ALWAYS_INLINE void memsys_tally_block(memsys_store_ref stack, const void *block,
                                              uint64_t size, bool is_freed)
 {
-    memsys_tally *own = memsys_recorder_gear_of(memsys_own_thread())->tally;
+    memsys_tally *own = memsys_recorder_state_of(memsys_own_thread())->tally;
     memsys_store *store = memsys_own_store;
     memsys_tally_row *row = MEMSYS_LIKELY(own) ? own->latest_row : NULL;
     if (MEMSYS_UNLIKELY(row && row->stack != stack)) {

@@ -1,6 +1,6 @@
 #include "profile/capture/tracker.h"
 
-#include "profile/capture/latch.h"
+#include "profile/capture/spinlock.h"
 
 #include <errno.h>
 #include <string.h>
@@ -10,7 +10,7 @@ memsys_store_ref *memsys_shadow_regions[MEMSYS_SHADOW_REGIONS];
 enum { REGIONS_IN_GROUP = 512 };
 static bool group_is_used[MEMSYS_SHADOW_REGIONS / REGIONS_IN_GROUP];
 
-/* Under the tracker latch. Batches are linked by the `sample` of their first record. */
+/* Under the tracker spinlock. Batches are linked by the `sample` of their first record. */
 static memsys_store_ref spare_batches;
 
 memsys_status memsys_tracker_start(void)
@@ -41,7 +41,7 @@ static void extend_map(memsys_store *store, uintptr_t address)
     size_t region = address >> MEMSYS_SHADOW_REGION_BITS;
     if (region >= MEMSYS_SHADOW_REGIONS || address % (1 << MEMSYS_SHADOW_GRAIN_BITS))
         return;
-    memsys_latch_take(&memsys_latches.tracker);
+    memsys_spin_lock(&memsys_spinlocks.tracker);
     memsys_store_ref *pages = memsys_shadow_regions[region];
     memsys_store_ref ref;
     if (!pages && (ref = take_table(store, MEMSYS_SHADOW_PAGE_BITS, MEMSYS_SHADOW_REGION_BITS))) {
@@ -54,10 +54,10 @@ static void extend_map(memsys_store *store, uintptr_t address)
         __atomic_store_n(&pages[page],
                          take_table(store, MEMSYS_SHADOW_GRAIN_BITS, MEMSYS_SHADOW_PAGE_BITS),
                          __ATOMIC_RELEASE);
-    memsys_latch_drop(&memsys_latches.tracker);
+    memsys_spin_unlock(&memsys_spinlocks.tracker);
 }
 
-static void add_slab(memsys_store *store, memsys_recorder_gear *gear)
+static void add_slab(memsys_store *store, memsys_recorder_state *state)
 {
     memsys_store_ref ref = memsys_store_take(store, sizeof(memsys_slab));
     if (!ref)
@@ -65,43 +65,43 @@ static void add_slab(memsys_store *store, memsys_recorder_gear *gear)
     memsys_slab *slab = memsys_store_at(store, ref);
     for (uint32_t i = MEMSYS_SLAB_BLOCKS; i-- > 0;) {
         slab->blocks[i].mark = MEMSYS_TRACKER_MARK;
-        slab->blocks[i].next = gear->vacant;
-        gear->vacant = ref + 1 + i;
+        slab->blocks[i].next = state->vacant;
+        state->vacant = ref + 1 + i;
     }
-    gear->vacant_count = MEMSYS_SLAB_BLOCKS;
+    state->vacant_count = MEMSYS_SLAB_BLOCKS;
     slab->next = store->slabs[MEMSYS_SHARDS];
     __atomic_store_n(&store->slabs[MEMSYS_SHARDS], ref, __ATOMIC_RELEASE);
 }
 
-static void refill(memsys_store *store, memsys_recorder_gear *gear)
+static void refill(memsys_store *store, memsys_recorder_state *state)
 {
-    memsys_latch_take(&memsys_latches.tracker);
+    memsys_spin_lock(&memsys_spinlocks.tracker);
     if (spare_batches) {
-        memsys_stored_block *first = memsys_store_at(store, gear->vacant = spare_batches);
-        gear->vacant_count = MEMSYS_TRACKER_BATCH;
+        memsys_stored_block *first = memsys_store_at(store, state->vacant = spare_batches);
+        state->vacant_count = MEMSYS_TRACKER_BATCH;
         spare_batches = first->sample;
         first->sample = 0;
     } else {
-        add_slab(store, gear);
+        add_slab(store, state);
     }
-    memsys_latch_drop(&memsys_latches.tracker);
+    memsys_spin_unlock(&memsys_spinlocks.tracker);
 }
 
 /* Or a thread that frees what another allocates would hoard the records. */
-static void give_back(memsys_store *store, memsys_recorder_gear *gear)
+static void give_back(memsys_store *store, memsys_recorder_state *state)
 {
-    memsys_store_ref batch = gear->vacant;
+    memsys_store_ref batch = state->vacant;
     memsys_stored_block *first = memsys_store_at(store, batch);
     memsys_stored_block *last = first;
     for (size_t i = 1; i < MEMSYS_TRACKER_BATCH; i++)
         last = memsys_store_at(store, last->next);
-    gear->vacant = last->next;
-    gear->vacant_count -= MEMSYS_TRACKER_BATCH;
+    state->vacant = last->next;
+    state->vacant_count -= MEMSYS_TRACKER_BATCH;
     last->next = 0;
-    memsys_latch_take(&memsys_latches.tracker);
+    memsys_spin_lock(&memsys_spinlocks.tracker);
     first->sample = spare_batches;
     spare_batches = batch;
-    memsys_latch_drop(&memsys_latches.tracker);
+    memsys_spin_unlock(&memsys_spinlocks.tracker);
 }
 
 /* Returns the stack, so that its caller can end in a tail call and leave no frame. */
@@ -110,19 +110,19 @@ static __attribute__((noinline)) memsys_store_ref put(const void *block, size_t 
 {
     memsys_store *store = memsys_own_store;
     memsys_thread *thread = memsys_thread_enter();
-    memsys_recorder_gear *gear = memsys_recorder_gear_of(thread);
+    memsys_recorder_state *state = memsys_recorder_state_of(thread);
     uint32_t owner = (uint32_t)(thread->is_spare ? memsys_thread_id() : thread->owner);
     memsys_store_ref *slot = NULL;
     if (size <= MEMSYS_SHADOW_LARGEST && !(slot = memsys_shadow_slot(store, (uintptr_t)block))) {
         extend_map(store, (uintptr_t)block);
         slot = memsys_shadow_slot(store, (uintptr_t)block);
     }
-    if (slot && !gear->vacant)
-        refill(store, gear);
+    if (slot && !state->vacant)
+        refill(store, state);
     memsys_allocation allocation = {
         .address = (uintptr_t)block, .size = size, .stack = stack, .thread = owner};
-    if (slot && gear->vacant)
-        memsys_tracker_fill(store, gear, slot, allocation);
+    if (slot && state->vacant)
+        memsys_tracker_fill(store, state, slot, allocation);
     else
         memsys_live_add(store, &allocation, MEMSYS_TRACKER_MARK, 0);
     memsys_thread_leave(thread);
@@ -181,15 +181,15 @@ bool memsys_tracker_remove_slowly(const void *block, memsys_allocation *removed)
         return remove_from_table(block, removed);
     if (memsys_recorder_is_inside) {
         /* A signal handler must leave the thread's list alone, so this record is not used again. */
-        memsys_tracker_vacate(store, &(memsys_recorder_gear){0}, slot, *slot, removed);
+        memsys_tracker_vacate(store, &(memsys_recorder_state){0}, slot, *slot, removed);
         return true;
     }
     memsys_thread *thread = memsys_thread_enter();
-    memsys_recorder_gear *gear = memsys_recorder_gear_of(thread);
+    memsys_recorder_state *state = memsys_recorder_state_of(thread);
     memsys_recorder_set_inside(true);
-    memsys_tracker_vacate(store, gear, slot, *slot, removed);
-    if (gear->vacant_count > 2 * MEMSYS_TRACKER_BATCH)
-        give_back(store, gear);
+    memsys_tracker_vacate(store, state, slot, *slot, removed);
+    if (state->vacant_count > 2 * MEMSYS_TRACKER_BATCH)
+        give_back(store, state);
     memsys_recorder_set_inside(false);
     memsys_thread_leave(thread);
     return true;

@@ -1,7 +1,7 @@
 /* Tracking for a malloc hook that sees every block from the start of the process to its end.
  *
  * Nothing is ever swept, no address is live twice, and a reader takes no lock. So a small block
- * needs no latch: a shadow map leads from its address to its record, and each thread has vacant
+ * needs no spinlock: a shadow map leads from its address to its record, and each thread has vacant
  * records of its own. A slot has one writer at a time, the block's owner. Other blocks go to the
  * table of live.h, which keeps the map from growing with sparse addresses. */
 #ifndef MEMSYS_PROFILE_TRACKER_H
@@ -60,14 +60,14 @@ MEMSYS_ALWAYS_INLINE memsys_store_ref *memsys_shadow_slot(memsys_store *store, u
            memsys_shadow_index(address, MEMSYS_SHADOW_GRAIN_BITS, MEMSYS_SHADOW_PAGE_BITS);
 }
 
-MEMSYS_ALWAYS_INLINE void memsys_tracker_fill(memsys_store *store, memsys_recorder_gear *gear,
+MEMSYS_ALWAYS_INLINE void memsys_tracker_fill(memsys_store *store, memsys_recorder_state *state,
                                               memsys_store_ref *slot, memsys_allocation allocation)
 {
-    memsys_stored_block *record = memsys_store_at(store, *slot = gear->vacant);
-    gear->vacant = record->next;
+    memsys_stored_block *record = memsys_store_at(store, *slot = state->vacant);
+    state->vacant = record->next;
     /* Frees shuffle the list, so the next record would miss the cache. */
     __builtin_prefetch(memsys_store_at(store, record->next), 1);
-    gear->vacant_count--;
+    state->vacant_count--;
     record->allocation.size = allocation.size;
     record->allocation.stack = allocation.stack;
     record->allocation.thread = allocation.thread;
@@ -75,7 +75,7 @@ MEMSYS_ALWAYS_INLINE void memsys_tracker_fill(memsys_store *store, memsys_record
     __atomic_store_n(&record->allocation.address, allocation.address, __ATOMIC_RELEASE);
 }
 
-MEMSYS_ALWAYS_INLINE void memsys_tracker_vacate(memsys_store *store, memsys_recorder_gear *gear,
+MEMSYS_ALWAYS_INLINE void memsys_tracker_vacate(memsys_store *store, memsys_recorder_state *state,
                                                 memsys_store_ref *slot, memsys_store_ref ref,
                                                 memsys_allocation *removed)
 {
@@ -84,9 +84,9 @@ MEMSYS_ALWAYS_INLINE void memsys_tracker_vacate(memsys_store *store, memsys_reco
         *removed = record->allocation;
     __atomic_store_n(&record->allocation.address, 0, __ATOMIC_RELEASE);
     *slot = 0;
-    record->next = gear->vacant;
-    gear->vacant = ref;
-    gear->vacant_count++;
+    record->next = state->vacant;
+    state->vacant = ref;
+    state->vacant_count++;
 }
 
 /* Once the backend has returned the block, and not inside the profiler. The stack starts with the
@@ -94,17 +94,17 @@ MEMSYS_ALWAYS_INLINE void memsys_tracker_vacate(memsys_store *store, memsys_reco
 MEMSYS_ALWAYS_INLINE memsys_store_ref memsys_tracker_add(const void *block, size_t size)
 {
     memsys_thread *thread = memsys_own_thread();
-    memsys_recorder_gear *gear = memsys_recorder_gear_of(thread);
+    memsys_recorder_state *state = memsys_recorder_state_of(thread);
     memsys_store *store = memsys_own_store;
     memsys_store_ref *slot;
     memsys_recorder_set_inside(true);
     memsys_store_ref stack =
-        MEMSYS_LIKELY(gear->recogniser && !memsys_recogniser_checks)
-            ? memsys_recognise(gear->recogniser, store, __builtin_frame_address(0))
+        MEMSYS_LIKELY(state->stack_cache && !memsys_stack_cache_checks)
+            ? memsys_stack_cache_find(state->stack_cache, store, __builtin_frame_address(0))
             : 0;
-    if (MEMSYS_LIKELY(stack && size <= MEMSYS_SHADOW_LARGEST && gear->vacant &&
+    if (MEMSYS_LIKELY(stack && size <= MEMSYS_SHADOW_LARGEST && state->vacant &&
                       (slot = memsys_shadow_slot(store, (uintptr_t)block))))
-        memsys_tracker_fill(store, gear, slot,
+        memsys_tracker_fill(store, state, slot,
                             (memsys_allocation){.address = (uintptr_t)block,
                                                 .size = size,
                                                 .stack = stack,
@@ -119,13 +119,13 @@ MEMSYS_ALWAYS_INLINE memsys_store_ref memsys_tracker_add(const void *block, size
  * to *removed unless it is NULL. */
 MEMSYS_ALWAYS_INLINE bool memsys_tracker_remove(const void *block, memsys_allocation *removed)
 {
-    memsys_recorder_gear *gear = memsys_recorder_gear_of(memsys_own_thread());
+    memsys_recorder_state *state = memsys_recorder_state_of(memsys_own_thread());
     memsys_store *store = memsys_own_store;
     memsys_store_ref *slot = memsys_shadow_slot(store, (uintptr_t)block);
     memsys_store_ref ref = slot ? *slot : 0;
     /* The stand-ins for a thread's record, which threads share, have no vacant blocks. */
     if (MEMSYS_UNLIKELY(!ref || memsys_recorder_is_inside ||
-                        gear->vacant_count - 1 >= 2 * MEMSYS_TRACKER_BATCH)) {
+                        state->vacant_count - 1 >= 2 * MEMSYS_TRACKER_BATCH)) {
         memsys_allocation copy = {0}; /* so that the caller's can stay in registers */
         bool was_there = memsys_tracker_remove_slowly(block, &copy);
         if (removed)
@@ -133,7 +133,7 @@ MEMSYS_ALWAYS_INLINE bool memsys_tracker_remove(const void *block, memsys_alloca
         return was_there;
     }
     memsys_recorder_set_inside(true);
-    memsys_tracker_vacate(store, gear, slot, ref, removed);
+    memsys_tracker_vacate(store, state, slot, ref, removed);
     memsys_recorder_set_inside(false);
     return true;
 }

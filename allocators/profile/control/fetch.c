@@ -5,9 +5,9 @@
 #include "memsys/core/control.h"
 #include "memsys/core/hooks.h"
 #include "profile/analyse/snapshot.h"
-#include "profile/capture/latch.h"
 #include "profile/capture/live.h"
 #include "profile/capture/recorder.h"
+#include "profile/capture/spinlock.h"
 #include "profile/scan/scan.h"
 
 #include <string.h>
@@ -36,10 +36,10 @@ static memsys_status fetch(bool samples, bool is_scanned, uint64_t mark, memsys_
                                      .lock = memsys_live_lock,
                                      .unlock = memsys_live_unlock};
     if (samples)
-        memsys_latch_take(&memsys_latches.samples);
+        memsys_spin_lock(&memsys_spinlocks.samples);
     bool complete = memsys_snapshot_add(profile, &source);
     if (samples)
-        memsys_latch_drop(&memsys_latches.samples);
+        memsys_spin_unlock(&memsys_spinlocks.samples);
     if (complete)
         return MEMSYS_OK;
     memsys_profile_free(profile);

@@ -1,4 +1,4 @@
-#include "profile/capture/latch.h"
+#include "profile/capture/spinlock.h"
 
 #include "base/host.h"
 #include "profile/capture/recorder.h"
@@ -11,7 +11,7 @@
 
 enum { SPINS = 200, YIELDS = 20 };
 
-struct memsys_latches memsys_latches;
+struct memsys_spinlocks memsys_spinlocks;
 
 /* libc's own sleep would be a cancellation point. */
 void memsys_let_others_run(void)
@@ -22,10 +22,10 @@ void memsys_let_others_run(void)
     errno = saved_errno;
 }
 
-void memsys_latch_wait(memsys_latch *latch)
+void memsys_spin_wait(memsys_spinlock *spinlock)
 {
-    for (unsigned tries = 0; __atomic_load_n(&latch->held, __ATOMIC_RELAXED) ||
-                             __atomic_exchange_n(&latch->held, true, __ATOMIC_ACQUIRE);
+    for (unsigned tries = 0; __atomic_load_n(&spinlock->held, __ATOMIC_RELAXED) ||
+                             __atomic_exchange_n(&spinlock->held, true, __ATOMIC_ACQUIRE);
          tries++) {
         if (tries < SPINS)
             continue;

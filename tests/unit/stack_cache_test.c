@@ -13,16 +13,16 @@
 
 enum { KINDS = 5, FIBER_SIZE = 1 << 18 };
 
-static memsys_recogniser *own;
+static memsys_stack_cache *own;
 static size_t learnt, compared;
 
-/* Compares what the recogniser says of its caller's stack with backtrace. */
+/* Compares what the stack cache says of its caller's stack with backtrace. */
 SITE memsys_store_ref look(void)
 {
     memsys_store *store = memsys_own_store;
-    memsys_store_ref ref = memsys_recognise(own, store, __builtin_frame_address(0));
+    memsys_store_ref ref = memsys_stack_cache_find(own, store, __builtin_frame_address(0));
     if (!ref) {
-        ref = memsys_recogniser_learn(own, store, MEMSYS_ORIGIN(false));
+        ref = memsys_stack_cache_learn(own, store, MEMSYS_ORIGIN(false));
         learnt++;
     }
     const memsys_stored_stack *stack = memsys_store_at(store, ref);
@@ -98,7 +98,7 @@ static int start(void **state)
 {
     (void)state;
     learnt = compared = 0;
-    return memsys_track_start() || !(own = memsys_recogniser_create(memsys_own_store));
+    return memsys_track_start() || !(own = memsys_stack_cache_create(memsys_own_store));
 }
 
 TEST(frames_of_fixed_growing_and_realigned_size)
@@ -182,7 +182,7 @@ static int check_a_forged_stack(void)
 {
     close(STDERR_FILENO);
     signal(SIGABRT, _exit);
-    memsys_recogniser_checks = true;
+    memsys_stack_cache_checks = true;
     for (volatile int i = 0; i < 2; i++) {
         memsys_free(memsys_alloc(1), 1);
         memsys_store *store = memsys_own_store;

@@ -4,8 +4,8 @@
  * the same small probability, so the gaps between chosen units are geometric and no loop in the
  * program can fall in step with them. An allocation that holds a chosen unit is a sample, and
  * weighs 1 / (the probability of that), which makes every sum of weights unbiased. */
-#ifndef MEMSYS_PROFILE_LOTTERY_H
-#define MEMSYS_PROFILE_LOTTERY_H
+#ifndef MEMSYS_PROFILE_SAMPLER_H
+#define MEMSYS_PROFILE_SAMPLER_H
 
 #include "profile/capture/store.h"
 

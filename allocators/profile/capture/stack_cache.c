@@ -1,4 +1,4 @@
-#include "profile/capture/recogniser.h"
+#include "profile/capture/stack_cache.h"
 
 #include "profile/capture/stacks.h"
 
@@ -20,25 +20,25 @@ typedef struct memsys_chunk {
     uint64_t room[];
 } memsys_chunk;
 
-bool memsys_recogniser_checks;
+bool memsys_stack_cache_checks;
 static bool checks_by_libgcc;
 
-void memsys_recogniser_prepare(void)
+void memsys_stack_cache_prepare(void)
 {
     /* Not a setting: it is meant for a host's copy of the library too. */
     const char *check = secure_getenv("MEMSYS_CHECK_STACKS");
     checks_by_libgcc = check && strcmp(check, "libgcc") == 0;
-    memsys_recogniser_checks = checks_by_libgcc || (check && strcmp(check, "1") == 0);
+    memsys_stack_cache_checks = checks_by_libgcc || (check && strcmp(check, "1") == 0);
     memsys_modules_prepare();
     memsys_unwinder_prepare(checks_by_libgcc);
 }
 
-static size_t bucket_count(const memsys_recogniser *own)
+static size_t bucket_count(const memsys_stack_cache *own)
 {
     return own->buckets ? (size_t)1 << (64 - own->shift) : 0;
 }
 
-static void enter(memsys_recogniser *own, memsys_trail *trail)
+static void enter(memsys_stack_cache *own, memsys_trail *trail)
 {
     memsys_trail **bucket = memsys_trail_bucket(own, trail->parent, trail->reads[0]);
     trail->next = *bucket;
@@ -46,7 +46,7 @@ static void enter(memsys_recogniser *own, memsys_trail *trail)
 }
 
 /* Without room for more buckets, the chains grow longer. */
-static void add_buckets(memsys_recogniser *own, memsys_store *store)
+static void add_buckets(memsys_stack_cache *own, memsys_store *store)
 {
     memsys_trail **old = own->buckets;
     size_t old_count = bucket_count(own);
@@ -64,17 +64,17 @@ static void add_buckets(memsys_recogniser *own, memsys_store *store)
     }
 }
 
-memsys_recogniser *memsys_recogniser_create(memsys_store *store)
+memsys_stack_cache *memsys_stack_cache_create(memsys_store *store)
 {
-    memsys_store_ref ref = memsys_store_take(store, sizeof(memsys_recogniser));
+    memsys_store_ref ref = memsys_store_take(store, sizeof(memsys_stack_cache));
     if (!ref)
         return NULL;
-    memsys_recogniser *own = memsys_store_at(store, ref);
+    memsys_stack_cache *own = memsys_store_at(store, ref);
     add_buckets(own, store);
     return own->buckets ? own : NULL;
 }
 
-static void forget_all(memsys_recogniser *own)
+static void forget_all(memsys_stack_cache *own)
 {
     if (own->trail_count)
         memset(own->buckets, 0, bucket_count(own) * sizeof(void *));
@@ -82,7 +82,7 @@ static void forget_all(memsys_recogniser *own)
     own->chunk = NULL;
 }
 
-static bool next_chunk(memsys_recogniser *own, memsys_store *store)
+static bool next_chunk(memsys_stack_cache *own, memsys_store *store)
 {
     memsys_chunk **next = own->chunk ? &own->chunk->next : &own->first_chunk;
     if (!*next) {
@@ -102,7 +102,7 @@ static bool next_chunk(memsys_recogniser *own, memsys_store *store)
 
 /* Follows the walk's reads through the tree, and returns how many it has. That is all of them, or
  * they do not fit in at all, only after a module has been replaced. */
-static size_t follow(const memsys_recogniser *own, const memsys_trail **parent)
+static size_t follow(const memsys_stack_cache *own, const memsys_trail **parent)
 {
     const memsys_walk *walk = &own->walk;
     size_t at = 0;
@@ -119,7 +119,7 @@ static size_t follow(const memsys_recogniser *own, const memsys_trail **parent)
     return at;
 }
 
-static __attribute__((noinline)) void add_trail(memsys_recogniser *own, memsys_store *store,
+static __attribute__((noinline)) void add_trail(memsys_stack_cache *own, memsys_store *store,
                                                 memsys_store_ref stack)
 {
     const memsys_walk *walk = &own->walk;
@@ -175,20 +175,20 @@ static __attribute__((noinline, cold)) void check(memsys_walk *walk, memsys_stor
     abort();
 }
 
-memsys_store_ref memsys_recogniser_learn(memsys_recogniser *own, memsys_store *store,
-                                         memsys_origin origin)
+memsys_store_ref memsys_stack_cache_learn(memsys_stack_cache *own, memsys_store *store,
+                                          memsys_origin origin)
 {
     int saved_errno = errno;
     memsys_walk *walk = &own->walk;
     memsys_store_ref stack =
-        memsys_recogniser_checks ? memsys_recognise(own, store, origin.record) : 0;
+        memsys_stack_cache_checks ? memsys_stack_cache_find(own, store, origin.record) : 0;
     if (!stack) {
         memsys_unwind(walk, store, origin, false);
         stack = memsys_stacks_intern(store, walk->returns, walk->depth);
         if (stack && walk->is_repeatable)
             add_trail(own, store, stack);
     }
-    if (stack && memsys_recogniser_checks)
+    if (stack && memsys_stack_cache_checks)
         check(walk, store, origin, stack);
     errno = saved_errno;
     return stack;

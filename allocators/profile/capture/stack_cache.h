@@ -9,8 +9,8 @@
  *
  * A thread keeps its stacks as a tree of trails. Where a word differs from a trail's, that place
  * and the value found name the branch to go on with. */
-#ifndef MEMSYS_PROFILE_RECOGNISER_H
-#define MEMSYS_PROFILE_RECOGNISER_H
+#ifndef MEMSYS_PROFILE_STACK_CACHE_H
+#define MEMSYS_PROFILE_STACK_CACHE_H
 
 #include "memsys/inline.h"
 #include "profile/capture/modules.h"
@@ -25,35 +25,35 @@ typedef struct memsys_trail {
 } memsys_trail;
 
 /* It lies in the store, and passes from thread to thread with their record. */
-typedef struct memsys_recogniser {
+typedef struct memsys_stack_cache {
     memsys_trail **buckets;
     unsigned shift; /* from a hash to a bucket */
     size_t trail_count;
     struct memsys_chunk *first_chunk, *chunk;
     size_t chunk_count, chunk_used;
     memsys_walk walk;
-} memsys_recogniser;
+} memsys_stack_cache;
 
-/* Whether MEMSYS_CHECK_STACKS asks that every stack goes through memsys_recogniser_learn. */
-extern MEMSYS_HIDDEN bool memsys_recogniser_checks;
+/* Whether MEMSYS_CHECK_STACKS asks that every stack goes through memsys_stack_cache_learn. */
+extern MEMSYS_HIDDEN bool memsys_stack_cache_checks;
 
 /* Once, before any other call. It can allocate, so not under the control lock. */
-void memsys_recogniser_prepare(void);
+void memsys_stack_cache_prepare(void);
 /* NULL if the store is full. */
-memsys_recogniser *memsys_recogniser_create(memsys_store *store);
+memsys_stack_cache *memsys_stack_cache_create(memsys_store *store);
 /* Unwinds the stack, and knows it from then on. Returns 0 if the store is full. */
-memsys_store_ref memsys_recogniser_learn(memsys_recogniser *own, memsys_store *store,
-                                         memsys_origin origin);
+memsys_store_ref memsys_stack_cache_learn(memsys_stack_cache *own, memsys_store *store,
+                                          memsys_origin origin);
 
 MEMSYS_ALWAYS_INLINE memsys_trail **
-memsys_trail_bucket(const memsys_recogniser *own, const memsys_trail *parent, memsys_read read)
+memsys_trail_bucket(const memsys_stack_cache *own, const memsys_trail *parent, memsys_read read)
 {
     uint64_t key = (uintptr_t)parent + ((uintptr_t)read.place << 20) + read.value;
     return &own->buckets[key * 0x9E3779B97F4A7C15U >> own->shift];
 }
 
 MEMSYS_ALWAYS_INLINE const memsys_trail *
-memsys_trail_branch(const memsys_recogniser *own, const memsys_trail *parent, memsys_read read)
+memsys_trail_branch(const memsys_stack_cache *own, const memsys_trail *parent, memsys_read read)
 {
     const memsys_trail *trail = *memsys_trail_bucket(own, parent, read);
     while (MEMSYS_LIKELY(trail) &&
@@ -64,8 +64,9 @@ memsys_trail_branch(const memsys_recogniser *own, const memsys_trail *parent, me
 }
 
 /* The calling stack, or 0 if it is new. `record` is that of a memsys_origin. */
-MEMSYS_ALWAYS_INLINE memsys_store_ref memsys_recognise(const memsys_recogniser *own,
-                                                       memsys_store *store, const uint64_t *record)
+MEMSYS_ALWAYS_INLINE memsys_store_ref memsys_stack_cache_find(const memsys_stack_cache *own,
+                                                              memsys_store *store,
+                                                              const uint64_t *record)
 {
     const memsys_trail *trail = NULL;
     memsys_read found = {&record[1], memsys_peek(&record[1])};

@@ -1,4 +1,4 @@
-#include "profile/capture/lottery.h"
+#include "profile/capture/sampler.h"
 
 #include <math.h> /* for its constants only */
 
