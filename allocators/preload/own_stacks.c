@@ -3,7 +3,7 @@
  * No signal handler may run there: it would look for the thread's real stack, as a collector's
  * does, or start a signal stack that is in use from its top. */
 #include "preload/shim.h"
-#include "profile/capture/latch.h"
+#include "profile/capture/spinlock.h"
 
 #include <signal.h>
 #include <sys/syscall.h>

@@ -17,11 +17,11 @@
 #include <pthread.h>
 #include <unistd.h>
 
-typedef struct __attribute__((may_alias)) thread_state {
+typedef struct __attribute__((may_alias)) sampling_state {
     uint64_t plan;
     uint64_t position; /* in the sampler's units, when it last looked */
     memsys_sampler sampler;
-} thread_state;
+} sampling_state;
 
 typedef struct __attribute__((may_alias)) held_block {
     memsys_allocation allocation; /* all 0 if the block had no record */
@@ -30,7 +30,7 @@ typedef struct __attribute__((may_alias)) held_block {
     bool was_moving; /* a malloc hook's realloc goes on after ours */
 } held_block;
 
-_Static_assert(sizeof(thread_state) <= sizeof(memsys_observer_state){0}.words[0], "it must fit");
+_Static_assert(sizeof(sampling_state) <= sizeof(memsys_observer_state){0}.words[0], "it must fit");
 _Static_assert(sizeof(memsys_recorder_state) <= sizeof(memsys_observer_state){0}.lasting,
                "it must fit");
 _Static_assert(sizeof(held_block) <= sizeof(memsys_observer_held), "it must fit the caller's");
@@ -45,15 +45,15 @@ __thread uint8_t memsys_recorder_moving __attribute__((tls_model("initial-exec")
 bool memsys_recorder_clears;
 static __thread pid_t forking_thread __attribute__((tls_model("initial-exec")));
 
-static thread_state *state_of(memsys_thread *thread)
+static sampling_state *sampling_of(memsys_thread *thread)
 {
-    return (thread_state *)thread->observer.words[0];
+    return (sampling_state *)thread->observer.words[0];
 }
 
 /* The hot path tells the sampler nothing: its progress is read from the thread's counters. */
 static uint64_t position_of(memsys_thread *thread)
 {
-    if (state_of(thread)->sampler.method == MEMSYS_SAMPLING_BY_BYTES)
+    if (sampling_of(thread)->sampler.method == MEMSYS_SAMPLING_BY_BYTES)
         return memsys_counter_read(&thread->ledger.alloc_base) -
                memsys_counter_read(&thread->lane.alloc_budget);
     uint64_t allocations = 0;
@@ -65,7 +65,7 @@ static uint64_t position_of(memsys_thread *thread)
 /* `spent` bytes of the count belong to the allocation in hand, and not to the hot path. */
 static memsys_sampler *catch_up(memsys_thread *thread, size_t spent)
 {
-    thread_state *state = state_of(thread);
+    sampling_state *state = sampling_of(thread);
     bool same_plan = state->plan == __atomic_load_n(&memsys_samples_plan, __ATOMIC_RELAXED);
     if (!same_plan)
         state->plan = memsys_samples_join(&state->sampler);
@@ -146,7 +146,7 @@ static void enter(void *argument)
     bool sampled =
         store && sample->weight != 0 && (memsys_samples_are_tallied || memsys_samples_admit(store));
     if (sampled || (store && mark)) {
-        uint64_t plan = state_of(thread)->plan;
+        uint64_t plan = sampling_of(thread)->plan;
         memsys_allocation *allocation = &sample->allocation;
         allocation->thread = (uint32_t)(thread->is_spare ? memsys_thread_id() : thread->owner);
         /* The fine clock is slow, and reads a register that a sandbox can forbid. */
