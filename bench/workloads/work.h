@@ -28,17 +28,44 @@ typedef struct work {
     work_access access;
 } work;
 
-/* Defines NAME_direct and the other instances of the WORK_INLINE function NAME(work). */
-#define WORK_INSTANCE(name, suffix, access)                                                        \
-    static __attribute__((aligned(64))) void name##_##suffix(workload_thread *thread)              \
+/* Where a loop starts in its cache line can move its time by as much as stats do. So a timed body
+ * is compiled once for each of the WORKLOAD_CODE_LAYOUTS, behind so many bytes of no-ops, and the
+ * copies lie at different places in their pages too. The steps are 16 bytes because compilers align
+ * loops to that, and would undo a smaller one. */
+#if defined(__x86_64__) || defined(__i386__)
+#define WORK_PAD(bytes) __asm__ volatile(".rept " #bytes "\nnop\n.endr")
+#else
+#define WORK_PAD(bytes) __asm__ volatile(".rept " #bytes " / 4\nnop\n.endr")
+#endif
+#define WORK_COPY(name, copy, access, padding)                                                     \
+    static __attribute__((aligned(WORK_CACHE_LINE), noinline)) void copy(workload_thread *thread)  \
     {                                                                                              \
+        WORK_PAD(padding);                                                                         \
         name((work){thread, access});                                                              \
     }
+#ifdef MEMSYS_SANITIZED /* its times mean nothing, and it is slow to compile */
+#define WORK_INSTANCE(name, instance, access) WORK_COPY(name, instance, access, 0)
+#else
+#define WORK_INSTANCE(name, instance, access)                                                      \
+    WORK_COPY(name, instance##_0, access, 0)                                                       \
+    WORK_COPY(name, instance##_16, access, 16)                                                     \
+    WORK_COPY(name, instance##_32, access, 32)                                                     \
+    WORK_COPY(name, instance##_48, access, 48)                                                     \
+    static void instance(workload_thread *thread)                                                  \
+    {                                                                                              \
+        static void (*const copies[WORKLOAD_CODE_LAYOUTS])(workload_thread *) = {                  \
+            instance##_0, instance##_32, instance##_16, instance##_48};                            \
+        copies[thread->run->config.layout % WORKLOAD_CODE_LAYOUTS](thread);                        \
+    }
+#endif
+
+/* Defines NAME_direct and the other instances of the WORK_INLINE function NAME(work). Inspection
+ * costs far more than any layout does, so it has one copy. */
 #define WORK_INSTANTIATE(name)                                                                     \
-    WORK_INSTANCE(name, direct, ACCESS_DIRECT)                                                     \
-    WORK_INSTANCE(name, memsys, ACCESS_MEMSYS)                                                     \
-    WORK_INSTANCE(name, atomic, ACCESS_ATOMIC)                                                     \
-    WORK_INSTANCE(name, inspected, ACCESS_INSPECTED)
+    WORK_INSTANCE(name, name##_direct, ACCESS_DIRECT)                                              \
+    WORK_INSTANCE(name, name##_memsys, ACCESS_MEMSYS)                                              \
+    WORK_INSTANCE(name, name##_atomic, ACCESS_ATOMIC)                                              \
+    WORK_COPY(name, name##_inspected, ACCESS_INSPECTED, 0)
 #define WORK_INSTANCES(name)                                                                       \
     {                                                                                              \
         name##_direct, name##_memsys, name##_atomic, name##_inspected                              \

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 /* Raised with every change to a struct or a function of the three headers. */
-#define WORKLOAD_INTERFACE 1
+#define WORKLOAD_INTERFACE 2
 /* What the harness exports to a library. */
 #define WORK_API __attribute__((visibility("default")))
 
@@ -16,7 +16,8 @@ enum {
     WORKLOAD_MAX_THREADS = 256,
     WORKLOAD_MAX_SLICES = 256,
     WORKLOAD_MAX_PARAMETERS = 8,
-    WORKLOAD_MAX_SIZE_CHOICES = 32
+    WORKLOAD_MAX_SIZE_CHOICES = 32,
+    WORKLOAD_CODE_LAYOUTS = 4
 };
 
 #define KIB INT64_C(1024)
@@ -62,10 +63,14 @@ typedef struct workload_config {
     uint64_t seed;
     uint64_t slices;         /* into how many to cut the timed work, at most; 0 is like 1 */
     const char *data_folder; /* of the files that come with memsys */
+    /* Chooses the places of the code, the stacks and the bookkeeping. It counts up with the rounds.
+     */
+    uint64_t layout;
 } workload_config;
 
 typedef struct workload_plan {
-    size_t shared_bytes; /* bookkeeping for all threads together; it comes zeroed */
+    /* Bookkeeping comes zeroed, and aligned to 128 bytes. */
+    size_t shared_bytes; /* for all threads together */
     size_t thread_bytes; /* and for each */
     double live_bytes;   /* about the most that all threads together hold at once */
     /* Each thread frees only what it allocated, in an order that the seed fixes. The peak of live

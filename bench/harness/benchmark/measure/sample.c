@@ -14,6 +14,12 @@ typedef struct sample {
     process_handle worker;
 } sample;
 
+/* All samples of a round share a layout, so that they stay comparable. */
+static uint64_t layout_of(const sample_order *order)
+{
+    return order->round > 1 ? (uint64_t)order->round - 1 : 0;
+}
+
 static void open_sample(sample *taking, const sample_order *order, sample_extras extras,
                         int64_t slices)
 {
@@ -24,6 +30,7 @@ static void open_sample(sample *taking, const sample_order *order, sample_extras
                                             .threads = (size_t)order->group->common.threads,
                                             .scale = wishes->scale,
                                             .seed = (uint64_t)wishes->seed,
+                                            .layout = layout_of(order),
                                             .verify = wishes->verify && extras.pass != PASS_CENSUS,
                                             .fault = extras.fault,
                                             .sample_bytes = (uint64_t)wishes->sample_bytes,

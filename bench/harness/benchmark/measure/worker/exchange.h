@@ -59,6 +59,7 @@ typedef struct sample_request {
     size_t threads;
     double scale;
     uint64_t seed;
+    uint64_t layout; /* as in workload_config */
     bool verify;
     fault fault;
     uint64_t sample_bytes;

@@ -22,7 +22,7 @@ struct team {
     workload_run run;
     const workload *workload;
     workload_plan plan;
-    size_t own_stride, mapped_bytes;
+    size_t mapped_bytes;
     bool crowded;                   /* more lanes than CPUs, so spinning would only be in the way */
     pthread_barrier_t pass_barrier; /* the lanes and the caller of team_run */
     pthread_barrier_t lane_barrier;

@@ -4,6 +4,7 @@
 #include "base/pages.h"
 #include "subjects/cores.h"
 
+#include <alloca.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -16,6 +17,28 @@ struct work_atomic_counters work_atomic_counters;
 static size_t whole_pages(size_t bytes)
 {
     return (bytes + WORK_PAGE - 1) / WORK_PAGE * WORK_PAGE;
+}
+
+/* A load waits for an earlier store whose address has the same offset in its page, and such offsets
+ * also choose the sets of the first cache. The kernel randomises only whole pages, so each layout
+ * moves these three within theirs. The strides are the fractions of the golden ratio and the roots
+ * of 2 and 3, in 65,536ths: any number of layouts in a row is then spread evenly. */
+enum { STACK_STRIDE = 40503, SHARED_STRIDE = 27146, OWN_STRIDE = 47975 };
+enum { STACK_ALIGNMENT = 16, BOOKKEEPING_ALIGNMENT = 128 };
+
+static size_t offset_in_page(const workload_config *config, uint64_t stride, size_t alignment)
+{
+    size_t offset = (size_t)(config->layout * stride % 65536 * WORK_PAGE / 65536);
+    return offset - offset % alignment;
+}
+
+static __attribute__((noinline)) void call_on_moved_stack(void (*function)(workload_thread *thread),
+                                                          workload_thread *thread)
+{
+    void *gap = alloca(STACK_ALIGNMENT +
+                       offset_in_page(&thread->run->config, STACK_STRIDE, STACK_ALIGNMENT));
+    function(thread);
+    __asm__ volatile("" : : "r"(gap) : "memory"); /* or the compiler would drop the gap */
 }
 
 static void *refuse_alignment(void *context, size_t alignment, size_t size)
@@ -66,7 +89,7 @@ typedef struct successor {
 static void *run_successor(void *argument)
 {
     const successor *next = argument;
-    next->function(next->thread);
+    call_on_moved_stack(next->function, next->thread);
     return NULL;
 }
 
@@ -102,34 +125,41 @@ static void settle(team *lanes, size_t index)
         sem_post(&lanes->lanes[index + 1].turn_to_settle);
 }
 
-static void *run_lane(void *argument)
+static void run_passes(workload_thread *thread)
 {
-    workload_thread *thread = argument;
     team *lanes = thread->run->team;
     usage_of_thread(); /* makes the stack that measuring needs resident before the idle reading */
     for (bool first = true;; first = false) {
         pthread_barrier_wait(&lanes->pass_barrier);
         pthread_barrier_wait(&lanes->pass_barrier);
         if (!lanes->body)
-            return NULL;
+            return;
         if (first)
             settle(lanes, thread->index);
         lanes->body(thread);
     }
 }
 
+static void *run_lane(void *thread)
+{
+    call_on_moved_stack(run_passes, thread);
+    return NULL;
+}
+
 static void clear_bookkeeping(team *lanes)
 {
-    memset(lanes->run.shared, 0,
-           whole_pages(lanes->plan.shared_bytes) + lanes->own_stride * lanes->run.config.threads);
+    char *start = lanes->run.shared;
+    memset(start, 0, (size_t)((char *)lanes + lanes->mapped_bytes - start));
 }
 
 static team *map_team(const workload_config *config, const workload_plan *plan)
 {
     size_t threads_at = whole_pages(sizeof(team));
     size_t lanes_at = threads_at + config->threads * sizeof(workload_thread);
-    size_t shared_at = whole_pages(lanes_at + config->threads * sizeof(lane));
-    size_t own_at = shared_at + whole_pages(plan->shared_bytes);
+    size_t shared_at = whole_pages(lanes_at + config->threads * sizeof(lane)) +
+                       offset_in_page(config, SHARED_STRIDE, BOOKKEEPING_ALIGNMENT);
+    size_t own_at = whole_pages(shared_at + plan->shared_bytes) +
+                    offset_in_page(config, OWN_STRIDE, BOOKKEEPING_ALIGNMENT);
     size_t own_stride = whole_pages(plan->thread_bytes);
     size_t mapped_bytes = own_at + config->threads * own_stride;
     char *memory = memsys_pages_map(mapped_bytes);
@@ -140,7 +170,6 @@ static team *map_team(const workload_config *config, const workload_plan *plan)
                                 (workload_thread *)(memory + threads_at), lanes};
     lanes->lanes = (lane *)(memory + lanes_at);
     lanes->plan = *plan;
-    lanes->own_stride = own_stride;
     lanes->mapped_bytes = mapped_bytes;
     for (size_t i = 0; i < config->threads; i++)
         lanes->run.threads[i] = (workload_thread){

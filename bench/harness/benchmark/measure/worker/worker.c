@@ -59,6 +59,7 @@ static bool set_up(sample *taking, problem *error)
     parsed.config.threads = request->threads;
     parsed.config.scale = request->scale;
     parsed.config.seed = request->seed;
+    parsed.config.layout = request->layout;
     taking->through_memsys = mode_access(request->mode) == ACCESS_MEMSYS;
     taking->access = request->verify || request->pass != PASS_THROUGHPUT
                          ? ACCESS_INSPECTED
