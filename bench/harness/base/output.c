@@ -10,7 +10,7 @@
 static output *outputs;
 static struct stat *inputs;
 static size_t input_count;
-static bool standard_output_taken, has_failed;
+static bool standard_output_taken, has_failed, json_lacked_memory;
 static pid_t owner;
 
 void output_remove_unfinished(void)
@@ -195,6 +195,14 @@ void output_finish_draft(output *draft)
         unlink(draft->temporary);
 }
 
+void output_discard_draft(output *draft)
+{
+    if (!draft->temporary)
+        return;
+    fclose(draft->stream);
+    unlink(draft->temporary);
+}
+
 void output_abandon(output *file)
 {
     if (!file)
@@ -205,16 +213,40 @@ void output_abandon(output *file)
     has_failed = true;
 }
 
+/* jansson leaves out whatever finds no memory, and what remains is well-formed. */
+static void *allocate_for_json(size_t size)
+{
+    void *block = malloc(size);
+    json_lacked_memory |= !block;
+    return block;
+}
+
+void output_begin_json(void)
+{
+    json_set_alloc_funcs(allocate_for_json, free);
+    json_lacked_memory = false;
+}
+
+bool output_print_json(FILE *stream, json_t *value)
+{
+    /* An error of the stream is reported with its cause, when that is finished. */
+    bool is_whole = value && !json_lacked_memory &&
+                    (json_dumpf(value, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(15)) == 0 ||
+                     ferror(stream));
+    json_decref(value);
+    if (is_whole)
+        fputc('\n', stream);
+    return is_whole;
+}
+
 void output_write_json(output *file, json_t *value)
 {
-    if (file && value) {
-        json_dumpf(value, file->stream, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-        fputc('\n', file->stream);
-    } else if (file) {
-        complain("cannot write '%s': out of memory", file->path);
+    if (!file) {
+        json_decref(value);
+    } else if (!output_print_json(file->stream, value)) {
+        complain("cannot write '%s': out of memory; raise the limit (ulimit -v)", file->path);
         output_abandon(file);
     }
-    json_decref(value);
 }
 
 FILE *output_for_people(void)

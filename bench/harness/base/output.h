@@ -27,7 +27,12 @@ void output_protect(const char *path);
 /* The same for a program, as PATH finds it, and for the files that its arguments name. */
 void output_protect_command(text_list words);
 
-/* Takes the value over. The file may be NULL. */
+/* From now on, JSON is not written once any part of any document has found no memory. main calls
+ * this; a command that writes again and again does so too, when it has no document in hand. */
+void output_begin_json(void);
+/* Takes the value over. False if memory ran out, and then the stream may have a part of it. */
+bool output_print_json(FILE *stream, json_t *value);
+/* The same, but it complains and abandons the file. The file may be NULL. */
 void output_write_json(output *file, json_t *value);
 /* For an output whose content could not be made, once the user has been told: any earlier file
  * stays, and the command fails. The file may be NULL. */
@@ -43,6 +48,7 @@ bool output_finish_beside(output *file, const char **kept_as);
  * command. */
 output *output_open_draft(const output *file);
 void output_finish_draft(output *draft);
+void output_discard_draft(output *draft);
 /* For a program that ends without calling exit. */
 void output_remove_unfinished(void);
 

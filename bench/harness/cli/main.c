@@ -66,6 +66,7 @@ int main(int count, char **arguments)
             open("/dev/null", O_RDONLY | O_CLOEXEC);
     survive(SIGPIPE);
     survive(SIGXFSZ);
+    output_begin_json();
 
     return output_finish_all(
         dispatch((text_list){(const char **)arguments + 1, count > 0 ? (size_t)count - 1 : 0}));

@@ -2,6 +2,7 @@
 #include "process/inquiry.h"
 
 #include "base/text.h"
+#include "base/text_stream.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -50,20 +51,15 @@ static void serve_one(int end, inquiry_answer *answer, void *context)
     if (!is_same_user(end) || recv(end, &asked, sizeof asked, MSG_WAITALL) != sizeof asked ||
         asked.form >= INQUIRY_FORMS)
         return;
-    char *text = NULL;
-    size_t length = 0;
-    FILE *reply = open_memstream(&text, &length);
-    if (!reply)
-        return;
+    memsys_bytes text = {0};
+    FILE *reply = text_stream_open(&text);
     problem error;
-    fputc(REPORT, reply);
-    bool has_report = answer(asked, reply, &error, context);
-    bool is_whole = !ferror(reply);
-    if (fclose(reply) == 0 && is_whole) {
-        const char *sent = has_report ? text : arena_format("%c%s", REFUSAL, error.text);
-        send(end, sent, strlen(sent) + 1, MSG_NOSIGNAL);
-    }
-    free(text);
+    bool has_report = reply && fputc(REPORT, reply) != EOF && answer(asked, reply, &error, context);
+    if (!text_stream_close(reply))
+        has_report = problem_set(&error, INQUIRY_NO_MEMORY);
+    const char *sent = has_report ? text.items : arena_format("%c%s", REFUSAL, error.text);
+    send(end, sent, strlen(sent) + 1, MSG_NOSIGNAL);
+    memsys_list_free(&text);
 }
 
 void inquiry_serve(int listener, inquiry_answer *answer, void *context)
@@ -80,9 +76,12 @@ void inquiry_serve(int listener, inquiry_answer *answer, void *context)
 static const char *receive(FILE *stream, problem *error)
 {
     char *text = NULL;
+    errno = 0;
     ssize_t length = getdelim(&text, &(size_t){0}, '\0', stream);
     const char *report = NULL;
-    if (length < 2 || text[length - 1])
+    if (length < 0 && errno == ENOMEM)
+        problem_set(error, "no memory for the report; raise the limit (ulimit -v), or lower --top");
+    else if (length < 2 || text[length - 1])
         problem_set(error,
                     "its exec gave no whole answer in %d s; it may be stopped, or have ended",
                     ASKERS_PATIENCE_SECONDS);

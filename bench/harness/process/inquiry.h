@@ -8,6 +8,10 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#define INQUIRY_NO_MEMORY                                                                          \
+    "its exec has no memory for the report; raise that process's limit (ulimit -v), or lower "     \
+    "--top"
+
 typedef enum inquiry_form { INQUIRY_TEXT, INQUIRY_JSON, INQUIRY_HTML, INQUIRY_FORMS } inquiry_form;
 
 typedef struct inquiry {

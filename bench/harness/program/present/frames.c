@@ -1,6 +1,7 @@
 #include "program/present/frames.h"
 
 #include "base/output.h"
+#include "base/text_stream.h"
 #include "profile/analyse/names.h"
 #include "profile/export/formats.h"
 
@@ -19,24 +20,24 @@ const char *frames_show_site(const memsys_frame *site)
 }
 
 typedef struct draft {
-    char *text;
-    size_t length;
+    memsys_bytes text;
     FILE *stream;
 } draft;
 
 static FILE *begin(draft *made)
 {
-    if (!(made->stream = open_memstream(&made->text, &made->length)))
+    *made = (draft){0};
+    if (!(made->stream = text_stream_open(&made->text)))
         give_up("no memory for the program's stacks");
     return made->stream;
 }
 
 static const char *finish(draft *made)
 {
-    if (ferror(made->stream) || fclose(made->stream) != 0)
+    if (!text_stream_close(made->stream))
         give_up("no memory for the program's stacks");
-    const char *copy = arena_copy(made->text, made->length);
-    free(made->text);
+    const char *copy = arena_copy(made->text.items, made->text.count - 1);
+    memsys_list_free(&made->text);
     return copy;
 }
 

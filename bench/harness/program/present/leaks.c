@@ -2,6 +2,7 @@
 
 #include "base/output.h"
 #include "base/quantity.h"
+#include "base/text_stream.h"
 #include "profile/analyse/groups.h"
 #include "profile/analyse/suppressions.h"
 #include "program/present/frames.h"
@@ -231,15 +232,16 @@ static int64_t count_lines_with(const char *text, const char *part)
 void leaks_excuse(const leak_verdict *verdict, const leak_rules *rules, const char *gap)
 {
     output *file = rules->new_suppressions;
-    char *text = NULL;
-    size_t size = 0;
-    FILE *draft = open_memstream(&text, &size);
+    memsys_bytes written = {0};
+    FILE *draft = text_stream_open(&written);
     require(draft &&
             memsys_profile_write(verdict->profile,
                                  rules->only_lost ? MEMSYS_FORMAT_LOST_SUPPRESSIONS
                                                   : MEMSYS_FORMAT_LEAKS_SUPPRESSIONS,
                                  0, draft) == MEMSYS_OK &&
-            fclose(draft) == 0);
+            text_stream_close(draft));
+    const char *text = written.items;
+    size_t size = written.count - 1;
     const char *path = text_printable(file->path);
     int64_t patterns = count_lines_with(text, "\nleak:"), unnamed = count_lines_with(text, "+0x");
     if (gap || size > MEMSYS_MAX_SUPPRESSION_BYTES) {
@@ -258,7 +260,7 @@ void leaks_excuse(const leak_verdict *verdict, const leak_rules *rules, const ch
                      "build with -g, or put * for the offsets",
                      show_counted(unnamed, "pattern names", "patterns name"));
     }
-    free(text);
+    memsys_list_free(&written);
 }
 
 static json_t *groups_to_json(memsys_profile *profile)
