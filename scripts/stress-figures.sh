@@ -9,9 +9,10 @@ allocators=(system jemalloc mimalloc tcmalloc)
 results=$(mktemp -d)
 trap 'rm -rf "$results"' EXIT
 
-# A finding is a figure like any other.
+# A finding, or a run that was not judged, is a figure like any other.
 measure() {
-    "$harness" "$@" >/dev/null || [ $? = 1 ]
+    local printed
+    printed=$("$harness" "$@") || [[ ${printed##*$'\n'} =~ ^(Failed|Not\ judged): ]]
 }
 
 # table HEADING... <ROWS, where each row is a JSON array

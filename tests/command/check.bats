@@ -31,7 +31,8 @@ catches() {
     passed=$(jq '[.checks[] | select(.result == "ok")] | length' out.json)
     contains "$output" "passes $passed of $passed"
     equal "$(jq -r '.hardening[0] | .check + " " + .result' out.json)" 'double-free stopped'
-    equal "$(xmllint --xpath 'count(//testcase)' out.xml)" 24
+    equal "$(xmllint --xpath 'count(//testcase)' out.xml)" "$passed"
+    equal "${lines[-1]}" "Passed: $passed of $passed checks passed."
     equal "$(xmllint --xpath 'count(//failure)' out.xml)" 0
 }
 
@@ -124,10 +125,16 @@ mutant_fails() {
 }
 
 @test "an expected failure that passes is pointed out" {
-    run -0 flawed none --only=errno,new-delete --expect=errno,new-delete --junit=out.xml
+    run -0 flawed none --only=errno --expect=errno --junit=out.xml
     contains "$output" 'bad was expected to fail errno, and passes'
-    contains "$output" 'bad was expected to fail new-delete, and lacks its functions'
     contains "$(cat out.xml)" 'take it out of --expect'
+}
+
+@test "an expectation that meets no check is not judged" {
+    run flawed none --only=errno,new-delete --expect=new-delete --junit=out.xml
+    is_not_judged --expect=new-delete
+    run flawed none --only=errno --expect=bad:fork --junit=out.xml
+    is_not_judged --expect=bad:fork
 }
 
 # bats test_tags=plain
@@ -165,11 +172,12 @@ mutant_fails() {
     contains "$(field detail)" 'errno is not ENOMEM after a failed malloc'
 }
 
-@test "a check of a function that the library lacks is absent, not passed" {
-    run -0 "$HARNESS" check --allocator="$ALLOCATORS/flawed_growth.so" \
-        --only=aligned-calls,usable-size --junit=out.xml
-    lacks "$output" passes
-    equal "$(xmllint --xpath 'count(//skipped)' out.xml)" 2
+@test "a check that is asked for by name, of a function that the library lacks, is not judged" {
+    lacking=(check --allocator="few=$ALLOCATORS/flawed_growth.so" "--only=aligned-calls,usable-size,zero-size")
+    run "$HARNESS" "${lacking[@]}" --json=out.json --junit=out.xml
+    is_not_judged 'few aligned-calls'
+    contains "${lines[-1]}" '1 of 3 checks passed, 2 not judged'
+    run -0 "$HARNESS" "${lacking[@]}" --skip=few:aligned-calls,usable-size
 }
 
 # bats test_tags=plain

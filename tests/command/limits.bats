@@ -39,6 +39,10 @@ attempt() {
     echo "trying: $* ${words[*]}"
     run env -C "$OPEN" -u TMPDIR timeout 120 "$@" bin/memsys-harness "${words[@]}"
     echo "status $status: $output"
+    # These two run too briefly for a verdict. They have worked if they got as far as saying so.
+    if [[ ${words[0]} =~ ^(stress|soak)$ && $output == *"Not judged: "*"aise --duration"* ]]; then
+        status=0
+    fi
 }
 
 # shellcheck disable=SC2016 # Perl

@@ -41,7 +41,7 @@ refused() {
     contains "$(cat stacks)" ';queue '
     run "$HARNESS" soak --workload="$QUEUE" --allocator=system --threads=1 --duration=1s
     contains "$output" 'libqueue.so:sizes='
-    [ "$status" -ne 2 ]
+    [[ ${lines[-1]} == Passed* || ${lines[-1]} == *"Too short to tell"* ]]
 }
 
 @test "bytes that are its own survive a realloc under --verify" {

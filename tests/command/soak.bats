@@ -63,9 +63,16 @@ field() {
 }
 
 @test "a run that is too short says so, and passes no judgement" {
-    run -0 "$HARNESS" soak --allocator=system --duration=1ms --scale=0.1 --junit=out.xml
-    contains "$output" 'Too short to tell'
-    equal "$(xmllint --xpath 'count(//skipped)' out.xml)" 1
+    run "$HARNESS" soak --allocator=system --duration=1ms --scale=0.1 --json=out.json --junit=out.xml
+    is_not_judged 'system churn:'
+    contains "${lines[-1]}" 'Too short to tell'
+}
+
+@test "an interrupted soak passes nothing, and lists what it never began" {
+    run timeout --foreground --preserve-status 2 "$HARNESS" soak --allocator=system,jemalloc --threads=1 \
+        --scale=0.002 --json=out.json
+    equal "$status" 143
+    equal "$(jq -c '[.outcome.not_judged[].claim | split(":")[0]]' out.json)" '["system churn","jemalloc churn"]'
 }
 
 @test "the rows hold the series and the verdict, and the report plots them" {

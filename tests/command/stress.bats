@@ -11,6 +11,16 @@ field() {
     jq -r ".$1" out.json
 }
 
+# survives [OPTION]...: a busy machine needs longer to give each allocator its round.
+survives() {
+    local duration
+    for duration in 500ms 3s 15s 60s; do
+        run "$HARNESS" stress "--duration=$duration" --json=out.json "$@"
+        [ "$(field status)" = too-short ] || break
+    done
+    equal "$status" 0
+}
+
 # catches FLAW STATUS DAMAGE [OPTION]...
 catches() {
     run -1 flawed "$1" "${@:4}"
@@ -26,7 +36,7 @@ catches() {
         run -1 "$HARNESS" stress --allocator=mimalloc --duration=20s
         sound=system,jemalloc,tcmalloc
     fi
-    run -0 "$HARNESS" stress "--allocator=$sound" --duration=500ms --json=out.json --junit=out.xml
+    survives "--allocator=$sound" --junit=out.xml
     contains "$output" Survived
     equal "$(jq -c '[.status, .balance, .failure, .counts.refused_requests]' out.json)" '["ok",0,null,0]'
     jq -e '.counts | .swaps_made > 0 and .swaps_refused > 0 and .blocks_passed > 0' out.json
@@ -35,8 +45,7 @@ catches() {
 
 # bats test_tags=plain
 @test "the guard holds without membarrier, at 64 threads" {
-    MEMSYS_MEMBARRIER=0 run -0 "$HARNESS" stress --allocator=system,jemalloc --threads=64 \
-        --duration=300ms --json=out.json
+    MEMSYS_MEMBARRIER=0 survives --allocator=system,jemalloc --threads=64
     jq -e '.balance == 0 and .counts.swaps_made > 0' out.json
     contains "$(field 'allocators[0].env')" MEMSYS_MEMBARRIER=0
 }
@@ -54,7 +63,7 @@ catches() {
     catches lossy-realloc corrupt 'byte 7 is' --seed=7 --junit=out.xml
     contains "$output" 'Allocator in use: bad'
     contains "$(field failure.block)" 'realloc on thread 0'
-    contains "$(xmllint --xpath 'string(//failure)' out.xml)" '--seed=7'
+    contains "$(xmllint --xpath 'string(//testcase[failure])' out.xml)" '--seed=7'
     jq -e '.balance == null' out.json
     jq -e '.counts | [.injected_failures, .threads_born, .stats_toggles, .stats_resets] | min > 0' out.json
     local counts
@@ -80,6 +89,17 @@ catches() {
 
 @test "an allocator does not survive by refusing" {
     catches refusal oom 'were refused' --duration=100ms
+}
+
+@test "a run that gave an allocator no whole round is not judged" {
+    run "$HARNESS" stress --allocator=system,jemalloc --duration=1ms --json=out.json --junit=out.xml
+    is_not_judged 'system, jemalloc stress'
+    lacks "$output" Survived
+}
+
+@test "an interrupted run writes what it has, and is not judged" {
+    run -143 timeout --foreground --preserve-status 2 "$HARNESS" stress --allocator=system --duration=5m --json=out.json
+    equal "$(field status), $(field outcome.result)" 'interrupted, not judged'
 }
 
 @test "bad input is refused" {

@@ -64,7 +64,8 @@ finds() {
 }
 
 @test "a check that the machine's memory ends early is not passed" {
-    run -0 "$HARNESS" check --allocator="h=$ALLOCATORS/flawed_contract.so" --allocator-env=h:FLAW=hoards \
-        --only=errno,large-blocks --timeout=20s
+    run "$HARNESS" check --allocator="h=$ALLOCATORS/flawed_contract.so" --allocator-env=h:FLAW=hoards \
+        --only=errno,large-blocks --timeout=20s --json=out.json --junit=out.xml
+    is_not_judged 'h large-blocks'
     contains "$output" 'passes 1 of 1; could not finish large-blocks'
 }

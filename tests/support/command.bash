@@ -51,3 +51,13 @@ brief() {
 brief_churn() {
     brief --workload=churn --threads=1 "$@"
 }
+
+# is_not_judged CLAIM: after `run`, with out.json and out.xml, all four outputs say so of that claim.
+# shellcheck disable=SC2154 # bats sets both
+is_not_judged() {
+    equal "$status" 2
+    [[ ${output##*$'\n'} == "Not judged: "*"$1"* ]]
+    equal "$(jq -c '.outcome | [.result, .failed]' out.json)" '["not judged",[]]'
+    contains "$(jq -r '.outcome.not_judged[].claim' out.json)" "$1"
+    equal "$(xmllint --xpath 'count(//testcase/error)' out.xml)" "$(jq '.outcome.not_judged | length' out.json)"
+}

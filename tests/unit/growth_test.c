@@ -1,6 +1,6 @@
 /* The verdicts of exec --watch, on invented histories. */
 #include "base/arena.h"
-#include "program/analysis/growth.h"
+#include "program/analysis/workers.h"
 #include "support/noise.h"
 #include "support/unit.h"
 
@@ -11,11 +11,12 @@ typedef struct shape {
     double cache_blocks; /* of 20 MB in all, each replaced after `turnover` seconds on average */
     double turnover;
     double fills_until;
-    double leak;    /* bytes a second, in blocks of 200 */
-    bool doubles;   /* or in one array */
-    bool is_unseen; /* or missed by the samples */
-    double strands; /* bytes a second, in RSS alone */
-    double idle_from;
+    double leak;                  /* bytes a second, in blocks of 200 */
+    bool doubles;                 /* or in one array */
+    bool is_unseen;               /* or missed by the samples */
+    double strands;               /* bytes a second, in RSS alone */
+    double idle_from, idle_until; /* it allocates nothing then; an end of 0 is never */
+    bool polls;                   /* and so uses the CPU all the same */
     double sample_bytes;
     unsigned short seed;
 } shape;
@@ -26,6 +27,7 @@ static void record(history *past, shape form)
     double wander = noise_normal(&source), before = 0;
     for (double now = 0.001; now < (form.seconds > 0 ? form.seconds : SECONDS);) {
         double worked = form.idle_from > 0 ? fmin(now, form.idle_from) : now;
+        worked += form.idle_until > 0 ? fmax(now - form.idle_until, 0) : 0;
         double kept = form.turnover > 0 ? exp((before - worked) / form.turnover) : 1;
         wander = kept * wander + sqrt(1 - kept * kept) * noise_normal(&source);
         double filled = form.fills_until > 0 ? fmin(worked / form.fills_until, 1) : 1;
@@ -35,8 +37,8 @@ static void record(history *past, shape form)
         double leak = form.is_unseen ? 0 : form.doubles ? exp2(ceil(log2(touched))) : touched;
         double leaked_blocks = form.doubles ? 1 : leak / 200;
         double resident = filled * 2e7 + touched + form.strands * worked;
-        history_add(past, (history_point){now, cache + leak, blocks + leaked_blocks, resident,
-                                          resident, 1e4 * worked});
+        history_add(past, (growth_point){now, cache + leak, blocks + leaked_blocks, resident,
+                                         resident, 1e4 * worked, form.polls ? now : worked});
         history_set_stack(past, CACHE, cache, blocks);
         history_set_stack(past, LEAK, leak, leaked_blocks);
         before = worked;
@@ -44,11 +46,19 @@ static void record(history *past, shape form)
     }
 }
 
+static growth_rules rules_with(double fewest_seconds, double sample_bytes)
+{
+    return (growth_rules){.fewest_seconds = fewest_seconds,
+                          .resident_floor = GROWTH_RESIDENT_FLOOR,
+                          .sample_bytes = sample_bytes,
+                          .is_in_mid_work = true};
+}
+
 static growth judge(shape form)
 {
     history past = {0};
     record(&past, form);
-    growth found = growth_judge(&past, 10, form.sample_bytes);
+    growth found = growth_judge(history_series(&past), rules_with(10, form.sample_bytes));
     history_free(&past);
     return found;
 }
@@ -116,25 +126,90 @@ TEST(what_samples_could_have_missed_is_not_blamed_on_the_allocator)
     assert_true(found.live.smallest_seen > SAMPLE * 3600 / found.live.window_seconds);
 }
 
-TEST(a_leak_that_stopped_with_the_load_is_still_named)
+TEST(idle_time_does_not_change_the_verdict_on_the_work)
 {
     growth found = judge((shape){.leak = 1e4, .idle_from = 15});
-    assert_int_equal(found.verdict, TREND_STEADY);
+    assert_only_the_leak(found, 1e4);
     assert_true(fabs(found.idle_seconds - 15) < 0.5);
-    assert_non_null(found.until_idle);
-    assert_int_equal(found.until_idle->stack, LEAK);
-    assert_null(judge((shape){.idle_from = 15}).until_idle);
+    assert_int_equal(judge((shape){.idle_from = 15}).verdict, TREND_STEADY);
+    assert_int_equal(judge((shape){60, .leak = 1e4, .idle_from = 12, .idle_until = 59}).verdict,
+                     TREND_GROWING);
     assert_true(judge((shape){0}).idle_seconds <= 0);
+}
+
+TEST(too_little_work_has_no_verdict_however_long_the_watch)
+{
+    growth found = judge((shape){.leak = 1e4, .idle_from = 8});
+    assert_true(found.verdict == TREND_TOO_FEW && found.grew_while_allocating);
+    assert_int_equal(found.stacks->stack, LEAK);
+    assert_int_equal(judge((shape){.idle_from = 0.01}).verdict, TREND_TOO_FEW);
+    assert_int_equal(judge((shape){.idle_from = 0.01, .idle_until = 25}).verdict, TREND_TOO_FEW);
+}
+
+TEST(a_busy_program_need_not_allocate_but_only_the_warm_up_excuses_its_growth)
+{
+    assert_int_equal(judge((shape){.leak = 1e4, .idle_from = 5, .polls = true}).verdict,
+                     TREND_STEADY);
+    assert_int_equal(judge((shape){.idle_from = 9, .polls = true}).verdict, TREND_STEADY);
+    assert_int_equal(judge((shape){.leak = 1e4, .idle_from = 15, .polls = true}).verdict,
+                     TREND_UNSETTLED);
+}
+
+typedef struct career {
+    double life, grows_until; /* in seconds of its own age */
+    double last_start;        /* after which no other takes its place; 0 for never */
+    bool is_killed, frees_all;
+} career;
+
+/* One worker after another for a minute, under a sum that looked steady. */
+static growth judge_workers(career each)
+{
+    worker_list workers = {0};
+    census_live live[2] = {{0}};
+    census_process_state process = {.live = live, .stack_count = 2};
+    double start = 0;
+    for (int tick = 0; tick < 3000 && (each.last_start <= 0 || start < each.last_start); tick++) {
+        double now = tick * 0.02, age = now - start, blocks = 1e3 * fmin(age, each.grows_until);
+        process.has_ended = age >= each.life;
+        process.was_killed = process.has_ended && each.is_killed;
+        process.allocs = 1e4 * age;
+        live[LEAK] = process.has_ended && each.frees_all ? (census_live){0}
+                                                         : (census_live){200 * blocks, blocks};
+        workers_note(&workers, &process, now, rules_with(10, 0));
+        process.slot += process.has_ended;
+        start = process.has_ended ? now : start;
+    }
+    growth whole = {TREND_STEADY, .seconds = each.last_start > 0 ? start : 60};
+    workers_judge(&workers, rules_with(each.last_start > 0 ? 0 : 10, 0), &whole);
+    workers_free(&workers);
+    return whole;
+}
+
+TEST(workers_that_grow_all_their_lives_are_growing_however_they_end)
+{
+    assert_only_the_leak(judge_workers((career){2, 2, .is_killed = true}), 2e5);
+    assert_only_the_leak(judge_workers((career){2, .grows_until = 2}), 2e5);
+    assert_only_the_leak(judge_workers((career){100, .grows_until = 100}), 2e5);
+    assert_int_equal(judge_workers((career){2, 2, .last_start = 1, .is_killed = true}).workers, 1);
+}
+
+TEST(workers_that_level_off_and_jobs_that_end_are_sound)
+{
+    assert_int_equal(judge_workers((career){5, .grows_until = 2}).verdict, TREND_STEADY);
+    /* The last one has not had the time to fill its cache. */
+    assert_int_equal(judge_workers((career){47, .grows_until = 20}).verdict, TREND_STEADY);
+    assert_int_equal(judge_workers((career){5, 5, .frees_all = true}).verdict, TREND_STEADY);
+    assert_int_equal(judge_workers((career){5, 5, .last_start = 1}).verdict, TREND_STEADY);
 }
 
 TEST(a_short_history_has_no_verdict_and_a_month_takes_no_more_room)
 {
     assert_int_equal(judge((shape){9, .leak = 1e6}).verdict, TREND_TOO_FEW);
     history past = {0};
-    assert_int_equal(growth_judge(&past, 0, 0).verdict, TREND_TOO_FEW);
+    assert_int_equal(growth_judge(history_series(&past), rules_with(0, 0)).verdict, TREND_TOO_FEW);
     record(&past, (shape){30 * 86400, .leak = 1});
     assert_in_range(past.count, HISTORY_POINTS / 2, HISTORY_POINTS);
-    assert_only_the_leak(growth_judge(&past, 10, 0), 1);
+    assert_only_the_leak(growth_judge(history_series(&past), rules_with(10, 0)), 1);
     history_free(&past);
 }
 
@@ -147,7 +222,11 @@ int main(void)
         cmocka_unit_test(an_array_that_doubles_is_the_programs_growth),
         cmocka_unit_test(rss_alone_is_the_allocators_growth),
         cmocka_unit_test(what_samples_could_have_missed_is_not_blamed_on_the_allocator),
-        cmocka_unit_test(a_leak_that_stopped_with_the_load_is_still_named),
+        cmocka_unit_test(idle_time_does_not_change_the_verdict_on_the_work),
+        cmocka_unit_test(too_little_work_has_no_verdict_however_long_the_watch),
+        cmocka_unit_test(a_busy_program_need_not_allocate_but_only_the_warm_up_excuses_its_growth),
+        cmocka_unit_test(workers_that_grow_all_their_lives_are_growing_however_they_end),
+        cmocka_unit_test(workers_that_level_off_and_jobs_that_end_are_sound),
         cmocka_unit_test(a_short_history_has_no_verdict_and_a_month_takes_no_more_room),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-/* The verdicts of soak, on invented series. */
+/* The trend of one series, on invented series. */
 #include "statistics/trend.h"
 #include "support/unit.h"
 #include "workloads/work.h"
@@ -12,7 +12,7 @@ typedef struct shape {
     double quantum;  /* in which it is taken from the system; 0 for none */
     double noise;
     double jump, jump_at, second_jump_at;
-    double ends_at; /* of the growth; 0 for never */
+    double begins_at, ends_at; /* of the growth; an end of 0 is never */
     uint64_t seed;
 } shape;
 
@@ -22,7 +22,8 @@ static trend judge(shape form)
     double bytes[POINTS];
     for (size_t i = 0; i < POINTS; i++) {
         double now = seconds[i] = (double)(i + 1) * SECONDS / POINTS;
-        double grown = form.per_hour / 3600 * (form.ends_at > 0 ? fmin(now, form.ends_at) : now);
+        double grown = form.per_hour / 3600 *
+                       fmax((form.ends_at > 0 ? fmin(now, form.ends_at) : now) - form.begins_at, 0);
         int jumps = (now > form.jump_at) + (form.second_jump_at > 0 && now > form.second_jump_at);
         bytes[i] = 1e8 + (form.quantum > 0 ? floor(grown / form.quantum) * form.quantum : grown) +
                    form.noise * (double)work_below(work_random(&form.seed), 1000) / 1000 +
@@ -54,7 +55,20 @@ TEST(growth_that_is_not_in_every_window_is_too_short_to_tell)
 {
     assert_int_equal(judge((shape){.jump = 2e6, .jump_at = 30, .second_jump_at = 60}).verdict,
                      TREND_UNSETTLED);
-    assert_int_equal(judge((shape){.per_hour = 1e10, .ends_at = 55}).verdict, TREND_UNSETTLED);
+    assert_int_equal(judge((shape){.per_hour = 1e10, .ends_at = 62}).verdict, TREND_UNSETTLED);
+}
+
+TEST(growth_that_has_levelled_off_is_steady_and_states_no_limit)
+{
+    trend found = judge((shape){.per_hour = 1e10, .ends_at = 50});
+    assert_true(found.verdict == TREND_STEADY && isnan(found.smallest_seen));
+}
+
+TEST(growth_that_begins_late_is_not_steady)
+{
+    for (int at = 0; at <= 72; at++)
+        assert_int_not_equal(judge((shape){.per_hour = 1e9, .begins_at = at}).verdict,
+                             TREND_STEADY);
 }
 
 TEST(growth_in_steps_is_found)
@@ -107,6 +121,8 @@ int main(void)
         cmocka_unit_test(one_step_at_any_time_is_not_growth),
         cmocka_unit_test(growth_in_the_warm_up_is_not_judged),
         cmocka_unit_test(growth_that_is_not_in_every_window_is_too_short_to_tell),
+        cmocka_unit_test(growth_that_has_levelled_off_is_steady_and_states_no_limit),
+        cmocka_unit_test(growth_that_begins_late_is_not_steady),
         cmocka_unit_test(growth_in_steps_is_found),
         cmocka_unit_test(the_interval_holds_the_true_rate),
         cmocka_unit_test(noise_is_not_growth_and_the_stated_limit_would_have_been_seen),

@@ -22,7 +22,7 @@ typedef struct kernel_action {
 
 static uint64_t first_mask;
 static kernel_action first_actions[NSIG];
-static bool adopts_orphans;
+static bool adopts_orphans, leaves_sigterm, had_sigterm, program_outlives;
 static foreground_tick *tick;
 static void *tick_context;
 static int64_t next_tick_ns;
@@ -42,6 +42,21 @@ void foreground_adopt_orphans(void)
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
         give_up("cannot adopt the program's descendants: %s; do without --wait", strerror(errno));
     adopts_orphans = true;
+}
+
+void foreground_leave_sigterm_to_tick(void)
+{
+    leaves_sigterm = true;
+}
+
+bool foreground_had_sigterm(void)
+{
+    return had_sigterm;
+}
+
+void foreground_let_program_outlive(void)
+{
+    program_outlives = true;
 }
 
 void foreground_set_tick(foreground_tick *function, void *context)
@@ -80,7 +95,8 @@ static char **changed_environment(text_list changes)
 static __attribute__((noreturn)) void become(char **arguments, char **environment, pid_t harness,
                                              int start_failure)
 {
-    prctl(PR_SET_PDEATHSIG, SIGKILL); /* the one signal that cannot be passed on */
+    if (!program_outlives)
+        prctl(PR_SET_PDEATHSIG, SIGKILL); /* the one signal that cannot be passed on */
     if (getppid() != harness)
         _exit(EXIT_TROUBLE);
     for (int number = 1; number < NSIG; number++)
@@ -116,18 +132,39 @@ static void take_default_action(int number)
     sigprocmask(SIG_SETMASK, &earlier, NULL);
 }
 
+static void run_tick(pid_t program)
+{
+    int64_t pause_ns = tick(program, tick_context);
+    next_tick_ns = process_now_ns() + pause_ns;
+}
+
 /* Returns the signal, or -1 if a tick came first. */
 static int await_signal(pid_t program, const sigset_t *all, siginfo_t *sent)
 {
     if (!tick)
         return sigwaitinfo(all, sent);
-    if (process_now_ns() >= next_tick_ns) {
-        int64_t pause_ns = tick(program, tick_context);
-        next_tick_ns = process_now_ns() + pause_ns;
-    }
+    if (process_now_ns() >= next_tick_ns)
+        run_tick(program);
     int64_t left = next_tick_ns - process_now_ns();
     left = left > 0 ? left : 0;
-    return sigtimedwait(all, sent, &(struct timespec){left / 1000000000, left % 1000000000});
+    int number = sigtimedwait(all, sent, &(struct timespec){left / 1000000000, left % 1000000000});
+    if (number != SIGTERM || !leaves_sigterm || (program && sent->si_pid == program))
+        return number;
+    had_sigterm = true;
+    run_tick(program);
+    return -1;
+}
+
+/* A service manager signals the whole group, and the program may die of that before we look. */
+static void heed_waiting_sigterm(pid_t program)
+{
+    sigset_t waiting;
+    siginfo_t sent;
+    if (leaves_sigterm && sigpending(&waiting) == 0 && sigismember(&waiting, SIGTERM)) {
+        sigemptyset(&waiting);
+        sigaddset(&waiting, SIGTERM);
+        await_signal(program, &waiting, &sent);
+    }
 }
 
 static int wait_for(pid_t program, const sigset_t *all)
@@ -169,7 +206,8 @@ static void wait_for_orphans(const sigset_t *all)
 {
     bool was_told = false;
     for (pid_t ended; (ended = waitpid(-1, NULL, WNOHANG | __WALL)) >= 0;) {
-        int number = ended ? 0 : await_signal(0, all, NULL);
+        siginfo_t sent;
+        int number = ended ? 0 : await_signal(0, all, &sent);
         if (number == SIGTSTP)
             take_default_action(number);
         if (number != SIGINT && number != SIGTERM && number != SIGHUP && number != SIGQUIT)
@@ -206,6 +244,7 @@ pid_t foreground_run(text_list arguments, text_list environment, bool frees_outp
     if (program > 0) {
         bool started = read(start_failure[0], &outcome->code, sizeof outcome->code) <= 0;
         int status = wait_for(program, &all);
+        heed_waiting_sigterm(program);
         if (adopts_orphans)
             wait_for_orphans(&all);
         if (started)

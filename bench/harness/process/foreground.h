@@ -12,6 +12,12 @@ void foreground_prepare(void);
 /* foreground_run will wait for every descendant too. A signal to stop goes on to those that the
  * program has left behind, and a second one ends the wait. */
 void foreground_adopt_orphans(void);
+/* A SIGTERM from outside is not passed on. It brings the next tick forward, which must ask for it
+ * and end the program. */
+void foreground_leave_sigterm_to_tick(void);
+bool foreground_had_sigterm(void);
+/* The program runs on if the harness is killed or gives up. Otherwise it is killed then. */
+void foreground_let_program_outlive(void);
 /* Signals the program and the orphans that were adopted. Unless it `repeats`, it leaves out those
  * that such a call has signalled before. */
 void foreground_signal_children(int number, bool repeats);

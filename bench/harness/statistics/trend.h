@@ -14,7 +14,7 @@ enum {
 
 typedef enum trend_verdict {
     TREND_TOO_FEW,   /* too short to tell: a window lacks points */
-    TREND_UNSETTLED, /* too short to tell: it rose more than once, though not in every window */
+    TREND_UNSETTLED, /* too short to tell: it rose more than once, and has not levelled off */
     TREND_STEADY,
     TREND_GROWING
 } trend_verdict;
@@ -24,11 +24,13 @@ typedef struct trend {
     trend_verdict verdict;
     double window_seconds;
     int rises;              /* of the steps between windows, those above the floor */
-    int calm_steps;         /* the latest of them in a row that are not */
     double rate, low, high; /* when growing, with a 95% interval */
-    double smallest_seen;   /* when steady: any even growth above this would have shown */
+    double smallest_seen;   /* when steady, unless it rose and levelled off: any even growth above
+                               this would have shown */
 } trend;
 
+/* TREND_TOO_FEW, with no rate. */
+trend trend_unknown(double window_seconds);
 /* The points may be in any order. The series ends at the latest of them. */
 trend trend_judge(const double *seconds, const double *bytes, size_t count, double warm_up_seconds,
                   double floor_bytes);

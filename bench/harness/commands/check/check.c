@@ -25,7 +25,7 @@ static const option options[] = {
     {"timeout", "TIME", OPTION_DURATION, offsetof(check_settings, timeout_ns),
      "A check that makes no progress for so long has hung", "3s", .lowest = 100 * MILLISECOND,
      .highest = 3600 * SECOND},
-    FINDINGS_OPTIONS(check_settings),
+    ALLOCATOR_REPORT_OPTIONS(check_settings),
     {0}};
 
 static bool is_wanted(const check_settings *settings, const check *which)
@@ -84,6 +84,61 @@ static void require_some_check(const check_settings *settings, const allocator *
     give_up("--skip leaves no check for '%s'; leave out that allocator", subject->label);
 }
 
+/* A misuse has no verdict. A function that the library need not have is a claim only if the user
+ * asked for its check by name. */
+static bool is_claim(const check_settings *settings, const check_result *result)
+{
+    return !result->check->is_misuse && (!text_equal(result->verdict, "absent") ||
+                                         (settings->only.count && !result->is_expected));
+}
+
+static void settle(claim *kept, const check_result *result)
+{
+    const char *verdict = result->verdict, *explanation = check_explanation(result);
+    const char *found = *explanation ? arena_format("%s: %s", verdict, explanation) : verdict;
+    kept->seconds = (double)result->wall_ns / SECOND;
+    if (text_equal(verdict, "ok") || text_equal(verdict, "differs")) {
+        claim_pass(kept);
+        kept->details = check_surprise(result) ? check_surprise(result)
+                        : *explanation         ? found
+                                               : NULL;
+    } else if (text_equal(verdict, "skipped")) {
+        claim_waive(kept, "--skip names it");
+    } else if (result->is_expected) {
+        claim_waive(kept, "expected, %s", found);
+    } else if (result->has_failed) {
+        claim_fail(kept, "%s", found);
+    } else {
+        claim_doubt(kept, "%s; to do without it, add --skip=%s:%s", found, result->allocator->label,
+                    result->check->name);
+    }
+}
+
+/* An expectation promises that its check runs, so one that met no check has proved nothing. */
+static void add_unmet_expectations(claim_list *claims, text_list expected,
+                                   const check_results *results)
+{
+    for (size_t i = 0; i < expected.count; i++) {
+        bool is_met = false;
+        for (const check_result *each = results->items; each < results->items + results->count;
+             each++)
+            is_met |= !text_equal(each->verdict, "absent") &&
+                      is_named((text_list){expected.items + i, 1}, each->check, each->allocator);
+        if (!is_met)
+            claim_doubt(claims_add(claims, NULL, arena_format("--expect=%s", expected.items[i])),
+                        "no such check ran, as the library lacks its functions or --only leaves "
+                        "it out; take it out of --expect");
+    }
+}
+
+static void judge(claim_list *claims, const check_settings *settings, const check_results *results)
+{
+    for (const check_result *each = results->items; each < results->items + results->count; each++)
+        if (is_claim(settings, each))
+            settle(claims_add(claims, each->allocator->label, each->check->name), each);
+    add_unmet_expectations(claims, settings->expected, results);
+}
+
 static int run(const void *given, text_list operands)
 {
     (void)operands;
@@ -96,7 +151,8 @@ static int run(const void *given, text_list operands)
     require_known("expect", settings->expected, results.allocators);
     for (size_t i = 0; i < results.allocators.count; i++)
         require_some_check(settings, &results.allocators.items[i]);
-    findings record = findings_open("check", settings->json, settings->junit, results.allocators);
+    allocator_report record =
+        allocator_report_open("check", settings->json, settings->junit, results.allocators);
 
     size_t total = 0;
     for (const check *which = checks; which->name; which++)
@@ -116,7 +172,8 @@ static int run(const void *given, text_list operands)
     page terminal = terminal_page(output_for_people());
     check_present(&terminal, &results);
     check_record(&record, &results);
-    return findings_close(&record);
+    judge(&record.claims, settings, &results);
+    return allocator_report_close(&record, NULL);
 }
 
 const command check_command = {
@@ -126,7 +183,8 @@ const command check_command = {
         "Calls each allocator's own entry points, without the repairs that memsys makes. Every "
         "check runs in a process of its own, so a crash or a hang is a finding. A broken contract "
         "is shown with the smallest failing call, and gives exit status 1; a permitted difference "
-        "does not, nor does a failure that --expect names.",
+        "does not, nor does a failure that --expect names. A check that could not finish, or one "
+        "that --only names and the library lacks, gives 2.",
     .example = "check --allocator=system,./libmine.so --hardening",
     .options = options,
     .settings_size = sizeof(check_settings),

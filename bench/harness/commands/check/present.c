@@ -1,6 +1,6 @@
 #include "commands/check/present.h"
 
-static const char *explanation(const check_result *result)
+const char *check_explanation(const check_result *result)
 {
     return *result->call ? arena_format("%s: %s", result->call, result->detail) : result->detail;
 }
@@ -11,13 +11,12 @@ static bool was_judged(const check_result *result)
            text_equal(result->verdict, "differs");
 }
 
-static const char *surprise(const check_result *result)
+const char *check_surprise(const check_result *result)
 {
-    return !result->is_expected || result->has_failed || text_equal(result->verdict, "unfinished")
-               ? NULL
-               : arena_format("%s was expected to fail %s, and %s: take it out of --expect.",
-                              result->allocator->label, result->check->name,
-                              was_judged(result) ? "passes" : "lacks its functions");
+    if (!result->is_expected || result->has_failed || !was_judged(result))
+        return NULL;
+    return arena_format("%s was expected to fail %s, and passes: take it out of --expect.",
+                        result->allocator->label, result->check->name);
 }
 
 static tone tone_of(const check_result *result)
@@ -71,11 +70,12 @@ static void present_details(const page *to, const check_results *results, bool b
                               broken ? "smallest failing call" : "difference", NULL);
     for (const check_result *each = results->items; each < results->items + results->count;
          each++) {
-        if (each->check->is_misuse || each->has_failed != broken || !*each->detail)
+        if (each->check->is_misuse || each->has_failed != broken || !*each->detail ||
+            text_equal(each->verdict, "unfinished"))
             continue;
         table_add(&details, each->allocator->label);
         table_add(&details, each->check->name);
-        table_add(&details, explanation(each));
+        table_add(&details, check_explanation(each));
     }
     if (table_is_empty(&details))
         return;
@@ -108,7 +108,10 @@ static void add_verdict(table *verdicts, const check_result *first, size_t count
     const char *words = failed.count
                             ? arena_format("FAILS %s", text_join(failed, ", "))
                             : arena_format("passes %zu of %zu", judged - expected.count, judged);
-    table_add_toned(verdicts, failed.count ? TONE_BAD : TONE_GOOD,
+    table_add_toned(verdicts,
+                    failed.count       ? TONE_BAD
+                    : unfinished.count ? TONE_WARNING
+                                       : TONE_GOOD,
                     arena_format("%s%s%s%s", words, listed("as expected, fails", expected),
                                  listed("could not finish", unfinished),
                                  listed("skipped", skipped)));
@@ -125,8 +128,8 @@ static void present_verdicts(const page *to, const check_results *results)
         to->table(to, &verdicts);
     }
     for (size_t i = 0; i < results->count; i++)
-        if (surprise(&results->items[i]))
-            to->paragraph(to, TONE_WARNING, surprise(&results->items[i]));
+        if (check_surprise(&results->items[i]))
+            to->paragraph(to, TONE_WARNING, check_surprise(&results->items[i]));
 }
 
 void check_present(const page *to, const check_results *results)
@@ -138,33 +141,20 @@ void check_present(const page *to, const check_results *results)
     present_verdicts(to, results);
 }
 
-void check_record(findings *to, const check_results *results)
+void check_record(allocator_report *to, const check_results *results)
 {
     json_t *contract = json_array();
     json_t *hardening = json_array();
     for (const check_result *each = results->items; each < results->items + results->count;
          each++) {
         double seconds = (double)each->wall_ns / SECOND;
-        json_array_append_new(
-            each->check->is_misuse ? hardening : contract,
-            json_pack("{so ss ss so so sf sb}", "allocator", findings_text(each->allocator->label),
-                      "check", each->check->name, "result", each->verdict, "call",
-                      findings_text(each->call), "detail", findings_text(each->detail), "seconds",
-                      seconds, "expected_to_fail", each->is_expected));
-        if (each->check->is_misuse)
-            continue;
-        const char *text = arena_format(
-            "%s%s%s", each->has_failed && each->is_expected ? "expected, " : "", each->verdict,
-            *explanation(each) ? arena_format(": %s", explanation(each)) : "");
-        bool is_set_aside = !was_judged(each) || (each->has_failed && each->is_expected);
-        junit_add(&to->suite, (junit_case){.group = each->allocator->label,
-                                           .name = each->check->name,
-                                           .failure = checks_is_finding(each) ? text : NULL,
-                                           .skipped = is_set_aside ? text : NULL,
-                                           .output = surprise(each) ? surprise(each)
-                                                     : text_equal(each->verdict, "differs") ? text
-                                                                                            : NULL,
-                                           .seconds = seconds});
+        json_array_append_new(each->check->is_misuse ? hardening : contract,
+                              json_pack("{so ss ss so so sf sb}", "allocator",
+                                        json_text_or_null(each->allocator->label), "check",
+                                        each->check->name, "result", each->verdict, "call",
+                                        json_text_or_null(each->call), "detail",
+                                        json_text_or_null(each->detail), "seconds", seconds,
+                                        "expected_to_fail", each->is_expected));
     }
     json_object_set_new(to->document, "checks", contract);
     json_object_set_new(to->document, "hardening", hardening);

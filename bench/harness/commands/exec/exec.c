@@ -213,16 +213,8 @@ static growth_evidence report_growth(exec_job *job)
         job->page.heading(&job->page, "Growth");
         growing_write(&job->memory, &job->page);
     }
-    /* In the JSON's words, which are all that `report` will have. */
-    json_t *found = growing_to_json(&job->memory);
-    if (!found)
-        give_up("no memory for the program's stacks");
-    growth_evidence evidence = {
-        arena_format("%s", json_string_value(json_object_get(found, "verdict"))),
-        arena_format("%s", json_string_value(json_object_get(found, "detail"))),
-        job->report.lacks_stacks};
-    json_decref(found);
-    return evidence;
+    return (growth_evidence){growing_verdict_name(&job->memory), growing_explain(&job->memory),
+                             job->report.lacks_stacks};
 }
 
 /* A failure of the program comes first: what it left unfreed on that path is seldom the news. */
@@ -307,6 +299,9 @@ static int run(const void *given, text_list program)
         job.recording = recording_start(shim_recording_region(job.session), settings->record);
     if (settings->wait || settings->watch_ns || settings->duration_ns)
         foreground_adopt_orphans();
+    /* A recording needs the harness to empty its buffers, and --duration promises an end. */
+    if (settings->watch_ns && !settings->duration_ns && !settings->record)
+        foreground_let_program_outlive();
     watch *watcher = watch_start(job.session, &job.report,
                                  (watch_plan){.interval_ns = settings->watch_ns,
                                               .duration_ns = settings->duration_ns,

@@ -4,6 +4,7 @@
 #include "base/quantity.h"
 #include "process/foreground.h"
 #include "process/inquiry.h"
+#include "program/analysis/workers.h"
 #include "program/present/document.h"
 #include "render/terminal.h"
 
@@ -16,8 +17,9 @@ enum { REST_AFTER_LOOK = 100, SHORTEST_REST_AFTER_LOOK = 10, REST_AFTER_REPORT =
 /* In an interval, or in a second if that is less. The earliest verdict needs two and a half. */
 enum { MOST_LOOKS = 8, FEWEST_LOOKS = 4 };
 enum { INTERVALS_FOR_VERDICT = 10, MOST_SECONDS_FOR_VERDICT = 10 };
-#define LONGEST_PAUSE (100 * MILLISECOND) /* for which `snapshot` may have to wait */
-#define GRACE (5 * SECOND)                /* between SIGTERM and SIGKILL */
+#define LONGEST_PAUSE (100 * MILLISECOND)        /* for which `snapshot` may have to wait */
+#define LOOK_AT_YOUNG_WORKERS (20 * MILLISECOND) /* so that a life of a second has a trend */
+#define GRACE (5 * SECOND)                       /* between SIGTERM and SIGKILL */
 
 typedef struct chore {
     int64_t due_ns, cost_ns;
@@ -29,10 +31,11 @@ struct watch {
     program_report *program;
     int listener;
     int64_t start_ns;
-    bool has_begun, is_ending;
+    bool has_begun, is_ending, was_cut_short;
     chore look, report;
     census stacks;
     history past;
+    worker_list workers;
     growth growth;
 };
 
@@ -72,41 +75,84 @@ static void take_census(watch *state)
     state->program->lacks_rss = state->stacks.has_foreign_ids;
 }
 
-static void look(watch *state)
+static growth_rules rules_of(const watch *state)
+{
+    double intervals = INTERVALS_FOR_VERDICT * (double)state->plan.interval_ns / SECOND;
+    /* The latest look can be a step behind. */
+    return (growth_rules){.fewest_seconds = 0.95 * fmin(intervals, MOST_SECONDS_FOR_VERDICT),
+                          .resident_floor = GROWTH_RESIDENT_FLOOR,
+                          .sample_bytes = census_sample_bytes(&state->stacks),
+                          .is_in_mid_work = true};
+}
+
+static void observe_worker(const census_process_state *process, void *context)
+{
+    watch *state = context;
+    workers_note(&state->workers, process, (double)elapsed_ns(state) / SECOND, rules_of(state));
+}
+
+static void add_to_history(watch *state, double seconds)
 {
     const census *stacks = &state->stacks;
+    history_add(&state->past, (growth_point){.seconds = seconds,
+                                             .live_bytes = stacks->total.of[CENSUS_LIVE_BYTES],
+                                             .live_blocks = stacks->total.of[CENSUS_LIVE_BLOCKS],
+                                             .resident = (double)stacks->resident,
+                                             .anonymous = (double)stacks->anonymous,
+                                             .allocs = stacks->total.of[CENSUS_ALLOCS],
+                                             .cpu_seconds = stacks->cpu_seconds});
+    for (size_t i = 0; i < stacks->amounts.count; i++)
+        history_set_stack(&state->past, i, stacks->amounts.items[i].of[CENSUS_LIVE_BYTES],
+                          stacks->amounts.items[i].of[CENSUS_LIVE_BLOCKS]);
+}
+
+/* The history of the whole program wants ever fewer points. A worker that starts late needs its
+ * own as often as the program did at first, and one that is soon replaced needs them faster. */
+static int64_t next_look_ns(const watch *state, int64_t began_ns, int64_t cost_ns)
+{
+    int64_t rest_ns = REST_AFTER_LOOK * cost_ns, span_ns = smaller(state->plan.interval_ns, SECOND);
+    int64_t wanted_ns = (int64_t)(history_next_seconds(&state->past) * SECOND);
+    if (!span_ns)
+        return larger(wanted_ns, began_ns + rest_ns);
+    double now = (double)began_ns / SECOND;
+    int64_t shortest_ns = span_ns / MOST_LOOKS;
+    if (workers_are_replaced(&state->workers, now)) {
+        shortest_ns = smaller(shortest_ns, LOOK_AT_YOUNG_WORKERS);
+        wanted_ns = smaller(wanted_ns, began_ns + rest_ns);
+    }
+    wanted_ns = smaller(wanted_ns, began_ns + larger(rest_ns, SECOND));
+    double workers_next = workers_next_seconds(&state->workers);
+    if (workers_next * SECOND < (double)wanted_ns)
+        wanted_ns = (int64_t)(workers_next * SECOND);
+    rest_ns = larger(smaller(rest_ns, span_ns / FEWEST_LOOKS),
+                     larger(shortest_ns, SHORTEST_REST_AFTER_LOOK * cost_ns));
+    return larger(wanted_ns, began_ns + rest_ns);
+}
+
+static void look(watch *state, bool is_last)
+{
     int64_t began_ns = elapsed_ns(state), began_cpu_ns = cpu_ns();
     take_census(state);
-    if (stacks->running) {
-        history_add(&state->past,
-                    (history_point){(double)began_ns / SECOND, stacks->total.of[CENSUS_LIVE_BYTES],
-                                    stacks->total.of[CENSUS_LIVE_BLOCKS], (double)stacks->resident,
-                                    (double)stacks->anonymous, stacks->total.of[CENSUS_ALLOCS]});
-        for (size_t i = 0; i < stacks->amounts.count; i++)
-            history_set_stack(&state->past, i, stacks->amounts.items[i].of[CENSUS_LIVE_BYTES],
-                              stacks->amounts.items[i].of[CENSUS_LIVE_BLOCKS]);
-    }
-    int64_t cost_ns = usual_cost(&state->look, cpu_ns() - began_cpu_ns);
-    int64_t rest_ns = REST_AFTER_LOOK * cost_ns, span_ns = smaller(state->plan.interval_ns, SECOND);
-    if (span_ns)
-        rest_ns = larger(smaller(rest_ns, span_ns / FEWEST_LOOKS),
-                         larger(span_ns / MOST_LOOKS, SHORTEST_REST_AFTER_LOOK * cost_ns));
+    if (state->stacks.running &&
+        (is_last || began_ns >= (int64_t)(history_next_seconds(&state->past) * SECOND)))
+        add_to_history(state, (double)began_ns / SECOND);
     state->look.due_ns =
-        larger((int64_t)(history_next_seconds(&state->past) * SECOND), began_ns + rest_ns);
+        next_look_ns(state, began_ns, usual_cost(&state->look, cpu_ns() - began_cpu_ns));
 }
 
 static memory_report report_memory(watch *state, bool is_running)
 {
-    memory_report report = {.past = &state->past, .is_running = is_running, .top = state->plan.top};
+    memory_report report = {.past = &state->past,
+                            .is_running = is_running,
+                            .was_cut_short = state->was_cut_short,
+                            .top = state->plan.top};
     if (state->plan.has_stacks) {
         take_census(state);
         report.stacks = &state->stacks;
     }
     if (state->plan.interval_ns) {
-        double intervals = INTERVALS_FOR_VERDICT * (double)state->plan.interval_ns / SECOND;
-        /* The latest look can be a step behind. */
-        state->growth = growth_judge(&state->past, 0.95 * fmin(intervals, MOST_SECONDS_FOR_VERDICT),
-                                     census_sample_bytes(&state->stacks));
+        state->growth = growth_judge(history_series(&state->past), rules_of(state));
+        workers_judge(&state->workers, rules_of(state), &state->growth);
         report.growth = &state->growth;
     }
     return report;
@@ -120,11 +166,13 @@ static bool report_now(watch *state, program_report *program, memory_report *mem
     return shim_read(state->session, &program->counts, error);
 }
 
-static void write_json(FILE *stream, const program_report *program, const memory_report *memory)
+static bool write_json(FILE *stream, const program_report *program, const memory_report *memory)
 {
     json_t *document = program_report_to_json(program);
     memory_add_to_json(memory, document);
-    output_write_json(&(output){.stream = stream}, document ? document : json_null());
+    bool is_whole = output_print_json(stream, document);
+    output_begin_json(); /* the next report may fit */
+    return is_whole;
 }
 
 static bool answer(inquiry asked, FILE *reply, problem *error, void *context)
@@ -135,9 +183,9 @@ static bool answer(inquiry asked, FILE *reply, problem *error, void *context)
         return false;
     memory.top = asked.top;
     page to = terminal_page(reply);
-    if (asked.form == INQUIRY_JSON) {
-        write_json(reply, &program, &memory);
-    } else if (asked.form == INQUIRY_HTML) {
+    if (asked.form == INQUIRY_JSON)
+        return write_json(reply, &program, &memory) || problem_set(error, INQUIRY_NO_MEMORY);
+    if (asked.form == INQUIRY_HTML) {
         document_write(reply, &program, &memory, NULL, NULL);
     } else {
         program_report_write(&program, &to);
@@ -159,8 +207,13 @@ static void replace_outputs(watch *state, const program_report *program,
 {
     output *draft;
     if ((draft = output_open_draft(state->plan.json))) {
-        write_json(draft->stream, program, memory);
-        output_finish_draft(draft);
+        if (write_json(draft->stream, program, memory)) {
+            output_finish_draft(draft);
+        } else {
+            complain("'%s' is not renewed: out of memory; raise the limit (ulimit -v)",
+                     draft->path);
+            output_discard_draft(draft);
+        }
     }
     if ((draft = output_open_draft(state->plan.html))) {
         document_write(draft->stream, program, memory, NULL, NULL);
@@ -200,7 +253,8 @@ static void report_interval(watch *state)
 static void begin_ending(watch *state, pid_t program)
 {
     if (state->plan.has_stacks)
-        look(state);
+        look(state, true);
+    state->stacks.observer = NULL;
     if (state->plan.scans)
         shim_scan_running(state->session);
     state->is_ending = true;
@@ -222,12 +276,16 @@ static int64_t tick(pid_t program, void *context)
     state->has_begun = true;
     arena_mark mark = arena_set_mark();
     if (elapsed_ns(state) >= state->look.due_ns)
-        look(state);
+        look(state, false);
     if (elapsed_ns(state) >= state->report.due_ns)
         report_interval(state);
     inquiry_serve(state->listener, answer, state);
-    if (state->plan.duration_ns && !state->is_ending && is_time_up(state))
+    if (!state->is_ending && state->plan.duration_ns && is_time_up(state)) {
         begin_ending(state, program);
+    } else if (!state->is_ending && foreground_had_sigterm()) {
+        state->was_cut_short = state->plan.duration_ns != 0;
+        begin_ending(state, program);
+    }
     /* At every tick, for those whom a dying parent leaves behind. */
     if (state->is_ending && is_time_up(state))
         foreground_signal_children(SIGKILL, true);
@@ -252,6 +310,11 @@ watch *watch_start(shim_session *session, program_report *program, watch_plan pl
                      .report.due_ns = plan.interval_ns ? plan.interval_ns : INT64_MAX};
     if (plan.has_stacks)
         census_open(&state->stacks, session, plan.interval_ns && !plan.judges_leaks);
+    if (plan.interval_ns) {
+        state->stacks.observer = observe_worker;
+        state->stacks.observer_context = state;
+        foreground_leave_sigterm_to_tick();
+    }
     foreground_set_tick(tick, state);
     state->start_ns = process_now_ns();
     return state;
@@ -269,4 +332,5 @@ void watch_close(watch *state)
     if (state->plan.has_stacks)
         census_close(&state->stacks);
     history_free(&state->past);
+    workers_free(&state->workers);
 }

@@ -1,5 +1,6 @@
 /* What exec does while the program runs: it keeps the history of its memory, answers `snapshot`,
- * reports at each interval of --watch, and ends it after --duration. */
+ * reports at each interval of --watch, and ends it after --duration or, under --watch, at SIGTERM.
+ */
 #ifndef HARNESS_EXEC_WATCH_H
 #define HARNESS_EXEC_WATCH_H
 

@@ -1,4 +1,4 @@
-/* The result of one soak: as text with a plot, as JSON and JUnit, and as a row. */
+/* The result of one soak: as text with a plot, as JSON, and as a row. */
 #include "commands/soak/verdict.h"
 
 #include "render/plot.h"
@@ -17,11 +17,6 @@ static void plot(const page *to, const soak_result *result, bool live)
     }
     plot_write(to, points, series->count, result->warm_up_seconds,
                live ? "live bytes between passes" : "RSS between passes");
-}
-
-static const char *cell_name(const soak_result *result)
-{
-    return arena_format("%s threads=%zu", spec_text(result->workload), result->series.plan.threads);
 }
 
 static bool is_finding(const soak_result *result)
@@ -51,10 +46,10 @@ static json_t *number_or_null(double value)
     return isfinite(value) ? json_real(value) : json_null();
 }
 
-void soak_record(findings *to, const soak_result *result)
+void soak_record(allocator_report *to, const soak_result *result)
 {
     const soak_series *series = &result->series;
-    const trend *growth = &result->growth;
+    const trend *rise = &result->growth;
     json_t *points = json_array();
     for (const timeline_point *point = series->points; point < series->points + series->count;
          point++)
@@ -63,36 +58,27 @@ void soak_record(findings *to, const soak_result *result)
                                         "rss_bytes", (json_int_t)point->rss_bytes, "live_bytes",
                                         (json_int_t)point->live_bytes));
     json_t *described = json_pack(
-        "{so ss so sI ss ss so so sI sI}", "allocator", findings_text(result->allocator->label),
+        "{so ss so sI ss ss so so sI sI}", "allocator", json_text_or_null(result->allocator->label),
         "workload", result->workload->workload->name, "params",
-        findings_text(result->workload->params), "threads", (json_int_t)series->plan.threads,
-        "status", result->status, "verdict", result->verdict, "cause", findings_text(result->cause),
-        "detail", findings_text(result->detail), "passes", (json_int_t)series->passes,
-        "live_blocks", (json_int_t)series->live_blocks);
+        json_text_or_null(result->workload->params), "threads", (json_int_t)series->plan.threads,
+        "status", result->status, "verdict", result->verdict, "cause",
+        json_text_or_null(result->cause), "detail", json_text_or_null(result->detail), "passes",
+        (json_int_t)series->passes, "live_blocks", (json_int_t)series->live_blocks);
     const struct {
         const char *key;
         double value;
-    } figures[] = {{"bytes_per_hour", growth->rate},
-                   {"bytes_per_hour_low", growth->low},
-                   {"bytes_per_hour_high", growth->high},
-                   {"smallest_seen_bytes_per_hour", growth->smallest_seen},
+    } figures[] = {{"bytes_per_hour", rise->rate},
+                   {"bytes_per_hour_low", rise->low},
+                   {"bytes_per_hour_high", rise->high},
+                   {"smallest_seen_bytes_per_hour", rise->smallest_seen},
                    {"warm_up_seconds", result->warm_up_seconds},
-                   {"window_seconds", growth->window_seconds}};
+                   {"window_seconds", rise->window_seconds}};
     for (size_t i = 0; i < LENGTH(figures); i++)
         json_object_set_new(described, figures[i].key, number_or_null(figures[i].value));
     json_object_set_new(described, "series", points);
     if (!json_object_get(to->document, "soaks"))
         json_object_set_new(to->document, "soaks", json_array());
     json_array_append_new(json_object_get(to->document, "soaks"), described);
-
-    junit_add(
-        &to->suite,
-        (junit_case){.group = result->allocator->label,
-                     .name = cell_name(result),
-                     .failure = is_finding(result) ? result->detail : NULL,
-                     .skipped = text_equal(result->verdict, "too-short") ? result->detail : NULL,
-                     .output = text_equal(result->verdict, "steady") ? result->detail : NULL,
-                     .seconds = (double)result->wall_ns / SECOND});
 }
 
 row soak_row(row run, const soak_result *result)

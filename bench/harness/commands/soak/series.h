@@ -22,7 +22,7 @@ typedef struct soak_series {
     soak_plan plan;
     bool finished;
     char damage[512];
-    uint64_t passes, failed;
+    uint64_t passes, failed, allocs;
     int64_t live_blocks, peak_resident;
     size_t count;
     timeline_point points[SOAK_POINTS];

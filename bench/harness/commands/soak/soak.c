@@ -44,7 +44,7 @@ static const option options[] = {
      .highest = 64 * MIB},
     {"csv", "FILE", OPTION_FILE, offsetof(soak_settings, csv),
      .help = "Write the results as rows, which `report --html` plots"},
-    FINDINGS_OPTIONS(soak_settings),
+    ALLOCATOR_REPORT_OPTIONS(soak_settings),
     {0}};
 
 typedef struct session {
@@ -136,8 +136,14 @@ static int run(const void *given, text_list operands)
                    .total = specs.count * allocators.count};
     for (size_t i = 0; i < specs.count; i++)
         expect_possible(&now, &specs.items[i], allocators);
-    findings record = findings_open("soak", settings->json, settings->junit, allocators);
+    allocator_report record =
+        allocator_report_open("soak", settings->json, settings->junit, allocators);
     output *csv = output_open(settings->csv);
+
+    for (size_t i = 0; i < now.total; i++)
+        claims_add(&record.claims, allocators.items[i % allocators.count].label,
+                   arena_format("%s threads=%d", spec_text(&specs.items[i / allocators.count]),
+                                (int)settings->threads));
 
     page terminal = terminal_page(output_for_people());
     row machine = row_new_run();
@@ -149,6 +155,7 @@ static int run(const void *given, text_list operands)
         soak_present(&terminal, &result);
         fflush(terminal.stream);
         soak_record(&record, &result);
+        soak_settle(record.claims.items[now.done], &result);
         ARENA_APPEND(rows.items, rows.count, soak_row(machine, &result));
         if (process_interrupted())
             break;
@@ -160,7 +167,7 @@ static int run(const void *given, text_list operands)
     rows_seal(rows);
     if (csv)
         results_write_csv(csv->stream, rows);
-    int status = output_finish_all(findings_close(&record));
+    int status = output_finish_all(allocator_report_close(&record, NULL));
     if (process_interrupted())
         process_end_interrupted();
     return status;
@@ -172,8 +179,8 @@ const command soak_command = {
     .description =
         "Repeats a workload in one process, and records live bytes and RSS after each pass, when "
         "everything has been freed. After the warm-up the trend is steady, growing (exit status 1) "
-        "or too short to tell. Growth in live bytes is a leak in the workload; growth in RSS alone "
-        "is the allocator's.",
+        "or too short to tell (2). Growth in live bytes is a leak in the workload; growth in RSS "
+        "alone is the allocator's.",
     .example = "soak --allocator=./libmine.so --workload=churn,thread-churn --duration=10m",
     .options = options,
     .settings_size = sizeof(soak_settings),

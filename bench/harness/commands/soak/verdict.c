@@ -2,43 +2,27 @@
 
 #include <math.h>
 
-typedef struct trends {
-    trend resident, live;
-    trend unexplained; /* resident memory, less the most that the leaked blocks can account for */
-} trends;
-
-static trends find_trends(soak_result *result, soak_rules rules)
+static growth find_growth(const soak_series *series, soak_rules rules)
 {
-    const soak_series *series = &result->series;
     size_t count = series->count;
-    double *seconds = arena_alloc(4 * count, sizeof *seconds);
-    double *resident = seconds + count;
-    double *live = resident + count;
-    double *unexplained = live + count;
+    growth_point *points = arena_alloc(count, sizeof *points);
     double last_live = count ? (double)series->points[count - 1].live_bytes : 0;
-    double cost =
-        trend_most_resident(1, last_live > 0 ? (double)series->live_blocks / last_live : 0);
+    double blocks_a_byte = last_live > 0 ? (double)series->live_blocks / last_live : 0;
     for (size_t i = 0; i < count; i++) {
-        seconds[i] = (double)series->points[i].microseconds / 1e6;
-        resident[i] = (double)series->points[i].rss_bytes;
-        live[i] = (double)series->points[i].live_bytes;
-        unexplained[i] = resident[i] - cost * live[i];
+        const timeline_point *point = &series->points[i];
+        points[i] = (growth_point){.seconds = (double)point->microseconds / 1e6,
+                                   .live_bytes = (double)point->live_bytes,
+                                   .live_blocks = (double)point->live_bytes * blocks_a_byte,
+                                   .anonymous = (double)point->rss_bytes};
     }
-    double warm_up = rules.warm_up_ns ? (double)rules.warm_up_ns / SECOND
-                     : count          ? seconds[count - 1] / 4
-                                      : 0;
-    double floor_bytes = (double)rules.floor_bytes;
-    result->warm_up_seconds = warm_up;
-    /* Live bytes are counted exactly, so they need no floor. */
-    return (trends){trend_judge(seconds, resident, count, warm_up, floor_bytes),
-                    trend_judge(seconds, live, count, warm_up, 0),
-                    trend_judge(seconds, unexplained, count, warm_up, floor_bytes)};
+    return growth_judge((growth_series){.points = points, .count = count},
+                        (growth_rules){.warm_up_seconds = (double)rules.warm_up_ns / SECOND,
+                                       .resident_floor = (double)rules.floor_bytes});
 }
 
-static void judge_leak(soak_result *result, trends found)
+static void judge_leak(soak_result *result, growth found)
 {
-    bool both =
-        found.unexplained.verdict == TREND_GROWING && found.resident.verdict == TREND_GROWING;
+    bool both = found.by_allocator;
     const char *left = arena_format("The workload leaks: %s blocks are live after its last pass",
                                     show_count(result->series.live_blocks));
     result->status = "leak";
@@ -46,8 +30,7 @@ static void judge_leak(soak_result *result, trends found)
     result->growth = both ? found.resident : found.live;
     if (result->growth.verdict != TREND_GROWING) {
         result->verdict = "failed";
-        result->growth =
-            (trend){TREND_TOO_FEW, found.live.window_seconds, 0, 0, NAN, NAN, NAN, NAN};
+        result->growth = trend_unknown(found.live.window_seconds);
         result->detail = arena_format("%s.", left);
         return;
     }
@@ -76,15 +59,18 @@ static void judge_resident(soak_result *result, trend found, soak_rules rules)
         break;
     case TREND_STEADY:
         result->verdict = "steady";
-        result->detail = arena_format("Steady. Growth of more than %s an hour would have been seen "
-                                      "(floor %s, windows of %s).",
-                                      show_bytes(found.smallest_seen), floor_text, window);
+        result->detail =
+            isnan(found.smallest_seen)
+                ? "Steady. RSS rose, and has levelled off."
+                : arena_format("Steady. Growth of more than %s an hour would have been seen "
+                               "(floor %s, windows of %s).",
+                               show_bytes(found.smallest_seen), floor_text, window);
         break;
     case TREND_UNSETTLED:
         result->detail = arena_format(
-            "Too short to tell: RSS rose by more than %s in %d of %d steps between windows of %s. "
-            "Raise --duration.",
-            floor_text, found.rises, TREND_WINDOWS - 1, window);
+            "Too short to tell: RSS rose by more than %s more than once, and has not levelled off "
+            "for two windows of %s. Raise --duration.",
+            floor_text, window);
         break;
     case TREND_TOO_FEW:
         result->detail = arena_format(
@@ -122,7 +108,9 @@ void soak_judge(soak_result *result, const process_outcome *outcome, soak_rules 
 {
     result->status = "ok";
     result->cause = "";
-    trends found = find_trends(result, rules);
+    result->was_interrupted = outcome->ending == PROCESS_INTERRUPTED;
+    growth found = find_growth(&result->series, rules);
+    result->warm_up_seconds = found.warm_up_seconds;
     if (result->series.live_blocks)
         judge_leak(result, found);
     else
@@ -135,5 +123,24 @@ void soak_judge(soak_result *result, const process_outcome *outcome, soak_rules 
         result->verdict = "failed";
         result->detail = why;
         result->growth.smallest_seen = NAN;
+    }
+}
+
+void soak_settle(claim *steady, const soak_result *result)
+{
+    int clause = (int)strlen(result->detail) - 1; /* without its full stop */
+    steady->seconds = (double)result->wall_ns / SECOND;
+    if (!text_equal(result->status, "ok")) {
+        claim_fail(steady, "%.*s", clause, result->detail);
+    } else if (result->was_interrupted) {
+        claim_doubt(steady, "it was interrupted before --duration had passed");
+    } else if (!text_equal(result->verdict, "steady")) {
+        claim_doubt(steady, "%.*s", clause, result->detail);
+    } else if (!result->series.allocs) {
+        claim_doubt(steady, "the workload made no counted allocation, so the allocator was not "
+                            "tried; allocate with the work_ calls");
+    } else {
+        claim_pass(steady);
+        steady->details = result->detail;
     }
 }

@@ -3,10 +3,10 @@
 #define HARNESS_SOAK_VERDICT_H
 
 #include "benchmark/rows/row.h"
+#include "commands/allocator_report.h"
 #include "commands/soak/series.h"
-#include "render/findings.h"
 #include "render/page.h"
-#include "statistics/trend.h"
+#include "statistics/growth.h"
 #include "subjects/specs.h"
 
 typedef struct soak_rules {
@@ -20,6 +20,7 @@ typedef struct soak_result {
     const spec *workload;
     soak_series series;
     int64_t wall_ns;
+    bool was_interrupted;
 
     const char *status;  /* as in a row: ok, leak, corrupt, crash, timeout or oom */
     const char *verdict; /* steady, growing, too-short, or failed if the run broke off */
@@ -32,9 +33,12 @@ typedef struct soak_result {
 /* Fills in the second half, from the series and the way that the worker ended. */
 void soak_judge(soak_result *result, const process_outcome *outcome, soak_rules rules);
 
+/* Passes, fails or doubts the claim that this workload is steady on this allocator. */
+void soak_settle(claim *steady, const soak_result *result);
+
 /* present.c */
 void soak_present(const page *to, const soak_result *result);
-void soak_record(findings *to, const soak_result *result);
+void soak_record(allocator_report *to, const soak_result *result);
 /* `run` has the columns about the machine. */
 row soak_row(row run, const soak_result *result);
 

@@ -81,6 +81,7 @@ static int run_worker(const void *settings, text_list operands)
             leak_on_purpose(series);
         memsys_stats stats = {0};
         memsys_stats_read(&stats);
+        series->allocs = stats.allocs;
         series->live_blocks = memsys_live_blocks();
         elapsed = process_now_ns() - started;
         note(series, (timeline_point){elapsed / 1000, resident_now(), stats.live_bytes}, &spacing);

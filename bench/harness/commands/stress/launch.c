@@ -137,6 +137,9 @@ static void judge(const stress_exchange *shared, const process_outcome *outcome,
         result->damage = arena_format("%s of %s requests were refused with no fault injected",
                                       show_count((int64_t)counts->refused_requests),
                                       show_count((int64_t)requests));
+    } else if (counts->drains <= result->allocators.count) {
+        /* The allocators take turns, and the end of the time cuts the last round short. */
+        result->status = "too-short";
     }
     result->is_finding = *result->damage != '\0';
     if (result->is_finding && shared->ending != STRESS_SURVIVED)

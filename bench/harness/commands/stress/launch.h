@@ -2,14 +2,14 @@
 #ifndef HARNESS_STRESS_LAUNCH_H
 #define HARNESS_STRESS_LAUNCH_H
 
+#include "commands/allocator_report.h"
 #include "commands/stress/exchange.h"
-#include "render/findings.h"
 #include "render/page.h"
 
 typedef struct stress_result {
     allocator_list allocators;
     stress_plan plan;
-    /* ok, corrupt, leak, guard, crash, hang, oom, or interrupted. */
+    /* ok, corrupt, leak, guard, crash, hang, oom, too-short or interrupted. */
     const char *status;
     bool is_finding;
     const char *in_use, *block, *damage; /* "" where they do not apply */
@@ -27,6 +27,8 @@ stress_result stress_launch(allocator_list allocators, text_list environment, st
 
 /* present.c */
 void stress_present(const page *to, const stress_result *result);
-void stress_record(findings *to, const stress_result *result);
+void stress_record(allocator_report *to, const stress_result *result);
+/* Lists the one claim of the run, and settles it. */
+void stress_add_claim(claim_list *claims, const stress_result *result);
 
 #endif

@@ -12,7 +12,8 @@ static const char *labels_of(const stress_result *result)
 /* A run that was cut short has blocks live, and no balance to show. */
 static bool has_balance(const stress_result *result)
 {
-    return text_equal(result->status, "ok") || text_equal(result->status, "leak");
+    return text_equal(result->status, "ok") || text_equal(result->status, "too-short") ||
+           text_equal(result->status, "leak");
 }
 
 static void add_line(table *lines, const char *name, const char *value)
@@ -55,10 +56,9 @@ void stress_present(const page *to, const stress_result *result)
                                  (unsigned long long)result->plan.seed));
     present_counts(to, result);
     if (!result->is_finding) {
-        bool whole = text_equal(result->status, "ok");
-        to->paragraph(to, whole ? TONE_GOOD : TONE_WARNING,
-                      arena_format("%s %s, with no damage found.",
-                                   whole ? "Survived" : "Interrupted after", elapsed));
+        if (text_equal(result->status, "ok"))
+            to->paragraph(to, TONE_GOOD,
+                          arena_format("Survived %s, with no damage found.", elapsed));
         return;
     }
     to->heading(to, arena_format("FAILED after %s: %s", elapsed, result->status));
@@ -73,7 +73,7 @@ void stress_present(const page *to, const stress_result *result)
     to->verbatim(to, arena_format("  %s", result->repeat));
 }
 
-void stress_record(findings *to, const stress_result *result)
+void stress_record(allocator_report *to, const stress_result *result)
 {
     json_t *counts = json_object();
 #define X(name, label)                                                                             \
@@ -83,12 +83,12 @@ void stress_record(findings *to, const stress_result *result)
     for (size_t i = 0; i < result->allocators.count; i++)
         json_object_set_new(json_array_get(json_object_get(to->document, "allocators"), i),
                             "allocations", json_integer((json_int_t)result->counts.served[i]));
-    json_t *failure =
-        !result->is_finding
-            ? json_null()
-            : json_pack("{so so so so}", "allocator", findings_text(result->in_use), "block",
-                        findings_text(result->block), "damage", findings_text(result->damage),
-                        "repeat", findings_text(result->repeat));
+    json_t *failure = !result->is_finding ? json_null()
+                                          : json_pack("{so so so so}", "allocator",
+                                                      json_text_or_null(result->in_use), "block",
+                                                      json_text_or_null(result->block), "damage",
+                                                      json_text_or_null(result->damage), "repeat",
+                                                      json_text_or_null(result->repeat));
     double seconds = (double)result->wall_ns / SECOND;
     json_object_update_new(
         to->document,
@@ -99,12 +99,24 @@ void stress_record(findings *to, const stress_result *result)
                   result->peak_resident ? json_integer(result->peak_resident) : json_null(),
                   "balance", has_balance(result) ? json_integer(result->balance) : json_null(),
                   "failure", failure));
+}
 
-    const char *why = arena_format("%s\n%s\nRepeat it with: %s", result->status,
-                                   text_join(failure_lines(result), "\n"), result->repeat);
-    junit_add(&to->suite,
-              (junit_case){.group = labels_of(result),
-                           .name = arena_format("stress threads=%zu", result->plan.threads),
-                           .failure = result->is_finding ? why : NULL,
-                           .seconds = seconds});
+void stress_add_claim(claim_list *claims, const stress_result *result)
+{
+    claim *survives = claims_add(claims, labels_of(result),
+                                 arena_format("stress threads=%zu", result->plan.threads));
+    survives->seconds = (double)result->wall_ns / SECOND;
+    if (result->is_finding) {
+        claim_fail(survives, "%s: %s", result->status, result->damage);
+        survives->details = arena_format("%s\nRepeat it with: %s",
+                                         text_join(failure_lines(result), "\n"), result->repeat);
+    } else if (text_equal(result->status, "ok")) {
+        claim_pass(survives);
+    } else if (text_equal(result->status, "too-short")) {
+        claim_doubt(survives, "the time ran out before every allocator had had one whole round; "
+                              "raise --duration");
+    } else {
+        claim_doubt(survives, "it was interrupted after %s, with no damage found until then",
+                    show_duration((double)result->wall_ns));
+    }
 }

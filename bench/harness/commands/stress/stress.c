@@ -34,7 +34,7 @@ static const option options[] = {
     {"timeout", "TIME", OPTION_DURATION, offsetof(stress_settings, timeout_ns),
      "A run that makes no progress for so long has hung", "30s", .lowest = 100 * MILLISECOND,
      .highest = 3600 * SECOND},
-    FINDINGS_OPTIONS(stress_settings),
+    ALLOCATOR_REPORT_OPTIONS(stress_settings),
     {0}};
 
 static int64_t choose_memory(const stress_settings *settings, size_t allocators)
@@ -101,16 +101,19 @@ static int run(const void *given, text_list operands)
     problem error;
     if (!stress_environment(allocators, &environment, &error))
         give_up("%s", error.text);
-    findings record = findings_open("stress", settings->json, settings->junit, allocators);
+    allocator_report record =
+        allocator_report_open("stress", settings->json, settings->junit, allocators);
 
     stress_result result = stress_launch(allocators, environment, plan, settings->timeout_ns);
     result.repeat = repeating_command(settings, &result);
     page terminal = terminal_page(output_for_people());
     stress_present(&terminal, &result);
+    stress_record(&record, &result);
+    stress_add_claim(&record.claims, &result);
+    int status = output_finish_all(allocator_report_close(&record, NULL));
     if (process_interrupted())
         process_end_interrupted();
-    stress_record(&record, &result);
-    return findings_close(&record);
+    return status;
 }
 
 const command stress_command = {
@@ -120,7 +123,8 @@ const command stress_command = {
         "Threads allocate, resize, pass on and free blocks of all sizes and alignments, start and "
         "end other threads, toggle the stats, inject failures, and keep trying to swap among the "
         "allocators, all in one child process. Damage, a crash, a hang or a balance that is not 0 "
-        "gives exit status 1 and the command that repeats the run.",
+        "gives exit status 1 and the command that repeats the run. A run that is too short to give "
+        "each allocator a whole round gives 2.",
     .example = "stress --allocator=./libmine.so --threads=16 --duration=5m",
     .options = options,
     .settings_size = sizeof(stress_settings),

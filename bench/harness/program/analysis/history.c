@@ -26,7 +26,7 @@ static void thin(history *past)
     past->step_seconds = past->points[past->count - 1].seconds / (double)past->count;
 }
 
-void history_add(history *past, history_point point)
+void history_add(history *past, growth_point point)
 {
     if (past->count == HISTORY_POINTS)
         thin(past);
@@ -39,11 +39,16 @@ void history_set_stack(history *past, size_t stack, double live_bytes, double li
         return;
     bool has_place = stack < past->stacks.count ||
                      memsys_list_append(&past->stacks, NULL, stack + 1 - past->stacks.count);
-    history_stack *each = has_place ? &past->stacks.items[stack] : NULL;
+    growth_stack_series *each = has_place ? &past->stacks.items[stack] : NULL;
     if (!each || !(each->bytes || (each->bytes = calloc(HISTORY_POINTS, sizeof *each->bytes))))
         give_up("no memory for the history of the program's stacks");
     each->bytes[past->count - 1] = (float)live_bytes;
     each->block_bytes = live_bytes / fmax(live_blocks, 1);
+}
+
+growth_series history_series(const history *past)
+{
+    return (growth_series){past->points, past->count, past->stacks.items, past->stacks.count};
 }
 
 void history_free(history *past)

@@ -4,33 +4,23 @@
 #define HARNESS_HISTORY_H
 
 #include "base/list.h"
+#include "statistics/growth.h"
 
 enum { HISTORY_POINTS = 200 };
 
-typedef struct history_point {
-    double seconds;
-    double live_bytes, live_blocks;
-    double resident, anonymous; /* bytes; the second leaves out the pages of files */
-    double allocs;              /* so far */
-} history_point;
-
-typedef struct history_stack {
-    float *bytes;       /* live at each point; NULL if it had none at any */
-    double block_bytes; /* the mean size of its blocks, when it last had some */
-} history_stack;
-
 typedef struct history {
-    history_point points[HISTORY_POINTS];
+    growth_point points[HISTORY_POINTS];
     size_t count;
     double step_seconds;
-    MEMSYS_LIST(history_stack) stacks;
+    MEMSYS_LIST(growth_stack_series) stacks;
 } history;
 
 /* When it wants its next point. */
 double history_next_seconds(const history *past);
-void history_add(history *past, history_point point);
+void history_add(history *past, growth_point point);
 /* For the latest point, where every stack starts with 0. */
 void history_set_stack(history *past, size_t stack, double live_bytes, double live_blocks);
+growth_series history_series(const history *past);
 void history_free(history *past);
 
 #endif

@@ -75,8 +75,10 @@ static void settle_growth(claim *is_steady, const growth_evidence *growth)
     else if (growth->lacks_stacks)
         claim_doubt(is_steady,
                     "there was no room for all stacks; raise the limits (ulimit -v, -f)");
-    else
+    else if (text_equal(growth->verdict, "steady"))
         claim_pass(is_steady);
+    else /* The detail ends with a full stop, and a reason has none. */
+        claim_doubt(is_steady, "%.*s", (int)strlen(growth->detail) - 1, growth->detail);
 }
 
 claim_list program_claims(const program_evidence *evidence)

@@ -8,11 +8,13 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <time.h>
 
 typedef struct census_process {
     uint32_t slot;
     pid_t pid; /* 0 until the process has written it */
     bool is_replaced, has_ended;
+    double cpu_seconds;
     memsys_snapshot_source source; /* mapping the store afresh would be most of a look's cost */
     /* 1 + the census's number, or 0 if it is not known yet. */
     MEMSYS_LIST(uint32_t) stacks;  /* for each row, the oldest page first */
@@ -108,7 +110,8 @@ static uint32_t number_of(reading *from, memsys_store_ref ref)
         memsys_stack stack = {.first_call = all->profile->calls.count, .call_count = depth};
         require(memsys_list_append(&all->profile->calls, calls, depth) &&
                 memsys_list_push(&all->profile->stacks, &stack) &&
-                memsys_list_push(&all->amounts, NULL) && memsys_list_push(&all->ended, NULL));
+                memsys_list_push(&all->amounts, NULL) && memsys_list_push(&all->ended, NULL) &&
+                memsys_list_push(&all->current_live, NULL));
     }
     return number;
 }
@@ -140,6 +143,9 @@ static void add_row(const reading *from, const memsys_tally_row *stored, uint32_
         more.of[CENSUS_PEAK_BYTES] = has_changed ? (double)(int64_t)row.peak_bytes : bytes;
     }
     census_amounts_add(&all->amounts.items[stack], &more);
+    all->current.allocs += more.of[CENSUS_ALLOCS];
+    all->current_live.items[stack].bytes += bytes;
+    all->current_live.items[stack].blocks += blocks;
 }
 
 static void take_peak_over(reading *from, const memsys_store *store)
@@ -224,18 +230,32 @@ static bool note_memory(census *all, pid_t pid)
     int64_t anonymous = number_after(status, "\nRssAnon:");
     if (anonymous >= 0) {
         all->anonymous += anonymous * 1024;
+        all->current.anonymous_bytes = (double)anonymous * 1024;
         all->resident += (anonymous + number_after(status, "\nRssFile:")) * 1024;
     }
     return anonymous >= 0 || number_after(status, "\nThreads:") > 1;
 }
 
-static bool note_if_running(census *all, const census_process *process)
+static void note_cpu_time(census *all, census_process *process)
+{
+    clockid_t clock;
+    struct timespec used;
+    if (clock_getcpuclockid(process->pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+        return;
+    double seconds = (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+    all->cpu_seconds += fmax(seconds - process->cpu_seconds, 0);
+    process->cpu_seconds = seconds;
+}
+
+static bool note_if_running(census *all, census_process *process)
 {
     bool is_running =
         !process->is_replaced &&
         (all->has_foreign_ids ? !session_read_slot(all->session, process->slot)->has_exited
                               : note_memory(all, process->pid));
     all->running += is_running;
+    if (is_running && !all->has_foreign_ids)
+        note_cpu_time(all, process);
     return is_running;
 }
 
@@ -263,6 +283,26 @@ static void forget(census_process *process)
     memsys_list_free(&process->modules);
 }
 
+static void read_process(census *all, census_process *process)
+{
+    census_process_state *state = &all->current;
+    bool is_observed = all->observer && all->slots > 1;
+    *state = (census_process_state){.slot = process->slot};
+    if (is_observed && all->current_live.count)
+        memset(all->current_live.items, 0, all->current_live.count * sizeof(census_live));
+    process->has_ended = !note_if_running(all, process);
+    read_store(all, process);
+    if (!is_observed)
+        return;
+    state->has_ended = process->has_ended;
+    state->was_killed = process->has_ended && !process->is_replaced &&
+                        !session_read_slot(all->session, process->slot)->has_exited;
+    state->cpu_seconds = process->cpu_seconds;
+    state->live = all->current_live.items;
+    state->stack_count = all->current_live.count;
+    all->observer(state, all->observer_context);
+}
+
 void census_take(census *all)
 {
     find_processes(all);
@@ -273,10 +313,8 @@ void census_take(census *all)
     size_t left = 0;
     for (size_t i = 0; i < all->processes.count; i++) {
         census_process *process = &all->processes.items[i];
-        if (process->pid) {
-            process->has_ended = !note_if_running(all, process);
-            read_store(all, process);
-        }
+        if (process->pid)
+            read_process(all, process);
         if (process->has_ended && all->discards && !all->has_foreign_ids)
             session_retire(all->session, process->slot, process->is_replaced);
         if (process->has_ended)
@@ -363,6 +401,7 @@ void census_close(census *all)
     memsys_list_free(&all->amounts);
     memsys_list_free(&all->ended);
     memsys_list_free(&all->processes);
+    memsys_list_free(&all->current_live);
     memsys_list_free(&all->pages);
     memsys_dictionary_free(&all->module_keys);
     memsys_dictionary_free(&all->stack_keys);

@@ -26,6 +26,22 @@ typedef struct census_amounts {
     double of[CENSUS_MEASURES];
 } census_amounts;
 
+typedef struct census_live {
+    double bytes, blocks;
+} census_live;
+
+/* One process, as a census found it. */
+typedef struct census_process_state {
+    uint32_t slot;   /* names it from one census to the next */
+    bool has_ended;  /* and then this is the last that is heard of it */
+    bool was_killed; /* it ended without exit or exec */
+    double anonymous_bytes, allocs, cpu_seconds;
+    const census_live *live; /* by the stack's number; once it has ended, what it never freed */
+    size_t stack_count;
+} census_process_state;
+
+typedef void census_observer(const census_process_state *process, void *context);
+
 typedef struct census {
     MEMSYS_LIST(census_amounts) amounts; /* by the stack's number */
     census_amounts total;
@@ -37,9 +53,14 @@ typedef struct census {
     /* Of those, in bytes. Neither counts memory that is mapped shared, as the shim's records are.
      */
     int64_t resident, anonymous;
+    double cpu_seconds; /* of all processes, up to the last census that found each running */
     pid_t peak_pid;
     int64_t peak_error; /* the most bytes by which the true peak can be higher, if not sampled */
     memsys_profile *profile; /* the stacks */
+
+    /* The caller's to set. It hears of each process in each census, once there is more than one. */
+    census_observer *observer;
+    void *observer_context;
 
     /* The rest is census.c's. */
     shim_session *session;
@@ -49,6 +70,8 @@ typedef struct census {
     int64_t highest_peak;
     MEMSYS_LIST(struct census_process) processes;
     MEMSYS_LIST(census_amounts) ended;
+    census_process_state current;
+    MEMSYS_LIST(census_live) current_live;
     MEMSYS_LIST(memsys_store_ref) pages;
     memsys_dictionary module_keys, stack_keys;
     memsys_resolver resolver;

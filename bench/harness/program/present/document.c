@@ -57,9 +57,9 @@ static void write_growth_card(FILE *stream, const memory_report *memory)
                         text_after(growing_in_brief(memory), "growing "));
     else
         html_write_card(stream, "Growth", growing_tone(memory) == TONE_GOOD ? "good" : "warning",
-                        found->verdict == TREND_STEADY ? "Steady" : "Too short to tell",
+                        growing_tone(memory) == TONE_GOOD ? "Steady" : "Too short to tell",
                         arena_format("over %s%s", show_duration(found->seconds * SECOND),
-                                     found->idle_seconds > 0 ? ", but idle" : ""));
+                                     found->idle_seconds > 0 ? ", in part idle" : ""));
 }
 
 static void write_cards(FILE *stream, const memory_report *memory, const leak_verdict *leaks,

@@ -7,18 +7,31 @@
 
 #include <math.h>
 
-static const char *verdict_name(const memory_report *report)
+/* Why a program that looks steady may not be, or NULL. */
+static const char *blind_spot(const memory_report *report)
 {
-    trend_verdict verdict = report->growth->verdict;
-    return verdict == TREND_GROWING ? "growing" : verdict == TREND_STEADY ? "steady" : "too short";
+    if (report->was_cut_short)
+        return "SIGTERM ended the watch before --duration had passed";
+    if (report->stacks->is_partial)
+        return "some blocks are missing from the totals by stack; raise the limits (ulimit -v, -f)";
+    if (report->stacks->has_foreign_ids)
+        return "RSS is not known, as a process is in a pid namespace of its own; run exec inside "
+               "that namespace";
+    return NULL;
 }
 
 tone growing_tone(const memory_report *report)
 {
     trend_verdict verdict = report->growth->verdict;
-    return verdict == TREND_GROWING                                       ? TONE_BAD
-           : verdict == TREND_STEADY && report->growth->idle_seconds <= 0 ? TONE_GOOD
-                                                                          : TONE_WARNING;
+    return verdict == TREND_GROWING                         ? TONE_BAD
+           : verdict == TREND_STEADY && !blind_spot(report) ? TONE_GOOD
+                                                            : TONE_WARNING;
+}
+
+const char *growing_verdict_name(const memory_report *report)
+{
+    tone found = growing_tone(report);
+    return found == TONE_BAD ? "growing" : found == TONE_GOOD ? "steady" : "too short";
 }
 
 static size_t growing_stacks(const growth *found)
@@ -37,7 +50,8 @@ static double programs_rate(const growth *found)
 
 static double smallest_seen(const growth *found)
 {
-    return found->verdict == TREND_STEADY
+    return found->verdict == TREND_STEADY &&
+                   !isnan(found->live.smallest_seen + found->resident.smallest_seen)
                ? fmax(found->live.smallest_seen, found->resident.smallest_seen)
                : (double)NAN;
 }
@@ -50,25 +64,37 @@ static const char *first_site(const memory_report *report)
 const char *growing_in_brief(const memory_report *report)
 {
     const growth *found = report->growth;
+    const char *who = found->workers ? " per worker" : "";
     if (growing_stacks(found))
-        return arena_format("growing by %s an hour in %s%s", show_bytes(found->stacks->rise.rate),
-                            first_site(report), found->count > 1 ? ", and elsewhere" : "");
+        return arena_format("growing by %s an hour%s in %s%s", show_bytes(found->stacks->rise.rate),
+                            who, first_site(report), found->count > 1 ? ", and elsewhere" : "");
     if (found->by_program)
-        return arena_format("growing by %s an hour", show_bytes(found->live.rate));
+        return arena_format("growing by %s an hour%s", show_bytes(found->live.rate), who);
     if (found->by_allocator)
-        return arena_format("growing by %s an hour in the allocator",
-                            show_bytes(found->resident.rate));
-    return arena_format("%s%s", found->verdict == TREND_STEADY ? "steady" : "too short to tell",
-                        found->idle_seconds > 0 ? ", but idle" : "");
+        return arena_format("growing by %s an hour%s in the allocator",
+                            show_bytes(found->resident.rate), who);
+    return arena_format(
+        "%s%s", growing_tone(report) == TONE_GOOD ? "steady" : "too short to tell",
+        found->idle_seconds > 0
+            ? arena_format(", idle for %s", show_duration(found->idle_seconds * SECOND))
+            : "");
 }
 
 static const char *explain_growth(const growth *found)
 {
     text_list parts = {0};
+    if (found->workers)
+        text_list_add(
+            &parts,
+            arena_format("%s grew for as long as %s ran, which the sum over all processes hides.",
+                         found->workers == 1 ? "One worker"
+                                             : arena_format("%zu workers", found->workers),
+                         found->workers == 1 ? "it" : "they"));
     if (found->by_program)
         text_list_add(
             &parts,
-            arena_format("The program's live bytes grow by %s an hour%s.",
+            arena_format("%s live bytes grow by %s an hour%s.",
+                         found->workers ? "A worker's" : "The program's",
                          show_bytes(programs_rate(found)),
                          found->count ? "" : ", though no one stack does so in every window"));
     if (found->by_allocator)
@@ -84,6 +110,16 @@ static const char *explain_verdict(const memory_report *report)
 {
     const growth *found = report->growth;
     const char *span = show_duration(found->seconds * SECOND);
+    if (found->verdict == TREND_STEADY && blind_spot(report))
+        return arena_format("Too little was seen to tell: %s.", blind_spot(report));
+    if (found->grew_while_allocating)
+        return arena_format("Too short to tell: %s grew for as long as the program allocated. "
+                            "Keep it under load, and watch for longer.",
+                            found->count ? arena_format("what is live from %s", first_site(report))
+                                         : "memory");
+    if (found->verdict == TREND_TOO_FEW && found->idle_seconds > 0)
+        return "Too short to tell: a leak shows only under load. Keep the program under load for a "
+               "third of the watch, and for at least ten intervals or 10 s.";
     switch (found->verdict) {
     case TREND_GROWING:
         return explain_growth(found);
@@ -110,19 +146,14 @@ static const char *explain_verdict(const memory_report *report)
     }
 }
 
-static const char *explain(const memory_report *report)
+const char *growing_explain(const memory_report *report)
 {
     const growth *found = report->growth;
     if (found->idle_seconds <= 0)
         return explain_verdict(report);
-    const growth_of_stack *earlier = found->until_idle;
-    return arena_format(
-        "%s It allocated next to nothing in the last %s, and a leak shows only under load.%s",
-        explain_verdict(report), show_duration(found->idle_seconds * SECOND),
-        earlier ? arena_format(" Until then it grew by %s an hour in %s.",
-                               show_bytes(earlier->rise.rate),
-                               frames_show_site(census_site(report->stacks, earlier->stack)))
-                : "");
+    return arena_format("%s It was idle for %s of %s, which is not judged.",
+                        explain_verdict(report), show_duration(found->idle_seconds * SECOND),
+                        show_duration(found->seconds * SECOND));
 }
 
 void growing_write(const memory_report *report, const page *to)
@@ -141,7 +172,7 @@ void growing_write(const memory_report *report, const page *to)
     if (shown < count)
         to->paragraph(to, TONE_FAINT,
                       arena_format("Not shown: %zu that grow more slowly.", count - shown));
-    to->paragraph(to, growing_tone(report), explain(report));
+    to->paragraph(to, growing_tone(report), growing_explain(report));
 }
 
 static json_t *real_if(bool known, double value)
@@ -164,11 +195,11 @@ json_t *growing_to_json(const memory_report *report)
     const char *cause = found->by_program     ? found->by_allocator ? "both" : "program"
                         : found->by_allocator ? "allocator"
                                               : NULL;
-    return json_pack("{ss ss? so sf sf so so so so}", "verdict", verdict_name(report), "cause",
-                     cause, "detail", output_json_text(explain(report)), "seconds", found->seconds,
-                     "idle_seconds", found->idle_seconds, "bytes_per_hour",
-                     real_if(found->by_program, programs_rate(found)), "rss_bytes_per_hour",
-                     real_if(found->resident.verdict == TREND_GROWING, found->resident.rate),
-                     "smallest_seen_bytes_per_hour", real_if(true, smallest_seen(found)), "groups",
-                     list);
+    return json_pack(
+        "{ss ss? so sf sf sI so so so so}", "verdict", growing_verdict_name(report), "cause", cause,
+        "detail", output_json_text(growing_explain(report)), "seconds", found->seconds,
+        "idle_seconds", found->idle_seconds, "workers", (json_int_t)found->workers,
+        "bytes_per_hour", real_if(found->by_program, programs_rate(found)), "rss_bytes_per_hour",
+        real_if(found->resident.verdict == TREND_GROWING, found->resident.rate),
+        "smallest_seen_bytes_per_hour", real_if(true, smallest_seen(found)), "groups", list);
 }

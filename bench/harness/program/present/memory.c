@@ -294,7 +294,7 @@ void memory_add_to_json(const memory_report *report, json_t *document)
     json_object_set_new(document, "allocations", measure_to_json(report, CENSUS_ALLOCS));
     json_t *points = json_array();
     for (size_t i = 0; i < report->past->count; i++) {
-        const history_point *point = &report->past->points[i];
+        const growth_point *point = &report->past->points[i];
         json_array_append_new(points, json_pack("{sf so so}", "seconds", point->seconds,
                                                 "live_bytes", whole(point->live_bytes), "rss_bytes",
                                                 resident_to_json(report->stacks, point->resident)));

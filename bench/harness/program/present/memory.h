@@ -2,7 +2,7 @@
 #ifndef HARNESS_EXEC_MEMORY_H
 #define HARNESS_EXEC_MEMORY_H
 
-#include "program/analysis/growth.h"
+#include "program/analysis/history.h"
 #include "program/collect/census.h"
 #include "render/page.h"
 
@@ -13,7 +13,8 @@ typedef struct memory_report {
     const history *past;
     const growth *growth; /* NULL unless the program is watched */
     bool is_running;
-    size_t top; /* 0 is all */
+    bool was_cut_short; /* by a signal, before --duration had passed */
+    size_t top;         /* 0 is all */
 } memory_report;
 
 /* memory.c */
@@ -36,6 +37,9 @@ tone growing_tone(const memory_report *report);
 /* The verdict with its rate and its place, in a few words. */
 const char *growing_in_brief(const memory_report *report);
 void growing_write(const memory_report *report, const page *to);
+/* As the JSON has them: "growing", "steady" or "too short", and the sentences of the report. */
+const char *growing_verdict_name(const memory_report *report);
+const char *growing_explain(const memory_report *report);
 json_t *growing_to_json(const memory_report *report);
 
 #endif

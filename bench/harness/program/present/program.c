@@ -119,7 +119,7 @@ const char *program_report_title(const program_report *report)
     const allocator *which = report->allocator;
     return arena_format("%s on %s%s%s: %s%s", short_command(report->command), which->label,
                         *which->version ? " " : "", which->version,
-                        report->was_ended ? "ended after --duration, " : "",
+                        report->was_ended ? "ended on request, " : "",
                         ending_describe(&report->outcome));
 }
 

@@ -1,0 +1,28 @@
+/* What check, stress and soak have in common: claims about allocators, which end as a last line,
+ * an exit status, --json and --junit. */
+#ifndef HARNESS_ALLOCATOR_REPORT_H
+#define HARNESS_ALLOCATOR_REPORT_H
+
+#include "base/output.h"
+#include "outcome/outcome.h"
+#include "subjects/allocators.h"
+
+#define ALLOCATOR_REPORT_OPTIONS(settings)                                                         \
+    {"json", "FILE", OPTION_FILE, offsetof(settings, json), .help = "Write the results as JSON"},  \
+        OUTCOME_JUNIT_OPTION(settings)
+
+typedef struct allocator_report {
+    output *json, *junit;
+    json_t *document;
+    claim_list claims;
+} allocator_report;
+
+/* Before the work starts. The document begins with the format, the command and the allocators. */
+allocator_report allocator_report_open(const char *command_name, const char *json_path,
+                                       const char *junit_path, allocator_list allocators);
+/* Writes both files and the last line, and returns the exit status. `summary` is outcome_line's. */
+int allocator_report_close(allocator_report *report, const char *summary);
+/* null for "". */
+json_t *json_text_or_null(const char *text);
+
+#endif

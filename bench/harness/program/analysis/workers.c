@@ -1,0 +1,243 @@
+#include "program/analysis/workers.h"
+
+#include "base/arena.h"
+#include "base/problem.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A process that lives for less serves a request or two, and what it keeps cannot add up. */
+static const double SHORTEST_LIFE_SECONDS = 1;
+/* Places of growth that are no stack's number. */
+#define ALL_LIVE_BYTES SIZE_MAX
+#define ALLOCATOR (SIZE_MAX - 1)
+
+typedef struct worker {
+    uint32_t slot;
+    double start; /* in seconds of the watch; its history counts from there */
+    history past;
+} worker;
+
+typedef struct worker_finding {
+    growth_of_stack latest;
+    size_t workers;
+    double seconds; /* of the watch, at which the latest was judged */
+    /* One short job that keeps all it needs until it exits is no leak. It is if that happens again,
+     * if the process had to be killed, or if it worked for as long as a verdict takes. */
+    bool is_conclusive;
+} worker_finding;
+
+static void require(bool enough_memory)
+{
+    if (!enough_memory)
+        give_up("no memory for the history of the program's processes");
+}
+
+static void add_finding(worker_list *workers, worker_finding more)
+{
+    for (size_t i = 0; i < workers->findings.count; i++) {
+        worker_finding *known = &workers->findings.items[i];
+        if (known->latest.stack != more.latest.stack)
+            continue;
+        more.workers += known->workers;
+        more.is_conclusive = true;
+        *known = more;
+        return;
+    }
+    require(memsys_list_push(&workers->findings, &more));
+}
+
+static census_live sum_live(const census_process_state *process)
+{
+    census_live sum = {0};
+    for (size_t i = 0; i < process->stack_count; i++) {
+        sum.bytes += fmax(process->live[i].bytes, 0);
+        sum.blocks += fmax(process->live[i].blocks, 0);
+    }
+    return sum;
+}
+
+/* `ended` is NULL while it runs. What a worker gave back before its end was the memory of its job.
+ */
+static void add_findings(worker_list *workers, const worker *one, const growth *found,
+                         worker_finding finding, const census_process_state *ended)
+{
+    for (size_t i = 0; i < found->count; i++) {
+        finding.latest = found->stacks[i];
+        if (!ended || ended->live[finding.latest.stack].bytes > finding.latest.live_bytes / 2)
+            add_finding(workers, finding);
+    }
+    double live_bytes = one->past.points[one->past.count - 1].live_bytes;
+    finding.latest = (growth_of_stack){ALL_LIVE_BYTES, live_bytes, found->live};
+    if (found->by_program && !found->count && (!ended || sum_live(ended).bytes > live_bytes / 2))
+        add_finding(workers, finding);
+    finding.latest = (growth_of_stack){ALLOCATOR, 0, found->resident};
+    if (found->by_allocator)
+        add_finding(workers, finding);
+}
+
+static void judge_life(worker_list *workers, const worker *one, const census_process_state *process,
+                       double now, growth_rules rules)
+{
+    double seconds_for_verdict = rules.fewest_seconds;
+    rules.fewest_seconds = fmin(seconds_for_verdict, SHORTEST_LIFE_SECONDS);
+    arena_mark mark = arena_set_mark();
+    growth found = growth_judge(history_series(&one->past), rules);
+    double worked = found.seconds - found.idle_seconds;
+    if (found.verdict == TREND_STEADY)
+        workers->longest_steady_life = fmax(workers->longest_steady_life, found.seconds);
+    if (found.verdict == TREND_GROWING)
+        add_findings(
+            workers, one, &found,
+            (worker_finding){.workers = 1,
+                             .seconds = now,
+                             .is_conclusive = process->was_killed || worked >= seconds_for_verdict},
+            process);
+    arena_release_to(mark);
+}
+
+/* Where the worker in that slot is, or belongs. */
+static size_t place_of(const worker_list *workers, uint32_t slot)
+{
+    size_t low = 0, high = workers->running.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (workers->running.items[middle]->slot < slot)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void insert(worker_list *workers, size_t at, uint32_t slot, double now)
+{
+    worker *added = calloc(1, sizeof *added);
+    require(added && memsys_list_push(&workers->running, NULL));
+    added->slot = slot;
+    added->start = now;
+    worker **items = workers->running.items;
+    for (size_t i = workers->running.count - 1; i > at; i--)
+        items[i] = items[i - 1];
+    items[at] = added;
+}
+
+static void forget(worker_list *workers, size_t at)
+{
+    worker **items = workers->running.items;
+    history_free(&items[at]->past);
+    free(items[at]);
+    for (workers->running.count--; at < workers->running.count; at++)
+        items[at] = items[at + 1];
+}
+
+static void add_point(worker *one, const census_process_state *process, double now)
+{
+    census_live live = sum_live(process);
+    history_add(&one->past, (growth_point){.seconds = now - one->start,
+                                           .live_bytes = live.bytes,
+                                           .live_blocks = live.blocks,
+                                           .anonymous = process->anonymous_bytes,
+                                           .allocs = process->allocs,
+                                           .cpu_seconds = process->cpu_seconds});
+    for (size_t i = 0; i < process->stack_count; i++)
+        history_set_stack(&one->past, i, process->live[i].bytes, process->live[i].blocks);
+}
+
+void workers_note(worker_list *workers, const census_process_state *process, double now,
+                  growth_rules rules)
+{
+    size_t at = place_of(workers, process->slot);
+    bool is_known =
+        at < workers->running.count && workers->running.items[at]->slot == process->slot;
+    if (process->has_ended) {
+        workers->latest_end = now;
+        if (is_known) {
+            judge_life(workers, workers->running.items[at], process, now, rules);
+            forget(workers, at);
+        }
+        return;
+    }
+    if (!is_known)
+        insert(workers, at, process->slot, now);
+    worker *one = workers->running.items[at];
+    if (!is_known || now >= one->start + history_next_seconds(&one->past))
+        add_point(one, process, now);
+}
+
+double workers_next_seconds(const worker_list *workers)
+{
+    double next = INFINITY;
+    for (size_t i = 0; i < workers->running.count; i++) {
+        const worker *one = workers->running.items[i];
+        next = fmin(next, one->start + history_next_seconds(&one->past));
+    }
+    return next;
+}
+
+bool workers_are_replaced(const worker_list *workers, double now)
+{
+    return workers->latest_end > now / 2;
+}
+
+/* A worker that is younger than one that proved steady may still be warming up. */
+static void judge_running(const worker_list *workers, growth_rules rules, worker_list *findings)
+{
+    rules.fewest_seconds = fmax(rules.fewest_seconds, workers->longest_steady_life);
+    for (size_t i = 0; i < workers->running.count; i++) {
+        const worker *one = workers->running.items[i];
+        arena_mark mark = arena_set_mark();
+        growth found = growth_judge(history_series(&one->past), rules);
+        if (found.verdict == TREND_GROWING)
+            add_findings(findings, one, &found,
+                         (worker_finding){.workers = 1, .seconds = INFINITY, .is_conclusive = true},
+                         NULL);
+        arena_release_to(mark);
+    }
+}
+
+static void charge(const worker_finding *finding, growth *whole)
+{
+    size_t place = finding->latest.stack;
+    whole->verdict = TREND_GROWING;
+    whole->workers = finding->workers > whole->workers ? finding->workers : whole->workers;
+    whole->by_allocator |= place == ALLOCATOR;
+    whole->by_program |= place != ALLOCATOR;
+    if (place == ALLOCATOR)
+        whole->resident = finding->latest.rise;
+    else if (place == ALL_LIVE_BYTES)
+        whole->live = finding->latest.rise;
+    else
+        ARENA_APPEND(whole->stacks, whole->count, finding->latest);
+}
+
+void workers_judge(const worker_list *workers, growth_rules rules, growth *whole)
+{
+    if (whole->verdict == TREND_GROWING || whole->seconds < rules.fewest_seconds)
+        return;
+    worker_list all = {0};
+    for (size_t i = 0; i < workers->findings.count; i++)
+        if (workers->findings.items[i].seconds > whole->seconds / 4) /* after the warm-up */
+            require(memsys_list_push(&all.findings, &workers->findings.items[i]));
+    judge_running(workers, rules, &all);
+    growth found = {.seconds = whole->seconds,
+                    .warm_up_seconds = whole->warm_up_seconds,
+                    .live = trend_unknown(0),
+                    .resident = trend_unknown(0)};
+    for (size_t i = 0; i < all.findings.count; i++)
+        if (all.findings.items[i].is_conclusive)
+            charge(&all.findings.items[i], &found);
+    if (found.count)
+        growth_sort_stacks(&found);
+    if (found.workers)
+        *whole = found;
+    workers_free(&all);
+}
+
+void workers_free(worker_list *workers)
+{
+    while (workers->running.count)
+        forget(workers, workers->running.count - 1);
+    memsys_list_free(&workers->running);
+    memsys_list_free(&workers->findings);
+}

@@ -1,0 +1,30 @@
+/* Growth in single processes. A server that replaces its workers, or whose workers are killed at a
+ * memory limit, has a level sum while each of them leaks. So every process has a history of its
+ * own, from its start, which is judged as the whole program's is and dropped when it ends.
+ *
+ * Nothing of a list is in the arena. All zeros is an empty one. */
+#ifndef HARNESS_WORKERS_H
+#define HARNESS_WORKERS_H
+
+#include "program/analysis/history.h"
+#include "program/collect/census.h"
+
+typedef struct worker_list {
+    MEMSYS_LIST(struct worker *) running;        /* by slot, which only rises */
+    MEMSYS_LIST(struct worker_finding) findings; /* of those that have ended: one for each place */
+    double latest_end;                           /* in seconds of the watch */
+    double longest_steady_life;                  /* of those that have ended */
+} worker_list;
+
+/* `now` is in seconds of the watch. */
+void workers_note(worker_list *workers, const census_process_state *process, double now,
+                  growth_rules rules);
+/* When the first of them wants its next point; infinity if none runs. */
+double workers_next_seconds(const worker_list *workers);
+/* Whether one has ended in the later half of the watch. */
+bool workers_are_replaced(const worker_list *workers, double now);
+/* Makes the whole program's verdict `growing` if it was not, and workers grow. */
+void workers_judge(const worker_list *workers, growth_rules rules, growth *whole);
+void workers_free(worker_list *workers);
+
+#endif

@@ -1,0 +1,72 @@
+/* Does memory keep growing, and whose fault is it? This is the one verdict of `soak` and of
+ * `exec --watch`. Each stack's live bytes, their sum, and RSS are judged by trend.h.
+ *
+ * Unlike a workload between passes, a server is seen in the middle of its work, which adds two
+ * rules. A series that goes down as well as up must rise by more than it ever fell, and in each
+ * window by more than chance: n blocks or samples that come and go wander by the square root of n.
+ * And a leak shows only under load, so time in which the program was idle is no evidence. */
+#ifndef HARNESS_GROWTH_H
+#define HARNESS_GROWTH_H
+
+#include "statistics/trend.h"
+
+#include <stdbool.h>
+
+/* RSS moves in steps, so that a smaller rise between two windows says nothing. */
+enum { GROWTH_RESIDENT_FLOOR = 128 << 10 };
+
+typedef struct growth_point {
+    double seconds;
+    double live_bytes, live_blocks;
+    double resident, anonymous; /* bytes; the second leaves out files' pages, and is judged */
+    double allocs, cpu_seconds; /* so far */
+} growth_point;
+
+typedef struct growth_stack_series {
+    float *bytes;       /* live at each point; NULL if it had none at any */
+    double block_bytes; /* the mean size of its blocks, when it last had some */
+} growth_stack_series;
+
+typedef struct growth_series {
+    const growth_point *points; /* the earliest first */
+    size_t count;
+    const growth_stack_series *stacks;
+    size_t stack_count;
+} growth_series;
+
+typedef struct growth_rules {
+    double fewest_seconds;  /* of work, for a verdict */
+    double warm_up_seconds; /* 0 for a quarter of the work */
+    double resident_floor;
+    double sample_bytes; /* what one sample stands for, or 0 if every block was seen */
+    bool is_in_mid_work;
+} growth_rules;
+
+typedef struct growth_of_stack {
+    size_t stack;
+    double live_bytes; /* at the latest point */
+    trend rise;
+} growth_of_stack;
+
+typedef struct growth {
+    trend_verdict verdict;
+    bool lacks_points; /* it is TREND_TOO_FEW although the work was long enough */
+    bool by_program;   /* live bytes grow */
+    bool by_allocator; /* RSS grows by more than they explain */
+    double seconds, warm_up_seconds;
+    double idle_seconds; /* of `seconds`, those that were left out */
+    trend live, resident;
+    /* The growing stacks, fastest first. Without one, those that are unsettled, largest first. */
+    growth_of_stack *stacks;
+    size_t count;
+    /* It grew for as long as it allocated, but that is too little to call it growing. */
+    bool grew_while_allocating;
+    /* If it is not 0, the growth is that of so many single processes, and not of their sum. */
+    size_t workers;
+} growth;
+
+/* The result's list of stacks is in the arena. */
+growth growth_judge(growth_series past, growth_rules rules);
+void growth_sort_stacks(growth *found);
+
+#endif

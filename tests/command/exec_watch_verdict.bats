@@ -1,0 +1,76 @@
+#!/usr/bin/env bats
+# What cannot hide growth from `exec --watch`, and how a watch ends.
+# bats file_tags=plain
+# shellcheck source=tests/support/exec.bash
+source "$BATS_TEST_DIRNAME/../support/exec.bash"
+
+WORKERS=$PRELOADED/workers
+LEAKS='.growth | [.verdict, .cause, [.groups[].site.function]]'
+
+has_three_lines() {
+    [ "$(wc -l <"$1")" = 3 ]
+}
+
+@test "a watch that is too short is not judged, live or saved" {
+    run "$HARNESS" exec --watch=1s --duration=300ms --json=out.json --junit=out.xml -- "$PRELOADED/shapes" fill
+    is_not_judged growth
+    contains "${lines[-1]}" 'ten intervals or 10 s'
+    run -2 "$HARNESS" report out.json
+}
+
+@test "a server that had no load is not judged" {
+    run "$HARNESS" exec --watch=20ms --json=out.json --junit=out.xml -- "$WORKERS" idle
+    is_not_judged growth
+    contains "${lines[-1]}" 'under load'
+}
+
+@test "a program that leaks for as long as it works, and then idles, is growing" {
+    run -1 counted --watch=50ms -- "$WORKERS" leak_then_idle
+    reports "$LEAKS" '["growing","program",["drop_session"]]'
+    reports '.growth | .idle_seconds > 1.5 and (.bytes_per_hour / 3600 / 3e6 | . > 0.7 and . < 1.3)' true
+}
+
+@test "killing or retiring workers does not hide their growth" {
+    for way in killed retired; do
+        run -1 counted --watch=200ms --duration=5s -- "$WORKERS" $way
+        reports "$LEAKS" '["growing","program",["drop_session"]]'
+        reports '.growth.groups[0].bytes_per_hour / 3600 / 3e6 | . > 0.7 and . < 2.6' true
+    done
+}
+
+@test "workers that fill a cache and are recycled are steady" {
+    run -0 counted --watch=200ms --duration=5s -- "$WORKERS" recycled
+    reports '[.growth.verdict, .outcome.result]' '["steady","passed"]'
+}
+
+@test "one SIGTERM ends a watch and its workers, and gives the verdict" {
+    : >pids
+    "$HARNESS" exec --watch=20ms --json=report.json -- "$WORKERS" brood >pids 2>log 3>&- &
+    eventually has_three_lines pids
+    eventually grep -q ': steady$' log
+    kill $!
+    wait $!
+    reports '[.outcome.result, .running]' '["passed",false]'
+    while read -r pid; do
+        [ ! -e "/proc/$pid" ]
+    done <pids
+}
+
+@test "a SIGTERM before --duration has passed leaves growth not judged" {
+    "$HARNESS" exec --watch=20ms --duration=1m --json=report.json -- "$PRELOADED/shapes" fill 2>log 3>&- &
+    eventually grep -qs ': steady$' log
+    kill $!
+    status=0
+    wait $! || status=$?
+    equal "$status" 2
+    contains "$(tail -n 1 log)" 'before --duration'
+}
+
+@test "a server outlives the harness that only watched it, and can still start programs" {
+    "$HARNESS" exec --watch=20ms -- "$WORKERS" on_cue >pids 2>log 3>&- &
+    eventually test -s pids
+    kill -KILL $!
+    wait $! || true
+    touch cue
+    eventually test -e answer
+}
