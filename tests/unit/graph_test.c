@@ -3,7 +3,9 @@
 #include "profile/scan/graph.h"
 #include "support/unit.h"
 
+#include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { NODES = 40, SEEDS = 300 };
 
@@ -142,6 +144,28 @@ TEST(the_ground_is_marked_to_the_page_across_its_leaves)
                                               page != edge + 3 && page != edge + 4);
 }
 
+static int link_out_of_order(void)
+{
+    memsys_graph graph = {0};
+    add(&graph, 1000, 8, 1);
+    add(&graph, 2000, 8, 2);
+    memsys_graph_index(&graph);
+    memsys_graph_link(&graph, 1, 0);
+    close(STDERR_FILENO);
+    memsys_graph_link(&graph, 0, 1);
+    memsys_graph_free(&graph);
+    return 0;
+}
+
+TEST(a_broken_invariant_aborts_where_assertions_are_on)
+{
+#ifdef NDEBUG
+    assert_int_equal(run_forked(link_out_of_order), 0);
+#else
+    assert_int_equal(run_forked(link_out_of_order), 128 + SIGABRT);
+#endif
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -150,6 +174,7 @@ int main(void)
         cmocka_unit_test(kinds_follow_from_what_leads_where),
         cmocka_unit_test(the_lowest_rank_leads_a_cycle_and_a_foreign_block_leads_nothing),
         cmocka_unit_test(the_ground_is_marked_to_the_page_across_its_leaves),
+        cmocka_unit_test(a_broken_invariant_aborts_where_assertions_are_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -9,6 +9,7 @@
 #include "base/pages.h"
 #include "profile/capture/spinlock.h"
 
+#include <assert.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -42,6 +43,7 @@ static void count_in_filter(uint64_t address, int change)
 {
     uint8_t *count = memsys_live_filter_at(address);
     uint8_t before = __atomic_load_n(count, __ATOMIC_RELAXED);
+    assert(before > 0 || change > 0);
     if (before != UINT8_MAX)
         __atomic_store_n(count, (uint8_t)(before + change), __ATOMIC_RELAXED);
 }
@@ -128,6 +130,7 @@ bool memsys_live_add(memsys_store *store, const memsys_allocation *allocation, u
     if (added) {
         memsys_store_ref ref = part->vacant;
         memsys_stored_block *block = memsys_store_at(store, ref);
+        assert(!block->allocation.address);
         part->vacant = block->next;
         part->count++;
         block->allocation = (memsys_allocation){.size = allocation->size,

@@ -75,6 +75,7 @@ static void add_slab(memsys_store *store, memsys_recorder_state *state)
 
 static void refill(memsys_store *store, memsys_recorder_state *state)
 {
+    assert(!state->vacant_count);
     memsys_spin_lock(&memsys_spinlocks.tracker);
     if (spare_batches) {
         memsys_stored_block *first = memsys_store_at(store, state->vacant = spare_batches);
@@ -87,7 +88,7 @@ static void refill(memsys_store *store, memsys_recorder_state *state)
     memsys_spin_unlock(&memsys_spinlocks.tracker);
 }
 
-/* Or a thread that frees what another allocates would hoard the records. */
+/* Without this, a thread that frees what another allocates would hoard the records. */
 static void give_back(memsys_store *store, memsys_recorder_state *state)
 {
     memsys_store_ref batch = state->vacant;
@@ -95,6 +96,7 @@ static void give_back(memsys_store *store, memsys_recorder_state *state)
     memsys_stored_block *last = first;
     for (size_t i = 1; i < MEMSYS_TRACKER_BATCH; i++)
         last = memsys_store_at(store, last->next);
+    assert(last->next);
     state->vacant = last->next;
     state->vacant_count -= MEMSYS_TRACKER_BATCH;
     last->next = 0;
@@ -137,14 +139,14 @@ void memsys_tracker_put_back(const memsys_allocation *allocation)
     memsys_recorder_set_inside(was_inside);
 }
 
-typedef struct lesson {
+typedef struct stack_request {
     memsys_origin origin;
     memsys_store_ref stack;
-} lesson;
+} stack_request;
 
 static void learn(void *argument)
 {
-    lesson *wanted = argument;
+    stack_request *wanted = argument;
     int saved_errno = errno;
     memsys_store *store = memsys_store_open();
     errno = saved_errno;
@@ -157,7 +159,7 @@ memsys_store_ref memsys_tracker_add_slowly(const void *block, size_t size, memsy
                                            memsys_store_ref stack)
 {
     if (!stack) {
-        lesson wanted = {.origin = origin};
+        stack_request wanted = {.origin = origin};
         memsys_call_with_room(learn, &wanted);
         stack = wanted.stack;
     }

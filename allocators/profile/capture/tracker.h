@@ -10,6 +10,8 @@
 #include "profile/capture/live.h"
 #include "profile/capture/recorder.h"
 
+#include <assert.h>
+
 enum {
     MEMSYS_SHADOW_LARGEST = 1024,
     MEMSYS_SHADOW_GRAIN_BITS = 4,
@@ -64,6 +66,7 @@ MEMSYS_ALWAYS_INLINE void memsys_tracker_fill(memsys_store *store, memsys_record
                                               memsys_store_ref *slot, memsys_allocation allocation)
 {
     memsys_stored_block *record = memsys_store_at(store, *slot = state->vacant);
+    assert(!record->allocation.address && (state->vacant_count > 1) == (record->next != 0));
     state->vacant = record->next;
     /* Frees shuffle the list, so the next record would miss the cache. */
     __builtin_prefetch(memsys_store_at(store, record->next), 1);
@@ -80,6 +83,7 @@ MEMSYS_ALWAYS_INLINE void memsys_tracker_vacate(memsys_store *store, memsys_reco
                                                 memsys_allocation *removed)
 {
     memsys_stored_block *record = memsys_store_at(store, ref);
+    assert(memsys_shadow_slot(store, record->allocation.address) == slot);
     if (removed)
         *removed = record->allocation;
     __atomic_store_n(&record->allocation.address, 0, __ATOMIC_RELEASE);

@@ -1,5 +1,6 @@
 #include "profile/scan/graph.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, WIDE_GAP = 1 << 20 };
@@ -45,8 +46,7 @@ bool memsys_sort_by_key(void *items, size_t count, size_t item_size)
     return true;
 }
 
-/* Leaves no two nodes overlapping. */
-static void settle(memsys_graph *graph)
+static void remove_overlaps(memsys_graph *graph)
 {
     memsys_node *nodes = graph->nodes.items;
     size_t count = 0;
@@ -94,10 +94,11 @@ bool memsys_graph_index(memsys_graph *graph)
     if (graph->nodes.failed || graph->nodes.count >= MEMSYS_NO_NODE ||
         !memsys_list_sort(&graph->nodes))
         return false;
-    settle(graph);
+    remove_overlaps(graph);
     const memsys_node *nodes = graph->nodes.items;
     uint32_t count = (uint32_t)graph->nodes.count;
     for (uint32_t first = 0, i = 0; i < count; i++) {
+        assert(i + 1 == count || nodes[i].end <= nodes[i + 1].start);
         if (i + 1 == count || nodes[i + 1].start - nodes[i].end > WIDE_GAP) {
             add_span(graph, first, i);
             first = i + 1;
@@ -137,6 +138,7 @@ static void link_up_to(memsys_graph *graph, size_t count)
 
 void memsys_graph_link(memsys_graph *graph, uint32_t from, uint32_t to)
 {
+    assert((size_t)from + 1 >= graph->linked && to < graph->nodes.count);
     link_up_to(graph, (size_t)from + 1);
     size_t count = graph->edges.count;
     bool repeats =
@@ -147,6 +149,9 @@ void memsys_graph_link(memsys_graph *graph, uint32_t from, uint32_t to)
 
 static void push(memsys_graph *graph, uint32_t node, memsys_block_kind kind)
 {
+    /* There is room for each node once, so none may be pushed after it has its kind. */
+    assert(graph->kinds.items[node] == MEMSYS_KIND_UNKNOWN ||
+           graph->kinds.items[node] == POINTED_TO);
     graph->kinds.items[node] = (uint8_t)kind;
     graph->pending.items[graph->pending.count++] = node;
 }
