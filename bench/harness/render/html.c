@@ -3,6 +3,8 @@
 #include "base/markup.h"
 #include "render/chart/chart.h"
 
+extern const char page_style[]; /* page.css */
+
 /* A longer table is folded away, so that the page can be skimmed. */
 enum { MOST_OPEN_ROWS = 30 };
 
@@ -64,36 +66,6 @@ page html_page(FILE *stream)
 {
     return (page){stream, write_heading, write_paragraph, write_table, write_verbatim};
 }
-
-static const char page_style[] =
-    "*{box-sizing:border-box}"
-    "body{margin:0;background:var(--page);color:var(--text);"
-    "font:15px/1.5 system-ui,-apple-system,'Segoe UI',Helvetica,Arial,sans-serif}"
-    "main{max-width:1160px;margin:auto;padding:32px 20px 64px}"
-    "h1{font-size:28px;margin:0;letter-spacing:-.02em}h2{font-size:20px;margin:44px 0 0}"
-    "h3{font-size:15px;margin:28px 0 8px}p{margin:4px 0 12px;max-width:88ch}"
-    "p,h3,li,.card{overflow-wrap:anywhere}a,summary{color:var(--good);cursor:pointer}"
-    ".faint{color:var(--faint)}.good{color:var(--good)}.warning{color:var(--unsure)}"
-    ".bad{color:var(--bad);font-weight:600}"
-    "nav,.legend{display:flex;flex-wrap:wrap;gap:4px 20px;margin:0 0 12px;padding:0;"
-    "list-style:none;font-size:14px}nav{margin:20px 0 0}nav a{text-decoration:none}"
-    ".cards,.panels{display:grid;gap:16px}"
-    ".cards{grid-template-columns:repeat(auto-fit,minmax(210px,1fr));margin-top:20px}"
-    ".across2{grid-template-columns:repeat(auto-fill,minmax(min(440px,100%),1fr))}"
-    ".across3{grid-template-columns:repeat(auto-fill,minmax(min(320px,100%),1fr))}"
-    ".across4{grid-template-columns:repeat(auto-fill,minmax(240px,1fr))}"
-    ".card,figure,.table{background:var(--card);border:1px solid var(--rule);border-radius:10px}"
-    ".card,figure{margin:0;padding:13px}.card span{display:block;font-size:13px}"
-    ".card strong{font-size:22px;font-weight:600}figure svg{display:block;overflow:visible}"
-    "@media(max-width:520px){.across2 figure{overflow-x:auto}.across2 svg{min-width:440px}}"
-    ".table{overflow-x:auto;width:fit-content;max-width:100%;margin:8px 0}"
-    "pre{overflow-x:auto;font-size:12px;padding:12px;background:var(--card);border-radius:10px}"
-    "table{border-collapse:collapse;font-size:13px;font-variant-numeric:tabular-nums}"
-    "th,td{padding:4px 12px;text-align:left;vertical-align:top}"
-    "th{color:var(--faint);font-weight:600;padding-top:8px}td{border-top:1px solid var(--rule)}"
-    ".more td{border-top:0;padding-top:0}.r{text-align:right;white-space:nowrap}"
-    "tbody tr:hover{background:var(--page)}@media "
-    "print{figure{break-inside:avoid}nav{display:none}}";
 
 page html_begin_document(FILE *stream, const char *title, const char *scripted_style)
 {

@@ -19,46 +19,6 @@ typedef struct flame_node {
     size_t first_child, next_sibling; /* 0, the root, is none */
 } flame_node;
 
-const char flame_style[] =
-    ".flame{background:var(--card);border:1px solid var(--rule);border-radius:10px;padding:13px}"
-    ".flame form{display:flex;flex-wrap:wrap;gap:6px 12px;align-items:center;font-size:13px}"
-    ".flame input,.flame button{font:inherit;padding:3px 10px;max-width:100%}"
-    ".flame p{margin:8px 0;font-size:13px;max-width:none;white-space:nowrap;overflow:hidden;"
-    "text-overflow:ellipsis}.boxes{max-height:600px;overflow:auto}.boxes div{float:left}"
-    ".boxes b{display:block;height:20px;font:12px/19px system-ui,sans-serif;color:#1b2230;"
-    "text-indent:4px;white-space:nowrap;overflow:hidden;text-overflow:ellipsis;cursor:pointer;"
-    "box-shadow:inset -1px -1px var(--card);background:#cdd3dc}"
-    ".boxes .s0{background:#f6c87a}.boxes .s1{background:#f3b272}.boxes .s2{background:#f8d98e}"
-    ".boxes .s3{background:#f0a581}.boxes .s4{background:#ecc48f}"
-    ".boxes b:hover{filter:brightness(.92)}"
-    ".boxes .found{background:#8fcdf5;font-weight:600}"
-    ".boxes .open{width:100%!important}.boxes .open:has(>.open)>div:not(.open){display:none}";
-
-const char flame_script[] =
-    "for (const graph of document.querySelectorAll('.flame')) {\n"
-    "  const [form, detail, boxes] = graph.children, [search, reset, result] = form.children;\n"
-    "  const root = boxes.firstElementChild, hint = detail.textContent;\n"
-    "  const zoom = box => {\n"
-    "    boxes.querySelectorAll('.open').forEach(each => each.classList.remove('open'));\n"
-    "    for (; box !== boxes; box = box.parentElement) box.classList.add('open');\n"
-    "  };\n"
-    "  const mark = (box, words) => {\n"
-    "    const [label, ...callees] = box.children;\n"
-    "    const found = words !== '' && label.textContent.toLowerCase().includes(words);\n"
-    "    label.classList.toggle('found', found);\n"
-    "    const inside = callees.reduce((sum, callee) => sum + mark(callee, words), 0);\n"
-    "    return parseFloat(box.style.width) / 100 * (found ? 1 : inside);\n"
-    "  };\n"
-    "  boxes.onclick = event => event.target.title && zoom(event.target.parentElement);\n"
-    "  boxes.onmouseover = event => detail.textContent = event.target.title || hint;\n"
-    "  reset.onclick = () => zoom(root);\n"
-    "  form.onsubmit = event => event.preventDefault();\n"
-    "  search.oninput = () => {\n"
-    "    const share = 100 * mark(root, search.value.toLowerCase());\n"
-    "    result.textContent = search.value && `${share.toFixed(1)}% is in matching functions`;\n"
-    "  };\n"
-    "}\n";
-
 static size_t child_of(flame *graph, size_t parent, const memsys_resolved_frame *frame)
 {
     const memsys_frame *shown = &frame->shown;

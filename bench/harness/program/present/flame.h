@@ -17,6 +17,6 @@ void flame_add(flame *graph, const memsys_profile *profile, const memsys_stack *
                double value);
 /* Inside a section of a page that has the style, and the script at its end. */
 void flame_write(FILE *stream, const flame *graph, const char *(*show)(double value));
-extern const char flame_style[], flame_script[];
+extern const char flame_style[], flame_script[]; /* flame.css and flame.js */
 
 #endif

@@ -10,31 +10,6 @@ enum { MOST_PANELS = 96, MOST_ROWS = 64, MOST_LINES = 2 * INK_SERIES };
 /* The page's column at its widest, and the room round a panel. */
 enum { FULL_WIDTH = 1120, GUTTER = 16, PADDING = 14, LINE_HEIGHT = 18 };
 
-/* The inks are Okabe and Ito's, which readers with any common colour blindness can tell apart. */
-const char chart_style[] =
-    ":root{color-scheme:light dark;--page:#f6f7f9;--card:#fff;--text:#1b2230;--faint:#586174;"
-    "--rule:#e0e3ea;--bad:#b23c00;--good:#00629b;--unsure:#7d5c00;--grey:#8a93a3;--blue:#0072b2}"
-    "@media(prefers-color-scheme:dark){:root{--page:#0f131a;--card:#181e28;--text:#e7ebf2;"
-    "--faint:#9fa9bb;--rule:#2d3644;--bad:#ff9a62;--good:#6fc1f2;--unsure:#e6c45c;--grey:#7b8597;"
-    "--blue:#2f8fd6}}"
-    ".ink0{color:var(--grey)}.ink1{color:var(--blue)}.ink2{color:#e69f00}.ink3{color:#009e73}"
-    ".ink4{color:#cc79a7}.ink5{color:#56b4e9}.ink6{color:#d55e00}.ink7{color:#b8ab1e}"
-    ".ink8{color:var(--bad)}.ink9{color:var(--good)}.ink10{color:var(--unsure)}"
-    ".ink11{color:var(--grey)}.ink12{color:var(--text)}"
-    "svg text{font:12px system-ui,-apple-system,'Segoe UI',Helvetica,Arial,sans-serif;"
-    "fill:var(--text)}"
-    "svg .heading{font-size:13px;font-weight:600}svg .title{font-size:18px;font-weight:600}"
-    "svg .tick{font-size:11px;fill:var(--faint)}svg .strong{font-weight:600}"
-    "svg .figure{font-variant-numeric:tabular-nums}"
-    "svg .middle{text-anchor:middle}svg .end{text-anchor:end}"
-    "svg .grid{stroke:var(--rule)}svg .mark{stroke:var(--faint);stroke-dasharray:3 3}"
-    "svg .bar,svg .area{fill:currentColor}svg .band{fill:var(--grey);opacity:.16}"
-    "svg .marker{fill:currentColor;stroke:var(--card);stroke-width:.8}"
-    "svg .whisker{stroke:var(--text);stroke-width:1.2}"
-    "svg .spread{stroke:currentColor;stroke-width:1.5;opacity:.7}"
-    "svg .line,svg .dotted{fill:none;stroke:currentColor;stroke-width:2;stroke-linejoin:round}"
-    "svg .dotted{stroke-width:1.2;stroke-dasharray:2 3}svg .ground{fill:var(--card)}";
-
 panel *chart_add_panel(chart *drawing, panel added)
 {
     if (drawing->count == MOST_PANELS) {
@@ -188,7 +163,7 @@ void chart_write_svg(FILE *stream, const chart *drawing)
     fprintf(stream,
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%.0f\" height=\"%.0f\" "
             "viewBox=\"0 0 %.0f %.0f\" role=\"img\">\n<title>%s</title>\n<style>%s</style>\n"
-            "<rect class=\"ground\" width=\"100%%\" height=\"100%%\" rx=\"8\"/>\n",
+            "<rect class=\"background\" width=\"100%%\" height=\"100%%\" rx=\"8\"/>\n",
             width, height, width, height, markup_text(drawing->title), chart_style);
     lay_out(stream, drawing, columns, width);
     fputs("</svg>\n", stream);

@@ -77,7 +77,7 @@ typedef struct chart_list {
 void chart_write_html(FILE *stream, const chart *drawing);
 /* As a file of its own. */
 void chart_write_svg(FILE *stream, const chart *drawing);
-extern const char chart_style[];
+extern const char chart_style[]; /* chart.css */
 
 /* For building. Beyond the limits of what can be read, these count what they leave out. */
 panel *chart_add_panel(chart *drawing, panel added);

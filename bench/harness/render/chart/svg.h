@@ -24,7 +24,7 @@ bool scale_can_show(const scale *along, double value);
 /* A value beyond an end is placed at it. */
 double scale_place(const scale *along, double value);
 
-/* The classes are those of chart_style. */
+/* The classes are those of chart.css. */
 void svg_text(FILE *stream, const char *classes, double x, double y, const char *text);
 void svg_line(FILE *stream, const char *classes, double x1, double y1, double x2, double y2);
 void svg_box(FILE *stream, const char *classes, double x1, double y1, double x2, double y2);
