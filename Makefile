@@ -52,6 +52,8 @@ SUBMAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 quote = '$(subst ','\'',$(1))'
 set_up = SETUP=$(call quote,$(SETUP)) scripts/setup.sh $(1)
+need_headers = mkdir -p $(@D); printf '\043include <%s>\n' $(1) | $(CC) $(CPPFLAGS) $(CFLAGS) -E -x c - >/dev/null && \
+	touch $@ || { echo 'The build needs the headers $(strip $(1)). Run: scripts/setup.sh build bench' >&2; exit 2; }
 ifneq ($(V),1)
 .SILENT:
 endif
@@ -68,7 +70,7 @@ $(BUILD)/flags: FORCE
 	mkdir -p $(@D)
 	printf '%s\n' $(call quote,$(COMPILE) $(LDFLAGS)) >$@.$$$$; \
 	if cmp -s $@.$$$$ $@; then rm $@.$$$$; else mv $@.$$$$ $@; rm -f $(@D)/up-to-date; printf '%s\n' \
-		$(foreach name,CC CFLAGS CPPFLAGS LDFLAGS STATS,$(if $($(name)),$(call quote,$(name) := $($(name))))) \
+		$(foreach name,CC CFLAGS CPPFLAGS LDFLAGS STATS DEMANGLE,$(if $($(name)),$(call quote,$(name) := $($(name))))) \
 		>$(@D)/settings.mk; fi
 
 $(BUILD)/obj/%.o: %.c $(BUILD)/flags

@@ -30,8 +30,4 @@ $(HARNESS): $(call objects,bench/harness/cli/main.c) $(HARNESS_OBJECTS) $(STATIC
 
 $(HARNESS_OBJECTS) $(call objects,bench/harness/cli/main.c): | $(BUILD)/headers-found
 $(BUILD)/headers-found:
-	mkdir -p $(@D)
-	printf '#include <%s>\n' csv.h jansson.h zstd.h | $(CC) $(CPPFLAGS) $(CFLAGS) -E -x c - >/dev/null || { \
-		echo 'The harness needs the headers of libcsv, Jansson and zstd. Run: scripts/setup.sh build bench' >&2; \
-		exit 2; }
-	touch $@
+	$(call need_headers,csv.h jansson.h zstd.h)

@@ -1,5 +1,5 @@
 # make install, make uninstall   PREFIX (/usr/local), and DESTDIR for staging
-# make install-library           the library alone, which needs nothing but a C compiler
+# make install-library           the library alone, which needs only libdw-dev and libiberty-dev to build
 # make dist                      a source archive of the files that git tracks, in build/
 #
 # Other parts add files to INSTALL_PRIVATE, INSTALL_TRACES, INSTALL_MAN and INSTALL_COMPLETION. The

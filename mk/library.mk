@@ -30,6 +30,22 @@ $(BUILD)/obj/embedding-static.o: allocators/base/embedding.c $(SHARED_LIBRARY).$
 		>$(@D)/exports.h
 	$(COMPILE) -fno-lto -I$(@D) -DMEMSYS_EXPORTS='"exports.h"' -c -o $@ $<
 
+# libiberty is only a static library. Its demanglers go into our object under local names, so that
+# users link nothing more and may have a copy of their own. DEMANGLE=0 leaves names mangled.
+ifeq ($(DEMANGLE),0)
+PROJECT_FLAGS += -DMEMSYS_NO_DEMANGLER
+else
+$(call objects,allocators/profile/analyse/demangle.c): $(BUILD)/obj/%.o: %.c $(BUILD)/flags
+	mkdir -p $(@D)
+	$(COMPILE) -fno-lto -MMD -MP -MT $@ -c -o $(@:.o=.alone) $<
+	$(CC) -r -nostdlib $(filter -L%,$(LDFLAGS)) -o $@ $(@:.o=.alone) -liberty
+	$$($(CC) -print-prog-name=objcopy) -w -G 'memsys_*' $@
+endif
+
+$(LIBRARY_OBJECTS): | $(BUILD)/library-headers-found
+$(BUILD)/library-headers-found:
+	$(call need_headers,elfutils/libdwfl.h $(if $(filter 0,$(DEMANGLE)),,libiberty/demangle.h))
+
 $(STATIC_LIBRARY): $(filter-out %/embedding.o,$(LIBRARY_OBJECTS)) $(BUILD)/obj/embedding-static.o
 	mkdir -p $(@D)
 	rm -f $@

@@ -29,7 +29,7 @@ scope: 2048 allocs, 2096128 bytes'
 }
 
 @test "and on AArch64, whose compilers keep the thread pointer across calls" {
-    make -C "$ROOT" -j2 BUILD="$PWD/built" CC=aarch64-linux-gnu-gcc CFLAGS=-O1 library
+    make -C "$ROOT" -j2 BUILD="$PWD/built" CC=aarch64-linux-gnu-gcc CFLAGS=-O1 DEMANGLE=0 library
     counts_rightly aarch64-linux-gnu-gcc "$PWD/built/lib" qemu-aarch64 -L /usr/aarch64-linux-gnu
 }
 

@@ -1,5 +1,4 @@
-/* The names of C++ and Rust functions as their source has them, by libraries loaded at first need.
- */
+/* The names of C++ and Rust functions as their source has them. */
 #ifndef MEMSYS_PROFILE_DEMANGLE_H
 #define MEMSYS_PROFILE_DEMANGLE_H
 
@@ -7,7 +6,7 @@
 
 /* The symbol may be NULL. */
 bool memsys_is_mangled(const char *symbol);
-/* For the caller to free; NULL if it is not mangled, or the library is missing. */
+/* For the caller to free; NULL if it is not mangled. */
 char *memsys_demangle(const char *symbol);
 
 #endif

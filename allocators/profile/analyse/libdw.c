@@ -12,9 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-typedef int debug_file_finder(void *module, void **user, const char *name, uint64_t base,
-                              const char *file, const char *link, uint32_t crc, char **found);
-static debug_file_finder *find_by_build_id;
+static __typeof__(dwfl_build_id_find_debuginfo) *find_by_build_id;
 
 static int open_if_it_matches(const char *path, uint32_t crc)
 {
@@ -34,7 +32,7 @@ static int open_if_it_matches(const char *path, uint32_t crc)
 }
 
 /* libdw's standard search, up to the point at which it would ask a server. */
-static int find_on_this_machine(void *module, void **user, const char *name, uint64_t base,
+static int find_on_this_machine(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base,
                                 const char *file, const char *link, uint32_t crc, char **found)
 {
     static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {"/usr/lib/debug", ""}};
@@ -59,18 +57,13 @@ bool memsys_libdw_load(memsys_libdw *libdw)
     if (!library)
         return false;
     bool complete = true;
-#define X(result, name, parameters)                                                                \
-    libdw->name = (result(*) parameters)dlsym(library, #name);                                     \
-    complete = complete && libdw->name;
+#define X(name) complete &= (libdw->name = (__typeof__(name) *)dlsym(library, #name)) != NULL;
     MEMSYS_LIBDW_FUNCTIONS(X)
 #undef X
     /* The standard search would ask these servers, and a report must not wait for the network. */
     const char *servers = getenv("DEBUGINFOD_URLS");
-    debug_file_finder *by_build_id =
-        (debug_file_finder *)dlsym(library, "dwfl_build_id_find_debuginfo");
-    __atomic_store_n(&find_by_build_id, by_build_id, __ATOMIC_RELAXED);
-    libdw->callbacks = (memsys_dw_callbacks){
-        .find_debuginfo = servers && *servers ? (void *)find_on_this_machine
-                                              : dlsym(library, "dwfl_standard_find_debuginfo")};
-    return complete && by_build_id && libdw->callbacks.find_debuginfo;
+    __atomic_store_n(&find_by_build_id, libdw->dwfl_build_id_find_debuginfo, __ATOMIC_RELAXED);
+    libdw->callbacks.find_debuginfo =
+        servers && *servers ? find_on_this_machine : libdw->dwfl_standard_find_debuginfo;
+    return complete;
 }

@@ -12,7 +12,7 @@ static int by_start_and_merit(const void *one, const void *other)
 }
 
 /* A global name is better than a weak one, and that than a local one; then the earliest is. */
-static void read_table(memsys_symbol_table *table, const memsys_libdw *libdw, void *module)
+static void read_table(memsys_symbol_table *table, const memsys_libdw *libdw, Dwfl_Module *module)
 {
     table->is_read = true;
     int count = libdw->dwfl_module_getsymtab(module);
@@ -35,7 +35,7 @@ static void read_table(memsys_symbol_table *table, const memsys_libdw *libdw, vo
 }
 
 const char *memsys_symbol_table_find(memsys_symbol_table *table, const memsys_libdw *libdw,
-                                     void *module, uint64_t address)
+                                     Dwfl_Module *module, uint64_t address)
 {
     if (!table->is_read)
         read_table(table, libdw, module);

@@ -19,6 +19,6 @@ typedef struct memsys_symbol_table {
 
 /* NULL if the address is inside none: in stripped code, the nearest is some other function's. */
 const char *memsys_symbol_table_find(memsys_symbol_table *table, const memsys_libdw *libdw,
-                                     void *module, uint64_t address);
+                                     Dwfl_Module *module, uint64_t address);
 
 #endif

@@ -3,28 +3,16 @@
 #include "profile/analyse/demangle.h"
 #include "profile/analyse/names.h"
 
+#include <dwarf.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-/* From the DWARF standard. */
-enum {
-    TAG_INLINED_SUBROUTINE = 0x1d,
-    TAG_SUBPROGRAM = 0x2e,
-    TAG_NAMESPACE = 0x39,
-    UNIT_SKELETON = 4,
-    AT_NAME = 0x03,
-    AT_ARTIFICIAL = 0x34,
-    AT_CALL_FILE = 0x58,
-    AT_CALL_LINE = 0x59,
-    AT_OBJECT_POINTER = 0x64,
-    AT_LINKAGE_NAME = 0x6e
-};
 enum { DEEPEST_SCOPE = 128 };
 
 /* The functions around an address, outermost first. */
 typedef struct scopes {
-    memsys_dw_entry functions[DEEPEST_SCOPE];
+    Dwarf_Die functions[DEEPEST_SCOPE];
     size_t count;
 } scopes;
 
@@ -45,7 +33,7 @@ void memsys_symbols_close(memsys_symbols *symbols)
 }
 
 /* A file that was rebuilt since it was loaded would give wrong names. */
-static bool has_build_id(const memsys_libdw *libdw, void *module, const char *expected)
+static bool has_build_id(const memsys_libdw *libdw, Dwfl_Module *module, const char *expected)
 {
     uint64_t unused;
     const unsigned char *bytes;
@@ -75,7 +63,8 @@ static memsys_symbol_file *open_module(memsys_symbols *symbols, const memsys_mod
     if (stat(file->path, &status) != 0 || !S_ISREG(status.st_mode) ||
         !(file->session = libdw->dwfl_begin(&libdw->callbacks)))
         return NULL;
-    void *opened = libdw->dwfl_report_elf(file->session, file->path, file->path, -1, 0, true);
+    Dwfl_Module *opened =
+        libdw->dwfl_report_elf(file->session, file->path, file->path, -1, 0, true);
     libdw->dwfl_report_end(file->session, NULL, NULL);
     if (opened && has_build_id(libdw, opened, module->build_id))
         file->module = opened;
@@ -83,10 +72,10 @@ static memsys_symbol_file *open_module(memsys_symbols *symbols, const memsys_mod
 }
 
 /* Makes *address the one that the unit's tables use. clang writes no index of units by address. */
-static memsys_dw_entry *find_unit(const memsys_libdw *libdw, void *module, uint64_t *address)
+static Dwarf_Die *find_unit(const memsys_libdw *libdw, Dwfl_Module *module, uint64_t *address)
 {
     uint64_t bias = 0;
-    memsys_dw_entry *unit = libdw->dwfl_module_addrdie(module, *address, &bias);
+    Dwarf_Die *unit = libdw->dwfl_module_addrdie(module, *address, &bias);
     if (!unit || libdw->dwarf_haspc(unit, *address - bias) <= 0) {
         unit = NULL;
         while ((unit = libdw->dwfl_module_nextcu(module, unit, &bias)) &&
@@ -99,61 +88,57 @@ static memsys_dw_entry *find_unit(const memsys_libdw *libdw, void *module, uint6
 
 /* With split DWARF, the unit in the module has only the lines, and its functions are in another
  * file. */
-static memsys_dw_entry *functions_of(const memsys_libdw *libdw, memsys_dw_entry *unit,
-                                     memsys_dw_entry *room)
+static Dwarf_Die *functions_of(const memsys_libdw *libdw, Dwarf_Die *unit, Dwarf_Die *room)
 {
     uint8_t type = 0;
-    return unit &&
-                   libdw->dwarf_cu_info(unit->unit, NULL, &type, NULL, room, NULL, NULL, NULL) ==
-                       0 &&
-                   type == UNIT_SKELETON && room->address
+    return unit && libdw->dwarf_cu_info(unit->cu, NULL, &type, NULL, room, NULL, NULL, NULL) == 0 &&
+                   type == DW_UT_skeleton && room->addr
                ? room
                : unit;
 }
 
 /* The code of a lambda or a local class lies outside that of the function that declares it, so
  * only a search `everywhere` finds it. */
-static bool find_scopes(const memsys_libdw *libdw, memsys_dw_entry *parent, uint64_t address,
+static bool find_scopes(const memsys_libdw *libdw, Dwarf_Die *parent, uint64_t address,
                         bool everywhere, size_t depth, scopes *found)
 {
-    memsys_dw_entry entry;
+    Dwarf_Die entry;
     if (depth == DEEPEST_SCOPE || libdw->dwarf_child(parent, &entry) != 0)
         return false;
     do {
         int tag = libdw->dwarf_tag(&entry);
         if (libdw->dwarf_haspc(&entry, address) > 0) {
-            if (tag == TAG_SUBPROGRAM || tag == TAG_INLINED_SUBROUTINE)
+            if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
                 found->functions[found->count++] = entry;
             find_scopes(libdw, &entry, address, false, depth + 1, found);
             return true;
         }
-        if ((everywhere || tag == TAG_NAMESPACE) &&
+        if ((everywhere || tag == DW_TAG_namespace) &&
             find_scopes(libdw, &entry, address, everywhere, depth + 1, found))
             return true;
     } while (libdw->dwarf_siblingof(&entry, &entry) == 0);
     return false;
 }
 
-static const char *text_of(const memsys_libdw *libdw, memsys_dw_entry *entry, unsigned name)
+static const char *text_of(const memsys_libdw *libdw, Dwarf_Die *entry, unsigned name)
 {
-    memsys_dw_attribute attribute;
+    Dwarf_Attribute attribute;
     return libdw->dwarf_formstring(libdw->dwarf_attr_integrate(entry, name, &attribute));
 }
 
-static bool number_of(const memsys_libdw *libdw, memsys_dw_entry *entry, unsigned name,
-                      uint64_t *number)
+static bool number_of(const memsys_libdw *libdw, Dwarf_Die *entry, unsigned name, uint64_t *number)
 {
-    memsys_dw_attribute attribute;
+    Dwarf_Attribute attribute;
     return libdw->dwarf_formudata(libdw->dwarf_attr_integrate(entry, name, &attribute), number) ==
            0;
 }
 
 /* C++ compilers also call a lambda or an implicit constructor artificial, and those must show. */
-static bool is_wrapper(const memsys_libdw *libdw, memsys_dw_entry *function)
+static bool is_wrapper(const memsys_libdw *libdw, Dwarf_Die *function)
 {
-    memsys_dw_attribute attribute;
-    return libdw->dwarf_attr_integrate(function, AT_ARTIFICIAL, &attribute) &&
-           !libdw->dwarf_attr_integrate(function, AT_OBJECT_POINTER, &attribute);
+    Dwarf_Attribute attribute;
+    return libdw->dwarf_attr_integrate(function, DW_AT_artificial, &attribute) &&
+           !libdw->dwarf_attr_integrate(function, DW_AT_object_pointer, &attribute);
 }
 
 static const char *keep(memsys_symbols *symbols, const char *text)
@@ -173,14 +158,14 @@ static void set_name(memsys_symbols *symbols, memsys_resolved_frame *frame, cons
     free(demangled);
 }
 
-static void move_to_caller(memsys_symbols *symbols, memsys_dw_entry *unit, memsys_dw_entry *inlined,
+static void move_to_caller(memsys_symbols *symbols, Dwarf_Die *unit, Dwarf_Die *inlined,
                            memsys_frame *frame)
 {
     const memsys_libdw *libdw = &symbols->libdw;
     uint64_t file, line;
-    void *files;
-    bool known = number_of(libdw, inlined, AT_CALL_FILE, &file) &&
-                 number_of(libdw, inlined, AT_CALL_LINE, &line) &&
+    Dwarf_Files *files;
+    bool known = number_of(libdw, inlined, DW_AT_call_file, &file) &&
+                 number_of(libdw, inlined, DW_AT_call_line, &line) &&
                  libdw->dwarf_getsrcfiles(unit, &files, NULL) == 0;
     frame->file = keep(symbols, known ? libdw->dwarf_filesrc(files, file, NULL, NULL) : NULL);
     frame->line = known ? (uint32_t)line : 0;
@@ -192,13 +177,13 @@ static void describe(memsys_symbols *symbols, memsys_symbol_file *file,
 {
     const memsys_libdw *libdw = &symbols->libdw;
     uint64_t address = frame->shown.offset;
-    memsys_dw_entry *unit = file->is_skimmed ? NULL : find_unit(libdw, file->module, &address);
+    Dwarf_Die *unit = file->is_skimmed ? NULL : find_unit(libdw, file->module, &address);
     scopes found = {.count = 0};
-    memsys_dw_entry split;
-    memsys_dw_entry *functions = functions_of(libdw, unit, &split);
+    Dwarf_Die split;
+    Dwarf_Die *functions = functions_of(libdw, unit, &split);
     if (functions && !find_scopes(libdw, functions, address, false, 0, &found))
         find_scopes(libdw, functions, address, true, 0, &found);
-    void *row = unit ? libdw->dwarf_getsrc_die(unit, address) : NULL;
+    Dwarf_Line *row = unit ? libdw->dwarf_getsrc_die(unit, address) : NULL;
     int line;
     if (row && libdw->dwarf_lineno(row, &line) == 0) {
         frame->shown.file = keep(symbols, libdw->dwarf_linesrc(row, NULL, NULL));
@@ -207,10 +192,10 @@ static void describe(memsys_symbols *symbols, memsys_symbol_file *file,
 
     const char *name = NULL;
     while (found.count-- > 0) {
-        memsys_dw_entry *function = &found.functions[found.count];
-        name = text_of(libdw, function, AT_LINKAGE_NAME);
+        Dwarf_Die *function = &found.functions[found.count];
+        name = text_of(libdw, function, DW_AT_linkage_name);
         if (!memsys_is_mangled(name))
-            name = text_of(libdw, function, AT_NAME);
+            name = text_of(libdw, function, DW_AT_name);
         if (found.count == 0)
             break;
         set_name(symbols, frame, name);

@@ -8,7 +8,8 @@
 
 typedef struct memsys_symbol_file {
     const char *path, *build_id;
-    void *session, *module; /* NULL if the file cannot be used */
+    Dwfl *session;
+    Dwfl_Module *module; /* NULL if the file cannot be used */
     memsys_symbol_table table;
     bool is_skimmed;
 } memsys_symbol_file;
