@@ -127,16 +127,9 @@ failure() {
     contains "$output" 'give its --load'
 }
 
-# bats test_tags=plain
-@test "a server that has dropped the allocator is refused" {
-    run -2 once --allocator=jemalloc --load=true -- env -i /bin/sleep 60
-    contains "$output" "'jemalloc' did not take effect"
-}
-
-@test "a worker that is replaced, and a test of readiness that proves nothing, are pointed out" {
-    run -0 once --ready=true --load='until [ -s pid ]; do sleep 0.1; done; kill $(cat pid)' -- \
+@test "a worker that is sent away and replaced is pointed out" {
+    run -0 once --ready='test -s pid' --load='kill $(cat pid)' -- \
         sh -c 'sleep 60 & echo $! >pid; wait; echo worker lost; exec sleep 60'
-    contains "$output" '--ready succeeds before the server is started'
     contains "$output" 'worker lost'
     contains "$(query r.csv 'select warnings from r')" process-ended
 }

@@ -58,11 +58,13 @@ once() {
 }
 
 # bats test_tags=plain
-@test "the last line deploys the winner" {
+@test "the line before the verdict deploys the winner" {
     run -0 --separate-stderr "$HARNESS" time --allocator=j=jemalloc --allocator-env='j:NOTE=a b' --rounds=5 --warm-up=0 --csv=r.csv -- \
-        sh -c 'if [ "$NOTE" ]; then grep -c -m1 jemalloc /proc/$$/maps; else sleep 0.6; fi'
+        sh -c 'if [ "$NOTE" ]; then grep -c -m1 jemalloc /proc/$$/maps >seen; else sleep 0.6; fi'
     contains "$output" 'The winner is j,'
-    equal "$(sh -c "${lines[-1]}")" 1
+    rm seen
+    sh -c "${lines[-2]}"
+    equal "$(cat seen)" 1
     equal "$("$HARNESS" report r.csv)" "$output"
 }
 
@@ -74,7 +76,7 @@ once() {
     PATH=$PWD:$PATH
     run -0 once --rounds=2 --allocator=system --variant=$'jemalloc:NOTE=x\ny' --metric='n:higher:n (.)' -- a=b "${words[@]}"
     rm seen
-    sh -c "$("$HARNESS" report r.csv | sed -n '/^LD_PRELOAD=/,$p')"
+    sh -c "$("$HARNESS" report r.csv | sed -n '/^LD_PRELOAD=/,$p' | sed '/^Passed: /d')"
     cmp seen <(printf '%s\0' $'x\ny' "${words[@]}")
 }
 
@@ -90,7 +92,7 @@ once() {
 
 @test "one round cannot tell allocators apart" {
     run -0 once --allocator=jemalloc -- true
-    contains "${lines[-1]}" 'It is a tie'
+    contains "${lines[-2]}" 'It is a tie'
 }
 
 @test "--stats adds the shim, off and on" {

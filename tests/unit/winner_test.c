@@ -76,6 +76,31 @@ TEST(one_failed_run_rules_an_allocator_out)
     assert_string_equal(leaders(), "");
 }
 
+TEST(a_leader_that_is_not_clear_of_system_is_not_ahead_of_it)
+{
+    add_cell("system", "direct", 1000);
+    add_cell("a", "direct", 800);
+    add_cell("b", "direct", 802);
+    row *last = add_cell("wild", "direct", 1000);
+    for (row *sample = last; sample > last - ROUNDS; sample--)
+        sample->wall_ns = sample->wall_ns * (sample->round % 2 ? 55 : 180) / 100;
+    cell_set cells = cells_group(rows);
+    rows = (row_list){0};
+    winner best = winner_choose(cells.groups);
+    assert_true(text_list_has(best.leaders, "wild"));
+    assert_false(text_list_has(best.leaders, "system"));
+    assert_int_equal(best.ahead.count, 2);
+    assert_false(text_list_has(best.ahead, "wild"));
+}
+
+TEST(one_run_that_was_not_judged_leaves_no_winner)
+{
+    add_cell("system", "direct", 1000);
+    add_cell("a", "direct", 500);
+    add_cell("b", "direct", 1200)->status = ROW_UNJUDGED;
+    assert_string_equal(leaders(), "");
+}
+
 /* All are equally fast. Without the correction, a third of such sweeps would leave system behind.
  */
 TEST(the_best_of_many_equals_is_seldom_ahead_of_system)
@@ -121,6 +146,8 @@ int main(void)
         cmocka_unit_test(a_difference_within_noise_is_a_tie),
         cmocka_unit_test(a_winner_is_clear_of_all_and_not_only_of_the_second),
         cmocka_unit_test(one_failed_run_rules_an_allocator_out),
+        cmocka_unit_test(a_leader_that_is_not_clear_of_system_is_not_ahead_of_it),
+        cmocka_unit_test(one_run_that_was_not_judged_leaves_no_winner),
         cmocka_unit_test(the_best_of_many_equals_is_seldom_ahead_of_system),
         cmocka_unit_test(the_first_metric_ranks_in_its_own_direction),
     };

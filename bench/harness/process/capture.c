@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -16,14 +17,43 @@ struct capture {
     int stop; /* a process that was left behind could keep the pipe from ending */
     pthread_t thread;
     size_t total;
+    uint64_t checksum; /* of the ring, each time that it was full */
     char ring[CAPTURE_MOST_BYTES];
 };
+
+/* Eight bytes at a step, so that a program which writes much is not held up. Every step can be
+ * undone, so a change in one word always shows. */
+static uint64_t add_to_checksum(uint64_t sum, const char *bytes, size_t size)
+{
+    for (size_t at = 0; at < size; at += sizeof sum) {
+        uint64_t word = 0;
+        if (size - at >= sizeof word)
+            memcpy(&word, bytes + at, sizeof word);
+        else
+            memcpy(&word, bytes + at, size - at);
+        sum = (sum ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+        sum ^= sum >> 32;
+    }
+    return sum;
+}
+
+static const char *spell_digest(size_t size, uint64_t checksum)
+{
+    return arena_format("%zu:%016" PRIx64, size, checksum);
+}
+
+const char *capture_digest(const char *text)
+{
+    return spell_digest(strlen(text), add_to_checksum(0, text, strlen(text)));
+}
 
 static bool read_some(capture *open)
 {
     size_t at = open->total % CAPTURE_MOST_BYTES;
     ssize_t got = read(open->pipe[0], open->ring + at, CAPTURE_MOST_BYTES - at);
     open->total += got > 0 ? (size_t)got : 0;
+    if (got > 0 && open->total % CAPTURE_MOST_BYTES == 0)
+        open->checksum = add_to_checksum(open->checksum, open->ring, CAPTURE_MOST_BYTES);
     return got > 0;
 }
 
@@ -52,7 +82,7 @@ static int start_deaf_thread(capture *open)
     return failure;
 }
 
-capture *capture_open(process_request *request)
+capture *capture_open_errors(process_request *request)
 {
     capture *open = calloc(1, sizeof *open);
     /* The mode lets a server that has changed its user open /dev/stderr. */
@@ -61,14 +91,24 @@ capture *capture_open(process_request *request)
         (open->stop = eventfd(0, EFD_CLOEXEC)) < 0 || (errno = start_deaf_thread(open)) != 0)
         give_up("cannot read a program's output: %s; raise the limits (ulimit -n, -u, -v)",
                 strerror(errno));
-    request->output = process_path_of(open->pipe[1]);
+    request->errors = process_path_of(open->pipe[1]);
     return open;
 }
 
-char *capture_close(capture *open)
+capture *capture_open(process_request *request)
+{
+    capture *open = capture_open_errors(request);
+    request->output = request->errors;
+    return open;
+}
+
+char *capture_close(capture *open, const char **digest)
 {
     eventfd_write(open->stop, 1);
     pthread_join(open->thread, NULL);
+    if (digest)
+        *digest = spell_digest(open->total, add_to_checksum(open->checksum, open->ring,
+                                                            open->total % CAPTURE_MOST_BYTES));
     size_t from = open->total > CAPTURE_MOST_BYTES ? open->total - CAPTURE_MOST_BYTES : 0;
     /* Half of a line could hold half of a number. */
     for (bool is_cut = from > 0; is_cut && from < open->total;)
@@ -105,7 +145,7 @@ const char *capture_run(process_request request, process_outcome (*run)(const pr
     capture *open = capture_open(&request);
     if (run(&request).ending == PROCESS_INTERRUPTED)
         process_end_interrupted();
-    char *text = capture_close(open);
+    char *text = capture_close(open, NULL);
     const char *kept = arena_format("%s", text);
     free(text);
     return kept;

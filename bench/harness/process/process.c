@@ -59,13 +59,16 @@ void process_end_interrupted(void)
     _exit(128 + interrupt);
 }
 
+static bool redirect(int stream, const char *path)
+{
+    int file = path ? open(path, O_WRONLY | O_CLOEXEC) : stream;
+    return file >= 0 && dup2(file, stream) >= 0;
+}
+
 void process_become(const process_request *request)
 {
-    if (request->output) {
-        int file = open(request->output, O_WRONLY | O_CLOEXEC);
-        if (file < 0 || dup2(file, STDOUT_FILENO) < 0 || dup2(file, STDERR_FILENO) < 0)
-            return;
-    }
+    if (!redirect(STDOUT_FILENO, request->output) || !redirect(STDERR_FILENO, request->errors))
+        return;
     for (size_t i = 0; i < request->environment.count; i++) {
         char *change = (char *)request->environment.items[i];
         strchr(change, '=') ? putenv(change) : unsetenv(change);

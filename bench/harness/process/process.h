@@ -16,7 +16,8 @@ typedef struct process_request {
     /* Called about ten times a second while the child is waited for; may be NULL. */
     void (*tick)(void *context);
     void *context;
-    const char *output; /* a file for both standard output and error; may be NULL */
+    /* Files for standard output and error, which may be the same. Each may be NULL. */
+    const char *output, *errors;
 } process_request;
 
 typedef struct process_handle {

@@ -6,42 +6,49 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Its words are the input, the output (or none), the changes to the environment, and the arguments.
- */
+/* Its words are those of the enum below, the changes to the environment, and the arguments. */
 typedef struct errand {
     size_t changes;
     starter_keeping keeping;
+    bool is_traced, checks_settings;
+    int64_t oom_kills;
     bool has_ended;
     int start_failure, status;
     int64_t peak_rss_bytes, wall_ns;
     size_t survivors;
+    tracer_report traced;
 } errand;
 
-enum { WORD_INPUT, WORD_OUTPUT, WORD_CHANGES };
+enum { WORD_INPUT, WORD_OUTPUT, WORD_ERRORS, WORD_ALLOCATOR, WORD_CHANGES };
 
 static const channel_layout layout = {
-    "time-worker", 2, sizeof(errand), {CHANNEL_AT_MOST(errand, has_ended, 1)}};
+    "time-worker", 3, sizeof(errand), {CHANNEL_AT_MOST(errand, has_ended, 1)}};
 
-static channel send_errand(const process_request *program, const char *input, starter_keeping how,
-                           process_request *starter)
+static channel send_errand(const process_request *program, starter_options options,
+                           starter_keeping how, process_request *starter)
 {
     text_list words = {0};
-    text_list_add(&words, input ? input : "/dev/null");
+    text_list_add(&words, options.input ? options.input : "/dev/null");
     text_list_add(&words, program->output ? program->output : "");
+    text_list_add(&words, program->errors ? program->errors : "");
+    text_list_add(&words, options.allocator ? options.allocator : "");
     for (size_t i = 0; i < program->environment.count; i++)
         text_list_add(&words, program->environment.items[i]);
     for (size_t i = 0; i < program->arguments.count; i++)
         text_list_add(&words, program->arguments.items[i]);
     *starter = *program;
     starter->environment = text_split("LD_PRELOAD", ',');
-    starter->output = NULL;
-    return channel_open(&layout, NULL, &(errand){program->environment.count, .keeping = how}, words,
-                        starter);
+    starter->output = starter->errors = NULL;
+    errand message = {program->environment.count, how, .is_traced = options.allocator != NULL,
+                      .checks_settings = options.checks_settings,
+                      .oom_kills = tracer_count_oom_kills()};
+    return channel_open(&layout, NULL, &message, words, starter);
 }
 
 /* Turns the starter's outcome into the program's. */
@@ -49,6 +56,7 @@ static errand take_reply(channel *open, program_run *run)
 {
     errand reply = {0};
     channel_close(open, &run->outcome, &reply);
+    run->traced = reply.traced;
     if (run->outcome.ending != PROCESS_EXITED || !reply.has_ended)
         return reply;
     ending_set(&run->outcome, reply.status);
@@ -60,10 +68,10 @@ static errand take_reply(channel *open, program_run *run)
     return reply;
 }
 
-program_run starter_run(const process_request *program, const char *input, bool timed)
+program_run starter_run(const process_request *program, starter_options options, bool timed)
 {
     process_request starter;
-    channel open = send_errand(program, input, KEEP_NOTHING, &starter);
+    channel open = send_errand(program, options, KEEP_NOTHING, &starter);
     program_run run = {0};
     problem error;
     if (!timed)
@@ -82,10 +90,11 @@ void starter_require_resources(const program_run *run, const char *program)
                 ending_describe(&run->outcome));
 }
 
-kept_program starter_keep(const process_request *program, const char *input, starter_keeping how)
+kept_program starter_keep(const process_request *program, starter_options options,
+                          starter_keeping how)
 {
     process_request starter;
-    channel open = send_errand(program, input, how, &starter);
+    channel open = send_errand(program, options, how, &starter);
     return (kept_program){process_start(&starter), open};
 }
 
@@ -94,6 +103,12 @@ static siginfo_t await_starter(const kept_program *kept, int flags)
     siginfo_t info = {0};
     waitid(P_PID, (id_t)kept->starter.id, &info, WEXITED | WNOWAIT | flags);
     return info;
+}
+
+void starter_mark_workers(const kept_program *kept)
+{
+    if (kept->starter.id > 0)
+        kill(kept->starter.id, SIGUSR1);
 }
 
 bool starter_has_ended(const kept_program *kept)
@@ -128,58 +143,83 @@ program_run starter_stop(kept_program *kept)
     return run;
 }
 
-/* A child's peak starts at what it holds at its exec. After a fork that is the few pages which this
- * fresh process has written to, less than any program needs. After a vfork it would be all of ours.
- */
-static pid_t start_program(errand *shared, text_list words, const sigset_t *mask)
+static __attribute__((noreturn)) void fail_to_start(errand *shared)
 {
-    pid_t child = fork();
-    if (child == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        sigprocmask(SIG_SETMASK, mask, NULL);
-        if (shared->keeping != KEEP_NOTHING) /* it may signal its whole group */
-            setpgid(0, 0);
-        size_t first = WORD_CHANGES + shared->changes;
-        int input = open(words.items[WORD_INPUT], O_RDONLY | O_CLOEXEC);
-        if (input >= 0 && dup2(input, STDIN_FILENO) >= 0)
-            process_become(&(process_request){
-                .environment = {words.items + WORD_CHANGES, shared->changes},
-                .arguments = {words.items + first, words.count - first},
-                .output = *words.items[WORD_OUTPUT] ? words.items[WORD_OUTPUT] : NULL});
-    }
-    if (child > 0)
-        return child;
     shared->start_failure = errno;
     shared->has_ended = true;
     _exit(EXIT_WELL);
 }
 
-/* Of an orphan, which may be a daemon, or a helper that its server has sent away. */
-static bool is_crash(int status)
+static const char *word_or_null(text_list words, size_t index)
 {
-    int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    return number == SIGSEGV || number == SIGABRT || number == SIGBUS || number == SIGILL ||
-           number == SIGFPE || number == SIGTRAP || number == SIGKILL;
+    return *words.items[index] ? words.items[index] : NULL;
 }
 
-static bool reap_until_end(errand *shared, pid_t first)
+/* A child's peak starts at what it holds at its exec. After a fork that is the few pages which this
+ * fresh process has written to, less than any program needs. After a vfork it would be all of ours.
+ */
+static pid_t start_program(errand *shared, text_list words, const sigset_t *mask, tracer *follower)
+{
+    text_list changes = {words.items + WORD_CHANGES, shared->changes};
+    size_t first = WORD_CHANGES + shared->changes;
+    int attached[2]; /* the child waits until we close it */
+    pid_t child = pipe2(attached, O_CLOEXEC) == 0 ? fork() : -1;
+    if (child < 0)
+        fail_to_start(shared);
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        sigprocmask(SIG_SETMASK, mask, NULL);
+        if (shared->keeping != KEEP_NOTHING) /* it may signal its whole group */
+            setpgid(0, 0);
+        close(attached[1]);
+        int input = open(words.items[WORD_INPUT], O_RDONLY | O_CLOEXEC);
+        if (input >= 0 && dup2(input, STDIN_FILENO) >= 0 && read(attached[0], &(char){0}, 1) == 0)
+            process_become(
+                &(process_request){.environment = changes,
+                                   .arguments = {words.items + first, words.count - first},
+                                   .output = word_or_null(words, WORD_OUTPUT),
+                                   .errors = word_or_null(words, WORD_ERRORS)});
+        fail_to_start(shared);
+    }
+    *follower =
+        (tracer){&shared->traced, words.items[WORD_ALLOCATOR],
+                 .settings = shared->checks_settings ? changes : (text_list){0},
+                 .is_kill_a_crash = shared->keeping == KEEP_SERVER, .oom_kills = shared->oom_kills};
+    if (shared->is_traced)
+        tracer_attach(follower, child);
+    close(attached[0]);
+    close(attached[1]);
+    return child;
+}
+
+static bool reap_until_end(errand *shared, tracer *follower, pid_t first)
 {
     bool is_server = shared->keeping == KEEP_SERVER;
+    int status;
     pid_t ended;
-    while ((ended = waitpid(-1, &shared->status, WNOHANG)) > 0)
-        if (ended == first ? !is_server || shared->status != 0
-                           : is_server && is_crash(shared->status))
+    while ((ended = tracer_wait(follower, &status, WNOHANG)) > 0) {
+        /* A server's first process may leave a daemon behind, whose ending then counts. */
+        if (ended == first || is_server)
+            shared->status = status;
+        if (ended == first && (!is_server || status != 0))
             return true;
+        if (is_server && *shared->traced.crashed) {
+            /* If it was the last, then it was the server itself and no worker. */
+            if (tracer_wait(follower, &status, WNOHANG) < 0)
+                *shared->traced.crashed = '\0';
+            return true;
+        }
+    }
     return ended < 0;
 }
 
 /* Returns how many are left. SIGKILL is repeated, for those that fork meanwhile. */
-static size_t stop_all(const sigset_t *signals)
+static size_t stop_all(tracer *follower, const sigset_t *signals)
 {
     int64_t start = process_now_ns();
     for (bool was_asked = false;; was_asked = true) {
         pid_t ended;
-        while ((ended = waitpid(-1, NULL, WNOHANG)) > 0)
+        while ((ended = tracer_wait(follower, &(int){0}, WNOHANG)) > 0)
             continue;
         if (ended < 0)
             return 0;
@@ -198,19 +238,40 @@ static void keep(errand *shared, text_list words)
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
     sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGUSR1);
     sigprocmask(SIG_BLOCK, &signals, &earlier);
     if (prctl(PR_SET_PDEATHSIG, SIGTERM) != 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
         channel_give_up("cannot adopt a program's descendants: %s", strerror(errno));
     int64_t start = process_now_ns();
-    pid_t first = start_program(shared, words, &earlier);
+    tracer follower;
+    pid_t first = start_program(shared, words, &earlier, &follower);
     bool has_ended = false;
     for (int number = 0; !has_ended && number != SIGTERM;) {
         number = sigwaitinfo(&signals, NULL);
-        has_ended = reap_until_end(shared, first);
+        if (number == SIGUSR1) {
+            free(follower.workers.members);
+            follower.workers = tree_look(getpid());
+        }
+        has_ended = reap_until_end(shared, &follower, first);
     }
     shared->wall_ns = process_now_ns() - start;
     shared->has_ended |= has_ended;
-    shared->survivors = stop_all(&signals);
+    tracer_conclude(&follower);
+    shared->survivors = stop_all(&follower, &signals);
+}
+
+static void run_to_end(errand *shared, text_list words)
+{
+    tracer follower;
+    pid_t first = start_program(shared, words, NULL, &follower);
+    for (pid_t ended = 0; ended != first;)
+        if ((ended = tracer_wait(&follower, &shared->status, 0)) < 0)
+            fail_to_start(shared);
+    tracer_conclude(&follower);
+    struct rusage usage = {0};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    shared->peak_rss_bytes = usage.ru_maxrss * 1024;
+    shared->has_ended = true;
 }
 
 static int run_starter(const void *settings, text_list operands)
@@ -218,15 +279,10 @@ static int run_starter(const void *settings, text_list operands)
     (void)settings;
     text_list words = {0};
     errand *shared = channel_attach(&layout, operands, &words);
-    if (shared->keeping != KEEP_NOTHING) {
+    if (shared->keeping == KEEP_NOTHING)
+        run_to_end(shared, words);
+    else
         keep(shared, words);
-        _exit(EXIT_WELL);
-    }
-    struct rusage usage = {0};
-    if (wait4(start_program(shared, words, NULL), &shared->status, 0, &usage) < 0)
-        shared->start_failure = errno;
-    shared->peak_rss_bytes = usage.ru_maxrss * 1024;
-    shared->has_ended = true;
     _exit(EXIT_WELL);
 }
 

@@ -6,16 +6,25 @@
 
 #include "process/channel.h"
 #include "process/hyperfine.h"
+#include "process/tracer.h"
 
 typedef struct program_run {
     process_outcome outcome; /* the program's own */
     hyperfine_timing timing; /* if it was timed */
     int64_t peak_rss_bytes;  /* of its largest process; 0 if it did not end by itself */
+    tracer_report traced;
 } program_run;
 
-/* `input` is the file for standard input, or NULL for none. Gives up if hyperfine fails, or
- * if there is no room for another process. */
-program_run starter_run(const process_request *program, const char *input, bool timed);
+typedef struct starter_options {
+    const char *input; /* the file for standard input, or NULL for none */
+    /* If not NULL, the program is traced (tracer.h). It is the file that must provide malloc in
+     * every process, or "" if any may. */
+    const char *allocator;
+    bool checks_settings; /* the changes to the environment must reach every process too */
+} starter_options;
+
+/* Gives up if hyperfine fails, or if there is no room for another process. */
+program_run starter_run(const process_request *program, starter_options options, bool timed);
 /* Gives up if the run found no process or memory to start in, which is not the program's fault. */
 void starter_require_resources(const program_run *run, const char *program);
 
@@ -27,7 +36,7 @@ enum { STARTER_GRACE_SECONDS = 5 };
 typedef enum starter_keeping {
     KEEP_NOTHING,
     KEEP_COMMAND, /* it ends with its first process */
-    KEEP_SERVER   /* it ends with its last process, or when one of those at the top fails */
+    KEEP_SERVER   /* it ends with its last process, or when its first fails or another crashes */
 } starter_keeping;
 
 typedef struct kept_program {
@@ -35,7 +44,10 @@ typedef struct kept_program {
     channel open;
 } kept_program;
 
-kept_program starter_keep(const process_request *program, const char *input, starter_keeping how);
+kept_program starter_keep(const process_request *program, starter_options options,
+                          starter_keeping how);
+/* The processes that a server has now are its workers: one that exits with an error has crashed. */
+void starter_mark_workers(const kept_program *kept);
 bool starter_has_ended(const kept_program *kept);
 /* Asks it to stop, and does not wait. */
 void starter_dismiss(const kept_program *kept);

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 static bool read_of(pid_t id, const char *name, char *text, size_t size)
@@ -25,7 +26,7 @@ static bool read_of(pid_t id, const char *name, char *text, size_t size)
     return length >= 0;
 }
 
-static bool read_member(pid_t id, tree_member *member)
+static bool read_stat(pid_t id, tree_member *member)
 {
     /* The fields of proc(5), from 1. The second is a name in brackets, and may hold anything. */
     enum { PARENT = 4, MINOR = 10, MAJOR = 12, USER = 14, SYSTEM = 15, FIELDS = 18 };
@@ -42,9 +43,31 @@ static bool read_member(pid_t id, tree_member *member)
     *member = (tree_member){
         id,
         (pid_t)field[PARENT],
+        id,
         state,
         {field[USER] * tick, field[SYSTEM] * tick, field[MINOR], field[MAJOR]},
         {field[USER + 2] * tick, field[SYSTEM + 2] * tick, field[MINOR + 1], field[MAJOR + 1]}};
+    return true;
+}
+
+/* Once its first thread has ended, a process looks dead and empty, except through another. */
+static bool read_member(pid_t id, tree_member *member)
+{
+    if (!read_stat(id, member))
+        return false;
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task", (int)id);
+    DIR *threads = member->state == 'Z' ? opendir(path) : NULL;
+    for (const struct dirent *entry;
+         threads && member->state == 'Z' && (entry = readdir(threads));) {
+        tree_member thread;
+        if (read_stat((pid_t)strtol(entry->d_name, NULL, 10), &thread)) {
+            member->thread = thread.id;
+            member->state = thread.state;
+        }
+    }
+    if (threads)
+        closedir(threads);
     return true;
 }
 
@@ -101,12 +124,18 @@ tree tree_look(pid_t root)
     return found;
 }
 
-bool tree_has(const tree *all, pid_t id)
+const tree_member *tree_find(const tree *all, pid_t id)
 {
     for (size_t i = 0; i < all->count; i++)
         if (all->members[i].id == id)
-            return all->members[i].state != 'Z';
-    return false;
+            return &all->members[i];
+    return NULL;
+}
+
+bool tree_has(const tree *all, pid_t id)
+{
+    const tree_member *found = tree_find(all, id);
+    return found && found->state != 'Z';
 }
 
 static int64_t bytes_in(const char *text, const char *key)
@@ -128,8 +157,8 @@ tree_memory tree_measure_memory(const tree *all)
     for (const tree_member *each = all->members; each < all->members + all->count; each++) {
         char text[4096];
         char status[64];
-        snprintf(status, sizeof status, "/proc/%d/status", (int)each->id);
-        if (!read_of(each->id, "smaps_rollup", text, sizeof text)) {
+        snprintf(status, sizeof status, "/proc/%d/status", (int)each->thread);
+        if (!read_of(each->thread, "smaps_rollup", text, sizeof text)) {
             if (system_file_number(status, "VmRSS:") > 0)
                 return (tree_memory){-1, -1};
             continue; /* it has ended */
@@ -149,4 +178,20 @@ size_t tree_signal(pid_t root, int signal_number)
         kill(all.members[i].id, signal_number);
     free(all.members);
     return all.count;
+}
+
+int64_t tree_cpu_ns(pid_t id)
+{
+    clockid_t clock;
+    struct timespec used;
+    return clock_getcpuclockid(id, &clock) == 0 && clock_gettime(clock, &used) == 0
+               ? used.tv_sec * SECOND + used.tv_nsec
+               : 0;
+}
+
+void tree_name(pid_t id, char *name, size_t size)
+{
+    if (!read_of(id, "comm", name, size) || strcspn(name, "\n") == 0)
+        snprintf(name, size, "%d", (int)id);
+    name[strcspn(name, "\n")] = '\0';
 }

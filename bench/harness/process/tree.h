@@ -14,7 +14,8 @@ typedef struct tree_usage {
 
 typedef struct tree_member {
     pid_t id, parent;
-    char state;             /* as ps gives it */
+    pid_t thread;           /* one that still runs: the first may have ended before the others */
+    char state;             /* of that thread, as ps gives it */
     tree_usage own, reaped; /* times move in steps of 10 ms */
 } tree_member;
 
@@ -31,10 +32,17 @@ typedef struct tree_memory {
 } tree_memory;
 
 tree tree_look(pid_t root);
+/* NULL if it is not there. */
+const tree_member *tree_find(const tree *all, pid_t id);
 /* Whether it is there, and has not ended. */
 bool tree_has(const tree *all, pid_t id);
 tree_memory tree_measure_memory(const tree *all);
 /* Returns how many were there to be signalled. */
 size_t tree_signal(pid_t root, int signal_number);
+
+/* Of any one process: the CPU time of all its threads, exactly, or 0 if it is gone. */
+int64_t tree_cpu_ns(pid_t id);
+/* Its name as ps gives it, or else its number. */
+void tree_name(pid_t id, char *name, size_t size);
 
 #endif

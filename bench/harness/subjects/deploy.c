@@ -4,7 +4,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -129,7 +128,7 @@ static bool ask_loader(const allocator *which, text_list arguments, bindings *fo
                                     arena_format("LD_DEBUG_OUTPUT=%s/log", folder)};
     for (size_t i = 0; i < LENGTH(settings); i++)
         text_list_add(&request.environment, settings[i]);
-    program_run run = starter_run(&request, NULL, false);
+    program_run run = starter_run(&request, (starter_options){0}, false);
 
     DIR *logs = opendir(folder);
     for (const struct dirent *log; logs && (log = readdir(logs));)
@@ -178,18 +177,44 @@ bool deploy_check(const allocator *which, text_list arguments, problem *error)
         which->label, program, found.other);
 }
 
-bool deploy_is_absent_from(const allocator *which, pid_t process)
+static const char *explain_stray(const tracer_stray *stray)
 {
-    char path[PATH_MAX];
-    FILE *maps = is_glibc(which) || !realpath(which->file, path)
-                     ? NULL
-                     : fopen(arena_format("/proc/%d/maps", (int)process), "re");
-    if (!maps)
-        return false;
-    char *text = NULL;
-    size_t capacity = 0;
-    bool absent = getdelim(&text, &capacity, '\0', maps) > 0 && !strstr(text, basename(path));
-    free(text);
-    fclose(maps);
-    return absent;
+    const char *name = arena_copy(stray->setting, strcspn(stray->setting, "="));
+    const char *served = stray->served.kind == BINDING_LIBRARY
+                             ? arena_format("took malloc from %s", stray->served.library)
+                             : "ran";
+    switch (stray->served.kind) {
+    case BINDING_STATIC:
+        return "is statically linked, so no allocator can be preloaded into it; link it "
+               "dynamically, or leave it out of the command";
+    case BINDING_OWN:
+        return "has its own allocator; time a build that uses glibc's";
+    case BINDING_HIDDEN:
+        return "is a 32-bit or set-uid program, or runs as a user whose memory we may not read; "
+               "measure a 64-bit build, as the user that it runs as";
+    default:
+        break;
+    }
+    if (stray->is_set_uid)
+        return "is set-uid or has capabilities, so the loader ignores LD_PRELOAD; run a plain copy";
+    if (*name)
+        return arena_format("%s, and was started %s; leave %s alone in whatever starts it", served,
+                            *stray->instead ? arena_format("with %s", stray->instead)
+                                            : arena_format("without %s", name),
+                            name);
+    return arena_format("%s: it is linked with that allocator, or ours does not load there; time a "
+                        "build that uses glibc's",
+                        served);
+}
+
+const char *deploy_doubt(const tracer_report *traced)
+{
+    if (traced->refusal)
+        return arena_format("the program's processes could not be followed (ptrace: %s); measure "
+                            "outside a debugger, where ptrace is allowed",
+                            strerror(traced->refusal));
+    if (!*traced->stray.program)
+        return NULL;
+    return text_printable(
+        arena_format("'%s' %s", traced->stray.program, explain_stray(&traced->stray)));
 }

@@ -3,6 +3,7 @@
 #define HARNESS_DEPLOY_H
 
 #include "process/process.h"
+#include "process/tracer.h"
 #include "subjects/allocators.h"
 
 /* The library to preload. */
@@ -14,7 +15,8 @@ const char *deploy_prefix(const allocator *which);
 /* Whether the program's calls of malloc would reach this allocator. The dynamic loader is asked,
  * and stops before the program starts. Only a static program, which has no loader, runs. */
 bool deploy_check(const allocator *which, text_list arguments, problem *error);
-/* Whether a running process is known not to have loaded it. */
-bool deploy_is_absent_from(const allocator *which, pid_t process);
+/* Why a traced run does not prove that the allocator served it, with the remedy; NULL if it does.
+ */
+const char *deploy_doubt(const tracer_report *traced);
 
 #endif

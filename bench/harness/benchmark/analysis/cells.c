@@ -153,6 +153,8 @@ cell_set cells_group(row_list rows)
         if (group_number >= set.count)
             ARENA_APPEND(set.groups, set.count, (cell_group){0});
         cell_group *group = &set.groups[group_number];
+        if (!group->unjudged && row_is_unjudged(sample))
+            group->unjudged = sample;
 
         name.length = 0;
         key_add_number(&name, (int64_t)group_number);
@@ -188,7 +190,7 @@ const cell *cells_reference(const cell_group *group)
 
 bool cells_is_timing(const cell_group *group)
 {
-    return text_equal(group->first->pass, "throughput");
+    return text_equal(group->first->pass, "throughput") && !group->unjudged;
 }
 
 const row *cells_partner(const cell *samples, const cell *other, size_t nth)

@@ -17,6 +17,7 @@ typedef struct cell_group {
     /* The workload's name, and those parameters and settings that tell it from others of that name
      * in the same results, thread count and pass aside: "churn" or "churn:live=100k". */
     const char *title;
+    const row *unjudged; /* the first such row, or NULL */
     cell *cells;
     size_t count;
 } cell_group;
@@ -51,7 +52,8 @@ const cell *cells_reference(const cell_group *group);
 const row *cells_partner(const cell *samples, const cell *other, size_t nth);
 /* The column's value, or NaN if it was not measured or the sample did not run to its end. */
 double cells_value(const row *sample, size_t field);
-/* Whether the wall time of the group's samples is a timing: the throughput pass. */
+/* Whether the wall time of the group's samples is a timing: the throughput pass, with no sample
+ * that was not judged. */
 bool cells_is_timing(const cell_group *group);
 
 #endif

@@ -55,6 +55,9 @@ static void check_health(judgement *item)
     if (after) {
         result.verdict = VERDICT_WORSE;
         result.reason = before ? arena_format("%s (BASE failed too)", after) : after;
+    } else if (item->after_group->unjudged) {
+        result.verdict = VERDICT_INCONCLUSIVE;
+        result.reason = item->after_group->unjudged->detail;
     } else if (!judging_is_comparable(item)) {
         return;
     } else if ((result.reason = unwatched(item))) {

@@ -8,6 +8,8 @@ static void judge_sample(claim *sound, const row *sample)
 {
     if (row_is_finding(sample))
         claim_fail(sound, "%s", row_describe_finding(sample));
+    else if (row_is_unjudged(sample))
+        claim_doubt(sound, "%s", sample->detail);
     else
         claim_pass(sound);
     sound->seconds += sample->wall_ns > 0 ? (double)sample->wall_ns / 1e9 : 0;

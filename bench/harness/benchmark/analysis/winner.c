@@ -21,7 +21,7 @@ winner winner_choose(const cell_group *group)
 {
     winner result = {0};
     const cell *reference = cells_find(group, "system", "direct");
-    if (!reference || !contends(reference))
+    if (!reference || !contends(reference) || group->unjudged)
         return result;
     const cell *end = group->cells + group->count;
     const cell *fastest = reference;
@@ -41,5 +41,10 @@ winner winner_choose(const cell_group *group)
     for (const cell *each = group->cells; each < end; each++)
         if (each != fastest && contends(each) && !is_clear(fastest, each, result.contenders))
             text_list_add(&result.leaders, each->first->allocator);
+    for (size_t i = 0; i < result.leaders.count; i++) {
+        const cell *leader = cells_find(group, result.leaders.items[i], "direct");
+        if (leader != reference && is_clear(leader, reference, result.contenders))
+            text_list_add(&result.ahead, result.leaders.items[i]);
+    }
     return result;
 }

@@ -270,3 +270,21 @@ bool metric_reader_read(metric_reader *reader, const char *output, metric_list *
     reader->knows_units = true;
     return true;
 }
+
+void metric_reader_drop_lines(const metric_reader *reader, char *output)
+{
+    char *kept = output;
+    for (char *line; (line = strsep(&output, "\n"));) {
+        bool has_metric = false;
+        for (size_t i = 0; i < reader->wanted.count && !has_metric; i++)
+            has_metric = regexec(&reader->patterns[i], line, 0, NULL, 0) == 0;
+        if (has_metric)
+            continue;
+        size_t length = strlen(line);
+        memmove(kept, line, length);
+        kept += length;
+        if (output)
+            *kept++ = '\n';
+    }
+    *kept = '\0';
+}

@@ -1,5 +1,6 @@
 #include "benchmark/measure/schedule.h"
 
+#include "benchmark/analysis/outputs.h"
 #include "benchmark/analysis/trust.h"
 #include "benchmark/measure/round.h"
 #include "benchmark/rows/write.h"
@@ -149,6 +150,7 @@ row_list schedule_run(const schedule *planned, output *csv)
     if (planned->review && !process_interrupted())
         run_further_rounds(&running);
     progress_clear(&running.bar);
+    outputs_compare(running.rows);
     trust_annotate(running.rows);
     rows_seal(running.rows);
     int64_t samples = schedule_samples(planned);

@@ -2,10 +2,10 @@
 
 #include "base/quantity.h"
 #include "benchmark/analysis/trust.h"
+#include "benchmark/measure/load_report.h"
+#include "benchmark/measure/rivals.h"
 #include "process/capture.h"
-#include "process/starter.h"
 #include "process/tree.h"
-#include "subjects/deploy.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -25,7 +25,9 @@ typedef struct serving {
     kept_program server;
     const kept_program *command; /* the load or the test of readiness, while it runs */
     int64_t next_look_ns, resident, peak, processes;
-    bool is_hidden;
+    bool is_hidden, is_under_load;
+    rivals others;
+    const char *doubt; /* why the load did not measure this server; or NULL */
 } serving;
 
 typedef struct command_run {
@@ -52,6 +54,8 @@ static void look(serving *now)
     now->peak = memory.resident > now->peak ? memory.resident : now->peak;
     now->peak = memory.largest_peak > now->peak ? memory.largest_peak : now->peak;
     now->processes = (int64_t)all.count > now->processes ? (int64_t)all.count : now->processes;
+    if (now->is_under_load && now->command)
+        rivals_watch_load(&now->others, now->command->starter.id);
     now->next_look_ns = start + (own_cpu_ns() - used) * REST_PER_LOOK;
 }
 
@@ -82,7 +86,7 @@ static command_run run_command(serving *now, const char *line, int64_t timeout_n
     process_request request = {text_list_of((const char *[]){"/bin/sh", "-c", line, NULL}),
                                .timeout_ns = timeout_ns, .tick = now ? tick : NULL, .context = now};
     capture *said = capture_open(&request);
-    kept_program kept = starter_keep(&request, NULL, KEEP_COMMAND);
+    kept_program kept = starter_keep(&request, (starter_options){0}, KEEP_COMMAND);
     if (now)
         now->command = &kept;
     process_wait(&kept.starter);
@@ -90,17 +94,15 @@ static command_run run_command(serving *now, const char *line, int64_t timeout_n
         now->command = NULL;
     program_run run = starter_stop(&kept);
     starter_require_resources(&run, line);
-    return (command_run){run, capture_close(said)};
+    return (command_run){run, capture_close(said, NULL)};
 }
 
-void server_check_absent(const server_plan *plan)
+void server_check_absent(server_plan *plan)
 {
     if (!plan->ready)
         return;
     command_run test = run_command(NULL, plan->ready, SECOND);
-    if (ending_is_clean(&test.run.outcome))
-        complain("--ready succeeds before the server is started. If another server answers there, "
-                 "the load will measure that one");
+    plan->is_ready_without_us = ending_is_clean(&test.run.outcome);
     free(test.output);
 }
 
@@ -168,15 +170,13 @@ static command_run await_ready(serving *now)
     return test;
 }
 
-/* A wrapper such as sudo or `env -i` passes the loader's check, and then drops the allocator. */
-static bool uses_allocator(const tree *all, const allocator *which)
+/* Exactly, where /proc counts in steps of 10 ms. */
+static int64_t cpu_ns_of(const tree *all)
 {
-    const tree_member *busiest = NULL;
-    for (const tree_member *each = all->members; each < all->members + all->count; each++)
-        if (each->state != 'Z' && (!busiest || each->own.user_ns + each->own.system_ns >=
-                                                   busiest->own.user_ns + busiest->own.system_ns))
-            busiest = each;
-    return !busiest || !deploy_is_absent_from(which, busiest->id);
+    int64_t sum = 0;
+    for (size_t i = 0; i < all->count; i++)
+        sum += tree_cpu_ns(all->members[i].id);
+    return sum;
 }
 
 static bool has_lost_a_process(const tree *before, const tree *after)
@@ -208,18 +208,26 @@ static void record(const serving *now, const tree *before, const tree *after, ro
 }
 
 /* Fills in the figures, which stand only if the server then turns out to have lasted. */
-static command_run run_load(serving *now, const allocator *which, row *figures, bool *is_deployed)
+static command_run run_load(serving *now, row *figures)
 {
+    const server_plan *plan = now->plan;
     tree before =
-        await_rest(now, (now->plan->ready ? MOST_SETTLING_MS : MOST_STARTING_MS) * MILLISECOND);
+        await_rest(now, (plan->ready ? MOST_SETTLING_MS : MOST_STARTING_MS) * MILLISECOND);
     command_run load = {0};
     if (goes_on(now)) {
-        load = run_command(now, now->plan->load, now->request.timeout_ns);
+        starter_mark_workers(&now->server);
+        int64_t idle_ns = cpu_ns_of(&before);
+        now->is_under_load = true;
+        load = run_command(now, plan->load, now->request.timeout_ns);
         tree after = await_rest(now, MOST_SETTLING_MS * MILLISECOND);
         look(now);
         figures->wall_ns = load.run.timing.wall_ns;
         record(now, &before, &after, figures);
-        *is_deployed = uses_allocator(&after, which);
+        /* The exact figure lacks the processes that have ended, and the coarse one has them. */
+        int64_t worked_ns = llabs(cpu_ns_of(&after) - idle_ns);
+        now->doubt = rivals_doubt(&now->others, &after, plan->load,
+                                  figures->cpu_ns > worked_ns ? figures->cpu_ns : worked_ns,
+                                  figures->wall_ns);
         free(after.members);
     }
     free(before.members);
@@ -235,56 +243,91 @@ static void quote(row *result, const char *whose, const char *output)
             text_escaped(arena_format("%s[%s]\n%s", *result->output ? "\n" : "", whose, end)));
 }
 
-static void judge_failure(const server_plan *plan, const process_outcome *server,
-                          const command_run *ready, const command_run *load, row *result)
+static void set_status(row *result, const char *status, const char *detail)
 {
-    if (server->ending != PROCESS_INTERRUPTED) {
-        result->status = ending_status(server);
-        result->detail = arena_format("the server ended %s: %s",
-                                      load->output ? "under the load" : "before the load",
-                                      ending_explain(server));
-    } else if (!load->output) {
-        result->status = "timeout";
-        result->detail = arena_format(
-            "the server was not ready after %s (--ready: %s); check it, or raise --ready-timeout",
-            quantity_spell((double)plan->ready_timeout_ns, QUANTITY_DURATION),
-            ending_describe(&ready->run.outcome));
-        quote(result, "--ready", ready->output);
-    } else {
-        result->status = load->run.outcome.ending == PROCESS_TIMED_OUT ? "timeout" : "failed";
-        result->detail = arena_format("the load failed: %s%s", ending_explain(&load->run.outcome),
-                                      plan->ready ? "" : "; if it began too early, give --ready");
-    }
-    quote(result, "load", load->output);
+    result->status = status;
+    result->detail = detail;
 }
 
-char *server_sample(const server_plan *plan, process_request request, const char *input,
-                    const allocator *which, row *result)
+static void judge_server_end(const program_run *server, bool had_load, row *result)
 {
-    capture *said = capture_open(&request);
-    serving now = {plan, request, .server = starter_keep(&request, input, KEEP_SERVER)};
-    command_run ready = await_ready(&now);
-    command_run load = {0};
-    row figures = *result;
-    bool is_deployed = true;
-    if (ending_is_clean(&ready.run.outcome))
-        load = run_load(&now, which, &figures, &is_deployed);
-    program_run server = starter_stop(&now.server);
-    char *log = capture_close(said);
-    starter_require_resources(&server, request.arguments.items[0]);
+    const char *when = had_load ? "under the load" : "before the load";
+    const char *worker = text_printable(server->traced.crashed);
+    process_outcome ending = *worker ? tracer_crash(&server->traced) : server->outcome;
+    set_status(result, ending_status(&ending),
+               *worker ? arena_format("the server's process '%s' crashed %s: %s", worker, when,
+                                      ending_explain(&ending))
+                       : arena_format("the server ended %s: %s", when, ending_explain(&ending)));
+}
 
-    if (server.outcome.ending != PROCESS_INTERRUPTED || !ending_is_clean(&load.run.outcome)) {
-        judge_failure(plan, &server.outcome, &ready, &load, result);
-    } else if (!is_deployed) {
-        give_up("'%s' did not take effect: the server's busiest process has not loaded it. Start "
-                "the server directly, not through a program that clears the environment",
-                which->label);
+/* Of a server that has lasted, and a load that has run. */
+static void judge_load(const serving *now, const command_run *load, const row *figures, row *result)
+{
+    const process_outcome *ending = &load->run.outcome;
+    const char *failure = load_report_failure(load->output);
+    const char *metric =
+        now->plan->is_ranked_by_time ? load_report_needed_metric(load->output) : NULL;
+    if (!ending_is_clean(ending)) {
+        set_status(result, ending->ending == PROCESS_TIMED_OUT ? "timeout" : "failed",
+                   arena_format("the load failed: %s%s", ending_explain(ending),
+                                now->plan->ready ? "" : "; if it began too early, give --ready"));
+    } else if (now->doubt) {
+        set_status(result, ROW_UNJUDGED, now->doubt);
+    } else if (failure) {
+        set_status(result, "failed", arena_format("the load reports failed requests: %s", failure));
+    } else if (metric) {
+        set_status(result, ROW_UNJUDGED,
+                   arena_format("the load runs for a fixed time, so its time ranks nothing; give "
+                                "--metric='%s'",
+                                metric));
     } else {
-        *result = figures;
+        *result = *figures;
         result->status = "ok";
     }
+}
+
+char *server_sample(const server_plan *plan, process_request request, starter_options options,
+                    row *result, tracer_report *traced)
+{
+    capture *said = capture_open(&request);
+    serving now = {plan, request, .others = rivals_find()};
+    now.server = starter_keep(&request, options, KEEP_SERVER);
+    command_run ready = {0}, load = {0};
+    row figures = *result;
+    /* The server is started all the same, for what it has to say about its port. */
+    if (plan->is_ready_without_us)
+        free(await_rest(&now, MOST_STARTING_MS * MILLISECOND).members);
+    else
+        ready = await_ready(&now);
+    if (ending_is_clean(&ready.run.outcome))
+        load = run_load(&now, &figures);
+    program_run server = starter_stop(&now.server);
+    char *log = capture_close(said, NULL);
+    starter_require_resources(&server, request.arguments.items[0]);
+    *traced = server.traced;
+
+    if (plan->is_ready_without_us) {
+        set_status(result, ROW_UNJUDGED,
+                   "--ready succeeds before the server is started. If another server answers "
+                   "there, stop it; otherwise give a test that only ours passes, or none");
+    } else if (server.outcome.ending != PROCESS_INTERRUPTED) {
+        judge_server_end(&server, load.output != NULL, result);
+    } else if (load.output) {
+        judge_load(&now, &load, &figures, result);
+    } else {
+        set_status(
+            result, "timeout",
+            arena_format("the server was not ready after %s (--ready: %s); check it, or raise "
+                         "--ready-timeout",
+                         quantity_spell((double)plan->ready_timeout_ns, QUANTITY_DURATION),
+                         ending_describe(&ready.run.outcome)));
+        quote(result, "--ready", ready.output);
+    }
+    if (!row_is_ok(result))
+        quote(result, "load", load.output);
     if (!row_is_ok(result) || trust_has_warning(result, WARNING_PROCESS_ENDED))
         quote(result, "server", log);
+    rivals_free(&now.others);
     free(ready.output);
     free(log);
     return load.output;

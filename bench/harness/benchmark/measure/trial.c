@@ -1,5 +1,7 @@
 #include "benchmark/measure/trial.h"
 
+#include "base/quantity.h"
+#include "benchmark/analysis/trust.h"
 #include "process/capture.h"
 #include "process/starter.h"
 #include "subjects/deploy.h"
@@ -9,6 +11,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+/* Following the processes is pointed out if it takes more than this, and this part of the time. */
+enum { LEAST_TRACING_NS = 10 * MILLISECOND, TRACING_PART = 50 };
 enum { PROGRAM_WORKLOAD_VERSION = 1, LONGEST_PARAMS = 1000, LONGEST_COMMAND = 64 << 10 };
 
 const char *trial_command(const trial *wanted)
@@ -66,6 +70,13 @@ static void judge(const program_run *run, row *result)
         result->detail = ending_explain(&run->outcome);
         return;
     }
+    if (*run->traced.crashed) {
+        process_outcome ending = tracer_crash(&run->traced);
+        result->status = ending_status(&ending);
+        result->detail = arena_format("the program went on, but its process '%s' crashed: %s",
+                                      text_printable(run->traced.crashed), ending_explain(&ending));
+        return;
+    }
     result->status = "ok";
     result->ops = 1;
     result->wall_ns = run->timing.wall_ns;
@@ -90,16 +101,24 @@ static void read_counts(shim_session *session, sample_mode mode, row *result)
     result->bytes_allocated = (int64_t)counts.total.bytes_requested;
 }
 
-/* Returns its output, to be freed, if there are metrics to read there. */
-static char *run_program(const trial *wanted, process_request request, bool timed, row *result)
+/* Output goes to a pipe, because some programs do less for /dev/null. A metric may be on either
+ * stream, so with metrics the two share one. Returns what that pipe got, to be freed. */
+static char *run_program(const trial *wanted, process_request request, starter_options options,
+                         bool timed, row *result, tracer_report *traced)
 {
-    capture *said = wanted->metrics->wanted.count ? capture_open(&request) : NULL;
-    program_run run = starter_run(&request, wanted->input, timed);
-    char *printed = said ? capture_close(said) : NULL;
+    capture *said = capture_open(&request);
+    capture *errors = wanted->metrics->wanted.count ? NULL : capture_open_errors(&request);
+    program_run run = starter_run(&request, options, timed);
+    char *printed = capture_close(said, &result->stdout_digest);
+    char *complaints = errors ? capture_close(errors, &result->stderr_digest) : NULL;
     starter_require_resources(&run, request.arguments.items[0]);
+    if (complaints && *complaints)
+        snprintf(run.outcome.errors, sizeof run.outcome.errors, "%s", complaints);
     judge(&run, result);
-    if (printed && !row_is_ok(result))
-        result->output = text_escaped(capture_end_of(printed));
+    if (!row_is_ok(result))
+        result->output = text_escaped(capture_end_of(complaints ? complaints : printed));
+    free(complaints);
+    *traced = run.traced;
     return printed;
 }
 
@@ -116,6 +135,24 @@ static void read_metrics(metric_reader *reader, const char *printed, row *result
     result->output = text_escaped(capture_end_of(printed));
 }
 
+/* Nothing of a run that another allocator may have served is kept under this one's label. */
+static void judge_tracing(const sample_order *order, starter_options options,
+                          const tracer_report *traced, row *result)
+{
+    const char *doubt = deploy_doubt(traced);
+    if (doubt && !row_is_unjudged(result)) {
+        const char *said = result->output;
+        *result = schedule_row(order);
+        result->status = ROW_UNJUDGED;
+        result->detail = doubt;
+        result->output = said;
+    } else if (row_is_ok(result)) {
+        result->served_by = options.allocator;
+        if (traced->cost_ns > LEAST_TRACING_NS && traced->cost_ns > result->wall_ns / TRACING_PART)
+            trust_warn(result, WARNING_TRACING);
+    }
+}
+
 static void run_once(const sample_order *order, text_list environment, bool timed, row *result)
 {
     const trial *wanted = order->group->work;
@@ -125,11 +162,26 @@ static void run_once(const sample_order *order, text_list environment, bool time
                       i == 0 && order->who.build ? order->who.build : wanted->arguments.items[i]);
     process_request request = {words, environment, wanted->timeout_ns, .tick = order->tick,
                                .context = order->context};
-    char *printed = wanted->server.load ? server_sample(&wanted->server, request, wanted->input,
-                                                        order->who.allocator, result)
-                                        : run_program(wanted, request, timed, result);
-    if (printed && row_is_ok(result))
+    /* Under the shim, malloc is the shim's, which says itself whom it served. */
+    bool is_direct = order->who.mode == MODE_direct;
+    starter_options options = {
+        wanted->input,
+        is_direct && !wanted->takes_any_allocator ? deploy_file(order->who.allocator) : "",
+        .checks_settings = is_direct};
+    tracer_report traced;
+    char *printed = wanted->server.load
+                        ? server_sample(&wanted->server, request, options, result, &traced)
+                        : run_program(wanted, request, options, timed, result, &traced);
+    judge_tracing(order, options, &traced, result);
+    if (row_is_ok(result) && wanted->metrics->wanted.count)
         read_metrics(wanted->metrics, printed, result);
+    if (!row_is_ok(result) || !is_direct) {
+        result->stdout_digest = result->stderr_digest = "";
+    } else if (!wanted->server.load && wanted->metrics->wanted.count) {
+        /* The figures are meant to differ between allocators. */
+        metric_reader_drop_lines(wanted->metrics, printed);
+        result->stdout_digest = capture_digest(printed);
+    }
     free(printed);
 }
 
@@ -144,6 +196,9 @@ static bool take(const sample_order *order, row *result)
         read_counts(session, mode, result);
     if (session)
         shim_close(session);
+    /* The cause is in the set-up, so more rounds would only repeat it. */
+    if (row_is_unjudged(result))
+        ((const trial *)order->group->work)->group->once = true;
     return row_is_ok(result) || !process_interrupted();
 }
 
@@ -159,11 +214,13 @@ static void refuse_set_up(const row *result)
 
 static void warm_up(schedule_group *group, const sample_order *order)
 {
-    const trial *wanted = group->work;
+    trial *wanted = group->work;
     server_check_absent(&wanted->server);
     for (int64_t i = 0; i < wanted->warm_ups && !process_interrupted(); i++) {
         row result = schedule_row(order);
         run_once(order, deploy_environment(order->who.allocator), false, &result);
+        if (row_is_unjudged(&result)) /* the first round puts that on record */
+            return;
         bool is_set_up =
             row_is_ok(&result) || (!wanted->server.load && !text_equal(result.status, "failed"));
         if (!is_set_up && !process_interrupted())
@@ -176,6 +233,7 @@ schedule trial_schedule(trial *wanted)
     static const executor program_executor = {.prepare = warm_up, .take = take};
     schedule_group *group = arena_alloc(1, sizeof *group);
     *group = (schedule_group){wanted->arguments.items[0], common_columns(wanted), .work = wanted};
+    wanted->group = group;
     for (size_t i = 0; i < wanted->allocators.count; i++)
         for (sample_mode mode = MODE_direct; mode <= (wanted->with_shim ? MODE_on : MODE_direct);
              mode++)

@@ -13,13 +13,16 @@ typedef struct trial {
     server_plan server;        /* without a load, the program is run to its end */
     metric_reader *metrics;
     bool with_shim;
+    bool takes_any_allocator; /* the builds are compared as they are, whatever serves them */
+    schedule_group *group;    /* set by trial_schedule */
     int64_t rounds, warm_ups, seed, timeout_ns;
 } trial;
 
 /* As it would be typed. */
 const char *trial_command(const trial *wanted);
 /* Running it gives up if the shim does not take effect, or if a server or a metric fails in the
- * warm-up, which is on the first contender. */
+ * warm-up, which is on the first contender. A run that cannot be judged makes its round the last.
+ */
 schedule trial_schedule(trial *wanted);
 
 #endif

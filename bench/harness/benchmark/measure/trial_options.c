@@ -48,7 +48,8 @@ trial trial_from_options(const trial_settings *settings, text_list arguments)
     trial wanted = {
         .arguments = arguments,
         .input = settings->input,
-        .server = {settings->load, settings->ready, settings->ready_timeout_ns},
+        .server = {settings->load, settings->ready, settings->ready_timeout_ns,
+                   .is_ranked_by_time = settings->metrics.count == 0},
         .metrics = arena_alloc(1, sizeof(metric_reader)),
         .warm_ups = settings->warm_ups,
     };

@@ -23,8 +23,36 @@ static const char *deploy_line(const row *sample)
     return text_shell_pasteable(arena_format("%s%s", deploy_prefix(&which), words));
 }
 
+/* For leaders of which the first is clearly ahead of system. The others need not be. */
+static const char *describe_lead(const winner *best, const char *gain)
+{
+    const char *first = best->leaders.items[0];
+    if (best->leaders.count == 1)
+        return arena_format("The winner is %s, at %s. Deploy it with:", first, gain);
+    text_list unclear = {0};
+    for (size_t i = 0; i < best->leaders.count; i++)
+        if (!text_list_has(best->ahead, best->leaders.items[i]))
+            text_list_add(&unclear, best->leaders.items[i]);
+    return arena_format(
+        "%s%s For %s, at %s:",
+        best->ahead.count == 1
+            ? arena_format("Only %s is clearly ahead of system.", first)
+            : arena_format("It is a tie ahead of system: %s.", text_join(best->ahead, ", ")),
+        unclear.count
+            ? arena_format(" More rounds are needed to place %s.", text_join(unclear, ", "))
+            : "",
+        first, gain);
+}
+
 static void advise(const page *to, const cell_group *group)
 {
+    if (group->unjudged) {
+        to->paragraph(to, TONE_BAD,
+                      arena_format("No winner: a run on %s could not be judged, so nothing is "
+                                   "ranked.",
+                                   group->unjudged->allocator));
+        return;
+    }
     winner best = winner_choose(group);
     if (best.leaders.count == 0) {
         to->paragraph(to, TONE_BAD, "No winner: the program failed on system, the reference.");
@@ -63,11 +91,7 @@ static void advise(const page *to, const cell_group *group)
                 ? "The winner is system: run the program as it is, with no LD_PRELOAD."
                 : arena_format("It is a tie: %s. Keep system, or raise --rounds.", leaders));
     } else {
-        to->paragraph(to, TONE_GOOD,
-                      best.leaders.count == 1
-                          ? arena_format("The winner is %s, at %s. Deploy it with:", first, gain)
-                          : arena_format("It is a tie ahead of system: %s. For %s, at %s:", leaders,
-                                         first, gain));
+        to->paragraph(to, TONE_GOOD, describe_lead(&best, gain));
         /* Never wrapped, so that it can be pasted. */
         to->verbatim(to, deploy_line(cells_find(group, first, "direct")->first));
     }

@@ -9,7 +9,8 @@
 /* Beyond so many, a list says nothing that its start does not. */
 enum { MOST_LISTED = 40, MOST_SPELLED_OUT = 4 };
 
-void summary_findings(const page *to, const cell_set *cells)
+static void list_cells(const page *to, const cell_set *cells, const char *heading,
+                       bool (*is_listed)(const row *sample))
 {
     table rows = table_new("lrlrl", "workload", "threads", "allocator", "samples", "finding");
     const cell_group *latest = NULL;
@@ -18,7 +19,7 @@ void summary_findings(const page *to, const cell_set *cells)
             const row *first = NULL;
             size_t count = 0;
             for (size_t i = 0; i < each->count; i++)
-                if (row_is_finding(each->rows[i]) && count++ == 0)
+                if (is_listed(each->rows[i]) && count++ == 0)
                     first = each->rows[i];
             if (!first)
                 continue;
@@ -28,7 +29,13 @@ void summary_findings(const page *to, const cell_set *cells)
             table_add_toned(&rows, TONE_BAD, row_describe_finding(first));
         }
     }
-    summary_section(to, "Findings", &rows);
+    summary_section(to, heading, &rows);
+}
+
+void summary_findings(const page *to, const cell_set *cells)
+{
+    list_cells(to, cells, "Findings", row_is_finding);
+    list_cells(to, cells, "Not judged", row_is_unjudged);
     summary_stacks(to, cells, true);
     summary_outputs(to, cells, true);
 }
@@ -161,12 +168,14 @@ void summary_setting(const page *to, const cell_set *cells)
 void summary_verdict(const page *to, const cell_set *cells)
 {
     int64_t findings = 0;
+    int64_t unjudged = 0;
     int64_t balanced = 0;
     int64_t guarded = 0;
     int64_t retaken = 0;
     for (const row *sample = cells->rows.items; sample < cells->rows.items + cells->rows.count;
          sample++) {
         findings += row_is_finding(sample);
+        unjudged += row_is_unjudged(sample);
         balanced += sample->live_blocks != NOT_MEASURED;
         guarded += *sample->swap_guard != '\0';
         retaken += sample->retakes > 0;
@@ -182,6 +191,10 @@ void summary_verdict(const page *to, const cell_set *cells)
         to->paragraph(to, TONE_BAD,
                       arena_format("Findings in %s of %s; they are listed at the top.",
                                    show_count(findings), samples));
+    else if (unjudged)
+        to->paragraph(to, TONE_BAD,
+                      arena_format("%s of %s could not be judged; they are listed at the top.",
+                                   show_count(unjudged), samples));
     else if (guarded)
         to->paragraph(
             to, TONE_GOOD,

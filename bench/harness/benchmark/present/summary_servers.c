@@ -98,7 +98,7 @@ void summary_outputs(const page *to, const cell_set *cells, bool of_findings)
         for (const cell *each = group->cells; each < group->cells + group->count; each++) {
             const row **sample = each->rows;
             while (sample < each->rows + each->count &&
-                   (!*(*sample)->output || row_is_finding(*sample) != of_findings))
+                   (!*(*sample)->output || row_is_ok(*sample) == of_findings))
                 sample++;
             if (sample == each->rows + each->count || shown++ >= MOST_SHOWN)
                 continue;

@@ -15,8 +15,8 @@ static const char *const needed_columns[] = {
     "threads",     "round",  "status",          "ops",        "wall_ns",   "peak_rss_bytes",
     "live_blocks", "allocs", "bytes_allocated", "swap_guard", NULL};
 
-static const char *const statuses[] = {"ok",      "leak", "corrupt", "crash",
-                                       "timeout", "oom",  "failed",  NULL};
+static const char *const statuses[] = {"ok",  "leak",   "corrupt",    "crash", "timeout",
+                                       "oom", "failed", ROW_UNJUDGED, NULL};
 static const char *const guards[] = {"", "held", "broken", NULL};
 
 static bool is_among(const char *word, const char *const *choices)
@@ -188,7 +188,7 @@ static const char *fault_in(const row *sample, size_t *offset)
         {sample->threads < 1, AT(threads), "must be 1 or more"},
         {sample->round == NOT_MEASURED, AT(round), "must be a number"},
         {!is_among(sample->status, statuses), AT(status),
-         "must be ok, leak, corrupt, crash, timeout, oom or failed"},
+         "must be ok, leak, corrupt, crash, timeout, oom, failed or unjudged"},
         {*sample->metrics && !metrics_parse(sample->metrics, &metrics), AT(metrics),
          "must be words of NAME:higher|lower:VALUE[:UNIT]"},
         {!is_among(sample->swap_guard, guards), AT(swap_guard), "must be held, broken or empty"},

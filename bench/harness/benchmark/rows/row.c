@@ -33,9 +33,15 @@ bool row_is_ok(const row *sample)
     return text_equal(sample->status, "ok");
 }
 
+bool row_is_unjudged(const row *sample)
+{
+    return text_equal(sample->status, ROW_UNJUDGED);
+}
+
 bool row_is_finding(const row *sample)
 {
-    return !row_is_ok(sample) || text_equal(sample->swap_guard, "broken") ||
+    return (!row_is_ok(sample) && !row_is_unjudged(sample)) ||
+           text_equal(sample->swap_guard, "broken") ||
            (sample->live_blocks != NOT_MEASURED && sample->live_blocks != 0);
 }
 
@@ -43,14 +49,6 @@ void rows_seal(row_list rows)
 {
     for (size_t i = 0; i < rows.count; i++)
         rows.items[i].run_rows = (int64_t)rows.count;
-}
-
-int rows_exit_status(row_list rows)
-{
-    for (size_t i = 0; i < rows.count; i++)
-        if (row_is_finding(&rows.items[i]))
-            return EXIT_FINDING;
-    return EXIT_WELL;
 }
 
 const char *row_describe_finding(const row *sample)

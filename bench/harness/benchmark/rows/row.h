@@ -11,6 +11,8 @@
 #define ROW_MOST_SLICES 256
 /* What an empty cell is, for an INTEGER. For a REAL it is NaN, and for TEXT "". */
 #define NOT_MEASURED INT64_MIN
+/* The status of a run of a program that did not measure what its row is labelled with. */
+#define ROW_UNJUDGED "unjudged"
 /* Between the lines of `stacks`, so that a row stays one line of its file. */
 #define ROW_LINE_BREAK "\\n"
 
@@ -92,6 +94,9 @@
     X(INTEGER, processes) \
     X(TEXT, command) \
     X(TEXT, output) \
+    X(TEXT, served_by) \
+    X(TEXT, stdout_digest) \
+    X(TEXT, stderr_digest) \
     /* Where it was taken. The last column is never empty, so a file that was cut short shows. */ \
     X(INTEGER, run_rows) \
     X(INTEGER, planned_rows) \
@@ -109,7 +114,7 @@ typedef int64_t row_INTEGER;
 typedef double row_REAL;
 typedef const char *row_TEXT;
 
-/* status: ok, leak, corrupt, crash, timeout, oom, failed.
+/* status: ok, leak, corrupt, crash, timeout, oom, failed, unjudged.
  * swap_guard: held, broken, or "" without memsys.
  * timer: internal, hyperfine. pass: throughput, latency, timeline; only the first is a timing. */
 typedef struct row {
@@ -139,12 +144,11 @@ row row_new_run(void);
 /* The value as a double, and NaN if it was not measured. */
 double row_number(int64_t value);
 bool row_is_ok(const row *sample);
-/* A status that is not ok, live blocks, or a broken guard. */
+bool row_is_unjudged(const row *sample);
+/* A status other than those two, live blocks, or a broken guard. */
 bool row_is_finding(const row *sample);
 /* Writes their number into the rows of one run, so that a file that lost some can be told. */
 void rows_seal(row_list rows);
-/* EXIT_FINDING if any row is one, else EXIT_WELL. */
-int rows_exit_status(row_list rows);
 /* Of a row that is one, as a clause. */
 const char *row_describe_finding(const row *sample);
 /* "jemalloc/on". */

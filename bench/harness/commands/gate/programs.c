@@ -45,6 +45,7 @@ void gate_plan_programs(gate *job, text_list arguments)
     *wanted =
         trial_from_options(&job->settings.trial, command_of(job->operands[SIDE_NEW], arguments));
     wanted->allocators = choose_allocators(job, arguments);
+    wanted->takes_any_allocator = run->allocators.count == 0;
     wanted->with_shim = run->stats;
     wanted->rounds = run->rounds;
     wanted->seed = run->seed;

@@ -1,10 +1,13 @@
 #include "base/command.h"
 #include "base/numbering.h"
 #include "base/output.h"
+#include "benchmark/analysis/outputs.h"
+#include "benchmark/analysis/row_claims.h"
 #include "benchmark/present/charts/charts.h"
 #include "benchmark/present/html_documents.h"
 #include "benchmark/present/summary.h"
 #include "benchmark/rows/read.h"
+#include "outcome/outcome.h"
 #include "program/present/saved_exec.h"
 #include "render/markdown.h"
 #include "render/terminal.h"
@@ -99,9 +102,11 @@ static int report(const void *untyped, text_list operands)
         return report_exec(saved.exec, settings, html, markdown);
     for (size_t i = 0; i < saved.notes.count; i++)
         complain("%s", saved.notes.items[i]);
+    outputs_compare(saved.rows); /* joined runs can show what none of them did alone */
     cell_set cells = cells_group(saved.rows);
     if (settings->against)
         require_label(&cells, settings->against);
+    claim_list claims = row_claims("report", &cells);
 
     if (svg)
         write_chart(svg->stream, &cells, settings);
@@ -111,15 +116,14 @@ static int report(const void *untyped, text_list operands)
         page to = markdown_page(markdown->stream, "memsys results");
         summary_write(&to, &cells, settings->against);
     }
-    if (json)
-        output_write_json(json, summary_to_json(&cells, settings->against));
+    summary_write_json(json, &cells, settings->against, &claims);
 
     page screen = terminal_page(output_for_people());
     if (html || markdown || json || svg)
         summary_findings(&screen, &cells);
     else
         summary_show(&screen, &cells, settings->against, settings->details);
-    return rows_exit_status(saved.rows);
+    return outcome_conclude(&claims, NULL, screen.stream, NULL);
 }
 
 const command report_command = {
@@ -129,7 +133,7 @@ const command report_command = {
     .description = "Reads CSV files, or folders of them, as one result, or one JSON file of "
                    "exec. With no file to write, it "
                    "prints the tables that the run printed. Like the run, it exits with 1 if the "
-                   "results hold a finding.",
+                   "results hold a finding, and with 2 if some of them could not be judged.",
     .example = "report results/latest.csv --html=results/latest.html",
     .options = options,
     .settings_size = sizeof(report_settings),

@@ -91,11 +91,11 @@ const command time_command = {
     .summary = "Rank allocators on your own program or server",
     .operands = "-- PROGRAM [ARGUMENT]...",
     .description =
-        "Runs the program with each allocator preloaded, as you would deploy it, after a "
-        "check that the preload takes effect. hyperfine times the runs, in shuffled "
-        "rounds, and a run that fails is a finding. With --load the program is a server, which "
-        "alone gets the allocator and is measured. --metric ranks on a figure in the output. "
-        "The report ends with the line that deploys the winner.",
+        "Runs the program with each allocator preloaded, as you would deploy it, and proves in "
+        "each run that it served every process. hyperfine times the runs, in shuffled rounds. A "
+        "run that fails, or prints something else than on glibc, is a finding. With --load the "
+        "program is a server, which alone gets the allocator and is measured. --metric ranks on a "
+        "figure in the output. The report gives the line that deploys the winner.",
     .example = "time --csv=mine.csv --input=job.sql -- sqlite3 :memory:",
     .options = options,
     .borrowed = {{.table = trial_options, .offset = FIELD(trial)}},

@@ -1,0 +1,12 @@
+/* A program must do the same on every allocator, or its speed there means nothing. */
+#ifndef HARNESS_OUTPUTS_H
+#define HARNESS_OUTPUTS_H
+
+#include "benchmark/rows/row.h"
+
+/* Where a program wrote the same in every run on untuned glibc, and there were at least two, each
+ * run of that build which wrote something else becomes `failed`. Standard output and error are
+ * compared apart, so that times on one do not excuse the other. */
+void outputs_compare(row_list rows);
+
+#endif

@@ -1,0 +1,62 @@
+/* Follows every process that descends from a program, with ptrace, to learn which allocator served
+ * each and how each ended. Nothing is added to the program or its environment, so a wrapper has
+ * nothing to clear. A process stops only as it starts a program, a process or a thread, gets a
+ * signal, or ends: never for a call of malloc, nor for another system call. */
+#ifndef HARNESS_TRACER_H
+#define HARNESS_TRACER_H
+
+#include "base/text.h"
+#include "process/binding.h"
+#include "process/ending.h"
+#include "process/tree.h"
+
+/* The first process that was not served as it should have been. */
+typedef struct tracer_stray {
+    char program[256]; /* "" if there is none */
+    binding served;
+    bool is_set_uid;
+    char setting[1024]; /* NAME=VALUE, if it did not get that setting of ours; otherwise "" */
+    char instead[1024]; /* the NAME=VALUE that it got in its place, or "" */
+} tracer_stray;
+
+typedef struct tracer_report {
+    int refusal;      /* errno, if the program may not be traced */
+    int64_t programs; /* that were started, each by an exec */
+    int64_t cost_ns;  /* the CPU time that following them took */
+    tracer_stray stray;
+    char crashed[32]; /* the name of the first descendant that crashed, or "" */
+    int crash_status; /* as waitpid gives it */
+} tracer_report;
+
+typedef struct tracer {
+    tracer_report *report;
+    /* The file that must provide malloc, or "" if any may. */
+    const char *allocator;
+    /* The changes to the environment, as in a process_request. The tuning among them must reach
+     * every process. */
+    text_list settings;
+    /* A program may kill a helper, so otherwise SIGKILL is a crash only for lack of memory. */
+    bool is_kill_a_crash;
+    int64_t oom_kills; /* from tracer_count_oom_kills, before the start */
+    /* Processes for which an exit status other than 0 is a crash too. */
+    tree workers;
+
+    pid_t first;
+    int64_t start_cpu_ns;
+    struct traced_image *unsettled;
+    size_t unsettled_count;
+    bool has_concluded;
+} tracer;
+
+/* How many processes the kernel has ended for lack of memory. */
+int64_t tracer_count_oom_kills(void);
+/* How the descendant that crashed ended. */
+process_outcome tracer_crash(const tracer_report *report);
+/* `first` is our child, and has not yet called exec. */
+void tracer_attach(tracer *self, pid_t first);
+/* As waitpid(-1, status, flags), but it serves the stops, and returns only for an ending. */
+pid_t tracer_wait(tracer *self, int *status, int flags);
+/* Looks at the processes that still run. What happens after this does not reach the report. */
+void tracer_conclude(tracer *self);
+
+#endif

@@ -1,0 +1,139 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016
+# `time` ranks only runs that were served by their allocator, and did the same work.
+load ../support/command
+
+# try OPTION... -- PROGRAM...: leaves r.csv, r.json and r.xml
+try() {
+    "$HARNESS" time --allocator=mimalloc --rounds=3 --csv=r.csv --json=r.json --junit=r.xml "$@"
+}
+
+# unjudged CAUSE OPTION... -- PROGRAM...: every output says so, and so does the saved file.
+unjudged() {
+    run -2 try "${@:2}"
+    [[ ${lines[-1]} == 'Not judged: '*"$1"* ]] || equal "${lines[-1]}" "Not judged: ... $1"
+    lacks "$output" Ranking
+    equal "$(jq -c '[.outcome.result, .outcome.failed, .ranking]' r.json)" '["not judged",[],[]]'
+    contains "$(jq -r '.outcome.not_judged[].reason' r.json)" "$1"
+    contains "$(cat r.xml)" '<error'
+    lacks "$(cat r.xml)" '<failure'
+    equal "$(query r.csv "select distinct wall_ns, served_by from r where status = 'unjudged'")" '|'
+    local live=${lines[-1]}
+    run -2 "$HARNESS" report r.csv
+    equal "${lines[-1]}" "$live"
+}
+
+@test "a wrapper that sets or clears LD_PRELOAD gives no ranking, and no more rounds" {
+    printf '%s\n' 'export LD_PRELOAD=libjemalloc.so.2' 'exec "$@"' >entry.sh
+    unjudged 'libjemalloc.so.2, and was started with LD_PRELOAD=libjemalloc.so.2' -- sh entry.sh /bin/true
+    equal "$(query r.csv 'select count(*), max(status), min(status) from r')" '2|unjudged|unjudged'
+    unjudged 'libc.so.6, and was started without LD_PRELOAD' -- env -i /bin/true
+}
+
+@test "every run is looked at, and every process, also one that a thread starts" {
+    unjudged 'without LD_PRELOAD' --warm-up=0 -- \
+        sh -c 'echo >>runs; [ "$(wc -l <runs)" -le 2 ] || env -u LD_PRELOAD cat /dev/null; true'
+    equal "$(query r.csv "select round from r where status = 'unjudged'")" 2
+    unjudged "true' took malloc" --warm-up=0 -- /usr/bin/python3 -S -c 'import os, threading
+threading.Thread(target=lambda: os.waitpid(os.posix_spawn("/bin/true", ["true"], {}), 0)).start()'
+}
+
+@test "a child that is static, or has or links its own allocator, is named" {
+    echo 'int main(void) { return 0; }' >main.c
+    echo 'static char heap[1 << 20]; static unsigned long used;
+          void *malloc(unsigned long size) { return heap + (used += (size + 31) & -16ul) - size; }
+          void free(void *block) {}' >own.c
+    cc -static -o static main.c
+    cc -static-pie -o static-pie main.c
+    cc -no-pie -o own main.c own.c
+    cc -Wl,--hash-style=sysv -o old-hash main.c own.c
+    cc -o linked main.c -Wl,--no-as-needed -l:libjemalloc.so.2
+    unjudged "/static' is statically linked" -- sh -c './static; true'
+    unjudged "/static-pie' is statically linked" -- sh -c ./static-pie
+    unjudged "/own' has its own allocator" -- sh -c ./own
+    unjudged "/old-hash' has its own allocator" -- sh -c ./old-hash
+    unjudged 'libjemalloc.so.2: it is linked with that allocator' -- sh -c ./linked
+}
+
+@test "tuning that a wrapper replaces is not judged" {
+    unjudged 'was started with NOTE=theirs' --allocator-env=mimalloc:NOTE=ours -- env NOTE=theirs true
+}
+
+@test "wrappers that leave malloc alone pass, and the rows name the file that served" {
+    echo '#include <stdlib.h>
+          int main(void) { void *(*volatile call)(size_t) = malloc; return !call(1); }' >address.c
+    cc -fno-pic -no-pie -o address address.c
+    loader=$(ldd /bin/true | grep -o '/[^ ]*/ld-[^ ]*')
+    run -0 try -- sh -c 'stdbuf -oL cat /dev/null; ./address; "$0" /bin/true; yes | head -1
+        env -i LD_PRELOAD="$LD_PRELOAD" /bin/true; sleep 60 & kill -KILL $!; wait' "$loader"
+    equal "$(query r.csv 'select count(*) from r where served_by = allocator_file')" 6
+    [[ ${lines[-1]} == 'Passed: '* ]]
+}
+
+@test "a traced program gets its signals, and stays stopped until it is continued" {
+    run -0 try --rounds=1 --warm-up=0 -- sh -c 'trap "got=1" USR1; kill -USR1 $$; [ "$got" ] || exit 3
+        rm -f went; sh -c "kill -STOP \$\$; : >went" &
+        until grep -q "^State:.[tT]" /proc/$!/status; do sleep 0.01; done
+        sleep 0.1; [ ! -e went ] || exit 4
+        until [ -e went ]; do kill -CONT $!; sleep 0.01; done; wait $!'
+}
+
+@test "a child's crash is a finding, though its parent exits with 0" {
+    run -1 try -- sh -c '[ -z "$LD_PRELOAD" ] || sh -c "kill -SEGV \$\$"; true'
+    contains "${lines[-1]}" "its process 'sh' crashed: killed by SIGSEGV"
+    contains "$output" 'No winner'
+}
+
+@test "an allocator on which the output differs is a finding, and cannot win" {
+    printf '%s\n' '#include <stdio.h>
+          #include <stdlib.h>
+          #include <unistd.h>
+          int main(void) {
+              fprintf(stderr, "process %d\n", getpid());
+              if (getenv("LD_PRELOAD")) return puts("sum 00") < 0;
+              usleep(60000);
+              return puts("sum 42") < 0;
+          }' >lazy.c
+    cc -o lazy lazy.c
+    run -1 try -- ./lazy
+    contains "${lines[-1]}" 'its output differs from that of every run on system'
+    contains "$output" 'No winner'
+    equal "$(jq -r '.outcome.result' r.json)" failed
+    equal "$(query r.csv 'select distinct allocator, status from r order by 1' | xargs)" 'mimalloc|failed system|ok'
+    run -1 "$HARNESS" report r.csv
+}
+
+@test "one run of many, one byte of many, standard error and the lines around a metric all count" {
+    run -1 try --warm-up=0 -- sh -c '[ "$LD_PRELOAD" ] && mkdir once 2>/dev/null && echo a || echo b; head -c 3M /dev/zero'
+    equal "$(query r.csv "select count(*) from r where status = 'failed'")" 1
+    run -1 try -- sh -c 'echo $$; [ -z "$LD_PRELOAD" ] || echo cannot load >&2'
+    contains "${lines[-1]}" 'its standard error differs'
+    run -1 try --metric='n:higher:rate ([0-9]+)' -- sh -c 'echo rate $$; echo "${LD_PRELOAD:+no} rows"'
+    contains "${lines[-1]}" 'its output differs'
+}
+
+@test "output that varies on glibc is not compared, and one run cannot tell" {
+    run -0 try -- sh -c 'echo $$ $LD_PRELOAD'
+    for file in a.csv b.csv; do
+        "$HARNESS" time --allocator=mimalloc --rounds=1 --csv=$file -- sh -c 'echo $LD_PRELOAD'
+    done
+    run -1 "$HARNESS" report a.csv b.csv
+}
+
+@test "output goes to a pipe" {
+    run -0 try -- sh -c 'test -p /dev/stdout && test -p /dev/stderr'
+}
+
+@test "the gate proves its runs too, and compares the output within each build" {
+    printf '#!/bin/sh\necho %s\n' old >old
+    printf '#!/bin/sh\necho %s\n' new >new
+    printf '#!/bin/sh\nenv -i /bin/true\n' >clearing
+    printf '#!/bin/sh\necho $LD_PRELOAD\n' >differing
+    chmod +x old new clearing differing
+    run -2 "$HARNESS" gate ./old ./clearing --allocator=system,mimalloc --
+    contains "$output" 'LD_PRELOAD'
+    run -1 "$HARNESS" gate ./old ./differing --allocator=system,mimalloc --rounds=2 --csv=r.csv --
+    equal "$(query r.csv "select distinct allocator from r where status = 'failed'")" new/mimalloc
+    run "$HARNESS" gate ./old ./new --allocator=system,mimalloc --rounds=2 --csv=r.csv --
+    equal "$(query r.csv 'select distinct status from r')" ok
+}
