@@ -41,6 +41,8 @@ $(call objects,allocators/profile/analyse/demangle.c): $(BUILD)/obj/%.o: %.c $(B
 	$(CC) -r -nostdlib $(filter -L%,$(LDFLAGS)) -o $@ $(@:.o=.alone) -liberty
 	$$($(CC) -print-prog-name=objcopy) -w -G 'memsys_*' $@
 endif
+# The shim names no frames, so a copy of the library that is built for it alone does without.
+$(BUILD)/obj/shim/allocators/profile/analyse/demangle.o: CODE_FLAGS += -DMEMSYS_NO_DEMANGLER
 
 $(LIBRARY_OBJECTS): | $(BUILD)/library-headers-found
 $(BUILD)/library-headers-found:
