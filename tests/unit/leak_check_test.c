@@ -11,7 +11,7 @@ TEST(a_leak_of_either_kind_is_found)
     memsys_stats_reset();
     assert_int_equal(memsys_leak_check_end(&check), MEMSYS_LEAKED);
     assert_true(check.blocks == 1 && check.refs == 0);
-    assert_contains(memsys_last_error(), "net count: blocks 1");
+    assert_contains(memsys_last_error(), "not freed: 1");
 
     memsys_leak_check_begin(&check);
     memsys_free(block, 8);
@@ -64,12 +64,9 @@ static __attribute__((noinline)) memsys_status trade_old_for_new(void **block)
     return memsys_leak_check_end(&check);
 }
 
-TEST(only_tracking_sees_a_leak_behind_the_free_of_an_older_block)
+TEST(the_free_of_an_older_block_hides_no_leak)
 {
     void *block = memsys_alloc(8);
-    assert_ok(trade_old_for_new(&block));
-
-    assert_ok(memsys_track_start());
     FILE *report = tmpfile();
     int standard_error = dup(STDERR_FILENO);
     dup2(fileno(report), STDERR_FILENO);
@@ -87,7 +84,42 @@ TEST(only_tracking_sees_a_leak_behind_the_free_of_an_older_block)
     memsys_ref_release(memsys_ref_create(8, &(memsys_ref_options){.flags = MEMSYS_REF_RESIZABLE}));
     memsys_unsized_free(memsys_unsized_realloc(memsys_unsized_malloc(8), 9000));
     assert_ok(memsys_leak_check_end(&check));
+    assert_false(memsys_track_enabled());
+    memsys_free(block, 8);
+}
+
+TEST(an_older_block_that_grows_is_no_leak)
+{
+    void *block = memsys_unsized_malloc(8);
+    memsys_ref *ref = memsys_ref_create(8, &(memsys_ref_options){.flags = MEMSYS_REF_RESIZABLE});
+    memsys_leak_check check;
+    memsys_leak_check_begin(&check);
+    block = memsys_unsized_realloc(memsys_unsized_realloc(block, 9000), 900000);
+    assert_ok(memsys_ref_resize(ref, 9000));
+    assert_ok(memsys_leak_check_end(&check));
+    memsys_unsized_free(block);
+    memsys_ref_release(ref);
+}
+
+TEST(a_check_leaves_the_tracking_of_others_alone_and_never_passes_without_its_own)
+{
+    memsys_leak_check check;
+    assert_ok(memsys_track_start());
+    memsys_leak_check_begin(&check);
+    assert_ok(memsys_leak_check_end(&check));
+    assert_true(memsys_track_enabled());
     memsys_track_stop();
+
+    memsys_leak_check_begin(&check);
+    memsys_track_stop();
+    assert_int_equal(memsys_leak_check_end(&check), MEMSYS_UNSUPPORTED);
+
+    /* Tracking that is started anew has forgotten the block, but the balance has not. */
+    memsys_leak_check_begin(&check);
+    void *block = memsys_alloc(8);
+    memsys_track_stop();
+    assert_ok(memsys_track_start());
+    assert_int_equal(memsys_leak_check_end(&check), MEMSYS_LEAKED);
     memsys_free(block, 8);
 }
 
@@ -97,7 +129,9 @@ int main(void)
         EMBED_TEST(a_leak_of_either_kind_is_found),
         EMBED_TEST(the_last_end_restores_the_stats),
         EMBED_TEST(the_end_looks_through_the_quarantine),
-        EMBED_TEST(only_tracking_sees_a_leak_behind_the_free_of_an_older_block),
+        EMBED_TEST(the_free_of_an_older_block_hides_no_leak),
+        EMBED_TEST(an_older_block_that_grows_is_no_leak),
+        EMBED_TEST(a_check_leaves_the_tracking_of_others_alone_and_never_passes_without_its_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

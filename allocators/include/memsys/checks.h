@@ -17,10 +17,10 @@ typedef struct memsys_leak_check {
     uint64_t internal[8];
 } memsys_leak_check;
 
-/* The begin turns stats on; the end of the last open check puts them back as they were. The end is
- * MEMSYS_LEAKED if either balance has grown. That is a net count over the whole process: the free
- * of an older block hides a leak. With tracking on, nothing hides one, and its stack is printed to
- * standard error. */
+/* The begin turns stats and tracking on; the end of the last open check puts them back as they
+ * were. The end is MEMSYS_LEAKED if any thread's block that was allocated since the begin is still
+ * live, and prints its stack to standard error. A block that was only resized is not new. If
+ * tracking could not see every block, the end is not MEMSYS_OK. */
 MEMSYS_API void memsys_leak_check_begin(memsys_leak_check *check);
 /* Judges the blocks of one tag alone, so other threads may go on with theirs; `refs` stays 0. Tag
  * 0 is all blocks. The end is MEMSYS_NOT_FOUND for a tag that is not registered. */

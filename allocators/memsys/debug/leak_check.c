@@ -1,5 +1,6 @@
-/* The leak check for tests. It reads the balances, not the stats, so a test case that toggles or
- * resets them is still judged rightly. */
+/* The leak check for tests. Tracking tells a new block from an older one, which a count cannot.
+ * The balances are a second witness; unlike the stats, a test case cannot toggle or reset them. */
+#include "base/host.h"
 #include "memsys/blocks.h"
 #include "memsys/core/control.h"
 #include "memsys/core/hooks.h"
@@ -8,7 +9,7 @@
 #include <inttypes.h>
 
 /* The words of memsys_leak_check.internal. */
-enum { STATE, BLOCKS, REFS, TRACKED, MARK, TAG };
+enum { STATE, BLOCKS, REFS, TRACKING_STATUS, MARK, TAG };
 /* Unlikely in a struct that was never begun. */
 #define OPEN UINT64_C(0x6d656d7379730002)
 
@@ -27,6 +28,7 @@ void memsys_leak_check_begin_tag(memsys_leak_check *check, memsys_tag tag)
 {
     if (!check)
         return; /* the end says so, as it does of an unknown tag */
+    memsys_status tracking = memsys_track_start();
     memsys_lock();
     if (open_checks++ == 0)
         stats_were_on = memsys_stats_enabled();
@@ -37,7 +39,7 @@ void memsys_leak_check_begin_tag(memsys_leak_check *check, memsys_tag tag)
     *check = (memsys_leak_check){.internal = {[STATE] = OPEN,
                                               [BLOCKS] = (uint64_t)blocks,
                                               [REFS] = (uint64_t)refs,
-                                              [TRACKED] = memsys_track_enabled(),
+                                              [TRACKING_STATUS] = (uint64_t)tracking,
                                               [MARK] = memsys_track_mark(),
                                               [TAG] = tag}};
 }
@@ -45,6 +47,28 @@ void memsys_leak_check_begin_tag(memsys_leak_check *check, memsys_tag tag)
 void memsys_leak_check_begin(memsys_leak_check *check)
 {
     memsys_leak_check_begin_tag(check, 0);
+}
+
+static memsys_status judge(const memsys_leak_check *check, memsys_tag tag, bool is_tracked)
+{
+    if (is_tracked) {
+        memsys_status status =
+            memsys_track_report_tag(check->internal[MARK], memsys_tag_name(tag), stderr);
+        /* The balances know nothing of suppressions, so with those the records have the last word.
+         */
+        const char *suppressions = memsys_setting("MEMSYS_SUPPRESSIONS");
+        if (status != MEMSYS_OK || (suppressions && *suppressions))
+            return status;
+    }
+    if (check->blocks > 0 || check->refs > 0)
+        return memsys_fail(MEMSYS_LEAKED,
+                           "leaked, with no record of where: blocks %" PRId64
+                           ", reference-counted %" PRId64,
+                           check->blocks, check->refs);
+    return is_tracked ? MEMSYS_OK
+                      : memsys_fail(MEMSYS_UNSUPPORTED,
+                                    "a leak may have been missed: tracking had no memory to start, "
+                                    "or memsys_track_stop was called once too often");
 }
 
 memsys_status memsys_leak_check_end(memsys_leak_check *check)
@@ -63,19 +87,10 @@ memsys_status memsys_leak_check_end(memsys_leak_check *check)
         memsys_stats_set(stats_were_on);
     memsys_unlock();
     memsys_debug_flush();
-    if (status != MEMSYS_OK)
-        return status;
-
-    /* Tracking knows each block, and the suppressions, so its answer stands over the net count. */
-    if (check->internal[TRACKED] && memsys_track_enabled()) {
-        status = memsys_track_report_tag(check->internal[MARK], memsys_tag_name(tag), stderr);
-        if (status != MEMSYS_UNSUPPORTED)
-            return status;
-    }
-    if (check->blocks <= 0 && check->refs <= 0)
-        return MEMSYS_OK;
-    return memsys_fail(MEMSYS_LEAKED,
-                       "leaked, as a net count: blocks %" PRId64 ", reference-counted %" PRId64
-                       "; call memsys_track_start first to see where they came from",
-                       check->blocks, check->refs);
+    bool has_started = check->internal[TRACKING_STATUS] == MEMSYS_OK;
+    if (status == MEMSYS_OK)
+        status = judge(check, tag, has_started && memsys_track_enabled());
+    if (has_started)
+        memsys_track_stop();
+    return status;
 }
