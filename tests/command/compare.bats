@@ -52,7 +52,7 @@ slowed() {
     altered "update r set workload = workload || '2'"
     run -2 "$HARNESS" compare "$STORED" new.csv --allow-missing --junit=c.xml
     contains "$output" 'no cell in common'
-    contains "$(xmllint --xpath 'string(//failure)' c.xml)" 'no cell in common'
+    contains "$(xmllint --xpath 'string(//error)' c.xml)" 'no cell in common'
     altered "update r set workload_version = 2"
     run -2 "$HARNESS" compare "$STORED" new.csv
     contains "$output" 'workload version changed from 1 to 2'
@@ -79,7 +79,7 @@ slowed() {
     altered "update r set cpu_model = 'Other', wall_ns = wall_ns * iif(mode = 'direct', 1, 2)"
     run -2 "$HARNESS" compare "$STORED" new.csv
     contains "$output" 'worse (advice)'
-    contains "${lines[-1]}" 'No verdict: judged 0 of 18 cells'
+    contains "${lines[-1]}" 'Not judged: judged 0 of 18 cells'
     run -2 "$HARNESS" compare "$STORED" new.csv --strict
 }
 
@@ -102,9 +102,10 @@ slowed() {
     run -0 "$HARNESS" report r.csv
     lacks "$output" 'are here'
     altered "alter table r add run_rows default 110"
-    run -0 "$HARNESS" compare "$STORED" new.csv --json=c.json
-    contains "$(jq -r '.notes[]' c.json)" 'had 110 rows, and only 96 are here'
-    run -2 "$HARNESS" compare "$STORED" new.csv --strict
+    run -2 "$HARNESS" compare "$STORED" new.csv --allow-missing
+    contains "${lines[-1]}" 'NEW all rows: run '
+    contains "${lines[-1]}" 'had 110 rows, and only 96 are here'
+    run -2 "$HARNESS" compare new.csv "$STORED"
 }
 
 @test "a stray file in a folder is skipped with a note, but a damaged one is not" {

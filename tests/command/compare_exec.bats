@@ -124,7 +124,9 @@ edited() {
     judged 2 fails base
     edited 1 '.signal = 11'
     judged 1 edited edited
-    edited 0 '.signal = 15 | .ended_by_duration = true | .allocs *= 2'
+    edited 2 '.signal = 15 | .ended_by_duration = true | .allocs *= 2'
+    jq '.allocs *= 2' edited.json >longer.json
+    judged 0 edited longer
     edited 1 '.live_blocks = -1'
     edited 1 '.growth = {verdict: "growing", groups: []}'
 }
@@ -147,8 +149,19 @@ edited() {
     for filter in '.leaks.complete = false' '.leaks.groups = []' '.running = true' '.allocs = 0' \
         '.not_counted = [{}]' '.processes[0].end = "running"'; do
         edited 2 "$filter"
-        contains "${lines[-1]}" 'No verdict'
+        contains "${lines[-1]}" 'Not judged'
     done
+}
+
+@test "a report that was not judged itself, or whose child crashed, does not pass" {
+    edited 2 '.outcome.not_judged = [{claim: "processes", reason: "cc was static"}]'
+    contains "${lines[-1]}" 'NEW report: processes: cc was static'
+    judged 2 edited base
+    edited 1 '.outcome.failed += [{claim: "processes", reason: "cc crashed"}]'
+    reports .checks.health.reason '"processes: cc crashed"'
+    edited 2 '.not_counted = [{}]'
+    judged 2 edited edited
+    edited 2 '.growth = {verdict: "too short", groups: []}'
 }
 
 @test "a file of the first release opens, and its unfreed stacks are compared" {

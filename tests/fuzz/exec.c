@@ -2,6 +2,7 @@
  *
  * An input is BASE, or BASE and NEW with a form feed between. */
 #include "fuzz/fuzz.h"
+#include "outcome/outcome.h"
 #include "program/present/exec_changes.h"
 #include "program/present/saved_exec.h"
 #include "render/markdown.h"
@@ -38,8 +39,9 @@ static void render(const saved_exec *before, const saved_exec *after)
     exec_comparison itself = exec_comparison_make(after, after, rules);
     REQUIRE(!has_failing_stack(&itself));
     exec_comparison whole = exec_comparison_make(before, after, rules);
-    REQUIRE(whole.status != EXIT_WELL || !(has_failing_stack(&whole) || after->leaks.lacks_blocks));
-    REQUIRE((whole.status == EXIT_TROUBLE) == (whole.refusal != NULL));
+    REQUIRE(outcome_status(&whole.claims) != EXIT_WELL ||
+            !(has_failing_stack(&whole) || after->leaks.lacks_blocks));
+    outcome_write_junit(file.stream, &whole.claims);
     exec_changes_write_files(&(verdict_outputs){&file, &file, &file, &file, .every_cell = true},
                              &whole, "base", "new");
     fclose(file.stream);

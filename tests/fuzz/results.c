@@ -10,6 +10,7 @@
 #include "benchmark/present/summary.h"
 #include "benchmark/rows/read.h"
 #include "fuzz/fuzz.h"
+#include "outcome/outcome.h"
 #include "render/markdown.h"
 #include "render/terminal.h"
 
@@ -123,12 +124,12 @@ static void render(FILE *stream, const results *base, const results *new, size_t
                                                           .after_rounding = new->rounding,
                                                           .absolute = variant & 8,
                                                           .strict = variant & 16});
-    REQUIRE(whole.status != EXIT_TROUBLE || whole.refusal);
+    REQUIRE(claims_count(&whole.claims, CLAIM_OPEN) == 0);
     for (size_t i = 0; i < new->rows.count; i++)
-        REQUIRE(!row_is_finding(&new->rows.items[i]) || whole.status != EXIT_WELL);
+        REQUIRE(!row_is_finding(&new->rows.items[i]) || outcome_status(&whole.claims) != EXIT_WELL);
     changes_write(&to, &whole, variant & 1);
     write_json(stream, changes_to_json(&whole));
-    changes_write_junit(stream, &whole);
+    outcome_write_junit(stream, &whole.claims);
     html_write_changes(stream, &whole, "base", "new");
 }
 

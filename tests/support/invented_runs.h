@@ -2,6 +2,7 @@
 #ifndef TESTS_INVENTED_RUNS_H
 #define TESTS_INVENTED_RUNS_H
 
+#include "outcome/outcome.h"
 #include "support/noise.h"
 #include "support/unit.h"
 
@@ -84,10 +85,20 @@ static inline comparison judge(row_list before, row_list after, comparison_rules
         altered;                                                                                   \
     })
 
+static inline int status_of(comparison whole)
+{
+    return (int)outcome_status(&whole.claims);
+}
+
+static inline const char *last_line(comparison whole)
+{
+    return outcome_line(&whole.claims, NULL);
+}
+
 /* The cell that is listed first, which must have this verdict for this aspect. */
 static inline const check *assert_first(comparison whole, int status, verdict expected, aspect why)
 {
-    assert_int_equal(whole.status, status);
+    assert_int_equal(status_of(whole), status);
     assert_string_equal(verdict_name(whole.cells[0].verdict), verdict_name(expected));
     assert_string_equal(aspect_name(whole.cells[0].deciding->aspect), aspect_name(why));
     return whole.cells[0].deciding;
@@ -106,7 +117,7 @@ static inline const check *assert_unsure(row_list after, aspect why)
 static inline void assert_all_same(row_list before, row_list after, comparison_rules rules)
 {
     comparison whole = judge(before, after, rules);
-    assert_int_equal(whole.status, EXIT_WELL);
+    assert_int_equal(status_of(whole), EXIT_WELL);
     assert_int_equal(whole.tally[VERDICT_SAME], 4);
 }
 

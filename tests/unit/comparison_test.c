@@ -43,7 +43,7 @@ TEST(a_small_slowdown_everywhere_fails_as_a_whole)
 {
     comparison whole = judge(invent((recipe){8, .rounds = 10}),
                              invent((recipe){8, 10, .slowdown = 0.07, .slowed = 8}), usual);
-    assert_int_equal(whole.status, EXIT_FINDING);
+    assert_int_equal(status_of(whole), EXIT_FINDING);
     assert_int_equal(whole.tally[VERDICT_WORSE], 0);
     assert_int_equal(whole.overall_worse, 2);
     assert_true(fabs(whole.overall[0].deciding->change.centre - 0.07) < 1e-6);
@@ -82,7 +82,7 @@ TEST(changed_work_is_not_comparable)
         {ALTERED("on", (sample->ops *= 2, sample->allocs *= 2)), "from 1,000 to 2,000 operations"}};
     for (size_t i = 0; i < LENGTH(cases); i++) {
         comparison whole = judge(steady(), cases[i].rows, usual);
-        assert_int_equal(whole.status, EXIT_WELL);
+        assert_int_equal(status_of(whole), EXIT_WELL);
         assert_int_equal(whole.cells[0].verdict, VERDICT_NOT_COMPARABLE);
         assert_contains(whole.cells[0].reason, cases[i].reason);
     }
@@ -99,7 +99,7 @@ TEST(between_cpu_models_only_timing_is_advice)
     assert_contains(whole.notes.items[0], "BASE: one; NEW: two");
     comparison_rules strict = usual;
     strict.strict = true;
-    assert_contains(judge(steady(), other, strict).refusal, "only advice");
+    assert_contains(last_line(judge(steady(), other, strict)), "only advice");
     other.items[2].allocs++;
     assert_worse(other, ASPECT_ALLOCS);
 }
@@ -132,8 +132,8 @@ TEST(strict_wants_most_timings_decided)
     strict.strict = true;
     assert_all_same(steady(), steady(), strict);
     row_list wild = invent((recipe){2, 10, .spread = 0.5});
-    assert_contains(judge(steady(), wild, usual).refusal, "nothing was judged");
-    assert_contains(judge(steady(), wild, strict).refusal, "only 0 of 4 timings");
+    assert_contains(last_line(judge(steady(), wild, usual)), "nothing was judged");
+    assert_contains(last_line(judge(steady(), wild, strict)), "only 0 of 4 timings");
 }
 
 static row_list with_second_allocator(void)
@@ -153,7 +153,7 @@ TEST(strict_holds_for_each_allocator)
                         "mine");
     comparison_rules strict = usual;
     strict.strict = true;
-    assert_contains(judge(with_second_allocator(), hidden, strict).refusal,
+    assert_contains(last_line(judge(with_second_allocator(), hidden, strict)),
                     "0 of 2 timings of 'mine'");
 }
 
@@ -162,7 +162,7 @@ TEST(the_whole_allows_for_the_speed_of_the_machine)
     row_list before = invent((recipe){8, .rounds = 10});
     comparison whole = judge(
         before, invent((recipe){8, 10, .machine = -0.22, .slowdown = 0.07, .slowed = 8}), usual);
-    assert_int_equal(whole.status, EXIT_WELL);
+    assert_int_equal(status_of(whole), EXIT_WELL);
     assert_contains(whole.overall[0].deciding->reason, "moved by -20%");
     whole = judge(before, invent((recipe){8, 10, .machine = 0.22, .slowdown = 0.07, .slowed = 8}),
                   usual);
@@ -193,7 +193,7 @@ TEST(two_labels_of_a_run_are_judged_round_by_round)
     assert_first(whole, EXIT_WELL, VERDICT_BETTER, ASPECT_TIME);
     assert_string_equal(whole.cells[0].first->allocator, "je");
     row_list apart = EACH(two_labels("old", "new"), sample->run_id = sample->allocator);
-    assert_contains(comparison_between(apart, "old", "new", rules).refusal, "0 usable rounds");
+    assert_contains(last_line(comparison_between(apart, "old", "new", rules)), "0 usable rounds");
 }
 
 TEST(noise_alone_seldom_fails_and_a_quarter_slower_is_caught)
@@ -208,11 +208,11 @@ TEST(noise_alone_seldom_fails_and_a_quarter_slower_is_caught)
         row_list before = invent((recipe){5, 20, .spread = 0.04});
         row_list after = invent((recipe){5, 20, 0.04, .machine = 0.5});
         comparison whole = judge(before, after, usual);
-        alarms += whole.status != EXIT_WELL;
+        alarms += status_of(whole) != EXIT_WELL;
         same += whole.tally[VERDICT_SAME];
-        bare_alarms += judge(before, after, bare).status == EXIT_FINDING;
+        bare_alarms += status_of(judge(before, after, bare)) == EXIT_FINDING;
         row_list slower = invent((recipe){5, 20, 0.04, .slowdown = 0.25, .slowed = 1});
-        caught += judge(before, slower, usual).status == EXIT_FINDING;
+        caught += status_of(judge(before, slower, usual)) == EXIT_FINDING;
         arena_release();
     }
     print_message("# of %d: %d false alarms, %d without a threshold, %d caught; %zu cells same\n",

@@ -21,7 +21,7 @@ TEST(counts_are_compared_for_one_seed_and_as_far_as_their_digits_go)
     comparison_rules rounded = usual;
     rounded.after_rounding = 0.004;
     assert_all_same(steady(), ALTERED("on", sample->allocs = 1235000), rounded);
-    assert_int_equal(judge(steady(), ALTERED("on", sample->allocs = 1236000), rounded).status,
+    assert_int_equal(status_of(judge(steady(), ALTERED("on", sample->allocs = 1236000), rounded)),
                      EXIT_FINDING);
     assert_worse(ALTERED("on", sample->allocs = 1235000), ASPECT_ALLOCS);
 }
@@ -58,7 +58,7 @@ TEST(a_program_is_judged_by_its_own_time_and_its_frees)
     assert_int_equal(judge(program(1, 9), program(1.05, 9), usual).tally[VERDICT_SAME], 3);
     assert_first(judge(program(1, 9), program(3.5, 9), usual), EXIT_FINDING, VERDICT_WORSE,
                  ASPECT_OWN_TIME);
-    assert_contains(judge(program(1, 9), program(1.3, 9), usual).refusal, "use gate");
+    assert_contains(last_line(judge(program(1, 9), program(1.3, 9), usual)), "use gate");
     assert_first(judge(program(1, 20000), program(1, 0), usual), EXIT_FINDING, VERDICT_WORSE,
                  ASPECT_FREES);
     assert_first(judge(program(1, 1234567), program(1, 1234566), usual), EXIT_FINDING,
@@ -87,7 +87,7 @@ TEST(metrics_are_judged_in_their_own_direction)
             check_name(assert_first(judge(before, server(worse[i][0]), usual), EXIT_FINDING,
                                     VERDICT_WORSE, ASPECT_OWN_METRIC)),
             worse[i][1]);
-    assert_contains(judge(before, server("rps:higher:1000 errors:lower:0"), usual).refusal,
+    assert_contains(last_line(judge(before, server("rps:higher:1000 errors:lower:0"), usual)),
                     "in 0 rounds");
     row_list behind =
         EACH(server("rps:higher:1000"),
@@ -129,7 +129,7 @@ TEST(memory_and_cpu_outside_the_peak_and_the_wall_time_are_judged)
     comparison waits_less =
         judge(EACH(invent((recipe){2, 10, .machine = M_LN2}), sample->cpu_ns = 8000000),
               EACH(steady(), sample->cpu_ns = 8000000), usual);
-    assert_int_equal(waits_less.status, EXIT_WELL);
+    assert_int_equal(status_of(waits_less), EXIT_WELL);
 }
 
 int main(void)

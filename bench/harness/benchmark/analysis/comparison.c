@@ -1,4 +1,4 @@
-/* From checks to each cell's verdict, and from those to the exit status. */
+/* From checks to each cell's verdict, and what those say as a whole. */
 #include "benchmark/analysis/judging.h"
 
 #include "base/numbering.h"
@@ -161,7 +161,7 @@ typedef struct allocator_tally {
     size_t timings, decided;
 } allocator_tally;
 
-/* What the notes and the exit status go by. Each pointer is to one example, or NULL. */
+/* What the notes and the refusals go by. Each pointer is to one example, or NULL. */
 typedef struct survey {
     size_t comparable, testable, budgets;
     const judgement *other_machine, *other_seed, *other_reference, *changed, *unnamed_cpu,
@@ -247,8 +247,8 @@ static void add_notes(comparison *whole, const survey *seen)
     if (seen->other_machine)
         text_list_add(
             notes,
-            arena_format("The samples come from %s, so timing%s verdicts are advice and fail "
-                         "nothing. Measure both sides on one machine.",
+            arena_format("The samples come from %s, so timing%s verdicts are only advice. "
+                         "Measure both sides on one machine.",
                          judging_other_machine(seen->other_machine, false),
                          judging_other_machine(seen->other_machine, true) ? " and memory" : ""));
     if (seen->unnamed_cpu)
@@ -302,13 +302,8 @@ static const char *emptiness(const comparison *whole, const survey *seen)
 }
 
 /* Why it is too weak for --strict, or NULL. */
-static const char *weakness(const comparison *whole, const survey *seen)
+static const char *weakness(const survey *seen)
 {
-    if (whole->timings.advice > 0)
-        return "--strict: timing was only advice, since the machines differ; measure both sides "
-               "on one machine";
-    if (whole->rules.rows_are_lost)
-        return "--strict: a run has lost rows, which may have held a finding; copy the file again";
     for (const allocator_tally *each = seen->allocators;
          each < seen->allocators + seen->labels.count; each++)
         if (2 * each->decided < each->timings)
@@ -337,18 +332,12 @@ static const char *indecision(const comparison *whole, const survey *seen)
               "one run");
 }
 
-static void set_status(comparison *whole, const survey *seen)
+/* The rule for undecided cells: why they keep the comparison from passing, or NULL if they do not.
+ */
+static const char *objection_to_undecided(const comparison *whole, const survey *seen)
 {
-    bool worse = whole->tally[VERDICT_WORSE] > 0 || whole->overall_worse > 0;
-    bool missing = whole->tally[VERDICT_MISSING] > 0 && !whole->rules.allow_missing;
-    const char *refusal = emptiness(whole, seen);
-    if (!refusal && !missing && whole->rules.strict)
-        refusal = weakness(whole, seen);
-    if (!refusal && !missing)
-        refusal = indecision(whole, seen);
-    /* A finding stands, however little else could be judged. */
-    whole->refusal = worse ? NULL : refusal;
-    whole->status = whole->refusal ? EXIT_TROUBLE : worse || missing ? EXIT_FINDING : EXIT_WELL;
+    const char *why = whole->rules.strict ? weakness(seen) : NULL;
+    return why ? why : indecision(whole, seen);
 }
 
 comparison comparison_make(const cell_set *before, const cell_set *after, comparison_rules rules)
@@ -369,6 +358,7 @@ comparison comparison_make(const cell_set *before, const cell_set *after, compar
     conclude_all(whole.overall, whole.overall_count);
     survey seen = take_survey(&whole);
     add_notes(&whole, &seen);
-    set_status(&whole, &seen);
+    whole.refusal = emptiness(&whole, &seen);
+    judging_list_claims(&whole, objection_to_undecided(&whole, &seen));
     return whole;
 }

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "benchmark/analysis/cells.h"
 #include "benchmark/rows/metrics.h"
+#include "outcome/claims.h"
 #include "statistics/statistics.h"
 
 /* With fewer, nothing is trimmed, and one stray sample decides. */
@@ -75,6 +76,7 @@ typedef struct check {
     const metric *metric; /* for the aspects of metrics, whose `change` is that of the cost */
     verdict verdict;
     bool advice;          /* taken on unlike machines: it neither fails nor passes anything */
+    bool lacks_figure;    /* a side does not have it at all, so more rounds would not help */
     const char *reason;   /* may be NULL */
     double before, after; /* each side's own figure */
     figure_unit unit;
@@ -107,8 +109,8 @@ typedef struct comparison_rules {
     double memory_floor;                                    /* bytes */
     double before_rounding, after_rounding;                 /* see results/read.h */
     bool absolute, allow_missing, strict;
-    bool rows_are_lost; /* a side has fewer than its run wrote */
-    bool paired;        /* the sides took turns in the same rounds, and need no reference */
+    claim_list inputs; /* that all rows and shards are there; see row_claims.h */
+    bool paired;       /* the sides took turns in the same rounds, and need no reference */
 } comparison_rules;
 
 typedef struct comparison {
@@ -125,8 +127,8 @@ typedef struct comparison {
     } timings;
     text_list unjudged; /* the allocators of which no timing was conclusive */
     text_list notes;
-    enum exit_status status;
-    const char *refusal; /* for EXIT_TROUBLE, the cause and the remedy */
+    const char *refusal; /* why there is nothing to compare, with the remedy; or NULL */
+    claim_list claims;
 } comparison;
 
 comparison comparison_make(const cell_set *before, const cell_set *after, comparison_rules rules);

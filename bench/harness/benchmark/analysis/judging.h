@@ -34,6 +34,9 @@ bool judging_check_metrics(const comparison_rules *rules, judgement *item);
 void judging_check_overall(comparison *whole);
 void judging_decide(comparison *whole);
 
+/* Fills `claims`. `objection` is why too few of the cells were decided, or NULL. */
+void judging_list_claims(comparison *whole, const char *objection);
+
 /* Makes the check a test of a difference of logarithms. */
 void judging_test_ratio(check *result, measurement logarithm, double threshold);
 /* Half of the 90% interval. */

@@ -148,6 +148,7 @@ static check relative_time(const comparison_rules *rules, const judgement *item)
     if (!cells_reference(item->after_group) || !cells_reference(item->before_group)) {
         result.reason = arena_format("%s has no system/direct samples to divide by",
                                      cells_reference(item->after_group) ? "BASE" : "NEW");
+        result.lacks_figure = true;
         return result;
     }
     result = compare_timings(ASPECT_TIME, side_timings(rules, item->before, item->before_group),

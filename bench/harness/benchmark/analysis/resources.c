@@ -47,12 +47,14 @@ static void check_memory(const comparison_rules *rules, judgement *item, watched
     result.after = now.centre;
     result.unit = UNIT_BYTES;
     result.advice = judging_other_machine(item, true);
+    result.lacks_figure = in_after == 0;
     if (shortage(then.count, now.count)) {
         result.reason = shortage(in_before, in_after);
         result.reason = result.reason ? result.reason : "too many samples lost their CPU";
     } else if (column.aspect == ASPECT_MEMORY && now.centre == 0 &&
                then.centre > rules->memory_floor) {
         result.reason = "0 in NEW, so it seems not to have been measured";
+        result.lacks_figure = true;
     } else {
         result.difference = statistics_difference(now, then);
         result.tolerance = fmax(rules->threshold * then.centre, rules->memory_floor);
@@ -119,6 +121,7 @@ static void check_latency(const comparison_rules *rules, judgement *item, watche
     result.unit = UNIT_NS;
     result.advice = judging_other_machine(item, false);
     result.reason = shortage(then.count, now.count);
+    result.lacks_figure = now.count == 0;
     if (!result.reason)
         judging_test_ratio(&result, statistics_difference(now, then),
                            fmax(rules->latency_threshold, LATENCY_FLOOR_NS / result.before));

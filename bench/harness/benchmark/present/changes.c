@@ -1,94 +1,9 @@
 #include "benchmark/present/changes.h"
 
-#include "base/quantity.h"
 #include "benchmark/present/summary.h"
-
-#include <inttypes.h>
-#include <math.h>
+#include "render/outcome_line.h"
 
 enum { MOST_FAILURES_LISTED = 100, MOST_OTHERS_LISTED = 20 };
-
-const char *changes_workload(const judgement *item)
-{
-    if (item->pooled)
-        return item->title;
-    bool timing = text_equal(item->first->pass, "throughput");
-    return arena_format("%s x%" PRId64 "%s", item->title, item->first->threads,
-                        timing ? "" : arena_format(" (%s)", item->first->pass));
-}
-
-const char *changes_subject(const judgement *item)
-{
-    return arena_format("%s/%s", item->first->allocator, item->first->mode);
-}
-
-const char *changes_percent(double change)
-{
-    if (!isfinite(change))
-        return "";
-    if (fabs(change) < 0.0005)
-        return change == 0 ? "0.0%" : change > 0 ? "+0.0%" : "-0.0%";
-    return arena_format(fabs(change) < 1 ? "%+.1f%%" : "%+.0f%%", 100 * change);
-}
-
-estimate changes_shown(const check *result)
-{
-    estimate cost = result->change;
-    if (!result->metric || !result->metric->higher_is_better)
-        return cost;
-    return (estimate){1 / (1 + cost.centre) - 1, 1 / (1 + cost.high) - 1, 1 / (1 + cost.low) - 1,
-                      cost.count};
-}
-
-static const char *interval_of(const check *result)
-{
-    if (!isfinite(changes_shown(result).low) || !isfinite(changes_shown(result).high))
-        return "";
-    return arena_format("%s to %s", changes_percent(changes_shown(result).low),
-                        changes_percent(changes_shown(result).high));
-}
-
-/* The reason, or else the figures behind the change. */
-static const char *detail_of(const comparison *whole, const check *result)
-{
-    if (result->reason)
-        return result->reason;
-    if (result->aspect == ASPECT_BUDGET)
-        return arena_format("%g%% allowed", 100 * whole->rules.budget);
-    if (isnan(result->before) || isnan(result->after))
-        return "";
-    if (result->unit == UNIT_OF_METRIC)
-        return arena_format("%s to %s", metrics_show(result->before, result->metric),
-                            metrics_show(result->after, result->metric));
-    if (result->unit == UNIT_BYTES)
-        return arena_format("%s to %s", show_bytes(result->before), show_bytes(result->after));
-    if (result->unit == UNIT_NS || result->unit == UNIT_NS_PER_OP)
-        return arena_format("%s to %s%s", show_duration(result->before),
-                            show_duration(result->after), result->unit == UNIT_NS ? "" : " an op");
-    if (result->unit == UNIT_RATIO)
-        return arena_format("%sx to %sx", show_three_digits(result->before),
-                            show_three_digits(result->after));
-    return "";
-}
-
-static const char *verdict_text(const check *result)
-{
-    return arena_format("%s%s", verdict_name(result->verdict), result->advice ? " (advice)" : "");
-}
-
-const char *changes_describe(const comparison *whole, const check *result)
-{
-    const char *interval = interval_of(result),
-               *change = changes_percent(changes_shown(result).centre);
-    const char *detail = detail_of(whole, result);
-    text_list parts = {0};
-    if (*change)
-        text_list_add(&parts, *interval ? arena_format("%s (%s)", change, interval) : change);
-    if (*detail)
-        text_list_add(&parts, detail);
-    return arena_format("%s %s%s%s", check_name(result), verdict_text(result),
-                        parts.count ? ": " : "", text_join(parts, ", "));
-}
 
 tone changes_tone(const comparison_rules *rules, verdict which, bool advice)
 {
@@ -106,13 +21,13 @@ static void add_line(table *rows, const comparison *whole, const judgement *item
     table_add_toned(rows,
                     changes_tone(&whole->rules, result ? result->verdict : item->verdict,
                                  result && result->advice),
-                    result ? verdict_text(result) : verdict_name(item->verdict));
+                    result ? changes_verdict(result) : verdict_name(item->verdict));
     table_add(rows, changes_workload(item));
     table_add(rows, changes_subject(item));
     table_add(rows, result ? check_name(result) : "");
     table_add(rows, result ? changes_percent(changes_shown(result).centre) : "");
-    table_add_toned(rows, TONE_FAINT, result ? interval_of(result) : "");
-    table_add(rows, result ? detail_of(whole, result) : item->reason ? item->reason : "");
+    table_add_toned(rows, TONE_FAINT, result ? changes_interval(result) : "");
+    table_add(rows, result ? changes_detail(whole, result) : item->reason ? item->reason : "");
 }
 
 /* A line for the check that decided, and one for each other check that found a change. */
@@ -202,9 +117,8 @@ static size_t judged_of(const size_t *tally)
     return tally[VERDICT_WORSE] + tally[VERDICT_BETTER] + tally[VERDICT_SAME];
 }
 
-const char *changes_tally(enum exit_status status, const size_t *tally, const char *things)
+const char *changes_tally(const size_t *tally, const char *things)
 {
-    static const char *const words[] = {"Passed", "Failed", "No verdict"};
     text_list parts = {0};
     size_t all = 0;
     for (verdict which = 0; which < VERDICT_COUNT; which++) {
@@ -212,14 +126,14 @@ const char *changes_tally(enum exit_status status, const size_t *tally, const ch
         if (tally[which] > 0 || which == VERDICT_WORSE)
             text_list_add(&parts, arena_format("%zu %s", tally[which], verdict_name(which)));
     }
-    return arena_format("%s: judged %zu of %zu %s (%s)", words[status], judged_of(tally), all,
-                        things, text_join(parts, ", "));
+    return arena_format("judged %zu of %zu %s (%s)", judged_of(tally), all, things,
+                        text_join(parts, ", "));
 }
 
-const char *changes_outcome(const comparison *whole)
+const char *changes_summary(const comparison *whole)
 {
     return arena_format(
-        "%s%s%s.", changes_tally(whole->status, whole->tally, "cells"),
+        "%s%s%s", changes_tally(whole->tally, "cells"),
         whole->overall_worse ? arena_format("; %zu worse as a whole", whole->overall_worse) : "",
         whole->timings.advice ? "; timing is advice"
         : judged_of(whole->tally) && whole->unjudged.count
@@ -230,5 +144,5 @@ const char *changes_outcome(const comparison *whole)
 
 void changes_write_outcome(const page *to, const comparison *whole)
 {
-    to->paragraph(to, whole->status == EXIT_WELL ? TONE_GOOD : TONE_BAD, changes_outcome(whole));
+    page_write_outcome(to, &whole->claims, changes_summary(whole));
 }

@@ -1,8 +1,8 @@
-/* A comparison as JSON and as JUnit XML. docs/ci.md lists the fields, which scripts depend on. */
+/* A comparison as JSON. docs/ci.md lists the fields, which scripts depend on. */
 #include "benchmark/present/changes.h"
 
 #include "base/output.h"
-#include "render/junit.h"
+#include "outcome/outcome.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -74,7 +74,7 @@ static json_t *judgements_to_json(const judgement *items, size_t count)
     return array;
 }
 
-json_t *changes_json_head(enum exit_status status, const char *outcome, const char *refusal,
+json_t *changes_json_head(const claim_list *claims, const char *summary,
                           const comparison_rules *rules, const size_t *tally, text_list notes)
 {
     json_t *counts = json_object(), *texts = json_array();
@@ -89,54 +89,21 @@ json_t *changes_json_head(enum exit_status status, const char *outcome, const ch
                                  rules->memory_floor, "absolute", rules->absolute, "allow_missing",
                                  rules->allow_missing, "strict", rules->strict, "latency_threshold",
                                  rules->latency_threshold, "paired", rules->paired);
-    return json_pack("{si si so so so so so}", "format", 1, "exit_status", (int)status, "summary",
-                     output_json_text(outcome), "error", text_or_null(refusal), "settings",
-                     settings, "counts", counts, "notes", texts);
+    enum exit_status status = outcome_status(claims);
+    json_t *outcome = outcome_to_json(claims);
+    json_t *first_doubt = json_array_get(json_object_get(outcome, "not_judged"), 0);
+    json_t *error = status == EXIT_TROUBLE ? json_object_get(first_doubt, "reason") : NULL;
+    return json_pack("{si si so so sO? so so so}", "format", 1, "exit_status", (int)status,
+                     "outcome", outcome, "summary", output_json_text(outcome_line(claims, summary)),
+                     "error", error, "settings", settings, "counts", counts, "notes", texts);
 }
 
 json_t *changes_to_json(const comparison *whole)
 {
-    json_t *document = changes_json_head(whole->status, changes_outcome(whole), whole->refusal,
-                                         &whole->rules, whole->tally, whole->notes);
+    json_t *document = changes_json_head(&whole->claims, changes_summary(whole), &whole->rules,
+                                         whole->tally, whole->notes);
     json_object_set_new(document, "cells", judgements_to_json(whole->cells, whole->count));
     json_object_set_new(document, "overall",
                         judgements_to_json(whole->overall, whole->overall_count));
     return document;
-}
-
-static junit_case case_of(const comparison *whole, const judgement *item)
-{
-    text_list all = {0}, worse = {0};
-    for (const check *each = item->checks; each < item->checks + item->check_count; each++) {
-        text_list_add(&all, changes_describe(whole, each));
-        if (each->verdict == VERDICT_WORSE && !each->advice)
-            text_list_add(&worse, all.items[all.count - 1]);
-    }
-    /* CI services follow a case by its name, so that must not depend on the number of cells. */
-    junit_case result = {.group = changes_subject(item),
-                         .name = item->pooled ? "all cells together" : changes_workload(item),
-                         .output = all.count ? text_join(all, "\n") : NULL};
-    const char *why = item->deciding ? changes_describe(whole, item->deciding)
-                      : item->reason
-                          ? arena_format("%s: %s", verdict_name(item->verdict), item->reason)
-                          : verdict_name(item->verdict);
-    if (item->verdict == VERDICT_WORSE)
-        result.failure = text_join(worse, "; ");
-    else if (item->verdict == VERDICT_MISSING && !whole->rules.allow_missing)
-        result.failure = why;
-    else if (item->verdict != VERDICT_SAME && item->verdict != VERDICT_BETTER)
-        result.skipped = why;
-    return result;
-}
-
-void changes_write_junit(FILE *stream, const comparison *whole)
-{
-    junit_suite suite = {.name = "memsys compare"};
-    if (whole->refusal)
-        junit_add(&suite, (junit_case){.name = "comparison", .failure = whole->refusal});
-    for (size_t i = 0; i < whole->count; i++)
-        junit_add(&suite, case_of(whole, &whole->cells[i]));
-    for (size_t i = 0; i < whole->overall_count; i++)
-        junit_add(&suite, case_of(whole, &whole->overall[i]));
-    junit_write(stream, &suite);
 }

@@ -2,6 +2,7 @@
 
 #include "benchmark/present/changes.h"
 #include "benchmark/present/html_documents.h"
+#include "outcome/outcome.h"
 #include "render/markdown.h"
 #include "render/terminal.h"
 
@@ -24,16 +25,16 @@ const option verdict_options[] = {
     {"absolute", NULL, OPTION_FLAG, FIELD(absolute),
      .help = "Compare raw times, not ratios to system/direct"},
     {"allow-missing", NULL, OPTION_FLAG, FIELD(allow_missing),
-     .help = "Do not fail for cells of BASE that NEW lacks"},
+     .help = "Leave out absent shards, and cells of BASE that NEW lacks or runs otherwise"},
     {"strict", NULL, OPTION_FLAG, FIELD(strict),
-     .help = "Exit with 2 if timing was advice, or mostly inconclusive for any allocator"},
+     .help = "Exit with 2 if most timings of any allocator are inconclusive"},
     {"all", NULL, OPTION_FLAG, FIELD(all),
      .help = "List every cell or stack, also cells that are the same"},
     {"markdown", "FILE", OPTION_FILE, FIELD(markdown),
      .help = "Write the tables for a job summary or a pull request"},
     {"html", "FILE", OPTION_FILE, FIELD(html), .help = "Write a page with charts of the changes"},
     {"json", "FILE", OPTION_FILE, FIELD(json), .help = "Write every verdict and figure"},
-    {"junit", "FILE", OPTION_FILE, FIELD(junit), .help = "Write a test case for each cell"},
+    OUTCOME_JUNIT_OPTION(verdict_settings),
     {0},
 };
 
@@ -64,19 +65,7 @@ static void write_markdown(FILE *stream, const comparison *whole, bool every_cel
 {
     page to = markdown_page(stream, "memsys comparison");
     changes_write_outcome(&to, whole);
-    if (whole->refusal)
-        to.paragraph(&to, TONE_BAD, whole->refusal);
     changes_write(&to, whole, every_cell);
-}
-
-void verdict_conclude(FILE *screen, const char *refusal, const char *outcome)
-{
-    fputc('\n', screen);
-    fflush(screen);
-    if (refusal)
-        complain("%s", text_printable(refusal));
-    /* Not wrapped, so that `tail -1` has all of it. */
-    fprintf(screen, "%s\n", outcome);
 }
 
 int verdict_write(const verdict_outputs *to, const comparison *whole, const char *base_name,
@@ -88,14 +77,12 @@ int verdict_write(const verdict_outputs *to, const comparison *whole, const char
         html_write_changes(to->html->stream, whole, base_name, new_name);
     if (to->json)
         output_write_json(to->json, changes_to_json(whole));
-    if (to->junit)
-        changes_write_junit(to->junit->stream, whole);
 
     page screen = terminal_page(output_for_people());
     if (to->is_quiet)
         changes_write_failures(&screen, whole);
     else
         changes_write(&screen, whole, to->every_cell);
-    verdict_conclude(screen.stream, whole->refusal, changes_outcome(whole));
-    return (int)whole->status;
+    return outcome_conclude(&whole->claims, changes_summary(whole), screen.stream,
+                            to->junit ? to->junit->stream : NULL);
 }

@@ -24,8 +24,6 @@ typedef struct verdict_outputs {
 comparison_rules verdict_rules(const verdict_settings *settings, bool paired);
 /* Before the work starts. */
 verdict_outputs verdict_open(const verdict_settings *settings);
-/* The last lines on the screen. `refusal` may be NULL. */
-void verdict_conclude(FILE *screen, const char *refusal, const char *outcome);
 /* Writes the files and the screen, and returns the exit status. */
 int verdict_write(const verdict_outputs *to, const comparison *whole, const char *base_name,
                   const char *new_name);

@@ -318,6 +318,28 @@ static void read_memory(reader *in, const json_t *document)
     saved->outcome.wall_ns = (int64_t)(seconds * 1e9);
 }
 
+/* The first entry of one of the outcome's lists that is about none of the `others`, or NULL. */
+static const char *first_claim(reader *in, const json_t *outcome, const char *name,
+                               text_list others)
+{
+    const json_t *entries = has(outcome, name) ? list(in, outcome, name) : NULL;
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        const json_t *entry = json_array_get(entries, i);
+        const char *subject = text(in, entry, "claim");
+        if (!text_list_has(others, subject))
+            return arena_format("%s: %s", subject, text(in, entry, "reason"));
+    }
+    return NULL;
+}
+
+static void read_outcome(reader *in, const json_t *document)
+{
+    const json_t *outcome = json_object_get(document, "outcome");
+    in->within = "outcome.";
+    in->saved->doubt = first_claim(in, outcome, "not_judged", (text_list){0});
+    in->saved->failure = first_claim(in, outcome, "failed", text_split("leaks,growth", ','));
+}
+
 static const saved_exec *read_document(const json_t *document, problem *error)
 {
     if (!json_is_array(json_object_get(document, "command"))) {
@@ -337,6 +359,7 @@ static const saved_exec *read_document(const json_t *document, problem *error)
     read_processes(&in, document);
     read_leaks(&in, document);
     read_memory(&in, document);
+    read_outcome(&in, document);
     return in.failed ? NULL : in.saved;
 }
 
@@ -373,6 +396,9 @@ const saved_exec *saved_exec_parse(const char *name, const char *text, size_t le
         problem_set(error,
                     "no memory for %s, which takes six times its size; raise the limit (ulimit -v)",
                     name);
+    else if (!document && json_error_code(&fault) == json_error_invalid_utf8)
+        problem_set(error, "%s, line %d: the text is not UTF-8; save the file as UTF-8", name,
+                    fault.line);
     else if (!document)
         problem_set(error,
                     "%s, line %d, column %d: %s. Give one whole report, as `exec --json=FILE` "

@@ -44,6 +44,9 @@ typedef struct saved_exec {
     bool has_peak;  /* in the counts, by usable size */
     bool lacks_stacks;
     shim_counts counts;
+    /* From its own outcome, or NULL: the first claim that was not judged, and the first that failed
+     * for another cause than leaks or growth. */
+    const char *doubt, *failure;
 
     /* Only its frames are filled in, and in the arena: it is not for the library to free. */
     memsys_profile frames;

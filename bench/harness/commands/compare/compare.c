@@ -1,3 +1,4 @@
+#include "benchmark/analysis/row_claims.h"
 #include "benchmark/present/verdict.h"
 #include "benchmark/rows/read.h"
 #include "program/present/exec_changes.h"
@@ -58,7 +59,7 @@ static int compare_labels(const compare_settings *settings, text_list operands)
     require_label(run.rows, labels[1]);
     comparison_rules rules = verdict_rules(&settings->verdict, true);
     rules.before_rounding = rules.after_rounding = run.rounding;
-    rules.rows_are_lost = run.rows_are_lost;
+    row_claims_add_runs(&rules.inputs, NULL, run.rows);
     comparison whole = comparison_between(run.rows, labels[0], labels[1], rules);
     add_notes(&whole, "", &run);
     return verdict_write(&outputs, &whole, labels[0], labels[1]);
@@ -94,7 +95,8 @@ static int compare(const void *untyped, text_list operands)
         return compare_execs(&outputs, rules, base.exec, new.exec, operands);
     rules.before_rounding = base.rounding;
     rules.after_rounding = new.rounding;
-    rules.rows_are_lost = base.rows_are_lost || new.rows_are_lost;
+    row_claims_add_runs(&rules.inputs, "BASE", base.rows);
+    row_claims_add_runs(&rules.inputs, "NEW", new.rows);
     cell_set before = cells_group(base.rows), after = cells_group(new.rows);
     comparison whole = comparison_make(&before, &after, rules);
     add_notes(&whole, "BASE: ", &base);
@@ -112,7 +114,7 @@ const command compare_command = {
         "if the change is both significant and beyond the threshold. With --between, the "
         "operands are one set of results, which holds both sides. Two JSON files of exec "
         "are judged by their lost stacks, allocs, bytes and peak. The exit status is "
-        "1 if anything is worse or missing, and 2 if nothing could be judged.",
+        "1 if anything is worse or missing, and 2 if something could not be judged.",
     .example = "compare results/baseline.csv results/latest.csv --markdown=summary.md",
     .options = options,
     .borrowed = {{verdict_options, .offset = offsetof(compare_settings, verdict)}},

@@ -1,6 +1,8 @@
 #include "commands/gate/gate.h"
 
+#include "benchmark/analysis/row_claims.h"
 #include "benchmark/rows/write.h"
+#include "outcome/outcome.h"
 #include "process/process.h"
 
 /* The quick suite on two allocators, with its start and its last round, stays within 20 s. */
@@ -28,8 +30,9 @@ static const option options[] = {
 
 static comparison judge(const gate *job, row_list rows)
 {
-    return comparison_between(rows, job->labels[SIDE_OLD], job->labels[SIDE_NEW],
-                              verdict_rules(&job->settings.verdict, true));
+    comparison_rules rules = verdict_rules(&job->settings.verdict, true);
+    row_claims_add_runs(&rules.inputs, NULL, rows);
+    return comparison_between(rows, job->labels[SIDE_OLD], job->labels[SIDE_NEW], rules);
 }
 
 /* Two builds may share parameters that this one spells otherwise; then the name must do. */
@@ -45,10 +48,11 @@ static bool is_of(const judgement *item, const row *common)
 static void review(const schedule *planned, row_list rows)
 {
     comparison whole = judge(planned->context, rows);
+    bool has_failed = outcome_status(&whole.claims) == EXIT_FINDING;
     for (schedule_group *group = planned->groups; group < planned->groups + planned->count;
          group++) {
         group->is_settled = true;
-        if (whole.status == EXIT_FINDING && group->rounds >= ROUNDS_AFTER_FAILURE)
+        if (has_failed && group->rounds >= ROUNDS_AFTER_FAILURE)
             continue;
         for (size_t i = 0; i < whole.count; i++)
             if (comparison_is_open(&whole.cells[i]) && is_of(&whole.cells[i], &group->common))
@@ -105,7 +109,8 @@ static int run(const void *untyped, text_list operands)
     comparison whole = judge(&job, rows);
     for (size_t i = 0; i < job.notes.count; i++)
         text_list_add(&whole.notes, job.notes.items[i]);
-    if (job.planned.review && whole.status != EXIT_FINDING && whole.tally[VERDICT_INCONCLUSIVE] > 0)
+    if (job.planned.review && outcome_status(&whole.claims) != EXIT_FINDING &&
+        whole.tally[VERDICT_INCONCLUSIVE] > 0)
         text_list_add(
             &whole.notes,
             arena_format("Time ran out after %s, before every cell was decided; raise --budget.",
@@ -122,7 +127,7 @@ const command gate_command = {
         "memsys-harness; or before --, two builds of a program. They take turns in the same "
         "rounds, "
         "labelled old and new, until each cell is decided. The verdicts are those of compare: the "
-        "exit status is 1 if anything is worse, and 2 if nothing could be judged.",
+        "exit status is 1 if anything is worse, and 2 if something could not be judged.",
     .example = "gate old/libmine.so new/libmine.so --markdown=summary.md",
     .options = options,
     .borrowed =

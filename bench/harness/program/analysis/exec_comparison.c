@@ -25,17 +25,11 @@ void exec_check_add(exec_comparison *whole, exec_check result)
     whole->tally[result.verdict]++;
 }
 
-void exec_check_refuse(exec_comparison *whole, exec_check *result, const char *reason)
+void exec_check_refuse(exec_check *result, const char *reason)
 {
     result->verdict = VERDICT_INCONCLUSIVE;
     result->reason = reason;
-    whole->refusal = whole->refusal ? whole->refusal : reason;
-}
-
-bool exec_check_fails(const exec_comparison *whole, const exec_check *result)
-{
-    return result->verdict == VERDICT_WORSE ||
-           (result->verdict == VERDICT_MISSING && !whole->rules.allow_missing);
+    result->is_in_doubt = true;
 }
 
 static int furthest_first(const void *one, const void *other, void *result)
@@ -76,16 +70,16 @@ static size_t unwatched_processes(const saved_exec *side)
     return count;
 }
 
-/* Why NEW's counts leave out what BASE's have, or NULL. */
+/* Why a side's counts are not those of the whole program, or NULL. */
 static const char *blindness(const saved_exec *before, const saved_exec *after)
 {
     if (before->outcome.ending == PROCESS_RUNNING || after->outcome.ending == PROCESS_RUNNING)
         return "a report is of a program that was still running; compare the final ones";
     if (after->counts.total.allocs == 0)
         return "NEW made no allocation through malloc, so nothing is known of its memory";
-    if (unwatched_processes(after) > unwatched_processes(before))
-        return "NEW has more processes than BASE that were not counted to their end; see its "
-               "warnings";
+    if (unwatched_processes(after) || unwatched_processes(before))
+        return arena_format("%s has processes that were not counted to their end; see its warnings",
+                            unwatched_processes(after) ? "NEW" : "BASE");
     return NULL;
 }
 
@@ -104,12 +98,15 @@ static const char *check_health(exec_comparison *whole)
                (!is_alike && !is_sound(after) && after->outcome.ending != PROCESS_RUNNING &&
                 before->outcome.ending != PROCESS_RUNNING)) {
         result.verdict = VERDICT_WORSE;
+    } else if (after->failure && is_sound(after)) {
+        result.verdict = VERDICT_WORSE;
+        result.reason = after->failure;
     } else if (blindness(before, after)) {
-        exec_check_refuse(whole, &result, blindness(before, after));
+        exec_check_refuse(&result, blindness(before, after));
     } else if (!is_alike) {
-        result.verdict = VERDICT_BETTER;
-        whole->refusal =
-            arena_format("BASE failed (%s), so its counts are no measure; run it again", then);
+        exec_check_refuse(
+            &result,
+            arena_format("BASE failed (%s), so its counts are no measure; run it again", then));
     }
     exec_check_add(whole, result);
     if (!is_alike)
@@ -253,6 +250,7 @@ static void check_growth(exec_comparison *whole)
                      : text_equal(now, "too short") ? VERDICT_INCONCLUSIVE
                      : text_equal(then, "growing")  ? VERDICT_BETTER
                                                     : VERDICT_SAME;
+    result.is_in_doubt = result.verdict == VERDICT_INCONCLUSIVE;
     if (result.verdict == VERDICT_WORSE && *whole->after->growth_detail)
         text_list_add(&whole->notes, arena_format("NEW: %s", whole->after->growth_detail));
     if (*then || *now)
@@ -281,28 +279,6 @@ static void add_notes(exec_comparison *whole)
                                                       sides[side]->warnings.items[i]));
 }
 
-static void set_status(exec_comparison *whole)
-{
-    bool fails = false;
-    size_t judged = 0;
-    text_list unjudged = {0};
-    for (const exec_check *each = whole->checks; each < whole->checks + whole->count; each++) {
-        fails |= exec_check_fails(whole, each);
-        if (each->verdict == VERDICT_SAME || each->verdict == VERDICT_BETTER)
-            judged += each != whole->checks; /* health alone says nothing of memory */
-        else
-            text_list_add(&unjudged, each->name);
-    }
-    for (size_t i = 0; i < whole->unmeasured.count; i++)
-        text_list_add(&unjudged, whole->unmeasured.items[i]);
-    if (!whole->refusal && (!judged || (whole->rules.strict && unjudged.count)))
-        whole->refusal =
-            arena_format("%snot judged: %s. Run both sides alike, with --lost and --peak",
-                         judged ? "--strict: " : "", text_join(unjudged, ", "));
-    whole->refusal = fails ? NULL : whole->refusal;
-    whole->status = fails ? EXIT_FINDING : whole->refusal ? EXIT_TROUBLE : EXIT_WELL;
-}
-
 exec_comparison exec_comparison_make(const saved_exec *before, const saved_exec *after,
                                      comparison_rules rules)
 {
@@ -313,6 +289,6 @@ exec_comparison exec_comparison_make(const saved_exec *before, const saved_exec 
     check_peak(&whole);
     check_growth(&whole);
     add_notes(&whole);
-    set_status(&whole);
+    exec_list_claims(&whole);
     return whole;
 }

@@ -20,8 +20,10 @@ typedef struct exec_check {
     double before, after; /* NaN where there is no such figure */
     const char *reason;   /* may be NULL */
     bool is_of_leaks;
+    bool is_in_doubt;      /* evidence is missing; the reason says which */
     changed_stack *stacks; /* those that fail, then by how far they moved the check's way */
     size_t stack_count;
+    claim *claim; /* NULL if the reports were not made to be judged by this check */
 } exec_check;
 
 typedef struct exec_comparison {
@@ -32,13 +34,11 @@ typedef struct exec_comparison {
     size_t tally[VERDICT_COUNT];
     text_list unmeasured; /* the checks that neither side has figures for */
     text_list notes;
-    enum exit_status status;
-    const char *refusal; /* for EXIT_TROUBLE, the cause and the remedy */
+    claim_list claims;
 } exec_comparison;
 
 exec_comparison exec_comparison_make(const saved_exec *before, const saved_exec *after,
                                      comparison_rules rules);
-bool exec_check_fails(const exec_comparison *whole, const exec_check *result);
 
 /* The steps, for exec_comparison.c. */
 exec_check exec_check_new(const char *name, figure_unit unit);
@@ -46,8 +46,9 @@ exec_check exec_check_new(const char *name, figure_unit unit);
 verdict exec_verdict_of(const exec_comparison *whole, double before, double after);
 void exec_check_add(exec_comparison *whole, exec_check result);
 /* Makes the check inconclusive, and keeps the comparison from passing. */
-void exec_check_refuse(exec_comparison *whole, exec_check *result, const char *reason);
+void exec_check_refuse(exec_check *result, const char *reason);
 void exec_check_sort_stacks(exec_check *result);
 void exec_check_leaks(exec_comparison *whole);
+void exec_list_claims(exec_comparison *whole);
 
 #endif

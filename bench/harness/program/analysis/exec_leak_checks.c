@@ -74,7 +74,7 @@ static bool judge_stacks(exec_comparison *whole, exec_check *result, bool only_l
     result->reason = count_stacks(result);
     exec_check_sort_stacks(result);
     if (is_unmatched && !has_failed)
-        exec_check_refuse(whole, result,
+        exec_check_refuse(result,
                           "stacks without names have moved and leak other amounts, so they may be "
                           "old or new; build both sides with symbols");
     else if (is_guessed)
@@ -87,7 +87,7 @@ static void require_whole_lists(exec_comparison *whole, exec_check *result)
 {
     bool in_base = whole->before->leaks.lacks_blocks && result->verdict == VERDICT_WORSE;
     if (in_base || (whole->after->leaks.lacks_blocks && result->verdict != VERDICT_WORSE))
-        exec_check_refuse(whole, result,
+        exec_check_refuse(result,
                           arena_format("%s does not list every block; run it again, and see what "
                                        "exec warns of",
                                        in_base ? "BASE" : "NEW"));
@@ -120,13 +120,13 @@ static void check_lost(exec_comparison *whole)
         result.before = NAN;
     if (after->leaks.has_unknown && !is_worse) {
         result.after = NAN;
-        exec_check_refuse(whole, &result,
+        exec_check_refuse(&result,
                           after->leaks.unscanned.count
                               ? arena_format("in NEW, %s", after->leaks.unscanned.items[0])
                               : "NEW does not tell lost blocks from kept ones; run it with --lost");
     } else if (is_worse ? base_is_blind : is_doubtful) {
         result.stack_count = 0;
-        exec_check_refuse(whole, &result,
+        exec_check_refuse(&result,
                           "BASE does not tell lost blocks from kept ones, so NEW's may be old or "
                           "new; run BASE again with --lost");
     }

@@ -6,8 +6,8 @@
 #include "program/present/frames.h"
 #include "program/present/saved_exec.h"
 #include "render/html.h"
-#include "render/junit.h"
 #include "render/markdown.h"
+#include "render/outcome_line.h"
 #include "render/terminal.h"
 
 #include <math.h>
@@ -26,9 +26,9 @@ static double change_of(const exec_check *result)
     return result->before > 0 ? result->after / result->before - 1 : (double)NAN;
 }
 
-static const char *outcome_of(const exec_comparison *whole)
+static const char *summary_of(const exec_comparison *whole)
 {
-    return arena_format("%s%s%s.", changes_tally(whole->status, whole->tally, "checks"),
+    return arena_format("%s%s%s", changes_tally(whole->tally, "checks"),
                         whole->unmeasured.count ? "; not measured: " : "",
                         text_join(whole->unmeasured, ", "));
 }
@@ -128,9 +128,7 @@ static void write_body(const page *to, const exec_comparison *whole, bool shows_
 
 static void write_document(const page *to, const exec_comparison *whole, bool shows_all)
 {
-    to->paragraph(to, whole->status == EXIT_WELL ? TONE_GOOD : TONE_BAD, outcome_of(whole));
-    if (whole->refusal)
-        to->paragraph(to, TONE_BAD, whole->refusal);
+    page_write_outcome(to, &whole->claims, summary_of(whole));
     write_body(to, whole, shows_all);
 }
 
@@ -167,47 +165,26 @@ static json_t *to_json(const exec_comparison *whole, bool shows_all)
     json_t *unmeasured = json_array();
     for (size_t i = 0; i < whole->unmeasured.count; i++)
         json_array_append_new(unmeasured, json_string(whole->unmeasured.items[i]));
-    json_t *document = changes_json_head(whole->status, outcome_of(whole), whole->refusal,
-                                         &whole->rules, whole->tally, whole->notes);
+    json_t *document = changes_json_head(&whole->claims, summary_of(whole), &whole->rules,
+                                         whole->tally, whole->notes);
     json_object_set_new(document, "checks", checks);
     json_object_set_new(document, "not_measured", unmeasured);
     return document;
 }
 
-static junit_case case_of(const exec_comparison *whole, const exec_check *result)
+/* The figures and the stacks, for a check's case in JUnit. */
+static const char *details_of(const exec_check *result)
 {
-    text_list parts = {0}, stacks = {0};
-    text_list_add(&parts, arena_format("%s %s", result->name, verdict_name(result->verdict)));
+    text_list lines = {0};
     if (!isnan(result->after))
-        text_list_add(&parts, arena_format("%s to %s", show_figure(result, result->before),
+        text_list_add(&lines, arena_format("%s to %s", show_figure(result, result->before),
                                            show_figure(result, result->after)));
-    if (result->reason)
-        text_list_add(&parts, result->reason);
     if (failing_stacks(result))
-        text_list_add(&stacks, describe_leaks(result, MOST_FAILING_SHOWN));
+        text_list_add(&lines, describe_leaks(result, MOST_FAILING_SHOWN));
     for (size_t i = 0; !result->is_of_leaks && i < result->stack_count && i < MOST_OTHERS_SHOWN;
          i++)
-        text_list_add(&stacks, route_of(&result->stacks[i]));
-    junit_case made = {"exec", result->name,
-                       .output = stacks.count ? text_join(stacks, "\n") : NULL};
-    if (exec_check_fails(whole, result))
-        made.failure = text_join(parts, ": ");
-    else if (result->verdict != VERDICT_SAME && result->verdict != VERDICT_BETTER)
-        made.skipped = text_join(parts, ": ");
-    return made;
-}
-
-static void write_junit(FILE *stream, const exec_comparison *whole)
-{
-    junit_suite suite = {.name = "memsys compare"};
-    if (whole->refusal)
-        junit_add(&suite, (junit_case){.name = "comparison", .failure = whole->refusal});
-    for (size_t i = 0; i < whole->count; i++)
-        junit_add(&suite, case_of(whole, &whole->checks[i]));
-    for (size_t i = 0; i < whole->unmeasured.count; i++)
-        junit_add(&suite,
-                  (junit_case){"exec", whole->unmeasured.items[i], .skipped = "not measured"});
-    junit_write(stream, &suite);
+        text_list_add(&lines, route_of(&result->stacks[i]));
+    return lines.count ? text_join(lines, "\n") : NULL;
 }
 
 void exec_changes_write_files(const verdict_outputs *to, const exec_comparison *whole,
@@ -228,8 +205,6 @@ void exec_changes_write_files(const verdict_outputs *to, const exec_comparison *
     }
     if (to->json)
         output_write_json(to->json, to_json(whole, to->every_cell));
-    if (to->junit)
-        write_junit(to->junit->stream, whole);
 }
 
 int exec_changes_write(const verdict_outputs *to, const exec_comparison *whole,
@@ -238,6 +213,9 @@ int exec_changes_write(const verdict_outputs *to, const exec_comparison *whole,
     exec_changes_write_files(to, whole, base_name, new_name);
     page screen = terminal_page(output_for_people());
     write_body(&screen, whole, to->every_cell);
-    verdict_conclude(screen.stream, whole->refusal, outcome_of(whole));
-    return (int)whole->status;
+    for (size_t i = 0; to->junit && i < whole->count; i++)
+        if (whole->checks[i].claim)
+            whole->checks[i].claim->details = details_of(&whole->checks[i]);
+    return outcome_conclude(&whole->claims, summary_of(whole), screen.stream,
+                            to->junit ? to->junit->stream : NULL);
 }

@@ -7,7 +7,7 @@
 
 void exec_changes_write_files(const verdict_outputs *to, const exec_comparison *whole,
                               const char *base_name, const char *new_name);
-/* Writes those and the screen, and returns the exit status. */
+/* Writes those, JUnit and the screen, and returns the exit status. */
 int exec_changes_write(const verdict_outputs *to, const exec_comparison *whole,
                        const char *base_name, const char *new_name);
 

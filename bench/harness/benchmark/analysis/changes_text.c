@@ -1,0 +1,82 @@
+#include "benchmark/analysis/changes_text.h"
+
+#include "base/quantity.h"
+
+#include <math.h>
+
+const char *changes_workload(const judgement *item)
+{
+    return item->pooled ? item->title : row_case_name(item->first, item->title);
+}
+
+const char *changes_subject(const judgement *item)
+{
+    return row_subject(item->first);
+}
+
+const char *changes_percent(double change)
+{
+    if (!isfinite(change))
+        return "";
+    if (fabs(change) < 0.0005)
+        return change == 0 ? "0.0%" : change > 0 ? "+0.0%" : "-0.0%";
+    return arena_format(fabs(change) < 1 ? "%+.1f%%" : "%+.0f%%", 100 * change);
+}
+
+estimate changes_shown(const check *result)
+{
+    estimate cost = result->change;
+    if (!result->metric || !result->metric->higher_is_better)
+        return cost;
+    return (estimate){1 / (1 + cost.centre) - 1, 1 / (1 + cost.high) - 1, 1 / (1 + cost.low) - 1,
+                      cost.count};
+}
+
+const char *changes_interval(const check *result)
+{
+    if (!isfinite(changes_shown(result).low) || !isfinite(changes_shown(result).high))
+        return "";
+    return arena_format("%s to %s", changes_percent(changes_shown(result).low),
+                        changes_percent(changes_shown(result).high));
+}
+
+const char *changes_detail(const comparison *whole, const check *result)
+{
+    if (result->reason)
+        return result->reason;
+    if (result->aspect == ASPECT_BUDGET)
+        return arena_format("%g%% allowed", 100 * whole->rules.budget);
+    if (isnan(result->before) || isnan(result->after))
+        return "";
+    if (result->unit == UNIT_OF_METRIC)
+        return arena_format("%s to %s", metrics_show(result->before, result->metric),
+                            metrics_show(result->after, result->metric));
+    if (result->unit == UNIT_BYTES)
+        return arena_format("%s to %s", show_bytes(result->before), show_bytes(result->after));
+    if (result->unit == UNIT_NS || result->unit == UNIT_NS_PER_OP)
+        return arena_format("%s to %s%s", show_duration(result->before),
+                            show_duration(result->after), result->unit == UNIT_NS ? "" : " an op");
+    if (result->unit == UNIT_RATIO)
+        return arena_format("%sx to %sx", show_three_digits(result->before),
+                            show_three_digits(result->after));
+    return "";
+}
+
+const char *changes_verdict(const check *result)
+{
+    return arena_format("%s%s", verdict_name(result->verdict), result->advice ? " (advice)" : "");
+}
+
+const char *changes_describe(const comparison *whole, const check *result)
+{
+    const char *interval = changes_interval(result),
+               *change = changes_percent(changes_shown(result).centre);
+    const char *detail = changes_detail(whole, result);
+    text_list parts = {0};
+    if (*change)
+        text_list_add(&parts, *interval ? arena_format("%s (%s)", change, interval) : change);
+    if (*detail)
+        text_list_add(&parts, detail);
+    return arena_format("%s %s%s%s", check_name(result), changes_verdict(result),
+                        parts.count ? ": " : "", text_join(parts, ", "));
+}

@@ -1,0 +1,98 @@
+/* From the verdicts of a comparison to its claims: one for each cell, one for each allocator as a
+ * whole, and one that enough was decided for the comparison to mean something. */
+#include "benchmark/analysis/changes_text.h"
+#include "benchmark/analysis/judging.h"
+#include "outcome/outcome.h"
+
+/* Why the check is no evidence, however many rounds it gets; or NULL. */
+static const char *gap_in(const comparison *whole, const check *result)
+{
+    if (result->family == FAMILY_SIDE)
+        return NULL;
+    if (result->advice)
+        return arena_format("%s is only advice, since the machines differ; measure both sides on "
+                            "one machine, as gate does",
+                            check_name(result));
+    bool is_absent = result->lacks_figure || result->family == FAMILY_EXACT;
+    return is_absent && result->verdict == VERDICT_INCONCLUSIVE ? changes_describe(whole, result)
+                                                                : NULL;
+}
+
+static void settle_by_checks(const comparison *whole, const judgement *item, claim *no_worse)
+{
+    text_list all = {0}, worse = {0};
+    const char *gap = NULL;
+    for (const check *each = item->checks; each < item->checks + item->check_count; each++) {
+        text_list_add(&all, changes_describe(whole, each));
+        if (each->verdict == VERDICT_WORSE && !each->advice)
+            text_list_add(&worse, all.items[all.count - 1]);
+        gap = gap ? gap : gap_in(whole, each);
+    }
+    no_worse->details = all.count ? text_join(all, "\n") : NULL;
+    if (worse.count)
+        claim_fail(no_worse, "%s", text_join(worse, "; "));
+    else if (gap)
+        claim_doubt(no_worse, "%s", gap);
+}
+
+static void settle_unmatched(const comparison *whole, const judgement *item, claim *no_worse)
+{
+    const char *why = arena_format("%s: %s", verdict_name(item->verdict), item->reason);
+    if (whole->rules.allow_missing)
+        claim_waive(no_worse, "%s", why);
+    else if (item->verdict == VERDICT_NOT_COMPARABLE)
+        claim_doubt(no_worse, "%s; measure BASE again, or pass --allow-missing", why);
+    else if (whole->refusal || outcome_status(&whole->rules.inputs) != EXIT_WELL)
+        claim_doubt(no_worse, "%s", why); /* NEW may well have it, in rows that are not here */
+    else
+        claim_fail(no_worse, "%s", why);
+}
+
+static void add_claim(comparison *whole, const judgement *item, const char *objection)
+{
+    /* CI services follow a case by its name, so that must not depend on the number of cells. */
+    claim *no_worse = claims_add(&whole->claims, changes_subject(item),
+                                 item->pooled ? "all cells together" : changes_workload(item));
+    settle_by_checks(whole, item, no_worse);
+    if (no_worse->state != CLAIM_OPEN)
+        return;
+    switch (item->verdict) {
+    case VERDICT_MISSING:
+    case VERDICT_NOT_COMPARABLE:
+        settle_unmatched(whole, item, no_worse);
+        break;
+    case VERDICT_INCONCLUSIVE:
+        (objection ? claim_doubt : claim_waive)(
+            no_worse, "%s",
+            item->deciding ? changes_describe(whole, item->deciding) : "inconclusive");
+        break;
+    case VERDICT_BETTER:
+    case VERDICT_SAME:
+    case VERDICT_ADDED: /* of these two, only the health is judged */
+    case VERDICT_NOT_TIMED:
+        claim_pass(no_worse);
+        break;
+    default:
+        break;
+    }
+}
+
+void judging_list_claims(comparison *whole, const char *objection)
+{
+    /* The last line names the first that did not pass, so causes come before their effects. */
+    const claim_list *inputs = &whole->rules.inputs;
+    whole->claims.command = "memsys compare";
+    for (size_t i = 0; i < inputs->count; i++)
+        ARENA_APPEND(whole->claims.items, whole->claims.count, inputs->items[i]);
+    claim *means_something = claims_add(&whole->claims, NULL, "comparison");
+    objection = whole->refusal ? whole->refusal : objection;
+    for (size_t i = 0; i < whole->count; i++)
+        add_claim(whole, &whole->cells[i], objection);
+    for (size_t i = 0; i < whole->overall_count; i++)
+        add_claim(whole, &whole->overall[i], objection);
+    /* A finding is a verdict, however little else could be decided. */
+    if (objection && !claims_count(&whole->claims, CLAIM_FAILED))
+        claim_doubt(means_something, "%s", objection);
+    else
+        claim_pass(means_something);
+}

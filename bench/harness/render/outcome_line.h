@@ -1,0 +1,15 @@
+/* A command's last line, for the top of a document. */
+#ifndef HARNESS_RENDER_OUTCOME_LINE_H
+#define HARNESS_RENDER_OUTCOME_LINE_H
+
+#include "outcome/outcome.h"
+#include "render/page.h"
+
+/* The summary is that of outcome_line. */
+static inline void page_write_outcome(const page *to, const claim_list *claims, const char *summary)
+{
+    to->paragraph(to, outcome_status(claims) == EXIT_WELL ? TONE_GOOD : TONE_BAD,
+                  outcome_line(claims, summary));
+}
+
+#endif
