@@ -108,6 +108,15 @@ slowed() {
     run -2 "$HARNESS" compare new.csv "$STORED"
 }
 
+@test "what is not judged is 2 in the status, the last line, the JSON and JUnit alike" {
+    altered "update r set workload_version = 2 where workload = 'tree'"
+    run -2 "$HARNESS" compare "$STORED" new.csv --json=c.json --junit=c.xml --markdown=c.md
+    is_not_judged "${lines[-1]}" c.json c.xml 'workload version changed'
+    equal "$(jq .exit_status c.json)" 2
+    contains "$(cat c.md)" 'Not judged'
+    run -0 "$HARNESS" compare "$STORED" new.csv --allow-missing
+}
+
 @test "a stray file in a folder is skipped with a note, but a damaged one is not" {
     mkdir new
     printf 'name,price\nnail,1\n' >new/a.csv
@@ -125,7 +134,7 @@ slowed() {
 @test "a file from a spreadsheet gives the same verdict" {
     slowed
     run -1 "$HARNESS" compare "$STORED" new.csv
-    expected=${lines[-1]}
+    expected=${lines[-1]%%. *}
     {
         printf '\xef\xbb\xbfMy results;;\r\n\r\n'
         sqlite3 -csv -separator ';' -header :memory: '.import --csv new.csv r' "
@@ -136,7 +145,7 @@ slowed() {
             from r order by cpu_ns" | sed 's/$/\r/'
     } >sheet.csv
     run -1 "$HARNESS" compare "$STORED" sheet.csv
-    equal "${lines[-1]}" "$expected"
+    equal "${lines[-1]%%. *}" "$expected"
 }
 
 @test "bad input is refused, and no file is harmed" {

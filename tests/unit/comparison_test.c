@@ -82,7 +82,10 @@ TEST(changed_work_is_not_comparable)
         {ALTERED("on", (sample->ops *= 2, sample->allocs *= 2)), "from 1,000 to 2,000 operations"}};
     for (size_t i = 0; i < LENGTH(cases); i++) {
         comparison whole = judge(steady(), cases[i].rows, usual);
-        assert_int_equal(status_of(whole), EXIT_WELL);
+        assert_int_equal(status_of(whole), EXIT_TROUBLE);
+        comparison_rules lenient = usual;
+        lenient.allow_missing = true;
+        assert_int_equal(status_of(judge(steady(), cases[i].rows, lenient)), EXIT_WELL);
         assert_int_equal(whole.cells[0].verdict, VERDICT_NOT_COMPARABLE);
         assert_contains(whole.cells[0].reason, cases[i].reason);
     }
@@ -109,7 +112,7 @@ TEST(between_huge_page_modes_memory_is_advice_too)
     row_list before = ALTERED("off", sample->thp_mode = "madvise");
     row_list after = ALTERED("off", (sample->thp_mode = "always", sample->peak_rss_bytes *= 3));
     comparison whole = judge(before, after, usual);
-    assert_int_equal(assert_first(whole, EXIT_WELL, VERDICT_INCONCLUSIVE, ASPECT_MEMORY)->verdict,
+    assert_int_equal(assert_first(whole, EXIT_TROUBLE, VERDICT_INCONCLUSIVE, ASPECT_MEMORY)->verdict,
                      VERDICT_WORSE);
     assert_contains(whole.notes.items[0], "huge-page modes (BASE: madvise; NEW: always)");
     assert_first(judge(steady(), after, usual), EXIT_FINDING, VERDICT_WORSE, ASPECT_MEMORY);

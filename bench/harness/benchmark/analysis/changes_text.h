@@ -2,7 +2,7 @@
 #ifndef HARNESS_CHANGES_TEXT_H
 #define HARNESS_CHANGES_TEXT_H
 
-#include "benchmark/analysis/comparison.h"
+#include "benchmark/analysis/judgement.h"
 
 /* "churn x2", with the pass if it is no timing. */
 const char *changes_workload(const judgement *item);

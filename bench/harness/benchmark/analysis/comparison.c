@@ -1,73 +1,12 @@
 /* From checks to each cell's verdict, and what those say as a whole. */
-#include "benchmark/analysis/judging.h"
+#include "benchmark/analysis/comparison.h"
 
 #include "base/numbering.h"
+#include "benchmark/analysis/judging.h"
 #include "benchmark/analysis/slices.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-const char *verdict_name(verdict which)
-{
-    static const char *const names[VERDICT_COUNT] = {"worse",          "missing",  "inconclusive",
-                                                     "not comparable", "better",   "same",
-                                                     "added",          "not timed"};
-    return names[which];
-}
-
-static const struct {
-    const char *name;
-    aspect_family family;
-} aspects[ASPECT_COUNT] = {
-    [ASPECT_HEALTH] = {"health", FAMILY_EXACT},
-    [ASPECT_ALLOCS] = {"allocs", FAMILY_EXACT},
-    [ASPECT_BYTES] = {"bytes", FAMILY_EXACT},
-    [ASPECT_FREES] = {"frees", FAMILY_EXACT},
-    [ASPECT_TIME] = {"time", FAMILY_TIME},
-    [ASPECT_OWN_TIME] = {"own time", FAMILY_TIME},
-    [ASPECT_METRIC] = {"metric", FAMILY_TIME},
-    [ASPECT_OWN_METRIC] = {"own metric", FAMILY_TIME},
-    [ASPECT_CPU] = {"busy CPUs", FAMILY_SIDE},
-    [ASPECT_MEMORY] = {"peak RSS", FAMILY_MEMORY},
-    [ASPECT_IDLE_MEMORY] = {"idle RSS", FAMILY_SIDE},
-    [ASPECT_FREED_MEMORY] = {"freed RSS", FAMILY_SIDE},
-    [ASPECT_RELEASED_MEMORY] = {"released RSS", FAMILY_SIDE},
-    [ASPECT_LOADED_MEMORY] = {"after load RSS", FAMILY_SIDE},
-    [ASPECT_ALLOC_P99] = {"alloc p99", FAMILY_LATENCY},
-    [ASPECT_ALLOC_P999] = {"alloc p99.9", FAMILY_LATENCY},
-    [ASPECT_FREE_P99] = {"free p99", FAMILY_LATENCY},
-    [ASPECT_FREE_P999] = {"free p99.9", FAMILY_LATENCY},
-    [ASPECT_STATS_COST] = {"stats cost", FAMILY_TIME},
-    [ASPECT_BUDGET] = {"stats budget", FAMILY_BUDGET},
-};
-
-const char *aspect_name(aspect which)
-{
-    return aspects[which].name;
-}
-
-const char *check_name(const check *result)
-{
-    const char *name = aspect_name(result->aspect);
-    return result->metric ? arena_format("%s %s", name, result->metric->name) : name;
-}
-
-check judging_new_check(aspect which)
-{
-    return (check){.aspect = which,
-                   .family = aspects[which].family,
-                   .verdict = VERDICT_INCONCLUSIVE,
-                   .before = NAN,
-                   .after = NAN,
-                   .change = {NAN, NAN, NAN, 0},
-                   .p_value = NAN,
-                   .tolerance = NAN};
-}
-
-void judging_add(judgement *item, check result)
-{
-    ARENA_APPEND(item->checks, item->check_count, result);
-}
 
 static verdict binding_verdict(const check *result)
 {
@@ -336,7 +275,7 @@ static const char *indecision(const comparison *whole, const survey *seen)
  */
 static const char *objection_to_undecided(const comparison *whole, const survey *seen)
 {
-    const char *why = whole->rules.strict ? weakness(seen) : NULL;
+    const char *why = whole->rules.strict && !seen->other_machine ? weakness(seen) : NULL;
     return why ? why : indecision(whole, seen);
 }
 
@@ -361,4 +300,39 @@ comparison comparison_make(const cell_set *before, const cell_set *after, compar
     whole.refusal = emptiness(&whole, &seen);
     judging_list_claims(&whole, objection_to_undecided(&whole, &seen));
     return whole;
+}
+
+const char *comparison_label_rest(const char *allocator, const char *label)
+{
+    const char *rest = text_after(allocator, label);
+    return !rest || !*rest ? rest : *rest == '/' ? rest + 1 : NULL;
+}
+
+/* The label's rows, under the name by which the two sides are matched. */
+static cell_set *side_of(row_list rows, const char *label, const char *name, bool with_reference)
+{
+    row_list side = {0};
+    for (size_t i = 0; i < rows.count; i++) {
+        row sample = rows.items[i];
+        const char *rest = comparison_label_rest(sample.allocator, label);
+        if (!rest || (row_is_reference(&sample) && !with_reference))
+            continue;
+        sample.allocator = *rest ? rest : name;
+        ARENA_APPEND(side.items, side.count, sample);
+    }
+    cell_set *cells = arena_alloc(1, sizeof *cells);
+    *cells = cells_group(side);
+    return cells;
+}
+
+comparison comparison_between(row_list rows, const char *old_label, const char *new_label,
+                              comparison_rules rules)
+{
+    /* The reference comes with every run, and has a partner only if `direct` was asked for. */
+    bool direct = false;
+    for (size_t i = 0; i < rows.count; i++)
+        direct |= text_equal(rows.items[i].mode, "direct") && !row_is_reference(&rows.items[i]);
+    rules.paired = true;
+    return comparison_make(side_of(rows, old_label, new_label, direct),
+                           side_of(rows, new_label, new_label, direct), rules);
 }

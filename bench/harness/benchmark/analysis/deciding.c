@@ -8,6 +8,8 @@
 #define FALSE_ALARM_RATE 0.01
 /* Each side of the interval; "same" is Schuirmann's two one-sided tests at this level. */
 #define EQUIVALENCE_LEVEL 0.05
+/* A shared machine's speed differs by up to this factor between two runs. */
+#define MACHINE_DRIFT 1.5
 
 double judging_margin(measurement difference)
 {
@@ -23,6 +25,22 @@ void judging_test_ratio(check *result, measurement logarithm, double threshold)
     result->tolerance = log1p(threshold);
     result->change = (estimate){expm1(logarithm.centre), expm1(logarithm.centre - margin),
                                 expm1(logarithm.centre + margin), logarithm.count};
+}
+
+void judging_allow_drift(check *result, double drift, double shift)
+{
+    result->drift_up = fmax(drift, 0);
+    result->drift_down = fmax(-drift, 0);
+    result->doubt = arena_format("the reference's own time moved by %+.0f%%; gate measures both "
+                                 "sides in one run",
+                                 100 * expm1(shift));
+}
+
+void judging_allow_any_drift(check *result)
+{
+    result->drift_up = result->drift_down = log(MACHINE_DRIFT);
+    result->doubt =
+        "two runs cannot tell the program from the machine; use gate OLD NEW -- ARGUMENTS";
 }
 
 static double p_value_of(const check *test)

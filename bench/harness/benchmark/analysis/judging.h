@@ -1,14 +1,11 @@
-/* The steps of a comparison, for comparison.c. */
+/* The steps of a comparison, in the order in which comparison.c takes them. None calls it back. */
 #ifndef HARNESS_JUDGING_H
 #define HARNESS_JUDGING_H
 
-#include "benchmark/analysis/comparison.h"
+#include "benchmark/analysis/judgement.h"
 
 /* Fills `cells`. Those with both sides and no reason can be compared; the rest have a verdict. */
 void judging_match(comparison *whole);
-
-check judging_new_check(aspect which);
-void judging_add(judgement *item, check result);
 
 static inline bool judging_is_comparable(const judgement *item)
 {

@@ -181,38 +181,3 @@ void judging_match(comparison *whole)
             ARENA_APPEND(whole->cells, whole->count, old[i]);
     }
 }
-
-const char *comparison_label_rest(const char *allocator, const char *label)
-{
-    const char *rest = text_after(allocator, label);
-    return !rest || !*rest ? rest : *rest == '/' ? rest + 1 : NULL;
-}
-
-/* The label's rows, under the name by which the two sides are matched. */
-static cell_set *side_of(row_list rows, const char *label, const char *name, bool with_reference)
-{
-    row_list side = {0};
-    for (size_t i = 0; i < rows.count; i++) {
-        row sample = rows.items[i];
-        const char *rest = comparison_label_rest(sample.allocator, label);
-        if (!rest || (row_is_reference(&sample) && !with_reference))
-            continue;
-        sample.allocator = *rest ? rest : name;
-        ARENA_APPEND(side.items, side.count, sample);
-    }
-    cell_set *cells = arena_alloc(1, sizeof *cells);
-    *cells = cells_group(side);
-    return cells;
-}
-
-comparison comparison_between(row_list rows, const char *old_label, const char *new_label,
-                              comparison_rules rules)
-{
-    /* The reference comes with every run, and has a partner only if `direct` was asked for. */
-    bool direct = false;
-    for (size_t i = 0; i < rows.count; i++)
-        direct |= text_equal(rows.items[i].mode, "direct") && !row_is_reference(&rows.items[i]);
-    rules.paired = true;
-    return comparison_make(side_of(rows, old_label, new_label, direct),
-                           side_of(rows, new_label, new_label, direct), rules);
-}

@@ -3,6 +3,7 @@
 #define HARNESS_CHANGES_H
 
 #include "benchmark/analysis/changes_text.h"
+#include "benchmark/analysis/comparison.h"
 #include "render/page.h"
 
 #include <jansson.h>

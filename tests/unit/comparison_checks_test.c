@@ -26,15 +26,20 @@ TEST(counts_are_compared_for_one_seed_and_as_far_as_their_digits_go)
     assert_worse(ALTERED("on", sample->allocs = 1235000), ASPECT_ALLOCS);
 }
 
+static void assert_not_judged(row_list after, aspect why)
+{
+    assert_first(judge(steady(), after, usual), EXIT_TROUBLE, VERDICT_INCONCLUSIVE, why);
+}
+
 TEST(nothing_unmeasured_is_the_same)
 {
-    assert_unsure(ALTERED("off", sample->wall_ns = 0), ASPECT_TIME);
-    assert_unsure(ALTERED("direct", sample->wall_ns = NOT_MEASURED), ASPECT_TIME);
-    assert_unsure(ALTERED("off", sample->peak_rss_bytes = NOT_MEASURED), ASPECT_MEMORY);
-    assert_unsure(ALTERED("off", sample->peak_rss_bytes = 0), ASPECT_MEMORY);
-    assert_unsure(ALTERED("off", sample->live_blocks = NOT_MEASURED), ASPECT_HEALTH);
-    assert_unsure(ALTERED("on", sample->allocs = NOT_MEASURED), ASPECT_ALLOCS);
-    assert_unsure(ALTERED("on", sample->allocs = 0), ASPECT_ALLOCS);
+    assert_not_judged(ALTERED("off", sample->wall_ns = 0), ASPECT_TIME);
+    assert_not_judged(ALTERED("direct", sample->wall_ns = NOT_MEASURED), ASPECT_TIME);
+    assert_not_judged(ALTERED("off", sample->peak_rss_bytes = NOT_MEASURED), ASPECT_MEMORY);
+    assert_not_judged(ALTERED("off", sample->peak_rss_bytes = 0), ASPECT_MEMORY);
+    assert_not_judged(ALTERED("off", sample->live_blocks = NOT_MEASURED), ASPECT_HEALTH);
+    assert_not_judged(ALTERED("on", sample->allocs = NOT_MEASURED), ASPECT_ALLOCS);
+    assert_not_judged(ALTERED("on", sample->allocs = 0), ASPECT_ALLOCS);
 }
 
 TEST(memory_must_pass_both_the_threshold_and_the_floor)
@@ -110,7 +115,7 @@ TEST(tail_latency_has_a_threshold_and_a_floor)
                  ASPECT_ALLOC_P999);
     assert_first(judge(before, with_tails(90, 400), usual), EXIT_FINDING, VERDICT_WORSE,
                  ASPECT_FREE_P99);
-    assert_first(judge(before, with_tails(30, NOT_MEASURED), usual), EXIT_WELL,
+    assert_first(judge(before, with_tails(30, NOT_MEASURED), usual), EXIT_TROUBLE,
                  VERDICT_INCONCLUSIVE, ASPECT_ALLOC_P999);
 }
 

@@ -13,8 +13,6 @@
 #define SHARE_OF_REFERENCE_SHIFT 0.5
 /* Other workloads move less than churn, so all cells together do. */
 #define POOLED_SHARE_OF_REFERENCE_SHIFT 0.4
-/* A shared machine's speed differs by up to this factor between two runs. */
-#define MACHINE_DRIFT 1.5
 
 bool judging_is_disturbed(const comparison_rules *rules, const row *sample)
 {
@@ -79,6 +77,7 @@ static check compare_timings(aspect which, timings before, timings after, double
     result.after = exp(now.centre);
     result.unit = UNIT_RATIO;
     result.change.centre = expm1(now.centre - then.centre);
+    result.lacks_figure = after.usable + after.disturbed == 0;
     result.reason = shortage(after, "NEW");
     result.reason = result.reason ? result.reason : shortage(before, "BASE");
     if (!result.reason)
@@ -101,22 +100,6 @@ double judging_reference_shift(const comparison_rules *rules, const judgement *i
     double shift =
         timings_of(rules, now, NULL).whole.centre - timings_of(rules, then, NULL).whole.centre;
     return isfinite(shift) ? shift : 0;
-}
-
-void judging_allow_drift(check *result, double drift, double shift)
-{
-    result->drift_up = fmax(drift, 0);
-    result->drift_down = fmax(-drift, 0);
-    result->doubt = arena_format("the reference's own time moved by %+.0f%%; gate measures both "
-                                 "sides in one run",
-                                 100 * expm1(shift));
-}
-
-void judging_allow_any_drift(check *result)
-{
-    result->drift_up = result->drift_down = log(MACHINE_DRIFT);
-    result->doubt =
-        "two runs cannot tell the program from the machine; use gate OLD NEW -- ARGUMENTS";
 }
 
 static check paired_time(const comparison_rules *rules, const judgement *item)

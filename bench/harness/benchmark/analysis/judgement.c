@@ -1,0 +1,65 @@
+#include "benchmark/analysis/judgement.h"
+
+#include <math.h>
+
+const char *verdict_name(verdict which)
+{
+    static const char *const names[VERDICT_COUNT] = {"worse",          "missing",  "inconclusive",
+                                                     "not comparable", "better",   "same",
+                                                     "added",          "not timed"};
+    return names[which];
+}
+
+static const struct {
+    const char *name;
+    aspect_family family;
+} aspects[ASPECT_COUNT] = {
+    [ASPECT_HEALTH] = {"health", FAMILY_EXACT},
+    [ASPECT_ALLOCS] = {"allocs", FAMILY_EXACT},
+    [ASPECT_BYTES] = {"bytes", FAMILY_EXACT},
+    [ASPECT_FREES] = {"frees", FAMILY_EXACT},
+    [ASPECT_TIME] = {"time", FAMILY_TIME},
+    [ASPECT_OWN_TIME] = {"own time", FAMILY_TIME},
+    [ASPECT_METRIC] = {"metric", FAMILY_TIME},
+    [ASPECT_OWN_METRIC] = {"own metric", FAMILY_TIME},
+    [ASPECT_CPU] = {"busy CPUs", FAMILY_SIDE},
+    [ASPECT_MEMORY] = {"peak RSS", FAMILY_MEMORY},
+    [ASPECT_IDLE_MEMORY] = {"idle RSS", FAMILY_SIDE},
+    [ASPECT_FREED_MEMORY] = {"freed RSS", FAMILY_SIDE},
+    [ASPECT_RELEASED_MEMORY] = {"released RSS", FAMILY_SIDE},
+    [ASPECT_LOADED_MEMORY] = {"after load RSS", FAMILY_SIDE},
+    [ASPECT_ALLOC_P99] = {"alloc p99", FAMILY_LATENCY},
+    [ASPECT_ALLOC_P999] = {"alloc p99.9", FAMILY_LATENCY},
+    [ASPECT_FREE_P99] = {"free p99", FAMILY_LATENCY},
+    [ASPECT_FREE_P999] = {"free p99.9", FAMILY_LATENCY},
+    [ASPECT_STATS_COST] = {"stats cost", FAMILY_TIME},
+    [ASPECT_BUDGET] = {"stats budget", FAMILY_BUDGET},
+};
+
+const char *aspect_name(aspect which)
+{
+    return aspects[which].name;
+}
+
+const char *check_name(const check *result)
+{
+    const char *name = aspect_name(result->aspect);
+    return result->metric ? arena_format("%s %s", name, result->metric->name) : name;
+}
+
+check judging_new_check(aspect which)
+{
+    return (check){.aspect = which,
+                   .family = aspects[which].family,
+                   .verdict = VERDICT_INCONCLUSIVE,
+                   .before = NAN,
+                   .after = NAN,
+                   .change = {NAN, NAN, NAN, 0},
+                   .p_value = NAN,
+                   .tolerance = NAN};
+}
+
+void judging_add(judgement *item, check result)
+{
+    ARENA_APPEND(item->checks, item->check_count, result);
+}

@@ -1,0 +1,143 @@
+/* What a comparison is made of. A check tests one aspect of a cell, and a judgement is a cell's
+ * checks with the verdict that they come to. */
+#ifndef HARNESS_JUDGEMENT_H
+#define HARNESS_JUDGEMENT_H
+
+#include "base/problem.h"
+#include "base/text.h"
+#include "benchmark/analysis/cells.h"
+#include "benchmark/rows/metrics.h"
+#include "outcome/claims.h"
+#include "statistics/statistics.h"
+
+/* With fewer, nothing is trimmed, and one stray sample decides. */
+enum { COMPARISON_FEWEST_ROUNDS = 5 };
+
+/* Worst first. A check has one of worse, inconclusive, better and same. */
+typedef enum verdict {
+    VERDICT_WORSE,
+    VERDICT_MISSING, /* from NEW */
+    VERDICT_INCONCLUSIVE,
+    VERDICT_NOT_COMPARABLE,
+    VERDICT_BETTER,
+    VERDICT_SAME,
+    VERDICT_ADDED,     /* only in NEW */
+    VERDICT_NOT_TIMED, /* a reference, or a pass that is no timing, with nothing else to say */
+    VERDICT_COUNT
+} verdict;
+
+typedef enum aspect {
+    ASPECT_HEALTH, /* status, live blocks and the swap guard */
+    ASPECT_ALLOCS,
+    ASPECT_BYTES,
+    ASPECT_FREES, /* of a program, as its allocs less its frees */
+    ASPECT_TIME,
+    ASPECT_OWN_TIME, /* of a program, whose reference is the same program */
+    ASPECT_METRIC,
+    ASPECT_OWN_METRIC,
+    ASPECT_CPU, /* CPU time over wall time */
+    ASPECT_MEMORY,
+    ASPECT_IDLE_MEMORY,
+    ASPECT_FREED_MEMORY,
+    ASPECT_RELEASED_MEMORY,
+    ASPECT_LOADED_MEMORY, /* of a server, after its load */
+    ASPECT_ALLOC_P99,
+    ASPECT_ALLOC_P999,
+    ASPECT_FREE_P99,
+    ASPECT_FREE_P999,
+    ASPECT_STATS_COST, /* on over off, against the same in BASE */
+    ASPECT_BUDGET,     /* on over off in NEW, against the budget */
+    ASPECT_COUNT
+} aspect;
+
+/* The tests of one family share a correction for their number. */
+typedef enum aspect_family {
+    FAMILY_EXACT,
+    FAMILY_TIME,
+    FAMILY_MEMORY,
+    FAMILY_LATENCY,
+    FAMILY_BUDGET,
+    FAMILY_SIDE, /* can make a cell worse, and otherwise has no say */
+    FAMILY_COUNT
+} aspect_family;
+
+typedef enum figure_unit {
+    UNIT_COUNT,
+    UNIT_RATIO,
+    UNIT_NS,
+    UNIT_NS_PER_OP,
+    UNIT_BYTES,
+    UNIT_OF_METRIC
+} figure_unit;
+
+typedef struct check {
+    aspect aspect;
+    aspect_family family;
+    const metric *metric; /* for the aspects of metrics, whose `change` is that of the cost */
+    verdict verdict;
+    bool advice;          /* taken on unlike machines: it neither fails nor passes anything */
+    bool lacks_figure;    /* a side does not have it at all, so more rounds would not help */
+    const char *reason;   /* may be NULL */
+    double before, after; /* each side's own figure */
+    figure_unit unit;
+    estimate change; /* 0.1 is 10% more, with a 90% interval; NaN where there is no such figure */
+    double p_value;  /* corrected for the number of checks; NaN if no test was made */
+    /* For a test: the difference (of logarithms, or of bytes), and how far it may go either way. */
+    measurement difference;
+    double tolerance;
+    /* How much further than that the machine alone could have moved it, and why. */
+    double drift_up, drift_down;
+    const char *doubt;
+} check;
+
+typedef struct judgement {
+    const char *title;
+    const row *first;
+    const cell *before, *after; /* either may be NULL */
+    const cell_group *before_group, *after_group;
+    size_t pooled; /* for an allocator and mode as a whole, its number of cells; otherwise 0 */
+    verdict verdict;
+    const char *reason; /* why it is missing or not comparable */
+    check *checks;
+    size_t check_count;
+    const check *deciding; /* NULL if the verdict comes from no check */
+} judgement;
+
+typedef struct comparison_rules {
+    double threshold, overall_threshold, latency_threshold; /* 0.1 is 10% */
+    double budget;                                          /* likewise; NaN for none */
+    double memory_floor;                                    /* bytes */
+    double before_rounding, after_rounding;                 /* see rows/read.h */
+    bool absolute, allow_missing, strict;
+    claim_list inputs; /* that all rows and shards are there; see row_claims.h */
+    bool paired;       /* the sides took turns in the same rounds, and need no reference */
+} comparison_rules;
+
+typedef struct comparison {
+    comparison_rules rules;
+    const cell_set *before, *after;
+    judgement *cells; /* worst first */
+    size_t count;
+    judgement *overall; /* one for each allocator and mode with several timed cells */
+    size_t overall_count;
+    size_t tally[VERDICT_COUNT]; /* of the cells */
+    size_t overall_worse;
+    struct {
+        size_t all, decided, advice;
+    } timings;
+    text_list unjudged; /* the allocators of which no timing was conclusive */
+    text_list notes;
+    const char *refusal; /* why there is nothing to compare, with the remedy; or NULL */
+    claim_list claims;
+} comparison;
+
+/* It is inconclusive, and has no figures. */
+check judging_new_check(aspect which);
+void judging_add(judgement *item, check result);
+
+const char *verdict_name(verdict which);
+const char *aspect_name(aspect which);
+/* The aspect's name, and the metric's if it has one. */
+const char *check_name(const check *result);
+
+#endif
