@@ -110,9 +110,9 @@ slowed() {
 
 @test "what is not judged is 2 in the status, the last line, the JSON and JUnit alike" {
     altered "update r set workload_version = 2 where workload = 'tree'"
-    run -2 "$HARNESS" compare "$STORED" new.csv --json=c.json --junit=c.xml --markdown=c.md
-    is_not_judged "${lines[-1]}" c.json c.xml 'workload version changed'
-    equal "$(jq .exit_status c.json)" 2
+    run -2 "$HARNESS" compare "$STORED" new.csv --json=out.json --junit=out.xml --markdown=c.md
+    is_not_judged 'jemalloc/off tree'
+    equal "$(jq .exit_status out.json)" 2
     contains "$(cat c.md)" 'Not judged'
     run -0 "$HARNESS" compare "$STORED" new.csv --allow-missing
 }

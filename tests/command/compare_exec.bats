@@ -156,7 +156,8 @@ edited() {
 @test "a report that was not judged itself, or whose child crashed, does not pass" {
     edited 2 '.outcome.not_judged = [{claim: "processes", reason: "cc was static"}]'
     contains "${lines[-1]}" 'NEW report: processes: cc was static'
-    judged 2 edited base
+    run -2 "$HARNESS" compare edited.json base.json --json=out.json --junit=out.xml
+    is_not_judged 'BASE report'
     edited 1 '.outcome.failed += [{claim: "processes", reason: "cc crashed"}]'
     reports .checks.health.reason '"processes: cc crashed"'
     edited 2 '.not_counted = [{}]'

@@ -33,7 +33,8 @@ END
     run -2 "$HARNESS" gate ./steady ./wild --metric='score:lower:([0-9]+)' --threshold=150 --budget=1ms --
     contains "$output" 'Time ran out after 1ms'
     contains "${lines[-1]}" 'Not judged: judged 0 of 1'
-    run -2 "$HARNESS" gate system system "${SMALL[@]}" --rounds=2
+    run -2 "$HARNESS" gate system system "${SMALL[@]}" --rounds=2 --json=out.json --junit=out.xml
+    is_not_judged comparison
     equal "$(query r.csv 'select count(*) from r')" 4
 }
 
