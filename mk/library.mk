@@ -5,7 +5,8 @@ VERSION := $(shell sed -n 's/^.define MEMSYS_VERSION "\(.*\)"/\1/p' allocators/i
 FEATURE_FLAGS := $(if $(filter 0,$(STATS)),-DMEMSYS_NO_STATS)
 PROJECT_FLAGS += $(FEATURE_FLAGS)
 
-SONAME := libmemsys.so.0
+# Programs hold the inlined hot path, so a change to memsys_hot_state raises this number.
+SONAME := libmemsys.so.1
 LIBRARY_SOURCES := $(sort $(shell find $(addprefix allocators/,base backends memsys profile) -name '*.c'))
 LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES))
 STATIC_LIBRARY := $(BUILD)/lib/libmemsys.a
@@ -24,9 +25,9 @@ all: library
 library: $(STATIC_LIBRARY) $(SHARED_LIBRARY)
 
 # The one object that differs in the archive; its source says why.
-$(BUILD)/obj/embedding-static.o: allocators/base/embedding.c $(SHARED_LIBRARY).$(VERSION)
+$(BUILD)/obj/embedding-static.o: allocators/base/embedding.c $(BUILD)/lib/$(SONAME)
 	$$($(CC) -print-prog-name=nm) -D --defined-only $(word 2,$^) | \
-		sed -n 's/.* T \(memsys_.*\)/X(\1, STT_FUNC)/p; s/.* \(memsys_lane_1\)/X(\1, STT_TLS)/p' \
+		sed -n 's/.* T \(memsys_.*\)/X(\1, STT_FUNC)/p; s/.* \(memsys_exported_hot_state\)/X(\1, STT_TLS)/p' \
 		>$(@D)/exports.h
 	$(COMPILE) -fno-lto -I$(@D) -DMEMSYS_EXPORTS='"exports.h"' -c -o $@ $<
 
@@ -53,10 +54,9 @@ $(STATIC_LIBRARY): $(filter-out %/embedding.o,$(LIBRARY_OBJECTS)) $(BUILD)/obj/e
 	rm -f $@
 	$(AR) qcs $@ $^
 
-$(BUILD)/lib/libmemsys.so.$(VERSION): $(LIBRARY_OBJECTS)
+$(BUILD)/lib/$(SONAME): $(LIBRARY_OBJECTS)
 	mkdir -p $(@D)
 	$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,-z,nodelete -Wl,-Bsymbolic-functions -o $@ $^
 
-$(SHARED_LIBRARY): $(BUILD)/lib/libmemsys.so.$(VERSION)
-	ln -sf $(<F) $(@D)/$(SONAME)
+$(SHARED_LIBRARY): $(BUILD)/lib/$(SONAME)
 	ln -sf $(SONAME) $@

@@ -94,11 +94,11 @@ SHIM_EXPORT void *calloc(size_t count, size_t size)
         total = SIZE_MAX;
     if (!is_fast())
         return from_here(shim_alloc(total, 0, true));
-    memsys_lane *lane = memsys_own_lane;
-    if (MEMSYS_UNLIKELY(!memsys_lane_is_on(lane) || total - 1 >= MEMSYS_SMALL_SIZE))
+    memsys_hot_state *hot = memsys_own_hot_state;
+    if (MEMSYS_UNLIKELY(!memsys_hot_is_on(hot) || total - 1 >= MEMSYS_SMALL_SIZE))
         return memsys_alloc_zeroed(1, total);
-    memsys_count(&lane->taken);
-    return memsys_inline_allocated(lane, shim.backend->plain.calloc(1, total), total);
+    memsys_count(&hot->taken);
+    return memsys_inline_allocated(hot, shim.backend->plain.calloc(1, total), total);
 }
 
 SHIM_EXPORT void *realloc(void *block, size_t size)

@@ -101,12 +101,12 @@ static inline bool shim_frees_fast(const void *block)
  * tail call. */
 MEMSYS_ALWAYS_INLINE void shim_count_and_free(void *block)
 {
-    memsys_lane *lane = memsys_own_lane;
-    if (MEMSYS_UNLIKELY(!memsys_lane_is_on(lane) && !memsys_lane_is_off(lane))) {
+    memsys_hot_state *hot = memsys_own_hot_state;
+    if (MEMSYS_UNLIKELY(!memsys_hot_is_on(hot) && !memsys_hot_is_off(hot))) {
         (memsys_free)(block, 0);
         return;
     }
-    memsys_count(&lane->inline_frees);
+    memsys_count(&hot->inline_frees);
     MEMSYS_LOAD(memsys_entry.free)(block);
 }
 
@@ -114,15 +114,15 @@ MEMSYS_ALWAYS_INLINE void shim_count_and_free(void *block)
  * consult the sampler for each. After NULL nothing was counted, and the slow path must be taken. */
 MEMSYS_ALWAYS_INLINE void *shim_try_aligned(size_t size, size_t alignment)
 {
-    memsys_lane *lane = memsys_own_lane;
+    memsys_hot_state *hot = memsys_own_hot_state;
     void *block =
-        memsys_lane_is_on(lane) && size - 1 < MEMSYS_SMALL_SIZE && alignment <= MEMSYS_SMALL_SIZE
+        memsys_hot_is_on(hot) && size - 1 < MEMSYS_SMALL_SIZE && alignment <= MEMSYS_SMALL_SIZE
             ? memsys_backend_alloc_aligned(shim.backend, alignment, size)
             : NULL;
     if (MEMSYS_UNLIKELY(!block))
         return NULL;
-    memsys_count(&lane->taken);
-    return memsys_inline_allocated(lane, block, size);
+    memsys_count(&hot->taken);
+    return memsys_inline_allocated(hot, block, size);
 }
 
 /* routes.c: every route but the fast one. An alignment is 0 or a power of two. */

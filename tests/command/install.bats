@@ -21,7 +21,7 @@ arrays dropped: 10'
 @test "the runtime example builds and runs from C and from C++" {
     build_example runtime cc -std=c99 -O2
     equal "$(./runtime)" "$RUNTIME_OUTPUT"
-    contains "$(readelf -d runtime)" "[libmemsys.so.0]"
+    contains "$(readelf -d runtime)" "[libmemsys.so.1]"
     build_example runtime g++ -x c++ -std=c++11 -O2
     equal "$(MEMSYS_DEBUG=1 ./runtime)" "$RUNTIME_OUTPUT"
 }

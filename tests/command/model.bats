@@ -53,7 +53,7 @@ fails() {
     fails -DALLOCATIONS_SUMMED_FIRST
 }
 
-@test "it fails if the lanes are not diverted" {
+@test "it fails if the hot paths are not diverted" {
     fails -DNO_DIVERT
 }
 

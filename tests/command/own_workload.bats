@@ -74,6 +74,8 @@ refused() {
         s/work_free_slots(.*/void work_of_the_future(void); work_of_the_future();/'
     run -2 brief --workload=./libchanged.so
     contains "$output" 'workload ./libchanged.so: it was built for workload interface 99'
+    refused 's/work_free_slots(.*/extern __thread int memsys_of_the_past; memsys_of_the_past++;/' \
+        'memsys_of_the_past; give a shared library built against this <memsys/work.h>, which has workload interface'
     [ ! -e r.csv ]
 }
 

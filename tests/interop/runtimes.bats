@@ -74,7 +74,7 @@ END
     cmake --build built
     MEMSYS_DEBUG=1 run -0 built/memory_resource
     equal "$output" $'counters: 128000 bytes, misaligned by 0\nnames: 200 blocks\npeak: 128000 bytes'
-    contains "$(ldd built/memory_resource)" "$PWD/moved/lib/libmemsys.so.0"
+    contains "$(ldd built/memory_resource)" "$PWD/moved/lib/libmemsys.so.1"
     contains "$(built/runtime)" 'arrays dropped: 10'
     lacks "$(readelf -d built/runtime)" libmemsys
 

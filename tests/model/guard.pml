@@ -1,4 +1,4 @@
-/* The swap guard (allocators/memsys/core/guard.c), the hot path and its lanes (inline.h, lane.c), and the
+/* The swap guard (allocators/memsys/core/guard.c), the hot path (inline.h, hot_state.c), and the
  * hand-over of a thread's record (thread.c).
  *
  * A store waits in its thread's buffer, in order, for any length of time. A fence, a locked
@@ -17,7 +17,7 @@
 #define SPARE 0
 #define RECORDS 3
 
-/* What a gate, an entry point or a lane can hold, besides the backends 1 and 2. */
+/* What a gate, an entry point or a hot state can hold, besides the backends 1 and 2. */
 #define CLOSED 0
 #define DIVERTED 0 /* to the slow path */
 #define WRAPPED 3 /* for the sampler: a function that goes on to the entry point */
@@ -28,8 +28,8 @@
 #define ENTRY_FREE 2
 #define TAKEN(record) (3 + record)
 #define RETURNED(record) (6 + record)
-#define LANE_ALLOC(record) (8 + record) /* the spare's lane is never called */
-#define LANE_FREE(record) (10 + record)
+#define HOT_ALLOC(record) (8 + record) /* the spare's is never called */
+#define HOT_FREE(record) (10 + record)
 #define ALLOCS 13 /* the stats of the thread whose allocation may fail */
 
 byte memory[14];
@@ -87,14 +87,14 @@ inline pass_gate() {
     fi
 }
 
-/* memsys_lane_route, under the control lock. The sampler may have been toggled. */
+/* memsys_hot_route, under the control lock. The sampler may have been toggled. */
 inline route() {
 #ifdef FENCED
     skip
 #else
     if
-    :: memory[LANE_ALLOC(record)] = memory[ENTRY_ALLOC]; memory[LANE_FREE(record)] = memory[ENTRY_FREE]
-    :: memory[LANE_ALLOC(record)] = WRAPPED; memory[LANE_FREE(record)] = WRAPPED
+    :: memory[HOT_ALLOC(record)] = memory[ENTRY_ALLOC]; memory[HOT_FREE(record)] = memory[ENTRY_FREE]
+    :: memory[HOT_ALLOC(record)] = WRAPPED; memory[HOT_FREE(record)] = WRAPPED
     fi
 #endif
 }
@@ -128,7 +128,7 @@ inline allocate() {
     if
     :: record != SPARE ->
         add(TAKEN(record), 1);
-        load(LANE_ALLOC(record), backend);
+        load(HOT_ALLOC(record), backend);
         if
         :: backend == DIVERTED -> add(TAKEN(record), -1)
         :: backend == WRAPPED ->
@@ -164,7 +164,7 @@ inline release() {
     add(RETURNED(record), 1);
 #endif
     if
-    :: record != SPARE -> load(LANE_FREE(record), backend)
+    :: record != SPARE -> load(HOT_FREE(record), backend)
     :: skip
     fi;
     if
@@ -196,8 +196,8 @@ inline detach() {
         memory[TAKEN(record)] = 0;
         memory[RETURNED(record)] = 0;
 #endif
-        memory[LANE_ALLOC(record)] = DIVERTED; /* unread until the next owner routes it */
-        memory[LANE_FREE(record)] = DIVERTED;
+        memory[HOT_ALLOC(record)] = DIVERTED; /* unread until the next owner routes it */
+        memory[HOT_FREE(record)] = DIVERTED;
         owned[record] = false;
         record = SPARE
     }
@@ -263,12 +263,12 @@ inline balance() {
     assert(live >= 0)
 }
 
-/* memsys_threads_alert. The second one, when the gate opens, changes nothing here: no lane can be
+/* memsys_threads_alert. The second one, when the gate opens, changes nothing here: no hot path can be
  * routed while the swapper holds the lock. */
-inline divert_lanes() {
+inline divert_hot_paths() {
     record = listed;
     do
-    :: record > 1 -> record--; memory[LANE_ALLOC(record)] = DIVERTED; memory[LANE_FREE(record)] = DIVERTED
+    :: record > 1 -> record--; memory[HOT_ALLOC(record)] = DIVERTED; memory[HOT_FREE(record)] = DIVERTED
     :: else -> record = 0; break
     od
 }
@@ -289,7 +289,7 @@ proctype swapper() {
         memory[GATE] = CLOSED;
         memory[ENTRY_ALLOC] = CLOSED;
 #if !defined(FENCED) && !defined(NO_DIVERT)
-        divert_lanes();
+        divert_hot_paths();
 #endif
 #if !defined(FENCED) && !defined(NO_BARRIER)
         if

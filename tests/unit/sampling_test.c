@@ -1,5 +1,5 @@
 /* Sampling: its controls, and that its estimates are unbiased. */
-#include "memsys/core/lane.h"
+#include "memsys/core/hot_state.h"
 #include "support/profiles.h"
 
 #include "profile/capture/sampler.h"

@@ -1,15 +1,14 @@
 /* The hot path, which memsys.h inlines. Nothing here is for programs to use.
  *
- * Each thread writes its own lane and nothing else: no locked instruction, no shared cache line.
- * The lane's two functions are the backend's own malloc and free, with stats on or off. For a
- * thread's first call, a change of mode, a swap or a costlier mode, they lead to the slow path.
+ * Each thread writes its own hot state and nothing else: no locked instruction, no shared cache
+ * line. The state's two functions are the backend's own malloc and free, with stats on or off. For
+ * a thread's first call, a change of mode, a swap or a costlier mode, they lead to the slow path.
  *
  * The swap guard (memsys/core/guard.c) rests on two orders kept here: a block enters the balance
  * before its function is loaded, and leaves it after its function has returned. The stats count a
  * block only once it exists, so no reader sees an allocation that then fails.
  *
- * Programs built against libmemsys.so hold this code, and find the lane as memsys_lane_1. A library
- * with another layout must keep that name, pointing at a lane that leads to the slow path.
+ * Programs built against libmemsys.so hold this code, so another layout needs another soname.
  */
 #ifndef MEMSYS_INLINE_H
 #define MEMSYS_INLINE_H
@@ -37,15 +36,15 @@ extern "C" {
 #define MEMSYS_SMALL_BUCKETS 17
 #define MEMSYS_SLOTS 32
 
-typedef void *memsys_lane_alloc(size_t size) MEMSYS_SIZED(1);
+typedef void *memsys_hot_alloc(size_t size) MEMSYS_SIZED(1);
 /* A backend's free stands here too. Every ABI lets a function ignore further arguments. */
-typedef void memsys_lane_free(void *block, size_t size);
+typedef void memsys_hot_free(void *block, size_t size);
 
-typedef struct memsys_lane {
+typedef struct memsys_hot_state {
     /* Other threads divert these two. All that follows is written by the owner, but for the flags.
      */
-    memsys_lane_alloc *alloc;
-    memsys_lane_free *free;
+    memsys_hot_alloc *alloc;
+    memsys_hot_free *free;
     uint64_t taken;        /* blocks that entered the balance */
     uint64_t inline_frees; /* blocks that left it through the hot path; the stats use this too */
     /* 0 while the hot path counts, else SIZE_MAX. Unlike a test of a flag, a comparison with the
@@ -60,49 +59,49 @@ typedef struct memsys_lane {
     bool is_off, is_on; /* neither, while calls take the slow path */
     /* The hot path's size histogram, by memsys_slot_of. Its sum is the allocation count. */
     uint64_t small_allocs[MEMSYS_SLOTS];
-} memsys_lane;
+} memsys_hot_state;
 
 #if defined(MEMSYS_STATIC) && (!defined(__PIC__) || defined(__PIE__))
 #define MEMSYS_TLS_MODEL __attribute__((tls_model("local-exec")))
 #else
 #define MEMSYS_TLS_MODEL __attribute__((tls_model("initial-exec")))
 #endif
-extern __attribute__((visibility("default"))) __thread memsys_lane *memsys_lane_1
+extern __attribute__((visibility("default"))) __thread memsys_hot_state *memsys_exported_hot_state
     __attribute__((tls_model("initial-exec")));
 #ifdef MEMSYS_STATIC
-extern MEMSYS_HIDDEN __thread memsys_lane *memsys_own_lane MEMSYS_TLS_MODEL;
-#define MEMSYS_LANE_NAME "memsys_own_lane"
+extern MEMSYS_HIDDEN __thread memsys_hot_state *memsys_own_hot_state MEMSYS_TLS_MODEL;
+#define MEMSYS_HOT_STATE_NAME "memsys_own_hot_state"
 #else
-#define memsys_own_lane memsys_lane_1
-#define MEMSYS_LANE_NAME "memsys_lane_1"
+#define memsys_own_hot_state memsys_exported_hot_state
+#define MEMSYS_HOT_STATE_NAME "memsys_exported_hot_state"
 #endif
 
 /* A fiber can resume on another thread in the middle of the function that this is inlined into. On
  * AArch64 compilers would keep the first thread's pointer. */
-MEMSYS_ALWAYS_INLINE memsys_lane *memsys_lane_now(void)
+MEMSYS_ALWAYS_INLINE memsys_hot_state *memsys_hot_state_now(void)
 {
 #ifdef __aarch64__
-    memsys_lane *lane;
+    memsys_hot_state *hot;
     uintptr_t offset;
-    __asm__ volatile("adrp %1, :gottprel:" MEMSYS_LANE_NAME "\n"
-                     "ldr %1, [%1, :gottprel_lo12:" MEMSYS_LANE_NAME "]\n"
+    __asm__ volatile("adrp %1, :gottprel:" MEMSYS_HOT_STATE_NAME "\n"
+                     "ldr %1, [%1, :gottprel_lo12:" MEMSYS_HOT_STATE_NAME "]\n"
                      "mrs %0, tpidr_el0\n"
                      "ldr %0, [%0, %1]"
-                     : "=r"(lane), "=r"(offset)
+                     : "=r"(hot), "=r"(offset)
                      :
                      : "memory");
-    return lane;
+    return hot;
 #else
-    return memsys_own_lane;
+    return memsys_own_hot_state;
 #endif
 }
 
-/* When the lane's function gave NULL: allocates if the lane was diverted, and fails if not. */
-MEMSYS_API void *memsys_lane_alloc_slowly(size_t size) MEMSYS_SIZED(1);
+/* When `alloc` gave NULL: allocates if it was diverted, and fails if not. */
+MEMSYS_API void *memsys_hot_alloc_slowly(size_t size) MEMSYS_SIZED(1);
 /* Each does all that is left of its call, once the size has been spent. */
-MEMSYS_API void *memsys_lane_alloc_over_budget(size_t size, void *block) MEMSYS_SIZED(1)
+MEMSYS_API void *memsys_hot_alloc_over_budget(size_t size, void *block) MEMSYS_SIZED(1)
     __attribute__((returns_nonnull));
-MEMSYS_API void memsys_lane_free_over_budget(void *block, size_t size);
+MEMSYS_API void memsys_hot_free_over_budget(void *block, size_t size);
 
 /* Each small bucket has a slot, and size 0 has another. A core that lacks lzcnt runs it as bsr,
  * which only numbers the slots from the other end, so readers find them through this function too.
@@ -124,7 +123,7 @@ MEMSYS_ALWAYS_INLINE size_t memsys_slot_of(size_t size)
 #if defined(__x86_64__) && !defined(MEMSYS_SANITIZED) && !defined(__clang_analyzer__)
 #define MEMSYS_LOAD(place) (place)
 
-/* Without a barrier, the next call can reuse the lane. */
+/* Without a barrier, the next call can reuse the pointer to the state. */
 MEMSYS_ALWAYS_INLINE void memsys_count_after_call(uint64_t *counter)
 {
     __asm__ volatile("add{q $1, %0| qword ptr %0, 1}" : "+m"(*counter) : : "cc");
@@ -169,38 +168,38 @@ MEMSYS_ALWAYS_INLINE bool memsys_spend(uint64_t *budget, size_t size)
 }
 #endif
 
-/* All that follows the backend's call. A lane that has given a block is the thread's own. */
-MEMSYS_ALWAYS_INLINE void *memsys_inline_allocated(memsys_lane *lane, void *block, size_t size)
+/* All that follows the backend's call. A state that has given a block is the thread's own. */
+MEMSYS_ALWAYS_INLINE void *memsys_inline_allocated(memsys_hot_state *hot, void *block, size_t size)
 {
     if (MEMSYS_UNLIKELY(!block))
-        return memsys_lane_alloc_slowly(size);
-    if (MEMSYS_LIKELY(size >= lane->counted_from)) {
-        if (MEMSYS_UNLIKELY(memsys_spend(&lane->alloc_budget, size)))
-            return memsys_lane_alloc_over_budget(size, memsys_moved(block));
-        memsys_count_after_call(&lane->small_allocs[memsys_slot_of(size)]);
+        return memsys_hot_alloc_slowly(size);
+    if (MEMSYS_LIKELY(size >= hot->counted_from)) {
+        if (MEMSYS_UNLIKELY(memsys_spend(&hot->alloc_budget, size)))
+            return memsys_hot_alloc_over_budget(size, memsys_moved(block));
+        memsys_count_after_call(&hot->small_allocs[memsys_slot_of(size)]);
     }
     return block;
 }
 
 MEMSYS_ALWAYS_INLINE void *memsys_inline_alloc(size_t size)
 {
-    memsys_lane *lane = memsys_lane_now();
-    memsys_count(&lane->taken);
-    return memsys_inline_allocated(lane, MEMSYS_LOAD(lane->alloc)(size), size);
+    memsys_hot_state *hot = memsys_hot_state_now();
+    memsys_count(&hot->taken);
+    return memsys_inline_allocated(hot, MEMSYS_LOAD(hot->alloc)(size), size);
 }
 
-/* The lane is read again after the call, which gives a new thread its own. */
+/* The pointer is read again after the call, which gives a new thread a state of its own. */
 MEMSYS_ALWAYS_INLINE void memsys_inline_free(void *block, size_t size)
 {
     if (MEMSYS_UNLIKELY(!block))
         return;
-    memsys_lane *lane = memsys_lane_now();
-    if (MEMSYS_UNLIKELY(memsys_spend(&lane->free_budget, size))) {
-        memsys_lane_free_over_budget(block, size);
+    memsys_hot_state *hot = memsys_hot_state_now();
+    if (MEMSYS_UNLIKELY(memsys_spend(&hot->free_budget, size))) {
+        memsys_hot_free_over_budget(block, size);
         return;
     }
-    MEMSYS_LOAD(lane->free)(block, size);
-    memsys_count_after_call(&memsys_lane_now()->inline_frees);
+    MEMSYS_LOAD(hot->free)(block, size);
+    memsys_count_after_call(&memsys_hot_state_now()->inline_frees);
 }
 
 #ifdef __cplusplus

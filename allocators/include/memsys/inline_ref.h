@@ -1,5 +1,5 @@
 /* The hot path of reference-counted blocks, for libmemsys.a alone: its symbols are hidden. It
- * serves a thread whose lane is off or on, and so is neither new nor in a costlier mode;
+ * serves a thread whose state says off or on, which is neither new nor in a costlier mode;
  * memsys/blocks/ref.c does the rest. */
 #ifndef MEMSYS_INLINE_REF_H
 #define MEMSYS_INLINE_REF_H
@@ -11,12 +11,12 @@
 extern "C" {
 #endif
 
-/* Follows the lane in a thread's record. Each name is a field of memsys_stats too. */
+/* Follows the hot state in a thread's record. Each name is a field of memsys_stats too. */
 #define MEMSYS_REF_COUNTERS(X) X(refs_created) X(refs_destroyed) X(acquires) X(releases)
 #define MEMSYS_FIELD(name) uint64_t name;
-typedef struct memsys_ref_lane {
+typedef struct memsys_ref_counts {
     MEMSYS_REF_COUNTERS(MEMSYS_FIELD)
-} memsys_ref_lane;
+} memsys_ref_counts;
 #undef MEMSYS_FIELD
 
 /* Flags beside the public ones. A bare block had no options, and no field after `flags` is set. */
@@ -41,19 +41,19 @@ MEMSYS_HIDDEN void memsys_ref_acquire_slowly(memsys_ref *ref);
 MEMSYS_HIDDEN void memsys_ref_release_slowly(memsys_ref *ref);
 MEMSYS_HIDDEN void memsys_ref_destroy(memsys_ref *ref);
 
-MEMSYS_ALWAYS_INLINE memsys_ref_lane *memsys_ref_lane_of(memsys_lane *lane)
+MEMSYS_ALWAYS_INLINE memsys_ref_counts *memsys_ref_counts_of(memsys_hot_state *hot)
 {
-    return (memsys_ref_lane *)(lane + 1);
+    return (memsys_ref_counts *)(hot + 1);
 }
 
-MEMSYS_ALWAYS_INLINE bool memsys_lane_is_off(const memsys_lane *lane)
+MEMSYS_ALWAYS_INLINE bool memsys_hot_is_off(const memsys_hot_state *hot)
 {
-    return MEMSYS_LOAD(lane->is_off);
+    return MEMSYS_LOAD(hot->is_off);
 }
 
-MEMSYS_ALWAYS_INLINE bool memsys_lane_is_on(const memsys_lane *lane)
+MEMSYS_ALWAYS_INLINE bool memsys_hot_is_on(const memsys_hot_state *hot)
 {
-    return MEMSYS_LIKELY(MEMSYS_LOAD(lane->is_on));
+    return MEMSYS_LIKELY(MEMSYS_LOAD(hot->is_on));
 }
 
 /* The caller's own reference keeps the block alive, so there is nothing to order. */
@@ -74,9 +74,9 @@ MEMSYS_ALWAYS_INLINE bool memsys_ref_lower(memsys_ref *ref)
 MEMSYS_ALWAYS_INLINE memsys_ref *memsys_inline_ref_create(size_t size,
                                                           const memsys_ref_options *options)
 {
-    memsys_lane *lane = memsys_lane_now();
+    memsys_hot_state *hot = memsys_hot_state_now();
     if (options || MEMSYS_UNLIKELY(size > PTRDIFF_MAX) ||
-        !(memsys_lane_is_off(lane) || memsys_lane_is_on(lane)))
+        !(memsys_hot_is_off(hot) || memsys_hot_is_on(hot)))
         return memsys_ref_create_slowly(size, options);
     memsys_ref *ref = (memsys_ref *)memsys_inline_alloc(sizeof(memsys_ref) + size);
     if (MEMSYS_UNLIKELY(!ref))
@@ -85,7 +85,7 @@ MEMSYS_ALWAYS_INLINE memsys_ref *memsys_inline_ref_create(size_t size,
     ref->data = (char *)(ref + 1);
     ref->size = size;
     ref->flags = MEMSYS_REF_BARE;
-    memsys_count(&memsys_ref_lane_of(lane)->refs_created);
+    memsys_count(&memsys_ref_counts_of(hot)->refs_created);
     return ref;
 }
 
@@ -93,13 +93,13 @@ MEMSYS_ALWAYS_INLINE void memsys_inline_ref_acquire(memsys_ref *ref)
 {
     if (MEMSYS_UNLIKELY(!ref))
         return;
-    memsys_lane *lane = memsys_lane_now();
-    if (!memsys_lane_is_off(lane)) {
-        if (!memsys_lane_is_on(lane)) {
+    memsys_hot_state *hot = memsys_hot_state_now();
+    if (!memsys_hot_is_off(hot)) {
+        if (!memsys_hot_is_on(hot)) {
             memsys_ref_acquire_slowly(ref);
             return;
         }
-        memsys_count(&memsys_ref_lane_of(lane)->acquires);
+        memsys_count(&memsys_ref_counts_of(hot)->acquires);
     }
     memsys_ref_raise(ref);
 }
@@ -108,13 +108,13 @@ MEMSYS_ALWAYS_INLINE void memsys_inline_ref_release(memsys_ref *ref)
 {
     if (MEMSYS_UNLIKELY(!ref))
         return;
-    memsys_lane *lane = memsys_lane_now();
-    if (!memsys_lane_is_off(lane)) {
-        if (!memsys_lane_is_on(lane)) {
+    memsys_hot_state *hot = memsys_hot_state_now();
+    if (!memsys_hot_is_off(hot)) {
+        if (!memsys_hot_is_on(hot)) {
             memsys_ref_release_slowly(ref);
             return;
         }
-        memsys_count(&memsys_ref_lane_of(lane)->releases);
+        memsys_count(&memsys_ref_counts_of(hot)->releases);
     }
     if (!memsys_ref_lower(ref))
         return;
@@ -122,7 +122,7 @@ MEMSYS_ALWAYS_INLINE void memsys_inline_ref_release(memsys_ref *ref)
         memsys_ref_destroy(ref);
         return;
     }
-    memsys_count(&memsys_ref_lane_of(lane)->refs_destroyed);
+    memsys_count(&memsys_ref_counts_of(hot)->refs_destroyed);
     memsys_inline_free(ref, sizeof(memsys_ref) + ref->size);
 }
 

@@ -9,7 +9,8 @@
 enum { NATURAL_ALIGNMENT = 16, KNOWN_FLAGS = MEMSYS_REF_ZEROED | MEMSYS_REF_RESIZABLE };
 
 _Static_assert(sizeof(memsys_ref) == MEMSYS_REF_HEADER_BYTES, "the size is documented");
-_Static_assert(offsetof(memsys_thread, refs) == sizeof(memsys_lane), "see memsys_ref_lane_of");
+_Static_assert(offsetof(memsys_thread, refs) == sizeof(memsys_hot_state),
+               "see memsys_ref_counts_of");
 
 static bool shut_down;
 

@@ -1,11 +1,11 @@
 /* Why no block can reach the wrong backend.
  *
- * An allocating thread counts, then loads the backend: from its lane, from memsys_entry or from the
- * gate. The swapper closes all three, runs a barrier on every thread, then sums. If the barrier
- * strikes a thread after its count, the sum sees the block and the swap is refused. If it strikes
- * before, the load that follows finds the way closed and waits. A lane stays closed until its owner
- * routes it again, under the lock. Without membarrier, every call takes the slow path, and both
- * sides use sequentially consistent operations.
+ * An allocating thread counts, then loads the backend: from its hot state, from memsys_entry or
+ * from the gate. The swapper closes all three, runs a barrier on every thread, then sums. If the
+ * barrier strikes a thread after its count, the sum sees the block and the swap is refused. If it
+ * strikes before, the load that follows finds the way closed and waits. A hot path stays closed
+ * until its owner routes it again, under the lock. Without membarrier, every call takes the slow
+ * path, and both sides use sequentially consistent operations.
  *
  * A free is counted with a release store once the backend has returned. The sum reads all frees
  * and then all allocations, so it sees the allocation of every free that it sees: it can be too
@@ -32,10 +32,10 @@ int64_t memsys_live_blocks(void)
 {
     uint64_t live = 0;
     for (const memsys_thread *thread = memsys_threads(); thread; thread = thread->next)
-        live -= memsys_counter_read(&thread->lane.returned) +
-                memsys_counter_read(&thread->lane.inline_frees);
+        live -= memsys_counter_read(&thread->hot.returned) +
+                memsys_counter_read(&thread->hot.inline_frees);
     for (const memsys_thread *thread = memsys_threads(); thread; thread = thread->next)
-        live += __atomic_load_n(&thread->lane.taken, __ATOMIC_SEQ_CST);
+        live += __atomic_load_n(&thread->hot.taken, __ATOMIC_SEQ_CST);
     return (int64_t)live;
 }
 
@@ -61,7 +61,7 @@ const memsys_backend *memsys_guard_wait(void)
 }
 
 /* A thread can be on its way here just as debug mode is entered. Its free takes the slow path: the
- * lanes were diverted before the gate let the block out. */
+ * hot paths were diverted before the gate let the block out. */
 static void *alloc_through_gate(size_t size)
 {
     if (size > PTRDIFF_MAX)

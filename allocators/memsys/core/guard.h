@@ -29,22 +29,22 @@ static inline const memsys_backend *memsys_guard_backend(void)
 static inline const memsys_backend *memsys_guard_take(memsys_thread *thread)
 {
     if (MEMSYS_UNLIKELY((thread->switches & MEMSYS_SWITCH_FENCED) || thread->is_spare))
-        __atomic_fetch_add(&thread->lane.taken, 1, __ATOMIC_SEQ_CST);
+        __atomic_fetch_add(&thread->hot.taken, 1, __ATOMIC_SEQ_CST);
     else
-        memsys_count(&thread->lane.taken);
+        memsys_count(&thread->hot.taken);
     return memsys_guard_backend();
 }
 
 /* For a block that was not allocated after all. A sum then holds at most one for each thread. */
 static inline void memsys_guard_take_back(memsys_thread *thread)
 {
-    memsys_counter_add(&thread->lane.taken, (uint64_t)-1);
+    memsys_counter_add(&thread->hot.taken, (uint64_t)-1);
 }
 
 /* Takes a block off the balance, after its backend has freed it. */
 static inline void memsys_guard_return(memsys_thread *thread)
 {
-    memsys_count(&thread->lane.returned);
+    memsys_count(&thread->hot.returned);
 }
 
 /* These run under the control lock, or before anything else can. */

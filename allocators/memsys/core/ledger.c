@@ -28,7 +28,7 @@ static byte_counts read_bytes(const memsys_thread *thread)
             bytes.freed = memsys_counter_read(&ledger->free_base) -
                           memsys_counter_read(memsys_thread_free_budget((memsys_thread *)thread));
             bytes.allocated = memsys_counter_read(&ledger->alloc_base) -
-                              memsys_counter_read(&thread->lane.alloc_budget);
+                              memsys_counter_read(&thread->hot.alloc_budget);
         }
     } while (sequence != memsys_counter_read(&ledger->sequence));
     return bytes;
@@ -48,10 +48,10 @@ static void renew_budgets(memsys_thread *thread, byte_counts bytes, uint64_t all
     store(&ledger->settled_freed, bytes.freed);
     store(&ledger->sequence, odd);
     store(&ledger->alloc_base, bytes.allocated + alloc_budget);
-    store(&thread->lane.alloc_budget, alloc_budget);
+    store(&thread->hot.alloc_budget, alloc_budget);
     store(&ledger->free_base, bytes.freed + free_budget);
-    store(&ledger->frees_spend_inline, thread->lane.counted_from == 0);
-    store(&thread->lane.free_budget, UINT64_MAX);
+    store(&ledger->frees_spend_inline, thread->hot.counted_from == 0);
+    store(&thread->hot.free_budget, UINT64_MAX);
     store(memsys_thread_free_budget(thread), free_budget);
     store(&ledger->sequence, odd + 1);
 }
@@ -93,7 +93,7 @@ void memsys_counts_gather(const memsys_thread *thread, memsys_counts *sum)
 {
     const memsys_counts *slow = &thread->ledger.slow;
     /* These grow with stats off too; the baselines of stats.c take that out again. */
-    sum->frees += memsys_counter_read(&thread->lane.inline_frees);
+    sum->frees += memsys_counter_read(&thread->hot.inline_frees);
 #define X(name) sum->name += memsys_counter_read(&slow->name);
     MEMSYS_COUNTERS(X)
 #undef X
@@ -104,7 +104,7 @@ void memsys_counts_gather(const memsys_thread *thread, memsys_counts *sum)
     for (size_t bucket = 0; bucket < MEMSYS_SIZE_BUCKETS; bucket++)
         sum->sizes[bucket] += memsys_counter_read(&slow->sizes[bucket]);
     for (size_t size = 0; size <= MEMSYS_SMALL_SIZE; size = size ? 2 * size : 1) {
-        uint64_t allocs = memsys_counter_read(&thread->lane.small_allocs[memsys_slot_of(size)]);
+        uint64_t allocs = memsys_counter_read(&thread->hot.small_allocs[memsys_slot_of(size)]);
         sum->sizes[memsys_size_bucket(size)] += allocs;
         sum->allocs += allocs;
     }

@@ -2,7 +2,7 @@
 #ifndef MEMSYS_LEDGER_H
 #define MEMSYS_LEDGER_H
 
-#include "memsys/core/lane.h"
+#include "memsys/core/hot_state.h"
 
 /* Each name is a field of memsys_stats too. */
 #define MEMSYS_COUNTERS(X)                                                                         \
@@ -21,11 +21,11 @@ typedef struct memsys_counts {
 } memsys_counts;
 
 typedef struct memsys_ledger {
-    /* A byte count is its base less the lane's budget. While the owner moves both, the sequence
+    /* A byte count is its base less its budget. While the owner moves both, the sequence
      * is odd and the count stands in `settled`: a reader never waits, even for a dead owner. */
     uint64_t sequence;
     uint64_t alloc_base, free_base;
-    uint64_t frees_spend_inline; /* if 0, the next word stands for the lane's free_budget */
+    uint64_t frees_spend_inline; /* if 0, the next word stands for hot.free_budget */
     uint64_t slow_free_budget;
     uint64_t settled_allocated, settled_freed;
     uint64_t published; /* the live bytes that this record has added to the process's estimate */

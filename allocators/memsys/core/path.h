@@ -77,7 +77,7 @@ MEMSYS_ALWAYS_INLINE void memsys_path_count(memsys_thread *thread, void *block,
     if (memsys_path_counting(thread)) {
         memsys_count(&thread->ledger.slow.allocs);
         memsys_count(&thread->ledger.slow.sizes[memsys_size_bucket(wanted.size)]);
-        overdrawn = wanted.spent_inline || memsys_spend(&thread->lane.alloc_budget, bytes);
+        overdrawn = wanted.spent_inline || memsys_spend(&thread->hot.alloc_budget, bytes);
     }
     const memsys_observer *observer = memsys_observer_get();
     if (MEMSYS_UNLIKELY(observer))
@@ -108,8 +108,8 @@ MEMSYS_ALWAYS_INLINE void *memsys_path_alloc(memsys_request wanted)
     }
     /* With stats alone on, count as the hot path does. */
     wanted.spent_inline = thread->switches == MEMSYS_SWITCH_STATS;
-    if (wanted.spent_inline && MEMSYS_LIKELY(!memsys_spend(&thread->lane.alloc_budget, bytes)))
-        memsys_count(&thread->lane.small_allocs[memsys_slot_of(wanted.size)]);
+    if (wanted.spent_inline && MEMSYS_LIKELY(!memsys_spend(&thread->hot.alloc_budget, bytes)))
+        memsys_count(&thread->hot.small_allocs[memsys_slot_of(wanted.size)]);
     else if (is_watched)
         memsys_path_count(thread, block, wanted, bytes);
     memsys_thread_leave(thread);
@@ -143,7 +143,8 @@ MEMSYS_ALWAYS_INLINE void memsys_path_free(void *block, memsys_request claimed)
     if (MEMSYS_UNLIKELY(observer))
         observer->freeing(block);
 
-    /* A thread with the spare in hand has no lane of its own for the hot path's count to land in.
+    /* A thread with the spare in hand has no hot state of its own for the hot path's count to land
+     * in.
      */
     bool counted_inline = claimed.counted_inline && !thread->is_spare;
     size_t size = claimed.size;
@@ -151,7 +152,7 @@ MEMSYS_ALWAYS_INLINE void memsys_path_free(void *block, memsys_request claimed)
     if (memsys_debugging()) {
         memsys_request corrected = claimed;
         if (!memsys_debug_free(backend, block, &corrected)) {
-            memsys_counter_add(&thread->lane.inline_frees, counted_inline ? (uint64_t)-1 : 0);
+            memsys_counter_add(&thread->hot.inline_frees, counted_inline ? (uint64_t)-1 : 0);
             memsys_thread_leave(thread);
             return;
         }
@@ -228,7 +229,7 @@ MEMSYS_ALWAYS_INLINE void *memsys_path_resize(void *block, memsys_request claime
     if (resized && memsys_path_counting(thread)) {
         memsys_count(&thread->ledger.slow.reallocs);
         overdrawn = memsys_spend(
-            grew ? &thread->lane.alloc_budget : memsys_thread_free_budget(thread), change);
+            grew ? &thread->hot.alloc_budget : memsys_thread_free_budget(thread), change);
     }
     if (MEMSYS_UNLIKELY(observer))
         observer->resized(thread, tag, &held, resized, new_size);

@@ -10,14 +10,15 @@
 
 /* Stand-ins that lead to the slow path and are never ready. Nothing reads what is counted in them.
  */
-static memsys_thread not_yet_attached = {.lane = MEMSYS_SLOW_LANE};
-static memsys_thread already_exited = {.lane = MEMSYS_SLOW_LANE};
+static memsys_thread not_yet_attached = {.hot = MEMSYS_DIVERTED_HOT_STATE};
+static memsys_thread already_exited = {.hot = MEMSYS_DIVERTED_HOT_STATE};
 
 /* The alignment is for tcmalloc, whose thread-local data needs it. glibc refuses a dlopen that
  * needs more than the process started with, which on AArch64 would be 16. */
-__thread memsys_lane *memsys_own_lane __attribute__((tls_model("initial-exec"), aligned(64))) =
-    &not_yet_attached.lane;
-extern __thread memsys_lane *memsys_lane_1 __attribute__((alias("memsys_own_lane")));
+__thread memsys_hot_state *memsys_own_hot_state
+    __attribute__((tls_model("initial-exec"), aligned(64))) = &not_yet_attached.hot;
+extern __thread memsys_hot_state *memsys_exported_hot_state
+    __attribute__((alias("memsys_own_hot_state")));
 
 static memsys_thread *records;
 static memsys_thread *vacant;
@@ -54,7 +55,7 @@ static void vacate(memsys_thread *thread)
 
 static void detach(void *thread)
 {
-    memsys_own_lane = &already_exited.lane;
+    memsys_own_hot_state = &already_exited.hot;
     memsys_lock();
     vacate(thread);
     memsys_unlock();
@@ -99,7 +100,7 @@ static void read_switches(memsys_thread *thread)
 {
     thread->switches = memsys_switches();
     thread->stats_period = memsys_stats_period();
-    memsys_lane_route(&thread->lane, thread->switches);
+    memsys_hot_route(&thread->hot, thread->switches);
     __atomic_store_n(&thread->ready, true, __ATOMIC_RELAXED);
     memsys_ledger_settle(thread);
 }
@@ -136,7 +137,7 @@ memsys_thread *memsys_thread_enter_slowly(void)
         thread = claim();
     if (thread) {
         read_switches(thread);
-        memsys_own_lane = &thread->lane;
+        memsys_own_hot_state = &thread->hot;
     }
     memsys_unlock();
     /* This can allocate, so it comes when the thread is ready and the lock is free. */
@@ -172,7 +173,7 @@ void memsys_threads_restart(void)
     memsys_thread *thread = claim();
     if (thread)
         read_switches(thread);
-    memsys_own_lane = thread ? &thread->lane : &already_exited.lane;
+    memsys_own_hot_state = thread ? &thread->hot : &already_exited.hot;
     if (have_exit_key)
         pthread_setspecific(exit_key, thread);
 }
@@ -181,7 +182,7 @@ void memsys_threads_alert(void)
 {
     for (memsys_thread *thread = records; thread; thread = thread->next) {
         __atomic_store_n(&thread->ready, false, __ATOMIC_RELAXED);
-        memsys_lane_divert(&thread->lane);
+        memsys_hot_divert(&thread->hot);
     }
 }
 

@@ -23,8 +23,8 @@ typedef struct memsys_named_counts {
 
 /* Two cache lines, because some cores fetch lines in pairs. */
 typedef struct __attribute__((aligned(128))) memsys_thread {
-    memsys_lane lane; /* first, so that the lane's address is the record's */
-    memsys_ref_lane refs;
+    memsys_hot_state hot; /* first, so that its address is the record's */
+    memsys_ref_counts refs;
     /* Cleared by any thread, to make the owner read the switches again. It has a word to itself,
      * because compilers load neighbouring fields together. */
     bool ready;
@@ -51,7 +51,7 @@ void memsys_thread_leave_spare(void);
 
 static inline memsys_thread *memsys_own_thread(void)
 {
-    return (memsys_thread *)memsys_own_lane;
+    return (memsys_thread *)memsys_own_hot_state;
 }
 
 /* A thread's own record, if ready, may be used without memsys_thread_enter: it is never the spare.
@@ -79,7 +79,7 @@ static inline void memsys_thread_leave(const memsys_thread *thread)
 static inline uint64_t *memsys_thread_free_budget(memsys_thread *thread)
 {
     return memsys_counter_read(&thread->ledger.frees_spend_inline)
-               ? &thread->lane.free_budget
+               ? &thread->hot.free_budget
                : &thread->ledger.slow_free_budget;
 }
 

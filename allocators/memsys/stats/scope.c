@@ -21,9 +21,9 @@ MEMSYS_ALWAYS_INLINE reading read_own(const memsys_thread *thread)
 {
     const memsys_counts *slow = &thread->ledger.slow;
     return (reading){.objects = slow->objects + thread->refs.refs_created,
-                     .allocs = thread->lane.taken,
+                     .allocs = thread->hot.taken,
                      .reallocs = slow->reallocs,
-                     .bytes = thread->ledger.alloc_base - thread->lane.alloc_budget};
+                     .bytes = thread->ledger.alloc_base - thread->hot.alloc_budget};
 }
 
 MEMSYS_ALWAYS_INLINE void begin(memsys_scope *scope, const memsys_thread *thread)

@@ -55,10 +55,10 @@ static uint64_t position_of(memsys_thread *thread)
 {
     if (sampling_of(thread)->sampler.method == MEMSYS_SAMPLING_BY_BYTES)
         return memsys_counter_read(&thread->ledger.alloc_base) -
-               memsys_counter_read(&thread->lane.alloc_budget);
+               memsys_counter_read(&thread->hot.alloc_budget);
     uint64_t allocations = 0;
     for (size_t slot = 0; slot < MEMSYS_SLOTS; slot++)
-        allocations += memsys_counter_read(&thread->lane.small_allocs[slot]);
+        allocations += memsys_counter_read(&thread->hot.small_allocs[slot]);
     return allocations;
 }
 

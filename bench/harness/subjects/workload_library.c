@@ -9,7 +9,7 @@ enum { LONGEST_NAME = 63 };
 
 #ifdef __LP64__
 _Static_assert(sizeof(workload) + sizeof(workload_run) + sizeof(workload_plan) +
-                       sizeof(workload_thread) + sizeof(memsys_lane) ==
+                       sizeof(workload_thread) + sizeof(memsys_hot_state) ==
                    3800,
                "libraries hold these layouts: raise WORKLOAD_INTERFACE, then mend this sum");
 #endif
@@ -89,9 +89,12 @@ static bool load(const char *file, const workload **loaded, problem *error)
             "has interface %d (memsys %s); rebuild it against this <memsys/work.h>",
             given->interface, text_printable(given->memsys_version), WORKLOAD_INTERFACE,
             MEMSYS_VERSION);
+    /* One that needs a variable of another interface does not open even lazily. */
     if (failure)
-        return problem_set(error, "%s; give a shared library built against this <memsys/work.h>",
-                           failure);
+        return problem_set(error,
+                           "%s; give a shared library built against this <memsys/work.h>, which "
+                           "has workload interface %d",
+                           failure, WORKLOAD_INTERFACE);
     if (!given)
         return problem_set(error, "it has no workload; end its source with WORKLOAD_EXPORT");
     if (given->live_blocks != memsys_live_blocks)

@@ -10,9 +10,9 @@ enum { PID_LIMIT = 1 << 22 }; /* the kernel's */
 enum { ALWAYS_LISTED = 100 }; /* slots */
 enum { FIRST_PAUSE_US = 1000, LONGEST_PAUSE_US = 600000 };
 
-static int64_t balance_of(const memsys_lane *lane)
+static int64_t balance_of(const memsys_hot_state *hot)
 {
-    return (int64_t)(lane->taken - lane->returned - lane->inline_frees);
+    return (int64_t)(hot->taken - hot->returned - hot->inline_frees);
 }
 
 /* Records are handed out in order, and all but a spare have had an owner. */
@@ -29,7 +29,7 @@ static void sum_threads(const shim_session *session, const area_process *slot, s
             if (!record.serial && (chunk || i))
                 break;
             memsys_counts_gather(&record, &counts);
-            balance += (uint64_t)balance_of(&record.lane);
+            balance += (uint64_t)balance_of(&record.hot);
             last_serial = record.serial > last_serial ? record.serial : last_serial;
         }
     }
