@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
 # Usage: scripts/check-layers.sh [ROOT]
-# Fails on an include that points the wrong way: a folder includes only from those before it, and no
-# command includes another. A file outside every layer fails too.
+# Fails on an include that points the wrong way: a folder includes only from those before it, no
+# command includes another, and render/ knows nothing of allocators. A file outside every layer
+# fails too, and so do files that include or call each other in a circle.
 set -euo pipefail
-cd "${1:-$(dirname "$0")/..}"
+scripts=$(realpath "$(dirname "$0")")
+cd "${1:-$scripts/..}"
 
 layers=(allocators/{include,base,backends} allocators/memsys/{core,blocks,stats,debug}
     allocators/profile/{capture,analyse,scan,export,control} allocators/preload bench/{trace,workloads}
@@ -11,7 +13,12 @@ layers=(allocators/{include,base,backends} allocators/memsys/{core,blocks,stats,
     bench/harness/benchmark/{rows,analysis,present,measure} bench/harness/program/{collect,record,analysis,present}
     bench/harness/{commands,cli})
 
-find allocators bench -name '*.[ch]' -exec awk -v layers="${layers[*]}" '
+# A circle that starts in one of these folders is named, but does not fail. Add none.
+tangled=(allocators/{memsys/core,profile/capture,preload} bench/harness/{benchmark,program})
+
+mapfile -t files < <(find allocators bench -name '*.[ch]' | LC_ALL=C sort)
+status=0
+awk -v layers="${layers[*]}" '
     function place(path, i) {
         for (i in layer)
             if (index(path, layer[i] "/") == 1)
@@ -22,7 +29,9 @@ find allocators bench -name '*.[ch]' -exec awk -v layers="${layers[*]}" '
         return split(path, parts, "/") > 4 && parts[3] == "commands" ? parts[4] : ""
     }
     function resolve(name, i, path, line) {
-        for (i = 1; i in root; i++)
+        root[0] = FILENAME
+        sub(/\/[^\/]*$/, "", root[0])
+        for (i = 0; i in root; i++)
             if ((getline line <(path = root[i] "/" name)) >= 0)
                 return close(path) == 0 ? path : ""
         return ""
@@ -36,14 +45,27 @@ find allocators bench -name '*.[ch]' -exec awk -v layers="${layers[*]}" '
         split("allocators/include allocators bench bench/harness", root, " ")
     }
     FNR == 1 && !place(FILENAME) { refuse("this folder is in no layer; add it to scripts/check-layers.sh") }
-    /^# *include +"/ {
-        split($0, quoted, "\"")
+    /^# *include +["<]/ {
+        split($0, quoted, /["<>]/)
         target = resolve(quoted[2])
         if (quoted[2] ~ /\.\./)
             refuse("name " quoted[2] " from its root, without ..")
         else if (place(target) > place(FILENAME))
             refuse(target " is in a later layer; move what both need to an earlier one")
-        else if (command(target) && command(FILENAME) && command(target) != command(FILENAME))
+        else if (command(target) && FILENAME ~ /\/commands\// && command(target) != command(FILENAME))
             refuse(target " belongs to another command; move what both need to an earlier layer")
+        else if (FILENAME ~ /\/render\// && target && target !~ /^bench\/harness\/(base|process|outcome|statistics|render)\//)
+            refuse(target " is about allocators or their work; give render/ plain text and numbers")
     }
-    END { exit failed }' {} +
+    END { exit failed }' "${files[@]}" || status=1
+
+circles=$(awk -f "$scripts/circles.awk" "${files[@]}")
+while read -r circle; do
+    [ -n "$circle" ] || continue
+    for folder in "${tangled[@]}"; do
+        [[ $circle != "$folder"/* ]] || { echo "A known circle: $circle" && continue 2; }
+    done
+    echo "These files lead to each other; move what they share to one that needs none of them: $circle"
+    status=1
+done <<<"$circles"
+exit $status

@@ -5,6 +5,12 @@
 #include <link.h>
 #include <stdio.h>
 
+const memsys_kind *const memsys_kinds[] = {
+#define X(name) &memsys_kind_##name,
+    MEMSYS_KINDS(X)
+#undef X
+        NULL};
+
 memsys_symbol memsys_backend_symbol(const memsys_backend *backend, const char *name)
 {
     if (!backend->library)
@@ -31,6 +37,18 @@ memsys_symbol memsys_backend_prefixed_symbol(const memsys_backend *backend, cons
     char full[64];
     snprintf(full, sizeof full, "%s%s", prefix, name);
     return memsys_backend_symbol(backend, full);
+}
+
+const memsys_kind *memsys_backend_recognise(const memsys_backend *backend, const char **prefix)
+{
+    for (const memsys_kind *const *kind = memsys_kinds; *kind; kind++)
+        for (const char *const *candidate = (*kind)->prefixes; *candidate; candidate++)
+            if (memsys_backend_prefixed_symbol(backend, *candidate, (*kind)->marker)) {
+                *prefix = *candidate;
+                return *kind;
+            }
+    *prefix = "";
+    return &memsys_kind_generic;
 }
 
 void *memsys_backend_posix_memalign(void *context, size_t alignment, size_t size)

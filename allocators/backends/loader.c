@@ -12,12 +12,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-const memsys_kind *const memsys_kinds[] = {
-#define X(name) &memsys_kind_##name,
-    MEMSYS_KINDS(X)
-#undef X
-        NULL};
-
 static memsys_backend *open_libraries;
 
 /* One library is one backend, so that setting it again is never a swap. */
@@ -34,18 +28,6 @@ static const memsys_backend *remember(memsys_backend *backend)
     } while (!__atomic_compare_exchange_n(&open_libraries, &backend->next, backend, false,
                                           __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE));
     return backend;
-}
-
-const memsys_kind *memsys_backend_recognise(const memsys_backend *backend, const char **prefix)
-{
-    for (const memsys_kind *const *kind = memsys_kinds; *kind; kind++)
-        for (const char *const *candidate = (*kind)->prefixes; *candidate; candidate++)
-            if (memsys_backend_prefixed_symbol(backend, *candidate, (*kind)->marker)) {
-                *prefix = *candidate;
-                return *kind;
-            }
-    *prefix = "";
-    return &memsys_kind_generic;
 }
 
 static memsys_status bind_library(memsys_backend *backend, const char *file,

@@ -128,6 +128,35 @@ latest.html"
     contains "$output" "time.c:1: bench/harness/commands/run/run.h belongs to another command"
 }
 
+@test "lint refuses a renderer that knows allocators, and shared code that knows a command" {
+    mkdir -p allocators/include bench/harness/{subjects,render,commands/run}
+    touch allocators/include/memsys.h bench/harness/{subjects/allocators.h,commands/run/run.h}
+    printf '#include %s\n' '<stdio.h>' '<memsys.h>' '"subjects/allocators.h"' >bench/harness/render/page.c
+    echo '#include "run/run.h"' >bench/harness/commands/shared.c
+    run -1 "$ROOT/scripts/check-layers.sh" .
+    equal "${#lines[@]}" 3
+    contains "$output" "page.c:2: allocators/include/memsys.h is about allocators"
+    contains "$output" "page.c:3: bench/harness/subjects/allocators.h is about allocators"
+    contains "$output" "shared.c:1: bench/harness/commands/run/run.h belongs to another command"
+}
+
+@test "lint refuses a circle of calls, and one of includes" {
+    local base=bench/harness/base
+    mkdir -p allocators $base
+    printf 'void %s(void);\n' a b c >$base/all.h
+    printf 'void a(void)\n{\n    b();\n}\n' >$base/a.c
+    printf 'void b(void)\n{\n    c();\n}\n' >$base/b.c
+    printf 'void c(void)\n{\n    /* not\n a() */ puts("a()");\n}\n' >$base/c.c
+    echo '#include "base/two.h"' >$base/one.h
+    touch $base/two.h
+    run -0 "$ROOT/scripts/check-layers.sh" .
+    sed -i 's/puts.*/a();/' $base/c.c
+    echo '#include "base/one.h"' >$base/two.h
+    run -1 "$ROOT/scripts/check-layers.sh" .
+    contains "${lines[0]}" ": $base/a.c $base/b.c $base/c.c"
+    contains "${lines[1]}" ": $base/one.h $base/two.h"
+}
+
 # bats test_tags=plain
 @test "ThreadSanitizer's tests run where setarch -R is refused, as in Docker" {
     run ! "$PROGRAMS/as_in_docker" setarch -R true

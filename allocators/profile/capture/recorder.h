@@ -38,6 +38,8 @@ void memsys_recorder_install(bool watch_frees);
 
 /* control/ defines this hook. With tracking on, it prints the live blocks to standard error. */
 void memsys_recorder_explain_refusal(void);
+/* The next refusal is explained, however recent the last. */
+void memsys_leaks_expect_refusal(void);
 
 /* Whether the calling thread is inside the profiler. What a signal handler or libgcc allocates then
  * is not recorded, and a malloc hook need not charge it to the program. */

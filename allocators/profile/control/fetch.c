@@ -1,6 +1,4 @@
 /* Profiles and leak reports of this very process. */
-#include "profile/control/fetch.h"
-
 #include "base/clock.h"
 #include "memsys/core/control.h"
 #include "memsys/core/hooks.h"
@@ -50,6 +48,11 @@ static memsys_status fetch(bool samples, bool is_scanned, uint64_t mark, memsys_
 memsys_status memsys_profile_fetch(memsys_profile **profile)
 {
     return fetch(true, false, 0, profile);
+}
+
+bool memsys_track_enabled(void)
+{
+    return memsys_switches() & MEMSYS_SWITCH_TRACKING;
 }
 
 memsys_status memsys_track_fetch(uint64_t mark, memsys_profile **profile)

@@ -5,7 +5,6 @@
 #include "profile/capture/live.h"
 #include "profile/capture/recorder.h"
 #include "profile/capture/samples.h"
-#include "profile/control/fetch.h"
 #include "profile/scan/scan.h"
 
 #include <dlfcn.h>
@@ -41,11 +40,6 @@ static void unwatch_if_idle(void)
 uint64_t memsys_track_mark(void)
 {
     return __atomic_add_fetch(&memsys_recorder_mark, 1, __ATOMIC_RELAXED);
-}
-
-bool memsys_track_enabled(void)
-{
-    return memsys_switches() & MEMSYS_SWITCH_TRACKING;
 }
 
 memsys_status memsys_track_start(void)

@@ -48,6 +48,9 @@ bool allocators_parse(text_list asked, text_list tuning, allocator_list *list, p
 /* Adds those of --variant. It starts no process. */
 bool allocators_vary(text_list variants, allocator_list *list, problem *error);
 /* Loads it in a worker, and fills in what it says of itself. *absent: it is not installed. */
+bool allocators_load(allocator *which, bool *absent, problem *error);
+/* Loads it, and refuses tuning of the user's that would do nothing. It warns of an inherited
+ * setting that would do nothing, and of one that cannot be checked. */
 bool allocators_probe(allocator *which, bool *absent, problem *error);
 /* What it prints as it is loaded, with these changes to its environment. */
 const char *allocators_overhear(const allocator *which, text_list settings);

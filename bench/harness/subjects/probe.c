@@ -4,7 +4,6 @@
 #include "backends/backend.h"
 #include "process/capture.h"
 #include "process/channel.h"
-#include "subjects/tuning.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -78,7 +77,7 @@ const char *allocators_overhear(const allocator *which, text_list settings)
     return capture_run(request_for(which, settings), only_load);
 }
 
-bool allocators_probe(allocator *which, bool *absent, problem *error)
+bool allocators_load(allocator *which, bool *absent, problem *error)
 {
     probe_reply reply = {0};
     process_request request = request_for(which, (text_list){0});
@@ -94,5 +93,5 @@ bool allocators_probe(allocator *which, bool *absent, problem *error)
     which->version = arena_format("%s", reply.version);
     which->file = arena_format("%s", reply.file);
     which->can_align = reply.can_align;
-    return tuning_check(which, error);
+    return true;
 }

@@ -1,4 +1,6 @@
-#include "subjects/tuning.h"
+/* Whether an allocator would obey its tuning. Most ignore what they do not understand, and would
+ * then be measured untuned under a label that says otherwise. */
+#include "subjects/allocators.h"
 
 #include "backends/kind.h"
 #include "process/capture.h"
@@ -250,8 +252,10 @@ static effect check(const allocator *which, const memsys_kind *kind, setting giv
     return is_own ? IGNORED : UNCHECKED;
 }
 
-bool tuning_check(allocator *which, problem *error)
+bool allocators_probe(allocator *which, bool *absent, problem *error)
 {
+    if (!allocators_load(which, absent, error))
+        return false;
     const memsys_kind *const *listed = memsys_kinds;
     while (*listed && !text_equal((*listed)->name, which->name))
         listed++;
