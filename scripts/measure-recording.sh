@@ -1,7 +1,6 @@
 #!/bin/sh
-# Usage: scripts/measure-recording.sh speed|length
-#   speed    a tight 2-thread malloc loop: alone, under exec --record, and under heaptrack
-#   length   peak RSS of recording and replaying that loop, at 5 and at 50 million calls
+# Usage: scripts/measure-recording.sh
+# The peak RSS of recording and replaying a tight 2-thread malloc loop, at 5 and at 50 million calls.
 set -eu
 cd "$(dirname "$0")/.."
 build=${BUILD:-build}
@@ -11,21 +10,6 @@ loop="$build/tests/preload/recorded loop 2"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-speed() {
-    command -v heaptrack >/dev/null || {
-        echo 'This needs heaptrack (Debian: apt-get install heaptrack).' >&2
-        exit 2
-    }
-    job="$loop 3000000"
-    for round in 1 2 3; do
-        hyperfine --shell=none --runs=1 --style=none --export-json="$scratch/$round.json" "$job" \
-            "$harness exec --record=$scratch/trace -- $job" "heaptrack -o $scratch/heaptrack $job"
-        jq -r '[.results[].mean] | map(. * 1000 | round) as [$alone, $record, $heaptrack]
-            | "alone \($alone) ms, --record \($record) ms, heaptrack \($heaptrack) ms: "
-            + "\($heaptrack / $record * 10 | round / 10) times as fast"' "$scratch/$round.json"
-    done
-}
-
 # Of the command's largest process, in MiB.
 peak() {
     "$harness" time --allocator=system --rounds=1 --warm-up=0 --csv="$scratch/peak.csv" -- "$@" \
@@ -34,19 +18,11 @@ peak() {
         'select round(peak_rss_bytes / 1048576.0, 1) from r'
 }
 
-length() {
-    for calls in 5000000 50000000; do
-        # shellcheck disable=SC2086
-        recording=$(peak "$harness" exec --record="$scratch/trace" -- $loop $((calls / 2)))
-        replay=$(peak "$harness" --workload=replay:file="$scratch/trace" --allocator=system \
-            --mode=direct --rounds=1 --retakes=0)
-        echo "$calls calls: $(wc -c <"$scratch/trace") bytes of trace," \
-            "$recording MiB to record, $replay MiB to replay"
-    done
-}
-
-case ${1:-} in
-speed) speed ;;
-length) length ;;
-*) echo "Usage: $0 speed|length" >&2 && exit 2 ;;
-esac
+for calls in 5000000 50000000; do
+    # shellcheck disable=SC2086
+    recording=$(peak "$harness" exec --record="$scratch/trace" -- $loop $((calls / 2)))
+    replay=$(peak "$harness" --workload=replay:file="$scratch/trace" --allocator=system \
+        --mode=direct --rounds=1 --retakes=0)
+    echo "$calls calls: $(wc -c <"$scratch/trace") bytes of trace," \
+        "$recording MiB to record, $replay MiB to replay"
+done
