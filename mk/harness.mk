@@ -1,7 +1,7 @@
 # The harness. Unit tests link all of it but main.
 
 HARNESS_OBJECTS := $(call objects,$(filter-out %/main.c,$(shell find bench -name '*.c' | sort)))
-HARNESS_OBJECTS += $(patsubst %,$(BUILD)/obj/%.text.o,$(sort $(shell find bench -name '*.css' -o -name '*.js')))
+HARNESS_OBJECTS += $(patsubst %,$(BUILD)/obj/%.text.o,$(sort $(shell find bench -name '*.css' -o -name '*.js' -o -name '*.bash')))
 HARNESS_ARCHIVE := $(BUILD)/obj/harness.a
 HARNESS_LIBRARIES := -Wl,--as-needed -lcsv -ljansson -lzstd -lm
 HARNESS := $(BUILD)/bin/memsys-harness
@@ -12,10 +12,10 @@ all: $(HARNESS)
 # that memsys is inlined as it is in any program.
 $(BUILD)/obj/bench/workloads/%.o: OBJECT_FLAGS += -fno-builtin-malloc -fno-builtin-free -fPIE $(BRANCH_FLAGS)
 
-# NAME.css becomes the string NAME_style, and NAME.js the string NAME_script.
+# NAME.css becomes the string NAME_style, and NAME.js or NAME.bash the string NAME_script.
 $(BUILD)/obj/%.text.o: % $(BUILD)/flags
 	mkdir -p $(@D)
-	{ echo 'const char $(subst .css,_style,$(subst .js,_script,$(<F)))[] ='; \
+	{ echo 'const char $(basename $(<F))_$(if $(filter %.css,$<),style,script)[] ='; \
 		od -An -v -to1 $< | sed 's/ /\\/g; s/.*/"&"/'; echo ';'; } | $(COMPILE) -x c -c -o $@ -
 
 $(HARNESS_ARCHIVE): $(HARNESS_OBJECTS)

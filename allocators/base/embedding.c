@@ -3,9 +3,9 @@
  * libmemsys.so that would break programs that are not position-independent. */
 #include "base/embedding.h"
 
+#include "base/dynamic.h"
+
 #include <dlfcn.h>
-#include <link.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 const char memsys_embedding = 0;
@@ -19,19 +19,12 @@ const char memsys_embedding = 0;
 #include MEMSYS_EXPORTS
 #endif
 
-static bool can_be_unloaded(const struct link_map *file)
-{
-    for (const ElfW(Dyn) *entry = file->l_ld; entry && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == DT_FLAGS_1 && (entry->d_un.d_val & DF_1_NODELETE))
-            return false;
-    return *file->l_name != '\0';
-}
-
 /* Threads run the library's key destructors when they exit, even after a dlclose. */
 static __attribute__((constructor)) void stay_loaded(void)
 {
     Dl_info info;
     struct link_map *file = NULL;
-    if (dladdr1(&memsys_embedding, &info, (void **)&file, RTLD_DL_LINKMAP) && can_be_unloaded(file))
+    if (dladdr1(&memsys_embedding, &info, (void **)&file, RTLD_DL_LINKMAP) && *file->l_name &&
+        !(memsys_dynamic_number(file, DT_FLAGS_1) & DF_1_NODELETE))
         dlopen(file->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }

@@ -55,11 +55,9 @@ static inline const char *ledger_take_slot(ledger *book, trace_call *call)
     ledger_slot *slot = &book->slots[call->slot];
     *slot = (ledger_slot){.generation = slot->generation, .lane = call->lane, .live = true};
     book->totals.allocs++;
-    if (call->kind == TRACE_ALLOC_ALIGNED) {
-        book->totals.aligned_allocs++;
-        if (book->totals.largest_alignment >> call->alignment_log2 == 0)
-            book->totals.largest_alignment = UINT64_C(1) << call->alignment_log2;
-    }
+    if (call->kind == TRACE_ALLOC_ALIGNED &&
+        book->totals.largest_alignment >> call->alignment_log2 == 0)
+        book->totals.largest_alignment = UINT64_C(1) << call->alignment_log2;
     return NULL;
 }
 

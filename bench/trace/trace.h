@@ -40,7 +40,7 @@ typedef struct trace_call {
 
 typedef struct trace_totals {
     uint64_t calls; /* of every kind */
-    uint64_t allocs, aligned_allocs, reallocs, frees;
+    uint64_t allocs, reallocs, frees;
     uint64_t handoffs;
     uint64_t bytes_allocated; /* a realloc adds its growth, as in memsys */
     uint64_t peak_live_bytes;

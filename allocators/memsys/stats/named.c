@@ -1,10 +1,10 @@
 /* The program's own counters. Sums and timers live in each thread's record. A high-water mark is
  * one shared word, which is written only when it rises. */
+#include "base/clock.h"
 #include "memsys/core/thread.h"
 #include "memsys/stats/registry.h"
 
 #include <string.h>
-#include <time.h>
 
 static memsys_named_counts baselines[MEMSYS_MAX_COUNTERS + 1]; /* under the control lock */
 static int64_t high_waters[MEMSYS_MAX_COUNTERS + 1];
@@ -62,22 +62,15 @@ void memsys_high_water_note(memsys_counter high_water, int64_t value)
         continue;
 }
 
-static uint64_t now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
-
 uint64_t memsys_timer_start(memsys_counter timer)
 {
-    return is_counted(timer, MEMSYS_TIMER, __func__) ? now() : 0;
+    return is_counted(timer, MEMSYS_TIMER, __func__) ? memsys_clock_ns(CLOCK_MONOTONIC) : 0;
 }
 
 void memsys_timer_stop(memsys_counter timer, uint64_t started)
 {
     if (is_counted(timer, MEMSYS_TIMER, __func__) && started)
-        add(timer, now() - started, true);
+        add(timer, memsys_clock_ns(CLOCK_MONOTONIC) - started, true);
 }
 
 static memsys_named_counts gather(memsys_counter counter)

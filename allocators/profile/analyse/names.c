@@ -25,7 +25,7 @@ static void put(draft *to, const char *text, size_t length)
     to->text[to->length] = '\0';
 }
 
-static bool starts_with(const char *text, const char *start)
+bool memsys_starts_with(const char *text, const char *start)
 {
     return strncmp(text, start, strlen(start)) == 0;
 }
@@ -57,15 +57,15 @@ static void end_return_type(draft *to)
 
 static const char *take_word(draft *to, const char *at)
 {
-    if (starts_with(at, "__cxx11::") || starts_with(at, "__1::"))
+    if (memsys_starts_with(at, "__cxx11::") || memsys_starts_with(at, "__1::"))
         return strchr(at, ':') + 2;
     size_t length = strspn(at, WORD_LETTERS);
-    if (length == strlen("operator") && starts_with(at, "operator")) {
+    if (length == strlen("operator") && memsys_starts_with(at, "operator")) {
         end_return_type(to);
-        length += starts_with(at + length, "()") || starts_with(at + length, "[]")
+        length += memsys_starts_with(at + length, "()") || memsys_starts_with(at + length, "[]")
                       ? 2
                       : strspn(at + length, at[length] == '<' ? "<=>" : ">=+-*/%!&|^~,");
-        length += starts_with(at + length, " <");
+        length += memsys_starts_with(at + length, " <");
     }
     put(to, at, length);
     return at + length;
@@ -95,13 +95,13 @@ const char *memsys_short_name(const char *name, char room[MEMSYS_SHORT_NAME_SIZE
         if (strchr(WORD_LETTERS, *at)) {
             at = take_word(&made, at);
             follows_name = true;
-        } else if (starts_with(at, "[abi:") || starts_with(at, " [clone ")) {
+        } else if (memsys_starts_with(at, "[abi:") || memsys_starts_with(at, " [clone ")) {
             at += strcspn(at, "]");
             at += *at != '\0';
         } else if (*at == '<' && follows_name) { /* else it is Rust's <Type as Trait> */
             at = after_arguments(at);
             put(&made, "<>", 2);
-        } else if (starts_with(at, "::<") && !starts_with(at, "::<impl ")) {
+        } else if (memsys_starts_with(at, "::<") && !memsys_starts_with(at, "::<impl ")) {
             at += 2;
         } else {
             take_sign(&made, *at++, follows_name);
@@ -126,7 +126,7 @@ bool memsys_module_is_runtime(const char *path)
     static const char *const starts[] = {"libc.so",  "libstdc++.so", "libc++.so", "libc++abi.so",
                                          "ld-linux", "libgcc_s.so",  "libstd-"};
     for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
-        if (starts_with(basename(path), starts[i]))
+        if (memsys_starts_with(basename(path), starts[i]))
             return true;
     return false;
 }

@@ -14,5 +14,6 @@ const char *memsys_short_name(const char *name, char room[MEMSYS_SHORT_NAME_SIZE
 bool memsys_module_is_runtime(const char *path);
 /* Whether it allocates only for its caller: the standard library, or a wrapper such as xmalloc. */
 bool memsys_frame_is_plumbing(const memsys_frame *frame);
+bool memsys_starts_with(const char *text, const char *start);
 
 #endif

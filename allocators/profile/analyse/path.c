@@ -34,7 +34,7 @@ static void add_callee(memsys_path *path, const memsys_stack *stack, const memsy
         return;
     }
     bool is_embedded = !stack->allocator || !stack->allocator[0] ||
-                       strncmp(stack->allocator, "memsys_", strlen("memsys_")) == 0;
+                       memsys_starts_with(stack->allocator, "memsys_");
     snprintf(name, sizeof *path->names, "%s",
              frame         ? basename(frame->module)
              : is_embedded ? "memsys"

@@ -4,11 +4,6 @@
 
 #include <string.h>
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 static bool is_own(const memsys_frame *frame)
 {
     if (frame->guest)
@@ -18,8 +13,8 @@ static bool is_own(const memsys_frame *frame)
     for (size_t i = 0; i < sizeof folders / sizeof *folders; i++)
         if (strstr(frame->file, folders[i]))
             return true;
-    return starts_with(frame->function, "memsys_") ||
-           starts_with(basename(frame->module), "libmemsys");
+    return memsys_starts_with(frame->function, "memsys_") ||
+           memsys_starts_with(basename(frame->module), "libmemsys");
 }
 
 static bool has_failed(const memsys_resolver *state)

@@ -1,7 +1,8 @@
 /* pprof's profile.proto, with the sample types of Go's heap profiles. Names and lines are in the
  * file, so pprof needs none of the program's files. */
 #include "profile/export/formats.h"
-#include "profile/export/gzip.h"
+
+#include "base/crc32.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -184,6 +185,31 @@ static void put_sample(writer *state, const memsys_group *group)
     move_message(&state->file, PROFILE_SAMPLE, &state->message);
 }
 
+static void put_little_endian(size_t value, int bytes, FILE *out)
+{
+    for (int i = 0; i < bytes; i++)
+        putc((int)(value >> 8 * i & 0xFF), out);
+}
+
+/* A gzip file of stored blocks is what readers expect, and needs no zlib. */
+static void write_gzip(const char *bytes, size_t size, FILE *out)
+{
+    /* Magic, deflate, no flags, no time, no hints, Unix. */
+    static const unsigned char header[] = {0x1F, 0x8B, 8, 0, 0, 0, 0, 0, 0, 3};
+    fwrite(header, 1, sizeof header, out);
+    size_t done = 0;
+    do {
+        size_t part = size - done < UINT16_MAX ? size - done : UINT16_MAX;
+        putc(done + part == size, out); /* whether this block is the last */
+        put_little_endian(part, 2, out);
+        put_little_endian(~part, 2, out);
+        fwrite(bytes + done, 1, part, out);
+        done += part;
+    } while (done < size);
+    put_little_endian(memsys_crc32(bytes, size), 4, out);
+    put_little_endian(size, 4, out);
+}
+
 bool memsys_write_pprof(const memsys_report *report)
 {
     writer state = {.profile = report->profile};
@@ -200,7 +226,7 @@ bool memsys_write_pprof(const memsys_report *report)
     bool complete = !state.file.failed && !state.strings.failed && !state.functions.failed &&
                     !state.locations.failed;
     if (complete)
-        memsys_gzip_write(state.file.items, state.file.count, report->out);
+        write_gzip(state.file.items, state.file.count, report->out);
     memsys_list_free(&state.file);
     memsys_list_free(&state.message);
     memsys_list_free(&state.part);
