@@ -15,7 +15,7 @@ typedef MEMSYS_LIST(memsys_range) block_list;
 static block_list inherited;
 /* In pages of its own, since threads can fork at the same time and TLS comes out of their stacks.
  */
-static __thread block_list *bequest __attribute__((tls_model("initial-exec")));
+static __thread block_list *blocks_for_child __attribute__((tls_model("initial-exec")));
 
 static bool needs_list(void)
 {
@@ -33,24 +33,25 @@ static void list_blocks(void)
 {
     shim_current_route();
     int saved_errno = errno;
-    if (needs_list() && !memsys_is_sandboxed() && (bequest = memsys_pages_map(sizeof *bequest))) {
+    if (needs_list() && !memsys_is_sandboxed() &&
+        (blocks_for_child = memsys_pages_map(sizeof *blocks_for_child))) {
         const memsys_store *store = __atomic_load_n(&memsys_own_store, __ATOMIC_ACQUIRE);
-        memsys_list_append(bequest, inherited.items, inherited.count);
+        memsys_list_append(blocks_for_child, inherited.items, inherited.count);
         if (store)
             memsys_snapshot_each_block(
                 &(memsys_snapshot_source){.store = store, .store_size = store->size}, add_block,
-                bequest);
+                blocks_for_child);
     }
     errno = saved_errno;
 }
 
 static void drop_list(void)
 {
-    if (!bequest)
+    if (!blocks_for_child)
         return;
-    memsys_list_free(bequest);
-    memsys_pages_unmap(bequest, sizeof *bequest);
-    bequest = NULL;
+    memsys_list_free(blocks_for_child);
+    memsys_pages_unmap(blocks_for_child, sizeof *blocks_for_child);
+    blocks_for_child = NULL;
 }
 
 void shim_lost_prepare(void)
@@ -64,12 +65,13 @@ void shim_lost_inherit(void)
 {
     if (!needs_list())
         return;
-    if (!bequest || bequest->failed) {
-        memsys_own_guide.obstacle = bequest ? MEMSYS_SCAN_NO_MEMORY : MEMSYS_SCAN_BARE_FORK;
+    if (!blocks_for_child || blocks_for_child->failed) {
+        memsys_own_guide.obstacle =
+            blocks_for_child ? MEMSYS_SCAN_NO_MEMORY : MEMSYS_SCAN_BARE_FORK;
     } else {
         block_list earlier = inherited;
-        inherited = *bequest;
-        *bequest = earlier;
+        inherited = *blocks_for_child;
+        *blocks_for_child = earlier;
         memsys_own_guide.inherited = (uintptr_t)inherited.items;
         memsys_own_guide.inherited_count = inherited.count;
     }

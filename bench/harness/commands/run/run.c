@@ -4,7 +4,7 @@
 #include "benchmark/measure/schedule.h"
 #include "benchmark/present/summary.h"
 #include "benchmark/rows/write.h"
-#include "commands/run/stacks.h"
+#include "commands/run/reruns.h"
 #include "outcome/outcome.h"
 #include "process/hyperfine.h"
 #include "render/terminal.h"
@@ -49,9 +49,9 @@ static int run(const void *untyped, text_list operands)
         give_up("%s", error.text);
 
     row_list rows = schedule_run(&planned, csv);
-    stacks_find_leaks(&planned, rows);
+    reruns_find_leaks(&planned, rows);
     if (pprof || folded)
-        stacks_profile(&planned, rows, pprof, folded);
+        reruns_profile(&planned, rows, pprof, folded);
 
     cell_set cells = cells_group(rows);
     claim_list claims = row_claims("run", &cells);

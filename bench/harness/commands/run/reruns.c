@@ -1,4 +1,4 @@
-#include "commands/run/stacks.h"
+#include "commands/run/reruns.h"
 
 #include "benchmark/measure/sample.h"
 
@@ -38,7 +38,7 @@ static const char *rerun_tracked(const schedule_group *group, const row *leaking
                      tracked.status, tracked.detail);
 }
 
-void stacks_find_leaks(const schedule *planned, row_list rows)
+void reruns_find_leaks(const schedule *planned, row_list rows)
 {
     const spec *latest = NULL;
     size_t reruns = 0;
@@ -63,7 +63,7 @@ static void copy_out(int file, output *to)
     close(file);
 }
 
-void stacks_profile(const schedule *planned, row_list rows, output *pprof, output *folded)
+void reruns_profile(const schedule *planned, row_list rows, output *pprof, output *folded)
 {
     const schedule_group *group = planned->groups;
     for (size_t i = 0; i < planned->count; i++)
