@@ -127,6 +127,9 @@ slowed() {
     contains "$output" 'Skipped new/a.csv'
     contains "$output" 'Skipped new/timeline.csv'
     run -2 "$HARNESS" report new/a.csv new/r.csv
+    iconv -t UTF-16LE "$STORED" >new/cut.csv
+    run -2 "$HARNESS" compare "$STORED" new
+    contains "$output" 'new/cut.csv, line 1: this is not UTF-8'
     head -c 3000 "$STORED" >new/cut.csv
     run -2 "$HARNESS" compare "$STORED" new
 }

@@ -204,12 +204,15 @@ edited() {
 @test "a file that an editor saved again gives the same report" {
     run -1 "$HARNESS" report base.json
     expected=$output
-    jq -cS . base.json | iconv -t UTF-16 >wide.json
+    jq -cS . base.json >sorted.json
     { printf '\xef\xbb\xbf\r\n' && sed 's/$/\r/' base.json; } >marked.json
-    for file in wide.json marked.json; do
+    for file in sorted.json marked.json; do
         run -1 "$HARNESS" report $file
         equal "$output" "$expected"
     done
+    iconv -t UTF-16 base.json >wide.json
+    run -2 "$HARNESS" report wide.json
+    contains "$output" 'not UTF-8'
 }
 
 @test "bad input is refused with its place and a remedy" {

@@ -100,14 +100,23 @@ TEST(a_file_saved_again_reads_the_same)
         assert_reads_as_plain(variants[i]);
 }
 
-TEST(other_encodings_are_read)
+TEST(only_utf8_is_read)
 {
     char wide[2 * sizeof PLAIN] = "\xff\xfe";
     for (size_t i = 0; PLAIN[i]; i++)
         wide[2 + 2 * i] = PLAIN[i];
-    assert_int_equal(parsed(wide, sizeof wide).rows.items[1].wall_ns, 13000000);
-    const char *western = swapped(PLAIN, 'j', "\xe9");
-    assert_string_equal(parsed(western, strlen(western)).rows.items[0].allocator, "\u00e9e");
+    for (size_t skipped = 0; skipped <= 2; skipped += 2) {
+        results read;
+        problem error;
+        assert_false(results_parse("in.csv", wide + skipped, sizeof wide - skipped, &read, &error));
+        assert_contains(error.text, "in.csv, line 1: this is not UTF-8");
+    }
+    assert_contains(refusal(swapped(PLAIN, 'j', "\xe9")), "line 2: this is not UTF-8");
+    assert_contains(refusal(PLAIN "# caf\xc3"), "line 4: this is not UTF-8");
+    assert_contains(refusal(arena_format("#%*s\r\n\r\xe9\n" PLAIN, 100000, "")),
+                    "line 3: this is not UTF-8");
+    const char *accented = swapped(PLAIN, 'j', "\u00e9");
+    assert_string_equal(parsed(accented, strlen(accented)).rows.items[0].allocator, "\u00e9e");
 }
 
 TEST(labels_come_back_unchanged)
@@ -228,7 +237,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(columns_are_read_and_absent_ones_are_not_measured),
         cmocka_unit_test(a_file_saved_again_reads_the_same),
-        cmocka_unit_test(other_encodings_are_read),
+        cmocka_unit_test(only_utf8_is_read),
         cmocka_unit_test(labels_come_back_unchanged),
         cmocka_unit_test(a_refusal_names_the_place_and_the_cause),
         cmocka_unit_test(a_cut_anywhere_in_a_row_is_noticed),

@@ -5,6 +5,7 @@
 #include "benchmark/rows/saved_exec.h"
 
 #include <csv.h>
+#include <errno.h>
 #include <iconv.h>
 
 /* A header names at least this many columns; a row fills at least this many cells. */
@@ -29,21 +30,6 @@ typedef struct reader {
     layout header;
     size_t shortest_ending; /* the shortest last cell under this header */
 } reader;
-
-char *reader_recode(const char *encoding, const char *bytes, size_t *length)
-{
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if (converter == (iconv_t)-1)
-        return NULL;
-    size_t left = *length, room = 3 * *length;
-    char *recoded = arena_alloc(room + 1, 1), *end = recoded, *source = (char *)bytes;
-    bool valid = iconv(converter, &source, &left, &end, &room) != (size_t)-1;
-    iconv_close(converter);
-    if (!valid)
-        return NULL;
-    *length = (size_t)(end - recoded);
-    return recoded;
-}
 
 static void take_field(void *text, size_t length, void *context)
 {
@@ -101,8 +87,6 @@ static const char *read_record(reader *in, cursor *place, unsigned char separato
         size_t length = (size_t)(place->at - line);
         if (place->at - start > RESULTS_LONGEST_ROW)
             fault = "the row is longer than 1 MiB; look for a quote that is never closed";
-        else if (memchr(line, '\0', length))
-            fault = "there is a zero byte, so this is not text; save the file as CSV";
         else if (csv_parse(&in->parser, line, length, take_field, end_record, in) != length)
             fault = "a quote is out of place; put quotes round the whole cell, and double those "
                     "inside it";
@@ -261,18 +245,38 @@ static bool read_all(reader *in, const char *bytes)
             problem_set(in->error, "%s: there is a header but no row; measure again", in->name));
 }
 
+static bool require_utf8(const char *name, const char *bytes, size_t length, problem *error)
+{
+    iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
+    if (decoder == (iconv_t)-1)
+        return problem_set(error, "cannot read %s: %s", name, strerror(errno));
+    /* No text has a zero byte, so decoding stops short there too. */
+    size_t left = strnlen(bytes, length);
+    char *at = (char *)bytes;
+    for (bool has_more = true; has_more;) {
+        wchar_t unused[4096];
+        char *to = (char *)unused;
+        size_t room = sizeof unused;
+        has_more = iconv(decoder, &at, &left, &to, &room) == (size_t)-1 && errno == E2BIG;
+    }
+    iconv_close(decoder);
+    if (at == bytes + length)
+        return true;
+    size_t line = 1;
+    for (const char *each = bytes; each < at; each++)
+        line += *each == '\n' || (*each == '\r' && each[1] != '\n');
+    return problem_set(error,
+                       "%s, line %zu: this is not UTF-8 text. Save the file as UTF-8, or copy it "
+                       "again if it was damaged",
+                       name, line);
+}
+
 bool reader_parse(collection *all, const char *name, const char *bytes, size_t length,
                   problem *error)
 {
     name = text_printable(name);
-    if (length >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0)) {
-        bytes = reader_recode("UTF-16", bytes, &length);
-        if (!bytes)
-            return problem_set(error,
-                               "%s: the UTF-16 text is damaged or cut short; save it "
-                               "again as UTF-8",
-                               name);
-    }
+    if (!require_utf8(name, bytes, length, error))
+        return false;
     if (saved_exec_is_json(bytes, length)) {
         all->is_stray = true;
         if (!all->may_be_exec)

@@ -119,15 +119,6 @@ static const char *read_text(collection *all, size_t offset, field source)
     if (!is_label(offset) && (text_equal(source.text, "NA") || text_equal(source.text, "NULL") ||
                               text_equal(source.text, "na") || text_equal(source.text, "null")))
         return "";
-    unsigned char bits = 0;
-    for (size_t i = 0; i < source.length; i++)
-        bits |= (unsigned char)source.text[i];
-    size_t length = source.length;
-    if (bits >= 0x80 && !reader_recode("UTF-8", source.text, &length)) {
-        const char *recoded = reader_recode("WINDOWS-1252", source.text, &length);
-        if (recoded)
-            return keep_text(all, recoded, length);
-    }
     return source.length ? keep_text(all, source.text, source.length) : "";
 }
 

@@ -44,8 +44,6 @@ bool row_from_record(collection *all, layout *header, record source, row *sample
 /* Passes over an exact repeat, and refuses another row for the same sample. */
 bool collection_add(collection *all, const row *sample, problem *error);
 
-/* Text in another encoding as UTF-8, or NULL if it is not valid there. */
-char *reader_recode(const char *encoding, const char *bytes, size_t *length);
 /* Adds one file's rows. */
 bool reader_parse(collection *all, const char *name, const char *bytes, size_t length,
                   problem *error);
