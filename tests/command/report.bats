@@ -95,11 +95,11 @@ STORED=$ROOT/tests/data/format1.csv
     lacks "$("$HARNESS" report one.csv two.csv)" "fewer than 8 rounds"
 }
 
-@test "the first rows of the baseline of 0.1.0 open whole, with that version's figures" {
+@test "the first rows of the baseline of 0.1.0 open whole, and are ranked against system in their own mode" {
     "$HARNESS" report "$ROOT/tests/data/baseline-0.1.0.csv" --json=r.json
     equal "$(jq '.samples | length' r.json)" 50
     equal "$(jq -r '.ranking[] | "\(.allocator) \(.speed.value * 1e4 | round) \(.memory.value * 1e4 | round)"' r.json | paste -sd,)" \
-        "tcmalloc 24710 10959,mimalloc 24492 12633,jemalloc 16914 11807,system 9789 10020"
+        "tcmalloc 25242 10937,mimalloc 25020 12608,jemalloc 17279 11783,system 10000 10000"
 }
 
 @test "slices that are too many, or do not add up, leave the totals to judge by" {

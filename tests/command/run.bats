@@ -105,23 +105,50 @@ system|system|"
 
 @test "a label stays text" {
     brief_churn '--allocator==1+"x";y=system' --json=r.json
-    equal "$(query r.csv "select allocator from r where mode = 'off'")" "'=1+\"x\";y"
-    equal "$(jq -r '.samples[] | select(.mode == "off") | .allocator' r.json)" '=1+"x";y'
+    equal "$(query r.csv "select allocator from r where allocator != 'system'")" "'=1+\"x\";y"
+    equal "$(jq -r '.samples[] | select(.allocator != "system") | .allocator' r.json)" '=1+"x";y'
 }
 
 @test "hyperfine times the same plan, and the checks still fire" {
     brief_churn --allocator=mimalloc --stats --timer=hyperfine --rounds=2
-    equal "$(query r.csv "select count(*), min(timer), min(wall_ns + 0) > 500000, max(allocs) from r")" "6|hyperfine|1|11000"
+    equal "$(query r.csv "select count(*), min(timer), min(wall_ns + 0) > 0, max(allocs) from r")" "6|hyperfine|1|11000"
     run -1 brief_churn --allocator=mimalloc --timer=hyperfine --inject=crash
     contains "$output" SIGSEGV
     run -2 env PATH=/nowhere "$HARNESS" --timer=hyperfine
     contains "$output" "install hyperfine"
 }
 
+@test "start-up is no part of a time by hyperfine, in the export of version 1 or 2" {
+    # This stand-in runs the worker, and then says that a longer one took 80 ms more.
+    mkdir bin
+    cat >bin/hyperfine <<'EOF'
+#!/bin/bash
+for word; do [[ $word != --export-json=* ]] || export=${word#*=}; done
+eval "${!#}"
+status=$? wall=0.5
+if [ "${!#}" != /bin/true ]; then
+    if [ -e longer ]; then rm longer; wall=0.58; else touch longer; fi
+fi
+printf "$EXPORT" $wall $wall $status >"$export"
+EOF
+    chmod +x bin/hyperfine
+    for EXPORT in '{"results":[{"mean":%s,"user":%s,"system":0,"exit_codes":[%s]}]}' \
+        '{"schema_version":2,"results":[{"measurements":[{"time_wall_clock":{"value":%s},
+        "time_user":{"value":%s},"time_system":{"value":0},"exit_code":%s}]}]}'; do
+        export EXPORT
+        # The longer one adds a scale of 2, which is 200 times the sample's.
+        PATH=$PWD/bin:$PATH brief_churn --allocator=system --mode=direct --timer=hyperfine
+        equal "$(query r.csv "select ops, round(wall_ns / 1e3), round(user_ns / 1e3) from r")" "20000|400.0|400.0"
+        PATH=$PWD/bin:$PATH run -1 brief_churn --allocator=system --mode=direct --timer=hyperfine --inject=crash
+        contains "$output" SIGSEGV
+        rm longer
+    done
+}
+
 @test "shards split the plan and keep each reference" {
     for shard in 1 2 3; do
         brief --allocator=mimalloc --workload=churn,batch --threads=1,2 --shard=$shard/3
-        query r.csv "select workload, threads, allocator from r" >>all
+        query r.csv "select workload, threads, allocator, mode from r" >>all
     done
     equal "$(sort -u all | wc -l) $(wc -l <all) $(grep -c system all)" "8 8 4"
     run -2 brief_churn --shard=2/2
@@ -148,7 +175,7 @@ system|system|"
 
 @test "allocators are ranked in one mode, which is named unless it is off" {
     brief_churn --allocator=system,jemalloc --mode=direct,atomic >out
-    equal "$(sed -n '/^Ranking/,$p' out | grep -oE '^(system|jemalloc)[^ ]*' | sort | xargs)" "jemalloc/direct system"
+    equal "$(sed -n '/^Ranking/,$p' out | grep -oE '^(system|jemalloc)[^ ]*' | sort -u | xargs)" "jemalloc/direct system"
     contains "$(sed -n '/^Ranking/,$p' out | grep '^system')" 1.00x
     brief_churn --allocator=mimalloc --mode=debug >out
     contains "$(sed -n '/^Memory/,/^$/p' out)" mimalloc/debug

@@ -82,7 +82,7 @@ SUM="(select sum(value) from json_each('[' || replace(slice_ns, ' ', ',') || ']'
     "$HARNESS" "${run[@]}" --rounds=3 --precision=0.01 --budget=1ms
     equal "$(rounds)" 3
     "$HARNESS" "${run[@]}" --precision=100
-    [ "$(rounds)" -ge 10 ] && [ "$(rounds)" -le 40 ]
+    [ "$(rounds)" -ge 8 ] && [ "$(rounds)" -le 40 ]
 }
 
 # AddressSanitizer takes over __libc_memalign, but not __libc_free.
@@ -115,7 +115,7 @@ SUM="(select sum(value) from json_each('[' || replace(slice_ns, ' ', ',') || ']'
 @test "the suite's report fits one screen, and the saved file gives the same" {
     "$HARNESS" --allocator=mimalloc --stats --threads=1,2 --rounds=2 --scale=0.002 --retakes=0 --csv=r.csv >screen
     [ "$(wc -l <screen)" -le 50 ]
-    for part in "Ranking against" "thread-churn" "dearest" "One sample of each case" "Stats cost"; do
+    for part in "Ranking against" "thread-churn" "costliest" "One sample of each case" "Stats cost"; do
         contains "$(cat screen)" "$part"
     done
     lacks "$(cat screen)" "Allocations by size"

@@ -174,13 +174,13 @@ TEST(the_ranking_is_a_geometric_mean_with_ties)
     assert_string_equal(order.allocators[0].label, "fast");
     assert_float_equal(first[RANK_BY_SPEED].ratio.centre, 2, 0.05);
     assert_true(first[RANK_BY_SPEED].place == 1 && !first[RANK_BY_SPEED].tied);
-    assert_string_equal(text_join(first[RANK_BY_SPEED].wins, ","), "one");
-    assert_string_equal(text_join(first[RANK_BY_SPEED].losses, ","), "two");
+    assert_string_equal(text_join(first[RANK_BY_SPEED].best_on, ","), "one");
+    assert_string_equal(text_join(first[RANK_BY_SPEED].worst_on, ","), "two");
     assert_float_equal(first[RANK_BY_MEMORY].ratio.centre, 4, 1e-6);
     assert_int_equal(first[RANK_BY_MEMORY].place, 3);
     for (size_t i = 1; i < 3; i++) {
         const standing *speed = &order.allocators[i].by[RANK_BY_SPEED];
-        assert_true(speed->place == 2 && speed->tied && speed->wins.count == 0);
+        assert_true(speed->place == 2 && speed->tied && speed->best_on.count == 0);
     }
 }
 

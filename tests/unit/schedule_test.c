@@ -192,6 +192,42 @@ TEST(further_rounds_go_to_the_unsettled_until_the_budget_is_spent)
     assert_int_equal(schedule_run(&planned, NULL).count, 8);
 }
 
+/* The first group has next to no claim on the time. The second ends the run. */
+static void favour_the_second(const schedule *planned, row_list rows)
+{
+    (void)rows;
+    planned->groups[0].weight = 1e-12;
+    planned->groups[1].weight = 1;
+    planned->groups[0].is_settled = planned->groups[1].is_settled = planned->groups[1].rounds >= 50;
+}
+
+TEST(each_group_gets_the_fewest_rounds_and_the_rest_go_by_weight)
+{
+    schedule planned = make(2, 2, 2);
+    planned.review = favour_the_second;
+    planned.budget_ns = 3600 * SECOND;
+    planned.fewest_rounds = 8;
+    schedule_run(&planned, NULL);
+    assert_int_equal(planned.groups[0].rounds, 8);
+    assert_in_range(planned.groups[1].rounds, 50, 60);
+}
+
+static void retire_one(const schedule *planned, row_list rows)
+{
+    (void)rows;
+    planned->groups->count = 1;
+    planned->groups->is_settled = planned->groups->rounds >= 4;
+}
+
+TEST(a_contender_that_was_retired_is_not_missed)
+{
+    schedule planned = make(1, 2, 2);
+    planned.review = retire_one;
+    planned.budget_ns = 3600 * SECOND;
+    row_list rows = schedule_run(&planned, NULL);
+    assert_true(rows.count == 6 && rows.items->planned_rows == 6);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -201,6 +237,8 @@ int main(void)
         cmocka_unit_test(samples_take_turns_and_no_more_are_alive_than_fit),
         cmocka_unit_test(turns_are_retaken_together_and_given_up_for_a_background_thread),
         cmocka_unit_test(further_rounds_go_to_the_unsettled_until_the_budget_is_spent),
+        cmocka_unit_test(each_group_gets_the_fewest_rounds_and_the_rest_go_by_weight),
+        cmocka_unit_test(a_contender_that_was_retired_is_not_missed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

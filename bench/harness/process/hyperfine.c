@@ -31,9 +31,14 @@ static bool read_export(int file, process_outcome *outcome, hyperfine_timing *ti
     double user;
     double system;
     int status;
+    /* hyperfine 2 has a record for each run, where hyperfine 1 has the means of all. */
     bool whole =
-        export && json_unpack(export, "{s:[{s:F,s:F,s:F,s:[i]}]}", "results", "mean", &wall, "user",
-                              &user, "system", &system, "exit_codes", &status) == 0;
+        json_integer_value(json_object_get(export, "schema_version")) >= 2
+            ? json_unpack(export, "{s:[{s:[{s:{s:F},s:{s:F},s:{s:F},s:i}]}]}", "results",
+                          "measurements", "time_wall_clock", "value", &wall, "time_user", "value",
+                          &user, "time_system", "value", &system, "exit_code", &status) == 0
+            : json_unpack(export, "{s:[{s:F,s:F,s:F,s:[i]}]}", "results", "mean", &wall, "user",
+                          &user, "system", &system, "exit_codes", &status) == 0;
     json_decref(export);
     if (!whole)
         return false;

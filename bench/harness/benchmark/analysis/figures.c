@@ -65,10 +65,19 @@ const char *figures_main_name(const cell *samples)
 
 const cell *figures_baseline(const cell_group *group, const cell *samples, const char *against)
 {
-    if (!against)
-        return cells_find(group, "system", "direct");
-    const cell *same_mode = cells_find(group, against, samples->first->mode);
-    return same_mode ? same_mode : figures_main_cell(group, against);
+    const char *allocator = against ? against : "system";
+    const cell *same_mode = cells_find(group, allocator, samples->first->mode);
+    return same_mode ? same_mode : figures_main_cell(group, allocator);
+}
+
+const char *figures_baseline_name(const cell_set *cells, const char *against)
+{
+    for (const cell_group *group = cells->groups; !against && group < cells->groups + cells->count;
+         group++) {
+        const cell *system = figures_main_cell(group, "system");
+        against = system && !row_is_reference(system->first) ? "system" : NULL;
+    }
+    return against ? against : "system/direct";
 }
 
 estimate figures_time_ratio(const cell *samples, const cell *other)

@@ -16,8 +16,12 @@ double figures_ns_per_op(const cell *samples);
 const cell *figures_main_cell(const cell_group *group, const char *allocator);
 /* Such a cell's label, with its mode unless that is the usual one. */
 const char *figures_main_name(const cell *samples);
-/* What a cell is compared with: the reference, or the allocator `against` in the same mode. */
+/* What a cell's speed is a ratio to: the allocator `against`, or system if that is NULL. It is in
+ * the cell's own mode, so that both sides pay for memsys or neither does. Where the results have no
+ * such cell, it is that allocator's main one. */
 const cell *figures_baseline(const cell_group *group, const cell *samples, const char *against);
+/* For a heading. It is "system/direct" if system ran in no other mode. */
+const char *figures_baseline_name(const cell_set *cells, const char *against);
 /* The time of `samples` over that of `other`, which may be NULL. Swap them for a speed. */
 estimate figures_time_ratio(const cell *samples, const cell *other);
 /* How much longer an operation takes in `samples` than in `other`, in nanoseconds. */

@@ -138,12 +138,40 @@ static void find_clear_ends(const contest *field, ranked_allocator *allocators, 
                 continue;
             const cell_group *group = field->groups[g];
             standing *result = &allocators[ends[g]].by[field->measure];
-            text_list_add(top ? &result->wins : &result->losses,
-                          unanimous
-                              ? group->title
-                              : arena_format("%s/%" PRId64, group->title, group->first->threads));
+            text_list_add(top ? &result->best_on : &result->worst_on,
+                          unanimous ? group->title : ranking_case_name(group));
         }
     }
+}
+
+/* The intervals are corrected for the number of cases, or an equal of the baseline would win one
+ * and lose one by chance. */
+static void count_wins(const contest *field, ranked_allocator *which)
+{
+    standing *result = &which->by[field->measure];
+    double sign = field->measure == RANK_BY_SPEED ? 1 : -1;
+    double worst = INFINITY;
+    for (size_t g = 0; g < field->count; g++) {
+        const cell *samples = figures_main_cell(field->groups[g], which->label);
+        const cell *baseline = figures_baseline(field->groups[g], samples, field->against);
+        if (samples == baseline)
+            continue;
+        measurement logarithm = logarithm_of(field, samples, baseline);
+        double merit = sign * logarithm.centre;
+        if (fabs(merit) > log1p(RANKING_LEAST_WIN_PERCENT / 100.0) &&
+            figures_differs(statistics_ratio_interval_among(logarithm, field->count)))
+            ++*(merit > 0 ? &result->wins : &result->losses);
+        if (merit < worst) {
+            worst = merit;
+            result->worst_case = field->groups[g];
+            result->worst_ratio = statistics_ratio_interval(logarithm);
+        }
+    }
+}
+
+const char *ranking_case_name(const cell_group *group)
+{
+    return arena_format("%s/%" PRId64, group->title, group->first->threads);
 }
 
 bool ranking_takes(const cell_group *group, bool internal_only)
@@ -207,6 +235,8 @@ static ranking rank(const cell_set *cells, const metric *by, const char *against
     }
     for (; field.measure < (by ? RANK_BY_MEMORY : RANK_MEASURES); field.measure++) {
         assign_places(&field, result.allocators);
+        for (size_t i = 0; i < result.count; i++)
+            count_wins(&field, &result.allocators[i]);
         find_clear_ends(&field, result.allocators, true);
         find_clear_ends(&field, result.allocators, false);
     }

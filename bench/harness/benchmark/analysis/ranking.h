@@ -8,6 +8,9 @@
 /* Peaks are taken as at least this, or a few pages on a small workload would outweigh the rest. */
 enum { RANKING_RSS_FLOOR = 1 << 20 };
 
+/* A smaller difference from the baseline is neither a win nor a loss, however sure it is. */
+enum { RANKING_LEAST_WIN_PERCENT = 1 };
+
 typedef enum ranking_measure { RANK_BY_SPEED, RANK_BY_MEMORY, RANK_MEASURES } ranking_measure;
 
 typedef struct standing {
@@ -15,8 +18,13 @@ typedef struct standing {
     estimate ratio;
     size_t place; /* from 1; allocators that noise cannot tell apart share one */
     bool tied;
+    /* The cases in which it is clearly better than the baseline, and clearly worse. */
+    size_t wins, losses;
+    /* The case with its worst ratio to the baseline; NULL for the baseline itself. */
+    const cell_group *worst_case;
+    estimate worst_ratio;
     /* Where it is clear of all the others: "churn", or "churn/2" for one thread count alone. */
-    text_list wins, losses;
+    text_list best_on, worst_on;
 } standing;
 
 typedef struct ranked_allocator {
@@ -32,11 +40,13 @@ typedef struct ranking {
     size_t left_out; /* the other groups */
 } ranking;
 
-/* `against` is NULL for the reference. There is no ranking (count 0) of more than 64 allocators. */
+/* `against` is NULL for system. There is no ranking (count 0) of more than 64 allocators. */
 ranking ranking_make(const cell_set *cells, const char *against);
 /* Whole-process times are a cross-check, and count only where there are no others. */
 bool ranking_has_internal_times(const cell_set *cells);
 bool ranking_takes(const cell_group *group, bool internal_only);
+/* "churn/2": the title and the thread count. */
+const char *ranking_case_name(const cell_group *group);
 /* With one metric as the speed, and no memory. */
 ranking ranking_of_metric(const cell_group *group, const metric *by, const char *against);
 /* Its standing by speed, or NULL. */

@@ -1,5 +1,6 @@
 #include "benchmark/measure/plan.h"
 
+#include "benchmark/analysis/trust.h"
 #include "benchmark/measure/precision.h"
 #include "benchmark/measure/sample.h"
 
@@ -133,7 +134,8 @@ bool plan_make(const plan_wishes *wishes, int64_t available_memory, schedule *ma
                        .retakes = wishes->retakes,
                        .review = wishes->precision > 0 ? precision_review : NULL,
                        .context = (void *)&wishes->precision,
-                       .budget_ns = wishes->budget_ns};
+                       .budget_ns = wishes->budget_ns,
+                       .fewest_rounds = wishes->precision > 0 ? TRUST_FEWEST_ROUNDS : 0};
     plan making = {wishes, made, .common = row_new_run()};
     making.common.scale = wishes->scale;
     making.common.verify = wishes->verify;

@@ -1,68 +1,79 @@
 #include "benchmark/measure/precision.h"
 
 #include "benchmark/analysis/figures.h"
+#include "benchmark/analysis/slices.h"
 #include "benchmark/analysis/trust.h"
 #include "benchmark/measure/plan.h"
+#include "statistics/stop_rule.h"
 
 #include <math.h>
 
-/* To stop at the first narrow interval would be to keep those that are narrow by luck. So it must
- * have been foreseen without the newest rounds, which are then evidence that chose little. */
-enum { UNSEEN_ROUNDS = 4, FEWEST_ROUNDS = 10 };
+static const double ERROR_RATE = 0.05;
 
-/* A cost's is in points, and a speed's is a share of that speed. */
-static double half_width(const cell *samples, const cell *other)
+static bool has_costs(const cell_group *cells, const char *label)
 {
-    estimate ratio = figures_time_ratio(samples, other);
-    return (ratio.high - ratio.low) / 2 / (row_is_reference(other->first) ? ratio.centre : 1);
+    return cells_find(cells, label, "on") && cells_find(cells, label, "off");
 }
 
-static bool is_narrow(const cell *samples, const cell *other, double wanted)
+/* Where stats were both off and on, their cost is the question, and otherwise each cell's speed.
+ * Returns what the cell is then divided by, or NULL if it is not in question. */
+static const cell *divisor_of(const cell_group *cells, const cell *samples, bool asks_for_costs)
 {
-    if (samples->count < FEWEST_ROUNDS)
-        return false;
-    cell seen = *samples;
-    seen.count -= UNSEEN_ROUNDS;
-    return half_width(&seen, other) * sqrt((double)seen.count / (double)samples->count) <= wanted &&
-           half_width(samples, other) <= wanted;
+    if (asks_for_costs)
+        return text_equal(samples->first->mode, "on")
+                   ? cells_find(cells, samples->first->allocator, "off")
+                   : NULL;
+    const cell *baseline = figures_baseline(cells, samples, NULL);
+    baseline = baseline == samples ? cells_reference(cells) : baseline;
+    return baseline == samples ? NULL : baseline;
 }
 
-/* A cost does not need the reference, which is often the slowest contender. */
-static void retire_reference(schedule_group *group)
+/* glibc is often the slowest contender, and others' costs need neither the reference nor the
+ * baseline. */
+static void retire_glibc(schedule_group *group, const cell_group *cells)
 {
     contender *others = NULL;
     size_t count = 0;
     for (const contender *each = group->contenders; each < group->contenders + group->count; each++)
-        if (!plan_is_reference(*each))
+        if (!text_equal(each->allocator->label, "system") ||
+            (has_costs(cells, "system") && !plan_is_reference(*each)))
             ARENA_APPEND(others, count, *each);
     group->contenders = others;
     group->count = count;
 }
 
-/* Where stats were both off and on, their cost is the question; otherwise each cell's speed. */
 static void review(schedule_group *group, const cell_group *cells, double wanted)
 {
-    const cell *reference = cells_reference(cells);
+    const cell *end = cells->cells + cells->count;
     bool has_finding = false;
-    bool has_costs = false;
-    bool costs_are_narrow = true;
-    bool speeds_are_narrow = true;
-    for (const cell *each = cells->cells; each < cells->cells + cells->count; each++) {
+    bool asks_for_costs = false;
+    for (const cell *each = cells->cells; each < end; each++) {
+        asks_for_costs |= has_costs(cells, each->first->allocator);
         for (size_t i = 0; i < each->count; i++)
             has_finding |= row_is_finding(each->rows[i]);
-        const cell *off = cells_find(cells, each->first->allocator, "off");
-        if (off && text_equal(each->first->mode, "on")) {
-            has_costs = true;
-            costs_are_narrow = costs_are_narrow && is_narrow(each, off, wanted);
-        }
-        if (reference && each != reference)
-            speeds_are_narrow = speeds_are_narrow && is_narrow(each, reference, wanted);
     }
-    group->is_settled = has_finding || (!cells_is_timing(cells) ? group->rounds >= FEWEST_ROUNDS
-                                        : has_costs             ? costs_are_narrow
-                                                                : speeds_are_narrow);
-    if (has_costs && group->rounds >= TRUST_FEWEST_ROUNDS)
-        retire_reference(group);
+    group->is_settled = has_finding;
+    if (has_finding || group->rounds < TRUST_FEWEST_ROUNDS)
+        return;
+
+    bool is_precise = true;
+    double squared_widths = 0;
+    for (const cell *each = cells->cells; cells_is_timing(cells) && each < end; each++) {
+        const cell *divisor = divisor_of(cells, each, asks_for_costs);
+        if (!divisor)
+            continue;
+        measurement logarithm = slices_compare(each, divisor).logarithm;
+        estimate interval = statistics_interval(logarithm);
+        is_precise &= stop_rule_is_precise(logarithm, log1p(wanted), ERROR_RATE);
+        squared_widths += pow(interval.high - interval.low, 2);
+    }
+    group->is_settled = is_precise;
+    /* A squared width falls as one over the time spent. The sum of all cases' squared widths is the
+     * squared width of their mean, and is least when the time is shared out in this proportion
+     * (Neyman's allocation). */
+    group->weight = sqrt(squared_widths * (double)group->spent_ns);
+    if (asks_for_costs)
+        retire_glibc(group, cells);
 }
 
 void precision_review(const schedule *planned, row_list rows)

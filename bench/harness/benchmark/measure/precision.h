@@ -1,4 +1,5 @@
-/* --precision: further rounds for the groups whose intervals are still too wide. */
+/* --precision: further rounds for the groups whose intervals are still too wide, and most of
+ * them for those where they narrow the overall figure most. */
 #ifndef HARNESS_PRECISION_H
 #define HARNESS_PRECISION_H
 

@@ -3,6 +3,8 @@
 #include "benchmark/analysis/trust.h"
 #include "process/process.h"
 
+#include <assert.h>
+
 enum { MOST_CONTENDERS = (ALLOCATORS_MOST + 1) * MODE_COUNT };
 
 void round_shuffle(size_t *order, size_t count, uint64_t *random)
@@ -20,9 +22,13 @@ static void shuffle_contenders(const schedule_group *group, size_t *order, uint6
 {
     size_t starts[ALLOCATORS_MOST + 2] = {0};
     size_t blocks = 0;
-    for (size_t i = 0; i < group->count; i++)
-        if (i == 0 || group->contenders[i].allocator != group->contenders[i - 1].allocator)
-            starts[blocks++] = i;
+    assert(group->count <= MOST_CONTENDERS);
+    for (size_t i = 0; i < group->count; i++) {
+        if (i > 0 && group->contenders[i].allocator == group->contenders[i - 1].allocator)
+            continue;
+        assert(blocks <= ALLOCATORS_MOST);
+        starts[blocks++] = i;
+    }
     starts[blocks] = group->count;
 
     size_t block_order[ALLOCATORS_MOST + 1] = {0};
@@ -69,8 +75,8 @@ static void take_whole(const schedule *planned, sample_order order, uint64_t *ra
 }
 
 /* Only one of them runs at any time, its start and its end included. */
-static void take_heat(const executor *how, sample_order order, const size_t *places, size_t count,
-                      row_list *rows)
+static void take_batch(const executor *how, sample_order order, const size_t *places, size_t count,
+                       row_list *rows)
 {
     void *samples[MOST_CONTENDERS];
     for (size_t i = 0; i < count; i++) {
@@ -98,14 +104,15 @@ static void take_by_turns(const executor *how, sample_order order, uint64_t *ran
     shuffle_contenders(group, places, random);
     for (size_t first = 0, count; first < group->count && !process_interrupted(); first += count) {
         count = group->count - first < group->together ? group->count - first : group->together;
-        /* If not all fit, the heat ends between two allocators where it can. */
+        /* If not all fit, the batch ends between two allocators where it can. */
         size_t whole = count;
         while (first + whole < group->count && whole > 0 &&
                group->contenders[places[first + whole - 1]].allocator ==
                    group->contenders[places[first + whole]].allocator)
             whole--;
         count = whole ? whole : count;
-        take_heat(how, order, places + first, count, rows);
+        assert(count > 0 && count <= group->together);
+        take_batch(how, order, places + first, count, rows);
     }
 }
 
@@ -143,6 +150,7 @@ static bool take_undisturbed_by_turns(const schedule *planned, sample_order orde
         take_by_turns(planned->executor, order, random, rows);
         attempt again = assess(*rows, first + count);
         if (!process_interrupted() && (again.has_finding || again.lost_ns < best.lost_ns)) {
+            assert(rows->count == first + 2 * count);
             memcpy(rows->items + first, rows->items + first + count, count * sizeof(row));
             best = again;
         }
@@ -155,11 +163,29 @@ static bool take_undisturbed_by_turns(const schedule *planned, sample_order orde
     return rows->count > first;
 }
 
+/* The analysis pairs samples by their round, so a round has one of each contender. */
+static __attribute__((unused)) bool is_whole_round(sample_order order, row_list rows, size_t first)
+{
+    for (size_t c = 0; c < order.group->count; c++) {
+        contender who = order.group->contenders[c];
+        size_t found = 0;
+        for (size_t i = first; i < rows.count; i++)
+            found += rows.items[i].round == order.round &&
+                     text_equal(rows.items[i].allocator, who.allocator->label) &&
+                     text_equal(rows.items[i].mode, mode_names[who.mode]);
+        if (found != 1)
+            return false;
+    }
+    return rows.count - first == order.group->count;
+}
+
 void round_take(const schedule *planned, schedule_group *group, sample_order order,
                 uint64_t *random, row_list *rows)
 {
-    if (group->together > 1 && take_undisturbed_by_turns(planned, order, random, rows))
-        return;
-    group->together = 1;
-    take_whole(planned, order, random, rows);
+    __attribute__((unused)) size_t first = rows->count;
+    if (group->together <= 1 || !take_undisturbed_by_turns(planned, order, random, rows)) {
+        group->together = 1;
+        take_whole(planned, order, random, rows);
+    }
+    assert(process_interrupted() || is_whole_round(order, *rows, first));
 }

@@ -1,7 +1,7 @@
 #include "benchmark/measure/sample.h"
 
+#include "benchmark/measure/hyperfine_timer.h"
 #include "benchmark/measure/turns.h"
-#include "process/hyperfine.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -29,6 +29,7 @@ static void open_sample(sample *taking, const sample_order *order, sample_extras
                                             .pass = extras.pass,
                                             .threads = (size_t)order->group->common.threads,
                                             .scale = wishes->scale,
+                                            .added_scale = extras.added_scale,
                                             .seed = (uint64_t)wishes->seed,
                                             .layout = layout_of(order),
                                             .verify = wishes->verify && extras.pass != PASS_CENSUS,
@@ -60,7 +61,16 @@ bool sample_take_extra(const sample_order *order, sample_extras extras, row *res
     sample taking;
     open_sample(&taking, order, extras, 0);
     *result = schedule_row(order);
-    return close_sample(&taking, process_run(&taking.request), result);
+    process_outcome outcome;
+    problem error;
+    if (!extras.by_hyperfine)
+        outcome = process_run(&taking.request);
+    else if (!hyperfine_time(&taking.request, &outcome, extras.by_hyperfine, &error))
+        give_up("%s", error.text);
+    bool taken = close_sample(&taking, outcome, result);
+    if (extras.by_hyperfine)
+        result->timer = "hyperfine";
+    return taken;
 }
 
 bool sample_build_can_work(const char *harness)
@@ -138,24 +148,9 @@ static sample_extras usual(const sample_order *order)
 static bool take(const sample_order *order, row *result)
 {
     const plan_case *job = order->group->work;
-    if (!job->wishes->use_hyperfine || job->pass != PASS_THROUGHPUT)
-        return sample_take_extra(order, usual(order), result);
-    sample taking;
-    process_outcome outcome;
-    hyperfine_timing whole = {0};
-    problem error;
-    open_sample(&taking, order, usual(order), 0);
-    if (!hyperfine_time(&taking.request, &outcome, &whole, &error))
-        give_up("%s", error.text);
-    bool taken = close_sample(&taking, outcome, result);
-    result->timer = "hyperfine";
-    if (result->wall_ns != NOT_MEASURED) {
-        result->wall_ns = whole.wall_ns;
-        result->user_ns = whole.user_ns;
-        result->system_ns = whole.system_ns;
-        result->cpu_ns = whole.user_ns + whole.system_ns;
-    }
-    return taken;
+    return job->wishes->use_hyperfine && job->pass == PASS_THROUGHPUT
+               ? hyperfine_timer_take(order, usual(order), sample_take_extra, result)
+               : sample_take_extra(order, usual(order), result);
 }
 
 static bool turn(void *handle)

@@ -3,17 +3,20 @@
 #define HARNESS_SAMPLE_H
 
 #include "benchmark/measure/plan.h"
+#include "process/hyperfine.h"
 
 /* A group's work is a plan_case. */
 extern const executor sample_executor;
 
-/* What sets a sample apart from those of the rounds. It never goes through hyperfine. */
+/* What sets a sample apart from those of the rounds. */
 typedef struct sample_extras {
     sample_pass pass;
     fault fault;
     int timeout_factor;
     bool wants_leaks;
     const char *pprof_path, *folded_path;
+    double added_scale;
+    hyperfine_timing *by_hyperfine; /* if set, hyperfine starts the worker, and times it whole */
 } sample_extras;
 
 /* Returns false if it was interrupted. */

@@ -7,6 +7,7 @@
 #include "process/process.h"
 #include "render/progress.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -42,8 +43,8 @@ int64_t schedule_samples(const schedule *planned)
     int64_t samples = 0;
     for (const schedule_group *group = planned->groups; group < planned->groups + planned->count;
          group++) {
-        int64_t rounds = group->once ? 1 : planned->rounds;
-        samples += (int64_t)group->count * (group->rounds > rounds ? group->rounds : rounds);
+        int64_t to_come = (group->once ? 1 : planned->rounds) - group->rounds;
+        samples += group->samples + (int64_t)group->count * (to_come > 0 ? to_come : 0);
     }
     return samples;
 }
@@ -73,7 +74,9 @@ static void show_progress(void *context)
 
 static void run_round(runner *running, schedule_group *group)
 {
+    assert(group->count > 0 && !group->is_settled && !(group->once && group->rounds));
     int64_t started = process_now_ns();
+    group->samples += (int64_t)group->count;
     sample_order order = {group, group->contenders[0], ++group->rounds, show_progress, running};
     char of[32] = "";
     if (!running->planned->review)
@@ -95,14 +98,27 @@ static bool can_go_on(const runner *running, const schedule_group *group)
            running->rows.count + group->count <= SCHEDULE_MOST_SAMPLES;
 }
 
-/* Of those that can have another round, the one that has had the least time. A slow case that will
- * never settle must not use up the budget of many quick ones. */
+static double time_for_weight(const schedule_group *group)
+{
+    return (double)group->spent_ns / (group->weight > 0 ? group->weight : 1);
+}
+
+/* Time is shared out, and not rounds: a slow case that will never settle must not use up the budget
+ * of many quick ones. */
+bool schedule_comes_before(const schedule *planned, const schedule_group *a,
+                           const schedule_group *b)
+{
+    bool a_has_few = a->rounds < planned->fewest_rounds;
+    bool b_has_few = b->rounds < planned->fewest_rounds;
+    return a_has_few != b_has_few ? a_has_few : time_for_weight(a) < time_for_weight(b);
+}
+
 static schedule_group *neediest(const runner *running)
 {
     const schedule *planned = running->planned;
     schedule_group *found = NULL;
     for (schedule_group *group = planned->groups; group < planned->groups + planned->count; group++)
-        if (can_go_on(running, group) && (!found || group->spent_ns < found->spent_ns))
+        if (can_go_on(running, group) && (!found || schedule_comes_before(planned, group, found)))
             found = group;
     return found;
 }
@@ -118,7 +134,9 @@ static void run_further_rounds(runner *running)
             run_round(running, group);
             continue;
         }
+        int64_t started = process_now_ns();
         planned->review(planned, running->rows);
+        running->spent_ns += process_now_ns() - started;
         for (size_t i = 0; i < planned->count; i++)
             reviewed_at[i] = planned->groups[i].rounds;
     }
@@ -154,6 +172,7 @@ row_list schedule_run(const schedule *planned, output *csv)
     trust_annotate(running.rows);
     rows_seal(running.rows);
     int64_t samples = schedule_samples(planned);
+    assert((int64_t)running.rows.count == samples || process_interrupted());
     for (size_t i = 0; i < running.rows.count; i++)
         running.rows.items[i].planned_rows = samples;
     if (process_interrupted())

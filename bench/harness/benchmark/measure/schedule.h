@@ -29,8 +29,10 @@ typedef struct schedule_group {
      * two together, each is taken whole. */
     size_t together;
     int64_t slices;
-    bool is_settled;          /* from the review */
-    int64_t rounds, spent_ns; /* so far */
+    /* From the review. Further rounds share the time out by weight; 0 counts as 1. */
+    bool is_settled;
+    double weight;
+    int64_t rounds, samples, spent_ns; /* so far */
 } schedule_group;
 
 typedef struct sample_order {
@@ -65,12 +67,16 @@ typedef struct schedule {
     void (*review)(const struct schedule *planned, row_list rows);
     void *context;
     int64_t budget_ns;
+    int64_t fewest_rounds; /* further rounds go first to the groups that have had fewer */
 } schedule;
 
 /* The columns that say which sample it is. */
 row schedule_row(const sample_order *order);
 /* The cells of a group that has had a round. */
 const cell_group *schedule_cells(const cell_set *cells, const schedule_group *group);
+/* Whether `a` has the better claim to a further round. */
+bool schedule_comes_before(const schedule *planned, const schedule_group *a,
+                           const schedule_group *b);
 /* Those of the first rounds, and of the further rounds that have begun. */
 int64_t schedule_samples(const schedule *planned);
 /* The rows have their warnings. After an interrupt, it keeps the finished samples in `csv` (which

@@ -3,7 +3,7 @@
 
 #include "base/markup.h"
 #include "base/quantity.h"
-#include "benchmark/analysis/ranking.h"
+#include "benchmark/analysis/stats_cost.h"
 #include "benchmark/present/changes.h"
 #include "benchmark/present/charts/charts.h"
 #include "benchmark/present/summary.h"
@@ -51,7 +51,7 @@ static const char *machine_of(const cell_set *cells)
 }
 
 static void write_winner(FILE *stream, const ranking *ranks, ranking_measure by,
-                         const char *against)
+                         const char *baseline)
 {
     text_list winners = {0};
     double ratio = NAN;
@@ -67,29 +67,26 @@ static void write_winner(FILE *stream, const ranking *ranks, ranking_measure by,
             stream, by == RANK_BY_SPEED ? "Fastest" : "Least memory", "", text_join(winners, ", "),
             winners.count > 1 ? "noise cannot tell these apart"
                               : arena_format("%s\u00d7 the %s of %s", show_three_digits(ratio),
-                                             by == RANK_BY_SPEED ? "speed" : "peak RSS",
-                                             against ? against : "plain glibc"));
+                                             by == RANK_BY_SPEED ? "speed" : "peak RSS", baseline));
 }
 
 static void write_stats_cost(FILE *stream, const cell_set *cells)
 {
-    estimate *ratios = NULL;
-    size_t count = 0;
-    for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
-        bool counts = cells_is_timing(group) && !text_equal(group->first->timer, "hyperfine");
-        for (const cell *on = group->cells; counts && on < group->cells + group->count; on++)
-            if (text_equal(on->first->mode, "on"))
-                ARENA_APPEND(
-                    ratios, count,
-                    figures_time_ratio(on, cells_find(group, on->first->allocator, "off")));
-    }
-    estimate cost = figures_geometric_mean(ratios, count);
-    if (cost.count > 0)
-        html_write_card(stream, "Cost of stats", "", changes_percent(cost.centre - 1),
-                        isnan(cost.low)
-                            ? "too few rounds for an interval"
+    overall_cost overall = stats_cost_overall(stats_cost_find(cells), NULL);
+    estimate cost = overall.ratio;
+    if (overall.is_fault || (cost.count == 0 && overall.faults)) {
+        html_write_card(stream, "Cost of stats", "warning", "Unknown",
+                        "clearly negative, which is a fault of measurement");
+    } else if (cost.count > 0) {
+        const char *interval =
+            isnan(cost.low) ? "too few rounds for an interval"
                             : arena_format("95%% interval %s to %s", changes_percent(cost.low - 1),
-                                           changes_percent(cost.high - 1)));
+                                           changes_percent(cost.high - 1));
+        html_write_card(stream, "Cost of stats", "", changes_percent(cost.centre - 1),
+                        overall.faults ? arena_format("%s; faults of measurement left out: %zu",
+                                                      interval, overall.faults)
+                                       : interval);
+    }
 }
 
 void html_write_results(FILE *stream, const cell_set *cells, const char *against)
@@ -105,8 +102,8 @@ void html_write_results(FILE *stream, const cell_set *cells, const char *against
     }
     ranking ranks = ranking_make(cells, against);
     fputs("<div class=\"cards\">", stream);
-    write_winner(stream, &ranks, RANK_BY_SPEED, against);
-    write_winner(stream, &ranks, RANK_BY_MEMORY, against);
+    write_winner(stream, &ranks, RANK_BY_SPEED, figures_baseline_name(cells, against));
+    write_winner(stream, &ranks, RANK_BY_MEMORY, figures_baseline_name(cells, against));
     write_stats_cost(stream, cells);
     html_write_card(
         stream, "Findings", findings ? "bad" : "", findings ? show_count(findings) : "None",
@@ -116,6 +113,8 @@ void html_write_results(FILE *stream, const cell_set *cells, const char *against
     chart_list charts = charts_of_results(cells, against);
     write_contents(stream, charts);
     summary_findings(&to, cells);
+    summary_ranking(&to, cells, against, false);
+    summary_timers_verdict(&to, cells, against);
     write_charts_and_open_tables(stream, charts);
     summary_write(&to, cells, against);
     fputs(end_of_document, stream);

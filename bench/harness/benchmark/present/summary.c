@@ -12,6 +12,7 @@ void summary_write(const page *to, const cell_set *cells, const char *against)
     summary_servers(to, cells);
     summary_stats_cost(to, cells);
     summary_mode_costs(to, cells);
+    summary_timers(to, cells, against);
     summary_counters(to, cells);
     summary_stacks(to, cells, false);
     summary_memory(to, cells);
@@ -21,6 +22,7 @@ void summary_write(const page *to, const cell_set *cells, const char *against)
     summary_outputs(to, cells, false);
     summary_ranking(to, cells, against, true);
     summary_verdict(to, cells);
+    summary_timers_verdict(to, cells, against);
     summary_advice(to, cells);
 }
 

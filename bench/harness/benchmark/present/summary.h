@@ -9,7 +9,7 @@
 
 #include <jansson.h>
 
-/* `against` is an allocator's label, or NULL for the reference. */
+/* `against` is an allocator's label, or NULL for system. */
 void summary_write(const page *to, const cell_set *cells, const char *against);
 /* For a terminal: one screen, unless details are asked for or there are few workloads. */
 void summary_show(const page *to, const cell_set *cells, const char *against, bool details);
@@ -28,6 +28,7 @@ void summary_servers(const page *to, const cell_set *cells);
 void summary_outputs(const page *to, const cell_set *cells, bool of_findings);
 void summary_stats_cost(const page *to, const cell_set *cells);
 void summary_mode_costs(const page *to, const cell_set *cells);
+void summary_timers(const page *to, const cell_set *cells, const char *against);
 void summary_counters(const page *to, const cell_set *cells);
 /* The stacks of leaks, which are part of the findings, or else a profile's top sites. */
 void summary_stacks(const page *to, const cell_set *cells, bool of_leaks);
@@ -35,8 +36,9 @@ void summary_memory(const page *to, const cell_set *cells);
 void summary_latency(const page *to, const cell_set *cells);
 void summary_setting(const page *to, const cell_set *cells);
 void summary_warnings(const page *to, const cell_set *cells);
-void summary_ranking(const page *to, const cell_set *cells, const char *against, bool with_wins);
+void summary_ranking(const page *to, const cell_set *cells, const char *against, bool with_ends);
 void summary_verdict(const page *to, const cell_set *cells);
+void summary_timers_verdict(const page *to, const cell_set *cells, const char *against);
 /* For rows of `time`: which allocator to deploy, and the line that does it. */
 void summary_advice(const page *to, const cell_set *cells);
 
@@ -47,7 +49,8 @@ void summary_counter_totals(const page *to, const cell_set *cells);
 /* For the sections. */
 /* A sentence, or NULL if stats were not both off and on. */
 const char *summary_overall_cost(const cell_set *cells);
-const char *summary_baseline_name(const char *against);
+/* A sentence that names the costs which are faults of measurement, or NULL if none is. */
+const char *summary_cost_faults(const cell_set *cells);
 /* A ratio of 1.05 is "+5.0%". */
 const char *summary_percent(double ratio);
 /* Writes the heading and the table, and returns true, unless the table is empty. */

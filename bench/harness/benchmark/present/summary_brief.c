@@ -2,7 +2,7 @@
 #include "benchmark/present/summary.h"
 
 #include "base/quantity.h"
-#include "benchmark/analysis/ranking.h"
+#include "benchmark/analysis/stats_cost.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -16,6 +16,8 @@ typedef struct grid_line {
 } grid_line;
 
 typedef struct grid {
+    const char *against, *baseline_name;
+    stats_cost_list costs;
     grid_line *lines;
     size_t count;
     text_list labels;
@@ -28,9 +30,11 @@ static bool is_ranked(const cell_set *cells, const cell_group *group)
     return ranking_takes(group, ranking_has_internal_times(cells));
 }
 
-static grid gather(const cell_set *cells)
+static grid gather(const cell_set *cells, const char *against)
 {
-    grid found = {0};
+    grid found = {against, figures_baseline_name(cells, against), .costs = stats_cost_find(cells)};
+    const char *baseline = against ? against : "system";
+    bool baseline_has_costs = false;
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
         if (!is_ranked(cells, group))
             continue;
@@ -38,59 +42,66 @@ static grid gather(const cell_set *cells)
             ARENA_APPEND(found.lines, found.count, (grid_line){group, group});
         found.lines[found.count - 1].most = group;
         for (const cell *each = group->cells; each < group->cells + group->count; each++) {
-            if (!row_is_reference(each->first) &&
-                !text_list_has(found.labels, each->first->allocator))
+            bool has_cost = stats_cost_of(found.costs, group, each);
+            bool is_baseline = text_equal(each->first->allocator, baseline);
+            baseline_has_costs |= is_baseline && has_cost;
+            if (!is_baseline && !text_list_has(found.labels, each->first->allocator))
                 text_list_add(&found.labels, each->first->allocator);
-            found.has_costs |= text_equal(each->first->mode, "on");
+            found.has_costs |= has_cost;
         }
     }
     for (size_t i = 0; !found.typical && i < found.count; i++)
         found.typical = found.lines[i].fewest != found.lines[i].most ? &found.lines[i] : NULL;
-    found.has_costs &= found.labels.count <= MOST_WITH_COSTS;
+    found.has_costs &= found.labels.count + baseline_has_costs <= MOST_WITH_COSTS;
+    /* The baseline's speed is 1 everywhere, so it gets a column only for its costs, or if alone. */
+    if ((found.has_costs && baseline_has_costs) || (found.count && !found.labels.count))
+        text_list_add(&found.labels, baseline);
     return found;
 }
 
-static const char *speed_in(const cell_group *group, const char *label, const char *against)
+static const char *speed_in(const grid *all, const cell_group *group, const char *label)
 {
     const cell *samples = figures_main_cell(group, label);
-    return samples
-               ? summary_ratio(
-                     figures_time_ratio(figures_baseline(group, samples, against), samples).centre)
-               : "-";
+    return samples ? summary_ratio(
+                         figures_time_ratio(figures_baseline(group, samples, all->against), samples)
+                             .centre)
+                   : "-";
 }
 
-static const char *cost_in(const cell_group *group, const char *label, const char *against)
+static const char *cost_in(const grid *all, const cell_group *group, const char *label)
 {
-    (void)against;
-    estimate cost =
-        figures_time_ratio(cells_find(group, label, "on"), cells_find(group, label, "off"));
-    return arena_format("%s%s", figures_differs(cost) || isnan(cost.centre) ? "" : "~",
-                        summary_percent(cost.centre));
+    const cell *on = cells_find(group, label, "on");
+    const stats_cost *cost = on ? stats_cost_of(all->costs, group, on) : NULL;
+    if (!cost || isnan(cost->ratio.centre))
+        return "-";
+    return cost->is_fault ? "fault"
+                          : arena_format("%s%s", cost->ratio.low > 1 ? "" : "~",
+                                         summary_percent(cost->ratio.centre));
 }
 
 /* A workload with one thread count of its own, such as a replay, stands under the nearer heading.
  */
 static void add_pair(table *rows, const grid *all, const grid_line *line,
-                     const char *(*figure)(const cell_group *, const char *, const char *),
-                     const char *label, const char *against)
+                     const char *(*figure)(const grid *, const cell_group *, const char *),
+                     const char *label)
 {
-    const char *first = figure(line->fewest, label, against);
+    const char *first = figure(all, line->fewest, label);
     bool is_single = line->fewest == line->most;
     bool has_many =
         all->typical && line->fewest->first->threads > all->typical->fewest->first->threads;
     const char *left = is_single && has_many ? "" : first;
-    const char *right = !is_single ? figure(line->most, label, against) : has_many ? first : "";
+    const char *right = !is_single ? figure(all, line->most, label) : has_many ? first : "";
     table_add(rows, all->typical ? arena_format("%s %7s", left, right) : first);
 }
 
-static void write_grid(const page *to, const grid *all, const char *against)
+static void write_grid(const page *to, const grid *all)
 {
-    to->heading(
-        to, arena_format("Speed against %s (higher is faster)%s", summary_baseline_name(against),
-                         all->typical ? arena_format(", on %" PRId64 " and on %" PRId64 " threads",
-                                                     all->typical->fewest->first->threads,
-                                                     all->typical->most->first->threads)
-                                      : ""));
+    to->heading(to, arena_format("Speed against %s (higher is faster)%s", all->baseline_name,
+                                 all->typical
+                                     ? arena_format(", on %" PRId64 " and on %" PRId64 " threads",
+                                                    all->typical->fewest->first->threads,
+                                                    all->typical->most->first->threads)
+                                     : ""));
     for (size_t first = 0; first < all->labels.count; first += MOST_COLUMNS) {
         size_t count =
             all->labels.count - first < MOST_COLUMNS ? all->labels.count - first : MOST_COLUMNS;
@@ -105,9 +116,9 @@ static void write_grid(const page *to, const grid *all, const char *against)
         for (const grid_line *line = all->lines; line < all->lines + all->count; line++) {
             table_add(&rows, line->most->title);
             for (size_t i = 0; i < count; i++) {
-                add_pair(&rows, all, line, speed_in, labels[i], against);
+                add_pair(&rows, all, line, speed_in, labels[i]);
                 if (all->has_costs)
-                    add_pair(&rows, all, line, cost_in, labels[i], against);
+                    add_pair(&rows, all, line, cost_in, labels[i]);
             }
         }
         to->table(to, &rows);
@@ -128,16 +139,17 @@ static bool has_many_workloads(const cell_set *cells)
 
 void summary_show(const page *to, const cell_set *cells, const char *against, bool details)
 {
-    grid all = gather(cells);
+    grid all = gather(cells, against);
     if (details || !all.labels.count || !has_many_workloads(cells)) {
         summary_write(to, cells, against);
         return;
     }
     summary_findings(to, cells);
     summary_ranking(to, cells, against, false);
-    write_grid(to, &all, against);
+    write_grid(to, &all);
     summary_stats_overall(to, cells);
     summary_counter_totals(to, cells);
     summary_warnings(to, cells);
     summary_verdict(to, cells);
+    summary_timers_verdict(to, cells, against);
 }

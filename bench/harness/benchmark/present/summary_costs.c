@@ -2,13 +2,12 @@
 #include "benchmark/present/summary.h"
 
 #include "base/quantity.h"
-#include "benchmark/analysis/ranking.h"
+#include "benchmark/analysis/stats_cost.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_DEAREST = 3 };
+enum { MOST_NAMED = 3 };
 
 /* Short even when it is huge, as an interval of two or three rounds is. */
 static const char *signed_figure(double value, int decimals)
@@ -38,80 +37,70 @@ static const char *nanoseconds(double value)
     return signed_figure(value, fabs(value) >= 9.995 ? 1 : 2);
 }
 
+/* An interval that lies below zero and is no fault is one of those that miss by chance. */
 static const char *noise_remark(estimate ratio)
 {
-    return isnan(ratio.low) ? "too few rounds" : figures_differs(ratio) ? "" : "within noise";
+    return isnan(ratio.low) ? "too few rounds" : ratio.low > 1 ? "" : "within noise";
 }
 
-static void add_stats_cost(table *rows, const cell *on, const cell *off, estimate ratio)
+static void add_stats_cost(table *rows, const stats_cost *cost)
 {
-    estimate extra = figures_extra_ns_per_op(on, off);
-    bool per_op = !row_is_program(on->first);
-    table_add(rows, on->first->allocator);
-    table_add_toned(rows, figures_differs(ratio) ? TONE_PLAIN : TONE_FAINT,
-                    summary_percent(ratio.centre));
-    table_add_toned(rows, TONE_FAINT, percent_interval(ratio));
+    estimate extra = figures_extra_ns_per_op(cost->on, cost->off);
+    bool per_op = !row_is_program(cost->on->first);
+    table_add(rows, cost->on->first->allocator);
+    table_add_toned(rows, cost->ratio.low > 1 ? TONE_PLAIN : TONE_FAINT,
+                    summary_percent(cost->ratio.centre));
+    table_add_toned(rows, TONE_FAINT, percent_interval(cost->ratio));
     table_add(rows, per_op ? nanoseconds(extra.centre) : "-");
     table_add_toned(rows, TONE_FAINT,
                     !per_op || isnan(extra.low)
                         ? "-"
                         : arena_format("%s..%s", nanoseconds(extra.low), nanoseconds(extra.high)));
-    table_add_toned(rows, TONE_FAINT, noise_remark(ratio));
-}
-
-typedef struct stats_cost {
-    const cell_group *group;
-    const cell *on, *off;
-    estimate ratio;
-} stats_cost;
-
-typedef struct cost_list {
-    stats_cost *items;
-    size_t count;
-} cost_list;
-
-/* `ranked` leaves out the cross-checks. */
-static cost_list find_costs(const cell_set *cells, bool ranked)
-{
-    cost_list found = {0};
-    bool internal_only = ranked && ranking_has_internal_times(cells);
-    for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
-        for (const cell *on = group->cells;
-             ranking_takes(group, internal_only) && on < group->cells + group->count; on++) {
-            const cell *off = text_equal(on->first->mode, "on")
-                                  ? cells_find(group, on->first->allocator, "off")
-                                  : NULL;
-            if (off)
-                ARENA_APPEND(found.items, found.count,
-                             (stats_cost){group, on, off, figures_time_ratio(on, off)});
-        }
-    }
-    return found;
-}
-
-/* Of one allocator, or of all for NULL. */
-static estimate overall_cost(cost_list costs, const char *label)
-{
-    estimate *ratios = arena_alloc(costs.count, sizeof *ratios);
-    size_t count = 0;
-    for (size_t i = 0; i < costs.count; i++)
-        if (!label || text_equal(costs.items[i].on->first->allocator, label))
-            ratios[count++] = costs.items[i].ratio;
-    return figures_geometric_mean(ratios, count);
+    table_add_toned(rows, cost->is_fault ? TONE_WARNING : TONE_FAINT,
+                    cost->is_fault ? "fault" : noise_remark(cost->ratio));
 }
 
 const char *summary_overall_cost(const cell_set *cells)
 {
-    estimate overall = overall_cost(find_costs(cells, true), NULL);
-    if (overall.count == 0)
+    overall_cost overall = stats_cost_overall(stats_cost_find(cells), NULL);
+    estimate mean = overall.ratio;
+    if (overall.is_fault || (mean.count == 0 && overall.faults))
+        return "Stats cost an unknown amount: they measured as clearly negative, which is a fault "
+               "of measurement.";
+    if (mean.count == 0)
         return NULL;
+    text_list remarks = {0};
+    if (!isnan(mean.low))
+        text_list_add(&remarks, percent_interval(mean));
+    if (*noise_remark(mean))
+        text_list_add(&remarks, noise_remark(mean));
     return arena_format(
-        "Stats cost %s (%s%s)%s.", summary_percent(overall.centre),
-        isnan(overall.low)
-            ? ""
-            : arena_format("%s%s", percent_interval(overall), figures_differs(overall) ? "" : ", "),
-        noise_remark(overall),
-        overall.count > 1 ? arena_format(", as the geometric mean of %zu", overall.count) : "");
+        "Stats cost %s (%s)%s%s.", summary_percent(mean.centre), text_join(remarks, ", "),
+        mean.count > 1 ? arena_format(", as the geometric mean of %zu", mean.count) : "",
+        overall.faults ? arena_format(", leaving out %zu fault%s of measurement", overall.faults,
+                                      overall.faults == 1 ? "" : "s")
+                       : "");
+}
+
+const char *summary_cost_faults(const cell_set *cells)
+{
+    stats_cost_list costs = stats_cost_find(cells);
+    text_list named = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < costs.count; i++) {
+        const stats_cost *each = &costs.items[i];
+        if (each->is_fault && count++ < MOST_NAMED)
+            text_list_add(&named, arena_format("%s on %s (%s)", each->on->first->allocator,
+                                               ranking_case_name(each->group),
+                                               summary_percent(each->ratio.centre)));
+    }
+    if (count > MOST_NAMED)
+        text_list_add(&named,
+                      arena_format("and %zu more that --details shows", count - MOST_NAMED));
+    return count ? arena_format("Stats cannot make the work faster, so a clearly negative cost is "
+                                "a fault of measurement, and is in no mean: %s.",
+                                text_join(named, ", "))
+                 : NULL;
 }
 
 void summary_stats_cost(const page *to, const cell_set *cells)
@@ -119,39 +108,32 @@ void summary_stats_cost(const page *to, const cell_set *cells)
     table rows = table_new("lrlrrrrl", "workload", "threads", "allocator", "cost", "95% interval",
                            "ns/op", "95% interval", "");
     const cell_group *latest = NULL;
-    cost_list costs = find_costs(cells, false);
+    stats_cost_list costs = stats_cost_find(cells);
     for (size_t i = 0; i < costs.count; i++) {
         summary_add_group(&rows, costs.items[i].group, &latest);
-        add_stats_cost(&rows, costs.items[i].on, costs.items[i].off, costs.items[i].ratio);
+        add_stats_cost(&rows, &costs.items[i]);
     }
-    if (!summary_section(to, "Cost of stats: time on over time off", &rows))
-        return;
-    estimate overall = overall_cost(find_costs(cells, true), NULL);
-    if (overall.count > 1)
-        to->paragraph(to, TONE_PLAIN,
-                      arena_format("Geometric mean of %zu: %s (%s)%s%s.", overall.count,
-                                   summary_percent(overall.centre), percent_interval(overall),
-                                   *noise_remark(overall) ? ", " : "", noise_remark(overall)));
-    to->paragraph(to, TONE_FAINT,
-                  "\"Within noise\": these samples cannot tell the cost from zero.");
+    if (summary_section(to, "Cost of stats: time on over time off", &rows))
+        to->paragraph(to, TONE_FAINT,
+                      "\"Within noise\": these samples cannot tell the cost from zero.");
 }
 
 /* By what they surely cost, or a wide interval's luck would lead the list. */
-static int dearest_first(const void *left, const void *right)
+static int costliest_first(const void *left, const void *right)
 {
     double a = fmax(((const stats_cost *)left)->ratio.low, 0);
     double b = fmax(((const stats_cost *)right)->ratio.low, 0);
     return (a < b) - (a > b);
 }
 
-static const char *dearest_cases(cost_list sorted, const char *label)
+static const char *costliest_cases(stats_cost_list sorted, const char *label)
 {
     text_list cases = {0};
-    for (size_t i = 0; i < sorted.count && cases.count < MOST_DEAREST; i++) {
+    for (size_t i = 0; i < sorted.count && cases.count < MOST_NAMED; i++) {
         const stats_cost *each = &sorted.items[i];
-        if (text_equal(each->on->first->allocator, label) && each->ratio.low > 1)
-            text_list_add(&cases, arena_format("%s/%" PRId64 " %s", each->group->title,
-                                               each->group->first->threads,
+        if (stats_cost_counts(each) && text_equal(each->on->first->allocator, label) &&
+            each->ratio.low > 1)
+            text_list_add(&cases, arena_format("%s %s", ranking_case_name(each->group),
                                                summary_percent(each->ratio.centre)));
     }
     return cases.count ? text_join(cases, ", ") : "none is clear of the noise";
@@ -159,21 +141,19 @@ static const char *dearest_cases(cost_list sorted, const char *label)
 
 void summary_stats_overall(const page *to, const cell_set *cells)
 {
-    cost_list costs = find_costs(cells, true);
-    text_list labels = {0};
-    for (size_t i = 0; i < costs.count; i++)
-        if (!text_list_has(labels, costs.items[i].on->first->allocator))
-            text_list_add(&labels, costs.items[i].on->first->allocator);
+    stats_cost_list costs = stats_cost_find(cells);
+    text_list labels = stats_cost_allocators(costs);
     if (costs.count)
-        qsort(costs.items, costs.count, sizeof *costs.items, dearest_first);
+        qsort(costs.items, costs.count, sizeof *costs.items, costliest_first);
     table rows =
-        table_new("lrrl", "allocator", "overall", "95% interval", "dearest (workload/threads)");
+        table_new("lrrl", "allocator", "overall", "95% interval", "costliest (workload/threads)");
     for (size_t i = 0; i < labels.count; i++) {
-        estimate overall = overall_cost(costs, labels.items[i]);
+        overall_cost overall = stats_cost_overall(costs, labels.items[i]);
         table_add(&rows, labels.items[i]);
-        table_add(&rows, summary_percent(overall.centre));
-        table_add_toned(&rows, TONE_FAINT, percent_interval(overall));
-        table_add(&rows, dearest_cases(costs, labels.items[i]));
+        table_add(&rows, overall.is_fault ? "fault" : summary_percent(overall.ratio.centre));
+        table_add_toned(&rows, TONE_FAINT,
+                        overall.is_fault ? "-" : percent_interval(overall.ratio));
+        table_add(&rows, costliest_cases(costs, labels.items[i]));
     }
     summary_section(to, "Cost of stats: time on over time off", &rows);
 }

@@ -48,7 +48,8 @@ void summary_metrics(const page *to, const cell_set *cells, const char *against)
             table_new("llrrrl", "metric", "allocator", "median", "ratio", "95% interval", "place");
         for (size_t i = 0; i < metrics.count; i++)
             add_metric(&rows, group, &metrics.items[i], against);
-        const char *heading = arena_format("Metrics against %s", summary_baseline_name(against));
+        const char *heading =
+            arena_format("Metrics against %s", figures_baseline_name(cells, against));
         if (summary_section(to, titled(cells, group, heading), &rows))
             to->paragraph(
                 to, TONE_FAINT,

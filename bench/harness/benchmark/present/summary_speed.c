@@ -6,11 +6,6 @@
 
 #include <math.h>
 
-const char *summary_baseline_name(const char *against)
-{
-    return against ? against : "system/direct";
-}
-
 static void add_speed(table *rows, const cell *samples, const cell *baseline)
 {
     estimate speed = figures_time_ratio(baseline, samples);
@@ -43,21 +38,18 @@ void summary_speed(const page *to, const cell_set *cells, const char *against)
         bool is_timed = cells_is_timing(group) && scores_of_group(group).count == 0;
         for (const cell *each = group->cells; is_timed && each < group->cells + group->count;
              each++) {
-            if (!row_is_reference(each->first) &&
-                each != figures_main_cell(group, each->first->allocator))
+            if (each != figures_main_cell(group, each->first->allocator))
                 continue;
             summary_add_group(&rows, group, &latest);
             add_speed(&rows, each, figures_baseline(group, each, against));
             shows_off |= text_equal(each->first->mode, "off");
         }
     }
-    if (summary_section(
-            to, arena_format("Speed against %s (higher is faster)", summary_baseline_name(against)),
-            &rows) &&
-        shows_off)
+    const char *heading =
+        arena_format("Speed against %s (higher is faster)", figures_baseline_name(cells, against));
+    if (summary_section(to, heading, &rows) && shows_off)
         to->paragraph(to, TONE_FAINT,
-                      "An allocator with no /mode ran through memsys with stats off; system/direct "
-                      "is plain glibc.");
+                      "An allocator with no /mode ran through memsys with stats off.");
 }
 
 /* With no interval, there is neither an order nor a tie to report. */
@@ -68,13 +60,38 @@ const char *summary_place(const standing *result)
                : arena_format("%zu%s", result->place, result->tied ? " (tie)" : "");
 }
 
-static void add_standing(table *rows, const standing *result)
+static void add_standing(table *rows, const char *name, const standing *result, bool with_cases)
 {
     bool judged = !isnan(result->ratio.low);
+    table_add(rows, name);
     table_add(rows, summary_place(result));
     table_add_toned(rows, judged && result->place == 1 && !result->tied ? TONE_GOOD : TONE_PLAIN,
                     summary_ratio(result->ratio.centre));
     table_add_toned(rows, TONE_FAINT, summary_interval(result->ratio));
+    if (!with_cases)
+        return;
+    bool has_counts = judged && result->worst_case;
+    table_add(rows, has_counts ? summary_count((double)result->wins) : "-");
+    table_add(rows, has_counts ? summary_count((double)result->losses) : "-");
+    table_add(rows, result->worst_case
+                        ? arena_format("%s on %s", summary_ratio(result->worst_ratio.centre),
+                                       ranking_case_name(result->worst_case))
+                        : "-");
+}
+
+/* Best first. With a single case, the wins, the losses and the worst case would repeat the mean. */
+static void write_places(const page *to, const ranking *order, ranking_measure by)
+{
+    bool with_cases = order->groups > 1;
+    table rows = table_new(with_cases ? "llrrrrl" : "llrr", "allocator", "place",
+                           by == RANK_BY_SPEED ? "   speed" : "peak RSS", "95% interval", "wins",
+                           "losses", "worst case (workload/threads)");
+    for (size_t place = 1; place <= order->count; place++)
+        for (const ranked_allocator *each = order->allocators;
+             each < order->allocators + order->count; each++)
+            if (each->by[by].place == place)
+                add_standing(&rows, each->name, &each->by[by], with_cases);
+    to->table(to, &rows);
 }
 
 static void add_ends(table *rows, const char **label, const char *what, text_list where)
@@ -87,39 +104,58 @@ static void add_ends(table *rows, const char **label, const char *what, text_lis
     *label = "";
 }
 
-void summary_ranking(const page *to, const cell_set *cells, const char *against, bool with_wins)
+static void write_ends(const page *to, const ranking *order)
+{
+    table rows = table_new("lll", "allocator", "is clearly", "on (workload/threads)");
+    for (const ranked_allocator *each = order->allocators; each < order->allocators + order->count;
+         each++) {
+        const char *label = each->name;
+        add_ends(&rows, &label, "fastest", each->by[RANK_BY_SPEED].best_on);
+        add_ends(&rows, &label, "slowest", each->by[RANK_BY_SPEED].worst_on);
+        add_ends(&rows, &label, "smallest", each->by[RANK_BY_MEMORY].best_on);
+        add_ends(&rows, &label, "largest", each->by[RANK_BY_MEMORY].worst_on);
+    }
+    summary_section(to, "Where each is first or last", &rows);
+}
+
+/* Saved results may have system only as the reference, beside allocators that pay for memsys. */
+static bool is_uneven(const cell_set *cells, const char *against)
+{
+    for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
+        const cell *baseline = figures_main_cell(group, against ? against : "system");
+        for (const cell *each = group->cells;
+             baseline && row_is_reference(baseline->first) && each < group->cells + group->count;
+             each++)
+            if (each == figures_main_cell(group, each->first->allocator) &&
+                !text_equal(each->first->mode, "direct"))
+                return true;
+    }
+    return false;
+}
+
+void summary_ranking(const page *to, const cell_set *cells, const char *against, bool with_ends)
 {
     ranking order = ranking_make(cells, against);
     if (order.count == 0)
         return;
-    table places = table_new("llrrlrr", "allocator", "for speed", "speed", "95% interval",
-                             "for memory", "peak RSS", "95% interval");
-    table ends = table_new("lll", "allocator", "is clearly", "on (workload/threads)");
-    for (const ranked_allocator *each = order.allocators; each < order.allocators + order.count;
-         each++) {
-        const char *label = each->name;
-        table_add(&places, label);
-        add_standing(&places, &each->by[RANK_BY_SPEED]);
-        add_standing(&places, &each->by[RANK_BY_MEMORY]);
-        add_ends(&ends, &label, "fastest", each->by[RANK_BY_SPEED].wins);
-        add_ends(&ends, &label, "slowest", each->by[RANK_BY_SPEED].losses);
-        add_ends(&ends, &label, "smallest", each->by[RANK_BY_MEMORY].wins);
-        add_ends(&ends, &label, "largest", each->by[RANK_BY_MEMORY].losses);
-    }
-    if (with_wins && order.groups > 1)
-        summary_section(to, "Wins and losses", &ends);
-    to->heading(to, arena_format("Ranking against %s: geometric mean of %zu case%s",
-                                 summary_baseline_name(against), order.groups,
-                                 order.groups == 1 ? "" : "s"));
-    to->table(to, &places);
-    to->paragraph(
-        to, TONE_FAINT,
-        arena_format("%sA peak below %s counts as that.%s%s",
-                     order.groups > 1 ? "A case is a workload at a thread count. " : "",
-                     show_bytes(RANKING_RSS_FLOOR),
-                     order.count > 2 ? " Places allow for the number of allocators." : "",
-                     order.left_out
-                         ? arena_format(" Left out, because an allocator has no figure there: %zu.",
-                                        order.left_out)
-                         : ""));
+    const char *baseline = figures_baseline_name(cells, against);
+    if (with_ends && order.groups > 1)
+        write_ends(to, &order);
+    to->heading(to, arena_format("Ranking against %s: geometric mean of %zu case%s", baseline,
+                                 order.groups, order.groups == 1 ? "" : "s"));
+    write_places(to, &order, RANK_BY_SPEED);
+    write_places(to, &order, RANK_BY_MEMORY);
+    text_list notes = {0};
+    if (order.groups > 1)
+        text_list_add(&notes,
+                      arena_format("A win or a loss is a case that is clear of %s.", baseline));
+    text_list_add(&notes,
+                  arena_format("A peak below %s counts as that.", show_bytes(RANKING_RSS_FLOOR)));
+    if (order.left_out)
+        text_list_add(&notes,
+                      arena_format("Left out, because an allocator has no figure there: %zu.",
+                                   order.left_out));
+    if (is_uneven(cells, against))
+        text_list_add(&notes, "These results have system only without memsys, which favours it.");
+    to->paragraph(to, TONE_FAINT, text_join(notes, " "));
 }

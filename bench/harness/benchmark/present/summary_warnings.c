@@ -97,6 +97,9 @@ void summary_warnings(const page *to, const cell_set *cells)
                 "had a process of the server end under the load. See in its output whether a "
                 "worker crashed.");
     add_huge_pages(&lines, cells);
+    const char *faults = summary_cost_faults(cells);
+    if (faults)
+        text_list_add(&lines, faults);
     if (lines.count)
         to->heading(to, "Warnings");
     for (size_t i = 0; i < lines.count; i++)

@@ -58,6 +58,7 @@ typedef struct sample_request {
     sample_pass pass;
     size_t threads;
     double scale;
+    double added_scale; /* lengthens the timed part, and not the warm-up */
     uint64_t seed;
     uint64_t layout; /* as in workload_config */
     bool verify;

@@ -127,7 +127,8 @@ static bool measure(sample *taking, problem *error)
     if (request->slices)
         team_take_turns(taking->lanes, request->slices, await_turn);
     reply->huge_page_bytes = -1;
-    reply->timed = team_run(taking->lanes, taking->access, request->scale, at_stop, taking);
+    reply->timed = team_run(taking->lanes, taking->access, request->scale + request->added_scale,
+                            at_stop, taking);
     if (request->pass == PASS_TIMELINE)
         timeline_end();
     note_peak_rss(reply);

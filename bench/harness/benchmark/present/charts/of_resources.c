@@ -19,10 +19,12 @@ static chart_line cases_of(source *from, const ranked_allocator *ranked)
 {
     enum { MOST_CASES = 200 };
     const char *allocator = ranked->label;
+    bool internal_only = ranking_has_internal_times(from->cells);
     chart_line line = {ranked->name, .ink = source_ink(from, allocator)};
     for (size_t g = 0; g < from->cells->count && line.count < MOST_CASES; g++) {
         const cell_group *group = &from->cells->groups[g];
-        const cell *own = cells_is_timing(group) ? figures_main_cell(group, allocator) : NULL;
+        const cell *own =
+            ranking_takes(group, internal_only) ? figures_main_cell(group, allocator) : NULL;
         const cell *baseline = own ? figures_baseline(group, own, from->against) : NULL;
         double peak = baseline ? figures_median(own, ROW_FIELD(peak_rss_bytes)) : (double)NAN;
         if (isnan(peak))

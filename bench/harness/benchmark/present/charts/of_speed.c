@@ -2,6 +2,7 @@
 #include "benchmark/present/charts/source.h"
 
 #include "base/quantity.h"
+#include "benchmark/analysis/stats_cost.h"
 #include "benchmark/present/changes.h"
 #include "benchmark/present/summary.h"
 
@@ -143,14 +144,17 @@ static int by_mode_and_threads(const void *left, const void *right)
 static size_t gather_mode_costs(const cell_set *cells, mode_cost **costs)
 {
     numbering names = {0};
+    stats_cost_list of_stats = stats_cost_find(cells);
+    bool internal_only = ranking_has_internal_times(cells);
     size_t count = 0;
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
-        for (size_t i = 0; cells_is_timing(group) && i < group->count; i++) {
+        for (size_t i = 0; ranking_takes(group, internal_only) && i < group->count; i++) {
             const cell *each = &group->cells[i];
             const row *first = each->first;
             const cell *below = cells_find(group, first->allocator, "off");
             below = below && below != each ? below : cells_find(group, first->allocator, "direct");
-            if (!below || text_equal(first->mode, "direct"))
+            const stats_cost *stats = stats_cost_of(of_stats, group, each);
+            if (!below || text_equal(first->mode, "direct") || (stats && stats->is_fault))
                 continue;
             const char *title = arena_format("%s over %s", first->mode, below->first->mode);
             size_t number =
@@ -170,9 +174,10 @@ static size_t gather_mode_costs(const cell_set *cells, mode_cost **costs)
 chart chart_of_modes(source *from)
 {
     chart drawing = {.title = "The cost of each mode", .columns = 3};
-    drawing.caption = "The time that a mode adds, on the same allocator in the same round: the "
-                      "geometric mean over the workloads, with its 95% interval. Shorter is "
-                      "cheaper; on over off is the cost of stats.";
+    drawing.caption =
+        "The time that a mode adds, on the same allocator in the same round: the "
+        "geometric mean over the workloads, with its 95% interval. Shorter is "
+        "cheaper; on over off is the cost of stats, without any that is clearly negative.";
     mode_cost *costs = NULL;
     size_t count = gather_mode_costs(from->cells, &costs);
     panel *bars = NULL;
@@ -186,11 +191,16 @@ chart chart_of_modes(source *from)
         if (new_panel || first->threads != costs[i - 1].first->threads)
             chart_add_row(&drawing, bars, (chart_row){.label = source_threads(first)});
         estimate ratio = figures_geometric_mean(costs[i].ratios, costs[i].count);
+        bool is_fault = text_equal(costs[i].title, "on over off") && ratio.high < 1;
+        if (is_fault)
+            ratio = (estimate){NAN, NAN, NAN, 0};
         estimate added = {ratio.centre - 1, ratio.low - 1, ratio.high - 1, ratio.count};
         chart_add_row(&drawing, bars,
                       (chart_row){first->allocator,
-                                  ratio.count ? changes_percent(added.centre) : "no figure", added,
-                                  .ink = source_ink(from, first->allocator)});
+                                  is_fault      ? "fault"
+                                  : ratio.count ? changes_percent(added.centre)
+                                                : "no figure",
+                                  added, .ink = source_ink(from, first->allocator)});
     }
     return drawing;
 }
