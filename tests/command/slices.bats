@@ -123,3 +123,9 @@ SUM="(select sum(value) from json_each('[' || replace(slice_ns, ' ', ',') || ']'
     run -0 "$HARNESS" report --details r.csv
     contains "$output" "Allocations by size"
 }
+
+@test "the samples of a round share a layout, and the rounds go through them all" {
+    run -0 brief_churn --allocator=system --mode=off,on --rounds=5
+    equal "$(query r.csv "select distinct round, code_layout from r order by 1" | paste -sd' ')" \
+        "1|1 2|2 3|3 4|4 5|1"
+}

@@ -1,7 +1,12 @@
-/* That rounds move the code, the stack and the data. */
+/* That rounds move the code, the stack and the data, and that ratios count every layout. */
 #include "support/unit.h"
 
+#include "base/arena.h"
+#include "benchmark/analysis/figures.h"
+#include "benchmark/analysis/slices.h"
 #include "benchmark/measure/worker/team.h"
+
+#include <math.h>
 
 static struct {
     uintptr_t code, stack, new_stack, shared, own;
@@ -82,6 +87,93 @@ TEST(eight_rounds_put_stacks_and_bookkeeping_in_each_quarter_of_a_page)
     assert_int_equal(stack & new_stack & shared & own, 0xf);
 }
 
+typedef struct invention {
+    int64_t rounds, slices;
+    double last_layout_cost; /* of `on`, in its first slice */
+    int64_t disturbed_round;
+    double noise;
+} invention;
+
+static uint64_t seed = 1;
+
+static double normal(void)
+{
+    double sum = -6;
+    for (int i = 0; i < 12; i++)
+        sum += (double)work_below(work_random(&seed), 1 << 30) / (1 << 30);
+    return sum;
+}
+
+static row invent_row(invention wanted, int64_t round, bool on)
+{
+    row sample = row_empty();
+    sample.allocator = "a";
+    sample.mode = on ? "on" : "off";
+    sample.status = "ok";
+    sample.pass = "throughput";
+    sample.round = round;
+    sample.code_layout = (round - 1) % WORKLOAD_CODE_LAYOUTS + 1;
+    sample.slices = wanted.slices;
+    sample.wall_ns = 0;
+    double usual =
+        1e6 * exp(wanted.noise * normal()) * (on && round == wanted.disturbed_round ? 2 : 1);
+    for (int64_t k = 0; k < wanted.slices; k++) {
+        bool is_slow = on && k == 0 && sample.code_layout == WORKLOAD_CODE_LAYOUTS;
+        long time = lround(usual * (is_slow ? 1 + wanted.last_layout_cost : 1));
+        sample.wall_ns += time;
+        sample.slice_ns = arena_format("%s%s%ld", sample.slice_ns, k ? " " : "", time);
+    }
+    return sample;
+}
+
+static time_ratio cost_of(invention wanted)
+{
+    row_list rows = {0};
+    for (int64_t round = 1; round <= wanted.rounds; round++) {
+        row off = invent_row(wanted, round, false), on = invent_row(wanted, round, true);
+        ARENA_APPEND(rows.items, rows.count, off);
+        ARENA_APPEND(rows.items, rows.count, on);
+    }
+    const cell_group *group = cells_group(rows).groups;
+    return slices_compare(cells_find(group, "a", "on"), cells_find(group, "a", "off"));
+}
+
+TEST(one_slow_layout_counts_for_a_quarter_at_any_number_of_rounds)
+{
+    for (int64_t slices = 1; slices <= 8; slices *= 8) {
+        for (int64_t rounds = 4; rounds <= 23; rounds++) {
+            time_ratio cost =
+                cost_of((invention){rounds, slices, .last_layout_cost = 0.1, .noise = 1e-4});
+            assert_true(fabs(cost.logarithm.centre - log(1.1) / 4 / (double)slices) < 0.0004);
+            assert_true(cost.logarithm.error > 0.004 / (double)slices);
+            assert_false(cost.has_wandering_stalls);
+        }
+    }
+}
+
+TEST(a_disturbed_round_is_not_taken_for_a_layout)
+{
+    for (int64_t rounds = 8; rounds <= 23; rounds++)
+        for (int64_t disturbed = 1; disturbed <= rounds; disturbed++)
+            assert_true(
+                fabs(cost_of((invention){rounds, 1, .disturbed_round = disturbed, .noise = 1e-3})
+                         .logarithm.centre) < 0.003);
+}
+
+TEST(intervals_hold_the_truth_where_layouts_do_not_differ)
+{
+    enum { RUNS = 400 };
+    for (int64_t rounds = 6; rounds <= 12; rounds += 2) {
+        size_t held = 0;
+        for (size_t run = 0; run < RUNS; run++) {
+            time_ratio cost = cost_of((invention){rounds, 1, .noise = 0.01});
+            held += !figures_differs(statistics_ratio_interval(cost.logarithm));
+            arena_release();
+        }
+        assert_in_range(held, RUNS * 92 / 100, RUNS * 99 / 100);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -89,6 +181,9 @@ int main(void)
         cmocka_unit_test(any_four_rounds_put_the_code_of_each_mode_in_each_quarter_of_a_line),
 #endif
         cmocka_unit_test(eight_rounds_put_stacks_and_bookkeeping_in_each_quarter_of_a_page),
+        cmocka_unit_test(one_slow_layout_counts_for_a_quarter_at_any_number_of_rounds),
+        cmocka_unit_test(a_disturbed_round_is_not_taken_for_a_layout),
+        cmocka_unit_test(intervals_hold_the_truth_where_layouts_do_not_differ),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 
 #include "base/problem.h"
 #include "benchmark/analysis/scores.h"
+#include "statistics/strata.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -37,7 +38,7 @@ static double weigh_slices(sliced_times times, double *column, double *by_round)
         double middle = statistics_measure(column, times.rounds).centre;
         for (size_t r = 0; r < times.rounds; r++)
             column[r] = log(times.a[r * times.slices + k] / times.b[r * times.slices + k]);
-        double half = statistics_winsorize(column, times.rounds) / 2;
+        double half = strata_winsorize(column, times.layouts, times.rounds) / 2;
         usual_a += exp(middle + half);
         usual_b += exp(middle - half);
         for (size_t r = 0; r < times.rounds; r++)
@@ -57,19 +58,21 @@ time_ratio slices_ratio(sliced_times times)
     double centre = weigh_slices(times, column, by_round);
     time_ratio result = {.logarithm = statistics_of_winsorized(centre, by_round, rounds)};
 
-    double mean = sum_of(by_round, rounds) / (double)rounds;
+    double mean = strata_mean(by_round, times.layouts, rounds);
     for (size_t r = 0; r < rounds; r++) {
         totals[r] = log((sum_of(times.a + r * times.slices, times.slices) - times.lost_a[r]) /
                         (sum_of(times.b + r * times.slices, times.slices) - times.lost_b[r]));
         column[r] = totals[r] - (by_round[r] - mean + centre);
-        by_round[r] = exp(by_round[r]);
+        /* Winsorizing a round's only slice would hide how far the rounds spread. */
+        by_round[r] = exp(times.slices > 1 ? by_round[r] : totals[r]);
     }
     measurement excess = statistics_measure(column, rounds);
     result.has_wandering_stalls =
         times.slices > 1 &&
         fmin(statistics_p_above(excess, 0), statistics_p_below(excess, 0)) < OVERRULING_TAIL;
     if (result.has_wandering_stalls)
-        result.logarithm = statistics_measure(totals, rounds);
+        result.logarithm = statistics_of_winsorized(strata_winsorize(totals, times.layouts, rounds),
+                                                    totals, rounds);
     result.spread = statistics_spread(by_round, rounds);
     free(column);
     return result;
@@ -80,9 +83,12 @@ bool slices_took_turns(const row *sample)
     return *sample->slice_ns;
 }
 
-/* False unless there are so many, and they add up: a file may have been edited. */
+/* False unless there are so many, and they add up: a file may have been edited. One slice is the
+ * total. */
 static bool read_slices(const row *sample, size_t count, double *times, double *lost)
 {
+    if (count == 1)
+        return (*times = (double)sample->wall_ns) > 0;
     const char *at = sample->slice_ns;
     for (size_t k = 0; k < count; k++) {
         char *end;
@@ -106,11 +112,27 @@ static bool gather(const cell *a, const cell *b, sliced_times *times)
             isnan(cells_value(of_a, ROW_FIELD(wall_ns)) + cells_value(of_b, ROW_FIELD(wall_ns))))
             continue;
         size_t r = times->rounds++;
+        times->layouts[r] = row_number(of_a->code_layout);
         if (!read_slices(of_a, times->slices, times->a + r * times->slices, &times->lost_a[r]) ||
             !read_slices(of_b, times->slices, times->b + r * times->slices, &times->lost_b[r]))
             return false;
     }
     return times->rounds > 0;
+}
+
+static bool compare_in(size_t slices, const cell *a, const cell *b, time_ratio *result)
+{
+    size_t rounds = a->count <= b->count ? a->count : b->count;
+    size_t each = rounds * slices;
+    double *memory = allocate(2 * each + 3 * rounds);
+    double *lost = memory + 2 * each;
+    sliced_times times = {memory,        memory + each,     lost,
+                          lost + rounds, lost + 2 * rounds, .slices = slices};
+    bool whole = gather(a, b, &times);
+    if (whole)
+        *result = slices_ratio(times);
+    free(memory);
+    return whole;
 }
 
 time_ratio slices_compare(const cell *a, const cell *b)
@@ -119,17 +141,11 @@ time_ratio slices_compare(const cell *a, const cell *b)
     int64_t slices = 0;
     for (size_t i = 0; slices <= 0 && i < shorter->count; i++)
         slices = shorter->rows[i]->slices;
-    if (slices > 1 && slices <= ROW_MOST_SLICES) {
-        size_t each = shorter->count * (size_t)slices;
-        double *memory = allocate(2 * (each + shorter->count));
-        sliced_times times = {memory, memory + each, memory + 2 * each,
-                              memory + 2 * each + shorter->count, .slices = (size_t)slices};
-        bool whole = gather(a, b, &times);
-        time_ratio result = whole ? slices_ratio(times) : (time_ratio){0};
-        free(memory);
-        if (whole)
-            return result;
-    }
+    time_ratio result;
+    if (slices > 1 && slices <= ROW_MOST_SLICES && compare_in((size_t)slices, a, b, &result))
+        return result;
+    if (!row_is_program(a->first) && compare_in(1, a, b, &result))
+        return result;
     series ratios = scores_cost_ratios(a, b);
     return (time_ratio){statistics_measure_logarithms(ratios.values, ratios.count),
                         .spread = statistics_spread(ratios.values, ratios.count)};

@@ -10,6 +10,7 @@
 typedef struct sliced_times {
     double *a, *b;
     double *lost_a, *lost_b; /* of each round's total, what other processes took */
+    double *layouts;         /* each round's code layout, or NaN if it is not known */
     size_t rounds, slices;
 } sliced_times;
 
@@ -21,8 +22,9 @@ typedef struct time_ratio {
     bool has_wandering_stalls;
 } time_ratio;
 
-/* Each slice's ratio is a trimmed mean over the rounds, and is weighted by its usual time. The unit
- * of evidence is the round, since the slices of one process share its addresses and pages. */
+/* Each slice's ratio is a trimmed mean over the rounds, in which every layout of the code counts
+ * alike, and is weighted by its usual time. The unit of evidence is the round, since the slices of
+ * one process share its addresses and pages. */
 time_ratio slices_ratio(sliced_times times);
 /* The time of a over that of b, round by round. It goes by plain totals unless all those samples
  * were cut into the same slices, and by the first metric of samples that have any. */

@@ -161,6 +161,7 @@ void sample_fill_row(const plan_case *job, const exchange *shared, const process
     const sample_request *request = &shared->request;
     const sample_reply *reply = &shared->reply;
     result->timer = "internal";
+    result->code_layout = (int64_t)(request->layout % WORKLOAD_CODE_LAYOUTS) + 1;
     result->inject = request->fault.kind == FAULT_LEAK
                          ? arena_format("leak:%" PRId64, request->fault.blocks)
                          : fault_names[request->fault.kind];

@@ -83,6 +83,7 @@
     /* `slice_ns` is a word for each slice, and is empty if the sample took no turns. */ \
     X(INTEGER, slices) \
     X(TEXT, slice_ns) \
+    X(INTEGER, code_layout) \
     X(INTEGER, background_cpu_ns) \
     X(INTEGER, huge_page_bytes) \
     X(TEXT, thp_mode) \
