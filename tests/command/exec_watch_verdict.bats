@@ -11,6 +11,15 @@ has_three_lines() {
     [ "$(wc -l <"$1")" = 3 ]
 }
 
+# judged SECONDS INTERVAL SCENARIO: a busy machine needs longer for a verdict, and for lives too.
+judged() {
+    local stretch
+    for stretch in 1 3 9; do
+        STRETCH=$stretch run counted "--duration=$(($1 * stretch))s" "--watch=$2" -- "$WORKERS" "$3"
+        [ "$status" = 2 ] || break
+    done
+}
+
 @test "a watch that is too short is not judged, live or saved" {
     run "$HARNESS" exec --watch=1s --duration=300ms --json=out.json --junit=out.xml -- "$PRELOADED/shapes" fill
     is_not_judged growth
@@ -25,22 +34,47 @@ has_three_lines() {
 }
 
 @test "a program that leaks for as long as it works, and then idles, is growing" {
-    run -1 counted --watch=50ms -- "$WORKERS" leak_then_idle
+    judged 6 50ms leak_then_idle
+    equal "$status" 1
     reports "$LEAKS" '["growing","program",["drop_session"]]'
     reports '.growth | .idle_seconds > 1.5 and (.bytes_per_hour / 3600 / 3e6 | . > 0.7 and . < 1.3)' true
 }
 
 @test "killing or retiring workers does not hide their growth" {
     for way in killed retired; do
-        run -1 counted --watch=200ms --duration=5s -- "$WORKERS" $way
+        judged 5 200ms $way
+        equal "$status" 1
         reports "$LEAKS" '["growing","program",["drop_session"]]'
-        reports '.growth.groups[0].bytes_per_hour / 3600 / 3e6 | . > 0.7 and . < 2.6' true
+        reports '.growth.bytes_per_hour / 3600 / 3e6 | . > 0.7 and . < 2.6' true
     done
 }
 
 @test "workers that fill a cache and are recycled are steady" {
-    run -0 counted --watch=200ms --duration=5s -- "$WORKERS" recycled
+    judged 5 200ms recycled
+    equal "$status" 0
     reports '[.growth.verdict, .outcome.result]' '["steady","passed"]'
+}
+
+@test "growth is seen in shared memory, and after the main thread has left" {
+    for way in maps_shared maps_without_main; do
+        judged 2 100ms $way
+        equal "$status" 1
+        reports '.growth.rss_bytes_per_hour / 3600 / 4096e3 | . > 0.7 and . < 1.3' true
+    done
+}
+
+@test "a snapshot for which exec has no memory leaves the earlier file" {
+    "$HARNESS" exec --watch=1m --duration=1m -- "$WORKERS" many_stacks >pids 2>log 3>&- &
+    watcher=$!
+    eventually test -s pids
+    "$HARNESS" snapshot --top=1 --json=now.json $watcher
+    cp now.json earlier.json
+    prlimit --pid $watcher "--as=$(($(awk '/^VmSize/ { print $2 }' /proc/$watcher/status) * 1024)):"
+    run "$HARNESS" snapshot --top=0 --json=now.json $watcher
+    kill "$(<pids)" || true
+    wait
+    equal "$status" 2
+    cmp now.json earlier.json
 }
 
 @test "one SIGTERM ends a watch and its workers, and gives the verdict" {

@@ -1,8 +1,16 @@
 /* Servers for `exec --watch`, whose sum over all processes and all time looks level. */
-#define SCENARIOS(X) X(killed) X(retired) X(recycled) X(leak_then_idle) X(idle) X(brood) X(on_cue)
+#define SCENARIOS(X)                                                                               \
+    X(killed)                                                                                      \
+    X(retired)                                                                                     \
+    X(recycled)                                                                                    \
+    X(leak_then_idle) X(idle) X(brood) X(on_cue) X(many_stacks) X(maps_shared)                     \
+        X(maps_without_main)
 #include "scenario.h"
 
+#include <pthread.h>
 #include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -42,6 +50,13 @@ static void serve(void (*request)(void), double seconds)
             request();
 }
 
+/* A test asks for more time if the machine was too busy for a verdict. */
+static double stretched(double seconds)
+{
+    const char *factor = getenv("STRETCH");
+    return factor ? seconds * strtod(factor, NULL) : seconds;
+}
+
 /* Two workers at a time, each replaced after 1.5 s. */
 static void supervise(void (*request)(void), int fatal_signal)
 {
@@ -50,7 +65,7 @@ static void supervise(void (*request)(void), int fatal_signal)
             wait(NULL);
         if (fork() != 0)
             continue;
-        serve(request, 1.5);
+        serve(request, stretched(1.5));
         if (fatal_signal)
             raise(fatal_signal);
         _exit(0);
@@ -74,14 +89,67 @@ SCENARIO(recycled)
 
 SCENARIO(leak_then_idle)
 {
-    serve(drop_session, 1.5);
-    sleep(2);
+    serve(drop_session, stretched(1.5));
+    sleep((unsigned)stretched(2));
 }
 
 SCENARIO(idle)
 {
     cache_page();
     sleep(1);
+}
+
+static int sharing;
+
+/* It touches one more page of a large mapping in each request. */
+static void touch_page(void)
+{
+    enum { PAGE = 4096, PAGES = 60000 };
+    static char *pages;
+    static size_t next;
+    if (!pages)
+        pages = mmap(NULL, (size_t)PAGES * PAGE, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS,
+                     -1, 0);
+    madvise(pages, (size_t)PAGES * PAGE, MADV_NOHUGEPAGE);
+    memset(pages + next++ % PAGES * PAGE, 1, PAGE);
+    cache_page();
+}
+
+static void *touch_pages(void *unused)
+{
+    serve(touch_page, 50);
+    return unused;
+}
+
+SCENARIO(maps_shared)
+{
+    sharing = MAP_SHARED;
+    touch_pages(NULL);
+}
+
+SCENARIO(maps_without_main)
+{
+    pthread_t thread;
+    sharing = MAP_PRIVATE;
+    pthread_create(&thread, NULL, touch_pages, NULL);
+    pthread_exit(NULL);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static NOT_INLINED void *branch(int depth)
+{
+    if (!depth)
+        return kept(malloc(16));
+    kept(branch(depth - 1));
+    return kept(branch(depth - 1));
+}
+
+/* Its report takes megabytes. It prints its id when it has them all. */
+SCENARIO(many_stacks)
+{
+    branch(11);
+    dprintf(STDOUT_FILENO, "%d\n", (int)getpid());
+    sleep(60);
 }
 
 /* A master that dies of SIGTERM, and leaves its workers behind. Each process prints its id. */

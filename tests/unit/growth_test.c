@@ -159,6 +159,8 @@ typedef struct career {
     double life, grows_until; /* in seconds of its own age */
     double last_start;        /* after which no other takes its place; 0 for never */
     bool is_killed, frees_all;
+    double pause;     /* between two looks, beyond the usual */
+    bool takes_turns; /* every second worker grows at another stack */
 } career;
 
 /* One worker after another for a minute, under a sum that looked steady. */
@@ -168,13 +170,18 @@ static growth judge_workers(career each)
     census_live live[2] = {{0}};
     census_process_state process = {.live = live, .stack_count = 2};
     double start = 0;
-    for (int tick = 0; tick < 3000 && (each.last_start <= 0 || start < each.last_start); tick++) {
-        double now = tick * 0.02, age = now - start, blocks = 1e3 * fmin(age, each.grows_until);
+    for (int tick = 0;
+         tick * (0.02 + each.pause) < 60 && (each.last_start <= 0 || start < each.last_start);
+         tick++) {
+        double now = tick * (0.02 + each.pause), age = now - start,
+               blocks = 1e3 * fmin(age, each.grows_until);
         process.has_ended = age >= each.life;
         process.was_killed = process.has_ended && each.is_killed;
         process.allocs = 1e4 * age;
-        live[LEAK] = process.has_ended && each.frees_all ? (census_live){0}
-                                                         : (census_live){200 * blocks, blocks};
+        live[CACHE] = live[LEAK] = (census_live){0};
+        live[each.takes_turns && process.slot % 2 ? CACHE : LEAK] =
+            process.has_ended && each.frees_all ? (census_live){0}
+                                                : (census_live){200 * blocks, blocks};
         workers_note(&workers, &process, now, rules_with(10, 0));
         process.slot += process.has_ended;
         start = process.has_ended ? now : start;
@@ -191,6 +198,20 @@ TEST(workers_that_grow_all_their_lives_are_growing_however_they_end)
     assert_only_the_leak(judge_workers((career){2, .grows_until = 2}), 2e5);
     assert_only_the_leak(judge_workers((career){100, .grows_until = 100}), 2e5);
     assert_int_equal(judge_workers((career){2, 2, .last_start = 1, .is_killed = true}).workers, 1);
+}
+
+TEST(the_rate_of_a_worker_is_not_the_sum_over_several)
+{
+    growth found = judge_workers((career){2, 2, .is_killed = true, .takes_turns = true});
+    assert_int_equal(found.count, 2);
+    assert_in_range(found.workers, 29, 30);
+    assert_true(fabs(found.program_rate / 3600 / 2e5 - 1) < 0.05);
+}
+
+TEST(workers_that_rose_and_were_seen_too_seldom_are_not_steady)
+{
+    assert_int_equal(judge_workers((career){2, 2, .pause = 0.2}).verdict, TREND_UNSETTLED);
+    assert_int_equal(judge_workers((career){2, 0.5, .pause = 0.2}).verdict, TREND_STEADY);
 }
 
 TEST(workers_that_level_off_and_jobs_that_end_are_sound)
@@ -226,6 +247,8 @@ int main(void)
         cmocka_unit_test(too_little_work_has_no_verdict_however_long_the_watch),
         cmocka_unit_test(a_busy_program_need_not_allocate_but_only_the_warm_up_excuses_its_growth),
         cmocka_unit_test(workers_that_grow_all_their_lives_are_growing_however_they_end),
+        cmocka_unit_test(the_rate_of_a_worker_is_not_the_sum_over_several),
+        cmocka_unit_test(workers_that_rose_and_were_seen_too_seldom_are_not_steady),
         cmocka_unit_test(workers_that_level_off_and_jobs_that_end_are_sound),
         cmocka_unit_test(a_short_history_has_no_verdict_and_a_month_takes_no_more_room),
     };

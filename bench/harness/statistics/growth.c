@@ -163,6 +163,10 @@ static growth judge_points(growth_series past, point_selection kept, growth_rule
                                                            : TREND_UNSETTLED;
     if (found.verdict != stacks.gravest)
         found.count = 0;
+    for (size_t i = 0; found.by_program && i < found.count; i++)
+        found.program_rate += found.stacks[i].rise.rate;
+    if (found.live.verdict == TREND_GROWING)
+        found.program_rate = fmax(found.program_rate, found.live.rate);
     return found;
 }
 

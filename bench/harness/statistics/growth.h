@@ -56,6 +56,8 @@ typedef struct growth {
     double seconds, warm_up_seconds;
     double idle_seconds; /* of `seconds`, those that were left out */
     trend live, resident;
+    /* Of live bytes an hour, if they grow. One stack can grow while their sum does not. */
+    double program_rate;
     /* The growing stacks, fastest first. Without one, those that are unsettled, largest first. */
     growth_of_stack *stacks;
     size_t count;
@@ -63,6 +65,7 @@ typedef struct growth {
     bool grew_while_allocating;
     /* If it is not 0, the growth is that of so many single processes, and not of their sum. */
     size_t workers;
+    bool has_doubtful_workers; /* which is the only reason that it is not steady */
 } growth;
 
 /* The result's list of stacks is in the arena. */

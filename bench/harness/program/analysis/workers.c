@@ -20,8 +20,9 @@ typedef struct worker {
 
 typedef struct worker_finding {
     growth_of_stack latest;
-    size_t workers;
-    double seconds; /* of the watch, at which the latest was judged */
+    size_t workers;     /* each counts at its fastest place alone, so that they add up */
+    double worker_rate; /* of the latest one's live bytes, at all of its places */
+    double seconds;     /* of the watch, at which the latest was judged */
     /* One short job that keeps all it needs until it exits is no leak. It is if that happens again,
      * if the process had to be killed, or if it worked for as long as a verdict takes. */
     bool is_conclusive;
@@ -57,23 +58,37 @@ static census_live sum_live(const census_process_state *process)
     return sum;
 }
 
-/* `ended` is NULL while it runs. What a worker gave back before its end was the memory of its job.
- */
+/* `ended` is NULL while the worker runs. What it freed before its end is no growth, but memory that
+ * its job needed. */
 static void add_findings(worker_list *workers, const worker *one, const growth *found,
                          worker_finding finding, const census_process_state *ended)
 {
-    for (size_t i = 0; i < found->count; i++) {
-        finding.latest = found->stacks[i];
-        if (!ended || ended->live[finding.latest.stack].bytes > finding.latest.live_bytes / 2)
-            add_finding(workers, finding);
-    }
+    growth_of_stack *places = arena_alloc(found->count + 2, sizeof *places);
+    size_t count = 0;
+    for (const growth_of_stack *each = found->stacks; each < found->stacks + found->count; each++)
+        if (!ended || ended->live[each->stack].bytes > each->live_bytes / 2)
+            places[count++] = *each;
     double live_bytes = one->past.points[one->past.count - 1].live_bytes;
-    finding.latest = (growth_of_stack){ALL_LIVE_BYTES, live_bytes, found->live};
     if (found->by_program && !found->count && (!ended || sum_live(ended).bytes > live_bytes / 2))
-        add_finding(workers, finding);
-    finding.latest = (growth_of_stack){ALLOCATOR, 0, found->resident};
+        places[count++] = (growth_of_stack){ALL_LIVE_BYTES, live_bytes, found->live};
+    for (size_t i = 0; i < count; i++)
+        finding.worker_rate += places[i].rise.rate;
     if (found->by_allocator)
+        places[count++] = (growth_of_stack){ALLOCATOR, 0, found->resident};
+    for (size_t i = 0; i < count; i++) {
+        finding.latest = places[i];
+        finding.workers = i == 0;
         add_finding(workers, finding);
+    }
+}
+
+/* Whether its live bytes rose by a quarter in the second half of its life, and stayed. */
+static bool was_rising(const worker *one, const census_process_state *ended)
+{
+    const growth_point *middle = one->past.points, *last = middle + one->past.count - 1;
+    while (middle->seconds < last->seconds / 2)
+        middle++;
+    return fmin(last->live_bytes, sum_live(ended).bytes) > 1.25 * middle->live_bytes;
 }
 
 static void judge_life(worker_list *workers, const worker *one, const census_process_state *process,
@@ -86,11 +101,14 @@ static void judge_life(worker_list *workers, const worker *one, const census_pro
     double worked = found.seconds - found.idle_seconds;
     if (found.verdict == TREND_STEADY)
         workers->longest_steady_life = fmax(workers->longest_steady_life, found.seconds);
+    if ((found.lacks_points || found.verdict == TREND_UNSETTLED) && was_rising(one, process)) {
+        workers->doubtful++;
+        workers->latest_doubt = now;
+    }
     if (found.verdict == TREND_GROWING)
         add_findings(
             workers, one, &found,
-            (worker_finding){.workers = 1,
-                             .seconds = now,
+            (worker_finding){.seconds = now,
                              .is_conclusive = process->was_killed || worked >= seconds_for_verdict},
             process);
     arena_release_to(mark);
@@ -190,8 +208,7 @@ static void judge_running(const worker_list *workers, growth_rules rules, worker
         growth found = growth_judge(history_series(&one->past), rules);
         if (found.verdict == TREND_GROWING)
             add_findings(findings, one, &found,
-                         (worker_finding){.workers = 1, .seconds = INFINITY, .is_conclusive = true},
-                         NULL);
+                         (worker_finding){.seconds = INFINITY, .is_conclusive = true}, NULL);
         arena_release_to(mark);
     }
 }
@@ -200,7 +217,8 @@ static void charge(const worker_finding *finding, growth *whole)
 {
     size_t place = finding->latest.stack;
     whole->verdict = TREND_GROWING;
-    whole->workers = finding->workers > whole->workers ? finding->workers : whole->workers;
+    whole->workers += finding->workers;
+    whole->program_rate = fmax(whole->program_rate, finding->worker_rate);
     whole->by_allocator |= place == ALLOCATOR;
     whole->by_program |= place != ALLOCATOR;
     if (place == ALLOCATOR)
@@ -229,8 +247,14 @@ void workers_judge(const worker_list *workers, growth_rules rules, growth *whole
             charge(&all.findings.items[i], &found);
     if (found.count)
         growth_sort_stacks(&found);
-    if (found.workers)
+    if (found.verdict == TREND_GROWING) {
+        found.workers += !found.workers; /* if only a slower place was conclusive */
         *whole = found;
+    } else if (whole->verdict == TREND_STEADY && workers->doubtful > 1 &&
+               workers->latest_doubt > whole->seconds / 4 && workers->longest_steady_life <= 0) {
+        whole->verdict = TREND_UNSETTLED;
+        whole->has_doubtful_workers = true;
+    }
     workers_free(&all);
 }
 

@@ -14,6 +14,9 @@ typedef struct worker_list {
     MEMSYS_LIST(struct worker_finding) findings; /* of those that have ended: one for each place */
     double latest_end;                           /* in seconds of the watch */
     double longest_steady_life;                  /* of those that have ended */
+    /* Those that ended without a verdict while their live bytes rose, and when the latest did. */
+    size_t doubtful;
+    double latest_doubt;
 } worker_list;
 
 /* `now` is in seconds of the watch. */
@@ -23,7 +26,8 @@ void workers_note(worker_list *workers, const census_process_state *process, dou
 double workers_next_seconds(const worker_list *workers);
 /* Whether one has ended in the later half of the watch. */
 bool workers_are_replaced(const worker_list *workers, double now);
-/* Makes the whole program's verdict `growing` if it was not, and workers grow. */
+/* Makes the whole program's verdict `growing` if it was not, and workers grow. A steady sum
+ * is not enough either if workers rose, and none has been seen to level off. */
 void workers_judge(const worker_list *workers, growth_rules rules, growth *whole);
 void workers_free(worker_list *workers);
 

@@ -1,7 +1,7 @@
 #include "program/collect/census.h"
 
-#include "base/system_file.h"
 #include "profile/capture/tally.h"
+#include "program/collect/process_memory.h"
 #include "subjects/shim/session.h"
 
 #include <math.h>
@@ -15,6 +15,7 @@ typedef struct census_process {
     pid_t pid; /* 0 until the process has written it */
     bool is_replaced, has_ended;
     double cpu_seconds;
+    process_memory memory;
     memsys_snapshot_source source; /* mapping the store afresh would be most of a look's cost */
     /* 1 + the census's number, or 0 if it is not known yet. */
     MEMSYS_LIST(uint32_t) stacks;  /* for each row, the oldest page first */
@@ -217,23 +218,16 @@ static void read_store(census *all, census_process *process)
         unmap_store(process);
 }
 
-static int64_t number_after(const char *text, const char *key)
+static bool note_memory(census *all, census_process *process)
 {
-    const char *found = strstr(text, key);
-    return found ? strtoll(found + strlen(key), NULL, 10) : -1;
-}
-
-/* A zombie has no memory. Nor does a main thread that has left before the others. */
-static bool note_memory(census *all, pid_t pid)
-{
-    const char *status = system_file_read(arena_format("/proc/%d/status", (int)pid));
-    int64_t anonymous = number_after(status, "\nRssAnon:");
-    if (anonymous >= 0) {
-        all->anonymous += anonymous * 1024;
-        all->current.anonymous_bytes = (double)anonymous * 1024;
-        all->resident += (anonymous + number_after(status, "\nRssFile:")) * 1024;
-    }
-    return anonymous >= 0 || number_after(status, "\nThreads:") > 1;
+    process_memory *memory = &process->memory;
+    if (!process_memory_read(memory, process->pid, shim_name(all->session)))
+        return false;
+    all->anonymous += memory->anonymous + memory->shared;
+    all->resident += memory->anonymous + memory->shared + memory->files;
+    /* A young worker that touches more and more of a shared cache does not grow itself. */
+    all->current.anonymous_bytes = (double)memory->anonymous;
+    return true;
 }
 
 static void note_cpu_time(census *all, census_process *process)
@@ -252,7 +246,7 @@ static bool note_if_running(census *all, census_process *process)
     bool is_running =
         !process->is_replaced &&
         (all->has_foreign_ids ? !session_read_slot(all->session, process->slot)->has_exited
-                              : note_memory(all, process->pid));
+                              : note_memory(all, process));
     all->running += is_running;
     if (is_running && !all->has_foreign_ids)
         note_cpu_time(all, process);

@@ -50,8 +50,7 @@ typedef struct census {
     /* Some process is in a pid namespace of its own. RSS is then not known, and stays 0. */
     bool has_foreign_ids;
     size_t running; /* processes */
-    /* Of those, in bytes. Neither counts memory that is mapped shared, as the shim's records are.
-     */
+    /* Of those, in bytes, without the shim's records. The second leaves out files' pages. */
     int64_t resident, anonymous;
     double cpu_seconds; /* of all processes, up to the last census that found each running */
     pid_t peak_pid;

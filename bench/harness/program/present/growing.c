@@ -39,15 +39,6 @@ static size_t growing_stacks(const growth *found)
     return found->verdict == TREND_GROWING ? found->count : 0;
 }
 
-/* Of live bytes. One stack can grow while their sum does not. */
-static double programs_rate(const growth *found)
-{
-    double sum = 0;
-    for (size_t i = 0; i < growing_stacks(found); i++)
-        sum += found->stacks[i].rise.rate;
-    return found->live.verdict == TREND_GROWING ? fmax(found->live.rate, sum) : sum;
-}
-
 static double smallest_seen(const growth *found)
 {
     return found->verdict == TREND_STEADY &&
@@ -95,7 +86,7 @@ static const char *explain_growth(const growth *found)
             &parts,
             arena_format("%s live bytes grow by %s an hour%s.",
                          found->workers ? "A worker's" : "The program's",
-                         show_bytes(programs_rate(found)),
+                         show_bytes(found->program_rate),
                          found->count ? "" : ", though no one stack does so in every window"));
     if (found->by_allocator)
         text_list_add(&parts,
@@ -112,6 +103,9 @@ static const char *explain_verdict(const memory_report *report)
     const char *span = show_duration(found->seconds * SECOND);
     if (found->verdict == TREND_STEADY && blind_spot(report))
         return arena_format("Too little was seen to tell: %s.", blind_spot(report));
+    if (found->has_doubtful_workers)
+        return "Too short to tell: workers rose until they ended, too soon for a verdict. Let them "
+               "live for longer, or shorten the interval.";
     if (found->grew_while_allocating)
         return arena_format("Too short to tell: %s grew for as long as the program allocated. "
                             "Keep it under load, and watch for longer.",
@@ -199,7 +193,7 @@ json_t *growing_to_json(const memory_report *report)
         "{ss ss? so sf sf sI so so so so}", "verdict", growing_verdict_name(report), "cause", cause,
         "detail", output_json_text(growing_explain(report)), "seconds", found->seconds,
         "idle_seconds", found->idle_seconds, "workers", (json_int_t)found->workers,
-        "bytes_per_hour", real_if(found->by_program, programs_rate(found)), "rss_bytes_per_hour",
+        "bytes_per_hour", real_if(found->by_program, found->program_rate), "rss_bytes_per_hour",
         real_if(found->resident.verdict == TREND_GROWING, found->resident.rate),
         "smallest_seen_bytes_per_hour", real_if(true, smallest_seen(found)), "groups", list);
 }
