@@ -11,8 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define OWN_MAPS "/proc/thread-self/maps"
-
 enum { MOST_MAPPINGS = 1 << 16, ROOM_FOR_LOADER = 60 << 10 };
 
 typedef struct survey {
@@ -69,40 +67,6 @@ static uintptr_t stand_in_for(const char *name)
                                                                     : 0;
 }
 
-static void note_if_writable(const memsys_mapping *mapping, void *context)
-{
-    uintptr_t *slot = context;
-    if (mapping->is_writable && memsys_range_holds(mapping->range, *slot))
-        *slot = 0;
-}
-
-static void overwrite(uintptr_t *slot, uintptr_t value)
-{
-    uintptr_t read_only = (uintptr_t)slot;
-    memsys_mappings_each(OWN_MAPS, note_if_writable, &read_only);
-    void *page = (void *)(read_only & -(uintptr_t)getpagesize());
-    if (page && mprotect(page, 1, PROT_READ | PROT_WRITE) != 0) {
-        memsys_ground_note_gap();
-        return;
-    }
-    __atomic_store_n(slot, value, __ATOMIC_RELEASE);
-    if (page)
-        mprotect(page, 1, PROT_READ);
-}
-
-static void rebind(const struct link_map *module, ElfW(Sxword) table, ElfW(Sxword) size)
-{
-    const ElfW(Rela) *relocations = memsys_dynamic_table(module, table);
-    const ElfW(Sym) *symbols = memsys_dynamic_table(module, DT_SYMTAB);
-    const char *names = memsys_dynamic_table(module, DT_STRTAB);
-    for (size_t i = 0; i < memsys_dynamic_number(module, size) / sizeof *relocations; i++) {
-        uintptr_t stand_in =
-            stand_in_for(names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name);
-        if (stand_in)
-            overwrite((uintptr_t *)(module->l_addr + relocations[i].r_offset), stand_in);
-    }
-}
-
 static void note_before(const memsys_mapping *mapping, void *context)
 {
     survey *state = context;
@@ -142,11 +106,11 @@ static void follow(void *library, survey *state)
     for (size_t i = 0; i < state->count; i++)
         if (memsys_range_holds(state->before[i], (uintptr_t)module->l_ld))
             return;
-    rebind(module, DT_JMPREL, DT_PLTRELSZ);
-    rebind(module, DT_RELA, DT_RELASZ);
+    if (!memsys_dynamic_rebind(module, stand_in_for))
+        memsys_ground_note_gap();
     memsys_ground_mark(found.dlfo_map_start,
                        (size_t)((char *)found.dlfo_map_end - (char *)found.dlfo_map_start), true);
-    if (!memsys_mappings_each(OWN_MAPS, mark_if_new, state))
+    if (!memsys_mappings_each(MEMSYS_OWN_MAPS, mark_if_new, state))
         memsys_ground_note_gap();
 }
 
@@ -158,7 +122,7 @@ void *memsys_survey_load(const char *file, int flags)
     void *volatile room = malloc(ROOM_FOR_LOADER);
     free(room);
     survey *state = memsys_pages_map(sizeof *state);
-    bool can_tell = state && memsys_mappings_each(OWN_MAPS, note_before, state);
+    bool can_tell = state && memsys_mappings_each(MEMSYS_OWN_MAPS, note_before, state);
     void *library = dlopen(file, flags);
     if (library && can_tell)
         follow(library, state);

@@ -3,6 +3,7 @@
 #define MEMSYS_DYNAMIC_H
 
 #include <link.h>
+#include <stdbool.h>
 
 /* 0 if there is no such entry. */
 static inline ElfW(Addr) memsys_dynamic_number(const struct link_map *module, ElfW(Sxword) tag)
@@ -19,5 +20,10 @@ static inline void *memsys_dynamic_table(const struct link_map *module, ElfW(Sxw
     ElfW(Addr) address = memsys_dynamic_number(module, tag);
     return (void *)(address && address < module->l_addr ? address + module->l_addr : address);
 }
+
+/* Leads each of the module's references to what `stand_in_for` gives for its name, unless that is
+ * 0. False if one could not be changed. */
+bool memsys_dynamic_rebind(const struct link_map *module,
+                           uintptr_t (*stand_in_for)(const char *name));
 
 #endif

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define MEMSYS_OWN_MAPS "/proc/thread-self/maps"
+
 typedef struct memsys_range {
     uint64_t start, end;
 } memsys_range;

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -70,14 +69,13 @@ static void *drain(void *context)
     return NULL;
 }
 
-/* Signals must stay with the thread that waits for children. */
-static int start_deaf_thread(capture *open)
+int capture_start_reader(pthread_t *thread, void *(*reader)(void *), void *context)
 {
     sigset_t all;
     sigset_t earlier;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &earlier);
-    int failure = pthread_create(&open->thread, NULL, drain, open);
+    int failure = pthread_create(thread, NULL, reader, context);
     pthread_sigmask(SIG_SETMASK, &earlier, NULL);
     return failure;
 }
@@ -88,7 +86,8 @@ capture *capture_open_errors(process_request *request)
     /* The mode lets a server that has changed its user open /dev/stderr. */
     if (!open || pipe2(open->pipe, O_CLOEXEC) != 0 || fchmod(open->pipe[1], 0666) != 0 ||
         fcntl(open->pipe[0], F_SETFL, O_NONBLOCK) != 0 ||
-        (open->stop = eventfd(0, EFD_CLOEXEC)) < 0 || (errno = start_deaf_thread(open)) != 0)
+        (open->stop = eventfd(0, EFD_CLOEXEC)) < 0 ||
+        (errno = capture_start_reader(&open->thread, drain, open)) != 0)
         give_up("cannot read a program's output: %s; raise the limits (ulimit -n, -u, -v)",
                 strerror(errno));
     request->errors = process_path_of(open->pipe[1]);

@@ -5,6 +5,8 @@
 
 #include "process/process.h"
 
+#include <pthread.h>
+
 enum { CAPTURE_MOST_BYTES = 1 << 20 };
 
 typedef struct capture capture;
@@ -22,5 +24,8 @@ const char *capture_digest(const char *text);
 const char *capture_end_of(const char *text);
 /* Runs a child that says little, and returns that in the arena. */
 const char *capture_run(process_request request, process_outcome (*run)(const process_request *));
+/* As pthread_create, with every signal blocked: those belong to the thread that waits for children.
+ */
+int capture_start_reader(pthread_t *thread, void *(*reader)(void *), void *context);
 
 #endif

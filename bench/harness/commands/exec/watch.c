@@ -10,6 +10,7 @@
 
 #include <math.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 /* The harness rests so many times the CPU time that a look or a report took. */
@@ -44,16 +45,6 @@ static int64_t elapsed_ns(const watch *state)
     return process_now_ns() - state->start_ns;
 }
 
-static int64_t smaller(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static int64_t larger(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
 static int64_t cpu_ns(void)
 {
     return (int64_t)memsys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -63,7 +54,7 @@ static int64_t cpu_ns(void)
  * next. */
 static int64_t usual_cost(chore *work, int64_t cost_ns)
 {
-    int64_t usual_ns = smaller(work->cost_ns, cost_ns);
+    int64_t usual_ns = MIN(work->cost_ns, cost_ns);
     work->cost_ns = cost_ns;
     return usual_ns;
 }
@@ -110,23 +101,23 @@ static void add_to_history(watch *state, double seconds)
  * own as often as the program did at first, and one that is soon replaced needs them faster. */
 static int64_t next_look_ns(const watch *state, int64_t began_ns, int64_t cost_ns)
 {
-    int64_t rest_ns = REST_AFTER_LOOK * cost_ns, span_ns = smaller(state->plan.interval_ns, SECOND);
+    int64_t rest_ns = REST_AFTER_LOOK * cost_ns, span_ns = MIN(state->plan.interval_ns, SECOND);
     int64_t wanted_ns = (int64_t)(history_next_seconds(&state->past) * SECOND);
     if (!span_ns)
-        return larger(wanted_ns, began_ns + rest_ns);
+        return MAX(wanted_ns, began_ns + rest_ns);
     double now = (double)began_ns / SECOND;
     int64_t shortest_ns = span_ns / MOST_LOOKS;
     if (workers_are_replaced(&state->workers, now)) {
-        shortest_ns = smaller(shortest_ns, LOOK_AT_YOUNG_WORKERS);
-        wanted_ns = smaller(wanted_ns, began_ns + rest_ns);
+        shortest_ns = MIN(shortest_ns, LOOK_AT_YOUNG_WORKERS);
+        wanted_ns = MIN(wanted_ns, began_ns + rest_ns);
     }
-    wanted_ns = smaller(wanted_ns, began_ns + larger(rest_ns, SECOND));
+    wanted_ns = MIN(wanted_ns, began_ns + MAX(rest_ns, SECOND));
     double workers_next = workers_next_seconds(&state->workers);
     if (workers_next * SECOND < (double)wanted_ns)
         wanted_ns = (int64_t)(workers_next * SECOND);
-    rest_ns = larger(smaller(rest_ns, span_ns / FEWEST_LOOKS),
-                     larger(shortest_ns, SHORTEST_REST_AFTER_LOOK * cost_ns));
-    return larger(wanted_ns, began_ns + rest_ns);
+    rest_ns = MAX(MIN(rest_ns, span_ns / FEWEST_LOOKS),
+                  MAX(shortest_ns, SHORTEST_REST_AFTER_LOOK * cost_ns));
+    return MAX(wanted_ns, began_ns + rest_ns);
 }
 
 static void look(watch *state, bool is_last)
@@ -293,10 +284,9 @@ static int64_t tick(pid_t program, void *context)
         foreground_signal_children(SIGTERM, false);
     arena_release_to(mark);
     int64_t now_ns = elapsed_ns(state);
-    int64_t next_ns =
-        smaller(smaller(state->look.due_ns, state->report.due_ns),
-                state->plan.duration_ns > now_ns ? state->plan.duration_ns : INT64_MAX);
-    return smaller(next_ns - now_ns, LONGEST_PAUSE);
+    int64_t next_ns = MIN(MIN(state->look.due_ns, state->report.due_ns),
+                          state->plan.duration_ns > now_ns ? state->plan.duration_ns : INT64_MAX);
+    return MIN(next_ns - now_ns, LONGEST_PAUSE);
 }
 
 watch *watch_start(shim_session *session, program_report *program, watch_plan plan)

@@ -4,7 +4,7 @@
 #include "subjects/workload_library.h"
 
 typedef struct list_settings {
-    text_list allocators, tuning, libraries;
+    text_list allocators, libraries;
 } list_settings;
 
 static const option options[] = {
@@ -60,7 +60,7 @@ static int list(const void *untyped, text_list operands)
     allocator_list allocators;
     problem error;
     if (!allocators_parse(settings->allocators.count ? settings->allocators : allocators_known(),
-                          settings->tuning, &allocators, &error))
+                          (text_list){0}, &allocators, &error))
         give_up("%s", error.text);
 
     page screen = terminal_page(stdout);

@@ -2,10 +2,8 @@
 
 #include "base/output.h"
 #include "base/quantity.h"
-#include "base/text.h"
+#include "process/capture.h"
 #include "program/record/merge.h"
-
-#include <signal.h>
 
 /* Busy writers wake the reader. This is for the order of calls that come slowly. */
 enum { IDLE_NS = 1 * MILLISECOND };
@@ -60,12 +58,7 @@ recording *recording_start(void *region, const char *path)
     fflush(session->file->stream);
     prepare_region(region);
 
-    sigset_t all;
-    sigset_t earlier;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &earlier);
-    int failure = pthread_create(&session->thread, NULL, drain, session);
-    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+    int failure = capture_start_reader(&session->thread, drain, session);
     if (failure)
         give_up("cannot start the recorder's thread: %s; raise the limit (ulimit -u)",
                 strerror(failure));

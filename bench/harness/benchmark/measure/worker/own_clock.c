@@ -1,16 +1,13 @@
 #include "benchmark/measure/worker/own_clock.h"
 
 #include "backends/backend.h"
+#include "base/dynamic.h"
 #include "base/quantity.h"
 #include "process/process.h"
 
 #include <dlfcn.h>
-#include <link.h>
-#include <stdatomic.h>
-#include <sys/mman.h>
 #include <sys/time.h>
 #include <time.h>
-#include <unistd.h>
 
 /* Lanes read these only while they do not change. An allocator's own thread may see the clock step
  * back at a change, and one that is so busy ends the taking of turns. */
@@ -56,42 +53,19 @@ static int own_gettimeofday(struct timeval *time, void *zone)
     return 0;
 }
 
-static uintptr_t dynamic_entry(const struct link_map *module, ElfW(Sxword) tag)
+static uintptr_t stand_in_for(const char *name)
 {
-    for (const ElfW(Dyn) *entry = module->l_ld; entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == tag)
-            return entry->d_un.d_ptr;
-    return 0;
+    return text_equal(name, "clock_gettime")  ? (uintptr_t)own_clock_gettime
+           : text_equal(name, "gettimeofday") ? (uintptr_t)own_gettimeofday
+                                              : 0;
 }
 
 /* Interposing would not do: the library is loaded with RTLD_DEEPBIND, and finds libc's first. */
-// NOLINTBEGIN(performance-no-int-to-ptr): the loader gives addresses as numbers
-static void redirect(const struct link_map *module, ElfW(Sxword) table, ElfW(Sxword) table_size)
-{
-    const ElfW(Sym) *symbols = (const ElfW(Sym) *)dynamic_entry(module, DT_SYMTAB);
-    const char *names = (const char *)dynamic_entry(module, DT_STRTAB);
-    const ElfW(Rela) *relocations = (const ElfW(Rela) *)dynamic_entry(module, table);
-    size_t count = dynamic_entry(module, table_size) / sizeof *relocations;
-    uintptr_t page = (uintptr_t)getpagesize();
-    for (size_t i = 0; symbols && names && relocations && i < count; i++) {
-        const char *name = names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name;
-        memsys_symbol own = text_equal(name, "clock_gettime")  ? (memsys_symbol)own_clock_gettime
-                            : text_equal(name, "gettimeofday") ? (memsys_symbol)own_gettimeofday
-                                                               : NULL;
-        uintptr_t slot = module->l_addr + relocations[i].r_offset;
-        if (own && mprotect((void *)(slot & -page), page, PROT_READ | PROT_WRITE) == 0)
-            *(memsys_symbol *)slot = own;
-    }
-}
-// NOLINTEND(performance-no-int-to-ptr)
-
 void own_clock_give(const memsys_backend *backend)
 {
     struct link_map *module = NULL;
     if (backend != memsys_backend_system())
         dlinfo(backend->library, RTLD_DI_LINKMAP, &module);
-    for (; module; module = module->l_next) {
-        redirect(module, DT_JMPREL, DT_PLTRELSZ);
-        redirect(module, DT_RELA, DT_RELASZ);
-    }
+    for (; module; module = module->l_next)
+        memsys_dynamic_rebind(module, stand_in_for);
 }

@@ -5,26 +5,25 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-static int64_t status_bytes(const char *key)
+static int64_t bytes_in(const char *path, const char *key)
 {
-    int64_t kibibytes = system_file_number("/proc/self/status", key);
+    int64_t kibibytes = system_file_number(path, key);
     return kibibytes < 0 ? -1 : kibibytes * 1024;
 }
 
 int64_t resident_now(void)
 {
-    return status_bytes("VmRSS:");
+    return bytes_in("/proc/self/status", "VmRSS:");
 }
 
 int64_t resident_peak(void)
 {
-    return status_bytes("VmHWM:");
+    return bytes_in("/proc/self/status", "VmHWM:");
 }
 
 int64_t resident_in_huge_pages(void)
 {
-    int64_t kibibytes = system_file_number("/proc/self/smaps_rollup", "AnonHugePages:");
-    return kibibytes < 0 ? -1 : kibibytes * 1024;
+    return bytes_in("/proc/self/smaps_rollup", "AnonHugePages:");
 }
 
 void resident_reset_peak(void)

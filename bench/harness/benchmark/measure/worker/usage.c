@@ -1,19 +1,12 @@
 #include "benchmark/measure/worker/usage.h"
 
+#include "base/clock.h"
 #include "base/quantity.h"
 #include "base/system_file.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
-
-static int64_t read_clock(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * SECOND + now.tv_nsec;
-}
 
 static int64_t nanoseconds(struct timeval time)
 {
@@ -22,13 +15,13 @@ static int64_t nanoseconds(struct timeval time)
 
 int64_t usage_process_cpu(void)
 {
-    return read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    return (int64_t)memsys_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 int64_t usage_thread_cpu(pthread_t thread)
 {
     clockid_t clock;
-    return pthread_getcpuclockid(thread, &clock) == 0 ? read_clock(clock) : 0;
+    return pthread_getcpuclockid(thread, &clock) == 0 ? (int64_t)memsys_clock_ns(clock) : 0;
 }
 
 /* The kernel goes on counting a thread for a moment after it has been joined. */
@@ -60,7 +53,7 @@ thread_usage usage_of_thread(void)
     char buffer[128];
     const char *line = system_file_find("/proc/thread-self/schedstat", "", buffer, sizeof buffer);
     const char *second = line ? strchr(line, ' ') : NULL;
-    return (thread_usage){read_clock(CLOCK_THREAD_CPUTIME_ID),
+    return (thread_usage){(int64_t)memsys_clock_ns(CLOCK_THREAD_CPUTIME_ID),
                           second ? strtoll(second, NULL, 10) : 0, usage.ru_nvcsw, gettid()};
 }
 
