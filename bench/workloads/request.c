@@ -12,12 +12,12 @@
 enum { SIZES, OBJECTS };
 enum { TOTAL_OBJECTS = 1000000, LARGEST_INPUT = 2048, FIRST_RESPONSE = 256, MOST_DOUBLINGS = 6 };
 
-typedef struct tally {
+typedef struct call_counts {
     uint64_t objects, allocs, reallocs, bytes;
-} tally;
+} call_counts;
 
 typedef struct server_lane {
-    tally measured;
+    call_counts measured;
     uint64_t unmeasured; /* requests whose scope had no figures */
     memsys_tag input_tag;
     work_slot objects[];
@@ -53,18 +53,18 @@ WORK_INLINE void input_free(work on, memsys_tag tag, void *input, size_t size)
     }
 }
 
-WORK_INLINE void note_block(tally *done, const void *block, size_t size)
+WORK_INLINE void note_block(call_counts *done, const void *block, size_t size)
 {
     done->allocs += block != NULL;
     done->bytes += block ? size : 0;
 }
 
 /* Returns what the request did, by its own count. */
-WORK_INLINE tally answer(work on, server_lane *lane, uint64_t *state)
+WORK_INLINE call_counts answer(work on, server_lane *lane, uint64_t *state)
 {
     const size_table *sizes = on.thread->run->shared;
-    tally done = {.objects =
-                      1 + work_below(work_random(state), 2 * (size_t)work_number(on, OBJECTS) - 1)};
+    call_counts done = {
+        .objects = 1 + work_below(work_random(state), 2 * (size_t)work_number(on, OBJECTS) - 1)};
     size_t input_size = 1 + work_below(work_random(state), LARGEST_INPUT);
     void *input = input_create(on, lane->input_tag, input_size);
     note_block(&done, input, input_size);
@@ -94,7 +94,7 @@ WORK_INLINE tally answer(work on, server_lane *lane, uint64_t *state)
     return done;
 }
 
-static void add(tally *sum, tally more)
+static void add(call_counts *sum, call_counts more)
 {
     sum->objects += more.objects;
     sum->allocs += more.allocs;
@@ -102,29 +102,29 @@ static void add(tally *sum, tally more)
     sum->bytes += more.bytes;
 }
 
-#define TALLY_FORMAT                                                                               \
+#define COUNTS_FORMAT                                                                              \
     "%" PRIu64 " objects, %" PRIu64 " allocs, %" PRIu64 " reallocs, %" PRIu64 " bytes"
-#define TALLY_FIELDS(tally) (tally).objects, (tally).allocs, (tally).reallocs, (tally).bytes
+#define COUNTS_FIELDS(of) (of).objects, (of).allocs, (of).reallocs, (of).bytes
 
-WORK_INLINE void require_equal(work on, const char *what, tally found, const char *other,
-                               tally expected)
+WORK_INLINE void require_equal(work on, const char *what, call_counts found, const char *other,
+                               call_counts expected)
 {
     if (MEMSYS_UNLIKELY(found.objects != expected.objects || found.allocs != expected.allocs ||
                         found.reallocs != expected.reallocs || found.bytes != expected.bytes))
-        work_report_damage(on, "%s " TALLY_FORMAT ", but %s " TALLY_FORMAT, what,
-                           TALLY_FIELDS(found), other, TALLY_FIELDS(expected));
+        work_report_damage(on, "%s " COUNTS_FORMAT ", but %s " COUNTS_FORMAT, what,
+                           COUNTS_FIELDS(found), other, COUNTS_FIELDS(expected));
 }
 
-WORK_INLINE tally answer_in_scope(work on, server_lane *lane, uint64_t *state)
+WORK_INLINE call_counts answer_in_scope(work on, server_lane *lane, uint64_t *state)
 {
     memsys_scope scope;
     memsys_scope_begin(&scope);
-    tally done = answer(on, lane, state);
+    call_counts done = answer(on, lane, state);
     if (memsys_scope_end(&scope) != MEMSYS_OK) {
         lane->unmeasured++;
         return done;
     }
-    tally measured = {scope.objects, scope.allocs, scope.reallocs, scope.bytes};
+    call_counts measured = {scope.objects, scope.allocs, scope.reallocs, scope.bytes};
     require_equal(on, "a scope counted", measured, "its request made", done);
     add(&lane->measured, measured);
     return done;
@@ -135,7 +135,7 @@ static void check_totals(work on, const memsys_stats *before)
     memsys_stats after;
     if (memsys_stats_read(&after) != MEMSYS_OK)
         return;
-    tally sum = {0};
+    call_counts sum = {0};
     for (size_t i = 0; i < on.thread->run->config.threads; i++) {
         const server_lane *lane = on.thread->run->threads[i].own;
         if (lane->unmeasured)
@@ -143,9 +143,9 @@ static void check_totals(work on, const memsys_stats *before)
         add(&sum, lane->measured);
     }
     require_equal(on, "the scopes add up to", sum, "the process counted",
-                  (tally){after.objects - before->objects, after.allocs - before->allocs,
-                          after.reallocs - before->reallocs,
-                          after.bytes_allocated - before->bytes_allocated});
+                  (call_counts){after.objects - before->objects, after.allocs - before->allocs,
+                                after.reallocs - before->reallocs,
+                                after.bytes_allocated - before->bytes_allocated});
 }
 
 WORK_INLINE void request(work on)
@@ -163,7 +163,7 @@ WORK_INLINE void request(work on)
 
     WORK_SLICES(on, slice, requests) {
         for (uint64_t i = slice.from; i < slice.to; i++) {
-            tally done =
+            call_counts done =
                 work_uses_memsys(on) ? answer_in_scope(on, lane, &state) : answer(on, lane, &state);
             ops += 2 * done.allocs + done.reallocs;
         }
