@@ -11,12 +11,6 @@
             fail_msg("%.12g is not %.12g", got, (double)(expected));                               \
     } while (0)
 
-static estimate interval_of(measurement value)
-{
-    estimate ratio = statistics_ratio_interval(value);
-    return (estimate){log(ratio.centre), log(ratio.low), log(ratio.high), ratio.count};
-}
-
 TEST(t_tails_match_the_closed_forms)
 {
     static const double points[] = {-30, -1, 0, 0.1, 1, 1.5, 3.9, 4.1, 50, 1e4};
@@ -49,7 +43,7 @@ TEST(a_trimmed_mean_matches_its_definition)
     assert_near(found.centre, 5.5, 1e-12);
     assert_near(found.error, sqrt(42.5 / (6 * 5)), 1e-12);
     assert_near(found.freedom, 5, 0);
-    assert_near(interval_of(statistics_measure(values, LENGTH(values))).high,
+    assert_near(statistics_interval(statistics_measure(values, LENGTH(values))).high,
                 5.5 + 2.5706 * found.error, 1e-3);
     assert_near(statistics_median(values, LENGTH(values)), 5.5, 0);
     assert_near(values[1], -500, 0);
@@ -81,10 +75,10 @@ TEST(ratios_are_averaged_as_logarithms)
 TEST(too_few_values_prove_nothing)
 {
     const double one = 3;
-    assert_true(isnan(interval_of(statistics_measure(NULL, 0)).centre) &&
+    assert_true(isnan(statistics_interval(statistics_measure(NULL, 0)).centre) &&
                 isnan(statistics_median(NULL, 0)));
-    assert_near(interval_of(statistics_measure(&one, 1)).centre, 3, 0);
-    assert_true(isnan(interval_of(statistics_measure(&one, 1)).low) &&
+    assert_near(statistics_interval(statistics_measure(&one, 1)).centre, 3, 0);
+    assert_true(isnan(statistics_interval(statistics_measure(&one, 1)).low) &&
                 isnan(statistics_spread(&one, 1)));
     assert_near(statistics_p_above(statistics_measure(&one, 1), 0), 1, 0);
     assert_near(statistics_p_below(statistics_measure(&one, 1), 9), 1, 0);

@@ -133,6 +133,19 @@ measurement statistics_difference(measurement a, measurement b)
                          a.count < b.count ? a.count : b.count};
 }
 
+static estimate interval_among(measurement value, size_t comparisons)
+{
+    double tail = 0.025 / (double)(comparisons ? comparisons : 1);
+    double margin =
+        value.error > 0 ? value.error * statistics_t_critical(tail, value.freedom) : value.error;
+    return (estimate){value.centre, value.centre - margin, value.centre + margin, value.count};
+}
+
+estimate statistics_interval(measurement value)
+{
+    return interval_among(value, 1);
+}
+
 estimate statistics_ratio_interval(measurement logarithm)
 {
     return statistics_ratio_interval_among(logarithm, 1);
@@ -140,12 +153,8 @@ estimate statistics_ratio_interval(measurement logarithm)
 
 estimate statistics_ratio_interval_among(measurement logarithm, size_t comparisons)
 {
-    double tail = 0.025 / (double)(comparisons ? comparisons : 1);
-    double margin = logarithm.error > 0
-                        ? logarithm.error * statistics_t_critical(tail, logarithm.freedom)
-                        : logarithm.error;
-    return (estimate){exp(logarithm.centre), exp(logarithm.centre - margin),
-                      exp(logarithm.centre + margin), logarithm.count};
+    estimate found = interval_among(logarithm, comparisons);
+    return (estimate){exp(found.centre), exp(found.low), exp(found.high), found.count};
 }
 
 estimate statistics_ratio(const double *ratios, size_t count)

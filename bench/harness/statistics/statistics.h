@@ -32,6 +32,7 @@ double statistics_winsorize(double *values, size_t count);
 measurement statistics_of_winsorized(double centre, const double *values, size_t count);
 /* a minus b, for independent samples: Yuen's test. The count is the smaller one. */
 measurement statistics_difference(measurement a, measurement b);
+estimate statistics_interval(measurement value);
 /* The interval of a measurement of logarithms, turned back. */
 estimate statistics_ratio_interval(measurement logarithm);
 /* The same, but so wide that those of so many comparisons all hold together (Bonferroni). */
