@@ -36,6 +36,36 @@ TEST(figures_are_read_with_their_units)
         {"^GET,([0-9]+),", "SET,1,2\nGET,12,345\n", "12"},
         {"^rate ([0-9]+)", "rate 1\nrate 2\nno rate 3\n", "2"},
         {"([0-9]+)x", "1x 2x 3x", "3:x"},
+        {"t=([0-9.]+)", "t=1.5   ms", "1500000:ns"},
+        {"([0-9.]+) ", "1.5 million rows", "1500000"},
+        {"^([0-9]+)", "12 345 678", "12"},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++)
+        assert_string_equal(read_with(cases[i][0], cases[i][1]), cases[i][2]);
+}
+
+TEST(a_duration_is_read_with_all_its_parts)
+{
+    static const char *const cases[][3] = {
+        {"took (.*)", "took 1m30.5s", "90500000000:ns"},
+        {"took ([0-9.]+)", "took 1m30.5s", "90500000000:ns"},
+        {"real.([0-9]+)m([0-9.]+)s", "real\t0m1.250s", "1250000000:ns"},
+        {"m([0-9.]+)s", "real\t0m1.250s", "1250000000:ns"},
+        {"took ([^ ]+)", "took 1h2m3s in all", "3723000000000:ns"},
+        {"took ([0-9]+)", "took 1d 1h", "90000000000000:ns"},
+        {"took ([0-9]+)", "took 2 minutes and 3 seconds", "123000000000:ns"},
+        {"took (.*)", "took 1s 200ms", "1200000000:ns"},
+        {"([0-9:.]+)elapsed", "0.50user 1:30.50elapsed", "90500000000:ns"},
+        {"wall ([0-9]+)", "wall 1:02:03", "3723000000000:ns"},
+        {":([0-9.]+)elapsed", "0:01.50elapsed", "1.5:elapsed"},
+        /* These are columns, and names. */
+        {"Latency +([0-9.]+)", "Latency 635.91ms 200.00us", "635910000:ns"},
+        {"avg ([0-9]+)ms ", "avg 12ms 300us", "12000000:ns"},
+        {"ms ([0-9]+)us", "avg 12ms 300us", "300000:ns"},
+        {"avg ([0-9]+)", "avg 12ms 15ms", "12000000:ns"},
+        {"^GET:([0-9]+):", "GET:12:34", "12"},
+        {"p99:([0-9.]+)", "p99:12.5", "12.5"},
+        {"rate ([0-9]+)", "07:15:02 rate 15", "15"},
     };
     for (size_t i = 0; i < LENGTH(cases); i++)
         assert_string_equal(read_with(cases[i][0], cases[i][1]), cases[i][2]);
@@ -55,6 +85,17 @@ TEST(what_could_be_misread_is_refused)
         {"([0-9]+) ops", "did 1.5 ops", "not all of a number"},
         {"([0-9]+) ops", "did -5 ops", "not all of a number"},
         {"([0-9]+) ops", "did 1.5e+06 ops", "not all of a number"},
+        {"n=([0-9]+)", "n=1'234", "not all of a number"},
+        {"n=(.*)", "n=1_000_000", "not all of a number"},
+        {"n=(.*)", "n=12 345", "not all of a number"},
+        {"([0-9]+) ops", "12\u202f345 ops", "not all of a number"},
+        {"n=(.*)", "n=0x1f", "not all of a number"},
+        {"([0-9.]+)s", "took 1m30.5s", "part of a duration"},
+        {"m([0-9.]+)s", "took 1h0m3s", "part of a duration"},
+        {"([0-9]+) seconds", "2 minutes, 3 seconds", "part of a duration"},
+        {"([0-9.]+)elapsed", "1:30.50elapsed", "part of a duration"},
+        {"took (.*)", "took 1:30,5", "part of a duration"},
+        {"took ([0-9]+)", "took 1s 200ms", "part of a duration"},
         {"n=(.*)", "n=nan", "not a number"},
         {"n=(.*)", "n=-1", "not a number"},
         {"n=(.*)", "n=1e999", "above 1e+30"},
@@ -82,6 +123,18 @@ TEST(a_unit_that_cannot_be_converted_must_not_change)
     metric_reader_close(&reader);
 }
 
+TEST(nor_must_a_word_outside_the_brackets_but_for_its_plural)
+{
+    metric_reader reader;
+    metric_list found;
+    problem error;
+    assert_true(metric_reader_open(text_split("a:higher:a.([0-9]+)", ' '), &reader, &error));
+    assert_true(metric_reader_read(&reader, "a 900 hands", &found, &error));
+    assert_true(metric_reader_read(&reader, "a 1 hand", &found, &error));
+    assert_false(metric_reader_read(&reader, "a 2 furlongs", &found, &error));
+    metric_reader_close(&reader);
+}
+
 TEST(specs_and_columns_have_limits)
 {
     metric_reader reader;
@@ -105,6 +158,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(figures_are_read_with_their_units),
+        cmocka_unit_test(a_duration_is_read_with_all_its_parts),
+        cmocka_unit_test(nor_must_a_word_outside_the_brackets_but_for_its_plural),
         cmocka_unit_test(what_could_be_misread_is_refused),
         cmocka_unit_test(a_unit_that_cannot_be_converted_must_not_change),
         cmocka_unit_test(specs_and_columns_have_limits),

@@ -12,7 +12,8 @@ enum { METRIC_LONGEST_PATTERN = 1000 };
 typedef struct metric_reader {
     metric_list wanted;
     regex_t patterns[METRICS_MOST];
-    bool knows_units; /* from the first output that it read; the rest must agree */
+    /* The units in the first output that it read, with which the rest must agree. */
+    const char *words[METRICS_MOST];
 } metric_reader;
 
 /* Each is NAME:higher|lower:REGEX. After a success, the reader is to be closed. */
