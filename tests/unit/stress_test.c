@@ -1,9 +1,9 @@
 /* The stress mix and the threaded checks in this process, where the sanitizers see them, and the
  * findings about memsys itself, which no allocator can provoke. */
 #include "base/pattern.h"
-#include "commands/check/checks.h"
+#include "commands/check/check_runner.h"
 #include "commands/check/probe.h"
-#include "commands/stress/state.h"
+#include "commands/stress/worker_state.h"
 #include "support/unit.h"
 
 #include <stdlib.h>
@@ -70,17 +70,17 @@ static int swap_under_a_live_block(void)
     state.shared = shared;
     state.backends[0] = memsys_backend_system();
     stress_add_twin(&state);
-    stress_lane lane = {.state = &state, .counts = shared->lanes, .random = 1};
+    stress_actor actor = {.state = &state, .counts = shared->actors, .random = 1};
     stress_block block = {0};
-    stress_block_create(&lane, &block);
-    stress_try_swap(&lane);
-    stress_block_verify(&lane, &block);
+    stress_block_create(&actor, &block);
+    stress_try_swap(&actor);
+    stress_block_verify(&actor, &block);
     if (state.current != 0)
         return 0;
     while (memsys_live_blocks() > 0)
         memsys_free(malloc(1), 1);
-    stress_try_swap(&lane);
-    stress_block_verify(&lane, &block);
+    stress_try_swap(&actor);
+    stress_block_verify(&actor, &block);
     return 0;
 }
 
@@ -97,7 +97,7 @@ TEST(the_mix_runs_clean_on_several_threads)
     run_for(4, 200 * MILLISECOND);
     assert_int_equal(shared->ending, STRESS_SURVIVED);
     assert_int_equal(memsys_live_blocks(), 0);
-    assert_true(shared->lanes[3].allocations > 0);
+    assert_true(shared->actors[3].allocations > 0);
 }
 
 TEST(the_threaded_checks_run_clean)

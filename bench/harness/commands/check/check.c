@@ -1,5 +1,5 @@
 /* The check command: does an allocator keep the malloc contract? */
-#include "commands/check/present.h"
+#include "commands/check/check_report.h"
 #include "process/process.h"
 #include "render/progress.h"
 #include "render/terminal.h"

@@ -67,7 +67,8 @@ void probe_require(probe_entry first, probe_entry last, const char *what)
     _exit(EXIT_WELL);
 }
 
-/* Other threads give no pulse, or their work would hide that the main thread is stuck. */
+/* Only the main thread reports progress. Otherwise the work of the others would hide that it is
+ * stuck. */
 static void note(probe_call call)
 {
     if (!is_main_thread)
@@ -145,7 +146,7 @@ size_t probe_usable_size(probe_call call)
 void probe_silence(void)
 {
     error_stream = dup(STDERR_FILENO);
-    dup2(STDOUT_FILENO, STDERR_FILENO); /* which is /dev/null */
+    dup2(STDOUT_FILENO, STDERR_FILENO); /* a worker's standard output is /dev/null */
 }
 
 void probe_announce_misuse(void)

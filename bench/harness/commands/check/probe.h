@@ -4,19 +4,19 @@
 #define HARNESS_PROBE_H
 
 #include "backends/backend.h"
-#include "commands/check/entries.h"
+#include "commands/check/entry_points.h"
 #include "process/channel.h"
 
 #define PROBE_CXX_RUNTIME "libstdc++.so.6"
 
-/* Shared with the harness, which can so name the call that crashed or hung. */
+/* The harness shares this, so that it can name the call that crashed or hung. */
 typedef struct probe_report {
     enum { PROBE_RUNNING, PROBE_FINISHED, PROBE_BROKEN, PROBE_ABSENT } state;
     probe_call call; /* the main thread's latest */
     probe_call failing;
     enum { MISUSE_AHEAD, MISUSE_UNDER_WAY, MISUSE_DONE } misuse;
-    /* An allocator is free to fill such blocks, which this machine may not bear. The giant one is
-     * its check's last step. */
+    /* An allocator may fill large blocks, and so use up this machine's memory through no fault. The
+     * harness then needs to know how far the check came: the giant block is its last step. */
     enum { HOLDS_LITTLE, HOLDS_LARGE_BLOCKS, HOLDS_GIANT_BLOCK } holds;
     char stage[128]; /* what is going on, where no one call of the main thread says it */
     char breach[512];
@@ -38,19 +38,19 @@ void *probe_try(probe_call call);
  */
 int probe_returned_code(void);
 bool probe_cleared_result(void);
-/* The same for an ordinary request, where NULL breaks the contract. */
+/* As probe_try, but for an ordinary request, where NULL breaks the contract. */
 __attribute__((returns_nonnull)) void *probe_get(probe_call call);
 __attribute__((returns_nonnull)) void *probe_malloc(size_t size);
 void probe_free(void *block);
-/* Of the call's block. */
+/* Returns the usable size of the call's block. */
 size_t probe_usable_size(probe_call call);
 
-/* What the allocator says as it starts is no report of a misuse, so standard error is shut until
- * the second of these. */
+/* What an allocator prints as it starts is no report of a misuse. So probe_silence discards
+ * standard error, and probe_announce_misuse restores it. */
 void probe_silence(void);
 void probe_announce_misuse(void);
 
-/* The first ends the process. A check goes on after a difference. */
+/* probe_broken ends the process. After probe_differs the check goes on. */
 __attribute__((noreturn, format(printf, 2, 3))) void probe_broken(probe_call call,
                                                                   const char *format, ...);
 __attribute__((format(printf, 1, 2))) void probe_differs(const char *format, ...);

@@ -28,7 +28,7 @@ typedef struct soak_series {
     timeline_point points[SOAK_POINTS];
 } soak_series;
 
-/* Its words are the allocator and the workload. */
+/* The worker's operands are the allocator and the workload. */
 extern const channel_layout soak_layout;
 
 #endif

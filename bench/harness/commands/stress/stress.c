@@ -1,12 +1,12 @@
 /* The stress command: a seeded random mix of everything, with all contents verified. */
-#include "commands/stress/launch.h"
+#include "commands/stress/stress_launch.h"
 #include "render/terminal.h"
 #include "subjects/machine.h"
 #include "workloads/workload.h"
 
 #include <stdlib.h>
 
-/* What the caches of a sound allocator may take. Below it, passing the limit would prove nothing.
+/* The caches of a sound allocator may take this much, so passing a lower limit would prove nothing.
  */
 #define MEMORY_PER_ALLOCATOR (64 * MIB)
 #define MEMORY_PER_THREAD (4 * MIB)
@@ -60,7 +60,7 @@ static void add_option(text_list *words, const char *name, const char *value)
     text_list_add(words, text_shell_word(arena_format("--%s=%s", name, value)));
 }
 
-/* With every default spelt out that could differ on another machine. */
+/* The command spells out every default that could differ on another machine. */
 static const char *repeating_command(const stress_settings *settings, const stress_result *result)
 {
     text_list words = {0};

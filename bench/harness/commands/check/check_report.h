@@ -1,9 +1,9 @@
 /* The results of `check`, for people and for programs. */
-#ifndef HARNESS_CHECK_PRESENT_H
-#define HARNESS_CHECK_PRESENT_H
+#ifndef HARNESS_CHECK_REPORT_H
+#define HARNESS_CHECK_REPORT_H
 
 #include "commands/allocator_report.h"
-#include "commands/check/checks.h"
+#include "commands/check/check_runner.h"
 #include "render/page.h"
 
 /* The failing call, if there is one, and the detail. */

@@ -1,4 +1,4 @@
-#include "commands/check/present.h"
+#include "commands/check/check_report.h"
 
 const char *check_explanation(const check_result *result)
 {

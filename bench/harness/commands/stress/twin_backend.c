@@ -2,7 +2,7 @@
  * call on to it. A block that crossed from one to the other would do no harm, and so go unseen. The
  * twin therefore keeps a balance of its own, which such a block upsets. */
 #include "backends/backend.h"
-#include "commands/stress/state.h"
+#include "commands/stress/worker_state.h"
 
 static void *counted(stress_state *state, void *block)
 {

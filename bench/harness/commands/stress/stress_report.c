@@ -1,5 +1,5 @@
 /* The result of `stress`, for people and for programs. */
-#include "commands/stress/launch.h"
+#include "commands/stress/stress_launch.h"
 
 static const char *labels_of(const stress_result *result)
 {

@@ -52,7 +52,7 @@ typedef struct stress_exchange {
     size_t in_use;   /* which allocator */
     int64_t balance; /* at the latest drain */
     char block[256], damage[512];
-    stress_counts lanes[STRESS_MOST_THREADS];
+    stress_counts actors[STRESS_MOST_THREADS];
 } stress_exchange;
 
 #endif

@@ -1,39 +1,40 @@
 /* A live block with contents of its own, and the promises that every call makes about one. */
-#ifndef HARNESS_HELD_H
-#define HARNESS_HELD_H
+#ifndef HARNESS_HELD_BLOCK_H
+#define HARNESS_HELD_BLOCK_H
 
 #include "commands/check/probe.h"
 
 typedef struct held {
-    probe_call call; /* that gave it */
+    probe_call call; /* the call that allocated it */
     uint8_t *block;  /* NULL if it was refused, or has been freed */
     size_t marked;   /* so many bytes from its start hold the pattern */
     uint64_t key;
-    /* Beyond PROBE_LARGEST_SIZE, only the two ends and a line in every 61 pages do, unless it is
-     * dense. Touching a page costs more than all else. */
+    /* Touching a page is the main cost. So a block beyond PROBE_LARGEST_SIZE holds the pattern only
+     * at its two ends and in one cache line of every 61 pages, unless this is set. */
     bool is_dense;
 } held;
 
-/* A refusal is broken if the request is an ordinary one. Otherwise it is a difference: any
- * allocator may run out, or lack an alignment that no type has. */
+/* Makes the call. Refusing an ordinary request breaks the contract. Any other refusal is a
+ * permitted difference, as an allocator may run out, or lack an alignment that no type has. */
 void *held_try(probe_call call);
-/* The same. It checks calloc's zeros, and fills the block. */
+/* As held_try, but it also checks calloc's zeros and fills the block. */
 held held_make(probe_call call);
-/* Checks what it keeps, and fills it anew. Returns false if it was refused. */
+/* Resizes the block, verifies the bytes that it must keep, and fills it anew. Returns false if the
+ * call was refused. */
 bool held_resize(held *own, probe_call call);
 /* The call must fail, and leave the block as it was. */
 void held_fail_to_resize(const held *own, probe_call call);
-/* Gives it new contents, of this many bytes. */
+/* Fills so many bytes of the block with a new pattern. */
 void held_mark(held *own, size_t bytes);
-/* Broken, and the call is blamed, unless it has its contents. */
+/* Ends the check as broken, and blames that call, if the block has lost its pattern. */
 void held_verify(const held *own, probe_call blamed, const char *what);
-/* That it is aligned as its call promised, and for any object that fits. */
+/* Requires the alignment that its call promised, and that of any object which fits. */
 void held_expect_aligned(const held *own);
-/* That the usable size is enough, if the allocator can say. Returns it, or else what was asked for.
- */
+/* Requires a large enough usable size, and returns it. If the allocator has no such call, returns
+ * the size that was asked for. */
 size_t held_usable_size(const held *own);
 
-/* The call that gives the block to a taker which frees. */
+/* Returns the call that frees this block through `taker`. */
 probe_call held_freeing(const held *own, probe_entry taker);
 void held_free(held *own, probe_entry taker);
 /* One of the calls that can free a block of this maker. Without any `operator delete` of the

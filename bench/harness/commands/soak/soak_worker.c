@@ -49,7 +49,7 @@ static team *set_up(soak_series *series, text_list words)
     if (resident_now() < 0)
         channel_give_up("cannot read the resident memory; is /proc mounted?");
     memsys_stats_enable();
-    /* Or the series itself would grow as it is written. */
+    /* Touch the series now, or writing it would look like growth. */
     memset(series->points, 0, sizeof series->points);
     return lanes;
 }

@@ -1,6 +1,6 @@
 /* Every check is one line here, and one function that runs in a worker of its own. */
-#ifndef HARNESS_CHECKS_H
-#define HARNESS_CHECKS_H
+#ifndef HARNESS_CHECK_RUNNER_H
+#define HARNESS_CHECK_RUNNER_H
 
 #include "subjects/allocators.h"
 
@@ -55,13 +55,13 @@ typedef struct check_result {
     /* Of the contract: ok, differs, absent, unfinished, broken, crash or hang.
      * Of a misuse: stopped, reported, unnoticed, crash or hang. Of either: skipped. */
     const char *verdict;
-    bool has_failed, is_expected; /* to fail */
+    bool has_failed, is_expected; /* --expect says that it fails */
     const char *call;             /* the smallest that failed, or "" */
     const char *detail;           /* may be "" */
     int64_t wall_ns;
 } check_result;
 
-/* Allocator by allocator, each with the same checks. */
+/* The results are grouped by allocator, and each group has the same checks. */
 typedef struct check_results {
     allocator_list allocators;
     check_result *items;
@@ -69,7 +69,7 @@ typedef struct check_results {
 } check_results;
 
 text_list checks_known(void);
-/* NULL if there is none. */
+/* Returns NULL if no check has that name. */
 const check *checks_find(const char *name);
 static inline bool checks_is_finding(const check_result *result)
 {

@@ -1,7 +1,7 @@
 /* Checks of the edges: missing functions, sizes of nothing and of too much, and error codes.
  * Where ISO C leaves a choice, whatever is not glibc's choice is a permitted difference. */
-#include "commands/check/checks.h"
-#include "commands/check/held.h"
+#include "commands/check/check_runner.h"
+#include "commands/check/held_block.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -37,7 +37,7 @@ void check_calloc_overflow(void)
         expect_overflow(count, SIZE_MAX / count + 2);
         expect_overflow(count + 1, SIZE_MAX / count + 1);
     }
-    /* Only with both factors near 2^32 is that a size which a machine has. */
+    /* This product overflows although each factor looks like a size that a machine could have. */
     expect_overflow(((size_t)1 << 32) - 1, ((size_t)1 << 32) + 3);
 }
 
@@ -55,7 +55,7 @@ static void expect_empty_blocks(probe_call call)
     held_free(&second, held_some_free(call.entry, 0));
 }
 
-/* Returns whether that gave a block, which must then be a live one. */
+/* Reallocates a block to size 0. Returns whether that gave a block, which must then be live. */
 static bool resize_to_nothing(probe_call making)
 {
     held own = held_make(making);

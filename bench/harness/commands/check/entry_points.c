@@ -1,4 +1,4 @@
-#include "commands/check/entries.h"
+#include "commands/check/entry_points.h"
 
 #include <stdint.h>
 #include <stdio.h>

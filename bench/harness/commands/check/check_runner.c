@@ -1,5 +1,5 @@
 /* Runs one check in a worker, and turns the way that the worker ended into a verdict. */
-#include "commands/check/checks.h"
+#include "commands/check/check_runner.h"
 
 #include "commands/check/probe.h"
 #include "subjects/deploy.h"
@@ -38,7 +38,7 @@ const check *checks_find(const char *name)
     return NULL;
 }
 
-/* Its words are the check and the allocator. */
+/* The worker's operands are the name of the check and the allocator. */
 static const channel_layout layout = {
     "check-worker",
     2,
@@ -59,7 +59,7 @@ static int run_worker(const void *settings, text_list operands)
     const check *which = checks_find(words.items[0]);
     if (which->is_misuse)
         probe_silence();
-    /* As in a C++ program, it is there before the allocator looks for it. */
+    /* Load the C++ runtime before the allocator looks for it, as a C++ program would. */
     if (which->run == check_new_failure)
         dlopen(PROBE_CXX_RUNTIME, RTLD_NOW | RTLD_GLOBAL);
     const memsys_backend *backend;
@@ -115,8 +115,8 @@ static void judge_contract(const probe_report *report, const process_outcome *ou
         *stage ? ", " : "", stage);
 }
 
-/* A fault at the misuse itself is a guard page at work, or as good as one: the program ends where
- * the mistake is. A later one is the damage taking its course. */
+/* A crash during the misuse itself, as from a guard page, stops the program at its mistake. A later
+ * crash means that the allocator let the damage spread. */
 static void judge_misuse(const probe_report *report, const process_outcome *outcome,
                          check_result *result)
 {
@@ -140,15 +140,16 @@ static void judge_misuse(const probe_report *report, const process_outcome *outc
     }
 }
 
-/* The library that a program would preload. By its path, its calls of its own functions stay within
- * it, as they then would; jemalloc's `delete` calls `free`. */
+/* Returns the library that a program would preload. Opened by its path, it binds calls of its own
+ * functions to itself, as it would when preloaded: jemalloc's `delete` calls `free`. */
 static const char *source_of(const allocator *subject)
 {
     const char *file = deploy_file(subject);
     return text_equal(subject->name, "system") || access(file, R_OK) != 0 ? subject->source : file;
 }
 
-/* mimalloc's secure build says what it has detected only when told to. The user's word stands. */
+/* mimalloc's secure build reports what it detects only when told to, so we tell it, unless the user
+ * has set that variable. */
 static text_list environment_of(const check *which, const allocator *subject)
 {
     text_list changes = {0};

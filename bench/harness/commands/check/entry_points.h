@@ -1,7 +1,7 @@
 /* The calls that an allocator may define. Each is one row, from which it is found, called, spelt
  * and paired with the others. */
-#ifndef HARNESS_ENTRIES_H
-#define HARNESS_ENTRIES_H
+#ifndef HARNESS_ENTRY_POINTS_H
+#define HARNESS_ENTRY_POINTS_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -50,7 +50,7 @@ typedef enum probe_entry {
     ENTRIES(X)
 #undef X
     ENTRY_COUNT,
-    /* Those that give a block come first, and C's before C++'s. Given NULL, a resize makes one. */
+    /* The calls that allocate come first, and C's before C++'s. A resize of NULL allocates too. */
     ENTRY_LAST_C_MAKER = ENTRY_REALLOCARRAY,
     ENTRY_LAST_MAKER = ENTRY_NEW_ARRAY_ALIGNED_NOTHROW
 } probe_entry;
@@ -83,18 +83,18 @@ enum { PROBE_TEXT = 256 };
 
 bool entry_takes(probe_entry entry, char argument);
 bool entry_is_operator(probe_entry entry);
-/* Whether a block of the one may be given to the other. */
+/* Whether a block from the call `maker` may be resized or freed by the call `taker`. */
 bool entry_pairs_with(probe_entry maker, probe_entry taker);
 
 /* A call for at least so many bytes. A count is a factor of them, chosen by `variety`. */
 probe_call call_for(probe_entry entry, size_t bytes, size_t alignment, size_t variety);
-/* What it promises. The first is SIZE_MAX after an overflow, and the second is 1 if no more is
- * promised than for malloc. */
+/* The size and the alignment that a call promises. The size is SIZE_MAX after an overflow, and the
+ * alignment is 1 if no more is promised than for malloc. */
 size_t call_bytes(probe_call call);
 size_t call_alignment(probe_call call);
 /* The call, on a block that came from `maker`. */
 probe_call call_on(probe_call call, void *block, probe_call maker);
-/* As it would be written, or "" for ENTRY_NONE. Returns `text`. */
+/* Writes the call as C source, or "" for ENTRY_NONE. Returns `text`. */
 const char *call_spell(probe_call call, char text[static PROBE_TEXT]);
 
 #endif

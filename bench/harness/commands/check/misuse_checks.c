@@ -1,5 +1,5 @@
 /* Mistakes of a program, each made once on a small block. No allocator has to stop them. */
-#include "commands/check/checks.h"
+#include "commands/check/check_runner.h"
 #include "commands/check/probe.h"
 
 /* Enough blocks to push the victim out of a cache or a quarantine. */

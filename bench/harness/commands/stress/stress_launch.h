@@ -3,7 +3,7 @@
 #define HARNESS_STRESS_LAUNCH_H
 
 #include "commands/allocator_report.h"
-#include "commands/stress/exchange.h"
+#include "commands/stress/stress_exchange.h"
 #include "render/page.h"
 
 typedef struct stress_result {
@@ -25,7 +25,7 @@ bool stress_environment(allocator_list allocators, text_list *environment, probl
 stress_result stress_launch(allocator_list allocators, text_list environment, stress_plan plan,
                             int64_t patience_ns);
 
-/* present.c */
+/* stress_report.c */
 void stress_present(const page *to, const stress_result *result);
 void stress_record(allocator_report *to, const stress_result *result);
 /* Lists the one claim of the run, and settles it. */

@@ -1,12 +1,13 @@
-/* Blocks from every call that gives one go through every call that takes one. */
-#include "commands/check/checks.h"
-#include "commands/check/held.h"
+/* The crossed checks: a block from each call that allocates (a maker) is given to each call that
+ * may resize or free it (a taker). */
+#include "commands/check/check_runner.h"
+#include "commands/check/held_block.h"
 
 #include "benchmark/measure/worker/resident.h"
 
 #define MIB ((size_t)1 << 20)
 
-/* At and beside the ends of classes, pages and the usual thresholds for mapping. */
+/* These sizes lie at and beside the limits of size classes, pages and the usual mmap thresholds. */
 static const size_t sizes[] = {
     0,    1,    7,    8,    9,    15,   16,   17,    24,    31,    32,    40,     48,     63,
     64,   65,   96,   100,  128,  129,  200,  256,   384,   500,   512,   720,    1000,   1024,
@@ -43,7 +44,8 @@ static void free_all(held *blocks, size_t count)
             held_free(&blocks[i], held_some_free(blocks[i].call.entry, 0));
 }
 
-/* Every other block goes. One that was filed under a wrong size then runs into its neighbours. */
+/* Frees every second block and allocates more. If a free has put a block in the wrong size class,
+ * its reuse overwrites a neighbour. */
 static void free_among_neighbours(probe_call call, probe_entry taker)
 {
     enum { MOST = 8 };
@@ -110,7 +112,7 @@ static bool resize(held *own, probe_entry resizer, size_t bytes, size_t variety)
     return true;
 }
 
-/* Each block goes on to a second size, which shows what the first resize left wrong in its books.
+/* Each block is resized a second time, which exposes any wrong size that the first resize recorded.
  */
 static void resize_and_free(probe_call call, probe_entry resizer, probe_entry taker)
 {
@@ -121,7 +123,7 @@ static void resize_and_free(probe_call call, probe_entry resizer, probe_entry ta
     static size_t turn;
     for (size_t i = 0; i < LENGTH(targets); i++) {
         size_t to = targets[i];
-        /* Copying is most of the cost, so each far step is taken from some of the calls. */
+        /* Copying is most of the cost, so only some of the calls make each large change of size. */
         if (to == 0 || to == SIZE_MAX || (to + bytes > 16384 && turn++ % 4))
             continue;
         held blocks[] = {held_make(call), held_make(call), held_make(call)};
@@ -172,7 +174,8 @@ void check_sized_free(void)
         cross_resizes(ENTRY_CALLOC, resize_and_free_sized);
 }
 
-/* One size fails at the allocator's first test of it, and the other only in the kernel. */
+/* The allocator's own test refuses some of these sizes at once. Others fail only in the kernel,
+ * which is a different path. */
 static void fail_and_go_on(probe_call call, probe_entry resizer)
 {
     const size_t impossible[] = {SIZE_MAX / 4, SIZE_MAX / 4 * 3, SIZE_MAX};
@@ -180,7 +183,7 @@ static void fail_and_go_on(probe_call call, probe_entry resizer)
     held own = held_make(call);
     if (!own.block)
         return;
-    /* The products wrap to 0 and to the count. */
+    /* These products overflow to 0 and to the count. */
     size_t count = (size_t)2 << turn % 62;
     probe_call overflowing = {resizer, SIZE_MAX / count + 1 + turn / 2 % 2, .other = count};
     held_fail_to_resize(&own, resizer == ENTRY_REALLOCARRAY && turn % 2
@@ -319,7 +322,8 @@ void check_memory_returns(void)
             }
         }
     }
-    /* Such a block must be filled to show, so only one maker of each kind gives it. */
+    /* A leak of so large a block shows in RSS only if it is filled, which is slow. So only one
+     * maker of each kind is tried. */
     const probe_entry makers[] = {ENTRY_MALLOC, ENTRY_ALIGNED_ALLOC, ENTRY_NEW};
     for (size_t m = 0; m < LENGTH(makers); m++)
         for (probe_entry taker = ENTRY_FREE; taker < ENTRY_COUNT; taker++)

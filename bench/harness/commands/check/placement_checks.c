@@ -1,7 +1,7 @@
 /* Checks of where blocks lie: alignment, overlap and usable size. */
 #include "base/pages.h"
-#include "commands/check/checks.h"
-#include "commands/check/held.h"
+#include "commands/check/check_runner.h"
+#include "commands/check/held_block.h"
 #include "workloads/work.h"
 
 #include <stdlib.h>
@@ -16,7 +16,7 @@ static void free_all(held *blocks, size_t count)
         held_free(&blocks[i], held_some_free(blocks[i].call.entry, 0));
 }
 
-/* Without contents, for a check of addresses alone. */
+/* Allocates a block and leaves it unfilled, for a check of addresses alone. */
 static held place(probe_call call)
 {
     if (call.entry == ENTRY_REALLOC)
@@ -75,7 +75,8 @@ static bool is_in_sweep(probe_call call, size_t page)
            __builtin_popcountll(call.size - 1) == 1;
 }
 
-/* Alignments beyond the sweep's, no size at all, and for aligned_alloc no whole multiple. */
+/* Tries alignments beyond the sweep's, size 0, and for aligned_alloc a size that is no multiple of
+ * the alignment. */
 static void try_odd_alignments(probe_entry entry)
 {
     const size_t sizes[] = {0, 1, 100, 4097, 100000};
@@ -83,7 +84,7 @@ static void try_odd_alignments(probe_entry entry)
     for (size_t alignment = least; alignment <= LARGEST_ALIGNMENT; alignment *= 2)
         for (size_t i = 0; i < LENGTH(sizes); i++)
             try_aligned_batch((probe_call){entry, sizes[i], .other = alignment});
-    /* Such a one is refused, unless it has lost its upper bits. */
+    /* This alignment is impossible, so a block means that the allocator dropped its upper bits. */
     held far = {{entry, 1, .other = SIZE_MAX / 4 + 1}, .block = NULL};
     far.block = probe_try(far.call);
     held_expect_aligned(&far);
@@ -162,7 +163,8 @@ void check_overlap(void)
     if (!blocks)
         channel_give_up("no memory for the check's own records; raise the limit (ulimit -v)");
     for (size_t size = 1; size; size = probe_next_size(size)) {
-        /* Within a class, a batch then takes more than all before it have freed. */
+        /* The count varies, so that some batches need more blocks than earlier ones have freed in
+         * their size class. */
         size_t count = probe_batch(size) + size % 4;
         for (size_t i = 0; i < count; i++)
             blocks[i] = place(call_for(ENTRY_MALLOC, size, 0, 0));
@@ -181,7 +183,7 @@ void check_overlap(void)
         }
     }
     free_all(blocks, MIXED_BLOCKS);
-    /* More of one class than a short index counts. */
+    /* So many blocks of one size class overflow an index that is too narrow. */
     for (size_t i = 0; i < MANY_BLOCKS; i++)
         blocks[i] = held_make(call_for(ENTRY_MALLOC, 16, 0, 0));
     for (size_t i = 0; i < MANY_BLOCKS; i++)

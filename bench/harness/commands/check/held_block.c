@@ -1,4 +1,4 @@
-#include "commands/check/held.h"
+#include "commands/check/held_block.h"
 
 #include "base/pattern.h"
 
@@ -10,7 +10,8 @@ typedef struct span {
     size_t start, length;
 } span;
 
-/* The marked span after this one; from {0}, the first. Its length is 0 at the end. */
+/* Returns the next span that holds the pattern, or the first if given {0}. After the last, the
+ * length is 0. */
 static span next_span(const held *own, span last)
 {
     size_t end = last.start + last.length;
@@ -63,7 +64,8 @@ void *held_try(probe_call call)
     if (bytes > 0 && bytes <= PROBE_LARGEST_SIZE && alignment <= (size_t)getpagesize() && !is_odd &&
         !(call.entry == ENTRY_ALIGNED_ALLOC && bytes % alignment))
         return probe_get(call);
-    /* A `new` that fails does not return, so its twin, which is next, tries first. */
+    /* A plain `new` that fails does not return, so its nothrow form, which is the next entry, tries
+     * first. */
     held trial = {{call.entry + 1, call.size, .other = call.other}, .block = NULL};
     bool has_twin = entry_is_operator(call.entry) && !entry_takes(call.entry, 't') &&
                     probe_has(trial.call.entry);

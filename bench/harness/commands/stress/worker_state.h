@@ -3,10 +3,10 @@
  * What threads share is synchronised loosely or rarely, since a lock of ours around the calls would
  * hide the races that the run is there to find.
  */
-#ifndef HARNESS_STRESS_STATE_H
-#define HARNESS_STRESS_STATE_H
+#ifndef HARNESS_STRESS_WORKER_STATE_H
+#define HARNESS_STRESS_WORKER_STATE_H
 
-#include "commands/stress/exchange.h"
+#include "commands/stress/stress_exchange.h"
 #include "workloads/work.h"
 
 #include <pthread.h>
@@ -26,20 +26,21 @@ typedef struct stress_block {
     memsys_ref *ref;
     size_t size, alignment;
     uint64_t key;          /* of its pattern */
-    uint64_t swaps_before; /* how many swaps had been begun when it was first in hand */
-    uint64_t born_at;      /* its lane's operation */
+    uint64_t swaps_before; /* how many swaps had begun when it was allocated */
+    uint64_t born_at;      /* the number of the operation that allocated it */
     uint32_t born_on;
     stress_family family;
     const char *call;
 } stress_block;
 
-typedef struct __attribute__((aligned(128))) stress_hatch {
+typedef struct __attribute__((aligned(128))) stress_mailbox {
     bool busy;
     stress_block block;
-} stress_hatch;
+} stress_mailbox;
 
-/* One thread at a time runs a lane: its own, or a short-lived one that it waits for. */
-typedef struct __attribute__((aligned(128))) stress_lane {
+/* An actor is one sequence of random operations, with the blocks that it holds. It has a thread of
+ * its own, which now and then waits while a short-lived thread acts in its place. */
+typedef struct __attribute__((aligned(128))) stress_actor {
     struct stress_state *state;
     uint32_t index;
     uint64_t random;
@@ -47,7 +48,7 @@ typedef struct __attribute__((aligned(128))) stress_lane {
     stress_block *slots;
     bool in_visitor;
     pthread_t thread;
-} stress_lane;
+} stress_actor;
 
 typedef struct stress_state {
     stress_exchange *shared;
@@ -55,12 +56,12 @@ typedef struct stress_state {
     size_t allocator_count, backend_count;
     const memsys_backend *backends[STRESS_MOST_ALLOCATORS];
     memsys_tag tag;
-    size_t slot_count, hatch_count;
-    stress_hatch *hatches; /* through which blocks pass between lanes */
+    size_t slot_count, mailbox_count;
+    stress_mailbox *mailboxes; /* through which blocks pass between actors */
     int64_t deadline_ns;
     pthread_key_t exit_key;
-    pthread_barrier_t meeting;
-    /* Written between two meetings. */
+    pthread_barrier_t barrier;
+    /* These two are written while all other actors wait at the barrier. */
     size_t turn; /* the allocator on which the round starts */
     bool stopping;
 
@@ -75,41 +76,41 @@ typedef struct stress_state {
     __attribute__((aligned(128))) pthread_mutex_t injecting;
     uint64_t injection; /* odd while a fault may be set */
 
-    stress_lane lanes[STRESS_MOST_THREADS];
+    stress_actor actors[STRESS_MOST_THREADS];
 } stress_state;
 
-#define STRESS_COUNT(lane, name, amount)                                                           \
-    __atomic_store_n(&(lane)->counts->name, (lane)->counts->name + (amount), __ATOMIC_RELAXED)
+#define STRESS_COUNT(actor, name, amount)                                                          \
+    __atomic_store_n(&(actor)->counts->name, (actor)->counts->name + (amount), __ATOMIC_RELAXED)
 
-static inline size_t stress_below(stress_lane *lane, size_t bound)
+static inline size_t stress_below(stress_actor *actor, size_t bound)
 {
-    return work_below(work_random(&lane->random), bound);
+    return work_below(work_random(&actor->random), bound);
 }
 
 /* Records the first failure and ends the process. The block may be NULL. */
-__attribute__((noreturn, format(printf, 4, 5))) void stress_fail(const stress_lane *lane,
+__attribute__((noreturn, format(printf, 4, 5))) void stress_fail(const stress_actor *actor,
                                                                  stress_ending ending,
                                                                  const stress_block *block,
                                                                  const char *format, ...);
 
-/* blocks.c. Each verifies what it touches. A slot that is to be filled may stay empty. */
-void stress_block_create(stress_lane *lane, stress_block *slot);
-void stress_block_resize(stress_lane *lane, stress_block *slot);
-void stress_block_verify(stress_lane *lane, const stress_block *block);
-void stress_block_destroy(stress_lane *lane, stress_block *slot);
+/* block_operations.c. Each verifies what it touches. A slot that is to be filled may stay empty. */
+void stress_block_create(stress_actor *actor, stress_block *slot);
+void stress_block_resize(stress_actor *actor, stress_block *slot);
+void stress_block_verify(stress_actor *actor, const stress_block *block);
+void stress_block_destroy(stress_actor *actor, stress_block *slot);
 
-/* controls.c: what a program does to memsys while its other threads allocate. */
-void stress_try_swap(stress_lane *lane);
-/* With no block live and the other lanes waiting, when a refusal is a failure. */
-void stress_force_swap(stress_lane *lane, size_t backend);
-void stress_disturb_stats(stress_lane *lane);
+/* control_operations.c: what a program does to memsys while its other threads allocate. */
+void stress_try_swap(stress_actor *actor);
+/* With no block live and the other actors waiting, when a refusal is a failure. */
+void stress_force_swap(stress_actor *actor, size_t backend);
+void stress_disturb_stats(stress_actor *actor);
 /* Sets a fault, or clears the one that is set. */
-void stress_toggle_injection(stress_lane *lane);
+void stress_toggle_injection(stress_actor *actor);
 
-/* twin.c. Adds a second backend for the lone allocator. */
+/* twin_backend.c. Adds a second backend for the lone allocator. */
 memsys_status stress_add_twin(stress_state *state);
 
-/* mix.c. Runs the plan, and returns only if all was well. */
+/* rounds.c. Runs the plan, and returns only if all was well. */
 void stress_run(stress_exchange *shared, const memsys_backend *const *backends, size_t count);
 
 #endif

@@ -1,6 +1,6 @@
 /* Checks of what blocks hold: calloc's zeros, and what realloc keeps. */
-#include "commands/check/checks.h"
-#include "commands/check/held.h"
+#include "commands/check/check_runner.h"
+#include "commands/check/held_block.h"
 
 /* Fresh pages are zero anyway, so each calloc follows the free of a dirty block of its size. */
 void check_calloc_zeroes(void)
@@ -37,7 +37,7 @@ static void resize_over_sweep(bool growing)
     for (size_t small = 1; small; small = probe_next_size(small)) {
         const size_t larger[] = {small + 1, small + small / 2 + 8, 4 * small + 64,
                                  small + (256 << 10)};
-        /* Copying is most of the cost, so the far steps are taken from some sizes only. */
+        /* Copying is most of the cost, so only some sizes make the large changes. */
         size_t steps = small <= 65536 && small % 16 <= 1 ? 4
                        : small <= 65536                  ? 3
                        : small % 2                       ? 0

@@ -1,6 +1,6 @@
-#include "commands/stress/launch.h"
+#include "commands/stress/stress_launch.h"
 
-#include "commands/stress/state.h"
+#include "commands/stress/worker_state.h"
 #include "render/progress.h"
 
 #include <unistd.h>
@@ -9,7 +9,7 @@
  * stressed at all. */
 enum { REQUESTS_PER_REFUSAL = 100 };
 
-/* Its words are the allocators. */
+/* The worker's operands are the allocators. */
 static const channel_layout layout = {
     "stress-worker",
     1,
@@ -85,12 +85,12 @@ bool stress_environment(allocator_list allocators, text_list *environment, probl
 static stress_counts total_of(const stress_exchange *shared, size_t threads)
 {
     stress_counts total = {0};
-    for (const stress_counts *lane = shared->lanes; lane < shared->lanes + threads; lane++) {
-#define X(name, label) total.name += lane->name;
+    for (const stress_counts *actor = shared->actors; actor < shared->actors + threads; actor++) {
+#define X(name, label) total.name += actor->name;
         STRESS_COUNTERS(X)
 #undef X
         for (size_t i = 0; i < STRESS_MOST_ALLOCATORS; i++)
-            total.served[i] += lane->served[i];
+            total.served[i] += actor->served[i];
     }
     return total;
 }

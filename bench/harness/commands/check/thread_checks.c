@@ -1,7 +1,7 @@
 /* Checks with threads: blocks that change hands or outlive their thread, a thread's last moments,
  * and fork. */
-#include "commands/check/checks.h"
-#include "commands/check/held.h"
+#include "commands/check/check_runner.h"
+#include "commands/check/held_block.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -28,7 +28,7 @@ static void pack(parcel *load)
         load->blocks[i] = held_make(call_for(held_some_maker(i), size_at(i), 64, i));
 }
 
-/* A fork's child and its parent each unpack the same one. */
+/* It leaves the parcel as it is, since a fork's child and its parent each unpack the same one. */
 static void unpack(const parcel *load, const char *what)
 {
     for (size_t i = 0; i < PARCEL_BLOCKS; i++) {
@@ -118,8 +118,8 @@ typedef struct last_will {
 
 static const char destructor_damage[] = "a block from a key destructor changed";
 
-/* It asks for further rounds, so that it also runs after the allocator's own destructor. glibc
- * gives four; sanitizers use the last to end the thread. */
+/* The destructor sets its key again, so that it also runs after the allocator's own destructor.
+ * glibc allows four rounds, and sanitizers use the last to end the thread. */
 static void allocate_in_destructor(void *argument)
 {
     last_will *will = argument;
