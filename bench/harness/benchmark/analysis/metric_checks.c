@@ -2,7 +2,7 @@
  * is tested as a cost, so that a rise is worse whichever way the metric points. */
 #include "benchmark/analysis/judging.h"
 
-#include "benchmark/analysis/scores.h"
+#include "benchmark/analysis/cell_metrics.h"
 
 #include <math.h>
 
@@ -54,8 +54,8 @@ static void check_relative(judgement *item, const metric *which, double threshol
         return;
     check result = new_check(item, ASPECT_METRIC, which);
     test_cost(&result,
-              statistics_difference(logarithm_of(scores_costs(item->after, now, which)),
-                                    logarithm_of(scores_costs(item->before, then, which))),
+              statistics_difference(logarithm_of(cell_metrics_costs(item->after, now, which)),
+                                    logarithm_of(cell_metrics_costs(item->before, then, which))),
               threshold);
     judging_add(item, result);
 }
@@ -77,7 +77,8 @@ static void check_metric(const comparison_rules *rules, judgement *item, const m
         result.difference = as_cost(statistics_difference(after, before), which);
         result.tolerance = threshold * before.centre;
     } else if (rules->paired) {
-        test_cost(&result, logarithm_of(scores_costs(item->after, item->before, which)), threshold);
+        test_cost(&result, logarithm_of(cell_metrics_costs(item->after, item->before, which)),
+                  threshold);
     } else {
         test_cost(&result,
                   as_cost(statistics_difference(logarithm_of(now), logarithm_of(then)), which),
@@ -92,7 +93,8 @@ static void check_metric(const comparison_rules *rules, judgement *item, const m
 
 bool judging_check_metrics(const comparison_rules *rules, judgement *item)
 {
-    metric_list all = row_is_program(item->first) ? scores_of_cell(item->before) : (metric_list){0};
+    metric_list all =
+        row_is_program(item->first) ? cell_metrics_of(item->before) : (metric_list){0};
     for (size_t i = 0; i < all.count; i++) {
         const metric *which = memcpy(arena_alloc(1, sizeof *which), &all.items[i], sizeof *which);
         bool is_latency = i > 0 && text_equal(which->unit, "ns");

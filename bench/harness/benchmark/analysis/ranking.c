@@ -1,6 +1,6 @@
 #include "benchmark/analysis/ranking.h"
 
-#include "benchmark/analysis/scores.h"
+#include "benchmark/analysis/cell_metrics.h"
 #include "benchmark/analysis/slices.h"
 
 #include <inttypes.h>
@@ -32,8 +32,8 @@ static measurement logarithm_of(const contest *field, const cell *samples, const
 {
     if (field->measure == RANK_BY_SPEED && !field->metric)
         return slices_compare(other, samples).logarithm;
-    series ratios =
-        field->metric ? scores_costs(other, samples, field->metric) : peak_ratios(samples, other);
+    series ratios = field->metric ? cell_metrics_costs(other, samples, field->metric)
+                                  : peak_ratios(samples, other);
     return statistics_measure_logarithms(ratios.values, ratios.count);
 }
 

@@ -1,7 +1,7 @@
 #include "benchmark/analysis/slices.h"
 
 #include "base/problem.h"
-#include "benchmark/analysis/scores.h"
+#include "benchmark/analysis/cell_metrics.h"
 #include "statistics/strata.h"
 
 #include <math.h>
@@ -146,7 +146,7 @@ time_ratio slices_compare(const cell *a, const cell *b)
         return result;
     if (!row_is_program(a->first) && compare_in(1, a, b, &result))
         return result;
-    series ratios = scores_cost_ratios(a, b);
+    series ratios = cell_metrics_cost_ratios(a, b);
     return (time_ratio){statistics_measure_logarithms(ratios.values, ratios.count),
                         .spread = statistics_spread(ratios.values, ratios.count)};
 }

@@ -3,7 +3,6 @@
 #include "benchmark/analysis/figures.h"
 #include "benchmark/analysis/slices.h"
 #include "benchmark/analysis/trust.h"
-#include "benchmark/measure/plan.h"
 #include "statistics/stop_rule.h"
 
 #include <math.h>
@@ -36,7 +35,7 @@ static void retire_glibc(schedule_group *group, const cell_group *cells)
     size_t count = 0;
     for (const contender *each = group->contenders; each < group->contenders + group->count; each++)
         if (!text_equal(each->allocator->label, "system") ||
-            (has_costs(cells, "system") && !plan_is_reference(*each)))
+            (has_costs(cells, "system") && each->mode != MODE_direct))
             ARENA_APPEND(others, count, *each);
     group->contenders = others;
     group->count = count;

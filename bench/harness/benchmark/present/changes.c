@@ -1,6 +1,6 @@
 #include "benchmark/present/changes.h"
 
-#include "benchmark/present/summary.h"
+#include "benchmark/present/summary_format.h"
 #include "render/outcome_line.h"
 
 enum { MOST_FAILURES_LISTED = 100, MOST_OTHERS_LISTED = 20 };

@@ -1,7 +1,7 @@
 #include "base/quantity.h"
-#include "benchmark/analysis/scores.h"
+#include "benchmark/analysis/cell_metrics.h"
 #include "benchmark/analysis/winner.h"
-#include "benchmark/present/summary.h"
+#include "benchmark/present/summary_sections.h"
 #include "subjects/deploy.h"
 
 #include <fnmatch.h>
@@ -60,7 +60,7 @@ static void advise(const page *to, const cell_group *group)
     }
     const cell *reference = cells_find(group, "system", "direct");
     double usual_ns = figures_median(reference, ROW_FIELD(wall_ns));
-    metric_list metrics = scores_of_group(group);
+    metric_list metrics = cell_metrics_of_group(group);
     if (metrics.count == 0 && !isnan(figures_median(reference, ROW_FIELD(processes))))
         to->paragraph(to, TONE_WARNING,
                       arena_format("Speed goes by the time that the load takes, %s. If it runs for "
@@ -73,7 +73,7 @@ static void advise(const page *to, const cell_group *group)
                                    show_duration(usual_ns)));
     const char *first = best.leaders.items[0];
     const char *leaders = text_join(best.leaders, ", ");
-    estimate shown = metrics.count ? scores_as_value(best.speed, metrics.items) : best.speed;
+    estimate shown = metrics.count ? cell_metrics_as_value(best.speed, metrics.items) : best.speed;
     const char *gain =
         arena_format("%s the %s of system (%s)", summary_ratio(shown.centre),
                      metrics.count ? metrics.items->name : "speed", summary_interval(shown));

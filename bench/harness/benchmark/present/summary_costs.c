@@ -1,5 +1,5 @@
 /* The sections that say what counting costs. */
-#include "benchmark/present/summary.h"
+#include "benchmark/present/summary_sections.h"
 
 #include "base/quantity.h"
 #include "benchmark/analysis/stats_cost.h"
@@ -9,23 +9,10 @@
 
 enum { MOST_NAMED = 3 };
 
-/* Short even when it is huge, as an interval of two or three rounds is. */
-static const char *signed_figure(double value, int decimals)
-{
-    return isnan(value)         ? "-"
-           : fabs(value) >= 1e5 ? arena_format("%+.0e", value)
-                                : arena_format("%+.*f", fabs(value) >= 99.95 ? 0 : decimals, value);
-}
-
-const char *summary_percent(double ratio)
-{
-    return isnan(ratio) ? "-" : arena_format("%s%%", signed_figure((ratio - 1) * 100, 1));
-}
-
 static const char *percent_interval(estimate ratio)
 {
     return isnan(ratio.low) ? "-"
-                            : arena_format("%s..%s", signed_figure((ratio.low - 1) * 100, 1),
+                            : arena_format("%s..%s", summary_signed((ratio.low - 1) * 100, 1),
                                            summary_percent(ratio.high));
 }
 
@@ -34,7 +21,7 @@ static const char *nanoseconds(double value)
     if (fabs(value) >= 9999.5 && fabs(value) < 999.5e6)
         return fabs(value) < 999.5e3 ? arena_format("%+.0fk", value / 1e3)
                                      : arena_format("%+.1fM", value / 1e6);
-    return signed_figure(value, fabs(value) >= 9.995 ? 1 : 2);
+    return summary_signed(value, fabs(value) >= 9.995 ? 1 : 2);
 }
 
 /* An interval that lies below zero and is no fault is one of those that miss by chance. */

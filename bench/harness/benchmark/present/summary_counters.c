@@ -1,5 +1,5 @@
 /* The sections that show what memsys counted. */
-#include "benchmark/present/summary.h"
+#include "benchmark/present/summary_sections.h"
 
 #include "base/quantity.h"
 #include "benchmark/analysis/ranking.h"

@@ -1,8 +1,8 @@
 #include "benchmark/present/summary.h"
 
 #include "base/output.h"
+#include "benchmark/analysis/cell_metrics.h"
 #include "benchmark/analysis/ranking.h"
-#include "benchmark/analysis/scores.h"
 #include "benchmark/analysis/stats_cost.h"
 #include "benchmark/analysis/timer_agreement.h"
 #include "benchmark/rows/write.h"
@@ -25,14 +25,15 @@ static json_t *with_interval(estimate figure)
 static json_t *metrics_to_json(const cell_group *group, const cell *samples, const char *against)
 {
     json_t *array = json_array();
-    metric_list all = scores_of_group(group);
+    metric_list all = cell_metrics_of_group(group);
     for (const metric *each = all.items; each < all.items + all.count; each++) {
-        estimate speed = scores_speed(samples, figures_baseline(group, samples, against), each);
-        json_array_append_new(array,
-                              json_pack("{s:s,s:s,s:s,s:o,s:o}", "name", each->name, "better",
-                                        each->higher_is_better ? "higher" : "lower", "unit",
-                                        each->unit, "median", number(scores_median(samples, each)),
-                                        "ratio", with_interval(scores_as_value(speed, each))));
+        estimate speed =
+            cell_metrics_speed(samples, figures_baseline(group, samples, against), each);
+        json_array_append_new(
+            array, json_pack("{s:s,s:s,s:s,s:o,s:o}", "name", each->name, "better",
+                             each->higher_is_better ? "higher" : "lower", "unit", each->unit,
+                             "median", number(cell_metrics_median(samples, each)), "ratio",
+                             with_interval(cell_metrics_as_value(speed, each))));
     }
     return array;
 }

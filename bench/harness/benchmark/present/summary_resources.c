@@ -1,5 +1,5 @@
 /* The sections on memory and latency. */
-#include "benchmark/present/summary.h"
+#include "benchmark/present/summary_sections.h"
 
 #include "base/quantity.h"
 

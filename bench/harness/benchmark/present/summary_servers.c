@@ -1,9 +1,9 @@
 /* The sections on metrics, and on what a server used. */
-#include "benchmark/present/summary.h"
+#include "benchmark/present/summary_sections.h"
 
 #include "base/quantity.h"
+#include "benchmark/analysis/cell_metrics.h"
 #include "benchmark/analysis/ranking.h"
-#include "benchmark/analysis/scores.h"
 
 #include <math.h>
 
@@ -23,11 +23,11 @@ static void add_metric(table *rows, const cell_group *group, const metric *which
         if (each != figures_main_cell(group, each->first->allocator))
             continue;
         const cell *baseline = figures_baseline(group, each, against);
-        estimate speed = scores_speed(each, baseline, which);
-        estimate ratio = scores_as_value(speed, which);
+        estimate speed = cell_metrics_speed(each, baseline, which);
+        estimate ratio = cell_metrics_as_value(speed, which);
         table_add(rows, name);
         table_add(rows, figures_main_name(each));
-        table_add(rows, metrics_show(scores_median(each, which), which));
+        table_add(rows, metrics_show(cell_metrics_median(each, which), which));
         table_add_toned(rows,
                         each == baseline ? TONE_FAINT
                         : speed.low > 1  ? TONE_GOOD
@@ -43,7 +43,7 @@ static void add_metric(table *rows, const cell_group *group, const metric *which
 void summary_metrics(const page *to, const cell_set *cells, const char *against)
 {
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
-        metric_list metrics = scores_of_group(group);
+        metric_list metrics = cell_metrics_of_group(group);
         table rows =
             table_new("llrrrl", "metric", "allocator", "median", "ratio", "95% interval", "place");
         for (size_t i = 0; i < metrics.count; i++)

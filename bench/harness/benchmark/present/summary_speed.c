@@ -1,8 +1,8 @@
 /* The sections that say which allocator is faster. */
-#include "benchmark/present/summary.h"
+#include "benchmark/present/summary_sections.h"
 
 #include "base/quantity.h"
-#include "benchmark/analysis/scores.h"
+#include "benchmark/analysis/cell_metrics.h"
 
 #include <math.h>
 
@@ -35,7 +35,7 @@ void summary_speed(const page *to, const cell_set *cells, const char *against)
                            "95% interval", "peak RSS");
     const cell_group *latest = NULL;
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
-        bool is_timed = cells_is_timing(group) && scores_of_group(group).count == 0;
+        bool is_timed = cells_is_timing(group) && cell_metrics_of_group(group).count == 0;
         for (const cell *each = group->cells; is_timed && each < group->cells + group->count;
              each++) {
             if (each != figures_main_cell(group, each->first->allocator))
@@ -50,14 +50,6 @@ void summary_speed(const page *to, const cell_set *cells, const char *against)
     if (summary_section(to, heading, &rows) && shows_off)
         to->paragraph(to, TONE_FAINT,
                       "An allocator with no /mode ran through memsys with stats off.");
-}
-
-/* With no interval, there is neither an order nor a tie to report. */
-const char *summary_place(const standing *result)
-{
-    return !result || isnan(result->ratio.low)
-               ? "-"
-               : arena_format("%zu%s", result->place, result->tied ? " (tie)" : "");
 }
 
 static void add_standing(table *rows, const char *name, const standing *result, bool with_cases)

@@ -1,5 +1,5 @@
 /* The section that sets hyperfine's figures beside the internal timer's. */
-#include "benchmark/present/summary.h"
+#include "benchmark/present/summary_sections.h"
 
 #include "benchmark/analysis/timer_agreement.h"
 

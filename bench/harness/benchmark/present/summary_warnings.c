@@ -1,5 +1,5 @@
 /* The section that says how far to trust the figures. */
-#include "benchmark/present/summary.h"
+#include "benchmark/present/summary_sections.h"
 
 #include "base/quantity.h"
 #include "benchmark/analysis/ranking.h"

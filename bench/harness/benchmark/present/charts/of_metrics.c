@@ -1,8 +1,8 @@
 /* The chart of what programs and loads printed. */
 #include "benchmark/present/charts/source.h"
 
-#include "benchmark/analysis/scores.h"
-#include "benchmark/present/summary.h"
+#include "benchmark/analysis/cell_metrics.h"
+#include "benchmark/present/summary_format.h"
 
 static void add_panel(source *from, chart *drawing, const cell_group *group, const metric *which)
 {
@@ -15,11 +15,12 @@ static void add_panel(source *from, chart *drawing, const cell_group *group, con
         (panel){PANEL_BARS, title, .x = {.show = source_show_times, .has_mark = true, .mark = 1}});
     const cell *each;
     for (size_t at = 0; bars && at < MOST_CELLS && (each = source_next_cell(group, &at));) {
-        estimate speed = scores_speed(each, figures_baseline(group, each, from->against), which);
+        estimate speed =
+            cell_metrics_speed(each, figures_baseline(group, each, from->against), which);
         chart_add_row(drawing, bars,
                       (chart_row){figures_main_name(each),
-                                  metrics_show(scores_median(each, which), which),
-                                  scores_as_value(speed, which),
+                                  metrics_show(cell_metrics_median(each, which), which),
+                                  cell_metrics_as_value(speed, which),
                                   .ink = source_ink(from, each->first->allocator)});
     }
 }
@@ -32,7 +33,7 @@ chart chart_of_metrics(source *from)
                                    "the speed of the other charts.",
                                    from->baseline);
     for (size_t g = 0; g < from->cells->count; g++) {
-        metric_list metrics = scores_of_group(&from->cells->groups[g]);
+        metric_list metrics = cell_metrics_of_group(&from->cells->groups[g]);
         for (size_t i = 0; i < metrics.count; i++)
             add_panel(from, &drawing, &from->cells->groups[g], &metrics.items[i]);
     }

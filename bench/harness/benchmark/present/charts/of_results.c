@@ -1,6 +1,6 @@
 #include "benchmark/present/charts/source.h"
 
-#include "benchmark/present/summary.h"
+#include "benchmark/present/summary_format.h"
 
 #include <inttypes.h>
 

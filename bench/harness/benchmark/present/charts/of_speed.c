@@ -4,7 +4,7 @@
 #include "base/quantity.h"
 #include "benchmark/analysis/stats_cost.h"
 #include "benchmark/present/changes.h"
-#include "benchmark/present/summary.h"
+#include "benchmark/present/summary_format.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,24 +1,24 @@
 /* The metrics of cells. Where samples have any, the first stands in for their time. */
-#ifndef HARNESS_SCORES_H
-#define HARNESS_SCORES_H
+#ifndef HARNESS_CELL_METRICS_H
+#define HARNESS_CELL_METRICS_H
 
 #include "benchmark/analysis/cells.h"
 #include "benchmark/rows/metrics.h"
 #include "statistics/statistics.h"
 
 /* Those of the first sample that has any. Their values mean nothing. */
-metric_list scores_of_cell(const cell *samples);
-metric_list scores_of_group(const cell_group *group);
+metric_list cell_metrics_of(const cell *samples);
+metric_list cell_metrics_of_group(const cell_group *group);
 /* NaN if no sample has it. */
-double scores_median(const cell *samples, const metric *which);
+double cell_metrics_median(const cell *samples, const metric *which);
 /* How many times worse a is than b, round by round. A value of 0 has no ratio, and leaving out such
  * rounds alone would mislead, so then there are none. */
-series scores_costs(const cell *a, const cell *b, const metric *which);
+series cell_metrics_costs(const cell *a, const cell *b, const metric *which);
 /* That of a's first metric, or else the ratios of their wall times. */
-series scores_cost_ratios(const cell *a, const cell *b);
+series cell_metrics_cost_ratios(const cell *a, const cell *b);
 /* How many times better the samples are than `other`, which may be NULL. */
-estimate scores_speed(const cell *samples, const cell *other, const metric *which);
+estimate cell_metrics_speed(const cell *samples, const cell *other, const metric *which);
 /* From a ratio in which more is better, to that of the metric's own values. */
-estimate scores_as_value(estimate speed, const metric *which);
+estimate cell_metrics_as_value(estimate speed, const metric *which);
 
 #endif

@@ -1,5 +1,5 @@
-/* The report on one screen: the answer, without the tables behind it. */
-#include "benchmark/present/summary.h"
+/* Each workload's speed and cost of stats on one line, for the report that fits one screen. */
+#include "benchmark/present/summary_sections.h"
 
 #include "base/quantity.h"
 #include "benchmark/analysis/stats_cost.h"
@@ -7,8 +7,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* So many workloads have tables that are short enough, and so many allocators fit side by side. */
-enum { MOST_DETAILED = 2, MOST_COLUMNS = 5, MOST_WITH_COSTS = 2 };
+/* So many allocators fit side by side. */
+enum { MOST_COLUMNS = 5, MOST_WITH_COSTS = 2 };
 
 /* A workload's groups at its fewest and its most threads, which may be one and the same. */
 typedef struct grid_line {
@@ -25,18 +25,14 @@ typedef struct grid {
     const grid_line *typical; /* one with two thread counts, if there is any */
 } grid;
 
-static bool is_ranked(const cell_set *cells, const cell_group *group)
-{
-    return ranking_takes(group, ranking_has_internal_times(cells));
-}
-
 static grid gather(const cell_set *cells, const char *against)
 {
     grid found = {against, figures_baseline_name(cells, against), .costs = stats_cost_find(cells)};
     const char *baseline = against ? against : "system";
     bool baseline_has_costs = false;
+    bool internal_only = ranking_has_internal_times(cells);
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
-        if (!is_ranked(cells, group))
+        if (!ranking_takes(group, internal_only))
             continue;
         if (!found.count || !text_equal(found.lines[found.count - 1].most->title, group->title))
             ARENA_APPEND(found.lines, found.count, (grid_line){group, group});
@@ -94,8 +90,10 @@ static void add_pair(table *rows, const grid *all, const grid_line *line,
     table_add(rows, all->typical ? arena_format("%s %7s", left, right) : first);
 }
 
-static void write_grid(const page *to, const grid *all)
+void summary_grid(const page *to, const cell_set *cells, const char *against)
 {
+    const grid found = gather(cells, against);
+    const grid *all = &found;
     to->heading(to, arena_format("Speed against %s (higher is faster)%s", all->baseline_name,
                                  all->typical
                                      ? arena_format(", on %" PRId64 " and on %" PRId64 " threads",
@@ -127,29 +125,4 @@ static void write_grid(const page *to, const grid *all)
         to, TONE_FAINT,
         arena_format("%s--details adds intervals, memory, latency, modes and the setting.",
                      all->has_costs ? "~ is within noise. " : ""));
-}
-
-static bool has_many_workloads(const cell_set *cells)
-{
-    size_t count = 0;
-    for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++)
-        count += is_ranked(cells, group) && summary_has_most_threads(cells, group);
-    return count > MOST_DETAILED;
-}
-
-void summary_show(const page *to, const cell_set *cells, const char *against, bool details)
-{
-    grid all = gather(cells, against);
-    if (details || !all.labels.count || !has_many_workloads(cells)) {
-        summary_write(to, cells, against);
-        return;
-    }
-    summary_findings(to, cells);
-    summary_ranking(to, cells, against, false);
-    write_grid(to, &all);
-    summary_stats_overall(to, cells);
-    summary_counter_totals(to, cells);
-    summary_warnings(to, cells);
-    summary_verdict(to, cells);
-    summary_timers_verdict(to, cells, against);
 }

@@ -1,8 +1,8 @@
-#include "benchmark/analysis/scores.h"
+#include "benchmark/analysis/cell_metrics.h"
 
 #include <math.h>
 
-metric_list scores_of_cell(const cell *samples)
+metric_list cell_metrics_of(const cell *samples)
 {
     metric_list found = {0};
     for (size_t i = 0; found.count == 0 && i < samples->count; i++)
@@ -10,15 +10,15 @@ metric_list scores_of_cell(const cell *samples)
     return found;
 }
 
-metric_list scores_of_group(const cell_group *group)
+metric_list cell_metrics_of_group(const cell_group *group)
 {
     metric_list found = {0};
     for (size_t i = 0; found.count == 0 && row_is_program(group->first) && i < group->count; i++)
-        found = scores_of_cell(&group->cells[i]);
+        found = cell_metrics_of(&group->cells[i]);
     return found;
 }
 
-double scores_median(const cell *samples, const metric *which)
+double cell_metrics_median(const cell *samples, const metric *which)
 {
     double *values = arena_alloc(samples->count, sizeof *values);
     for (size_t i = 0; i < samples->count; i++)
@@ -26,7 +26,7 @@ double scores_median(const cell *samples, const metric *which)
     return statistics_median(values, samples->count);
 }
 
-series scores_costs(const cell *a, const cell *b, const metric *which)
+series cell_metrics_costs(const cell *a, const cell *b, const metric *which)
 {
     const cell *shorter = a->count <= b->count ? a : b;
     series ratios = {arena_alloc(shorter->count, sizeof(double)), 0};
@@ -43,19 +43,19 @@ series scores_costs(const cell *a, const cell *b, const metric *which)
     return ratios;
 }
 
-series scores_cost_ratios(const cell *a, const cell *b)
+series cell_metrics_cost_ratios(const cell *a, const cell *b)
 {
-    metric_list own = row_is_program(a->first) ? scores_of_cell(a) : (metric_list){0};
-    return own.count ? scores_costs(a, b, own.items) : cells_ratios(a, b, ROW_FIELD(wall_ns));
+    metric_list own = row_is_program(a->first) ? cell_metrics_of(a) : (metric_list){0};
+    return own.count ? cell_metrics_costs(a, b, own.items) : cells_ratios(a, b, ROW_FIELD(wall_ns));
 }
 
-estimate scores_speed(const cell *samples, const cell *other, const metric *which)
+estimate cell_metrics_speed(const cell *samples, const cell *other, const metric *which)
 {
-    series ratios = other ? scores_costs(other, samples, which) : (series){0};
+    series ratios = other ? cell_metrics_costs(other, samples, which) : (series){0};
     return statistics_ratio(ratios.values, ratios.count);
 }
 
-estimate scores_as_value(estimate speed, const metric *which)
+estimate cell_metrics_as_value(estimate speed, const metric *which)
 {
     return which->higher_is_better
                ? speed
