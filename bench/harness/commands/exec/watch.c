@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/quantity.h"
+#include "process/control_socket.h"
 #include "process/foreground.h"
-#include "process/inquiry.h"
 #include "program/analysis/workers.h"
 #include "program/present/document.h"
 #include "render/terminal.h"
@@ -166,7 +166,7 @@ static bool write_json(FILE *stream, const program_report *program, const memory
     return is_whole;
 }
 
-static bool answer(inquiry asked, FILE *reply, problem *error, void *context)
+static bool answer(control_request asked, FILE *reply, problem *error, void *context)
 {
     program_report program;
     memory_report memory;
@@ -174,9 +174,9 @@ static bool answer(inquiry asked, FILE *reply, problem *error, void *context)
         return false;
     memory.top = asked.top;
     page to = terminal_page(reply);
-    if (asked.form == INQUIRY_JSON)
-        return write_json(reply, &program, &memory) || problem_set(error, INQUIRY_NO_MEMORY);
-    if (asked.form == INQUIRY_HTML) {
+    if (asked.form == CONTROL_JSON)
+        return write_json(reply, &program, &memory) || problem_set(error, CONTROL_NO_MEMORY);
+    if (asked.form == CONTROL_HTML) {
         document_write(reply, &program, &memory, NULL, NULL);
     } else {
         program_report_write(&program, &to);
@@ -270,7 +270,7 @@ static int64_t tick(pid_t program, void *context)
         look(state, false);
     if (elapsed_ns(state) >= state->report.due_ns)
         report_interval(state);
-    inquiry_serve(state->listener, answer, state);
+    control_socket_serve(state->listener, answer, state);
     if (!state->is_ending && state->plan.duration_ns && is_time_up(state)) {
         begin_ending(state, program);
     } else if (!state->is_ending && foreground_had_sigterm()) {
@@ -295,7 +295,7 @@ watch *watch_start(shim_session *session, program_report *program, watch_plan pl
     *state = (watch){.plan = plan,
                      .session = session,
                      .program = program,
-                     .listener = inquiry_listen(shim_name(session)),
+                     .listener = control_socket_listen(shim_name(session)),
                      .look.due_ns = plan.has_stacks ? MILLISECOND : INT64_MAX,
                      .report.due_ns = plan.interval_ns ? plan.interval_ns : INT64_MAX};
     if (plan.has_stacks)

@@ -1,7 +1,7 @@
 /* The `snapshot` command: a report on a program that runs under `exec`. */
 #include "base/command.h"
 #include "base/output.h"
-#include "process/inquiry.h"
+#include "process/control_socket.h"
 #include "subjects/shim/shim.h"
 
 #include <limits.h>
@@ -32,15 +32,17 @@ static int run(const void *given, text_list operands)
         give_up("the process id: %s", error.text);
     output *json = output_open(settings->json);
     output *html = output_open(settings->html);
-    FILE *const streams[INQUIRY_FORMS] = {[INQUIRY_TEXT] = json ? NULL : output_for_people(),
-                                          [INQUIRY_JSON] = json ? json->stream : NULL,
-                                          [INQUIRY_HTML] = html ? html->stream : NULL};
+    FILE *const streams[CONTROL_FORMS] = {[CONTROL_TEXT] = json ? NULL : output_for_people(),
+                                          [CONTROL_JSON] = json ? json->stream : NULL,
+                                          [CONTROL_HTML] = html ? html->stream : NULL};
     const char *name = shim_name_in((pid_t)pid, &error);
-    for (uint32_t form = 0; form < INQUIRY_FORMS; form++) {
+    for (uint32_t form = 0; form < CONTROL_FORMS; form++) {
         if (!streams[form])
             continue;
         const char *report =
-            name ? inquiry_ask(name, (inquiry){form, (uint32_t)settings->top}, &error) : NULL;
+            name
+                ? control_socket_ask(name, (control_request){form, (uint32_t)settings->top}, &error)
+                : NULL;
         if (!report)
             give_up("no snapshot of process %d: %s", (int)pid, error.text);
         fputs(report, streams[form]);

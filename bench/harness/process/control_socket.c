@@ -1,5 +1,5 @@
 /* A request is the struct itself. A reply is REPORT or REFUSAL, the text, and a zero byte. */
-#include "process/inquiry.h"
+#include "process/control_socket.h"
 
 #include "base/text.h"
 #include "base/text_stream.h"
@@ -33,7 +33,7 @@ static bool is_same_user(int end)
            peer.uid == geteuid();
 }
 
-int inquiry_listen(const char *name)
+int control_socket_listen(const char *name)
 {
     struct sockaddr_un address = address_of(name);
     int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -44,25 +44,25 @@ int inquiry_listen(const char *name)
     return -1;
 }
 
-static void serve_one(int end, inquiry_answer *answer, void *context)
+static void serve_one(int end, control_answer *answer, void *context)
 {
-    inquiry asked;
+    control_request asked;
     set_patience(end, SERVERS_PATIENCE_SECONDS);
     if (!is_same_user(end) || recv(end, &asked, sizeof asked, MSG_WAITALL) != sizeof asked ||
-        asked.form >= INQUIRY_FORMS)
+        asked.form >= CONTROL_FORMS)
         return;
     memsys_bytes text = {0};
     FILE *reply = text_stream_open(&text);
     problem error;
     bool has_report = reply && fputc(REPORT, reply) != EOF && answer(asked, reply, &error, context);
     if (!text_stream_close(reply))
-        has_report = problem_set(&error, INQUIRY_NO_MEMORY);
+        has_report = problem_set(&error, CONTROL_NO_MEMORY);
     const char *sent = has_report ? text.items : arena_format("%c%s", REFUSAL, error.text);
     send(end, sent, strlen(sent) + 1, MSG_NOSIGNAL);
     memsys_list_free(&text);
 }
 
-void inquiry_serve(int listener, inquiry_answer *answer, void *context)
+void control_socket_serve(int listener, control_answer *answer, void *context)
 {
     for (int served = 0; listener >= 0 && served < MOST_WAITING; served++) {
         int end = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
@@ -93,7 +93,7 @@ static const char *receive(FILE *stream, problem *error)
     return report;
 }
 
-const char *inquiry_ask(const char *name, inquiry asked, problem *error)
+const char *control_socket_ask(const char *name, control_request asked, problem *error)
 {
     struct sockaddr_un address = address_of(name);
     int end = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
