@@ -118,7 +118,8 @@ void *memsys_survey_load(const char *file, int flags)
 {
     if (!__atomic_load_n(&memsys_ground.follows_backends, __ATOMIC_RELAXED))
         return dlopen(file, flags);
-    /* Or the loader's own blocks would grow glibc's heap, which would pass for the library's. */
+    /* Without this room, the loader's own blocks would grow glibc's heap, which would pass for the
+     * library's. */
     void *volatile room = malloc(ROOM_FOR_LOADER);
     free(room);
     survey *state = memsys_pages_map(sizeof *state);

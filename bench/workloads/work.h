@@ -85,7 +85,7 @@ WORK_API void work_wait(work on, unsigned *turns);
 WORK_API __attribute__((cold, format(printf, 2, 3))) void
 work_report_damage(work on, const char *format, ...);
 
-/* So many steps at scale 1, scaled; at least 1. */
+/* Scales a number of steps that is given for scale 1. The result is at least 1. */
 static inline uint64_t work_steps(work on, double steps)
 {
     double scaled = steps * on.thread->run->config.scale;

@@ -230,8 +230,8 @@ static void (*wrap_free(void (*free_block)(void *)))(void *)
     return watching_frees ? filter_and_free : free_block;
 }
 
-/* Or a thread that does little but realloc would never be caught outside one. The scanner may have
- * died, so the wait is bounded. */
+/* Without this wait, a thread that does little but realloc would never be caught outside one. The
+ * scanner may have died, so the wait is bounded. */
 void memsys_recorder_await_scan(void)
 {
     enum { MOST_TURNS = 1 << 22 };

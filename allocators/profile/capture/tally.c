@@ -1,6 +1,7 @@
 #include "profile/capture/tally.h"
 
-/* So many times a thread tells the others of every new peak, so that a small program's is close. */
+/* A thread publishes every new peak until it has done so this often, which keeps a small program's
+ * peak accurate. */
 enum { EAGER_PUBLICATIONS = 1024, FIRST_SLOTS = 64 };
 
 void memsys_tally_publish(memsys_store *store, memsys_tally *own)

@@ -6,7 +6,8 @@
 #include <string.h>
 
 memsys_store_ref *memsys_shadow_regions[MEMSYS_SHADOW_REGIONS];
-/* So that a forked child can empty the map without touching every page of it. */
+/* Regions are noted in groups, so that a forked child can empty the map without touching every page
+ * of it. */
 enum { REGIONS_IN_GROUP = 512 };
 static bool group_is_used[MEMSYS_SHADOW_REGIONS / REGIONS_IN_GROUP];
 

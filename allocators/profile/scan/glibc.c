@@ -144,7 +144,8 @@ static int by_start(const void *start, const void *item)
     return (wanted > found) - (wanted < found);
 }
 
-/* Or a pointer that the program still has to a freed block would keep all that was in it. */
+/* Only chunks in use count: otherwise a dangling pointer to a freed block would keep all that the
+ * block pointed to. */
 static void add_small_in_use(walker *state)
 {
     memsys_target *target = state->target;

@@ -225,7 +225,7 @@ static void add_caller(memsys_target *target)
     memsys_list_append(&target->registers, caller->registers, caller->register_count);
 }
 
-/* Or the numbers there are another namespace's. */
+/* /proc may have been mounted for another pid namespace, whose numbers mean nothing here. */
 static bool proc_is_ours(void)
 {
     char link[32] = "", own[32];
