@@ -193,6 +193,14 @@ bool cells_is_timing(const cell_group *group)
     return text_equal(group->first->pass, "throughput") && !group->unjudged;
 }
 
+bool cells_contends(const cell *samples)
+{
+    for (size_t i = 0; i < samples->count; i++)
+        if (!row_is_ok(samples->rows[i]))
+            return false;
+    return text_equal(samples->first->mode, "direct");
+}
+
 const row *cells_partner(const cell *samples, const cell *other, size_t nth)
 {
     const row **wanted = &other->rows[nth];

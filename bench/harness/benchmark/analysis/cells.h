@@ -55,5 +55,7 @@ double cells_value(const row *sample, size_t field);
 /* Whether the wall time of the group's samples is a timing: the throughput pass, with no sample
  * that was not judged. */
 bool cells_is_timing(const cell_group *group);
+/* Whether a cell of a program can win: it ran as it would be deployed, and no run of it failed. */
+bool cells_contends(const cell *samples);
 
 #endif

@@ -196,7 +196,8 @@ static size_t gather(const cell_set *cells, contest *field)
         for (size_t c = 0; ranking_takes(group, internal_only) && c < group->count &&
                            field->labels.count <= MOST_RANKED;
              c++)
-            if (!text_list_has(field->labels, group->cells[c].first->allocator))
+            if ((!row_is_program(group->first) || cells_contends(&group->cells[c])) &&
+                !text_list_has(field->labels, group->cells[c].first->allocator))
                 text_list_add(&field->labels, group->cells[c].first->allocator);
 
     size_t left_out = 0;

@@ -2,14 +2,6 @@
 
 #include "benchmark/analysis/slices.h"
 
-static bool contends(const cell *samples)
-{
-    for (size_t i = 0; i < samples->count; i++)
-        if (!row_is_ok(samples->rows[i]))
-            return false;
-    return text_equal(samples->first->mode, "direct");
-}
-
 /* The best of many equals looks better than it is, by chance alone. */
 static bool is_clear(const cell *fastest, const cell *other, size_t contenders)
 {
@@ -21,13 +13,13 @@ winner winner_choose(const cell_group *group)
 {
     winner result = {0};
     const cell *reference = cells_find(group, "system", "direct");
-    if (!reference || !contends(reference) || group->unjudged)
+    if (!reference || !cells_contends(reference) || group->unjudged)
         return result;
     const cell *end = group->cells + group->count;
     const cell *fastest = reference;
     result.speed = figures_time_ratio(reference, reference);
     for (const cell *each = group->cells; each < end; each++) {
-        if (!contends(each))
+        if (!cells_contends(each))
             continue;
         result.contenders++;
         estimate speed = figures_time_ratio(reference, each);
@@ -39,7 +31,7 @@ winner winner_choose(const cell_group *group)
     /* Being clear of the runner-up is not enough: a slower one may have a wider interval. */
     text_list_add(&result.leaders, fastest->first->allocator);
     for (const cell *each = group->cells; each < end; each++)
-        if (each != fastest && contends(each) && !is_clear(fastest, each, result.contenders))
+        if (each != fastest && cells_contends(each) && !is_clear(fastest, each, result.contenders))
             text_list_add(&result.leaders, each->first->allocator);
     for (size_t i = 0; i < result.leaders.count; i++) {
         const cell *leader = cells_find(group, result.leaders.items[i], "direct");
