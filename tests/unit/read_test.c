@@ -121,15 +121,24 @@ TEST(only_utf8_is_read)
 
 TEST(labels_come_back_unchanged)
 {
-    static const char *const labels[] = {"=cmd",  "+1",         "-x",           "@a",     "'q",
-                                         "''",    "<script>",   "a|b",          "NA",     " a ",
-                                         "a,b;c", "say \"so\"", "two\r\nlines", "\u00e9", "#1"};
+    static const char *const labels[] = {"=cmd",  "+1",         "-x",     "@a", "'q",
+                                         "''",    "<script>",   "a|b",    "NA", " a ",
+                                         "a,b;c", "say \"so\"", "\u00e9", "#1"};
     for (size_t i = 0; i < LENGTH(labels); i++) {
         row_list rows = parsed(PLAIN, strlen(PLAIN)).rows;
         rows.items[1].allocator = labels[i];
         const char *written = as_csv(rows);
         assert_string_equal(parsed(written, strlen(written)).rows.items[1].allocator, labels[i]);
     }
+}
+
+TEST(control_characters_are_spelled_out_in_a_cell)
+{
+    row_list rows = parsed(PLAIN, strlen(PLAIN)).rows;
+    rows.items[1].allocator = "\033[2J\xc2\x9b\r\n\t\x7f\xe9\u00e9";
+    const char *written = as_csv(rows);
+    assert_string_equal(parsed(written, strlen(written)).rows.items[1].allocator,
+                        "\\033[2J\\302\\233\\015\\n\\011\\177\\351\u00e9");
 }
 
 TEST(a_refusal_names_the_place_and_the_cause)
@@ -239,6 +248,7 @@ int main(void)
         cmocka_unit_test(a_file_saved_again_reads_the_same),
         cmocka_unit_test(only_utf8_is_read),
         cmocka_unit_test(labels_come_back_unchanged),
+        cmocka_unit_test(control_characters_are_spelled_out_in_a_cell),
         cmocka_unit_test(a_refusal_names_the_place_and_the_cause),
         cmocka_unit_test(a_cut_anywhere_in_a_row_is_noticed),
         cmocka_unit_test(numbers_follow_the_files_decimal_mark),

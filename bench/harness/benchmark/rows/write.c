@@ -9,11 +9,13 @@
 
 void results_write_csv_text(FILE *stream, const char *text)
 {
+    if (text_printable(text) != text)
+        text = text_escaped(text);
     if (*text && strchr(CSV_GUARDED_STARTS, *text))
         text = arena_format("'%s", text);
     size_t length = strlen(text);
-    /* Semicolons and tabs separate cells for some spreadsheets, and readers trim bare spaces. */
-    if (strpbrk(text, ",;\"\t\r\n") || (length && (text[0] == ' ' || text[length - 1] == ' ')))
+    /* Semicolons separate cells for some spreadsheets, and readers trim bare spaces. */
+    if (strpbrk(text, ",;\"") || (length && (text[0] == ' ' || text[length - 1] == ' ')))
         csv_fwrite(stream, text, length);
     else
         fputs(text, stream);
