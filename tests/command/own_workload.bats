@@ -61,6 +61,20 @@ refused() {
     equal "$(query r.csv "select distinct status from r")" crash
 }
 
+@test "one that makes no counted allocation is not balanced, and not judged" {
+    changed 's/work_fill(.*/;/; /work_free_slots(/d; s/work_replace(.*/{ void *volatile block = __builtin_malloc(8); __builtin_free(block); }/'
+    for mode in off on atomic; do
+        run brief --workload=libchanged.so --threads=1 --allocator=system --mode=$mode --json=out.json --junit=out.xml
+        is_not_judged "system/$mode queue"
+        contains "${lines[-1]}" 'no counted allocation'
+        lacks "$output" balanced
+        equal "$(query r.csv "select status, live_blocks from r where mode = '$mode'")" 'unjudged|'
+    done
+    run -2 "$HARNESS" report r.csv
+    run -2 "$HARNESS" gate system system --workload=libchanged.so,churn --threads=1 --scale=0.01 --threshold=10000
+    contains "${lines[-1]}" 'no counted allocation'
+}
+
 @test "one that times nothing, or counts no operations, gives no figure" {
     for script in 's/on.thread->ops = .*//' 's/WORK_SLICES(on, slice, steps)/work_slice slice = {0, steps};/'; do
         changed "$script"

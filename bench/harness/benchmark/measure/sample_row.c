@@ -134,6 +134,10 @@ static void judge_finished(const sample_reply *reply, row *result)
     else if (!reply->timed.ops || !reply->timed.wall_ns)
         set_status(result, "failed",
                    "the workload measured nothing; its body must run WORK_SLICES and set ops");
+    else if (reply->live_blocks == NOT_MEASURED)
+        set_status(result, ROW_UNJUDGED,
+                   "the workload made no counted allocation, so the allocator was not tried; "
+                   "allocate with the work_ calls");
     else
         set_status(result, "ok", "");
 }

@@ -1,6 +1,9 @@
 #include "benchmark/measure/worker/modes.h"
 
 #include "backends/backend.h"
+#include "benchmark/rows/row.h"
+#include "memsys/core/thread.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -93,19 +96,31 @@ static FILE *open_stacks(sample_reply *reply)
     return fmemopen(reply->stacks, sizeof reply->stacks - 1, "w");
 }
 
+/* The balance counts every allocation, with stats off too. */
+static bool has_counted_a_block(void)
+{
+    for (const memsys_thread *thread = memsys_threads(); thread; thread = thread->next)
+        if (__atomic_load_n(&thread->hot.taken, __ATOMIC_RELAXED))
+            return true;
+    return false;
+}
+
 void mode_leave(const sample_request *request, const char *const *profile_paths,
                 sample_reply *reply)
 {
     if (request->mode == MODE_atomic) {
         reply->stats.allocs = work_atomic_counters.allocs;
         reply->stats.frees = work_atomic_counters.frees;
-        reply->live_blocks = (int64_t)(reply->stats.allocs - reply->stats.frees);
+        reply->live_blocks = reply->stats.allocs || reply->stats.frees
+                                 ? (int64_t)(reply->stats.allocs - reply->stats.frees)
+                                 : NOT_MEASURED;
     }
     if (mode_access(request->mode) != ACCESS_MEMSYS)
         return;
     if (request->mode == MODE_debug)
         memsys_debug_flush();
-    reply->live_blocks = memsys_live_blocks();
+    int64_t live = memsys_live_blocks();
+    reply->live_blocks = live || has_counted_a_block() ? live : NOT_MEASURED;
     if (memsys_stats_read(&reply->stats) == MEMSYS_OK)
         read_tags(reply);
 
