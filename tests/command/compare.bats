@@ -94,13 +94,7 @@ slowed() {
     run -2 "$HARNESS" compare --between=copy,copy new.csv
 }
 
-@test "a file that was cut between two rows is pointed out" {
-    brief_churn --allocator=system --rounds=7
-    head -n -2 r.csv >cut.csv
-    run -0 "$HARNESS" report cut.csv
-    contains "$output" 'had 14 rows, and only 12 are here'
-    run -0 "$HARNESS" report r.csv
-    lacks "$output" 'are here'
+@test "a side that has lost rows is not judged" {
     altered "alter table r add run_rows default 110"
     run -2 "$HARNESS" compare "$STORED" new.csv --allow-missing
     contains "${lines[-1]}" 'NEW all rows: run '

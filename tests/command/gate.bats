@@ -83,6 +83,8 @@ END
     run -1 "$HARNESS" gate --builds "$HARNESS" ./base --allocator=system "${SMALL[@]}" --workload=tree \
         --rounds=5 --threshold=10000
     contains "${lines[-1]}" '1 missing'
+    run -2 "$HARNESS" gate --builds ./base ./base --allocator=system "${SMALL[@]}" --workload=tree
+    contains "$output" 'neither side can run tree'
     run -2 "$HARNESS" gate --builds /bin/true "$HARNESS" --allocator=system "${SMALL[@]}" --html=g.html
     contains "$output" "'/bin/true' cannot take turns"
 }

@@ -5,6 +5,8 @@
  * rounds that the statistics need: "wall_ns 31 0" puts 0 in that column of every 3rd row from
  * row 1.
  */
+#include "benchmark/analysis/allocator_builds.h"
+#include "benchmark/analysis/row_claims.h"
 #include "benchmark/present/changes.h"
 #include "benchmark/present/html_documents.h"
 #include "benchmark/present/summary.h"
@@ -108,12 +110,15 @@ static void write_json(FILE *stream, json_t *value)
 
 static void render(FILE *stream, const results *base, const results *new, size_t variant)
 {
+    allocator_builds_separate(new->rows);
     cell_set before = cells_group(base->rows), after = cells_group(new->rows);
     const char *against = variant & 1 ? new->rows.items[new->rows.count - 1].allocator : NULL;
     page to = variant & 2 ? markdown_page(stream, "results") : terminal_page(stream);
     summary_write(&to, &after, against);
     write_json(stream, summary_to_json(&after, against));
-    html_write_results(stream, &after, against);
+    claim_list claims = row_claims("report", &after);
+    row_claims_add_files(&claims, NULL, new, false);
+    html_write_results(stream, &after, against, &claims);
 
     comparison whole = comparison_make(&before, &after,
                                        (comparison_rules){.threshold = 0.1,

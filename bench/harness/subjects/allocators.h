@@ -10,7 +10,8 @@ typedef struct allocator {
     const char *label;                 /* what rows carry */
     const char *source;                /* for memsys_backend_open: a name or an absolute path */
     const char *name, *version, *file; /* as the loaded library gives them */
-    text_list tuning;                  /* the user's VAR=VALUE for this label */
+    const char *digest;    /* of that file, which tells its builds apart; "" if unreadable */
+    text_list tuning;      /* the user's VAR=VALUE for this label */
     const char *tuned_by;  /* those, and the allocator's variables that we inherit, for the rows */
     text_list environment; /* all that a process_request needs to load it, tuning included */
     bool can_align;

@@ -4,7 +4,9 @@
 #include "backends/backend.h"
 #include "process/capture.h"
 #include "process/channel.h"
+#include "trace/format.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -77,6 +79,19 @@ const char *allocators_overhear(const allocator *which, text_list settings)
     return capture_run(request_for(which, settings), only_load);
 }
 
+static const char *digest_of(const char *path)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return "";
+    uint64_t sum = TRACE_CHECKSUM_START;
+    uint8_t chunk[1 << 16];
+    for (size_t got; (got = fread(chunk, 1, sizeof chunk, file)) > 0;)
+        sum = trace_checksum(sum, chunk, got);
+    fclose(file);
+    return arena_format("fnv-%016" PRIx64, sum);
+}
+
 bool allocators_load(allocator *which, bool *absent, problem *error)
 {
     probe_reply reply = {0};
@@ -92,6 +107,7 @@ bool allocators_load(allocator *which, bool *absent, problem *error)
     which->name = arena_format("%s", reply.name);
     which->version = arena_format("%s", reply.version);
     which->file = arena_format("%s", reply.file);
+    which->digest = digest_of(which->file);
     which->can_align = reply.can_align;
     return true;
 }

@@ -287,7 +287,7 @@ comparison comparison_make(const cell_set *before, const cell_set *after, compar
                         .overall = arena_alloc(1, sizeof(judgement))};
     judging_match(&whole);
     for (size_t i = 0; i < whole.count; i++) {
-        judging_check_facts(&rules, &whole.cells[i]);
+        judging_check_exact(&rules, &whole.cells[i]);
         judging_check_times(&rules, &whole.cells[i]);
         judging_check_resources(&rules, &whole.cells[i]);
     }

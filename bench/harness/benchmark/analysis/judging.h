@@ -18,7 +18,7 @@ static inline bool judging_needs_no_reference(const comparison_rules *rules)
 }
 
 /* These need no statistics, and come with their verdicts. */
-void judging_check_facts(const comparison_rules *rules, judgement *item);
+void judging_check_exact(const comparison_rules *rules, judgement *item);
 /* Why the two sides did not do the same work although their settings agree, or NULL. */
 const char *judging_other_work(const comparison_rules *rules, const judgement *item);
 

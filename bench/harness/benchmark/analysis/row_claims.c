@@ -4,6 +4,8 @@
 #include "base/quantity.h"
 #include "base/text.h"
 
+#include <inttypes.h>
+
 static void judge_sample(claim *sound, const row *sample)
 {
     if (row_is_finding(sample))
@@ -66,4 +68,55 @@ void row_claims_add_runs(claim_list *claims, const char *side, row_list rows)
     }
     for (size_t i = 0; i < count; i++)
         judge_run(whole, &runs[i]);
+}
+
+typedef struct plan_tally {
+    const row *first;
+    numbering shards;
+} plan_tally;
+
+static void judge_plan(claim *whole, const plan_tally *plan, bool allow_missing)
+{
+    enum { MOST_NAMED = 8 };
+    int64_t planned = plan->first->shard_count, lacking = planned - (int64_t)plan->shards.count;
+    text_list absent = {0};
+    for (int64_t shard = 1; shard <= planned && absent.count < MOST_NAMED; shard++)
+        if (numbering_find(&plan->shards, &shard, sizeof shard) == NUMBERING_ABSENT)
+            text_list_add(&absent, arena_format("%" PRId64 "/%" PRId64, shard, planned));
+    if (lacking == 0)
+        claim_pass(whole);
+    else
+        (allow_missing ? claim_waive : claim_doubt)(
+            whole,
+            "there are no rows of shard %s%s of %.60s; add what is missing, run every shard with "
+            "the same options and --threads, or pass --allow-missing",
+            text_join(absent, ", "), lacking > MOST_NAMED ? ", ..." : "", plan->first->plan_id);
+}
+
+void row_claims_add_files(claim_list *claims, const char *side, const results *saved,
+                          bool allow_missing)
+{
+    numbering ids = {0};
+    key name = {0};
+    plan_tally *plans = NULL;
+    size_t count = 0;
+    for (const row *each = saved->rows.items; each < saved->rows.items + saved->rows.count;
+         each++) {
+        if (each->shard_count == NOT_MEASURED)
+            continue;
+        name.length = 0;
+        key_add_text(&name, each->plan_id);
+        key_add_number(&name, each->shard_count);
+        size_t place = numbering_add(&ids, name.bytes, name.length);
+        if (place >= count)
+            ARENA_APPEND(plans, count, (plan_tally){.first = each});
+        numbering_add(&plans[place].shards, &each->shard, sizeof each->shard);
+    }
+    claim *whole = count ? claims_add(claims, side, "all shards") : NULL;
+    for (size_t i = 0; i < count; i++)
+        judge_plan(whole, &plans[i], allow_missing);
+    for (size_t i = 0; i < saved->empty_files.count; i++)
+        (allow_missing ? claim_waive : claim_doubt)(
+            claims_add(claims, side, saved->empty_files.items[i]),
+            "the file has no row; copy it or measure again, or pass --allow-missing");
 }

@@ -3,6 +3,7 @@
 #include "benchmark/analysis/trust.h"
 #include "benchmark/measure/precision.h"
 #include "benchmark/measure/sample.h"
+#include "trace/format.h"
 
 #include <inttypes.h>
 
@@ -14,6 +15,7 @@ typedef struct plan {
     schedule *schedule;
     row common;
     text_list notes;
+    text_list outline; /* what every shard of it has in common */
 } plan;
 
 bool plan_is_reference(contender who)
@@ -94,9 +96,12 @@ static bool add_groups(plan *made, const spec *which, int64_t available, int64_t
             return problem_set(error, "%s: %s", which->workload->name, objection);
         if (needs.only_threads && t > 0)
             break;
+        size_t threads = needs.only_threads ? needs.only_threads : config.threads;
+        const char *params = needs.identity ? arena_format("%s", needs.identity) : which->params;
+        text_list_add(&made->outline,
+                      arena_format("%s:%s x%zu", which->workload->name, params, threads));
         if ((*position)++ % wishes->shards != wishes->shard - 1)
             continue;
-        size_t threads = needs.only_threads ? needs.only_threads : config.threads;
         plan_case job = {wishes,
                          which,
                          spec_text(which),
@@ -110,7 +115,7 @@ static bool add_groups(plan *made, const spec *which, int64_t available, int64_t
                                 .common = made->common};
         group.common.workload = which->workload->name;
         group.common.workload_version = which->workload->version;
-        group.common.params = needs.identity ? arena_format("%s", needs.identity) : which->params;
+        group.common.params = params;
         group.common.threads = (int64_t)threads;
         if (!check_memory(&job, threads, error) ||
             !add_contenders(made, &group, needs.alignment, error))
@@ -124,6 +129,29 @@ static bool add_groups(plan *made, const spec *which, int64_t available, int64_t
         }
     }
     return true;
+}
+
+/* Shards of different plans, as from machines with other thread counts, do not add up to a whole.
+ */
+static void mark_shard(plan *made)
+{
+    const plan_wishes *wishes = made->wishes;
+    for (size_t i = 0; i < wishes->allocators.count; i++)
+        text_list_add(&made->outline, wishes->allocators.items[i].label);
+    for (sample_mode mode = 0; mode < MODE_COUNT; mode++)
+        text_list_add(&made->outline, wishes->modes[mode] ? mode_names[mode] : "");
+    for (sample_pass pass = 0; pass < PASS_CENSUS; pass++)
+        text_list_add(&made->outline, wishes->passes[pass] ? pass_names[pass] : "");
+    const char *outline = text_join(made->outline, "\n");
+    const char *id =
+        arena_format("plan-%016" PRIx64, trace_checksum(TRACE_CHECKSUM_START,
+                                                        (const uint8_t *)outline, strlen(outline)));
+    for (size_t i = 0; i < made->schedule->count; i++) {
+        row *common = &made->schedule->groups[i].common;
+        common->shard = wishes->shard;
+        common->shard_count = wishes->shards;
+        common->plan_id = id;
+    }
 }
 
 bool plan_make(const plan_wishes *wishes, int64_t available_memory, schedule *made, problem *error)
@@ -152,6 +180,8 @@ bool plan_make(const plan_wishes *wishes, int64_t available_memory, schedule *ma
                            "--shard: this plan splits into at most %" PRId64
                            " shards, one for each workload and thread count",
                            position);
+    if (wishes->shards > 1)
+        mark_shard(&making);
     for (size_t i = 0; i < making.notes.count; i++)
         complain("left out: %s", making.notes.items[i]);
     return schedule_samples(made) <= SCHEDULE_MOST_SAMPLES ||

@@ -30,6 +30,7 @@ row schedule_row(const sample_order *order)
     result.allocator_name = which->name;
     result.allocator_version = which->version;
     result.allocator_file = which->file;
+    result.allocator_digest = which->digest ? which->digest : "";
     result.allocator_env = which->tuned_by;
     result.mode = mode_names[order->who.mode];
     result.round = order->round;

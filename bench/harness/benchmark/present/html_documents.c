@@ -7,6 +7,7 @@
 #include "benchmark/present/changes.h"
 #include "benchmark/present/charts/charts.h"
 #include "benchmark/present/summary.h"
+#include "render/outcome_line.h"
 
 #include <math.h>
 
@@ -89,10 +90,12 @@ static void write_stats_cost(FILE *stream, const cell_set *cells)
     }
 }
 
-void html_write_results(FILE *stream, const cell_set *cells, const char *against)
+void html_write_results(FILE *stream, const cell_set *cells, const char *against,
+                        const claim_list *claims)
 {
     page to = html_begin_document(stream, "memsys results", NULL);
     to.paragraph(&to, TONE_FAINT, machine_of(cells));
+    page_write_outcome(&to, claims, NULL);
     if (cells->count == 1 && row_is_program(cells->groups->first))
         to.paragraph(&to, TONE_PLAIN, cells->groups->first->params);
     int64_t findings = 0, warned = 0;
@@ -136,8 +139,6 @@ void html_write_changes(FILE *stream, const comparison *whole, const char *base_
     to.paragraph(&to, TONE_FAINT,
                  arena_format("NEW: %s \u00b7 %s", new_name, machine_of(whole->after)));
     changes_write_outcome(&to, whole);
-    if (whole->refusal)
-        to.paragraph(&to, TONE_BAD, whole->refusal);
     fputs("<div class=\"cards\">", stream);
     for (size_t i = 0; i < LENGTH(cards); i++) {
         size_t count = whole->tally[cards[i].verdict];

@@ -6,7 +6,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -135,31 +134,6 @@ static bool list_files(text_list paths, text_list *files, problem *error)
     return true;
 }
 
-static void note_lost_rows(results *read)
-{
-    numbering runs = {0};
-    struct run {
-        const row *first;
-        int64_t found;
-    } *all = NULL;
-    for (const row *each = read->rows.items; each < read->rows.items + read->rows.count; each++) {
-        size_t known = runs.count, place = numbering_add_text(&runs, each->run_id);
-        if (!all || place == known)
-            ARENA_APPEND(all, known, (struct run){each, 0});
-        all[place].found++;
-    }
-    for (const struct run *run = all; run < all + runs.count; run++) {
-        if (run->found >= run->first->run_rows)
-            continue;
-        read->rows_are_lost = true;
-        text_list_add(&read->notes,
-                      arena_format("Run %.60s had %" PRId64 " rows, and only %" PRId64 " are here. "
-                                   "Unless some were removed on purpose, the file was cut short.",
-                                   text_printable(run->first->run_id), run->first->run_rows,
-                                   run->found));
-    }
-}
-
 bool results_read(text_list paths, results *read, problem *error)
 {
     text_list files = {0};
@@ -167,16 +141,18 @@ bool results_read(text_list paths, results *read, problem *error)
         return false;
     collection all = {.may_be_exec = files.count == 1 && text_list_has(paths, files.items[0])};
     for (size_t i = 0; i < files.count; i++) {
-        all.is_stray = false;
+        all.is_stray = all.is_empty = false;
         output_protect(files.items[i]);
         if (read_file(&all, files.items[i], error))
             continue;
-        if (!all.is_stray || text_list_has(paths, files.items[i]))
+        if (all.is_empty)
+            text_list_add(&all.found.empty_files, files.items[i]);
+        else if (all.is_stray && !text_list_has(paths, files.items[i]))
+            text_list_add(&all.found.notes, arena_format("Skipped %s, which is no results file.",
+                                                         text_printable(files.items[i])));
+        else
             return false;
-        text_list_add(&all.found.notes, arena_format("Skipped %s, which is no results file.",
-                                                     text_printable(files.items[i])));
     }
     *read = all.found;
-    note_lost_rows(read);
-    return read->rows.count > 0 || read->exec; /* else the last stray file's problem stands */
+    return read->rows.count > 0 || read->exec; /* else the last file's problem stands */
 }

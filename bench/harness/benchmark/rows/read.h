@@ -1,6 +1,7 @@
 /* Results files, as the harness wrote them or as a spreadsheet or an editor saved them again.
- * docs/results.md lists what is accepted. What could mean two things is refused, and the problem
- * names the file, the line and the column. Time and memory are linear in the size. */
+ * They are UTF-8, and docs/results.md lists what is accepted. What could mean two things is
+ * refused, and the problem names the file, the line and the column. Time and memory are linear in
+ * the size. */
 #ifndef HARNESS_READ_H
 #define HARNESS_READ_H
 
@@ -20,8 +21,8 @@ typedef struct results {
     row_list rows; /* otherwise never empty; a row that was there twice is here once */
     /* The largest share by which a count such as 1.2E+07 may be off; 0 if all were in full. */
     double rounding;
-    bool rows_are_lost; /* a run has fewer than its run_rows */
-    text_list notes;    /* those runs, and the files that were skipped */
+    text_list empty_files; /* among several; their rows may be what is lost */
+    text_list notes;       /* of the files that were skipped */
 } results;
 
 /* Each path is a file, "-" for standard input, or a folder, of which every *.csv is read

@@ -231,6 +231,7 @@ static bool read_all(reader *in, const char *bytes)
     while (place.at < in->end && !read_header(in, &place))
         place.at = after_line(in, place.at);
     in->all->is_stray = !layout_is_of_results(&in->header);
+    in->all->is_empty = bytes == in->end;
     if (!in->header.count)
         return problem_set(in->error,
                            "%s, line 1: %s. Give a results file, as `run --csv=FILE` or `exec "
@@ -240,9 +241,11 @@ static bool read_all(reader *in, const char *bytes)
                                             : "there is no CSV header with the columns run_id, "
                                               "workload, allocator and so on");
     size_t rows = 0;
-    return read_rows(in, (cursor){bytes, 1}, &rows) &&
-           (rows > 0 ||
-            problem_set(in->error, "%s: there is a header but no row; measure again", in->name));
+    if (!read_rows(in, (cursor){bytes, 1}, &rows))
+        return false;
+    in->all->is_empty = rows == 0 && !in->all->is_stray;
+    return rows > 0 ||
+           problem_set(in->error, "%s: there is a header but no row; measure again", in->name);
 }
 
 static bool require_utf8(const char *name, const char *bytes, size_t length, problem *error)

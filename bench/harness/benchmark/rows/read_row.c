@@ -177,6 +177,9 @@ static const char *fault_in(const row *sample, size_t *offset)
     } faults[] = {
         {sample->format != ROW_FORMAT, AT(format), "must be 1"},
         {sample->threads < 1, AT(threads), "must be 1 or more"},
+        {sample->shard_count != NOT_MEASURED &&
+             (sample->shard < 1 || sample->shard > sample->shard_count),
+         AT(shard), "must be from 1 to shard_count"},
         {sample->round == NOT_MEASURED, AT(round), "must be a number"},
         {!is_among(sample->status, statuses), AT(status),
          "must be ok, leak, corrupt, crash, timeout, oom, failed or unjudged"},

@@ -32,6 +32,7 @@ typedef struct collection {
     numbering texts;   /* each distinct text is kept once */
     numbering samples; /* numbered like the rows */
     bool is_stray;     /* the latest file has no header of a results file */
+    bool is_empty;     /* it has nothing, or nothing but such a header */
     bool may_be_exec;  /* there is only one file, and it was named */
 } collection;
 

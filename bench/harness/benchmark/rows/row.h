@@ -11,7 +11,7 @@
 #define ROW_MOST_SLICES 256
 /* What an empty cell is, for an INTEGER. For a REAL it is NaN, and for TEXT "". */
 #define NOT_MEASURED INT64_MIN
-/* The status of a run of a program that did not measure what its row is labelled with. */
+/* The status of a sample that did not measure what its row is labelled with. */
 #define ROW_UNJUDGED "unjudged"
 /* Between the lines of `stacks`, so that a row stays one line of its file. */
 #define ROW_LINE_BREAK "\\n"
@@ -101,8 +101,12 @@
     /* Where it was taken. The last column is never empty, so a file that was cut short shows. */ \
     X(INTEGER, run_rows) \
     X(INTEGER, planned_rows) \
+    X(INTEGER, shard) \
+    X(INTEGER, shard_count) \
+    X(TEXT, plan_id) \
     X(TEXT, allocator_name) \
     X(TEXT, allocator_file) \
+    X(TEXT, allocator_digest) \
     X(TEXT, allocator_env) \
     X(TEXT, cpu_model) \
     X(INTEGER, cpu_count) \
@@ -150,7 +154,7 @@ bool row_is_unjudged(const row *sample);
 bool row_is_finding(const row *sample);
 /* Writes their number into the rows of one run, so that a file that lost some can be told. */
 void rows_seal(row_list rows);
-/* Of a row that is one, as a clause. */
+/* Of a row that is a finding, as a clause. */
 const char *row_describe_finding(const row *sample);
 /* "jemalloc/on". */
 const char *row_subject(const row *sample);

@@ -1,3 +1,4 @@
+#include "benchmark/analysis/allocator_builds.h"
 #include "benchmark/analysis/row_claims.h"
 #include "benchmark/present/verdict.h"
 #include "benchmark/rows/read.h"
@@ -23,6 +24,24 @@ static results read_side(text_list paths)
     if (!results_read(paths, &side, &error))
         give_up("%s", error.text);
     return side;
+}
+
+/* Only the `labels` are judged, or all if there are none. Nothing tells which of two builds under
+ * one of them is meant. */
+static void admit_side(comparison_rules *rules, const char *side_name, const results *side,
+                       text_list labels)
+{
+    label_clashes clashes = allocator_builds_separate(side->rows);
+    for (const label_clash *each = clashes.items; each < clashes.items + clashes.count; each++) {
+        bool is_judged = labels.count == 0;
+        for (size_t i = 0; i < labels.count; i++)
+            is_judged |= comparison_label_rest(each->label, labels.items[i]) != NULL;
+        if (is_judged)
+            give_up("in %s, %s. Leave out the files of one, or measure again with a single build",
+                    side_name ? side_name : "these results", each->account);
+    }
+    row_claims_add_files(&rules->inputs, side_name, side, rules->allow_missing);
+    row_claims_add_runs(&rules->inputs, side_name, side->rows);
 }
 
 static void add_notes(comparison *whole, const char *side_name, const results *side)
@@ -59,7 +78,7 @@ static int compare_labels(const compare_settings *settings, text_list operands)
     require_label(run.rows, labels[1]);
     comparison_rules rules = verdict_rules(&settings->verdict, true);
     rules.before_rounding = rules.after_rounding = run.rounding;
-    row_claims_add_runs(&rules.inputs, NULL, run.rows);
+    admit_side(&rules, NULL, &run, settings->between);
     comparison whole = comparison_between(run.rows, labels[0], labels[1], rules);
     add_notes(&whole, "", &run);
     return verdict_write(&outputs, &whole, labels[0], labels[1]);
@@ -95,8 +114,8 @@ static int compare(const void *untyped, text_list operands)
         return compare_execs(&outputs, rules, base.exec, new.exec, operands);
     rules.before_rounding = base.rounding;
     rules.after_rounding = new.rounding;
-    row_claims_add_runs(&rules.inputs, "BASE", base.rows);
-    row_claims_add_runs(&rules.inputs, "NEW", new.rows);
+    admit_side(&rules, "BASE", &base, (text_list){0});
+    admit_side(&rules, "NEW", &new, (text_list){0});
     cell_set before = cells_group(base.rows), after = cells_group(new.rows);
     comparison whole = comparison_make(&before, &after, rules);
     add_notes(&whole, "BASE: ", &base);

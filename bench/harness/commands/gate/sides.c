@@ -34,6 +34,8 @@ void gate_keep(gate *job,
                 ARENA_APPEND(kept.contenders, kept.count, whole->contenders[i]);
         if (kept.count > 0)
             job->planned.groups[groups++] = kept;
+        else if (job->wishes.specs_were_named)
+            give_up("neither side can run %s; take it out of --workload", whole->common.workload);
     }
     job->planned.count = groups;
     if (groups == 0)

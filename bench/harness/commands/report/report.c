@@ -1,6 +1,7 @@
 #include "base/command.h"
 #include "base/numbering.h"
 #include "base/output.h"
+#include "benchmark/analysis/allocator_builds.h"
 #include "benchmark/analysis/outputs.h"
 #include "benchmark/analysis/row_claims.h"
 #include "benchmark/present/charts/charts.h"
@@ -10,12 +11,13 @@
 #include "outcome/outcome.h"
 #include "program/present/saved_exec.h"
 #include "render/markdown.h"
+#include "render/outcome_line.h"
 #include "render/terminal.h"
 
 typedef struct report_settings {
-    const char *html, *markdown, *json, *svg, *against;
+    const char *html, *markdown, *json, *junit, *svg, *against;
     int chart;
-    bool details;
+    bool details, allow_missing;
 } report_settings;
 
 #define FIELD(name) offsetof(report_settings, name)
@@ -24,6 +26,7 @@ static const option options[] = {
     {"markdown", "FILE", OPTION_FILE, FIELD(markdown), .help = "Write the tables as Markdown"},
     {"json", "FILE", OPTION_FILE, FIELD(json),
      .help = "Write the samples, each cell's figures and the ranking"},
+    OUTCOME_JUNIT_OPTION(report_settings),
     {"svg", "FILE", OPTION_FILE, FIELD(svg), .help = "Write one of the page's charts"},
     {"chart", "NAME", OPTION_CHOICE, FIELD(chart), "The chart for --svg", "ranking",
      .choices = chart_names},
@@ -31,6 +34,8 @@ static const option options[] = {
      .help = "Give ratios to this allocator, not to system/direct"},
     {"details", NULL, OPTION_FLAG, FIELD(details),
      .help = "Print every table or stack, not just one screen"},
+    {"allow-missing", NULL, OPTION_FLAG, FIELD(allow_missing),
+     .help = "Leave out absent shards and empty files"},
     {0},
 };
 
@@ -64,7 +69,7 @@ static void write_chart(FILE *stream, const cell_set *cells, const report_settin
 }
 
 static int report_exec(const saved_exec *saved, const report_settings *settings, output *html,
-                       output *markdown)
+                       output *markdown, FILE *junit)
 {
     if (settings->json || settings->svg || settings->against)
         give_up("--json, --svg and --against are for CSV results; a report of exec gives --html "
@@ -83,7 +88,7 @@ static int report_exec(const saved_exec *saved, const report_settings *settings,
         fputc('\n', screen.stream);
     }
     saved_write_verdicts(&screen, saved);
-    return saved_conclude(saved, screen.stream, NULL);
+    return saved_conclude(saved, screen.stream, junit);
 }
 
 static int report(const void *untyped, text_list operands)
@@ -93,27 +98,33 @@ static int report(const void *untyped, text_list operands)
         give_up("report needs results: a CSV file as `run --csv=FILE` writes it, or a folder");
     output *html = output_open(settings->html), *markdown = output_open(settings->markdown);
     output *json = output_open(settings->json), *svg = output_open(settings->svg);
+    output *junit = output_open(settings->junit);
 
     results saved;
     problem error;
     if (!results_read(operands, &saved, &error))
         give_up("%s", error.text);
     if (saved.exec)
-        return report_exec(saved.exec, settings, html, markdown);
+        return report_exec(saved.exec, settings, html, markdown, junit ? junit->stream : NULL);
     for (size_t i = 0; i < saved.notes.count; i++)
         complain("%s", saved.notes.items[i]);
+    label_clashes clashes = allocator_builds_separate(saved.rows);
+    for (const label_clash *each = clashes.items; each < clashes.items + clashes.count; each++)
+        complain("%s. The second is shown as '%s'", each->account, each->new_label);
     outputs_compare(saved.rows); /* joined runs can show what none of them did alone */
     cell_set cells = cells_group(saved.rows);
     if (settings->against)
         require_label(&cells, settings->against);
     claim_list claims = row_claims("report", &cells);
+    row_claims_add_files(&claims, NULL, &saved, settings->allow_missing);
 
     if (svg)
         write_chart(svg->stream, &cells, settings);
     if (html)
-        html_write_results(html->stream, &cells, settings->against);
+        html_write_results(html->stream, &cells, settings->against, &claims);
     if (markdown) {
         page to = markdown_page(markdown->stream, "memsys results");
+        page_write_outcome(&to, &claims, NULL);
         summary_write(&to, &cells, settings->against);
     }
     summary_write_json(json, &cells, settings->against, &claims);
@@ -123,7 +134,7 @@ static int report(const void *untyped, text_list operands)
         summary_findings(&screen, &cells);
     else
         summary_show(&screen, &cells, settings->against, settings->details);
-    return outcome_conclude(&claims, NULL, screen.stream, NULL);
+    return outcome_conclude(&claims, NULL, screen.stream, junit ? junit->stream : NULL);
 }
 
 const command report_command = {

@@ -96,6 +96,7 @@ row soak_row(row run, const soak_result *result)
     run.allocator_name = result->allocator->name;
     run.allocator_version = result->allocator->version;
     run.allocator_file = result->allocator->file;
+    run.allocator_digest = result->allocator->digest;
     run.allocator_env = result->allocator->tuned_by;
     run.mode = mode_names[MODE_on];
     run.pass = "soak";

@@ -155,7 +155,12 @@ static int run(const void *given, text_list operands)
         soak_present(&terminal, &result);
         fflush(terminal.stream);
         soak_record(&record, &result);
-        soak_settle(record.claims.items[now.done], &result);
+        claim *steady = record.claims.items[now.done];
+        soak_settle(steady, &result);
+        if (steady->state == CLAIM_IN_DOUBT) { /* so that `report` does not pass it either */
+            result.status = ROW_UNJUDGED;
+            result.detail = steady->reason;
+        }
         ARENA_APPEND(rows.items, rows.count, soak_row(machine, &result));
         if (process_interrupted())
             break;

@@ -195,7 +195,7 @@ static void check_count(const comparison_rules *rules, judgement *item, aspect w
     judging_add(item, result);
 }
 
-void judging_check_facts(const comparison_rules *rules, judgement *item)
+void judging_check_exact(const comparison_rules *rules, judgement *item)
 {
     if (item->after)
         check_health(item);
