@@ -44,6 +44,7 @@ TEST(the_last_release_destroys_and_all_is_counted)
 TEST(stats_off_keeps_only_the_balance)
 {
     memsys_stats_disable();
+    memsys_ref_release(memsys_ref_create(0, NULL));
     memsys_ref *ref = memsys_ref_create(0, NULL);
     memsys_ref_acquire(ref);
     memsys_ref_release(ref);
@@ -51,6 +52,7 @@ TEST(stats_off_keeps_only_the_balance)
     memsys_stats_enable();
     assert_true(read_stats().refs_created == 0 && read_stats().acquires == 0);
     memsys_ref_release(ref);
+    assert_int_equal(read_stats().releases, 1);
 }
 
 TEST(a_block_without_options_may_be_released_in_any_mode)

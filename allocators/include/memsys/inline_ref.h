@@ -11,7 +11,8 @@
 extern "C" {
 #endif
 
-/* Follows the hot state in a thread's record. Each name is a field of memsys_stats too. */
+/* Follows the hot state in a thread's record. Each name is a field of memsys_stats too.
+ * `releases` leaves out a block's last, which readers take from `refs_destroyed`. */
 #define MEMSYS_REF_COUNTERS(X) X(refs_created) X(refs_destroyed) X(acquires) X(releases)
 #define MEMSYS_FIELD(name) uint64_t name;
 typedef struct memsys_ref_counts {
@@ -104,20 +105,22 @@ MEMSYS_ALWAYS_INLINE void memsys_inline_ref_acquire(memsys_ref *ref)
     memsys_ref_raise(ref);
 }
 
+/* A locked instruction waits for all earlier stores, so the count comes after it. */
 MEMSYS_ALWAYS_INLINE void memsys_inline_ref_release(memsys_ref *ref)
 {
     if (MEMSYS_UNLIKELY(!ref))
         return;
     memsys_hot_state *hot = memsys_hot_state_now();
-    if (!memsys_hot_is_off(hot)) {
-        if (!memsys_hot_is_on(hot)) {
-            memsys_ref_release_slowly(ref);
+    if (memsys_hot_is_off(hot)) {
+        if (!memsys_ref_lower(ref))
             return;
-        }
-        memsys_count(&memsys_ref_counts_of(hot)->releases);
-    }
-    if (!memsys_ref_lower(ref))
+    } else if (!memsys_hot_is_on(hot)) {
+        memsys_ref_release_slowly(ref);
         return;
+    } else if (!memsys_ref_lower(ref)) {
+        memsys_count(&memsys_ref_counts_of(hot)->releases);
+        return;
+    }
     if (ref->flags != MEMSYS_REF_BARE) {
         memsys_ref_destroy(ref);
         return;

@@ -182,10 +182,10 @@ void memsys_ref_release_slowly(memsys_ref *ref)
 {
     if (!is_usable(ref, "release"))
         return;
-    if (memsys_thread_has_stats())
-        COUNT(releases);
     if (memsys_ref_lower(ref))
         memsys_ref_destroy(ref);
+    else if (memsys_thread_has_stats())
+        COUNT(releases);
 }
 
 void memsys_ref_acquire(memsys_ref *ref)

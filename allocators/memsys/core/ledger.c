@@ -100,6 +100,7 @@ void memsys_counts_gather(const memsys_thread *thread, memsys_counts *sum)
 #define X(name) sum->name += memsys_counter_read(&thread->refs.name);
     MEMSYS_REF_COUNTERS(X)
 #undef X
+    sum->releases += memsys_counter_read(&thread->refs.refs_destroyed);
     sum->objects += memsys_counter_read(&thread->refs.refs_created);
     for (size_t bucket = 0; bucket < MEMSYS_SIZE_BUCKETS; bucket++)
         sum->sizes[bucket] += memsys_counter_read(&slow->sizes[bucket]);
