@@ -2,11 +2,14 @@
  * child, because memsys chooses its barrier when it starts; so this process never starts memsys. */
 #include "support/unit.h"
 
+#include "memsys/core/guard.h"
+
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/membarrier.h>
 #include <linux/seccomp.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -203,6 +206,22 @@ TEST(a_start_before_any_thread_spares_the_first_swap_the_registering)
 }
 #endif
 
+#ifndef NDEBUG
+static int count_in_a_record_of_another(void)
+{
+    static memsys_thread another;
+    signal(SIGABRT, _exit);
+    close(STDERR_FILENO);
+    memsys_guard_return(&another);
+    return 0;
+}
+
+TEST(a_second_writer_of_a_record_stops_a_test_build)
+{
+    assert_int_equal(run_forked(count_in_a_record_of_another), SIGABRT);
+}
+#endif
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -213,6 +232,9 @@ int main(void)
         cmocka_unit_test(nor_where_it_is_refused_after_start_up),
 #ifndef MEMSYS_SANITIZED
         cmocka_unit_test(a_start_before_any_thread_spares_the_first_swap_the_registering),
+#endif
+#ifndef NDEBUG
+        cmocka_unit_test(a_second_writer_of_a_record_stops_a_test_build),
 #endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

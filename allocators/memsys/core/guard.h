@@ -5,6 +5,8 @@
 #include "backends/backend.h"
 #include "memsys/core/thread.h"
 
+#include <assert.h>
+
 /* The backend in use, or NULL while the gate is closed. */
 extern MEMSYS_HIDDEN const memsys_backend *memsys_gate;
 
@@ -28,6 +30,7 @@ static inline const memsys_backend *memsys_guard_backend(void)
 /* Adds a block to the balance, before it is allocated, and returns the backend to get it from. */
 static inline const memsys_backend *memsys_guard_take(memsys_thread *thread)
 {
+    assert(memsys_thread_may_write(thread));
     if (MEMSYS_UNLIKELY((thread->switches & MEMSYS_SWITCH_FENCED) || thread->is_spare))
         __atomic_fetch_add(&thread->hot.taken, 1, __ATOMIC_SEQ_CST);
     else
@@ -44,6 +47,7 @@ static inline void memsys_guard_take_back(memsys_thread *thread)
 /* Takes a block off the balance, after its backend has freed it. */
 static inline void memsys_guard_return(memsys_thread *thread)
 {
+    assert(memsys_thread_may_write(thread));
     memsys_count(&thread->hot.returned);
 }
 

@@ -34,6 +34,7 @@ void *memsys_hot_alloc_slowly(size_t size)
 
 void *memsys_hot_alloc_over_budget(size_t size, void *block)
 {
+    assert(memsys_own_hot_state->counted_from == 0);
     memsys_path_count(memsys_own_thread(), block,
                       (memsys_request){.size = size, .spent_inline = true}, size);
     return block;
@@ -78,6 +79,7 @@ void memsys_hot_divert(memsys_hot_state *hot)
 
 void memsys_hot_route(memsys_hot_state *hot, unsigned switches)
 {
+    assert(memsys_gate); /* or the route would lead round a swap */
     bool counting = switches & MEMSYS_SWITCHES_COUNTING;
     bool is_slow = (switches & MEMSYS_SWITCHES_SLOW) || (counting && !MEMSYS_HAS_STATS);
     hot->counted_from = counting && !is_slow ? 0 : SIZE_MAX;

@@ -3,6 +3,8 @@
 #include "memsys/core/peak.h"
 #include "memsys/core/thread.h"
 
+#include <assert.h>
+
 /* Live bytes are published only when they have drifted this far, so a thread that frees as much as
  * it allocates never writes a shared cache line. */
 enum { DRIFT_BYTES = MEMSYS_PEAK_ERROR_BYTES / 4 };
@@ -42,6 +44,8 @@ static void store(uint64_t *word, uint64_t value)
 static void renew_budgets(memsys_thread *thread, byte_counts bytes, uint64_t alloc_budget,
                           uint64_t free_budget)
 {
+    /* No size that is too large for the hot path's histogram may fit in a budget. */
+    assert(alloc_budget <= MEMSYS_SMALL_SIZE);
     memsys_ledger *ledger = &thread->ledger;
     uint64_t odd = memsys_counter_read(&ledger->sequence) | 1;
     store(&ledger->settled_allocated, bytes.allocated);
@@ -77,6 +81,7 @@ void memsys_ledger_settle(memsys_thread *thread)
         uint64_t until_sample = memsys_observer_get()->budget(thread);
         alloc_budget = until_sample < alloc_budget ? until_sample : alloc_budget;
     }
+    assert(drift + (int64_t)alloc_budget <= MEMSYS_PEAK_ERROR_BYTES);
     renew_budgets(thread, bytes, alloc_budget, (uint64_t)(MEMSYS_PEAK_ERROR_BYTES + drift));
 }
 

@@ -2,6 +2,7 @@
 
 #include "memsys/core/hooks.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -47,6 +48,7 @@ static void enlist(memsys_thread *thread)
 
 static void vacate(memsys_thread *thread)
 {
+    assert(thread->owner && !thread->is_spare); /* or two threads could claim it */
     memsys_ledger_close(thread);
     thread->owner = 0;
     thread->next_vacant = vacant;
@@ -88,6 +90,7 @@ static memsys_thread *claim(void)
         enlist(thread);
     else
         return NULL;
+    assert(!thread->owner);
     thread->owner = memsys_thread_id();
     thread->serial = ++latest_serial;
     memset(thread->observer.words, 0, sizeof thread->observer.words);

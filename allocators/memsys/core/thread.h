@@ -54,6 +54,12 @@ static inline memsys_thread *memsys_own_thread(void)
     return (memsys_thread *)memsys_own_hot_state;
 }
 
+/* A counter has one writer at a time: its owner, or whoever holds the spare. */
+static inline bool memsys_thread_may_write(const memsys_thread *thread)
+{
+    return thread == memsys_own_thread() || thread->is_spare;
+}
+
 /* A thread's own record, if ready, may be used without memsys_thread_enter: it is never the spare.
  */
 static inline bool memsys_thread_is_ready(const memsys_thread *thread)
