@@ -48,10 +48,10 @@ static void run_probe(work_access access, uint64_t layout)
     static const workload probing = {.plan = plan, .body = WORK_INSTANCES(probe)};
     problem error;
     team_use_backend(memsys_get_backend());
-    team *lanes = team_create(&probing, &(workload_config){.threads = 1, .layout = layout}, &error);
-    team_run(lanes, access, 1, NULL, NULL);
-    team_run(lanes, access, 1, NULL, NULL);
-    team_destroy(lanes);
+    team *pool = team_create(&probing, &(workload_config){.threads = 1, .layout = layout}, &error);
+    team_run(pool, access, 1, NULL, NULL);
+    team_run(pool, access, 1, NULL, NULL);
+    team_destroy(pool);
 }
 
 static unsigned quarter_bit(uintptr_t address, uintptr_t whole)

@@ -1,4 +1,4 @@
-/* Every workload on several lanes in this process, where the sanitizers see it. */
+/* Every workload on several threads in this process, where the sanitizers see it. */
 #include "support/unit.h"
 
 #include "backends/backend.h"
@@ -25,31 +25,31 @@ static void run_spec(const char *text, size_t threads)
     parsed.config.threads = threads;
     parsed.config.scale = 0.01;
     parsed.config.seed = 7;
-    team *lanes = team_create(parsed.workload, &parsed.config, &error);
-    assert_non_null(lanes);
-    assert_true(inspection_attach(team_threads(lanes), threads, true));
+    team *pool = team_create(parsed.workload, &parsed.config, &error);
+    assert_non_null(pool);
+    assert_true(inspection_attach(team_threads(pool), threads, true));
     team_use_backend(memsys_get_backend());
     work_backend.inspected = ACCESS_MEMSYS;
     work_backend.verifying = true;
     memsys_stats_enable();
 
-    team_result plain = team_run(lanes, ACCESS_MEMSYS, 0.01, NULL, NULL);
+    team_result plain = team_run(pool, ACCESS_MEMSYS, 0.01, NULL, NULL);
     turns = 0;
-    team_take_turns(lanes, 5, count_turn);
-    team_result inspected = team_run(lanes, ACCESS_INSPECTED, 0.01, NULL, NULL);
+    team_take_turns(pool, 5, count_turn);
+    team_result inspected = team_run(pool, ACCESS_INSPECTED, 0.01, NULL, NULL);
     uint64_t timed_calls = 0;
     for (size_t i = 0; i < threads; i++)
-        timed_calls += team_threads(lanes)[i].inspection->allocs.total +
-                       team_threads(lanes)[i].inspection->frees.total;
+        timed_calls += team_threads(pool)[i].inspection->allocs.total +
+                       team_threads(pool)[i].inspection->frees.total;
     if (plain.ops != timed_calls || inspected.ops != timed_calls)
         fail_msg("%s says %llu operations and made %llu", text, (unsigned long long)plain.ops,
                  (unsigned long long)timed_calls);
     assert_true(turns > inspected.slices);
-    assert_null(team_damage(lanes));
+    assert_null(team_damage(pool));
     assert_int_equal(plain.failed + inspected.failed, 0);
     assert_int_equal(memsys_live_blocks(), 0);
     assert_int_equal(read_stats().live_bytes, 0);
-    team_destroy(lanes);
+    team_destroy(pool);
 }
 
 TEST(ops_are_the_calls_of_the_timed_part_and_all_ends_balanced)
@@ -97,13 +97,13 @@ static void note_affinity(workload_thread *thread)
     sched_getaffinity(0, sizeof *seen, &seen[thread->index]);
 }
 
-TEST(lanes_are_pinned_apart_within_our_cpus)
+TEST(threads_are_pinned_apart_within_our_cpus)
 {
     cpu_set_t allowed;
     sched_getaffinity(0, sizeof allowed, &allowed);
-    team *lanes = probe_team(note_affinity, 2);
-    team_run(lanes, ACCESS_DIRECT, 1, NULL, NULL);
-    team_destroy(lanes);
+    team *pool = probe_team(note_affinity, 2);
+    team_run(pool, ACCESS_DIRECT, 1, NULL, NULL);
+    team_destroy(pool);
     assert_int_equal(CPU_EQUAL(&seen[0], &seen[1]), CPU_COUNT(&allowed) == 1);
     for (size_t i = 0; i < 2; i++) {
         assert_int_equal(CPU_COUNT(&seen[i]), 1);
@@ -113,7 +113,7 @@ TEST(lanes_are_pinned_apart_within_our_cpus)
 }
 
 enum { CALLERS = 40 };
-static pid_t callers[CALLERS], lane_ids[CALLERS];
+static pid_t callers[CALLERS], thread_ids[CALLERS];
 static size_t call_count;
 static int fewest_cpus = CPU_SETSIZE;
 
@@ -129,20 +129,20 @@ static void *note_caller(size_t size)
 
 static void note_id(workload_thread *thread)
 {
-    lane_ids[thread->index] = gettid();
+    thread_ids[thread->index] = gettid();
 }
 
-TEST(lanes_first_meet_the_allocator_in_order_and_unpinned)
+TEST(threads_first_meet_the_allocator_in_order_and_unpinned)
 {
     cpu_set_t allowed;
     sched_getaffinity(0, sizeof allowed, &allowed);
-    team *lanes = probe_team(note_id, CALLERS);
+    team *pool = probe_team(note_id, CALLERS);
     work_backend.plain.malloc = note_caller;
-    team_run(lanes, ACCESS_DIRECT, 1, NULL, NULL);
-    team_run(lanes, ACCESS_DIRECT, 1, NULL, NULL);
-    team_destroy(lanes);
+    team_run(pool, ACCESS_DIRECT, 1, NULL, NULL);
+    team_run(pool, ACCESS_DIRECT, 1, NULL, NULL);
+    team_destroy(pool);
     assert_int_equal(call_count, CALLERS);
-    assert_memory_equal(callers, lane_ids, sizeof callers);
+    assert_memory_equal(callers, thread_ids, sizeof callers);
     assert_int_equal(fewest_cpus, CPU_COUNT(&allowed));
 }
 
@@ -160,12 +160,12 @@ static bool does_consumer_allocate(const char *text)
     problem error;
     assert_true(spec_parse(text, &parsed, &error));
     parsed.config.threads = 2;
-    team *lanes = team_create(parsed.workload, &parsed.config, &error);
+    team *pool = team_create(parsed.workload, &parsed.config, &error);
     team_use_backend(memsys_get_backend());
     work_backend.plain.malloc = note_allocating_thread;
     memset(allocating_threads, 0, sizeof allocating_threads);
-    team_run(lanes, ACCESS_DIRECT, 0.002, NULL, NULL);
-    team_destroy(lanes);
+    team_run(pool, ACCESS_DIRECT, 0.002, NULL, NULL);
+    team_destroy(pool);
     return allocating_threads[1] != 0;
 }
 
@@ -179,8 +179,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ops_are_the_calls_of_the_timed_part_and_all_ends_balanced),
-        cmocka_unit_test(lanes_are_pinned_apart_within_our_cpus),
-        cmocka_unit_test(lanes_first_meet_the_allocator_in_order_and_unpinned),
+        cmocka_unit_test(threads_are_pinned_apart_within_our_cpus),
+        cmocka_unit_test(threads_first_meet_the_allocator_in_order_and_unpinned),
         cmocka_unit_test(a_consumer_allocates_only_when_asked_to),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

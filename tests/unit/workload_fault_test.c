@@ -47,26 +47,26 @@ static team *small_team(const char *text)
     which.workload->plan(&which.config, &plan);
     which.config.threads = plan.only_threads ? plan.only_threads : 2;
     team_use_backend(open_backend("system"));
-    team *lanes = team_create(which.workload, &which.config, &error);
-    if (!lanes)
+    team *small = team_create(which.workload, &which.config, &error);
+    if (!small)
         fail_msg("%s: %s", text, error.text);
-    return lanes;
+    return small;
 }
 
-static uint64_t count_allocations(team *lanes, double scale)
+static uint64_t count_allocations(team *small, double scale)
 {
     assert_ok(memsys_fault_inject(UINT64_MAX, MEMSYS_FAIL_ONCE));
-    assert_int_equal(team_run(lanes, ACCESS_MEMSYS, scale, NULL, NULL).failed, 0);
+    assert_int_equal(team_run(small, ACCESS_MEMSYS, scale, NULL, NULL).failed, 0);
     return memsys_fault_attempts();
 }
 
 static void fail_each_in_turn(const char *text)
 {
-    team *lanes = small_team(text);
+    team *small = small_team(text);
     double scale = 1e-9;
-    uint64_t allocations = count_allocations(lanes, scale);
+    uint64_t allocations = count_allocations(small, scale);
     for (uint64_t more;
-         scale < 1 && (more = count_allocations(lanes, 2 * scale)) <= FEW_ALLOCATIONS;) {
+         scale < 1 && (more = count_allocations(small, 2 * scale)) <= FEW_ALLOCATIONS;) {
         scale *= 2;
         allocations = more;
     }
@@ -80,16 +80,16 @@ static void fail_each_in_turn(const char *text)
     for (memsys_fault_mode mode = MEMSYS_FAIL_ONCE; mode <= MEMSYS_FAIL_FROM_THEN_ON; mode++) {
         for (uint64_t nth = 1; nth <= allocations; nth += stride) {
             assert_ok(memsys_fault_inject(nth, mode));
-            uint64_t noticed = team_run(lanes, ACCESS_MEMSYS, scale, NULL, NULL).failed;
+            uint64_t noticed = team_run(small, ACCESS_MEMSYS, scale, NULL, NULL).failed;
             if (!noticed || noticed != memsys_fault_failures() || memsys_live_blocks() ||
-                team_damage(lanes) || misuses.count)
+                team_damage(small) || misuses.count)
                 fail_msg("%s, failing allocation %d in mode %d: %d of %d noticed, %d live. %s%s",
                          text, (int)nth, mode, (int)noticed, (int)memsys_fault_failures(),
-                         (int)memsys_live_blocks(), team_damage(lanes) ? team_damage(lanes) : "",
+                         (int)memsys_live_blocks(), team_damage(small) ? team_damage(small) : "",
                          misuses.count ? misuses.message : "");
         }
     }
-    team_destroy(lanes);
+    team_destroy(small);
 }
 
 /* The bundled traces are far too long. This one has each kind of call, and blocks that change
@@ -140,13 +140,13 @@ static void allocate_outside_any_scope(__attribute__((unused)) void *context)
 
 TEST(request_notices_totals_that_its_scopes_do_not_explain)
 {
-    team *lanes = small_team("request");
-    team_run(lanes, ACCESS_MEMSYS, 1e-3, NULL, NULL);
-    assert_null(team_damage(lanes));
+    team *small = small_team("request");
+    team_run(small, ACCESS_MEMSYS, 1e-3, NULL, NULL);
+    assert_null(team_damage(small));
     assert_true(counter_named("tag.input.allocs") > 100);
-    team_run(lanes, ACCESS_MEMSYS, 1e-3, allocate_outside_any_scope, NULL);
-    assert_contains(team_damage(lanes), "the scopes add up to");
-    team_destroy(lanes);
+    team_run(small, ACCESS_MEMSYS, 1e-3, allocate_outside_any_scope, NULL);
+    assert_contains(team_damage(small), "the scopes add up to");
+    team_destroy(small);
 }
 
 static test_pool pool;
@@ -166,23 +166,23 @@ TEST(and_a_scope_that_its_request_does_not_explain)
     const memsys_backend *backend;
     assert_ok(memsys_backend_create(&functions, &pool, &backend));
     assert_ok(memsys_set_backend(backend));
-    team *lanes = small_team("request");
-    team_run(lanes, ACCESS_MEMSYS, 1e-5, NULL, NULL);
-    assert_contains(team_damage(lanes), "a scope counted");
-    team_destroy(lanes);
+    team *small = small_team("request");
+    team_run(small, ACCESS_MEMSYS, 1e-5, NULL, NULL);
+    assert_contains(team_damage(small), "a scope counted");
+    team_destroy(small);
 }
 
 TEST(the_plain_equivalents_make_the_same_allocations)
 {
     for (int i = 0; i < 2; i++) {
-        team *lanes = small_team(i ? "request" : "refcount");
+        team *small = small_team(i ? "request" : "refcount");
         memsys_stats_reset();
         work_atomic_counters.allocs = work_atomic_counters.frees = 0;
-        uint64_t ops = team_run(lanes, ACCESS_MEMSYS, 2e-3, NULL, NULL).ops;
-        assert_int_equal(team_run(lanes, ACCESS_ATOMIC, 2e-3, NULL, NULL).ops, ops);
+        uint64_t ops = team_run(small, ACCESS_MEMSYS, 2e-3, NULL, NULL).ops;
+        assert_int_equal(team_run(small, ACCESS_ATOMIC, 2e-3, NULL, NULL).ops, ops);
         assert_int_equal(work_atomic_counters.allocs, read_stats().allocs);
         assert_int_equal(work_atomic_counters.frees, read_stats().allocs);
-        team_destroy(lanes);
+        team_destroy(small);
     }
 }
 

@@ -1,5 +1,5 @@
 /* What ACCESS_INSPECTED does around each allocator call: it verifies contents, times the call, and
- * follows each lane's live bytes. */
+ * follows each thread's live bytes. */
 #ifndef HARNESS_INSPECTION_H
 #define HARNESS_INSPECTION_H
 
@@ -7,12 +7,12 @@
 #include "workloads/work.h"
 
 typedef struct __attribute__((aligned(128))) inspection {
-    int64_t live_bytes; /* allocated less freed by this lane; other threads may read it */
+    int64_t live_bytes; /* allocated less freed by this thread; other threads may read it */
     int64_t peak_bytes;
     latency_histogram allocs, frees; /* of the timed part; a realloc counts as an alloc */
 } inspection;
 
-/* Gives each lane a resident record. Without this, ACCESS_INSPECTED only verifies. */
+/* Gives each thread a resident record. Without this, ACCESS_INSPECTED only verifies. */
 bool inspection_attach(workload_thread *threads, size_t count, bool time_calls);
 void inspection_clear(workload_thread *threads, size_t count);
 int64_t inspection_live_bytes(const workload_thread *threads, size_t count);

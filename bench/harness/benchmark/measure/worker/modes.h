@@ -4,9 +4,9 @@
 
 #include "benchmark/measure/worker/exchange.h"
 
-/* Before the warm-up. Misuse that debug mode sees is reported as damage through the lane. */
-bool mode_enter(const sample_request *request, const memsys_backend *backend, workload_thread *lane,
-                problem *error);
+/* Before the warm-up. Misuse that debug mode sees is reported as damage through `thread`. */
+bool mode_enter(const sample_request *request, const memsys_backend *backend,
+                workload_thread *thread, problem *error);
 /* After the warm-up, which is no part of the counts. */
 void mode_restart_counts(const sample_request *request);
 /* At the end of the timed part, while the workload's blocks are live. */

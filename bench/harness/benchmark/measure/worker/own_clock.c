@@ -9,8 +9,8 @@
 #include <sys/time.h>
 #include <time.h>
 
-/* Lanes read these only while they do not change. An allocator's own thread may see the clock step
- * back at a change, and one that is so busy ends the taking of turns. */
+/* The team's threads read these only while they do not change. An allocator's own thread may see
+ * the clock step back at a change, and one that is so busy ends the taking of turns. */
 static _Atomic int64_t hidden_ns, stopped_at_ns;
 
 void own_clock_stop(void)

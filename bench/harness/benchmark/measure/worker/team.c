@@ -1,4 +1,4 @@
-#include "benchmark/measure/worker/lanes.h"
+#include "benchmark/measure/worker/team_state.h"
 
 #include "backends/backend.h"
 #include "base/pages.h"
@@ -62,12 +62,12 @@ void team_use_backend(const memsys_backend *backend)
 
 void work_report_damage(work on, const char *format, ...)
 {
-    team *lanes = on.thread->run->team;
-    if (atomic_exchange(&lanes->damaged, true))
+    team *pool = on.thread->run->team;
+    if (atomic_exchange(&pool->damaged, true))
         return;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(lanes->damage, sizeof lanes->damage, format, arguments);
+    vsnprintf(pool->damage, sizeof pool->damage, format, arguments);
     va_end(arguments);
 }
 
@@ -110,53 +110,53 @@ static void pin(int cpu)
     sched_setaffinity(0, sizeof only, &only);
 }
 
-/* Allocators deal out their arenas at each thread's first call. So the lanes make it in order, or
+/* Allocators deal out their arenas at each thread's first call. So the threads make it in order, or
  * which of them share one would differ by mode; and unpinned, or some versions of glibc would
  * allow only the arenas of a machine with one CPU. */
-static void settle(team *lanes, size_t index)
+static void settle(team *pool, size_t index)
 {
-    while (sem_wait(&lanes->lanes[index].turn_to_settle) != 0)
+    while (sem_wait(&pool->members[index].turn_to_settle) != 0)
         continue;
-    if (!lanes->plan.only_frees[index])
+    if (!pool->plan.only_frees[index])
         work_backend.plain.free(work_backend.plain.malloc(1));
-    if (lanes->lanes[index].cpu >= 0)
-        pin(lanes->lanes[index].cpu);
-    if (index + 1 < lanes->run.config.threads)
-        sem_post(&lanes->lanes[index + 1].turn_to_settle);
+    if (pool->members[index].cpu >= 0)
+        pin(pool->members[index].cpu);
+    if (index + 1 < pool->run.config.threads)
+        sem_post(&pool->members[index + 1].turn_to_settle);
 }
 
 static void run_passes(workload_thread *thread)
 {
-    team *lanes = thread->run->team;
+    team *pool = thread->run->team;
     usage_of_thread(); /* makes the stack that measuring needs resident before the idle reading */
     for (bool first = true;; first = false) {
-        pthread_barrier_wait(&lanes->pass_barrier);
-        pthread_barrier_wait(&lanes->pass_barrier);
-        if (!lanes->body)
+        pthread_barrier_wait(&pool->pass_barrier);
+        pthread_barrier_wait(&pool->pass_barrier);
+        if (!pool->body)
             return;
         if (first)
-            settle(lanes, thread->index);
-        lanes->body(thread);
+            settle(pool, thread->index);
+        pool->body(thread);
     }
 }
 
-static void *run_lane(void *thread)
+static void *run_member(void *thread)
 {
     call_on_moved_stack(run_passes, thread);
     return NULL;
 }
 
-static void clear_bookkeeping(team *lanes)
+static void clear_bookkeeping(team *pool)
 {
-    char *start = lanes->run.shared;
-    memset(start, 0, (size_t)((char *)lanes + lanes->mapped_bytes - start));
+    char *start = pool->run.shared;
+    memset(start, 0, (size_t)((char *)pool + pool->mapped_bytes - start));
 }
 
 static team *map_team(const workload_config *config, const workload_plan *plan)
 {
     size_t threads_at = whole_pages(sizeof(team));
-    size_t lanes_at = threads_at + config->threads * sizeof(workload_thread);
-    size_t shared_at = whole_pages(lanes_at + config->threads * sizeof(lane)) +
+    size_t members_at = threads_at + config->threads * sizeof(workload_thread);
+    size_t shared_at = whole_pages(members_at + config->threads * sizeof(team_member)) +
                        offset_in_page(config, SHARED_STRIDE, BOOKKEEPING_ALIGNMENT);
     size_t own_at = whole_pages(shared_at + plan->shared_bytes) +
                     offset_in_page(config, OWN_STRIDE, BOOKKEEPING_ALIGNMENT);
@@ -165,25 +165,25 @@ static team *map_team(const workload_config *config, const workload_plan *plan)
     char *memory = memsys_pages_map(mapped_bytes);
     if (!memory)
         return NULL;
-    team *lanes = (team *)memory;
-    lanes->run = (workload_run){*config, memory + shared_at,
-                                (workload_thread *)(memory + threads_at), lanes};
-    lanes->lanes = (lane *)(memory + lanes_at);
-    lanes->plan = *plan;
-    lanes->mapped_bytes = mapped_bytes;
+    team *pool = (team *)memory;
+    pool->run =
+        (workload_run){*config, memory + shared_at, (workload_thread *)(memory + threads_at), pool};
+    pool->members = (team_member *)(memory + members_at);
+    pool->plan = *plan;
+    pool->mapped_bytes = mapped_bytes;
     for (size_t i = 0; i < config->threads; i++)
-        lanes->run.threads[i] = (workload_thread){
-            .run = &lanes->run, .index = i, .own = memory + own_at + i * own_stride};
-    clear_bookkeeping(lanes);
-    return lanes;
+        pool->run.threads[i] = (workload_thread){
+            .run = &pool->run, .index = i, .own = memory + own_at + i * own_stride};
+    clear_bookkeeping(pool);
+    return pool;
 }
 
 team *team_create(const workload *which, const workload_config *config, problem *error)
 {
     workload_plan plan = {0};
     const char *objection = which->plan(config, &plan);
-    team *lanes = objection ? NULL : map_team(config, &plan);
-    if (!lanes) {
+    team *pool = objection ? NULL : map_team(config, &plan);
+    if (!pool) {
         problem_set(error, "%s",
                     objection
                         ? objection
@@ -192,65 +192,65 @@ team *team_create(const workload *which, const workload_config *config, problem 
     }
     cpu_order order;
     cores_order(&order);
-    lanes->crowded = order.count && config->threads > (size_t)order.count;
-    lanes->workload = which;
-    pthread_barrier_init(&lanes->pass_barrier, NULL, (unsigned)config->threads + 1);
-    pthread_barrier_init(&lanes->lane_barrier, NULL, (unsigned)config->threads);
+    pool->crowded = order.count && config->threads > (size_t)order.count;
+    pool->workload = which;
+    pthread_barrier_init(&pool->pass_barrier, NULL, (unsigned)config->threads + 1);
+    pthread_barrier_init(&pool->member_barrier, NULL, (unsigned)config->threads);
     for (size_t i = 0; i < config->threads; i++) {
-        lanes->lanes[i].cpu = order.count ? order.cpus[i % (size_t)order.count] : -1;
-        sem_init(&lanes->lanes[i].turn_to_settle, 0, i == 0);
-        int cause = start_thread(&lanes->lanes[i].thread, run_lane, &lanes->run.threads[i]);
+        pool->members[i].cpu = order.count ? order.cpus[i % (size_t)order.count] : -1;
+        sem_init(&pool->members[i].turn_to_settle, 0, i == 0);
+        int cause = start_thread(&pool->members[i].thread, run_member, &pool->run.threads[i]);
         if (cause) {
             problem_set(error, "cannot start thread %zu: %s; raise the limits (ulimit -u, -v)",
                         i + 1, strerror(cause));
             return NULL;
         }
     }
-    pthread_barrier_wait(&lanes->pass_barrier);
-    return lanes;
+    pthread_barrier_wait(&pool->pass_barrier);
+    return pool;
 }
 
-void team_take_turns(team *lanes, uint64_t slices, void (*await_turn)(void))
+void team_take_turns(team *pool, uint64_t slices, void (*await_turn)(void))
 {
-    lanes->run.config.slices = slices;
-    lanes->await_turn = await_turn;
+    pool->run.config.slices = slices;
+    pool->await_turn = await_turn;
 }
 
-static int64_t cpu_of_other_threads(const team *lanes)
+static int64_t cpu_of_other_threads(const team *pool)
 {
     int64_t ours = 0;
-    for (size_t i = 0; i < lanes->run.config.threads; i++)
-        ours += usage_thread_cpu(lanes->lanes[i].thread);
+    for (size_t i = 0; i < pool->run.config.threads; i++)
+        ours += usage_thread_cpu(pool->members[i].thread);
     ours += usage_thread_cpu(pthread_self());
     return usage_process_cpu() - ours;
 }
 
-team_result team_run(team *lanes, work_access access, double scale, void (*at_stop)(void *context),
+team_result team_run(team *pool, work_access access, double scale, void (*at_stop)(void *context),
                      void *context)
 {
-    workload_thread *first = lanes->run.threads;
-    workload_thread *end = first + lanes->run.config.threads;
-    if (lanes->body)
-        clear_bookkeeping(lanes);
-    lanes->run.config.scale = scale;
-    lanes->body = lanes->workload->body[access];
-    lanes->at_stop = at_stop;
-    lanes->context = context;
-    lanes->result = (team_result){.slices = 1, .shared_lines = -1};
+    workload_thread *first = pool->run.threads;
+    workload_thread *end = first + pool->run.config.threads;
+    if (pool->body)
+        clear_bookkeeping(pool);
+    pool->run.config.scale = scale;
+    pool->body = pool->workload->body[access];
+    pool->at_stop = at_stop;
+    pool->context = context;
+    pool->result = (team_result){.slices = 1, .shared_lines = -1};
     for (workload_thread *thread = first; thread < end; thread++) {
-        thread->random = work_seed(lanes->run.config.seed, thread->index);
+        thread->random = work_seed(pool->run.config.seed, thread->index);
         thread->ops = thread->failed = 0;
         thread->shared_lines = -1;
     }
-    if (lanes->workload->prepare)
-        lanes->workload->prepare(&lanes->run);
+    if (pool->workload->prepare)
+        pool->workload->prepare(&pool->run);
 
-    int64_t others_before = cpu_of_other_threads(lanes);
-    pthread_barrier_wait(&lanes->pass_barrier);
-    pthread_barrier_wait(&lanes->pass_barrier);
+    int64_t others_before = cpu_of_other_threads(pool);
+    pthread_barrier_wait(&pool->pass_barrier);
+    pthread_barrier_wait(&pool->pass_barrier);
 
-    team_result result = lanes->result;
-    result.other_cpu_ns = cpu_of_other_threads(lanes) - others_before;
+    team_result result = pool->result;
+    result.other_cpu_ns = cpu_of_other_threads(pool) - others_before;
     for (const workload_thread *thread = first; thread < end; thread++) {
         result.ops += thread->ops;
         result.failed += thread->failed;
@@ -261,23 +261,23 @@ team_result team_run(team *lanes, work_access access, double scale, void (*at_st
     return result;
 }
 
-workload_thread *team_threads(team *lanes)
+workload_thread *team_threads(team *pool)
 {
-    return lanes->run.threads;
+    return pool->run.threads;
 }
 
-const char *team_damage(const team *lanes)
+const char *team_damage(const team *pool)
 {
-    return lanes->damaged ? lanes->damage : NULL;
+    return pool->damaged ? pool->damage : NULL;
 }
 
-void team_destroy(team *lanes)
+void team_destroy(team *pool)
 {
-    lanes->body = NULL;
-    pthread_barrier_wait(&lanes->pass_barrier);
-    for (size_t i = 0; i < lanes->run.config.threads; i++)
-        pthread_join(lanes->lanes[i].thread, NULL);
-    pthread_barrier_destroy(&lanes->pass_barrier);
-    pthread_barrier_destroy(&lanes->lane_barrier);
-    memsys_pages_unmap(lanes, lanes->mapped_bytes);
+    pool->body = NULL;
+    pthread_barrier_wait(&pool->pass_barrier);
+    for (size_t i = 0; i < pool->run.config.threads; i++)
+        pthread_join(pool->members[i].thread, NULL);
+    pthread_barrier_destroy(&pool->pass_barrier);
+    pthread_barrier_destroy(&pool->member_barrier);
+    memsys_pages_unmap(pool, pool->mapped_bytes);
 }

@@ -1,4 +1,4 @@
-/* A team runs a workload's lanes, each on a thread that is pinned to one of our CPUs. The threads
+/* A team runs a workload's threads, each pinned to one of our CPUs. The threads
  * last from team_create to team_destroy, through any number of passes. */
 #ifndef HARNESS_TEAM_H
 #define HARNESS_TEAM_H
@@ -11,33 +11,33 @@ typedef struct team team;
 /* All are about the timed part. */
 typedef struct team_result {
     uint64_t ops;
-    int64_t wall_ns; /* from the first lane's start to the last one's end */
+    int64_t wall_ns; /* from the first thread's start to the last one's end */
     int64_t cpu_ns, user_ns, system_ns;
     int64_t minor_faults, major_faults;
-    int64_t lost_cpu_ns;  /* the longest that a lane was ready to run and could not */
-    int64_t other_cpu_ns; /* in the whole pass, of threads other than the lanes and the caller */
+    int64_t lost_cpu_ns;  /* the longest that a thread was ready to run and could not */
+    int64_t other_cpu_ns; /* in the whole pass, of threads other than the team's and the caller */
     size_t slices;
     int64_t slice_ns[WORKLOAD_MAX_SLICES];
     int64_t shared_lines; /* -1 unless the workload counts them */
     uint64_t failed;      /* in the whole pass */
 } team_result;
 
-/* Needed before the first pass. Sets the backend of each lane's first allocation, and the one that
- * ACCESS_DIRECT and ACCESS_ATOMIC call. memsys has its own. */
+/* Needed before the first pass. Sets the backend of each thread's first allocation, and the one
+ * that ACCESS_DIRECT and ACCESS_ATOMIC call. memsys has its own. */
 void team_use_backend(const memsys_backend *backend);
 /* Returns NULL, with the problem, if memory or threads ran out. The bookkeeping is resident. */
 team *team_create(const workload *which, const workload_config *config, problem *error);
-/* One pass: the whole body on every lane, with the same random numbers each time. at_stop may be
- * NULL; it runs at each work_stop, outside the timed part, while all lanes wait. */
-team_result team_run(team *lanes, work_access access, double scale, void (*at_stop)(void *context),
+/* One pass: the whole body on every thread, with the same random numbers each time. at_stop may be
+ * NULL; it runs at each work_stop, outside the timed part, while all threads wait. */
+team_result team_run(team *pool, work_access access, double scale, void (*at_stop)(void *context),
                      void *context);
-/* Later passes are cut into at most so many slices. Before and after each, one lane calls
+/* Later passes are cut into at most so many slices. Before and after each, one thread calls
  * await_turn while the others sleep. */
-void team_take_turns(team *lanes, uint64_t slices, void (*await_turn)(void));
-workload_thread *team_threads(team *lanes);
+void team_take_turns(team *pool, uint64_t slices, void (*await_turn)(void));
+workload_thread *team_threads(team *pool);
 /* The first damage that was reported, or NULL. */
-const char *team_damage(const team *lanes);
+const char *team_damage(const team *pool);
 /* Ends the threads. */
-void team_destroy(team *lanes);
+void team_destroy(team *pool);
 
 #endif

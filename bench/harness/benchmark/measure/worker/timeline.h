@@ -5,7 +5,7 @@
 
 #include "benchmark/measure/worker/exchange.h"
 
-/* The lanes need their inspection records. One timeline at a time. */
+/* The threads need their inspection records. One timeline at a time. */
 bool timeline_begin(timeline *line, const workload_thread *threads, size_t count, int64_t idle_rss);
 void timeline_end(void);
 

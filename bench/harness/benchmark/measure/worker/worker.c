@@ -23,7 +23,7 @@ typedef struct sample {
     const char *const *profile_paths; /* or NULL */
     sample_reply *reply;
     const memsys_backend *backend;
-    team *lanes;
+    team *pool;
     work_access access;
     bool through_memsys;
     guard_check guard;
@@ -68,12 +68,12 @@ static bool set_up(sample *taking, problem *error)
         own_clock_give(taking->backend);
     /* Started after the threads, memsys would add milliseconds to the time of the whole process. */
     memsys_get_backend();
-    taking->lanes = team_create(parsed.workload, &parsed.config, error);
-    if (!taking->lanes || !mode_enter(request, taking->backend, team_threads(taking->lanes), error))
+    taking->pool = team_create(parsed.workload, &parsed.config, error);
+    if (!taking->pool || !mode_enter(request, taking->backend, team_threads(taking->pool), error))
         return false;
     return (guard_check_begin(&taking->guard, taking->backend) &&
             (request->pass == PASS_THROUGHPUT ||
-             inspection_attach(team_threads(taking->lanes), request->threads,
+             inspection_attach(team_threads(taking->pool), request->threads,
                                request->pass == PASS_LATENCY))) ||
            problem_set(error, "no memory for the worker itself; raise the limit (ulimit -v)");
 }
@@ -85,7 +85,7 @@ static void read_inspection(const sample *taking)
     static latency_histogram frees;
     sample_reply *reply = taking->reply;
     for (size_t i = 0; i < taking->request->threads; i++) {
-        const inspection *record = team_threads(taking->lanes)[i].inspection;
+        const inspection *record = team_threads(taking->pool)[i].inspection;
         reply->peak_live_bytes += record->peak_bytes;
         latency_merge(&allocs, &record->allocs);
         latency_merge(&frees, &record->frees);
@@ -108,13 +108,13 @@ static bool measure(sample *taking, problem *error)
 {
     const sample_request *request = taking->request;
     sample_reply *reply = taking->reply;
-    workload_thread *threads = team_threads(taking->lanes);
+    workload_thread *threads = team_threads(taking->pool);
     resident_reset_peak();
     reply->idle_rss = resident_now();
 
     uint64_t failed = 0;
     if (request->pass == PASS_THROUGHPUT || request->pass == PASS_LATENCY) {
-        failed = team_run(taking->lanes, taking->access, request->scale * WARM_UP_SHARE, NULL, NULL)
+        failed = team_run(taking->pool, taking->access, request->scale * WARM_UP_SHARE, NULL, NULL)
                      .failed;
         mode_restart_counts(request);
         if (request->pass == PASS_LATENCY)
@@ -125,9 +125,9 @@ static bool measure(sample *taking, problem *error)
         return problem_set(error,
                            "cannot start the timeline's thread; raise the limits (ulimit -u, -v)");
     if (request->slices)
-        team_take_turns(taking->lanes, request->slices, await_turn);
+        team_take_turns(taking->pool, request->slices, await_turn);
     reply->huge_page_bytes = -1;
-    reply->timed = team_run(taking->lanes, taking->access, request->scale + request->added_scale,
+    reply->timed = team_run(taking->pool, taking->access, request->scale + request->added_scale,
                             at_stop, taking);
     if (request->pass == PASS_TIMELINE)
         timeline_end();
@@ -152,12 +152,12 @@ static void check_and_wind_up(sample *taking)
     mode_leave(request, taking->profile_paths, reply);
     if (request->pass != PASS_THROUGHPUT)
         read_inspection(taking);
-    if (team_damage(taking->lanes))
-        snprintf(reply->message, sizeof reply->message, "%s", team_damage(taking->lanes));
+    if (team_damage(taking->pool))
+        snprintf(reply->message, sizeof reply->message, "%s", team_damage(taking->pool));
     if (taking->through_memsys)
         guard_check_drained(&taking->guard, request->fault.kind == FAULT_GUARD);
     reply->guard_held = taking->guard.held;
-    team_destroy(taking->lanes); /* an allocator can still crash when its threads exit */
+    team_destroy(taking->pool); /* an allocator can still crash when its threads exit */
 }
 
 static int run_worker(const void *settings, text_list operands)

@@ -1,6 +1,6 @@
 /* What team.c, which keeps the threads, shares with stopwatch.c, which times them. */
-#ifndef HARNESS_LANES_H
-#define HARNESS_LANES_H
+#ifndef HARNESS_TEAM_STATE_H
+#define HARNESS_TEAM_STATE_H
 
 #include "benchmark/measure/worker/usage.h"
 
@@ -9,13 +9,13 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 
-typedef struct __attribute__((aligned(128))) lane {
+typedef struct __attribute__((aligned(128))) team_member {
     pthread_t thread;
     int cpu; /* -1 if it cannot be pinned */
     sem_t turn_to_settle;
     int64_t started_ns, stopped_ns;
     thread_usage at_start, at_stop;
-} lane;
+} team_member;
 
 /* All of it is mapped from the kernel: under `system`, malloc is the allocator being measured. */
 struct team {
@@ -23,9 +23,9 @@ struct team {
     const workload *workload;
     workload_plan plan;
     size_t mapped_bytes;
-    bool crowded;                   /* more lanes than CPUs, so spinning would only be in the way */
-    pthread_barrier_t pass_barrier; /* the lanes and the caller of team_run */
-    pthread_barrier_t lane_barrier;
+    bool crowded; /* more threads than CPUs, so spinning would only be in the way */
+    pthread_barrier_t pass_barrier; /* the threads and the caller of team_run */
+    pthread_barrier_t member_barrier;
     void (*body)(workload_thread *thread); /* NULL ends the threads */
     void (*at_stop)(void *context);
     void *context;
@@ -34,7 +34,7 @@ struct team {
     atomic_size_t arrived, stopped;
     atomic_bool released, damaged;
     char damage[512];
-    lane *lanes;
+    team_member *members;
 };
 
 #endif
