@@ -5,16 +5,6 @@
 
 #include <stdlib.h>
 
-const char *source_tick_bytes(double bytes)
-{
-    return source_tidy(show_bytes(bytes));
-}
-
-const char *source_tick_duration(double nanoseconds)
-{
-    return source_tidy(show_duration(nanoseconds));
-}
-
 static chart_line cases_of(source *from, const ranked_allocator *ranked)
 {
     enum { MOST_CASES = 200 };
