@@ -118,7 +118,7 @@ static inline void assert_all_same(row_list before, row_list after, comparison_r
 {
     comparison whole = judge(before, after, rules);
     assert_int_equal(status_of(whole), EXIT_WELL);
-    assert_int_equal(whole.tally[VERDICT_SAME], 4);
+    assert_int_equal(whole.counts[VERDICT_SAME], 4);
 }
 
 /* Applies the statement to each `sample` of the rows. */

@@ -7,14 +7,14 @@ TEST(a_slower_machine_is_no_regression_unless_times_are_absolute)
     assert_all_same(steady(), slower, usual);
     comparison_rules absolute = usual;
     absolute.absolute = true;
-    assert_int_equal(judge(steady(), slower, absolute).tally[VERDICT_WORSE], 6);
+    assert_int_equal(judge(steady(), slower, absolute).counts[VERDICT_WORSE], 6);
 }
 
 TEST(time_must_pass_the_threshold)
 {
     row_list slower = invent((recipe){2, 10, .slowdown = 0.25, .slowed = 1});
     assert_true(fabs(assert_worse(slower, ASPECT_TIME)->change.centre - 0.25) < 1e-6);
-    assert_int_equal(judge(slower, steady(), usual).tally[VERDICT_BETTER], 2);
+    assert_int_equal(judge(slower, steady(), usual).counts[VERDICT_BETTER], 2);
     assert_all_same(steady(), invent((recipe){2, 10, .slowdown = 0.09, .slowed = 1}), usual);
 }
 
@@ -22,7 +22,7 @@ TEST(a_ratio_that_moved_against_the_reference_must_go_further)
 {
     row_list faster = invent((recipe){2, 10, .machine = -0.4, .slowdown = 0.25, .slowed = 1});
     assert_contains(assert_unsure(faster, ASPECT_TIME)->reason, "moved by -33%");
-    assert_int_equal(judge(faster, steady(), usual).tally[VERDICT_BETTER], 0);
+    assert_int_equal(judge(faster, steady(), usual).counts[VERDICT_BETTER], 0);
     assert_worse(invent((recipe){2, 10, .machine = -0.4, .slowdown = 0.4, .slowed = 1}),
                  ASPECT_TIME);
     assert_worse(invent((recipe){2, 10, .machine = 0.4, .slowdown = 0.25, .slowed = 1}),
@@ -44,7 +44,7 @@ TEST(a_small_slowdown_everywhere_fails_as_a_whole)
     comparison whole = judge(invent((recipe){8, .rounds = 10}),
                              invent((recipe){8, 10, .slowdown = 0.07, .slowed = 8}), usual);
     assert_int_equal(status_of(whole), EXIT_FINDING);
-    assert_int_equal(whole.tally[VERDICT_WORSE], 0);
+    assert_int_equal(whole.counts[VERDICT_WORSE], 0);
     assert_int_equal(whole.overall_worse, 2);
     assert_true(fabs(whole.overall[0].deciding->change.centre - 0.07) < 1e-6);
 }
@@ -112,8 +112,9 @@ TEST(between_huge_page_modes_memory_is_advice_too)
     row_list before = ALTERED("off", sample->thp_mode = "madvise");
     row_list after = ALTERED("off", (sample->thp_mode = "always", sample->peak_rss_bytes *= 3));
     comparison whole = judge(before, after, usual);
-    assert_int_equal(assert_first(whole, EXIT_TROUBLE, VERDICT_INCONCLUSIVE, ASPECT_MEMORY)->verdict,
-                     VERDICT_WORSE);
+    assert_int_equal(
+        assert_first(whole, EXIT_TROUBLE, VERDICT_INCONCLUSIVE, ASPECT_MEMORY)->verdict,
+        VERDICT_WORSE);
     assert_contains(whole.notes.items[0], "huge-page modes (BASE: madvise; NEW: always)");
     assert_first(judge(steady(), after, usual), EXIT_FINDING, VERDICT_WORSE, ASPECT_MEMORY);
     whole = judge(ALTERED("off", sample->page_size = 4096),
@@ -212,7 +213,7 @@ TEST(noise_alone_seldom_fails_and_a_quarter_slower_is_caught)
         row_list after = invent((recipe){5, 20, 0.04, .machine = 0.5});
         comparison whole = judge(before, after, usual);
         alarms += status_of(whole) != EXIT_WELL;
-        same += whole.tally[VERDICT_SAME];
+        same += whole.counts[VERDICT_SAME];
         bare_alarms += status_of(judge(before, after, bare)) == EXIT_FINDING;
         row_list slower = invent((recipe){5, 20, 0.04, .slowdown = 0.25, .slowed = 1});
         caught += status_of(judge(before, slower, usual)) == EXIT_FINDING;

@@ -80,49 +80,49 @@ static text_list title_words(const row *sample)
     return words;
 }
 
-typedef struct word_tally {
+typedef struct word_counts {
     numbering words;
     struct word_use {
         size_t groups;
         const cell_group *latest;
     } * uses;
     key name;
-} word_tally;
+} word_counts;
 
 /* How many groups of this workload have the word. */
-static struct word_use *use_of(word_tally *tally, const cell_group *group, const char *word)
+static struct word_use *use_of(word_counts *counts, const cell_group *group, const char *word)
 {
-    size_t known = tally->words.count;
-    tally->name.length = 0;
-    key_add_text(&tally->name, group->first->workload);
+    size_t known = counts->words.count;
+    counts->name.length = 0;
+    key_add_text(&counts->name, group->first->workload);
     if (word)
-        key_add_text(&tally->name, word);
-    size_t number = numbering_add(&tally->words, tally->name.bytes, tally->name.length);
+        key_add_text(&counts->name, word);
+    size_t number = numbering_add(&counts->words, counts->name.bytes, counts->name.length);
     if (number == known)
-        ARENA_APPEND(tally->uses, known, (struct word_use){0});
-    return &tally->uses[number];
+        ARENA_APPEND(counts->uses, known, (struct word_use){0});
+    return &counts->uses[number];
 }
 
 static void give_titles(cell_set *set)
 {
-    word_tally tally = {0};
+    word_counts counts = {0};
     text_list *words = arena_alloc(set->count, sizeof *words);
     for (size_t g = 0; g < set->count; g++) {
         const cell_group *group = &set->groups[g];
         words[g] = title_words(group->first);
-        use_of(&tally, group, NULL)->groups++;
+        use_of(&counts, group, NULL)->groups++;
         for (size_t w = 0; w < words[g].count; w++) {
-            struct word_use *use = use_of(&tally, group, words[g].items[w]);
+            struct word_use *use = use_of(&counts, group, words[g].items[w]);
             *use = (struct word_use){use->groups + (use->latest != group), group};
         }
     }
     for (size_t g = 0; g < set->count; g++) {
         cell_group *group = &set->groups[g];
-        size_t namesakes = use_of(&tally, group, NULL)->groups;
+        size_t namesakes = use_of(&counts, group, NULL)->groups;
         text_list title = {0};
         text_list_add(&title, group->first->workload);
         for (size_t w = 0; w < words[g].count; w++)
-            if (use_of(&tally, group, words[g].items[w])->groups < namesakes)
+            if (use_of(&counts, group, words[g].items[w])->groups < namesakes)
                 text_list_add(&title, words[g].items[w]);
         group->title = text_join(title, ":");
     }

@@ -95,37 +95,37 @@ static void conclude_all(judgement *items, size_t count)
         qsort(items, count, sizeof *items, worst_first);
 }
 
-typedef struct allocator_tally {
+typedef struct allocator_counts {
     const char *label;
     size_t timings, decided;
-} allocator_tally;
+} allocator_counts;
 
 /* What the notes and the refusals go by. Each pointer is to one example, or NULL. */
-typedef struct survey {
+typedef struct overview {
     size_t comparable, testable, budgets;
     const judgement *other_machine, *other_seed, *other_reference, *changed, *unnamed_cpu,
         *short_latency, *half_sliced;
     const check *untested, *undecided;
     numbering labels;
-    allocator_tally *allocators;
-} survey;
+    allocator_counts *allocators;
+} overview;
 
 static size_t fewer_rounds(const judgement *item)
 {
     return item->before->count < item->after->count ? item->before->count : item->after->count;
 }
 
-static void count_timing(survey *seen, const judgement *item, bool decided)
+static void count_timing(overview *seen, const judgement *item, bool decided)
 {
     size_t known = seen->labels.count;
     size_t number = numbering_add_text(&seen->labels, item->first->allocator);
     if (number == known)
-        ARENA_APPEND(seen->allocators, known, (allocator_tally){.label = item->first->allocator});
+        ARENA_APPEND(seen->allocators, known, (allocator_counts){.label = item->first->allocator});
     seen->allocators[number].timings++;
     seen->allocators[number].decided += decided;
 }
 
-static void survey_checks(comparison *whole, const judgement *item, survey *seen)
+static void count_checks(comparison *whole, const judgement *item, overview *seen)
 {
     for (const check *each = item->checks; each < item->checks + item->check_count; each++) {
         seen->budgets += each->aspect == ASPECT_BUDGET && !isnan(each->tolerance);
@@ -145,14 +145,14 @@ static void survey_checks(comparison *whole, const judgement *item, survey *seen
     }
 }
 
-static survey take_survey(comparison *whole)
+static overview take_overview(comparison *whole)
 {
-    survey seen = {0};
+    overview seen = {0};
     for (size_t i = 0; i < whole->overall_count; i++)
         whole->overall_worse += whole->overall[i].verdict == VERDICT_WORSE;
     for (const judgement *item = whole->cells; item < whole->cells + whole->count; item++) {
-        whole->tally[item->verdict]++;
-        survey_checks(whole, item, &seen);
+        whole->counts[item->verdict]++;
+        count_checks(whole, item, &seen);
         if (item->verdict == VERDICT_NOT_COMPARABLE) {
             seen.changed = item;
             if (!row_is_reference(item->first))
@@ -180,7 +180,7 @@ static survey take_survey(comparison *whole)
     return seen;
 }
 
-static void add_notes(comparison *whole, const survey *seen)
+static void add_notes(comparison *whole, const overview *seen)
 {
     text_list *notes = &whole->notes;
     if (seen->other_machine)
@@ -212,13 +212,13 @@ static void add_notes(comparison *whole, const survey *seen)
     if (whole->rules.before_rounding > 0 || whole->rules.after_rounding > 0)
         text_list_add(notes, "Some counts are rounded, as in 1.2E+07, and are compared only as far "
                              "as their digits go.");
-    if (whole->tally[VERDICT_MISSING] > 0 && !whole->rules.allow_missing)
+    if (whole->counts[VERDICT_MISSING] > 0 && !whole->rules.allow_missing)
         text_list_add(notes, "A cell that is missing from NEW fails the comparison. If it was "
                              "left out on purpose, pass --allow-missing.");
 }
 
 /* Why the comparison proves nothing, or NULL. */
-static const char *emptiness(const comparison *whole, const survey *seen)
+static const char *emptiness(const comparison *whole, const overview *seen)
 {
     if (seen->comparable == 0 && seen->changed)
         return arena_format("no cell can be compared (%s: %s); measure BASE again with the "
@@ -241,9 +241,9 @@ static const char *emptiness(const comparison *whole, const survey *seen)
 }
 
 /* Why it is too weak for --strict, or NULL. */
-static const char *weakness(const survey *seen)
+static const char *weakness(const overview *seen)
 {
-    for (const allocator_tally *each = seen->allocators;
+    for (const allocator_counts *each = seen->allocators;
          each < seen->allocators + seen->labels.count; each++)
         if (2 * each->decided < each->timings)
             return arena_format(
@@ -254,9 +254,10 @@ static const char *weakness(const survey *seen)
 }
 
 /* Why nothing was judged although there were tests, or NULL. */
-static const char *indecision(const comparison *whole, const survey *seen)
+static const char *indecision(const comparison *whole, const overview *seen)
 {
-    if (whole->timings.decided > 0 && whole->tally[VERDICT_SAME] + whole->tally[VERDICT_BETTER] > 0)
+    if (whole->timings.decided > 0 &&
+        whole->counts[VERDICT_SAME] + whole->counts[VERDICT_BETTER] > 0)
         return NULL;
     if (seen->other_machine)
         return "nothing was judged: timing was only advice, since the machines differ. Measure "
@@ -273,7 +274,7 @@ static const char *indecision(const comparison *whole, const survey *seen)
 
 /* The rule for undecided cells: why they keep the comparison from passing, or NULL if they do not.
  */
-static const char *objection_to_undecided(const comparison *whole, const survey *seen)
+static const char *objection_to_undecided(const comparison *whole, const overview *seen)
 {
     const char *why = whole->rules.strict && !seen->other_machine ? weakness(seen) : NULL;
     return why ? why : indecision(whole, seen);
@@ -295,7 +296,7 @@ comparison comparison_make(const cell_set *before, const cell_set *after, compar
     judging_decide(&whole);
     conclude_all(whole.cells, whole.count);
     conclude_all(whole.overall, whole.overall_count);
-    survey seen = take_survey(&whole);
+    overview seen = take_overview(&whole);
     add_notes(&whole, &seen);
     whole.refusal = emptiness(&whole, &seen);
     judging_list_claims(&whole, objection_to_undecided(&whole, &seen));

@@ -120,7 +120,7 @@ typedef struct comparison {
     size_t count;
     judgement *overall; /* one for each allocator and mode with several timed cells */
     size_t overall_count;
-    size_t tally[VERDICT_COUNT]; /* of the cells */
+    size_t counts[VERDICT_COUNT]; /* of the cells */
     size_t overall_worse;
     struct {
         size_t all, decided, advice;

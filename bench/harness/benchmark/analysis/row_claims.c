@@ -32,12 +32,12 @@ claim_list row_claims(const char *command_name, const cell_set *cells)
     return claims;
 }
 
-typedef struct run_tally {
+typedef struct run_counts {
     const row *first;
     int64_t found;
-} run_tally;
+} run_counts;
 
-static void judge_run(claim *whole, const run_tally *run)
+static void judge_run(claim *whole, const run_counts *run)
 {
     const row *first = run->first;
     if (run->found < first->run_rows)
@@ -58,24 +58,24 @@ void row_claims_add_runs(claim_list *claims, const char *side, row_list rows)
     if (rows.count == 0)
         claim_doubt(whole, "no sample was taken");
     numbering ids = {0};
-    run_tally *runs = NULL;
+    run_counts *runs = NULL;
     size_t count = 0;
     for (const row *each = rows.items; each < rows.items + rows.count; each++) {
         size_t place = numbering_add_text(&ids, each->run_id);
         if (place >= count)
-            ARENA_APPEND(runs, count, (run_tally){each, 0});
+            ARENA_APPEND(runs, count, (run_counts){each, 0});
         runs[place].found++;
     }
     for (size_t i = 0; i < count; i++)
         judge_run(whole, &runs[i]);
 }
 
-typedef struct plan_tally {
+typedef struct plan_counts {
     const row *first;
     numbering shards;
-} plan_tally;
+} plan_counts;
 
-static void judge_plan(claim *whole, const plan_tally *plan, bool allow_missing)
+static void judge_plan(claim *whole, const plan_counts *plan, bool allow_missing)
 {
     enum { MOST_NAMED = 8 };
     int64_t planned = plan->first->shard_count, lacking = planned - (int64_t)plan->shards.count;
@@ -98,7 +98,7 @@ void row_claims_add_files(claim_list *claims, const char *side, const results *s
 {
     numbering ids = {0};
     key name = {0};
-    plan_tally *plans = NULL;
+    plan_counts *plans = NULL;
     size_t count = 0;
     for (const row *each = saved->rows.items; each < saved->rows.items + saved->rows.count;
          each++) {
@@ -109,7 +109,7 @@ void row_claims_add_files(claim_list *claims, const char *side, const results *s
         key_add_number(&name, each->shard_count);
         size_t place = numbering_add(&ids, name.bytes, name.length);
         if (place >= count)
-            ARENA_APPEND(plans, count, (plan_tally){.first = each});
+            ARENA_APPEND(plans, count, (plan_counts){.first = each});
         numbering_add(&plans[place].shards, &each->shard, sizeof each->shard);
     }
     claim *whole = count ? claims_add(claims, side, "all shards") : NULL;

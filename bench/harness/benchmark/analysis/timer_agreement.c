@@ -92,7 +92,7 @@ timer_agreement timer_agreement_find(const cell_set *cells, const char *against)
     timer_agreement *found = &state.found;
     for (size_t i = 0; i < found->count; i++) {
         agreement verdict = found->pairs[i].verdict = judge(state.differences[i], found->count);
-        found->tally[verdict]++;
+        found->counts[verdict]++;
         found->verdict = verdict > found->verdict ? verdict : found->verdict;
     }
     return *found;

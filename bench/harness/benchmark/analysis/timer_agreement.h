@@ -23,7 +23,7 @@ typedef struct timer_pair {
 typedef struct timer_agreement {
     timer_pair *pairs;
     size_t count; /* 0 if no case has both timers */
-    size_t tally[TIMERS_DISAGREE + 1];
+    size_t counts[TIMERS_DISAGREE + 1];
     agreement verdict;
 } timer_agreement;
 

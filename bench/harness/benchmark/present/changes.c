@@ -65,8 +65,8 @@ static void write_cells(const page *to, const comparison *whole, bool every_cell
         to->table(to, &rows);
     text_list left_out = {0};
     for (verdict which = 0; which < VERDICT_COUNT; which++)
-        if (listed[which] < whole->tally[which])
-            text_list_add(&left_out, arena_format("%zu %s", whole->tally[which] - listed[which],
+        if (listed[which] < whole->counts[which])
+            text_list_add(&left_out, arena_format("%zu %s", whole->counts[which] - listed[which],
                                                   verdict_name(which)));
     if (left_out.count > 0)
         to->paragraph(
@@ -79,8 +79,8 @@ void changes_write_failures(const page *to, const comparison *whole)
     table rows = new_table();
     for (size_t i = 0; i < whole->overall_worse; i++)
         add_lines(&rows, whole, &whole->overall[i]);
-    size_t missing = whole->rules.allow_missing ? 0 : whole->tally[VERDICT_MISSING];
-    for (size_t i = 0; i < whole->tally[VERDICT_WORSE] + missing; i++)
+    size_t missing = whole->rules.allow_missing ? 0 : whole->counts[VERDICT_MISSING];
+    for (size_t i = 0; i < whole->counts[VERDICT_WORSE] + missing; i++)
         add_lines(&rows, whole, &whole->cells[i]);
     summary_section(to, "What failed", &rows);
 }
@@ -112,31 +112,31 @@ void changes_write_notes(const page *to, text_list notes)
         to->paragraph(to, TONE_WARNING, notes.items[i]);
 }
 
-static size_t judged_of(const size_t *tally)
+static size_t judged_of(const size_t *counts)
 {
-    return tally[VERDICT_WORSE] + tally[VERDICT_BETTER] + tally[VERDICT_SAME];
+    return counts[VERDICT_WORSE] + counts[VERDICT_BETTER] + counts[VERDICT_SAME];
 }
 
-const char *changes_tally(const size_t *tally, const char *things)
+const char *changes_count_verdicts(const size_t *counts, const char *things)
 {
     text_list parts = {0};
     size_t all = 0;
     for (verdict which = 0; which < VERDICT_COUNT; which++) {
-        all += tally[which];
-        if (tally[which] > 0 || which == VERDICT_WORSE)
-            text_list_add(&parts, arena_format("%zu %s", tally[which], verdict_name(which)));
+        all += counts[which];
+        if (counts[which] > 0 || which == VERDICT_WORSE)
+            text_list_add(&parts, arena_format("%zu %s", counts[which], verdict_name(which)));
     }
-    return arena_format("judged %zu of %zu %s (%s)", judged_of(tally), all, things,
+    return arena_format("judged %zu of %zu %s (%s)", judged_of(counts), all, things,
                         text_join(parts, ", "));
 }
 
 const char *changes_summary(const comparison *whole)
 {
     return arena_format(
-        "%s%s%s", changes_tally(whole->tally, "cells"),
+        "%s%s%s", changes_count_verdicts(whole->counts, "cells"),
         whole->overall_worse ? arena_format("; %zu worse as a whole", whole->overall_worse) : "",
         whole->timings.advice ? "; timing is advice"
-        : judged_of(whole->tally) && whole->unjudged.count
+        : judged_of(whole->counts) && whole->unjudged.count
             ? arena_format("; no verdict on the time of %s",
                            text_printable(text_join(whole->unjudged, ", ")))
             : "");

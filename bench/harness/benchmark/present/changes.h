@@ -22,11 +22,11 @@ json_t *changes_to_json(const comparison *whole);
 
 /* What every kind of comparison has. */
 /* "judged 8 of 10 cells (4 worse, 4 same, 2 added)", from a count for each verdict. */
-const char *changes_tally(const size_t *tally, const char *things);
+const char *changes_count_verdicts(const size_t *counts, const char *things);
 tone changes_tone(const comparison_rules *rules, verdict which, bool advice);
 void changes_write_notes(const page *to, text_list notes);
 json_t *changes_json_head(const claim_list *claims, const char *summary,
-                          const comparison_rules *rules, const size_t *tally, text_list notes);
+                          const comparison_rules *rules, const size_t *counts, text_list notes);
 /* A whole number is written as one, and what is not finite as null. */
 json_t *changes_json_number(double value);
 /* "peak RSS" is peak_rss, and "alloc p99.9" is alloc_p999. */

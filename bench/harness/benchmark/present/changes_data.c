@@ -75,12 +75,12 @@ static json_t *judgements_to_json(const judgement *items, size_t count)
 }
 
 json_t *changes_json_head(const claim_list *claims, const char *summary,
-                          const comparison_rules *rules, const size_t *tally, text_list notes)
+                          const comparison_rules *rules, const size_t *counts, text_list notes)
 {
-    json_t *counts = json_object(), *texts = json_array();
+    json_t *by_verdict = json_object(), *texts = json_array();
     for (verdict which = 0; which < VERDICT_COUNT; which++)
-        json_object_set_new(counts, changes_identifier(verdict_name(which)),
-                            json_integer((json_int_t)tally[which]));
+        json_object_set_new(by_verdict, changes_identifier(verdict_name(which)),
+                            json_integer((json_int_t)counts[which]));
     for (size_t i = 0; i < notes.count; i++)
         json_array_append_new(texts, output_json_text(notes.items[i]));
     json_t *settings = json_pack("{sf sf so sf sb sb sb sf sb}", "threshold", rules->threshold,
@@ -95,13 +95,13 @@ json_t *changes_json_head(const claim_list *claims, const char *summary,
     json_t *error = status == EXIT_TROUBLE ? json_object_get(first_doubt, "reason") : NULL;
     return json_pack("{si si so so sO? so so so}", "format", 1, "exit_status", (int)status,
                      "outcome", outcome, "summary", output_json_text(outcome_line(claims, summary)),
-                     "error", error, "settings", settings, "counts", counts, "notes", texts);
+                     "error", error, "settings", settings, "counts", by_verdict, "notes", texts);
 }
 
 json_t *changes_to_json(const comparison *whole)
 {
     json_t *document = changes_json_head(&whole->claims, changes_summary(whole), &whole->rules,
-                                         whole->tally, whole->notes);
+                                         whole->counts, whole->notes);
     json_object_set_new(document, "cells", judgements_to_json(whole->cells, whole->count));
     json_object_set_new(document, "overall",
                         judgements_to_json(whole->overall, whole->overall_count));

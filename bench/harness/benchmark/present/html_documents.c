@@ -141,7 +141,7 @@ void html_write_changes(FILE *stream, const comparison *whole, const char *base_
     changes_write_outcome(&to, whole);
     fputs("<div class=\"cards\">", stream);
     for (size_t i = 0; i < LENGTH(cards); i++) {
-        size_t count = whole->tally[cards[i].verdict];
+        size_t count = whole->counts[cards[i].verdict];
         html_write_card(stream, cards[i].name, count ? cards[i].style : "",
                         show_count((int64_t)count), arena_format("of %zu cells", whole->count));
     }

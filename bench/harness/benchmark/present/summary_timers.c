@@ -45,10 +45,10 @@ void summary_timers_verdict(const page *to, const cell_set *cells, const char *a
         timers.verdict == TIMERS_DISAGREE
             ? arena_format("hyperfine disagrees with the internal timer, by over %d%%, on %zu of "
                            "%zu ratios.",
-                           TIMERS_TOLERANCE_PERCENT, timers.tally[TIMERS_DISAGREE], timers.count)
+                           TIMERS_TOLERANCE_PERCENT, timers.counts[TIMERS_DISAGREE], timers.count)
             : arena_format("hyperfine agrees with the internal timer, within %d%%, on %zu of %zu "
                            "ratios%s.",
-                           TIMERS_TOLERANCE_PERCENT, timers.tally[TIMERS_AGREE], timers.count,
+                           TIMERS_TOLERANCE_PERCENT, timers.counts[TIMERS_AGREE], timers.count,
                            timers.verdict == TIMERS_AGREE ? ""
                                                           : "; the rest are too noisy to tell");
     to->paragraph(to, tone_of(timers.verdict), verdict);

@@ -110,7 +110,7 @@ static int run(const void *untyped, text_list operands)
     for (size_t i = 0; i < job.notes.count; i++)
         text_list_add(&whole.notes, job.notes.items[i]);
     if (job.planned.review && outcome_status(&whole.claims) != EXIT_FINDING &&
-        whole.tally[VERDICT_INCONCLUSIVE] > 0)
+        whole.counts[VERDICT_INCONCLUSIVE] > 0)
         text_list_add(
             &whole.notes,
             arena_format("Time ran out after %s, before every cell was decided; raise --budget.",

@@ -22,7 +22,7 @@ verdict exec_verdict_of(const exec_comparison *whole, double before, double afte
 void exec_check_add(exec_comparison *whole, exec_check result)
 {
     ARENA_APPEND(whole->checks, whole->count, result);
-    whole->tally[result.verdict]++;
+    whole->counts[result.verdict]++;
 }
 
 void exec_check_refuse(exec_check *result, const char *reason)

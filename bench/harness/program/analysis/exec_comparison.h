@@ -31,7 +31,7 @@ typedef struct exec_comparison {
     const saved_exec *before, *after;
     exec_check *checks;
     size_t count;
-    size_t tally[VERDICT_COUNT];
+    size_t counts[VERDICT_COUNT];
     text_list unmeasured; /* the checks that neither side has figures for */
     text_list notes;
     claim_list claims;

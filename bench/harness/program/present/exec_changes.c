@@ -28,7 +28,7 @@ static double change_of(const exec_check *result)
 
 static const char *summary_of(const exec_comparison *whole)
 {
-    return arena_format("%s%s%s", changes_tally(whole->tally, "checks"),
+    return arena_format("%s%s%s", changes_count_verdicts(whole->counts, "checks"),
                         whole->unmeasured.count ? "; not measured: " : "",
                         text_join(whole->unmeasured, ", "));
 }
@@ -166,7 +166,7 @@ static json_t *to_json(const exec_comparison *whole, bool shows_all)
     for (size_t i = 0; i < whole->unmeasured.count; i++)
         json_array_append_new(unmeasured, json_string(whole->unmeasured.items[i]));
     json_t *document = changes_json_head(&whole->claims, summary_of(whole), &whole->rules,
-                                         whole->tally, whole->notes);
+                                         whole->counts, whole->notes);
     json_object_set_new(document, "checks", checks);
     json_object_set_new(document, "not_measured", unmeasured);
     return document;
