@@ -73,6 +73,10 @@ refused() {
     run -2 "$HARNESS" report r.csv
     run -2 "$HARNESS" gate system system --workload=libchanged.so,churn --threads=1 --scale=0.01 --threshold=10000
     contains "${lines[-1]}" 'no counted allocation'
+    run "$HARNESS" soak --workload=libchanged.so --allocator=system --threads=1 --scale=0.01 --duration=200ms \
+        --json=out.json --junit=out.xml
+    is_not_judged 'system '
+    contains "${lines[-1]}" 'no counted allocation'
 }
 
 @test "one that times nothing, or counts no operations, gives no figure" {

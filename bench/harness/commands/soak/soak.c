@@ -1,6 +1,6 @@
 /* The soak command: does a process grow although it frees everything? */
 #include "benchmark/rows/write.h"
-#include "commands/soak/verdict.h"
+#include "commands/soak/soak_verdict.h"
 #include "render/progress.h"
 #include "render/terminal.h"
 #include "subjects/machine.h"

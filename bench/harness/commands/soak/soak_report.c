@@ -1,5 +1,5 @@
 /* The result of one soak: as text with a plot, as JSON, and as a row. */
-#include "commands/soak/verdict.h"
+#include "commands/soak/soak_verdict.h"
 
 #include "render/plot.h"
 

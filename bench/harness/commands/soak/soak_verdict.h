@@ -36,7 +36,7 @@ void soak_judge(soak_result *result, const process_outcome *outcome, soak_rules 
 /* Passes, fails or doubts the claim that this workload is steady on this allocator. */
 void soak_settle(claim *steady, const soak_result *result);
 
-/* present.c */
+/* soak_report.c */
 void soak_present(const page *to, const soak_result *result);
 void soak_record(allocator_report *to, const soak_result *result);
 /* `run` has the columns about the machine. */

@@ -1,4 +1,4 @@
-#include "commands/soak/verdict.h"
+#include "commands/soak/soak_verdict.h"
 
 #include <math.h>
 
@@ -134,11 +134,11 @@ void soak_settle(claim *steady, const soak_result *result)
         claim_fail(steady, "%.*s", clause, result->detail);
     } else if (result->was_interrupted) {
         claim_doubt(steady, "it was interrupted before --duration had passed");
-    } else if (!text_equal(result->verdict, "steady")) {
-        claim_doubt(steady, "%.*s", clause, result->detail);
     } else if (!result->series.allocs) {
         claim_doubt(steady, "the workload made no counted allocation, so the allocator was not "
                             "tried; allocate with the work_ calls");
+    } else if (!text_equal(result->verdict, "steady")) {
+        claim_doubt(steady, "%.*s", clause, result->detail);
     } else {
         claim_pass(steady);
         steady->details = result->detail;
