@@ -40,8 +40,11 @@ typedef void *memsys_hot_alloc(size_t size) MEMSYS_SIZED(1);
 /* A backend's free stands here too. Every ABI lets a function ignore further arguments. */
 typedef void memsys_hot_free(void *block, size_t size);
 
+/* Where a thread's calls go: to the slow path, or to the backend with the counting off or on. */
+typedef enum memsys_route { MEMSYS_ROUTE_SLOW, MEMSYS_ROUTE_OFF, MEMSYS_ROUTE_ON } memsys_route;
+
 typedef struct memsys_hot_state {
-    /* Other threads divert these two. All that follows is written by the owner, but for the flags.
+    /* Other threads divert these two. All that follows is written by the owner, but for `route`.
      */
     memsys_hot_alloc *alloc;
     memsys_hot_free *free;
@@ -55,8 +58,8 @@ typedef struct memsys_hot_state {
     /* A free spends it in any mode, which costs what a test of the mode would. It means something
      * only while the hot path counts. */
     uint64_t free_budget;
-    uint64_t returned;  /* blocks that left the balance in any other way */
-    bool is_off, is_on; /* neither, while calls take the slow path */
+    uint64_t returned; /* blocks that left the balance in any other way */
+    uint8_t route;     /* a memsys_route */
     /* The hot path's size histogram, by memsys_slot_of. Its sum is the allocation count. */
     uint64_t small_allocs[MEMSYS_SLOTS];
 } memsys_hot_state;

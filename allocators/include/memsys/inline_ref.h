@@ -47,14 +47,19 @@ MEMSYS_ALWAYS_INLINE memsys_ref_counts *memsys_ref_counts_of(memsys_hot_state *h
     return (memsys_ref_counts *)(hot + 1);
 }
 
+MEMSYS_ALWAYS_INLINE bool memsys_hot_is_slow(const memsys_hot_state *hot)
+{
+    return MEMSYS_UNLIKELY(MEMSYS_LOAD(hot->route) == MEMSYS_ROUTE_SLOW);
+}
+
 MEMSYS_ALWAYS_INLINE bool memsys_hot_is_off(const memsys_hot_state *hot)
 {
-    return MEMSYS_LOAD(hot->is_off);
+    return MEMSYS_LOAD(hot->route) == MEMSYS_ROUTE_OFF;
 }
 
 MEMSYS_ALWAYS_INLINE bool memsys_hot_is_on(const memsys_hot_state *hot)
 {
-    return MEMSYS_LIKELY(MEMSYS_LOAD(hot->is_on));
+    return MEMSYS_LIKELY(MEMSYS_LOAD(hot->route) == MEMSYS_ROUTE_ON);
 }
 
 /* The caller's own reference keeps the block alive, so there is nothing to order. */
@@ -76,8 +81,7 @@ MEMSYS_ALWAYS_INLINE memsys_ref *memsys_inline_ref_create(size_t size,
                                                           const memsys_ref_options *options)
 {
     memsys_hot_state *hot = memsys_hot_state_now();
-    if (options || MEMSYS_UNLIKELY(size > PTRDIFF_MAX) ||
-        !(memsys_hot_is_off(hot) || memsys_hot_is_on(hot)))
+    if (options || MEMSYS_UNLIKELY(size > PTRDIFF_MAX) || memsys_hot_is_slow(hot))
         return memsys_ref_create_slowly(size, options);
     memsys_ref *ref = (memsys_ref *)memsys_inline_alloc(sizeof(memsys_ref) + size);
     if (MEMSYS_UNLIKELY(!ref))
@@ -111,14 +115,14 @@ MEMSYS_ALWAYS_INLINE void memsys_inline_ref_release(memsys_ref *ref)
     if (MEMSYS_UNLIKELY(!ref))
         return;
     memsys_hot_state *hot = memsys_hot_state_now();
-    if (memsys_hot_is_off(hot)) {
-        if (!memsys_ref_lower(ref))
-            return;
-    } else if (!memsys_hot_is_on(hot)) {
+    uint8_t route = MEMSYS_LOAD(hot->route);
+    if (MEMSYS_UNLIKELY(route == MEMSYS_ROUTE_SLOW)) {
         memsys_ref_release_slowly(ref);
         return;
-    } else if (!memsys_ref_lower(ref)) {
-        memsys_count(&memsys_ref_counts_of(hot)->releases);
+    }
+    if (!memsys_ref_lower(ref)) {
+        if (MEMSYS_LIKELY(route == MEMSYS_ROUTE_ON))
+            memsys_count(&memsys_ref_counts_of(hot)->releases);
         return;
     }
     if (ref->flags != MEMSYS_REF_BARE) {

@@ -64,17 +64,16 @@ static __attribute__((aligned(32))) void *alloc_for_sampler(size_t size)
 }
 
 static void point(memsys_hot_state *hot, memsys_hot_alloc *alloc, memsys_hot_free *free_block,
-                  bool is_off, bool is_on)
+                  memsys_route route)
 {
     __atomic_store_n(&hot->alloc, alloc, __ATOMIC_RELEASE);
     __atomic_store_n(&hot->free, free_block, __ATOMIC_RELEASE);
-    __atomic_store_n(&hot->is_off, is_off, __ATOMIC_RELAXED);
-    __atomic_store_n(&hot->is_on, is_on, __ATOMIC_RELAXED);
+    __atomic_store_n(&hot->route, (uint8_t)route, __ATOMIC_RELAXED);
 }
 
 void memsys_hot_divert(memsys_hot_state *hot)
 {
-    point(hot, memsys_hot_diverted_alloc, memsys_hot_diverted_free, false, false);
+    point(hot, memsys_hot_diverted_alloc, memsys_hot_diverted_free, MEMSYS_ROUTE_SLOW);
 }
 
 void memsys_hot_route(memsys_hot_state *hot, unsigned switches)
@@ -87,5 +86,6 @@ void memsys_hot_route(memsys_hot_state *hot, unsigned switches)
         memsys_hot_divert(hot);
     else
         point(hot, switches & MEMSYS_SWITCH_SAMPLING ? alloc_for_sampler : memsys_entry.alloc,
-              (memsys_hot_free *)(memsys_symbol)memsys_entry.free, !counting, counting);
+              (memsys_hot_free *)(memsys_symbol)memsys_entry.free,
+              counting ? MEMSYS_ROUTE_ON : MEMSYS_ROUTE_OFF);
 }
