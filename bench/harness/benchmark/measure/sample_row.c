@@ -22,8 +22,9 @@ static int64_t above_idle(const sample_reply *reply, int64_t rss)
 static void record_time(const plan_case *job, const sample_reply *reply, row *result)
 {
     const team_result *timed = &reply->timed;
-    /* What the allocator's own threads take from the lanes is its cost, and no disturbance. The
-     * workload's threads cannot be told from them, so with both, all that time counts as theirs. */
+    /* What the allocator's own threads take from the workload's is its cost, and no disturbance.
+     * The workload's threads cannot be told from them, so with both, all that time counts as
+     * theirs. */
     int64_t background =
         reply->has_own_threads && timed->other_cpu_ns > 0 ? timed->other_cpu_ns : 0;
     result->background_cpu_ns = background;
@@ -35,7 +36,7 @@ static void record_time(const plan_case *job, const sample_reply *reply, row *re
     result->minor_faults = timed->minor_faults;
     result->major_faults = timed->major_faults;
     result->shared_lines = measured(timed->shared_lines);
-    /* Otherwise the lanes take the CPU from each other, or from their own threads, by design. */
+    /* Otherwise the threads take the CPU from each other, or from their own threads, by design. */
     if (result->threads <= result->cpu_count && !job->spec->workload->starts_threads &&
         job->pass != PASS_TIMELINE)
         result->lost_cpu_ns = timed->lost_cpu_ns > background ? timed->lost_cpu_ns - background : 0;

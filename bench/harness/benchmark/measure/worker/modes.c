@@ -11,14 +11,15 @@ enum { MOST_STACKS = 10 };
 
 static memsys_profile *samples;
 
-static void report_misuse(memsys_misuse misuse, const void *block, const char *message, void *lane)
+static void report_misuse(memsys_misuse misuse, const void *block, const char *message,
+                          void *thread)
 {
     (void)misuse;
     (void)block;
-    work_report_damage((work){lane, ACCESS_MEMSYS}, "%s", message);
+    work_report_damage((work){thread, ACCESS_MEMSYS}, "%s", message);
 }
 
-static memsys_status start_extras(const sample_request *request, workload_thread *lane)
+static memsys_status start_extras(const sample_request *request, workload_thread *thread)
 {
     switch (request->mode) {
     case MODE_profile:
@@ -26,15 +27,15 @@ static memsys_status start_extras(const sample_request *request, workload_thread
     case MODE_track:
         return memsys_track_start();
     case MODE_debug:
-        memsys_set_misuse_handler(report_misuse, lane);
+        memsys_set_misuse_handler(report_misuse, thread);
         return memsys_debug_enable();
     default:
         return MEMSYS_OK;
     }
 }
 
-bool mode_enter(const sample_request *request, const memsys_backend *backend, workload_thread *lane,
-                problem *error)
+bool mode_enter(const sample_request *request, const memsys_backend *backend,
+                workload_thread *thread, problem *error)
 {
     team_use_backend(backend);
     work_backend.inspected = mode_access(request->mode);
@@ -45,7 +46,8 @@ bool mode_enter(const sample_request *request, const memsys_backend *backend, wo
      * not run a few instructions behind those that it does. */
     ((memsys_backend *)backend)->takes_any_size = true;
     mode_has_stats(request->mode) ? memsys_stats_enable() : memsys_stats_disable();
-    return (memsys_set_backend(backend) == MEMSYS_OK && start_extras(request, lane) == MEMSYS_OK) ||
+    return (memsys_set_backend(backend) == MEMSYS_OK &&
+            start_extras(request, thread) == MEMSYS_OK) ||
            problem_set(error, "%s", memsys_last_error());
 }
 
