@@ -4,12 +4,12 @@
 # ALLOCATORS, WORKLOADS, THREADS and ROUNDS narrow either, as the harness's flags do:
 #     make bench ALLOCATORS=system,mimalloc WORKLOADS=churn THREADS=1,4 ROUNDS=30
 # SCALE sets the length of a sample, and RESULTS the folder. Without ROUNDS, `make bench` goes on
-# until its intervals are within PRECISION percent (1.5), for about BUDGET seconds (120).
+# until its intervals are within PRECISION percent (1.5), or it has measured for BUDGET seconds (120).
 
 BENCH_VARIABLES := ALLOCATORS WORKLOADS THREADS ROUNDS PRECISION BUDGET SCALE RESULTS
 
 .PHONY: bench bench-quick
 bench bench-quick:
 	$(call set_up,build bench)
-	+$(SUBMAKE) all
+	+$(SUBMAKE) $(HARNESS) $(INSTALL_TRACES)
 	$(foreach name,$(BENCH_VARIABLES),$(name)=$(call quote,$($(name)))) scripts/bench.sh $(HARNESS) $@

@@ -8,7 +8,7 @@ workloads=${WORKLOADS:-all}
 workloads=${workloads// /,}
 allocators=${ALLOCATORS:-system,jemalloc,mimalloc,tcmalloc}
 common=(--quiet "--allocator=${allocators// /,}" "--scale=${SCALE:-1}")
-[ -z "${THREADS:-}" ] || common+=("--threads=${THREADS// /,}")
+threads=${THREADS:-}
 
 mkdir -p "$results"
 parts=$(mktemp -d "$results/parts.XXXXXX")
@@ -35,7 +35,8 @@ measure() {
     local result=0
     echo "bench: $1" >&2
     count=$((count + 1))
-    "$harness" "${common[@]}" "--csv=$parts/part$count.csv" "${@:2}" >/dev/null || result=$?
+    "$harness" "${common[@]}" ${threads:+"--threads=${threads// /,}"} \
+        "--csv=$parts/part$count.csv" "${@:2}" >/dev/null || result=$?
     [ "$result" -le 1 ] || exit "$result"
     status=$((status | result))
 }
@@ -45,7 +46,8 @@ if [ "$2" = bench-quick ]; then
     measure 'the quick suite' "--workload=${WORKLOADS:-quick}" "--rounds=${ROUNDS:-32}" \
         "--scale=${SCALE:-0.25}"
 else
-    # An empty ROUNDS leaves their number to the precision, within each part's share of the time.
+    # An empty ROUNDS leaves their number to the precision, and the last part gets what the others
+    # have left of the time.
     rounds=("--precision=${PRECISION:-1.5}")
     [ -z "${ROUNDS:-}" ] || rounds=("--rounds=$ROUNDS")
     budget=${BUDGET:-120}
@@ -61,21 +63,23 @@ else
         echo "bench: going on without the cross-check by hyperfine: ${refusal#harness: }" >&2
         cross_checks=
     fi
-    if tr , '\n' <<<"$workloads" | grep -qvE '^churn(:|$)'; then
-        measure 'the workloads, with stats off and on' "--workload=$workloads" --skip=churn --stats \
-            "${rounds[@]}" "--budget=$((budget * 850))ms"
-    fi
-    if [ -n "$churn" ]; then
-        measure 'churn, also direct and with shared atomic counters' "--workload=$churn" \
-            --mode=direct,off,on,atomic "${rounds[@]}" "--budget=$((budget * 150))ms"
-    fi
     if [ -n "$cross_checks" ]; then
-        measure 'churn, off against on, timed by hyperfine' "--workload=$churn" --stats \
-            --timer=hyperfine "--rounds=${ROUNDS:-8}"
+        # One thread count is enough to check a timer, and each sample here takes two processes.
+        first=${threads%%[ ,]*}
+        threads=${first:-1} measure 'churn, off against on, timed by hyperfine' \
+            "--workload=$churn" --stats --timer=hyperfine "--rounds=${ROUNDS:-8}"
     fi
     if [ "$workloads" = all ]; then
         measure 'latency, and memory over time' --workload=fragment,mixed --latency \
             "--timeline=$parts/timeline" "--rounds=${ROUNDS:-3}"
+    fi
+    if [ -n "$churn" ]; then
+        measure 'churn, also direct and with shared atomic counters' "--workload=$churn" \
+            --mode=direct,off,on,atomic "${rounds[@]}" "--budget=$((budget * 120))ms"
+    fi
+    if tr , '\n' <<<"$workloads" | grep -qvE '^churn(:|$)'; then
+        measure 'the workloads, with stats off and on' "--workload=$workloads" --skip=churn --stats \
+            "${rounds[@]}" "--budget=$((budget > SECONDS ? budget - SECONDS : 1))s"
     fi
 fi
 

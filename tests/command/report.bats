@@ -118,3 +118,33 @@ STORED=$ROOT/tests/data/format1.csv
         equal "$(rows "$count" | "$HARNESS" report - --json=- | jq '.ranking[] | select(.allocator == "mine").speed.value * 100 | round')" 50
     done
 }
+
+@test "a fault of measurement, the wins and losses, and the timers' verdict are in every format" {
+    # cell WORKLOAD ALLOCATOR MODE TIMER MILLISECONDS [STARTUP_NS]: eight rounds that differ by a little.
+    cell() {
+        for round in {1..8}; do
+            echo "1,a,$1,,$2,$3,1,$round,ok,9,$(($5 * 1000000 + round * 999)),0,0,,,held,$4,${6:-},Linux"
+        done
+    }
+    {
+        echo format,run_id,workload,params,allocator,mode,threads,round,status,ops,wall_ns,peak_rss_bytes,live_blocks,allocs,bytes_allocated,swap_guard,timer,startup_ns,kernel
+        for work in one:100:105 two:100:55 three:800:840; do
+            IFS=: read -r name off on <<<"$work"
+            cell "$name" system off internal 200
+            cell "$name" mine off internal "$off"
+            cell "$name" mine on internal "$on"
+        done
+        cell one system off hyperfine 123 1
+        cell one mine off hyperfine 100 1
+    } >r.csv
+    "$HARNESS" report r.csv >r.txt
+    "$HARNESS" report r.csv --markdown=r.md --html=r.html --json=r.json
+    for file in r.txt r.md r.html; do
+        for part in "Stats cost +5.0%" "mine on two/1" "0.25x on three/1" "hyperfine disagrees" "it gives 1.23x"; do
+            contains "$(cat "$file")" "$part"
+        done
+    done
+    equal "$(jq -c '[.stats_cost | .cases, .faults[].workload], [.timers.verdict],
+        (.ranking[] | select(.allocator == "mine") | [.speed_wins, .speed_losses, .speed_worst_case.workload])' r.json | paste -sd' ')" \
+        '[2,"two"] ["disagree"] [2,1,"three"]'
+}

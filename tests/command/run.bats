@@ -129,16 +129,16 @@ status=$? wall=0.5
 if [ "${!#}" != /bin/true ]; then
     if [ -e longer ]; then rm longer; wall=0.58; else touch longer; fi
 fi
-printf "$EXPORT" $wall $wall $status >"$export"
+printf "$(cat format)" $wall $wall $status >"$export"
 EOF
     chmod +x bin/hyperfine
-    for EXPORT in '{"results":[{"mean":%s,"user":%s,"system":0,"exit_codes":[%s]}]}' \
+    for format in '{"results":[{"mean":%s,"user":%s,"system":0,"exit_codes":[%s]}]}' \
         '{"schema_version":2,"results":[{"measurements":[{"time_wall_clock":{"value":%s},
         "time_user":{"value":%s},"time_system":{"value":0},"exit_code":%s}]}]}'; do
-        export EXPORT
+        echo "$format" >format
         # The longer one adds a scale of 2, which is 200 times the sample's.
         PATH=$PWD/bin:$PATH brief_churn --allocator=system --mode=direct --timer=hyperfine
-        equal "$(query r.csv "select ops, round(wall_ns / 1e3), round(user_ns / 1e3) from r")" "20000|400.0|400.0"
+        equal "$(query r.csv "select ops, round(wall_ns / 1e3), round(user_ns / 1e3), round(startup_ns / 1e3) from r")" "20000|400.0|400.0|499600.0"
         PATH=$PWD/bin:$PATH run -1 brief_churn --allocator=system --mode=direct --timer=hyperfine --inject=crash
         contains "$output" SIGSEGV
         rm longer

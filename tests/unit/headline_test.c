@@ -6,6 +6,7 @@
 #include "benchmark/analysis/ranking.h"
 #include "benchmark/analysis/stats_cost.h"
 #include "benchmark/analysis/timer_agreement.h"
+#include "benchmark/analysis/trust.h"
 
 enum { ROUNDS = 12 };
 
@@ -197,7 +198,22 @@ TEST(for_memory_less_wins_and_a_hair_does_not)
     assert_float_equal(found->worst_ratio.centre, 3, 1e-6);
 }
 
-static timer_agreement second_opinion(double speed, double its_spread)
+TEST(wide_rounds_are_a_warning_until_enough_of_them_narrow_the_interval)
+{
+    spread = 0.2;
+    for (int runs = 1; runs <= 20; runs += 19) {
+        rows = (row_list){0};
+        for (int run = 0; run < runs; run++) {
+            common.run_id = arena_format("run%d", run);
+            add("one", "system", "direct", 1);
+            add("one", "a", "off", 1);
+        }
+        trust_annotate(rows);
+        assert_string_equal(rows.items[ROUNDS].warnings, runs == 1 ? "noisy" : "");
+    }
+}
+
+static timer_agreement second_opinion(double speed, double its_spread, int64_t startup_ns)
 {
     reset(NULL);
     for (int timer = 0; timer < 2; timer++) {
@@ -205,6 +221,7 @@ static timer_agreement second_opinion(double speed, double its_spread)
         add("one", "a", "off", 1 / (timer ? speed : 1.94));
         add("one", "a", "on", 1.03 / (timer ? speed : 1.94));
         common.timer = "hyperfine";
+        common.startup_ns = startup_ns;
         spread = its_spread;
     }
     cell_set cells = cells_group(rows);
@@ -213,11 +230,12 @@ static timer_agreement second_opinion(double speed, double its_spread)
 
 TEST(the_timers_agree_only_on_evidence)
 {
-    timer_agreement found = second_opinion(1.9, 0.02);
+    timer_agreement found = second_opinion(1.9, 0.02, 1000);
     assert_true(found.count == 2 && found.verdict == TIMERS_AGREE);
-    found = second_opinion(1.23, 0.02);
-    assert_true(found.verdict == TIMERS_DISAGREE && found.tally[TIMERS_AGREE] == 1);
-    assert_int_equal(second_opinion(1.9, 0.3).verdict, TIMERS_UNDECIDED);
+    found = second_opinion(1.23, 0.02, 1000);
+    assert_true(found.verdict == TIMERS_DISAGREE && found.counts[TIMERS_AGREE] == 1);
+    assert_int_equal(second_opinion(1.9, 0.3, 1000).verdict, TIMERS_UNDECIDED);
+    assert_int_equal(second_opinion(1.23, 0.02, NOT_MEASURED).count, 0);
 }
 
 int main(void)
@@ -233,6 +251,8 @@ int main(void)
         cmocka_unit_test_setup(speeds_are_over_system_in_the_same_mode, reset),
         cmocka_unit_test_setup(wins_losses_and_the_worst_case_are_against_the_baseline, reset),
         cmocka_unit_test_setup(for_memory_less_wins_and_a_hair_does_not, reset),
+        cmocka_unit_test_setup(wide_rounds_are_a_warning_until_enough_of_them_narrow_the_interval,
+                               reset),
         cmocka_unit_test(the_timers_agree_only_on_evidence),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -13,9 +13,12 @@ typedef struct search {
     const cell_group *internal, *hyperfine;
 } search;
 
+/* In older results, which have no `startup_ns`, a sample's time has the start of its process in it.
+ */
 static bool is_second_opinion(const cell_group *group)
 {
-    return cells_is_timing(group) && text_equal(group->first->timer, "hyperfine");
+    return cells_is_timing(group) && text_equal(group->first->timer, "hyperfine") &&
+           !isnan(figures_median(group->cells, ROW_FIELD(startup_ns)));
 }
 
 static const cell *counterpart(const search *state, const cell *samples)

@@ -5,6 +5,7 @@
 
 /* Interrupts alone take tens of microseconds from any sample. */
 enum { LEAST_LOST_NS = 200000 };
+enum { WIDEST_PERCENT = 10 };
 
 bool trust_lost_cpu(const row *sample)
 {
@@ -31,13 +32,21 @@ static void warn_if(bool applies, row *sample, const char *warning)
         trust_warn(sample, warning);
 }
 
+/* Rounds that differ widely do no harm once there are enough of them to narrow the interval. */
+static bool is_noisy(const cell *samples, const cell *reference)
+{
+    time_ratio found = slices_compare(samples, reference);
+    estimate ratio = statistics_ratio_interval(found.logarithm);
+    return found.spread * 100 > TRUST_NOISE_PERCENT &&
+           (ratio.high / ratio.centre - 1) * 100 > WIDEST_PERCENT;
+}
+
 static void annotate_cell(row_list rows, const cell_group *group, const cell *samples)
 {
     const cell *reference = cells_find(group, "system", "direct");
     bool is_timing = text_equal(group->first->pass, "throughput");
     bool few = is_timing && samples->count < TRUST_FEWEST_ROUNDS;
-    bool noisy = is_timing && !few && reference &&
-                 slices_compare(samples, reference).spread * 100 > TRUST_NOISE_PERCENT;
+    bool noisy = is_timing && !few && reference && is_noisy(samples, reference);
     for (size_t i = 0; i < samples->count; i++) {
         row *sample = rows.items + (samples->rows[i] - rows.items);
         warn_if(few, sample, WARNING_FEW_ROUNDS);

@@ -22,6 +22,7 @@ static bool record_difference(row *shorter, hyperfine_timing of_shorter, const r
         return false;
     double share = (double)shorter->ops / (double)(longer->ops - shorter->ops);
     shorter->wall_ns = llround(ceil((double)(of_longer.wall_ns - of_shorter.wall_ns) * share));
+    shorter->startup_ns = scaled(of_shorter.wall_ns - shorter->wall_ns, 1);
     shorter->user_ns = scaled(of_longer.user_ns - of_shorter.user_ns, share);
     shorter->system_ns = scaled(of_longer.system_ns - of_shorter.system_ns, share);
     shorter->cpu_ns = shorter->user_ns + shorter->system_ns;

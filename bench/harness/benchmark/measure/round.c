@@ -7,6 +7,23 @@
 
 enum { MOST_CONTENDERS = (ALLOCATORS_MOST + 1) * MODE_COUNT };
 
+row schedule_row(const sample_order *order)
+{
+    const allocator *which = order->who.allocator;
+    row result = order->group->common;
+    result.allocator = which->label;
+    result.allocator_name = which->name;
+    result.allocator_version = which->version;
+    result.allocator_file = which->file;
+    result.allocator_digest = which->digest ? which->digest : "";
+    result.allocator_env = which->tuned_by;
+    result.mode = mode_names[order->who.mode];
+    result.round = order->round;
+    if (which->tuning_is_in_doubt)
+        trust_warn(&result, WARNING_TUNING);
+    return result;
+}
+
 void round_shuffle(size_t *order, size_t count, uint64_t *random)
 {
     for (size_t i = 0; i < count; i++) {

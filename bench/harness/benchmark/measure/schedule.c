@@ -22,23 +22,6 @@ typedef struct runner {
     char activity[160];
 } runner;
 
-row schedule_row(const sample_order *order)
-{
-    const allocator *which = order->who.allocator;
-    row result = order->group->common;
-    result.allocator = which->label;
-    result.allocator_name = which->name;
-    result.allocator_version = which->version;
-    result.allocator_file = which->file;
-    result.allocator_digest = which->digest ? which->digest : "";
-    result.allocator_env = which->tuned_by;
-    result.mode = mode_names[order->who.mode];
-    result.round = order->round;
-    if (which->tuning_is_in_doubt)
-        trust_warn(&result, WARNING_TUNING);
-    return result;
-}
-
 int64_t schedule_samples(const schedule *planned)
 {
     int64_t samples = 0;

@@ -70,7 +70,7 @@ typedef struct schedule {
     int64_t fewest_rounds; /* further rounds go first to the groups that have had fewer */
 } schedule;
 
-/* The columns that say which sample it is. */
+/* The columns that say which sample it is. It is in round.c, which makes the rows. */
 row schedule_row(const sample_order *order);
 /* The cells of a group that has had a round. */
 const cell_group *schedule_cells(const cell_set *cells, const schedule_group *group);

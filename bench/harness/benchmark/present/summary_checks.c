@@ -1,5 +1,5 @@
 /* The sections that say what went wrong, and in what setting. */
-#include "benchmark/present/summary.h"
+#include "benchmark/present/summary_sections.h"
 
 #include "base/quantity.h"
 
@@ -155,7 +155,11 @@ void summary_setting(const page *to, const cell_set *cells)
             add_once(&lines,
                      "Contents were verified, so the times are mostly those of verification.");
         if (text_equal(group->first->timer, "hyperfine") && !row_is_program(group->first))
-            add_once(&lines, "hyperfine times a whole process, with its start, warm-up and end.");
+            add_once(&lines,
+                     isnan(figures_median(group->cells, ROW_FIELD(startup_ns)))
+                         ? "hyperfine timed whole processes, with their start, warm-up and end."
+                         : "hyperfine timed whole processes. Their start, warm-up and end are "
+                           "taken out.");
     }
     describe_work(cells, &lines);
     if (!summary_section(to, "Measured with", &rows))
