@@ -45,7 +45,7 @@ STORED=$ROOT/tests/data/format1.csv
     run -1 grep -l '<script' r.html r.md r.svg c.html c.md c.xml
     contains "$(cat r.md)" '=a\|b&lt;script&gt;\*x\*&amp;<span>@</span>me'
     equal "$(jq -r '.cells[0].allocator' c.json)" "$label"
-    equal "$(xmllint --xpath 'string(//testcase/@classname)' c.xml)" "$label/off"
+    equal "$(xmllint --xpath 'string(//testcase[@name = "tree x1"]/@classname)' c.xml)" "$label/off"
 }
 
 @test "findings are shown, with the exit status of their run" {

@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,14 +13,6 @@ static output *outputs;
 static struct stat *inputs;
 static size_t input_count;
 static bool standard_output_taken, has_failed, json_lacked_memory;
-static pid_t owner;
-
-void output_remove_unfinished(void)
-{
-    for (const output *file = outputs; file && getpid() == owner; file = file->next)
-        if (file->temporary)
-            unlink(file->temporary);
-}
 
 /* The file itself need not exist yet. */
 static const char *resolve(const char *path)
@@ -31,19 +25,66 @@ static const char *resolve(const char *path)
     return realpath(folder, real) ? arena_format("%s/%s", real, slash ? slash + 1 : path) : path;
 }
 
-static FILE *open_temporary(output *file, const struct stat *earlier)
+/* For as long as a temporary file has a name, no signal may end the command. */
+static sigset_t hold_signals(void)
 {
-    if (earlier && access(file->target, W_OK) != 0)
+    sigset_t all, earlier;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &earlier);
+    return earlier;
+}
+
+/* It is made in the target's folder, which proves that the folder can be written. */
+static FILE *open_unnamed(output *file)
+{
+    if (access(file->target, W_OK) != 0 && errno != ENOENT)
         return NULL;
     char *name = arena_format("%s.XXXXXX", file->target);
+    sigset_t earlier = hold_signals();
     int descriptor = mkostemp(name, O_CLOEXEC);
-    if (descriptor < 0)
-        return NULL;
-    file->temporary = name;
+    if (descriptor >= 0)
+        unlink(name);
+    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+    file->is_staged = true;
+    return descriptor < 0 ? NULL : fdopen(descriptor, "w");
+}
+
+static mode_t mode_for(const char *target)
+{
+    struct stat earlier;
     mode_t mask = umask(0);
     umask(mask);
-    fchmod(descriptor, earlier ? earlier->st_mode & 0777 : 0666 & ~mask);
-    return fdopen(descriptor, "w");
+    return stat(target, &earlier) == 0 ? earlier.st_mode & 0777 : 0666 & ~mask;
+}
+
+static bool copy_whole(int from, int to)
+{
+    off_t offset = 0;
+    ssize_t copied;
+    do
+        copied = sendfile(to, from, &offset, 1 << 30);
+    while (copied > 0);
+    return copied == 0 && fsync(to) == 0;
+}
+
+/* Not every file system can give a name to a file that has none, so the content is copied. Returns
+ * 0, or the cause of the failure. */
+static int put_in_place(int content, const char *target)
+{
+    char *name = arena_format("%s.XXXXXX", target);
+    sigset_t earlier = hold_signals();
+    int copy = mkostemp(name, O_CLOEXEC);
+    int cause = copy < 0 ? errno : 0;
+    if (copy >= 0) {
+        fchmod(copy, mode_for(target));
+        if (!copy_whole(content, copy) || rename(name, target) != 0) {
+            cause = errno;
+            unlink(name);
+        }
+        close(copy);
+    }
+    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+    return cause;
 }
 
 static bool is_standard_output(const char *path)
@@ -54,7 +95,7 @@ static bool is_standard_output(const char *path)
 static void require_apart(const output *file, const struct stat *input)
 {
     struct stat earlier;
-    if (file->temporary && stat(file->target, &earlier) == 0 && earlier.st_dev == input->st_dev &&
+    if (file->is_staged && stat(file->target, &earlier) == 0 && earlier.st_dev == input->st_dev &&
         earlier.st_ino == input->st_ino)
         give_up("'%s' is an input of this command, and would be replaced; write to another file",
                 file->path);
@@ -97,8 +138,6 @@ output *output_open(const char *path)
         if (text_equal(other->target, file->target) && !text_equal(file->target, "/dev/null"))
             give_up("two outputs go to '%s'; give each its own file", path);
     if (!outputs) {
-        owner = getpid();
-        atexit(output_remove_unfinished);
         output_protect("/proc/self/exe");
         output_protect("/dev/stdin");
     }
@@ -112,7 +151,7 @@ output *output_open(const char *path)
     } else if (exists && (!S_ISREG(earlier.st_mode) || text_equal(path, "/dev/stderr"))) {
         file->stream = fopen(path, "ae");
     } else {
-        file->stream = open_temporary(file, exists ? &earlier : NULL);
+        file->stream = open_unnamed(file);
     }
     if (!file->stream)
         give_up("cannot write '%s': %s. Choose a file in a folder that exists and is writable",
@@ -124,9 +163,12 @@ output *output_open(const char *path)
 
 static bool finish_as(output *file, const char *target)
 {
-    bool written = fflush(file->stream) == 0 && !ferror(file->stream) &&
-                   (!file->temporary || fsync(fileno(file->stream)) == 0);
+    bool written = fflush(file->stream) == 0 && !ferror(file->stream);
     int cause = errno;
+    if (written && file->is_staged) {
+        cause = put_in_place(fileno(file->stream), target);
+        written = cause == 0;
+    }
     if (file->stream != stdout && fclose(file->stream) != 0 && written) {
         written = false;
         cause = errno;
@@ -134,19 +176,13 @@ static bool finish_as(output *file, const char *target)
     if (file->stream == stdout)
         clearerr(stdout); /* it is reported here, once */
     file->stream = NULL;
-    if (written && file->temporary && rename(file->temporary, target) != 0) {
-        written = false;
-        cause = errno;
-    }
     if (!written) {
         complain("cannot write '%s': %s.%s", file->path, strerror(cause),
-                 file->temporary
+                 file->is_staged
                      ? " Any earlier file is unchanged; make room, or choose another place"
                      : "");
-        return false;
     }
-    file->temporary = NULL;
-    return true;
+    return written;
 }
 
 int output_finish_all(int status)
@@ -166,7 +202,7 @@ int output_finish_all(int status)
 
 bool output_finish_beside(output *file, const char **kept_as)
 {
-    bool taken = file->temporary && access(file->target, F_OK) == 0;
+    bool taken = file->is_staged && access(file->target, F_OK) == 0;
     *kept_as = taken ? arena_format("%s.partial", file->target) : file->path;
     return finish_as(file, taken ? *kept_as : file->target);
 }
@@ -177,11 +213,8 @@ output *output_open_draft(const output *file)
         return NULL;
     output *draft = arena_alloc(1, sizeof *draft);
     *draft = (output){.stream = file->stream, .path = file->path, .target = file->target};
-    struct stat mode;
-    if (file->temporary) {
-        bool exists = stat(file->target, &mode) == 0;
-        draft->stream = open_temporary(draft, exists ? &mode : NULL);
-    }
+    if (file->is_staged)
+        draft->stream = open_unnamed(draft);
     if (!draft->stream)
         complain("cannot write '%s': %s", file->path, strerror(errno));
     return draft->stream ? draft : NULL;
@@ -189,18 +222,16 @@ output *output_open_draft(const output *file)
 
 void output_finish_draft(output *draft)
 {
-    if (!draft->temporary)
+    if (draft->is_staged)
+        finish_as(draft, draft->target);
+    else
         fflush(draft->stream);
-    else if (!finish_as(draft, draft->target))
-        unlink(draft->temporary);
 }
 
 void output_discard_draft(output *draft)
 {
-    if (!draft->temporary)
-        return;
-    fclose(draft->stream);
-    unlink(draft->temporary);
+    if (draft->is_staged)
+        fclose(draft->stream);
 }
 
 void output_abandon(output *file)
@@ -229,10 +260,13 @@ void output_begin_json(void)
 
 bool output_print_json(FILE *stream, json_t *value)
 {
-    /* An error of the stream is reported with its cause, when that is finished. */
-    bool is_whole = value && !json_lacked_memory &&
-                    (json_dumpf(value, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(15)) == 0 ||
-                     ferror(stream));
+    /* In ASCII, since JSON lets U+009B stand raw and the stream may be a terminal. An error of the
+     * stream is reported with its cause, when that is finished. */
+    bool is_whole =
+        value && !json_lacked_memory &&
+        (json_dumpf(value, stream, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15)) ==
+             0 ||
+         ferror(stream));
     json_decref(value);
     if (is_whole)
         fputc('\n', stream);

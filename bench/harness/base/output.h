@@ -1,7 +1,7 @@
 /* The owner of every output. A command opens its files before the work, writes to their streams,
- * and returns; main finishes them all. A file is written beside its target and renamed at the end,
- * so a half-written one never replaces a good one. "-" is standard output; a device or a pipe is
- * written in place. */
+ * and returns; main finishes them all. Until then a file has no name, so a command that is killed
+ * leaves nothing behind, and a half-written file never replaces a good one. "-" is standard output;
+ * a device or a pipe is written in place. */
 #ifndef HARNESS_OUTPUT_H
 #define HARNESS_OUTPUT_H
 
@@ -13,8 +13,8 @@
 typedef struct output {
     FILE *stream; /* NULL once it is finished or abandoned */
     const char *path;
-    const char *target;    /* the path with links resolved */
-    const char *temporary; /* NULL if written in place */
+    const char *target; /* the path with links resolved */
+    bool is_staged;     /* false if it is written in place */
     struct output *next;
 } output;
 
@@ -49,8 +49,9 @@ bool output_finish_beside(output *file, const char **kept_as);
 output *output_open_draft(const output *file);
 void output_finish_draft(output *draft);
 void output_discard_draft(output *draft);
-/* For a program that ends without calling exit. */
-void output_remove_unfinished(void);
+static inline void output_remove_unfinished(void)
+{
+}
 
 /* Where tables for people go: standard output, or standard error if an output has taken that. */
 FILE *output_for_people(void);

@@ -1,6 +1,5 @@
 #include "process/process.h"
 
-#include "base/output.h"
 #include "base/quantity.h"
 #include "base/system_file.h"
 
@@ -9,6 +8,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -52,7 +52,6 @@ bool process_interrupted(void)
 
 void process_end_interrupted(void)
 {
-    output_remove_unfinished();
     fflush(NULL);
     signal(interrupt, SIG_DFL);
     raise(interrupt);

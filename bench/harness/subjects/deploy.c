@@ -2,10 +2,10 @@
 
 #include "process/starter.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -97,46 +97,32 @@ static void read_binding(char *line, const allocator *which, bindings *found)
         found->reach_allocator = true;
 }
 
-static void read_and_remove(const char *path, const allocator *which, bindings *found)
+static void read_log(FILE *log, const allocator *which, bindings *found)
 {
-    FILE *log = fopen(path, "re");
-    unlink(path);
-    if (!log)
-        return;
     char *line = NULL;
     size_t capacity = 0;
     while (getline(&line, &capacity, log) > 0)
         read_binding(line, which, found);
     free(line);
-    fclose(log);
 }
 
-/* The loader adds its process's number to the name of its log, so the log needs a folder. */
 static bool ask_loader(const allocator *which, text_list arguments, bindings *found, problem *error)
 {
-    const char *temporary = getenv("TMPDIR");
-    temporary = temporary && *temporary ? temporary : "/tmp";
-    char *folder = arena_format("%s/memsys-XXXXXX", temporary);
-    if (!mkdtemp(folder))
-        return problem_set(error, "cannot make a folder in %s: %s; set TMPDIR", temporary,
+    FILE *log = fdopen(memfd_create("bindings", MFD_CLOEXEC), "r");
+    if (!log)
+        return problem_set(error, "cannot make a file in memory: %s; raise the limit (ulimit -n)",
                            strerror(errno));
     process_request request = {.arguments = arguments,
                                .environment = deploy_environment(which),
-                               .timeout_ns = 10 * SECOND};
+                               .timeout_ns = 10 * SECOND,
+                               .errors = process_path_of(fileno(log))};
     const char *const settings[] = {"LD_TRACE_LOADED_OBJECTS=1", "LD_WARN=1", "LD_BIND_NOW=1",
-                                    "LD_DEBUG=bindings",
-                                    arena_format("LD_DEBUG_OUTPUT=%s/log", folder)};
+                                    "LD_DEBUG=bindings", "LD_DEBUG_OUTPUT"};
     for (size_t i = 0; i < LENGTH(settings); i++)
         text_list_add(&request.environment, settings[i]);
     program_run run = starter_run(&request, (starter_options){0}, false);
-
-    DIR *logs = opendir(folder);
-    for (const struct dirent *log; logs && (log = readdir(logs));)
-        if (*log->d_name != '.')
-            read_and_remove(arena_format("%s/%s", folder, log->d_name), which, found);
-    if (logs)
-        closedir(logs);
-    rmdir(folder);
+    read_log(log, which, found);
+    fclose(log);
     if (run.outcome.ending == PROCESS_INTERRUPTED)
         process_end_interrupted();
     starter_require_resources(&run, arguments.items[0]);
