@@ -60,7 +60,7 @@ static row_list program(double slower, int64_t frees)
 
 TEST(a_program_is_judged_by_its_own_time_and_its_frees)
 {
-    assert_int_equal(judge(program(1, 9), program(1.05, 9), usual).tally[VERDICT_SAME], 3);
+    assert_int_equal(judge(program(1, 9), program(1.05, 9), usual).counts[VERDICT_SAME], 3);
     assert_first(judge(program(1, 9), program(3.5, 9), usual), EXIT_FINDING, VERDICT_WORSE,
                  ASPECT_OWN_TIME);
     assert_contains(last_line(judge(program(1, 9), program(1.3, 9), usual)), "use gate");
@@ -82,7 +82,7 @@ TEST(metrics_are_judged_in_their_own_direction)
     row_list faster = EACH(server("rps:higher:3000 p99:lower:2800:ns errors:lower:0"),
                            (sample->allocs = 2000000, sample->frees = 2000000 - 1234558));
     assert_first(judge(before, faster, usual), EXIT_WELL, VERDICT_BETTER, ASPECT_OWN_METRIC);
-    assert_int_equal(judge(before, before, usual).tally[VERDICT_SAME], 3);
+    assert_int_equal(judge(before, before, usual).counts[VERDICT_SAME], 3);
     const char *const worse[][2] = {
         {"rps:higher:400 p99:lower:2000:ns errors:lower:0", "own metric rps"},
         {"rps:higher:1000 p99:lower:5000:ns errors:lower:0", "own metric p99"},
@@ -110,7 +110,7 @@ static row_list with_tails(int64_t p99, int64_t p999)
 TEST(tail_latency_has_a_threshold_and_a_floor)
 {
     row_list before = with_tails(30, 400);
-    assert_int_equal(judge(before, with_tails(75, 580), usual).tally[VERDICT_SAME], 4);
+    assert_int_equal(judge(before, with_tails(75, 580), usual).counts[VERDICT_SAME], 4);
     assert_first(judge(before, with_tails(30, 640), usual), EXIT_FINDING, VERDICT_WORSE,
                  ASPECT_ALLOC_P999);
     assert_first(judge(before, with_tails(90, 400), usual), EXIT_FINDING, VERDICT_WORSE,
@@ -129,7 +129,7 @@ TEST(memory_and_cpu_outside_the_peak_and_the_wall_time_are_judged)
                  ASPECT_FREED_MEMORY);
     assert_first(GROWN(released_rss_bytes, 0, 9 * MIB), EXIT_FINDING, VERDICT_WORSE,
                  ASPECT_RELEASED_MEMORY);
-    assert_int_equal(GROWN(released_rss_bytes, 9 * MIB, 0).tally[VERDICT_SAME], 4);
+    assert_int_equal(GROWN(released_rss_bytes, 9 * MIB, 0).counts[VERDICT_SAME], 4);
     assert_first(GROWN(cpu_ns, 8000000, 16000000), EXIT_FINDING, VERDICT_WORSE, ASPECT_CPU);
     comparison waits_less =
         judge(EACH(invent((recipe){2, 10, .machine = M_LN2}), sample->cpu_ns = 8000000),
