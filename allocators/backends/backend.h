@@ -44,6 +44,17 @@ const memsys_backend *memsys_backend_system(void);
 #define MEMSYS_PROCESS_BACKEND "process"
 const memsys_backend *memsys_backend_process(void);
 
+/* Under `exec`, every block must pass through the shim's malloc, or it would not be judged. So the
+ * shim exports this function. It returns whether it counts, and notes the name of the backend that
+ * is now set, if one is given. For a backend of the caller's own, it gets a count of the live
+ * blocks. */
+typedef bool memsys_shim_hook(const char *backend, int64_t (*unseen_blocks)(void));
+#define MEMSYS_SHIM_HOOK exec_shim_meets_backend_1
+/* False if the process is not under `exec`. */
+bool memsys_backend_tell_shim(const char *backend, int64_t (*unseen_blocks)(void));
+/* Under `exec`, gives the backend the process's functions in place of its own. */
+void memsys_backend_lead_to_shim(memsys_backend *backend);
+
 /* The function of that name in the backend's own file, or NULL. dlsym alone would answer with
  * glibc's for a name that the library lacks. */
 memsys_symbol memsys_backend_symbol(const memsys_backend *backend, const char *name);

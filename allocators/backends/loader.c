@@ -9,6 +9,7 @@
 #include "base/status.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -70,6 +71,7 @@ static memsys_status adopt(void *library, const char *file, const memsys_kind *e
     char real_file[PATH_MAX];
     if (realpath(backend->file, real_file))
         memcpy(backend->file, real_file, strlen(real_file) + 1);
+    memsys_backend_lead_to_shim(backend);
     *result = remember(backend);
     return MEMSYS_OK;
 }
@@ -127,13 +129,28 @@ static memsys_status open_by_path(const char *path, const memsys_backend **backe
     return explain_load_failure(path, reason);
 }
 
+static const memsys_backend *system_by_name;
+
+static void choose_system(void)
+{
+    static memsys_backend stand_in;
+    system_by_name = memsys_backend_system();
+    if (!memsys_backend_tell_shim(NULL, NULL))
+        return;
+    stand_in = *system_by_name;
+    memsys_backend_lead_to_shim(&stand_in);
+    system_by_name = &stand_in;
+}
+
 memsys_status memsys_backend_open(const char *name_or_path, const memsys_backend **backend)
 {
     if (!name_or_path || !backend)
         return memsys_fail(MEMSYS_INVALID_ARGUMENT,
                            "memsys_backend_open needs a name and a place for the backend");
     if (strcmp(name_or_path, memsys_kind_system.name) == 0) {
-        *backend = memsys_backend_system();
+        static pthread_once_t chosen = PTHREAD_ONCE_INIT;
+        pthread_once(&chosen, choose_system);
+        *backend = system_by_name;
         return MEMSYS_OK;
     }
     if (strcmp(name_or_path, MEMSYS_PROCESS_BACKEND) == 0) {

@@ -66,3 +66,24 @@ const memsys_backend *memsys_backend_process(void)
     pthread_once(&loaded, load);
     return process;
 }
+
+#define SPELT(name) #name
+#define NAME_OF(macro) SPELT(macro)
+
+bool memsys_backend_tell_shim(const char *backend, int64_t (*unseen_blocks)(void))
+{
+    memsys_symbol hook = memsys_backend_process() == &own
+                             ? memsys_backend_symbol(&own, NAME_OF(MEMSYS_SHIM_HOOK))
+                             : NULL;
+    return hook && ((memsys_shim_hook *)hook)(backend, unseen_blocks);
+}
+
+void memsys_backend_lead_to_shim(memsys_backend *backend)
+{
+    if (!memsys_backend_tell_shim(NULL, NULL))
+        return;
+    backend->plain = own.plain;
+    backend->functions = own.functions;
+    backend->context = own.context;
+    backend->takes_any_size = own.takes_any_size;
+}

@@ -95,6 +95,11 @@ bool shim_area_attach(void)
     return true;
 }
 
+const char *shim_area_path(void)
+{
+    return link_path;
+}
+
 void shim_area_join(void)
 {
     area_process *parent = shim.process;

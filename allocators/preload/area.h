@@ -13,6 +13,7 @@
 #include "memsys/core/thread.h"
 
 #include <limits.h>
+#include <sys/wait.h>
 
 /* Holds "PATH NAME": a link in /proc, and the name of the file in memory that it must lead to. */
 #define AREA_VARIABLE "MEMSYS_EXEC"
@@ -21,15 +22,17 @@ enum {
     AREA_UNIT = 1 << 16, /* offsets are multiples of this, the largest page size */
     AREA_MAX_PROCESSES = 1 << 18,
     AREA_MAX_LAUNCHES = 1 << 16,
+    AREA_MAX_ENDINGS = 1 << 17,
     AREA_CHUNKS = 24,
     AREA_MAX_KEPT = 16000
 };
 
 typedef struct area_settings {
     bool stats, peak, leaks;
-    bool scans;           /* for lost blocks, at exit; it needs `leaks` */
-    bool clears;          /* new blocks whole, and not only their links: see capture/clear.h */
-    bool finds_kept;      /* at exit, find the blocks that libc and libstdc++ keep */
+    bool scans;      /* for lost blocks, at exit; it needs `leaks` */
+    bool clears;     /* new blocks whole, and not only their links: see capture/clear.h */
+    bool finds_kept; /* at exit, find the blocks that libc and libstdc++ keep */
+    bool follows;    /* children that drop our variables, and a copy of memsys in the program */
     bool needs_libstdcxx; /* the backend does */
     int64_t filters;      /* of seccomp, that the harness itself is under */
     uint64_t sample_bytes;
@@ -39,13 +42,35 @@ typedef struct area_settings {
     char backend[PATH_MAX];
 } area_settings;
 
+/* What keeps the shim from starting in a new program, as far as its parent can tell. */
+typedef enum area_obstacle {
+    AREA_NO_OBSTACLE,
+    AREA_SANDBOX,
+    AREA_OTHER_USER,
+    AREA_OTHER_ROOT,
+    AREA_OTHER_SESSION,
+    AREA_OBSTACLES
+} area_obstacle;
+
 /* A program that was started. If no process follows from it, it ran without the shim. */
 typedef struct area_launch {
     int32_t pid; /* 0 if it failed */
     uint32_t processes_before;
-    bool is_sandboxed; /* the cause, if the shim did not start in it */
-    char program[55];  /* the end of its path */
+    uint8_t obstacle;
+    char program[55]; /* the end of its path */
 } area_launch;
+
+/* Who saw a process end. */
+typedef enum area_witness {
+    AREA_BY_PARENT = 1,
+    AREA_BY_STRANGER, /* who also waits for what is no process of the program's */
+    AREA_BY_ITSELF    /* a child with no slot, such as one of vfork whose exec failed */
+} area_witness;
+
+/* One word, so that it is written whole. */
+typedef struct __attribute__((aligned(8))) area_ending {
+    uint64_t pid : 23, processes_before : 23, signal : 8, witness : 10;
+} area_ending;
 
 enum { AREA_HARMLESS_FILTER = 1, AREA_HARMFUL_FILTER = 2 };
 
@@ -53,12 +78,16 @@ typedef struct area_header {
     uint64_t layout; /* AREA_LAYOUT */
     uint64_t size, used;
     uint32_t process_limit;
-    uint32_t processes, launches; /* both run on past their limits */
-    uint32_t lost;                /* processes that could not map their part */
+    uint32_t processes, launches, endings; /* they run on past their limits */
+    uint32_t lost;                         /* processes that could not map their part */
     uint32_t filters_seen;
     bool filter_forbids_scan;
     area_settings settings;
+    /* With `follows`: each NAME=VALUE that a child needs, with its terminator, and then an empty
+     * one. The first sets LD_PRELOAD to the shim alone. */
+    char environment[32 << 10];
     area_launch launch[AREA_MAX_LAUNCHES];
+    area_ending ending[AREA_MAX_ENDINGS];
 } area_header;
 
 typedef enum area_standing {
@@ -80,12 +109,17 @@ typedef struct area_process {
     uint8_t is_forked, has_exited, found_kept;
     uint8_t lacked_room; /* for a thread record, a store or the map of its own blocks */
     uint8_t is_sandboxed;
+    uint8_t has_namespace; /* of dlmopen, with a malloc of its own */
     uint8_t is_bypassed;   /* a library with RTLD_DEEPBIND could not be led to the shim */
     uint32_t scan;         /* a memsys_scan_outcome */
     uint64_t guide;        /* the address of its memsys_scan_guide */
     uint64_t first_serial; /* of its threads */
     uint64_t inherited_frees;
-    uint64_t bytes_carried; /* requested by reallocs, and missing from the thread records */
+    int64_t stray_frees;        /* with `leaks`: of addresses at which no block was live */
+    int64_t untracked_blocks;   /* live, and allocated while their thread was inside the profiler */
+    int64_t own_backend_blocks; /* live at its end, in a backend that it made for its own memsys */
+    char backend[64];           /* that it chose for its own memsys, and the shim stands in for */
+    uint64_t bytes_carried;     /* requested by reallocs, and missing from the thread records */
     uint64_t store, store_size;
     uint64_t chunks[AREA_CHUNKS]; /* offsets of thread records; see area_chunk_records */
     uint32_t kept_count, command_size;
@@ -107,6 +141,18 @@ static inline uint64_t area_whole_units(uint64_t size)
 static inline uint64_t area_slot_offset(uint32_t index)
 {
     return area_whole_units(sizeof(area_header)) + index * area_whole_units(sizeof(area_process));
+}
+
+/* The status is as waitpid gives it. */
+static inline void area_note_ending(area_header *header, pid_t pid, int status,
+                                    area_witness witness)
+{
+    area_ending ending = {(uint32_t)pid & 0x7fffff,
+                          __atomic_load_n(&header->processes, __ATOMIC_RELAXED) & 0x7fffff,
+                          WIFSIGNALED(status) ? (uint8_t)WTERMSIG(status) : 0, (uint8_t)witness};
+    uint32_t index = __atomic_fetch_add(&header->endings, 1, __ATOMIC_RELAXED);
+    if (index < AREA_MAX_ENDINGS)
+        __atomic_store(&header->ending[index], &ending, __ATOMIC_RELEASE);
 }
 
 static inline size_t area_chunk_records(size_t chunk)

@@ -142,13 +142,16 @@ static void keep_stream_buffers(void)
     }
 }
 
-/* A child of vfork shares our memory and is not the one that ends here. The
- * arguments are those of memsys_scan_self. */
-static void end(const void *edge, unsigned frames_beyond)
+/* A child of vfork shares our memory, and the slot is not its own. */
+void shim_end(const void *edge, unsigned frames_beyond)
 {
-    if (shim.pid != shim_getpid() ||
-        __atomic_exchange_n(&shim.process->has_exited, 1, __ATOMIC_RELAXED))
+    pid_t pid = shim_getpid();
+    if (pid != shim.pid && shim.header)
+        area_note_ending(shim.header, pid, 0, AREA_BY_ITSELF);
+    if (pid != shim.pid || __atomic_exchange_n(&shim.process->has_exited, 1, __ATOMIC_RELAXED))
         return;
+    if (shim.backend)
+        shim_embedded_end();
     if (shim.backend && shim.settings.scans)
         shim_lost_scan(edge, frames_beyond);
     if (!shim.backend || !shim.settings.finds_kept)
@@ -165,12 +168,12 @@ static void end_at_exit(int status, void *nothing)
 {
     (void)status;
     (void)nothing;
-    end(__builtin_dwarf_cfa(), FRAMES_OF_EXIT);
+    shim_end(__builtin_dwarf_cfa(), FRAMES_OF_EXIT);
 }
 
 static void end_at_quick_exit(void)
 {
-    end(__builtin_dwarf_cfa(), FRAMES_OF_EXIT);
+    shim_end(__builtin_dwarf_cfa(), FRAMES_OF_EXIT);
 }
 
 /* Handlers run last first, and the one that runs all destructors is registered after this. */
@@ -182,13 +185,13 @@ void shim_ending_prepare(void)
 
 SHIM_EXPORT void _exit(int status)
 {
-    end(__builtin_dwarf_cfa(), 0);
+    shim_end(__builtin_dwarf_cfa(), 0);
     leave(status);
 }
 
 SHIM_EXPORT void _Exit(int status)
 {
-    end(__builtin_dwarf_cfa(), 0);
+    shim_end(__builtin_dwarf_cfa(), 0);
     leave(status);
 }
 
@@ -197,7 +200,7 @@ SHIM_EXPORT int daemon(int keeps_folder, int keeps_streams)
 {
     shim_current_route();
     pid_t parent = shim.pid;
-    end(__builtin_dwarf_cfa(), 0);
+    shim_end(__builtin_dwarf_cfa(), 0);
     int result = ((__typeof__(daemon) *)shim_next_function("daemon"))(keeps_folder, keeps_streams);
     if (shim_getpid() == parent) {
         shim.process->scan = MEMSYS_SCAN_NOT_MADE;

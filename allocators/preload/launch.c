@@ -1,6 +1,6 @@
 /* Notes each program that is started, so that the harness can name those that the shim did not get
- * into. Nothing about the call changes. A child of vfork runs this, so it only writes to the area.
- */
+ * into. Only the environment of the call can change. A child of vfork runs this, so it only writes
+ * to the area and to its stack. */
 #include "preload/shim.h"
 
 #include <alloca.h>
@@ -43,7 +43,8 @@ static uint32_t processes_so_far(void)
 }
 
 /* Returns the note's number, for `failed`. */
-static uint32_t note(pid_t pid, uint32_t processes_before, const char *program, bool is_sandboxed)
+static uint32_t note(pid_t pid, uint32_t processes_before, const char *program,
+                     area_obstacle obstacle)
 {
     if (!shim.header)
         return AREA_MAX_LAUNCHES;
@@ -58,7 +59,7 @@ static uint32_t note(pid_t pid, uint32_t processes_before, const char *program, 
         memcpy(launch->program, program + skipped, size - skipped);
     if (skipped)
         memset(launch->program, '.', 3);
-    launch->is_sandboxed = is_sandboxed;
+    launch->obstacle = (uint8_t)obstacle;
     launch->processes_before = processes_before;
     __atomic_store_n(&launch->pid, pid, __ATOMIC_RELEASE);
     return index;
@@ -66,13 +67,16 @@ static uint32_t note(pid_t pid, uint32_t processes_before, const char *program, 
 
 void shim_launch_note_sandboxed_fork(void)
 {
-    note(shim.pid, processes_so_far(), "a child", true);
+    note(shim.pid, processes_so_far(), "a child", AREA_SANDBOX);
 }
 
-static uint32_t note_exec(const char *program, char *const environment[])
-{
-    return note(shim_getpid(), processes_so_far(), program, shim_sandbox_keep_out(environment));
-}
+/* Declares `child` and `before`, and gives the environment what it lacks. It is a macro, because
+ * the copy must be on the stack of the function that makes the call. */
+#define PREPARE_CHILD(environment)                                                                 \
+    uint32_t before = processes_so_far();                                                          \
+    shim_child child = shim_environment_examine(environment);                                      \
+    void *room = alloca(child.room + 1);                                                           \
+    (environment) = shim_environment_restore(environment, child, room)
 
 /* A search of PATH fails many times, so the note's place is given back if it is the last. */
 static int failed(uint32_t index, int result)
@@ -88,13 +92,15 @@ static int failed(uint32_t index, int result)
 
 static int exec_path(const char *path, char *const arguments[], char *const environment[])
 {
-    uint32_t index = note_exec(path, environment);
+    PREPARE_CHILD(environment);
+    uint32_t index = note(shim_getpid(), before, path, child.obstacle);
     return failed(index, next.execve(path, arguments, environment));
 }
 
 static int exec_search(const char *file, char *const arguments[], char *const environment[])
 {
-    uint32_t index = note_exec(file, environment);
+    PREPARE_CHILD(environment);
+    uint32_t index = note(shim_getpid(), before, file, child.obstacle);
     return failed(index, next.execvpe(file, arguments, environment));
 }
 
@@ -120,14 +126,16 @@ SHIM_EXPORT int execvp(const char *file, char *const arguments[])
 
 SHIM_EXPORT int fexecve(int descriptor, char *const arguments[], char *const environment[])
 {
-    uint32_t index = note_exec(arguments[0], environment);
+    PREPARE_CHILD(environment);
+    uint32_t index = note(shim_getpid(), before, arguments[0], child.obstacle);
     return failed(index, next.fexecve(descriptor, arguments, environment));
 }
 
 SHIM_EXPORT int execveat(int folder, const char *path, char *const arguments[],
                          char *const environment[], int flags)
 {
-    uint32_t index = note_exec(*path ? path : arguments[0], environment);
+    PREPARE_CHILD(environment);
+    uint32_t index = note(shim_getpid(), before, *path ? path : arguments[0], child.obstacle);
     return failed(index, next.execveat(folder, path, arguments, environment, flags));
 }
 
@@ -166,13 +174,12 @@ LISTED(execlp, exec_search, false)
         pid_t *result, const char *file, const posix_spawn_file_actions_t *actions,                \
         const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])   \
     {                                                                                              \
-        uint32_t before = processes_so_far();                                                      \
-        bool is_sandboxed = shim_sandbox_keep_out(environment);                                    \
+        PREPARE_CHILD(environment);                                                                \
         pid_t unwanted;                                                                            \
-        pid_t *child = result ? result : &unwanted;                                                \
-        int error = next.name(child, file, actions, attributes, arguments, environment);           \
+        pid_t *pid = result ? result : &unwanted;                                                  \
+        int error = next.name(pid, file, actions, attributes, arguments, environment);             \
         if (!error)                                                                                \
-            note(*child, before, file, is_sandboxed);                                              \
+            note(*pid, before, file, child.obstacle);                                              \
         return error;                                                                              \
     }
 
@@ -182,7 +189,8 @@ SPAWNING(posix_spawnp)
 /* The pointer may be NULL, whatever glibc's header says. */
 static __attribute__((noinline)) void note_by_descriptor(const int *volatile descriptor,
                                                          uint32_t processes_before,
-                                                         const char *program, bool is_sandboxed)
+                                                         const char *program,
+                                                         area_obstacle obstacle)
 {
     if (!descriptor)
         return;
@@ -191,7 +199,7 @@ static __attribute__((noinline)) void note_by_descriptor(const int *volatile des
     snprintf(path, sizeof path, "/proc/self/fdinfo/%d", *descriptor);
     int64_t pid = memsys_is_sandboxed() ? -1 : shim_proc_number(path, "Pid:");
     if (pid > 0)
-        note((pid_t)pid, processes_before, program, is_sandboxed);
+        note((pid_t)pid, processes_before, program, obstacle);
     errno = saved_errno;
 }
 
@@ -200,13 +208,12 @@ static __attribute__((noinline)) void note_by_descriptor(const int *volatile des
         int *descriptor, const char *file, const posix_spawn_file_actions_t *actions,              \
         const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])   \
     {                                                                                              \
-        uint32_t before = processes_so_far();                                                      \
-        bool is_sandboxed = shim_sandbox_keep_out(environment);                                    \
+        PREPARE_CHILD(environment);                                                                \
         int error = next_##name ? next_##name(descriptor, file, actions, attributes, arguments,    \
                                               environment)                                         \
                                 : ENOSYS;                                                          \
         if (!error)                                                                                \
-            note_by_descriptor(descriptor, before, file, is_sandboxed);                            \
+            note_by_descriptor(descriptor, before, file, child.obstacle);                          \
         return error;                                                                              \
     }
 

@@ -14,6 +14,7 @@ typedef struct hash_table {
 } hash_table;
 
 static __typeof__(dlopen) *next_dlopen;
+static __typeof__(dlmopen) *next_dlmopen;
 
 /* The next definition of the name after `earlier`, which may be NULL. Each version has one. */
 static ElfW(Sym) *
@@ -120,6 +121,7 @@ static void redefine_in_libc(void)
 void shim_linkage_prepare(void)
 {
     next_dlopen = (__typeof__(dlopen) *)dlsym(RTLD_NEXT, "dlopen");
+    next_dlmopen = (__typeof__(dlmopen) *)dlsym(RTLD_NEXT, "dlmopen");
 }
 
 /* It must end in a tail call, because dlopen searches its caller's paths. The build sees to that.
@@ -131,4 +133,12 @@ SHIM_EXPORT void *dlopen(const char *file, int flags)
     if ((flags & RTLD_DEEPBIND) && (route == SHIM_FAST || route == SHIM_WATCHED))
         pthread_once(&redefined, redefine_in_libc);
     return next_dlopen(file, flags);
+}
+
+/* This too must end in a tail call. */
+SHIM_EXPORT void *dlmopen(Lmid_t namespace, const char *file, int flags)
+{
+    shim_current_route();
+    shim.process->has_namespace |= namespace != LM_ID_BASE;
+    return next_dlmopen(namespace, file, flags);
 }

@@ -14,23 +14,33 @@ enum {
     LEAVES = 1 << (ADDRESS_BITS - LEAF_BITS)
 };
 
-static uint64_t *leaves[LEAVES];
-static bool has_leaves;
+typedef struct address_set {
+    uint64_t *leaves[LEAVES];
+    bool has_leaves;
+} address_set;
+
+static address_set owned, freed;
+
+static void empty(address_set *set)
+{
+    for (size_t i = 0; set->has_leaves && i < LEAVES; i++) {
+        if (set->leaves[i]) {
+            memsys_pages_unmap(set->leaves[i], LEAF_SIZE);
+            set->leaves[i] = NULL;
+        }
+    }
+    set->has_leaves = false;
+}
 
 void shim_owned_reset(void)
 {
-    for (size_t i = 0; has_leaves && i < LEAVES; i++) {
-        if (leaves[i]) {
-            memsys_pages_unmap(leaves[i], LEAF_SIZE);
-            leaves[i] = NULL;
-        }
-    }
-    has_leaves = false;
+    empty(&owned);
+    empty(&freed);
 }
 
-static uint64_t **leaf_of(const void *block)
+static uint64_t **leaf_of(address_set *set, const void *block)
 {
-    return &leaves[((uintptr_t)block >> LEAF_BITS) % LEAVES];
+    return &set->leaves[((uintptr_t)block >> LEAF_BITS) % LEAVES];
 }
 
 static uint64_t *word_of(uint64_t *leaf, const void *block)
@@ -43,7 +53,7 @@ static uint64_t bit_of(const void *block)
     return UINT64_C(1) << ((uintptr_t)block >> GRAIN_BITS) % 64;
 }
 
-static __attribute__((noinline, cold)) uint64_t *add_leaf(uint64_t **place)
+static __attribute__((noinline, cold)) uint64_t *add_leaf(address_set *set, uint64_t **place)
 {
     int saved_errno = errno;
     uint64_t *leaf = memsys_pages_map(LEAF_SIZE);
@@ -52,7 +62,7 @@ static __attribute__((noinline, cold)) uint64_t *add_leaf(uint64_t **place)
         shim.process->lacked_room = true;
         return NULL;
     }
-    __atomic_store_n(&has_leaves, true, __ATOMIC_RELAXED);
+    __atomic_store_n(&set->has_leaves, true, __ATOMIC_RELAXED);
     uint64_t *earlier = NULL;
     if (__atomic_compare_exchange_n(place, &earlier, leaf, false, __ATOMIC_ACQ_REL,
                                     __ATOMIC_ACQUIRE))
@@ -61,10 +71,10 @@ static __attribute__((noinline, cold)) uint64_t *add_leaf(uint64_t **place)
     return earlier;
 }
 
-void shim_owned_add(const void *block)
+static inline void add(address_set *set, const void *block)
 {
-    uint64_t *leaf = __atomic_load_n(leaf_of(block), __ATOMIC_ACQUIRE);
-    if (!leaf && !(leaf = add_leaf(leaf_of(block))))
+    uint64_t *leaf = __atomic_load_n(leaf_of(set, block), __ATOMIC_ACQUIRE);
+    if (!leaf && !(leaf = add_leaf(set, leaf_of(set, block))))
         return;
     if (__libc_single_threaded)
         *word_of(leaf, block) |= bit_of(block);
@@ -72,22 +82,48 @@ void shim_owned_add(const void *block)
         __atomic_fetch_or(word_of(leaf, block), bit_of(block), __ATOMIC_RELAXED);
 }
 
-bool shim_owned_has(const void *block)
+static inline bool has(address_set *set, const void *block)
 {
-    uint64_t *leaf = __atomic_load_n(leaf_of(block), __ATOMIC_ACQUIRE);
+    uint64_t *leaf = __atomic_load_n(leaf_of(set, block), __ATOMIC_ACQUIRE);
     return leaf && (__atomic_load_n(word_of(leaf, block), __ATOMIC_RELAXED) & bit_of(block));
 }
 
-bool shim_owned_remove(const void *block)
+static inline bool take(address_set *set, const void *block)
 {
-    if (!shim_owned_has(block))
+    if (!has(set, block))
         return false;
-    uint64_t *leaf = *leaf_of(block);
+    uint64_t *leaf = *leaf_of(set, block);
     if (__libc_single_threaded)
         *word_of(leaf, block) &= ~bit_of(block);
     else
         __atomic_fetch_and(word_of(leaf, block), ~bit_of(block), __ATOMIC_RELAXED);
     return true;
+}
+
+void shim_owned_add(const void *block)
+{
+    add(&owned, block);
+}
+
+bool shim_owned_has(const void *block)
+{
+    return has(&owned, block);
+}
+
+bool shim_owned_remove(const void *block)
+{
+    return take(&owned, block);
+}
+
+bool shim_owned_set_freed(const void *block, bool is_freed)
+{
+    if (!is_freed)
+        return take(&freed, block);
+    if (has(&freed, block))
+        return true;
+    if (!memsys_is_sandboxed() || *leaf_of(&freed, block))
+        add(&freed, block);
+    return false;
 }
 
 __attribute__((flatten)) void *shim_alloc_owned(size_t size, size_t alignment)

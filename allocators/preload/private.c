@@ -3,6 +3,8 @@
 #include "preload/shim.h"
 
 enum { ALIGNMENT = 16 };
+/* A bit of the size, which stands before each block. */
+#define LENT ((size_t)1 << 63)
 
 char shim_private_memory[SHIM_PRIVATE_SIZE] __attribute__((aligned(ALIGNMENT)));
 static size_t used;
@@ -30,9 +32,37 @@ void *shim_private_largest(void)
     return largest;
 }
 
+static size_t word_before(const void *block)
+{
+    size_t word;
+    memcpy(&word, (const char *)block - sizeof word, sizeof word);
+    return word;
+}
+
 size_t shim_private_size(const void *block)
 {
-    size_t size;
-    memcpy(&size, (const char *)block - sizeof size, sizeof size);
-    return size;
+    return word_before(block) & ~LENT;
+}
+
+static void set_lent(void *block, bool is_lent)
+{
+    size_t word = shim_private_size(block) | (is_lent ? LENT : 0);
+    memcpy((char *)block - sizeof word, &word, sizeof word);
+    __atomic_fetch_add(&shim.process->untracked_blocks, is_lent ? 1 : -1, __ATOMIC_RELAXED);
+}
+
+void shim_private_lend(void *block)
+{
+    set_lent(block, true);
+}
+
+bool shim_private_is_lent(const void *block)
+{
+    return word_before(block) & LENT;
+}
+
+void shim_private_take_back(void *block)
+{
+    if (shim_private_is_lent(block))
+        set_lent(block, false);
 }

@@ -58,11 +58,39 @@ MEMSYS_ALWAYS_INLINE void track(void *block, size_t size)
     memsys_tally_block(memsys_tracker_add(block, size), block, size, false);
 }
 
+static __attribute__((noinline, cold)) void note_stray_free(void)
+{
+    __atomic_fetch_add(&shim.process->stray_frees, 1, __ATOMIC_RELAXED);
+}
+
+/* A block can also lack its record because there was no room for it. */
+static __attribute__((noinline, cold)) void note_missing_record(void)
+{
+    const memsys_store *store = __atomic_load_n(&memsys_own_store, __ATOMIC_ACQUIRE);
+    if (store && !__atomic_load_n(&store->dropped_blocks, __ATOMIC_RELAXED))
+        note_stray_free();
+}
+
+/* The program's own block, for which there is neither private memory nor a record. */
+static __attribute__((noinline, cold)) void note_dropped_record(void)
+{
+    memsys_store *store = __atomic_load_n(&memsys_own_store, __ATOMIC_ACQUIRE);
+    if (store)
+        __atomic_fetch_add(&store->dropped_blocks, 1, __ATOMIC_RELAXED);
+}
+
+MEMSYS_ALWAYS_INLINE bool is_reentered(void)
+{
+    return MEMSYS_UNLIKELY(memsys_recorder_is_inside) && !shim_reentry_recover();
+}
+
 MEMSYS_ALWAYS_INLINE void untrack(void *block)
 {
     memsys_allocation gone;
     if (memsys_tracker_remove(block, &gone))
         memsys_tally_block(gone.stack, block, gone.size, true);
+    else
+        note_missing_record();
 }
 
 void *shim_alloc(size_t size, size_t alignment, bool zeroed)
@@ -71,10 +99,12 @@ void *shim_alloc(size_t size, size_t alignment, bool zeroed)
     if (route == SHIM_ASIDE)
         return alloc_aside(size, alignment, zeroed);
     bool has_backend = route == SHIM_FAST || route == SHIM_WATCHED;
-    if (MEMSYS_UNLIKELY(!has_backend || memsys_recorder_is_inside)) {
+    if (MEMSYS_UNLIKELY(!has_backend || is_reentered())) {
         void *block = shim_private_alloc(alignment, size);
         if (!block)
             errno = ENOMEM;
+        else if (has_backend)
+            shim_private_lend(block);
         if (block || !has_backend)
             return block;
     }
@@ -92,6 +122,8 @@ void *shim_alloc(size_t size, size_t alignment, bool zeroed)
         clear(block, size);
     if (shim.settings.leaks && !memsys_recorder_is_inside)
         track(block, size);
+    else if (shim.settings.leaks)
+        note_dropped_record();
     if (shim.is_forked)
         shim_owned_add(block);
     if (shim.settings.peak)
@@ -105,8 +137,14 @@ void *shim_alloc(size_t size, size_t alignment, bool zeroed)
  * Returns false if this process did not allocate it. */
 static bool disown(void *block)
 {
-    if (shim.is_forked && !shim_owned_remove(block))
-        return false;
+    if (shim.is_forked) {
+        bool was_freed = shim.settings.leaks && shim_owned_set_freed(block, true);
+        if (!shim_owned_remove(block)) {
+            if (was_freed)
+                note_stray_free();
+            return false;
+        }
+    }
     if (MEMSYS_UNLIKELY(__atomic_load_n(&shim.process->kept_count, __ATOMIC_RELAXED)))
         shim_kept_remove(block);
     return true;
@@ -126,6 +164,7 @@ static void free_inherited(void *block)
 void shim_free(void *block)
 {
     if (MEMSYS_UNLIKELY(shim_is_private(block))) {
+        shim_private_take_back(block);
         if (block != shim.early_pool || !shim.pool_stand_in)
             return;
         block = shim.pool_stand_in;
@@ -200,12 +239,18 @@ void *shim_resize(void *block, size_t size)
 {
     shim_route route = route_now();
     if (shim_is_private(block) || route == SHIM_PROBING) {
-        void *copy = shim_private_alloc(0, size);
-        return copy_to(copy ? copy : shim_alloc(size, 0, false), size, block);
+        /* A block that was lent to the program moves to the backend, where it has a record. */
+        bool is_lent = shim_is_private(block) && shim_private_is_lent(block);
+        void *copy = is_lent ? NULL : shim_private_alloc(0, size);
+        if (!copy && (copy = shim_alloc(size, 0, false)) && is_lent)
+            shim_private_take_back(block);
+        return copy_to(copy, size, block);
     }
     if (route == SHIM_ASIDE || route == SHIM_STARTING)
         return shim.next.realloc(block, size);
 
+    if (MEMSYS_UNLIKELY(memsys_recorder_is_inside))
+        shim_reentry_recover();
     /* An inherited block stays the parent's, wherever it moves. */
     bool is_own = disown(block);
     size_t old_size =
@@ -215,6 +260,8 @@ void *shim_resize(void *block, size_t size)
     memsys_allocation earlier;
     memsys_recorder_set_moving(true);
     bool is_tracked = shim.settings.leaks && take_record(block, &earlier);
+    if (shim.settings.leaks && is_own && !is_tracked)
+        note_missing_record();
     void *resized =
         shim.is_prefixed ? resize_prefixed(block, size) : memsys_realloc(block, 0, size);
     if (resized && shim.settings.clears)
@@ -238,6 +285,8 @@ void *shim_resize(void *block, size_t size)
                            __ATOMIC_RELAXED);
     if (is_own && shim.is_forked)
         shim_owned_add(resized ? resized : block);
+    else if (shim.is_forked)
+        shim_owned_set_freed(resized ? resized : block, false);
     if (is_own && resized && shim.settings.peak)
         move_live_bytes((int64_t)(backend_size(resized) - old_size));
     return resized;

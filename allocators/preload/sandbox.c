@@ -15,6 +15,9 @@
 
 /* unistd.h would declare syscall. */
 pid_t getpid(void);
+int execve(const char *path, char *const arguments[], char *const environment[]);
+int execveat(int folder, const char *path, char *const arguments[], char *const environment[],
+             int flags);
 extern char **environ;
 
 #ifdef __aarch64__
@@ -144,6 +147,7 @@ static __attribute__((noinline)) long enter(const struct sock_fprog *filter, lon
 {
     int saved_errno = errno;
     bool is_harmful = !ALLOWS_ALL(filter, own_calls);
+    shim_sigpipe_arm(false); /* its handler makes calls that no list above has */
     bool is_news = is_harmful && !memsys_is_sandboxed();
     if (is_news && shim.backend)
         get_ready();
@@ -164,7 +168,7 @@ static __attribute__((noinline)) long enter(const struct sock_fprog *filter, lon
     forbids_getpid |= !filter || !allows(filter, SYS_getpid, 0);
     if (!filter || !allows_start(filter))
         __atomic_store_n(&forbids_start, true, __ATOMIC_RELAXED);
-    shim_sandbox_keep_out(environ); /* for system and popen */
+    shim_sandbox_keep_out(environ); /* for wordexp, whose shell we do not see start */
     if (shim.header && (is_harmful || !allows_scan(filter)))
         __atomic_store_n(&shim.header->filter_forbids_scan, true, __ATOMIC_RELAXED);
     if (shim.header)
@@ -179,6 +183,10 @@ static __attribute__((noinline)) long look_at(long number, long a, long b, long 
                                               long f)
 {
     shim_current_route();
+    if (number == SYS_execve)
+        return execve((const char *)a, (char **)b, (char **)c);
+    if (number == SYS_execveat)
+        return execveat((int)a, (const char *)b, (char **)c, (char **)d, (int)e);
     bool is_prctl = number == SYS_prctl && (int)a == PR_SET_SECCOMP;
     if ((is_prctl && b == SECCOMP_MODE_STRICT) ||
         (number == SYS_seccomp && (int)a == SECCOMP_SET_MODE_STRICT && !(int)b && !c))
@@ -193,7 +201,8 @@ static __attribute__((noinline)) long look_at(long number, long a, long b, long 
  */
 SHIM_EXPORT long shim_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-    bool is_plain = next_syscall && number != SYS_seccomp && number != SYS_prctl;
+    bool is_plain = next_syscall && number != SYS_seccomp && number != SYS_prctl &&
+                    number != SYS_execve && number != SYS_execveat;
     return (is_plain ? next_syscall : look_at)(number, a, b, c, d, e, f);
 }
 

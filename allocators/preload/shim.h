@@ -60,6 +60,8 @@ void shim_set_route(shim_route route);
 
 /* area.c */
 bool shim_area_attach(void);
+/* The link in /proc by which a new program opens the area. */
+const char *shim_area_path(void);
 /* Gives this process a slot, or private memory in its place. */
 void shim_area_join(void);
 /* The recorder's region, or NULL. */
@@ -79,6 +81,11 @@ void *shim_private_alloc(size_t alignment, size_t size);
 /* The largest block from before the backend was loaded, or NULL. */
 void *shim_private_largest(void);
 size_t shim_private_size(const void *block);
+/* The block is the program's after all, and has no record: it is noted as untracked until the
+ * second call, which passes over other private blocks. */
+void shim_private_lend(void *block);
+void shim_private_take_back(void *block);
+bool shim_private_is_lent(const void *block);
 
 static inline bool shim_is_private(const void *block)
 {
@@ -135,18 +142,27 @@ void shim_free_tracked(void *block);
 void *shim_resize(void *block, size_t size);
 size_t shim_usable_size(void *block);
 
+/* reentry.c, for a thread that seems to be inside the profiler. If it has left by a jump, this
+ * mends what that left half done, and returns true. */
+bool shim_reentry_recover(void);
+
 /* owned.c: which blocks a forked child has allocated itself. */
 void shim_owned_reset(void);
 void shim_owned_add(const void *block);
 bool shim_owned_has(const void *block);
 /* Returns whether it was there. */
 bool shim_owned_remove(const void *block);
+/* With --leaks, the child also remembers where it has freed a block, or a second free would pass
+ * for that of an inherited one. Returns what was noted before. */
+bool shim_owned_set_freed(const void *block, bool is_freed);
 /* As shim_alloc and shim_free, while the owned span is open: the route of a server's workers. */
 void *shim_alloc_owned(size_t size, size_t alignment);
 void shim_free_owned(void *block);
 
 /* ending.c */
 void shim_ending_prepare(void);
+/* The process is about to end. The arguments are those of memsys_scan_self. */
+void shim_end(const void *edge, unsigned frames_beyond);
 /* Before a sandbox: finds what libc keeps so far. */
 void shim_ending_anticipate(void);
 void shim_kept_add(void *block);
@@ -157,6 +173,30 @@ void shim_lost_prepare(void);
 void shim_lost_inherit(void);
 /* The arguments are those of memsys_scan_self. */
 void shim_lost_scan(const void *edge, unsigned frames_beyond);
+
+/* embedded.c. The first is for a forked child. */
+void shim_embedded_inherit(void);
+void shim_embedded_end(void);
+
+/* environment.c */
+typedef struct shim_child {
+    area_obstacle obstacle;
+    size_t entries, room; /* of the environment that it must get instead; 0 if the given will do */
+} shim_child;
+shim_child shim_environment_examine(char *const *environment);
+char *const *shim_environment_restore(char *const *environment, shim_child child, void *room);
+
+/* wait.c. The second is wait4. */
+struct rusage;
+void shim_wait_prepare(void);
+pid_t shim_wait(pid_t which, int *status, int options, struct rusage *usage);
+
+/* shell.c */
+void shim_shell_prepare(void);
+
+/* sigpipe.c */
+void shim_sigpipe_prepare(void);
+void shim_sigpipe_arm(bool arms);
 
 /* launch.c */
 void shim_launch_prepare(void);

@@ -171,6 +171,9 @@ static __attribute__((noinline)) shim_route start(void)
     find_next_allocator();
     next_register_atfork = (__typeof__(__register_atfork) *)dlsym(RTLD_NEXT, "__register_atfork");
     shim_launch_prepare();
+    shim_wait_prepare();
+    shim_shell_prepare();
+    shim_sigpipe_prepare();
     if (!shim_area_attach())
         return SHIM_ASIDE;
     shim.pid = shim_getpid();
@@ -190,6 +193,7 @@ static __attribute__((noinline)) shim_route start(void)
         record_attach(region);
     }
     shim_sandbox_inherit();
+    shim_sigpipe_arm(shim.settings.scans && !memsys_is_sandboxed());
     return begin_counting();
 }
 
@@ -206,6 +210,9 @@ static shim_route start_in_child(void)
         memset(&shim.settings, 0, sizeof shim.settings);
     memsys_tracker_restart();
     shim_lost_inherit();
+    shim_embedded_inherit();
+    if (shim.pid == 1)
+        shim_sigpipe_arm(false);
     memsys_threads_restart();
     return begin_counting();
 }
@@ -263,7 +270,9 @@ __attribute__((destructor)) static void destruct(void)
     if (!touch_libstdcxx_tls || shim_current_route() == SHIM_ASIDE)
         return;
     shim_set_route(SHIM_WATCHED);
+    int64_t untracked = shim.process->untracked_blocks;
     memsys_recorder_set_inside(true);
     touch_libstdcxx_tls();
     memsys_recorder_set_inside(false);
+    shim.process->untracked_blocks = untracked;
 }

@@ -151,13 +151,13 @@ refused() {
     [ ! -e trace ]
     refused "statically linked" -- ./static launch "$BLOCKS" family
     refused "take effect in ./static" -- sh -c 'exec ./static nothing'
-    refused "without LD_PRELOAD" -- env -i "$BLOCKS" family
+    refused "another value of MEMSYS_EXEC" -- env MEMSYS_EXEC= "$BLOCKS" family
     refused "has its own allocator" -- "$PRELOADED/own_malloc"
     equal "${lines[0]}" ran
     refused "libjemalloc.so.2 defines malloc" -- \
         sh -c 'LD_PRELOAD=$LD_PRELOAD:libjemalloc.so.2 exec "$0" threads' "$OPERATORS"
     contains "$output" "exit status 0"
-    refused "static TLS" --allocator=jemalloc -- env -u GLIBC_TUNABLES "$BLOCKS" family
+    refused "static TLS" --allocator=jemalloc -- env GLIBC_TUNABLES= "$BLOCKS" family
 }
 
 # bats test_tags=plain
@@ -180,7 +180,8 @@ refused() {
 # bats test_tags=plain
 @test "a balance below zero is called out" {
     run -0 counted -- "$BLOCKS" foreign
-    contains "$output" "freed more blocks than were allocated"
+    contains "$output" "freed 1 block that it had not allocated"
+    run -1 counted --leaks -- "$BLOCKS" foreign
 }
 
 # bats test_tags=plain

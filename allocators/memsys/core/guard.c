@@ -168,12 +168,22 @@ static memsys_status change(setting wanted)
                        wanted.backend ? wanted.backend->name : "debug mode");
 }
 
+/* Without a lock, since the shim asks as the process ends, which can be in a signal handler. */
+static int64_t live_in_own_backend(void)
+{
+    const memsys_backend *backend = __atomic_load_n(&memsys_gate, __ATOMIC_SEQ_CST);
+    return backend && backend->kind ? 0 : memsys_live_blocks();
+}
+
 memsys_status memsys_set_backend(const memsys_backend *backend)
 {
     if (!backend)
         return memsys_fail(MEMSYS_INVALID_ARGUMENT,
                            "the backend is NULL; get one from memsys_backend_open");
-    return change((setting){.backend = backend});
+    memsys_status status = change((setting){.backend = backend});
+    if (status == MEMSYS_OK && backend != memsys_backend_process())
+        memsys_backend_tell_shim(backend->name, backend->kind ? NULL : live_in_own_backend);
+    return status;
 }
 
 memsys_status memsys_debug_enable(void)

@@ -52,8 +52,14 @@ void memsys_path_of(const memsys_profile *profile, const memsys_stack *stack, me
         site++;
     bool is_all_plumbing = site == stack->frame_count;
     site = is_all_plumbing ? 0 : site;
+    /* Where the shim stands in for libc, as in popen, the callee is libc all the same. */
+    size_t caller = site;
+    while (caller > 1 && strstr(memsys_stack_frame(profile, stack, caller - 1)->shown.module,
+                                "libmemsys-preload"))
+        caller--;
     if (stack->frame_count)
-        add_callee(path, stack, site ? &memsys_stack_frame(profile, stack, site - 1)->shown : NULL);
+        add_callee(path, stack,
+                   caller ? &memsys_stack_frame(profile, stack, caller - 1)->shown : NULL);
     for (size_t depth = site; depth < stack->frame_count && path->count < MEMSYS_PATH_NAMES;
          depth++) {
         const memsys_resolved_frame *frame = memsys_stack_frame(profile, stack, depth);

@@ -1,6 +1,7 @@
 /* The formats that are text. No number here depends on the locale. */
 #include "profile/export/formats.h"
 
+#include "base/utf8.h"
 #include "profile/analyse/names.h"
 
 #include <inttypes.h>
@@ -20,9 +21,14 @@ const char *memsys_frame_label(const memsys_frame *frame, char label[MEMSYS_LABE
 /* A name from a program must not break a line, steer a terminal or split a folded frame. */
 static void put_name(FILE *out, const char *name, char separator)
 {
-    for (; *name; name++)
-        putc((unsigned char)*name < ' ' || *name == '\x7f' || *name == separator ? '?' : *name,
-             out);
+    for (const unsigned char *at = (const unsigned char *)name; *at;) {
+        size_t length = memsys_printable_length(at);
+        if (length && *at != (unsigned char)separator)
+            fwrite(at, 1, length, out);
+        else
+            putc('?', out);
+        at += length ? length : 1;
+    }
 }
 
 static void put_frame(FILE *out, const memsys_frame *frame)

@@ -28,7 +28,7 @@ const char *memsys_scan_explain(unsigned outcome)
         [MEMSYS_SCAN_STRANGE_LIBC] = "its thread stacks cannot be found; link it dynamically with "
                                      "glibc 2.35 or later",
         [MEMSYS_SCAN_STRANGE_HEAP] = "the allocator's memory cannot be told from the program's; "
-                                     "use the allocator 'system', or open yours after "
+                                     "use another allocator, or open your own after "
                                      "memsys_track_start_lost",
         [MEMSYS_SCAN_UNSEEN_BLOCKS] = "some live blocks are not tracked, and may hold pointers; "
                                       "track from the first block on, and run a smaller job",

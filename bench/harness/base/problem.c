@@ -1,5 +1,7 @@
 #include "base/problem.h"
 
+#include "base/utf8.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,9 +33,12 @@ static __attribute__((format(printf, 1, 0))) void print_line(const char *format,
     char line[4096];
     vsnprintf(line, sizeof line, format, arguments);
     /* Messages quote the user's files, which must not drive the terminal. */
-    for (char *at = line; *at; at++)
-        if (((unsigned char)*at < ' ' && *at != '\n') || *at == 0x7f)
+    for (char *at = line; *at;) {
+        size_t length = *at == '\n' ? 1 : memsys_printable_length((unsigned char *)at);
+        if (!length)
             *at = '?';
+        at += length ? length : 1;
+    }
     fprintf(stderr, "harness: %s\n", line);
 }
 

@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include "base/utf8.h"
+
 #include <ctype.h>
 
 const char *text_after(const char *text, const char *prefix)
@@ -130,32 +132,11 @@ const char *text_shell_word(const char *text)
     return arena_format("'%s'", text_join(text_split(text, '\''), "'\\''"));
 }
 
-/* The length of the printable UTF-8 character at the start, or 0. */
-static size_t character_length(const unsigned char *at)
-{
-    static const unsigned lowest[] = {0, ' ', 0xa0, 0x800, 0x10000};
-    size_t length = *at < 0x80   ? 1
-                    : *at < 0xc0 ? 0
-                    : *at < 0xe0 ? 2
-                    : *at < 0xf0 ? 3
-                    : *at < 0xf8 ? 4
-                                 : 0;
-    unsigned code = length == 1 ? *at : *at & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((at[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (at[i] & 0x3fU);
-    }
-    bool excluded = code == 0x7f || (code >= 0xd800 && code < 0xe000) || code == 0xfffe ||
-                    code == 0xffff || code > 0x10ffff;
-    return code < lowest[length] || excluded ? 0 : length;
-}
-
 const char *text_printable(const char *text)
 {
     char *copy = NULL;
     for (size_t at = 0; text[at];) {
-        size_t length = character_length((const unsigned char *)text + at);
+        size_t length = memsys_printable_length((const unsigned char *)text + at);
         if (length == 0) {
             copy = copy ? copy : arena_copy(text, strlen(text));
             copy[at] = '?';
@@ -171,7 +152,7 @@ static const char *respelt(const char *text, const char *also, const char *(*spe
     text_list parts = {0};
     for (size_t at = 0;;) {
         size_t length =
-            strchr(also, text[at]) ? 0 : character_length((const unsigned char *)text + at);
+            strchr(also, text[at]) ? 0 : memsys_printable_length((const unsigned char *)text + at);
         at += length;
         if (length)
             continue;

@@ -17,6 +17,15 @@ bool ending_is_clean(const process_outcome *outcome)
     return outcome->ending == PROCESS_EXITED && outcome->code == 0;
 }
 
+bool ending_is_crash(int signal_number)
+{
+    static const int faults[] = {SIGSEGV, SIGABRT, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
+    for (size_t i = 0; i < LENGTH(faults); i++)
+        if (signal_number == faults[i])
+            return true;
+    return false;
+}
+
 static bool was_killed(const process_outcome *outcome)
 {
     return outcome->ending == PROCESS_SIGNALLED && outcome->code == SIGKILL;

@@ -27,6 +27,8 @@ typedef struct process_outcome {
 void ending_set(process_outcome *outcome, int wait_status);
 /* Exit status 0. */
 bool ending_is_clean(const process_outcome *outcome);
+/* Whether the signal stands for a fault of the process, and not for a request to end. */
+bool ending_is_crash(int signal_number);
 /* The status of a child that did not do its job: timeout, oom, corrupt or crash. */
 const char *ending_status(const process_outcome *outcome);
 /* "killed by SIGSEGV (Segmentation fault)", "exit status 3" and so on. */

@@ -22,7 +22,9 @@ typedef struct kernel_action {
 
 static uint64_t first_mask;
 static kernel_action first_actions[NSIG];
-static bool adopts_orphans, leaves_sigterm, had_sigterm, program_outlives;
+static foreground_reaped *tell_reaped; /* NULL unless orphans are adopted */
+static void *reaped_context;
+static bool waits_for_orphans, leaves_sigterm, had_sigterm, program_outlives;
 static foreground_tick *tick;
 static void *tick_context;
 static int64_t next_tick_ns;
@@ -37,11 +39,13 @@ void foreground_prepare(void)
     }
 }
 
-void foreground_adopt_orphans(void)
+void foreground_adopt_orphans(bool waits, foreground_reaped *reaped, void *context)
 {
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
-        give_up("cannot adopt the program's descendants: %s; do without --wait", strerror(errno));
-    adopts_orphans = true;
+        give_up("cannot adopt the program's descendants: %s; allow prctl", strerror(errno));
+    waits_for_orphans = waits;
+    tell_reaped = reaped;
+    reaped_context = context;
 }
 
 void foreground_leave_sigterm_to_tick(void)
@@ -167,12 +171,21 @@ static void heed_waiting_sigterm(pid_t program)
     }
 }
 
+/* As waitpid, which does not wait here. */
+static pid_t reap(pid_t which, int *status, int options)
+{
+    pid_t changed = waitpid(which, status, options | WNOHANG);
+    if (changed > 0 && !WIFSTOPPED(*status) && tell_reaped)
+        tell_reaped(changed, *status, reaped_context);
+    return changed;
+}
+
 static int wait_for(pid_t program, const sigset_t *all)
 {
     for (;;) {
         int status;
         siginfo_t sent;
-        pid_t changed = waitpid(adopts_orphans ? -1 : program, &status, WNOHANG | WUNTRACED);
+        pid_t changed = reap(tell_reaped ? -1 : program, &status, WUNTRACED);
         if (changed == program) {
             if (!WIFSTOPPED(status))
                 return status;
@@ -205,7 +218,9 @@ void foreground_signal_children(int number, bool repeats)
 static void wait_for_orphans(const sigset_t *all)
 {
     bool was_told = false;
-    for (pid_t ended; (ended = waitpid(-1, NULL, WNOHANG | __WALL)) >= 0;) {
+    for (pid_t ended; (ended = reap(-1, &(int){0}, __WALL)) >= 0;) {
+        if (!ended && !waits_for_orphans)
+            return;
         siginfo_t sent;
         int number = ended ? 0 : await_signal(0, all, &sent);
         if (number == SIGTSTP)
@@ -245,7 +260,7 @@ pid_t foreground_run(text_list arguments, text_list environment, bool frees_outp
         bool started = read(start_failure[0], &outcome->code, sizeof outcome->code) <= 0;
         int status = wait_for(program, &all);
         heed_waiting_sigterm(program);
-        if (adopts_orphans)
+        if (tell_reaped)
             wait_for_orphans(&all);
         if (started)
             ending_set(outcome, status);

@@ -9,9 +9,11 @@
 
 /* Notes the signal settings that the harness was started with. Call it first. */
 void foreground_prepare(void);
-/* foreground_run will wait for every descendant too. A signal to stop goes on to those that the
+/* Descendants that lose their parent become ours, and `reaped` learns how each child ended. If it
+ * `waits`, foreground_run will wait for them all. A signal to stop then goes on to those that the
  * program has left behind, and a second one ends the wait. */
-void foreground_adopt_orphans(void);
+typedef void foreground_reaped(pid_t child, int wait_status, void *context);
+void foreground_adopt_orphans(bool waits, foreground_reaped *reaped, void *context);
 /* A SIGTERM from outside is not passed on. It brings the next tick forward, which must ask for it
  * and end the program. */
 void foreground_leave_sigterm_to_tick(void);

@@ -195,8 +195,7 @@ static bool is_crash(const tracer *self, const siginfo_t *end)
         return number != 0 && tree_find(&self->workers, end->si_pid);
     if (number == SIGKILL)
         return self->is_kill_a_crash || tracer_count_oom_kills() > self->oom_kills;
-    return number == SIGSEGV || number == SIGABRT || number == SIGBUS || number == SIGILL ||
-           number == SIGFPE || number == SIGTRAP || number == SIGSYS;
+    return ending_is_crash(number);
 }
 
 /* Each thread of a process that is killed reports it, and the first thread does so last. */

@@ -16,6 +16,11 @@ const char *const saved_exec_endings[] = {[SHIM_EXITED] = "exit",
                                           [SHIM_CUT_SHORT] = "cut short",
                                           [SHIM_RUNNING] = "running"};
 
+const char *const saved_exec_problems[] = {[SHIM_CRASH] = "crash",
+                                           [SHIM_UNKNOWN_END] = "unknown end",
+                                           [SHIM_EXTRA_FREES] = "extra frees",
+                                           [SHIM_UNRECORDED] = "unrecorded blocks"};
+
 /* After the first fault, which is the one reported, reading goes on with zeros. */
 typedef struct reader {
     saved_exec *saved;
@@ -167,6 +172,24 @@ static void read_processes(reader *in, const json_t *document)
         process.figures = read_figures(in, each);
         ARENA_APPEND(counts->processes, counts->process_count, process);
     }
+}
+
+static void read_problems(reader *in, const json_t *document)
+{
+    shim_counts *counts = &in->saved->counts;
+    const json_t *all = has(document, "problems") ? list(in, document, "problems") : NULL;
+    for (size_t i = 0; i < json_array_size(all) && !in->failed; i++) {
+        const json_t *each = json_array_get(all, i);
+        in->within = arena_format("problems[%zu].", i);
+        shim_problem found = {.pid = (pid_t)number_in(in, each, "pid", 0, INT32_MAX)};
+        found.kind = (shim_problem_kind)choice(
+            in, each, "kind",
+            (text_list){(const char **)saved_exec_problems, LENGTH(saved_exec_problems)});
+        found.program = text(in, each, "program");
+        found.message = text(in, each, "message");
+        ARENA_APPEND(counts->problems, counts->problem_count, found);
+    }
+    in->within = "";
 }
 
 static void read_run(reader *in, const json_t *document)
@@ -356,6 +379,7 @@ static const saved_exec *read_document(const json_t *document, problem *error)
         return NULL;
     }
     read_run(&in, document);
+    read_problems(&in, document);
     read_processes(&in, document);
     read_leaks(&in, document);
     read_memory(&in, document);

@@ -64,8 +64,9 @@ bool saved_exec_is_json(const char *text, size_t length);
 const saved_exec *saved_exec_parse(const char *name, const char *text, size_t length,
                                    problem *error);
 
-/* How exec's JSON spells a process's end. */
+/* How exec's JSON spells a process's end, and a problem. */
 extern const char *const saved_exec_endings[SHIM_RUNNING + 1];
+extern const char *const saved_exec_problems[SHIM_UNRECORDED + 1];
 
 static inline bool saved_group_is_lost(const saved_group *group)
 {

@@ -118,6 +118,7 @@ static shim_request request_of(const exec_settings *settings)
 {
     shim_request request = {.stats = true,
                             .finds_kept = true,
+                            .follows = true,
                             .peak = settings->peak,
                             .leaks = takes_every_stack(settings),
                             .only_tallies = !settings->leaks,
@@ -196,9 +197,7 @@ static void finish_profile(exec_job *job)
 
 static leak_evidence report_leaks(exec_job *job)
 {
-    leak_verdict verdict = job->leaks =
-        leaks_judge(shim_read_profile(job->session, &job->report.counts, false),
-                    &job->report.counts, &job->rules);
+    leak_verdict verdict = job->leaks;
     if (job->json)
         json_object_set_new(job->document, "leaks", leaks_to_json(&verdict, &job->rules));
     if (verdict.is_over_budget || !verdict.is_whole ||
@@ -222,6 +221,9 @@ static int report_all(exec_job *job, watch *watcher)
 {
     const process_outcome *outcome = &job->report.outcome;
     job->memory = watch_finish(watcher);
+    if (job->settings->leaks)
+        job->leaks = leaks_judge(shim_read_profile(job->session, &job->report.counts, false),
+                                 &job->report.counts, &job->rules);
     if (job->json)
         job->document = program_report_to_json(&job->report);
     else
@@ -253,13 +255,16 @@ static int report_all(exec_job *job, watch *watcher)
     if (job->json && claims.count)
         json_object_set_new(job->document, "outcome", outcome_to_json(&claims));
     output_write_json(job->json, job->document);
-    int status =
-        output_finish_all(outcome_conclude(&claims, program_claims_summary(&evidence, &claims),
-                                           stderr, job->junit ? job->junit->stream : NULL));
+    int verdict = outcome_conclude(&claims, program_claims_summary(&evidence, &claims), stderr,
+                                   job->junit ? job->junit->stream : NULL);
+    if (verdict == EXIT_FINDING)
+        verdict = (int)job->settings->error_exitcode;
+    /* An output that is not written, such as the suppressions after a crash, hides no finding. */
+    int written = output_finish_all(EXIT_WELL);
     fflush(stderr);
 
     if (!program_report_has_failed(&job->report))
-        return status == EXIT_FINDING ? (int)job->settings->error_exitcode : status;
+        return verdict ? verdict : written;
     if (outcome->ending == PROCESS_SIGNALLED)
         foreground_die_of(outcome->code);
     return outcome->code;
@@ -297,8 +302,9 @@ static int run(const void *given, text_list program)
     job.session = shim_open(which, &request);
     if (settings->record)
         job.recording = recording_start(shim_recording_region(job.session), settings->record);
-    if (settings->wait || settings->watch_ns || settings->duration_ns)
-        foreground_adopt_orphans();
+    bool waits = settings->wait || settings->watch_ns || settings->duration_ns;
+    if (waits || settings->leaks)
+        foreground_adopt_orphans(waits, shim_note_ending, job.session);
     /* A recording needs the harness to empty its buffers, and --duration promises an end. */
     if (settings->watch_ns && !settings->duration_ns && !settings->record)
         foreground_let_program_outlive();
@@ -325,8 +331,8 @@ const command exec_command = {
         "Runs a dynamically linked program on the chosen allocator, with no rebuild, and reports "
         "on standard error what it and its children allocated. The program keeps its arguments, "
         "streams and signals, and its own failure is passed on. Otherwise the exit status is 1 if "
-        "--lost or --leaks finds more than the budget or --watch finds growth, and 2 if the "
-        "program could not be counted or judged.",
+        "--lost, --leaks or --watch finds a leak, growth, a double free or a child that crashed, "
+        "and 2 if any process could not be counted or judged.",
     .example = "exec --allocator=jemalloc --lost -- ./server --once",
     .options = options,
     .settings_size = sizeof(exec_settings),

@@ -25,6 +25,20 @@ static const char *name_of(const shim_process *process)
                         (int)process->pid);
 }
 
+const char *program_describe_problem(const shim_problem *found)
+{
+    return arena_format("%s (pid %d) %s", basename(found->program), (int)found->pid,
+                        found->message);
+}
+
+static void settle_problems(claim *which, const shim_counts *counts, shim_problem_kind kind,
+                            __typeof__(claim_fail) *settle)
+{
+    for (size_t i = 0; i < counts->problem_count; i++)
+        if (counts->problems[i].kind == kind)
+            settle(which, "%s", program_describe_problem(&counts->problems[i]));
+}
+
 static void settle_program(claim *succeeds, const program_evidence *evidence)
 {
     if (program_has_failed(evidence->outcome, evidence->was_ended))
@@ -43,7 +57,18 @@ static void settle_processes(claim *accounted, const program_evidence *evidence)
         if (counts->processes[i].ending == SHIM_RUNNING && has_ended(evidence))
             claim_doubt(accounted, "%s outlived the program; use --wait, or --duration",
                         name_of(&counts->processes[i]));
+    settle_problems(accounted, counts, SHIM_CRASH, claim_fail);
+    /* While the program runs, a parent may have yet to wait. */
+    if (has_ended(evidence))
+        settle_problems(accounted, counts, SHIM_UNKNOWN_END, claim_doubt);
     claim_pass(accounted);
+}
+
+static void settle_balance(claim *adds_up, const shim_counts *counts)
+{
+    settle_problems(adds_up, counts, SHIM_EXTRA_FREES, claim_fail);
+    settle_problems(adds_up, counts, SHIM_UNRECORDED, claim_doubt);
+    claim_pass(adds_up);
 }
 
 static void settle_leaks(claim *within_budget, const leak_evidence *leaks)
@@ -89,6 +114,7 @@ claim_list program_claims(const program_evidence *evidence)
     /* The last line names the first that did not pass, so causes come before their effects. */
     settle_program(claims_add(&claims, NULL, "program"), evidence);
     settle_processes(claims_add(&claims, NULL, "processes"), evidence);
+    settle_balance(claims_add(&claims, NULL, "balance"), evidence->counts);
     if (evidence->leaks.is_asked)
         settle_leaks(claims_add(&claims, NULL, "leaks"), &evidence->leaks);
     if (evidence->growth.verdict)

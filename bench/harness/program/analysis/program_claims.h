@@ -32,6 +32,8 @@ typedef struct program_evidence {
 
 /* After --duration, only a crash is a failure. */
 bool program_has_failed(const process_outcome *outcome, bool was_ended);
+/* A clause that names the process. */
+const char *program_describe_problem(const shim_problem *found);
 /* The list is empty unless leaks or growth were asked for. */
 claim_list program_claims(const program_evidence *evidence);
 /* For the last line. */

@@ -186,7 +186,7 @@ static const char *advise(const leak_verdict *verdict, const leak_rules *rules)
     if (!rules->only_lost && verdict->profile->totals.reachable_blocks)
         return "--lost charges only the blocks that nothing points to.";
     if (rules->new_suppressions)
-        return "The new suppressions count from the next run on.";
+        return "Suppressions that are written count from the next run on.";
     return "To fail only on new leaks, use --write-suppressions=FILE once, and then "
            "--suppressions=FILE.";
 }

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_PROCESS_ROWS = 10, MOST_UNSEEN_NAMED = 5, COMMAND_WIDTH = 40, JSON_FORMAT = 1 };
+enum { MOST_PROCESS_ROWS = 10, MOST_NAMED = 5, COMMAND_WIDTH = 40, JSON_FORMAT = 1 };
 
 static const char *short_command(text_list words)
 {
@@ -137,6 +137,36 @@ void program_report_write(const program_report *report, const page *to)
         write_processes(&report->counts, to);
 }
 
+static void add_problems(const program_report *report, text_list *warnings)
+{
+    const shim_counts *counts = &report->counts;
+    for (size_t i = 0; i < counts->problem_count && i < MOST_NAMED; i++)
+        text_list_add(warnings, text_printable(program_describe_problem(&counts->problems[i])));
+    if (counts->problem_count > MOST_NAMED)
+        text_list_add(warnings,
+                      arena_format("--json lists %s of that sort",
+                                   show_counted((int64_t)counts->problem_count - MOST_NAMED,
+                                                "more problem", "more problems")));
+}
+
+static void add_backends(const program_report *report, text_list *warnings)
+{
+    text_list named = {0};
+    text_list_add(&named, report->allocator->label);
+    for (size_t i = 0; i < report->counts.process_count; i++) {
+        const shim_process *process = &report->counts.processes[i];
+        if (!process->backend || text_list_has(named, process->backend))
+            continue;
+        text_list_add(&named, process->backend);
+        text_list_add(
+            warnings,
+            text_printable(arena_format(
+                "%s chose the backend %s for its own memsys, but %s served "
+                "those blocks, so that they are counted; choose with --allocator",
+                basename(process->command.items[0]), process->backend, report->allocator->label)));
+    }
+}
+
 text_list program_report_warnings(const program_report *report)
 {
     const shim_counts *counts = &report->counts;
@@ -144,32 +174,26 @@ text_list program_report_warnings(const program_report *report)
     if (counts->total.allocs == 0)
         text_list_add(&warnings, "the program made no allocation through malloc, so nothing is "
                                  "known of its memory");
-    for (size_t i = 0; i < counts->unseen_count && i < MOST_UNSEEN_NAMED; i++)
+    for (size_t i = 0; i < counts->unseen_count && i < MOST_NAMED; i++)
         text_list_add(&warnings, text_printable(arena_format(
                                      "%s (pid %d) was not counted: %s", counts->unseen[i].program,
                                      (int)counts->unseen[i].pid, counts->unseen[i].cause)));
-    if (counts->unseen_count > MOST_UNSEEN_NAMED)
+    if (counts->unseen_count > MOST_NAMED)
         text_list_add(&warnings,
                       arena_format("%s went uncounted; --json lists them",
-                                   show_counted((int64_t)counts->unseen_count - MOST_UNSEEN_NAMED,
+                                   show_counted((int64_t)counts->unseen_count - MOST_NAMED,
                                                 "more process", "more processes")));
+    add_problems(report, &warnings);
+    add_backends(report, &warnings);
     int64_t running = 0;
     int64_t untold = 0;
     int64_t sandboxed = 0;
-    int64_t overdrawn = 0;
     for (size_t i = 0; i < counts->process_count; i++) {
         const shim_process *process = &counts->processes[i];
         running += process->ending == SHIM_RUNNING && process->unscanned;
-        overdrawn += process->figures.live_blocks < 0;
         if (process->ending != SHIM_RUNNING && !process->found_kept && process->figures.live_blocks)
             ++*(process->is_sandboxed ? &sandboxed : &untold);
     }
-    if (overdrawn)
-        text_list_add(&warnings,
-                      arena_format("%s freed more blocks than were allocated, so the balance "
-                                   "means nothing; look for a double free, or for a "
-                                   "library that calls glibc's malloc directly",
-                                   show_counted(overdrawn, "process", "processes")));
     if (running && report->outcome.ending != PROCESS_RUNNING)
         text_list_add(&warnings, arena_format("%s outlived the program: those figures are of this "
                                               "moment, and their blocks are not judged; use --wait",
@@ -262,5 +286,14 @@ json_t *program_report_to_json(const program_report *report)
                                         output_json_text(counts->unseen[i].program), "cause",
                                         output_json_text(counts->unseen[i].cause)));
     json_object_set_new(all, "not_counted", unseen);
+    json_t *problems = json_array();
+    for (size_t i = 0; i < counts->problem_count; i++) {
+        const shim_problem *found = &counts->problems[i];
+        json_array_append_new(
+            problems, json_pack("{ss si so so}", "kind", saved_exec_problems[found->kind], "pid",
+                                (int)found->pid, "program", output_json_text(found->program),
+                                "message", output_json_text(found->message)));
+    }
+    json_object_set_new(all, "problems", problems);
     return all;
 }

@@ -62,7 +62,7 @@ const char *session_explain_absence(const char *program)
     if (descriptor >= 0)
         close(descriptor);
     return cause ? cause
-                 : "it could not be loaded, is static or set-uid, or was started as another user "
-                   "or without LD_PRELOAD and " AREA_VARIABLE
-                   "; run a dynamically linked program directly";
+                 : "the loader did not start it with the shim, as when a library is missing or a "
+                   "script's interpreter is static; see that it runs alone, and is linked "
+                   "dynamically";
 }

@@ -1,12 +1,11 @@
 /* From the area's slots to the figures of each process, and their sum. */
-#include "base/system_file.h"
+#include "base/quantity.h"
 #include "profile/scan/scan.h"
 #include "subjects/shim/session.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
-enum { PID_LIMIT = 1 << 22 }; /* the kernel's */
 enum { ALWAYS_LISTED = 100 }; /* slots */
 enum { FIRST_PAUSE_US = 1000, LONGEST_PAUSE_US = 600000 };
 
@@ -15,12 +14,13 @@ static int64_t balance_of(const memsys_hot_state *hot)
     return (int64_t)(hot->taken - hot->returned - hot->inline_frees);
 }
 
-/* Records are handed out in order, and all but a spare have had an owner. */
-static void sum_threads(const shim_session *session, const area_process *slot, shim_figures *sum)
+/* Records are handed out in order, and all but a spare have had an owner. Returns how many. */
+static int64_t sum_threads(const shim_session *session, const area_process *slot, shim_figures *sum)
 {
     static memsys_thread record;
     memsys_counts counts = {0};
     uint64_t balance = 0;
+    int64_t records = 0;
     uint64_t last_serial = slot->first_serial;
     for (size_t chunk = 0; chunk < AREA_CHUNKS && slot->chunks[chunk]; chunk++) {
         for (size_t i = 0; i < area_chunk_records(chunk); i++) {
@@ -28,6 +28,7 @@ static void sum_threads(const shim_session *session, const area_process *slot, s
                          offsetof(memsys_thread, tags));
             if (!record.serial && (chunk || i))
                 break;
+            records += record.serial != 0;
             memsys_counts_gather(&record, &counts);
             balance += (uint64_t)balance_of(&record.hot);
             last_serial = record.serial > last_serial ? record.serial : last_serial;
@@ -44,13 +45,14 @@ static void sum_threads(const shim_session *session, const area_process *slot, s
     sum->live_blocks = (int64_t)(session->request.stats ? counts.allocs - counts.frees : balance);
     for (size_t bucket = 0; bucket < MEMSYS_SIZE_BUCKETS; bucket++)
         sum->sizes[bucket] = (int64_t)counts.sizes[bucket];
+    return records;
 }
 
 static shim_figures figures_of(const shim_session *session, const area_process *slot,
-                               shim_ending ending)
+                               shim_ending ending, int64_t *thread_records)
 {
     shim_figures figures;
-    sum_threads(session, slot, &figures);
+    *thread_records = sum_threads(session, slot, &figures);
     figures.inherited_frees = (int64_t)slot->inherited_frees;
     figures.live_bytes = slot->live_bytes;
     figures.peak_bytes = slot->peak_bytes;
@@ -78,6 +80,14 @@ static void add_figures(shim_figures *sum, const shim_figures *more)
     sum->peak_bytes = more->peak_bytes > sum->peak_bytes ? more->peak_bytes : sum->peak_bytes;
 }
 
+/* While a process runs, its threads' counters are not read at one moment. */
+static int64_t extra_frees_of(const area_process *slot, const shim_figures *figures,
+                              shim_ending ending)
+{
+    int64_t balance = figures->live_blocks + figures->blocks_at_exec + figures->runtime_blocks;
+    return slot->stray_frees > 0 || ending == SHIM_RUNNING ? slot->stray_frees : -balance;
+}
+
 static void give_back(const shim_session *session, uint64_t offset, uint64_t size)
 {
     if (offset)
@@ -92,30 +102,20 @@ void session_retire(shim_session *session, uint32_t index, bool is_replaced)
         return; /* it may only be hidden from us */
     give_back(session, slot->store, slot->store_size);
     __auto_type retired = &session->retired;
-    if (index < ALWAYS_LISTED || slot->pid == session->expected || slot->standing != AREA_COUNTED ||
-        slot->lacked_room || slot->is_bypassed ||
+    shim_ending ending = slot->has_exited ? SHIM_EXITED : SHIM_REPLACED;
+    shim_figures figures = figures_of(session, slot, ending, &(int64_t){0});
+    bool has_problem = extra_frees_of(slot, &figures, ending) > 0 || slot->untracked_blocks > 0 ||
+                       slot->own_backend_blocks > 0 || slot->has_namespace;
+    if (index < ALWAYS_LISTED || has_problem || slot->pid == session->expected ||
+        slot->standing != AREA_COUNTED || slot->lacked_room || slot->is_bypassed ||
         (index >= retired->count && !memsys_list_append(retired, NULL, index + 1 - retired->count)))
         return;
-    shim_figures figures =
-        figures_of(session, slot, slot->has_exited ? SHIM_EXITED : SHIM_REPLACED);
     add_figures(&session->retired_total, &figures);
     session->retired_count++;
     retired->items[index] = slot->is_forked ? -slot->pid : slot->pid;
     for (size_t chunk = 0; chunk < AREA_CHUNKS; chunk++)
         give_back(session, slot->chunks[chunk], area_chunk_records(chunk) * sizeof(memsys_thread));
     give_back(session, area_slot_offset(index), sizeof *slot);
-}
-
-static pid_t retired_as(const shim_session *session, uint32_t index)
-{
-    return index < session->retired.count ? session->retired.items[index] : 0;
-}
-
-/* A zombie has ended, though its pid is still taken. */
-static bool is_running(pid_t pid)
-{
-    const char *name_end = strrchr(system_file_read(arena_format("/proc/%d/stat", (int)pid)), ')');
-    return name_end && name_end[1] && !strchr("ZX", name_end[2]);
 }
 
 static text_list command_of(const area_process *slot)
@@ -129,44 +129,6 @@ static text_list command_of(const area_process *slot)
     return words;
 }
 
-/* For each pid, from the slots and launches of the whole area. */
-typedef struct pid_history {
-    uint32_t last_start; /* 1 + the last slot that is no fork, or 0 */
-    uint32_t last_exec;  /* 1 + the slots there were at the last launch, or 0 */
-} pid_history;
-
-static pid_history *history_of(pid_history *histories, pid_t pid)
-{
-    return &histories[(uint32_t)pid % PID_LIMIT];
-}
-
-static void add_unseen(shim_counts *counts, pid_t pid, const char *program, const char *cause)
-{
-    ARENA_APPEND(counts->unseen, counts->unseen_count, (shim_unseen){pid, program, cause});
-}
-
-static void find_unseen_launches(const shim_session *session, pid_history *histories,
-                                 shim_counts *counts)
-{
-    uint32_t launches = __atomic_load_n(&session->header->launches, __ATOMIC_ACQUIRE);
-    for (uint32_t i = 0; i < launches && i < AREA_MAX_LAUNCHES; i++) {
-        area_launch launch = session->header->launch[i];
-        if (!launch.pid)
-            continue;
-        pid_history *history = history_of(histories, launch.pid);
-        history->last_exec = launch.processes_before + 1;
-        if (history->last_start > launch.processes_before)
-            continue;
-        const char *program = arena_copy(launch.program, sizeof launch.program - 1);
-        add_unseen(counts, launch.pid, program,
-                   launch.is_sandboxed
-                       ? "it began inside a seccomp sandbox, where the shim makes no system "
-                         "call; run the program with the sandbox off"
-                   : is_running(launch.pid) ? "it is still running, and has not come under the shim"
-                                            : session_explain_absence(program));
-    }
-}
-
 static const char *cause_of(const area_process *slot)
 {
     if (slot->standing == AREA_OWN_ALLOCATOR)
@@ -177,14 +139,42 @@ static const char *cause_of(const area_process *slot)
                                          : "it ended while the allocator was being loaded";
 }
 
-static void add_process(const shim_session *session, uint32_t index, const area_process *slot,
-                        const pid_history *history, shim_counts *counts)
+static void add_problems(const area_process *slot, const shim_process *process, shim_counts *counts)
 {
-    bool was_replaced = history->last_start > index + 1 || history->last_exec > index + 1;
-    shim_ending ending = slot->has_exited        ? SHIM_EXITED
-                         : was_replaced          ? SHIM_REPLACED
-                         : is_running(slot->pid) ? SHIM_RUNNING
-                                                 : SHIM_CUT_SHORT;
+    const char *program = process->command.items[0];
+    int64_t extra_frees = extra_frees_of(slot, &process->figures, process->ending);
+    if (extra_frees > 0)
+        session_add_problem(
+            counts, SHIM_EXTRA_FREES, process->pid, program,
+            arena_format("freed %s that it had not allocated; look for a double "
+                         "free, or for a library that calls glibc's malloc directly",
+                         show_counted(extra_frees, "block", "blocks")));
+    if (process->ending == SHIM_REPLACED || process->ending == SHIM_RUNNING)
+        return;
+    if (slot->has_namespace)
+        session_add_problem(counts, SHIM_UNRECORDED, process->pid, program,
+                            "loaded a library with dlmopen, whose blocks are not seen; use dlopen");
+    if (slot->untracked_blocks > 0)
+        session_add_problem(counts, SHIM_UNRECORDED, process->pid, program,
+                            arena_format("has %s without a record, from a signal handler that "
+                                         "interrupted malloc or free; allocate outside the handler",
+                                         show_counted(slot->untracked_blocks, "block", "blocks")));
+    if (slot->own_backend_blocks > 0)
+        session_add_problem(
+            counts, SHIM_UNRECORDED, process->pid, program,
+            arena_format("has %s live in a memsys backend of its own making, which "
+                         "exec cannot see into; free them, or judge them with "
+                         "memsys_track_report_lost",
+                         show_counted(slot->own_backend_blocks, "block", "blocks")));
+}
+
+static void add_process(const shim_session *session, uint32_t index, const area_process *slot,
+                        session_fate fate, shim_counts *counts)
+{
+    shim_ending ending = slot->has_exited                                    ? SHIM_EXITED
+                         : fate.is_replaced                                  ? SHIM_REPLACED
+                         : !fate.was_reaped && session_is_running(slot->pid) ? SHIM_RUNNING
+                                                                             : SHIM_CUT_SHORT;
     shim_process process = {
         .pid = slot->pid,
         .parent = slot->parent,
@@ -194,8 +184,14 @@ static void add_process(const shim_session *session, uint32_t index, const area_
         .found_kept = slot->found_kept,
         .is_sandboxed = slot->is_sandboxed,
         .unscanned = slot->scan == MEMSYS_SCAN_DONE ? NULL : memsys_scan_explain(slot->scan),
-        .figures = figures_of(session, slot, ending),
+        .backend = *slot->backend ? arena_copy(slot->backend, sizeof slot->backend - 1) : NULL,
         .slot = index};
+    process.figures = figures_of(session, slot, ending, &process.most_in_flight);
+    add_problems(slot, &process, counts);
+    if (ending == SHIM_CUT_SHORT && !fate.was_reaped && slot->pid != session->expected)
+        session_add_problem(counts, SHIM_UNKNOWN_END, slot->pid, process.command.items[0],
+                            "ended without exit, and no wait for it was seen, so it may have "
+                            "crashed; have its parent wait for it");
     add_figures(&counts->total, &process.figures);
     ARENA_APPEND(counts->processes, counts->process_count, process);
 }
@@ -233,29 +229,18 @@ static bool read_once(shim_session *session, shim_counts *counts, problem *error
     pid_t expected = session->expected ? session->expected : session_read_slot(session, 0)->pid;
     bool lacked_room = header->lost;
     bool is_bypassed = false;
-    /* Only the pages of pids in use are touched. */
-    pid_history *histories = memsys_pages_map(PID_LIMIT * sizeof *histories);
-    if (!histories)
-        return problem_set(error, "no memory to read the counts; raise the limit (ulimit -v)");
+    const session_fate *fates = session_find_fates(session, slots, expected, counts);
     for (uint32_t index = 0; index < slots; index++) {
-        pid_t retired = retired_as(session, index);
-        const area_process *slot = retired ? NULL : session_read_slot(session, index);
-        if (slot ? !slot->is_forked : retired > 0)
-            history_of(histories, slot ? slot->pid : retired)->last_start = index + 1;
-    }
-    find_unseen_launches(session, histories, counts);
-    for (uint32_t index = 0; index < slots; index++) {
-        if (retired_as(session, index))
+        if (session_retired_as(session, index))
             continue;
         const area_process *slot = session_read_slot(session, index);
         lacked_room |= slot->lacked_room;
         is_bypassed |= slot->is_bypassed;
         if (slot->standing == AREA_COUNTED)
-            add_process(session, index, slot, history_of(histories, slot->pid), counts);
+            add_process(session, index, slot, fates[index], counts);
         else if (slot->pid && !(slot->is_forked && slot->standing == AREA_STARTING))
-            add_unseen(counts, slot->pid, command_of(slot).items[0], cause_of(slot));
+            session_add_unseen(counts, slot->pid, command_of(slot).items[0], cause_of(slot));
     }
-    memsys_pages_unmap(histories, PID_LIMIT * sizeof *histories);
     if (!took_effect(session, counts, expected, error))
         return false;
     if (is_bypassed)
@@ -273,7 +258,7 @@ static bool has_survivor(const shim_counts *counts)
         if (counts->processes[i].ending == SHIM_RUNNING)
             return true;
     for (size_t i = 0; i < counts->unseen_count; i++)
-        if (is_running(counts->unseen[i].pid))
+        if (session_is_running(counts->unseen[i].pid))
             return true;
     return false;
 }
@@ -291,7 +276,7 @@ bool shim_read(shim_session *session, shim_counts *counts, problem *error)
             break;
         usleep(pause_us);
     }
-    add_unseen(counts, 0, "a child",
-               "it outlived the program, and has yet to call malloc; use --wait");
+    session_add_unseen(counts, 0, "a child",
+                       "it outlived the program, and has yet to call malloc; use --wait");
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include "base/system_file.h"
 #include "process/process.h"
+#include "process/tracer.h"
 #include "profile/capture/store.h"
 
 #include <errno.h>
@@ -125,10 +126,30 @@ static void create_area(shim_session *session, const char *name)
     }
 }
 
+/* For the shim to put back where a child lacks them. What the user had preloaded is not among them.
+ */
+static void share_environment(shim_session *session, const char *shim)
+{
+    text_list settings = {0};
+    text_list_add(&settings, arena_format("LD_PRELOAD=%s", shim));
+    for (size_t i = 0; i < session->environment.count; i++)
+        if (!text_after(session->environment.items[i], "LD_PRELOAD="))
+            text_list_add(&settings, session->environment.items[i]);
+    char *to = session->header->environment;
+    const char *end = to + sizeof session->header->environment - 1;
+    for (size_t i = 0; i < settings.count; i++) {
+        if (strlen(settings.items[i]) >= (size_t)(end - to))
+            give_up("the allocator's variables take more than %s; set fewer",
+                    show_bytes(sizeof session->header->environment));
+        to = stpcpy(to, settings.items[i]) + 1;
+    }
+}
+
 shim_session *shim_open(const allocator *which, const shim_request *request)
 {
     shim_session *session = arena_alloc(1, sizeof *session);
-    *session = (shim_session){.request = *request, .folder = -1};
+    *session =
+        (shim_session){.request = *request, .folder = -1, .oom_kills = tracer_count_oom_kills()};
     const char *name = session->name =
         arena_format(NAME_START "%" PRIx64, (uint64_t)process_now_ns());
     create_area(session, name);
@@ -136,6 +157,7 @@ shim_session *shim_open(const allocator *which, const shim_request *request)
     area_settings *settings = &session->header->settings;
     settings->stats = request->stats;
     settings->finds_kept = request->finds_kept;
+    settings->follows = request->follows;
     settings->peak = request->peak;
     settings->leaks = request->leaks;
     settings->scans = request->leaks && !request->only_tallies;
@@ -159,11 +181,14 @@ shim_session *shim_open(const allocator *which, const shim_request *request)
         else if (strchr(change, '='))
             text_list_add(&session->environment, change);
     }
-    text_list_add(&session->environment,
-                  arena_format("LD_PRELOAD=%s%s%s", preloadable_shim(session), preloaded ? ":" : "",
-                               preloaded ? preloaded : ""));
+    const char *shim = preloadable_shim(session);
+    text_list_add(
+        &session->environment,
+        arena_format("LD_PRELOAD=%s%s%s", shim, preloaded ? ":" : "", preloaded ? preloaded : ""));
     text_list_add(&session->environment,
                   arena_format(AREA_VARIABLE "=%s %s", process_path_of(session->descriptor), name));
+    if (request->follows)
+        share_environment(session, shim);
     return session;
 }
 
@@ -207,6 +232,12 @@ void shim_expect(shim_session *session, pid_t pid, const char *program)
 {
     session->expected = pid;
     session->program = program;
+}
+
+void shim_note_ending(pid_t pid, int wait_status, void *context)
+{
+    const shim_session *session = context;
+    area_note_ending(session->header, pid, wait_status, AREA_BY_STRANGER);
 }
 
 void shim_close(shim_session *session)
@@ -257,4 +288,28 @@ area_process *session_read_slot(const shim_session *session, uint32_t index)
     session_read(session, offset + offsetof(area_process, kept), slot.kept,
                  slot.kept_count * sizeof *slot.kept);
     return &slot;
+}
+
+pid_t session_retired_as(const shim_session *session, uint32_t index)
+{
+    return index < session->retired.count ? session->retired.items[index] : 0;
+}
+
+/* A zombie has ended, though its pid is still taken. */
+bool session_is_running(pid_t pid)
+{
+    const char *name_end = strrchr(system_file_read(arena_format("/proc/%d/stat", (int)pid)), ')');
+    return name_end && name_end[1] && !strchr("ZX", name_end[2]);
+}
+
+void session_add_unseen(shim_counts *counts, pid_t pid, const char *program, const char *cause)
+{
+    ARENA_APPEND(counts->unseen, counts->unseen_count, (shim_unseen){pid, program, cause});
+}
+
+void session_add_problem(shim_counts *counts, shim_problem_kind kind, pid_t pid,
+                         const char *program, const char *message)
+{
+    ARENA_APPEND(counts->problems, counts->problem_count,
+                 (shim_problem){kind, pid, program, message});
 }

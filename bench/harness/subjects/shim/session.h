@@ -20,6 +20,7 @@ struct shim_session {
     text_list environment;
     pid_t expected;
     const char *program;
+    int64_t oom_kills; /* on the machine, before the program started */
     /* For each retired slot its pid, negated for a fork; 0 for the others. */
     MEMSYS_LIST(pid_t) retired;
     shim_figures retired_total;
@@ -36,9 +37,25 @@ void *session_map_store(const shim_session *session, const area_process *slot, i
 /* Gives back the memory of a process that has exited or was replaced: its store, and unless it is
  * among the first all that it has. It then counts only in the total. */
 void session_retire(shim_session *session, uint32_t index, bool is_replaced);
+/* Its pid, negated for a fork; 0 if the slot is not retired. */
+pid_t session_retired_as(const shim_session *session, uint32_t index);
 /* Or every allocation of a C++ program would start the same. */
 void session_hide_operator_new(const memsys_profile *profile, memsys_stack *stack);
 
+/* What became of the process image in a slot. */
+typedef struct session_fate {
+    bool is_replaced; /* by an exec */
+    bool was_reaped;  /* so it is known how it ended */
+} session_fate;
+
+/* One for each of so many slots. Adds the processes that did not report, and the crashes of all but
+ * the expected one, to the counts. */
+const session_fate *session_find_fates(const shim_session *session, uint32_t slots, pid_t expected,
+                                       shim_counts *counts);
+void session_add_unseen(shim_counts *counts, pid_t pid, const char *program, const char *cause);
+void session_add_problem(shim_counts *counts, shim_problem_kind kind, pid_t pid,
+                         const char *program, const char *message);
+bool session_is_running(pid_t pid);
 /* Whether any process has the area, even a forked one that has yet to take its slot. */
 bool session_has_processes(const shim_session *session);
 

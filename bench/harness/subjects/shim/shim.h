@@ -12,6 +12,7 @@ typedef struct shim_session shim_session;
 typedef struct shim_request {
     bool stats;      /* without it, only live_blocks and threads are counted */
     bool finds_kept; /* at exit, tell the blocks that libc and libstdc++ keep from the program's */
+    bool follows;    /* children that drop our variables, and a copy of memsys in the program */
     bool peak, leaks;
     bool lost; /* with `leaks`: zero new blocks, so that no leftover hides a leak from the scan */
     bool only_tallies; /* with `leaks`: the stacks are for a census, so no scan is needed */
@@ -53,7 +54,9 @@ typedef struct shim_process {
     shim_ending ending;
     bool found_kept, is_sandboxed;
     const char *unscanned; /* why its blocks have no kinds; NULL if they have */
+    const char *backend;   /* that it chose for its own memsys, and did not get; or NULL */
     shim_figures figures;
+    int64_t most_in_flight; /* calls that its end may have cut in two: one in each thread */
     uint32_t slot;
 } shim_process;
 
@@ -63,6 +66,20 @@ typedef struct shim_unseen {
     const char *program, *cause;
 } shim_unseen;
 
+typedef enum shim_problem_kind {
+    SHIM_CRASH,       /* of a descendant */
+    SHIM_UNKNOWN_END, /* it never exited, and nobody saw how it ended */
+    SHIM_EXTRA_FREES,
+    SHIM_UNRECORDED /* its counters and its records disagree */
+} shim_problem_kind;
+
+typedef struct shim_problem {
+    shim_problem_kind kind;
+    pid_t pid;
+    const char *program;
+    const char *message; /* goes on from the program's name, as "was killed by SIGSEGV" does */
+} shim_problem;
+
 typedef struct shim_counts {
     shim_figures total;
     shim_process *processes;
@@ -70,6 +87,8 @@ typedef struct shim_counts {
     size_t unlisted_count; /* ended under a watch, and in the total alone */
     shim_unseen *unseen;
     size_t unseen_count;
+    shim_problem *problems;
+    size_t problem_count;
 } shim_counts;
 
 /* Gives up if the shim is missing or there is no memory to share. */
@@ -85,11 +104,13 @@ const char *shim_name_in(pid_t pid, problem *error);
 void *shim_recording_region(shim_session *session);
 /* Names the process that must have been counted. Without this, it is the first that was seen. */
 void shim_expect(shim_session *session, pid_t pid, const char *program);
+/* For a process that the harness itself has waited for. The context is the session. */
+void shim_note_ending(pid_t pid, int wait_status, void *context);
 /* False if the shim did not take effect, or could not count everything that it saw. */
 bool shim_read(shim_session *session, shim_counts *counts, problem *error);
 /* The samples of all processes, or the blocks that they had not freed when they ended. Its
- * stacks are resolved. */
-memsys_profile *shim_read_profile(shim_session *session, const shim_counts *counts, bool samples);
+ * stacks are resolved. Where blocks and counters disagree, the counts get a problem. */
+memsys_profile *shim_read_profile(shim_session *session, shim_counts *counts, bool samples);
 /* With `leaks`: stops each process that still runs, gives its blocks their kinds and lets it go on.
  * That stands instead of the scan at its end. */
 void shim_scan_running(shim_session *session);

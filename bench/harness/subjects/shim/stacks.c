@@ -1,4 +1,5 @@
 /* From the processes' stores to one profile. */
+#include "base/quantity.h"
 #include "profile/analyse/snapshot.h"
 #include "subjects/shim/session.h"
 
@@ -30,22 +31,39 @@ static void settle(memsys_profile *profile, size_t first, area_process *slot, bo
     profile->records.count = count;
 }
 
+/* A stray free and a full table have each been reported as what they are. */
+static void compare_with_counters(const shim_process *process, const area_process *slot,
+                                  int64_t records, shim_counts *counts)
+{
+    int64_t counted = process->figures.live_blocks + process->figures.runtime_blocks;
+    if (process->ending != SHIM_RUNNING && !slot->stray_frees &&
+        llabs(counted - records) > process->most_in_flight)
+        session_add_problem(counts, SHIM_UNRECORDED, process->pid, process->command.items[0],
+                            arena_format("has %s live by its counters, and records of %s; look for "
+                                         "a signal handler that jumps out of malloc or free",
+                                         show_counted(counted, "block", "blocks"),
+                                         show_count(records)));
+}
+
 static void add_store(const shim_session *session, const shim_process *process, bool samples,
-                      memsys_profile *profile)
+                      memsys_profile *profile, shim_counts *counts)
 {
     area_process *slot = session_read_slot(session, process->slot);
     void *store = session_map_store(session, slot, PROT_READ);
     if (store == MAP_FAILED)
         give_up("cannot read the stacks: %s; raise the limit (ulimit -v)", strerror(errno));
+    size_t first = profile->records.count;
+    uint64_t dropped = profile->totals.dropped;
+    if (store && !memsys_snapshot_add(profile, &(memsys_snapshot_source){
+                                                   .store = store,
+                                                   .store_size = slot->store_size,
+                                                   .samples = samples,
+                                                   .is_scanned = !samples && !process->unscanned}))
+        give_up("no memory for the program's stacks");
+    if (!samples && profile->totals.dropped == dropped)
+        compare_with_counters(process, slot, (int64_t)(profile->records.count - first), counts);
     if (!store)
         return;
-    size_t first = profile->records.count;
-    if (!memsys_snapshot_add(
-            profile, &(memsys_snapshot_source){.store = store,
-                                               .store_size = slot->store_size,
-                                               .samples = samples,
-                                               .is_scanned = !samples && !process->unscanned}))
-        give_up("no memory for the program's stacks");
     munmap(store, slot->store_size);
     settle(profile, first, slot, process->ending == SHIM_REPLACED);
 }
@@ -60,7 +78,7 @@ void session_hide_operator_new(const memsys_profile *profile, memsys_stack *stac
     }
 }
 
-memsys_profile *shim_read_profile(shim_session *session, const shim_counts *counts, bool samples)
+memsys_profile *shim_read_profile(shim_session *session, shim_counts *counts, bool samples)
 {
     memsys_profile *profile = memsys_snapshot_create();
     if (!profile)
@@ -70,7 +88,7 @@ memsys_profile *shim_read_profile(shim_session *session, const shim_counts *coun
         const shim_process *process = &counts->processes[i];
         if (samples || process->ending == SHIM_EXITED || process->ending == SHIM_CUT_SHORT ||
             (process->ending == SHIM_RUNNING && !process->unscanned))
-            add_store(session, process, samples, profile);
+            add_store(session, process, samples, profile, counts);
     }
     memsys_snapshot_sum(profile);
     if (profile->records.count && memsys_snapshot_resolve(profile) != MEMSYS_OK)

@@ -1,0 +1,97 @@
+/* Follows a child whose environment lacks what makes the shim start, as after `env -i`: the missing
+ * variables are put back. A child of vfork runs this, so it writes only to the caller's stack. */
+#include "preload/shim.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#define PRELOAD "LD_PRELOAD="
+
+/* The copy goes on the program's stack. A child with more than this is left as it is. */
+enum { MOST_ROOM = 16 << 10 };
+
+/* The entry that sets the same variable as `setting`, or NULL. */
+static char *const *find(char *const *environment, const char *setting)
+{
+    size_t name_size = strcspn(setting, "=") + 1;
+    for (; environment && *environment; environment++)
+        if (strncmp(*environment, setting, name_size) == 0)
+            return environment;
+    return NULL;
+}
+
+static const char *next_setting(const char *setting)
+{
+    return setting + strlen(setting) + 1;
+}
+
+static const char *shim_path(void)
+{
+    return shim.header->environment + strlen(PRELOAD);
+}
+
+/* The entry for LD_PRELOAD, if it names other libraries alone. */
+static char *const *find_other_preload(char *const *environment)
+{
+    char *const *entry = find(environment, PRELOAD);
+    return entry && !strstr(*entry, shim_path()) ? entry : NULL;
+}
+
+/* `access` goes by the real user, as the new program will once it has lost its capabilities. */
+static area_obstacle try_paths(void)
+{
+    int saved_errno = errno;
+    area_obstacle obstacle = AREA_NO_OBSTACLE;
+    if (access(shim_area_path(), R_OK | W_OK) != 0)
+        obstacle = errno == ENOENT ? AREA_OTHER_ROOT : AREA_OTHER_USER;
+    else if (access(shim_path(), R_OK) != 0)
+        obstacle = AREA_OTHER_ROOT;
+    errno = saved_errno;
+    return obstacle;
+}
+
+shim_child shim_environment_examine(char *const *environment)
+{
+    if (shim_sandbox_keep_out(environment))
+        return (shim_child){.obstacle = AREA_SANDBOX};
+    if (!shim.header || !shim.settings.follows)
+        return (shim_child){.obstacle = AREA_NO_OBSTACLE};
+    char *const *session = find(environment, AREA_VARIABLE "=");
+    if (session && !strstr(*session, shim_area_path()))
+        return (shim_child){.obstacle = AREA_OTHER_SESSION};
+    shim_child child = {.obstacle = shim.header->filters_seen ? AREA_NO_OBSTACLE : try_paths()};
+    size_t missing = 0;
+    for (const char *setting = shim.header->environment; *setting; setting = next_setting(setting))
+        missing += !find(environment, setting);
+    char *const *preload = find_other_preload(environment);
+    if (child.obstacle || (!missing && !preload))
+        return child;
+    child.entries = missing + 1;
+    for (char *const *entry = environment; entry && *entry; entry++)
+        child.entries++;
+    size_t room = child.entries * sizeof(char *) +
+                  (preload ? strlen(*preload) + sizeof ":" + strlen(shim_path()) : 0);
+    child.room = room <= MOST_ROOM ? room : 0;
+    return child;
+}
+
+char *const *shim_environment_restore(char *const *environment, shim_child child, void *room)
+{
+    if (!child.room)
+        return environment;
+    char **copy = room;
+    size_t count = 0;
+    for (; environment && environment[count]; count++)
+        copy[count] = environment[count];
+    /* The shim goes last, so that an allocator which the program chose still serves it. */
+    char *const *preload = find_other_preload(environment);
+    if (preload) {
+        char *both = copy[preload - environment] = (char *)(copy + child.entries);
+        stpcpy(stpcpy(stpcpy(both, *preload), ":"), shim_path());
+    }
+    for (char *setting = shim.header->environment; *setting; setting += strlen(setting) + 1)
+        if (!find(environment, setting))
+            copy[count++] = setting;
+    copy[count] = NULL;
+    return copy;
+}
