@@ -17,13 +17,13 @@
 #define SPARE 0
 #define RECORDS 3
 
-/* What a gate, an entry point or a hot state can hold, besides the backends 1 and 2. */
+/* What a turnstile, an entry point or a hot state can hold, besides the backends 1 and 2. */
 #define CLOSED 0
 #define DIVERTED 0 /* to the slow path */
 #define WRAPPED 3 /* for the sampler: a function that goes on to the entry point */
 
 /* Addresses. The two counters of frees are one here, since the sum reads them together. */
-#define GATE 0
+#define TURNSTILE 0
 #define ENTRY_ALLOC 1
 #define ENTRY_FREE 2
 #define TAKEN(record) (3 + record)
@@ -79,10 +79,10 @@ inline add(address, amount) {
 inline count_with_fence(address) { atomic { FENCE(self) -> memory[address]++ } }
 
 /* memsys_guard_backend */
-inline pass_gate() {
-    load(GATE, backend);
+inline pass_turnstile() {
+    load(TURNSTILE, backend);
     if
-    :: backend == CLOSED -> atomic { memory[GATE] != CLOSED -> backend = memory[GATE] }
+    :: backend == CLOSED -> atomic { memory[TURNSTILE] != CLOSED -> backend = memory[TURNSTILE] }
     :: else
     fi
 }
@@ -120,7 +120,7 @@ inline take_slowly() {
 #endif
     :: else -> add(TAKEN(record), 1)
     fi;
-    pass_gate()
+    pass_turnstile()
 }
 
 /* Other calls than memsys_alloc start on the slow path, and so does a thread with no record. */
@@ -134,7 +134,7 @@ inline allocate() {
         :: backend == WRAPPED ->
             load(ENTRY_ALLOC, backend);
             if
-            :: backend == CLOSED -> pass_gate()
+            :: backend == CLOSED -> pass_turnstile()
             :: else
             fi
         :: else
@@ -168,7 +168,7 @@ inline release() {
     :: skip
     fi;
     if
-    :: backend == DIVERTED -> pass_gate()
+    :: backend == DIVERTED -> pass_turnstile()
     :: backend == WRAPPED -> load(ENTRY_FREE, backend)
     :: else
     fi;
@@ -263,7 +263,7 @@ inline balance() {
     assert(live >= 0)
 }
 
-/* memsys_threads_alert. The second one, when the gate opens, changes nothing here: no hot path can be
+/* memsys_threads_alert. The second one, when the turnstile opens, changes nothing here: no hot path can be
  * routed while the swapper holds the lock. */
 inline divert_hot_paths() {
     record = listed;
@@ -286,7 +286,7 @@ proctype swapper() {
     balance();
     if
     :: live == 0 ->
-        memory[GATE] = CLOSED;
+        memory[TURNSTILE] = CLOSED;
         memory[ENTRY_ALLOC] = CLOSED;
 #if !defined(FENCED) && !defined(NO_DIVERT)
         divert_hot_paths();
@@ -303,7 +303,7 @@ proctype swapper() {
         :: else -> live = 0
         fi;
         memory[ENTRY_FREE] = current;
-        memory[GATE] = current;
+        memory[TURNSTILE] = current;
         memory[ENTRY_ALLOC] = current
     :: else
     fi;
@@ -317,7 +317,7 @@ inline drain(thread) { buffer[thread] ? held_address, held_value; memory[held_ad
 
 init {
     atomic {
-        memory[GATE] = 1;
+        memory[TURNSTILE] = 1;
         memory[ENTRY_ALLOC] = 1;
         memory[ENTRY_FREE] = 1;
         run first(0);

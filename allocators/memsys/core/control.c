@@ -35,7 +35,7 @@ static void resume_in_parent(void)
     memsys_unlock();
 }
 
-/* The fork held the lock, so the gate is open and no toggle is half done. */
+/* The fork held the lock, so the turnstile is open and no toggle is half done. */
 static void resume_in_child(void)
 {
     memsys_debug_after_fork(true);

@@ -1,9 +1,9 @@
 /* Why no block can reach the wrong backend.
  *
  * An allocating thread counts, then loads the backend: from its hot state, from memsys_entry or
- * from the gate. The swapper closes all three, runs a barrier on every thread, then sums. If the
- * barrier strikes a thread after its count, the sum sees the block and the swap is refused. If it
- * strikes before, the load that follows finds the way closed and waits. A hot path stays closed
+ * from the turnstile. The swapper closes all three, runs a barrier on every thread, then sums. If
+ * the barrier strikes a thread after its count, the sum sees the block and the swap is refused. If
+ * it strikes before, the load that follows finds the way closed and waits. A hot path stays closed
  * until its owner routes it again, under the lock. Without membarrier, every call takes the slow
  * path, and both sides use sequentially consistent operations.
  *
@@ -11,8 +11,8 @@
  * and then all allocations, so it sees the allocation of every free that it sees: it can be too
  * high, never too low.
  *
- * Debug mode changes under the same closed gate. A block enters the quarantine before its free is
- * counted, and a swap needs the quarantine empty, so those blocks too reach their own backend.
+ * Debug mode changes under the same closed turnstile. A block enters the quarantine before its free
+ * is counted, and a swap needs the quarantine empty, so those blocks too reach their own backend.
  */
 #include "memsys/core/guard.h"
 
@@ -23,7 +23,7 @@
 #include <sched.h>
 
 memsys_entry_points memsys_entry;
-const memsys_backend *memsys_gate __attribute__((aligned(64)));
+const memsys_backend *memsys_turnstile __attribute__((aligned(64)));
 bool memsys_guard_debug;
 
 static const memsys_backend *current; /* under the control lock */
@@ -47,13 +47,14 @@ const memsys_backend *memsys_get_backend(void)
     return backend;
 }
 
-/* A waiting thread stays counted, so every later swap is refused without closing the gate. The
- * swapper holds the lock while the gate is closed, which gives a long wait a place to sleep. */
+/* A waiting thread stays counted, so every later swap is refused without closing the turnstile. The
+ * swapper holds the lock while the turnstile is closed, which gives a long wait a place to sleep.
+ */
 const memsys_backend *memsys_guard_wait(void)
 {
     for (int tries = 0; tries < 64; tries++) {
         sched_yield();
-        const memsys_backend *backend = __atomic_load_n(&memsys_gate, __ATOMIC_SEQ_CST);
+        const memsys_backend *backend = __atomic_load_n(&memsys_turnstile, __ATOMIC_SEQ_CST);
         if (backend)
             return backend;
     }
@@ -61,8 +62,8 @@ const memsys_backend *memsys_guard_wait(void)
 }
 
 /* A thread can be on its way here just as debug mode is entered. Its free takes the slow path: the
- * hot paths were diverted before the gate let the block out. */
-static void *alloc_through_gate(size_t size)
+ * hot paths were diverted before the turnstile let the block out. */
+static void *alloc_through_turnstile(size_t size)
 {
     if (size > PTRDIFF_MAX)
         return NULL;
@@ -71,19 +72,19 @@ static void *alloc_through_gate(size_t size)
                               : memsys_backend_alloc(backend, size ? size : 1);
 }
 
-static void free_through_gate(void *block)
+static void free_through_turnstile(void *block)
 {
     memsys_backend_free(memsys_guard_backend(), block);
 }
 
 void memsys_guard_open(void)
 {
-    void (*free_block)(void *) = current->plain.free ? current->plain.free : free_through_gate;
+    void (*free_block)(void *) = current->plain.free ? current->plain.free : free_through_turnstile;
     __atomic_store_n(&memsys_entry.free, memsys_observer_wrap_free(free_block), __ATOMIC_RELEASE);
-    __atomic_store_n(&memsys_gate, current, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&memsys_turnstile, current, __ATOMIC_SEQ_CST);
     __atomic_store_n(&memsys_entry.alloc,
                      current->takes_any_size && !memsys_debugging() ? current->plain.malloc
-                                                                    : alloc_through_gate,
+                                                                    : alloc_through_turnstile,
                      __ATOMIC_RELEASE);
     memsys_threads_alert();
 }
@@ -95,11 +96,11 @@ void memsys_guard_start(bool debug)
     memsys_guard_open();
 }
 
-/* Returns whether every thread now either shows its count or will see the closed gate. */
-static bool close_gate(void)
+/* Returns whether every thread now either shows its count or will see the closed turnstile. */
+static bool close_turnstile(void)
 {
-    __atomic_store_n(&memsys_gate, NULL, __ATOMIC_SEQ_CST);
-    __atomic_store_n(&memsys_entry.alloc, alloc_through_gate, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&memsys_turnstile, NULL, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&memsys_entry.alloc, alloc_through_turnstile, __ATOMIC_SEQ_CST);
     memsys_threads_alert();
     /* A thread that attaches later takes the lock first, and the spare brings its own fence. */
     if ((memsys_switches() & MEMSYS_SWITCH_FENCED) || memsys_threads_alone())
@@ -122,7 +123,7 @@ static memsys_status swap(setting wanted, int64_t *live)
     if ((*live = memsys_live_blocks()) != 0 || memsys_debug_holds_blocks())
         return MEMSYS_BLOCKS_LIVE;
     memsys_status status = MEMSYS_OK;
-    if (!close_gate()) {
+    if (!close_turnstile()) {
         status = MEMSYS_UNSUPPORTED;
     } else if ((*live = memsys_live_blocks()) != 0 || memsys_debug_holds_blocks()) {
         status = MEMSYS_BLOCKS_LIVE;
@@ -171,7 +172,7 @@ static memsys_status change(setting wanted)
 /* Without a lock, since the shim asks as the process ends, which can be in a signal handler. */
 static int64_t live_in_own_backend(void)
 {
-    const memsys_backend *backend = __atomic_load_n(&memsys_gate, __ATOMIC_SEQ_CST);
+    const memsys_backend *backend = __atomic_load_n(&memsys_turnstile, __ATOMIC_SEQ_CST);
     return backend && backend->kind ? 0 : memsys_live_blocks();
 }
 

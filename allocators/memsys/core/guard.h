@@ -7,10 +7,10 @@
 
 #include <assert.h>
 
-/* The backend in use, or NULL while the gate is closed. */
-extern MEMSYS_HIDDEN const memsys_backend *memsys_gate;
+/* The backend in use, or NULL while the turnstile is closed. */
+extern MEMSYS_HIDDEN const memsys_backend *memsys_turnstile;
 
-/* Changes only as the backend does, so read it after the gate or with a live block in hand. */
+/* Changes only as the backend does, so read it after the turnstile or with a live block in hand. */
 extern MEMSYS_HIDDEN bool memsys_guard_debug;
 
 static inline bool memsys_debugging(void)
@@ -23,7 +23,7 @@ const memsys_backend *memsys_guard_wait(void);
 /* The backend of a block that is counted as live, which no swap can change. */
 static inline const memsys_backend *memsys_guard_backend(void)
 {
-    const memsys_backend *backend = __atomic_load_n(&memsys_gate, __ATOMIC_SEQ_CST);
+    const memsys_backend *backend = __atomic_load_n(&memsys_turnstile, __ATOMIC_SEQ_CST);
     return MEMSYS_LIKELY(backend) ? backend : memsys_guard_wait();
 }
 

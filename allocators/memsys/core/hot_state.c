@@ -78,7 +78,7 @@ void memsys_hot_divert(memsys_hot_state *hot)
 
 void memsys_hot_route(memsys_hot_state *hot, unsigned switches)
 {
-    assert(memsys_gate); /* or the route would lead round a swap */
+    assert(memsys_turnstile); /* or the route would lead round a swap */
     bool counting = switches & MEMSYS_SWITCHES_COUNTING;
     bool is_slow = (switches & MEMSYS_SWITCHES_SLOW) || (counting && !MEMSYS_HAS_STATS);
     hot->counted_from = counting && !is_slow ? 0 : SIZE_MAX;

@@ -5,7 +5,7 @@
 #include "memsys/inline.h"
 
 /* The backend's plain functions, or stand-ins for them. Written only under the control lock. While
- * the gate is closed, alloc is a function that waits. */
+ * the turnstile is closed, alloc is a function that waits. */
 typedef struct __attribute__((aligned(64))) memsys_entry_points {
     void *(*alloc)(size_t size);
     void (*free)(void *block);
