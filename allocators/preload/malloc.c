@@ -14,12 +14,12 @@ void free_aligned_sized(void *block, size_t alignment, size_t size);
 
 static inline bool is_fast(void)
 {
-    return MEMSYS_LIKELY(__atomic_load_n(&shim_gate.route, __ATOMIC_RELAXED) == SHIM_FAST);
+    return MEMSYS_LIKELY(__atomic_load_n(&shim_dispatch.route, __ATOMIC_RELAXED) == SHIM_FAST);
 }
 
 static inline bool is_owned(void)
 {
-    return __atomic_load_n(&shim_gate.owned_span, __ATOMIC_RELAXED);
+    return __atomic_load_n(&shim_dispatch.owned_span, __ATOMIC_RELAXED);
 }
 
 static void *fail(int error)
@@ -39,7 +39,7 @@ MEMSYS_ALWAYS_INLINE void *allocate(size_t size)
 {
     if (is_fast())
         return memsys_inline_alloc(size);
-    return from_here(__atomic_load_n(&shim_gate.tracked_span, __ATOMIC_RELAXED)
+    return from_here(__atomic_load_n(&shim_dispatch.tracked_span, __ATOMIC_RELAXED)
                          ? shim_alloc_tracked(size)
                      : is_owned() ? shim_alloc_owned(size, 0)
                                   : shim_alloc(size, 0, false));
@@ -51,9 +51,9 @@ MEMSYS_ALWAYS_INLINE void release(void *block)
         return;
     if (MEMSYS_LIKELY(shim_frees_fast(block)))
         shim_count_and_free(block);
-    else if (shim_is_in(&shim_gate.tracked_span, block))
+    else if (shim_is_in(&shim_dispatch.tracked_span, block))
         shim_free_tracked(block);
-    else if (shim_is_in(&shim_gate.owned_span, block))
+    else if (shim_is_in(&shim_dispatch.owned_span, block))
         shim_free_owned(block);
     else
         shim_free(block);

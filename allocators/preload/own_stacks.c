@@ -47,7 +47,7 @@ __asm__(".pushsection .text\n"
 /* Whoever has a stack takes no signal and needs no second one, so the wait ends. */
 static unsigned take_stack(void)
 {
-    uint32_t *taken = &shim_gate.stacks_taken;
+    uint32_t *taken = &shim_dispatch.stacks_taken;
     for (;;) {
         uint32_t before = __atomic_load_n(taken, __ATOMIC_RELAXED);
         if (before == UINT32_MAX)
@@ -70,7 +70,7 @@ void shim_call_on_own_stack(void (*function)(void *), void *argument)
     }
     unsigned stack = take_stack();
     shim_call_on_stack(argument, function, stacks[stack] + STACK_SIZE);
-    __atomic_fetch_and(&shim_gate.stacks_taken, ~(1U << stack), __ATOMIC_RELEASE);
+    __atomic_fetch_and(&shim_dispatch.stacks_taken, ~(1U << stack), __ATOMIC_RELEASE);
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &earlier, NULL, sizeof earlier);
 }
 

@@ -8,7 +8,7 @@
 
 MEMSYS_ALWAYS_INLINE shim_route route_now(void)
 {
-    shim_route route = __atomic_load_n(&shim_gate.route, __ATOMIC_ACQUIRE);
+    shim_route route = __atomic_load_n(&shim_dispatch.route, __ATOMIC_ACQUIRE);
     return MEMSYS_LIKELY(route != SHIM_UNDECIDED) ? route : shim_current_route();
 }
 

@@ -255,7 +255,7 @@ pid_t shim_getpid(void)
 {
     if (shim.header && !forbids_getpid)
         return getpid();
-    return __atomic_load_n(&shim_gate.route, __ATOMIC_RELAXED) == SHIM_UNDECIDED
+    return __atomic_load_n(&shim_dispatch.route, __ATOMIC_RELAXED) == SHIM_UNDECIDED
                ? memsys_thread_id()
                : shim.pid;
 }

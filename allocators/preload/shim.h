@@ -31,13 +31,13 @@ typedef enum shim_route {
 
 /* The kernel zeroes this page in a forked child. So the child notices at its first call, even if
  * that comes before our fork handler or no handlers run, and never writes the parent's counters. */
-extern struct __attribute__((aligned(SHIM_PAGE))) shim_gate {
+extern struct __attribute__((aligned(SHIM_PAGE))) shim_dispatch {
     shim_route route;
     uintptr_t fast_span;    /* of the addresses that are freed on the fast route; otherwise 0 */
     uintptr_t tracked_span; /* the same, where calls are watched only for --leaks */
     uintptr_t owned_span;   /* the same, where a forked child only counts or samples */
     __attribute__((aligned(128))) uint32_t stacks_taken; /* a bit for each: see own_stacks.c */
-} shim_gate;
+} shim_dispatch;
 
 extern struct shim_state {
     area_header *header;   /* NULL without a harness */
@@ -101,7 +101,7 @@ static inline bool shim_is_in(const uintptr_t *span, const void *block)
 
 static inline bool shim_frees_fast(const void *block)
 {
-    return shim_is_in(&shim_gate.fast_span, block);
+    return shim_is_in(&shim_dispatch.fast_span, block);
 }
 
 /* The shim never swaps backends, so unlike the library it may count a free first, and leave by a

@@ -20,7 +20,7 @@
 
 extern void *__libc_stack_end;
 
-struct shim_gate shim_gate;
+struct shim_dispatch shim_dispatch;
 struct shim_state shim;
 
 static bool is_first;                      /* nothing of the program has run yet */
@@ -33,11 +33,11 @@ static __typeof__(__register_atfork) *next_register_atfork;
 
 void shim_set_route(shim_route route)
 {
-    __atomic_store_n(&shim_gate.fast_span, route == SHIM_FAST ? -(uintptr_t)SHIM_PRIVATE_SIZE : 0,
-                     __ATOMIC_RELAXED);
-    __atomic_store_n(&shim_gate.tracked_span, 0, __ATOMIC_RELAXED);
-    __atomic_store_n(&shim_gate.owned_span, 0, __ATOMIC_RELAXED);
-    __atomic_store_n(&shim_gate.route, route, __ATOMIC_RELEASE);
+    __atomic_store_n(&shim_dispatch.fast_span,
+                     route == SHIM_FAST ? -(uintptr_t)SHIM_PRIVATE_SIZE : 0, __ATOMIC_RELAXED);
+    __atomic_store_n(&shim_dispatch.tracked_span, 0, __ATOMIC_RELAXED);
+    __atomic_store_n(&shim_dispatch.owned_span, 0, __ATOMIC_RELAXED);
+    __atomic_store_n(&shim_dispatch.route, route, __ATOMIC_RELEASE);
 }
 
 /* The kernel left the argument count, the arguments and the environment here. */
@@ -157,7 +157,7 @@ static shim_route step_aside(area_standing standing, const char *detail)
 
 static void notice_fork(void)
 {
-    if (shim.pid != shim_getpid()) /* for a kernel that does not wipe the gate */
+    if (shim.pid != shim_getpid()) /* for a kernel that does not wipe the dispatch page */
         shim_set_route(SHIM_UNDECIDED);
     shim_current_route();
 }
@@ -182,7 +182,7 @@ static __attribute__((noinline)) shim_route start(void)
     const char *file = own_allocator();
     if (file)
         return step_aside(AREA_OWN_ALLOCATOR, file);
-    madvise(&shim_gate, sizeof shim_gate, MADV_WIPEONFORK);
+    madvise(&shim_dispatch, sizeof shim_dispatch, MADV_WIPEONFORK);
     pthread_atfork(NULL, NULL, notice_fork); /* before the library's, which writes to records */
     if (!start_library())
         return step_aside(AREA_FAILED, memsys_last_error());
@@ -224,7 +224,7 @@ static void notice_in_child(void *route)
 
 shim_route shim_current_route(void)
 {
-    shim_route route = __atomic_load_n(&shim_gate.route, __ATOMIC_ACQUIRE);
+    shim_route route = __atomic_load_n(&shim_dispatch.route, __ATOMIC_ACQUIRE);
     if (route != SHIM_UNDECIDED)
         return route;
     int saved_errno = errno;
@@ -237,9 +237,11 @@ shim_route shim_current_route(void)
         route = start();
     shim_set_route(route);
     if (route == SHIM_WATCHED && shim.settings.leaks && !needs_more_than_tracking())
-        __atomic_store_n(&shim_gate.tracked_span, -(uintptr_t)SHIM_PRIVATE_SIZE, __ATOMIC_RELAXED);
+        __atomic_store_n(&shim_dispatch.tracked_span, -(uintptr_t)SHIM_PRIVATE_SIZE,
+                         __ATOMIC_RELAXED);
     if (route == SHIM_WATCHED && needs_only_owning())
-        __atomic_store_n(&shim_gate.owned_span, -(uintptr_t)SHIM_PRIVATE_SIZE, __ATOMIC_RELAXED);
+        __atomic_store_n(&shim_dispatch.owned_span, -(uintptr_t)SHIM_PRIVATE_SIZE,
+                         __ATOMIC_RELAXED);
     errno = saved_errno;
     return route;
 }
