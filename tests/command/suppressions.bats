@@ -19,7 +19,7 @@ int main(int count, char **words) { parse(); descend(count); strdup("a"); fill()
 END
 }
 
-@test "the patterns excuse today's leaks, after an edit too, and no new one" {
+@test "the patterns suppress today's leaks, after an edit too, and no new one" {
     legacy
     run -1 "$HARNESS" exec --lost --write-suppressions=known -- ./legacy
     contains "$output" "3 patterns for 'known'"
@@ -48,7 +48,7 @@ leak:xmalloc <- make_node <- parse <- main'
     equal "$(grep -c leak: none)" 0
 }
 
-@test "code without symbols is excused by its offset, and not as a whole" {
+@test "code without symbols is suppressed by its offset, and not as a whole" {
     legacy -s -DNEW='if (count > 1) render()'
     mv legacy $'odd <- \nname'
     run -1 counted --lost --write-suppressions=known -- ./odd*

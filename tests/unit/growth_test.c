@@ -146,7 +146,7 @@ TEST(too_little_work_has_no_verdict_however_long_the_watch)
     assert_int_equal(judge((shape){.idle_from = 0.01, .idle_until = 25}).verdict, TREND_TOO_FEW);
 }
 
-TEST(a_busy_program_need_not_allocate_but_only_the_warm_up_excuses_its_growth)
+TEST(a_busy_program_need_not_allocate_but_only_the_warm_up_suppresses_its_growth)
 {
     assert_int_equal(judge((shape){.leak = 1e4, .idle_from = 5, .polls = true}).verdict,
                      TREND_STEADY);
@@ -245,7 +245,8 @@ int main(void)
         cmocka_unit_test(what_samples_could_have_missed_is_not_blamed_on_the_allocator),
         cmocka_unit_test(idle_time_does_not_change_the_verdict_on_the_work),
         cmocka_unit_test(too_little_work_has_no_verdict_however_long_the_watch),
-        cmocka_unit_test(a_busy_program_need_not_allocate_but_only_the_warm_up_excuses_its_growth),
+        cmocka_unit_test(
+            a_busy_program_need_not_allocate_but_only_the_warm_up_suppresses_its_growth),
         cmocka_unit_test(workers_that_grow_all_their_lives_are_growing_however_they_end),
         cmocka_unit_test(the_rate_of_a_worker_is_not_the_sum_over_several),
         cmocka_unit_test(workers_that_rose_and_were_seen_too_seldom_are_not_steady),

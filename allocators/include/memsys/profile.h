@@ -129,7 +129,7 @@ typedef enum memsys_report_format {
     MEMSYS_FORMAT_FOLDED_LIVE, /* the same for live bytes */
     MEMSYS_FORMAT_TAGS,        /* text: a table of the tags and types that allocated most */
     MEMSYS_FORMAT_LOST,        /* as MEMSYS_FORMAT_LEAKS, without the reachable groups */
-    /* Suppression files that excuse the live blocks, and the lost ones alone. */
+    /* Suppression files that suppress the live blocks, and the lost ones alone. */
     MEMSYS_FORMAT_LEAKS_SUPPRESSIONS,
     MEMSYS_FORMAT_LOST_SUPPRESSIONS
 } memsys_report_format;

@@ -171,7 +171,7 @@ static growth judge_points(growth_series past, point_selection kept, growth_rule
 }
 
 /* A program that stops allocating and stays busy may have filled a cache, or may be polling for
- * a load that has ended. Only the warm-up excuses growth that lasted until then. */
+ * a load that has ended. Only the warm-up suppresses growth that lasted until then. */
 static growth judge_quiet_time(growth_series past, growth_rules rules, growth steady)
 {
     point_selection kept = pauses_remove(past, PAUSES_QUIET);

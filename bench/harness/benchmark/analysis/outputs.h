@@ -6,7 +6,7 @@
 
 /* Where a program wrote the same in every run on untuned glibc, and there were at least two, each
  * run of that build which wrote something else becomes `failed`. Standard output and error are
- * compared apart, so that times on one do not excuse the other. */
+ * compared apart, so that times on one do not suppress the other. */
 void outputs_compare(row_list rows);
 
 #endif

@@ -51,7 +51,7 @@ static const option options[] = {
     {"suppressions", "FILE", OPTION_REPEATED, AT(suppressions),
      .help = "leak:PATTERN lines for blocks that are not charged; may be repeated"},
     {"write-suppressions", "FILE", OPTION_FILE, AT(new_suppressions),
-     .help = "Write the narrowest patterns that excuse the blocks that are charged now"},
+     .help = "Write the narrowest patterns that suppress the blocks that are charged now"},
     {"budget-blocks", "N", OPTION_TEXT, AT(budget_blocks),
      .help = "The most blocks that may be charged (0, unless there is a budget in bytes)"},
     {"budget-bytes", "SIZE", OPTION_TEXT, AT(budget_bytes),
@@ -241,7 +241,7 @@ static int report_all(exec_job *job, watch *watcher)
         evidence.growth = report_growth(job);
     claim_list claims = program_claims(&evidence);
     if (job->rules.new_suppressions)
-        leaks_excuse(&job->leaks, &job->rules, program_claims_gap(&evidence));
+        leaks_write_suppressions(&job->leaks, &job->rules, program_claims_gap(&evidence));
     if (job->json)
         memory_add_to_json(&job->memory, job->document);
     if (job->html)

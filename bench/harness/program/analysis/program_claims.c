@@ -149,10 +149,10 @@ const char *program_claims_summary(const program_evidence *evidence, const claim
 
 const char *program_claims_gap(const program_evidence *evidence)
 {
-    program_evidence excused = *evidence;
-    excused.leaks.is_over_budget = false;
-    excused.growth.verdict = NULL;
-    claim_list claims = program_claims(&excused);
+    program_evidence suppressed = *evidence;
+    suppressed.leaks.is_over_budget = false;
+    suppressed.growth.verdict = NULL;
+    claim_list claims = program_claims(&suppressed);
     for (size_t i = 0; i < claims.count; i++)
         if (claims.items[i]->state != CLAIM_PASSED)
             return arena_format("%s: %s", claims.items[i]->name, claims.items[i]->reason);

@@ -200,9 +200,9 @@ static const char *describe(const leak_verdict *verdict, const leak_rules *rules
         return "No verdict: not every block could be judged.";
     if (verdict->blocks)
         return arena_format("Within the budget of %s.", budget);
-    bool has_excused = verdict->profile->totals.suppressed_blocks;
+    bool has_suppressed = verdict->profile->totals.suppressed_blocks;
     return arena_format("Nothing is %s%s.", rules->only_lost ? "lost" : "left",
-                        has_excused ? " but what is suppressed" : "");
+                        has_suppressed ? " but what is suppressed" : "");
 }
 
 void leaks_write(const leak_verdict *verdict, const leak_rules *rules, size_t most, const page *to)
@@ -229,7 +229,7 @@ static int64_t count_lines_with(const char *text, const char *part)
     return count;
 }
 
-void leaks_excuse(const leak_verdict *verdict, const leak_rules *rules, const char *gap)
+void leaks_write_suppressions(const leak_verdict *verdict, const leak_rules *rules, const char *gap)
 {
     output *file = rules->new_suppressions;
     memsys_bytes written = {0};
@@ -247,7 +247,7 @@ void leaks_excuse(const leak_verdict *verdict, const leak_rules *rules, const ch
     if (gap || size > MEMSYS_MAX_SUPPRESSION_BYTES) {
         complain("'%s' is not written: %s", path,
                  gap ? text_printable(arena_format("the run was not whole (%s)", gap))
-                     : "it would pass 1 MiB; excuse whole functions or libraries with "
+                     : "it would pass 1 MiB; suppress whole functions or libraries with "
                        "--suppressions first");
         output_abandon(file);
     } else {

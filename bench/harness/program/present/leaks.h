@@ -31,7 +31,7 @@ typedef struct leak_verdict {
 /* Reads the files now, so that a bad one stops the command before the program runs. A budget is as
  * typed, or NULL. With neither, no block may be left. Gives up on bad input. */
 leak_rules leaks_read_rules(text_list files, const char *most_blocks, const char *most_bytes);
-/* Takes what shim_read_profile gives, and removes the blocks that are excused. */
+/* Takes what shim_read_profile gives, and removes the blocks that are suppressed. */
 leak_verdict leaks_judge(memsys_profile *unfreed, const shim_counts *counts,
                          const leak_rules *rules);
 leak_evidence leaks_evidence(const leak_verdict *verdict, const leak_rules *rules);
@@ -39,7 +39,8 @@ leak_evidence leaks_evidence(const leak_verdict *verdict, const leak_rules *rule
 void leaks_write(const leak_verdict *verdict, const leak_rules *rules, size_t most, const page *to);
 /* Writes rules->new_suppressions, and says so. With a `gap` from program_claims_gap, it leaves any
  * earlier file alone, and says why. */
-void leaks_excuse(const leak_verdict *verdict, const leak_rules *rules, const char *gap);
+void leaks_write_suppressions(const leak_verdict *verdict, const leak_rules *rules,
+                              const char *gap);
 /* With every stack, the lost first. */
 json_t *leaks_to_json(const leak_verdict *verdict, const leak_rules *rules);
 
