@@ -89,6 +89,39 @@ MASTER=(sh -c 'while :; do sh -c "touch up; read -r how <order; eval \"\$how\"";
     contains "${lines[-1]}" "listens on port $(cat theirs) too"
 }
 
+@test "nor is one that our command only asked another process to start" {
+    write_listener
+    mkfifo order
+    timeout 60 sh -c 'read -r _ <order; exec "$@"' sh "${LISTEN[@]}" theirs 3>&- &
+    RIVAL=$!
+    run -2 once --ready='test -s theirs' --load='bash -c "exec </dev/tcp/127.0.0.1/$(cat theirs); sleep 1.5"' -- \
+        sh -c 'echo >order; exec sleep 60'
+    contains "${lines[-1]}" 'where a server that we did not start'
+}
+
+@test "a server that sleeps on a Unix socket throughout is not judged" {
+    run -2 once --ready='test -S socket' --load=true -- /usr/bin/python3 -S -c 'import socket
+own = socket.socket(socket.AF_UNIX); own.bind("socket"); own.listen(); own.accept()'
+    contains "${lines[-1]}" 'the load never reached the server'
+}
+
+@test "a worker that is lost in the untraced run of a sample is a finding too" {
+    mkfifo order
+    # Its signals make tracing costly. Only when it is not traced does it let its helper go.
+    cat >server <<'END'
+trap : USR1
+sleep 60 &
+: >up
+read -r _ <order
+for _ in $(seq 2000); do kill -USR1 $$; done
+if grep -q 'TracerPid:.0' /proc/$$/status; then kill $! && wait; fi
+echo >order
+exec sleep 60
+END
+    run -1 once --ready='rm up' --load='echo >order; read -r _ <order' -- sh server
+    contains "${lines[-1]}" 'a process of the server ended under the load'
+}
+
 @test "a server that the load never reaches is not judged, and one that works beside another is" {
     start_rival
     run -2 once --ready='test -s ours' --load=true -- "${LISTEN[@]}" ours

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 # `time` ranks only runs that were served by their allocator, and did the same work.
 load ../support/command
 
@@ -78,6 +78,48 @@ threading.Thread(target=lambda: os.waitpid(os.posix_spawn("/bin/true", ["true"],
         until [ -e went ]; do kill -CONT $!; sleep 0.01; done; wait $!'
 }
 
+@test "a program that tracing would slow is proved in one run, and timed untraced in the next" {
+    cat >threads.c <<'END'
+#include <pthread.h>
+#include <stdlib.h>
+static void *nothing(void *argument) { return argument; }
+int main(void) {
+    for (int i = 0; i < 400; i++) {
+        pthread_t id;
+        pthread_create(&id, 0, nothing, 0);
+        pthread_join(id, 0);
+    }
+}
+END
+    cc -pthread -o threads threads.c
+    traced='grep -q "TracerPid:.0" /proc/$$/status && echo free 2 || echo traced 1'
+    run -0 try --rounds=1 --warm-up=0 --metric='n:higher: (.)$' -- sh -c "./threads; ($traced) | tee -a seen"
+    equal "$(xargs <seen)" 'traced 1 free 2 traced 1 free 2'
+    equal "$(query r.csv "select distinct metrics, served_by = allocator_file, warnings like '%timed-apart%' from r")" 'n:higher:2|1|1'
+    unjudged 'without LD_PRELOAD' -- sh -c './threads; env -i /bin/true'
+}
+
+# bats test_tags=plain
+@test "an ordinary user gets the same proof, and where ptrace is taken nothing is judged" {
+    as_user=()
+    [ "$(id -u)" != 0 ] || as_user=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
+    OPEN=$(mktemp -d)
+    cp "$HARNESS" "$OPEN"
+    chmod -R a+rX "$OPEN"
+    as_user+=(env -C "$OPEN" -u TMPDIR ./memsys-harness time --allocator=mimalloc --rounds=1 --)
+    run -0 "${as_user[@]}" sh -c '/bin/true; :'
+    run -2 "${as_user[@]}" env -i /bin/true
+    contains "${lines[-1]}" 'without LD_PRELOAD'
+    # The outer run traces all that the inner one starts, as a debugger would.
+    run -1 "$HARNESS" gate "$HARNESS" "$HARNESS" --rounds=1 --warm-up=0 --csv=r.csv -- \
+        time --allocator=system --rounds=1 --warm-up=0 --csv=inner.csv -- true
+    contains "$(query inner.csv 'select status, detail from r')" "unjudged|the program's processes could not be followed (ptrace"
+}
+
+teardown() {
+    [ -z "${OPEN-}" ] || rm -rf "$OPEN"
+}
+
 @test "a child's crash is a finding, though its parent exits with 0" {
     run -1 try -- sh -c '[ -z "$LD_PRELOAD" ] || sh -c "kill -SEGV \$\$"; true'
     contains "${lines[-1]}" "its process 'sh' crashed: killed by SIGSEGV"
@@ -106,6 +148,7 @@ threading.Thread(target=lambda: os.waitpid(os.posix_spawn("/bin/true", ["true"],
 @test "one run of many, one byte of many, standard error and the lines around a metric all count" {
     run -1 try --warm-up=0 -- sh -c '[ "$LD_PRELOAD" ] && mkdir once 2>/dev/null && echo a || echo b; head -c 3M /dev/zero'
     equal "$(query r.csv "select count(*) from r where status = 'failed'")" 1
+    equal "$(jq -c .ranking r.json)" '[]'
     run -1 try -- sh -c 'echo $$; [ -z "$LD_PRELOAD" ] || echo cannot load >&2'
     contains "${lines[-1]}" 'its standard error differs'
     run -1 try --metric='n:higher:rate ([0-9]+)' -- sh -c 'echo rate $$; echo "${LD_PRELOAD:+no} rows"'
@@ -130,8 +173,13 @@ threading.Thread(target=lambda: os.waitpid(os.posix_spawn("/bin/true", ["true"],
     printf '#!/bin/sh\nenv -i /bin/true\n' >clearing
     printf '#!/bin/sh\necho $LD_PRELOAD\n' >differing
     chmod +x old new clearing differing
-    run -2 "$HARNESS" gate ./old ./clearing --allocator=system,mimalloc --
+    run -2 "$HARNESS" gate ./old ./clearing --allocator=system,mimalloc --json=r.json --junit=r.xml --csv=r.csv --
+    [[ ${lines[-1]} == 'Not judged: '* ]]
     contains "$output" 'LD_PRELOAD'
+    equal "$(jq -r .outcome.result r.json)" 'not judged'
+    contains "$(cat r.xml)" '<error'
+    run -2 "$HARNESS" compare --between=old,new r.csv
+    run -2 "$HARNESS" gate ./clearing ./new --allocator=mimalloc --
     run -1 "$HARNESS" gate ./old ./differing --allocator=system,mimalloc --rounds=2 --csv=r.csv --
     equal "$(query r.csv "select distinct allocator from r where status = 'failed'")" new/mimalloc
     run "$HARNESS" gate ./old ./new --allocator=system,mimalloc --rounds=2 --csv=r.csv --

@@ -30,6 +30,20 @@ ranked() {
     run -7 curl -s --noproxy '*' "$URL"
 }
 
+@test "an nginx that fails its requests, or loses a worker, gives no winner" {
+    prepare_nginx
+    sed -i "s/daemon off;/& user $(id -un) $(id -gn);/" nginx.conf
+    once=("$HARNESS" time --allocator=system --rounds=1 --warm-up=0 --ready="curl -sS --noproxy '*' $URL")
+    load="wrk -t1 -c4 -d1s --latency $URL"
+    run -1 "${once[@]}" "${WRK_METRICS[@]}" --load='kill -SEGV $(pgrep -n -P $(cat nginx.pid)); '"$load" -- "${NGINX[@]}"
+    contains "${lines[-1]}" "the server's process 'nginx' crashed under the load"
+    run -2 "${once[@]}" --load="$load" -- "${NGINX[@]}"
+    contains "${lines[-1]}" 'the load runs for a fixed time'
+    sed -i 's/return 200/return 503/' nginx.conf
+    run -1 "${once[@]}" "${WRK_METRICS[@]}" --load="$load" -- "${NGINX[@]}"
+    contains "${lines[-1]}" 'the load reports failed requests: Non-2xx or 3xx responses'
+}
+
 @test "an nginx whose port is taken is an error that says so" {
     prepare_nginx
     timeout 30 "${NGINX[@]}" 3>&- &

@@ -8,62 +8,80 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* A line is "NUMBER: ADDRESS:PORT PEER:PORT STATE", seven more words, and the inode. Returns the
- * state, which is 0 for the line of titles. */
-static long read_line(char *line, tcp_socket *found)
+static void add(socket_list *list, socket_entry entry)
 {
-    enum { ADDRESS = 1, PORT, PEER, PEER_PORT, STATE, INODE = 13 };
-    const char *words[INODE + 1];
-    char *rest = NULL;
-    for (size_t i = 0; i < LENGTH(words); i++)
-        if (!(words[i] = strtok_r(i ? NULL : line, " :", &rest)))
-            return 0;
-    *found =
-        (tcp_socket){strtoull(words[INODE], NULL, 10), "", (unsigned)strtoul(words[PORT], NULL, 16),
-                     (unsigned)strtoul(words[PEER_PORT], NULL, 16)};
-    if (words[ADDRESS][strspn(words[ADDRESS], "0")])
-        snprintf(found->address, sizeof found->address, "%s", words[ADDRESS]);
-    return strtol(words[STATE], NULL, 16);
+    socket_entry *grown = reallocarray(list->items, list->count + 1, sizeof *grown);
+    if (!grown)
+        give_up("no memory for the list of sockets; raise the limit (ulimit -v)");
+    list->items = grown;
+    list->items[list->count++] = entry;
 }
 
-static void add_from(socket_list *list, const char *path, long state)
+static bool split(char *line, const char **words, size_t count)
 {
+    char *rest = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (!(words[i] = strtok_r(i ? NULL : line, " :", &rest)))
+            return false;
+    return true;
+}
+
+/* A line is "NUMBER: ADDRESS:PORT PEER:PORT STATE", seven more words, and the inode. */
+static void add_tcp(socket_list *list, const char *path, long state)
+{
+    enum { ADDRESS = 1, PORT, PEER, PEER_PORT, STATE, INODE = 13 };
     FILE *table = fopen(path, "re");
     for (char line[512]; table && fgets(line, sizeof line, table);) {
-        tcp_socket found;
-        if (read_line(line, &found) != state)
+        const char *words[INODE + 1];
+        if (!split(line, words, LENGTH(words)) || strtol(words[STATE], NULL, 16) != state)
             continue;
-        tcp_socket *grown = reallocarray(list->items, list->count + 1, sizeof *grown);
-        if (!grown)
-            give_up("no memory for the list of sockets; raise the limit (ulimit -v)");
-        list->items = grown;
-        list->items[list->count++] = found;
+        socket_entry found = {strtoull(words[INODE], NULL, 10), "",
+                              (unsigned)strtoul(words[PORT], NULL, 16),
+                              (unsigned)strtoul(words[PEER_PORT], NULL, 16)};
+        if (words[ADDRESS][strspn(words[ADDRESS], "0")])
+            snprintf(found.address, sizeof found.address, "%s", words[ADDRESS]);
+        add(list, found);
     }
     if (table)
         fclose(table);
 }
 
-static socket_list in_state(long state)
+static void add_unix_listeners(socket_list *list)
+{
+    enum { FLAGS = 3, INODE = 6, ACCEPTS = 1 << 16 };
+    FILE *table = fopen("/proc/net/unix", "re");
+    for (char line[512]; table && fgets(line, sizeof line, table);) {
+        const char *words[INODE + 1];
+        if (split(line, words, LENGTH(words)) && strtol(words[FLAGS], NULL, 16) == ACCEPTS)
+            add(list, (socket_entry){.inode = strtoull(words[INODE], NULL, 10)});
+    }
+    if (table)
+        fclose(table);
+}
+
+static socket_list tcp_in_state(long state)
 {
     socket_list list = {0};
-    add_from(&list, "/proc/net/tcp", state);
-    add_from(&list, "/proc/net/tcp6", state);
+    add_tcp(&list, "/proc/net/tcp", state);
+    add_tcp(&list, "/proc/net/tcp6", state);
     return list;
 }
 
 socket_list sockets_listening(void)
 {
-    return in_state(TCP_LISTEN);
+    socket_list list = tcp_in_state(TCP_LISTEN);
+    add_unix_listeners(&list);
+    return list;
 }
 
 socket_list sockets_connected(void)
 {
-    return in_state(TCP_ESTABLISHED);
+    return tcp_in_state(TCP_ESTABLISHED);
 }
 
 static int by_inode(const void *a, const void *b)
 {
-    uint64_t first = ((const tcp_socket *)a)->inode, second = ((const tcp_socket *)b)->inode;
+    uint64_t first = ((const socket_entry *)a)->inode, second = ((const socket_entry *)b)->inode;
     return (first > second) - (first < second);
 }
 
@@ -77,8 +95,8 @@ static void mark_those_of(pid_t process, const socket_list *sorted, bool *is_ope
         const char *inode = readlinkat(dirfd(files), file->d_name, target, sizeof target - 1) > 0
                                 ? text_after(target, "socket:[")
                                 : NULL;
-        const tcp_socket *found =
-            inode ? bsearch(&(tcp_socket){.inode = strtoull(inode, NULL, 10)}, sorted->items,
+        const socket_entry *found =
+            inode ? bsearch(&(socket_entry){.inode = strtoull(inode, NULL, 10)}, sorted->items,
                             sorted->count, sizeof *found, by_inode)
                   : NULL;
         if (found)
@@ -88,10 +106,11 @@ static void mark_those_of(pid_t process, const socket_list *sorted, bool *is_ope
         closedir(files);
 }
 
-void sockets_keep_those_of(socket_list *list, const tree *owners)
+socket_list sockets_take_those_of(socket_list *list, const tree *owners)
 {
+    socket_list taken = {0};
     if (list->count == 0)
-        return;
+        return taken;
     bool *is_open = calloc(list->count, sizeof *is_open);
     if (!is_open)
         give_up("no memory for the list of sockets; raise the limit (ulimit -v)");
@@ -101,7 +120,10 @@ void sockets_keep_those_of(socket_list *list, const tree *owners)
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++)
         if (is_open[i])
+            add(&taken, list->items[i]);
+        else
             list->items[kept++] = list->items[i];
     list->count = kept;
     free(is_open);
+    return taken;
 }

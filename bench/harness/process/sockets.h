@@ -1,24 +1,25 @@
-/* The machine's TCP sockets, as /proc/net shows them. Nothing here connects to anything. */
+/* The machine's sockets, as /proc/net shows them. Nothing here connects to anything. */
 #ifndef HARNESS_SOCKETS_H
 #define HARNESS_SOCKETS_H
 
 #include "process/tree.h"
 
-typedef struct tcp_socket {
+typedef struct socket_entry {
     uint64_t inode;
     char address[33]; /* in hexadecimal; "" for one that takes any address */
     unsigned port, peer_port;
-} tcp_socket;
+} socket_entry;
 
 typedef struct socket_list {
-    tcp_socket *items; /* to be freed */
+    socket_entry *items; /* to be freed */
     size_t count;
 } socket_list;
 
+/* Those of TCP, and those of Unix, whose port is 0. */
 socket_list sockets_listening(void);
-/* Those with a peer. */
+/* Those of TCP that have a peer. */
 socket_list sockets_connected(void);
-/* Drops those that no process of the tree has open. */
-void sockets_keep_those_of(socket_list *list, const tree *owners);
+/* Moves those that a process of the tree has open out of the list, and returns them. */
+socket_list sockets_take_those_of(socket_list *list, const tree *owners);
 
 #endif

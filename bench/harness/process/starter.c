@@ -28,7 +28,7 @@ typedef struct errand {
 enum { WORD_INPUT, WORD_OUTPUT, WORD_ERRORS, WORD_ALLOCATOR, WORD_CHANGES };
 
 static const channel_layout layout = {
-    "time-worker", 3, sizeof(errand), {CHANNEL_AT_MOST(errand, has_ended, 1)}};
+    "time-worker", 4, sizeof(errand), {CHANNEL_AT_MOST(errand, has_ended, 1)}};
 
 static channel send_errand(const process_request *program, starter_options options,
                            starter_keeping how, process_request *starter)
@@ -105,7 +105,7 @@ static siginfo_t await_starter(const kept_program *kept, int flags)
     return info;
 }
 
-void starter_mark_workers(const kept_program *kept)
+void starter_begin_load(const kept_program *kept)
 {
     if (kept->starter.id > 0)
         kill(kept->starter.id, SIGUSR1);
@@ -251,6 +251,7 @@ static void keep(errand *shared, text_list words)
         if (number == SIGUSR1) {
             free(follower.workers.members);
             follower.workers = tree_look(getpid());
+            shared->traced.stops = 0;
         }
         has_ended = reap_until_end(shared, &follower, first);
     }

@@ -46,8 +46,9 @@ typedef struct kept_program {
 
 kept_program starter_keep(const process_request *program, starter_options options,
                           starter_keeping how);
-/* The processes that a server has now are its workers: one that exits with an error has crashed. */
-void starter_mark_workers(const kept_program *kept);
+/* The processes that a server has now are its workers: one that exits with an error has crashed.
+ * The tracer's stops count from here. */
+void starter_begin_load(const kept_program *kept);
 bool starter_has_ended(const kept_program *kept);
 /* Asks it to stop, and does not wait. */
 void starter_dismiss(const kept_program *kept);

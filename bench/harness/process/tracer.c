@@ -30,7 +30,7 @@ typedef struct traced_image {
     bool is_untuned;
 } traced_image;
 
-static void ask(int request, pid_t id, long value)
+static void ask(enum __ptrace_request request, pid_t id, long value)
 {
     ptrace(request, id, NULL, value);
 }
@@ -47,10 +47,17 @@ process_outcome tracer_crash(const tracer_report *report)
     return outcome;
 }
 
+/* The stops are counted and not timed, so that a busy machine does not change the answer. The
+ * first few cost no more than the start of the program does. */
+bool tracer_was_costly(const tracer_report *report, int64_t wall_ns)
+{
+    enum { STOP_NS = 25000, FREE_STOPS = 100, PART_OF_TIME = 100 };
+    return report->stops > FREE_STOPS && report->stops * STOP_NS > wall_ns / PART_OF_TIME;
+}
+
 void tracer_attach(tracer *self, pid_t first)
 {
     self->first = first;
-    self->start_cpu_ns = tree_cpu_ns(getpid());
     /* Each unsettled process holds one of our descriptors. The child keeps its own limit. */
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
@@ -147,7 +154,6 @@ static void settle(tracer *self, traced_image *which)
 
 static void note_exec(tracer *self, pid_t id)
 {
-    self->report->programs++;
     traced_image started = {id, .start_cpu_ns = tree_cpu_ns(id), .image = binding_open(id)};
     traced_image *replaced = find_unsettled(self, id);
     if (replaced && started.start_cpu_ns - replaced->start_cpu_ns < LAUNCHER_NS)
@@ -174,6 +180,7 @@ static void serve_stop(tracer *self, pid_t id, int status)
 {
     int event = status >> 16;
     int number = WSTOPSIG(status);
+    self->report->stops += !self->has_concluded;
     traced_image *unsettled = event && event != PTRACE_EVENT_STOP ? find_unsettled(self, id) : NULL;
     if (event == PTRACE_EVENT_EXEC && !self->has_concluded) {
         note_exec(self, id);
@@ -246,5 +253,4 @@ void tracer_conclude(tracer *self)
     while (self->unsettled_count)
         settle(self, self->unsettled);
     self->has_concluded = true;
-    self->report->cost_ns = tree_cpu_ns(getpid()) - self->start_cpu_ns;
 }

@@ -20,9 +20,8 @@ typedef struct tracer_stray {
 } tracer_stray;
 
 typedef struct tracer_report {
-    int refusal;      /* errno, if the program may not be traced */
-    int64_t programs; /* that were started, each by an exec */
-    int64_t cost_ns;  /* the CPU time that following them took */
+    int refusal;   /* errno, if the program may not be traced */
+    int64_t stops; /* how often a process or a thread had to wait for us */
     tracer_stray stray;
     char crashed[32]; /* the name of the first descendant that crashed, or "" */
     int crash_status; /* as waitpid gives it */
@@ -42,7 +41,6 @@ typedef struct tracer {
     tree workers;
 
     pid_t first;
-    int64_t start_cpu_ns;
     struct traced_image *unsettled;
     size_t unsettled_count;
     bool has_concluded;
@@ -50,6 +48,8 @@ typedef struct tracer {
 
 /* How many processes the kernel has ended for lack of memory. */
 int64_t tracer_count_oom_kills(void);
+/* Whether the stops can show in a measurement that took this long. */
+bool tracer_was_costly(const tracer_report *report, int64_t wall_ns);
 /* How the descendant that crashed ended. */
 process_outcome tracer_crash(const tracer_report *report);
 /* `first` is our child, and has not yet called exec. */

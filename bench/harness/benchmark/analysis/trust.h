@@ -11,7 +11,7 @@
 #define WARNING_BACKGROUND "background-thread"
 #define WARNING_LOST_CPU "lost-cpu"
 #define WARNING_TUNING "doubtful-tuning"
-#define WARNING_TRACING "costly-tracing"
+#define WARNING_TIMED_APART "timed-apart"
 #define WARNING_PROCESS_ENDED "process-ended"
 
 enum { TRUST_FEWEST_ROUNDS = 8, TRUST_NOISE_PERCENT = 15, TRUST_LOST_PERCENT = 5 };

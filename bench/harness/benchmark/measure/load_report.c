@@ -6,16 +6,19 @@
 
 /* Each is the start of a line. redis-benchmark's errors follow its line of progress. */
 static const char *const failures[] = {
+    /* ab, pgbench, and the words that a user's own load is likely to use */
+    " *(number of )?failed( requests| transactions)? *[:=][ \t]*[0.]*[1-9]",
+    " *(failures|(write )?errors) *[:=][ \t]*[0.]*[1-9]",
+    "(.*, | *)[1-9][0-9]* (failed( requests)?|requests failed|failures|errors) *(,|$)",
     /* wrk */
     " *Socket errors: connect .*[1-9]",
     " *Non-2xx or 3xx responses: +[1-9]",
     " *0 requests in ",
     "unable to connect to [^ ]+:",
     /* ab */
-    "(Failed requests|Write errors|Non-2xx responses): +[1-9]",
+    "Non-2xx responses: +[1-9]",
     "apr_(socket_[a-z]+|pollset_poll|poll)(\\(\\))?: .* \\([0-9]+\\)",
     /* pgbench */
-    "number of failed transactions: [1-9]",
     "pgbench: (error|fatal): ",
     /* redis-benchmark */
     "(.*[\r)])?(Error from server|Error writing to the server|Could not connect to Redis at )",
@@ -34,7 +37,8 @@ static const char *find_line(const char *start_of_line, const char *output)
 {
     regex_t pattern;
     regmatch_t found;
-    if (regcomp(&pattern, arena_format("^(%s)", start_of_line), REG_EXTENDED | REG_NEWLINE) != 0)
+    if (regcomp(&pattern, arena_format("^(%s)", start_of_line),
+                REG_EXTENDED | REG_NEWLINE | REG_ICASE) != 0)
         give_up("no memory to read the load's output; raise the limit (ulimit -v)");
     bool is_found = regexec(&pattern, output, 1, &found, 0) == 0;
     regfree(&pattern);

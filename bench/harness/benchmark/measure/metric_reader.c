@@ -141,17 +141,16 @@ bool metric_reader_read(metric_reader *reader, const char *output, metric_list *
 void metric_reader_drop_lines(const metric_reader *reader, char *output)
 {
     char *kept = output;
-    for (char *line; (line = strsep(&output, "\n"));) {
+    for (char *line = output, *next; *line; line = next) {
+        char *end = strchrnul(line, '\n');
+        next = end + (*end == '\n');
         bool has_metric = false;
-        for (size_t i = 0; i < reader->wanted.count && !has_metric; i++)
-            has_metric = regexec(&reader->patterns[i], line, 0, NULL, 0) == 0;
-        if (has_metric)
-            continue;
-        size_t length = strlen(line);
-        memmove(kept, line, length);
-        kept += length;
-        if (output)
-            *kept++ = '\n';
+        for (size_t i = 0; i < reader->wanted.count && !has_metric; i++) {
+            regmatch_t whole = {0, (regoff_t)(end - line)};
+            has_metric = regexec(&reader->patterns[i], line, 1, &whole, REG_STARTEND) == 0;
+        }
+        if (!has_metric)
+            kept = (char *)memmove(kept, line, (size_t)(next - line)) + (next - line);
     }
     *kept = '\0';
 }

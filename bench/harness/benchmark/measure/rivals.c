@@ -4,37 +4,42 @@
 
 #include <stdlib.h>
 
-/* A server that only keeps its timers works for less than this part of the time. */
-enum { IDLE_PART = 100, LOWEST_UNPRIVILEGED_PORT = 1024 };
+/* A server that works for less than IDLE_PART of the time did not serve a load that is known to go
+ * elsewhere. Below ASLEEP_PART it has only kept its timers, wherever the load went. */
+enum { IDLE_PART = 100, ASLEEP_PART = 1000, LOWEST_UNPRIVILEGED_PORT = 1024 };
 
-rivals rivals_find(void)
+rivals rivals_find(const tree *server)
 {
-    return (rivals){.listeners = sockets_listening()};
+    rivals found = {.theirs = sockets_listening()};
+    found.ours = sockets_take_those_of(&found.theirs, server);
+    return found;
 }
 
 void rivals_free(rivals *others)
 {
-    free(others->listeners.items);
+    free(others->ours.items);
+    free(others->theirs.items);
 }
 
 static bool has_port(socket_list listeners, unsigned long port)
 {
     for (size_t i = 0; i < listeners.count; i++)
-        if (listeners.items[i].port == port)
+        if (port && listeners.items[i].port == port)
             return true;
     return false;
 }
 
 void rivals_watch_load(rivals *others, pid_t root)
 {
-    if (others->listeners.count == 0 || others->has_seen_connections)
+    if (others->has_seen_connections)
         return;
     tree load = tree_look(root);
-    socket_list connections = sockets_connected();
-    sockets_keep_those_of(&connections, &load);
+    socket_list all = sockets_connected();
+    socket_list connections = sockets_take_those_of(&all, &load);
+    free(all.items);
     others->has_seen_connections = connections.count > 0;
     for (size_t i = 0; i < connections.count; i++)
-        if (has_port(others->listeners, connections.items[i].peer_port))
+        if (has_port(others->theirs, connections.items[i].peer_port))
             others->reached_port = connections.items[i].peer_port;
     free(connections.items);
     free(load.members);
@@ -47,7 +52,7 @@ static unsigned named_port(const rivals *others, const char *load)
         char *end;
         unsigned long number = strtoul(at, &end, 10);
         bool may_be_port = number >= LOWEST_UNPRIVILEGED_PORT || (at > load && at[-1] == ':');
-        if (may_be_port && has_port(others->listeners, number))
+        if (may_be_port && has_port(others->theirs, number))
             return (unsigned)number;
         at = end;
     }
@@ -57,43 +62,29 @@ static unsigned named_port(const rivals *others, const char *load)
 /* With SO_REUSEPORT both bind, and the kernel deals the connections out between them. */
 static unsigned shared_port(socket_list ours, socket_list theirs)
 {
-    for (const tcp_socket *own = ours.items; own < ours.items + ours.count; own++)
-        for (const tcp_socket *other = theirs.items; other < theirs.items + theirs.count; other++)
-            if (own->port == other->port && own->inode != other->inode &&
+    for (const socket_entry *own = ours.items; own < ours.items + ours.count; own++)
+        for (const socket_entry *other = theirs.items; other < theirs.items + theirs.count; other++)
+            if (own->port && own->port == other->port &&
                 (!*own->address || !*other->address || text_equal(own->address, other->address)))
                 return own->port;
     return 0;
 }
 
-const char *rivals_doubt(const rivals *others, const tree *server, const char *load, int64_t cpu_ns,
-                         int64_t wall_ns)
+const char *rivals_doubt(const rivals *others, const char *load, int64_t cpu_ns, int64_t wall_ns)
 {
-    socket_list ours = sockets_listening();
-    socket_list still_there = sockets_listening();
-    sockets_keep_those_of(&ours, server);
-    size_t count = 0;
-    for (size_t i = 0; i < still_there.count; i++)
-        for (size_t j = 0; j < others->listeners.count; j++)
-            if (still_there.items[i].inode == others->listeners.items[j].inode)
-                still_there.items[count++] = still_there.items[i];
-    still_there.count = count;
-    unsigned shared = shared_port(ours, still_there);
-    unsigned own_port = ours.count ? ours.items->port : 0;
-    free(ours.items);
-    free(still_there.items);
-
+    unsigned shared = shared_port(others->ours, others->theirs);
     unsigned reached = others->reached_port ? others->reached_port : named_port(others, load);
     if (shared)
         return arena_format("a server that we did not start listens on port %u too, and may take "
                             "the load; stop it, or use another port",
                             shared);
     if (reached && cpu_ns < wall_ns / IDLE_PART)
-        return arena_format("the load went to port %u, where a server that we did not start "
-                            "answers, and ours was idle; stop that one, or use another port",
-                            reached);
-    if (own_port && cpu_ns == 0)
-        return arena_format("the load never reached the server, which slept throughout; it listens "
-                            "on port %u",
-                            own_port);
+        return arena_format(
+            "the load went to port %u, where a server that we did not start "
+            "answers, and ours was idle; stop that one, and start the server itself",
+            reached);
+    if (others->ours.count && cpu_ns < wall_ns / ASLEEP_PART)
+        return "the load never reached the server, or left it idle; send it to where this server "
+               "listens, and give it enough work";
     return NULL;
 }

@@ -215,7 +215,8 @@ static command_run run_load(serving *now, row *figures)
         await_rest(now, (plan->ready ? MOST_SETTLING_MS : MOST_STARTING_MS) * MILLISECOND);
     command_run load = {0};
     if (goes_on(now)) {
-        starter_mark_workers(&now->server);
+        starter_begin_load(&now->server);
+        now->others = rivals_find(&before);
         int64_t idle_ns = cpu_ns_of(&before);
         now->is_under_load = true;
         load = run_command(now, plan->load, now->request.timeout_ns);
@@ -225,7 +226,7 @@ static command_run run_load(serving *now, row *figures)
         record(now, &before, &after, figures);
         /* The exact figure lacks the processes that have ended, and the coarse one has them. */
         int64_t worked_ns = llabs(cpu_ns_of(&after) - idle_ns);
-        now->doubt = rivals_doubt(&now->others, &after, plan->load,
+        now->doubt = rivals_doubt(&now->others, plan->load,
                                   figures->cpu_ns > worked_ns ? figures->cpu_ns : worked_ns,
                                   figures->wall_ns);
         free(after.members);
@@ -290,8 +291,7 @@ char *server_sample(const server_plan *plan, process_request request, starter_op
                     row *result, tracer_report *traced)
 {
     capture *said = capture_open(&request);
-    serving now = {plan, request, .others = rivals_find()};
-    now.server = starter_keep(&request, options, KEEP_SERVER);
+    serving now = {plan, request, .server = starter_keep(&request, options, KEEP_SERVER)};
     command_run ready = {0}, load = {0};
     row figures = *result;
     /* The server is started all the same, for what it has to say about its port. */

@@ -1,6 +1,5 @@
 #include "benchmark/measure/trial.h"
 
-#include "base/quantity.h"
 #include "benchmark/analysis/trust.h"
 #include "process/capture.h"
 #include "process/starter.h"
@@ -11,8 +10,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* Following the processes is pointed out if it takes more than this, and this part of the time. */
-enum { LEAST_TRACING_NS = 10 * MILLISECOND, TRACING_PART = 50 };
 enum { PROGRAM_WORKLOAD_VERSION = 1, LONGEST_PARAMS = 1000, LONGEST_COMMAND = 64 << 10 };
 
 const char *trial_command(const trial *wanted)
@@ -148,12 +145,14 @@ static void judge_tracing(const sample_order *order, starter_options options,
         result->output = said;
     } else if (row_is_ok(result)) {
         result->served_by = options.allocator;
-        if (traced->cost_ns > LEAST_TRACING_NS && traced->cost_ns > result->wall_ns / TRACING_PART)
-            trust_warn(result, WARNING_TRACING);
+        trial *wanted = order->group->work;
+        wanted->is_timed_apart |= tracer_was_costly(traced, result->wall_ns);
     }
 }
 
-static void run_once(const sample_order *order, text_list environment, bool timed, row *result)
+typedef enum run_kind { RUN_WARM_UP, RUN_TRACED, RUN_UNTRACED } run_kind;
+
+static void run_once(const sample_order *order, text_list environment, run_kind kind, row *result)
 {
     const trial *wanted = order->group->work;
     text_list words = {0};
@@ -164,15 +163,17 @@ static void run_once(const sample_order *order, text_list environment, bool time
                                .context = order->context};
     /* Under the shim, malloc is the shim's, which says itself whom it served. */
     bool is_direct = order->who.mode == MODE_direct;
-    starter_options options = {
-        wanted->input,
-        is_direct && !wanted->takes_any_allocator ? deploy_file(order->who.allocator) : "",
-        .checks_settings = is_direct};
+    starter_options options = {wanted->input, .checks_settings = is_direct};
+    if (kind != RUN_UNTRACED)
+        options.allocator =
+            is_direct && !wanted->takes_any_allocator ? deploy_file(order->who.allocator) : "";
     tracer_report traced;
-    char *printed = wanted->server.load
-                        ? server_sample(&wanted->server, request, options, result, &traced)
-                        : run_program(wanted, request, options, timed, result, &traced);
-    judge_tracing(order, options, &traced, result);
+    char *printed =
+        wanted->server.load
+            ? server_sample(&wanted->server, request, options, result, &traced)
+            : run_program(wanted, request, options, kind != RUN_WARM_UP, result, &traced);
+    if (kind != RUN_UNTRACED)
+        judge_tracing(order, options, &traced, result);
     if (row_is_ok(result) && wanted->metrics->wanted.count)
         read_metrics(wanted->metrics, printed, result);
     if (!row_is_ok(result) || !is_direct) {
@@ -185,20 +186,47 @@ static void run_once(const sample_order *order, text_list environment, bool time
     free(printed);
 }
 
-static bool take(const sample_order *order, row *result)
+static void measure(const sample_order *order, run_kind kind, row *result)
 {
     const allocator *which = order->who.allocator;
     sample_mode mode = order->who.mode;
     shim_session *session =
         mode == MODE_direct ? NULL : shim_open(which, &(shim_request){.stats = mode == MODE_on});
-    run_once(order, session ? shim_environment(session) : deploy_environment(which), true, result);
+    run_once(order, session ? shim_environment(session) : deploy_environment(which), kind, result);
     if (session && row_is_ok(result))
         read_counts(session, mode, result);
     if (session)
         shim_close(session);
+}
+
+/* A program that starts thousands of threads can take three times as long when it is traced. So the
+ * traced run is kept for its proof alone, and the figures come from another straight after it. */
+static void measure_again_untraced(const sample_order *order, row *result)
+{
+    row proof = *result;
+    *result = schedule_row(order);
+    measure(order, RUN_UNTRACED, result);
+    if (!row_is_ok(result))
+        return;
+    if (trust_has_warning(result, WARNING_PROCESS_ENDED) &&
+        !trust_has_warning(&proof, WARNING_PROCESS_ENDED)) {
+        result->status = "crash";
+        result->detail = "a process of the server ended under the load, which none did in the "
+                         "run before it";
+    }
+    result->served_by = proof.served_by;
+    trust_warn(result, WARNING_TIMED_APART);
+}
+
+static bool take(const sample_order *order, row *result)
+{
+    const trial *wanted = order->group->work;
+    measure(order, RUN_TRACED, result);
+    if (row_is_ok(result) && wanted->is_timed_apart)
+        measure_again_untraced(order, result);
     /* The cause is in the set-up, so more rounds would only repeat it. */
     if (row_is_unjudged(result))
-        ((const trial *)order->group->work)->group->once = true;
+        wanted->group->once = true;
     return row_is_ok(result) || !process_interrupted();
 }
 
@@ -218,7 +246,7 @@ static void warm_up(schedule_group *group, const sample_order *order)
     server_check_absent(&wanted->server);
     for (int64_t i = 0; i < wanted->warm_ups && !process_interrupted(); i++) {
         row result = schedule_row(order);
-        run_once(order, deploy_environment(order->who.allocator), false, &result);
+        run_once(order, deploy_environment(order->who.allocator), RUN_WARM_UP, &result);
         if (row_is_unjudged(&result)) /* the first round puts that on record */
             return;
         bool is_set_up =

@@ -14,6 +14,7 @@ typedef struct trial {
     metric_reader *metrics;
     bool with_shim;
     bool takes_any_allocator; /* the builds are compared as they are, whatever serves them */
+    bool is_timed_apart;      /* tracing has been costly, so every sample is two runs */
     schedule_group *group;    /* set by trial_schedule */
     int64_t rounds, warm_ups, seed, timeout_ns;
 } trial;

@@ -93,9 +93,12 @@ void summary_warnings(const page *to, const cell_set *cells)
                 "it does on a spare CPU is in cpu_ns, and not in the time.");
     add_counted(&lines, cells, WARNING_TUNING,
                 "had tuning that could not be checked, or inherited some that does nothing.");
-    add_counted(&lines, cells, WARNING_PROCESS_ENDED,
-                "had a process of the server end under the load. See in its output whether a "
-                "worker crashed.");
+    add_counted(
+        &lines, cells, WARNING_PROCESS_ENDED,
+        "had a process of the server end under the load, without a crash. Its output may say why.");
+    add_counted(&lines, cells, WARNING_TIMED_APART,
+                "started so many threads or processes, or got so many signals, that following them "
+                "would have shown in the time. Each was proved in one run and timed in the next.");
     add_huge_pages(&lines, cells);
     const char *faults = summary_cost_faults(cells);
     if (faults)
