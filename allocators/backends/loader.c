@@ -4,7 +4,7 @@
  * never closed: mimalloc 2.0.9 would crash at the next thread exit.
  */
 #include "backends/kind.h"
-#include "backends/survey.h"
+#include "backends/mapping_hooks.h"
 #include "base/pages.h"
 #include "base/status.h"
 
@@ -101,7 +101,7 @@ static bool is_absent(const char *file, const char *reason)
 static memsys_status open_by_name(const memsys_kind *kind, const memsys_backend **backend)
 {
     for (const char *const *file = kind->files; *file; file++) {
-        void *library = memsys_survey_load(*file, RTLD_NOW | RTLD_LOCAL);
+        void *library = memsys_mapping_hooks_load(*file, RTLD_NOW | RTLD_LOCAL);
         if (library)
             return adopt(library, *file, kind, backend);
         const char *reason = dlerror();
@@ -120,7 +120,7 @@ static memsys_status open_by_path(const char *path, const memsys_backend **backe
      * sanitizers end a process that uses the flag. */
     bool sanitized = dlsym(RTLD_DEFAULT, "__asan_init") || dlsym(RTLD_DEFAULT, "__tsan_init");
     void *library =
-        memsys_survey_load(path, RTLD_NOW | RTLD_LOCAL | (sanitized ? 0 : RTLD_DEEPBIND));
+        memsys_mapping_hooks_load(path, RTLD_NOW | RTLD_LOCAL | (sanitized ? 0 : RTLD_DEEPBIND));
     if (library)
         return adopt(library, path, NULL, backend);
     const char *reason = dlerror();

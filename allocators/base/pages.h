@@ -2,7 +2,7 @@
 #ifndef MEMSYS_PAGES_H
 #define MEMSYS_PAGES_H
 
-#include "base/ground.h"
+#include "base/allocator_pages.h"
 
 #include <stddef.h>
 #include <sys/mman.h>
@@ -13,23 +13,23 @@ static inline void *memsys_pages_map(size_t size)
     void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED)
         return NULL;
-    memsys_ground_mark(pages, size, true);
+    memsys_allocator_pages_mark(pages, size, true);
     return pages;
 }
 
 /* NULL if there is none, and the pages then stay. */
 static inline void *memsys_pages_remap(void *pages, size_t size, size_t new_size)
 {
-    memsys_ground_mark(pages, size, false);
+    memsys_allocator_pages_mark(pages, size, false);
     void *moved = mremap(pages, size, new_size, MREMAP_MAYMOVE);
     bool has_failed = moved == MAP_FAILED;
-    memsys_ground_mark(has_failed ? pages : moved, has_failed ? size : new_size, true);
+    memsys_allocator_pages_mark(has_failed ? pages : moved, has_failed ? size : new_size, true);
     return has_failed ? NULL : moved;
 }
 
 static inline void memsys_pages_unmap(void *pages, size_t size)
 {
-    memsys_ground_mark(pages, size, false);
+    memsys_allocator_pages_mark(pages, size, false);
     munmap(pages, size);
 }
 

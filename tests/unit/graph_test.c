@@ -1,5 +1,5 @@
 /* The scan's arithmetic, on invented heaps, against the definitions themselves. */
-#include "base/ground.h"
+#include "base/allocator_pages.h"
 #include "profile/scan/graph.h"
 #include "support/unit.h"
 
@@ -128,20 +128,20 @@ TEST(the_lowest_rank_leads_a_cycle_and_a_foreign_block_leads_nothing)
     memsys_graph_free(&graph);
 }
 
-static bool is_ground(uint64_t page)
+static bool is_allocator_page(uint64_t page)
 {
-    const uint64_t *leaf = memsys_ground.leaves[page / MEMSYS_GROUND_LEAF_PAGES];
-    return leaf && leaf[page % MEMSYS_GROUND_LEAF_PAGES / 64] >> page % 64 & 1;
+    const uint64_t *leaf = memsys_allocator_pages.leaves[page / MEMSYS_PAGE_MAP_LEAF_PAGES];
+    return leaf && leaf[page % MEMSYS_PAGE_MAP_LEAF_PAGES / 64] >> page % 64 & 1;
 }
 
-TEST(the_ground_is_marked_to_the_page_across_its_leaves)
+TEST(allocator_pages_are_marked_to_the_page_across_leaves)
 {
-    const uint64_t edge = 100 * (uint64_t)MEMSYS_GROUND_LEAF_PAGES;
-    memsys_ground_mark((void *)((edge - 70) * 4096 + 5), (size_t)200 * 4096, true);
-    memsys_ground_mark((void *)((edge + 3) * 4096), (size_t)2 * 4096, false);
+    const uint64_t edge = 100 * (uint64_t)MEMSYS_PAGE_MAP_LEAF_PAGES;
+    memsys_allocator_pages_mark((void *)((edge - 70) * 4096 + 5), (size_t)200 * 4096, true);
+    memsys_allocator_pages_mark((void *)((edge + 3) * 4096), (size_t)2 * 4096, false);
     for (uint64_t page = edge - 200; page < edge + 200; page++)
-        assert_int_equal(is_ground(page), page >= edge - 70 && page <= edge + 130 &&
-                                              page != edge + 3 && page != edge + 4);
+        assert_int_equal(is_allocator_page(page), page >= edge - 70 && page <= edge + 130 &&
+                                                      page != edge + 3 && page != edge + 4);
 }
 
 static int link_out_of_order(void)
@@ -173,7 +173,7 @@ int main(void)
         cmocka_unit_test(a_foreign_block_gives_way_to_a_judged_one),
         cmocka_unit_test(kinds_follow_from_what_leads_where),
         cmocka_unit_test(the_lowest_rank_leads_a_cycle_and_a_foreign_block_leads_nothing),
-        cmocka_unit_test(the_ground_is_marked_to_the_page_across_its_leaves),
+        cmocka_unit_test(allocator_pages_are_marked_to_the_page_across_leaves),
         cmocka_unit_test(a_broken_invariant_aborts_where_assertions_are_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

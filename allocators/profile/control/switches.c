@@ -1,6 +1,6 @@
 /* Starting and stopping. Every change is made whole under the control lock, which a fork takes. */
 #include "backends/backend.h"
-#include "base/ground.h"
+#include "base/allocator_pages.h"
 #include "memsys/core/control.h"
 #include "profile/capture/live.h"
 #include "profile/capture/recorder.h"
@@ -77,10 +77,10 @@ memsys_status memsys_track_start_lost(void)
 
 memsys_status memsys_track_heap(const void *pages, size_t size, bool is_heap)
 {
-    if (((uintptr_t)pages | size) % (1 << MEMSYS_GROUND_PAGE_BITS))
+    if (((uintptr_t)pages | size) % (1 << MEMSYS_ALLOCATOR_PAGE_BITS))
         return memsys_fail(MEMSYS_INVALID_ARGUMENT,
                            "a heap's address and size must be multiples of 4096");
-    memsys_ground_mark(pages, size, is_heap);
+    memsys_allocator_pages_mark(pages, size, is_heap);
     return MEMSYS_OK;
 }
 

@@ -106,7 +106,7 @@ static void walk(walker *state, memsys_range heap)
 {
     memsys_target *target = state->target;
     for (uint64_t at = heap.start; at < heap.end;) {
-        if (memsys_target_is_ground(target, at) || !memsys_target_page(target, at)) {
+        if (memsys_target_is_allocator_page(target, at) || !memsys_target_page(target, at)) {
             at = (at | (MEMSYS_TARGET_PAGE - 1)) + 1;
         } else if (starts_a_run(target, at, heap.end)) {
             memsys_range run = {at, walk_run(state, at, heap.end)};

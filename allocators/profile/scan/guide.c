@@ -1,7 +1,7 @@
 #include "profile/scan/scan.h"
 
 #include "backends/backend.h"
-#include "base/ground.h"
+#include "base/allocator_pages.h"
 #include "profile/capture/recorder.h"
 
 #include <dlfcn.h>
@@ -75,9 +75,9 @@ static uint64_t find_freed_mark(void)
 void memsys_scan_prepare(void)
 {
     memsys_scan_guide *guide = &memsys_own_guide;
-    __atomic_store_n(&memsys_ground.follows_backends, true, __ATOMIC_RELAXED);
+    __atomic_store_n(&memsys_allocator_pages.follows_backends, true, __ATOMIC_RELAXED);
     guide->obstacle = 0;
-    guide->ground = (uintptr_t)&memsys_ground;
+    guide->allocator_pages = (uintptr_t)&memsys_allocator_pages;
     guide->moving_offset =
         (uintptr_t)&memsys_recorder_moving - (uintptr_t)__builtin_thread_pointer();
     guide->freed_mark = find_freed_mark();

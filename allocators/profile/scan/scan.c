@@ -2,7 +2,7 @@
  * then the roots. So a long list costs no more than a wide tree. */
 #include "profile/scan/target.h"
 
-#include "base/ground.h"
+#include "base/allocator_pages.h"
 #include "base/pages.h"
 #include "profile/analyse/snapshot.h"
 
@@ -83,7 +83,7 @@ static memsys_scan_outcome account_for_blocks(memsys_target *target)
     for (size_t i = 0; i < target->graph.nodes.count && is_known; i++) {
         const memsys_node *node = &target->graph.nodes.items[i];
         if (!node->record || memsys_ranges_next(&target->heaps, node->start).start <= node->start ||
-            memsys_target_is_ground(target, node->start))
+            memsys_target_is_allocator_page(target, node->start))
             continue;
         memsys_range mapping = memsys_glibc_mapping_of(target, node);
         memsys_list_push(&alone, &mapping);
@@ -127,7 +127,7 @@ static void follow_words(memsys_target *target, uint64_t start, uint64_t end, ui
     memsys_graph *graph = &target->graph;
     for (uint64_t at = (start + WORD - 1) & -(uint64_t)WORD, stop; at + WORD <= end; at = stop) {
         stop = (at | (PAGE - 1)) + 1;
-        const uint64_t *page = from == MEMSYS_NO_NODE && memsys_target_is_ground(target, at)
+        const uint64_t *page = from == MEMSYS_NO_NODE && memsys_target_is_allocator_page(target, at)
                                    ? NULL
                                    : memsys_target_page(target, at);
         for (; page && at < stop && at + WORD <= end; at += WORD) {
@@ -163,8 +163,8 @@ static bool follow_pointers(memsys_target *target)
     memsys_list_append(&target->heaps, target->dead.items, target->dead.count);
     if (!memsys_ranges_tidy(&target->heaps))
         return false;
-    /* The scanner's own lists are ground, and from here on they stay where they are. */
-    target->ground_number = target->window_number = 0;
+    /* The scanner's own lists are allocator pages, and from here on they stay where they are. */
+    target->page_bits_number = target->window_number = 0;
     for (size_t i = 0; i < target->memory.count; i++)
         follow_except(target, target->memory.items[i], &target->heaps, MEMSYS_NO_NODE);
     for (size_t i = 0; i < target->registers.count; i++)
@@ -202,8 +202,9 @@ static memsys_scan_outcome read_guide(memsys_target *target)
     if (!memsys_target_read(target, target->job->guide, &target->guide, sizeof target->guide))
         return MEMSYS_SCAN_UNREADABLE;
     uint8_t has_gaps = 0;
-    memsys_target_read(target, target->guide.ground + offsetof(memsys_ground_map, has_gaps),
-                       &has_gaps, sizeof has_gaps);
+    memsys_target_read(
+        target, target->guide.allocator_pages + offsetof(memsys_allocator_pages_map, has_gaps),
+        &has_gaps, sizeof has_gaps);
     uint64_t obstacle = target->guide.obstacle;
     return obstacle > MEMSYS_SCAN_DONE ? (memsys_scan_outcome)(obstacle % MEMSYS_SCAN_OUTCOMES)
            : has_gaps                  ? MEMSYS_SCAN_STRANGE_HEAP

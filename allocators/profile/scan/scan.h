@@ -40,7 +40,7 @@ enum { MEMSYS_STACKS_USED, MEMSYS_STACKS_GIVEN, MEMSYS_STACKS_CACHED, MEMSYS_STA
 /* What a process tells its scanner. All addresses are the process's own. */
 typedef struct memsys_scan_guide {
     uint64_t obstacle; /* an outcome that is known beforehand, or 0 */
-    uint64_t ground;
+    uint64_t allocator_pages;
     memsys_range libc;
     memsys_range side_stacks; /* on which a malloc hook works for a thread */
     uint64_t freed_mark;      /* the second word of a block in glibc's thread cache */

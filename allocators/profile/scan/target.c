@@ -2,7 +2,7 @@
  * first. Where that may not be read, every page counts as touched. */
 #include "profile/scan/target.h"
 
-#include "base/ground.h"
+#include "base/allocator_pages.h"
 
 #include <string.h>
 #include <sys/syscall.h>
@@ -73,23 +73,24 @@ uint64_t memsys_target_word(memsys_target *target, uint64_t address)
     return page ? page[address % PAGE / sizeof *page] : 0;
 }
 
-bool memsys_target_is_ground(memsys_target *target, uint64_t address)
+bool memsys_target_is_allocator_page(memsys_target *target, uint64_t address)
 {
-    uint64_t page = address >> MEMSYS_GROUND_PAGE_BITS;
-    uint64_t number = page / 64 / MEMSYS_GROUND_WORDS;
-    if (target->ground_number != number + 1) {
-        uint64_t index = page / MEMSYS_GROUND_LEAF_PAGES;
-        uint64_t leaves = target->guide.ground + offsetof(memsys_ground_map, leaves);
-        uint64_t offset = number * sizeof target->ground % (MEMSYS_GROUND_LEAF_PAGES / 8);
+    uint64_t page = address >> MEMSYS_ALLOCATOR_PAGE_BITS;
+    uint64_t number = page / 64 / MEMSYS_PAGE_MAP_WORDS;
+    if (target->page_bits_number != number + 1) {
+        uint64_t index = page / MEMSYS_PAGE_MAP_LEAF_PAGES;
+        uint64_t leaves =
+            target->guide.allocator_pages + offsetof(memsys_allocator_pages_map, leaves);
+        uint64_t offset = number * sizeof target->page_bits % (MEMSYS_PAGE_MAP_LEAF_PAGES / 8);
         uint64_t leaf = 0;
-        if (index >= MEMSYS_GROUND_LEAVES ||
+        if (index >= MEMSYS_PAGE_MAP_LEAVES ||
             !memsys_target_read(target, leaves + index * sizeof leaf, &leaf, sizeof leaf) ||
             !leaf ||
-            !memsys_target_read(target, leaf + offset, target->ground, sizeof target->ground))
-            memset(target->ground, 0, sizeof target->ground);
-        target->ground_number = number + 1;
+            !memsys_target_read(target, leaf + offset, target->page_bits, sizeof target->page_bits))
+            memset(target->page_bits, 0, sizeof target->page_bits);
+        target->page_bits_number = number + 1;
     }
-    return target->ground[page / 64 % MEMSYS_GROUND_WORDS] >> page % 64 & 1;
+    return target->page_bits[page / 64 % MEMSYS_PAGE_MAP_WORDS] >> page % 64 & 1;
 }
 
 bool memsys_ranges_tidy(memsys_ranges *ranges)

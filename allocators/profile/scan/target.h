@@ -9,7 +9,7 @@ enum {
     MEMSYS_TARGET_PAGE = 4096, /* no machine has smaller ones */
     MEMSYS_WINDOW_PAGES = 64,
     MEMSYS_PRESENCE_PAGES = 4096,
-    MEMSYS_GROUND_WORDS = 64
+    MEMSYS_PAGE_MAP_WORDS = 64
 };
 
 typedef MEMSYS_LIST(memsys_range) memsys_ranges;
@@ -36,11 +36,11 @@ typedef struct memsys_target {
     memsys_graph graph;
 
     /* Each holds what was read last, and is numbered from 1. */
-    uint64_t window_number, presence_number, ground_number;
+    uint64_t window_number, presence_number, page_bits_number;
     uint64_t window_pages; /* a bit for each that has contents */
     uint64_t window[MEMSYS_WINDOW_PAGES * MEMSYS_TARGET_PAGE / sizeof(uint64_t)];
     uint64_t presence[MEMSYS_PRESENCE_PAGES];
-    uint64_t ground[MEMSYS_GROUND_WORDS];
+    uint64_t page_bits[MEMSYS_PAGE_MAP_WORDS];
 } memsys_target;
 
 /* target.c. Whether all of it could be read. */
@@ -50,7 +50,7 @@ bool memsys_target_read(const memsys_target *target, uint64_t address, void *cop
 const uint64_t *memsys_target_page(memsys_target *target, uint64_t address);
 /* 0 if there is no such page. */
 uint64_t memsys_target_word(memsys_target *target, uint64_t address);
-bool memsys_target_is_ground(memsys_target *target, uint64_t address);
+bool memsys_target_is_allocator_page(memsys_target *target, uint64_t address);
 /* Sorts the ranges and joins those that touch. False if memory ran out, here or before. */
 bool memsys_ranges_tidy(memsys_ranges *ranges);
 /* Of tidy ranges, the first that ends after the address; or one beyond all addresses. */

@@ -147,7 +147,7 @@ static halt stop_when_settled(const stopper *state, memsys_stopped_thread *threa
             return HALT_GONE;
         if (!target->job->caller)
             target->reader = thread->id;
-        if (!target->guide.ground) /* it can be read only through a thread that lives */
+        if (!target->guide.allocator_pages) /* it can be read only through a thread that lives */
             memsys_target_read(target, target->job->guide, &target->guide, sizeof target->guide);
         bool has_vectors = describe(target, &all, thread);
         if (!is_midway(target, thread)) {

@@ -1,15 +1,15 @@
-#include "base/ground.h"
+#include "base/allocator_pages.h"
 
 #include <errno.h>
 #include <sys/mman.h>
 
-enum { LEAF_SIZE = MEMSYS_GROUND_LEAF_PAGES / 8 };
+enum { LEAF_SIZE = MEMSYS_PAGE_MAP_LEAF_PAGES / 8 };
 
-memsys_ground_map memsys_ground;
+memsys_allocator_pages_map memsys_allocator_pages;
 
-void memsys_ground_note_gap(void)
+void memsys_allocator_pages_note_gap(void)
 {
-    __atomic_store_n(&memsys_ground.has_gaps, true, __ATOMIC_RELAXED);
+    __atomic_store_n(&memsys_allocator_pages.has_gaps, true, __ATOMIC_RELAXED);
 }
 
 static uint64_t *add_leaf(uint64_t **place)
@@ -19,7 +19,7 @@ static uint64_t *add_leaf(uint64_t **place)
         mmap(NULL, LEAF_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     errno = saved_errno;
     if (leaf == MAP_FAILED) {
-        memsys_ground_note_gap();
+        memsys_allocator_pages_note_gap();
         return NULL;
     }
     uint64_t *earlier = NULL;
@@ -30,22 +30,22 @@ static uint64_t *add_leaf(uint64_t **place)
     return earlier;
 }
 
-void memsys_ground_mark(const void *start, size_t size, bool is_ground)
+void memsys_allocator_pages_mark(const void *start, size_t size, bool is_allocator_page)
 {
-    uintptr_t page = (uintptr_t)start >> MEMSYS_GROUND_PAGE_BITS;
-    uintptr_t last = ((uintptr_t)start + size - 1) >> MEMSYS_GROUND_PAGE_BITS;
-    if (!size || last / MEMSYS_GROUND_LEAF_PAGES >= MEMSYS_GROUND_LEAVES)
+    uintptr_t page = (uintptr_t)start >> MEMSYS_ALLOCATOR_PAGE_BITS;
+    uintptr_t last = ((uintptr_t)start + size - 1) >> MEMSYS_ALLOCATOR_PAGE_BITS;
+    if (!size || last / MEMSYS_PAGE_MAP_LEAF_PAGES >= MEMSYS_PAGE_MAP_LEAVES)
         return;
     for (; page <= last; page = (page | 63) + 1) {
-        uint64_t **place = &memsys_ground.leaves[page / MEMSYS_GROUND_LEAF_PAGES];
+        uint64_t **place = &memsys_allocator_pages.leaves[page / MEMSYS_PAGE_MAP_LEAF_PAGES];
         uint64_t *leaf = __atomic_load_n(place, __ATOMIC_ACQUIRE);
-        if (!leaf && (!is_ground || !(leaf = add_leaf(place))))
+        if (!leaf && (!is_allocator_page || !(leaf = add_leaf(place))))
             continue;
         uint64_t bits = UINT64_MAX << page % 64;
         if (last < (page | 63))
             bits &= UINT64_MAX >> (63 - last % 64);
-        uint64_t *word = &leaf[page % MEMSYS_GROUND_LEAF_PAGES / 64];
-        if (is_ground)
+        uint64_t *word = &leaf[page % MEMSYS_PAGE_MAP_LEAF_PAGES / 64];
+        if (is_allocator_page)
             __atomic_fetch_or(word, bits, __ATOMIC_RELAXED);
         else
             __atomic_fetch_and(word, ~bits, __ATOMIC_RELAXED);

@@ -1,6 +1,6 @@
 /* What the constructors map is the difference between two lists of mappings. After them, the
  * library's own references to mmap and its relatives lead here; nobody else's are changed. */
-#include "backends/survey.h"
+#include "backends/mapping_hooks.h"
 
 #include "base/dynamic.h"
 #include "base/mappings.h"
@@ -13,36 +13,36 @@
 
 enum { MOST_MAPPINGS = 1 << 16, ROOM_FOR_LOADER = 60 << 10 };
 
-typedef struct survey {
+typedef struct earlier_mappings {
     size_t count, next;
     memsys_range before[MOST_MAPPINGS];
-} survey;
+} earlier_mappings;
 
 static void *map(void *hint, size_t size, int protection, int flags, int descriptor, off_t offset)
 {
     void *pages = mmap(hint, size, protection, flags, descriptor, offset);
     if (pages != MAP_FAILED)
-        memsys_ground_mark(pages, size, true);
+        memsys_allocator_pages_mark(pages, size, true);
     return pages;
 }
 
 static int unmap(void *pages, size_t size)
 {
-    memsys_ground_mark(pages, size, false);
+    memsys_allocator_pages_mark(pages, size, false);
     int result = munmap(pages, size);
     if (result != 0)
-        memsys_ground_mark(pages, size, true);
+        memsys_allocator_pages_mark(pages, size, true);
     return result;
 }
 
 static void *remap(void *pages, size_t size, size_t new_size, int flags, void *place)
 {
-    memsys_ground_mark(pages, size, false);
+    memsys_allocator_pages_mark(pages, size, false);
     void *moved = mremap(pages, size, new_size, flags, place);
     if (moved == MAP_FAILED || (flags & MREMAP_DONTUNMAP))
-        memsys_ground_mark(pages, size, true);
+        memsys_allocator_pages_mark(pages, size, true);
     if (moved != MAP_FAILED)
-        memsys_ground_mark(moved, new_size, true);
+        memsys_allocator_pages_mark(moved, new_size, true);
     return moved;
 }
 
@@ -50,10 +50,11 @@ static void *move_break(intptr_t change)
 {
     char *earlier = sbrk(change);
     if (earlier != (char *)-1 && change > 0) {
-        memsys_ground_mark(earlier, (size_t)change, true);
+        memsys_allocator_pages_mark(earlier, (size_t)change, true);
     } else if (earlier != (char *)-1 && change < 0) {
-        memsys_ground_mark(earlier + change, (size_t)-change, false);
-        memsys_ground_mark(earlier + change, (uintptr_t)(earlier + change) % 4096 != 0, true);
+        memsys_allocator_pages_mark(earlier + change, (size_t)-change, false);
+        memsys_allocator_pages_mark(earlier + change, (uintptr_t)(earlier + change) % 4096 != 0,
+                                    true);
     }
     return earlier;
 }
@@ -69,16 +70,16 @@ static uintptr_t stand_in_for(const char *name)
 
 static void note_before(const memsys_mapping *mapping, void *context)
 {
-    survey *state = context;
+    earlier_mappings *state = context;
     if (state->count < MOST_MAPPINGS)
         state->before[state->count++] = mapping->range;
     else
-        memsys_ground_note_gap();
+        memsys_allocator_pages_note_gap();
 }
 
 static void mark_if_new(const memsys_mapping *mapping, void *context)
 {
-    survey *state = context;
+    earlier_mappings *state = context;
     if (mapping->has_file || strcmp(mapping->name, "[stack]") == 0)
         return;
     uint64_t at = mapping->range.start;
@@ -92,12 +93,12 @@ static void mark_if_new(const memsys_mapping *mapping, void *context)
                                                       : (memsys_range){UINT64_MAX, UINT64_MAX};
         uint64_t end = old.start < mapping->range.end ? old.start : mapping->range.end;
         if (at < end)
-            memsys_ground_mark((void *)at, end - at, true);
+            memsys_allocator_pages_mark((void *)at, end - at, true);
         at = old.end;
     }
 }
 
-static void follow(void *library, survey *state)
+static void follow(void *library, earlier_mappings *state)
 {
     struct link_map *module;
     struct dl_find_object found;
@@ -107,22 +108,23 @@ static void follow(void *library, survey *state)
         if (memsys_range_holds(state->before[i], (uintptr_t)module->l_ld))
             return;
     if (!memsys_dynamic_rebind(module, stand_in_for))
-        memsys_ground_note_gap();
-    memsys_ground_mark(found.dlfo_map_start,
-                       (size_t)((char *)found.dlfo_map_end - (char *)found.dlfo_map_start), true);
+        memsys_allocator_pages_note_gap();
+    memsys_allocator_pages_mark(found.dlfo_map_start,
+                                (size_t)((char *)found.dlfo_map_end - (char *)found.dlfo_map_start),
+                                true);
     if (!memsys_mappings_each(MEMSYS_OWN_MAPS, mark_if_new, state))
-        memsys_ground_note_gap();
+        memsys_allocator_pages_note_gap();
 }
 
-void *memsys_survey_load(const char *file, int flags)
+void *memsys_mapping_hooks_load(const char *file, int flags)
 {
-    if (!__atomic_load_n(&memsys_ground.follows_backends, __ATOMIC_RELAXED))
+    if (!__atomic_load_n(&memsys_allocator_pages.follows_backends, __ATOMIC_RELAXED))
         return dlopen(file, flags);
     /* Without this room, the loader's own blocks would grow glibc's heap, which would pass for the
      * library's. */
     void *volatile room = malloc(ROOM_FOR_LOADER);
     free(room);
-    survey *state = memsys_pages_map(sizeof *state);
+    earlier_mappings *state = memsys_pages_map(sizeof *state);
     bool can_tell = state && memsys_mappings_each(MEMSYS_OWN_MAPS, note_before, state);
     void *library = dlopen(file, flags);
     if (library && can_tell)
