@@ -36,18 +36,18 @@ static bool *hint_for(const void *block)
 
 void shim_kept_add(void *block)
 {
-    area_process *own = shim.process;
+    segment_process *own = shim.process;
     uint32_t count = own->kept_count;
-    if (count == AREA_MAX_KEPT)
+    if (count == SEGMENT_MAX_KEPT)
         return;
-    own->kept[count] = (area_kept){
+    own->kept[count] = (segment_kept){
         (uintptr_t)block, shim.settings.peak ? memsys_usable_size(shim.backend, block) : 0};
     __atomic_store_n(&own->kept_count, count + 1, __ATOMIC_RELEASE);
 }
 
 void shim_kept_remove(const void *block)
 {
-    area_process *own = shim.process;
+    segment_process *own = shim.process;
     if (__atomic_load_n(&has_hints, __ATOMIC_ACQUIRE) && !*hint_for(block))
         return;
     uint32_t count = __atomic_load_n(&own->kept_count, __ATOMIC_ACQUIRE);
@@ -116,7 +116,7 @@ static void find_kept(void)
 
 void shim_ending_anticipate(void)
 {
-    area_process *own = shim.process;
+    segment_process *own = shim.process;
     if (!shim.settings.finds_kept || memsys_live_blocks() == 0)
         return;
     find_kept();
@@ -147,7 +147,7 @@ void shim_end(const void *edge, unsigned frames_beyond)
 {
     pid_t pid = shim_getpid();
     if (pid != shim.pid && shim.header)
-        area_note_ending(shim.header, pid, 0, AREA_BY_ITSELF);
+        segment_note_ending(shim.header, pid, 0, SEGMENT_BY_ITSELF);
     if (pid != shim.pid || __atomic_exchange_n(&shim.process->has_exited, 1, __ATOMIC_RELAXED))
         return;
     if (shim.backend)

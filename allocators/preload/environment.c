@@ -38,14 +38,14 @@ static char *const *find_other_preload(char *const *environment)
 }
 
 /* `access` goes by the real user, as the new program will once it has lost its capabilities. */
-static area_obstacle try_paths(void)
+static segment_obstacle try_paths(void)
 {
     int saved_errno = errno;
-    area_obstacle obstacle = AREA_NO_OBSTACLE;
-    if (access(shim_area_path(), R_OK | W_OK) != 0)
-        obstacle = errno == ENOENT ? AREA_OTHER_ROOT : AREA_OTHER_USER;
+    segment_obstacle obstacle = SEGMENT_NO_OBSTACLE;
+    if (access(shim_segment_path(), R_OK | W_OK) != 0)
+        obstacle = errno == ENOENT ? SEGMENT_OTHER_ROOT : SEGMENT_OTHER_USER;
     else if (access(shim_path(), R_OK) != 0)
-        obstacle = AREA_OTHER_ROOT;
+        obstacle = SEGMENT_OTHER_ROOT;
     errno = saved_errno;
     return obstacle;
 }
@@ -53,13 +53,13 @@ static area_obstacle try_paths(void)
 shim_child shim_environment_examine(char *const *environment)
 {
     if (shim_sandbox_keep_out(environment))
-        return (shim_child){.obstacle = AREA_SANDBOX};
+        return (shim_child){.obstacle = SEGMENT_SANDBOX};
     if (!shim.header || !shim.settings.follows)
-        return (shim_child){.obstacle = AREA_NO_OBSTACLE};
-    char *const *session = find(environment, AREA_VARIABLE "=");
-    if (session && !strstr(*session, shim_area_path()))
-        return (shim_child){.obstacle = AREA_OTHER_SESSION};
-    shim_child child = {.obstacle = shim.header->filters_seen ? AREA_NO_OBSTACLE : try_paths()};
+        return (shim_child){.obstacle = SEGMENT_NO_OBSTACLE};
+    char *const *session = find(environment, SEGMENT_VARIABLE "=");
+    if (session && !strstr(*session, shim_segment_path()))
+        return (shim_child){.obstacle = SEGMENT_OTHER_SESSION};
+    shim_child child = {.obstacle = shim.header->filters_seen ? SEGMENT_NO_OBSTACLE : try_paths()};
     size_t missing = 0;
     for (const char *setting = shim.header->environment; *setting; setting = next_setting(setting))
         missing += !find(environment, setting);

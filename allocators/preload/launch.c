@@ -1,6 +1,6 @@
 /* Notes each program that is started, so that the harness can name those that the shim did not get
  * into. Only the environment of the call can change. A child of vfork runs this, so it only writes
- * to the area and to its stack. */
+ * to the shared segment and to its stack. */
 #include "preload/shim.h"
 
 #include <alloca.h>
@@ -44,14 +44,14 @@ static uint32_t processes_so_far(void)
 
 /* Returns the note's number, for `failed`. */
 static uint32_t note(pid_t pid, uint32_t processes_before, const char *program,
-                     area_obstacle obstacle)
+                     segment_obstacle obstacle)
 {
     if (!shim.header)
-        return AREA_MAX_LAUNCHES;
+        return SEGMENT_MAX_LAUNCHES;
     uint32_t index = __atomic_fetch_add(&shim.header->launches, 1, __ATOMIC_RELAXED);
-    if (index >= AREA_MAX_LAUNCHES)
+    if (index >= SEGMENT_MAX_LAUNCHES)
         return index;
-    area_launch *launch = &shim.header->launch[index];
+    segment_launch *launch = &shim.header->launch[index];
     size_t size = program ? strlen(program) + 1 : 0;
     size_t skipped = size > sizeof launch->program ? size - sizeof launch->program : 0;
     launch->program[0] = '\0';
@@ -67,7 +67,7 @@ static uint32_t note(pid_t pid, uint32_t processes_before, const char *program,
 
 void shim_launch_note_sandboxed_fork(void)
 {
-    note(shim.pid, processes_so_far(), "a child", AREA_SANDBOX);
+    note(shim.pid, processes_so_far(), "a child", SEGMENT_SANDBOX);
 }
 
 /* Declares `child` and `before`, and gives the environment what it lacks. It is a macro, because
@@ -81,7 +81,7 @@ void shim_launch_note_sandboxed_fork(void)
 /* A search of PATH fails many times, so the note's place is given back if it is the last. */
 static int failed(uint32_t index, int result)
 {
-    if (index < AREA_MAX_LAUNCHES) {
+    if (index < SEGMENT_MAX_LAUNCHES) {
         __atomic_store_n(&shim.header->launch[index].pid, 0, __ATOMIC_RELAXED);
         uint32_t last = index + 1;
         __atomic_compare_exchange_n(&shim.header->launches, &last, index, false, __ATOMIC_RELEASE,
@@ -190,7 +190,7 @@ SPAWNING(posix_spawnp)
 static __attribute__((noinline)) void note_by_descriptor(const int *volatile descriptor,
                                                          uint32_t processes_before,
                                                          const char *program,
-                                                         area_obstacle obstacle)
+                                                         segment_obstacle obstacle)
 {
     if (!descriptor)
         return;

@@ -95,7 +95,7 @@ static memsys_scan_outcome scan(const void *edge, unsigned frames_beyond)
 
 void shim_lost_scan(const void *edge, unsigned frames_beyond)
 {
-    area_process *own = shim.process;
+    segment_process *own = shim.process;
     if (own->scan == MEMSYS_SCAN_DONE) /* by the harness, before it asked the process to end */
         return;
     own->scan = memsys_live_blocks() == 0    ? MEMSYS_SCAN_DONE

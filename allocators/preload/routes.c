@@ -20,7 +20,7 @@ static size_t backend_size(void *block)
 /* One shared sum makes the peak exact, at a price that only --peak pays. */
 static void move_live_bytes(int64_t change)
 {
-    area_process *own = shim.process;
+    segment_process *own = shim.process;
     int64_t live = __atomic_add_fetch(&own->live_bytes, change, __ATOMIC_RELAXED);
     int64_t peak = __atomic_load_n(&own->peak_bytes, __ATOMIC_RELAXED);
     while (live > peak && !__atomic_compare_exchange_n(&own->peak_bytes, &peak, live, true,

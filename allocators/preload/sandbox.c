@@ -129,7 +129,7 @@ static void set_sandboxed(bool is_sandboxed)
 
 static void get_ready(void)
 {
-    shim_area_reserve_records();
+    shim_segment_reserve_records();
     if (shim.settings.leaks || shim.settings.sample_bytes || shim.settings.sample_rate != 0)
         memsys_store_open();
     void *block = shim.is_forked ? memsys_backend_alloc(shim.backend, 1) : NULL;
@@ -173,7 +173,7 @@ static __attribute__((noinline)) long enter(const struct sock_fprog *filter, lon
         __atomic_store_n(&shim.header->filter_forbids_scan, true, __ATOMIC_RELAXED);
     if (shim.header)
         __atomic_fetch_or(&shim.header->filters_seen,
-                          is_harmful ? AREA_HARMFUL_FILTER : AREA_HARMLESS_FILTER,
+                          is_harmful ? SEGMENT_HARMFUL_FILTER : SEGMENT_HARMLESS_FILTER,
                           __ATOMIC_RELAXED);
     return result;
 }
@@ -220,8 +220,8 @@ void shim_sandbox_prepare(void)
 void shim_sandbox_inherit(void)
 {
     if (shim_proc_number("/proc/self/status", "Seccomp_filters:") > shim.settings.filters &&
-        __atomic_load_n(&shim.header->filters_seen, __ATOMIC_RELAXED) != AREA_HARMLESS_FILTER) {
-        shim_area_reserve_records();
+        __atomic_load_n(&shim.header->filters_seen, __ATOMIC_RELAXED) != SEGMENT_HARMLESS_FILTER) {
+        shim_segment_reserve_records();
         set_sandboxed(true);
         forbids_masking = true;
     }
@@ -230,7 +230,7 @@ void shim_sandbox_inherit(void)
 /* The value holds a process id, so it is never a constant. */
 bool shim_sandbox_keep_out(char *const *environment)
 {
-    static const char start[] = AREA_VARIABLE "=";
+    static const char start[] = SEGMENT_VARIABLE "=";
     if (!__atomic_load_n(&forbids_start, __ATOMIC_RELAXED))
         return memsys_is_sandboxed();
     for (; environment && *environment; environment++)

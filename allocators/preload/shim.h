@@ -8,7 +8,7 @@
 
 #include "backends/backend.h"
 #include "base/mappings.h"
-#include "preload/area.h"
+#include "preload/segment.h"
 
 #define SHIM_EXPORT __attribute__((visibility("default")))
 #pragma GCC visibility push(hidden)
@@ -26,7 +26,7 @@ typedef enum shim_route {
 #ifdef __x86_64__
 #define SHIM_PAGE 4096
 #else
-#define SHIM_PAGE AREA_UNIT
+#define SHIM_PAGE SEGMENT_UNIT
 #endif
 
 /* The kernel zeroes this page in a forked child. So the child notices at its first call, even if
@@ -40,9 +40,9 @@ extern struct __attribute__((aligned(SHIM_PAGE))) shim_dispatch {
 } shim_dispatch;
 
 extern struct shim_state {
-    area_header *header;   /* NULL without a harness */
-    area_process *process; /* never NULL once started */
-    area_settings settings;
+    segment_header *header;   /* NULL without a harness */
+    segment_process *process; /* never NULL once started */
+    segment_settings settings;
     const memsys_backend *backend;
     pid_t pid;
     bool is_forked;
@@ -58,20 +58,20 @@ extern struct shim_state {
 shim_route shim_current_route(void);
 void shim_set_route(shim_route route);
 
-/* area.c */
-bool shim_area_attach(void);
-/* The link in /proc by which a new program opens the area. */
-const char *shim_area_path(void);
+/* segment.c */
+bool shim_segment_attach(void);
+/* The link in /proc by which a new program opens the shared segment. */
+const char *shim_segment_path(void);
 /* Gives this process a slot, or private memory in its place. */
-void shim_area_join(void);
+void shim_segment_join(void);
 /* The recorder's region, or NULL. */
-void *shim_area_recording(void);
-void shim_area_describe(int count, char **arguments);
+void *shim_segment_recording(void);
+void shim_segment_describe(int count, char **arguments);
 /* The library's two sources of memory: see base/host.h. */
-void *shim_area_thread_record(size_t size);
-void *shim_area_store(size_t size);
+void *shim_segment_thread_record(size_t size);
+void *shim_segment_store(size_t size);
 /* Maps records for the threads that a sandbox may yet see. */
-void shim_area_reserve_records(void);
+void shim_segment_reserve_records(void);
 
 /* private.c: blocks that the shim itself causes, mostly through the dynamic loader. */
 enum { SHIM_PRIVATE_SIZE = 4 << 20 };
@@ -180,7 +180,7 @@ void shim_embedded_end(void);
 
 /* environment.c */
 typedef struct shim_child {
-    area_obstacle obstacle;
+    segment_obstacle obstacle;
     size_t entries, room; /* of the environment that it must get instead; 0 if the given will do */
 } shim_child;
 shim_child shim_environment_examine(char *const *environment);

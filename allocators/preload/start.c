@@ -83,11 +83,11 @@ static const char *own_allocator(void)
 
 static bool start_library(void)
 {
-    const area_settings *settings = &shim.settings;
+    const segment_settings *settings = &shim.settings;
     memsys_host = (memsys_host_settings){.ignores_environment = true,
                                          .never_swaps = true,
-                                         .map_thread_record = shim_area_thread_record,
-                                         .map_store = shim_area_store,
+                                         .map_thread_record = shim_segment_thread_record,
+                                         .map_store = shim_segment_store,
                                          .shares_store = true,
                                          .starts_first = is_first,
                                          .call_with_room = shim_call_on_own_stack};
@@ -126,28 +126,28 @@ static bool start_library(void)
 
 static bool needs_more_than_tracking(void)
 {
-    const area_settings *settings = &shim.settings;
+    const segment_settings *settings = &shim.settings;
     return settings->peak || settings->sample_bytes || settings->sample_rate != 0 ||
            settings->recording || shim.is_forked || shim.is_prefixed;
 }
 
 static bool needs_only_owning(void)
 {
-    const area_settings *settings = &shim.settings;
+    const segment_settings *settings = &shim.settings;
     return shim.is_forked && !settings->leaks && !settings->peak && !settings->recording &&
            !shim.is_prefixed;
 }
 
 static shim_route begin_counting(void)
 {
-    const area_settings *settings = &shim.settings;
+    const segment_settings *settings = &shim.settings;
     shim.process->first_serial = memsys_own_thread()->serial;
     shim.process->guide = (uintptr_t)&memsys_own_guide;
-    shim.process->standing = AREA_COUNTED;
+    shim.process->standing = SEGMENT_COUNTED;
     return settings->leaks || needs_more_than_tracking() ? SHIM_WATCHED : SHIM_FAST;
 }
 
-static shim_route step_aside(area_standing standing, const char *detail)
+static shim_route step_aside(segment_standing standing, const char *detail)
 {
     snprintf(shim.process->detail, sizeof shim.process->detail, "%s", detail);
     shim.process->standing = standing;
@@ -174,22 +174,23 @@ static __attribute__((noinline)) shim_route start(void)
     shim_wait_prepare();
     shim_shell_prepare();
     shim_sigpipe_prepare();
-    if (!shim_area_attach())
+    if (!shim_segment_attach())
         return SHIM_ASIDE;
     shim.pid = shim_getpid();
-    shim_area_join();
-    shim_area_describe(1, &program_invocation_name);
+    shim_segment_join();
+    shim_segment_describe(1, &program_invocation_name);
     const char *file = own_allocator();
     if (file)
-        return step_aside(AREA_OWN_ALLOCATOR, file);
+        return step_aside(SEGMENT_OWN_ALLOCATOR, file);
     madvise(&shim_dispatch, sizeof shim_dispatch, MADV_WIPEONFORK);
     pthread_atfork(NULL, NULL, notice_fork); /* before the library's, which writes to records */
     if (!start_library())
-        return step_aside(AREA_FAILED, memsys_last_error());
+        return step_aside(SEGMENT_FAILED, memsys_last_error());
     if (shim.settings.recording) {
-        void *region = shim_area_recording();
+        void *region = shim_segment_recording();
         if (!region)
-            return step_aside(AREA_FAILED, "it has no room to record; raise the limit (ulimit -v)");
+            return step_aside(SEGMENT_FAILED,
+                              "it has no room to record; raise the limit (ulimit -v)");
         record_attach(region);
     }
     shim_sandbox_inherit();
@@ -203,7 +204,7 @@ static shim_route start_in_child(void)
         return SHIM_ASIDE;
     shim.is_forked = !memsys_is_sandboxed();
     memsys_recorder_notice_fork();
-    shim_area_join();
+    shim_segment_join();
     if (shim.is_forked)
         shim_owned_reset();
     else /* it has no slot, so nobody would read what it counts */
@@ -259,7 +260,7 @@ SHIM_EXPORT int __register_atfork(fork_handler *prepare, fork_handler *parent, f
 __attribute__((constructor)) static void construct(int count, char **arguments)
 {
     shim_current_route();
-    shim_area_describe(count, arguments);
+    shim_segment_describe(count, arguments);
     if (shim.early_pool && shim.backend)
         shim.pool_stand_in = shim_alloc(shim_private_size(shim.early_pool), 0, false);
     shim_ending_prepare();

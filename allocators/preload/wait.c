@@ -18,9 +18,9 @@ void shim_wait_prepare(void)
 static void note(pid_t child, int status, int options)
 {
     if (shim.header && (WIFEXITED(status) || WIFSIGNALED(status)))
-        area_note_ending(shim.header, child, status,
-                         (unsigned)options & (__WALL | __WCLONE) ? AREA_BY_STRANGER
-                                                                 : AREA_BY_PARENT);
+        segment_note_ending(shim.header, child, status,
+                            (unsigned)options & (__WALL | __WCLONE) ? SEGMENT_BY_STRANGER
+                                                                    : SEGMENT_BY_PARENT);
 }
 
 pid_t shim_wait(pid_t which, int *status, int options, struct rusage *usage)

@@ -115,9 +115,9 @@ has() {
 @test "the records of processes that have ended are given back" {
     start --watch=50ms --json=now.json -- "$SHAPES" churn_children
     eventually test -e 'done'
-    area=$(find "/proc/$started/fd" -lname '*memsys-area*')
+    segment=$(find "/proc/$started/fd" -lname '*memsys-segment*')
     is_small() {
-        [ "$(stat -L -c %b "$area")" -lt 6144 ] # 3 MiB, of over 40
+        [ "$(stat -L -c %b "$segment")" -lt 6144 ] # 3 MiB, of over 40
     }
     eventually is_small
     eventually has now.json '.allocations.groups[0].allocs == 600400 and (.processes | length) == 100'

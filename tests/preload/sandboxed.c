@@ -75,10 +75,10 @@ static void forbid_opening_to_write(void)
 /* The environment is a copy from before the filter, except for system. */
 SCENARIO(start_in_sandbox)
 {
-    char preload[PATH_MAX], area[PATH_MAX];
+    char preload[PATH_MAX], segment[PATH_MAX];
     snprintf(preload, sizeof preload, "LD_PRELOAD=%s", getenv("LD_PRELOAD"));
-    snprintf(area, sizeof area, "MEMSYS_EXEC=%s", getenv("MEMSYS_EXEC"));
-    char *environment[] = {preload, area, NULL};
+    snprintf(segment, sizeof segment, "MEMSYS_EXEC=%s", getenv("MEMSYS_EXEC"));
+    char *environment[] = {preload, segment, NULL};
     char *words[] = {arguments[1], (char[]){"inside"}, NULL};
     pid_t child;
     if (is(arguments[0], "system")) {

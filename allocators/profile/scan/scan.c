@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* The file that `exec` shares with the shim. */
-#define SHARED_AREA "/memfd:memsys-"
+#define SHARED_SEGMENT "/memfd:memsys-"
 
 enum { WORD = sizeof(uint64_t), PAGE = MEMSYS_TARGET_PAGE };
 
@@ -20,7 +20,7 @@ static void add_mapping(const memsys_mapping *mapping, void *context)
     memsys_target *target = context;
     bool is_kernels = strncmp(mapping->name, "[v", 2) == 0;
     if (!mapping->is_readable || (mapping->has_file && !mapping->is_writable) || is_kernels ||
-        strncmp(mapping->name, SHARED_AREA, strlen(SHARED_AREA)) == 0)
+        strncmp(mapping->name, SHARED_SEGMENT, strlen(SHARED_SEGMENT)) == 0)
         return;
     memsys_list_push(&target->memory, &mapping->range);
     if (strcmp(mapping->name, "[stack]") == 0)

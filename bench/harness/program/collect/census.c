@@ -202,7 +202,7 @@ static void unmap_store(census_process *process)
 static void read_store(census *all, census_process *process)
 {
     if (!process->source.store) {
-        const area_process *slot = session_read_slot(all->session, process->slot);
+        const segment_process *slot = session_read_slot(all->session, process->slot);
         const memsys_store *store = session_map_store(all->session, slot, PROT_READ);
         all->is_partial |= store == MAP_FAILED;
         if (!store || store == MAP_FAILED)
@@ -256,11 +256,11 @@ static bool note_if_running(census *all, census_process *process)
 static void find_processes(census *all)
 {
     uint32_t slots = __atomic_load_n(&all->session->header->processes, __ATOMIC_ACQUIRE);
-    for (; all->slots < slots && all->slots < AREA_MAX_PROCESSES; all->slots++)
+    for (; all->slots < slots && all->slots < SEGMENT_MAX_PROCESSES; all->slots++)
         require(memsys_list_push(&all->processes, &(census_process){.slot = all->slots}));
     census_process *first = all->processes.items;
     for (size_t i = 0; i < all->processes.count; i++) {
-        const area_process *slot =
+        const segment_process *slot =
             first[i].pid ? NULL : session_read_slot(all->session, first[i].slot);
         if (!slot || !(first[i].pid = slot->pid))
             continue;

@@ -23,7 +23,7 @@ static const char *locate(const char *program)
     return program;
 }
 
-bool session_find_segment(int descriptor, uint32_t type, Elf64_Phdr *segment)
+bool session_find_program_header(int descriptor, uint32_t type, Elf64_Phdr *segment)
 {
     Elf64_Ehdr header;
     if (pread(descriptor, &header, sizeof header, 0) != sizeof header)
@@ -46,7 +46,7 @@ static const char *judge(int descriptor)
         return NULL;
     if (header.e_ident[EI_CLASS] != ELFCLASS64)
         return "it is a 32-bit program; build it for 64 bits";
-    if (!session_find_segment(descriptor, PT_INTERP, &(Elf64_Phdr){0}))
+    if (!session_find_program_header(descriptor, PT_INTERP, &(Elf64_Phdr){0}))
         return "it is statically linked; link it dynamically";
     if (((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
         ((status.st_mode & S_ISGID) && status.st_gid != getgid()))

@@ -1,4 +1,4 @@
-/* From the area's slots to the figures of each process, and their sum. */
+/* From the shared segment's slots to the figures of each process, and their sum. */
 #include "base/quantity.h"
 #include "profile/scan/scan.h"
 #include "subjects/shim/session.h"
@@ -15,15 +15,16 @@ static int64_t balance_of(const memsys_hot_state *hot)
 }
 
 /* Records are handed out in order, and all but a spare have had an owner. Returns how many. */
-static int64_t sum_threads(const shim_session *session, const area_process *slot, shim_figures *sum)
+static int64_t sum_threads(const shim_session *session, const segment_process *slot,
+                           shim_figures *sum)
 {
     static memsys_thread record;
     memsys_counts counts = {0};
     uint64_t balance = 0;
     int64_t records = 0;
     uint64_t last_serial = slot->first_serial;
-    for (size_t chunk = 0; chunk < AREA_CHUNKS && slot->chunks[chunk]; chunk++) {
-        for (size_t i = 0; i < area_chunk_records(chunk); i++) {
+    for (size_t chunk = 0; chunk < SEGMENT_CHUNKS && slot->chunks[chunk]; chunk++) {
+        for (size_t i = 0; i < segment_chunk_records(chunk); i++) {
             session_read(session, slot->chunks[chunk] + i * sizeof record, &record,
                          offsetof(memsys_thread, tags));
             if (!record.serial && (chunk || i))
@@ -48,7 +49,7 @@ static int64_t sum_threads(const shim_session *session, const area_process *slot
     return records;
 }
 
-static shim_figures figures_of(const shim_session *session, const area_process *slot,
+static shim_figures figures_of(const shim_session *session, const segment_process *slot,
                                shim_ending ending, int64_t *thread_records)
 {
     shim_figures figures;
@@ -56,7 +57,7 @@ static shim_figures figures_of(const shim_session *session, const area_process *
     figures.inherited_frees = (int64_t)slot->inherited_frees;
     figures.live_bytes = slot->live_bytes;
     figures.peak_bytes = slot->peak_bytes;
-    for (const area_kept *kept = slot->kept; kept < slot->kept + slot->kept_count; kept++) {
+    for (const segment_kept *kept = slot->kept; kept < slot->kept + slot->kept_count; kept++) {
         figures.runtime_blocks += kept->address != 0;
         figures.live_bytes -= kept->address ? (int64_t)kept->usable : 0;
     }
@@ -81,7 +82,7 @@ static void add_figures(shim_figures *sum, const shim_figures *more)
 }
 
 /* While a process runs, its threads' counters are not read at one moment. */
-static int64_t extra_frees_of(const area_process *slot, const shim_figures *figures,
+static int64_t extra_frees_of(const segment_process *slot, const shim_figures *figures,
                               shim_ending ending)
 {
     int64_t balance = figures->live_blocks + figures->blocks_at_exec + figures->runtime_blocks;
@@ -92,12 +93,12 @@ static void give_back(const shim_session *session, uint64_t offset, uint64_t siz
 {
     if (offset)
         fallocate(session->descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
-                  (off_t)area_whole_units(size));
+                  (off_t)segment_whole_units(size));
 }
 
 void session_retire(shim_session *session, uint32_t index, bool is_replaced)
 {
-    const area_process *slot = session_read_slot(session, index);
+    const segment_process *slot = session_read_slot(session, index);
     if (!slot->has_exited && !is_replaced)
         return; /* it may only be hidden from us */
     give_back(session, slot->store, slot->store_size);
@@ -107,18 +108,19 @@ void session_retire(shim_session *session, uint32_t index, bool is_replaced)
     bool has_problem = extra_frees_of(slot, &figures, ending) > 0 || slot->untracked_blocks > 0 ||
                        slot->own_backend_blocks > 0 || slot->has_namespace;
     if (index < ALWAYS_LISTED || has_problem || slot->pid == session->expected ||
-        slot->standing != AREA_COUNTED || slot->lacked_room || slot->is_bypassed ||
+        slot->standing != SEGMENT_COUNTED || slot->lacked_room || slot->is_bypassed ||
         (index >= retired->count && !memsys_list_append(retired, NULL, index + 1 - retired->count)))
         return;
     add_figures(&session->retired_total, &figures);
     session->retired_count++;
     retired->items[index] = slot->is_forked ? -slot->pid : slot->pid;
-    for (size_t chunk = 0; chunk < AREA_CHUNKS; chunk++)
-        give_back(session, slot->chunks[chunk], area_chunk_records(chunk) * sizeof(memsys_thread));
-    give_back(session, area_slot_offset(index), sizeof *slot);
+    for (size_t chunk = 0; chunk < SEGMENT_CHUNKS; chunk++)
+        give_back(session, slot->chunks[chunk],
+                  segment_chunk_records(chunk) * sizeof(memsys_thread));
+    give_back(session, segment_slot_offset(index), sizeof *slot);
 }
 
-static text_list command_of(const area_process *slot)
+static text_list command_of(const segment_process *slot)
 {
     text_list words = {0};
     for (const char *word = slot->command; word < slot->command + slot->command_size;
@@ -129,17 +131,18 @@ static text_list command_of(const area_process *slot)
     return words;
 }
 
-static const char *cause_of(const area_process *slot)
+static const char *cause_of(const segment_process *slot)
 {
-    if (slot->standing == AREA_OWN_ALLOCATOR)
+    if (slot->standing == SEGMENT_OWN_ALLOCATOR)
         return arena_format("it has its own allocator, as %s defines malloc; link or start it "
                             "without that, and choose one with --allocator",
                             slot->detail);
-    return slot->standing == AREA_FAILED ? arena_format("%s", slot->detail)
-                                         : "it ended while the allocator was being loaded";
+    return slot->standing == SEGMENT_FAILED ? arena_format("%s", slot->detail)
+                                            : "it ended while the allocator was being loaded";
 }
 
-static void add_problems(const area_process *slot, const shim_process *process, shim_counts *counts)
+static void add_problems(const segment_process *slot, const shim_process *process,
+                         shim_counts *counts)
 {
     const char *program = process->command.items[0];
     int64_t extra_frees = extra_frees_of(slot, &process->figures, process->ending);
@@ -168,7 +171,7 @@ static void add_problems(const area_process *slot, const shim_process *process, 
                          show_counted(slot->own_backend_blocks, "block", "blocks")));
 }
 
-static void add_process(const shim_session *session, uint32_t index, const area_process *slot,
+static void add_process(const shim_session *session, uint32_t index, const segment_process *slot,
                         session_fate fate, shim_counts *counts)
 {
     shim_ending ending = slot->has_exited                                    ? SHIM_EXITED
@@ -218,9 +221,9 @@ static bool read_once(shim_session *session, shim_counts *counts, problem *error
 {
     *counts =
         (shim_counts){.total = session->retired_total, .unlisted_count = session->retired_count};
-    const area_header *header = session->header;
+    const segment_header *header = session->header;
     uint32_t slots = __atomic_load_n(&header->processes, __ATOMIC_ACQUIRE);
-    if (slots > header->process_limit || slots > AREA_MAX_PROCESSES)
+    if (slots > header->process_limit || slots > SEGMENT_MAX_PROCESSES)
         return problem_set(error,
                            "the program started more than %s processes, which is the limit; run a "
                            "part of it",
@@ -233,12 +236,12 @@ static bool read_once(shim_session *session, shim_counts *counts, problem *error
     for (uint32_t index = 0; index < slots; index++) {
         if (session_retired_as(session, index))
             continue;
-        const area_process *slot = session_read_slot(session, index);
+        const segment_process *slot = session_read_slot(session, index);
         lacked_room |= slot->lacked_room;
         is_bypassed |= slot->is_bypassed;
-        if (slot->standing == AREA_COUNTED)
+        if (slot->standing == SEGMENT_COUNTED)
             add_process(session, index, slot, fates[index], counts);
-        else if (slot->pid && !(slot->is_forked && slot->standing == AREA_STARTING))
+        else if (slot->pid && !(slot->is_forked && slot->standing == SEGMENT_STARTING))
             session_add_unseen(counts, slot->pid, command_of(slot).items[0], cause_of(slot));
     }
     if (!took_effect(session, counts, expected, error))

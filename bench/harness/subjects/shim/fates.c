@@ -50,25 +50,25 @@ static void add_event(matching *all, event one)
 
 static void gather(matching *all, uint32_t slots)
 {
-    const area_header *header = all->session->header;
+    const segment_header *header = all->session->header;
     for (uint32_t i = 0; i < slots; i++) {
         pid_t retired = session_retired_as(all->session, i);
-        const area_process *slot = retired ? NULL : session_read_slot(all->session, i);
+        const segment_process *slot = retired ? NULL : session_read_slot(all->session, i);
         bool is_forked = slot ? slot->is_forked : retired < 0;
         all->renamed += slot && slot->pid && !slot->parent;
         add_event(all, (event){slot ? slot->pid : abs(retired), i, is_forked ? FORK : START, i});
     }
     uint32_t launches = __atomic_load_n(&header->launches, __ATOMIC_ACQUIRE);
-    for (uint32_t i = 0; i < launches && i < AREA_MAX_LAUNCHES; i++)
+    for (uint32_t i = 0; i < launches && i < SEGMENT_MAX_LAUNCHES; i++)
         add_event(all,
                   (event){header->launch[i].pid, header->launch[i].processes_before, LAUNCH, i});
-    if (launches > AREA_MAX_LAUNCHES)
+    if (launches > SEGMENT_MAX_LAUNCHES)
         session_add_unseen(all->counts, 0, "a later child",
                            arena_format("only the first %s programs that are started are followed; "
                                         "run a part of the job",
-                                        show_count(AREA_MAX_LAUNCHES)));
+                                        show_count(SEGMENT_MAX_LAUNCHES)));
     uint32_t endings = __atomic_load_n(&header->endings, __ATOMIC_ACQUIRE);
-    for (uint32_t i = 0; i < endings && i < AREA_MAX_ENDINGS; i++)
+    for (uint32_t i = 0; i < endings && i < SEGMENT_MAX_ENDINGS; i++)
         add_event(all,
                   (event){header->ending[i].pid, header->ending[i].processes_before, ENDING, i});
     if (all->count)
@@ -77,28 +77,30 @@ static void gather(matching *all, uint32_t slots)
 
 static const char *launched_program(const matching *all)
 {
-    const area_launch *launch = &all->session->header->launch[all->launch->index];
+    const segment_launch *launch = &all->session->header->launch[all->launch->index];
     return arena_copy(launch->program, sizeof launch->program - 1);
 }
 
 /* No image has followed the launch. */
 static void give_up_on_launch(matching *all, bool may_be_running)
 {
-    static const char *const causes[AREA_OBSTACLES] = {
-        [AREA_SANDBOX] = "it began inside a seccomp sandbox, where the shim makes no system call; "
-                         "run the program with the sandbox off",
-        [AREA_OTHER_USER] = "it was started as another user, who may not open the harness's "
-                            "memory; start exec as that user",
-        [AREA_OTHER_ROOT] = "it was started where the shim's file or the harness's /proc cannot be "
-                            "read, as in a chroot; start exec there",
-        [AREA_OTHER_SESSION] = "it was started with another value of " AREA_VARIABLE
-                               ", as under a second exec; run that one alone"};
+    static const char *const causes[SEGMENT_OBSTACLES] = {
+        [SEGMENT_SANDBOX] =
+            "it began inside a seccomp sandbox, where the shim makes no system call; "
+            "run the program with the sandbox off",
+        [SEGMENT_OTHER_USER] = "it was started as another user, who may not open the harness's "
+                               "memory; start exec as that user",
+        [SEGMENT_OTHER_ROOT] =
+            "it was started where the shim's file or the harness's /proc cannot be "
+            "read, as in a chroot; start exec there",
+        [SEGMENT_OTHER_SESSION] = "it was started with another value of " SEGMENT_VARIABLE
+                                  ", as under a second exec; run that one alone"};
     if (!all->launch)
         return;
     pid_t pid = all->launch->pid;
     const char *program = launched_program(all);
     const char *cause =
-        causes[all->session->header->launch[all->launch->index].obstacle % AREA_OBSTACLES];
+        causes[all->session->header->launch[all->launch->index].obstacle % SEGMENT_OBSTACLES];
     session_add_unseen(all->counts, pid, program,
                        cause ? cause
                        : may_be_running && session_is_running(pid)
@@ -137,18 +139,18 @@ static void note_if_crash(const matching *all, pid_t pid, int signal_number)
 
 static void note_ending(matching *all, const event *end)
 {
-    area_ending ending = all->session->header->ending[end->index];
+    segment_ending ending = all->session->header->ending[end->index];
     bool is_known = all->slot || all->launch;
-    if (ending.witness == AREA_BY_ITSELF) {
+    if (ending.witness == SEGMENT_BY_ITSELF) {
         all->has_reported = true;
         return;
     }
-    if (is_known || ending.witness == AREA_BY_PARENT)
+    if (is_known || ending.witness == SEGMENT_BY_PARENT)
         note_if_crash(all, end->pid, (int)ending.signal);
     if (all->slot)
         all->fates[all->slot->index].was_reaped = true;
     /* A child can be killed before it has run at all. */
-    bool is_silent = !all->has_reported && ending.witness == AREA_BY_PARENT && !ending.signal;
+    bool is_silent = !all->has_reported && ending.witness == SEGMENT_BY_PARENT && !ending.signal;
     if (is_silent && all->renamed)
         all->renamed--;
     else if (is_silent)

@@ -12,7 +12,7 @@ static void *scan(void *job)
 
 static memsys_scan_outcome scan_process(const shim_session *session, const shim_process *process)
 {
-    const area_process *slot = session_read_slot(session, process->slot);
+    const segment_process *slot = session_read_slot(session, process->slot);
     memsys_scan_job job = {
         .pid = process->pid, .guide = slot->guide, .store_size = slot->store_size};
     if (!(job.store = session_map_store(session, slot, PROT_READ | PROT_WRITE)))
@@ -37,7 +37,7 @@ void shim_scan_running(shim_session *session)
         if (process->ending != SHIM_RUNNING)
             continue;
         uint32_t outcome = scan_process(session, process);
-        off_t place = (off_t)(area_slot_offset(process->slot) + offsetof(area_process, scan));
+        off_t place = (off_t)(segment_slot_offset(process->slot) + offsetof(segment_process, scan));
         if (session_read_slot(session, process->slot)->scan != MEMSYS_SCAN_DONE &&
             pwrite(session->descriptor, &outcome, sizeof outcome, place) != sizeof outcome)
             complain("cannot note the scan of process %d", (int)process->pid);

@@ -16,9 +16,9 @@
 #include <unistd.h>
 
 /* The file is sparse, and must have room for a store of 4 GiB for each process. */
-#define LARGEST_AREA (UINT64_C(1) << 52)
-#define NAME_START "memsys-area-"
-#define SMALLEST_AREA (UINT64_C(8) << 20)
+#define LARGEST_SEGMENT (UINT64_C(1) << 52)
+#define NAME_START "memsys-segment-"
+#define SMALLEST_SEGMENT (UINT64_C(8) << 20)
 
 enum { GLIBC_OPTIONAL_TLS = 512 }; /* the default */
 
@@ -61,7 +61,7 @@ static library_needs needs_of(const allocator *which)
         munmap(bytes, size);
     }
     Elf64_Phdr segment;
-    if (session_find_segment(descriptor, PT_TLS, &segment))
+    if (session_find_program_header(descriptor, PT_TLS, &segment))
         needs.static_tls = segment.p_memsz + segment.p_align;
     close(descriptor);
     return needs;
@@ -97,28 +97,28 @@ static void *map_part(const shim_session *session, uint64_t offset, size_t size)
     return part;
 }
 
-static void create_area(shim_session *session, const char *name)
+static void create_segment(shim_session *session, const char *name)
 {
     struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
     getrlimit(RLIMIT_FSIZE, &limit);
-    uint64_t size = limit.rlim_cur < LARGEST_AREA ? limit.rlim_cur : LARGEST_AREA;
-    session->size = size = size / AREA_UNIT * AREA_UNIT;
-    uint64_t recording_size = area_whole_units(session->request.recording_size);
-    if (size < SMALLEST_AREA + recording_size)
+    uint64_t size = limit.rlim_cur < LARGEST_SEGMENT ? limit.rlim_cur : LARGEST_SEGMENT;
+    session->size = size = size / SEGMENT_UNIT * SEGMENT_UNIT;
+    uint64_t recording_size = segment_whole_units(session->request.recording_size);
+    if (size < SMALLEST_SEGMENT + recording_size)
         give_up("the limit on file sizes also limits the memory shared with the program; raise it "
                 "to %s (ulimit -f)",
-                show_bytes((double)(SMALLEST_AREA + recording_size)));
+                show_bytes((double)(SMALLEST_SEGMENT + recording_size)));
     session->descriptor = memfd_create(name, MFD_CLOEXEC);
     if (session->descriptor < 0 || ftruncate(session->descriptor, (off_t)size) != 0)
         give_up("cannot share memory with the program: %s; raise the limit (ulimit -n)",
                 strerror(errno));
 
-    area_header *header = session->header = map_part(session, 0, sizeof *header);
-    uint64_t slots = (size - recording_size) / 4 / area_whole_units(sizeof(area_process));
-    header->layout = AREA_LAYOUT;
+    segment_header *header = session->header = map_part(session, 0, sizeof *header);
+    uint64_t slots = (size - recording_size) / 4 / segment_whole_units(sizeof(segment_process));
+    header->layout = SEGMENT_LAYOUT;
     header->size = size;
-    header->process_limit = slots < AREA_MAX_PROCESSES ? (uint32_t)slots : AREA_MAX_PROCESSES;
-    header->used = area_slot_offset(header->process_limit);
+    header->process_limit = slots < SEGMENT_MAX_PROCESSES ? (uint32_t)slots : SEGMENT_MAX_PROCESSES;
+    header->used = segment_slot_offset(header->process_limit);
     if (recording_size) {
         session->recording = map_part(session, header->used, session->request.recording_size);
         header->settings.recording = header->used;
@@ -152,9 +152,9 @@ shim_session *shim_open(const allocator *which, const shim_request *request)
         (shim_session){.request = *request, .folder = -1, .oom_kills = tracer_count_oom_kills()};
     const char *name = session->name =
         arena_format(NAME_START "%" PRIx64, (uint64_t)process_now_ns());
-    create_area(session, name);
+    create_segment(session, name);
 
-    area_settings *settings = &session->header->settings;
+    segment_settings *settings = &session->header->settings;
     settings->stats = request->stats;
     settings->finds_kept = request->finds_kept;
     settings->follows = request->follows;
@@ -185,8 +185,8 @@ shim_session *shim_open(const allocator *which, const shim_request *request)
     text_list_add(
         &session->environment,
         arena_format("LD_PRELOAD=%s%s%s", shim, preloaded ? ":" : "", preloaded ? preloaded : ""));
-    text_list_add(&session->environment,
-                  arena_format(AREA_VARIABLE "=%s %s", process_path_of(session->descriptor), name));
+    text_list_add(&session->environment, arena_format(SEGMENT_VARIABLE "=%s %s",
+                                                      process_path_of(session->descriptor), name));
     if (request->follows)
         share_environment(session, shim);
     return session;
@@ -237,7 +237,7 @@ void shim_expect(shim_session *session, pid_t pid, const char *program)
 void shim_note_ending(pid_t pid, int wait_status, void *context)
 {
     const shim_session *session = context;
-    area_note_ending(session->header, pid, wait_status, AREA_BY_STRANGER);
+    segment_note_ending(session->header, pid, wait_status, SEGMENT_BY_STRANGER);
 }
 
 void shim_close(shim_session *session)
@@ -259,7 +259,7 @@ bool session_has_processes(const shim_session *session)
     return false;
 }
 
-void *session_map_store(const shim_session *session, const area_process *slot, int protection)
+void *session_map_store(const shim_session *session, const segment_process *slot, int protection)
 {
     if (!slot->store || slot->store_size < sizeof(memsys_store) || slot->store > session->size ||
         slot->store_size > session->size - slot->store)
@@ -275,17 +275,17 @@ void session_read(const shim_session *session, uint64_t offset, void *copy, size
         memset(copy, 0, size);
 }
 
-area_process *session_read_slot(const shim_session *session, uint32_t index)
+segment_process *session_read_slot(const shim_session *session, uint32_t index)
 {
-    static area_process slot;
-    uint64_t offset = area_slot_offset(index);
-    session_read(session, offset, &slot, offsetof(area_process, kept));
-    if (slot.kept_count > AREA_MAX_KEPT)
-        slot.kept_count = AREA_MAX_KEPT;
+    static segment_process slot;
+    uint64_t offset = segment_slot_offset(index);
+    session_read(session, offset, &slot, offsetof(segment_process, kept));
+    if (slot.kept_count > SEGMENT_MAX_KEPT)
+        slot.kept_count = SEGMENT_MAX_KEPT;
     if (slot.command_size > sizeof slot.command)
         slot.command_size = sizeof slot.command;
     slot.command[sizeof slot.command - 1] = slot.detail[sizeof slot.detail - 1] = '\0';
-    session_read(session, offset + offsetof(area_process, kept), slot.kept,
+    session_read(session, offset + offsetof(segment_process, kept), slot.kept,
                  slot.kept_count * sizeof *slot.kept);
     return &slot;
 }

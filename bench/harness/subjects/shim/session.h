@@ -1,9 +1,9 @@
-/* The harness's side of the area that it shares with the shim. A faulty program can write anything
- * there, so nothing that is read is trusted as a size or an offset. */
+/* The harness's side of the shared segment that it shares with the shim. A faulty program can write
+ * anything there, so nothing that is read is trusted as a size or an offset. */
 #ifndef HARNESS_SESSION_H
 #define HARNESS_SESSION_H
 
-#include "preload/area.h"
+#include "preload/segment.h"
 #include "profile/analyse/snapshot.h"
 #include "subjects/shim/shim.h"
 
@@ -15,7 +15,7 @@ struct shim_session {
     int descriptor;
     int folder; /* the shim's, if its path cannot stand in LD_PRELOAD; otherwise -1 */
     uint64_t size;
-    area_header *header;
+    segment_header *header;
     void *recording;
     text_list environment;
     pid_t expected;
@@ -28,12 +28,12 @@ struct shim_session {
 };
 
 /* A copy that lasts until the next call, with its counts in range and its texts terminated. */
-area_process *session_read_slot(const shim_session *session, uint32_t index);
+segment_process *session_read_slot(const shim_session *session, uint32_t index);
 /* What cannot be read is zeros. Unlike a mapping, it does not make holes take up memory. */
 void session_read(const shim_session *session, uint64_t offset, void *copy, size_t size);
 
 /* Of the slot's store_size; NULL if it has none, and MAP_FAILED if there is no room. */
-void *session_map_store(const shim_session *session, const area_process *slot, int protection);
+void *session_map_store(const shim_session *session, const segment_process *slot, int protection);
 /* Gives back the memory of a process that has exited or was replaced: its store, and unless it is
  * among the first all that it has. It then counts only in the total. */
 void session_retire(shim_session *session, uint32_t index, bool is_replaced);
@@ -56,11 +56,11 @@ void session_add_unseen(shim_counts *counts, pid_t pid, const char *program, con
 void session_add_problem(shim_counts *counts, shim_problem_kind kind, pid_t pid,
                          const char *program, const char *message);
 bool session_is_running(pid_t pid);
-/* Whether any process has the area, even a forked one that has yet to take its slot. */
+/* Whether any process has the shared segment, even a forked one that has yet to take its slot. */
 bool session_has_processes(const shim_session *session);
 
 /* The first of that type in a 64-bit ELF file. */
-bool session_find_segment(int descriptor, uint32_t type, Elf64_Phdr *segment);
+bool session_find_program_header(int descriptor, uint32_t type, Elf64_Phdr *segment);
 /* Why the loader may have left the shim out of a program, from a look at its file. */
 const char *session_explain_absence(const char *program);
 

@@ -9,20 +9,20 @@
 
 static int by_address(const void *one, const void *other)
 {
-    uint64_t a = ((const area_kept *)one)->address;
-    uint64_t b = ((const area_kept *)other)->address;
+    uint64_t a = ((const segment_kept *)one)->address;
+    uint64_t b = ((const segment_kept *)other)->address;
     return (a > b) - (a < b);
 }
 
 /* Of the records from `first` on. The blocks that the runtime keeps count as freed, and so do all
  * that an exec has discarded. */
-static void settle(memsys_profile *profile, size_t first, area_process *slot, bool is_replaced)
+static void settle(memsys_profile *profile, size_t first, segment_process *slot, bool is_replaced)
 {
     qsort(slot->kept, slot->kept_count, sizeof *slot->kept, by_address);
     size_t count = first;
     for (size_t i = first; i < profile->records.count; i++) {
         memsys_record record = profile->records.items[i];
-        if (is_replaced || bsearch(&(area_kept){.address = record.address}, slot->kept,
+        if (is_replaced || bsearch(&(segment_kept){.address = record.address}, slot->kept,
                                    slot->kept_count, sizeof *slot->kept, by_address))
             record.live = false;
         if (record.live || profile->is_sampled)
@@ -32,7 +32,7 @@ static void settle(memsys_profile *profile, size_t first, area_process *slot, bo
 }
 
 /* A stray free and a full table have each been reported as what they are. */
-static void compare_with_counters(const shim_process *process, const area_process *slot,
+static void compare_with_counters(const shim_process *process, const segment_process *slot,
                                   int64_t records, shim_counts *counts)
 {
     int64_t counted = process->figures.live_blocks + process->figures.runtime_blocks;
@@ -48,7 +48,7 @@ static void compare_with_counters(const shim_process *process, const area_proces
 static void add_store(const shim_session *session, const shim_process *process, bool samples,
                       memsys_profile *profile, shim_counts *counts)
 {
-    area_process *slot = session_read_slot(session, process->slot);
+    segment_process *slot = session_read_slot(session, process->slot);
     void *store = session_map_store(session, slot, PROT_READ);
     if (store == MAP_FAILED)
         give_up("cannot read the stacks: %s; raise the limit (ulimit -v)", strerror(errno));

@@ -1,4 +1,5 @@
-/* The area: one sparse file in memory that the harness shares with every process of a program.
+/* The shared segment: one sparse file in memory that the harness shares with every process of a
+ * program.
  *
  * It starts with a header. Then comes a slot for each process image, and after the slots, extents
  * for thread records and profile stores. A process maps only its own parts and keeps no descriptor.
@@ -7,8 +8,8 @@
  * child: while any of them lives, the harness knows it.
  * Only a shim and a harness of the same build ever meet here: this is not a file format.
  */
-#ifndef MEMSYS_PRELOAD_AREA_H
-#define MEMSYS_PRELOAD_AREA_H
+#ifndef MEMSYS_PRELOAD_SEGMENT_H
+#define MEMSYS_PRELOAD_SEGMENT_H
 
 #include "memsys/core/thread.h"
 
@@ -16,18 +17,18 @@
 #include <sys/wait.h>
 
 /* Holds "PATH NAME": a link in /proc, and the name of the file in memory that it must lead to. */
-#define AREA_VARIABLE "MEMSYS_EXEC"
+#define SEGMENT_VARIABLE "MEMSYS_EXEC"
 
 enum {
-    AREA_UNIT = 1 << 16, /* offsets are multiples of this, the largest page size */
-    AREA_MAX_PROCESSES = 1 << 18,
-    AREA_MAX_LAUNCHES = 1 << 16,
-    AREA_MAX_ENDINGS = 1 << 17,
-    AREA_CHUNKS = 24,
-    AREA_MAX_KEPT = 16000
+    SEGMENT_UNIT = 1 << 16, /* offsets are multiples of this, the largest page size */
+    SEGMENT_MAX_PROCESSES = 1 << 18,
+    SEGMENT_MAX_LAUNCHES = 1 << 16,
+    SEGMENT_MAX_ENDINGS = 1 << 17,
+    SEGMENT_CHUNKS = 24,
+    SEGMENT_MAX_KEPT = 16000
 };
 
-typedef struct area_settings {
+typedef struct segment_settings {
     bool stats, peak, leaks;
     bool scans;      /* for lost blocks, at exit; it needs `leaks` */
     bool clears;     /* new blocks whole, and not only their links: see capture/clear.h */
@@ -40,70 +41,70 @@ typedef struct area_settings {
     double sample_rate; /* of the two, at most one is not 0 */
     uint64_t recording; /* the offset of the recorder's region, or 0 */
     char backend[PATH_MAX];
-} area_settings;
+} segment_settings;
 
 /* What keeps the shim from starting in a new program, as far as its parent can tell. */
-typedef enum area_obstacle {
-    AREA_NO_OBSTACLE,
-    AREA_SANDBOX,
-    AREA_OTHER_USER,
-    AREA_OTHER_ROOT,
-    AREA_OTHER_SESSION,
-    AREA_OBSTACLES
-} area_obstacle;
+typedef enum segment_obstacle {
+    SEGMENT_NO_OBSTACLE,
+    SEGMENT_SANDBOX,
+    SEGMENT_OTHER_USER,
+    SEGMENT_OTHER_ROOT,
+    SEGMENT_OTHER_SESSION,
+    SEGMENT_OBSTACLES
+} segment_obstacle;
 
 /* A program that was started. If no process follows from it, it ran without the shim. */
-typedef struct area_launch {
+typedef struct segment_launch {
     int32_t pid; /* 0 if it failed */
     uint32_t processes_before;
     uint8_t obstacle;
     char program[55]; /* the end of its path */
-} area_launch;
+} segment_launch;
 
 /* Who saw a process end. */
-typedef enum area_witness {
-    AREA_BY_PARENT = 1,
-    AREA_BY_STRANGER, /* who also waits for what is no process of the program's */
-    AREA_BY_ITSELF    /* a child with no slot, such as one of vfork whose exec failed */
-} area_witness;
+typedef enum segment_witness {
+    SEGMENT_BY_PARENT = 1,
+    SEGMENT_BY_STRANGER, /* who also waits for what is no process of the program's */
+    SEGMENT_BY_ITSELF    /* a child with no slot, such as one of vfork whose exec failed */
+} segment_witness;
 
 /* One word, so that it is written whole. */
-typedef struct __attribute__((aligned(8))) area_ending {
+typedef struct __attribute__((aligned(8))) segment_ending {
     uint64_t pid : 23, processes_before : 23, signal : 8, witness : 10;
-} area_ending;
+} segment_ending;
 
-enum { AREA_HARMLESS_FILTER = 1, AREA_HARMFUL_FILTER = 2 };
+enum { SEGMENT_HARMLESS_FILTER = 1, SEGMENT_HARMFUL_FILTER = 2 };
 
-typedef struct area_header {
-    uint64_t layout; /* AREA_LAYOUT */
+typedef struct segment_header {
+    uint64_t layout; /* SEGMENT_LAYOUT */
     uint64_t size, used;
     uint32_t process_limit;
     uint32_t processes, launches, endings; /* they run on past their limits */
     uint32_t lost;                         /* processes that could not map their part */
     uint32_t filters_seen;
     bool filter_forbids_scan;
-    area_settings settings;
+    segment_settings settings;
     /* With `follows`: each NAME=VALUE that a child needs, with its terminator, and then an empty
      * one. The first sets LD_PRELOAD to the shim alone. */
     char environment[32 << 10];
-    area_launch launch[AREA_MAX_LAUNCHES];
-    area_ending ending[AREA_MAX_ENDINGS];
-} area_header;
+    segment_launch launch[SEGMENT_MAX_LAUNCHES];
+    segment_ending ending[SEGMENT_MAX_ENDINGS];
+} segment_header;
 
-typedef enum area_standing {
-    AREA_STARTING,
-    AREA_COUNTED,
-    AREA_OWN_ALLOCATOR, /* `detail` names the file that defines malloc */
-    AREA_FAILED         /* `detail` is the cause */
-} area_standing;
+typedef enum segment_standing {
+    SEGMENT_STARTING,
+    SEGMENT_COUNTED,
+    SEGMENT_OWN_ALLOCATOR, /* `detail` names the file that defines malloc */
+    SEGMENT_FAILED         /* `detail` is the cause */
+} segment_standing;
 
 /* A block that a runtime library keeps for itself. */
-typedef struct area_kept {
+typedef struct segment_kept {
     uint64_t address; /* 0 once it was freed after all */
     uint64_t usable;  /* with `peak` */
-} area_kept;
+} segment_kept;
 
-typedef struct area_process {
+typedef struct segment_process {
     int32_t pid, parent;
     uint32_t standing;
     uint8_t is_forked, has_exited, found_kept;
@@ -121,41 +122,43 @@ typedef struct area_process {
     char backend[64];           /* that it chose for its own memsys, and the shim stands in for */
     uint64_t bytes_carried;     /* requested by reallocs, and missing from the thread records */
     uint64_t store, store_size;
-    uint64_t chunks[AREA_CHUNKS]; /* offsets of thread records; see area_chunk_records */
+    uint64_t chunks[SEGMENT_CHUNKS]; /* offsets of thread records; see segment_chunk_records */
     uint32_t kept_count, command_size;
     char command[1024]; /* the start of its arguments, each with its terminator */
     char detail[1024];
     /* With `peak`, in usable bytes. */
     __attribute__((aligned(128))) int64_t live_bytes;
     int64_t peak_bytes;
-    area_kept kept[AREA_MAX_KEPT];
-} area_process;
+    segment_kept kept[SEGMENT_MAX_KEPT];
+} segment_process;
 
-#define AREA_LAYOUT (sizeof(area_header) << 40 ^ sizeof(area_process) << 20 ^ sizeof(memsys_thread))
+#define SEGMENT_LAYOUT                                                                             \
+    (sizeof(segment_header) << 40 ^ sizeof(segment_process) << 20 ^ sizeof(memsys_thread))
 
-static inline uint64_t area_whole_units(uint64_t size)
+static inline uint64_t segment_whole_units(uint64_t size)
 {
-    return (size + AREA_UNIT - 1) / AREA_UNIT * AREA_UNIT;
+    return (size + SEGMENT_UNIT - 1) / SEGMENT_UNIT * SEGMENT_UNIT;
 }
 
-static inline uint64_t area_slot_offset(uint32_t index)
+static inline uint64_t segment_slot_offset(uint32_t index)
 {
-    return area_whole_units(sizeof(area_header)) + index * area_whole_units(sizeof(area_process));
+    return segment_whole_units(sizeof(segment_header)) +
+           index * segment_whole_units(sizeof(segment_process));
 }
 
 /* The status is as waitpid gives it. */
-static inline void area_note_ending(area_header *header, pid_t pid, int status,
-                                    area_witness witness)
+static inline void segment_note_ending(segment_header *header, pid_t pid, int status,
+                                       segment_witness witness)
 {
-    area_ending ending = {(uint32_t)pid & 0x7fffff,
-                          __atomic_load_n(&header->processes, __ATOMIC_RELAXED) & 0x7fffff,
-                          WIFSIGNALED(status) ? (uint8_t)WTERMSIG(status) : 0, (uint8_t)witness};
+    segment_ending ending = {(uint32_t)pid & 0x7fffff,
+                             __atomic_load_n(&header->processes, __ATOMIC_RELAXED) & 0x7fffff,
+                             WIFSIGNALED(status) ? (uint8_t)WTERMSIG(status) : 0, (uint8_t)witness};
     uint32_t index = __atomic_fetch_add(&header->endings, 1, __ATOMIC_RELAXED);
-    if (index < AREA_MAX_ENDINGS)
+    if (index < SEGMENT_MAX_ENDINGS)
         __atomic_store(&header->ending[index], &ending, __ATOMIC_RELEASE);
 }
 
-static inline size_t area_chunk_records(size_t chunk)
+static inline size_t segment_chunk_records(size_t chunk)
 {
     return (size_t)4 << chunk;
 }

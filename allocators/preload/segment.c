@@ -1,4 +1,5 @@
-/* The shim's side of the area, and the two sources of memory that it gives the library. */
+/* The shim's side of the shared segment, and the two sources of memory that it gives the library.
+ */
 #include "preload/record_region.h"
 #include "preload/shim.h"
 #include "profile/capture/store.h"
@@ -14,7 +15,7 @@
 enum { SANDBOXED_THREADS = 1024 };
 
 static char link_path[64], file_name[64];
-static area_process unlisted;
+static segment_process unlisted;
 
 /* Under the control lock. */
 static size_t chunk_count, records_left;
@@ -68,7 +69,7 @@ static void *map_extent(size_t size, uint64_t *offset)
 {
     if (shim.process == &unlisted || memsys_is_sandboxed())
         return NULL;
-    uint64_t room = area_whole_units(size);
+    uint64_t room = segment_whole_units(size);
     uint64_t start = __atomic_load_n(&shim.header->used, __ATOMIC_RELAXED);
     do {
         if (room > shim.header->size - start)
@@ -81,28 +82,28 @@ static void *map_extent(size_t size, uint64_t *offset)
     return extent;
 }
 
-bool shim_area_attach(void)
+bool shim_segment_attach(void)
 {
     shim.process = &unlisted;
-    const char *setting = getenv(AREA_VARIABLE);
+    const char *setting = getenv(SEGMENT_VARIABLE);
     if (!setting || sscanf(setting, "%63s %63s", link_path, file_name) != 2)
         return false;
-    area_header *header = map_part(0, sizeof *header);
-    if (!header || header->layout != AREA_LAYOUT)
+    segment_header *header = map_part(0, sizeof *header);
+    if (!header || header->layout != SEGMENT_LAYOUT)
         return false;
     shim.header = header;
     shim.settings = header->settings;
     return true;
 }
 
-const char *shim_area_path(void)
+const char *shim_segment_path(void)
 {
     return link_path;
 }
 
-void shim_area_join(void)
+void shim_segment_join(void)
 {
-    area_process *parent = shim.process;
+    segment_process *parent = shim.process;
     chunk_count = records_left = 0;
     if (memsys_is_sandboxed()) {
         shim_launch_note_sandboxed_fork();
@@ -111,8 +112,9 @@ void shim_area_join(void)
         return;
     }
     uint32_t index = __atomic_fetch_add(&shim.header->processes, 1, __ATOMIC_RELAXED);
-    area_process *own =
-        index < shim.header->process_limit ? map_part(area_slot_offset(index), sizeof *own) : NULL;
+    segment_process *own = index < shim.header->process_limit
+                               ? map_part(segment_slot_offset(index), sizeof *own)
+                               : NULL;
     if (!own) {
         __atomic_fetch_add(&shim.header->lost, 1, __ATOMIC_RELAXED);
         own = &unlisted;
@@ -133,14 +135,14 @@ void shim_area_join(void)
     store_pages = NULL;
 }
 
-void *shim_area_recording(void)
+void *shim_segment_recording(void)
 {
     return map_part(shim.settings.recording, RECORD_REGION_BYTES);
 }
 
-void shim_area_describe(int count, char **arguments)
+void shim_segment_describe(int count, char **arguments)
 {
-    area_process *own = shim.process;
+    segment_process *own = shim.process;
     size_t used = 0;
     for (int i = 0; i < count && used < sizeof own->command; i++) {
         size_t length = strnlen(arguments[i], sizeof own->command - used - 1);
@@ -153,9 +155,9 @@ void shim_area_describe(int count, char **arguments)
 
 static bool add_chunk(void)
 {
-    size_t records = area_chunk_records(chunk_count);
+    size_t records = segment_chunk_records(chunk_count);
     memsys_thread *chunk =
-        chunk_count < AREA_CHUNKS
+        chunk_count < SEGMENT_CHUNKS
             ? map_extent(records * sizeof *chunk, &shim.process->chunks[chunk_count])
             : NULL;
     if (!chunk)
@@ -166,7 +168,7 @@ static bool add_chunk(void)
     return true;
 }
 
-void *shim_area_thread_record(size_t size)
+void *shim_segment_thread_record(size_t size)
 {
     if (!records_left && !add_chunk()) {
         shim.process->lacked_room = true;
@@ -177,7 +179,7 @@ void *shim_area_thread_record(size_t size)
     return next_record++;
 }
 
-void shim_area_reserve_records(void)
+void shim_segment_reserve_records(void)
 {
     memsys_lock();
     while (records_left < SANDBOXED_THREADS && add_chunk())
@@ -185,7 +187,7 @@ void shim_area_reserve_records(void)
     memsys_unlock();
 }
 
-void *shim_area_store(size_t size)
+void *shim_segment_store(size_t size)
 {
     if ((store_pages = map_extent(size, &shim.process->store)))
         shim.process->store_size = store_pages_size = size;
