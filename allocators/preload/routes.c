@@ -3,7 +3,7 @@
 #include "preload/record.h"
 #include "preload/shim.h"
 #include "profile/capture/clear.h"
-#include "profile/capture/tally.h"
+#include "profile/capture/thread_totals.h"
 #include "profile/capture/tracker.h"
 
 MEMSYS_ALWAYS_INLINE shim_route route_now(void)
@@ -55,7 +55,7 @@ MEMSYS_ALWAYS_INLINE void clear(void *block, size_t size)
 
 MEMSYS_ALWAYS_INLINE void track(void *block, size_t size)
 {
-    memsys_tally_block(memsys_tracker_add(block, size), block, size, false);
+    memsys_thread_totals_block(memsys_tracker_add(block, size), block, size, false);
 }
 
 static __attribute__((noinline, cold)) void note_stray_free(void)
@@ -88,7 +88,7 @@ MEMSYS_ALWAYS_INLINE void untrack(void *block)
 {
     memsys_allocation gone;
     if (memsys_tracker_remove(block, &gone))
-        memsys_tally_block(gone.stack, block, gone.size, true);
+        memsys_thread_totals_block(gone.stack, block, gone.size, true);
     else
         note_missing_record();
 }
@@ -221,7 +221,7 @@ static void *copy_to(void *copy, size_t size, void *block)
 static __attribute__((noinline)) void move_record(void *block, const memsys_allocation *earlier,
                                                   void *resized, size_t size)
 {
-    memsys_tally_block(earlier->stack, block, earlier->size, true);
+    memsys_thread_totals_block(earlier->stack, block, earlier->size, true);
     track(resized, size);
 }
 

@@ -114,7 +114,7 @@ static bool start_library(void)
     shim.is_prefixed = !shim.backend->plain.usable_size;
     if (settings->stats)
         memsys_stats_enable();
-    memsys_samples_are_tallied = !settings->leaks;
+    memsys_samples_are_totalled = !settings->leaks;
     if (settings->sums_samples)
         memsys_samples_set_limit(0);
     memsys_thread_leave(memsys_thread_enter());

@@ -167,8 +167,8 @@ typedef struct career {
 static growth judge_workers(career each)
 {
     worker_list workers = {0};
-    census_live live[2] = {{0}};
-    census_process_state process = {.live = live, .stack_count = 2};
+    stack_totals_live live[2] = {{0}};
+    stack_totals_process_state process = {.live = live, .stack_count = 2};
     double start = 0;
     for (int tick = 0;
          tick * (0.02 + each.pause) < 60 && (each.last_start <= 0 || start < each.last_start);
@@ -178,10 +178,10 @@ static growth judge_workers(career each)
         process.has_ended = age >= each.life;
         process.was_killed = process.has_ended && each.is_killed;
         process.allocs = 1e4 * age;
-        live[CACHE] = live[LEAK] = (census_live){0};
+        live[CACHE] = live[LEAK] = (stack_totals_live){0};
         live[each.takes_turns && process.slot % 2 ? CACHE : LEAK] =
-            process.has_ended && each.frees_all ? (census_live){0}
-                                                : (census_live){200 * blocks, blocks};
+            process.has_ended && each.frees_all ? (stack_totals_live){0}
+                                                : (stack_totals_live){200 * blocks, blocks};
         workers_note(&workers, &process, now, rules_with(10, 0));
         process.slot += process.has_ended;
         start = process.has_ended ? now : start;

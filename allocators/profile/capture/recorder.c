@@ -143,8 +143,8 @@ static void enter(void *argument)
     int saved_errno = errno;
     memsys_recorder_set_inside(true);
     memsys_store *store = memsys_store_open();
-    bool sampled =
-        store && sample->weight != 0 && (memsys_samples_are_tallied || memsys_samples_admit(store));
+    bool sampled = store && sample->weight != 0 &&
+                   (memsys_samples_are_totalled || memsys_samples_admit(store));
     if (sampled || (store && mark)) {
         uint64_t plan = sampling_of(thread)->plan;
         memsys_allocation *allocation = &sample->allocation;

@@ -15,7 +15,7 @@ typedef struct __attribute__((may_alias)) memsys_recorder_state {
     /* The tracker's vacant blocks. */
     memsys_store_ref vacant;
     uint64_t vacant_count;
-    struct memsys_tally *tally;
+    struct memsys_thread_totals *totals;
 } memsys_recorder_state;
 
 static inline memsys_recorder_state *memsys_recorder_state_of(memsys_thread *thread)

@@ -6,12 +6,12 @@
 #include "base/clock.h"
 #include "profile/capture/live.h"
 #include "profile/capture/spinlock.h"
-#include "profile/capture/tally.h"
+#include "profile/capture/thread_totals.h"
 
 #include <stdlib.h>
 
 uint64_t memsys_samples_plan;
-bool memsys_samples_are_tallied;
+bool memsys_samples_are_totalled;
 static memsys_sampling planned_method;
 static double planned_period;
 static uint64_t next_seed;
@@ -76,7 +76,7 @@ void memsys_samples_add(memsys_store *store, uint64_t plan, const memsys_stored_
     if (plan == memsys_samples_plan && memsys_samples_admit(store) &&
         !(slot = sample_at(store, index)))
         refuse(store);
-    uint32_t number = slot ? index + 1 : memsys_samples_are_tallied ? MEMSYS_UNLISTED_SAMPLE : 0;
+    uint32_t number = slot ? index + 1 : memsys_samples_are_totalled ? MEMSYS_UNLISTED_SAMPLE : 0;
     bool is_held = memsys_live_add(store, &sample->allocation, mark, number);
     if (!is_held && slot) {
         refuse(store);
@@ -87,16 +87,16 @@ void memsys_samples_add(memsys_store *store, uint64_t plan, const memsys_stored_
         __atomic_store_n(&store->sample_count, index + 1, __ATOMIC_RELEASE);
     }
     memsys_spin_unlock(&memsys_spinlocks.samples);
-    if (is_held && memsys_samples_are_tallied)
-        memsys_tally_sample(&sample->allocation, sample->weight, false);
+    if (is_held && memsys_samples_are_totalled)
+        memsys_thread_totals_sample(&sample->allocation, sample->weight, false);
 }
 
 void memsys_samples_note_freed(const memsys_allocation *allocation, uint32_t sample)
 {
-    if (sample && memsys_samples_are_tallied)
-        memsys_tally_sample(allocation,
-                            memsys_sampler_weight(planned_method, planned_period, allocation->size),
-                            true);
+    if (sample && memsys_samples_are_totalled)
+        memsys_thread_totals_sample(
+            allocation, memsys_sampler_weight(planned_method, planned_period, allocation->size),
+            true);
 }
 
 void memsys_samples_put_back(memsys_store *store, const memsys_allocation *allocation,
@@ -109,7 +109,7 @@ void memsys_samples_put_back(memsys_store *store, const memsys_allocation *alloc
     bool still_sampled = own && own->allocation.address == allocation->address &&
                          own->allocation.time_ns == allocation->time_ns;
     memsys_live_add(store, allocation, mark,
-                    still_sampled || memsys_samples_are_tallied ? sample : 0);
+                    still_sampled || memsys_samples_are_totalled ? sample : 0);
     memsys_spin_unlock(&memsys_spinlocks.samples);
 }
 

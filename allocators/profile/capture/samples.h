@@ -7,9 +7,9 @@
 /* Changes with every start and stop. */
 extern uint64_t memsys_samples_plan;
 
-/* Samples then go to the tally too, even beyond the limit. For a host with one plan and no
- * tracker's tally. */
-extern bool memsys_samples_are_tallied;
+/* Samples then go to the table of totals too, even beyond the limit. For a host with one plan and
+ * no tracker's table of totals. */
+extern bool memsys_samples_are_totalled;
 
 void memsys_samples_set_plan(memsys_sampling method, double period);
 void memsys_samples_set_limit(size_t limit);

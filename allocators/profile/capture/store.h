@@ -52,7 +52,7 @@ typedef struct memsys_allocation {
 /* In place of a stack: a block from before a fork, which only a scan needs to know. */
 #define MEMSYS_INHERITED UINT32_MAX
 
-/* Of a sampled block that is in the tally alone. */
+/* Of a sampled block that is in the table of totals alone. */
 #define MEMSYS_UNLISTED_SAMPLE UINT32_MAX
 
 /* A live block that is tracked, sampled or both. The slot is vacant while the address is 0. */
@@ -122,13 +122,14 @@ typedef struct memsys_store {
     memsys_store_ref stacks[MEMSYS_STACK_BUCKETS];
     memsys_store_ref labels[MEMSYS_STACK_BUCKETS];
     memsys_store_ref rules[1 << MEMSYS_RULE_BITS];
-    /* See tally.h. Every call reads the epoch, so what changes often has a line of its own. */
-    __attribute__((aligned(128))) uint32_t tally_epoch;
-    uint32_t tally_threads;
-    __attribute__((aligned(128))) int64_t tally_live;
-    int64_t tally_peak;
-    uint64_t tally_dropped;
-    memsys_store_ref tally_pages;
+    /* See thread_totals.h. Every call reads the epoch, so what changes often has a line of its own.
+     */
+    __attribute__((aligned(128))) uint32_t totals_epoch;
+    uint32_t totals_threads;
+    __attribute__((aligned(128))) int64_t totals_live;
+    int64_t totals_peak;
+    uint64_t totals_dropped;
+    memsys_store_ref totals_pages;
 } memsys_store;
 
 extern __attribute__((visibility("hidden"))) memsys_store *memsys_own_store;

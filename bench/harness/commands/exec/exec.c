@@ -121,7 +121,7 @@ static shim_request request_of(const exec_settings *settings)
                             .follows = true,
                             .peak = settings->peak,
                             .leaks = takes_every_stack(settings),
-                            .only_tallies = !settings->leaks,
+                            .only_totals = !settings->leaks,
                             .sums_samples = settings->watch_ns != 0,
                             .lost = settings->lost,
                             .recording_size = settings->record ? RECORD_REGION_BYTES : 0};
@@ -173,7 +173,7 @@ static void finish_profile(exec_job *job)
 {
     bool is_summed = job->settings->watch_ns;
     memsys_profile *samples = is_summed
-                                  ? census_as_profile(job->memory.stacks)
+                                  ? stack_totals_as_profile(job->memory.stacks)
                                   : shim_read_profile(job->session, &job->report.counts, true);
     const memsys_totals *totals = memsys_profile_totals(samples);
     if (memsys_profile_write(samples, formats[job->settings->profile_format], 0,

@@ -34,7 +34,7 @@ struct watch {
     int64_t start_ns;
     bool has_begun, is_ending, was_cut_short;
     chore look, report;
-    census stacks;
+    stack_totals stacks;
     history past;
     worker_list workers;
     growth growth;
@@ -59,9 +59,9 @@ static int64_t usual_cost(chore *work, int64_t cost_ns)
     return usual_ns;
 }
 
-static void take_census(watch *state)
+static void take_stack_totals(watch *state)
 {
-    census_take(&state->stacks);
+    stack_totals_take(&state->stacks);
     state->program->lacks_stacks = state->stacks.is_partial;
     state->program->lacks_rss = state->stacks.has_foreign_ids;
 }
@@ -72,11 +72,11 @@ static growth_rules rules_of(const watch *state)
     /* The latest look can be a step behind. */
     return (growth_rules){.fewest_seconds = 0.95 * fmin(intervals, MOST_SECONDS_FOR_VERDICT),
                           .resident_floor = GROWTH_RESIDENT_FLOOR,
-                          .sample_bytes = census_sample_bytes(&state->stacks),
+                          .sample_bytes = stack_totals_sample_bytes(&state->stacks),
                           .is_in_mid_work = true};
 }
 
-static void observe_worker(const census_process_state *process, void *context)
+static void observe_worker(const stack_totals_process_state *process, void *context)
 {
     watch *state = context;
     workers_note(&state->workers, process, (double)elapsed_ns(state) / SECOND, rules_of(state));
@@ -84,17 +84,18 @@ static void observe_worker(const census_process_state *process, void *context)
 
 static void add_to_history(watch *state, double seconds)
 {
-    const census *stacks = &state->stacks;
-    history_add(&state->past, (growth_point){.seconds = seconds,
-                                             .live_bytes = stacks->total.of[CENSUS_LIVE_BYTES],
-                                             .live_blocks = stacks->total.of[CENSUS_LIVE_BLOCKS],
-                                             .resident = (double)stacks->resident,
-                                             .anonymous = (double)stacks->anonymous,
-                                             .allocs = stacks->total.of[CENSUS_ALLOCS],
-                                             .cpu_seconds = stacks->cpu_seconds});
+    const stack_totals *stacks = &state->stacks;
+    history_add(&state->past,
+                (growth_point){.seconds = seconds,
+                               .live_bytes = stacks->total.of[STACK_TOTALS_LIVE_BYTES],
+                               .live_blocks = stacks->total.of[STACK_TOTALS_LIVE_BLOCKS],
+                               .resident = (double)stacks->resident,
+                               .anonymous = (double)stacks->anonymous,
+                               .allocs = stacks->total.of[STACK_TOTALS_ALLOCS],
+                               .cpu_seconds = stacks->cpu_seconds});
     for (size_t i = 0; i < stacks->amounts.count; i++)
-        history_set_stack(&state->past, i, stacks->amounts.items[i].of[CENSUS_LIVE_BYTES],
-                          stacks->amounts.items[i].of[CENSUS_LIVE_BLOCKS]);
+        history_set_stack(&state->past, i, stacks->amounts.items[i].of[STACK_TOTALS_LIVE_BYTES],
+                          stacks->amounts.items[i].of[STACK_TOTALS_LIVE_BLOCKS]);
 }
 
 /* The history of the whole program wants ever fewer points. A worker that starts late needs its
@@ -123,7 +124,7 @@ static int64_t next_look_ns(const watch *state, int64_t began_ns, int64_t cost_n
 static void look(watch *state, bool is_last)
 {
     int64_t began_ns = elapsed_ns(state), began_cpu_ns = cpu_ns();
-    take_census(state);
+    take_stack_totals(state);
     if (state->stacks.running &&
         (is_last || began_ns >= (int64_t)(history_next_seconds(&state->past) * SECOND)))
         add_to_history(state, (double)began_ns / SECOND);
@@ -138,7 +139,7 @@ static memory_report report_memory(watch *state, bool is_running)
                             .was_cut_short = state->was_cut_short,
                             .top = state->plan.top};
     if (state->plan.has_stacks) {
-        take_census(state);
+        take_stack_totals(state);
         report.stacks = &state->stacks;
     }
     if (state->plan.interval_ns) {
@@ -211,8 +212,8 @@ static void replace_outputs(watch *state, const program_report *program,
         output_finish_draft(draft);
     }
     if ((draft = output_open_draft(state->plan.profile))) {
-        if (memsys_profile_write(census_as_profile(&state->stacks), state->plan.profile_format, 0,
-                                 draft->stream) == MEMSYS_NO_MEMORY)
+        if (memsys_profile_write(stack_totals_as_profile(&state->stacks),
+                                 state->plan.profile_format, 0, draft->stream) == MEMSYS_NO_MEMORY)
             give_up("%s", memsys_last_error());
         output_finish_draft(draft);
     }
@@ -226,10 +227,10 @@ static void report_interval(watch *state)
     memory_report memory;
     problem error;
     if (report_now(state, &program, &memory, &error)) {
-        const census *stacks = &state->stacks;
+        const stack_totals *stacks = &state->stacks;
         replace_outputs(state, &program, &memory);
         fprintf(stderr, "memsys %7.1f s: %s live, RSS %s, %s allocs%s: %s\n",
-                (double)began_ns / SECOND, show_bytes(stacks->total.of[CENSUS_LIVE_BYTES]),
+                (double)began_ns / SECOND, show_bytes(stacks->total.of[STACK_TOTALS_LIVE_BYTES]),
                 memory_show_resident(&memory), show_count(program.counts.total.allocs),
                 stacks->running > 1 ? arena_format(", %zu processes", stacks->running) : "",
                 growing_in_brief(&memory));
@@ -299,7 +300,7 @@ watch *watch_start(shim_session *session, program_report *program, watch_plan pl
                      .look.due_ns = plan.has_stacks ? MILLISECOND : INT64_MAX,
                      .report.due_ns = plan.interval_ns ? plan.interval_ns : INT64_MAX};
     if (plan.has_stacks)
-        census_open(&state->stacks, session, plan.interval_ns && !plan.judges_leaks);
+        stack_totals_open(&state->stacks, session, plan.interval_ns && !plan.judges_leaks);
     if (plan.interval_ns) {
         state->stacks.observer = observe_worker;
         state->stacks.observer_context = state;
@@ -320,7 +321,7 @@ memory_report watch_finish(watch *state)
 void watch_close(watch *state)
 {
     if (state->plan.has_stacks)
-        census_close(&state->stacks);
+        stack_totals_close(&state->stacks);
     history_free(&state->past);
     workers_free(&state->workers);
 }

@@ -48,9 +48,9 @@ static void add_finding(worker_list *workers, worker_finding more)
     require(memsys_list_push(&workers->findings, &more));
 }
 
-static census_live sum_live(const census_process_state *process)
+static stack_totals_live sum_live(const stack_totals_process_state *process)
 {
-    census_live sum = {0};
+    stack_totals_live sum = {0};
     for (size_t i = 0; i < process->stack_count; i++) {
         sum.bytes += fmax(process->live[i].bytes, 0);
         sum.blocks += fmax(process->live[i].blocks, 0);
@@ -61,7 +61,7 @@ static census_live sum_live(const census_process_state *process)
 /* `ended` is NULL while the worker runs. What it freed before its end is no growth, but memory that
  * its job needed. */
 static void add_findings(worker_list *workers, const worker *one, const growth *found,
-                         worker_finding finding, const census_process_state *ended)
+                         worker_finding finding, const stack_totals_process_state *ended)
 {
     growth_of_stack *places = arena_alloc(found->count + 2, sizeof *places);
     size_t count = 0;
@@ -83,7 +83,7 @@ static void add_findings(worker_list *workers, const worker *one, const growth *
 }
 
 /* Whether its live bytes rose by a quarter in the second half of its life, and stayed. */
-static bool was_rising(const worker *one, const census_process_state *ended)
+static bool was_rising(const worker *one, const stack_totals_process_state *ended)
 {
     const growth_point *middle = one->past.points, *last = middle + one->past.count - 1;
     while (middle->seconds < last->seconds / 2)
@@ -91,8 +91,8 @@ static bool was_rising(const worker *one, const census_process_state *ended)
     return fmin(last->live_bytes, sum_live(ended).bytes) > 1.25 * middle->live_bytes;
 }
 
-static void judge_life(worker_list *workers, const worker *one, const census_process_state *process,
-                       double now, growth_rules rules)
+static void judge_life(worker_list *workers, const worker *one,
+                       const stack_totals_process_state *process, double now, growth_rules rules)
 {
     double seconds_for_verdict = rules.fewest_seconds;
     rules.fewest_seconds = fmin(seconds_for_verdict, SHORTEST_LIFE_SECONDS);
@@ -149,9 +149,9 @@ static void forget(worker_list *workers, size_t at)
         items[at] = items[at + 1];
 }
 
-static void add_point(worker *one, const census_process_state *process, double now)
+static void add_point(worker *one, const stack_totals_process_state *process, double now)
 {
-    census_live live = sum_live(process);
+    stack_totals_live live = sum_live(process);
     history_add(&one->past, (growth_point){.seconds = now - one->start,
                                            .live_bytes = live.bytes,
                                            .live_blocks = live.blocks,
@@ -162,7 +162,7 @@ static void add_point(worker *one, const census_process_state *process, double n
         history_set_stack(&one->past, i, process->live[i].bytes, process->live[i].blocks);
 }
 
-void workers_note(worker_list *workers, const census_process_state *process, double now,
+void workers_note(worker_list *workers, const stack_totals_process_state *process, double now,
                   growth_rules rules)
 {
     size_t at = place_of(workers, process->slot);

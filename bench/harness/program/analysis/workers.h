@@ -7,7 +7,7 @@
 #define HARNESS_WORKERS_H
 
 #include "program/analysis/history.h"
-#include "program/collect/census.h"
+#include "program/collect/stack_totals.h"
 
 typedef struct worker_list {
     MEMSYS_LIST(struct worker *) running;        /* by slot, which only rises */
@@ -20,7 +20,7 @@ typedef struct worker_list {
 } worker_list;
 
 /* `now` is in seconds of the watch. */
-void workers_note(worker_list *workers, const census_process_state *process, double now,
+void workers_note(worker_list *workers, const stack_totals_process_state *process, double now,
                   growth_rules rules);
 /* When the first of them wants its next point; infinity if none runs. */
 double workers_next_seconds(const worker_list *workers);

@@ -72,10 +72,11 @@ static void write_cards(FILE *stream, const memory_report *memory, const leak_ve
     if (memory->stacks) {
         const double *total = memory->stacks->total.of;
         const char *basis = memory->stacks->is_sampled ? "estimated from samples" : NULL;
-        html_write_card(stream, "Peak", "", show_bytes(total[CENSUS_PEAK_BYTES]),
+        html_write_card(stream, "Peak", "", show_bytes(total[STACK_TOTALS_PEAK_BYTES]),
                         basis ? basis : "requested, and live at once");
-        html_write_card(stream, "Allocated", "", show_bytes(total[CENSUS_BYTES]),
-                        basis ? basis : arena_format("in %s", show_calls(total[CENSUS_ALLOCS])));
+        html_write_card(stream, "Allocated", "", show_bytes(total[STACK_TOTALS_BYTES]),
+                        basis ? basis
+                              : arena_format("in %s", show_calls(total[STACK_TOTALS_ALLOCS])));
     }
     fputs("</div>\n", stream);
 }
@@ -143,7 +144,8 @@ static void write_chart(FILE *stream, const memory_report *memory)
         for (size_t site = 0; site < top; site++)
             for (size_t i = 0; i < past->count; i++)
                 bytes[i] += sites[site].bytes[i];
-        const char *name = frames_show_site(census_site(memory->stacks, sites[top - 1].stack));
+        const char *name =
+            frames_show_site(stack_totals_site(memory->stacks, sites[top - 1].stack));
         add_line(&drawing, past, (chart_line){name, top, .filled = true}, bytes);
     }
     for (size_t i = 0; i < past->count; i++)
@@ -153,13 +155,13 @@ static void write_chart(FILE *stream, const memory_report *memory)
     chart_write_html(stream, &drawing);
 }
 
-static void write_flame(FILE *stream, census *stacks, census_measure by,
+static void write_flame(FILE *stream, stack_totals *stacks, stack_totals_measure by,
                         const char *(*show)(double))
 {
     flame graph = {0};
     for (size_t stack = 0; stack < stacks->amounts.count; stack++)
         if (stacks->amounts.items[stack].of[by] > 0)
-            flame_add(&graph, stacks->profile, census_stack(stacks, stack),
+            flame_add(&graph, stacks->profile, stack_totals_stack(stacks, stack),
                       stacks->amounts.items[stack].of[by]);
     flame_write(stream, &graph, show);
 }
@@ -201,15 +203,15 @@ static void write_leaks(const page *to, const leak_verdict *leaks, const leak_ru
 
 static const struct {
     const char *name, *title;
-    census_measure by;
+    stack_totals_measure by;
     void (*write_table)(const memory_report *report, const page *to);
-} measures[] = {{"live", "Live now", CENSUS_LIVE_BYTES, memory_write_live},
-                {"peak", "Live at the peak", CENSUS_PEAK_BYTES, memory_write_peak},
-                {"allocations", "Allocations", CENSUS_ALLOCS, memory_write_allocations}};
+} measures[] = {{"live", "Live now", STACK_TOTALS_LIVE_BYTES, memory_write_live},
+                {"peak", "Live at the peak", STACK_TOTALS_PEAK_BYTES, memory_write_peak},
+                {"allocations", "Allocations", STACK_TOTALS_ALLOCS, memory_write_allocations}};
 
-static bool has_measure(const memory_report *memory, census_measure by)
+static bool has_measure(const memory_report *memory, stack_totals_measure by)
 {
-    return memory->stacks && (memory->is_running || by != CENSUS_LIVE_BYTES);
+    return memory->stacks && (memory->is_running || by != STACK_TOTALS_LIVE_BYTES);
 }
 
 static bool has_chart(const memory_report *memory)
@@ -249,12 +251,13 @@ void document_write(FILE *stream, const program_report *program, const memory_re
     if (has_chart(memory))
         write_chart(stream, memory);
     for (size_t i = 0; i < LENGTH(measures); i++) {
-        census_measure by = measures[i].by;
+        stack_totals_measure by = measures[i].by;
         if (!has_measure(memory, by))
             continue;
         begin_section(stream, measures[i].name, measures[i].title);
         measures[i].write_table(memory, &to);
-        write_flame(stream, memory->stacks, by, by == CENSUS_ALLOCS ? show_calls : show_bytes);
+        write_flame(stream, memory->stacks, by,
+                    by == STACK_TOTALS_ALLOCS ? show_calls : show_bytes);
         end_section(stream);
     }
     begin_section(stream, "counts", "Counts");

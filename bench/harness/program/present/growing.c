@@ -49,7 +49,7 @@ static double smallest_seen(const growth *found)
 
 static const char *first_site(const memory_report *report)
 {
-    return frames_show_site(census_site(report->stacks, report->growth->stacks->stack));
+    return frames_show_site(stack_totals_site(report->stacks, report->growth->stacks->stack));
 }
 
 const char *growing_in_brief(const memory_report *report)
@@ -157,7 +157,7 @@ void growing_write(const memory_report *report, const page *to)
     size_t shown = report->top && report->top < count ? report->top : count;
     for (const growth_of_stack *each = found->stacks; shown && each < found->stacks + shown;
          each++) {
-        const memsys_stack *stack = census_stack(report->stacks, each->stack);
+        const memsys_stack *stack = stack_totals_stack(report->stacks, each->stack);
         to->verbatim(to, arena_format("%s, with %s live:\n%s%s", trend_show_rate(each->rise),
                                       show_bytes(each->live_bytes),
                                       frames_show_stack(report->stacks->profile, stack),

@@ -3,13 +3,13 @@
 #define HARNESS_EXEC_MEMORY_H
 
 #include "program/analysis/history.h"
-#include "program/collect/census.h"
+#include "program/collect/stack_totals.h"
 #include "render/page.h"
 
 #include <jansson.h>
 
 typedef struct memory_report {
-    census *stacks; /* NULL if none were taken, and then nothing is written */
+    stack_totals *stacks; /* NULL if none were taken, and then nothing is written */
     const history *past;
     const growth *growth; /* NULL unless the program is watched */
     bool is_running;
@@ -19,7 +19,7 @@ typedef struct memory_report {
 
 /* memory.c */
 /* The number of each stack's site, from 0 and below *count. */
-size_t *memory_number_sites(census *stacks, size_t *count);
+size_t *memory_number_sites(stack_totals *stacks, size_t *count);
 const char *memory_show_resident(const memory_report *report);
 /* Each writes one table, with the sentences that go with it and no heading. */
 void memory_write_live(const memory_report *report, const page *to);
@@ -30,7 +30,7 @@ void memory_write(const memory_report *report, const page *to);
 /* Adds `peak`, `allocations`, `timeline`, and where they apply `live` and `growth`. */
 void memory_add_to_json(const memory_report *report, json_t *document);
 /* Gives the group a `site` and a `stack`, and returns it. */
-json_t *memory_with_stack(json_t *group, census *stacks, size_t stack);
+json_t *memory_with_stack(json_t *group, stack_totals *stacks, size_t stack);
 
 /* growing.c. Each needs the report's `growth`. */
 tone growing_tone(const memory_report *report);

@@ -160,7 +160,7 @@ shim_session *shim_open(const allocator *which, const shim_request *request)
     settings->follows = request->follows;
     settings->peak = request->peak;
     settings->leaks = request->leaks;
-    settings->scans = request->leaks && !request->only_tallies;
+    settings->scans = request->leaks && !request->only_totals;
     settings->clears = request->lost;
     settings->sample_bytes = request->sample_bytes;
     settings->sums_samples = request->sums_samples;

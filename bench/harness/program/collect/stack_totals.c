@@ -1,6 +1,6 @@
-#include "program/collect/census.h"
+#include "program/collect/stack_totals.h"
 
-#include "profile/capture/tally.h"
+#include "profile/capture/thread_totals.h"
 #include "program/collect/process_memory.h"
 #include "subjects/shim/session.h"
 
@@ -10,21 +10,21 @@
 #include <sys/resource.h>
 #include <time.h>
 
-typedef struct census_process {
+typedef struct stack_totals_process {
     uint32_t slot;
     pid_t pid; /* 0 until the process has written it */
     bool is_replaced, has_ended;
     double cpu_seconds;
     process_memory memory;
     memsys_snapshot_source source; /* mapping the store afresh would be most of a look's cost */
-    /* 1 + the census's number, or 0 if it is not known yet. */
+    /* 1 + the set of totals's number, or 0 if it is not known yet. */
     MEMSYS_LIST(uint32_t) stacks;  /* for each row, the oldest page first */
     MEMSYS_LIST(uint32_t) modules; /* for each of the store's numbers */
-} census_process;
+} stack_totals_process;
 
 typedef struct reading {
-    census *all;
-    census_process *process;
+    stack_totals *all;
+    stack_totals_process *process;
     memsys_snapshot_source source;
     bool has_peak;
     uint32_t epoch;
@@ -36,33 +36,34 @@ static void require(bool enough_memory)
         give_up("no memory for the program's stacks");
 }
 
-void census_open(census *all, shim_session *session, bool discards)
+void stack_totals_open(stack_totals *all, shim_session *session, bool discards)
 {
     struct rlimit addresses = {0};
     getrlimit(RLIMIT_AS, &addresses);
-    *all = (census){.is_sampled = !session->request.leaks,
-                    .lacks_addresses = addresses.rlim_cur != RLIM_INFINITY,
-                    .profile = memsys_snapshot_create(),
-                    .session = session,
-                    .discards = discards};
+    *all = (stack_totals){.is_sampled = !session->request.leaks,
+                          .lacks_addresses = addresses.rlim_cur != RLIM_INFINITY,
+                          .profile = memsys_snapshot_create(),
+                          .session = session,
+                          .discards = discards};
     require(all->profile);
     memsys_resolver_open(&all->resolver, all->profile);
     all->resolver.symbols.skims_runtime = !all->is_sampled; /* samples can become a profile */
 }
 
-void census_amounts_add(census_amounts *sum, const census_amounts *more)
+void stack_totals_amounts_add(stack_totals_amounts *sum, const stack_totals_amounts *more)
 {
-    for (size_t i = 0; i < CENSUS_MEASURES; i++)
+    for (size_t i = 0; i < STACK_TOTALS_MEASURES; i++)
         sum->of[i] += more->of[i];
 }
 
-double census_sample_bytes(const census *all)
+double stack_totals_sample_bytes(const stack_totals *all)
 {
     uint64_t distance = all->session->request.sample_bytes;
     if (!all->is_sampled)
         return 0;
-    return distance ? (double)distance
-                    : all->total.of[CENSUS_BYTES] / fmax(all->total.of[CENSUS_SAMPLES], 1);
+    return distance
+               ? (double)distance
+               : all->total.of[STACK_TOTALS_BYTES] / fmax(all->total.of[STACK_TOTALS_SAMPLES], 1);
 }
 
 /* A file has one module here, at the address that it had in the first process. */
@@ -96,7 +97,7 @@ static memsys_call call_of(reading *from, uint64_t stored_return)
 
 static uint32_t number_of(reading *from, memsys_store_ref ref)
 {
-    census *all = from->all;
+    stack_totals *all = from->all;
     const uint64_t *returns;
     size_t depth = memsys_snapshot_returns(&from->source, ref, &returns);
     memsys_call calls[MEMSYS_STACK_DEPTH];
@@ -118,59 +119,60 @@ static uint32_t number_of(reading *from, memsys_store_ref ref)
 }
 
 /* A thread that frees what another allocated has less than nothing live. */
-static void add_row(const reading *from, const memsys_tally_row *stored, uint32_t stack)
+static void add_row(const reading *from, const memsys_thread_totals_row *stored, uint32_t stack)
 {
-    census *all = from->all;
-    const memsys_tally_row row = *(const volatile memsys_tally_row *)stored;
-    double parts = all->is_sampled ? MEMSYS_TALLY_PARTS : 1;
+    stack_totals *all = from->all;
+    const memsys_thread_totals_row row = *(const volatile memsys_thread_totals_row *)stored;
+    double parts = all->is_sampled ? MEMSYS_THREAD_TOTALS_PARTS : 1;
     double blocks = (double)(int64_t)(row.allocs - row.frees) / parts;
     double bytes = (double)(int64_t)(row.bytes - row.freed_bytes);
-    census_amounts more = {{(double)row.allocs / parts, (double)row.bytes}};
-    more.of[all->is_sampled ? CENSUS_SAMPLES : CENSUS_TEMPORARY] = (double)row.temporary;
+    stack_totals_amounts more = {{(double)row.allocs / parts, (double)row.bytes}};
+    more.of[all->is_sampled ? STACK_TOTALS_SAMPLES : STACK_TOTALS_TEMPORARY] =
+        (double)row.temporary;
     if (!from->process->is_replaced) {
-        more.of[CENSUS_UNFREED_BLOCKS] = blocks;
-        more.of[CENSUS_UNFREED_BYTES] = bytes;
+        more.of[STACK_TOTALS_UNFREED_BLOCKS] = blocks;
+        more.of[STACK_TOTALS_UNFREED_BYTES] = bytes;
     }
     if (from->process->has_ended) {
-        census_amounts_add(&all->ended.items[stack], &more);
+        stack_totals_amounts_add(&all->ended.items[stack], &more);
     } else {
-        more.of[CENSUS_LIVE_BLOCKS] = blocks;
-        more.of[CENSUS_LIVE_BYTES] = bytes;
+        more.of[STACK_TOTALS_LIVE_BLOCKS] = blocks;
+        more.of[STACK_TOTALS_LIVE_BYTES] = bytes;
     }
     if (from->has_peak) {
         bool has_changed = (int32_t)(row.epoch - from->epoch) >= 0;
-        more.of[CENSUS_PEAK_BLOCKS] =
+        more.of[STACK_TOTALS_PEAK_BLOCKS] =
             has_changed ? (double)(int64_t)row.peak_blocks / parts : blocks;
-        more.of[CENSUS_PEAK_BYTES] = has_changed ? (double)(int64_t)row.peak_bytes : bytes;
+        more.of[STACK_TOTALS_PEAK_BYTES] = has_changed ? (double)(int64_t)row.peak_bytes : bytes;
     }
-    census_amounts_add(&all->amounts.items[stack], &more);
-    all->current.allocs += more.of[CENSUS_ALLOCS];
+    stack_totals_amounts_add(&all->amounts.items[stack], &more);
+    all->current.allocs += more.of[STACK_TOTALS_ALLOCS];
     all->current_live.items[stack].bytes += bytes;
     all->current_live.items[stack].blocks += blocks;
 }
 
 static void take_peak_over(reading *from, const memsys_store *store)
 {
-    census *all = from->all;
-    int64_t peak = __atomic_load_n(&store->tally_peak, __ATOMIC_RELAXED);
-    from->epoch = __atomic_load_n(&store->tally_epoch, __ATOMIC_ACQUIRE);
+    stack_totals *all = from->all;
+    int64_t peak = __atomic_load_n(&store->totals_peak, __ATOMIC_RELAXED);
+    from->epoch = __atomic_load_n(&store->totals_epoch, __ATOMIC_ACQUIRE);
     from->has_peak = peak >= all->highest_peak;
     if (!from->has_peak)
         return;
-    int64_t threads = store->tally_threads;
+    int64_t threads = store->totals_threads;
     all->highest_peak = peak;
     all->peak_pid = from->process->pid;
-    all->peak_error = threads > 1 ? 2 * threads * MEMSYS_TALLY_SLACK : 0;
+    all->peak_error = threads > 1 ? 2 * threads * MEMSYS_THREAD_TOTALS_SLACK : 0;
     for (size_t i = 0; i < all->amounts.count; i++)
-        all->amounts.items[i].of[CENSUS_PEAK_BLOCKS] = all->amounts.items[i].of[CENSUS_PEAK_BYTES] =
-            0;
+        all->amounts.items[i].of[STACK_TOTALS_PEAK_BLOCKS] =
+            all->amounts.items[i].of[STACK_TOTALS_PEAK_BYTES] = 0;
 }
 
 static void read_pages(reading *from, memsys_store_ref newest)
 {
     __auto_type pages = &from->all->pages;
     __auto_type stacks = &from->process->stacks;
-    const memsys_tally_page *page;
+    const memsys_thread_totals_page *page;
     pages->count = 0;
     /* In a damaged store the list may run in a circle. */
     for (memsys_store_ref ref = newest;
@@ -178,13 +180,13 @@ static void read_pages(reading *from, memsys_store_ref newest)
          (page = memsys_snapshot_item(&from->source, ref, sizeof *page));
          ref = page->next)
         require(memsys_list_push(pages, &ref));
-    size_t rows = pages->count * MEMSYS_TALLY_PAGE_ROWS;
+    size_t rows = pages->count * MEMSYS_THREAD_TOTALS_PAGE_ROWS;
     require(rows <= stacks->count || memsys_list_append(stacks, NULL, rows - stacks->count));
     for (size_t age = 0; age < pages->count; age++) {
         page = memsys_snapshot_item(&from->source, pages->items[pages->count - 1 - age], 0);
         size_t count = __atomic_load_n(&page->count, __ATOMIC_ACQUIRE);
-        for (size_t i = 0; i < count && i < MEMSYS_TALLY_PAGE_ROWS; i++) {
-            uint32_t *known = &stacks->items[age * MEMSYS_TALLY_PAGE_ROWS + i];
+        for (size_t i = 0; i < count && i < MEMSYS_THREAD_TOTALS_PAGE_ROWS; i++) {
+            uint32_t *known = &stacks->items[age * MEMSYS_THREAD_TOTALS_PAGE_ROWS + i];
             if (!*known)
                 *known = 1 + number_of(from, page->rows[i].stack);
             add_row(from, &page->rows[i], *known - 1);
@@ -192,14 +194,14 @@ static void read_pages(reading *from, memsys_store_ref newest)
     }
 }
 
-static void unmap_store(census_process *process)
+static void unmap_store(stack_totals_process *process)
 {
     if (process->source.store)
         munmap((void *)process->source.store, process->source.store_size);
     process->source.store = NULL;
 }
 
-static void read_store(census *all, census_process *process)
+static void read_store(stack_totals *all, stack_totals_process *process)
 {
     if (!process->source.store) {
         const segment_process *slot = session_read_slot(all->session, process->slot);
@@ -211,14 +213,14 @@ static void read_store(census *all, census_process *process)
     }
     const memsys_store *store = process->source.store;
     reading from = {.all = all, .process = process, .source = process->source};
-    all->is_partial |= store->tally_dropped || store->dropped_blocks;
+    all->is_partial |= store->totals_dropped || store->dropped_blocks;
     take_peak_over(&from, store);
-    read_pages(&from, __atomic_load_n(&store->tally_pages, __ATOMIC_ACQUIRE));
+    read_pages(&from, __atomic_load_n(&store->totals_pages, __ATOMIC_ACQUIRE));
     if (all->lacks_addresses)
         unmap_store(process);
 }
 
-static bool note_memory(census *all, census_process *process)
+static bool note_memory(stack_totals *all, stack_totals_process *process)
 {
     process_memory *memory = &process->memory;
     if (!process_memory_read(memory, process->pid, shim_name(all->session)))
@@ -230,7 +232,7 @@ static bool note_memory(census *all, census_process *process)
     return true;
 }
 
-static void note_cpu_time(census *all, census_process *process)
+static void note_cpu_time(stack_totals *all, stack_totals_process *process)
 {
     clockid_t clock;
     struct timespec used;
@@ -241,7 +243,7 @@ static void note_cpu_time(census *all, census_process *process)
     process->cpu_seconds = seconds;
 }
 
-static bool note_if_running(census *all, census_process *process)
+static bool note_if_running(stack_totals *all, stack_totals_process *process)
 {
     bool is_running =
         !process->is_replaced &&
@@ -253,12 +255,12 @@ static bool note_if_running(census *all, census_process *process)
     return is_running;
 }
 
-static void find_processes(census *all)
+static void find_processes(stack_totals *all)
 {
     uint32_t slots = __atomic_load_n(&all->session->header->processes, __ATOMIC_ACQUIRE);
     for (; all->slots < slots && all->slots < SEGMENT_MAX_PROCESSES; all->slots++)
-        require(memsys_list_push(&all->processes, &(census_process){.slot = all->slots}));
-    census_process *first = all->processes.items;
+        require(memsys_list_push(&all->processes, &(stack_totals_process){.slot = all->slots}));
+    stack_totals_process *first = all->processes.items;
     for (size_t i = 0; i < all->processes.count; i++) {
         const segment_process *slot =
             first[i].pid ? NULL : session_read_slot(all->session, first[i].slot);
@@ -270,20 +272,20 @@ static void find_processes(census *all)
     }
 }
 
-static void forget(census_process *process)
+static void forget(stack_totals_process *process)
 {
     unmap_store(process);
     memsys_list_free(&process->stacks);
     memsys_list_free(&process->modules);
 }
 
-static void read_process(census *all, census_process *process)
+static void read_process(stack_totals *all, stack_totals_process *process)
 {
-    census_process_state *state = &all->current;
+    stack_totals_process_state *state = &all->current;
     bool is_observed = all->observer && all->slots > 1;
-    *state = (census_process_state){.slot = process->slot};
+    *state = (stack_totals_process_state){.slot = process->slot};
     if (is_observed && all->current_live.count)
-        memset(all->current_live.items, 0, all->current_live.count * sizeof(census_live));
+        memset(all->current_live.items, 0, all->current_live.count * sizeof(stack_totals_live));
     process->has_ended = !note_if_running(all, process);
     read_store(all, process);
     if (!is_observed)
@@ -297,16 +299,17 @@ static void read_process(census *all, census_process *process)
     all->observer(state, all->observer_context);
 }
 
-void census_take(census *all)
+void stack_totals_take(stack_totals *all)
 {
     find_processes(all);
     all->running = 0;
     all->resident = all->anonymous = 0;
     for (size_t i = 0; i < all->amounts.count; i++)
-        memcpy(&all->amounts.items[i], &all->ended.items[i], CENSUS_PEAK_BLOCKS * sizeof(double));
+        memcpy(&all->amounts.items[i], &all->ended.items[i],
+               STACK_TOTALS_PEAK_BLOCKS * sizeof(double));
     size_t left = 0;
     for (size_t i = 0; i < all->processes.count; i++) {
-        census_process *process = &all->processes.items[i];
+        stack_totals_process *process = &all->processes.items[i];
         if (process->pid)
             read_process(all, process);
         if (process->has_ended && all->discards && !all->has_foreign_ids)
@@ -317,23 +320,23 @@ void census_take(census *all)
             all->processes.items[left++] = *process;
     }
     all->processes.count = left;
-    all->total = (census_amounts){{0}};
+    all->total = (stack_totals_amounts){{0}};
     for (size_t i = 0; i < all->amounts.count; i++) {
         /* A free can be read before its allocation in another thread. */
-        for (size_t measure = 0; measure < CENSUS_MEASURES; measure++)
+        for (size_t measure = 0; measure < STACK_TOTALS_MEASURES; measure++)
             all->amounts.items[i].of[measure] = fmax(all->amounts.items[i].of[measure], 0);
-        census_amounts_add(&all->total, &all->amounts.items[i]);
+        stack_totals_amounts_add(&all->total, &all->amounts.items[i]);
     }
 }
 
-const memsys_frame *census_site(census *all, size_t stack)
+const memsys_frame *stack_totals_site(stack_totals *all, size_t stack)
 {
     memsys_stack *found = &all->profile->stacks.items[stack];
     require(memsys_resolver_find_site(&all->resolver, found));
     return found->site ? memsys_stack_site(all->profile, found) : NULL;
 }
 
-const memsys_stack *census_stack(census *all, size_t stack)
+const memsys_stack *stack_totals_stack(stack_totals *all, size_t stack)
 {
     memsys_stack *found = &all->profile->stacks.items[stack];
     require(memsys_resolver_find_frames(&all->resolver, found));
@@ -358,21 +361,21 @@ static void add_records(memsys_profile *profile, memsys_record record, double bl
     }
 }
 
-memsys_profile *census_as_profile(census *all)
+memsys_profile *stack_totals_as_profile(stack_totals *all)
 {
     memsys_profile *profile = all->profile;
     const shim_request *request = &all->session->request;
-    census_measure records = all->is_sampled ? CENSUS_SAMPLES : CENSUS_ALLOCS;
+    stack_totals_measure records = all->is_sampled ? STACK_TOTALS_SAMPLES : STACK_TOTALS_ALLOCS;
     profile->records.count = profile->record_counts.count = 0;
     for (uint32_t stack = 0; stack < all->amounts.count; stack++) {
         const double *of = all->amounts.items[stack].of;
         uint64_t count = memsys_whole(of[records]);
-        census_stack(all, stack);
+        stack_totals_stack(all, stack);
         add_records(profile, (memsys_record){.tag = "unknown", .stack = stack, .live = true},
-                    of[CENSUS_UNFREED_BLOCKS], of[CENSUS_UNFREED_BYTES], &count);
+                    of[STACK_TOTALS_UNFREED_BLOCKS], of[STACK_TOTALS_UNFREED_BYTES], &count);
         add_records(profile, (memsys_record){.tag = "unknown", .stack = stack},
-                    of[CENSUS_ALLOCS] - of[CENSUS_UNFREED_BLOCKS],
-                    of[CENSUS_BYTES] - of[CENSUS_UNFREED_BYTES], &count);
+                    of[STACK_TOTALS_ALLOCS] - of[STACK_TOTALS_UNFREED_BLOCKS],
+                    of[STACK_TOTALS_BYTES] - of[STACK_TOTALS_UNFREED_BYTES], &count);
     }
     memsys_snapshot_sum(profile);
     profile->totals.records = memsys_whole(all->total.of[records]);
@@ -386,7 +389,7 @@ memsys_profile *census_as_profile(census *all)
     return profile;
 }
 
-void census_close(census *all)
+void stack_totals_close(stack_totals *all)
 {
     for (size_t i = 0; i < all->processes.count; i++)
         forget(&all->processes.items[i]);

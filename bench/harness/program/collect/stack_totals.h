@@ -1,0 +1,97 @@
+/* What the processes of a session have allocated by stack, read from their thread totals while they
+ * run and without stopping them. Stacks that are the same in several processes have one number.
+ *
+ * A set of totals keeps nothing in the arena, and grows only with the distinct stacks. */
+#ifndef HARNESS_STACK_TOTALS_H
+#define HARNESS_STACK_TOTALS_H
+
+#include "profile/analyse/resolve.h"
+#include "subjects/shim/shim.h"
+
+typedef enum stack_totals_measure {
+    STACK_TOTALS_ALLOCS, /* with reallocs */
+    STACK_TOTALS_BYTES,
+    STACK_TOTALS_TEMPORARY,
+    STACK_TOTALS_SAMPLES,
+    STACK_TOTALS_UNFREED_BLOCKS, /* also in the processes that have ended */
+    STACK_TOTALS_UNFREED_BYTES,
+    STACK_TOTALS_LIVE_BLOCKS, /* in those that run */
+    STACK_TOTALS_LIVE_BYTES,
+    STACK_TOTALS_PEAK_BLOCKS, /* in the process with the highest peak */
+    STACK_TOTALS_PEAK_BYTES,
+    STACK_TOTALS_MEASURES
+} stack_totals_measure;
+
+typedef struct stack_totals_amounts {
+    double of[STACK_TOTALS_MEASURES];
+} stack_totals_amounts;
+
+typedef struct stack_totals_live {
+    double bytes, blocks;
+} stack_totals_live;
+
+/* One process, as a set of totals found it. */
+typedef struct stack_totals_process_state {
+    uint32_t slot;   /* names it from one stack_totals to the next */
+    bool has_ended;  /* and then this is the last that is heard of it */
+    bool was_killed; /* it ended without exit or exec */
+    double anonymous_bytes, allocs, cpu_seconds;
+    const stack_totals_live
+        *live; /* by the stack's number; once it has ended, what it never freed */
+    size_t stack_count;
+} stack_totals_process_state;
+
+typedef void stack_totals_observer(const stack_totals_process_state *process, void *context);
+
+typedef struct stack_totals {
+    MEMSYS_LIST(stack_totals_amounts) amounts; /* by the stack's number */
+    stack_totals_amounts total;
+    bool is_sampled;
+    bool is_partial; /* a store was full, or could not be read */
+    /* Some process is in a pid namespace of its own. RSS is then not known, and stays 0. */
+    bool has_foreign_ids;
+    size_t running; /* processes */
+    /* Of those, in bytes, without the shim's records. The second leaves out files' pages. */
+    int64_t resident, anonymous;
+    double cpu_seconds; /* of all processes, up to the last stack_totals that found each running */
+    pid_t peak_pid;
+    int64_t peak_error; /* the most bytes by which the true peak can be higher, if not sampled */
+    memsys_profile *profile; /* the stacks */
+
+    /* The caller's to set. It hears of each process in each stack_totals, once there is more than
+     * one. */
+    stack_totals_observer *observer;
+    void *observer_context;
+
+    /* The rest is stack_totals.c's. */
+    shim_session *session;
+    bool discards;
+    bool lacks_addresses; /* to keep every store mapped */
+    uint32_t slots;
+    int64_t highest_peak;
+    MEMSYS_LIST(struct stack_totals_process) processes;
+    MEMSYS_LIST(stack_totals_amounts) ended;
+    stack_totals_process_state current;
+    MEMSYS_LIST(stack_totals_live) current_live;
+    MEMSYS_LIST(memsys_store_ref) pages;
+    memsys_dictionary module_keys, stack_keys;
+    memsys_resolver resolver;
+} stack_totals;
+
+/* With `discards`, the records of a process that has exited are given back once they are read. */
+void stack_totals_open(stack_totals *all, shim_session *session, bool discards);
+void stack_totals_take(stack_totals *all);
+void stack_totals_close(stack_totals *all);
+/* The bytes that a sample of a small block stands for, or 0 if every block is counted. */
+double stack_totals_sample_bytes(const stack_totals *all);
+void stack_totals_amounts_add(stack_totals_amounts *sum, const stack_totals_amounts *more);
+
+/* What these two return lasts until the next call of any function here. */
+/* The stack's first frame outside the standard library and allocation wrappers, or NULL. */
+const memsys_frame *stack_totals_site(stack_totals *all, size_t stack);
+/* The stack with its frames. */
+const memsys_stack *stack_totals_stack(stack_totals *all, size_t stack);
+/* For the library's writers. It stays the set of totals's. */
+memsys_profile *stack_totals_as_profile(stack_totals *all);
+
+#endif
