@@ -1,6 +1,6 @@
 #include "benchmark/analysis/allocator_builds.h"
 
-#include "base/numbering.h"
+#include "base/intern_table.h"
 #include "base/text.h"
 
 /* A row is held against so many builds of its label, which keeps the work linear. */
@@ -40,7 +40,7 @@ static const char *describe_build(const row *sample)
     return arena_format("that of %.60s (%s)", sample->run_id, text_join(parts, ", "));
 }
 
-static const char *label_for(const row *sample, label_builds *known, const numbering *taken,
+static const char *label_for(const row *sample, label_builds *known, const intern_table *taken,
                              label_clashes *clashes)
 {
     for (size_t i = 0; i < known->count && i < MOST_COMPARED; i++)
@@ -52,7 +52,7 @@ static const char *label_for(const row *sample, label_builds *known, const numbe
     const char *label;
     do
         label = arena_format("%s#%zu", sample->allocator, ++known->last_number + 1);
-    while (numbering_find(taken, label, strlen(label)) != NUMBERING_ABSENT);
+    while (intern_find(taken, label, strlen(label)) != INTERN_ABSENT);
     const char *account =
         arena_format("the label '%s' stands for different builds: %s and %s", sample->allocator,
                      describe_build(known->builds[0]), describe_build(sample));
@@ -62,9 +62,9 @@ static const char *label_for(const row *sample, label_builds *known, const numbe
 
 label_clashes allocator_builds_separate(row_list rows)
 {
-    numbering labels = {0}, descriptions = {0};
+    intern_table labels = {0}, descriptions = {0};
     for (size_t i = 0; i < rows.count; i++)
-        numbering_add_text(&labels, rows.items[i].allocator);
+        intern_add_text(&labels, rows.items[i].allocator);
     label_builds *known = arena_alloc(labels.count, sizeof *known);
     label_clashes clashes = {0};
     text_list given = {0}; /* the label for each distinct description */
@@ -76,11 +76,10 @@ label_clashes allocator_builds_separate(row_list rows)
         name.length = 0;
         for (size_t i = 0; i < LENGTH(facts); i++)
             key_add_text(&name, facts[i]);
-        size_t place = numbering_add(&descriptions, name.bytes, name.length);
+        size_t place = intern_add(&descriptions, name.bytes, name.length);
         if (place >= given.count)
-            text_list_add(&given,
-                          label_for(each, &known[numbering_add_text(&labels, each->allocator)],
-                                    &labels, &clashes));
+            text_list_add(&given, label_for(each, &known[intern_add_text(&labels, each->allocator)],
+                                            &labels, &clashes));
         each->allocator = given.items[place];
     }
     return clashes;

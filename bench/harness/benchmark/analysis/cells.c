@@ -1,6 +1,6 @@
 #include "benchmark/analysis/cells.h"
 
-#include "base/numbering.h"
+#include "base/intern_table.h"
 #include "base/text.h"
 
 #include <inttypes.h>
@@ -81,7 +81,7 @@ static text_list title_words(const row *sample)
 }
 
 typedef struct word_counts {
-    numbering words;
+    intern_table words;
     struct word_use {
         size_t groups;
         const cell_group *latest;
@@ -97,7 +97,7 @@ static struct word_use *use_of(word_counts *counts, const cell_group *group, con
     key_add_text(&counts->name, group->first->workload);
     if (word)
         key_add_text(&counts->name, word);
-    size_t number = numbering_add(&counts->words, counts->name.bytes, counts->name.length);
+    size_t number = intern_add(&counts->words, counts->name.bytes, counts->name.length);
     if (number == known)
         ARENA_APPEND(counts->uses, known, (struct word_use){0});
     return &counts->uses[number];
@@ -141,7 +141,7 @@ static void sort_group(cell_group *group)
 cell_set cells_group(row_list rows)
 {
     cell_set set = {.rows = rows};
-    numbering groups = {0}, cells = {0};
+    intern_table groups = {0}, cells = {0};
     size_t *places = NULL; /* of each numbered cell in its group */
     size_t place_count = 0;
     key name = {0};
@@ -149,7 +149,7 @@ cell_set cells_group(row_list rows)
         const row *sample = &rows.items[i];
         name.length = 0;
         add_group_key(&name, sample);
-        size_t group_number = numbering_add(&groups, name.bytes, name.length);
+        size_t group_number = intern_add(&groups, name.bytes, name.length);
         if (group_number >= set.count)
             ARENA_APPEND(set.groups, set.count, (cell_group){0});
         cell_group *group = &set.groups[group_number];
@@ -160,7 +160,7 @@ cell_set cells_group(row_list rows)
         key_add_number(&name, (int64_t)group_number);
         key_add_text(&name, sample->allocator);
         key_add_text(&name, sample->mode);
-        size_t cell_number = numbering_add(&cells, name.bytes, name.length);
+        size_t cell_number = intern_add(&cells, name.bytes, name.length);
         if (cell_number >= place_count || group->count == 0) {
             ARENA_APPEND(places, place_count, group->count);
             ARENA_APPEND(group->cells, group->count, (cell){0});

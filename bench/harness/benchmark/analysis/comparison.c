@@ -1,7 +1,7 @@
 /* From checks to each cell's verdict, and what those say as a whole. */
 #include "benchmark/analysis/comparison.h"
 
-#include "base/numbering.h"
+#include "base/intern_table.h"
 #include "benchmark/analysis/judging.h"
 #include "benchmark/analysis/slices.h"
 
@@ -106,7 +106,7 @@ typedef struct overview {
     const judgement *other_machine, *other_seed, *other_reference, *changed, *unnamed_cpu,
         *short_latency, *half_sliced;
     const check *untested, *undecided;
-    numbering labels;
+    intern_table labels;
     allocator_counts *allocators;
 } overview;
 
@@ -118,7 +118,7 @@ static size_t fewer_rounds(const judgement *item)
 static void count_timing(overview *seen, const judgement *item, bool decided)
 {
     size_t known = seen->labels.count;
-    size_t number = numbering_add_text(&seen->labels, item->first->allocator);
+    size_t number = intern_add_text(&seen->labels, item->first->allocator);
     if (number == known)
         ARENA_APPEND(seen->allocators, known, (allocator_counts){.label = item->first->allocator});
     seen->allocators[number].timings++;

@@ -1,7 +1,7 @@
 /* Which cell of BASE goes with which of NEW. */
 #include "benchmark/analysis/judging.h"
 
-#include "base/numbering.h"
+#include "base/intern_table.h"
 #include "base/quantity.h"
 
 #include <math.h>
@@ -58,11 +58,11 @@ static void note_number_change(text_list *changes, const char *what, double from
 static const char *own_parameters(const char *own, const char *other)
 {
     text_list words = text_split(own, ':'), others = text_split(other, ':'), kept = {0};
-    numbering known = {0};
+    intern_table known = {0};
     for (size_t i = 0; i < others.count; i++)
-        numbering_add_text(&known, others.items[i]);
+        intern_add_text(&known, others.items[i]);
     for (size_t i = 0; i < words.count; i++)
-        if (numbering_find(&known, words.items[i], strlen(words.items[i])) == NUMBERING_ABSENT)
+        if (intern_find(&known, words.items[i], strlen(words.items[i])) == INTERN_ABSENT)
             text_list_add(&kept, words.items[i]);
     return text_join(kept, ":");
 }
@@ -136,7 +136,7 @@ static judgement *judgements_of(const cell_set *set, bool after, size_t *count)
 static void match(comparison *whole, judgement *old, size_t old_count,
                   const shared_columns *columns)
 {
-    numbering keys = {0};
+    intern_table keys = {0};
     key name = {0};
     /* For each key, a chain of the cells that wait under it, as indexes plus one. */
     size_t *heads = arena_alloc(old_count, sizeof *heads);
@@ -145,14 +145,14 @@ static void match(comparison *whole, judgement *old, size_t old_count,
         if (!old[i].before)
             continue;
         make_key(&name, old[i].first, columns);
-        size_t *head = &heads[numbering_add(&keys, name.bytes, name.length)];
+        size_t *head = &heads[intern_add(&keys, name.bytes, name.length)];
         links[i] = *head;
         *head = i + 1;
     }
     for (judgement *item = whole->cells; item < whole->cells + whole->count; item++) {
         make_key(&name, item->first, columns);
-        size_t number = numbering_find(&keys, name.bytes, name.length);
-        if (item->before || number == NUMBERING_ABSENT || heads[number] == 0)
+        size_t number = intern_find(&keys, name.bytes, name.length);
+        if (item->before || number == INTERN_ABSENT || heads[number] == 0)
             continue;
         judgement *partner = &old[heads[number] - 1];
         heads[number] = links[heads[number] - 1];

@@ -1,6 +1,6 @@
 #include "benchmark/analysis/row_claims.h"
 
-#include "base/numbering.h"
+#include "base/intern_table.h"
 #include "base/quantity.h"
 #include "base/text.h"
 
@@ -57,11 +57,11 @@ void row_claims_add_runs(claim_list *claims, const char *side, row_list rows)
     claim *whole = claims_add(claims, side, "all rows");
     if (rows.count == 0)
         claim_doubt(whole, "no sample was taken");
-    numbering ids = {0};
+    intern_table ids = {0};
     run_counts *runs = NULL;
     size_t count = 0;
     for (const row *each = rows.items; each < rows.items + rows.count; each++) {
-        size_t place = numbering_add_text(&ids, each->run_id);
+        size_t place = intern_add_text(&ids, each->run_id);
         if (place >= count)
             ARENA_APPEND(runs, count, (run_counts){each, 0});
         runs[place].found++;
@@ -72,7 +72,7 @@ void row_claims_add_runs(claim_list *claims, const char *side, row_list rows)
 
 typedef struct plan_counts {
     const row *first;
-    numbering shards;
+    intern_table shards;
 } plan_counts;
 
 static void judge_plan(claim *whole, const plan_counts *plan, bool allow_missing)
@@ -81,7 +81,7 @@ static void judge_plan(claim *whole, const plan_counts *plan, bool allow_missing
     int64_t planned = plan->first->shard_count, lacking = planned - (int64_t)plan->shards.count;
     text_list absent = {0};
     for (int64_t shard = 1; shard <= planned && absent.count < MOST_NAMED; shard++)
-        if (numbering_find(&plan->shards, &shard, sizeof shard) == NUMBERING_ABSENT)
+        if (intern_find(&plan->shards, &shard, sizeof shard) == INTERN_ABSENT)
             text_list_add(&absent, arena_format("%" PRId64 "/%" PRId64, shard, planned));
     if (lacking == 0)
         claim_pass(whole);
@@ -96,7 +96,7 @@ static void judge_plan(claim *whole, const plan_counts *plan, bool allow_missing
 void row_claims_add_files(claim_list *claims, const char *side, const results *saved,
                           bool allow_missing)
 {
-    numbering ids = {0};
+    intern_table ids = {0};
     key name = {0};
     plan_counts *plans = NULL;
     size_t count = 0;
@@ -107,10 +107,10 @@ void row_claims_add_files(claim_list *claims, const char *side, const results *s
         name.length = 0;
         key_add_text(&name, each->plan_id);
         key_add_number(&name, each->shard_count);
-        size_t place = numbering_add(&ids, name.bytes, name.length);
+        size_t place = intern_add(&ids, name.bytes, name.length);
         if (place >= count)
             ARENA_APPEND(plans, count, (plan_counts){.first = each});
-        numbering_add(&plans[place].shards, &each->shard, sizeof each->shard);
+        intern_add(&plans[place].shards, &each->shard, sizeof each->shard);
     }
     claim *whole = count ? claims_add(claims, side, "all shards") : NULL;
     for (size_t i = 0; i < count; i++)

@@ -1,6 +1,6 @@
 #include "benchmark/analysis/stats_cost.h"
 
-#include "base/numbering.h"
+#include "base/intern_table.h"
 #include "benchmark/analysis/ranking.h"
 #include "benchmark/analysis/slices.h"
 
@@ -97,11 +97,11 @@ overall_cost stats_cost_overall(stats_cost_list costs, const char *allocator)
 
 text_list stats_cost_allocators(stats_cost_list costs)
 {
-    numbering seen = {0};
+    intern_table seen = {0};
     text_list labels = {0};
     for (size_t i = 0; i < costs.count; i++) {
         const char *label = costs.items[i].on->first->allocator;
-        if (!costs.items[i].is_cross_check && numbering_add_text(&seen, label) == labels.count)
+        if (!costs.items[i].is_cross_check && intern_add_text(&seen, label) == labels.count)
             text_list_add(&labels, label);
     }
     return labels;

@@ -2,7 +2,7 @@
  * whole. */
 #include "benchmark/analysis/judging.h"
 
-#include "base/numbering.h"
+#include "base/intern_table.h"
 #include "benchmark/analysis/slices.h"
 #include "benchmark/analysis/trust.h"
 
@@ -291,7 +291,7 @@ void judging_check_overall(comparison *whole)
     /* One or two cells are no broad change, and have their own threshold. */
     enum { FEWEST_CELLS = 3 };
     const comparison_rules *rules = &whole->rules;
-    numbering names = {0};
+    intern_table names = {0};
     key name = {0};
     pool *pools = arena_alloc(whole->count, sizeof *pools);
     for (const judgement *item = whole->cells; item < whole->cells + whole->count; item++) {
@@ -302,7 +302,7 @@ void judging_check_overall(comparison *whole)
         key_add_text(&name, item->first->allocator);
         key_add_text(&name, item->first->mode);
         key_add_number(&name, time->advice);
-        add_to_pool(rules, &pools[numbering_add(&names, name.bytes, name.length)], item, time);
+        add_to_pool(rules, &pools[intern_add(&names, name.bytes, name.length)], item, time);
     }
     for (const pool *own = pools; own < pools + names.count; own++) {
         if (own->cells < FEWEST_CELLS)

@@ -1,6 +1,6 @@
 #include "benchmark/analysis/timer_agreement.h"
 
-#include "base/numbering.h"
+#include "base/intern_table.h"
 #include "base/text.h"
 #include "benchmark/analysis/figures.h"
 #include "benchmark/analysis/slices.h"
@@ -68,9 +68,9 @@ static agreement judge(measurement difference, size_t pairs)
 }
 
 /* The same for two groups that differ only in their timer. */
-static size_t number_of_case(numbering *cases, const row *sample)
+static size_t number_of_case(intern_table *cases, const row *sample)
 {
-    return numbering_add_text(
+    return intern_add_text(
         cases, arena_format("%s\n%s\n%.17g %.0f %.0f %.0f", sample->workload, sample->params,
                             sample->scale, row_number(sample->workload_version),
                             row_number(sample->threads), row_number(sample->verify)));
@@ -79,7 +79,7 @@ static size_t number_of_case(numbering *cases, const row *sample)
 timer_agreement timer_agreement_find(const cell_set *cells, const char *against)
 {
     search state = {0};
-    numbering cases = {0};
+    intern_table cases = {0};
     const cell_group **internal = arena_alloc(cells->count, sizeof *internal);
     const cell_group *end = cells->groups + cells->count;
     for (const cell_group *group = cells->groups; group < end; group++)

@@ -88,7 +88,7 @@ bool layout_is_of_results(const layout *header)
 
 static const char *keep_text(collection *all, const char *text, size_t length)
 {
-    return numbering_key(&all->texts, numbering_add(&all->texts, text, length));
+    return intern_key(&all->texts, intern_add(&all->texts, text, length));
 }
 
 static bool is_keyword(size_t offset)
@@ -311,7 +311,7 @@ bool collection_add(collection *all, const row *sample, problem *error)
                    sample->allocator, sample->mode, sample->timer, sample->pass},
                   {sample->threads, sample->round, sample->verify, sample->workload_version},
                   sample->scale};
-    size_t place = numbering_add(&all->samples, &identity, sizeof identity);
+    size_t place = intern_add(&all->samples, &identity, sizeof identity);
     if (place < rows->count)
         return measured_alike(&rows->items[place], sample) ||
                problem_set(error,

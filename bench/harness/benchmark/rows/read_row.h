@@ -2,7 +2,7 @@
 #ifndef HARNESS_READ_ROW_H
 #define HARNESS_READ_ROW_H
 
-#include "base/numbering.h"
+#include "base/intern_table.h"
 #include "benchmark/rows/read.h"
 #include "benchmark/rows/read_number.h"
 
@@ -29,11 +29,11 @@ typedef struct layout {
 /* All that has been read so far, from any number of files. Starts as zeros. */
 typedef struct collection {
     results found;
-    numbering texts;   /* each distinct text is kept once */
-    numbering samples; /* numbered like the rows */
-    bool is_stray;     /* the latest file has no header of a results file */
-    bool is_empty;     /* it has nothing, or nothing but such a header */
-    bool may_be_exec;  /* there is only one file, and it was named */
+    intern_table texts;   /* each distinct text is kept once */
+    intern_table samples; /* numbered like the rows */
+    bool is_stray;        /* the latest file has no header of a results file */
+    bool is_empty;        /* it has nothing, or nothing but such a header */
+    bool may_be_exec;     /* there is only one file, and it was named */
 } collection;
 
 layout layout_of(record header);

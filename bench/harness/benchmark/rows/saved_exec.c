@@ -1,6 +1,6 @@
 #include "benchmark/rows/saved_exec.h"
 
-#include "base/numbering.h"
+#include "base/intern_table.h"
 #include "profile/analyse/names.h"
 
 #include <errno.h>
@@ -27,7 +27,7 @@ typedef struct reader {
     const char *within; /* "leaks.groups[3]." */
     problem *error;
     bool failed;
-    numbering texts, frames;
+    intern_table texts, frames;
 } reader;
 
 static void refuse(reader *in, const char *name, const char *wanted)
@@ -87,7 +87,7 @@ static const char *lasting(reader *in, const json_t *value, const char *name)
     if (value && !json_is_null(value) && !json_is_string(value))
         refuse(in, name, "text");
     const char *own = json_is_string(value) ? json_string_value(value) : "";
-    return numbering_key(&in->texts, numbering_add_text(&in->texts, own));
+    return intern_key(&in->texts, intern_add_text(&in->texts, own));
 }
 
 static const char *text(reader *in, const json_t *object, const char *name)
@@ -231,7 +231,7 @@ static uint32_t read_frame(reader *in, const json_t *object)
     const uint64_t identity[] = {(uintptr_t)frame.function, (uintptr_t)frame.file,
                                  (uintptr_t)frame.module, frame.offset, frame.line};
     memsys_profile *all = &in->saved->frames;
-    size_t number = numbering_add(&in->frames, identity, sizeof identity);
+    size_t number = intern_add(&in->frames, identity, sizeof identity);
     if (number == all->frames.count)
         ARENA_APPEND(all->frames.items, all->frames.count,
                      (memsys_resolved_frame){.shown = frame,

@@ -1,5 +1,5 @@
 #include "base/command.h"
-#include "base/numbering.h"
+#include "base/intern_table.h"
 #include "base/output.h"
 #include "benchmark/analysis/allocator_builds.h"
 #include "benchmark/analysis/outputs.h"
@@ -41,11 +41,11 @@ static const option options[] = {
 
 static void require_label(const cell_set *cells, const char *label)
 {
-    numbering seen = {0};
+    intern_table seen = {0};
     text_list labels = {0};
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++)
         for (const cell *each = group->cells; each < group->cells + group->count; each++)
-            if (numbering_add_text(&seen, each->first->allocator) == labels.count)
+            if (intern_add_text(&seen, each->first->allocator) == labels.count)
                 text_list_add(&labels, each->first->allocator);
     problem error;
     if (!text_list_has(labels, label)) {

@@ -1,6 +1,6 @@
 #include "program/analysis/stack_changes.h"
 
-#include "base/numbering.h"
+#include "base/intern_table.h"
 #include "profile/analyse/names.h"
 
 enum { BEFORE, AFTER, SIDES };
@@ -24,7 +24,7 @@ typedef struct member {
 } member;
 
 typedef struct matcher {
-    numbering names, route_keys, place_keys;
+    intern_table names, route_keys, place_keys;
     route *routes;
     place *places;
     member *members; /* BASE's first */
@@ -62,9 +62,9 @@ static const frame_numbers *number_frames(matcher *state, const memsys_profile *
     frame_numbers *numbers = arena_alloc(all->frames.count, sizeof *numbers);
     for (size_t i = 0; i < all->frames.count; i++) {
         const memsys_frame *frame = &all->frames.items[i].shown;
-        numbers[i].name = numbering_add_text(&state->names, name_of(frame));
+        numbers[i].name = intern_add_text(&state->names, name_of(frame));
         const uint64_t where[] = {numbers[i].name, frame->line, frame->line ? 0 : frame->offset};
-        numbers[i].place = numbering_add(&state->names, where, sizeof where);
+        numbers[i].place = intern_add(&state->names, where, sizeof where);
     }
     return numbers;
 }
@@ -99,11 +99,11 @@ static void add_side(matcher *state, routed_groups from, int side)
         if (from.counts && !from.counts(group))
             continue;
         bool has_unnamed = spell_stack(work, all, numbers, &group->stack, false);
-        size_t way = numbering_add(&state->route_keys, work->bytes, work->length);
+        size_t way = intern_add(&state->route_keys, work->bytes, work->length);
         state->routes[way].has_unnamed = has_unnamed;
         state->routes[way].count[side] += group->count;
         spell_stack(work, all, numbers, &group->stack, true);
-        size_t where = numbering_add(&state->place_keys, work->bytes, work->length);
+        size_t where = intern_add(&state->place_keys, work->bytes, work->length);
         state->places[where].route = way;
         state->places[where].is_in[side] = true;
         state->members[state->member_count++] = (member){group, side, where};
@@ -123,12 +123,12 @@ static bool stands_alone(const route *way, const place *where)
 }
 
 /* Remembers the amounts of BASE, and says whether one of NEW is none of them. */
-static bool is_novel(numbering *amounts, size_t change, const member *each)
+static bool is_novel(intern_table *amounts, size_t change, const member *each)
 {
     const double amount[] = {(double)change, each->group->count, each->group->bytes};
     if (each->side == BEFORE)
-        numbering_add(amounts, amount, sizeof amount);
-    return numbering_find(amounts, amount, sizeof amount) == NUMBERING_ABSENT;
+        intern_add(amounts, amount, sizeof amount);
+    return intern_find(amounts, amount, sizeof amount) == INTERN_ABSENT;
 }
 
 route_changes stack_changes(routed_groups before, routed_groups after)
@@ -144,13 +144,13 @@ route_changes stack_changes(routed_groups before, routed_groups after)
             state.routes[each->route].has_own[each->is_in[AFTER]] = true;
 
     route_change *changes = arena_alloc(most, sizeof *changes);
-    numbering found = {0}, amounts = {0};
+    intern_table found = {0}, amounts = {0};
     for (const member *each = state.members; each < state.members + state.member_count; each++) {
         place *where = &state.places[each->place];
         const route *way = &state.routes[where->route];
         bool is_alone = stands_alone(way, where);
         const size_t name[] = {is_alone, is_alone ? each->place : where->route};
-        size_t number = numbering_add(&found, name, sizeof name);
+        size_t number = intern_add(&found, name, sizeof name);
         route_change *change = &changes[number];
         route_side *sum = each->side == AFTER ? &change->after : &change->before;
         bool is_first = sum->stacks == 0;

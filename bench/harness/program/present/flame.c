@@ -25,7 +25,7 @@ static size_t child_of(flame *graph, size_t parent, const memsys_resolved_frame 
     bool is_named = shown->function[0];
     const uint64_t place[] = {parent, (uintptr_t)(is_named ? shown->function : shown->module),
                               is_named ? 0 : shown->offset};
-    size_t child = 1 + numbering_add(&graph->keys, place, sizeof place);
+    size_t child = 1 + intern_add(&graph->keys, place, sizeof place);
     if (child == graph->count) {
         ARENA_APPEND(graph->nodes, graph->count,
                      (flame_node){*shown, frame->is_plumbing,

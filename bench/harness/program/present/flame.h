@@ -2,14 +2,14 @@
 #ifndef HARNESS_FLAME_H
 #define HARNESS_FLAME_H
 
-#include "base/numbering.h"
+#include "base/intern_table.h"
 #include "profile/analyse/snapshot.h"
 
 /* All zeros is an empty one. It is in the arena. */
 typedef struct flame {
     struct flame_node *nodes;
     size_t count;
-    numbering keys;
+    intern_table keys;
 } flame;
 
 /* Every stack of a graph must be of one profile, which must last until it is written. */

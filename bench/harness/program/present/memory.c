@@ -1,6 +1,6 @@
 #include "program/present/memory.h"
 
-#include "base/numbering.h"
+#include "base/intern_table.h"
 #include "base/quantity.h"
 #include "program/present/frames.h"
 #include "render/plot.h"
@@ -43,14 +43,14 @@ static groups ranked(groups all, stack_totals_measure by)
 
 size_t *memory_number_sites(stack_totals *stacks, size_t *count)
 {
-    numbering places = {0};
+    intern_table places = {0};
     size_t *sites = arena_alloc(stacks->amounts.count, sizeof *sites);
     for (size_t stack = 0; stack < stacks->amounts.count; stack++) {
         const memsys_frame *site = stack_totals_site(stacks, stack);
         uint64_t place[3] = {0};
         if (site)
             memsys_frame_place(site, place);
-        sites[stack] = numbering_add(&places, place, sizeof place);
+        sites[stack] = intern_add(&places, place, sizeof place);
     }
     *count = places.count;
     return sites;
@@ -77,10 +77,10 @@ static groups by_stack(const memory_report *report, stack_totals_measure by)
         all.items[stack] = (group){stack, stacks->amounts.items[stack]};
     all = ranked(all, by);
     size_t most = report->top > MOST_JSON_STACKS ? report->top : MOST_JSON_STACKS;
-    numbering routes = {0};
+    intern_table routes = {0};
     for (size_t i = 0; i < all.count && (i < most || !report->top); i++) {
         uint32_t route = stack_totals_stack(stacks, all.items[i].stack)->route;
-        size_t known = routes.count, number = numbering_add(&routes, &route, sizeof route);
+        size_t known = routes.count, number = intern_add(&routes, &route, sizeof route);
         if (number == known)
             all.items[number] = all.items[i];
         else

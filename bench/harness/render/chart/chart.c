@@ -1,8 +1,8 @@
 /* Panels put together: in a page's grid, or in one SVG file. */
 #include "render/chart/svg.h"
 
+#include "base/intern_table.h"
 #include "base/markup.h"
-#include "base/numbering.h"
 
 #include <math.h>
 
@@ -51,13 +51,12 @@ static const char *caption_of(const chart *drawing)
 /* One line for each name that needs a key. */
 static size_t legend_of(const chart *drawing, const chart_line **entries)
 {
-    numbering seen = {0};
+    intern_table seen = {0};
     size_t count = 0;
     for (const panel *each = drawing->panels; each < drawing->panels + drawing->count; each++) {
         for (size_t i = 0; each->kind != PANEL_SCATTER && i < each->line_count; i++) {
             const chart_line *line = &each->lines[i];
-            if (!line->dotted && count < MOST_LINES &&
-                numbering_add_text(&seen, line->label) == count)
+            if (!line->dotted && count < MOST_LINES && intern_add_text(&seen, line->label) == count)
                 entries[count++] = line;
         }
     }

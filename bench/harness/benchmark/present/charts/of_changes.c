@@ -1,7 +1,7 @@
 /* What the charts of a comparison show: a panel for each allocator and mode, worst cell first. */
 #include "benchmark/present/charts/charts.h"
 
-#include "base/numbering.h"
+#include "base/intern_table.h"
 #include "benchmark/present/changes.h"
 
 #include <math.h>
@@ -20,7 +20,7 @@ static chart_row row_of(const judgement *item, const check *result)
                        result->change, inks[result->verdict], isfinite(tolerance) ? tolerance : 0};
 }
 
-static void add_rows(chart *drawing, numbering *panels, const judgement *items, size_t count,
+static void add_rows(chart *drawing, intern_table *panels, const judgement *items, size_t count,
                      aspect which)
 {
     for (const judgement *item = items; item < items + count; item++) {
@@ -30,7 +30,7 @@ static void add_rows(chart *drawing, numbering *panels, const judgement *items, 
                 (which == ASPECT_MEMORY &&
                  (each->verdict == VERDICT_SAME || isnan(each->change.centre))))
                 continue;
-            size_t number = numbering_add_text(panels, changes_subject(item));
+            size_t number = intern_add_text(panels, changes_subject(item));
             if (number >= drawing->count)
                 chart_add_panel(drawing,
                                 (panel){PANEL_INTERVALS, changes_subject(item),
@@ -63,7 +63,7 @@ chart_list charts_of_changes(const comparison *whole)
             whole->timings.advice && kinds[i].aspect != ASPECT_MEMORY
                 ? " The machines differ, so this is advice."
                 : "");
-        numbering panels = {0};
+        intern_table panels = {0};
         add_rows(&drawing, &panels, whole->overall, whole->overall_count, kinds[i].aspect);
         add_rows(&drawing, &panels, whole->cells, whole->count, kinds[i].aspect);
         ARENA_APPEND(charts.items, charts.count, drawing);

@@ -143,7 +143,7 @@ static int by_mode_and_threads(const void *left, const void *right)
 
 static size_t gather_mode_costs(const cell_set *cells, mode_cost **costs)
 {
-    numbering names = {0};
+    intern_table names = {0};
     stats_cost_list of_stats = stats_cost_find(cells);
     bool internal_only = ranking_has_internal_times(cells);
     size_t count = 0;
@@ -157,9 +157,8 @@ static size_t gather_mode_costs(const cell_set *cells, mode_cost **costs)
             if (!below || text_equal(first->mode, "direct") || (stats && stats->is_fault))
                 continue;
             const char *title = arena_format("%s over %s", first->mode, below->first->mode);
-            size_t number =
-                numbering_add_text(&names, arena_format("%s\n%" PRId64 "\n%s", title,
-                                                        first->threads, first->allocator));
+            size_t number = intern_add_text(&names, arena_format("%s\n%" PRId64 "\n%s", title,
+                                                                 first->threads, first->allocator));
             if (number >= count)
                 ARENA_APPEND(*costs, count, (mode_cost){first, .title = title});
             mode_cost *cost = &(*costs)[number];

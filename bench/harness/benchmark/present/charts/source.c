@@ -7,7 +7,7 @@
 
 size_t source_ink(source *from, const char *allocator)
 {
-    return numbering_add_text(&from->allocators, allocator) % INK_SERIES;
+    return intern_add_text(&from->allocators, allocator) % INK_SERIES;
 }
 
 const char *source_show_times(double ratio)

@@ -2,7 +2,7 @@
 #ifndef HARNESS_CHART_SOURCE_H
 #define HARNESS_CHART_SOURCE_H
 
-#include "base/numbering.h"
+#include "base/intern_table.h"
 #include "benchmark/analysis/ranking.h"
 #include "benchmark/present/charts/charts.h"
 
@@ -12,7 +12,7 @@ typedef struct source {
     const cell_set *cells;
     const char *against, *baseline;
     ranking ranks;
-    numbering allocators; /* an allocator has one ink in every chart */
+    intern_table allocators; /* an allocator has one ink in every chart */
 } source;
 
 static inline estimate exactly(double value)

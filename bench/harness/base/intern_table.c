@@ -1,10 +1,10 @@
-#include "base/numbering.h"
+#include "base/intern_table.h"
 
 #include "base/text.h"
 
 enum { FIRST_SLOTS = 16, LARGEST_SPARE = 1 << 20 };
 
-struct numbering_entry {
+struct intern_entry {
     const char *bytes;
     size_t length;
     uint64_t hash;
@@ -50,20 +50,20 @@ static uint64_t hash_of(const char *bytes, size_t length)
     return mix(mix(hash ^ word));
 }
 
-static uint32_t *slot_for(const numbering *keys, const struct numbering_entry *wanted)
+static uint32_t *slot_for(const intern_table *keys, const struct intern_entry *wanted)
 {
     for (size_t at = wanted->hash;; at++) {
         uint32_t *slot = &keys->slots[at & (keys->slot_count - 1)];
         if (*slot == 0)
             return slot;
-        const struct numbering_entry *entry = &keys->entries[*slot - 1];
+        const struct intern_entry *entry = &keys->entries[*slot - 1];
         if (entry->hash == wanted->hash && entry->length == wanted->length &&
             memcmp(entry->bytes, wanted->bytes, wanted->length) == 0)
             return slot;
     }
 }
 
-static void grow(numbering *keys)
+static void grow(intern_table *keys)
 {
     keys->slot_count = keys->slot_count ? 4 * keys->slot_count : FIRST_SLOTS;
     keys->slots = arena_alloc(keys->slot_count, sizeof *keys->slots);
@@ -71,7 +71,7 @@ static void grow(numbering *keys)
         *slot_for(keys, &keys->entries[i]) = (uint32_t)(i + 1);
 }
 
-static const char *copy_of(numbering *keys, const void *bytes, size_t length)
+static const char *copy_of(intern_table *keys, const void *bytes, size_t length)
 {
     if (length >= keys->spare_size) {
         size_t ahead = 64 * keys->count;
@@ -84,11 +84,11 @@ static const char *copy_of(numbering *keys, const void *bytes, size_t length)
     return copy;
 }
 
-size_t numbering_add(numbering *keys, const void *bytes, size_t length)
+size_t intern_add(intern_table *keys, const void *bytes, size_t length)
 {
     if (2 * keys->count >= keys->slot_count)
         grow(keys);
-    struct numbering_entry entry = {bytes, length, hash_of(bytes, length)};
+    struct intern_entry entry = {bytes, length, hash_of(bytes, length)};
     uint32_t *slot = slot_for(keys, &entry);
     if (*slot == 0) {
         entry.bytes = copy_of(keys, bytes, length);
@@ -98,19 +98,19 @@ size_t numbering_add(numbering *keys, const void *bytes, size_t length)
     return *slot - 1;
 }
 
-size_t numbering_add_text(numbering *keys, const char *text)
+size_t intern_add_text(intern_table *keys, const char *text)
 {
-    return numbering_add(keys, text, strlen(text));
+    return intern_add(keys, text, strlen(text));
 }
 
-size_t numbering_find(const numbering *keys, const void *bytes, size_t length)
+size_t intern_find(const intern_table *keys, const void *bytes, size_t length)
 {
-    struct numbering_entry entry = {bytes, length, hash_of(bytes, length)};
+    struct intern_entry entry = {bytes, length, hash_of(bytes, length)};
     uint32_t found = keys->count ? *slot_for(keys, &entry) : 0;
-    return found ? found - 1 : NUMBERING_ABSENT;
+    return found ? found - 1 : INTERN_ABSENT;
 }
 
-const char *numbering_key(const numbering *keys, size_t number)
+const char *intern_key(const intern_table *keys, size_t number)
 {
     return keys->entries[number].bytes;
 }

@@ -1,21 +1,21 @@
 /* Gives each distinct key a number, counting from 0 in order of first sight, in constant time. */
-#ifndef HARNESS_NUMBERING_H
-#define HARNESS_NUMBERING_H
+#ifndef HARNESS_INTERN_TABLE_H
+#define HARNESS_INTERN_TABLE_H
 
 #include <stddef.h>
 #include <stdint.h>
 
-#define NUMBERING_ABSENT SIZE_MAX
+#define INTERN_ABSENT SIZE_MAX
 
 /* All zeros is an empty one. Its memory is in the arena (arena.h). */
-typedef struct numbering {
+typedef struct intern_table {
     size_t count;
-    struct numbering_entry *entries;
+    struct intern_entry *entries;
     uint32_t *slots; /* an entry's number plus one, or 0 */
     size_t slot_count;
     char *spare; /* room for copies of keys */
     size_t spare_size;
-} numbering;
+} intern_table;
 
 /* A key of several parts. Set `length` to 0 to use its memory again. */
 typedef struct key {
@@ -28,10 +28,10 @@ void key_add_text(key *whole, const char *text);
 void key_add_number(key *whole, int64_t number);
 
 /* The key is new if the result equals the count before the call. */
-size_t numbering_add(numbering *keys, const void *bytes, size_t length);
-size_t numbering_add_text(numbering *keys, const char *text);
-size_t numbering_find(const numbering *keys, const void *bytes, size_t length);
+size_t intern_add(intern_table *keys, const void *bytes, size_t length);
+size_t intern_add_text(intern_table *keys, const char *text);
+size_t intern_find(const intern_table *keys, const void *bytes, size_t length);
 /* A lasting copy of the key, with a zero byte after it. */
-const char *numbering_key(const numbering *keys, size_t number);
+const char *intern_key(const intern_table *keys, size_t number);
 
 #endif
