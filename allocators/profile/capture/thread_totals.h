@@ -1,4 +1,4 @@
-/* Running totals by stack, and what they were at the peak.
+/* Each thread's running totals by stack, and what they were at the peak.
  *
  * Each thread has its own row for each stack that it allocates from or frees to, so counting
  * writes no shared cache line. A reader adds the rows up. A new peak only advances `epoch`: a row

@@ -17,7 +17,7 @@ typedef struct stack_totals_process {
     double cpu_seconds;
     process_memory memory;
     memsys_snapshot_source source; /* mapping the store afresh would be most of a look's cost */
-    /* 1 + the set of totals's number, or 0 if it is not known yet. */
+    /* 1 + its number in the totals, or 0 if it is not known yet. */
     MEMSYS_LIST(uint32_t) stacks;  /* for each row, the oldest page first */
     MEMSYS_LIST(uint32_t) modules; /* for each of the store's numbers */
 } stack_totals_process;

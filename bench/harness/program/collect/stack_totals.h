@@ -30,9 +30,9 @@ typedef struct stack_totals_live {
     double bytes, blocks;
 } stack_totals_live;
 
-/* One process, as a set of totals found it. */
+/* One process, as the latest reading found it. */
 typedef struct stack_totals_process_state {
-    uint32_t slot;   /* names it from one stack_totals to the next */
+    uint32_t slot;   /* names it from one reading to the next */
     bool has_ended;  /* and then this is the last that is heard of it */
     bool was_killed; /* it ended without exit or exec */
     double anonymous_bytes, allocs, cpu_seconds;
@@ -53,12 +53,12 @@ typedef struct stack_totals {
     size_t running; /* processes */
     /* Of those, in bytes, without the shim's records. The second leaves out files' pages. */
     int64_t resident, anonymous;
-    double cpu_seconds; /* of all processes, up to the last stack_totals that found each running */
+    double cpu_seconds; /* of all processes, up to the last reading that found each running */
     pid_t peak_pid;
     int64_t peak_error; /* the most bytes by which the true peak can be higher, if not sampled */
     memsys_profile *profile; /* the stacks */
 
-    /* The caller's to set. It hears of each process in each stack_totals, once there is more than
+    /* The caller's to set. It hears of each process in each reading, once there is more than
      * one. */
     stack_totals_observer *observer;
     void *observer_context;
@@ -91,7 +91,7 @@ void stack_totals_amounts_add(stack_totals_amounts *sum, const stack_totals_amou
 const memsys_frame *stack_totals_site(stack_totals *all, size_t stack);
 /* The stack with its frames. */
 const memsys_stack *stack_totals_stack(stack_totals *all, size_t stack);
-/* For the library's writers. It stays the set of totals's. */
+/* For the library's writers. The totals still own it. */
 memsys_profile *stack_totals_as_profile(stack_totals *all);
 
 #endif

@@ -1,4 +1,4 @@
-/* The harness's side of the shared segment that it shares with the shim. A faulty program can write
+/* The harness's side of the segment that it shares with the shim. A faulty program can write
  * anything there, so nothing that is read is trusted as a size or an offset. */
 #ifndef HARNESS_SESSION_H
 #define HARNESS_SESSION_H
@@ -39,7 +39,7 @@ void *session_map_store(const shim_session *session, const segment_process *slot
 void session_retire(shim_session *session, uint32_t index, bool is_replaced);
 /* Its pid, negated for a fork; 0 if the slot is not retired. */
 pid_t session_retired_as(const shim_session *session, uint32_t index);
-/* Or every allocation of a C++ program would start the same. */
+/* Drops the frame of operator new, with which every stack of a C++ program would start. */
 void session_hide_operator_new(const memsys_profile *profile, memsys_stack *stack);
 
 /* What became of the process image in a slot. */

@@ -15,10 +15,10 @@ typedef struct shim_request {
     bool follows;    /* children that drop our variables, and a copy of memsys in the program */
     bool peak, leaks;
     bool lost; /* with `leaks`: zero new blocks, so that no leftover hides a leak from the scan */
-    bool only_totals; /* with `leaks`: the stacks are for a set of totals, so no scan is needed */
+    bool only_totals; /* with `leaks`: the stacks are only totalled, so no scan is needed */
     uint64_t sample_bytes;
     double sample_rate;
-    bool sums_samples;     /* for a set of totals alone, so that their memory stays bounded */
+    bool sums_samples;     /* for totals by stack alone, so that their memory stays bounded */
     size_t recording_size; /* of the recorder's region */
 } shim_request;
 
