@@ -28,13 +28,13 @@ allocator_report allocator_report_open(const char *command_name, const char *jso
     return report;
 }
 
-int allocator_report_close(allocator_report *report, const char *summary)
+int allocator_report_close(allocator_report *report)
 {
     const claim_list *claims = &report->claims;
     json_object_set_new(report->document, "finding",
                         json_boolean(outcome_status(claims) == EXIT_FINDING));
     json_object_set_new(report->document, "outcome", outcome_to_json(claims));
     output_write_json(report->json, report->document);
-    return outcome_conclude(claims, summary, output_for_people(),
+    return outcome_conclude(claims, NULL, output_for_people(),
                             report->junit ? report->junit->stream : NULL);
 }

@@ -20,8 +20,8 @@ typedef struct allocator_report {
 /* Before the work starts. The document begins with the format, the command and the allocators. */
 allocator_report allocator_report_open(const char *command_name, const char *json_path,
                                        const char *junit_path, allocator_list allocators);
-/* Writes both files and the last line, and returns the exit status. `summary` is outcome_line's. */
-int allocator_report_close(allocator_report *report, const char *summary);
+/* Writes both files and the last line, and returns the exit status. */
+int allocator_report_close(allocator_report *report);
 /* null for "". */
 json_t *json_text_or_null(const char *text);
 

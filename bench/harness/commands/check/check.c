@@ -173,7 +173,7 @@ static int run(const void *given, text_list operands)
     check_present(&terminal, &results);
     check_record(&record, &results);
     judge(&record.claims, settings, &results);
-    return allocator_report_close(&record, NULL);
+    return allocator_report_close(&record);
 }
 
 const command check_command = {

@@ -172,7 +172,7 @@ static int run(const void *given, text_list operands)
     rows_seal(rows);
     if (csv)
         results_write_csv(csv->stream, rows);
-    int status = output_finish_all(allocator_report_close(&record, NULL));
+    int status = output_finish_all(allocator_report_close(&record));
     if (process_interrupted())
         process_end_interrupted();
     return status;

@@ -110,7 +110,7 @@ static int run(const void *given, text_list operands)
     stress_present(&terminal, &result);
     stress_record(&record, &result);
     stress_add_claim(&record.claims, &result);
-    int status = output_finish_all(allocator_report_close(&record, NULL));
+    int status = output_finish_all(allocator_report_close(&record));
     if (process_interrupted())
         process_end_interrupted();
     return status;
