@@ -1,6 +1,5 @@
 /* A backend is an allocator and nothing more: policy lives in memsys/core/path.h. */
-#ifndef MEMSYS_BACKEND_H
-#define MEMSYS_BACKEND_H
+#pragma once
 
 #include "memsys/core.h"
 
@@ -101,5 +100,3 @@ static inline void memsys_backend_free(const memsys_backend *backend, void *bloc
     else
         backend->functions.free(backend->context, block);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* A kind of allocator library: how to find it, know it and call it. Adding one takes a file with
  * its descriptor and a line in MEMSYS_KINDS. */
-#ifndef MEMSYS_KIND_H
-#define MEMSYS_KIND_H
+#pragma once
 
 #include "backends/backend.h"
 
@@ -45,5 +44,3 @@ void memsys_backend_describe(memsys_backend *backend, const memsys_kind *kind, c
  * that is missing, or NULL. */
 const char *memsys_backend_bind(memsys_backend *backend, const memsys_kind *kind,
                                 const char *prefix);
-
-#endif

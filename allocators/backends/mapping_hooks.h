@@ -1,9 +1,6 @@
 /* Keeps base/allocator_pages.h up to date with all that an allocator's library maps. */
-#ifndef MEMSYS_MAPPING_HOOKS_H
-#define MEMSYS_MAPPING_HOOKS_H
+#pragma once
 
 /* dlopen. If that map follows backends, and this call is the one that loads the library, then its
  * data, what its constructors map and what it maps later become allocator pages. */
 void *memsys_mapping_hooks_load(const char *file, int flags);
-
-#endif

@@ -2,8 +2,7 @@
  * the addresses of blocks, and a scan for pointers must not take them for the program's.
  *
  * It is a bit for each page. Marking takes no lock, since it happens inside allocators. */
-#ifndef MEMSYS_ALLOCATOR_PAGES_H
-#define MEMSYS_ALLOCATOR_PAGES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -27,5 +26,3 @@ extern memsys_allocator_pages_map memsys_allocator_pages;
 /* Of every page that the range touches. Mark after mapping, and unmark before unmapping. */
 void memsys_allocator_pages_mark(const void *start, size_t size, bool is_allocator_page);
 void memsys_allocator_pages_note_gap(void);
-
-#endif

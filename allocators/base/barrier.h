@@ -1,6 +1,5 @@
 /* A memory barrier on every running thread of the process, paid for by the caller alone. */
-#ifndef MEMSYS_BARRIER_H
-#define MEMSYS_BARRIER_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -9,5 +8,3 @@ bool memsys_barrier_available(void);
 /* Both return whether the barrier took place. The second is far slower and needs no membarrier. */
 bool memsys_barrier(void);
 bool memsys_barrier_by_migration(void);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef MEMSYS_CLOCK_H
-#define MEMSYS_CLOCK_H
+#pragma once
 
 #include <stdint.h>
 #include <time.h>
@@ -12,5 +11,3 @@ static inline uint64_t memsys_clock_ns(clockid_t clock)
     clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * MEMSYS_SECOND_NS + (uint64_t)now.tv_nsec;
 }
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef MEMSYS_CRC32_H
-#define MEMSYS_CRC32_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -18,5 +17,3 @@ static inline uint32_t memsys_crc32(const void *bytes, size_t size)
         crc = crc >> 8 ^ table[(crc ^ ((const uint8_t *)bytes)[i]) & 0xFF];
     return ~crc;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A loaded module's dynamic section, read without the loader's lock. */
-#ifndef MEMSYS_DYNAMIC_H
-#define MEMSYS_DYNAMIC_H
+#pragma once
 
 #include <link.h>
 #include <stdbool.h>
@@ -25,5 +24,3 @@ static inline void *memsys_dynamic_table(const struct link_map *module, ElfW(Sxw
  * 0. False if one could not be changed. */
 bool memsys_dynamic_rebind(const struct link_map *module,
                            uintptr_t (*stand_in_for)(const char *name));
-
-#endif

@@ -1,7 +1,4 @@
 /* What a copy of libmemsys.a needs inside someone else's shared library. */
-#ifndef MEMSYS_EMBEDDING_H
-#define MEMSYS_EMBEDDING_H
+#pragma once
 
 extern const char memsys_embedding;
-
-#endif

@@ -1,6 +1,5 @@
 /* What a host, such as the preload shim, changes about the copy of the library that it carries. */
-#ifndef MEMSYS_HOST_H
-#define MEMSYS_HOST_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -43,5 +42,3 @@ static inline void memsys_call_with_room(void (*function)(void *), void *argumen
 /* The value of one of the library's environment variables, or NULL. */
 const char *memsys_setting(const char *variable);
 bool memsys_setting_is(const char *variable, const char *value);
-
-#endif

@@ -1,7 +1,6 @@
 /* Growing arrays and a dictionary for reports, on memory straight from the kernel. All start out
  * zeroed. */
-#ifndef MEMSYS_LIST_H
-#define MEMSYS_LIST_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -43,5 +42,3 @@ uint32_t memsys_dictionary_number(memsys_dictionary *dictionary, const void *key
 /* The dictionary's own copy of the text, so equal texts are equal pointers; "" without memory. */
 const char *memsys_dictionary_text(memsys_dictionary *dictionary, const char *text);
 void memsys_dictionary_free(memsys_dictionary *dictionary);
-
-#endif

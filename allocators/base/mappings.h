@@ -1,7 +1,6 @@
 /* The kernel's list of a process's mappings, read without malloc, a lock or a cancellation point.
  */
-#ifndef MEMSYS_MAPPINGS_H
-#define MEMSYS_MAPPINGS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -29,5 +28,3 @@ static inline bool memsys_range_holds(memsys_range range, uint64_t address)
 {
     return address >= range.start && address < range.end;
 }
-
-#endif

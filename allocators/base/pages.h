@@ -1,6 +1,5 @@
 /* Zeroed memory straight from the kernel. memsys never asks a backend for its own. */
-#ifndef MEMSYS_PAGES_H
-#define MEMSYS_PAGES_H
+#pragma once
 
 #include "base/allocator_pages.h"
 
@@ -32,5 +31,3 @@ static inline void memsys_pages_unmap(void *pages, size_t size)
     memsys_allocator_pages_mark(pages, size, false);
     munmap(pages, size);
 }
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef MEMSYS_STATUS_H
-#define MEMSYS_STATUS_H
+#pragma once
 
 #include "memsys/core.h"
 
@@ -7,5 +6,3 @@
  * lock. */
 __attribute__((format(printf, 2, 3))) memsys_status memsys_fail(memsys_status status,
                                                                 const char *format, ...);
-
-#endif

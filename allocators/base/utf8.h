@@ -1,6 +1,5 @@
 /* Which bytes of a user's text may go to a terminal. */
-#ifndef MEMSYS_UTF8_H
-#define MEMSYS_UTF8_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -25,5 +24,3 @@ static inline size_t memsys_printable_length(const unsigned char *at)
                     code == 0xffff || code > 0x10ffff;
     return code < lowest[length] || excluded ? 0 : length;
 }
-
-#endif

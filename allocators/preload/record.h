@@ -1,7 +1,6 @@
 /* The recorder's half inside the program. It needs libc alone, never allocates, and keeps errno.
  * It notices forks, execs and the ends of threads by itself. */
-#ifndef MEMSYS_PRELOAD_RECORD_H
-#define MEMSYS_PRELOAD_RECORD_H
+#pragma once
 
 #include "preload/record_region.h"
 
@@ -15,5 +14,3 @@ void record_free(const void *block);
 /* Before and after the allocator's realloc of a live block. `resized` is NULL if that failed. */
 void record_realloc_begin(const void *block);
 void record_realloc_end(const void *block, const void *resized, size_t size);
-
-#endif

@@ -9,8 +9,7 @@
  * Owners hold robust mutexes, which the kernel releases however a thread ends: after its last key
  * destructor, at an exec, or in a kill.
  */
-#ifndef MEMSYS_PRELOAD_RECORD_REGION_H
-#define MEMSYS_PRELOAD_RECORD_REGION_H
+#pragma once
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -109,5 +108,3 @@ static inline void record_wake(uint32_t *flag)
     if (__atomic_load_n(flag, __ATOMIC_SEQ_CST) && __atomic_exchange_n(flag, 0, __ATOMIC_SEQ_CST))
         syscall(SYS_futex, flag, FUTEX_WAKE, 1, NULL, NULL, 0);
 }
-
-#endif

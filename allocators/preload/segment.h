@@ -8,8 +8,7 @@
  * child: while any of them lives, the harness knows it.
  * Only a shim and a harness of the same build ever meet here: this is not a file format.
  */
-#ifndef MEMSYS_PRELOAD_SEGMENT_H
-#define MEMSYS_PRELOAD_SEGMENT_H
+#pragma once
 
 #include "memsys/core/thread.h"
 
@@ -162,5 +161,3 @@ static inline size_t segment_chunk_records(size_t chunk)
 {
     return (size_t)4 << chunk;
 }
-
-#endif

@@ -3,8 +3,7 @@
  * C++'s new and delete are left to the program's own C++ runtime, which calls malloc and free once
  * for each. So new handlers, bad_alloc and replaced operators work as they do without the shim.
  */
-#ifndef MEMSYS_PRELOAD_SHIM_H
-#define MEMSYS_PRELOAD_SHIM_H
+#pragma once
 
 #include "backends/backend.h"
 #include "base/mappings.h"
@@ -232,5 +231,3 @@ pid_t shim_getpid(void);
 int64_t shim_proc_number(const char *path, const char *key);
 
 #pragma GCC visibility pop
-
-#endif

@@ -1,7 +1,6 @@
 /* The trace files that this process has checked from end to end. Each stays open, so a replay reads
  * the file that was checked even if another takes its name. For one thread. */
-#ifndef BENCH_TRACE_CATALOG_H
-#define BENCH_TRACE_CATALOG_H
+#pragma once
 
 #include "trace/reader.h"
 
@@ -14,5 +13,3 @@ typedef struct checked_trace {
 const checked_trace *catalog_check(const char *path, trace_fault *fault);
 /* What catalog_check last gave for the path, or NULL. */
 const checked_trace *catalog_find(const char *path);
-
-#endif

@@ -1,6 +1,5 @@
 /* The bytes of a trace file, for its writer and its reader. */
-#ifndef BENCH_TRACE_FORMAT_H
-#define BENCH_TRACE_FORMAT_H
+#pragma once
 
 #include "trace/trace.h"
 
@@ -27,5 +26,3 @@ static inline uint64_t trace_checksum(uint64_t sum, const uint8_t *bytes, size_t
         sum = (sum ^ bytes[i]) * UINT64_C(0x100000001b3);
     return sum;
 }
-
-#endif

@@ -4,8 +4,7 @@
  * Within a segment, a freed slot is used again only by the lane that freed it. A replay therefore
  * needs no order between lanes for the slots' sake. Memory comes from mmap or from the caller.
  */
-#ifndef BENCH_TRACE_LEDGER_H
-#define BENCH_TRACE_LEDGER_H
+#pragma once
 
 #include "trace/trace.h"
 
@@ -121,5 +120,3 @@ static inline const char *ledger_apply(ledger *book, trace_call *call)
         ledger_resize(book, call);
     return NULL;
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* Reads a trace a segment at a time, and trusts nothing in it. glibc may be the allocator under
  * test, so only the first reader of a process calls malloc, and a replay has had that one before it
  * starts. For one thread at a time. */
-#ifndef BENCH_TRACE_READER_H
-#define BENCH_TRACE_READER_H
+#pragma once
 
 #include "trace/format.h"
 #include "trace/ledger.h"
@@ -42,5 +41,3 @@ void trace_reader_close(trace_reader *reader);
 
 /* Reads all of a trace. */
 bool trace_check(trace_source source, trace_totals *totals, trace_fault *fault);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a trace is made of. docs/replay.md describes the file. */
-#ifndef BENCH_TRACE_H
-#define BENCH_TRACE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -52,5 +51,3 @@ typedef struct trace_totals {
     uint64_t file_bytes;
     uint64_t checksum;
 } trace_totals;
-
-#endif

@@ -1,6 +1,5 @@
 /* Writes a trace as its calls come, in memory that is bounded by the live blocks. */
-#ifndef BENCH_TRACE_WRITER_H
-#define BENCH_TRACE_WRITER_H
+#pragma once
 
 #include "trace/trace.h"
 
@@ -15,5 +14,3 @@ trace_writer *trace_writer_open(FILE *stream);
 uint32_t trace_write(trace_writer *writer, trace_call *call);
 /* Ends the trace and frees the writer. Returns NULL, or the first fault. */
 const char *trace_writer_close(trace_writer *writer, trace_totals *totals);
-
-#endif

@@ -1,7 +1,6 @@
 /* A sound allocator over glibc's, on which flawed_*.c build. Each of those has several flaws, and
  * the variable FLAW chooses one. Without it they are sound. */
-#ifndef TESTS_FLAWED_H
-#define TESTS_FLAWED_H
+#pragma once
 
 #include <errno.h>
 #include <malloc.h>
@@ -92,5 +91,3 @@ static inline __attribute__((noreturn)) void hang(void)
     for (;;)
         pause();
 }
-
-#endif

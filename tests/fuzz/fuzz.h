@@ -1,7 +1,6 @@
 /* What the libFuzzer targets share. Beside the sanitizers' checks, each requires what its reader
  * promises. Leaving through exit counts as a fault too. */
-#ifndef TESTS_FUZZ_H
-#define TESTS_FUZZ_H
+#pragma once
 
 #include <stdint.h>
 #include <stdio.h>
@@ -13,5 +12,3 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
     ((condition)                                                                                   \
          ? (void)0                                                                                 \
          : (fprintf(stderr, "%s:%d: not so: %s\n", __FILE__, __LINE__, #condition), abort()))
-
-#endif

@@ -1,6 +1,5 @@
 /* What the programs that test the scan share. */
-#ifndef TESTS_REACH_H
-#define TESTS_REACH_H
+#pragma once
 
 #include "scenario.h"
 
@@ -138,5 +137,3 @@ HELPER void *list_of(long length)
             wipe();                                                                                \
         return status;                                                                             \
     }
-
-#endif

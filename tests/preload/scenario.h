@@ -1,6 +1,5 @@
 /* A program of named scenarios, which knows nothing of memsys: PROGRAM SCENARIO [ARGUMENT]... */
-#ifndef TESTS_SCENARIO_H
-#define TESTS_SCENARIO_H
+#pragma once
 
 #include <pthread.h>
 #include <stdio.h>
@@ -45,5 +44,3 @@ static inline pthread_t start_thread(void *(*run)(void *), void *argument)
         return 64;                                                                                 \
     }
 #define SCENARIO(name) static NOT_INLINED void name(__attribute__((unused)) char **arguments)
-
-#endif

@@ -1,6 +1,5 @@
 /* What the programs that notice a careless shim have in common. */
-#ifndef TESTS_TOUCHY_H
-#define TESTS_TOUCHY_H
+#pragma once
 
 #include "scenario.h"
 
@@ -83,5 +82,3 @@ static inline void install_filter(const uint32_t *calls, size_t count, uint32_t 
                    SECCOMP_RET_##listed, SECCOMP_RET_##others)
 
 /* NOLINTEND(clang-analyzer-unix.Malloc, clang-analyzer-optin.portability.UnixAPI) */
-
-#endif

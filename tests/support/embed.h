@@ -1,6 +1,5 @@
 /* For tests of the embedding interface: an allocator that keeps books, and a misuse handler. */
-#ifndef TESTS_EMBED_H
-#define TESTS_EMBED_H
+#pragma once
 
 #include "support/unit.h"
 
@@ -51,5 +50,3 @@ int embed_tear_down(void **state);
 memsys_tag new_tag(const char *name, unsigned flags);
 int64_t counter_named(const char *name);
 bool is_filled(const void *block, size_t size, unsigned char byte);
-
-#endif

@@ -1,6 +1,5 @@
 /* Invented runs, and assertions on how two of them compare. */
-#ifndef TESTS_INVENTED_RUNS_H
-#define TESTS_INVENTED_RUNS_H
+#pragma once
 
 #include "outcome/outcome.h"
 #include "support/noise.h"
@@ -129,5 +128,3 @@ static inline void assert_all_same(row_list before, row_list after, comparison_r
             (statement);                                                                           \
         all;                                                                                       \
     })
-
-#endif

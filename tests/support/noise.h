@@ -1,6 +1,5 @@
 /* Seeded noise like that of timings on a shared machine. */
-#ifndef TESTS_NOISE_H
-#define TESTS_NOISE_H
+#pragma once
 
 #include <math.h>
 #include <stdlib.h>
@@ -21,5 +20,3 @@ static inline double noise_timing(noise *source, double spread)
     double stall = erand48(source->state) < 0.1 ? log(1 + erand48(source->state)) : 0;
     return spread * noise_normal(source) + stall;
 }
-
-#endif

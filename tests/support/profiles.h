@@ -1,6 +1,5 @@
 /* What the tests of tracking and sampling share. */
-#ifndef TESTS_PROFILES_H
-#define TESTS_PROFILES_H
+#pragma once
 
 #include "support/unit.h"
 
@@ -63,5 +62,3 @@ static inline uint64_t next_random(uint64_t *state)
     *state = *state * 6364136223846793005U + 1442695040888963407U;
     return *state >> 33;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Traces in memory. */
-#ifndef TESTS_TRACES_H
-#define TESTS_TRACES_H
+#pragma once
 
 #include "support/unit.h"
 #include "trace/reader.h"
@@ -29,5 +28,3 @@ static inline const char *memory_trace_close(memory_trace *trace)
     fclose(trace->stream);
     return fault;
 }
-
-#endif

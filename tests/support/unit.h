@@ -1,6 +1,5 @@
 /* What every unit test includes. cmocka's assertions may be used on the main thread only. */
-#ifndef TESTS_UNIT_H
-#define TESTS_UNIT_H
+#pragma once
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -33,5 +32,3 @@ void run_threads(size_t count, void *(*function)(void *), void *argument);
 int run_forked(int (*function)(void));
 const memsys_backend *open_backend(const char *name_or_path);
 memsys_stats read_stats(void);
-
-#endif

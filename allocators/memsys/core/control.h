@@ -3,8 +3,7 @@
  * The control lock orders everything rare: attaching a thread, swapping, toggling, reading stats.
  * No backend is ever called under it, because a fork takes it after the backend's own locks.
  */
-#ifndef MEMSYS_CONTROL_H
-#define MEMSYS_CONTROL_H
+#pragma once
 
 #include "base/host.h"
 #include "base/pages.h"
@@ -45,5 +44,3 @@ void memsys_switch_set(memsys_switch which, bool on);
 /* Calls the misuse handler, or prints the message and aborts. Not under any lock. */
 __attribute__((cold, format(printf, 3, 4))) void
 memsys_misuse_report(memsys_misuse misuse, const void *block, const char *format, ...);
-
-#endif

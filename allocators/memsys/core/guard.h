@@ -1,6 +1,5 @@
 /* The balance and the swap guard. */
-#ifndef MEMSYS_GUARD_H
-#define MEMSYS_GUARD_H
+#pragma once
 
 #include "backends/backend.h"
 #include "memsys/core/thread.h"
@@ -55,5 +54,3 @@ static inline void memsys_guard_return(memsys_thread *thread)
 void memsys_guard_start(bool debug);
 /* Points the hot path at the current backend and observer. */
 void memsys_guard_open(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the core calls in the folders that are built on it. */
-#ifndef MEMSYS_HOOKS_H
-#define MEMSYS_HOOKS_H
+#pragma once
 
 #include "backends/backend.h"
 #include "memsys/core/request.h"
@@ -42,5 +41,3 @@ bool memsys_debug_holds_blocks(void);
 /* Under the control lock. */
 void memsys_debug_before_fork(void);
 void memsys_debug_after_fork(bool in_child);
-
-#endif

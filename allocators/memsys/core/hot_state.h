@@ -1,6 +1,5 @@
 /* The functions that a hot state's pointers lead to, when they are not the backend's own. */
-#ifndef MEMSYS_HOT_STATE_H
-#define MEMSYS_HOT_STATE_H
+#pragma once
 
 #include "memsys/inline.h"
 
@@ -27,5 +26,3 @@ void memsys_hot_diverted_free(void *block, size_t size);
  * thread may point one at the slow path. */
 void memsys_hot_route(memsys_hot_state *hot, unsigned switches);
 void memsys_hot_divert(memsys_hot_state *hot);
-
-#endif

@@ -1,6 +1,5 @@
 /* What one thread has counted. Raw counts only grow; stats.c turns them into what users read. */
-#ifndef MEMSYS_LEDGER_H
-#define MEMSYS_LEDGER_H
+#pragma once
 
 #include "memsys/core/hot_state.h"
 
@@ -61,5 +60,3 @@ void memsys_counts_subtract_from(memsys_counts *counts, const memsys_counts *fro
 void memsys_ledger_settle(struct memsys_thread *thread);
 /* The same for a record that is left behind, which must hold nothing back from the peak. */
 void memsys_ledger_close(struct memsys_thread *thread);
-
-#endif

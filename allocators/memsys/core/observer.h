@@ -1,6 +1,5 @@
 /* How the profiler watches allocations, without the core knowing it. */
-#ifndef MEMSYS_OBSERVER_H
-#define MEMSYS_OBSERVER_H
+#pragma once
 
 #include "memsys/inline.h"
 
@@ -47,5 +46,3 @@ static inline const memsys_observer *memsys_observer_get(void)
 
 void (*memsys_observer_wrap_free(void (*free_block)(void *)))(void *);
 void memsys_observe_refused_swap(void);
-
-#endif

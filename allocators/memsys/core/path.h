@@ -4,8 +4,7 @@
  * Each public function inlines these with a request that is mostly constant, and so pays only for
  * the features that it uses.
  */
-#ifndef MEMSYS_PATH_H
-#define MEMSYS_PATH_H
+#pragma once
 
 #include "memsys/core/guard.h"
 #include "memsys/core/hooks.h"
@@ -243,5 +242,3 @@ void *memsys_request_alloc(const memsys_request *wanted);
 void memsys_request_free(void *block, const memsys_request *claimed);
 /* Also from NULL and to size 0. */
 void *memsys_request_realloc(void *block, const memsys_request *claimed, size_t new_size);
-
-#endif

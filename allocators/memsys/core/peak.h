@@ -1,7 +1,6 @@
 /* Peak live bytes. Threads publish their live bytes in steps, and each holds back at most
  * MEMSYS_PEAK_ERROR_BYTES either way, which bounds the error of the peak. */
-#ifndef MEMSYS_PEAK_H
-#define MEMSYS_PEAK_H
+#pragma once
 
 #include <stdint.h>
 
@@ -13,5 +12,3 @@ int64_t memsys_peak_read(void);
 /* From now on, `uncounted` of the published bytes are not part of the stats. */
 void memsys_peak_rebase(uint64_t uncounted);
 void memsys_peak_clear(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* A block as its caller describes it, on the way out and on the way back. */
-#ifndef MEMSYS_REQUEST_H
-#define MEMSYS_REQUEST_H
+#pragma once
 
 #include "memsys/blocks.h"
 
@@ -14,5 +13,3 @@ typedef struct memsys_request {
     bool counted_inline; /* of a free: the hot path counts it when the call returns */
     bool spent_inline;   /* its bytes have been taken off the budget */
 } memsys_request;
-
-#endif

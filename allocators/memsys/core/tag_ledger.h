@@ -3,8 +3,7 @@
  * A thread publishes its share of a tag's live bytes only when that has drifted by a step, and
  * meanwhile remembers the highest drift. A peak is then the published bytes plus those highs. Each
  * thread's drift and its high are within a step of 0, so together within the stated error. */
-#ifndef MEMSYS_TAG_LEDGER_H
-#define MEMSYS_TAG_LEDGER_H
+#pragma once
 
 #include "memsys/core/ledger.h"
 #include "memsys/named.h"
@@ -56,5 +55,3 @@ int64_t memsys_tag_peak_read(memsys_tag tag);
 void memsys_tag_peak_reset(memsys_tag tag);
 /* For a tag that no thread is using. */
 void memsys_tag_ledgers_clear(memsys_tag tag);
-
-#endif

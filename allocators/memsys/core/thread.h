@@ -4,8 +4,7 @@
  * waits for the next thread, so counts never move, readers need no lock, and memory is bounded by
  * the most threads that were ever alive at once.
  */
-#ifndef MEMSYS_THREAD_H
-#define MEMSYS_THREAD_H
+#pragma once
 
 #include "memsys/core/control.h"
 #include "memsys/core/ledger.h"
@@ -121,5 +120,3 @@ bool memsys_threads_alone(void);
 /* For a forked child whose records are shared with its parent: drops them all unwritten, and gives
  * the caller a new one. It takes no lock, so it may run before the library's own fork handler. */
 void memsys_threads_restart(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* Debug mode's records of blocks, by address. They are kept apart from the blocks, so that no
  * stray write can spoil them and no foreign pointer is ever read through. The caller locks. */
-#ifndef MEMSYS_DEBUG_TABLE_H
-#define MEMSYS_DEBUG_TABLE_H
+#pragma once
 
 #include "memsys/core/request.h"
 
@@ -32,5 +31,3 @@ memsys_debug_record *memsys_debug_table_find(const memsys_debug_table *table, co
 /* False if there is no memory. */
 bool memsys_debug_table_put(memsys_debug_table *table, const memsys_debug_record *record);
 void memsys_debug_table_remove(memsys_debug_table *table, memsys_debug_record *record);
-
-#endif

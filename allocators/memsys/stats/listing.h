@@ -1,6 +1,5 @@
 /* Every counter, with its name and what it belongs to. */
-#ifndef MEMSYS_LISTING_H
-#define MEMSYS_LISTING_H
+#pragma once
 
 #include "memsys/stats/registry.h"
 
@@ -45,5 +44,3 @@ static inline void memsys_write_quoted(FILE *file, const char *name)
 
 /* False, with errno set, if there is no memory. */
 bool memsys_openmetrics_write(FILE *file);
-
-#endif

@@ -1,7 +1,6 @@
 /* The registries of tags and counters. An entry is written under the control lock, before the count
  * of uses that publishes it, so whoever holds its number needs no lock. Entry 0 is unused. */
-#ifndef MEMSYS_REGISTRY_H
-#define MEMSYS_REGISTRY_H
+#pragma once
 
 #include "memsys/inline.h"
 #include "memsys/named.h"
@@ -42,5 +41,3 @@ void memsys_counters_reset(void);
  * copies the entry too, and is false if there is none. */
 bool memsys_tag_snapshot(memsys_tag tag, memsys_name *name, memsys_tag_stats *stats);
 void memsys_counter_snapshot(memsys_counter counter, int64_t *value, int64_t *calls);
-
-#endif

@@ -1,6 +1,5 @@
 /* The names of C++ and Rust functions as their source has them. */
-#ifndef MEMSYS_PROFILE_DEMANGLE_H
-#define MEMSYS_PROFILE_DEMANGLE_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -8,5 +7,3 @@
 bool memsys_is_mangled(const char *symbol);
 /* For the caller to free; NULL if it is not mangled. */
 char *memsys_demangle(const char *symbol);
-
-#endif

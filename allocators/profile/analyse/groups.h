@@ -1,6 +1,5 @@
 /* The records of a resolved profile, summed by where they came from. */
-#ifndef MEMSYS_PROFILE_GROUPS_H
-#define MEMSYS_PROFILE_GROUPS_H
+#pragma once
 
 #include "profile/analyse/snapshot.h"
 
@@ -30,5 +29,3 @@ typedef MEMSYS_LIST(memsys_group) memsys_groups;
  * records of freed blocks are left out. */
 void memsys_groups_make(const memsys_profile *profile, memsys_grouping grouping, bool live_only,
                         memsys_groups *groups);
-
-#endif

@@ -1,6 +1,5 @@
 /* elfutils' libdw, loaded at run time, so that a program which links memsys needs only libc. */
-#ifndef MEMSYS_PROFILE_LIBDW_H
-#define MEMSYS_PROFILE_LIBDW_H
+#pragma once
 
 #include <elfutils/libdwfl.h>
 
@@ -23,5 +22,3 @@ typedef struct memsys_libdw {
 
 /* False if it is not installed. */
 bool memsys_libdw_load(memsys_libdw *libdw);
-
-#endif

@@ -1,6 +1,5 @@
 /* Names and frames as people want to read them. */
-#ifndef MEMSYS_PROFILE_NAMES_H
-#define MEMSYS_PROFILE_NAMES_H
+#pragma once
 
 #include "memsys/profile.h"
 
@@ -15,5 +14,3 @@ bool memsys_module_is_runtime(const char *path);
 /* Whether it allocates only for its caller: the standard library, or a wrapper such as xmalloc. */
 bool memsys_frame_is_plumbing(const memsys_frame *frame);
 bool memsys_starts_with(const char *text, const char *start);
-
-#endif

@@ -1,8 +1,7 @@
 /* A stack as a suppression spells it: what the site called, the site, and its callers up to main.
  * It has no lines, and no frames of the standard library, so it outlasts an edit to the program and
  * does not depend on libc's debug symbols. */
-#ifndef MEMSYS_PROFILE_PATH_H
-#define MEMSYS_PROFILE_PATH_H
+#pragma once
 
 #include "profile/analyse/names.h"
 #include "profile/analyse/snapshot.h"
@@ -19,5 +18,3 @@ typedef struct memsys_path {
 
 /* Of a resolved stack. A frame with no function is its module and offset. */
 void memsys_path_of(const memsys_profile *profile, const memsys_stack *stack, memsys_path *path);
-
-#endif

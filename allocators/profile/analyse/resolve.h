@@ -1,7 +1,6 @@
 /* Turns stacks of calls into stacks of frames. Each distinct call is looked up once, and only when
  * it is asked for. The profile may gain modules and stacks between the calls. */
-#ifndef MEMSYS_PROFILE_RESOLVE_H
-#define MEMSYS_PROFILE_RESOLVE_H
+#pragma once
 
 #include "profile/analyse/symbols.h"
 
@@ -19,5 +18,3 @@ void memsys_resolver_open(memsys_resolver *state, memsys_profile *profile);
 bool memsys_resolver_find_site(memsys_resolver *state, memsys_stack *stack);
 bool memsys_resolver_find_frames(memsys_resolver *state, memsys_stack *stack);
 void memsys_resolver_close(memsys_resolver *state);
-
-#endif

@@ -1,7 +1,6 @@
 /* A profile is plain data, copied from a store. Every report is a function of it and of the files
  * that its modules name, so any process can make one. */
-#ifndef MEMSYS_PROFILE_SNAPSHOT_H
-#define MEMSYS_PROFILE_SNAPSHOT_H
+#pragma once
 
 #include "base/list.h"
 #include "profile/capture/store.h"
@@ -143,5 +142,3 @@ static inline uint64_t memsys_whole(double sum)
 {
     return sum >= 0x1p63 ? INT64_MAX : sum > 0 ? (uint64_t)(sum + 0.5) : 0;
 }
-
-#endif

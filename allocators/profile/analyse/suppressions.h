@@ -1,7 +1,6 @@
 /* LeakSanitizer's suppression files: `leak:pattern` lines, blank lines and `#` comments. A pattern
  * with arrows is our own addition: each of its parts matches one whole name of a path.h. */
-#ifndef MEMSYS_PROFILE_SUPPRESSIONS_H
-#define MEMSYS_PROFILE_SUPPRESSIONS_H
+#pragma once
 
 #include "memsys/core.h"
 
@@ -10,5 +9,3 @@
 /* Whether the pattern occurs in the name. `*` is any text, a leading `^` the name's start and a
  * final `$` its end. An empty name matches nothing. */
 bool memsys_pattern_matches(const char *pattern, size_t length, const char *name);
-
-#endif

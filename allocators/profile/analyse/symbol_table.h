@@ -1,6 +1,5 @@
 /* A module's symbols by address. libdw's own search reads them all for each question. */
-#ifndef MEMSYS_PROFILE_SYMBOL_TABLE_H
-#define MEMSYS_PROFILE_SYMBOL_TABLE_H
+#pragma once
 
 #include "base/list.h"
 #include "profile/analyse/libdw.h"
@@ -20,5 +19,3 @@ typedef struct memsys_symbol_table {
 /* NULL if the address is inside none: in stripped code, the nearest is some other function's. */
 const char *memsys_symbol_table_find(memsys_symbol_table *table, const memsys_libdw *libdw,
                                      Dwfl_Module *module, uint64_t address);
-
-#endif

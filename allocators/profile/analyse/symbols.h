@@ -1,6 +1,5 @@
 /* From an address to function, file and line, with the functions that were inlined there. */
-#ifndef MEMSYS_PROFILE_SYMBOLS_H
-#define MEMSYS_PROFILE_SYMBOLS_H
+#pragma once
 
 #include "profile/analyse/libdw.h"
 #include "profile/analyse/snapshot.h"
@@ -27,5 +26,3 @@ void memsys_symbols_open(memsys_symbols *symbols, memsys_profile *profile);
 /* Appends the call's frames to the profile's, innermost first: always at least one. */
 void memsys_symbols_add_frames(memsys_symbols *symbols, memsys_call call);
 void memsys_symbols_close(memsys_symbols *symbols);
-
-#endif

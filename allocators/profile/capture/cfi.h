@@ -1,8 +1,7 @@
 /* Reads the call frame information in a module's .eh_frame: for one instruction, where the caller's
  * stack pointer, frame pointer and return address are. It takes no lock, makes no call outside this
  * file, and keeps its state in the caller's memory, so it needs little stack. */
-#ifndef MEMSYS_PROFILE_CFI_H
-#define MEMSYS_PROFILE_CFI_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -47,5 +46,3 @@ typedef struct memsys_cfi {
 /* Sets `rule` and `is_signal` from the module's PT_GNU_EH_FRAME. False if it does not cover `pc`.
  */
 bool memsys_cfi_find(memsys_cfi *state, const void *table, uint64_t pc);
-
-#endif

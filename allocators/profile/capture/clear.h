@@ -1,7 +1,6 @@
 /* A new block holds the allocator's links and an earlier block's pointers. A scan would follow them
  * wherever the program leaves a word unset, and so miss a leak. */
-#ifndef MEMSYS_PROFILE_CLEAR_H
-#define MEMSYS_PROFILE_CLEAR_H
+#pragma once
 
 #include <string.h>
 
@@ -16,5 +15,3 @@ static inline void memsys_clear_links(void *block, size_t size)
 
 /* The bytes from `from` to `to`. Zeros are not written again, so untouched pages stay so. */
 void memsys_clear(void *block, size_t from, size_t to);
-
-#endif

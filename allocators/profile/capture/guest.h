@@ -1,6 +1,5 @@
 /* The guest language's part in a record. */
-#ifndef MEMSYS_PROFILE_GUEST_H
-#define MEMSYS_PROFILE_GUEST_H
+#pragma once
 
 #include "memsys/inline.h"
 #include "profile/capture/store.h"
@@ -10,5 +9,3 @@ extern MEMSYS_HIDDEN bool memsys_guest_is_known;
 
 /* Gives the allocation its task, and replaces its native stack with the one to keep. */
 void memsys_guest_describe(memsys_store *store, memsys_allocation *allocation);
-
-#endif

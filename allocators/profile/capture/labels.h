@@ -1,7 +1,6 @@
 /* Names in the store, each distinct one once: a tag, a type, or a frame of the guest language. A
  * record holds its label, so it keeps its name when a tag is reused or code is generated anew. */
-#ifndef MEMSYS_PROFILE_LABELS_H
-#define MEMSYS_PROFILE_LABELS_H
+#pragma once
 
 #include "memsys/guest.h"
 #include "profile/capture/store.h"
@@ -23,5 +22,3 @@ enum { MEMSYS_GUEST_FRAME = UINT16_MAX };
 /* Returns 0 if the store is full. Either text may be NULL. */
 memsys_store_ref memsys_labels_intern(memsys_store *store, const char *name, const char *file,
                                       uint32_t line);
-
-#endif

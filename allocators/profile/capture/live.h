@@ -1,6 +1,5 @@
 /* The table of live blocks that are tracked or sampled, by address. */
-#ifndef MEMSYS_PROFILE_LIVE_H
-#define MEMSYS_PROFILE_LIVE_H
+#pragma once
 
 #include "memsys/inline.h"
 #include "profile/capture/store.h"
@@ -43,5 +42,3 @@ void memsys_live_unlock(size_t shard);
 
 /* In a forked child: mends the table, or empties it if its store is gone. */
 void memsys_live_resume_in_child(void);
-
-#endif

@@ -1,8 +1,7 @@
 /* The modules that stacks pass through. Each is noted while it is loaded, so a stack keeps its
  * meaning after a dlclose or the end of the process. The loader is asked only through
  * _dl_find_object, which takes no lock, and nothing here allocates. */
-#ifndef MEMSYS_PROFILE_MODULES_H
-#define MEMSYS_PROFILE_MODULES_H
+#pragma once
 
 #include "profile/capture/store.h"
 
@@ -22,5 +21,3 @@ static inline bool memsys_module_lasts(memsys_store *store, unsigned number)
            ((const memsys_stored_module *)memsys_store_at(store, store->modules[number - 1]))
                ->lasts;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The observer: turns the core's hooks into records. The hooks are safe inside a malloc hook. */
-#ifndef MEMSYS_PROFILE_RECORDER_H
-#define MEMSYS_PROFILE_RECORDER_H
+#pragma once
 
 #include "memsys/core/thread.h"
 #include "profile/capture/stack_cache.h"
@@ -81,5 +80,3 @@ bool memsys_recorder_is_forking(void);
 /* For a malloc hook that can run before the fork handler, or where none runs: makes the tables
  * usable in a forked child. On the parent's forking thread it does nothing. */
 void memsys_recorder_notice_fork(void);
-
-#endif

@@ -4,8 +4,7 @@
  * the same small probability, so the gaps between chosen units are geometric and no loop in the
  * program can fall in step with them. An allocation that holds a chosen unit is a sample, and
  * weighs 1 / (the probability of that), which makes every sum of weights unbiased. */
-#ifndef MEMSYS_PROFILE_SAMPLER_H
-#define MEMSYS_PROFILE_SAMPLER_H
+#pragma once
 
 #include "profile/capture/store.h"
 
@@ -23,5 +22,3 @@ void memsys_sampler_pass(memsys_sampler *sampler, uint64_t units);
 double memsys_sampler_weight(memsys_sampling method, double period, uint64_t size);
 /* Returns the allocation's weight, or 0 if it is no sample. */
 double memsys_sampler_offer(memsys_sampler *sampler, uint64_t size);
-
-#endif

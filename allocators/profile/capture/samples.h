@@ -1,6 +1,5 @@
 /* The samples in the store, and the plan by which threads take them. */
-#ifndef MEMSYS_PROFILE_SAMPLES_H
-#define MEMSYS_PROFILE_SAMPLES_H
+#pragma once
 
 #include "profile/capture/sampler.h"
 
@@ -29,5 +28,3 @@ void memsys_samples_put_back(memsys_store *store, const memsys_allocation *alloc
 /* Gives the live sample at an address another, if there is one. */
 void memsys_samples_move(memsys_store *store, const void *from, const void *to);
 void memsys_samples_clear(memsys_store *store);
-
-#endif

@@ -3,8 +3,7 @@
  *
  * A fork takes none of them, so it cannot deadlock with the program's own fork handlers. The child
  * opens them all and mends the tables instead. */
-#ifndef MEMSYS_PROFILE_SPINLOCK_H
-#define MEMSYS_PROFILE_SPINLOCK_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -30,5 +29,3 @@ static inline void memsys_spin_unlock(memsys_spinlock *spinlock)
 {
     __atomic_store_n(&spinlock->held, false, __ATOMIC_RELEASE);
 }
-
-#endif

@@ -9,8 +9,7 @@
  *
  * A thread keeps its stacks as a tree of trails. Where a word differs from a trail's, that place
  * and the value found name the branch to go on with. */
-#ifndef MEMSYS_PROFILE_STACK_CACHE_H
-#define MEMSYS_PROFILE_STACK_CACHE_H
+#pragma once
 
 #include "memsys/inline.h"
 #include "profile/capture/modules.h"
@@ -90,5 +89,3 @@ MEMSYS_ALWAYS_INLINE memsys_store_ref memsys_stack_cache_find(const memsys_stack
     }
     return 0;
 }
-
-#endif

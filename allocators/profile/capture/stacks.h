@@ -1,6 +1,5 @@
 /* Call stacks in the store, each distinct one once. */
-#ifndef MEMSYS_PROFILE_STACKS_H
-#define MEMSYS_PROFILE_STACKS_H
+#pragma once
 
 #include "profile/capture/store.h"
 
@@ -13,5 +12,3 @@ static inline memsys_store_ref memsys_stacks_intern(memsys_store *store, const u
 {
     return memsys_words_intern(store, store->stacks, returns, depth);
 }
-
-#endif

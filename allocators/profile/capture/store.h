@@ -5,8 +5,7 @@
  * killed, and a forked child can mend what another thread was in the middle of. Pages cost memory
  * only once they are used. When the store is full, records are dropped and counted.
  */
-#ifndef MEMSYS_PROFILE_STORE_H
-#define MEMSYS_PROFILE_STORE_H
+#pragma once
 
 #include "memsys/profile.h"
 
@@ -146,5 +145,3 @@ static inline void *memsys_store_at(memsys_store *store, memsys_store_ref ref)
 {
     return (char *)store + (size_t)ref * MEMSYS_STORE_UNIT;
 }
-
-#endif

@@ -8,8 +8,7 @@
  * one thread the peak is exact. Several threads may each hold back MEMSYS_THREAD_TOTALS_SLACK
  * either way.
  */
-#ifndef MEMSYS_PROFILE_THREAD_TOTALS_H
-#define MEMSYS_PROFILE_THREAD_TOTALS_H
+#pragma once
 
 #include "profile/capture/recorder.h"
 
@@ -124,5 +123,3 @@ MEMSYS_ALWAYS_INLINE void memsys_thread_totals_block(memsys_store_ref stack, con
     else
         memsys_thread_totals_slowly(stack, (uintptr_t)block, size, is_freed);
 }
-
-#endif

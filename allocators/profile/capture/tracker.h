@@ -4,8 +4,7 @@
  * needs no spinlock: a shadow map leads from its address to its record, and each thread has vacant
  * records of its own. A slot has one writer at a time, the block's owner. Other blocks go to the
  * table of live.h, which keeps the map from growing with sparse addresses. */
-#ifndef MEMSYS_PROFILE_TRACKER_H
-#define MEMSYS_PROFILE_TRACKER_H
+#pragma once
 
 #include "profile/capture/live.h"
 #include "profile/capture/recorder.h"
@@ -141,5 +140,3 @@ MEMSYS_ALWAYS_INLINE bool memsys_tracker_remove(const void *block, memsys_alloca
     memsys_recorder_set_inside(false);
     return true;
 }
-
-#endif

@@ -3,8 +3,7 @@
  * An allocation can come on a small stack, while libc, the loader or libgcc holds any lock. So this
  * takes none of theirs, allocates nothing, leaves the signal mask alone and works in the caller's
  * memory. It also lists every word that it used, which is what lets a stack be recognised. */
-#ifndef MEMSYS_PROFILE_UNWINDER_H
-#define MEMSYS_PROFILE_UNWINDER_H
+#pragma once
 
 #include "profile/capture/cfi.h"
 #include "profile/capture/store.h"
@@ -74,5 +73,3 @@ memsys_peek(const uint64_t *place)
 {
     return *(const volatile uint64_t *)place;
 }
-
-#endif

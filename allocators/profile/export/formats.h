@@ -1,6 +1,5 @@
 /* The writers of each format. They take a resolved profile and its groups. */
-#ifndef MEMSYS_PROFILE_FORMATS_H
-#define MEMSYS_PROFILE_FORMATS_H
+#pragma once
 
 #include "profile/analyse/groups.h"
 
@@ -27,5 +26,3 @@ void memsys_write_stack(const memsys_profile *profile, const memsys_stack *stack
 enum { MEMSYS_LABEL_SIZE = 320 };
 /* The frame's function, or else its module and offset, which are then put in `label`. */
 const char *memsys_frame_label(const memsys_frame *frame, char label[MEMSYS_LABEL_SIZE]);
-
-#endif

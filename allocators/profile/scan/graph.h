@@ -1,6 +1,5 @@
 /* Blocks and the pointers between them. It knows nothing of processes, and all of it is linear. */
-#ifndef MEMSYS_PROFILE_GRAPH_H
-#define MEMSYS_PROFILE_GRAPH_H
+#pragma once
 
 #include "base/list.h"
 #include "memsys/profile.h"
@@ -50,5 +49,3 @@ void memsys_graph_root(memsys_graph *graph, uint32_t node);
 typedef uint64_t memsys_node_rank(const memsys_node *node, const void *context);
 bool memsys_graph_judge(memsys_graph *graph, memsys_node_rank *rank, const void *context);
 void memsys_graph_free(memsys_graph *graph);
-
-#endif

@@ -6,8 +6,7 @@
  * a process that was stopped anywhere.
  *
  * A root is any memory of the process but that which is known not to be the program's. */
-#ifndef MEMSYS_PROFILE_SCAN_H
-#define MEMSYS_PROFILE_SCAN_H
+#pragma once
 
 #include "base/mappings.h"
 #include "profile/capture/store.h"
@@ -83,5 +82,3 @@ memsys_scan_outcome memsys_scan(const memsys_scan_job *job);
  * out. Of the frames within, only the saved registers count: the rest is left over from earlier
  * calls. Signal mask, errno and descriptors stay as they were. */
 memsys_scan_outcome memsys_scan_self(const void *edge, unsigned frames_beyond);
-
-#endif

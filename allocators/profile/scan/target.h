@@ -1,6 +1,5 @@
 /* The process under a scan, and the steps that the scan takes on it. */
-#ifndef MEMSYS_PROFILE_TARGET_H
-#define MEMSYS_PROFILE_TARGET_H
+#pragma once
 
 #include "profile/scan/graph.h"
 #include "profile/scan/scan.h"
@@ -70,5 +69,3 @@ void memsys_find_glibc_heaps(memsys_target *target);
 memsys_range memsys_glibc_mapping_of(memsys_target *target, const memsys_node *block);
 /* Whether glibc's own data could hold this pointer as that of the chunk after the block. */
 bool memsys_glibc_means_next_chunk(const memsys_node *block, uint64_t pointer);
-
-#endif

@@ -1,7 +1,6 @@
 /* Memory that lasts until the command ends, which is how long nearly all of a command's data lives.
  * Running out of it ends the command with a message. For one thread only. */
-#ifndef HARNESS_ARENA_H
-#define HARNESS_ARENA_H
+#pragma once
 
 #include <stdarg.h>
 #include <stddef.h>
@@ -29,5 +28,3 @@ void arena_release(void);
         (array)[(count)] = (__VA_ARGS__);                                                          \
         (count)++;                                                                                 \
     } while (0)
-
-#endif

@@ -1,7 +1,6 @@
 /* Commands and their options. Each option is one row, which drives parsing, range checks, --help,
  * the man page and completion. Adding a command takes a descriptor and a line in cli/commands.c. */
-#ifndef HARNESS_COMMAND_H
-#define HARNESS_COMMAND_H
+#pragma once
 
 #include "base/quantity.h"
 #include "base/text.h"
@@ -63,5 +62,3 @@ typedef struct command {
 const option *command_options(const command *which);
 /* As the user called it: "./harness" or "memsys-harness". */
 const char *command_program_name(void);
-
-#endif

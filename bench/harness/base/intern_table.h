@@ -1,6 +1,5 @@
 /* Gives each distinct key a number, counting from 0 in order of first sight, in constant time. */
-#ifndef HARNESS_INTERN_TABLE_H
-#define HARNESS_INTERN_TABLE_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -33,5 +32,3 @@ size_t intern_add_text(intern_table *keys, const char *text);
 size_t intern_find(const intern_table *keys, const void *bytes, size_t length);
 /* A lasting copy of the key, with a zero byte after it. */
 const char *intern_key(const intern_table *keys, size_t number);
-
-#endif

@@ -1,6 +1,5 @@
 /* Contents by which a block can be told from every other, and each of its words from the next. */
-#ifndef HARNESS_PATTERN_H
-#define HARNESS_PATTERN_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -18,5 +17,3 @@ void pattern_fill(void *block, size_t size, uint64_t key);
 pattern_damage pattern_compare(const void *block, size_t size, uint64_t key);
 /* Returns `text`. It allocates nothing, since the heap may be what is damaged. */
 const char *pattern_describe(pattern_damage damage, char text[static 160]);
-
-#endif

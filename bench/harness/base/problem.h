@@ -1,7 +1,6 @@
 /* Errors. A function that can fail on the user's input returns false and fills a problem, with the
  * cause and the remedy. Commands turn that into exit status 2. */
-#ifndef HARNESS_PROBLEM_H
-#define HARNESS_PROBLEM_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -19,5 +18,3 @@ __attribute__((format(printf, 2, 3))) bool problem_prefix(problem *error, const 
 __attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
 /* Complains, and exits with EXIT_TROUBLE. */
 __attribute__((noreturn, format(printf, 1, 2))) void give_up(const char *format, ...);
-
-#endif

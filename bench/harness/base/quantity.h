@@ -1,7 +1,6 @@
 /* Numbers as people type and read them. The harness never sets a locale, so the decimal mark is
  * always a point. */
-#ifndef HARNESS_QUANTITY_H
-#define HARNESS_QUANTITY_H
+#pragma once
 
 #include "base/problem.h"
 
@@ -34,5 +33,3 @@ const char *show_three_digits(double value);
 const char *show_count(int64_t count);
 /* "1 block", "2 blocks". */
 const char *show_counted(int64_t count, const char *one, const char *many);
-
-#endif

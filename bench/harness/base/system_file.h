@@ -1,6 +1,5 @@
 /* The text files of /proc and /sys, of any length. */
-#ifndef HARNESS_SYSTEM_FILE_H
-#define HARNESS_SYSTEM_FILE_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -14,5 +13,3 @@ const char *system_file_read(const char *path);
 const char *system_file_find(const char *path, const char *key, char *buffer, size_t size);
 /* The number that follows the key, or -1. */
 int64_t system_file_number(const char *path, const char *key);
-
-#endif

@@ -1,6 +1,5 @@
 /* Small work on text. What is returned is in the arena (arena.h). */
-#ifndef HARNESS_TEXT_H
-#define HARNESS_TEXT_H
+#pragma once
 
 #include "base/arena.h"
 #include "base/problem.h"
@@ -46,5 +45,3 @@ const char *text_unescaped(const char *text);
 const char *text_shell_pasteable(const char *line);
 /* In terminal columns, taking each character as one. */
 size_t text_width(const char *text);
-
-#endif

@@ -1,7 +1,6 @@
 /* A stream that collects text in memory. open_memstream drops what does not fit without setting
  * the stream's error flag, so that half a text would pass for a whole one. This one tells. */
-#ifndef HARNESS_TEXT_STREAM_H
-#define HARNESS_TEXT_STREAM_H
+#pragma once
 
 #include "base/list.h"
 
@@ -11,5 +10,3 @@
 FILE *text_stream_open(memsys_bytes *text);
 /* Adds a terminator, which counts. False if the stream is NULL, or if anything is missing. */
 bool text_stream_close(FILE *stream);
-
-#endif

@@ -1,6 +1,5 @@
 /* The commands that there are, and the parser of their options. */
-#ifndef HARNESS_COMMANDS_H
-#define HARNESS_COMMANDS_H
+#pragma once
 
 #include "base/command.h"
 
@@ -13,5 +12,3 @@ bool options_parse(const command *which, text_list words, void *settings, text_l
                    bool *wants_help, problem *error);
 /* The help, with the choices or the range, and the default. */
 const char *option_explain(const option *row);
-
-#endif

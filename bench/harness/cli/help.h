@@ -1,5 +1,4 @@
-#ifndef HARNESS_HELP_H
-#define HARNESS_HELP_H
+#pragma once
 
 #include "cli/commands.h"
 
@@ -7,5 +6,3 @@ void help_print_overview(void);
 void help_print_command(const command *which);
 /* "--name=ARGUMENT" */
 const char *help_option_form(const option *row);
-
-#endif

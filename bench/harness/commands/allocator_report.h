@@ -1,7 +1,6 @@
 /* What check, stress and soak have in common: claims about allocators, which end as a last line,
  * an exit status, --json and --junit. */
-#ifndef HARNESS_ALLOCATOR_REPORT_H
-#define HARNESS_ALLOCATOR_REPORT_H
+#pragma once
 
 #include "base/output.h"
 #include "outcome/outcome.h"
@@ -24,5 +23,3 @@ allocator_report allocator_report_open(const char *command_name, const char *jso
 int allocator_report_close(allocator_report *report);
 /* null for "". */
 json_t *json_text_or_null(const char *text);
-
-#endif

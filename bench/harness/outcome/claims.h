@@ -1,8 +1,7 @@
 /* What a command was asked to judge: a cell, a check, a process or a shard. The command lists its
  * claims first. Each starts as not judged, and only evidence passes or fails it, so whatever the
  * command overlooks is never a pass. outcome.h turns the list into the exit status. */
-#ifndef HARNESS_OUTCOME_CLAIMS_H
-#define HARNESS_OUTCOME_CLAIMS_H
+#pragma once
 
 #include <stddef.h>
 
@@ -39,5 +38,3 @@ void claim_pass(claim *which);
 __attribute__((format(printf, 2, 3))) void claim_doubt(claim *which, const char *format, ...);
 __attribute__((format(printf, 2, 3))) void claim_fail(claim *which, const char *format, ...);
 __attribute__((format(printf, 2, 3))) void claim_waive(claim *which, const char *format, ...);
-
-#endif

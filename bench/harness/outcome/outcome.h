@@ -1,7 +1,6 @@
 /* The one place that turns claims into a verdict. The exit status, the last line, the JSON's
  * `outcome` and the JUnit cases all come from the same list, so they cannot disagree. */
-#ifndef HARNESS_OUTCOME_OUTCOME_H
-#define HARNESS_OUTCOME_OUTCOME_H
+#pragma once
 
 #include "base/problem.h"
 #include "outcome/claims.h"
@@ -31,5 +30,3 @@ void outcome_write_junit(FILE *stream, const claim_list *claims);
 /* How a command that judges ends: writes JUnit, if that stream is not NULL, and the last line on
  * the screen, if there is a claim. Returns the exit status. */
 int outcome_conclude(const claim_list *claims, const char *summary, FILE *screen, FILE *junit);
-
-#endif

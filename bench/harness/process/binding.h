@@ -1,7 +1,6 @@
 /* Which file gives another process its malloc. The answer comes from that process's own memory:
  * the loader's list of objects is searched in the loader's order, for the first that defines it. */
-#ifndef HARNESS_BINDING_H
-#define HARNESS_BINDING_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -31,5 +30,3 @@ typedef struct binding {
 binding_image binding_open(pid_t process);
 binding binding_find(const binding_image *image);
 void binding_close(binding_image *image);
-
-#endif

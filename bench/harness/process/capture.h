@@ -1,7 +1,6 @@
 /* What a child writes, through a pipe. A thread drains it, so the child never waits for us, and
  * only the end is kept, so a server may log for hours. */
-#ifndef HARNESS_CAPTURE_H
-#define HARNESS_CAPTURE_H
+#pragma once
 
 #include "process/process.h"
 
@@ -27,5 +26,3 @@ const char *capture_run(process_request request, process_outcome (*run)(const pr
 /* As pthread_create, with every signal blocked: those belong to the thread that waits for children.
  */
 int capture_start_reader(pthread_t *thread, void *(*reader)(void *), void *context);
-
-#endif

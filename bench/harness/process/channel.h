@@ -1,8 +1,7 @@
 /* The one way to talk to a worker, which is this program started with a hidden command. The two
  * share a message in memory, so what the worker had written outlasts its crash. The allocator under
  * test can write there too: the harness reads a copy, and only after checking it. */
-#ifndef HARNESS_CHANNEL_H
-#define HARNESS_CHANNEL_H
+#pragma once
 
 #include "process/process.h"
 
@@ -56,5 +55,3 @@ void channel_await_turn(void);
 uint64_t channel_beat(void);
 /* The worker cannot do its job, which is no finding. */
 __attribute__((noreturn, format(printf, 1, 2))) void channel_give_up(const char *format, ...);
-
-#endif

@@ -1,7 +1,6 @@
 /* How `snapshot` asks a running `exec` for a report. The two meet at a socket in the abstract
  * namespace, each checks that the other is the same user's, and the program sees nothing of it. */
-#ifndef HARNESS_CONTROL_SOCKET_H
-#define HARNESS_CONTROL_SOCKET_H
+#pragma once
 
 #include "base/problem.h"
 
@@ -28,5 +27,3 @@ int control_socket_listen(const char *name);
 void control_socket_serve(int listener, control_answer *answer, void *context);
 /* The whole report, in the arena, or NULL. */
 const char *control_socket_ask(const char *name, control_request asked, problem *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* How a child ended, and what that means. Every command asks here, so that they all agree. */
-#ifndef HARNESS_ENDING_H
-#define HARNESS_ENDING_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -35,5 +34,3 @@ const char *ending_status(const process_outcome *outcome);
 const char *ending_describe(const process_outcome *outcome);
 /* The same, with the first line that it said, or else the likely cause or the remedy. */
 const char *ending_explain(const process_outcome *outcome);
-
-#endif

@@ -1,7 +1,6 @@
 /* One run of one command, timed by the real hyperfine. It runs all of one command before the next,
  * so shuffled rounds need a call for each sample. */
-#ifndef HARNESS_HYPERFINE_H
-#define HARNESS_HYPERFINE_H
+#pragma once
 
 #include "process/process.h"
 
@@ -15,5 +14,3 @@ bool hyperfine_require(problem *error);
  * for a signal. Returns false only if hyperfine itself failed. */
 bool hyperfine_time(const process_request *request, process_outcome *outcome,
                     hyperfine_timing *timing, problem *error);
-
-#endif

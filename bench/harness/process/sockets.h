@@ -1,6 +1,5 @@
 /* The machine's sockets, as /proc/net shows them. Nothing here connects to anything. */
-#ifndef HARNESS_SOCKETS_H
-#define HARNESS_SOCKETS_H
+#pragma once
 
 #include "process/tree.h"
 
@@ -21,5 +20,3 @@ socket_list sockets_listening(void);
 socket_list sockets_connected(void);
 /* Moves those that a process of the tree has open out of the list, and returns them. */
 socket_list sockets_take_those_of(socket_list *list, const tree *owners);
-
-#endif

@@ -2,8 +2,7 @@
  * each and how each ended. Nothing is added to the program or its environment, so a wrapper has
  * nothing to clear. A process stops only as it starts a program, a process or a thread, gets a
  * signal, or ends: never for a call of malloc, nor for another system call. */
-#ifndef HARNESS_TRACER_H
-#define HARNESS_TRACER_H
+#pragma once
 
 #include "base/text.h"
 #include "process/binding.h"
@@ -58,5 +57,3 @@ void tracer_attach(tracer *self, pid_t first);
 pid_t tracer_wait(tracer *self, int *status, int flags);
 /* Looks at the processes that still run. What happens after this does not reach the report. */
 void tracer_conclude(tracer *self);
-
-#endif

@@ -1,8 +1,7 @@
 /* All that descends from a process, whatever its group or session, as /proc shows it. The root is
  * not a part of it, and must be a subreaper, or orphans would leave. Nothing here uses the arena,
  * so it may be called for hours. */
-#ifndef HARNESS_TREE_H
-#define HARNESS_TREE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -44,5 +43,3 @@ size_t tree_signal(pid_t root, int signal_number);
 int64_t tree_cpu_ns(pid_t id);
 /* Its name as ps gives it, or else its number. */
 void tree_name(pid_t id, char *name, size_t size);
-
-#endif

@@ -1,6 +1,5 @@
 /* One self-contained page: its own policy forbids it to load anything. */
-#ifndef HARNESS_HTML_H
-#define HARNESS_HTML_H
+#pragma once
 
 #include "render/page.h"
 
@@ -12,5 +11,3 @@ page html_begin_document(FILE *stream, const char *title, const char *scripted_s
 /* Inside <div class="cards">. `style` is a class: good, bad, warning or none. */
 void html_write_card(FILE *stream, const char *name, const char *style, const char *answer,
                      const char *detail);
-
-#endif

@@ -1,9 +1,6 @@
-#ifndef HARNESS_MARKDOWN_H
-#define HARNESS_MARKDOWN_H
+#pragma once
 
 #include "render/page.h"
 
 /* GitHub's Markdown, starting with the title. No text can become markup, a link or a mention. */
 page markdown_page(FILE *stream, const char *title);
-
-#endif

@@ -1,6 +1,5 @@
 /* A command's last line, for the top of a document. */
-#ifndef HARNESS_RENDER_OUTCOME_LINE_H
-#define HARNESS_RENDER_OUTCOME_LINE_H
+#pragma once
 
 #include "outcome/outcome.h"
 #include "render/page.h"
@@ -11,5 +10,3 @@ static inline void page_write_outcome(const page *to, const claim_list *claims, 
     to->paragraph(to, outcome_status(claims) == EXIT_WELL ? TONE_GOOD : TONE_BAD,
                   outcome_line(claims, summary));
 }
-
-#endif

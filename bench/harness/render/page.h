@@ -1,7 +1,6 @@
 /* A page is where a report goes: a terminal, Markdown or HTML. A report is written once, in plain
  * text, and each kind of page does its own escaping. */
-#ifndef HARNESS_PAGE_H
-#define HARNESS_PAGE_H
+#pragma once
 
 #include "base/text.h"
 
@@ -37,5 +36,3 @@ typedef struct page {
     /* Lines whose layout matters, such as call stacks. */
     void (*verbatim)(const struct page *to, const char *text);
 } page;
-
-#endif

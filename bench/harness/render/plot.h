@@ -1,6 +1,5 @@
 /* Bytes over time, drawn in text. */
-#ifndef HARNESS_PLOT_H
-#define HARNESS_PLOT_H
+#pragma once
 
 #include "render/page.h"
 
@@ -11,5 +10,3 @@ typedef struct plot_point {
 /* `what` starts the caption. Points in the warm-up, which may be 0, are drawn as dots. */
 void plot_write(const page *to, const plot_point *points, size_t count, double warm_up_seconds,
                 const char *what);
-
-#endif

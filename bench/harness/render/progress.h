@@ -1,6 +1,5 @@
 /* A progress bar with the time left, on standard error, and only on a terminal. */
-#ifndef HARNESS_PROGRESS_H
-#define HARNESS_PROGRESS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -15,5 +14,3 @@ progress progress_begin(void);
 void progress_show(progress *bar, double done, const char *activity);
 /* Before anything else is printed, and at the end. */
 void progress_clear(progress *bar);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef HARNESS_TERMINAL_H
-#define HARNESS_TERMINAL_H
+#pragma once
 
 #include "render/page.h"
 
@@ -11,5 +10,3 @@ page terminal_page(FILE *stream);
 
 /* Writes wrapped text and ends the line. The cursor is at `indent`, where each line starts. */
 void terminal_wrap(FILE *stream, const char *text, size_t indent);
-
-#endif

@@ -5,8 +5,7 @@
  * rules. A series that goes down as well as up must rise by more than it ever fell, and in each
  * window by more than chance: n blocks or samples that come and go wander by the square root of n.
  * And a leak shows only under load, so time in which the program was idle is no evidence. */
-#ifndef HARNESS_GROWTH_H
-#define HARNESS_GROWTH_H
+#pragma once
 
 #include "statistics/trend.h"
 
@@ -71,5 +70,3 @@ typedef struct growth {
 /* The result's list of stacks is in the arena. */
 growth growth_judge(growth_series past, growth_rules rules);
 void growth_sort_stacks(growth *found);
-
-#endif

@@ -1,7 +1,6 @@
 /* Takes the pauses out of a program's history, and closes the gaps. A pause is a stretch in which
  * it allocated next to nothing, and which is long enough to hide a leak from a window. */
-#ifndef HARNESS_PAUSES_H
-#define HARNESS_PAUSES_H
+#pragma once
 
 #include "statistics/growth.h"
 
@@ -20,5 +19,3 @@ typedef enum pause_kind {
 
 /* The series must have a point. The first one always stays. */
 point_selection pauses_remove(growth_series series, pause_kind kind);
-
-#endif

@@ -1,6 +1,5 @@
 /* Arithmetic on samples. Nothing here knows of rows or of the machine. */
-#ifndef HARNESS_STATISTICS_H
-#define HARNESS_STATISTICS_H
+#pragma once
 
 #include <stddef.h>
 
@@ -49,5 +48,3 @@ double statistics_t_critical(double tail, double freedom);
 /* Holm's correction, in place: the chance that any true hypothesis of the family ends up at or
  * below a level is at most that level, however they depend on each other. */
 void statistics_holm(double *p_values, size_t count);
-
-#endif

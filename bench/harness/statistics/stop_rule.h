@@ -7,8 +7,7 @@
  * array, and keeps no state. For a ratio, measure logarithms, and give the logarithm of the
  * threshold. `error_rate` is the chance that any look ever misses; for N claims that must all hold,
  * divide it by N. */
-#ifndef HARNESS_STOP_RULE_H
-#define HARNESS_STOP_RULE_H
+#pragma once
 
 #include "statistics/statistics.h"
 
@@ -23,5 +22,3 @@ typedef enum stop_rule_answer { STOP_RULE_OPEN, STOP_RULE_BELOW, STOP_RULE_ABOVE
 /* On which side of the threshold the truth is known to lie, if on either. Tests of one measurement
  * against several thresholds share one error rate, since they read one interval. */
 stop_rule_answer stop_rule_test(measurement value, double threshold, double error_rate);
-
-#endif

@@ -1,7 +1,6 @@
 /* A trimmed mean of values that come in strata, such as the rounds of each layout of the code. A
  * plain one would cut off a stratum that differs from the others, as if it were noise. */
-#ifndef HARNESS_STRATA_H
-#define HARNESS_STRATA_H
+#pragma once
 
 #include <stddef.h>
 
@@ -14,5 +13,3 @@ enum { STRATA_MOST = 16 };
 double strata_winsorize(double *values, const double *strata, size_t count);
 /* Nothing is trimmed, and every stratum counts alike. */
 double strata_mean(const double *values, const double *strata, size_t count);
-
-#endif

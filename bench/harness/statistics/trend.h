@@ -1,8 +1,7 @@
 /* Does a series of sizes grow? What follows the warm-up is cut into equal windows, and each has its
  * median for a level. Resident memory moves in steps, so no single rise counts as growth: a line
  * fitted through one step would look as sure of itself as a line through a leak. */
-#ifndef HARNESS_TREND_H
-#define HARNESS_TREND_H
+#pragma once
 
 #include <stddef.h>
 
@@ -39,5 +38,3 @@ trend trend_judge(const double *seconds, const double *bytes, size_t count, doub
 double trend_most_resident(double bytes, double blocks);
 /* The rate of a growing trend, with its interval. */
 const char *trend_show_rate(trend growth);
-
-#endif

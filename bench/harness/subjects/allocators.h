@@ -1,6 +1,5 @@
 /* The allocators that a command was asked for, each proved to load in a worker process. */
-#ifndef HARNESS_ALLOCATORS_H
-#define HARNESS_ALLOCATORS_H
+#pragma once
 
 #include "base/command.h"
 
@@ -64,5 +63,3 @@ allocator_list allocators_choose(text_list asked, text_list tuning);
 size_t allocators_refused_alignment(const allocator *which, size_t largest);
 /* Untuned glibc, labelled "system". */
 allocator allocators_reference(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which of our CPUs are threads of one core. Nothing here allocates, so workers can use it. */
-#ifndef HARNESS_CORES_H
-#define HARNESS_CORES_H
+#pragma once
 
 #include <sched.h>
 
@@ -13,5 +12,3 @@ typedef struct cpu_order {
 void cores_order(cpu_order *order);
 /* The same for a mask, and a tree with sys/ below `root`. */
 void cores_order_under(const char *root, const cpu_set_t *allowed, cpu_order *order);
-
-#endif

@@ -1,6 +1,5 @@
 /* An allocator as a user deploys it: preloaded, with its tuning, and without memsys. */
-#ifndef HARNESS_DEPLOY_H
-#define HARNESS_DEPLOY_H
+#pragma once
 
 #include "process/process.h"
 #include "process/tracer.h"
@@ -18,5 +17,3 @@ bool deploy_check(const allocator *which, text_list arguments, problem *error);
 /* Why a traced run does not prove that the allocator served it, with the remedy; NULL if it does.
  */
 const char *deploy_doubt(const tracer_report *traced);
-
-#endif

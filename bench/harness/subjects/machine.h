@@ -1,6 +1,5 @@
 /* What this machine is and has. */
-#ifndef HARNESS_MACHINE_H
-#define HARNESS_MACHINE_H
+#pragma once
 
 #include <stdint.h>
 
@@ -13,5 +12,3 @@ int64_t machine_available_memory_under(const char *root);
 const char *machine_cpu_model(const char *architecture);
 /* Of transparent huge pages, for us and our children: always, madvise, never, or "" if unknown. */
 const char *machine_huge_page_mode(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Workloads as users name them: name[:key=value]..., or with the path of a library for the name. */
-#ifndef HARNESS_SPECS_H
-#define HARNESS_SPECS_H
+#pragma once
 
 #include "base/text.h"
 #include "workloads/workload.h"
@@ -27,5 +26,3 @@ const char *spec_text(const spec *parsed);
 bool specs_parse(text_list names, spec_list *list, problem *error);
 /* A parameter's choices or range, as text. */
 const char *spec_allowed(const workload_parameter *parameter);
-
-#endif

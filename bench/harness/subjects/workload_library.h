@@ -1,6 +1,5 @@
 /* A user's own workload, from a shared library. */
-#ifndef HARNESS_WORKLOAD_LIBRARY_H
-#define HARNESS_WORKLOAD_LIBRARY_H
+#pragma once
 
 #include "base/text.h"
 #include "workloads/workload.h"
@@ -9,5 +8,3 @@
 bool workload_library_is_path(const char *text);
 /* The library stays loaded. Returns NULL if it is no sound workload of this interface. */
 const workload *workload_library_load(const char *path, problem *error);
-
-#endif

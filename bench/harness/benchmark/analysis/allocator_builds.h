@@ -1,7 +1,6 @@
 /* Joined runs can have different builds of an allocator under one label: a library that was
  * compiled again, another version, or other tuning. Their figures must not be pooled. */
-#ifndef HARNESS_ALLOCATOR_BUILDS_H
-#define HARNESS_ALLOCATOR_BUILDS_H
+#pragma once
 
 #include "benchmark/rows/row.h"
 
@@ -18,5 +17,3 @@ typedef struct label_clashes {
 
 /* The first build keeps the label, and the rows of each other one get a label of their own. */
 label_clashes allocator_builds_separate(row_list rows);
-
-#endif

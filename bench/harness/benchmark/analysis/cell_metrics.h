@@ -1,6 +1,5 @@
 /* The metrics of cells. Where samples have any, the first stands in for their time. */
-#ifndef HARNESS_CELL_METRICS_H
-#define HARNESS_CELL_METRICS_H
+#pragma once
 
 #include "benchmark/analysis/cells.h"
 #include "benchmark/rows/metrics.h"
@@ -20,5 +19,3 @@ series cell_metrics_cost_ratios(const cell *a, const cell *b);
 estimate cell_metrics_speed(const cell *samples, const cell *other, const metric *which);
 /* From a ratio in which more is better, to that of the metric's own values. */
 estimate cell_metrics_as_value(estimate speed, const metric *which);
-
-#endif

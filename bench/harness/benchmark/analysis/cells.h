@@ -1,6 +1,5 @@
 /* Rows grouped into cells, and cells into the groups whose samples can be paired. */
-#ifndef HARNESS_CELLS_H
-#define HARNESS_CELLS_H
+#pragma once
 
 #include "benchmark/rows/row.h"
 
@@ -57,5 +56,3 @@ double cells_value(const row *sample, size_t field);
 bool cells_is_timing(const cell_group *group);
 /* Whether a cell of a program can win: it ran as it would be deployed, and no run of it failed. */
 bool cells_contends(const cell *samples);
-
-#endif

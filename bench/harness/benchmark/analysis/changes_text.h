@@ -1,6 +1,5 @@
 /* The words for a comparison's cells and checks, which its claims and its tables share. */
-#ifndef HARNESS_CHANGES_TEXT_H
-#define HARNESS_CHANGES_TEXT_H
+#pragma once
 
 #include "benchmark/analysis/judgement.h"
 
@@ -21,5 +20,3 @@ const char *changes_detail(const comparison *whole, const check *result);
 const char *changes_verdict(const check *result);
 /* "time worse: +25.0% (+21.2% to +28.9%)". */
 const char *changes_describe(const comparison *whole, const check *result);
-
-#endif

@@ -1,7 +1,6 @@
 /* Two sets of results, judged cell by cell. docs/ci.md gives the rules. This is arithmetic on rows:
  * it reads no file and prints nothing. */
-#ifndef HARNESS_COMPARISON_H
-#define HARNESS_COMPARISON_H
+#pragma once
 
 #include "benchmark/analysis/judgement.h"
 
@@ -14,5 +13,3 @@ comparison comparison_between(row_list rows, const char *old_label, const char *
 const char *comparison_label_rest(const char *allocator, const char *label);
 /* Whether further rounds could settle anything about the cell. */
 bool comparison_is_open(const judgement *item);
-
-#endif

@@ -1,6 +1,5 @@
 /* The figures that reports give for a cell. Every comparison is of samples from the same round. */
-#ifndef HARNESS_FIGURES_H
-#define HARNESS_FIGURES_H
+#pragma once
 
 #include "benchmark/analysis/cells.h"
 #include "statistics/statistics.h"
@@ -31,5 +30,3 @@ estimate figures_extra_ns_per_op(const cell *samples, const cell *other);
 estimate figures_geometric_mean(const estimate *ratios, size_t count);
 /* Whether the interval leaves out 1. Without an interval, it does not. */
 bool figures_differs(estimate ratio);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a comparison is made of. A check tests one aspect of a cell, and a judgement is a cell's
  * checks with the verdict that they come to. */
-#ifndef HARNESS_JUDGEMENT_H
-#define HARNESS_JUDGEMENT_H
+#pragma once
 
 #include "base/problem.h"
 #include "base/text.h"
@@ -139,5 +138,3 @@ const char *verdict_name(verdict which);
 const char *aspect_name(aspect which);
 /* The aspect's name, and the metric's if it has one. */
 const char *check_name(const check *result);
-
-#endif

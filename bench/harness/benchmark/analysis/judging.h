@@ -1,6 +1,5 @@
 /* The steps of a comparison, in the order in which comparison.c takes them. None calls it back. */
-#ifndef HARNESS_JUDGING_H
-#define HARNESS_JUDGING_H
+#pragma once
 
 #include "benchmark/analysis/judgement.h"
 
@@ -49,5 +48,3 @@ void judging_allow_drift(check *result, double drift, double shift);
 void judging_allow_any_drift(check *result);
 /* How the machines of the two sides differ in what bears on time, or on memory; NULL if not. */
 const char *judging_other_machine(const judgement *item, bool for_memory);
-
-#endif

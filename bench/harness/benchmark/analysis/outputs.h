@@ -1,6 +1,5 @@
 /* A program must do the same on every allocator, or its speed there means nothing. */
-#ifndef HARNESS_OUTPUTS_H
-#define HARNESS_OUTPUTS_H
+#pragma once
 
 #include "benchmark/rows/row.h"
 
@@ -8,5 +7,3 @@
  * run of that build which wrote something else becomes `failed`. Standard output and error are
  * compared apart, so that times on one do not suppress the other. */
 void outputs_compare(row_list rows);
-
-#endif

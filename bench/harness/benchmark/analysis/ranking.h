@@ -1,6 +1,5 @@
 /* Allocators in order of speed and of memory, over a whole run. */
-#ifndef HARNESS_RANKING_H
-#define HARNESS_RANKING_H
+#pragma once
 
 #include "benchmark/analysis/figures.h"
 #include "benchmark/rows/metrics.h"
@@ -51,5 +50,3 @@ const char *ranking_case_name(const cell_group *group);
 ranking ranking_of_metric(const cell_group *group, const metric *by, const char *against);
 /* Its standing by speed, or NULL. */
 const standing *ranking_find(const ranking *order, const char *label);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a set of rows claims: that each cell is sound, and that each run is whole. It sees only
  * rows, so a saved CSV gets the verdict that its run got. */
-#ifndef HARNESS_ROW_CLAIMS_H
-#define HARNESS_ROW_CLAIMS_H
+#pragma once
 
 #include "benchmark/analysis/cells.h"
 #include "benchmark/rows/read.h"
@@ -15,5 +14,3 @@ void row_claims_add_runs(claim_list *claims, const char *side, row_list rows);
  * --shard was asked for its own part alone, and so does not make these claims. */
 void row_claims_add_files(claim_list *claims, const char *side, const results *saved,
                           bool allow_missing);
-
-#endif

@@ -1,7 +1,6 @@
 /* The ratio of two cells' times. Slice k is the same work in every round, so what the allocator
  * does there recurs, and what the machine's other users do does not. */
-#ifndef HARNESS_SLICES_H
-#define HARNESS_SLICES_H
+#pragma once
 
 #include "benchmark/analysis/cells.h"
 #include "statistics/statistics.h"
@@ -31,5 +30,3 @@ time_ratio slices_ratio(sliced_times times);
 time_ratio slices_compare(const cell *a, const cell *b);
 /* Whether the sample took turns with the others of its round. */
 bool slices_took_turns(const row *sample);
-
-#endif

@@ -1,7 +1,6 @@
 /* What stats cost: time on over time off, for each case and allocator, and as their mean. Every
  * report and check takes these from here, so that all leave out the same impossible figures. */
-#ifndef HARNESS_STATS_COST_H
-#define HARNESS_STATS_COST_H
+#pragma once
 
 #include "base/text.h"
 #include "benchmark/analysis/cells.h"
@@ -39,5 +38,3 @@ typedef struct overall_cost {
 overall_cost stats_cost_overall(stats_cost_list costs, const char *allocator);
 /* Those that have a cost which is no cross-check. */
 text_list stats_cost_allocators(stats_cost_list costs);
-
-#endif

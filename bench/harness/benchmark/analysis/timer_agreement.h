@@ -1,7 +1,6 @@
 /* The second opinion: where a case was timed both by the internal timer and by hyperfine, whether
  * the two give the same speeds and the same costs of stats. */
-#ifndef HARNESS_TIMER_AGREEMENT_H
-#define HARNESS_TIMER_AGREEMENT_H
+#pragma once
 
 #include "benchmark/analysis/cells.h"
 #include "statistics/statistics.h"
@@ -31,5 +30,3 @@ typedef struct timer_agreement {
  * if they differ by more than that, and by more than noise explains among so many pairs. */
 timer_agreement timer_agreement_find(const cell_set *cells, const char *against);
 const char *timer_agreement_name(agreement verdict);
-
-#endif

@@ -1,6 +1,5 @@
 /* When a figure should not be trusted. The rows' `warnings` column holds these words. */
-#ifndef HARNESS_TRUST_H
-#define HARNESS_TRUST_H
+#pragma once
 
 #include "benchmark/analysis/cells.h"
 
@@ -27,5 +26,3 @@ bool trust_works_in_background(const row *sample);
 void trust_annotate(row_list rows);
 void trust_warn(row *sample, const char *warning);
 bool trust_has_warning(const row *sample, const char *warning);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which allocator to deploy, from a trial's rows alone. */
-#ifndef HARNESS_WINNER_H
-#define HARNESS_WINNER_H
+#pragma once
 
 #include "base/text.h"
 #include "benchmark/analysis/figures.h"
@@ -17,5 +16,3 @@ typedef struct winner {
 
 /* Only the directly preloaded runs count. */
 winner winner_choose(const cell_group *group);
-
-#endif

@@ -1,8 +1,7 @@
 /* --timer=hyperfine. hyperfine sees only whole processes, with their start, warm-up, set-up and
  * end. So it times two that differ in nothing but the length of their timed part, and the
  * difference is the time of the added work alone. */
-#ifndef HARNESS_HYPERFINE_TIMER_H
-#define HARNESS_HYPERFINE_TIMER_H
+#pragma once
 
 #include "benchmark/measure/sample.h"
 
@@ -12,5 +11,3 @@ typedef bool sample_taker(const sample_order *order, sample_extras extras, row *
  * added work. Returns false if it was interrupted. */
 bool hyperfine_timer_take(const sample_order *order, sample_extras extras, sample_taker *take,
                           row *result);
-
-#endif

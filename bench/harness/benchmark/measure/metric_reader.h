@@ -1,7 +1,6 @@
 /* Finds the figures that --metric names in a program's output. What could be read in two ways is
  * refused. */
-#ifndef HARNESS_METRIC_READER_H
-#define HARNESS_METRIC_READER_H
+#pragma once
 
 #include "benchmark/rows/metrics.h"
 
@@ -24,5 +23,3 @@ bool metric_reader_read(metric_reader *reader, const char *output, metric_list *
                         problem *error);
 /* Takes the lines that hold a metric out of an output. */
 void metric_reader_drop_lines(const metric_reader *reader, char *output);
-
-#endif

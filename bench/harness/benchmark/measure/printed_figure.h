@@ -1,7 +1,6 @@
 /* One figure as a program prints it: a number with its unit, or a duration in several parts. The
  * text around a pattern's brackets is read too, so that a part is never taken for the whole. */
-#ifndef HARNESS_PRINTED_FIGURE_H
-#define HARNESS_PRINTED_FIGURE_H
+#pragma once
 
 #include "benchmark/rows/metrics.h"
 
@@ -14,5 +13,3 @@ typedef struct figure_match {
  * which may be a unit that we do not know. Two figures can be compared only if theirs are equal. */
 bool printed_figure_read(const char *output, figure_match found, metric *figure, const char **word,
                          problem *error);
-
-#endif

@@ -2,8 +2,7 @@
  * one that our command only asked for, as `docker run` does. The evidence is who listens where,
  * where the load connects, and whether our server worked. A server behind a proxy passes, because
  * it works although the load goes elsewhere. */
-#ifndef HARNESS_RIVALS_H
-#define HARNESS_RIVALS_H
+#pragma once
 
 #include "process/sockets.h"
 
@@ -21,5 +20,3 @@ void rivals_watch_load(rivals *others, pid_t root);
  * used in the `wall_ns` that the load took. */
 const char *rivals_doubt(const rivals *others, const char *load, int64_t cpu_ns, int64_t wall_ns);
 void rivals_free(rivals *others);
-
-#endif

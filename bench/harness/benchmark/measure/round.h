@@ -1,6 +1,5 @@
 /* One round of one group: in which order its samples go, and whether whole or by turns. */
-#ifndef HARNESS_ROUND_H
-#define HARNESS_ROUND_H
+#pragma once
 
 #include "benchmark/measure/schedule.h"
 
@@ -10,5 +9,3 @@ void round_take(const schedule *planned, schedule_group *group, sample_order ord
                 uint64_t *random, row_list *rows);
 /* Fills `order` with 0 to count - 1, shuffled. */
 void round_shuffle(size_t *order, size_t count, uint64_t *random);
-
-#endif

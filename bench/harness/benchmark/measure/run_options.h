@@ -1,6 +1,5 @@
 /* The options of `run`, and the plan's wishes that they stand for. */
-#ifndef HARNESS_RUN_OPTIONS_H
-#define HARNESS_RUN_OPTIONS_H
+#pragma once
 
 #include "benchmark/measure/plan.h"
 
@@ -18,5 +17,3 @@ extern const option run_options[];
 
 /* Everything but the allocators, which take a process to check. */
 bool run_wishes(const run_settings *settings, int usable_cpus, plan_wishes *wishes, problem *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The executor of workloads: one sample, from an order, through a worker, to a row. */
-#ifndef HARNESS_SAMPLE_H
-#define HARNESS_SAMPLE_H
+#pragma once
 
 #include "benchmark/measure/plan.h"
 #include "process/hyperfine.h"
@@ -27,5 +26,3 @@ bool sample_build_can_work(const char *harness);
 /* sample_row.c */
 void sample_fill_row(const plan_case *job, const exchange *shared, const process_outcome *outcome,
                      row *result);
-
-#endif

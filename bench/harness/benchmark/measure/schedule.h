@@ -1,7 +1,6 @@
 /* The one scheduler: it takes samples in shuffled rounds, and knows nothing of what they run. That
  * is the executor's part. */
-#ifndef HARNESS_SCHEDULE_H
-#define HARNESS_SCHEDULE_H
+#pragma once
 
 #include "base/output.h"
 #include "benchmark/analysis/cells.h"
@@ -82,5 +81,3 @@ int64_t schedule_samples(const schedule *planned);
 /* The rows have their warnings. After an interrupt, it keeps the finished samples in `csv` (which
  * may be NULL) without replacing an earlier file, and dies of the signal. */
 row_list schedule_run(const schedule *planned, output *csv);
-
-#endif

@@ -1,7 +1,6 @@
 /* One sample of a server: start it, wait until it is ready, run the load, and stop all that it has
  * started. Only its own processes are measured. */
-#ifndef HARNESS_SERVER_H
-#define HARNESS_SERVER_H
+#pragma once
 
 #include "benchmark/rows/row.h"
 #include "process/starter.h"
@@ -20,5 +19,3 @@ char *server_sample(const server_plan *plan, process_request request, starter_op
                     row *result, tracer_report *traced);
 /* Before any is started. If --ready succeeds already, no sample will run the load, or be judged. */
 void server_check_absent(server_plan *plan);
-
-#endif

@@ -1,6 +1,5 @@
 /* The executor of programs: a trial runs the user's own on each allocator, for ordinary rows. */
-#ifndef HARNESS_TRIAL_H
-#define HARNESS_TRIAL_H
+#pragma once
 
 #include "benchmark/measure/metric_reader.h"
 #include "benchmark/measure/schedule.h"
@@ -25,5 +24,3 @@ const char *trial_command(const trial *wanted);
  * warm-up, which is on the first contender. A run that cannot be judged makes its round the last.
  */
 schedule trial_schedule(trial *wanted);
-
-#endif

@@ -1,6 +1,5 @@
 /* The options that say how a program is tried, for the commands that borrow them. */
-#ifndef HARNESS_TRIAL_OPTIONS_H
-#define HARNESS_TRIAL_OPTIONS_H
+#pragma once
 
 #include "benchmark/measure/trial.h"
 
@@ -15,5 +14,3 @@ extern const option trial_options[];
 /* Protects the inputs, and gives up on a bad setting. The caller adds the allocators, the rounds,
  * the seed and the timeout. */
 trial trial_from_options(const trial_settings *settings, text_list arguments);
-
-#endif

@@ -1,6 +1,5 @@
 /* A comparison, for people and for programs. */
-#ifndef HARNESS_CHANGES_H
-#define HARNESS_CHANGES_H
+#pragma once
 
 #include "benchmark/analysis/changes_text.h"
 #include "benchmark/analysis/comparison.h"
@@ -31,5 +30,3 @@ json_t *changes_json_head(const claim_list *claims, const char *summary,
 json_t *changes_json_number(double value);
 /* "peak RSS" is peak_rss, and "alloc p99.9" is alloc_p999. */
 const char *changes_identifier(const char *name);
-
-#endif

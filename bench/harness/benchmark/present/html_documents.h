@@ -1,6 +1,5 @@
 /* The pages of a run, and of a comparison. */
-#ifndef HARNESS_HTML_DOCUMENTS_H
-#define HARNESS_HTML_DOCUMENTS_H
+#pragma once
 
 #include "benchmark/analysis/comparison.h"
 #include "render/html.h"
@@ -10,5 +9,3 @@ void html_write_results(FILE *stream, const cell_set *cells, const char *against
                         const claim_list *claims);
 void html_write_changes(FILE *stream, const comparison *whole, const char *base_name,
                         const char *new_name);
-
-#endif

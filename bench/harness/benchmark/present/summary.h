@@ -1,6 +1,5 @@
 /* The report of a run. It sees only rows, so a saved CSV gives the report that its run gave. */
-#ifndef HARNESS_SUMMARY_H
-#define HARNESS_SUMMARY_H
+#pragma once
 
 #include "base/output.h"
 #include "benchmark/present/summary_sections.h"
@@ -17,5 +16,3 @@ json_t *summary_to_json(const cell_set *cells, const char *against);
 /* Those, and the outcome. The file may be NULL. */
 void summary_write_json(output *file, const cell_set *cells, const char *against,
                         const claim_list *claims);
-
-#endif

@@ -1,6 +1,5 @@
 /* How the sections of a report write their tables, names and numbers. */
-#ifndef HARNESS_SUMMARY_FORMAT_H
-#define HARNESS_SUMMARY_FORMAT_H
+#pragma once
 
 #include "benchmark/analysis/ranking.h"
 #include "render/page.h"
@@ -22,5 +21,3 @@ const char *summary_interval(estimate ratio);
 /* Of one that may be NULL. */
 const char *summary_place(const standing *result);
 const char *summary_count(double count);
-
-#endif

@@ -1,6 +1,5 @@
 /* The sections of the report of a run. summary.c puts them in order. */
-#ifndef HARNESS_SUMMARY_SECTIONS_H
-#define HARNESS_SUMMARY_SECTIONS_H
+#pragma once
 
 #include "benchmark/present/summary_format.h"
 
@@ -36,5 +35,3 @@ void summary_counter_totals(const page *to, const cell_set *cells);
 const char *summary_overall_cost(const cell_set *cells);
 /* A sentence that names the costs which are faults of measurement, or NULL if none is. */
 const char *summary_cost_faults(const cell_set *cells);
-
-#endif

@@ -1,6 +1,5 @@
 /* What compare and gate have in common: the options of a comparison, and its outputs. */
-#ifndef HARNESS_RENDER_VERDICT_H
-#define HARNESS_RENDER_VERDICT_H
+#pragma once
 
 #include "base/command.h"
 #include "base/output.h"
@@ -27,5 +26,3 @@ verdict_outputs verdict_open(const verdict_settings *settings);
 /* Writes the files and the screen, and returns the exit status. */
 int verdict_write(const verdict_outputs *to, const comparison *whole, const char *base_name,
                   const char *new_name);
-
-#endif

@@ -1,8 +1,7 @@
 /* Figures that a program or its load printed. The `metrics` column has a word for each,
  * NAME:higher|lower:VALUE[:UNIT], and the first one ranks. Nothing here but metrics_spell and
  * metrics_show uses the arena. */
-#ifndef HARNESS_METRICS_H
-#define HARNESS_METRICS_H
+#pragma once
 
 #include "base/text.h"
 #include "benchmark/rows/row.h"
@@ -32,5 +31,3 @@ const char *metrics_spell(const metric_list *all);
 double metrics_value(const row *sample, const metric *which);
 /* For reading: "1.23 ms", "45.6 k". */
 const char *metrics_show(double value, const metric *which);
-
-#endif

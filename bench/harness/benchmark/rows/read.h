@@ -2,8 +2,7 @@
  * They are UTF-8, and docs/results.md lists what is accepted. What could mean two things is
  * refused, and the problem names the file, the line and the column. Time and memory are linear in
  * the size. */
-#ifndef HARNESS_READ_H
-#define HARNESS_READ_H
+#pragma once
 
 #include "base/text.h"
 #include "benchmark/rows/row.h"
@@ -32,5 +31,3 @@ bool results_read(text_list paths, results *read, problem *error);
  */
 bool results_parse(const char *name, const char *bytes, size_t length, results *read,
                    problem *error);
-
-#endif

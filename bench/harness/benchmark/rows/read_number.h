@@ -1,6 +1,5 @@
 /* Numbers as spreadsheets spell them: 1234567, 1.2E+07, 1,2E+07, 1,234,567, 1.234.567, 1 234,5. */
-#ifndef HARNESS_READ_NUMBER_H
-#define HARNESS_READ_NUMBER_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -27,5 +26,3 @@ typedef struct number {
 } number;
 
 number_outcome number_read(const char *text, bool whole, number_style *style, number *value);
-
-#endif

@@ -1,6 +1,5 @@
 /* From a record's fields to a checked row. For the reader's own use. */
-#ifndef HARNESS_READ_ROW_H
-#define HARNESS_READ_ROW_H
+#pragma once
 
 #include "base/intern_table.h"
 #include "benchmark/rows/read.h"
@@ -48,5 +47,3 @@ bool collection_add(collection *all, const row *sample, problem *error);
 /* Adds one file's rows. */
 bool reader_parse(collection *all, const char *name, const char *bytes, size_t length,
                   problem *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* A row is one sample. Each column is listed once: the struct, the CSV and the JSON follow from
  * the list. docs/results.md says what each means. A released column is never renamed or removed. */
-#ifndef HARNESS_ROW_H
-#define HARNESS_ROW_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -165,5 +164,3 @@ const char *row_case_name(const row *sample, const char *title);
 bool row_is_reference(const row *sample);
 /* A row of `time`, whose one operation is a whole program. */
 bool row_is_program(const row *sample);
-
-#endif

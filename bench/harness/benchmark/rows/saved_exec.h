@@ -1,7 +1,6 @@
 /* What `exec --json` wrote, read back. Keys that an older file lacks count as not measured, and
  * keys that are not known are passed over. Time and memory are linear in the size. */
-#ifndef HARNESS_SAVED_EXEC_H
-#define HARNESS_SAVED_EXEC_H
+#pragma once
 
 #include "process/ending.h"
 #include "profile/analyse/snapshot.h"
@@ -72,5 +71,3 @@ static inline bool saved_group_is_lost(const saved_group *group)
 {
     return group->kind == MEMSYS_KIND_LOST || group->kind == MEMSYS_KIND_INDIRECT;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Rows as CSV and as JSON. */
-#ifndef HARNESS_WRITE_H
-#define HARNESS_WRITE_H
+#pragma once
 
 #include "benchmark/rows/row.h"
 
@@ -17,5 +16,3 @@ void results_write_csv_text(FILE *stream, const char *text);
 void results_write_timelines(FILE *stream, row_list rows);
 /* An array of objects with the CSV's columns; what was not measured is null. */
 json_t *results_to_json(row_list rows);
-
-#endif

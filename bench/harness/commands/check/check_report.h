@@ -1,6 +1,5 @@
 /* The results of `check`, for people and for programs. */
-#ifndef HARNESS_CHECK_REPORT_H
-#define HARNESS_CHECK_REPORT_H
+#pragma once
 
 #include "commands/allocator_report.h"
 #include "commands/check/check_runner.h"
@@ -12,5 +11,3 @@ const char *check_explanation(const check_result *result);
 const char *check_surprise(const check_result *result);
 void check_present(const page *to, const check_results *results);
 void check_record(allocator_report *to, const check_results *results);
-
-#endif

@@ -1,6 +1,5 @@
 /* Every check is one line here, and one function that runs in a worker of its own. */
-#ifndef HARNESS_CHECK_RUNNER_H
-#define HARNESS_CHECK_RUNNER_H
+#pragma once
 
 #include "subjects/allocators.h"
 
@@ -77,5 +76,3 @@ static inline bool checks_is_finding(const check_result *result)
 }
 
 check_result checks_run(const check *which, const allocator *subject, int64_t patience_ns);
-
-#endif

@@ -1,7 +1,6 @@
 /* The calls that an allocator may define. Each is one row, from which it is found, called, spelt
  * and paired with the others. */
-#ifndef HARNESS_ENTRY_POINTS_H
-#define HARNESS_ENTRY_POINTS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -96,5 +95,3 @@ size_t call_alignment(probe_call call);
 probe_call call_on(probe_call call, void *block, probe_call maker);
 /* Writes the call as C source, or "" for ENTRY_NONE. Returns `text`. */
 const char *call_spell(probe_call call, char text[static PROBE_TEXT]);
-
-#endif

@@ -1,6 +1,5 @@
 /* A live block with contents of its own, and the promises that every call makes about one. */
-#ifndef HARNESS_HELD_BLOCK_H
-#define HARNESS_HELD_BLOCK_H
+#pragma once
 
 #include "commands/check/probe.h"
 
@@ -42,5 +41,3 @@ void held_free(held *own, probe_entry taker);
 probe_entry held_some_free(probe_entry maker, size_t variety);
 /* One of the calls that give a block. */
 probe_entry held_some_maker(size_t variety);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a check has to work with, inside its worker: an allocator's own entry points, with nothing
  * in between, and the means to give a verdict. A process runs one check. */
-#ifndef HARNESS_PROBE_H
-#define HARNESS_PROBE_H
+#pragma once
 
 #include "backends/backend.h"
 #include "commands/check/entry_points.h"
@@ -60,5 +59,3 @@ __attribute__((format(printf, 1, 2))) void probe_differs(const char *format, ...
 size_t probe_next_size(size_t size);
 /* How many blocks of the size to hold at once. A fault often spares the first of a page. */
 size_t probe_batch(size_t size);
-
-#endif

@@ -1,8 +1,7 @@
 /* What exec does while the program runs: it keeps the history of its memory, answers `snapshot`,
  * reports at each interval of --watch, and ends it after --duration or, under --watch, at SIGTERM.
  */
-#ifndef HARNESS_EXEC_WATCH_H
-#define HARNESS_EXEC_WATCH_H
+#pragma once
 
 #include "base/output.h"
 #include "program/present/memory.h"
@@ -25,5 +24,3 @@ watch *watch_start(shim_session *session, program_report *program, watch_plan pl
 /* Once the program has ended. The result lasts until watch_close. */
 memory_report watch_finish(watch *state);
 void watch_close(watch *state);
-
-#endif

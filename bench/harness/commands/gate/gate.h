@@ -1,7 +1,6 @@
 /* The gate measures an old and a new side in the same rounds. Each of its forms makes a schedule
  * whose contenders carry the two sides' labels. */
-#ifndef HARNESS_GATE_H
-#define HARNESS_GATE_H
+#pragma once
 
 #include "benchmark/measure/run_options.h"
 #include "benchmark/measure/trial_options.h"
@@ -39,5 +38,3 @@ void gate_assign_builds(gate *job);
 /* Keeps the contenders that pass, and the groups that then have any. */
 void gate_keep(gate *job,
                bool (*passes)(const gate *job, const schedule_group *group, contender who));
-
-#endif

@@ -1,6 +1,5 @@
 /* Samples that are taken for their call stacks, after the rounds. Their times go into no row. */
-#ifndef HARNESS_RERUNS_H
-#define HARNESS_RERUNS_H
+#pragma once
 
 #include "base/output.h"
 #include "benchmark/measure/plan.h"
@@ -10,5 +9,3 @@ void reruns_find_leaks(const schedule *planned, row_list rows);
 /* Profiles the plan's workload at its most threads, writes the outputs (which may be NULL), and
  * puts the top sites in a row. */
 void reruns_profile(const schedule *planned, row_list rows, output *pprof, output *folded);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the harness and the soak worker share. */
-#ifndef HARNESS_SOAK_SERIES_H
-#define HARNESS_SOAK_SERIES_H
+#pragma once
 
 #include "base/command.h"
 #include "benchmark/measure/worker/exchange.h"
@@ -30,5 +29,3 @@ typedef struct soak_series {
 
 /* The worker's operands are the allocator and the workload. */
 extern const channel_layout soak_layout;
-
-#endif

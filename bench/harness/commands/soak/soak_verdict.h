@@ -1,6 +1,5 @@
 /* From a soak's series to what it means. */
-#ifndef HARNESS_SOAK_VERDICT_H
-#define HARNESS_SOAK_VERDICT_H
+#pragma once
 
 #include "benchmark/rows/row.h"
 #include "commands/allocator_report.h"
@@ -41,5 +40,3 @@ void soak_present(const page *to, const soak_result *result);
 void soak_record(allocator_report *to, const soak_result *result);
 /* `run` has the columns about the machine. */
 row soak_row(row run, const soak_result *result);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the harness and the stress worker share: the plan, the running counts, and a failure. */
-#ifndef HARNESS_STRESS_EXCHANGE_H
-#define HARNESS_STRESS_EXCHANGE_H
+#pragma once
 
 #include "process/channel.h"
 
@@ -54,5 +53,3 @@ typedef struct stress_exchange {
     char block[256], damage[512];
     stress_counts actors[STRESS_MOST_THREADS];
 } stress_exchange;
-
-#endif

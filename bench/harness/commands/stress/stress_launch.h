@@ -1,6 +1,5 @@
 /* Runs the stress worker, and says how it went. */
-#ifndef HARNESS_STRESS_LAUNCH_H
-#define HARNESS_STRESS_LAUNCH_H
+#pragma once
 
 #include "commands/allocator_report.h"
 #include "commands/stress/stress_exchange.h"
@@ -30,5 +29,3 @@ void stress_present(const page *to, const stress_result *result);
 void stress_record(allocator_report *to, const stress_result *result);
 /* Lists the one claim of the run, and settles it. */
 void stress_add_claim(claim_list *claims, const stress_result *result);
-
-#endif

@@ -3,8 +3,7 @@
  * What threads share is synchronised loosely or rarely, since a lock of ours around the calls would
  * hide the races that the run is there to find.
  */
-#ifndef HARNESS_STRESS_WORKER_STATE_H
-#define HARNESS_STRESS_WORKER_STATE_H
+#pragma once
 
 #include "commands/stress/stress_exchange.h"
 #include "workloads/work.h"
@@ -112,5 +111,3 @@ memsys_status stress_add_twin(stress_state *state);
 
 /* rounds.c. Runs the plan, and returns only if all was well. */
 void stress_run(stress_exchange *shared, const memsys_backend *const *backends, size_t count);
-
-#endif

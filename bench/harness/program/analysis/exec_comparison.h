@@ -1,6 +1,5 @@
 /* Two reports of exec, judged. docs/ci.md gives the rules. Counts need no statistics. */
-#ifndef HARNESS_EXEC_COMPARISON_H
-#define HARNESS_EXEC_COMPARISON_H
+#pragma once
 
 #include "benchmark/analysis/comparison.h"
 #include "program/analysis/stack_changes.h"
@@ -50,5 +49,3 @@ void exec_check_refuse(exec_check *result, const char *reason);
 void exec_check_sort_stacks(exec_check *result);
 void exec_check_leaks(exec_comparison *whole);
 void exec_list_claims(exec_comparison *whole);
-
-#endif

@@ -1,7 +1,6 @@
 /* A program's memory over time, in bounded space: when the points run out, every other one goes
  * and new ones come half as often. Nothing of it is in the arena. All zeros is an empty one. */
-#ifndef HARNESS_HISTORY_H
-#define HARNESS_HISTORY_H
+#pragma once
 
 #include "base/list.h"
 #include "statistics/growth.h"
@@ -22,5 +21,3 @@ void history_add(history *past, growth_point point);
 void history_set_stack(history *past, size_t stack, double live_bytes, double live_blocks);
 growth_series history_series(const history *past);
 void history_free(history *past);
-
-#endif

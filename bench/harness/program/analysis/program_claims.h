@@ -1,7 +1,6 @@
 /* What `exec` was asked to judge of a program, and what the evidence says of each claim. A live run
  * and its saved JSON both fill in the same evidence, so they reach the same outcome. */
-#ifndef HARNESS_PROGRAM_CLAIMS_H
-#define HARNESS_PROGRAM_CLAIMS_H
+#pragma once
 
 #include "outcome/claims.h"
 #include "process/ending.h"
@@ -40,5 +39,3 @@ claim_list program_claims(const program_evidence *evidence);
 const char *program_claims_summary(const program_evidence *evidence, const claim_list *claims);
 /* Why the blocks that are charged may not be all that a sound run would give, or NULL. */
 const char *program_claims_gap(const program_evidence *evidence);
-
-#endif

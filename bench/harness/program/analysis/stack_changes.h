@@ -3,8 +3,7 @@
  * An edit moves lines and offsets, and a build has its own paths. So stacks are sorted by their
  * route: the names of their functions, without the standard library's. On a route where nothing has
  * moved they match one by one, and on any other they are taken together. */
-#ifndef HARNESS_STACK_CHANGES_H
-#define HARNESS_STACK_CHANGES_H
+#pragma once
 
 #include "benchmark/rows/saved_exec.h"
 
@@ -36,5 +35,3 @@ typedef struct routed_groups {
 } routed_groups;
 
 route_changes stack_changes(routed_groups before, routed_groups after);
-
-#endif

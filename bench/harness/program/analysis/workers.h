@@ -3,8 +3,7 @@
  * own, from its start, which is judged as the whole program's is and dropped when it ends.
  *
  * Nothing of a list is in the arena. All zeros is an empty one. */
-#ifndef HARNESS_WORKERS_H
-#define HARNESS_WORKERS_H
+#pragma once
 
 #include "program/analysis/history.h"
 #include "program/collect/stack_totals.h"
@@ -30,5 +29,3 @@ bool workers_are_replaced(const worker_list *workers, double now);
  * is not enough either if workers rose, and none has been seen to level off. */
 void workers_judge(const worker_list *workers, growth_rules rules, growth *whole);
 void workers_free(worker_list *workers);
-
-#endif

@@ -1,6 +1,5 @@
 /* The resident memory of one running process, from /proc, without the shim's own records. */
-#ifndef HARNESS_PROCESS_MEMORY_H
-#define HARNESS_PROCESS_MEMORY_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -15,5 +14,3 @@ typedef struct process_memory {
 /* Renews the previous reading. False if the process has ended. `shim_file` is the name of the
  * shared memory that holds the shim's records. */
 bool process_memory_read(process_memory *memory, pid_t pid, const char *shim_file);
-
-#endif

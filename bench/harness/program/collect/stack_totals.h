@@ -2,8 +2,7 @@
  * run and without stopping them. Stacks that are the same in several processes have one number.
  *
  * A set of totals keeps nothing in the arena, and grows only with the distinct stacks. */
-#ifndef HARNESS_STACK_TOTALS_H
-#define HARNESS_STACK_TOTALS_H
+#pragma once
 
 #include "profile/analyse/resolve.h"
 #include "subjects/shim/shim.h"
@@ -93,5 +92,3 @@ const memsys_frame *stack_totals_site(stack_totals *all, size_t stack);
 const memsys_stack *stack_totals_stack(stack_totals *all, size_t stack);
 /* For the library's writers. The totals still own it. */
 memsys_profile *stack_totals_as_profile(stack_totals *all);
-
-#endif

@@ -1,6 +1,5 @@
 /* exec's report as one page of HTML. */
-#ifndef HARNESS_EXEC_DOCUMENT_H
-#define HARNESS_EXEC_DOCUMENT_H
+#pragma once
 
 #include "program/present/leaks.h"
 #include "program/present/memory.h"
@@ -9,5 +8,3 @@
 /* `leaks` is NULL if they are not judged. */
 void document_write(FILE *stream, const program_report *program, const memory_report *memory,
                     const leak_verdict *leaks, const leak_rules *rules);
-
-#endif

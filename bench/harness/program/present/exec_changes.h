@@ -1,6 +1,5 @@
 /* A comparison of two reports of exec, for people and for programs. */
-#ifndef HARNESS_EXEC_CHANGES_H
-#define HARNESS_EXEC_CHANGES_H
+#pragma once
 
 #include "benchmark/present/verdict.h"
 #include "program/analysis/exec_comparison.h"
@@ -10,5 +9,3 @@ void exec_changes_write_files(const verdict_outputs *to, const exec_comparison *
 /* Writes those, JUnit and the screen, and returns the exit status. */
 int exec_changes_write(const verdict_outputs *to, const exec_comparison *whole,
                        const char *base_name, const char *new_name);
-
-#endif

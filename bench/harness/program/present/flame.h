@@ -1,6 +1,5 @@
 /* Flame graphs in HTML. They are whole without the script, which adds zoom and search. */
-#ifndef HARNESS_FLAME_H
-#define HARNESS_FLAME_H
+#pragma once
 
 #include "base/intern_table.h"
 #include "profile/analyse/snapshot.h"
@@ -18,5 +17,3 @@ void flame_add(flame *graph, const memsys_profile *profile, const memsys_stack *
 /* Inside a section of a page that has the style, and the script at its end. */
 void flame_write(FILE *stream, const flame *graph, const char *(*show)(double value));
 extern const char flame_style[], flame_script[]; /* flame.css and flame.js */
-
-#endif

@@ -1,6 +1,5 @@
 /* Frames and stacks, for people and as JSON. */
-#ifndef HARNESS_FRAMES_H
-#define HARNESS_FRAMES_H
+#pragma once
 
 #include "profile/analyse/snapshot.h"
 
@@ -15,5 +14,3 @@ const char *frames_show_report(memsys_profile *profile, memsys_report_format for
 /* With full names. NULL gives null. */
 json_t *frames_frame_to_json(const memsys_frame *frame);
 json_t *frames_stack_to_json(const memsys_profile *profile, const memsys_stack *stack);
-
-#endif

@@ -1,6 +1,5 @@
 /* Judges the blocks that a program did not free against suppressions and a budget. */
-#ifndef HARNESS_EXEC_LEAKS_H
-#define HARNESS_EXEC_LEAKS_H
+#pragma once
 
 #include "base/output.h"
 #include "program/analysis/program_claims.h"
@@ -43,5 +42,3 @@ void leaks_write_suppressions(const leak_verdict *verdict, const leak_rules *rul
                               const char *gap);
 /* With every stack, the lost first. */
 json_t *leaks_to_json(const leak_verdict *verdict, const leak_rules *rules);
-
-#endif

@@ -1,6 +1,5 @@
 /* Where a program's memory goes: by site for people, and by stack as JSON. */
-#ifndef HARNESS_EXEC_MEMORY_H
-#define HARNESS_EXEC_MEMORY_H
+#pragma once
 
 #include "program/analysis/history.h"
 #include "program/collect/stack_totals.h"
@@ -41,5 +40,3 @@ void growing_write(const memory_report *report, const page *to);
 const char *growing_verdict_name(const memory_report *report);
 const char *growing_explain(const memory_report *report);
 json_t *growing_to_json(const memory_report *report);
-
-#endif

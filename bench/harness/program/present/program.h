@@ -1,6 +1,5 @@
 /* What `exec` says of a program, for people and as JSON. */
-#ifndef HARNESS_PROGRAM_REPORT_H
-#define HARNESS_PROGRAM_REPORT_H
+#pragma once
 
 #include "process/process.h"
 #include "render/page.h"
@@ -28,5 +27,3 @@ void program_report_write(const program_report *report, const page *to);
 /* What the figures leave out or cannot tell, a sentence each. */
 text_list program_report_warnings(const program_report *report);
 json_t *program_report_to_json(const program_report *report);
-
-#endif

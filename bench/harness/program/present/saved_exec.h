@@ -1,6 +1,5 @@
 /* A report of exec, made again from its JSON. */
-#ifndef HARNESS_RENDER_SAVED_EXEC_H
-#define HARNESS_RENDER_SAVED_EXEC_H
+#pragma once
 
 #include "benchmark/rows/saved_exec.h"
 #include "render/page.h"
@@ -22,5 +21,3 @@ void saved_write_verdicts(const page *to, const saved_exec *saved);
 void saved_write_outcome(const page *to, const saved_exec *saved);
 /* Ends as the run did, and returns the exit status, in which a failed program is a finding. */
 int saved_conclude(const saved_exec *saved, FILE *screen, FILE *junit);
-
-#endif

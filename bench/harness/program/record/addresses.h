@@ -1,7 +1,6 @@
 /* The slots of one process's live blocks, by address: a hash table with linear probing, inline
  * because the recorded program waits for it. A zeroed table is empty. */
-#ifndef HARNESS_ADDRESSES_H
-#define HARNESS_ADDRESSES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -69,5 +68,3 @@ static inline void addresses_remove(address_table *table, address_entry *entry)
     table->entries[gap].address = 0;
     table->count--;
 }
-
-#endif

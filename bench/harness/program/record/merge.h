@@ -1,7 +1,6 @@
 /* Merges the rings of a region into one order of calls that the programs could have made, and
  * turns addresses into slots. Each ring becomes a lane. For one thread. */
-#ifndef HARNESS_MERGE_H
-#define HARNESS_MERGE_H
+#pragma once
 
 #include "preload/record_region.h"
 #include "trace/writer.h"
@@ -29,5 +28,3 @@ typedef struct merge {
 bool merge_pass(merge *state);
 /* Takes all that has been written so far, and frees the merge's memory. */
 void merge_finish(merge *state);
-
-#endif

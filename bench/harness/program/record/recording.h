@@ -1,7 +1,6 @@
 /* The recorder's half in the harness: a thread that turns what programs put in the shared region
  * into a trace file. */
-#ifndef HARNESS_RECORDING_H
-#define HARNESS_RECORDING_H
+#pragma once
 
 #include "preload/record_region.h"
 #include "trace/trace.h"
@@ -22,5 +21,3 @@ void recording_abandon(recording *session);
 /* One line. */
 const char *recording_describe(const trace_totals *totals);
 json_t *recording_to_json(const trace_totals *totals);
-
-#endif

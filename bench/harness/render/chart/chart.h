@@ -1,7 +1,6 @@
 /* A chart is a grid of panels, described as data and drawn as SVG. Colour is never the only sign:
  * a series also has its own marker, and a row its own label. */
-#ifndef HARNESS_CHART_H
-#define HARNESS_CHART_H
+#pragma once
 
 #include "base/text.h"
 #include "statistics/statistics.h"
@@ -85,5 +84,3 @@ void chart_add_row(chart *drawing, panel *to, chart_row added);
 void chart_add_line(chart *drawing, panel *to, chart_line added);
 /* 0.1 as "+10%". */
 const char *chart_show_change(double change);
-
-#endif

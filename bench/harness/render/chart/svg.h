@@ -1,6 +1,5 @@
 /* The shapes and scales that panels are drawn with. Lengths are in CSS pixels. */
-#ifndef HARNESS_SVG_H
-#define HARNESS_SVG_H
+#pragma once
 
 #include "render/chart/chart.h"
 
@@ -39,5 +38,3 @@ const char *svg_fitted(const char *text, double width);
 
 double panel_height(const panel *drawing, double width);
 void panel_draw(FILE *stream, const panel *drawing, double width);
-
-#endif

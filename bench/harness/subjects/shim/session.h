@@ -1,7 +1,6 @@
 /* The harness's side of the segment that it shares with the shim. A faulty program can write
  * anything there, so nothing that is read is trusted as a size or an offset. */
-#ifndef HARNESS_SESSION_H
-#define HARNESS_SESSION_H
+#pragma once
 
 #include "preload/segment.h"
 #include "profile/analyse/snapshot.h"
@@ -63,5 +62,3 @@ bool session_has_processes(const shim_session *session);
 bool session_find_program_header(int descriptor, uint32_t type, Elf64_Phdr *segment);
 /* Why the loader may have left the shim out of a program, from a look at its file. */
 const char *session_explain_absence(const char *program);
-
-#endif

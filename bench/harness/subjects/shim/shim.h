@@ -1,6 +1,5 @@
 /* Puts programs under the preload shim, and reads back what it counted. */
-#ifndef HARNESS_SHIM_H
-#define HARNESS_SHIM_H
+#pragma once
 
 #include "subjects/allocators.h"
 
@@ -115,5 +114,3 @@ memsys_profile *shim_read_profile(shim_session *session, shim_counts *counts, bo
  * That stands instead of the scan at its end. */
 void shim_scan_running(shim_session *session);
 void shim_close(shim_session *session);
-
-#endif

@@ -1,7 +1,6 @@
 /* What the harness and a worker share. Its words are the allocator, the workload, and for
  * a profile the paths for pprof and folded stacks. */
-#ifndef HARNESS_EXCHANGE_H
-#define HARNESS_EXCHANGE_H
+#pragma once
 
 #include "benchmark/measure/worker/team.h"
 #include "process/channel.h"
@@ -104,5 +103,3 @@ typedef struct exchange {
 } exchange;
 
 extern const channel_layout exchange_layout;
-
-#endif

@@ -1,6 +1,5 @@
 /* Tries the swap guard in a sample, outside the timed part. */
-#ifndef HARNESS_GUARD_CHECK_H
-#define HARNESS_GUARD_CHECK_H
+#pragma once
 
 #include <memsys.h>
 
@@ -16,5 +15,3 @@ void guard_check_live(guard_check *check);
 /* After the drain: one live block must be enough to refuse a swap, and with none it must succeed.
  * It allocates, so the counters must have been read. `cheat` hides that block from memsys. */
 void guard_check_drained(guard_check *check, bool cheat);
-
-#endif

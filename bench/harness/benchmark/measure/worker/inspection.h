@@ -1,7 +1,6 @@
 /* What ACCESS_INSPECTED does around each allocator call: it verifies contents, times the call, and
  * follows each thread's live bytes. */
-#ifndef HARNESS_INSPECTION_H
-#define HARNESS_INSPECTION_H
+#pragma once
 
 #include "benchmark/measure/worker/latency.h"
 #include "workloads/work.h"
@@ -18,5 +17,3 @@ void inspection_clear(workload_thread *threads, size_t count);
 int64_t inspection_live_bytes(const workload_thread *threads, size_t count);
 /* The median time between two readings of the clock, which is part of every latency. */
 int64_t inspection_clock_cost(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* A log-linear histogram of nanoseconds: exact below 64, and within 1/32 above. */
-#ifndef HARNESS_LATENCY_H
-#define HARNESS_LATENCY_H
+#pragma once
 
 #include <stdint.h>
 
@@ -15,5 +14,3 @@ void latency_record(latency_histogram *histogram, uint64_t nanoseconds);
 void latency_merge(latency_histogram *sum, const latency_histogram *part);
 /* The time that `share` of the calls did not exceed, rounded up; -1 if there were none. */
 int64_t latency_quantile(const latency_histogram *histogram, double share);
-
-#endif

@@ -1,6 +1,5 @@
 /* Puts memsys in a sample's mode, and reads what that mode found. */
-#ifndef HARNESS_MODES_H
-#define HARNESS_MODES_H
+#pragma once
 
 #include "benchmark/measure/worker/exchange.h"
 
@@ -14,5 +13,3 @@ void mode_note_live_blocks(void);
 /* After the teardown. It ends tracking and sampling. */
 void mode_leave(const sample_request *request, const char *const *profile_paths,
                 sample_reply *reply);
-
-#endif

@@ -1,8 +1,7 @@
 /* The allocator's clock, which stands still while other samples have their turn. Otherwise whatever
  * it does by the clock, such as purging, would come as many times too often as there are
  * contenders. */
-#ifndef HARNESS_OWN_CLOCK_H
-#define HARNESS_OWN_CLOCK_H
+#pragma once
 
 #include <memsys.h>
 
@@ -10,5 +9,3 @@
 void own_clock_give(const memsys_backend *backend);
 void own_clock_stop(void);
 void own_clock_resume(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* This process's resident memory, in bytes, or -1. Nothing here allocates. */
-#ifndef HARNESS_RESIDENT_H
-#define HARNESS_RESIDENT_H
+#pragma once
 
 #include <stdint.h>
 
@@ -9,5 +8,3 @@ int64_t resident_now(void);
 int64_t resident_peak(void);
 int64_t resident_in_huge_pages(void);
 void resident_reset_peak(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* A team runs a workload's threads, each pinned to one of our CPUs. The threads
  * last from team_create to team_destroy, through any number of passes. */
-#ifndef HARNESS_TEAM_H
-#define HARNESS_TEAM_H
+#pragma once
 
 #include "base/problem.h"
 #include "workloads/work.h"
@@ -39,5 +38,3 @@ workload_thread *team_threads(team *pool);
 const char *team_damage(const team *pool);
 /* Ends the threads. */
 void team_destroy(team *pool);
-
-#endif

@@ -1,6 +1,5 @@
 /* What team.c, which keeps the threads, shares with stopwatch.c, which times them. */
-#ifndef HARNESS_TEAM_STATE_H
-#define HARNESS_TEAM_STATE_H
+#pragma once
 
 #include "benchmark/measure/worker/usage.h"
 
@@ -36,5 +35,3 @@ struct team {
     char damage[512];
     team_member *members;
 };
-
-#endif

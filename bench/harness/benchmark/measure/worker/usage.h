@@ -1,6 +1,5 @@
 /* What the kernel says that this process and thread have used. */
-#ifndef HARNESS_USAGE_H
-#define HARNESS_USAGE_H
+#pragma once
 
 #include "benchmark/measure/worker/team.h"
 
@@ -25,5 +24,3 @@ thread_usage usage_of_thread(void);
 /* How much of the wall time between two readings the thread wanted its CPU and did not have it.
  * Readings of two threads, as when a replayed lane changes hands, show no loss. */
 int64_t usage_lost_cpu(thread_usage before, thread_usage after, int64_t wall_ns);
-
-#endif

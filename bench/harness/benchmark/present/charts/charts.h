@@ -1,6 +1,5 @@
 /* The charts of a run, and of a comparison. */
-#ifndef HARNESS_CHARTS_H
-#define HARNESS_CHARTS_H
+#pragma once
 
 #include "benchmark/analysis/comparison.h"
 #include "render/chart/chart.h"
@@ -10,5 +9,3 @@ extern const char *const chart_names[];
 /* One for each of those names, in order; a chart for which nothing was measured has no panels. */
 chart_list charts_of_results(const cell_set *cells, const char *against);
 chart_list charts_of_changes(const comparison *whole);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the charts of a run are made from. Their figures are those of the tables. */
-#ifndef HARNESS_CHART_SOURCE_H
-#define HARNESS_CHART_SOURCE_H
+#pragma once
 
 #include "base/intern_table.h"
 #include "benchmark/analysis/ranking.h"
@@ -49,5 +48,3 @@ chart chart_of_modes(source *from);
 chart chart_of_tradeoff(source *from);
 chart chart_of_latency(source *from);
 chart chart_of_timeline(source *from);
-
-#endif
