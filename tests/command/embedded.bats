@@ -47,7 +47,8 @@ setup_file() {
     for flag in -DMEMSYS_STATIC -O0 -O2; do
         link_with '--static memsys' cc -shared -fPIC "$flag" "$SOURCES/plugin.c" -o plugin.so
         run -0 ./host ./plugin.so
-        equal "$output" 'plug-in 2, host 0'
+        equal "${lines[-1]}" 'plug-in 2, host 0'
+    contains "$output" 'Not freed: 20 bytes in 2 blocks'
     done
 }
 

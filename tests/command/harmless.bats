@@ -30,3 +30,21 @@ load ../support/command
     killed KILL exec -- sleep 5
     killed KILL stress --allocator=system --duration=1m
 }
+
+@test "control characters reach neither a terminal nor a CSV cell" {
+    odd=$'a\e[2J\xc2\x9bb'
+    # is_plain FILE...
+    is_plain() {
+        run -1 env LC_ALL=C grep -aP '\x1b|\x9b' "$@"
+    }
+    brief_churn --allocator=system --variant="system:ODD=$odd" --json=- --junit=r.xml >run.txt 2>&1
+    contains "$(cat r.csv)" 'ODD=a\033[2J\302\233b'
+    "$HARNESS" time --rounds=1 --allocator=system --variant="system:ODD=$odd" --csv=time.csv -- \
+        echo "$odd" >time.txt 2>&1
+    is_plain r.csv r.xml run.txt time.csv time.txt
+    sed "s/,jemalloc,5/,$odd,5/" "$ROOT/tests/data/format1.csv" >"$odd.csv"
+    "$HARNESS" report "$odd.csv" >report.txt 2>&1
+    "$HARNESS" compare "$odd.csv" "$odd.csv" --all --json=- >compare.txt 2>&1
+    run -2 "$HARNESS" "--workload=$odd"
+    is_plain report.txt compare.txt - <<<"$output"
+}

@@ -49,9 +49,6 @@ bool output_finish_beside(output *file, const char **kept_as);
 output *output_open_draft(const output *file);
 void output_finish_draft(output *draft);
 void output_discard_draft(output *draft);
-static inline void output_remove_unfinished(void)
-{
-}
 
 /* Where tables for people go: standard output, or standard error if an output has taken that. */
 FILE *output_for_people(void);

@@ -1,12 +1,12 @@
 #include "process/foreground.h"
 
 #include "base/list.h"
-#include "base/output.h"
 #include "base/system_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -275,7 +275,6 @@ pid_t foreground_run(text_list arguments, text_list environment, bool frees_outp
 
 void foreground_die_of(int signal_number)
 {
-    output_remove_unfinished();
     fflush(NULL);
     prctl(PR_SET_DUMPABLE, 0);
     take_default_action(signal_number);

@@ -16,7 +16,7 @@ row schedule_row(const sample_order *order)
     result.allocator_version = which->version;
     result.allocator_file = which->file;
     result.allocator_digest = which->digest ? which->digest : "";
-    result.allocator_env = which->tuned_by;
+    result.allocator_env = which->tuned_by ? text_escaped(which->tuned_by) : "";
     result.mode = mode_names[order->who.mode];
     result.round = order->round;
     if (which->tuning_is_in_doubt)

@@ -15,7 +15,7 @@ static const char *deploy_line(const row *sample)
 {
     allocator which = {.name = sample->allocator_name,
                        .file = sample->allocator_file,
-                       .tuning = text_shell_words(sample->allocator_env)};
+                       .tuning = text_shell_words(text_unescaped(sample->allocator_env))};
     bool is_cut = fnmatch("* # ???????????????[0-9a-f]", sample->params, 0) == 0;
     const char *words = *sample->command ? text_unescaped(sample->command)
                         : is_cut         ? "YOUR-COMMAND"
