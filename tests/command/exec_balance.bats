@@ -4,6 +4,8 @@
 source "$BATS_TEST_DIRNAME/../support/exec.bash"
 
 UNBALANCED=$PRELOADED/unbalanced
+# It has no list that a jump could tear.
+STURDY=--allocator=$ALLOCATORS/never_reuses.so
 
 @test "a double free fails, even where a live block evens the count" {
     run -1 counted --lost -- "$UNBALANCED" frees_twice
@@ -19,14 +21,14 @@ UNBALANCED=$PRELOADED/unbalanced
 @test "a jump out of a signal handler does not switch tracking off" {
     # Of 40 jumps, some leave the tracker: its map for small blocks, and its table for larger ones.
     for size in 24 1030; do
-        run -1 counted --leaks -- "$UNBALANCED" jumps 40 $size
+        run -1 counted --leaks "$STURDY" -- "$UNBALANCED" jumps 40 $size
         reports '[.leaks.groups[] | select(.bytes == 50 * .blocks) | .blocks] | add' 1000
     done
 }
 
 # bats test_tags=plain
 @test "counters and records that disagree are not judged" {
-    run -2 counted --leaks --budget-bytes=1MiB -- "$UNBALANCED" jumps 200 24
+    run -2 counted --leaks --budget-bytes=1MiB "$STURDY" -- "$UNBALANCED" jumps 200 24
     contains "${lines[-1]}" 'live by its counters, and records of'
     run -2 counted --lost -- "$UNBALANCED" handler_keeps
     contains "${lines[-1]}" 'without a record, from a signal handler'

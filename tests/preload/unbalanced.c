@@ -49,19 +49,16 @@ static void jump_out(int number)
 }
 
 /* TIMES SIZE: a timer ends a loop of calls so many times, and then 1,000 blocks of 50 bytes are
- * lost. The loop's blocks come from glibc's thread cache, which a jump cannot damage. */
+ * lost. It needs an allocator that a jump cannot damage. */
 SCENARIO(jumps)
 {
     size_t size = strtoul(arguments[1], NULL, 10);
     free(kept(malloc(size)));
     signal(SIGALRM, jump_out);
     for (volatile long left = strtol(arguments[0], NULL, 10); left > 0; left--) {
-        void *spare[] = {kept(malloc(size)), kept(malloc(size))};
-        free(spare[0]);
-        free(spare[1]);
         if (sigsetjmp(time_limit, 1))
             continue;
-        setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 300}}, NULL);
+        setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 100}}, NULL);
         for (;;)
             free(kept(malloc(size)));
     }
