@@ -46,10 +46,12 @@ void shim_shell_prepare(void)
 static int spawn_shell(pid_t *pid, const char *command, const posix_spawn_file_actions_t *actions,
                        const posix_spawnattr_t *attributes)
 {
-    const char *plain[] = {"sh", "-c", command, NULL};
-    const char *guarded[] = {"sh", "-c", "--", command, NULL};
-    return posix_spawn(pid, _PATH_BSHELL, actions, attributes,
-                       (char **)(__GLIBC_PREREQ(2, 38) ? guarded : plain), environ);
+#if __GLIBC_PREREQ(2, 38)
+    const char *words[] = {"sh", "-c", "--", command, NULL};
+#else
+    const char *words[] = {"sh", "-c", command, NULL};
+#endif
+    return posix_spawn(pid, _PATH_BSHELL, actions, attributes, (char **)words, environ);
 }
 
 /* Its status, or -1. */

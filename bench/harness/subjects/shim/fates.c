@@ -69,8 +69,8 @@ static void gather(matching *all, uint32_t slots)
                                         show_count(SEGMENT_MAX_LAUNCHES)));
     uint32_t endings = __atomic_load_n(&header->endings, __ATOMIC_ACQUIRE);
     for (uint32_t i = 0; i < endings && i < SEGMENT_MAX_ENDINGS; i++)
-        add_event(all,
-                  (event){header->ending[i].pid, header->ending[i].processes_before, ENDING, i});
+        add_event(all, (event){(pid_t)header->ending[i].pid, header->ending[i].processes_before,
+                               ENDING, i});
     if (all->count)
         qsort(all->events, all->count, sizeof *all->events, in_order);
 }
