@@ -1,14 +1,15 @@
 # make baseline   runs the quick suite, and keeps it as results/baseline.csv
 # make compare    judges results/latest.csv against that; COMPARE='--strict ...' adds options
-# make calibrate  how often `gate` is wrong on this machine, in about a quarter of an hour
-# make calibrate-compare  the same for `compare` on two separate runs
+# make calibrate-workloads  whether each workload passes its controls on this machine
+# make calibrate  that, and then how often `gate` is wrong, in about a quarter of an hour
+# make calibrate-compare  how often `compare` is wrong on two separate runs
 #
 # They take the variables of `make bench-quick`.
 
 RESULTS_FOLDER = $(or $(RESULTS),results)
 in_results = $(call quote,$(RESULTS_FOLDER)/$(1))
 
-.PHONY: baseline compare calibrate calibrate-compare
+.PHONY: baseline compare calibrate calibrate-compare calibrate-workloads
 # A run with a finding stops here, and the old baseline stays.
 baseline: bench-quick
 	cp $(call in_results,latest.csv) $(call in_results,baseline.csv.new)
@@ -24,6 +25,12 @@ compare: | $(filter bench bench-quick baseline,$(MAKECMDGOALS))
 	$(HARNESS) compare $(call in_results,baseline.csv) $(call in_results,latest.csv) \
 		--html=$(call in_results,changes.html) $(COMPARE)
 
+calibrate-workloads:
+	$(call set_up,build bench test)
+	+$(SUBMAKE) all $(BUILD)/tests/allocators/weak.so
+	BUILD=$(BUILD) scripts/controls.sh
+
+calibrate: calibrate-workloads
 calibrate calibrate-compare:
 	$(call set_up,build bench test)
 	+$(SUBMAKE) all $(BUILD)/tests/allocators/paced.so

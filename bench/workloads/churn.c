@@ -4,19 +4,24 @@
 #include "workloads/sizes.h"
 
 enum { SIZES, SHAPE, LIVE, REMOTE };
-enum { STEPS = 1000000 };
+enum { STEPS = 1000000, PARCEL_BLOCKS = 256, INBOX_PARCELS = 16 };
+
+typedef struct inbox {
+    mailbox box;
+    work_slot parcels[INBOX_PARCELS][PARCEL_BLOCKS];
+} inbox;
 
 typedef struct shared {
     size_table table;
-    mailbox inboxes[]; /* with remote frees, one for each lane */
+    inbox inboxes[]; /* with remote frees, one for each lane */
 } shared;
 
 static const char *plan(const workload_config *config, workload_plan *needs)
 {
     const workload_value *values = config->values;
     bool remote = values[REMOTE].number > 0;
-    double blocks = (double)values[LIVE].number + (remote ? MAILBOX_PARCELS * PARCEL_BLOCKS : 0);
-    needs->shared_bytes = sizeof(shared) + (remote ? config->threads * sizeof(mailbox) : 0);
+    double blocks = (double)values[LIVE].number + (remote ? INBOX_PARCELS * PARCEL_BLOCKS : 0);
+    needs->shared_bytes = sizeof(shared) + (remote ? config->threads * sizeof(inbox) : 0);
     needs->thread_bytes = (size_t)values[LIVE].number * sizeof(work_slot);
     needs->live_bytes = (double)config->threads * blocks *
                         size_mean(&values[SIZES].sizes, (size_shape)values[SHAPE].number);
@@ -43,17 +48,34 @@ WORK_INLINE void replace_locally(work on, const size_table *table, uint64_t step
     }
 }
 
+/* Returns false if no parcel waits. The slots are left empty, for the last parcel is not full. */
+WORK_INLINE bool free_parcel(work on, inbox *own)
+{
+    if (!mailbox_waiting(&own->box))
+        return false;
+    work_free_slots(on, own->parcels[mailbox_received(&own->box) % INBOX_PARCELS], PARCEL_BLOCKS);
+    mailbox_receive(&own->box);
+    return true;
+}
+
+static work_slot *parcel_to_fill(inbox *next)
+{
+    return mailbox_waiting(&next->box) < INBOX_PARCELS
+               ? next->parcels[mailbox_sent(&next->box) % INBOX_PARCELS]
+               : NULL;
+}
+
 /* Every lane sends its neighbour the same number of parcels, so each knows how many to await. */
 WORK_INLINE void replace_with_remote_frees(work on, shared *common, uint64_t steps, uint64_t random)
 {
     work_slot *slots = on.thread->own;
     size_t live = (size_t)work_number(on, LIVE);
     uint64_t percent = (uint64_t)work_number(on, REMOTE);
-    mailbox *inbox = &common->inboxes[on.thread->index];
-    mailbox *outbox = &common->inboxes[(on.thread->index + 1) % on.thread->run->config.threads];
+    inbox *own = &common->inboxes[on.thread->index];
+    inbox *next = &common->inboxes[(on.thread->index + 1) % on.thread->run->config.threads];
     uint64_t received = 0;
     uint64_t credit = 0;
-    parcel *filling = NULL;
+    work_slot *filling = NULL;
     size_t filled = 0;
     unsigned turns = 0;
     WORK_SLICES(on, slice, steps) {
@@ -65,25 +87,25 @@ WORK_INLINE void replace_with_remote_frees(work on, shared *common, uint64_t ste
                 continue;
             }
             credit -= 100;
-            for (turns = 0; !filling; filling = mailbox_to_fill(outbox, MAILBOX_PARCELS)) {
-                while (mailbox_free_parcel(on, inbox))
+            for (turns = 0; !filling; filling = parcel_to_fill(next)) {
+                while (free_parcel(on, own))
                     received++;
-                if (!mailbox_to_fill(outbox, MAILBOX_PARCELS))
+                if (!parcel_to_fill(next))
                     work_wait(on, &turns);
             }
-            filling->slots[filled++] = *slot;
+            filling[filled++] = *slot;
             work_fill(on, slot, size_draw(&common->table, draw));
             if (filled == PARCEL_BLOCKS) {
-                mailbox_send(outbox);
+                mailbox_send(&next->box);
                 filling = NULL;
                 filled = 0;
             }
         }
         bool sends_rest = filling && slice.to == steps;
         if (sends_rest)
-            mailbox_send(outbox);
+            mailbox_send(&next->box);
         while (received < slice.to * percent / 100 / PARCEL_BLOCKS + sends_rest)
-            mailbox_free_parcel(on, inbox) ? (void)received++ : work_wait(on, &turns);
+            free_parcel(on, own) ? (void)received++ : work_wait(on, &turns);
     }
 }
 

@@ -5,7 +5,7 @@
 
 enum { SIZE, WRITES, START };
 enum { FRESH, HANDED, BOTH };
-enum { TOTAL_WRITES = 8000000, BLOCKS = 8 };
+enum { TOTAL_WRITES = 128000, BLOCKS = 8 };
 
 static const char *const starts[] = {"fresh", "handed", "both", NULL};
 
@@ -49,15 +49,35 @@ WORK_INLINE void renew(work on, void **block, size_t size)
 {
     work_free_as(on, *block, size, sizeof(uint64_t));
     *block = work_alloc_as(on, (work_request){.size = size, .own_bytes = sizeof(uint64_t)});
+    if (*block)
+        *(uint64_t *)*block = 0;
 }
 
-/* One copy for every mode: where so short a loop lies can change its speed by a fifth. */
-static __attribute__((noinline, aligned(64))) bool hammer(volatile uint64_t *word, uint64_t writes)
+static uint64_t sum_of(uint64_t *const *words)
 {
-    *word = 0;
-    for (uint64_t i = 0; i < writes; i++)
-        *word += 1;
-    return *word == writes;
+    uint64_t sum = 0;
+    for (size_t i = 0; i < BLOCKS; i++)
+        sum += *words[i];
+    return sum;
+}
+
+/* Returns false if the words hold more or less than was added. There is one copy for every mode.
+ *
+ * The adds are atomic, as those to a lock or a reference count are, because each then needs the
+ * line and otherwise takes a fixed time. Plain stores wait in the store buffer, which hides a
+ * shared line. Plain adds run at either of two speeds, by whether the CPU predicts that a load
+ * follows a store. They go round all the blocks, or threads would drift apart to different lines.
+ */
+static __attribute__((noinline, aligned(64))) bool hammer(lane *own, uint64_t first, uint64_t count)
+{
+    uint64_t spare[BLOCKS] = {0};
+    uint64_t *words[BLOCKS];
+    for (size_t i = 0; i < BLOCKS; i++)
+        words[i] = own->blocks[i] ? own->blocks[i] : &spare[i];
+    uint64_t before = sum_of(words);
+    for (uint64_t i = first; i < first + count; i++)
+        __atomic_fetch_add(words[i % BLOCKS], 1, __ATOMIC_RELAXED);
+    return sum_of(words) - before == count;
 }
 
 WORK_INLINE void run_phase(work on, bool handed, uint64_t steps)
@@ -81,10 +101,9 @@ WORK_INLINE void run_phase(work on, bool handed, uint64_t steps)
 
     WORK_SLICES(on, slice, steps) {
         for (uint64_t step = slice.from; step < slice.to; step++) {
-            void **block = &own->blocks[step % BLOCKS];
-            if (*block && !hammer(*block, writes))
-                work_report_damage(on, "another thread wrote to the block at %p", *block);
-            renew(on, block, size);
+            if (!hammer(own, step * writes, writes))
+                work_report_damage(on, "another thread wrote to one of this thread's blocks");
+            renew(on, &own->blocks[step % BLOCKS], size);
         }
     }
 
@@ -113,17 +132,16 @@ WORK_INSTANTIATE(false_sharing)
 
 const workload false_sharing_workload = {
     .name = "false-sharing",
-    .version = 1,
+    .version = 2,
     .summary = "Threads write hard to tiny blocks, fresh or first handed over by one thread",
     .parameters =
         {
             [SIZE] = {"size", PARAMETER_BYTES, "8", sizeof(uint64_t), 4 * KIB, "Of a block", NULL},
-            [WRITES] = {"writes", PARAMETER_COUNT, "100", 1, 1000000,
+            [WRITES] = {"writes", PARAMETER_COUNT, "2k", 1, 1000000,
                         "To a block before it is replaced", NULL},
             [START] = {"start", PARAMETER_CHOICE, "both", 0, 0, "Where the first blocks come from",
                        starts},
         },
-    .shortest_slice_ms = 5, /* the CPU must learn again to forward each store to the next load */
     .plan = plan,
     .body = WORK_INSTANCES(false_sharing),
 };

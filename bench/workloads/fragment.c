@@ -4,7 +4,7 @@
 #include "workloads/work.h"
 
 enum { HEAP, SURVIVORS };
-enum { PHASES = 6, SMALLEST = 96, STEPS = 2 * PHASES };
+enum { PHASES = 6, SMALLEST = 96, CYCLES = 4 };
 
 /* Phase p has blocks of 1 to 1.5 times SMALLEST << p bytes. */
 static size_t blocks_in_phase(const workload_config *config, size_t phase)
@@ -18,6 +18,8 @@ static const char *plan(const workload_config *config, workload_plan *needs)
         needs->thread_bytes += blocks_in_phase(config, phase) * sizeof(work_slot);
     /* In the worst case, which is what the workload is after, no phase reuses another's pages. */
     needs->live_bytes = (double)config->threads * PHASES * (double)config->values[HEAP].number;
+    needs->working_set_bytes =
+        (size_t)config->values[HEAP].number / 2; /* blocks are barely written */
     needs->peak_is_known = true;
     return NULL;
 }
@@ -45,11 +47,12 @@ WORK_INLINE void fragment(work on)
     for (size_t phase = 1; phase < PHASES; phase++)
         slots[phase] = slots[phase - 1] + blocks_in_phase(config, phase - 1);
     uint64_t random = on.thread->random;
-    uint64_t steps = work_steps(on, STEPS);
     uint64_t ops = 0;
 
-    WORK_SLICES(on, slice, steps) {
-        for (uint64_t step = slice.from; step < slice.to; step++) {
+    /* A slice has whole cycles. If each phase began with cold caches, an allocator would gain
+     * nothing by giving one phase the memory of the last. */
+    WORK_SLICES(on, slice, work_steps(on, CYCLES)) {
+        for (uint64_t step = slice.from * PHASES; step < slice.to * PHASES; step++) {
             size_t phase = step % PHASES;
             size_t count = blocks_in_phase(config, phase);
             size_t smallest = (size_t)SMALLEST << phase;
@@ -70,11 +73,11 @@ WORK_INSTANTIATE(fragment)
 
 const workload fragment_workload = {
     .name = "fragment",
-    .version = 1,
+    .version = 2,
     .summary = "Phases of different sizes, where a few survivors pin pages",
     .parameters =
         {
-            [HEAP] = {"heap", PARAMETER_BYTES, "4MiB", 64 * KIB, 64 * GIB,
+            [HEAP] = {"heap", PARAMETER_BYTES, "1MiB", 16 * KIB, 64 * GIB,
                       "What each thread allocates in a phase", NULL},
             [SURVIVORS] = {"survivors", PARAMETER_PERCENT, "3", 0, 100,
                            "Percent of blocks that outlive their phase", NULL},

@@ -4,7 +4,7 @@
 #include "workloads/work.h"
 
 enum { SIZES, LIVE, TERM };
-enum { STEPS = 400000 };
+enum { STEPS = 80000 };
 
 typedef struct lane {
     uint64_t steps; /* for the next thread */
@@ -16,8 +16,9 @@ static const char *plan(const workload_config *config, workload_plan *needs)
     size_t live = (size_t)config->values[LIVE].number;
     needs->shared_bytes = sizeof(size_table);
     needs->thread_bytes = sizeof(lane) + live * sizeof(work_slot);
-    needs->live_bytes =
-        (double)(config->threads * live) * size_mean(&config->values[SIZES].sizes, SHAPE_UNIFORM);
+    double bytes = (double)live * size_mean(&config->values[SIZES].sizes, SHAPE_UNIFORM);
+    needs->live_bytes = (double)config->threads * bytes;
+    needs->working_set_bytes = (size_t)bytes;
     needs->peak_is_known = true;
     return NULL;
 }
@@ -65,14 +66,14 @@ WORK_INSTANTIATE(server)
 
 const workload server_workload = {
     .name = "server",
-    .version = 1,
+    .version = 2,
     .summary = "Slots pass to a successor thread, which frees its dead predecessor's blocks",
     .parameters =
         {
             [SIZES] = {"sizes", PARAMETER_SIZES, "16-1000", 1, GIB, "Block sizes", NULL},
-            [LIVE] = {"live", PARAMETER_COUNT, "2k", 1, 100000000, "Slots in each line of threads",
+            [LIVE] = {"live", PARAMETER_COUNT, "500", 1, 100000000, "Slots in each line of threads",
                       NULL},
-            [TERM] = {"term", PARAMETER_COUNT, "20k", 1, 1000000000,
+            [TERM] = {"term", PARAMETER_COUNT, "5k", 1, 1000000000,
                       "Replacements before a thread hands over", NULL},
         },
     .starts_threads = true,

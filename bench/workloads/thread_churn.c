@@ -4,7 +4,7 @@
 #include "workloads/work.h"
 
 enum { SIZES, BLOCKS, KEPT };
-enum { THREADS = 1000 };
+enum { THREADS = 192 };
 
 typedef struct lane {
     size_t turn;
@@ -16,8 +16,9 @@ static const char *plan(const workload_config *config, workload_plan *needs)
     size_t slots = (size_t)(config->values[KEPT].number + config->values[BLOCKS].number);
     needs->shared_bytes = sizeof(size_table);
     needs->thread_bytes = sizeof(lane) + slots * sizeof(work_slot);
-    needs->live_bytes =
-        (double)(config->threads * slots) * size_mean(&config->values[SIZES].sizes, SHAPE_UNIFORM);
+    double bytes = (double)slots * size_mean(&config->values[SIZES].sizes, SHAPE_UNIFORM);
+    needs->live_bytes = (double)config->threads * bytes;
+    needs->working_set_bytes = (size_t)bytes;
     needs->peak_is_known = true;
     return NULL;
 }
@@ -61,8 +62,8 @@ WORK_INSTANTIATE(thread_churn)
 
 const workload thread_churn_workload = {
     .name = "thread-churn",
-    .version = 1,
-    .summary = "Thousands of short threads, each leaving a block for another to free",
+    .version = 2,
+    .summary = "A stream of short threads, each leaving a block for another to free",
     .parameters =
         {
             [SIZES] = {"sizes", PARAMETER_SIZES, "16-256", 1, GIB, "Block sizes", NULL},
@@ -72,7 +73,6 @@ const workload thread_churn_workload = {
                       "Threads that a left block outlives", NULL},
         },
     .starts_threads = true,
-    .shortest_slice_ms = 20, /* the kernel's side of starting a thread has caches too */
     .plan = plan,
     .prepare = prepare,
     .body = WORK_INSTANCES(thread_churn),

@@ -73,6 +73,9 @@ typedef struct workload_plan {
     size_t shared_bytes; /* for all threads together */
     size_t thread_bytes; /* and for each */
     double live_bytes;   /* about the most that all threads together hold at once */
+    /* What a thread keeps coming back to, and so must fetch again after another sample's turn. It
+     * sets the length of a slice. 0 stands for all of the thread's resident memory. */
+    size_t working_set_bytes;
     /* Each thread frees only what it allocated, in an order that the seed fixes. The peak of live
      * bytes is then known without counters, as the sum of the threads' peaks. */
     bool peak_is_known;

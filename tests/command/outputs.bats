@@ -33,7 +33,7 @@ spares() {
 }
 
 @test "no output replaces an allocator or saved results" {
-    cp "$ALLOCATORS/one_lock.so" lib.so
+    cp "$ALLOCATORS/weak.so" lib.so
     for command in run check stress soak; do
         spares lib.so $command --allocator=./lib.so --json=lib.so
     done

@@ -52,11 +52,10 @@ system|0|0|0|0"
 }
 
 # bats test_tags=plain
-@test "neighbouring blocks for different threads, and one lock's shared lists, show as shared lines" {
-    brief "--allocator=neighbours=$ALLOCATORS/never_reuses.so,lock=$ALLOCATORS/one_lock.so,mimalloc" --workload=false-sharing:start=fresh --threads=4
-    equal "$(query r.csv "select allocator, shared_lines + 0 > 0 from r where mode = 'off' order by 1")" "lock|1
-mimalloc|0
-neighbours|1"
+@test "neighbouring blocks for different threads show as shared lines" {
+    brief "--allocator=weak=$ALLOCATORS/weak.so,mimalloc" --allocator-env=weak:WEAKNESS=shared-lines --workload=false-sharing:start=fresh --threads=4
+    equal "$(query r.csv "select allocator, shared_lines + 0 > 0 from r where mode = 'off' order by 1")" "mimalloc|0
+weak|1"
 }
 
 # bats test_tags=plain
@@ -70,7 +69,8 @@ neighbours|1"
 @test "survivors pin pages, and released memory goes back" {
     brief --allocator=jemalloc --workload=fragment:survivors=0,fragment:survivors=10 --threads=1 --scale=1
     [ "$(query r.csv "select max(peak_rss_bytes + 0.0) / min(peak_rss_bytes + 0) > 2 from r where mode = 'off'")" = 1 ]
-    equal "$(query r.csv "select released_rss_bytes * 3 < peak_rss_bytes + 0 from r where mode = 'off' and params like '%=10'")" 1
+    brief --allocator=jemalloc --workload=fragment:heap=4MiB:survivors=10 --threads=1 --scale=0.5
+    equal "$(query r.csv "select released_rss_bytes * 3 < peak_rss_bytes + 0 from r where mode = 'off'")" 1
 }
 
 @test "latency is a pass of its own, with ordered figures and the clock's cost" {

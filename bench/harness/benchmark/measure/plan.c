@@ -106,6 +106,7 @@ static bool add_groups(plan *made, const spec *which, int64_t available, int64_t
                          which,
                          spec_text(which),
                          .peak_is_known = needs.peak_is_known,
+                         .working_set_bytes = (int64_t)needs.working_set_bytes,
                          .needed_bytes = needs.live_bytes * MEMORY_MARGIN +
                                          (double)needs.shared_bytes +
                                          (double)needs.thread_bytes * (double)threads,

@@ -32,7 +32,8 @@ typedef struct plan_case {
     const char *text; /* for the worker */
     sample_pass pass;
     bool peak_is_known;
-    double needed_bytes; /* by one sample */
+    int64_t working_set_bytes; /* of a thread, or 0 if the workload does not say */
+    double needed_bytes;       /* by one sample */
     int64_t available_bytes;
 } plan_case;
 

@@ -101,7 +101,9 @@ static void take_pilots(schedule_group *group, const sample_order *order)
         if ((i > 0 && group->contenders[i].allocator == group->contenders[i - 1].allocator) ||
             !take_aside(order, group->contenders[i], PASS_THROUGHPUT, &pilot))
             continue;
-        int64_t its_own = turns_slices(pilot.wall_ns, pilot.peak_rss_bytes / pilot.threads,
+        int64_t working_set =
+            job->working_set_bytes ? job->working_set_bytes : pilot.peak_rss_bytes / pilot.threads;
+        int64_t its_own = turns_slices(pilot.wall_ns, working_set,
                                        job->spec->workload->shortest_slice_ms * MILLISECOND);
         slices = its_own < slices ? its_own : slices;
         needed = fmax(needed, row_number(pilot.peak_rss_bytes));
