@@ -2,9 +2,9 @@
 
 #include "base/list.h"
 #include "base/system_file.h"
+#include "process/spawn.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -69,46 +69,14 @@ void foreground_set_tick(foreground_tick *function, void *context)
     tick_context = context;
 }
 
-static char **with_terminator(text_list words)
+static bool take_our_place(const void *frees_output)
 {
-    char **array = arena_alloc(words.count + 1, sizeof *array);
-    for (size_t i = 0; i < words.count; i++)
-        array[i] = (char *)words.items[i];
-    return array;
-}
-
-/* The harness may have a thread by now, so all is made ready before the fork. */
-static char **changed_environment(text_list changes)
-{
-    text_list all = {0};
-    for (char **variable = environ; *variable; variable++)
-        text_list_add(&all, *variable);
-    for (const char **change = changes.items; change < changes.items + changes.count; change++) {
-        size_t name_size = strcspn(*change, "=") + 1;
-        size_t at = 0;
-        while (at < all.count && strncmp(all.items[at], *change, name_size) != 0)
-            at++;
-        if (at < all.count)
-            all.items[at] = *change;
-        else
-            text_list_add(&all, *change);
-    }
-    return with_terminator(all);
-}
-
-static __attribute__((noreturn)) void become(char **arguments, char **environment, pid_t harness,
-                                             int start_failure)
-{
-    if (!program_outlives)
-        prctl(PR_SET_PDEATHSIG, SIGKILL); /* the one signal that cannot be passed on */
-    if (getppid() != harness)
-        _exit(EXIT_TROUBLE);
     for (int number = 1; number < NSIG; number++)
         syscall(SYS_rt_sigaction, number, &first_actions[number], NULL, sizeof first_mask);
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &first_mask, NULL, sizeof first_mask);
-    execvpe(arguments[0], arguments, environment);
-    int cause = errno;
-    _exit(write(start_failure, &cause, sizeof cause) < 0 ? 126 : 127);
+    if (*(const bool *)frees_output)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    return true;
 }
 
 /* The terminal signals the whole group, and so does a program that signals its own: the program
@@ -237,35 +205,24 @@ static void wait_for_orphans(const sigset_t *all)
 pid_t foreground_run(text_list arguments, text_list environment, bool frees_output,
                      process_outcome *outcome)
 {
-    char **words = with_terminator(arguments);
-    char **variables = changed_environment(environment);
-    int start_failure[2];
-    if (pipe2(start_failure, O_CLOEXEC) != 0)
-        give_up("cannot make a pipe: %s; raise the limit (ulimit -n)", strerror(errno));
     sigset_t all, earlier;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &earlier);
     signal(SIGCHLD, SIG_DFL); /* if it is ignored, there is no status to wait for */
 
-    pid_t harness = getpid();
-    pid_t program = fork();
-    *outcome = (process_outcome){.ending = PROCESS_NOT_STARTED, .code = errno};
-    if (program == 0) {
-        if (frees_output)
-            dup2(STDERR_FILENO, STDOUT_FILENO);
-        become(words, variables, harness, start_failure[1]);
-    }
-    close(start_failure[1]);
+    spawned_child child = spawn_start(
+        &(spawn_request){arguments, environment, take_our_place, &frees_output, program_outlives});
+    pid_t program = child.id;
+    int failure = spawn_failure(child);
+    *outcome = (process_outcome){.ending = PROCESS_NOT_STARTED, .code = failure};
     if (program > 0) {
-        bool started = read(start_failure[0], &outcome->code, sizeof outcome->code) <= 0;
         int status = wait_for(program, &all);
         heed_waiting_sigterm(program);
         if (tell_reaped)
             wait_for_orphans(&all);
-        if (started)
+        if (!failure)
             ending_set(outcome, status);
     }
-    close(start_failure[0]);
     /* The signal that ended the program may be waiting here too, and must not cost the report. */
     while (sigtimedwait(&all, NULL, &(struct timespec){0}) > 0)
         continue;

@@ -1,5 +1,6 @@
 /* Runs a program in the harness's place: with its streams, terminal, process group, limits and
- * signal settings. Signals sent to the harness go on to the program. */
+ * signal settings. Signals sent to the harness go on to the program. process.h cannot do this,
+ * because it keeps a child away from all of those. */
 #ifndef HARNESS_FOREGROUND_H
 #define HARNESS_FOREGROUND_H
 

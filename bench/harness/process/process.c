@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "base/system_file.h"
+#include "process/spawn.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +11,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -58,65 +58,46 @@ void process_end_interrupted(void)
     _exit(128 + interrupt);
 }
 
-static bool redirect(int stream, const char *path)
-{
-    int file = path ? open(path, O_WRONLY | O_CLOEXEC) : stream;
-    return file >= 0 && dup2(file, stream) >= 0;
-}
+typedef struct child_streams {
+    const process_request *request;
+    int errors;
+} child_streams;
 
-void process_become(const process_request *request)
+static bool isolate(const void *context)
 {
-    if (!redirect(STDOUT_FILENO, request->output) || !redirect(STDERR_FILENO, request->errors))
-        return;
-    for (size_t i = 0; i < request->environment.count; i++) {
-        char *change = (char *)request->environment.items[i];
-        strchr(change, '=') ? putenv(change) : unsetenv(change);
-    }
-    char **arguments = arena_alloc(request->arguments.count + 1, sizeof *arguments);
-    memcpy(arguments, request->arguments.items, request->arguments.count * sizeof *arguments);
-    execvp(arguments[0], arguments);
-}
-
-static __attribute__((noreturn)) void become(const process_request *request, pid_t parent,
-                                             int errors, int start_failure)
-{
+    const child_streams *streams = context;
     setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != parent)
-        _exit(EXIT_TROUBLE);
     signal(SIGPIPE, SIG_DFL);
     signal(SIGXFSZ, SIG_DFL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     dup2(nothing, STDIN_FILENO);
     dup2(nothing, STDOUT_FILENO);
-    dup2(errors, STDERR_FILENO);
-    process_become(request);
-    int cause = errno;
-    _exit(write(start_failure, &cause, sizeof cause) < 0 ? 126 : 127);
+    dup2(streams->errors, STDERR_FILENO);
+    return spawn_redirect(STDOUT_FILENO, streams->request->output) &&
+           spawn_redirect(STDERR_FILENO, streams->request->errors);
 }
 
 process_handle process_start(const process_request *request)
 {
     int errors[2];
-    int start_failure[2];
-    if (pipe2(errors, O_CLOEXEC) != 0 || pipe2(start_failure, O_CLOEXEC) != 0)
+    if (pipe2(errors, O_CLOEXEC) != 0)
         give_up("cannot make a pipe: %s; raise the limit (ulimit -n)", strerror(errno));
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART},
               NULL);
-    pid_t parent = getpid();
-    process_handle child = {.request = *request, .errors = errors[0], .id = fork()};
-    if (child.id == 0)
-        become(request, parent, errors[1], start_failure[1]);
-    child.outcome = (process_outcome){.code = errno, .timeout_ns = request->timeout_ns};
+    spawned_child started =
+        spawn_start(&(spawn_request){request->arguments, request->environment, isolate,
+                                     .context = &(child_streams){request, errors[1]}});
     close(errors[1]);
-    close(start_failure[1]);
-    fcntl(child.errors, F_SETFL, O_NONBLOCK);
-    /* The exec closes this pipe, and by then the child has its own group. */
-    if (child.id < 0 || read(start_failure[0], &child.outcome.code, sizeof(int)) > 0)
-        child.outcome.ending = PROCESS_NOT_STARTED;
-    close(start_failure[0]);
-    return child;
+    fcntl(errors[0], F_SETFL, O_NONBLOCK);
+    /* This waits for the exec, and by then the child has its own group. */
+    int failure = spawn_failure(started);
+    return (process_handle){*request,
+                            {.ending = failure ? PROCESS_NOT_STARTED : PROCESS_RUNNING,
+                             .code = failure,
+                             .timeout_ns = request->timeout_ns},
+                            started.id,
+                            .errors = errors[0]};
 }
 
 /* Keeps the start and drops the rest. Returns false at the end of the stream. */

@@ -1,4 +1,5 @@
-/* Child processes that never outlive the harness, and Ctrl-C. Several may be alive at once. */
+/* Children that the harness supervises, and Ctrl-C. Unlike a program in the foreground, they get
+ * nothing of the terminal, have limits, and never outlive us. Several may be alive at once. */
 #ifndef HARNESS_PROCESS_H
 #define HARNESS_PROCESS_H
 
@@ -39,9 +40,6 @@ void process_wait_until(process_handle *child, const uint32_t *count, uint32_t w
 process_outcome process_finish(process_handle *child);
 /* Those three. */
 process_outcome process_run(const process_request *request);
-/* In a forked child: applies the request's environment and output, and runs it. Returns only if
- * that fails. */
-void process_become(const process_request *request);
 
 /* A path by which a child opens one of our descriptors, though it does not inherit it. */
 const char *process_path_of(int descriptor);

@@ -1,6 +1,7 @@
 #include "process/starter.h"
 
 #include "base/command.h"
+#include "process/spawn.h"
 #include "process/tree.h"
 
 #include <errno.h>
@@ -143,9 +144,9 @@ program_run starter_stop(kept_program *kept)
     return run;
 }
 
-static __attribute__((noreturn)) void fail_to_start(errand *shared)
+static __attribute__((noreturn)) void fail_to_start(errand *shared, int cause)
 {
-    shared->start_failure = errno;
+    shared->start_failure = cause;
     shared->has_ended = true;
     _exit(EXIT_WELL);
 }
@@ -155,40 +156,50 @@ static const char *word_or_null(text_list words, size_t index)
     return *words.items[index] ? words.items[index] : NULL;
 }
 
+typedef struct launch {
+    text_list words;
+    const sigset_t *mask; /* NULL unless the program is kept */
+    int attached[2];      /* the child waits until we close this pipe */
+} launch;
+
+static bool await_tracer(const void *context)
+{
+    const launch *wanted = context;
+    if (wanted->mask) {
+        sigprocmask(SIG_SETMASK, wanted->mask, NULL);
+        setpgid(0, 0); /* it may signal its whole group */
+    }
+    close(wanted->attached[1]);
+    return read(wanted->attached[0], &(char){0}, 1) == 0 &&
+           spawn_redirect(STDIN_FILENO, wanted->words.items[WORD_INPUT]) &&
+           spawn_redirect(STDOUT_FILENO, word_or_null(wanted->words, WORD_OUTPUT)) &&
+           spawn_redirect(STDERR_FILENO, word_or_null(wanted->words, WORD_ERRORS));
+}
+
 /* A child's peak starts at what it holds at its exec. After a fork that is the few pages which this
  * fresh process has written to, less than any program needs. After a vfork it would be all of ours.
+ * A traced child may stop for us before its exec, so spawn_failure is asked only once it has ended.
  */
-static pid_t start_program(errand *shared, text_list words, const sigset_t *mask, tracer *follower)
+static spawned_child start_program(errand *shared, text_list words, const sigset_t *mask,
+                                   tracer *follower)
 {
     text_list changes = {words.items + WORD_CHANGES, shared->changes};
     size_t first = WORD_CHANGES + shared->changes;
-    int attached[2]; /* the child waits until we close it */
-    pid_t child = pipe2(attached, O_CLOEXEC) == 0 ? fork() : -1;
-    if (child < 0)
-        fail_to_start(shared);
-    if (child == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        sigprocmask(SIG_SETMASK, mask, NULL);
-        if (shared->keeping != KEEP_NOTHING) /* it may signal its whole group */
-            setpgid(0, 0);
-        close(attached[1]);
-        int input = open(words.items[WORD_INPUT], O_RDONLY | O_CLOEXEC);
-        if (input >= 0 && dup2(input, STDIN_FILENO) >= 0 && read(attached[0], &(char){0}, 1) == 0)
-            process_become(
-                &(process_request){.environment = changes,
-                                   .arguments = {words.items + first, words.count - first},
-                                   .output = word_or_null(words, WORD_OUTPUT),
-                                   .errors = word_or_null(words, WORD_ERRORS)});
-        fail_to_start(shared);
-    }
+    launch wanted = {words, .mask = mask};
+    if (pipe2(wanted.attached, O_CLOEXEC) != 0)
+        fail_to_start(shared, errno);
+    spawned_child child = spawn_start(&(spawn_request){
+        {words.items + first, words.count - first}, changes, await_tracer, .context = &wanted});
+    if (child.id < 0)
+        fail_to_start(shared, spawn_failure(child));
     *follower =
         (tracer){&shared->traced, words.items[WORD_ALLOCATOR],
                  .settings = shared->checks_settings ? changes : (text_list){0},
                  .is_kill_a_crash = shared->keeping == KEEP_SERVER, .oom_kills = shared->oom_kills};
     if (shared->is_traced)
-        tracer_attach(follower, child);
-    close(attached[0]);
-    close(attached[1]);
+        tracer_attach(follower, child.id);
+    close(wanted.attached[0]);
+    close(wanted.attached[1]);
     return child;
 }
 
@@ -244,7 +255,7 @@ static void keep(errand *shared, text_list words)
         channel_give_up("cannot adopt a program's descendants: %s", strerror(errno));
     int64_t start = process_now_ns();
     tracer follower;
-    pid_t first = start_program(shared, words, &earlier, &follower);
+    spawned_child first = start_program(shared, words, &earlier, &follower);
     bool has_ended = false;
     for (int number = 0; !has_ended && number != SIGTERM;) {
         number = sigwaitinfo(&signals, NULL);
@@ -253,10 +264,12 @@ static void keep(errand *shared, text_list words)
             follower.workers = tree_look(getpid());
             shared->traced.stops = 0;
         }
-        has_ended = reap_until_end(shared, &follower, first);
+        has_ended = reap_until_end(shared, &follower, first.id);
     }
     shared->wall_ns = process_now_ns() - start;
-    shared->has_ended |= has_ended;
+    shared->has_ended = has_ended;
+    if (has_ended)
+        shared->start_failure = spawn_failure(first);
     tracer_conclude(&follower);
     shared->survivors = stop_all(&follower, &signals);
 }
@@ -264,10 +277,11 @@ static void keep(errand *shared, text_list words)
 static void run_to_end(errand *shared, text_list words)
 {
     tracer follower;
-    pid_t first = start_program(shared, words, NULL, &follower);
-    for (pid_t ended = 0; ended != first;)
+    spawned_child first = start_program(shared, words, NULL, &follower);
+    for (pid_t ended = 0; ended != first.id;)
         if ((ended = tracer_wait(&follower, &shared->status, 0)) < 0)
-            fail_to_start(shared);
+            fail_to_start(shared, errno);
+    shared->start_failure = spawn_failure(first);
     tracer_conclude(&follower);
     struct rusage usage = {0};
     getrusage(RUSAGE_CHILDREN, &usage);

@@ -1,6 +1,8 @@
 /* Runs the user's program through a small process of our own, the starter. It gives the environment
  * to the program alone and not to hyperfine, passes arguments that no quoting has touched, and
- * learns the program's exact ending and peak RSS. */
+ * learns the program's exact ending. The harness cannot start the program itself: a child's peak
+ * RSS begins at its parent's size, only the parent may trace it, and someone must be left to stop a
+ * server if the harness is killed. */
 #ifndef HARNESS_STARTER_H
 #define HARNESS_STARTER_H
 
