@@ -16,8 +16,8 @@
 enum {
     /* Threads are followed too, because any of them may start a process. */
     FOLLOW = PTRACE_O_TRACEEXEC | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE,
-    /* A program that starts the next within so much CPU time, as env does, only launches it. */
-    LAUNCHER_NS = 20 * MILLISECOND
+    /* A program that starts the next within so much CPU time, as env does, is only its wrapper. */
+    WRAPPER_NS = 20 * MILLISECOND
 };
 
 /* At its exec a program has no libraries yet, so it is settled at its next stop: as it starts a
@@ -156,7 +156,7 @@ static void note_exec(tracer *self, pid_t id)
 {
     traced_image started = {id, .start_cpu_ns = tree_cpu_ns(id), .image = binding_open(id)};
     traced_image *replaced = find_unsettled(self, id);
-    if (replaced && started.start_cpu_ns - replaced->start_cpu_ns < LAUNCHER_NS)
+    if (replaced && started.start_cpu_ns - replaced->start_cpu_ns < WRAPPER_NS)
         forget(self, replaced);
     else if (replaced)
         settle(self, replaced);

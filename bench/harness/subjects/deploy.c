@@ -1,6 +1,6 @@
 #include "subjects/deploy.h"
 
-#include "process/starter.h"
+#include "process/launcher.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -120,12 +120,12 @@ static bool ask_loader(const allocator *which, text_list arguments, bindings *fo
                                     "LD_DEBUG=bindings", "LD_DEBUG_OUTPUT"};
     for (size_t i = 0; i < LENGTH(settings); i++)
         text_list_add(&request.environment, settings[i]);
-    program_run run = starter_run(&request, (starter_options){0}, false);
+    program_run run = launcher_run(&request, (launcher_options){0}, false);
     read_log(log, which, found);
     fclose(log);
     if (run.outcome.ending == PROCESS_INTERRUPTED)
         process_end_interrupted();
-    starter_require_resources(&run, arguments.items[0]);
+    launcher_require_resources(&run, arguments.items[0]);
     return run.outcome.ending != PROCESS_NOT_STARTED ||
            problem_set(error, "'%s' %s; check its name and PATH", arguments.items[0],
                        ending_describe(&run.outcome));

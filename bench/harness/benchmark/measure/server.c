@@ -46,7 +46,7 @@ static int64_t own_cpu_ns(void)
 static void look(serving *now)
 {
     int64_t start = process_now_ns(), used = own_cpu_ns();
-    tree all = tree_look(now->server.starter.id);
+    tree all = tree_look(now->server.launcher.id);
     tree_memory memory = tree_measure_memory(&all);
     free(all.members);
     now->is_hidden |= memory.resident < 0;
@@ -55,7 +55,7 @@ static void look(serving *now)
     now->peak = memory.largest_peak > now->peak ? memory.largest_peak : now->peak;
     now->processes = (int64_t)all.count > now->processes ? (int64_t)all.count : now->processes;
     if (now->is_under_load && now->command)
-        rivals_watch_load(&now->others, now->command->starter.id);
+        rivals_watch_load(&now->others, now->command->launcher.id);
     now->next_look_ns = start + (own_cpu_ns() - used) * REST_PER_LOOK;
 }
 
@@ -63,15 +63,15 @@ static void tick(void *context)
 {
     serving *now = context;
     now->request.tick(now->request.context);
-    if (now->command && starter_has_ended(&now->server))
-        starter_dismiss(now->command);
+    if (now->command && launcher_has_ended(&now->server))
+        launcher_dismiss(now->command);
     else if (process_now_ns() >= now->next_look_ns)
         look(now);
 }
 
 static bool goes_on(const serving *now)
 {
-    return !process_interrupted() && !starter_has_ended(&now->server);
+    return !process_interrupted() && !launcher_has_ended(&now->server);
 }
 
 static void pause_briefly(serving *now)
@@ -86,14 +86,14 @@ static command_run run_command(serving *now, const char *line, int64_t timeout_n
     process_request request = {text_list_of((const char *[]){"/bin/sh", "-c", line, NULL}),
                                .timeout_ns = timeout_ns, .tick = now ? tick : NULL, .context = now};
     capture *said = capture_open(&request);
-    kept_program kept = starter_keep(&request, (starter_options){0}, KEEP_COMMAND);
+    kept_program kept = launcher_keep(&request, (launcher_options){0}, KEEP_COMMAND);
     if (now)
         now->command = &kept;
-    process_wait(&kept.starter);
+    process_wait(&kept.launcher);
     if (now)
         now->command = NULL;
-    program_run run = starter_stop(&kept);
-    starter_require_resources(&run, line);
+    program_run run = launcher_stop(&kept);
+    launcher_require_resources(&run, line);
     return (command_run){run, capture_close(said, NULL)};
 }
 
@@ -118,9 +118,9 @@ static bool are_alike(const tree *before, const tree *after)
 static tree steady_look(const serving *now)
 {
     enum { MOST_LOOKS = 10 };
-    tree earlier = tree_look(now->server.starter.id);
+    tree earlier = tree_look(now->server.launcher.id);
     for (int looks = 2;; looks++) {
-        tree later = tree_look(now->server.starter.id);
+        tree later = tree_look(now->server.launcher.id);
         bool alike = are_alike(&earlier, &later);
         free(earlier.members);
         if (alike || looks == MOST_LOOKS)
@@ -215,7 +215,7 @@ static command_run run_load(serving *now, row *figures)
         await_rest(now, (plan->ready ? MOST_SETTLING_MS : MOST_STARTING_MS) * MILLISECOND);
     command_run load = {0};
     if (goes_on(now)) {
-        starter_begin_load(&now->server);
+        launcher_begin_load(&now->server);
         now->others = rivals_find(&before);
         int64_t idle_ns = cpu_ns_of(&before);
         now->is_under_load = true;
@@ -287,11 +287,11 @@ static void judge_load(const serving *now, const command_run *load, const row *f
     }
 }
 
-char *server_sample(const server_plan *plan, process_request request, starter_options options,
+char *server_sample(const server_plan *plan, process_request request, launcher_options options,
                     row *result, tracer_report *traced)
 {
     capture *said = capture_open(&request);
-    serving now = {plan, request, .server = starter_keep(&request, options, KEEP_SERVER)};
+    serving now = {plan, request, .server = launcher_keep(&request, options, KEEP_SERVER)};
     command_run ready = {0}, load = {0};
     row figures = *result;
     /* The server is started all the same, for what it has to say about its port. */
@@ -301,9 +301,9 @@ char *server_sample(const server_plan *plan, process_request request, starter_op
         ready = await_ready(&now);
     if (ending_is_clean(&ready.run.outcome))
         load = run_load(&now, &figures);
-    program_run server = starter_stop(&now.server);
+    program_run server = launcher_stop(&now.server);
     char *log = capture_close(said, NULL);
-    starter_require_resources(&server, request.arguments.items[0]);
+    launcher_require_resources(&server, request.arguments.items[0]);
     *traced = server.traced;
 
     if (plan->is_ready_without_us) {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "benchmark/rows/row.h"
-#include "process/starter.h"
+#include "process/launcher.h"
 
 typedef struct server_plan {
     const char *load;  /* for the shell */
@@ -15,7 +15,7 @@ typedef struct server_plan {
 
 /* The request is the server's, but its timeout is for the load. Completes the row, and returns the
  * load's output, to be freed; NULL if it never ran. */
-char *server_sample(const server_plan *plan, process_request request, starter_options options,
+char *server_sample(const server_plan *plan, process_request request, launcher_options options,
                     row *result, tracer_report *traced);
 /* Before any is started. If --ready succeeds already, no sample will run the load, or be judged. */
 void server_check_absent(server_plan *plan);

@@ -2,7 +2,7 @@
 
 #include "benchmark/analysis/trust.h"
 #include "process/capture.h"
-#include "process/starter.h"
+#include "process/launcher.h"
 #include "subjects/deploy.h"
 #include "subjects/shim/shim.h"
 #include "trace/format.h"
@@ -100,15 +100,15 @@ static void read_counts(shim_session *session, sample_mode mode, row *result)
 
 /* Output goes to a pipe, because some programs do less for /dev/null. A metric may be on either
  * stream, so with metrics the two share one. Returns what that pipe got, to be freed. */
-static char *run_program(const trial *wanted, process_request request, starter_options options,
+static char *run_program(const trial *wanted, process_request request, launcher_options options,
                          bool timed, row *result, tracer_report *traced)
 {
     capture *said = capture_open(&request);
     capture *errors = wanted->metrics->wanted.count ? NULL : capture_open_errors(&request);
-    program_run run = starter_run(&request, options, timed);
+    program_run run = launcher_run(&request, options, timed);
     char *printed = capture_close(said, &result->stdout_digest);
     char *complaints = errors ? capture_close(errors, &result->stderr_digest) : NULL;
-    starter_require_resources(&run, request.arguments.items[0]);
+    launcher_require_resources(&run, request.arguments.items[0]);
     if (complaints && *complaints)
         snprintf(run.outcome.errors, sizeof run.outcome.errors, "%s", complaints);
     judge(&run, result);
@@ -133,7 +133,7 @@ static void read_metrics(metric_reader *reader, const char *printed, row *result
 }
 
 /* Nothing of a run that another allocator may have served is kept under this one's label. */
-static void judge_tracing(const sample_order *order, starter_options options,
+static void judge_tracing(const sample_order *order, launcher_options options,
                           const tracer_report *traced, row *result)
 {
     const char *doubt = deploy_doubt(traced);
@@ -163,7 +163,7 @@ static void run_once(const sample_order *order, text_list environment, run_kind 
                                .context = order->context};
     /* Under the shim, malloc is the shim's, which says itself whom it served. */
     bool is_direct = order->who.mode == MODE_direct;
-    starter_options options = {wanted->input, .checks_settings = is_direct};
+    launcher_options options = {wanted->input, .checks_settings = is_direct};
     if (kind != RUN_UNTRACED)
         options.allocator =
             is_direct && !wanted->takes_any_allocator ? deploy_file(order->who.allocator) : "";

@@ -1,4 +1,4 @@
-#include "process/starter.h"
+#include "process/launcher.h"
 
 #include "base/command.h"
 #include "process/spawn.h"
@@ -16,7 +16,7 @@
 /* Its words are those of the enum below, the changes to the environment, and the arguments. */
 typedef struct errand {
     size_t changes;
-    starter_keeping keeping;
+    launcher_keeping keeping;
     bool is_traced, checks_settings;
     int64_t oom_kills;
     bool has_ended;
@@ -31,8 +31,8 @@ enum { WORD_INPUT, WORD_OUTPUT, WORD_ERRORS, WORD_ALLOCATOR, WORD_CHANGES };
 static const channel_layout layout = {
     "time-worker", 4, sizeof(errand), {CHANNEL_AT_MOST(errand, has_ended, 1)}};
 
-static channel send_errand(const process_request *program, starter_options options,
-                           starter_keeping how, process_request *starter)
+static channel send_errand(const process_request *program, launcher_options options,
+                           launcher_keeping how, process_request *launcher)
 {
     text_list words = {0};
     text_list_add(&words, options.input ? options.input : "/dev/null");
@@ -43,16 +43,16 @@ static channel send_errand(const process_request *program, starter_options optio
         text_list_add(&words, program->environment.items[i]);
     for (size_t i = 0; i < program->arguments.count; i++)
         text_list_add(&words, program->arguments.items[i]);
-    *starter = *program;
-    starter->environment = text_split("LD_PRELOAD", ',');
-    starter->output = starter->errors = NULL;
+    *launcher = *program;
+    launcher->environment = text_split("LD_PRELOAD", ',');
+    launcher->output = launcher->errors = NULL;
     errand message = {program->environment.count, how, .is_traced = options.allocator != NULL,
                       .checks_settings = options.checks_settings,
                       .oom_kills = tracer_count_oom_kills()};
-    return channel_open(&layout, NULL, &message, words, starter);
+    return channel_open(&layout, NULL, &message, words, launcher);
 }
 
-/* Turns the starter's outcome into the program's. */
+/* Turns the launcher's outcome into the program's. */
 static errand take_reply(channel *open, program_run *run)
 {
     errand reply = {0};
@@ -69,21 +69,21 @@ static errand take_reply(channel *open, program_run *run)
     return reply;
 }
 
-program_run starter_run(const process_request *program, starter_options options, bool timed)
+program_run launcher_run(const process_request *program, launcher_options options, bool timed)
 {
-    process_request starter;
-    channel open = send_errand(program, options, KEEP_NOTHING, &starter);
+    process_request launcher;
+    channel open = send_errand(program, options, KEEP_NOTHING, &launcher);
     program_run run = {0};
     problem error;
     if (!timed)
-        run.outcome = process_run(&starter);
-    else if (!hyperfine_time(&starter, &run.outcome, &run.timing, &error))
+        run.outcome = process_run(&launcher);
+    else if (!hyperfine_time(&launcher, &run.outcome, &run.timing, &error))
         give_up("%s", error.text);
     take_reply(&open, &run);
     return run;
 }
 
-void starter_require_resources(const program_run *run, const char *program)
+void launcher_require_resources(const program_run *run, const char *program)
 {
     if (run->outcome.ending == PROCESS_NOT_STARTED &&
         (run->outcome.code == EAGAIN || run->outcome.code == ENOMEM))
@@ -91,46 +91,46 @@ void starter_require_resources(const program_run *run, const char *program)
                 ending_describe(&run->outcome));
 }
 
-kept_program starter_keep(const process_request *program, starter_options options,
-                          starter_keeping how)
+kept_program launcher_keep(const process_request *program, launcher_options options,
+                           launcher_keeping how)
 {
-    process_request starter;
-    channel open = send_errand(program, options, how, &starter);
-    return (kept_program){process_start(&starter), open};
+    process_request launcher;
+    channel open = send_errand(program, options, how, &launcher);
+    return (kept_program){process_start(&launcher), open};
 }
 
-static siginfo_t await_starter(const kept_program *kept, int flags)
+static siginfo_t await_launcher(const kept_program *kept, int flags)
 {
     siginfo_t info = {0};
-    waitid(P_PID, (id_t)kept->starter.id, &info, WEXITED | WNOWAIT | flags);
+    waitid(P_PID, (id_t)kept->launcher.id, &info, WEXITED | WNOWAIT | flags);
     return info;
 }
 
-void starter_begin_load(const kept_program *kept)
+void launcher_begin_load(const kept_program *kept)
 {
-    if (kept->starter.id > 0)
-        kill(kept->starter.id, SIGUSR1);
+    if (kept->launcher.id > 0)
+        kill(kept->launcher.id, SIGUSR1);
 }
 
-bool starter_has_ended(const kept_program *kept)
+bool launcher_has_ended(const kept_program *kept)
 {
-    return kept->starter.id < 0 || await_starter(kept, WNOHANG).si_pid;
+    return kept->launcher.id < 0 || await_launcher(kept, WNOHANG).si_pid;
 }
 
-void starter_dismiss(const kept_program *kept)
+void launcher_dismiss(const kept_program *kept)
 {
-    if (kept->starter.id > 0)
-        kill(kept->starter.id, SIGTERM);
+    if (kept->launcher.id > 0)
+        kill(kept->launcher.id, SIGTERM);
 }
 
-program_run starter_stop(kept_program *kept)
+program_run launcher_stop(kept_program *kept)
 {
-    /* Not even an interrupt cuts this wait short. The starter bounds it. */
-    starter_dismiss(kept);
-    if (kept->starter.id > 0)
-        await_starter(kept, 0);
-    process_wait(&kept->starter);
-    program_run run = {.outcome = process_finish(&kept->starter)};
+    /* Not even an interrupt cuts this wait short. The launcher bounds it. */
+    launcher_dismiss(kept);
+    if (kept->launcher.id > 0)
+        await_launcher(kept, 0);
+    process_wait(&kept->launcher);
+    program_run run = {.outcome = process_finish(&kept->launcher)};
     bool was_dismissed = ending_is_clean(&run.outcome) ||
                          (run.outcome.ending == PROCESS_SIGNALLED && run.outcome.code == SIGTERM);
     errand reply = take_reply(&kept->open, &run);
@@ -234,7 +234,7 @@ static size_t stop_all(tracer *follower, const sigset_t *signals)
             continue;
         if (ended < 0)
             return 0;
-        int64_t graces = (process_now_ns() - start) / (STARTER_GRACE_SECONDS * SECOND);
+        int64_t graces = (process_now_ns() - start) / (LAUNCHER_GRACE_SECONDS * SECOND);
         size_t left = !was_asked || graces ? tree_signal(getpid(), graces ? SIGKILL : SIGTERM) : 0;
         if (graces > 3) /* it takes time to free hundreds of gigabytes */
             return left;
@@ -289,7 +289,7 @@ static void run_to_end(errand *shared, text_list words)
     shared->has_ended = true;
 }
 
-static int run_starter(const void *settings, text_list operands)
+static int run_launcher(const void *settings, text_list operands)
 {
     (void)settings;
     text_list words = {0};
@@ -302,4 +302,4 @@ static int run_starter(const void *settings, text_list operands)
 }
 
 const command time_worker_command = {
-    .name = "time-worker", .operands = "CHANNEL", .run = run_starter};
+    .name = "time-worker", .operands = "CHANNEL", .run = run_launcher};

@@ -1,10 +1,10 @@
-/* Runs the user's program through a small process of our own, the starter. It gives the environment
- * to the program alone and not to hyperfine, passes arguments that no quoting has touched, and
- * learns the program's exact ending. The harness cannot start the program itself: a child's peak
- * RSS begins at its parent's size, only the parent may trace it, and someone must be left to stop a
- * server if the harness is killed. */
-#ifndef HARNESS_STARTER_H
-#define HARNESS_STARTER_H
+/* Runs the user's program through a small process of our own, the launcher. It gives the
+ * environment to the program alone and not to hyperfine, passes arguments that no quoting has
+ * touched, and learns the program's exact ending. The harness cannot start the program itself: a
+ * child's peak RSS begins at its parent's size, only the parent may trace it, and someone must be
+ * left to stop a server if the harness is killed. */
+#ifndef HARNESS_LAUNCHER_H
+#define HARNESS_LAUNCHER_H
 
 #include "process/channel.h"
 #include "process/hyperfine.h"
@@ -17,45 +17,45 @@ typedef struct program_run {
     tracer_report traced;
 } program_run;
 
-typedef struct starter_options {
+typedef struct launcher_options {
     const char *input; /* the file for standard input, or NULL for none */
     /* If not NULL, the program is traced (tracer.h). It is the file that must provide malloc in
      * every process, or "" if any may. */
     const char *allocator;
     bool checks_settings; /* the changes to the environment must reach every process too */
-} starter_options;
+} launcher_options;
 
 /* Gives up if hyperfine fails, or if there is no room for another process. */
-program_run starter_run(const process_request *program, starter_options options, bool timed);
+program_run launcher_run(const process_request *program, launcher_options options, bool timed);
 /* Gives up if the run found no process or memory to start in, which is not the program's fault. */
-void starter_require_resources(const program_run *run, const char *program);
+void launcher_require_resources(const program_run *run, const char *program);
 
-/* A starter can also keep all that descends from the program, daemons included: it is the root of
+/* A launcher can also keep all that descends from the program, daemons included: it is the root of
  * their tree (tree.h), and stops them as it ends, even if we are killed. They get SIGTERM, and
- * SIGKILL after STARTER_GRACE_SECONDS. */
-enum { STARTER_GRACE_SECONDS = 5 };
+ * SIGKILL after LAUNCHER_GRACE_SECONDS. */
+enum { LAUNCHER_GRACE_SECONDS = 5 };
 
-typedef enum starter_keeping {
+typedef enum launcher_keeping {
     KEEP_NOTHING,
     KEEP_COMMAND, /* it ends with its first process */
     KEEP_SERVER   /* it ends with its last process, or when its first fails or another crashes */
-} starter_keeping;
+} launcher_keeping;
 
 typedef struct kept_program {
-    process_handle starter; /* for process_wait */
+    process_handle launcher; /* for process_wait */
     channel open;
 } kept_program;
 
-kept_program starter_keep(const process_request *program, starter_options options,
-                          starter_keeping how);
+kept_program launcher_keep(const process_request *program, launcher_options options,
+                           launcher_keeping how);
 /* The processes that a server has now are its workers: one that exits with an error has crashed.
  * The tracer's stops count from here. */
-void starter_begin_load(const kept_program *kept);
-bool starter_has_ended(const kept_program *kept);
+void launcher_begin_load(const kept_program *kept);
+bool launcher_has_ended(const kept_program *kept);
 /* Asks it to stop, and does not wait. */
-void starter_dismiss(const kept_program *kept);
+void launcher_dismiss(const kept_program *kept);
 /* Returns once all are gone. If it had to be stopped, and not for its timeout, the ending is
  * PROCESS_INTERRUPTED. Of the timing, there is the wall time. */
-program_run starter_stop(kept_program *kept);
+program_run launcher_stop(kept_program *kept);
 
 #endif
