@@ -1,6 +1,5 @@
 /* Blocks whose first `most` bytes are all written, where work_fill writes one on each page. */
-#ifndef BENCH_FILLED_H
-#define BENCH_FILLED_H
+#pragma once
 
 #include "workloads/work.h"
 
@@ -23,5 +22,3 @@ WORK_INLINE void filled_free(work on, void *block, size_t size, size_t most)
 {
     work_free_as(on, block, size, filled_bytes(on, size, most));
 }
-
-#endif

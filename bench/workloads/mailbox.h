@@ -1,8 +1,7 @@
 /* The counts of a bounded queue from one lane to one other. Blocks travel in parcels, so that the
  * queue's own traffic is small beside the allocator's. The workload keeps the parcels, in a ring.
  */
-#ifndef BENCH_MAILBOX_H
-#define BENCH_MAILBOX_H
+#pragma once
 
 #include "workloads/work.h"
 
@@ -36,5 +35,3 @@ static inline void mailbox_receive(mailbox *box)
 {
     __atomic_store_n(&box->received, mailbox_received(box) + 1, __ATOMIC_RELEASE);
 }
-
-#endif

@@ -2,8 +2,7 @@
  * and returns; main finishes them all. Until then a file has no name, so a command that is killed
  * leaves nothing behind, and a half-written file never replaces a good one. "-" is standard output;
  * a device or a pipe is written in place. */
-#ifndef HARNESS_OUTPUT_H
-#define HARNESS_OUTPUT_H
+#pragma once
 
 #include "base/text.h"
 
@@ -55,5 +54,3 @@ FILE *output_for_people(void);
 
 /* A JSON string even of bytes that are not UTF-8. */
 json_t *output_json_text(const char *text);
-
-#endif

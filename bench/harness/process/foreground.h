@@ -1,8 +1,7 @@
 /* Runs a program in the harness's place: with its streams, terminal, process group, limits and
  * signal settings. Signals sent to the harness go on to the program. process.h cannot do this,
  * because it keeps a child away from all of those. */
-#ifndef HARNESS_FOREGROUND_H
-#define HARNESS_FOREGROUND_H
+#pragma once
 
 #include "process/process.h"
 
@@ -34,5 +33,3 @@ pid_t foreground_run(text_list arguments, text_list environment, bool frees_outp
                      process_outcome *outcome);
 /* Dies of the signal that killed the program, without a core dump of the harness. */
 __attribute__((noreturn)) void foreground_die_of(int signal_number);
-
-#endif

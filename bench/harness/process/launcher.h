@@ -3,8 +3,7 @@
  * touched, and learns the program's exact ending. The harness cannot start the program itself: a
  * child's peak RSS begins at its parent's size, only the parent may trace it, and someone must be
  * left to stop a server if the harness is killed. */
-#ifndef HARNESS_LAUNCHER_H
-#define HARNESS_LAUNCHER_H
+#pragma once
 
 #include "process/channel.h"
 #include "process/hyperfine.h"
@@ -57,5 +56,3 @@ void launcher_dismiss(const kept_program *kept);
 /* Returns once all are gone. If it had to be stopped, and not for its timeout, the ending is
  * PROCESS_INTERRUPTED. Of the timing, there is the wall time. */
 program_run launcher_stop(kept_program *kept);
-
-#endif

@@ -1,7 +1,6 @@
 /* Children that the harness supervises, and Ctrl-C. Unlike a program in the foreground, they get
  * nothing of the terminal, have limits, and never outlive us. Several may be alive at once. */
-#ifndef HARNESS_PROCESS_H
-#define HARNESS_PROCESS_H
+#pragma once
 
 #include "base/text.h"
 #include "process/ending.h"
@@ -55,5 +54,3 @@ bool process_interrupted(void);
 __attribute__((noreturn)) void process_end_interrupted(void);
 
 int64_t process_now_ns(void);
-
-#endif

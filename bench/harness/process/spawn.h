@@ -3,8 +3,7 @@
  *   process.h     keeps a child away from the user's terminal, under our limits of time and memory;
  *   foreground.h  gives it everything of ours, since the user's program must run as it does alone;
  *   launcher.h    starts it from a small process, which can trace it and learn its true peak. */
-#ifndef HARNESS_SPAWN_H
-#define HARNESS_SPAWN_H
+#pragma once
 
 #include "base/text.h"
 
@@ -31,5 +30,3 @@ spawned_child spawn_start(const spawn_request *request);
 int spawn_failure(spawned_child child);
 /* For `prepare`: opens the file as that standard stream. NULL leaves the stream as it is. */
 bool spawn_redirect(int stream, const char *path);
-
-#endif

@@ -1,6 +1,5 @@
 /* From what the user wishes to a schedule of workloads. */
-#ifndef HARNESS_PLAN_H
-#define HARNESS_PLAN_H
+#pragma once
 
 #include "benchmark/measure/schedule.h"
 #include "subjects/specs.h"
@@ -40,5 +39,3 @@ typedef struct plan_case {
 /* Each group has the reference among its contenders. It says what it leaves out, and why. */
 bool plan_make(const plan_wishes *wishes, int64_t available_memory, schedule *made, problem *error);
 bool plan_is_reference(contender who);
-
-#endif

@@ -1,6 +1,5 @@
 /* How finely to slice a group's work, and how many of its samples may be alive together. */
-#ifndef HARNESS_TURNS_H
-#define HARNESS_TURNS_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -10,5 +9,3 @@
 int64_t turns_slices(int64_t wall_ns, int64_t working_set_bytes, int64_t shortest_ns);
 /* For samples that each need so many bytes and threads. Less than 2 means no turns. */
 size_t turns_together(double needed_bytes, int64_t available_bytes, int64_t threads);
-
-#endif
