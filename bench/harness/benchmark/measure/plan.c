@@ -121,7 +121,7 @@ static bool add_groups(plan *made, const spec *which, int64_t available, int64_t
         if (!check_memory(&job, threads, error) ||
             !add_contenders(made, &group, needs.alignment, error))
             return false;
-        for (job.pass = 0; job.pass < PASS_CENSUS; job.pass++) {
+        for (job.pass = 0; job.pass < PASS_LIVE_BYTES; job.pass++) {
             group.common.pass = pass_names[job.pass];
             group.once = job.pass == PASS_TIMELINE;
             group.work = memcpy(arena_alloc(1, sizeof job), &job, sizeof job);
@@ -141,7 +141,7 @@ static void mark_shard(plan *made)
         text_list_add(&made->outline, wishes->allocators.items[i].label);
     for (sample_mode mode = 0; mode < MODE_COUNT; mode++)
         text_list_add(&made->outline, wishes->modes[mode] ? mode_names[mode] : "");
-    for (sample_pass pass = 0; pass < PASS_CENSUS; pass++)
+    for (sample_pass pass = 0; pass < PASS_LIVE_BYTES; pass++)
         text_list_add(&made->outline, wishes->passes[pass] ? pass_names[pass] : "");
     const char *outline = text_join(made->outline, "\n");
     const char *id =

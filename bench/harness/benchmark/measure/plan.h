@@ -13,7 +13,7 @@ typedef struct plan_wishes {
     size_t *threads;
     size_t thread_counts;
     bool modes[MODE_COUNT];
-    bool passes[PASS_CENSUS];
+    bool passes[PASS_LIVE_BYTES];
     int64_t rounds, seed, timeout_ns, retakes, sample_bytes;
     int64_t slices;   /* 0 to choose; 1 for whole samples */
     double precision; /* the half-width that further rounds aim at, as a share; 0 for none */

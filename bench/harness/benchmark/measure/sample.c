@@ -25,18 +25,19 @@ static void open_sample(sample *taking, const sample_order *order, sample_extras
 {
     const plan_case *job = taking->job = order->group->work;
     const plan_wishes *wishes = job->wishes;
-    taking->shared = (exchange){.request = {.mode = order->who.mode,
-                                            .pass = extras.pass,
-                                            .threads = (size_t)order->group->common.threads,
-                                            .scale = wishes->scale,
-                                            .added_scale = extras.added_scale,
-                                            .seed = (uint64_t)wishes->seed,
-                                            .layout = layout_of(order),
-                                            .verify = wishes->verify && extras.pass != PASS_CENSUS,
-                                            .fault = extras.fault,
-                                            .sample_bytes = (uint64_t)wishes->sample_bytes,
-                                            .slices = (uint64_t)slices,
-                                            .wants_leaks = extras.wants_leaks}};
+    taking->shared =
+        (exchange){.request = {.mode = order->who.mode,
+                               .pass = extras.pass,
+                               .threads = (size_t)order->group->common.threads,
+                               .scale = wishes->scale,
+                               .added_scale = extras.added_scale,
+                               .seed = (uint64_t)wishes->seed,
+                               .layout = layout_of(order),
+                               .verify = wishes->verify && extras.pass != PASS_LIVE_BYTES,
+                               .fault = extras.fault,
+                               .sample_bytes = (uint64_t)wishes->sample_bytes,
+                               .slices = (uint64_t)slices,
+                               .wants_leaks = extras.wants_leaks}};
     const char *words[] = {order->who.allocator->source, job->text, extras.pprof_path,
                            extras.folded_path, NULL};
     taking->request = (process_request){.environment = order->who.allocator->environment,
@@ -119,11 +120,11 @@ static void prepare(schedule_group *group, const sample_order *order)
 {
     const plan_case *job = group->work;
     const plan_wishes *wishes = job->wishes;
-    row census;
+    row followed;
     if (job->peak_is_known &&
-        take_aside(order, (contender){&wishes->reference, .mode = MODE_direct}, PASS_CENSUS,
-                   &census))
-        group->common.peak_live_bytes = census.peak_live_bytes;
+        take_aside(order, (contender){&wishes->reference, .mode = MODE_direct}, PASS_LIVE_BYTES,
+                   &followed))
+        group->common.peak_live_bytes = followed.peak_live_bytes;
     if (wishes->slices != 1 && !wishes->use_hyperfine && job->pass == PASS_THROUGHPUT &&
         group->count > 1)
         take_pilots(group, order);

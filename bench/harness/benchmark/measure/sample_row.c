@@ -81,7 +81,7 @@ static void record_memory(sample_pass pass, const sample_reply *reply, row *resu
     bool counted_well =
         result->counted_peak_bytes != NOT_MEASURED &&
         result->counted_peak_bytes >= 10 * MEMSYS_PEAK_ERROR_BYTES * result->threads;
-    if (pass == PASS_CENSUS)
+    if (pass == PASS_LIVE_BYTES)
         result->peak_live_bytes = reply->peak_live_bytes;
     else if (result->peak_live_bytes == NOT_MEASURED && counted_well)
         result->peak_live_bytes = result->counted_peak_bytes;

@@ -3,7 +3,7 @@
 #define X(name, access, stats) #name,
 const char *const mode_names[] = {MODES(X) NULL};
 #undef X
-const char *const pass_names[] = {"throughput", "latency", "timeline", "census", NULL};
+const char *const pass_names[] = {"throughput", "latency", "timeline", "live-bytes", NULL};
 const char *const fault_names[] = {"", "leak", "crash", "hang", "oom", "corrupt", "guard", NULL};
 
 const channel_layout exchange_layout = {

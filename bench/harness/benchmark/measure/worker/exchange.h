@@ -24,8 +24,13 @@ typedef enum sample_mode {
         MODE_COUNT
 } sample_mode;
 
-/* A census follows live bytes for the harness's own use, and gives no row. */
-typedef enum sample_pass { PASS_THROUGHPUT, PASS_LATENCY, PASS_TIMELINE, PASS_CENSUS } sample_pass;
+/* The last follows live bytes for the harness's own use, and gives no row. */
+typedef enum sample_pass {
+    PASS_THROUGHPUT,
+    PASS_LATENCY,
+    PASS_TIMELINE,
+    PASS_LIVE_BYTES
+} sample_pass;
 
 typedef enum fault_kind {
     FAULT_NONE,
