@@ -278,8 +278,6 @@ bool reader_parse(collection *all, const char *name, const char *bytes, size_t l
                   problem *error)
 {
     name = text_printable(name);
-    if (!require_utf8(name, bytes, length, error))
-        return false;
     if (saved_exec_is_json(bytes, length)) {
         all->is_stray = true;
         if (!all->may_be_exec)
@@ -288,6 +286,8 @@ bool reader_parse(collection *all, const char *name, const char *bytes, size_t l
         all->found.exec = saved_exec_parse(name, bytes, length, error);
         return all->found.exec;
     }
+    if (!require_utf8(name, bytes, length, error))
+        return false;
     size_t longest = length < RESULTS_LONGEST_ROW ? length : RESULTS_LONGEST_ROW;
     size_t widest = length < RESULTS_MOST_COLUMNS ? length + 1 : RESULTS_MOST_COLUMNS;
     reader in = {.all = all,
