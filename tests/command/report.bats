@@ -148,3 +148,18 @@ STORED=$ROOT/tests/data/format1.csv
         (.ranking[] | select(.allocator == "mine") | [.speed_wins, .speed_losses, .speed_worst_case.workload])' r.json | paste -sd' ')" \
         '[2,"two"] ["disagree"] [2,1,"three"]'
 }
+
+@test "lost CPU time is a warning once it befalls more samples than are trimmed" {
+    report_with_lost() {
+        {
+            echo format,run_id,workload,params,allocator,mode,threads,round,status,ops,wall_ns,peak_rss_bytes,live_blocks,allocs,bytes_allocated,warnings,swap_guard
+            for round in {1..10}; do
+                echo "1,a,churn,,system,off,1,$round,ok,9,1000,0,0,,,$( ((round > $1)) || echo lost-cpu),held"
+            done
+        } | "$HARNESS" report -
+    }
+    run -0 report_with_lost 2
+    lacks "$output" Warnings
+    run -0 report_with_lost 3
+    contains "$output" "3 of 10 samples lost their CPU"
+}

@@ -7,8 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { TRIMMED_PART = 5 };
-
 typedef struct sorted {
     double *values;
     size_t count;
@@ -71,7 +69,7 @@ double statistics_spread(const double *ratios, size_t count)
  */
 static double winsorize(sorted copy, double *values)
 {
-    size_t cut = copy.count / TRIMMED_PART;
+    size_t cut = copy.count / STATISTICS_TRIMMED_PART;
     double lowest = copy.values[cut], highest = copy.values[copy.count - 1 - cut];
     double sum = 0; /* from the lowest, so that equal values give exactly that */
     for (size_t i = cut; i < copy.count - cut; i++)
@@ -93,7 +91,7 @@ measurement statistics_of_winsorized(double centre, const double *values, size_t
 {
     if (count < 2)
         return (measurement){centre, NAN, NAN, count};
-    size_t cut = count / TRIMMED_PART;
+    size_t cut = count / STATISTICS_TRIMMED_PART;
     double inner = (double)(count - 2 * cut);
     double sum = 0,
            squares = 0; /* from the first, so that equal values give an error of exactly 0 */

@@ -16,6 +16,9 @@ estimate statistics_ratio(const double *ratios, size_t count);
 /* A robust standard deviation of the logarithms: 0.1 is a spread of about 10%. */
 double statistics_spread(const double *ratios, size_t count);
 
+/* One value in so many is trimmed from each end. */
+enum { STATISTICS_TRIMMED_PART = 5 };
+
 /* A 20% trimmed mean with its standard error, after Tukey and McLaughlin. Error and freedom are NaN
  * with fewer than two values. */
 typedef struct measurement {

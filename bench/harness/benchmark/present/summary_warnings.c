@@ -15,7 +15,10 @@ static int64_t count_warned(const cell *samples, const char *warning)
     int64_t count = 0;
     for (size_t i = 0; i < samples->count; i++)
         count += trust_has_warning(samples->rows[i], warning);
-    return count;
+    /* Even an idle machine takes a CPU away now and then, and so few samples are trimmed away. */
+    bool is_harmless = text_equal(warning, WARNING_LOST_CPU) &&
+                       count <= (int64_t)samples->count / STATISTICS_TRIMMED_PART;
+    return is_harmless ? 0 : count;
 }
 
 static void add_counted(text_list *lines, const cell_set *cells, const char *warning,
