@@ -108,7 +108,7 @@ static inline bool shim_frees_fast(const void *block)
 MEMSYS_ALWAYS_INLINE void shim_count_and_free(void *block)
 {
     memsys_hot_state *hot = memsys_own_hot_state;
-    if (MEMSYS_UNLIKELY(!memsys_hot_is_on(hot) && !memsys_hot_is_off(hot))) {
+    if (memsys_hot_is_slow(hot)) {
         (memsys_free)(block, 0);
         return;
     }

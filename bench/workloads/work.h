@@ -59,12 +59,13 @@ typedef struct work {
     }
 #endif
 
-/* Defines NAME_direct and the other instances of the WORK_INLINE function NAME(work). Inspection
- * costs far more than any layout does, so it has one copy. */
+/* Defines NAME_direct and the other instances of the WORK_INLINE function NAME(work). Locked adds
+ * and inspection cost far more than any layout does, so those have one copy, which shortens the
+ * build. */
 #define WORK_INSTANTIATE(name)                                                                     \
     WORK_INSTANCE(name, name##_direct, ACCESS_DIRECT)                                              \
     WORK_INSTANCE(name, name##_memsys, ACCESS_MEMSYS)                                              \
-    WORK_INSTANCE(name, name##_atomic, ACCESS_ATOMIC)                                              \
+    WORK_COPY(name, name##_atomic, ACCESS_ATOMIC, 0)                                               \
     WORK_COPY(name, name##_inspected, ACCESS_INSPECTED, 0)
 #define WORK_INSTANCES(name)                                                                       \
     {                                                                                              \

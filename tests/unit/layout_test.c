@@ -62,7 +62,7 @@ static unsigned quarter_bit(uintptr_t address, uintptr_t whole)
 #ifndef MEMSYS_SANITIZED
 TEST(any_four_rounds_put_the_code_of_each_mode_in_each_quarter_of_a_line)
 {
-    for (work_access access = ACCESS_DIRECT; access < ACCESS_INSPECTED; access++) {
+    for (work_access access = ACCESS_DIRECT; access <= ACCESS_MEMSYS; access++) {
         unsigned quarters = 0;
         for (uint64_t layout = 3; layout < 7; layout++) {
             run_probe(access, layout);

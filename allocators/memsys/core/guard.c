@@ -109,6 +109,14 @@ static bool close_turnstile(void)
     return memsys_barrier() || memsys_barrier_by_migration();
 }
 
+__attribute__((unused)) static bool is_closed(void)
+{
+    for (const memsys_thread *thread = memsys_threads(); thread; thread = thread->next)
+        if (memsys_thread_is_ready(thread) || thread->hot.alloc != memsys_hot_diverted_alloc)
+            return false;
+    return !memsys_turnstile && memsys_entry.alloc == alloc_through_turnstile;
+}
+
 typedef struct setting {
     const memsys_backend *backend; /* NULL keeps the backend and sets the debug mode instead */
     bool debug;
@@ -117,6 +125,7 @@ typedef struct setting {
 /* Under the lock. MEMSYS_BLOCKS_LIVE with *live at 0 means that the quarantine is in the way. */
 static memsys_status swap(setting wanted, int64_t *live)
 {
+    assert(memsys_turnstile == current);
     if (wanted.backend ? wanted.backend == current : wanted.debug == memsys_debugging())
         return MEMSYS_OK;
     /* Most refusals need not disturb the other threads. */
@@ -133,6 +142,7 @@ static memsys_status swap(setting wanted, int64_t *live)
         __atomic_store_n(&memsys_guard_debug, wanted.debug, __ATOMIC_RELAXED);
         memsys_switch_set(MEMSYS_SWITCH_DEBUG, wanted.debug);
     }
+    assert(is_closed()); /* nothing has let a thread through since the sum */
     memsys_guard_open();
     return status;
 }
