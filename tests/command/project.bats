@@ -65,9 +65,9 @@ apt-get install -y -qq --no-install-recommends libmimalloc-dev hyperfine"
 @test "the bench script joins its runs into one file and a page" {
     ALLOCATORS=mimalloc WORKLOADS=churn,batch THREADS=1 ROUNDS=2 SCALE=0.01 RESULTS=out run -0 "$ROOT/scripts/bench.sh" "$HARNESS" bench
     contains "$output" "atomic/on"
-    equal "$(query out/latest.csv "select workload, timer, count(distinct mode), count(*) from r group by 1, 2")" "batch|internal|3|6
-churn|hyperfine|3|6
-churn|internal|4|10"
+    equal "$(query out/latest.csv "select workload, timer, count(distinct mode), count(*) from r group by 1, 2")" "batch|internal|3|8
+churn|hyperfine|3|8
+churn|internal|4|12"
     equal "$(ls out)" "latest.csv
 latest.html"
     cp out/latest.csv earlier.csv

@@ -4,7 +4,7 @@ load ../support/command
 
 @test "the main job reports speed, counters, cost, balance and guard within 100 columns" {
     run -0 brief --allocator=mimalloc --stats --workload=churn,false-sharing --threads=1,2 --rounds=3
-    for part in "Speed against system/direct" "Cost of stats" "11,000" "held" "Ranking" "all 24 counted ones balanced"; do
+    for part in "Speed against system " "Cost of stats" "11,000" "held" "Ranking" "all 36 counted ones balanced"; do
         contains "$output" "$part"
     done
     [ "$(wc -L <<<"$output")" -le 100 ]
@@ -24,7 +24,7 @@ on|20000|0|11000|11000|1|held"
 @test "every round has every cell and the reference, shuffled, with an allocator's modes together" {
     brief_churn --allocator=mimalloc,jemalloc --stats --rounds=8
     equal "$(query r.csv "select count(*), count(distinct round) from r where allocator = 'system' and mode = 'direct'")" "8|8"
-    equal "$(query r.csv "select distinct count(distinct allocator || mode) from r group by round")" 5
+    equal "$(query r.csv "select distinct count(distinct allocator || mode) from r group by round")" 6
     equal "$(query r.csv "select distinct max(rowid) - min(rowid) from r where allocator != 'system' group by round, allocator")" 1
     [ "$(query r.csv "select count(distinct o) from (select group_concat(allocator || mode) o from r group by round)")" -gt 3 ]
 }
@@ -111,7 +111,7 @@ system|system|"
 
 @test "hyperfine times the same plan, and the checks still fire" {
     brief_churn --allocator=mimalloc --stats --timer=hyperfine --rounds=2
-    equal "$(query r.csv "select count(*), min(timer), min(wall_ns + 0) > 0, max(allocs) from r")" "6|hyperfine|1|11000"
+    equal "$(query r.csv "select count(*), min(timer), min(wall_ns + 0) > 0, max(allocs) from r")" "8|hyperfine|1|11000"
     run -1 brief_churn --allocator=mimalloc --timer=hyperfine --inject=crash
     contains "$output" SIGSEGV
     run -2 env PATH=/nowhere "$HARNESS" --timer=hyperfine
@@ -150,7 +150,7 @@ EOF
         brief --allocator=mimalloc --workload=churn,batch --threads=1,2 --shard=$shard/3
         query r.csv "select workload, threads, allocator, mode from r" >>all
     done
-    equal "$(sort -u all | wc -l) $(wc -l <all) $(grep -c system all)" "8 8 4"
+    equal "$(sort -u all | wc -l) $(wc -l <all) $(grep -c system all)" "12 12 8"
     run -2 brief_churn --shard=2/2
     contains "$output" "at most 1 shards"
 }

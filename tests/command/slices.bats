@@ -33,7 +33,7 @@ SUM="(select sum(value) from json_each('[' || replace(slice_ns, ' ', ',') || ']'
     moody crash hang calm
     run -1 brief_churn "${moods[@]}" --scale=0.1 --slices=8 --timeout=2s
     equal "$(query r.csv "select allocator, status, slices from r order by 1" | paste -sd' ')" \
-        "calm|ok|8 crash|crash| hang|timeout| system|ok|8"
+        "calm|ok|8 crash|crash| hang|timeout| system|ok|8 system|ok|8"
 }
 
 @test "an allocator's clock does not see the others' turns" {
@@ -46,7 +46,7 @@ SUM="(select sum(value) from json_each('[' || replace(slice_ns, ' ', ',') || ']'
     moody background
     run -0 brief_churn "${moods[@]}" --scale=1 --slices=8
     equal "$(query r.csv "select allocator, slice_ns, background_cpu_ns + 0 > 0 from r order by 1" | paste -sd' ')" \
-        "background||1 system||0"
+        "background||1 system||0 system||0"
     contains "$output" "a thread of the allocator's own"
 }
 

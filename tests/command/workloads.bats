@@ -54,7 +54,7 @@ system|0|0|0|0"
 # bats test_tags=plain
 @test "neighbouring blocks for different threads show as shared lines" {
     brief "--allocator=weak=$ALLOCATORS/weak.so,mimalloc" --allocator-env=weak:WEAKNESS=shared-lines --workload=false-sharing:start=fresh --threads=4
-    equal "$(query r.csv "select allocator, shared_lines + 0 > 0 from r where mode = 'off' order by 1")" "mimalloc|0
+    equal "$(query r.csv "select allocator, shared_lines + 0 > 0 from r where allocator != 'system' order by 1")" "mimalloc|0
 weak|1"
 }
 
@@ -68,9 +68,9 @@ weak|1"
 # bats test_tags=plain
 @test "survivors pin pages, and released memory goes back" {
     brief --allocator=jemalloc --workload=fragment:survivors=0,fragment:survivors=10 --threads=1 --scale=1
-    [ "$(query r.csv "select max(peak_rss_bytes + 0.0) / min(peak_rss_bytes + 0) > 2 from r where mode = 'off'")" = 1 ]
+    [ "$(query r.csv "select max(peak_rss_bytes + 0.0) / min(peak_rss_bytes + 0) > 2 from r where allocator = 'jemalloc'")" = 1 ]
     brief --allocator=jemalloc --workload=fragment:heap=4MiB:survivors=10 --threads=1 --scale=0.5
-    equal "$(query r.csv "select released_rss_bytes * 3 < peak_rss_bytes + 0 from r where mode = 'off'")" 1
+    equal "$(query r.csv "select released_rss_bytes * 3 < peak_rss_bytes + 0 from r where allocator = 'jemalloc'")" 1
 }
 
 @test "latency is a pass of its own, with ordered figures and the clock's cost" {

@@ -36,6 +36,19 @@ static bool leave_out(plan *made, const char *why, problem *error)
     return !made->wishes->specs_were_named || problem_set(error, "%s", why);
 }
 
+/* A speed is a ratio to system in the same mode, so that runs even if it was not asked for. Reports
+ * give the speeds of `off`, or else of `direct`, or else of whatever mode there is. */
+static void add_system(const plan_wishes *wishes, schedule_group *group)
+{
+    bool shows_others = !wishes->modes[MODE_off] && !wishes->modes[MODE_direct];
+    for (sample_mode mode = 0; mode < MODE_COUNT; mode++) {
+        bool is_shown = wishes->modes[mode] && (mode == MODE_off || shows_others);
+        if (mode == MODE_direct || (is_shown && wishes->needs_baseline))
+            ARENA_APPEND(group->contenders, group->count,
+                         (contender){&wishes->reference, .mode = mode});
+    }
+}
+
 static bool add_contenders(plan *made, schedule_group *group, size_t alignment, problem *error)
 {
     const plan_wishes *wishes = made->wishes;
@@ -66,8 +79,7 @@ static bool add_contenders(plan *made, schedule_group *group, size_t alignment, 
         }
     }
     if (!has_reference)
-        ARENA_APPEND(group->contenders, group->count,
-                     (contender){&wishes->reference, .mode = MODE_direct});
+        add_system(wishes, group);
     return true;
 }
 

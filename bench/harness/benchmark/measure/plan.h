@@ -20,6 +20,7 @@ typedef struct plan_wishes {
     int64_t budget_ns;
     double scale;
     bool verify, use_hyperfine;
+    bool needs_baseline; /* speeds will be given as ratios to system */
     fault fault;
     int64_t shard, shards; /* from 1 */
 } plan_wishes;

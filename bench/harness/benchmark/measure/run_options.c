@@ -217,6 +217,7 @@ bool run_wishes(const run_settings *settings, int usable_cpus, plan_wishes *wish
         .scale = settings->scale,
         .verify = settings->verify,
         .use_hyperfine = settings->timer == TIMER_HYPERFINE,
+        .needs_baseline = !settings->against && !settings->inject,
     };
     return choose_workloads(settings, wishes, error) &&
            choose_threads(settings->threads, usable_cpus, wishes, error) &&
