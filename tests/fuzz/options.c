@@ -27,20 +27,20 @@ static void require_same_in_worker(const spec *parsed)
 
 static bool parse_run(const run_settings *settings, problem *error)
 {
-    plan_wishes wishes;
-    if (!run_wishes(settings, 4, &wishes, error))
+    plan_options options;
+    if (!run_plan_options(settings, 4, &options, error))
         return false;
-    for (size_t i = 0; i < wishes.specs.count; i++)
-        require_same_in_worker(&wishes.specs.items[i]);
-    for (size_t i = 0; i < wishes.thread_counts; i++)
-        REQUIRE(wishes.threads[i] >= 1 && wishes.threads[i] <= WORKLOAD_MAX_THREADS);
-    REQUIRE(wishes.thread_counts > 0 && wishes.shard >= 1 && wishes.shard <= wishes.shards);
+    for (size_t i = 0; i < options.specs.count; i++)
+        require_same_in_worker(&options.specs.items[i]);
+    for (size_t i = 0; i < options.thread_counts; i++)
+        REQUIRE(options.threads[i] >= 1 && options.threads[i] <= WORKLOAD_MAX_THREADS);
+    REQUIRE(options.thread_counts > 0 && options.shard >= 1 && options.shard <= options.shards);
 
-    if (!allocators_parse(settings->allocators, settings->tuning, &wishes.allocators, error) ||
-        !allocators_vary(settings->variants, &wishes.allocators, error))
+    if (!allocators_parse(settings->allocators, settings->tuning, &options.allocators, error) ||
+        !allocators_vary(settings->variants, &options.allocators, error))
         return false;
-    for (size_t i = 0; i < wishes.allocators.count; i++) {
-        const char *label = wishes.allocators.items[i].label;
+    for (size_t i = 0; i < options.allocators.count; i++) {
+        const char *label = options.allocators.items[i].label;
         REQUIRE(*label && text_equal(text_printable(label), label));
     }
     return true;

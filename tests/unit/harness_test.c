@@ -3,7 +3,7 @@
 #include "support/unit.h"
 
 #include "benchmark/analysis/ranking.h"
-#include "benchmark/analysis/trust.h"
+#include "benchmark/analysis/warnings.h"
 #include "benchmark/measure/run_options.h"
 #include "benchmark/measure/worker/latency.h"
 #include "benchmark/measure/worker/usage.h"
@@ -85,14 +85,14 @@ TEST(waiting_for_a_lock_is_not_lost_cpu)
 
 TEST(default_threads_are_powers_of_two_and_the_cpus)
 {
-    plan_wishes wishes;
+    plan_options options;
     problem error;
     const size_t expected[] = {1, 2, 4, 8, 12};
-    assert_true(run_wishes(&(run_settings){0}, 12, &wishes, &error));
-    assert_int_equal(wishes.thread_counts, LENGTH(expected));
-    assert_memory_equal(wishes.threads, expected, sizeof expected);
-    assert_true(run_wishes(&(run_settings){0}, 1000, &wishes, &error));
-    assert_int_equal(wishes.threads[wishes.thread_counts - 1], 256);
+    assert_true(run_plan_options(&(run_settings){0}, 12, &options, &error));
+    assert_int_equal(options.thread_counts, LENGTH(expected));
+    assert_memory_equal(options.threads, expected, sizeof expected);
+    assert_true(run_plan_options(&(run_settings){0}, 1000, &options, &error));
+    assert_int_equal(options.threads[options.thread_counts - 1], 256);
 }
 
 static void shell(const char *folder, const char *command_text)
@@ -210,7 +210,7 @@ TEST(rows_carry_their_warnings)
     rows.items[1].lost_cpu_ns = 1000000;
     rows.items[2].core_count = 2;
     rows.items[2].threads = rows.items[2].cpu_count = 4;
-    trust_annotate(rows);
+    warnings_annotate(rows);
     assert_contains(rows.items[2].warnings, "threads-share-cores");
     assert_string_equal(rows.items[0].warnings, "");
     assert_string_equal(rows.items[1].warnings, "lost-cpu");

@@ -6,7 +6,7 @@
 #include "benchmark/analysis/ranking.h"
 #include "benchmark/analysis/stats_cost.h"
 #include "benchmark/analysis/timer_agreement.h"
-#include "benchmark/analysis/trust.h"
+#include "benchmark/analysis/warnings.h"
 
 enum { ROUNDS = 12 };
 
@@ -208,7 +208,7 @@ TEST(wide_rounds_are_a_warning_until_enough_of_them_narrow_the_interval)
             add("one", "system", "direct", 1);
             add("one", "a", "off", 1);
         }
-        trust_annotate(rows);
+        warnings_annotate(rows);
         assert_string_equal(rows.items[ROUNDS].warnings, runs == 1 ? "noisy" : "");
     }
 }

@@ -4,7 +4,7 @@
 
 #include "base/intern_table.h"
 #include "benchmark/analysis/slices.h"
-#include "benchmark/analysis/trust.h"
+#include "benchmark/analysis/warnings.h"
 
 #include <math.h>
 
@@ -21,7 +21,7 @@ bool judging_is_disturbed(const comparison_rules *rules, const row *sample)
         row_number(sample->threads) * row_number(sample->wall_ns) - row_number(sample->cpu_ns);
     bool lost_to_itself = sample->background_cpu_ns == NOT_MEASURED &&
                           unused_ns < row_number(sample->lost_cpu_ns) / 2;
-    return !rules->paired && trust_lost_cpu(sample) && !lost_to_itself;
+    return !rules->paired && warnings_lost_cpu(sample) && !lost_to_itself;
 }
 
 /* A logarithm for each of a cell's samples, in their order; NaN where there is none. */

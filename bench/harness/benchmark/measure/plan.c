@@ -1,6 +1,6 @@
 #include "benchmark/measure/plan.h"
 
-#include "benchmark/analysis/trust.h"
+#include "benchmark/analysis/warnings.h"
 #include "benchmark/measure/precision.h"
 #include "benchmark/measure/sample.h"
 #include "trace/format.h"
@@ -11,7 +11,7 @@
 static const double MEMORY_MARGIN = 1.25;
 
 typedef struct plan {
-    const plan_wishes *wishes;
+    const plan_options *options;
     schedule *schedule;
     row common;
     text_list notes;
@@ -33,28 +33,28 @@ static void note(plan *made, const char *text)
 static bool leave_out(plan *made, const char *why, problem *error)
 {
     note(made, why);
-    return !made->wishes->specs_were_named || problem_set(error, "%s", why);
+    return !made->options->specs_were_named || problem_set(error, "%s", why);
 }
 
 /* A speed is a ratio to system in the same mode, so that runs even if it was not asked for. Reports
  * give the speeds of `off`, or else of `direct`, or else of whatever mode there is. */
-static void add_system(const plan_wishes *wishes, schedule_group *group)
+static void add_system(const plan_options *options, schedule_group *group)
 {
-    bool shows_others = !wishes->modes[MODE_off] && !wishes->modes[MODE_direct];
+    bool shows_others = !options->modes[MODE_off] && !options->modes[MODE_direct];
     for (sample_mode mode = 0; mode < MODE_COUNT; mode++) {
-        bool is_shown = wishes->modes[mode] && (mode == MODE_off || shows_others);
-        if (mode == MODE_direct || (is_shown && wishes->needs_baseline))
+        bool is_shown = options->modes[mode] && (mode == MODE_off || shows_others);
+        if (mode == MODE_direct || (is_shown && options->needs_baseline))
             ARENA_APPEND(group->contenders, group->count,
-                         (contender){&wishes->reference, .mode = mode});
+                         (contender){&options->reference, .mode = mode});
     }
 }
 
 static bool add_contenders(plan *made, schedule_group *group, size_t alignment, problem *error)
 {
-    const plan_wishes *wishes = made->wishes;
+    const plan_options *options = made->options;
     bool has_reference = false;
-    for (size_t i = 0; i < wishes->allocators.count; i++) {
-        const allocator *which = &wishes->allocators.items[i];
+    for (size_t i = 0; i < options->allocators.count; i++) {
+        const allocator *which = &options->allocators.items[i];
         if (alignment && !which->can_align) {
             if (!leave_out(made,
                            arena_format("'%s' cannot run %s: it defines none of posix_memalign, "
@@ -74,12 +74,12 @@ static bool add_contenders(plan *made, schedule_group *group, size_t alignment, 
         for (sample_mode mode = 0; mode < MODE_COUNT; mode++) {
             contender who = {which, .mode = mode};
             has_reference |= plan_is_reference(who);
-            if (wishes->modes[mode] || plan_is_reference(who))
+            if (options->modes[mode] || plan_is_reference(who))
                 ARENA_APPEND(group->contenders, group->count, who);
         }
     }
     if (!has_reference)
-        add_system(wishes, group);
+        add_system(options, group);
     return true;
 }
 
@@ -96,12 +96,12 @@ static bool check_memory(const plan_case *job, size_t threads, problem *error)
 static bool add_groups(plan *made, const spec *which, int64_t available, int64_t *position,
                        problem *error)
 {
-    const plan_wishes *wishes = made->wishes;
-    for (size_t t = 0; t < wishes->thread_counts; t++) {
+    const plan_options *options = made->options;
+    for (size_t t = 0; t < options->thread_counts; t++) {
         workload_config config = which->config;
-        config.threads = wishes->threads[t];
-        config.scale = wishes->scale;
-        config.seed = (uint64_t)wishes->seed;
+        config.threads = options->threads[t];
+        config.scale = options->scale;
+        config.seed = (uint64_t)options->seed;
         workload_plan needs = {0};
         const char *objection = which->workload->plan(&config, &needs);
         if (objection)
@@ -112,9 +112,9 @@ static bool add_groups(plan *made, const spec *which, int64_t available, int64_t
         const char *params = needs.identity ? arena_format("%s", needs.identity) : which->params;
         text_list_add(&made->outline,
                       arena_format("%s:%s x%zu", which->workload->name, params, threads));
-        if ((*position)++ % wishes->shards != wishes->shard - 1)
+        if ((*position)++ % options->shards != options->shard - 1)
             continue;
-        plan_case job = {wishes,
+        plan_case job = {options,
                          which,
                          spec_text(which),
                          .peak_is_known = needs.peak_is_known,
@@ -137,7 +137,7 @@ static bool add_groups(plan *made, const spec *which, int64_t available, int64_t
             group.common.pass = pass_names[job.pass];
             group.once = job.pass == PASS_TIMELINE;
             group.work = memcpy(arena_alloc(1, sizeof job), &job, sizeof job);
-            if (wishes->passes[job.pass])
+            if (options->passes[job.pass])
                 ARENA_APPEND(made->schedule->groups, made->schedule->count, group);
         }
     }
@@ -148,52 +148,53 @@ static bool add_groups(plan *made, const spec *which, int64_t available, int64_t
  */
 static void mark_shard(plan *made)
 {
-    const plan_wishes *wishes = made->wishes;
-    for (size_t i = 0; i < wishes->allocators.count; i++)
-        text_list_add(&made->outline, wishes->allocators.items[i].label);
+    const plan_options *options = made->options;
+    for (size_t i = 0; i < options->allocators.count; i++)
+        text_list_add(&made->outline, options->allocators.items[i].label);
     for (sample_mode mode = 0; mode < MODE_COUNT; mode++)
-        text_list_add(&made->outline, wishes->modes[mode] ? mode_names[mode] : "");
+        text_list_add(&made->outline, options->modes[mode] ? mode_names[mode] : "");
     for (sample_pass pass = 0; pass < PASS_LIVE_BYTES; pass++)
-        text_list_add(&made->outline, wishes->passes[pass] ? pass_names[pass] : "");
+        text_list_add(&made->outline, options->passes[pass] ? pass_names[pass] : "");
     const char *outline = text_join(made->outline, "\n");
     const char *id =
         arena_format("plan-%016" PRIx64, trace_checksum(TRACE_CHECKSUM_START,
                                                         (const uint8_t *)outline, strlen(outline)));
     for (size_t i = 0; i < made->schedule->count; i++) {
         row *common = &made->schedule->groups[i].common;
-        common->shard = wishes->shard;
-        common->shard_count = wishes->shards;
+        common->shard = options->shard;
+        common->shard_count = options->shards;
         common->plan_id = id;
     }
 }
 
-bool plan_make(const plan_wishes *wishes, int64_t available_memory, schedule *made, problem *error)
+bool plan_make(const plan_options *options, int64_t available_memory, schedule *made,
+               problem *error)
 {
     *made = (schedule){&sample_executor,
-                       .rounds = wishes->rounds,
-                       .seed = wishes->seed,
-                       .retakes = wishes->retakes,
-                       .review = wishes->precision > 0 ? precision_review : NULL,
-                       .context = (void *)&wishes->precision,
-                       .budget_ns = wishes->budget_ns,
-                       .fewest_rounds = wishes->precision > 0 ? TRUST_FEWEST_ROUNDS : 0};
-    plan making = {wishes, made, .common = row_new_run()};
-    making.common.scale = wishes->scale;
-    making.common.verify = wishes->verify;
-    making.common.seed = wishes->seed;
+                       .rounds = options->rounds,
+                       .seed = options->seed,
+                       .retakes = options->retakes,
+                       .review = options->precision > 0 ? precision_review : NULL,
+                       .context = (void *)&options->precision,
+                       .budget_ns = options->budget_ns,
+                       .fewest_rounds = options->precision > 0 ? WARNINGS_FEWEST_ROUNDS : 0};
+    plan making = {options, made, .common = row_new_run()};
+    making.common.scale = options->scale;
+    making.common.verify = options->verify;
+    making.common.seed = options->seed;
     making.common.retakes = 0;
     int64_t position = 0;
-    for (size_t i = 0; i < wishes->specs.count; i++)
-        if (!add_groups(&making, &wishes->specs.items[i], available_memory, &position, error))
+    for (size_t i = 0; i < options->specs.count; i++)
+        if (!add_groups(&making, &options->specs.items[i], available_memory, &position, error))
             return false;
     if (position == 0)
         return problem_set(error, "no workload is left to run; name one with --workload");
-    if (wishes->shards > position)
+    if (options->shards > position)
         return problem_set(error,
                            "--shard: this plan splits into at most %" PRId64
                            " shards, one for each workload and thread count",
                            position);
-    if (wishes->shards > 1)
+    if (options->shards > 1)
         mark_shard(&making);
     for (size_t i = 0; i < making.notes.count; i++)
         complain("left out: %s", making.notes.items[i]);

@@ -1,11 +1,11 @@
-/* From what the user wishes to a schedule of workloads. */
+/* From the user's options to a schedule of workloads. */
 #pragma once
 
 #include "benchmark/measure/schedule.h"
 #include "subjects/specs.h"
 
 /* What the user asked for, parsed. */
-typedef struct plan_wishes {
+typedef struct plan_options {
     allocator_list allocators;
     allocator reference;
     spec_list specs;
@@ -23,11 +23,11 @@ typedef struct plan_wishes {
     bool needs_baseline; /* speeds will be given as ratios to system */
     fault fault;
     int64_t shard, shards; /* from 1 */
-} plan_wishes;
+} plan_options;
 
 /* The work of a group. */
 typedef struct plan_case {
-    const plan_wishes *wishes;
+    const plan_options *options;
     const spec *spec;
     const char *text; /* for the worker */
     sample_pass pass;
@@ -38,5 +38,6 @@ typedef struct plan_case {
 } plan_case;
 
 /* Each group has the reference among its contenders. It says what it leaves out, and why. */
-bool plan_make(const plan_wishes *wishes, int64_t available_memory, schedule *made, problem *error);
+bool plan_make(const plan_options *options, int64_t available_memory, schedule *made,
+               problem *error);
 bool plan_is_reference(contender who);

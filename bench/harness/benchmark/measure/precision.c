@@ -2,7 +2,7 @@
 
 #include "benchmark/analysis/figures.h"
 #include "benchmark/analysis/slices.h"
-#include "benchmark/analysis/trust.h"
+#include "benchmark/analysis/warnings.h"
 #include "statistics/stop_rule.h"
 
 #include <math.h>
@@ -52,7 +52,7 @@ static void review(schedule_group *group, const cell_group *cells, double wanted
             has_finding |= row_is_finding(each->rows[i]);
     }
     group->is_settled = has_finding;
-    if (has_finding || group->rounds < TRUST_FEWEST_ROUNDS)
+    if (has_finding || group->rounds < WARNINGS_FEWEST_ROUNDS)
         return;
 
     bool is_precise = true;

@@ -1,6 +1,6 @@
 #include "benchmark/measure/round.h"
 
-#include "benchmark/analysis/trust.h"
+#include "benchmark/analysis/warnings.h"
 #include "process/process.h"
 
 #include <assert.h>
@@ -20,7 +20,7 @@ row schedule_row(const sample_order *order)
     result.mode = mode_names[order->who.mode];
     result.round = order->round;
     if (which->tuning_is_in_doubt)
-        trust_warn(&result, WARNING_TUNING);
+        warnings_add(&result, WARNING_TUNING);
     return result;
 }
 
@@ -66,7 +66,8 @@ static bool take_undisturbed(const schedule *planned, const sample_order *order,
     if (!planned->executor->take(order, best))
         return false;
     int64_t retakes = 0;
-    for (; retakes < planned->retakes && !row_is_finding(best) && trust_lost_cpu(best); retakes++) {
+    for (; retakes < planned->retakes && !row_is_finding(best) && warnings_lost_cpu(best);
+         retakes++) {
         row again = schedule_row(order);
         if (!planned->executor->take(order, &again))
             break;
@@ -143,8 +144,8 @@ static attempt assess(row_list rows, size_t first)
     attempt found = {0};
     for (size_t i = first; i < rows.count; i++) {
         found.has_finding |= row_is_finding(&rows.items[i]);
-        found.works_in_background |= trust_works_in_background(&rows.items[i]);
-        found.is_disturbed |= trust_lost_cpu(&rows.items[i]);
+        found.works_in_background |= warnings_works_in_background(&rows.items[i]);
+        found.is_disturbed |= warnings_lost_cpu(&rows.items[i]);
         found.lost_ns += rows.items[i].lost_cpu_ns > 0 ? rows.items[i].lost_cpu_ns : 0;
     }
     return found;

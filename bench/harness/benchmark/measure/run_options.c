@@ -84,25 +84,25 @@ const option run_options[] = {
     {0},
 };
 
-static void add_thread_count(plan_wishes *wishes, size_t count)
+static void add_thread_count(plan_options *options, size_t count)
 {
-    for (size_t i = 0; i < wishes->thread_counts; i++)
-        if (wishes->threads[i] == count)
+    for (size_t i = 0; i < options->thread_counts; i++)
+        if (options->threads[i] == count)
             return;
-    ARENA_APPEND(wishes->threads, wishes->thread_counts, count);
+    ARENA_APPEND(options->threads, options->thread_counts, count);
 }
 
-static bool choose_threads(text_list asked, int usable_cpus, plan_wishes *wishes, problem *error)
+static bool choose_threads(text_list asked, int usable_cpus, plan_options *options, problem *error)
 {
     for (size_t i = 0; i < asked.count; i++) {
         double count;
         if (!quantity_parse(asked.items[i], QUANTITY_COUNT, 1, WORKLOAD_MAX_THREADS, &count, error))
             return problem_prefix(error, "--threads: ");
-        add_thread_count(wishes, (size_t)count);
+        add_thread_count(options, (size_t)count);
     }
     size_t most = usable_cpus < WORKLOAD_MAX_THREADS ? (size_t)usable_cpus : WORKLOAD_MAX_THREADS;
     for (size_t count = 1; asked.count == 0 && count < 2 * most; count *= 2)
-        add_thread_count(wishes, count < most ? count : most);
+        add_thread_count(options, count < most ? count : most);
     return true;
 }
 
@@ -114,25 +114,25 @@ static int index_of(const char *name, const char *const *names)
     return -1;
 }
 
-static bool choose_modes(const run_settings *settings, plan_wishes *wishes, problem *error)
+static bool choose_modes(const run_settings *settings, plan_options *options, problem *error)
 {
     for (size_t i = 0; i < settings->modes.count; i++) {
         int mode = index_of(settings->modes.items[i], mode_names);
         if (mode < 0)
             return text_unknown(error, "mode", settings->modes.items[i], known_modes());
-        wishes->modes[mode] = true;
+        options->modes[mode] = true;
     }
-    wishes->modes[MODE_off] |= settings->stats || settings->modes.count == 0;
-    wishes->modes[MODE_on] |= settings->stats;
+    options->modes[MODE_off] |= settings->stats || settings->modes.count == 0;
+    options->modes[MODE_on] |= settings->stats;
     for (sample_mode mode = 0; mode < MODE_COUNT; mode++)
-        if (wishes->modes[mode] && mode_has_stats(mode) && !memsys_stats_available())
+        if (options->modes[mode] && mode_has_stats(mode) && !memsys_stats_available())
             return problem_set(
                 error, "mode %s needs stats, and this build has none; build without STATS=0",
                 mode_names[mode]);
     return true;
 }
 
-static bool choose_fault(const char *text, plan_wishes *wishes, problem *error)
+static bool choose_fault(const char *text, plan_options *options, problem *error)
 {
     if (!text)
         return true;
@@ -146,16 +146,16 @@ static bool choose_fault(const char *text, plan_wishes *wishes, problem *error)
     double count = 1;
     if (blocks && !quantity_parse(blocks, QUANTITY_COUNT, 1, MOST_LEAKED, &count, error))
         return problem_prefix(error, "--inject=leak: ");
-    wishes->fault = (fault){(fault_kind)kind, (int64_t)count};
+    options->fault = (fault){(fault_kind)kind, (int64_t)count};
 
     for (sample_mode mode = 0; mode < MODE_COUNT; mode++)
-        if (wishes->modes[mode] && fault_can_strike(wishes->fault, mode))
+        if (options->modes[mode] && fault_can_strike(options->fault, mode))
             return true;
     return problem_set(error, "--inject=%s has no check to fire in these modes; add --mode=off",
                        text);
 }
 
-static bool choose_shard(const char *text, plan_wishes *wishes, problem *error)
+static bool choose_shard(const char *text, plan_options *options, problem *error)
 {
     text_list parts = text_split(text ? text : "1/1", '/');
     double shard;
@@ -165,22 +165,22 @@ static bool choose_shard(const char *text, plan_wishes *wishes, problem *error)
     if (!quantity_parse(parts.items[1], QUANTITY_COUNT, 1, MOST_SHARDS, &shards, error) ||
         !quantity_parse(parts.items[0], QUANTITY_COUNT, 1, shards, &shard, error))
         return problem_prefix(error, "--shard: ");
-    wishes->shard = (int64_t)shard;
-    wishes->shards = (int64_t)shards;
+    options->shard = (int64_t)shard;
+    options->shards = (int64_t)shards;
     return true;
 }
 
-static bool choose_slices(const char *text, plan_wishes *wishes, problem *error)
+static bool choose_slices(const char *text, plan_options *options, problem *error)
 {
     double count = 0;
     if (text && !text_equal(text, "auto") &&
         !quantity_parse(text, QUANTITY_COUNT, 1, WORKLOAD_MAX_SLICES, &count, error))
         return problem_prefix(error, "--slices, if not auto: ");
-    wishes->slices = (int64_t)count;
+    options->slices = (int64_t)count;
     return true;
 }
 
-static bool choose_workloads(const run_settings *settings, plan_wishes *wishes, problem *error)
+static bool choose_workloads(const run_settings *settings, plan_options *options, problem *error)
 {
     spec_list all;
     if (!specs_parse(settings->workloads, &all, error))
@@ -190,18 +190,19 @@ static bool choose_workloads(const run_settings *settings, plan_wishes *wishes, 
             return text_unknown(error, "workload", settings->skipped.items[i], specs_known());
     for (size_t i = 0; i < all.count; i++)
         if (!text_list_has(settings->skipped, all.items[i].workload->name))
-            ARENA_APPEND(wishes->specs.items, wishes->specs.count, all.items[i]);
-    wishes->specs_were_named =
+            ARENA_APPEND(options->specs.items, options->specs.count, all.items[i]);
+    options->specs_were_named =
         !text_list_has(settings->workloads, "all") && !text_list_has(settings->workloads, "quick");
-    return wishes->specs.count == 1 || !(settings->profile || settings->folded) ||
+    return options->specs.count == 1 || !(settings->profile || settings->folded) ||
            problem_set(error, "a profile is of one workload; name it, as in --workload=churn");
 }
 
-bool run_wishes(const run_settings *settings, int usable_cpus, plan_wishes *wishes, problem *error)
+bool run_plan_options(const run_settings *settings, int usable_cpus, plan_options *options,
+                      problem *error)
 {
     double precision =
         settings->precision > 0 ? settings->precision : settings->stats && !settings->rounds;
-    *wishes = (plan_wishes){
+    *options = (plan_options){
         .passes = {[PASS_THROUGHPUT] = true,
                    [PASS_LATENCY] = settings->latency,
                    [PASS_TIMELINE] = settings->timeline != NULL},
@@ -219,9 +220,10 @@ bool run_wishes(const run_settings *settings, int usable_cpus, plan_wishes *wish
         .use_hyperfine = settings->timer == TIMER_HYPERFINE,
         .needs_baseline = !settings->against && !settings->inject,
     };
-    return choose_workloads(settings, wishes, error) &&
-           choose_threads(settings->threads, usable_cpus, wishes, error) &&
-           choose_modes(settings, wishes, error) && choose_fault(settings->inject, wishes, error) &&
-           choose_shard(settings->shard, wishes, error) &&
-           choose_slices(settings->slices, wishes, error);
+    return choose_workloads(settings, options, error) &&
+           choose_threads(settings->threads, usable_cpus, options, error) &&
+           choose_modes(settings, options, error) &&
+           choose_fault(settings->inject, options, error) &&
+           choose_shard(settings->shard, options, error) &&
+           choose_slices(settings->slices, options, error);
 }

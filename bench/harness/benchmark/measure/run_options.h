@@ -1,4 +1,4 @@
-/* The options of `run`, and the plan's wishes that they stand for. */
+/* The options of `run`, and the plan's options that they stand for. */
 #pragma once
 
 #include "benchmark/measure/plan.h"
@@ -16,4 +16,5 @@ typedef struct run_settings {
 extern const option run_options[];
 
 /* Everything but the allocators, which take a process to check. */
-bool run_wishes(const run_settings *settings, int usable_cpus, plan_wishes *wishes, problem *error);
+bool run_plan_options(const run_settings *settings, int usable_cpus, plan_options *options,
+                      problem *error);

@@ -24,24 +24,24 @@ static void open_sample(sample *taking, const sample_order *order, sample_extras
                         int64_t slices)
 {
     const plan_case *job = taking->job = order->group->work;
-    const plan_wishes *wishes = job->wishes;
+    const plan_options *options = job->options;
     taking->shared =
         (exchange){.request = {.mode = order->who.mode,
                                .pass = extras.pass,
                                .threads = (size_t)order->group->common.threads,
-                               .scale = wishes->scale,
+                               .scale = options->scale,
                                .added_scale = extras.added_scale,
-                               .seed = (uint64_t)wishes->seed,
+                               .seed = (uint64_t)options->seed,
                                .layout = layout_of(order),
-                               .verify = wishes->verify && extras.pass != PASS_LIVE_BYTES,
+                               .verify = options->verify && extras.pass != PASS_LIVE_BYTES,
                                .fault = extras.fault,
-                               .sample_bytes = (uint64_t)wishes->sample_bytes,
+                               .sample_bytes = (uint64_t)options->sample_bytes,
                                .slices = (uint64_t)slices,
                                .wants_leaks = extras.wants_leaks}};
     const char *words[] = {order->who.allocator->source, job->text, extras.pprof_path,
                            extras.folded_path, NULL};
     taking->request = (process_request){.environment = order->who.allocator->environment,
-                                        .timeout_ns = wishes->timeout_ns * extras.timeout_factor,
+                                        .timeout_ns = options->timeout_ns * extras.timeout_factor,
                                         .tick = order->tick,
                                         .context = order->context};
     taking->open = channel_open(&exchange_layout, order->who.build, &taking->shared,
@@ -110,7 +110,7 @@ static void take_pilots(schedule_group *group, const sample_order *order)
         needed = fmax(needed, row_number(pilot.peak_rss_bytes));
         group->together = turns_together(needed, job->available_bytes, pilot.threads);
     }
-    group->slices = job->wishes->slices ? job->wishes->slices : slices;
+    group->slices = job->options->slices ? job->options->slices : slices;
     /* The wait for a single turn would only cost the caches that the set-up has filled. */
     if (group->slices == 1)
         group->together = 1;
@@ -119,13 +119,13 @@ static void take_pilots(schedule_group *group, const sample_order *order)
 static void prepare(schedule_group *group, const sample_order *order)
 {
     const plan_case *job = group->work;
-    const plan_wishes *wishes = job->wishes;
+    const plan_options *options = job->options;
     row followed;
     if (job->peak_is_known &&
-        take_aside(order, (contender){&wishes->reference, .mode = MODE_direct}, PASS_LIVE_BYTES,
+        take_aside(order, (contender){&options->reference, .mode = MODE_direct}, PASS_LIVE_BYTES,
                    &followed))
         group->common.peak_live_bytes = followed.peak_live_bytes;
-    if (wishes->slices != 1 && !wishes->use_hyperfine && job->pass == PASS_THROUGHPUT &&
+    if (options->slices != 1 && !options->use_hyperfine && job->pass == PASS_THROUGHPUT &&
         group->count > 1)
         take_pilots(group, order);
 }
@@ -145,13 +145,13 @@ static fault fault_for(const sample_order *order, fault asked)
 static sample_extras usual(const sample_order *order)
 {
     const plan_case *job = order->group->work;
-    return (sample_extras){job->pass, fault_for(order, job->wishes->fault), .timeout_factor = 1};
+    return (sample_extras){job->pass, fault_for(order, job->options->fault), .timeout_factor = 1};
 }
 
 static bool take(const sample_order *order, row *result)
 {
     const plan_case *job = order->group->work;
-    return job->wishes->use_hyperfine && job->pass == PASS_THROUGHPUT
+    return job->options->use_hyperfine && job->pass == PASS_THROUGHPUT
                ? hyperfine_timer_take(order, usual(order), sample_take_extra, result)
                : sample_take_extra(order, usual(order), result);
 }

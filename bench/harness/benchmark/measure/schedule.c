@@ -1,7 +1,7 @@
 #include "benchmark/measure/schedule.h"
 
 #include "benchmark/analysis/outputs.h"
-#include "benchmark/analysis/trust.h"
+#include "benchmark/analysis/warnings.h"
 #include "benchmark/measure/round.h"
 #include "benchmark/rows/write.h"
 #include "process/process.h"
@@ -153,7 +153,7 @@ row_list schedule_run(const schedule *planned, output *csv)
         run_further_rounds(&running);
     progress_clear(&running.bar);
     outputs_compare(running.rows);
-    trust_annotate(running.rows);
+    warnings_annotate(running.rows);
     rows_seal(running.rows);
     int64_t samples = schedule_samples(planned);
     assert((int64_t)running.rows.count == samples || process_interrupted());

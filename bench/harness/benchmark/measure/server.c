@@ -1,7 +1,7 @@
 #include "benchmark/measure/server.h"
 
 #include "base/quantity.h"
-#include "benchmark/analysis/trust.h"
+#include "benchmark/analysis/warnings.h"
 #include "benchmark/measure/load_report.h"
 #include "benchmark/measure/rivals.h"
 #include "process/capture.h"
@@ -204,7 +204,7 @@ static void record(const serving *now, const tree *before, const tree *after, ro
     result->peak_rss_bytes = now->is_hidden ? NOT_MEASURED : now->peak;
     result->after_load_rss_bytes = now->is_hidden ? NOT_MEASURED : now->resident;
     if (has_lost_a_process(before, after))
-        trust_warn(result, WARNING_PROCESS_ENDED);
+        warnings_add(result, WARNING_PROCESS_ENDED);
 }
 
 /* Fills in the figures, which stand only if the server then turns out to have lasted. */
@@ -325,7 +325,7 @@ char *server_sample(const server_plan *plan, process_request request, launcher_o
     }
     if (!row_is_ok(result))
         quote(result, "load", load.output);
-    if (!row_is_ok(result) || trust_has_warning(result, WARNING_PROCESS_ENDED))
+    if (!row_is_ok(result) || warnings_has(result, WARNING_PROCESS_ENDED))
         quote(result, "server", log);
     rivals_free(&now.others);
     free(ready.output);

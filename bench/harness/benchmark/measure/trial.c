@@ -1,6 +1,6 @@
 #include "benchmark/measure/trial.h"
 
-#include "benchmark/analysis/trust.h"
+#include "benchmark/analysis/warnings.h"
 #include "process/capture.h"
 #include "process/launcher.h"
 #include "subjects/deploy.h"
@@ -208,14 +208,14 @@ static void measure_again_untraced(const sample_order *order, row *result)
     measure(order, RUN_UNTRACED, result);
     if (!row_is_ok(result))
         return;
-    if (trust_has_warning(result, WARNING_PROCESS_ENDED) &&
-        !trust_has_warning(&proof, WARNING_PROCESS_ENDED)) {
+    if (warnings_has(result, WARNING_PROCESS_ENDED) &&
+        !warnings_has(&proof, WARNING_PROCESS_ENDED)) {
         result->status = "crash";
         result->detail = "a process of the server ended under the load, which none did in the "
                          "run before it";
     }
     result->served_by = proof.served_by;
-    trust_warn(result, WARNING_TIMED_APART);
+    warnings_add(result, WARNING_TIMED_APART);
 }
 
 static bool take(const sample_order *order, row *result)

@@ -3,18 +3,18 @@
 
 #include "base/quantity.h"
 #include "benchmark/analysis/ranking.h"
-#include "benchmark/analysis/trust.h"
+#include "benchmark/analysis/warnings.h"
 
 #include <math.h>
 
 /* Joined runs can add up to enough rounds, though the rows of each say that it had few. */
 static int64_t count_warned(const cell *samples, const char *warning)
 {
-    if (text_equal(warning, WARNING_FEW_ROUNDS) && samples->count >= TRUST_FEWEST_ROUNDS)
+    if (text_equal(warning, WARNING_FEW_ROUNDS) && samples->count >= WARNINGS_FEWEST_ROUNDS)
         return 0;
     int64_t count = 0;
     for (size_t i = 0; i < samples->count; i++)
-        count += trust_has_warning(samples->rows[i], warning);
+        count += warnings_has(samples->rows[i], warning);
     /* Even an idle machine takes a CPU away now and then, and so few samples are trimmed away. */
     bool is_harmless = text_equal(warning, WARNING_LOST_CPU) &&
                        count <= (int64_t)samples->count / STATISTICS_TRIMMED_PART;
@@ -80,10 +80,10 @@ void summary_warnings(const page *to, const cell_set *cells)
     text_list lines = {0};
     add_counted(&lines, cells, WARNING_FEW_ROUNDS,
                 arena_format("are in cells of fewer than %d rounds. Raise --rounds%s.",
-                             TRUST_FEWEST_ROUNDS, is_program ? "" : " or --budget"));
+                             WARNINGS_FEWEST_ROUNDS, is_program ? "" : " or --budget"));
     add_counted(&lines, cells, WARNING_NOISY,
                 arena_format("are in noisy cells, whose ratio moves by over %d%%. Stop other work.",
-                             TRUST_NOISE_PERCENT));
+                             WARNINGS_NOISE_PERCENT));
     add_counted(&lines, cells, WARNING_LOST_CPU,
                 "lost their CPU, even after any retakes. Stop other work.");
     add_counted(&lines, cells, WARNING_OVERSUBSCRIBED,

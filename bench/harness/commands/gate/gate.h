@@ -18,7 +18,7 @@ typedef struct gate_settings {
 typedef struct gate {
     gate_settings settings;
     const char *operands[SIDES], *labels[SIDES];
-    plan_wishes wishes;
+    plan_options options;
     schedule planned;
     text_list notes; /* for the verdict */
 } gate;

@@ -34,7 +34,7 @@ void gate_keep(gate *job,
                 ARENA_APPEND(kept.contenders, kept.count, whole->contenders[i]);
         if (kept.count > 0)
             job->planned.groups[groups++] = kept;
-        else if (job->wishes.specs_were_named)
+        else if (job->options.specs_were_named)
             give_up("neither side can run %s; take it out of --workload", whole->common.workload);
     }
     job->planned.count = groups;
@@ -45,18 +45,18 @@ void gate_keep(gate *job,
 static bool is_a_side(const gate *job, const schedule_group *group, contender who)
 {
     (void)group;
-    return who.allocator != &job->wishes.reference;
+    return who.allocator != &job->options.reference;
 }
 
 void gate_plan_workloads(gate *job, allocator_list sides)
 {
     problem error;
-    if (!run_wishes(&job->settings.run, machine_usable_cpus(), &job->wishes, &error) ||
-        (job->wishes.use_hyperfine && !hyperfine_require(&error)))
+    if (!run_plan_options(&job->settings.run, machine_usable_cpus(), &job->options, &error) ||
+        (job->options.use_hyperfine && !hyperfine_require(&error)))
         give_up("%s", error.text);
-    job->wishes.allocators = sides;
-    job->wishes.reference = allocators_reference();
-    if (!plan_make(&job->wishes, machine_available_memory(), &job->planned, &error))
+    job->options.allocators = sides;
+    job->options.reference = allocators_reference();
+    if (!plan_make(&job->options, machine_available_memory(), &job->planned, &error))
         give_up("%s", error.text);
     gate_keep(job, is_a_side);
 }

@@ -24,7 +24,7 @@ static const char *rerun_tracked(const schedule_group *group, const row *leaking
         if (text_equal(group->contenders[i].allocator->label, leaking->allocator))
             order.who.allocator = group->contenders[i].allocator;
     if (*leaking->inject)
-        extras.fault = job->wishes->fault;
+        extras.fault = job->options->fault;
     row tracked;
     if (!sample_take_extra(&order, extras, &tracked))
         return "";

@@ -10,16 +10,16 @@
 #include "render/terminal.h"
 #include "subjects/machine.h"
 
-static void choose_allocators(const run_settings *settings, plan_wishes *wishes)
+static void choose_allocators(const run_settings *settings, plan_options *options)
 {
-    wishes->allocators =
+    options->allocators =
         allocators_choose_varied(settings->allocators, settings->tuning, settings->variants);
-    wishes->reference = allocators_reference();
+    options->reference = allocators_reference();
     text_list labels = {0};
-    for (size_t i = 0; i < wishes->allocators.count; i++)
-        text_list_add(&labels, wishes->allocators.items[i].label);
-    if (!text_list_has(labels, wishes->reference.label))
-        text_list_add(&labels, wishes->reference.label);
+    for (size_t i = 0; i < options->allocators.count; i++)
+        text_list_add(&labels, options->allocators.items[i].label);
+    if (!text_list_has(labels, options->reference.label))
+        text_list_add(&labels, options->reference.label);
     problem error;
     if (settings->against && !text_list_has(labels, settings->against)) {
         text_unknown(&error, "label", settings->against, labels);
@@ -31,11 +31,11 @@ static int run(const void *untyped, text_list operands)
 {
     (void)operands;
     const run_settings *settings = untyped;
-    plan_wishes wishes;
+    plan_options options;
     schedule planned;
     problem error;
-    if (!run_wishes(settings, machine_usable_cpus(), &wishes, &error) ||
-        (wishes.use_hyperfine && !hyperfine_require(&error)))
+    if (!run_plan_options(settings, machine_usable_cpus(), &options, &error) ||
+        (options.use_hyperfine && !hyperfine_require(&error)))
         give_up("%s", error.text);
     process_catch_interrupts();
     output *csv = output_open(settings->csv);
@@ -44,8 +44,8 @@ static int run(const void *untyped, text_list operands)
     output *timelines = output_open(settings->timeline);
     output *pprof = output_open(settings->profile);
     output *folded = output_open(settings->folded);
-    choose_allocators(settings, &wishes);
-    if (!plan_make(&wishes, machine_available_memory(), &planned, &error))
+    choose_allocators(settings, &options);
+    if (!plan_make(&options, machine_available_memory(), &planned, &error))
         give_up("%s", error.text);
 
     row_list rows = schedule_run(&planned, csv);

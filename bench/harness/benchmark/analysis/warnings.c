@@ -1,4 +1,4 @@
-#include "benchmark/analysis/trust.h"
+#include "benchmark/analysis/warnings.h"
 
 #include "base/text.h"
 #include "benchmark/analysis/slices.h"
@@ -7,20 +7,20 @@
 enum { LEAST_LOST_NS = 200000 };
 enum { WIDEST_PERCENT = 10 };
 
-bool trust_lost_cpu(const row *sample)
+bool warnings_lost_cpu(const row *sample)
 {
-    double percent = sample->slices > 1 ? TRUST_LOST_PERCENT_IN_SLICES : TRUST_LOST_PERCENT;
+    double percent = sample->slices > 1 ? WARNINGS_LOST_PERCENT_IN_SLICES : WARNINGS_LOST_PERCENT;
     return sample->lost_cpu_ns > LEAST_LOST_NS && sample->wall_ns > 0 &&
            (double)sample->lost_cpu_ns * 100 / percent > (double)sample->wall_ns;
 }
 
-bool trust_works_in_background(const row *sample)
+bool warnings_works_in_background(const row *sample)
 {
     return sample->background_cpu_ns > 0 &&
-           sample->background_cpu_ns > sample->wall_ns / TRUST_BACKGROUND_PART;
+           sample->background_cpu_ns > sample->wall_ns / WARNINGS_BACKGROUND_PART;
 }
 
-void trust_warn(row *sample, const char *warning)
+void warnings_add(row *sample, const char *warning)
 {
     sample->warnings =
         *sample->warnings ? arena_format("%s %s", sample->warnings, warning) : warning;
@@ -29,7 +29,7 @@ void trust_warn(row *sample, const char *warning)
 static void warn_if(bool applies, row *sample, const char *warning)
 {
     if (applies)
-        trust_warn(sample, warning);
+        warnings_add(sample, warning);
 }
 
 /* Rounds that differ widely do no harm once there are enough of them to narrow the interval. */
@@ -37,7 +37,7 @@ static bool is_noisy(const cell *samples, const cell *reference)
 {
     time_ratio found = slices_compare(samples, reference);
     estimate ratio = statistics_ratio_interval(found.logarithm);
-    return found.spread * 100 > TRUST_NOISE_PERCENT &&
+    return found.spread * 100 > WARNINGS_NOISE_PERCENT &&
            (ratio.high / ratio.centre - 1) * 100 > WIDEST_PERCENT;
 }
 
@@ -45,7 +45,7 @@ static void annotate_cell(row_list rows, const cell_group *group, const cell *sa
 {
     const cell *reference = cells_find(group, "system", "direct");
     bool is_timing = text_equal(group->first->pass, "throughput");
-    bool few = is_timing && samples->count < TRUST_FEWEST_ROUNDS;
+    bool few = is_timing && samples->count < WARNINGS_FEWEST_ROUNDS;
     bool noisy = is_timing && !few && reference && is_noisy(samples, reference);
     for (size_t i = 0; i < samples->count; i++) {
         row *sample = rows.items + (samples->rows[i] - rows.items);
@@ -55,12 +55,12 @@ static void annotate_cell(row_list rows, const cell_group *group, const cell *sa
         warn_if(sample->core_count > 0 && sample->core_count < sample->cpu_count &&
                     sample->threads > sample->core_count,
                 sample, WARNING_SHARED_CORES);
-        warn_if(trust_works_in_background(sample), sample, WARNING_BACKGROUND);
-        warn_if(trust_lost_cpu(sample), sample, WARNING_LOST_CPU);
+        warn_if(warnings_works_in_background(sample), sample, WARNING_BACKGROUND);
+        warn_if(warnings_lost_cpu(sample), sample, WARNING_LOST_CPU);
     }
 }
 
-void trust_annotate(row_list rows)
+void warnings_annotate(row_list rows)
 {
     cell_set cells = cells_group(rows);
     for (const cell_group *group = cells.groups; group < cells.groups + cells.count; group++)
@@ -68,7 +68,7 @@ void trust_annotate(row_list rows)
             annotate_cell(rows, group, &group->cells[i]);
 }
 
-bool trust_has_warning(const row *sample, const char *warning)
+bool warnings_has(const row *sample, const char *warning)
 {
     return strstr(sample->warnings, warning);
 }

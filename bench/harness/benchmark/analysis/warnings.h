@@ -13,16 +13,16 @@
 #define WARNING_TIMED_APART "timed-apart"
 #define WARNING_PROCESS_ENDED "process-ended"
 
-enum { TRUST_FEWEST_ROUNDS = 8, TRUST_NOISE_PERCENT = 15, TRUST_LOST_PERCENT = 5 };
+enum { WARNINGS_FEWEST_ROUNDS = 8, WARNINGS_NOISE_PERCENT = 15, WARNINGS_LOST_PERCENT = 5 };
 /* A loss is in a few slices, and so much is trimmed away. */
-enum { TRUST_LOST_PERCENT_IN_SLICES = 20 };
-enum { TRUST_BACKGROUND_PART = 200 };
+enum { WARNINGS_LOST_PERCENT_IN_SLICES = 20 };
+enum { WARNINGS_BACKGROUND_PART = 200 };
 
 /* A thread of the sample was kept off its CPU for long enough to matter. */
-bool trust_lost_cpu(const row *sample);
+bool warnings_lost_cpu(const row *sample);
 /* The allocator's own threads used enough CPU time to matter. */
-bool trust_works_in_background(const row *sample);
+bool warnings_works_in_background(const row *sample);
 /* Fills in the warnings of a finished run. */
-void trust_annotate(row_list rows);
-void trust_warn(row *sample, const char *warning);
-bool trust_has_warning(const row *sample, const char *warning);
+void warnings_annotate(row_list rows);
+void warnings_add(row *sample, const char *warning);
+bool warnings_has(const row *sample, const char *warning);
