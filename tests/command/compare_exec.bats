@@ -213,6 +213,9 @@ edited() {
     iconv -t UTF-16 base.json >wide.json
     run -2 "$HARNESS" report wide.json
     contains "$output" 'not UTF-8'
+    printf '{"command": ["caf\xe9"]}' >western.json
+    run -2 "$HARNESS" report western.json
+    contains "$output" 'not UTF-8'
 }
 
 @test "bad input is refused with its place and a remedy" {

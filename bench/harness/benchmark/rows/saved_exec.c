@@ -420,6 +420,9 @@ const saved_exec *saved_exec_parse(const char *name, const char *text, size_t le
         problem_set(error,
                     "no memory for %s, which takes six times its size; raise the limit (ulimit -v)",
                     name);
+    else if (!document && json_error_code(&fault) == json_error_invalid_utf8)
+        problem_set(error, "%s, line %d: this is not UTF-8 text. Save the file as UTF-8", name,
+                    fault.line);
     else if (!document)
         problem_set(error,
                     "%s, line %d, column %d: %s. Give one whole report, as `exec --json=FILE` "
