@@ -13,7 +13,7 @@ typedef struct inbox {
 
 typedef struct shared {
     size_table table;
-    inbox inboxes[]; /* with remote frees, one for each lane */
+    inbox inboxes[]; /* with remote frees, one for each thread */
 } shared;
 
 static const char *plan(const workload_config *config, workload_plan *needs)
@@ -65,7 +65,7 @@ static work_slot *parcel_to_fill(inbox *next)
                : NULL;
 }
 
-/* Every lane sends its neighbour the same number of parcels, so each knows how many to await. */
+/* Every thread sends its neighbour the same number of parcels, so each knows how many to await. */
 WORK_INLINE void replace_with_remote_frees(work on, shared *common, uint64_t steps, uint64_t random)
 {
     work_slot *slots = on.thread->own;

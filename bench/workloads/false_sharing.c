@@ -9,20 +9,20 @@ enum { TOTAL_WRITES = 128000, BLOCKS = 8 };
 
 static const char *const starts[] = {"fresh", "handed", "both", NULL};
 
-typedef struct lane {
+typedef struct thread_state {
     void *blocks[BLOCKS];
-} lane;
+} thread_state;
 
 static const char *plan(const workload_config *config, workload_plan *needs)
 {
-    needs->thread_bytes = sizeof(lane);
+    needs->thread_bytes = sizeof(thread_state);
     needs->live_bytes = (double)config->threads * BLOCKS * (double)config->values[SIZE].number;
     return NULL;
 }
 
 static void *block_at(const workload_run *run, size_t index)
 {
-    return ((lane *)run->threads[index / BLOCKS].own)->blocks[index % BLOCKS];
+    return ((thread_state *)run->threads[index / BLOCKS].own)->blocks[index % BLOCKS];
 }
 
 /* By each block's first word, which is the one that is written. */
@@ -68,7 +68,8 @@ static uint64_t sum_of(uint64_t *const *words)
  * shared line. Plain adds run at either of two speeds, by whether the CPU predicts that a load
  * follows a store. They go round all the blocks, or threads would drift apart to different lines.
  */
-static __attribute__((noinline, aligned(64))) bool hammer(lane *own, uint64_t first, uint64_t count)
+static __attribute__((noinline, aligned(64))) bool hammer(thread_state *own, uint64_t first,
+                                                          uint64_t count)
 {
     uint64_t spare[BLOCKS] = {0};
     uint64_t *words[BLOCKS];
@@ -83,13 +84,14 @@ static __attribute__((noinline, aligned(64))) bool hammer(lane *own, uint64_t fi
 WORK_INLINE void run_phase(work on, bool handed, uint64_t steps)
 {
     const workload_run *run = on.thread->run;
-    lane *own = on.thread->own;
+    thread_state *own = on.thread->own;
     size_t size = (size_t)work_number(on, SIZE);
     uint64_t writes = (uint64_t)work_number(on, WRITES);
     bool leads = on.thread->index == 0;
     for (size_t i = 0; handed && leads && i < BLOCKS * run->config.threads; i++)
         renew(on,
-              &((lane *)run->threads[i % run->config.threads].own)->blocks[i / run->config.threads],
+              &((thread_state *)run->threads[i % run->config.threads].own)
+                   ->blocks[i / run->config.threads],
               size);
     /* In step, so that the threads' first blocks interleave however they are scheduled. */
     for (size_t i = 0; i < BLOCKS; i++) {

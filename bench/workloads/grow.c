@@ -6,16 +6,16 @@
 enum { VECTOR, STRING, ZEROED, BUFFERS };
 enum { STEPS = 200000, FIRST_SIZE = 16, ZEROED_EVERY = 16, ZEROED_ARRAYS = 8 };
 
-typedef struct lane {
+typedef struct thread_state {
     work_slot arrays[ZEROED_ARRAYS];
     work_slot buffers[]; /* vectors and strings in turn */
-} lane;
+} thread_state;
 
 static const char *plan(const workload_config *config, workload_plan *needs)
 {
     const workload_value *values = config->values;
     needs->shared_bytes = sizeof(size_table);
-    needs->thread_bytes = sizeof(lane) + (size_t)values[BUFFERS].number * sizeof(work_slot);
+    needs->thread_bytes = sizeof(thread_state) + (size_t)values[BUFFERS].number * sizeof(work_slot);
     needs->live_bytes =
         (double)config->threads * ((double)values[BUFFERS].number *
                                        (double)(values[VECTOR].number + values[STRING].number) / 2 +
@@ -51,7 +51,7 @@ WORK_INLINE uint64_t extend(work on, work_slot *slot, size_t size, size_t limit)
 WORK_INLINE void grow(work on)
 {
     const size_table *table = on.thread->run->shared;
-    lane *own = on.thread->own;
+    thread_state *own = on.thread->own;
     size_t buffers = (size_t)work_number(on, BUFFERS);
     const size_t limits[] = {(size_t)work_number(on, VECTOR), (size_t)work_number(on, STRING)};
     uint64_t random = on.thread->random;

@@ -29,8 +29,8 @@ static const char *plan(const workload_config *config, workload_plan *needs)
     needs->live_bytes = (double)(pairs * slots) * mean;
     needs->working_set_bytes = (size_t)((double)config->values[PARCEL].number * mean);
     needs->peak_is_known = config->threads == 1;
-    for (size_t lane = 1; lane < config->threads; lane += 2)
-        needs->only_frees[lane] = config->values[CONSUMER].number == ONLY_FREES;
+    for (size_t i = 1; i < config->threads; i += 2)
+        needs->only_frees[i] = config->values[CONSUMER].number == ONLY_FREES;
     return NULL;
 }
 

@@ -14,7 +14,7 @@ enum { STEPS = 4 };
 static const uint32_t EVEN_STRIDE = 0x9e3779b9;
 
 /* The set is split among the threads, or many of them would need tens of gigabytes. */
-static size_t blocks_in_lane(const workload_config *config)
+static size_t blocks_in_thread(const workload_config *config)
 {
     return ((size_t)config->values[BLOCKS].number + config->threads - 1) / config->threads;
 }
@@ -22,8 +22,8 @@ static size_t blocks_in_lane(const workload_config *config)
 static const char *plan(const workload_config *config, workload_plan *needs)
 {
     needs->shared_bytes = sizeof(size_table);
-    needs->thread_bytes = blocks_in_lane(config) * sizeof(work_slot);
-    needs->live_bytes = (double)(config->threads * blocks_in_lane(config)) *
+    needs->thread_bytes = blocks_in_thread(config) * sizeof(work_slot);
+    needs->live_bytes = (double)(config->threads * blocks_in_thread(config)) *
                         (double)config->values[SIZES].sizes.largest;
     needs->working_set_bytes = WORK_PAGE;        /* each block goes through the caches once */
     needs->peak_is_known = config->threads == 1; /* the peaks of so few blocks do not coincide */
@@ -47,7 +47,7 @@ WORK_INLINE void large(work on)
     const workload_config *config = &on.thread->run->config;
     const size_table *table = on.thread->run->shared;
     work_slot *slots = on.thread->own;
-    size_t count = blocks_in_lane(config);
+    size_t count = blocks_in_thread(config);
     uint32_t place = (uint32_t)on.thread->random;
     uint64_t steps = work_steps(on, STEPS);
     for (size_t i = 0; i < count; i++)

@@ -1,11 +1,11 @@
-/* The counts of a bounded queue from one lane to one other. Blocks travel in parcels, so that the
+/* The counts of a bounded queue from one thread to one other. Blocks travel in parcels, so that the
  * queue's own traffic is small beside the allocator's. The workload keeps the parcels, in a ring.
  */
 #pragma once
 
 #include "workloads/work.h"
 
-/* Each count has one writer, whose release hands a parcel's slots to the other lane. */
+/* Each count has one writer, whose release hands a parcel's slots to the other thread. */
 typedef struct mailbox {
     __attribute__((aligned(128))) uint64_t sent;
     __attribute__((aligned(128))) uint64_t received;

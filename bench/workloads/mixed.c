@@ -16,18 +16,18 @@ typedef struct shared {
     traveller *slots[SHARED_SLOTS];
 } shared;
 
-typedef struct lane {
+typedef struct thread_state {
     work_slot huge;
     work_slot short_lived[SHORT_LIVED];
     work_slot long_lived[];
-} lane;
+} thread_state;
 
 static const char *plan(const workload_config *config, workload_plan *needs)
 {
     size_t live = (size_t)config->values[LIVE].number;
     double mean = size_mean(&config->values[SIZES].sizes, SHAPE_LOG_UNIFORM);
     needs->shared_bytes = sizeof(shared);
-    needs->thread_bytes = sizeof(lane) + live * sizeof(work_slot);
+    needs->thread_bytes = sizeof(thread_state) + live * sizeof(work_slot);
     needs->live_bytes = (double)config->threads * ((double)(live + SHORT_LIVED) * mean +
                                                    (double)config->values[HUGE].number) +
                         SHARED_SLOTS * mean;
@@ -57,7 +57,7 @@ WORK_INLINE void mixed(work on)
 {
     static const double shares[] = {1, 0.5, 0.75, 0.25};
     shared *common = on.thread->run->shared;
-    lane *own = on.thread->own;
+    thread_state *own = on.thread->own;
     size_t live = (size_t)work_number(on, LIVE);
     size_t huge = (size_t)work_number(on, HUGE);
     size_t threads = on.thread->run->config.threads;

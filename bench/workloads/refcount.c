@@ -1,5 +1,5 @@
 /* Parallel loops that make and drop small reference-counted arrays, as compiled array code does.
- * Each array is lent to a callee once. Some are also put in a mailbox that all lanes share, so
+ * Each array is lent to a callee once. Some are also put in a mailbox that all threads share, so
  * their counts change on two threads and either may drop the last reference.
  *
  * The plain equivalent has a header of the same size and the same atomic steps, inlined.
@@ -25,14 +25,14 @@ typedef struct plain_header {
 
 /* Only the destructor learns that a release was the last, and it runs on the releasing thread. */
 static __thread struct {
-    workload_thread *lane;
+    workload_thread *thread;
     size_t dropped_bytes;
 } releasing;
 
 static void inspect_dropped(void *data, size_t size, void *context)
 {
     (void)context;
-    inspected_check(releasing.lane, (char *)data - HEADER, HEADER + size, HEADER);
+    inspected_check(releasing.thread, (char *)data - HEADER, HEADER + size, HEADER);
     releasing.dropped_bytes = HEADER + size;
 }
 
@@ -75,7 +75,7 @@ WORK_INLINE void array_release(work on, void *array)
                        __atomic_sub_fetch(&header->count, 1, __ATOMIC_ACQ_REL) == 0))
             work_free_as(on, header, HEADER + header->size, HEADER);
     } else if (on.access == ACCESS_INSPECTED) {
-        releasing.lane = on.thread;
+        releasing.thread = on.thread;
         releasing.dropped_bytes = 0;
         uint64_t clock = inspected_clock();
         memsys_ref_release(array);

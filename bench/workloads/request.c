@@ -16,12 +16,12 @@ typedef struct call_counts {
     uint64_t objects, allocs, reallocs, bytes;
 } call_counts;
 
-typedef struct server_lane {
+typedef struct server_state {
     call_counts measured;
     uint64_t unmeasured; /* requests whose scope had no figures */
     memsys_tag input_tag;
     work_slot objects[];
-} server_lane;
+} server_state;
 
 WORK_INLINE void *input_create(work on, memsys_tag tag, size_t size)
 {
@@ -60,16 +60,16 @@ WORK_INLINE void note_block(call_counts *done, const void *block, size_t size)
 }
 
 /* Returns what the request did, by its own count. */
-WORK_INLINE call_counts answer(work on, server_lane *lane, uint64_t *state)
+WORK_INLINE call_counts answer(work on, server_state *own, uint64_t *state)
 {
     const size_table *sizes = on.thread->run->shared;
     call_counts done = {
         .objects = 1 + work_below(work_random(state), 2 * (size_t)work_number(on, OBJECTS) - 1)};
     size_t input_size = 1 + work_below(work_random(state), LARGEST_INPUT);
-    void *input = input_create(on, lane->input_tag, input_size);
+    void *input = input_create(on, own->input_tag, input_size);
     note_block(&done, input, input_size);
 
-    for (work_slot *slot = lane->objects; slot < lane->objects + done.objects; slot++) {
+    for (work_slot *slot = own->objects; slot < own->objects + done.objects; slot++) {
         work_fill(on, slot, size_draw(sizes, work_random(state)));
         note_block(&done, slot->block, slot->size);
     }
@@ -89,8 +89,8 @@ WORK_INLINE call_counts answer(work on, server_lane *lane, uint64_t *state)
     note_block(&done, response.block, response.size);
 
     work_free(on, response.block, response.size);
-    work_free_slots(on, lane->objects, done.objects);
-    input_free(on, lane->input_tag, input, input_size);
+    work_free_slots(on, own->objects, done.objects);
+    input_free(on, own->input_tag, input, input_size);
     return done;
 }
 
@@ -115,18 +115,18 @@ WORK_INLINE void require_equal(work on, const char *what, call_counts found, con
                            COUNTS_FIELDS(found), other, COUNTS_FIELDS(expected));
 }
 
-WORK_INLINE call_counts answer_in_scope(work on, server_lane *lane, uint64_t *state)
+WORK_INLINE call_counts answer_in_scope(work on, server_state *own, uint64_t *state)
 {
     memsys_scope scope;
     memsys_scope_begin(&scope);
-    call_counts done = answer(on, lane, state);
+    call_counts done = answer(on, own, state);
     if (memsys_scope_end(&scope) != MEMSYS_OK) {
-        lane->unmeasured++;
+        own->unmeasured++;
         return done;
     }
     call_counts measured = {scope.objects, scope.allocs, scope.reallocs, scope.bytes};
     require_equal(on, "a scope counted", measured, "its request made", done);
-    add(&lane->measured, measured);
+    add(&own->measured, measured);
     return done;
 }
 
@@ -137,10 +137,10 @@ static void check_totals(work on, const memsys_stats *before)
         return;
     call_counts sum = {0};
     for (size_t i = 0; i < on.thread->run->config.threads; i++) {
-        const server_lane *lane = on.thread->run->threads[i].own;
-        if (lane->unmeasured)
+        const server_state *own = on.thread->run->threads[i].own;
+        if (own->unmeasured)
             return;
-        add(&sum, lane->measured);
+        add(&sum, own->measured);
     }
     require_equal(on, "the scopes add up to", sum, "the process counted",
                   (call_counts){after.objects - before->objects, after.allocs - before->allocs,
@@ -150,9 +150,9 @@ static void check_totals(work on, const memsys_stats *before)
 
 WORK_INLINE void request(work on)
 {
-    server_lane *lane = on.thread->own;
-    *lane = (server_lane){0};
-    if (work_uses_memsys(on) && memsys_tag_register("input", 0, &lane->input_tag) != MEMSYS_OK)
+    server_state *own = on.thread->own;
+    *own = (server_state){0};
+    if (work_uses_memsys(on) && memsys_tag_register("input", 0, &own->input_tag) != MEMSYS_OK)
         work_report_damage(on, "%s", memsys_last_error());
     memsys_stats before;
     bool checks_totals =
@@ -164,7 +164,7 @@ WORK_INLINE void request(work on)
     WORK_SLICES(on, slice, requests) {
         for (uint64_t i = slice.from; i < slice.to; i++) {
             call_counts done =
-                work_uses_memsys(on) ? answer_in_scope(on, lane, &state) : answer(on, lane, &state);
+                work_uses_memsys(on) ? answer_in_scope(on, own, &state) : answer(on, own, &state);
             ops += 2 * done.allocs + done.reallocs;
         }
     }
@@ -180,7 +180,7 @@ static const char *plan(const workload_config *config, workload_plan *needs)
 {
     size_t most_objects = 2 * (size_t)config->values[OBJECTS].number;
     needs->shared_bytes = sizeof(size_table);
-    needs->thread_bytes = sizeof(server_lane) + most_objects * sizeof(work_slot);
+    needs->thread_bytes = sizeof(server_state) + most_objects * sizeof(work_slot);
     needs->live_bytes =
         (double)config->threads *
         ((double)most_objects * size_mean(&config->values[SIZES].sizes, SHAPE_LOG_UNIFORM) +

@@ -6,16 +6,16 @@
 enum { SIZES, LIVE, TERM };
 enum { STEPS = 80000 };
 
-typedef struct lane {
+typedef struct thread_state {
     uint64_t steps; /* for the next thread */
     work_slot slots[];
-} lane;
+} thread_state;
 
 static const char *plan(const workload_config *config, workload_plan *needs)
 {
     size_t live = (size_t)config->values[LIVE].number;
     needs->shared_bytes = sizeof(size_table);
-    needs->thread_bytes = sizeof(lane) + live * sizeof(work_slot);
+    needs->thread_bytes = sizeof(thread_state) + live * sizeof(work_slot);
     double bytes = (double)live * size_mean(&config->values[SIZES].sizes, SHAPE_UNIFORM);
     needs->live_bytes = (double)config->threads * bytes;
     needs->working_set_bytes = (size_t)bytes;
@@ -31,7 +31,7 @@ static void prepare(const workload_run *run)
 WORK_INLINE void serve(work on)
 {
     const size_table *table = on.thread->run->shared;
-    lane *own = on.thread->own;
+    thread_state *own = on.thread->own;
     size_t live = (size_t)work_number(on, LIVE);
     uint64_t random = on.thread->random;
     for (uint64_t left = own->steps; left > 0; left--) {
@@ -46,7 +46,7 @@ WORK_INSTANTIATE(serve)
 WORK_INLINE void server(work on)
 {
     static void (*const successors[])(workload_thread *) = WORK_INSTANCES(serve);
-    lane *own = on.thread->own;
+    thread_state *own = on.thread->own;
     size_t live = (size_t)work_number(on, LIVE);
     uint64_t term = (uint64_t)work_number(on, TERM);
     for (size_t i = 0; i < live; i++)

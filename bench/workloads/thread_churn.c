@@ -6,16 +6,16 @@
 enum { SIZES, BLOCKS, KEPT };
 enum { THREADS = 192 };
 
-typedef struct lane {
+typedef struct thread_state {
     size_t turn;
     work_slot slots[]; /* those that are kept, and then the scratch ones */
-} lane;
+} thread_state;
 
 static const char *plan(const workload_config *config, workload_plan *needs)
 {
     size_t slots = (size_t)(config->values[KEPT].number + config->values[BLOCKS].number);
     needs->shared_bytes = sizeof(size_table);
-    needs->thread_bytes = sizeof(lane) + slots * sizeof(work_slot);
+    needs->thread_bytes = sizeof(thread_state) + slots * sizeof(work_slot);
     double bytes = (double)slots * size_mean(&config->values[SIZES].sizes, SHAPE_UNIFORM);
     needs->live_bytes = (double)config->threads * bytes;
     needs->working_set_bytes = (size_t)bytes;
@@ -31,7 +31,7 @@ static void prepare(const workload_run *run)
 WORK_INLINE void visit(work on)
 {
     const size_table *table = on.thread->run->shared;
-    lane *own = on.thread->own;
+    thread_state *own = on.thread->own;
     size_t kept = (size_t)work_number(on, KEPT);
     size_t blocks = (size_t)work_number(on, BLOCKS);
     for (size_t i = 0; i < blocks; i++)
@@ -46,7 +46,7 @@ WORK_INSTANTIATE(visit)
 WORK_INLINE void thread_churn(work on)
 {
     static void (*const visitors[])(workload_thread *) = WORK_INSTANCES(visit);
-    lane *own = on.thread->own;
+    thread_state *own = on.thread->own;
     size_t kept = (size_t)work_number(on, KEPT);
     for (size_t i = 0; i < kept; i++)
         work_fill(on, &own->slots[i],

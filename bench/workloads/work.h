@@ -1,8 +1,8 @@
 /* The calls that a workload's body makes.
  *
- * Every lane runs the body: it sets up, does the timed work in a WORK_SLICES loop, and frees
- * everything. It may have several timed parts, which add up. All lanes must make the same calls of
- * work_start, work_pause, work_stop and work_meet. Any allocation may return NULL: the body
+ * Every thread runs the body: it sets up, does the timed work in a WORK_SLICES loop, and frees
+ * everything. It may have several timed parts, which add up. All threads must make the same calls
+ * of work_start, work_pause, work_stop and work_meet. Any allocation may return NULL: the body
  * carries on without that block, and the sample's status is oom.
  *
  * Functions that take a `work` must be WORK_INLINE, so that its access is a constant in them.
@@ -72,15 +72,15 @@ typedef struct work {
         name##_direct, name##_memsys, name##_atomic, name##_inspected                              \
     }
 
-/* Each waits for all lanes. At the first three, which WORK_SLICES calls, the clock is stopped and
+/* Each waits for all threads. At the first three, which WORK_SLICES calls, the clock is stopped and
  * other samples may have their turn. */
 WORK_API void work_start(work on);
 WORK_API void work_pause(work on); /* between two slices */
 WORK_API void work_stop(work on);
 WORK_API void work_meet(work on);
-/* Runs the lane in a new thread, on the same CPU, until the function returns. */
+/* A new thread takes the caller's place, on the same CPU, until the function returns. */
 WORK_API void work_in_new_thread(work on, void (*function)(workload_thread *thread));
-/* One turn of waiting for another lane. Start *turns at 0. */
+/* One turn of waiting for another thread. Start *turns at 0. */
 WORK_API void work_wait(work on, unsigned *turns);
 /* The workload's own check found damage: the sample's status is corrupt. */
 WORK_API __attribute__((cold, format(printf, 2, 3))) void
@@ -112,8 +112,8 @@ WORK_INLINE bool work_next_slice(work on, work_slice *slice)
     return true;
 }
 
-/* A timed part of so many steps, the same number on every lane. A step is a natural unit of the
- * work, after which no lane waits for another. Do not leave the loop early. */
+/* A timed part of so many steps, the same number on every thread. A step is a natural unit of the
+ * work, after which no thread waits for another. Do not leave the loop early. */
 #define WORK_SLICES(on, slice, count)                                                              \
     for (work_slice slice = {.steps = (count)}; work_next_slice(on, &(slice));)
 

@@ -81,7 +81,7 @@ typedef struct workload_plan {
     bool peak_is_known;
     /* The largest that it asks for, or 0. An allocator that refuses it cannot run the workload. */
     size_t alignment;
-    /* Lanes that never allocate. The others are made to allocate once, in order, before the first
+    /* Threads that never allocate. The others are made to allocate once, in order, before the first
      * pass; for these that would hide a slow path that a program meets. */
     bool only_frees[WORKLOAD_MAX_THREADS];
     size_t only_threads; /* if not 0, the one thread count at which it runs */
@@ -97,13 +97,13 @@ typedef struct workload_run {
     struct team *team;
 } workload_run;
 
-/* A lane of work. One thread at a time runs it: the harness's, or one that work_in_new_thread
- * starts. */
+/* One of the workload's threads. One system thread at a time runs it: the harness's, or one that
+ * work_in_new_thread starts. */
 typedef struct __attribute__((aligned(128))) workload_thread {
     const workload_run *run;
     size_t index;
     uint64_t random;      /* seeded from the seed and the index */
-    void *own;            /* this lane's bookkeeping */
+    void *own;            /* this thread's bookkeeping */
     uint64_t ops;         /* the allocator calls of the timed part, which the body adds up */
     uint64_t failed;      /* allocations that returned NULL */
     bool timed;           /* between work_start and work_stop */
@@ -128,7 +128,7 @@ typedef struct workload {
     /* The parameter settings with which it is in the suite; NULL for once, with the defaults. */
     const char *const *suite;
     bool steady; /* in the quick suite */
-    /* Its lanes wait for threads of their own, so lost CPU time says nothing. */
+    /* Its threads wait for threads of their own, so lost CPU time says nothing. */
     bool starts_threads;
     /* If it is slower to regain its speed after another's turn than its memory suggests. */
     int shortest_slice_ms;

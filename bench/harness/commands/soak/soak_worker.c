@@ -43,15 +43,15 @@ static team *set_up(soak_series *series, text_list words)
     parsed.config.scale = series->plan.scale;
     parsed.config.seed = series->plan.seed;
     team_use_backend(backend);
-    team *lanes = team_create(parsed.workload, &parsed.config, &error);
-    if (!lanes)
+    team *pool = team_create(parsed.workload, &parsed.config, &error);
+    if (!pool)
         channel_give_up("%s", error.text);
     if (resident_now() < 0)
         channel_give_up("cannot read the resident memory; is /proc mounted?");
     memsys_stats_enable();
     /* Touch the series now, or writing it would look like growth. */
     memset(series->points, 0, sizeof series->points);
-    return lanes;
+    return pool;
 }
 
 static void leak_on_purpose(soak_series *series)
@@ -69,12 +69,12 @@ static int run_worker(const void *settings, text_list operands)
     (void)settings;
     text_list words = {0};
     soak_series *series = channel_attach(&soak_layout, operands, &words);
-    team *lanes = set_up(series, words);
+    team *pool = set_up(series, words);
     int64_t started = process_now_ns();
     int64_t elapsed = 0;
     int64_t spacing = 0;
-    while (elapsed < series->plan.duration_ns && !series->failed && !team_damage(lanes)) {
-        team_result pass = team_run(lanes, ACCESS_MEMSYS, series->plan.scale, NULL, NULL);
+    while (elapsed < series->plan.duration_ns && !series->failed && !team_damage(pool)) {
+        team_result pass = team_run(pool, ACCESS_MEMSYS, series->plan.scale, NULL, NULL);
         series->passes++;
         series->failed += pass.failed;
         if (series->plan.leaked_bytes)
@@ -88,9 +88,9 @@ static int run_worker(const void *settings, text_list operands)
         series->peak_resident = resident_peak();
         channel_beat();
     }
-    if (team_damage(lanes))
-        snprintf(series->damage, sizeof series->damage, "%s", team_damage(lanes));
-    team_destroy(lanes);
+    if (team_damage(pool))
+        snprintf(series->damage, sizeof series->damage, "%s", team_damage(pool));
+    team_destroy(pool);
     series->finished = true;
     _exit(EXIT_WELL);
 }
