@@ -2,8 +2,8 @@
 #include "support/unit.h"
 
 #include "base/arena.h"
-#include "benchmark/analysis/figures.h"
 #include "benchmark/analysis/slices.h"
+#include "benchmark/analysis/speed.h"
 #include "benchmark/measure/worker/team.h"
 
 #include <math.h>
@@ -167,7 +167,7 @@ TEST(intervals_hold_the_truth_where_layouts_do_not_differ)
         size_t held = 0;
         for (size_t run = 0; run < RUNS; run++) {
             time_ratio cost = cost_of((invention){rounds, 1, .noise = 0.01});
-            held += !figures_differs(statistics_ratio_interval(cost.logarithm));
+            held += !statistics_ratio_differs(statistics_ratio_interval(cost.logarithm));
             arena_release();
         }
         assert_in_range(held, RUNS * 92 / 100, RUNS * 99 / 100);

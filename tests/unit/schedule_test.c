@@ -147,7 +147,7 @@ TEST(samples_take_turns_and_no_more_are_alive_than_fit)
     assert_memory_equal(fake.turns, fake.turns + 6, 12);
     assert_int_equal(fake.most_alive, 6);
 
-    planned = make_sliced(6, 3); /* a heat of three would part an allocator's two modes */
+    planned = make_sliced(6, 3); /* a batch of three would part an allocator's two modes */
     assert_int_equal(schedule_run(&planned, NULL).count, 6);
     assert_int_equal(fake.most_alive, 2);
     for (size_t i = 0; i < 18; i++)

@@ -1,8 +1,8 @@
 /* The ratio of sliced times, and the rule for further rounds, on invented samples. */
 #include "support/unit.h"
 
-#include "benchmark/analysis/figures.h"
 #include "benchmark/analysis/slices.h"
+#include "benchmark/analysis/speed.h"
 #include "benchmark/measure/precision.h"
 #include "benchmark/measure/turns.h"
 #include "subjects/cores.h"
@@ -79,7 +79,7 @@ static row_list simulate(int64_t rounds, double precision)
 static estimate cost_of(row_list rows)
 {
     const cell_group *group = cells_group(rows).groups;
-    return figures_time_ratio(cells_find(group, "a", "on"), cells_find(group, "a", "off"));
+    return speed_time_ratio(cells_find(group, "a", "on"), cells_find(group, "a", "off"));
 }
 
 static int reset(void **state)
@@ -125,7 +125,7 @@ TEST(intervals_stay_honest_when_the_rounds_stop_at_a_precision)
         row_list rows = simulate(4, 0.01);
         estimate found = cost_of(rows);
         assert_true(found.high - found.low <= 0.02);
-        held += !figures_differs(found);
+        held += !statistics_ratio_differs(found);
         rounds += rows.count / 2;
         arena_release();
     }

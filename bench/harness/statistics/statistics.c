@@ -160,6 +160,30 @@ estimate statistics_ratio(const double *ratios, size_t count)
     return statistics_ratio_interval(statistics_measure_logarithms(ratios, count));
 }
 
+estimate statistics_geometric_mean(const estimate *ratios, size_t count)
+{
+    double sum = 0;
+    double squared_widths = 0;
+    size_t used = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (isnan(ratios[i].centre))
+            continue;
+        sum += log(ratios[i].centre);
+        squared_widths += pow(log(ratios[i].high / ratios[i].low) / 2, 2);
+        used++;
+    }
+    if (used == 0)
+        return (estimate){NAN, NAN, NAN, 0};
+    double mean = sum / (double)used;
+    double width = sqrt(squared_widths) / (double)used;
+    return (estimate){exp(mean), exp(mean - width), exp(mean + width), used};
+}
+
+bool statistics_ratio_differs(estimate ratio)
+{
+    return ratio.low > 1 || ratio.high < 1;
+}
+
 static double p_of_excess(double excess, measurement value)
 {
     if (isnan(excess) || isnan(value.error))

@@ -1,6 +1,7 @@
 /* Arithmetic on samples. Nothing here knows of rows or of the machine. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* A centre with its 95% interval. With no values all three are NaN; with too few, the two ends. */
@@ -39,6 +40,10 @@ estimate statistics_interval(measurement value);
 estimate statistics_ratio_interval(measurement logarithm);
 /* The same, but so wide that those of so many comparisons all hold together (Bonferroni). */
 estimate statistics_ratio_interval_among(measurement logarithm, size_t comparisons);
+/* The geometric mean of independent ratios, with the interval that theirs imply. */
+estimate statistics_geometric_mean(const estimate *ratios, size_t count);
+/* Whether the interval leaves out 1. Without an interval, it does not. */
+bool statistics_ratio_differs(estimate ratio);
 /* The one-sided p-values against "the truth is at most `bound`" and "at least `bound`". Both are 1
  * if the measurement has no error to go by. */
 double statistics_p_above(measurement value, double bound);

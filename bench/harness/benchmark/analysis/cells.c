@@ -2,6 +2,7 @@
 
 #include "base/intern_table.h"
 #include "base/text.h"
+#include "statistics/statistics.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -254,4 +255,10 @@ series cells_ratios(const cell *a, const cell *b, size_t field)
     for (size_t i = 0; i < of_a.count; i++)
         of_a.values[i] /= of_b.values[i];
     return of_a;
+}
+
+double cells_median(const cell *samples, size_t field)
+{
+    series values = cells_values(samples, field);
+    return statistics_median(values.values, values.count);
 }

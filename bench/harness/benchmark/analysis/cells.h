@@ -41,6 +41,8 @@ cell_set cells_group(row_list rows);
 const cell *cells_find(const cell_group *group, const char *allocator, const char *mode);
 /* An INTEGER column's measured values, in the cell's samples that ran to their end (ok or leak). */
 series cells_values(const cell *samples, size_t field);
+/* Their median, or NaN. */
+double cells_median(const cell *samples, size_t field);
 /* The same column of two cells, for each run and round in which both have such a value. */
 void cells_pair(const cell *a, const cell *b, size_t field, series *of_a, series *of_b);
 /* a over b for each such pair. */

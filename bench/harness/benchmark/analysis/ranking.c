@@ -42,10 +42,10 @@ static measurement logarithm_of(const contest *field, const cell *samples, const
 static estimate ratio_in(const contest *field, const cell_group *group, const char *label,
                          const char *other)
 {
-    const cell *samples = figures_main_cell(group, label);
+    const cell *samples = baseline_main_cell(group, label);
     const cell *below = !samples ? NULL
-                        : other  ? figures_main_cell(group, other)
-                                 : figures_baseline(group, samples, field->against);
+                        : other  ? baseline_main_cell(group, other)
+                                 : baseline_of(group, samples, field->against);
     return below ? statistics_ratio_interval_among(logarithm_of(field, samples, below),
                                                    other ? field->labels.count - 1 : 1)
                  : (estimate){NAN, NAN, NAN, 0};
@@ -56,7 +56,7 @@ static estimate overall_ratio(const contest *field, const char *label, const cha
     estimate *ratios = arena_alloc(field->count, sizeof *ratios);
     for (size_t i = 0; i < field->count; i++)
         ratios[i] = ratio_in(field, field->groups[i], label, other);
-    return figures_geometric_mean(ratios, field->count);
+    return statistics_geometric_mean(ratios, field->count);
 }
 
 static bool clearly_better(ranking_measure measure, estimate ratio)
@@ -152,14 +152,14 @@ static void count_wins(const contest *field, ranked_allocator *which)
     double sign = field->measure == RANK_BY_SPEED ? 1 : -1;
     double worst = INFINITY;
     for (size_t g = 0; g < field->count; g++) {
-        const cell *samples = figures_main_cell(field->groups[g], which->label);
-        const cell *baseline = figures_baseline(field->groups[g], samples, field->against);
+        const cell *samples = baseline_main_cell(field->groups[g], which->label);
+        const cell *baseline = baseline_of(field->groups[g], samples, field->against);
         if (samples == baseline)
             continue;
         measurement logarithm = logarithm_of(field, samples, baseline);
         double merit = sign * logarithm.centre;
         if (fabs(merit) > log1p(RANKING_LEAST_WIN_PERCENT / 100.0) &&
-            figures_differs(statistics_ratio_interval_among(logarithm, field->count)))
+            statistics_ratio_differs(statistics_ratio_interval_among(logarithm, field->count)))
             ++*(merit > 0 ? &result->wins : &result->losses);
         if (merit < worst) {
             worst = merit;
@@ -232,7 +232,7 @@ static ranking rank(const cell_set *cells, const metric *by, const char *against
     for (size_t i = 0; i < result.count; i++) {
         const char *label = field.labels.items[i];
         result.allocators[i].label = label;
-        result.allocators[i].name = figures_main_name(figures_main_cell(field.groups[0], label));
+        result.allocators[i].name = baseline_main_name(baseline_main_cell(field.groups[0], label));
     }
     for (; field.measure < (by ? RANK_BY_MEMORY : RANK_MEASURES); field.measure++) {
         assign_places(&field, result.allocators);

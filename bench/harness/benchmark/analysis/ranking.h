@@ -1,7 +1,8 @@
 /* Allocators in order of speed and of memory, over a whole run. */
 #pragma once
 
-#include "benchmark/analysis/figures.h"
+#include "benchmark/analysis/baseline.h"
+#include "benchmark/analysis/speed.h"
 #include "benchmark/rows/metrics.h"
 
 /* Peaks are taken as at least this, or a few pages on a small workload would outweigh the rest. */

@@ -2,7 +2,7 @@
 
 #include "base/intern_table.h"
 #include "base/text.h"
-#include "benchmark/analysis/figures.h"
+#include "benchmark/analysis/baseline.h"
 #include "benchmark/analysis/slices.h"
 
 #include <math.h>
@@ -18,7 +18,7 @@ typedef struct search {
 static bool is_second_opinion(const cell_group *group)
 {
     return cells_is_timing(group) && text_equal(group->first->timer, "hyperfine") &&
-           !isnan(figures_median(group->cells, ROW_FIELD(startup_ns)));
+           !isnan(cells_median(group->cells, ROW_FIELD(startup_ns)));
 }
 
 static const cell *counterpart(const search *state, const cell *samples)
@@ -48,8 +48,8 @@ static void add_case(search *state, const char *against)
     const cell_group *group = state->hyperfine;
     for (const cell *each = group->cells; each < group->cells + group->count; each++) {
         const char *allocator = each->first->allocator;
-        if (each == figures_main_cell(group, allocator))
-            add_pair(state, figures_baseline(group, each, against), each, false);
+        if (each == baseline_main_cell(group, allocator))
+            add_pair(state, baseline_of(group, each, against), each, false);
         if (text_equal(each->first->mode, "off"))
             add_pair(state, cells_find(group, allocator, "on"), each, true);
     }
@@ -62,7 +62,7 @@ static agreement judge(measurement difference, size_t pairs)
     if (alone.low >= 1 / limit && alone.high <= limit)
         return TIMERS_AGREE;
     return fabs(difference.centre) > log(limit) &&
-                   figures_differs(statistics_ratio_interval_among(difference, pairs))
+                   statistics_ratio_differs(statistics_ratio_interval_among(difference, pairs))
                ? TIMERS_DISAGREE
                : TIMERS_UNDECIDED;
 }

@@ -17,12 +17,12 @@ winner winner_choose(const cell_group *group)
         return result;
     const cell *end = group->cells + group->count;
     const cell *fastest = reference;
-    result.speed = figures_time_ratio(reference, reference);
+    result.speed = speed_time_ratio(reference, reference);
     for (const cell *each = group->cells; each < end; each++) {
         if (!cells_contends(each))
             continue;
         result.contenders++;
-        estimate speed = figures_time_ratio(reference, each);
+        estimate speed = speed_time_ratio(reference, each);
         if (speed.centre > result.speed.centre) {
             fastest = each;
             result.speed = speed;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "benchmark/analysis/figures.h"
+#include "benchmark/analysis/speed.h"
 
 typedef struct winner {
     /* The fastest, and then all that it is not clearly faster than, after the correction for their

@@ -1,6 +1,6 @@
 #include "benchmark/measure/precision.h"
 
-#include "benchmark/analysis/figures.h"
+#include "benchmark/analysis/baseline.h"
 #include "benchmark/analysis/slices.h"
 #include "benchmark/analysis/warnings.h"
 #include "statistics/stop_rule.h"
@@ -22,7 +22,7 @@ static const cell *divisor_of(const cell_group *cells, const cell *samples, bool
         return text_equal(samples->first->mode, "on")
                    ? cells_find(cells, samples->first->allocator, "off")
                    : NULL;
-    const cell *baseline = figures_baseline(cells, samples, NULL);
+    const cell *baseline = baseline_of(cells, samples, NULL);
     baseline = baseline == samples ? cells_reference(cells) : baseline;
     return baseline == samples ? NULL : baseline;
 }

@@ -105,8 +105,8 @@ void html_write_results(FILE *stream, const cell_set *cells, const char *against
     }
     ranking ranks = ranking_make(cells, against);
     fputs("<div class=\"cards\">", stream);
-    write_winner(stream, &ranks, RANK_BY_SPEED, figures_baseline_name(cells, against));
-    write_winner(stream, &ranks, RANK_BY_MEMORY, figures_baseline_name(cells, against));
+    write_winner(stream, &ranks, RANK_BY_SPEED, baseline_name(cells, against));
+    write_winner(stream, &ranks, RANK_BY_MEMORY, baseline_name(cells, against));
     write_stats_cost(stream, cells);
     html_write_card(
         stream, "Findings", findings ? "bad" : "", findings ? show_count(findings) : "None",

@@ -59,9 +59,9 @@ static void advise(const page *to, const cell_group *group)
         return;
     }
     const cell *reference = cells_find(group, "system", "direct");
-    double usual_ns = figures_median(reference, ROW_FIELD(wall_ns));
+    double usual_ns = cells_median(reference, ROW_FIELD(wall_ns));
     metric_list metrics = cell_metrics_of_group(group);
-    if (metrics.count == 0 && !isnan(figures_median(reference, ROW_FIELD(processes))))
+    if (metrics.count == 0 && !isnan(cells_median(reference, ROW_FIELD(processes))))
         to->paragraph(to, TONE_WARNING,
                       arena_format("Speed goes by the time that the load takes, %s. If it runs for "
                                    "a fixed time, give --metric.",

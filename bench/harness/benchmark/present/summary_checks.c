@@ -156,7 +156,7 @@ void summary_setting(const page *to, const cell_set *cells)
                      "Contents were verified, so the times are mostly those of verification.");
         if (text_equal(group->first->timer, "hyperfine") && !row_is_program(group->first))
             add_once(&lines,
-                     isnan(figures_median(group->cells, ROW_FIELD(startup_ns)))
+                     isnan(cells_median(group->cells, ROW_FIELD(startup_ns)))
                          ? "hyperfine timed whole processes, with their start, warm-up and end."
                          : "hyperfine timed whole processes. Their start, warm-up and end are "
                            "taken out.");

@@ -32,7 +32,7 @@ static const char *noise_remark(estimate ratio)
 
 static void add_stats_cost(table *rows, const stats_cost *cost)
 {
-    estimate extra = figures_extra_ns_per_op(cost->on, cost->off);
+    estimate extra = speed_extra_ns_per_op(cost->on, cost->off);
     bool per_op = !row_is_program(cost->on->first);
     table_add(rows, cost->on->first->allocator);
     table_add_toned(rows, cost->ratio.low > 1 ? TONE_PLAIN : TONE_FAINT,
@@ -178,7 +178,7 @@ void summary_mode_costs(const page *to, const cell_set *cells)
             const cell *other = next_cheaper(group, each->first);
             if (!other)
                 continue;
-            estimate ratio = figures_time_ratio(each, other);
+            estimate ratio = speed_time_ratio(each, other);
             summary_add_group(&rows, group, &latest);
             table_add(&rows, each->first->allocator);
             table_add(&rows, arena_format("%s/%s", each->first->mode, other->first->mode));
@@ -186,8 +186,8 @@ void summary_mode_costs(const page *to, const cell_set *cells)
             table_add_toned(&rows, TONE_FAINT, summary_interval(ratio));
             table_add(&rows, row_is_program(each->first)
                                  ? "-"
-                                 : arena_format("%s/%s", show_three_digits(figures_ns_per_op(each)),
-                                                show_three_digits(figures_ns_per_op(other))));
+                                 : arena_format("%s/%s", show_three_digits(speed_ns_per_op(each)),
+                                                show_three_digits(speed_ns_per_op(other))));
         }
     }
     summary_section(to, "Cost of each mode", &rows);

@@ -27,7 +27,7 @@ typedef struct grid {
 
 static grid gather(const cell_set *cells, const char *against)
 {
-    grid found = {against, figures_baseline_name(cells, against), .costs = stats_cost_find(cells)};
+    grid found = {against, baseline_name(cells, against), .costs = stats_cost_find(cells)};
     const char *baseline = against ? against : "system";
     bool baseline_has_costs = false;
     bool internal_only = ranking_has_internal_times(cells);
@@ -57,11 +57,11 @@ static grid gather(const cell_set *cells, const char *against)
 
 static const char *speed_in(const grid *all, const cell_group *group, const char *label)
 {
-    const cell *samples = figures_main_cell(group, label);
-    return samples ? summary_ratio(
-                         figures_time_ratio(figures_baseline(group, samples, all->against), samples)
-                             .centre)
-                   : "-";
+    const cell *samples = baseline_main_cell(group, label);
+    return samples
+               ? summary_ratio(
+                     speed_time_ratio(baseline_of(group, samples, all->against), samples).centre)
+               : "-";
 }
 
 static const char *cost_in(const grid *all, const cell_group *group, const char *label)

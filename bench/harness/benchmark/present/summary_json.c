@@ -27,8 +27,7 @@ static json_t *metrics_to_json(const cell_group *group, const cell *samples, con
     json_t *array = json_array();
     metric_list all = cell_metrics_of_group(group);
     for (const metric *each = all.items; each < all.items + all.count; each++) {
-        estimate speed =
-            cell_metrics_speed(samples, figures_baseline(group, samples, against), each);
+        estimate speed = cell_metrics_speed(samples, baseline_of(group, samples, against), each);
         json_array_append_new(
             array, json_pack("{s:s,s:s,s:s,s:o,s:o}", "name", each->name, "better",
                              each->higher_is_better ? "higher" : "lower", "unit", each->unit,
@@ -56,18 +55,18 @@ static json_t *cell_to_json(const cell_group *group, const cell *samples, const 
                             const stats_cost *cost)
 {
     const row *first = samples->first;
-    const cell *baseline = figures_baseline(group, samples, against);
+    const cell *baseline = baseline_of(group, samples, against);
     return joined(
         case_to_json(group),
         json_pack("{s:o,s:o,s:o,s:I,s:o,s:o,s:o,s:o,s:o,s:o,s:o}", "allocator",
                   output_json_text(first->allocator), "mode", output_json_text(first->mode),
                   "timer", output_json_text(first->timer), "samples", (json_int_t)samples->count,
-                  "ops_per_second", number(figures_ops_per_second(samples)), "speed",
-                  with_interval(figures_time_ratio(baseline, samples)), "baseline",
+                  "ops_per_second", number(speed_ops_per_second(samples)), "speed",
+                  with_interval(speed_time_ratio(baseline, samples)), "baseline",
                   baseline ? output_json_text(row_subject(baseline->first)) : json_null(),
-                  "peak_rss_bytes", number(figures_median(samples, ROW_FIELD(peak_rss_bytes))),
+                  "peak_rss_bytes", number(cells_median(samples, ROW_FIELD(peak_rss_bytes))),
                   "on_over_off", cost ? with_interval(cost->ratio) : json_null(), "stats_ns_per_op",
-                  cost ? with_interval(figures_extra_ns_per_op(samples, cost->off)) : json_null(),
+                  cost ? with_interval(speed_extra_ns_per_op(samples, cost->off)) : json_null(),
                   "metrics", metrics_to_json(group, samples, against)));
 }
 

@@ -11,17 +11,17 @@ static void add_memory(table *rows, const cell_group *group, const cell *samples
      */
     const cell *on = cells_find(group, samples->first->allocator, "on");
     const cell *knows_live =
-        on && isnan(figures_median(samples, ROW_FIELD(peak_live_bytes))) ? on : samples;
-    double live = figures_median(knows_live, ROW_FIELD(peak_live_bytes));
-    table_add(rows, figures_main_name(samples));
+        on && isnan(cells_median(samples, ROW_FIELD(peak_live_bytes))) ? on : samples;
+    double live = cells_median(knows_live, ROW_FIELD(peak_live_bytes));
+    table_add(rows, baseline_main_name(samples));
     table_add(rows, show_bytes(live));
     table_add(rows,
-              summary_ratio(live > 0 ? figures_median(knows_live, ROW_FIELD(peak_rss_bytes)) / live
+              summary_ratio(live > 0 ? cells_median(knows_live, ROW_FIELD(peak_rss_bytes)) / live
                                      : (double)NAN));
-    table_add(rows, show_bytes(figures_median(samples, ROW_FIELD(freed_rss_bytes))));
-    table_add(rows, show_bytes(figures_median(samples, ROW_FIELD(released_rss_bytes))));
-    table_add(rows, summary_count(figures_median(samples, ROW_FIELD(minor_faults)) +
-                                  figures_median(samples, ROW_FIELD(major_faults))));
+    table_add(rows, show_bytes(cells_median(samples, ROW_FIELD(freed_rss_bytes))));
+    table_add(rows, show_bytes(cells_median(samples, ROW_FIELD(released_rss_bytes))));
+    table_add(rows, summary_count(cells_median(samples, ROW_FIELD(minor_faults)) +
+                                  cells_median(samples, ROW_FIELD(major_faults))));
 }
 
 void summary_memory(const page *to, const cell_set *cells)
@@ -35,16 +35,16 @@ void summary_memory(const page *to, const cell_set *cells)
         if (!cells_is_timing(group) || !summary_has_most_threads(cells, group))
             continue;
         for (const cell *each = group->cells; each < group->cells + group->count; each++) {
-            if (each != figures_main_cell(group, each->first->allocator) ||
-                isnan(figures_median(each, ROW_FIELD(freed_rss_bytes))))
+            if (each != baseline_main_cell(group, each->first->allocator) ||
+                isnan(cells_median(each, ROW_FIELD(freed_rss_bytes))))
                 continue;
             summary_add_group(&rows, group, &latest);
             add_memory(&rows, group, each);
-            double shared = figures_median(each, ROW_FIELD(shared_lines));
+            double shared = cells_median(each, ROW_FIELD(shared_lines));
             if (isnan(shared))
                 continue;
             summary_add_group(&lines, group, &latest_lines);
-            table_add(&lines, figures_main_name(each));
+            table_add(&lines, baseline_main_name(each));
             table_add(&lines, summary_count(shared));
         }
     }
@@ -61,7 +61,7 @@ static void add_latencies(table *rows, const cell *samples, const char *call,
 {
     table_add(rows, call);
     for (size_t i = 0; i < 3; i++)
-        table_add(rows, show_duration(round(figures_median(samples, fields[i]))));
+        table_add(rows, show_duration(round(cells_median(samples, fields[i]))));
     series longest = cells_values(samples, fields[3]);
     double maximum = NAN;
     for (size_t i = 0; i < longest.count; i++)
@@ -89,7 +89,7 @@ void summary_latency(const page *to, const cell_set *cells)
             summary_add_group(&rows, group, &latest);
             table_add(&rows, "");
             add_latencies(&rows, each, "free", frees);
-            ARENA_APPEND(clocks.values, clocks.count, figures_median(each, ROW_FIELD(clock_ns)));
+            ARENA_APPEND(clocks.values, clocks.count, cells_median(each, ROW_FIELD(clock_ns)));
         }
     }
     if (summary_section(to, "Latency of one call", &rows))

@@ -20,13 +20,13 @@ static void add_metric(table *rows, const cell_group *group, const metric *which
     const char *name =
         arena_format("%s (%s is better)", which->name, which->higher_is_better ? "more" : "less");
     for (const cell *each = group->cells; each < group->cells + group->count; each++) {
-        if (each != figures_main_cell(group, each->first->allocator))
+        if (each != baseline_main_cell(group, each->first->allocator))
             continue;
-        const cell *baseline = figures_baseline(group, each, against);
+        const cell *baseline = baseline_of(group, each, against);
         estimate speed = cell_metrics_speed(each, baseline, which);
         estimate ratio = cell_metrics_as_value(speed, which);
         table_add(rows, name);
-        table_add(rows, figures_main_name(each));
+        table_add(rows, baseline_main_name(each));
         table_add(rows, metrics_show(cell_metrics_median(each, which), which));
         table_add_toned(rows,
                         each == baseline ? TONE_FAINT
@@ -48,8 +48,7 @@ void summary_metrics(const page *to, const cell_set *cells, const char *against)
             table_new("llrrrl", "metric", "allocator", "median", "ratio", "95% interval", "place");
         for (size_t i = 0; i < metrics.count; i++)
             add_metric(&rows, group, &metrics.items[i], against);
-        const char *heading =
-            arena_format("Metrics against %s", figures_baseline_name(cells, against));
+        const char *heading = arena_format("Metrics against %s", baseline_name(cells, against));
         if (summary_section(to, titled(cells, group, heading), &rows))
             to->paragraph(
                 to, TONE_FAINT,
@@ -67,18 +66,18 @@ void summary_servers(const page *to, const cell_set *cells)
         bool is_hidden = false;
         for (const cell *each = group->cells;
              row_is_program(group->first) && each < group->cells + group->count; each++) {
-            double processes = figures_median(each, ROW_FIELD(processes));
-            if (isnan(processes) || each != figures_main_cell(group, each->first->allocator))
+            double processes = cells_median(each, ROW_FIELD(processes));
+            if (isnan(processes) || each != baseline_main_cell(group, each->first->allocator))
                 continue;
-            double peak = figures_median(each, ROW_FIELD(peak_rss_bytes));
+            double peak = cells_median(each, ROW_FIELD(peak_rss_bytes));
             is_hidden |= isnan(peak);
-            table_add(&rows, figures_main_name(each));
+            table_add(&rows, baseline_main_name(each));
             table_add(&rows, summary_count(processes));
-            table_add(&rows, show_duration(figures_median(each, ROW_FIELD(cpu_ns))));
-            table_add(&rows, summary_count(figures_median(each, ROW_FIELD(minor_faults)) +
-                                           figures_median(each, ROW_FIELD(major_faults))));
+            table_add(&rows, show_duration(cells_median(each, ROW_FIELD(cpu_ns))));
+            table_add(&rows, summary_count(cells_median(each, ROW_FIELD(minor_faults)) +
+                                           cells_median(each, ROW_FIELD(major_faults))));
             table_add(&rows, show_bytes(peak));
-            table_add(&rows, show_bytes(figures_median(each, ROW_FIELD(after_load_rss_bytes))));
+            table_add(&rows, show_bytes(cells_median(each, ROW_FIELD(after_load_rss_bytes))));
         }
         if (!summary_section(to, titled(cells, group, "The server's own processes"), &rows))
             continue;
@@ -106,7 +105,7 @@ void summary_outputs(const page *to, const cell_set *cells, bool of_findings)
             to->heading(
                 to, titled(cells, group,
                            arena_format("The end of the output on %s, in round %s",
-                                        figures_main_name(each), show_count((*sample)->round))));
+                                        baseline_main_name(each), show_count((*sample)->round))));
             to->verbatim(to, text_unescaped((*sample)->output));
         }
     }

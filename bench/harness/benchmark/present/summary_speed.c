@@ -8,8 +8,8 @@
 
 static void add_speed(table *rows, const cell *samples, const cell *baseline)
 {
-    estimate speed = figures_time_ratio(baseline, samples);
-    double rate = figures_ops_per_second(samples);
+    estimate speed = speed_time_ratio(baseline, samples);
+    double rate = speed_ops_per_second(samples);
     table_add(rows, summary_cell_name(samples));
     table_add(rows, row_is_program(samples->first) ? show_duration(1e9 / rate) : show_rate(rate));
     table_add_toned(rows,
@@ -19,7 +19,7 @@ static void add_speed(table *rows, const cell *samples, const cell *baseline)
                                         : TONE_PLAIN,
                     summary_ratio(speed.centre));
     table_add_toned(rows, TONE_FAINT, samples == baseline ? "" : summary_interval(speed));
-    table_add(rows, show_bytes(figures_median(samples, ROW_FIELD(peak_rss_bytes))));
+    table_add(rows, show_bytes(cells_median(samples, ROW_FIELD(peak_rss_bytes))));
 }
 
 void summary_speed(const page *to, const cell_set *cells, const char *against)
@@ -38,15 +38,15 @@ void summary_speed(const page *to, const cell_set *cells, const char *against)
         bool is_timed = cells_is_timing(group) && cell_metrics_of_group(group).count == 0;
         for (const cell *each = group->cells; is_timed && each < group->cells + group->count;
              each++) {
-            if (each != figures_main_cell(group, each->first->allocator))
+            if (each != baseline_main_cell(group, each->first->allocator))
                 continue;
             summary_add_group(&rows, group, &latest);
-            add_speed(&rows, each, figures_baseline(group, each, against));
+            add_speed(&rows, each, baseline_of(group, each, against));
             shows_off |= text_equal(each->first->mode, "off");
         }
     }
     const char *heading =
-        arena_format("Speed against %s (higher is faster)", figures_baseline_name(cells, against));
+        arena_format("Speed against %s (higher is faster)", baseline_name(cells, against));
     if (summary_section(to, heading, &rows) && shows_off)
         to->paragraph(to, TONE_FAINT,
                       "An allocator with no /mode ran through memsys with stats off.");
@@ -114,11 +114,11 @@ static void write_ends(const page *to, const ranking *order)
 static bool is_uneven(const cell_set *cells, const char *against)
 {
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
-        const cell *baseline = figures_main_cell(group, against ? against : "system");
+        const cell *baseline = baseline_main_cell(group, against ? against : "system");
         for (const cell *each = group->cells;
              baseline && row_is_reference(baseline->first) && each < group->cells + group->count;
              each++)
-            if (each == figures_main_cell(group, each->first->allocator) &&
+            if (each == baseline_main_cell(group, each->first->allocator) &&
                 !text_equal(each->first->mode, "direct"))
                 return true;
     }
@@ -130,7 +130,7 @@ void summary_ranking(const page *to, const cell_set *cells, const char *against,
     ranking order = ranking_make(cells, against);
     if (order.count == 0)
         return;
-    const char *baseline = figures_baseline_name(cells, against);
+    const char *baseline = baseline_name(cells, against);
     if (with_ends && order.groups > 1)
         write_ends(to, &order);
     to->heading(to, arena_format("Ranking against %s: geometric mean of %zu case%s", baseline,

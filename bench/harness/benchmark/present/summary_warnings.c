@@ -37,11 +37,11 @@ static void add_counted(text_list *lines, const cell_set *cells, const char *war
 static double explained_by_huge_pages(const cell_group *group, const cell *samples)
 {
     const cell *reference = cells_reference(group);
-    double peak = figures_median(samples, ROW_FIELD(peak_rss_bytes));
-    double usual = fmax(reference ? figures_median(reference, ROW_FIELD(peak_rss_bytes)) : 0,
-                        RANKING_RSS_FLOOR);
+    double peak = cells_median(samples, ROW_FIELD(peak_rss_bytes));
+    double usual =
+        fmax(reference ? cells_median(reference, ROW_FIELD(peak_rss_bytes)) : 0, RANKING_RSS_FLOOR);
     return peak > 1.5 * usual &&
-                   figures_median(samples, ROW_FIELD(huge_page_bytes)) > (peak - usual) / 2
+                   cells_median(samples, ROW_FIELD(huge_page_bytes)) > (peak - usual) / 2
                ? peak / usual
                : 0;
 }
@@ -70,7 +70,7 @@ static void add_huge_pages(text_list *lines, const cell_set *cells)
                                    "on %s, %s had %s in them. Another mode gives other figures.",
                                    *worst->first->thp_mode ? worst->first->thp_mode : "unknown",
                                    text_join(labels, ", "), where, worst->first->allocator,
-                                   show_bytes(figures_median(worst, ROW_FIELD(huge_page_bytes)))));
+                                   show_bytes(cells_median(worst, ROW_FIELD(huge_page_bytes)))));
 }
 
 void summary_warnings(const page *to, const cell_set *cells)

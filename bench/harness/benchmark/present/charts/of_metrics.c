@@ -15,10 +15,9 @@ static void add_panel(source *from, chart *drawing, const cell_group *group, con
         (panel){PANEL_BARS, title, .x = {.show = source_show_times, .has_mark = true, .mark = 1}});
     const cell *each;
     for (size_t at = 0; bars && at < MOST_CELLS && (each = source_next_cell(group, &at));) {
-        estimate speed =
-            cell_metrics_speed(each, figures_baseline(group, each, from->against), which);
+        estimate speed = cell_metrics_speed(each, baseline_of(group, each, from->against), which);
         chart_add_row(drawing, bars,
-                      (chart_row){figures_main_name(each),
+                      (chart_row){baseline_main_name(each),
                                   metrics_show(cell_metrics_median(each, which), which),
                                   cell_metrics_as_value(speed, which),
                                   .ink = source_ink(from, each->first->allocator)});

@@ -14,16 +14,16 @@ static chart_line cases_of(source *from, const ranked_allocator *ranked)
     for (size_t g = 0; g < from->cells->count && line.count < MOST_CASES; g++) {
         const cell_group *group = &from->cells->groups[g];
         const cell *own =
-            ranking_takes(group, internal_only) ? figures_main_cell(group, allocator) : NULL;
-        const cell *baseline = own ? figures_baseline(group, own, from->against) : NULL;
-        double peak = baseline ? figures_median(own, ROW_FIELD(peak_rss_bytes)) : (double)NAN;
+            ranking_takes(group, internal_only) ? baseline_main_cell(group, allocator) : NULL;
+        const cell *baseline = own ? baseline_of(group, own, from->against) : NULL;
+        double peak = baseline ? cells_median(own, ROW_FIELD(peak_rss_bytes)) : (double)NAN;
         if (isnan(peak))
             continue;
-        double usual = figures_median(baseline, ROW_FIELD(peak_rss_bytes));
+        double usual = cells_median(baseline, ROW_FIELD(peak_rss_bytes));
         ARENA_APPEND(
             line.points, line.count,
             (chart_point){exactly(fmax(peak, RANKING_RSS_FLOOR) / fmax(usual, RANKING_RSS_FLOOR)),
-                          exactly(figures_time_ratio(baseline, own).centre),
+                          exactly(speed_time_ratio(baseline, own).centre),
                           arena_format("%s, %s", group->title, source_threads(group->first))});
     }
     return line;
@@ -91,7 +91,7 @@ chart chart_of_latency(source *from)
                 chart_line line = source_line(from, each);
                 for (size_t p = 0; p < LENGTH(calls[c].fields); p++)
                     ARENA_APPEND(line.points, line.count,
-                                 (chart_point){exactly((double)p), .y = exactly(figures_median(
+                                 (chart_point){exactly((double)p), .y = exactly(cells_median(
                                                                        each, calls[c].fields[p]))});
                 chart_add_line(&drawing, lines, line);
             }

@@ -8,7 +8,7 @@ chart_list charts_of_results(const cell_set *cells, const char *against)
     static chart (*const makers[])(source *) = {
         chart_of_ranking, chart_of_metrics,  chart_of_workloads, chart_of_scaling,
         chart_of_modes,   chart_of_tradeoff, chart_of_latency,   chart_of_timeline};
-    source from = {cells, against, figures_baseline_name(cells, against),
+    source from = {cells, against, baseline_name(cells, against),
                    .ranks = ranking_make(cells, against)};
     /* Inks follow the labels and not the ranking, so that two runs' pages look alike. */
     for (size_t g = 0; g < cells->count; g++)

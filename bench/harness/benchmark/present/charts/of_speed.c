@@ -62,7 +62,7 @@ static void add_speeds(source *from, chart *drawing, panel *bars, const cell_gro
     chart_add_row(drawing, bars, (chart_row){.label = source_threads(group->first)});
     const cell *each;
     for (size_t at = 0; at < MOST_CELLS && (each = source_next_cell(group, &at));) {
-        estimate speed = figures_time_ratio(figures_baseline(group, each, from->against), each);
+        estimate speed = speed_time_ratio(baseline_of(group, each, from->against), each);
         chart_add_row(drawing, bars,
                       (chart_row){summary_cell_name(each), show_figure(speed.centre), speed,
                                   .ink = source_ink(from, each->first->allocator)});
@@ -110,7 +110,7 @@ chart chart_of_scaling(source *from)
                 if (own)
                     ARENA_APPEND(line.points, line.count,
                                  (chart_point){exactly(row_number(group->first->threads)),
-                                               .y = exactly(figures_ops_per_second(own))});
+                                               .y = exactly(speed_ops_per_second(own))});
             }
             chart_add_line(&drawing, lines, line);
         }
@@ -162,7 +162,7 @@ static size_t gather_mode_costs(const cell_set *cells, mode_cost **costs)
             if (number >= count)
                 ARENA_APPEND(*costs, count, (mode_cost){first, .title = title});
             mode_cost *cost = &(*costs)[number];
-            ARENA_APPEND(cost->ratios, cost->count, figures_time_ratio(each, below));
+            ARENA_APPEND(cost->ratios, cost->count, speed_time_ratio(each, below));
         }
     }
     if (count > 0)
@@ -189,7 +189,7 @@ chart chart_of_modes(source *from)
                                            .x = {.show = chart_show_change, .has_mark = true}});
         if (new_panel || first->threads != costs[i - 1].first->threads)
             chart_add_row(&drawing, bars, (chart_row){.label = source_threads(first)});
-        estimate ratio = figures_geometric_mean(costs[i].ratios, costs[i].count);
+        estimate ratio = statistics_geometric_mean(costs[i].ratios, costs[i].count);
         bool is_fault = text_equal(costs[i].title, "on over off") && ratio.high < 1;
         if (is_fault)
             ratio = (estimate){NAN, NAN, NAN, 0};

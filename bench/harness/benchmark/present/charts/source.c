@@ -35,7 +35,7 @@ const cell *source_next_cell(const cell_group *group, size_t *at)
     const char *allocator = group->cells[*at].first->allocator;
     while (*at < group->count && text_equal(group->cells[*at].first->allocator, allocator))
         ++*at;
-    return figures_main_cell(group, allocator);
+    return baseline_main_cell(group, allocator);
 }
 
 const cell_group *source_end_of_work(const source *from, const cell_group *first)

@@ -1,0 +1,54 @@
+#include "benchmark/analysis/baseline.h"
+
+#include "base/text.h"
+
+/* The reference comes with every run, so it does not show that `direct` was asked for. */
+static bool others_ran_direct(const cell_group *group)
+{
+    for (const cell *each = group->cells; each < group->cells + group->count; each++)
+        if (text_equal(each->first->mode, "direct") && !row_is_reference(each->first))
+            return true;
+    return false;
+}
+
+const cell *baseline_main_cell(const cell_group *group, const char *allocator)
+{
+    const cell *direct = cells_find(group, allocator, "direct");
+    const cell *off = cells_find(group, allocator, "off");
+    if (direct && row_is_program(group->first))
+        return direct; /* as it would be deployed */
+    if (off)
+        return off;
+    if (direct && (!row_is_reference(direct->first) || others_ran_direct(group)))
+        return direct;
+    for (const cell *each = group->cells; each < group->cells + group->count; each++)
+        if (each != direct && text_equal(each->first->allocator, allocator))
+            return each;
+    return direct;
+}
+
+const char *baseline_main_name(const cell *samples)
+{
+    const row *first = samples->first;
+    return text_equal(first->mode, "off") || row_is_reference(first) ||
+                   (row_is_program(first) && text_equal(first->mode, "direct"))
+               ? first->allocator
+               : arena_format("%s/%s", first->allocator, first->mode);
+}
+
+const cell *baseline_of(const cell_group *group, const cell *samples, const char *against)
+{
+    const char *allocator = against ? against : "system";
+    const cell *same_mode = cells_find(group, allocator, samples->first->mode);
+    return same_mode ? same_mode : baseline_main_cell(group, allocator);
+}
+
+const char *baseline_name(const cell_set *cells, const char *against)
+{
+    for (const cell_group *group = cells->groups; !against && group < cells->groups + cells->count;
+         group++) {
+        const cell *system = baseline_main_cell(group, "system");
+        against = system && !row_is_reference(system->first) ? "system" : NULL;
+    }
+    return against ? against : "system/direct";
+}

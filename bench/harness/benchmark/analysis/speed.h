@@ -1,0 +1,14 @@
+/* A cell's speed, alone and against that of another in the same rounds. */
+#pragma once
+
+#include "benchmark/analysis/cells.h"
+#include "statistics/statistics.h"
+
+double speed_ops_per_second(const cell *samples);
+/* One thread's time for one operation. */
+double speed_ns_per_op(const cell *samples);
+
+/* The time of `samples` over that of `other`, which may be NULL. Swap them for a speed. */
+estimate speed_time_ratio(const cell *samples, const cell *other);
+/* How much longer an operation takes in `samples` than in `other`, in nanoseconds. */
+estimate speed_extra_ns_per_op(const cell *samples, const cell *other);
