@@ -131,7 +131,9 @@ TEST(intervals_stay_honest_when_the_rounds_stop_at_a_precision)
     }
     print_message("%zu of %d held, after %zu rounds on average\n", held, RUNS, rounds / RUNS);
     assert_in_range(held, RUNS * 92 / 100, RUNS * 99 / 100);
-    assert_in_range(rounds / RUNS, 15, 40);
+    /* The stop rule's interval is about 1.6 times as wide as the ordinary one, which would be
+     * narrow enough after about 20 rounds. */
+    assert_in_range(rounds / RUNS, 35, 70);
 }
 
 TEST(a_large_working_set_gets_long_slices_and_few_companions)
