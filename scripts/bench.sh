@@ -75,7 +75,7 @@ else
     fi
     if [ -n "$churn" ]; then
         measure 'churn, also direct and with shared atomic counters' "--workload=$churn" \
-            --mode=direct,off,on,atomic "${rounds[@]}" "--budget=$((budget * 120))ms"
+            --mode=direct,off,on,atomic "${rounds[@]}" "--budget=$((budget * 170))ms"
     fi
     if tr , '\n' <<<"$workloads" | grep -qvE '^churn(:|$)'; then
         measure 'the workloads, with stats off and on' "--workload=$workloads" --skip=churn --stats \
@@ -86,6 +86,6 @@ fi
 join_parts "$results/latest.csv"
 rm -f "$parts"/part*.csv "$results/latest.csv.partial"
 "$harness" report "$results/latest.csv" || status=$?
-"$harness" report "$results/latest.csv" "--html=$results/latest.html" || status=$?
+"$harness" report "$results/latest.csv" "--html=$results/latest.html" >/dev/null || status=$?
 echo "Wrote $results/latest.csv and $results/latest.html"
 exit "$status"

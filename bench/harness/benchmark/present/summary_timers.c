@@ -46,6 +46,8 @@ void summary_timers_verdict(const page *to, const cell_set *cells, const char *a
             ? arena_format("hyperfine disagrees with the internal timer, by over %d%%, on %zu of "
                            "%zu ratios.",
                            TIMERS_TOLERANCE_PERCENT, timers.counts[TIMERS_DISAGREE], timers.count)
+        : timers.counts[TIMERS_AGREE] == 0
+            ? "The samples are too noisy to tell whether hyperfine agrees with the internal timer."
             : arena_format("hyperfine agrees with the internal timer, within %d%%, on %zu of %zu "
                            "ratios%s.",
                            TIMERS_TOLERANCE_PERCENT, timers.counts[TIMERS_AGREE], timers.count,
