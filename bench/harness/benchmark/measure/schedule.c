@@ -143,6 +143,10 @@ row_list schedule_run(const schedule *planned, output *csv)
 {
     runner running = {planned, work_seed((uint64_t)planned->seed, 0), .bar = progress_begin()};
     size_t *groups = arena_alloc(planned->count, sizeof *groups);
+    for (schedule_group *each = planned->groups; each < planned->groups + planned->count; each++) {
+        each->rounds = each->samples = each->spent_ns = 0;
+        each->is_settled = false;
+    }
     for (int64_t round = 1; round <= planned->rounds; round++) {
         round_shuffle(groups, planned->count, &running.random);
         for (size_t i = 0; i < planned->count && !process_interrupted(); i++)
