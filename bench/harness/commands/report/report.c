@@ -4,6 +4,7 @@
 #include "benchmark/analysis/allocator_builds.h"
 #include "benchmark/analysis/outputs.h"
 #include "benchmark/analysis/row_claims.h"
+#include "benchmark/present/benchfmt.h"
 #include "benchmark/present/charts/charts.h"
 #include "benchmark/present/html_documents.h"
 #include "benchmark/present/summary.h"
@@ -15,7 +16,7 @@
 #include "render/terminal.h"
 
 typedef struct report_settings {
-    const char *html, *markdown, *json, *junit, *svg, *against;
+    const char *html, *markdown, *json, *junit, *svg, *benchfmt, *against;
     int chart;
     bool details, allow_missing;
 } report_settings;
@@ -27,6 +28,8 @@ static const option options[] = {
     {"json", "FILE", OPTION_FILE, FIELD(json),
      .help = "Write the samples, each cell's figures and the ranking"},
     OUTCOME_JUNIT_OPTION(report_settings),
+    {"benchfmt", "FILE", OPTION_FILE, FIELD(benchfmt),
+     .help = "Write the samples in Go's benchmark format, for benchstat or Bencher"},
     {"svg", "FILE", OPTION_FILE, FIELD(svg), .help = "Write one of the page's charts"},
     {"chart", "NAME", OPTION_CHOICE, FIELD(chart), "The chart for --svg", "ranking",
      .choices = chart_names},
@@ -71,8 +74,9 @@ static void write_chart(FILE *stream, const cell_set *cells, const report_settin
 static int report_exec(const saved_exec *saved, const report_settings *settings, output *html,
                        output *markdown, FILE *junit)
 {
-    if (settings->json || settings->svg || settings->against)
-        give_up("--json, --svg and --against are for CSV results; a report of exec gives --html "
+    if (settings->json || settings->svg || settings->benchfmt || settings->against)
+        give_up("--json, --svg, --benchfmt and --against are for CSV results; a report of exec "
+                "gives --html "
                 "and --markdown");
     if (html)
         saved_write_html(html->stream, saved, settings->details);
@@ -98,7 +102,7 @@ static int report(const void *untyped, text_list operands)
         give_up("report needs results: a CSV file as `run --csv=FILE` writes it, or a folder");
     output *html = output_open(settings->html), *markdown = output_open(settings->markdown);
     output *json = output_open(settings->json), *svg = output_open(settings->svg);
-    output *junit = output_open(settings->junit);
+    output *junit = output_open(settings->junit), *benchfmt = output_open(settings->benchfmt);
 
     results saved;
     problem error;
@@ -118,6 +122,8 @@ static int report(const void *untyped, text_list operands)
     claim_list claims = row_claims("report", &cells);
     row_claims_add_files(&claims, NULL, &saved, settings->allow_missing);
 
+    if (benchfmt && !benchfmt_write(benchfmt->stream, &cells))
+        give_up("--benchfmt: no sample here is a timing that is ok; `report` alone says why");
     if (svg)
         write_chart(svg->stream, &cells, settings);
     if (html)
@@ -130,7 +136,7 @@ static int report(const void *untyped, text_list operands)
     summary_write_json(json, &cells, settings->against, &claims);
 
     page screen = terminal_page(output_for_people());
-    if (html || markdown || json || svg)
+    if (html || markdown || json || svg || benchfmt)
         summary_findings(&screen, &cells);
     else
         summary_show(&screen, &cells, settings->against, settings->details);
