@@ -66,15 +66,16 @@ char *arena_format(const char *format, ...)
     return text;
 }
 
-static void release_before(header *kept)
+/* The newest block comes first. */
+static void release_inside(header *newer, header *older)
 {
-    for (header *block = blocks.next; block != kept;) {
+    for (header *block = newer->next; block != older;) {
         header *next = block->next;
         free(block);
         block = next;
     }
-    blocks.next = kept;
-    kept->previous = &blocks;
+    newer->next = older;
+    older->previous = newer;
 }
 
 arena_mark arena_set_mark(void)
@@ -84,10 +85,15 @@ arena_mark arena_set_mark(void)
 
 void arena_release_to(arena_mark mark)
 {
-    release_before(mark->next);
+    release_inside(&blocks, mark->next);
+}
+
+void arena_release_between(arena_mark earlier, arena_mark later)
+{
+    release_inside(later->previous, earlier->next);
 }
 
 void arena_release(void)
 {
-    release_before(&blocks);
+    release_inside(&blocks, &blocks);
 }

@@ -19,6 +19,8 @@ __attribute__((returns_nonnull, format(printf, 1, 0))) char *arena_format_list(c
 typedef struct header *arena_mark;
 arena_mark arena_set_mark(void);
 void arena_release_to(arena_mark mark);
+/* Frees what was first allocated between the two marks, and the marks. What came later stays. */
+void arena_release_between(arena_mark earlier, arena_mark later);
 /* Frees everything, for a program that runs many commands, such as a fuzzer. */
 void arena_release(void);
 

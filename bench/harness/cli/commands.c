@@ -6,6 +6,7 @@
     X(list) \
     X(gate) \
     X(compare) \
+    X(history) \
     X(report) \
     X(check) \
     X(stress) \

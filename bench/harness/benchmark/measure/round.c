@@ -7,6 +7,20 @@
 
 enum { MOST_CONTENDERS = (ALLOCATORS_MOST + 1) * MODE_COUNT };
 
+void schedule_set_commit(schedule *planned, const char *commit)
+{
+    if (!commit)
+        return;
+    if (!*commit || !text_equal(commit, text_printable(commit)))
+        give_up("--commit is empty or not printable; give a hash or a name, or leave it out");
+    row named = row_empty();
+    row_set_commit(&named, commit);
+    for (size_t i = 0; i < planned->count; i++) {
+        planned->groups[i].common.commit = named.commit;
+        planned->groups[i].common.date = named.date;
+    }
+}
+
 row schedule_row(const sample_order *order)
 {
     const allocator *which = order->who.allocator;

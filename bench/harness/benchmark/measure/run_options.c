@@ -64,6 +64,7 @@ const option run_options[] = {
     {"inject", "FAULT", OPTION_TEXT, FIELD(inject),
      "Show that a check fires: leak:N, crash, hang, oom, corrupt or guard",
      .suggest = known_faults},
+    SCHEDULE_COMMIT_OPTION(run_settings),
     {"csv", "FILE", OPTION_FILE, FIELD(csv),
      .help = "Write a row for each sample; - is standard output"},
     {"json", "FILE", OPTION_FILE, FIELD(json),

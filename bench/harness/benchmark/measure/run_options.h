@@ -9,7 +9,7 @@ typedef struct run_settings {
     int timer;
     int64_t rounds, seed, timeout_ns, retakes, sample_bytes, budget_ns;
     double scale, precision;
-    const char *against, *inject, *shard, *slices;
+    const char *against, *inject, *shard, *commit, *slices;
     const char *csv, *json, *junit, *timeline, *profile, *folded;
 } run_settings;
 

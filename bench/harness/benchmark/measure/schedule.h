@@ -69,6 +69,14 @@ typedef struct schedule {
     int64_t fewest_rounds; /* further rounds go first to the groups that have had fewer */
 } schedule;
 
+/* The row of --commit, for a command whose settings have a `const char *commit`. */
+#define SCHEDULE_COMMIT_OPTION(settings)                                                           \
+    {                                                                                              \
+        "commit", "ID", OPTION_TEXT, offsetof(settings, commit),                                   \
+            .help = "The commit that is measured, for `history` (default: that of the checkout)"   \
+    }
+/* Gives the rows to come that commit. NULL leaves them the checkout's. */
+void schedule_set_commit(schedule *planned, const char *commit);
 /* The columns that say which sample it is. It is in round.c, which makes the rows. */
 row schedule_row(const sample_order *order);
 /* The cells of a group that has had a round. */

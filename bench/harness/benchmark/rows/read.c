@@ -117,7 +117,7 @@ static bool list_folder(const char *folder, int depth, text_list *files, problem
     return listed;
 }
 
-static bool list_files(text_list paths, text_list *files, problem *error)
+bool results_list_files(text_list paths, text_list *files, problem *error)
 {
     for (size_t i = 0; i < paths.count; i++) {
         size_t before = files->count;
@@ -137,7 +137,7 @@ static bool list_files(text_list paths, text_list *files, problem *error)
 bool results_read(text_list paths, results *read, problem *error)
 {
     text_list files = {0};
-    if (!list_files(paths, &files, error))
+    if (!results_list_files(paths, &files, error))
         return false;
     collection all = {.may_be_exec = files.count == 1 && text_list_has(paths, files.items[0])};
     for (size_t i = 0; i < files.count; i++) {

@@ -12,6 +12,9 @@
 #define NOT_MEASURED INT64_MIN
 /* The status of a sample that did not measure what its row is labelled with. */
 #define ROW_UNJUDGED "unjudged"
+/* For strftime and strptime, in UTC: `date`, and the start of a `run_id`. */
+#define ROW_DATE_FORMAT "%Y-%m-%dT%H:%M:%SZ"
+#define ROW_RUN_ID_FORMAT "run-%Y%m%dT%H%M%SZ"
 /* Between the lines of `stacks`, so that a row stays one line of its file. */
 #define ROW_LINE_BREAK "\\n"
 
@@ -104,6 +107,8 @@
     X(INTEGER, shard) \
     X(INTEGER, shard_count) \
     X(TEXT, plan_id) \
+    X(TEXT, commit) \
+    X(TEXT, date) \
     X(TEXT, allocator_name) \
     X(TEXT, allocator_file) \
     X(TEXT, allocator_digest) \
@@ -146,6 +151,9 @@ extern const size_t row_column_count;
 row row_empty(void);
 /* With the format, a new run_id, and the columns about the machine and this program. */
 row row_new_run(void);
+/* Sets `commit` and `date`. NULL is the commit of the checkout that we are in, if any. The date is
+ * the commit's own if that checkout has its hash, and otherwise the present. */
+void row_set_commit(row *run, const char *commit);
 /* The value as a double, and NaN if it was not measured. */
 double row_number(int64_t value);
 bool row_is_ok(const row *sample);

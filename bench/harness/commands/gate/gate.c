@@ -133,7 +133,7 @@ const command gate_command = {
     .borrowed =
         {{run_options, FIELD(run),
           "workload=quick retakes=0 allocator rounds budget timeout precision json junit against "
-          "details timeline profile folded variant"},
+          "details timeline profile folded variant commit"},
          {trial_options, .offset = FIELD(trial)},
          {verdict_options, .offset = FIELD(verdict)}},
     .settings_size = sizeof(gate_settings),

@@ -48,6 +48,7 @@ static int run(const void *untyped, text_list operands)
     if (!plan_make(&options, machine_available_memory(), &planned, &error))
         give_up("%s", error.text);
 
+    schedule_set_commit(&planned, settings->commit);
     row_list rows = schedule_run(&planned, csv);
     reruns_find_leaks(&planned, rows);
     if (pprof || folded)

@@ -11,7 +11,7 @@ typedef struct time_settings {
     text_list allocators, tuning, variants;
     bool stats;
     int64_t rounds, seed, timeout_ns;
-    const char *csv, *json, *junit;
+    const char *commit, *csv, *json, *junit;
     trial_settings trial;
 } time_settings;
 
@@ -27,6 +27,7 @@ static const option options[] = {
      .highest = UINT32_MAX},
     {"timeout", "TIME", OPTION_DURATION, FIELD(timeout_ns), "For one run, or one load", "10m",
      .lowest = 1e6, .highest = 24 * 3600e9},
+    SCHEDULE_COMMIT_OPTION(time_settings),
     {"csv", "FILE", OPTION_FILE, FIELD(csv),
      .help = "Write a row for each run; - is standard output"},
     {"json", "FILE", OPTION_FILE, FIELD(json),
@@ -74,6 +75,7 @@ static int run(const void *untyped, text_list operands)
             give_up("%s", error.text);
 
     schedule planned = trial_schedule(&wanted);
+    schedule_set_commit(&planned, settings->commit);
     row_list rows = schedule_run(&planned, csv);
 
     cell_set cells = cells_group(rows);

@@ -1,0 +1,281 @@
+/* From series to changes and claims. The claims are about the latest commit: that its runs are
+ * sound and whole, and that none of its figures is on a worse level. */
+#include "commands/history/past.h"
+
+#include "base/intern_table.h"
+#include "benchmark/analysis/row_claims.h"
+#include "statistics/statistics.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* As in `gate`, a pass rules out a change of so many thresholds. */
+#define RULED_OUT 3.0
+/* In standard deviations: a latest run that is further above its level may be the start of a step.
+ */
+#define UNUSUAL 4.0
+enum { SHORT_HASH = 10, SHORTEST_HASH = 7 };
+
+typedef struct judging {
+    past_rules rules;
+    past_verdict *verdict;
+    const char *latest, *previous; /* commits; the second is NULL if there is only one */
+} judging;
+
+const char *past_short_name(const past_run *run)
+{
+    bool is_hash = strspn(run->commit, "0123456789abcdef") >= 40;
+    return is_hash ? arena_copy(run->commit, SHORT_HASH) : run->commit;
+}
+
+static bool names_run(const char *name, const past_run *run)
+{
+    return text_equal(name, run->commit) ||
+           (strlen(name) >= SHORTEST_HASH && !name[strspn(name, "0123456789abcdef")] &&
+            text_after(run->commit, name));
+}
+
+/* The last reading of the change from an accepted commit, or SIZE_MAX. A creep's ends move as runs
+ * come in, so any later commit can accept it, as far as it had then gone. */
+static size_t find_accepted(const judging *by, const past_series *own, const step *change)
+{
+    const step *end = own->steps.items + own->steps.count;
+    size_t limit = change->first == change->last ? change->last + 1
+                   : change + 1 < end            ? change[1].first
+                                                 : own->count;
+    for (size_t i = limit; i-- > change->first;)
+        for (size_t a = 0; a < by->rules.accepted.count; a++)
+            if (names_run(by->rules.accepted.items[a], own->readings[i].run))
+                return i;
+    return SIZE_MAX;
+}
+
+static size_t machine_of(const past_series *own, size_t nth)
+{
+    const past_run *run = own->readings[nth].run;
+    return own->figure->is_portable ? run->toolchain : run->machine;
+}
+
+/* What is added before a logarithm is taken, since a count may be 0. */
+static double offset_of(const past_series *own)
+{
+    return own->figure->floor > 0 ? 1 : 0;
+}
+
+/* Returns the threshold, as a logarithm. */
+static double find_steps(const judging *by, past_series *own)
+{
+    double *values = arena_alloc(own->count, sizeof *values);
+    double *drifts = arena_alloc(own->count, sizeof *drifts);
+    size_t *machines = arena_alloc(own->count, sizeof *machines), count = 0;
+    intern_table known = {0};
+    for (size_t i = 0; i < own->count; i++) {
+        values[count] = log(own->readings[i].value + offset_of(own));
+        drifts[count] = own->readings[i].drift;
+        if (!isfinite(values[count] + drifts[count]))
+            continue;
+        size_t machine = machine_of(own, i);
+        machines[count] = intern_add(&known, &machine, sizeof machine);
+        own->readings[count++] = own->readings[i];
+    }
+    own->count = count;
+    own->logarithms = values;
+    if (count == 0)
+        return NAN;
+    double share = isnan(by->rules.threshold) ? own->figure->threshold : by->rules.threshold / 100;
+    double usual = exp(statistics_median(values, count));
+    double threshold = log1p(fmax(share, own->figure->floor / fmax(usual, own->figure->floor)));
+    own->steps =
+        steps_find((step_input){values, machines, drifts, count, threshold, own->figure->is_exact});
+    return threshold;
+}
+
+static bool is_certain(const past_series *own, const step *change, double threshold)
+{
+    return fabs(change->size) >= fmax(threshold + change->drift, own->figure->allowance);
+}
+
+static past_change *add_change(const judging *by, const past_series *own, const step *found)
+{
+    double level = own->steps.levels[found->last];
+    past_change change = {own,
+                          own->readings[found->first - 1].run,
+                          own->readings[found->first].run,
+                          own->readings[found->last].run,
+                          expm1(found->size),
+                          fdim(exp(level - found->size), offset_of(own)),
+                          fdim(exp(level), offset_of(own)),
+                          .is_accepted = find_accepted(by, own, found) != SIZE_MAX};
+    ARENA_APPEND(by->verdict->changes, by->verdict->count, change);
+    return &by->verdict->changes[by->verdict->count - 1];
+}
+
+/* How far the latest level is above that before the change, or above what was accepted of it. */
+static double rise_since(const judging *by, const past_series *own, const step *change)
+{
+    size_t accepted = find_accepted(by, own, change);
+    return own->steps.path[own->count - 1] -
+           own->steps.path[accepted == SIZE_MAX ? change->first - 1 : accepted];
+}
+
+/* Lists the changes, and judges the last of them. `level` is NULL for a series that has ended. */
+static void judge_steps(const judging *by, const past_series *own, double threshold, claim *level)
+{
+    const step *end = own->steps.items + own->steps.count, *last = NULL, *unsure = NULL;
+    past_change *listed = NULL;
+    for (const step *each = own->steps.items; each < end; each++) {
+        if (is_certain(own, each, threshold)) {
+            listed = add_change(by, own, each);
+            last = each;
+            unsure = NULL;
+        } else if (!unsure && rise_since(by, own, each) >= threshold) {
+            unsure = each;
+        }
+    }
+    if (!level)
+        return;
+    double rise = last && last->size > 0 ? rise_since(by, own, last) : 0;
+    if (rise >= threshold) {
+        listed->fails = true;
+        claim_fail(level, "%+.1f%% %s %s; mend it, or pass --accept=%s", 100 * expm1(rise),
+                   last->last > last->first ? "in a creep that began at" : "since",
+                   past_short_name(listed->first), past_short_name(listed->last));
+    } else if (unsure) {
+        claim_doubt(level,
+                    "%+.1f%% since %s, which the machine's own speed could explain; give that "
+                    "commit to `gate`, or pass --accept=%s",
+                    100 * expm1(rise_since(by, own, unsure)),
+                    past_short_name(own->readings[unsure->first].run),
+                    past_short_name(own->readings[unsure->last].run));
+    }
+}
+
+/* Whether a worse level would have shown by now. */
+static void judge_evidence(const past_series *own, double threshold, claim *level)
+{
+    size_t latest = own->count - 1, alike = 0;
+    for (size_t i = 0; i < own->count; i++)
+        alike += machine_of(own, i) == machine_of(own, latest);
+    double above = own->logarithms[latest] - own->steps.levels[latest];
+    if (alike < STEPS_FEWEST_RUNS)
+        claim_doubt(level, "it has %zu run%s %s, and needs %d; add more", alike,
+                    alike == 1 ? "" : "s",
+                    own->figure->is_portable ? "with the latest compiler, libc and seed"
+                                             : "on the latest machine",
+                    STEPS_FEWEST_RUNS);
+    else if (!(own->steps.smallest_seen <= RULED_OUT * threshold))
+        claim_doubt(level,
+                    "its runs differ by %.1f%%, which could hide a step of %.0f%%; add more runs, "
+                    "or raise --threshold",
+                    100 * own->steps.noise, 100 * expm1(own->steps.smallest_seen));
+    else if (!(above <= fmin(fmax(UNUSUAL * own->steps.noise, threshold), RULED_OUT * threshold)))
+        claim_doubt(
+            level,
+            "the latest run is %+.1f%% off its level, and has yet to stay there; add more runs",
+            100 * expm1(above));
+    else
+        claim_pass(level);
+}
+
+/* Returns its last run, or NULL if that is not of the latest commit. */
+static const past_run *judge_series(const judging *by, past_series *own)
+{
+    const past_run *last = own->readings[own->count - 1].run;
+    bool is_current = text_equal(last->commit, by->latest);
+    bool has_just_ended = !is_current && by->previous && text_equal(last->commit, by->previous);
+    claim *level = is_current || has_just_ended
+                       ? claims_add(&by->verdict->claims, row_subject(own->first),
+                                    arena_format("%s %s", own->title, own->figure->name))
+                       : NULL;
+    double threshold = find_steps(by, own);
+    bool is_measured = is_current && own->count > 0 && own->readings[own->count - 1].run == last;
+    if (own->count > 0)
+        judge_steps(by, own, threshold, is_measured ? level : NULL);
+    if (is_measured)
+        judge_evidence(own, threshold, level);
+    else if (level)
+        (by->rules.allow_missing ? claim_waive : claim_doubt)(
+            level,
+            "the latest commit has no such figure; measure it again, or pass --allow-missing");
+    return is_current ? last : NULL;
+}
+
+/* The rows of those runs must be as sound as `report` wants them. */
+static void judge_rows(const judging *by, const past *all, const bool *is_latest)
+{
+    text_list files = {0};
+    intern_table ids = {0}, paths = {0};
+    for (size_t i = 0; i < all->run_count; i++) {
+        if (!is_latest[i])
+            continue;
+        intern_add_text(&ids, all->runs[i]->id);
+        if (intern_add_text(&paths, all->runs[i]->file) == files.count)
+            text_list_add(&files, all->runs[i]->file);
+    }
+    results saved;
+    problem error;
+    if (!results_read(files, &saved, &error))
+        give_up("%s", error.text);
+    size_t count = 0;
+    for (const row *each = saved.rows.items; each < saved.rows.items + saved.rows.count; each++)
+        if (intern_find(&ids, each->run_id, strlen(each->run_id)) != INTERN_ABSENT)
+            saved.rows.items[count++] = *each;
+    saved.rows.count = count;
+    cell_set cells = cells_group(saved.rows);
+    claim_list sound = row_claims(NULL, &cells), *claims = &by->verdict->claims;
+    row_claims_add_files(&sound, NULL, &saved, by->rules.allow_missing);
+    /* They come first, since a crash says more than the figure that it left out. */
+    for (size_t i = 0; i < claims->count; i++)
+        ARENA_APPEND(sound.items, sound.count, claims->items[i]);
+    sound.command = claims->command;
+    *claims = sound;
+}
+
+static int by_first_run(const void *left, const void *right)
+{
+    const past_change *a = left, *b = right;
+    if (a->first != b->first)
+        return a->first->place < b->first->place ? -1 : 1;
+    return (a->series > b->series) - (a->series < b->series);
+}
+
+static void note_unknown_names(const judging *by, const past *all)
+{
+    for (size_t a = 0; a < by->rules.accepted.count; a++) {
+        size_t i = 0;
+        while (i < all->run_count && !names_run(by->rules.accepted.items[a], all->runs[i]))
+            i++;
+        if (i == all->run_count)
+            text_list_add(&by->verdict->notes,
+                          arena_format("--accept: no run is of the commit '%s'.",
+                                       by->rules.accepted.items[a]));
+    }
+}
+
+void past_judge(past *all, past_rules rules, past_verdict *verdict)
+{
+    judging by = {rules, verdict, .latest = all->runs[all->run_count - 1]->commit};
+    for (size_t i = all->run_count; !by.previous && i-- > 0;)
+        by.previous = text_equal(all->runs[i]->commit, by.latest) ? NULL : all->runs[i]->commit;
+    /* A run of the latest commit no longer counts once all its cells have been measured again. */
+    bool *is_latest = arena_alloc(all->run_count, sizeof *is_latest);
+    is_latest[all->run_count - 1] = true;
+    size_t current = 0;
+    for (past_series *each = all->series; each < all->series + all->count; each++) {
+        const past_run *last = judge_series(&by, each);
+        current += last != NULL;
+        if (last)
+            is_latest[last->place] = true;
+    }
+    if (current == 0)
+        claim_doubt(claims_add(&verdict->claims, NULL, "figures"),
+                    "the latest commit has none to follow; measure it with `run` or `time`");
+    if (current < all->count)
+        text_list_add(&verdict->notes,
+                      arena_format("%zu of the %zu figures ended before the latest commit.",
+                                   all->count - current, all->count));
+    judge_rows(&by, all, is_latest);
+    note_unknown_names(&by, all);
+    if (verdict->count > 0)
+        qsort(verdict->changes, verdict->count, sizeof *verdict->changes, by_first_run);
+}
