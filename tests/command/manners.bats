@@ -27,7 +27,7 @@ offers() {
 
 @test "every command has help, with an example that parses" {
     equal "$(visible_commands | paste -sd " ")" \
-        "run list gate compare report check stress soak exec snapshot time manual completion"
+        "run list gate compare history report check stress soak exec snapshot time manual completion"
     for name in $(visible_commands); do
         run -0 "$HARNESS" "$name" --help
         contains "${lines[0]}" "Usage: memsys-harness $name"

@@ -53,7 +53,7 @@ static int by_title(const void *left, const void *right)
     return order ? order : text_order(a->first->params, b->first->params);
 }
 
-static void add_group_key(key *name, const row *sample)
+void cells_add_group_key(key *name, const row *sample)
 {
     double scale = isnan(sample->scale) ? -1 : sample->scale;
     key_add_text(name, sample->workload);
@@ -149,7 +149,7 @@ cell_set cells_group(row_list rows)
     for (size_t i = 0; i < rows.count; i++) {
         const row *sample = &rows.items[i];
         name.length = 0;
-        add_group_key(&name, sample);
+        cells_add_group_key(&name, sample);
         size_t group_number = intern_add(&groups, name.bytes, name.length);
         if (group_number >= set.count)
             ARENA_APPEND(set.groups, set.count, (cell_group){0});

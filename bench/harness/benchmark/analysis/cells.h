@@ -1,6 +1,7 @@
 /* Rows grouped into cells, and cells into the groups whose samples can be paired. */
 #pragma once
 
+#include "base/intern_table.h"
 #include "benchmark/rows/row.h"
 
 /* The samples of one allocator and mode in a group. */
@@ -37,6 +38,8 @@ typedef struct series {
 #define ROW_FIELD(name) offsetof(row, name)
 
 cell_set cells_group(row_list rows);
+/* Adds the columns in which the rows of one group are alike. */
+void cells_add_group_key(key *name, const row *sample);
 /* NULL if the group has no such cell. */
 const cell *cells_find(const cell_group *group, const char *allocator, const char *mode);
 /* An INTEGER column's measured values, in the cell's samples that ran to their end (ok or leak). */

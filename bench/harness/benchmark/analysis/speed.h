@@ -4,6 +4,10 @@
 #include "benchmark/analysis/cells.h"
 #include "statistics/statistics.h"
 
+/* A busy neighbour on the core slows one allocator more than another. jemalloc's ratio on churn
+ * moves against the reference's own time, by 0.45 to 0.65 of its logarithm. */
+#define SHARE_OF_REFERENCE_SHIFT 0.5
+
 double speed_ops_per_second(const cell *samples);
 /* One thread's time for one operation. */
 double speed_ns_per_op(const cell *samples);

@@ -4,13 +4,11 @@
 
 #include "base/intern_table.h"
 #include "benchmark/analysis/slices.h"
+#include "benchmark/analysis/speed.h"
 #include "benchmark/analysis/warnings.h"
 
 #include <math.h>
 
-/* A busy neighbour on the core slows one allocator more than another. jemalloc's ratio on churn
- * moves against the reference's own time, by 0.45 to 0.65 of its logarithm. */
-#define SHARE_OF_REFERENCE_SHIFT 0.5
 /* Other workloads move less than churn, so all cells together do. */
 #define POOLED_SHARE_OF_REFERENCE_SHIFT 0.4
 

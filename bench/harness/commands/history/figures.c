@@ -3,14 +3,11 @@
 
 #include "base/quantity.h"
 #include "benchmark/analysis/cell_metrics.h"
-#include "benchmark/analysis/figures.h"
 #include "benchmark/analysis/slices.h"
+#include "benchmark/analysis/speed.h"
 
 #include <math.h>
 
-/* A neighbour on the core slows one allocator more than another, so a ratio moves by up to this
- * share of the reference's own move. `compare` allows the same. */
-#define SHARE_OF_REFERENCE_SHIFT 0.5
 /* log(1.5). Nothing in the rows tells a program's own time from its machine's. */
 #define DRIFT_OF_A_PROGRAM 0.405
 
@@ -29,7 +26,7 @@ static reading read_ratio(const cell *samples, const cell *reference)
     if (!reference)
         return (reading){.value = NAN};
     return (reading){.value = exp(slices_compare(samples, reference).logarithm.centre),
-                     .drift = SHARE_OF_REFERENCE_SHIFT * log(figures_ns_per_op(reference))};
+                     .drift = SHARE_OF_REFERENCE_SHIFT * log(speed_ns_per_op(reference))};
 }
 
 /* A change to a program moves its reference too, so the ratio cannot show it. */
@@ -38,7 +35,7 @@ static reading read_own_cost(const cell *samples, const cell *reference)
     (void)reference;
     metric_list metrics = cell_metrics_of(samples);
     if (metrics.count == 0)
-        return (reading){.value = figures_median(samples, ROW_FIELD(wall_ns))};
+        return (reading){.value = cells_median(samples, ROW_FIELD(wall_ns))};
     double value = cell_metrics_median(samples, metrics.items);
     return (reading){.value = metrics.items->higher_is_better ? 1 / value : value};
 }
@@ -46,7 +43,7 @@ static reading read_own_cost(const cell *samples, const cell *reference)
 static reading read_peak(const cell *samples, const cell *reference)
 {
     (void)reference;
-    return (reading){.value = figures_median(samples, ROW_FIELD(peak_rss_bytes))};
+    return (reading){.value = cells_median(samples, ROW_FIELD(peak_rss_bytes))};
 }
 
 static const char *show_ratio(double ratio)

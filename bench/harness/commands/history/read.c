@@ -137,13 +137,7 @@ static const past_run *keep_run(reader *in, const row *sample, const char *file)
 static past_series *keep_cell(reader *in, const row *sample)
 {
     in->name.length = 0;
-    key_add_text(&in->name, sample->workload);
-    key_add_text(&in->name, sample->params);
-    key_add_text(&in->name, sample->timer);
-    key_add(&in->name, &sample->scale, sizeof sample->scale);
-    key_add_number(&in->name, sample->workload_version);
-    key_add_number(&in->name, sample->threads);
-    key_add_number(&in->name, sample->verify);
+    cells_add_group_key(&in->name, sample);
     key_add_text(&in->name, sample->allocator);
     key_add_text(&in->name, sample->mode);
     size_t number = intern_add(&in->cell_keys, in->name.bytes, in->name.length);
