@@ -5,7 +5,7 @@
 #   comment  puts what `gate` wrote into the one comment that it keeps on that pull request
 #   measure  builds this checkout, and runs `$MEASURE`, which starts with run or time
 #   record   adds that to the branch $HISTORY_BRANCH of origin, and runs `history $HISTORY` on it
-# The variables hold shell words. Only comment and record need $GH_TOKEN, and they build nothing.
+# The variables hold shell words. Only comment and record need $GH_TOKEN.
 # The files go to $RESULTS. The exit status is that of the harness, or 2 for any other trouble.
 set -euo pipefail
 harness=${HARNESS:-$(cd "$(dirname "$0")/.." && pwd)/harness}

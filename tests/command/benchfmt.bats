@@ -15,7 +15,7 @@ $HEADER
 1,r,large,,system,direct,1,1,ok,1,90000000000,,,,,,A CPU
 END
     run -1 "$HARNESS" report r.csv --benchfmt=out.txt
-    name=BenchmarkChurn/sizes=16-256/live=1k/allocator=my%20%2F%C3%A9/mode=on-2
+    name=BenchmarkChurn/sizes=16-256/live=1k/allocator=my%20%2F%C3%A9/mode=on/threads=2
     rest='ns/op 8 B/op 0.5000 allocs/op 4096 peak-RSS-bytes'
     equal "$(tr '\t' ' ' <out.txt)" "pkg: memsys
 cpu: A CPU
@@ -23,7 +23,7 @@ $name 1000 3 $rest
 $name 1000 9 $rest
 $name 1000 1.5000 $rest
 $name 1000 2 $rest
-BenchmarkLarge/allocator=system/mode=direct-1 1 90000000000 ns/op"
+BenchmarkLarge/allocator=system/mode=direct/threads=1 1 90000000000 ns/op"
 }
 
 @test "results without a sound timing leave an earlier file alone" {

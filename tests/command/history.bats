@@ -94,6 +94,15 @@ changes() {
     run -0 "$HARNESS" history runs --accept=c12
 }
 
+@test "a program that slows down with its reference is caught by its own time" {
+    invent 20 'skip = w == 2; workload = "program"; if (n >= 12) speed = 2'
+    run -1 "$HARNESS" history runs "${OUTPUTS[@]}"
+    equal "$(changes)" 'c12 program own_time 10; c12 program own_time 10'
+    invent 20 'skip = w == 2; workload = "program"; if (n >= 12) speed = 1.2'
+    run "$HARNESS" history runs "${OUTPUTS[@]}"
+    is_not_judged 'system/direct program x1 own time'
+}
+
 @test "one slow run is no step, and no pass while it is the latest" {
     invent 20 'if (n == 12) ratio *= 2'
     run -0 "$HARNESS" history runs
@@ -108,6 +117,7 @@ changes() {
     run "$HARNESS" history runs "${OUTPUTS[@]}"
     is_not_judged 'mine/off batch x1 time'
     contains "${lines[-1]}" 'needs 5'
+    contains "$output" 'mine/off churn x1 time'
     invent 12 'ratio *= 1 + n * 7 % 5 / 5'
     run -2 "$HARNESS" history runs
     contains "${lines[-1]}" 'could hide a step'

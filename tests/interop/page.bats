@@ -77,3 +77,17 @@ sound() {
     equal "$(inspect bad.html light 380 |
         jq -c '[.loaders, .overflows, (.outside, .overlapping | length), .contrast < 2]')" '[1,true,1,1,true]'
 }
+
+@test "the history has a trend of each figure" {
+    for run in $(seq 10 21); do
+        awk -F, -v OFS=, -v run="$run" '$1 == 1 { $2 = "r" run } $1 == 1 && $3 == "tree" {
+            if ($5 == "jemalloc" && run > 15) $12 *= 2
+            print } NR == 1' "$STORED" | sed '1s/,run_rows,/,rows,/' >"$run.csv"
+    done
+    run -1 "$HARNESS" history . --html=history.html
+    found=$(inspect history.html light 1280)
+    sound "$found" false
+    equal "$(jq -r '.charts | join(" ")' <<<"$found")" 'time peak_rss'
+    contains "$(jq -r .text <<<"$found")" 'worse from here'
+    sound "$(inspect history.html dark 380)" true
+}

@@ -20,16 +20,14 @@ static const char *escaped(const char *text)
 }
 
 /* It does not depend on what else was measured, for the tools follow a name from run to run. The
- * threads come last, where Go has its number of processors. */
+ * threads are not Go's suffix -N, which github-action-benchmark cuts off. */
 static const char *name_of(const row *sample)
 {
     text_list parts = {0};
     char *workload = arena_format("%s", escaped(sample->workload));
     *workload = (char)toupper((unsigned char)*workload);
-    text_list_add(&parts,
-                  arena_format("Benchmark%s%s",
-                               *workload == '_' || isalnum((unsigned char)*workload) ? "" : "_",
-                               workload));
+    const char *joint = isalnum((unsigned char)*workload) ? "" : "_";
+    text_list_add(&parts, arena_format("Benchmark%s%s", joint, workload));
     text_list words = *sample->params ? text_split(sample->params, ':') : (text_list){0};
     if (row_is_program(sample))
         text_list_add(&parts, arena_format("command=%s", escaped(sample->params)));
@@ -43,7 +41,7 @@ static const char *name_of(const row *sample)
         text_list_add(&parts, arena_format("timer=%s", escaped(sample->timer)));
     if (sample->verify > 0)
         text_list_add(&parts, "verify=1");
-    return arena_format("%s/allocator=%s/mode=%s-%" PRId64, text_join(parts, "/"),
+    return arena_format("%s/allocator=%s/mode=%s/threads=%" PRId64, text_join(parts, "/"),
                         escaped(sample->allocator), escaped(sample->mode), sample->threads);
 }
 

@@ -62,8 +62,7 @@ static double offset_of(const past_series *own)
     return own->figure->floor > 0 ? 1 : 0;
 }
 
-/* Returns the threshold, as a logarithm. */
-static double find_steps(const judging *by, past_series *own)
+static void find_steps(const judging *by, past_series *own)
 {
     double *values = arena_alloc(own->count, sizeof *values);
     double *drifts = arena_alloc(own->count, sizeof *drifts);
@@ -81,18 +80,17 @@ static double find_steps(const judging *by, past_series *own)
     own->count = count;
     own->logarithms = values;
     if (count == 0)
-        return NAN;
+        return;
     double share = isnan(by->rules.threshold) ? own->figure->threshold : by->rules.threshold / 100;
     double usual = exp(statistics_median(values, count));
-    double threshold = log1p(fmax(share, own->figure->floor / fmax(usual, own->figure->floor)));
-    own->steps =
-        steps_find((step_input){values, machines, drifts, count, threshold, own->figure->is_exact});
-    return threshold;
+    own->threshold = log1p(fmax(share, own->figure->floor / fmax(usual, own->figure->floor)));
+    own->steps = steps_find(
+        (step_input){values, machines, drifts, count, own->threshold, own->figure->is_exact});
 }
 
-static bool is_certain(const past_series *own, const step *change, double threshold)
+static bool is_certain(const past_series *own, const step *change)
 {
-    return fabs(change->size) >= fmax(threshold + change->drift, own->figure->allowance);
+    return fabs(change->size) >= fmax(own->threshold + change->drift, own->figure->allowance);
 }
 
 static past_change *add_change(const judging *by, const past_series *own, const step *found)
@@ -119,23 +117,23 @@ static double rise_since(const judging *by, const past_series *own, const step *
 }
 
 /* Lists the changes, and judges the last of them. `level` is NULL for a series that has ended. */
-static void judge_steps(const judging *by, const past_series *own, double threshold, claim *level)
+static void judge_steps(const judging *by, const past_series *own, claim *level)
 {
     const step *end = own->steps.items + own->steps.count, *last = NULL, *unsure = NULL;
     past_change *listed = NULL;
     for (const step *each = own->steps.items; each < end; each++) {
-        if (is_certain(own, each, threshold)) {
+        if (is_certain(own, each)) {
             listed = add_change(by, own, each);
             last = each;
             unsure = NULL;
-        } else if (!unsure && rise_since(by, own, each) >= threshold) {
+        } else if (!unsure && rise_since(by, own, each) >= own->threshold) {
             unsure = each;
         }
     }
     if (!level)
         return;
     double rise = last && last->size > 0 ? rise_since(by, own, last) : 0;
-    if (rise >= threshold) {
+    if (rise >= own->threshold) {
         listed->fails = true;
         claim_fail(level, "%+.1f%% %s %s; mend it, or pass --accept=%s", 100 * expm1(rise),
                    last->last > last->first ? "in a creep that began at" : "since",
@@ -151,7 +149,7 @@ static void judge_steps(const judging *by, const past_series *own, double thresh
 }
 
 /* Whether a worse level would have shown by now. */
-static void judge_evidence(const past_series *own, double threshold, claim *level)
+static void judge_evidence(const past_series *own, claim *level)
 {
     size_t latest = own->count - 1, alike = 0;
     for (size_t i = 0; i < own->count; i++)
@@ -163,12 +161,13 @@ static void judge_evidence(const past_series *own, double threshold, claim *leve
                     own->figure->is_portable ? "with the latest compiler, libc and seed"
                                              : "on the latest machine",
                     STEPS_FEWEST_RUNS);
-    else if (!(own->steps.smallest_seen <= RULED_OUT * threshold))
+    else if (!(own->steps.smallest_seen <= RULED_OUT * own->threshold))
         claim_doubt(level,
                     "its runs differ by %.1f%%, which could hide a step of %.0f%%; add more runs, "
                     "or raise --threshold",
                     100 * own->steps.noise, 100 * expm1(own->steps.smallest_seen));
-    else if (!(above <= fmin(fmax(UNUSUAL * own->steps.noise, threshold), RULED_OUT * threshold)))
+    else if (!(above <=
+               fmin(fmax(UNUSUAL * own->steps.noise, own->threshold), RULED_OUT * own->threshold)))
         claim_doubt(
             level,
             "the latest run is %+.1f%% off its level, and has yet to stay there; add more runs",
@@ -187,12 +186,12 @@ static const past_run *judge_series(const judging *by, past_series *own)
                        ? claims_add(&by->verdict->claims, row_subject(own->first),
                                     arena_format("%s %s", own->title, own->figure->name))
                        : NULL;
-    double threshold = find_steps(by, own);
+    find_steps(by, own);
     bool is_measured = is_current && own->count > 0 && own->readings[own->count - 1].run == last;
     if (own->count > 0)
-        judge_steps(by, own, threshold, is_measured ? level : NULL);
+        judge_steps(by, own, is_measured ? level : NULL);
     if (is_measured)
-        judge_evidence(own, threshold, level);
+        judge_evidence(own, level);
     else if (level)
         (by->rules.allow_missing ? claim_waive : claim_doubt)(
             level,

@@ -49,6 +49,7 @@ typedef struct past_series {
     size_t count;
     /* From past_judge, which also takes out the readings without a value. */
     double *logarithms;
+    double threshold; /* a logarithm too */
     step_list steps;
 } past_series;
 

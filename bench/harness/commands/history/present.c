@@ -53,6 +53,27 @@ static void add_row(table *rows, const past_change *change)
                                  is_creep(change) ? past_short_name(change->last) : ""));
 }
 
+/* The last line has room for one reason only. */
+static void write_doubts(const page *to, const claim_list *claims, size_t most)
+{
+    table rows = table_new("ll", "check", "why");
+    size_t count = 0;
+    for (size_t i = 0; i < claims->count; i++) {
+        const claim *each = claims->items[i];
+        if (each->state != CLAIM_IN_DOUBT || count++ >= most)
+            continue;
+        table_add(&rows, each->group ? arena_format("%s %s", each->group, each->name) : each->name);
+        table_add(&rows, each->reason);
+    }
+    if (count == 0)
+        return;
+    to->heading(to, "Not judged");
+    to->table(to, &rows);
+    if (count > most)
+        to->paragraph(to, TONE_FAINT,
+                      arena_format("--html and --json have the other %zu.", count - most));
+}
+
 void past_write(const page *to, const past *all, const past_verdict *found, size_t most)
 {
     to->paragraph(
@@ -76,6 +97,7 @@ void past_write(const page *to, const past *all, const past_verdict *found, size
     if (shown < found->count)
         to->paragraph(to, TONE_FAINT,
                       arena_format("--html and --json have the other %zu.", found->count - shown));
+    write_doubts(to, &found->claims, most / 5);
     for (size_t i = 0; i < found->notes.count; i++)
         to->paragraph(to, TONE_FAINT, text_printable(found->notes.items[i]));
 }
@@ -107,6 +129,15 @@ static chart_line line_of_values(const past_series *own, size_t ink)
     return line;
 }
 
+/* It also keeps the scale from making a step of the last digit. */
+static chart_line line_of_threshold(const past *all, const past_series *own)
+{
+    chart_line line = {"the threshold", .ink = INK_UNSURE, .dotted = true};
+    add_point(&line, all->runs[0], own->threshold);
+    add_point(&line, all->runs[all->run_count - 1], own->threshold);
+    return line;
+}
+
 static void mark_changes(chart *drawing, panel *to, const past_series *own,
                          const past_verdict *found)
 {
@@ -123,32 +154,47 @@ static void mark_changes(chart *drawing, panel *to, const past_series *own,
     }
 }
 
+/* For one figure of the series from `first` up to `end`, which share a title. */
+static void add_panel(chart *drawing, const past *all, const past_verdict *found,
+                      const past_series *first, const past_series *end, intern_table *inks)
+{
+    panel *to = NULL;
+    const past_series *strictest = NULL;
+    for (const past_series *each = first; each < end; each++) {
+        if (!text_equal(each->figure->check, drawing->name))
+            continue;
+        chart_line line =
+            line_of_values(each, intern_add_text(inks, row_subject(each->first)) % INK_SERIES);
+        if (line.count == 0)
+            continue;
+        if (!strictest)
+            to = chart_add_panel(drawing,
+                                 (panel){PANEL_LINES, first->title,
+                                         .x = {.show = show_run, .kind = AXIS_TIGHT},
+                                         .y = {.show = chart_show_change, .has_mark = true}});
+        strictest = strictest && strictest->threshold <= each->threshold ? strictest : each;
+        chart_add_line(drawing, to, line);
+    }
+    if (!strictest)
+        return;
+    chart_add_line(drawing, to, line_of_threshold(all, strictest));
+    for (const past_series *each = first; each < end; each++)
+        if (each->figure == strictest->figure)
+            mark_changes(drawing, to, each, found);
+}
+
 static chart chart_of_figure(const past *all, const past_verdict *found, const figure *what,
                              intern_table *inks)
 {
     chart drawing = {what->check, arena_format("Trend of %s", what->name),
                      "The change since the first runs, with each machine's own level taken out. "
-                     "Lower is better.",
+                     "Lower is better. The upper dotted line is the size of the threshold.",
                      .columns = 2};
-    for (const past_series *first = all->series, *end; first < all->series + all->count;
-         first = end) {
-        panel *to = NULL;
-        for (end = first; end < all->series + all->count && end->title == first->title; end++) {
-            if (end->figure != what)
-                continue;
-            chart_line line =
-                line_of_values(end, intern_add_text(inks, row_subject(end->first)) % INK_SERIES);
-            if (line.count > 0 && !to)
-                to = chart_add_panel(&drawing,
-                                     (panel){PANEL_LINES, first->title,
-                                             .x = {.show = show_run, .kind = AXIS_TIGHT},
-                                             .y = {.show = chart_show_change, .has_mark = true}});
-            if (line.count > 0)
-                chart_add_line(&drawing, to, line);
-        }
-        for (const past_series *each = first; to && each < end; each++)
-            if (each->figure == what)
-                mark_changes(&drawing, to, each, found);
+    const past_series *last = all->series + all->count;
+    for (const past_series *first = all->series, *end = first; first < last; first = end) {
+        while (end < last && end->title == first->title)
+            end++;
+        add_panel(&drawing, all, found, first, end, inks);
     }
     return drawing;
 }
