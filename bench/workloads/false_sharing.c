@@ -5,7 +5,7 @@
 
 enum { SIZE, WRITES, START };
 enum { FRESH, HANDED, BOTH };
-enum { TOTAL_WRITES = 128000, BLOCKS = 8 };
+enum { TOTAL_WRITES = 256000, BLOCKS = 8 };
 
 static const char *const starts[] = {"fresh", "handed", "both", NULL};
 

@@ -19,7 +19,7 @@ static const char *plan(const workload_config *config, workload_plan *needs)
     /* In the worst case, which is what the workload is after, no phase reuses another's pages. */
     needs->live_bytes = (double)config->threads * PHASES * (double)config->values[HEAP].number;
     needs->working_set_bytes =
-        (size_t)config->values[HEAP].number / 2; /* blocks are barely written */
+        (size_t)config->values[HEAP].number / 4; /* blocks are barely written */
     needs->peak_is_known = true;
     return NULL;
 }

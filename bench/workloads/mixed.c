@@ -31,6 +31,7 @@ static const char *plan(const workload_config *config, workload_plan *needs)
     needs->live_bytes = (double)config->threads * ((double)(live + SHORT_LIVED) * mean +
                                                    (double)config->values[HUGE].number) +
                         SHARED_SLOTS * mean;
+    needs->working_set_bytes = (size_t)((double)live * mean);
     needs->peak_is_known = config->threads == 1;
     return NULL;
 }
@@ -100,13 +101,13 @@ WORK_INSTANTIATE(mixed)
 
 const workload mixed_workload = {
     .name = "mixed",
-    .version = 1,
+    .version = 2,
     .summary = "Short and long lives, rare huge blocks, uneven threads, swaps through shared slots",
     .parameters =
         {
             [SIZES] = {"sizes", PARAMETER_SIZES, "16-4KiB", sizeof(traveller), GIB,
                        "Block sizes; a range is log-uniform", NULL},
-            [LIVE] = {"live", PARAMETER_COUNT, "4k", 1, 100000000,
+            [LIVE] = {"live", PARAMETER_COUNT, "1k", 1, 100000000,
                       "Long-lived blocks in each thread", NULL},
             [HUGE] = {"huge", PARAMETER_BYTES, "2MiB", 4 * KIB, GIB,
                       "The largest huge block; the smallest is a quarter", NULL},
