@@ -1,4 +1,29 @@
-/* The bytes of a trace file, for its writer and its reader. */
+/* The bytes of a trace file, version 1, for its writer and its reader.
+ *
+ * Fixed-size numbers are little-endian. The file starts with the 8 bytes of TRACE_MAGIC and a
+ * 4-byte version, and chunks follow. A chunk has 4 bytes for its type, 4 for the length of its
+ * payload, the payload, and 8 for the checksum of every byte of the file before that field.
+ *
+ * The payload of a segment is one zstd frame, of at most TRACE_SEGMENT_BYTES and
+ * TRACE_SEGMENT_CALLS. The end must be the last chunk. It has the totals of calls, allocs and bytes
+ * allocated, 8 bytes each, and a reader ignores any further bytes of it.
+ *
+ * A call is one byte for its trace_kind, and then its fields. Sizes and slots are unsigned LEB128.
+ *
+ *   TRACE_ALLOC, TRACE_ALLOC_ZEROED  the size
+ *   TRACE_ALLOC_ALIGNED              one byte for the alignment's base-2 logarithm, and the size
+ *   TRACE_REALLOC                    the slot, and the new size, which is at least 1
+ *   TRACE_FREE, TRACE_DISCARD        the slot
+ *   TRACE_THREAD                     nothing
+ *   TRACE_LANE_CODE                  one byte for the lane; a segment starts in lane 0
+ *
+ * A slot is written as its difference d from the slot of the lane's previous call, which is 0 at
+ * the start of the file: as 2d, or as -2d - 1 if d is negative.
+ *
+ * An allocation's slot is not written. Each lane has a stack of the slots that it freed, and there
+ * is a common stack. An allocation takes the top of its lane's stack, or else the top of the common
+ * one, or else the lowest slot that was never used. Between segments, in the order of the lanes,
+ * each stack of more than 1,024 slots is put whole on top of the common one. */
 #pragma once
 
 #include "trace/trace.h"

@@ -1,4 +1,4 @@
-/* What a trace is made of. docs/replay.md describes the file. */
+/* What a trace is made of. format.h describes the file. */
 #pragma once
 
 #include <stdbool.h>

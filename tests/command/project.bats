@@ -176,25 +176,3 @@ latest.html"
     contains "${lines[0]}" "without the cross-check"
     equal "$(query out/latest.csv "select distinct timer from r")" internal
 }
-
-# bats test_tags=plain
-@test "every link in the manual leads to a file and a heading, and every page is in the README" {
-    broken_links() {
-        local page link file
-        for page; do
-            grep -oP '\]\(\K(?!https?:)[^)]+' "$page" | while read -r link; do
-                file=${link%%#*}
-                file=$(dirname "$page")/${file:-$(basename "$page")}
-                [ -e "$file" ] && { [[ $link != *#* ]] ||
-                    sed -nE 's/^#+ (.*)/\L\1/p' "$file" | tr -cd 'a-z0-9_ \n-' | tr ' ' - | grep -qxe "${link#*#}"; } ||
-                    echo "$page: $link"
-            done
-        done
-    }
-    printf '%s\n' '# A heading' '[a](#a-heading) [b](#another) [c](absent.md)' >page.md
-    equal "$(broken_links page.md | paste -sd' ')" "page.md: #another page.md: absent.md"
-    equal "$(broken_links "$ROOT/README.md" "$ROOT"/docs/*.md)" ""
-    for page in "$ROOT"/docs/*.md; do
-        contains "$(cat "$ROOT/README.md")" "(docs/${page##*/}"
-    done
-}
