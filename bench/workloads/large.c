@@ -48,6 +48,7 @@ WORK_INLINE void large(work on)
     const size_table *table = on.thread->run->shared;
     work_slot *slots = on.thread->own;
     size_t count = blocks_in_thread(config);
+    size_t oldest = 0;
     uint32_t place = (uint32_t)on.thread->random;
     uint64_t steps = work_steps(on, STEPS);
     for (size_t i = 0; i < count; i++)
@@ -56,7 +57,8 @@ WORK_INLINE void large(work on)
     WORK_SLICES(on, slice, steps) {
         for (uint64_t step = slice.from; step < slice.to; step++, place += EVEN_STRIDE) {
             size_t size = table->sizes[work_below((uint64_t)place << 32, table->mask + 1)];
-            renew(on, &slots[step % count], size);
+            renew(on, &slots[oldest], size);
+            oldest = oldest + 1 == count ? 0 : oldest + 1;
         }
     }
 
