@@ -15,7 +15,7 @@ SUM="(select sum(value) from json_each('[' || replace(slice_ns, ' ', ',') || ']'
 
 # bats test_tags=plain
 @test "every workload is sliced, and does the same work as when it is whole" {
-    local work=(--allocator=system --mode=on --threads=2 --scale=0.26 "--skip=large,thread-churn" --quiet)
+    local work=(--allocator=system --mode=on --threads=2 --scale=0.4 "--skip=large,thread-churn" --quiet)
     local counts="select workload, params, threads, ops, allocs, frees, bytes_allocated, live_blocks, swap_guard from r where mode = 'on' order by 1, 2"
     run -0 brief "${work[@]}" --slices=1
     whole=$(query r.csv "$counts")
