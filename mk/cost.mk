@@ -1,26 +1,23 @@
-# make instructions  what an alloc and free pair costs in each mode, by callgrind
 # make reader-cost   what reading the stats from another thread costs a worker
 
 COST := $(BUILD)/tests/cost
-PAIRS := $(addprefix $(COST)/pairs-,static shared called)
+PAIRS := $(COST)/pairs-inlined.so $(COST)/pairs-called.so
 COST_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iallocators/include $(WARNINGS) $(CPPFLAGS)
 
-$(COST)/pairs-static $(COST)/reader-static: $(COST)/%-static: tests/cost/%.c $(STATIC_LIBRARY)
+$(COST)/reader-static: tests/cost/reader.c $(STATIC_LIBRARY)
 	mkdir -p $(@D)
 	$(LINK) $(COST_FLAGS) -DMEMSYS_STATIC -o $@ $^
 
-# The second calls the shared library's functions, as a binding in another language does.
-$(COST)/pairs-called: COST_FLAGS += -DMEMSYS_NO_INLINE
-$(COST)/pairs-shared $(COST)/pairs-called: tests/cost/pairs.c $(SHARED_LIBRARY)
+# Workloads for tests/interop/instructions.bats.
+$(COST)/pairs-called.so: COST_FLAGS += -DMEMSYS_NO_INLINE
+$(PAIRS): tests/cost/pairs.c $(HARNESS)
 	mkdir -p $(@D)
-	$(LINK) $(COST_FLAGS) -o $@ $< -L$(BUILD)/lib -lmemsys -Wl,-rpath,'$$ORIGIN/../../lib'
+	$(LINK) $(COST_FLAGS) -Ibench -fPIC -shared -o $@ $<
 
 ifndef SANITIZE
 test-build: $(PAIRS) $(COST)/reader-static
 endif
 
-.PHONY: instructions reader-cost
-instructions: $(PAIRS)
-	scripts/count-instructions.sh $(COST) off on profile track debug
+.PHONY: reader-cost
 reader-cost: $(COST)/reader-static
 	$<

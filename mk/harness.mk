@@ -30,4 +30,4 @@ $(HARNESS): $(call objects,bench/harness/cli/main.c) $(HARNESS_OBJECTS) $(STATIC
 
 $(HARNESS_OBJECTS) $(call objects,bench/harness/cli/main.c): | $(BUILD)/headers-found
 $(BUILD)/headers-found:
-	$(call need_headers,csv.h jansson.h zstd.h)
+	$(call need_headers,csv.h jansson.h zstd.h valgrind/callgrind.h)

@@ -1,55 +1,33 @@
-/* Usage: pairs MODE COUNT
- * Allocates and frees COUNT blocks on glibc, for scripts/count-instructions.sh. mk/cost.mk builds
- * it once for each way of linking. */
-#include <memsys.h>
-#include <stdlib.h>
-#include <string.h>
+/* A workload of nothing but alloc and free pairs, for the instruction budgets. mk/cost.mk builds it
+ * with memsys inlined, and called as a binding in another language calls it. */
+#include "workloads/work.h"
 
-static volatile size_t block_size = 64;
+enum { SIZE };
 
-static __attribute__((noinline)) void run_direct(long count, size_t size)
+static const char *plan(const workload_config *config, workload_plan *needs)
 {
-    static void *(*volatile allocate)(size_t) = malloc;
-    static void (*volatile release)(void *) = free;
-    void *(*own_allocate)(size_t) = allocate;
-    void (*own_release)(void *) = release;
-    for (long i = 0; i < count; i++) {
-        volatile char *block = own_allocate(size);
-        if (!block)
-            abort();
-        *block = 1;
-        own_release((void *)block);
+    needs->live_bytes = (double)config->threads * (double)config->values[SIZE].number;
+    return NULL;
+}
+
+WORK_INLINE void pairs(work on)
+{
+    size_t size = (size_t)work_number(on, SIZE);
+    uint64_t steps = work_steps(on, 1e6);
+    WORK_SLICES(on, slice, steps) {
+        for (uint64_t step = slice.from; step < slice.to; step++)
+            work_free(on, work_alloc(on, size), size);
     }
+    on.thread->ops = 2 * steps;
 }
+WORK_INSTANTIATE(pairs)
 
-static __attribute__((noinline)) void run_counted(long count, size_t size)
-{
-    for (long i = 0; i < count; i++) {
-        volatile char *block = memsys_alloc(size);
-        if (!block)
-            abort();
-        *block = 1;
-        memsys_free((void *)block, size);
-    }
-}
-
-static memsys_status enter(const char *mode)
-{
-    if (strcmp(mode, "direct") == 0 || strcmp(mode, "off") == 0)
-        return MEMSYS_OK;
-    memsys_stats_enable();
-    return strcmp(mode, "on") == 0        ? MEMSYS_OK
-           : strcmp(mode, "profile") == 0 ? memsys_profile_start_bytes(0)
-           : strcmp(mode, "track") == 0   ? memsys_track_start()
-           : strcmp(mode, "debug") == 0   ? memsys_debug_enable()
-                                          : MEMSYS_INVALID_ARGUMENT;
-}
-
-int main(int count, char **arguments)
-{
-    if (count != 3 || enter(arguments[1]) != MEMSYS_OK)
-        return 2;
-    (strcmp(arguments[1], "direct") == 0 ? run_direct : run_counted)(strtol(arguments[2], NULL, 10),
-                                                                     block_size);
-    return memsys_live_blocks() != 0;
-}
+static const workload pairs_workload = {
+    .name = "pairs",
+    .version = 1,
+    .summary = "Each block is freed at once",
+    .parameters = {[SIZE] = {"size", PARAMETER_BYTES, "64", 1, MIB, "Of a block", NULL}},
+    .plan = plan,
+    .body = WORK_INSTANCES(pairs),
+};
+WORKLOAD_EXPORT(pairs_workload);

@@ -90,12 +90,13 @@ typedef struct word_counts {
     key name;
 } word_counts;
 
-/* How many groups of this workload have the word. */
+/* How many groups of this workload have the word. Its pass tells a count from a timing. */
 static struct word_use *use_of(word_counts *counts, const cell_group *group, const char *word)
 {
     size_t known = counts->words.count;
     counts->name.length = 0;
     key_add_text(&counts->name, group->first->workload);
+    key_add_number(&counts->name, row_is_counted(group->first));
     if (word)
         key_add_text(&counts->name, word);
     size_t number = intern_add(&counts->words, counts->name.bytes, counts->name.length);

@@ -1,5 +1,6 @@
 #include "benchmark/analysis/speed.h"
 
+#include "base/text.h"
 #include "benchmark/analysis/slices.h"
 
 #include <math.h>
@@ -35,4 +36,17 @@ estimate speed_extra_ns_per_op(const cell *samples, const cell *other)
     double base = speed_ns_per_op(other);
     return (estimate){(ratio.centre - 1) * base, (ratio.low - 1) * base, (ratio.high - 1) * base,
                       ratio.count};
+}
+
+double speed_instructions_per_op(const cell *samples)
+{
+    return cells_median(samples, ROW_FIELD(instructions)) / cells_median(samples, ROW_FIELD(ops));
+}
+
+double speed_instructions_of_stats(const cell_group *group, const cell *samples)
+{
+    const cell *off = cells_find(group, samples->first->allocator, "off");
+    return off && text_equal(samples->first->mode, "on")
+               ? speed_instructions_per_op(samples) - speed_instructions_per_op(off)
+               : (double)NAN;
 }

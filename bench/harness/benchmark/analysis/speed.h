@@ -16,3 +16,8 @@ double speed_ns_per_op(const cell *samples);
 estimate speed_time_ratio(const cell *samples, const cell *other);
 /* How much longer an operation takes in `samples` than in `other`, in nanoseconds. */
 estimate speed_extra_ns_per_op(const cell *samples, const cell *other);
+
+/* These two are NaN for a cell that was not counted. */
+double speed_instructions_per_op(const cell *samples);
+/* What a cell in the mode `on` has more of than its allocator has in `off`; else NaN. */
+double speed_instructions_of_stats(const cell_group *group, const cell *samples);

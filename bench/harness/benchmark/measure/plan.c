@@ -134,7 +134,8 @@ static bool add_groups(plan *made, const spec *which, int64_t available, int64_t
             !add_contenders(made, &group, needs.alignment, error))
             return false;
         for (job.pass = 0; job.pass < PASS_LIVE_BYTES; job.pass++) {
-            group.common.pass = pass_names[job.pass];
+            job.is_counted = options->counts_instructions && job.pass == PASS_THROUGHPUT;
+            group.common.pass = job.is_counted ? ROW_COUNTED : pass_names[job.pass];
             group.once = job.pass == PASS_TIMELINE;
             group.work = memcpy(arena_alloc(1, sizeof job), &job, sizeof job);
             if (options->passes[job.pass])
@@ -155,6 +156,8 @@ static void mark_shard(plan *made)
         text_list_add(&made->outline, options->modes[mode] ? mode_names[mode] : "");
     for (sample_pass pass = 0; pass < PASS_LIVE_BYTES; pass++)
         text_list_add(&made->outline, options->passes[pass] ? pass_names[pass] : "");
+    if (options->counts_instructions)
+        text_list_add(&made->outline, ROW_COUNTED);
     const char *outline = text_join(made->outline, "\n");
     const char *id =
         arena_format("plan-%016" PRIx64, trace_checksum(TRACE_CHECKSUM_START,

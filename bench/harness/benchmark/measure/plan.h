@@ -20,7 +20,8 @@ typedef struct plan_options {
     int64_t budget_ns;
     double scale;
     bool verify, use_hyperfine;
-    bool needs_baseline; /* speeds will be given as ratios to system */
+    bool counts_instructions; /* in place of the times of the throughput pass */
+    bool needs_baseline;      /* speeds will be given as ratios to system */
     fault fault;
     int64_t shard, shards; /* from 1 */
 } plan_options;
@@ -31,6 +32,7 @@ typedef struct plan_case {
     const spec *spec;
     const char *text; /* for the worker */
     sample_pass pass;
+    bool is_counted;
     bool peak_is_known;
     int64_t working_set_bytes; /* of a thread, or 0 if the workload does not say */
     double needed_bytes;       /* by one sample */

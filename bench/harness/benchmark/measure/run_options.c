@@ -1,13 +1,17 @@
 #include "benchmark/measure/run_options.h"
 
+#include "benchmark/measure/callgrind.h"
 #include "outcome/outcome.h"
 
-enum { TIMER_INTERNAL, TIMER_HYPERFINE };
+enum { TIMER_INTERNAL, TIMER_HYPERFINE, TIMER_INSTRUCTIONS };
 /* With a precision to reach, few rounds come first, so that slow cases leave some of the budget. */
 enum { USUAL_ROUNDS = 10, FIRST_ROUNDS = 4 };
 enum { MOST_LEAKED = 1000000, MOST_SHARDS = 10000 };
 
-static const char *const timers[] = {"internal", "hyperfine", NULL};
+/* A count has no noise to outlast, and Valgrind is slow. */
+static const double COUNTED_SCALE = 0.1;
+
+static const char *const timers[] = {"internal", "hyperfine", "instructions", NULL};
 
 static text_list known_modes(void)
 {
@@ -44,8 +48,9 @@ const option run_options[] = {
      .highest = 24 * 3600e9},
     {"slices", "auto|N", OPTION_TEXT, FIELD(slices),
      .help = "In how many slices a round's samples take turns; 1 takes each whole", "auto"},
-    {"scale", "X", OPTION_REAL, FIELD(scale), "Multiplies the timed work of a sample", "1",
-     .lowest = 0.0001, .highest = 100000},
+    {"scale", "X", OPTION_REAL, FIELD(scale),
+     "Multiplies the timed work of a sample (default 1, or 0.1 for counts)", .lowest = 0.0001,
+     .highest = 100000},
     {"seed", "N", OPTION_COUNT, FIELD(seed), "Fixes the work and the order of samples", "1",
      .lowest = 1, .highest = UINT32_MAX},
     {"against", "LABEL", OPTION_TEXT, FIELD(against),
@@ -54,8 +59,9 @@ const option run_options[] = {
     {"verify", NULL, OPTION_FLAG, FIELD(verify),
      .help = "Fill and check the contents of every block"},
     {"timer", "NAME", OPTION_CHOICE, FIELD(timer),
-     "hyperfine times whole processes, and their start-up is taken out", "internal",
-     .choices = timers},
+     "hyperfine times whole processes, less their start-up; instructions counts under Valgrind, in "
+     "one round",
+     "internal", .choices = timers},
     {"timeout", "TIME", OPTION_DURATION, FIELD(timeout_ns), "For one sample", "30s", .lowest = 1e6,
      .highest = 24 * 3600e9},
     {"retakes", "N", OPTION_COUNT, FIELD(retakes),
@@ -201,24 +207,31 @@ static bool choose_workloads(const run_settings *settings, plan_options *options
 bool run_plan_options(const run_settings *settings, int usable_cpus, plan_options *options,
                       problem *error)
 {
-    double precision =
-        settings->precision > 0 ? settings->precision : settings->stats && !settings->rounds;
+    bool counts = settings->timer == TIMER_INSTRUCTIONS;
+    if (counts && settings->precision > 0)
+        return problem_set(error, "counts are exact after one round; leave out --precision");
+    double precision = settings->precision > 0 ? settings->precision
+                                               : settings->stats && !settings->rounds && !counts;
     *options = (plan_options){
         .passes = {[PASS_THROUGHPUT] = true,
                    [PASS_LATENCY] = settings->latency,
                    [PASS_TIMELINE] = settings->timeline != NULL},
-        .rounds = settings->rounds ? settings->rounds
-                  : precision > 0  ? FIRST_ROUNDS
-                                   : USUAL_ROUNDS,
+        .rounds = settings->rounds               ? settings->rounds
+                  : counts && !settings->latency ? 1
+                  : precision > 0                ? FIRST_ROUNDS
+                                                 : USUAL_ROUNDS,
         .seed = settings->seed,
         .timeout_ns = settings->timeout_ns,
         .retakes = settings->retakes,
         .sample_bytes = settings->sample_bytes,
         .precision = precision / 100,
         .budget_ns = settings->budget_ns,
-        .scale = settings->scale,
+        .scale = settings->scale > 0 ? settings->scale
+                 : counts            ? COUNTED_SCALE
+                                     : 1,
         .verify = settings->verify,
         .use_hyperfine = settings->timer == TIMER_HYPERFINE,
+        .counts_instructions = counts,
         .needs_baseline = !settings->against && !settings->inject,
     };
     return choose_workloads(settings, options, error) &&
@@ -226,5 +239,5 @@ bool run_plan_options(const run_settings *settings, int usable_cpus, plan_option
            choose_modes(settings, options, error) &&
            choose_fault(settings->inject, options, error) &&
            choose_shard(settings->shard, options, error) &&
-           choose_slices(settings->slices, options, error);
+           choose_slices(settings->slices, options, error) && (!counts || callgrind_require(error));
 }

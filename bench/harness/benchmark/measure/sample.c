@@ -1,10 +1,15 @@
 #include "benchmark/measure/sample.h"
 
+#include "benchmark/measure/callgrind.h"
 #include "benchmark/measure/hyperfine_timer.h"
 #include "benchmark/measure/turns.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+/* Under Valgrind a sample takes longer, by more than this, but its work is smaller too. */
+enum { COUNTED_TIMEOUTS = 10 };
+static const double VALGRIND_BYTES = 200 * MIB;
 
 typedef struct sample {
     const plan_case *job;
@@ -12,6 +17,7 @@ typedef struct sample {
     channel open;
     process_request request;
     process_handle worker;
+    callgrind_files counts;
 } sample;
 
 /* All samples of a round share a layout, so that they stay comparable. */
@@ -32,12 +38,13 @@ static void open_sample(sample *taking, const sample_order *order, sample_extras
                                .scale = options->scale,
                                .added_scale = extras.added_scale,
                                .seed = (uint64_t)options->seed,
-                               .layout = layout_of(order),
+                               .layout = extras.is_counted ? 0 : layout_of(order),
                                .verify = options->verify && extras.pass != PASS_LIVE_BYTES,
                                .fault = extras.fault,
                                .sample_bytes = (uint64_t)options->sample_bytes,
                                .slices = (uint64_t)slices,
-                               .wants_leaks = extras.wants_leaks}};
+                               .wants_leaks = extras.wants_leaks,
+                               .is_counted = extras.is_counted}};
     const char *words[] = {order->who.allocator->source, job->text, extras.pprof_path,
                            extras.folded_path, NULL};
     taking->request = (process_request){.environment = order->who.allocator->environment,
@@ -46,6 +53,8 @@ static void open_sample(sample *taking, const sample_order *order, sample_extras
                                         .context = order->context};
     taking->open = channel_open(&exchange_layout, order->who.build, &taking->shared,
                                 text_list_of(words), &taking->request);
+    if (extras.is_counted)
+        taking->counts = callgrind_wrap(&taking->request);
 }
 
 static bool close_sample(sample *taking, process_outcome outcome, row *result)
@@ -54,6 +63,8 @@ static bool close_sample(sample *taking, process_outcome outcome, row *result)
     channel_close(&taking->open, &outcome, &taking->shared);
     taking->shared.request = asked;
     sample_fill_row(taking->job, &taking->shared, &outcome, result);
+    if (asked.is_counted)
+        callgrind_fill_row(taking->counts, &outcome, result);
     return outcome.ending != PROCESS_INTERRUPTED;
 }
 
@@ -120,6 +131,12 @@ static void prepare(schedule_group *group, const sample_order *order)
 {
     const plan_case *job = group->work;
     const plan_options *options = job->options;
+    if (job->is_counted) {
+        /* Counts do not disturb each other, so these run side by side, and take no turns. */
+        size_t fit = turns_together(job->needed_bytes + VALGRIND_BYTES, job->available_bytes, 1);
+        group->together = (size_t)fmin((double)fit, 4 * (double)group->common.cpu_count);
+        return;
+    }
     row followed;
     if (job->peak_is_known &&
         take_aside(order, (contender){&options->reference, .mode = MODE_direct}, PASS_LIVE_BYTES,
@@ -145,7 +162,9 @@ static fault fault_for(const sample_order *order, fault asked)
 static sample_extras usual(const sample_order *order)
 {
     const plan_case *job = order->group->work;
-    return (sample_extras){job->pass, fault_for(order, job->options->fault), .timeout_factor = 1};
+    return (sample_extras){job->pass, fault_for(order, job->options->fault),
+                           .timeout_factor = job->is_counted ? COUNTED_TIMEOUTS : 1,
+                           .is_counted = job->is_counted};
 }
 
 static bool take(const sample_order *order, row *result)
@@ -159,7 +178,7 @@ static bool take(const sample_order *order, row *result)
 static bool turn(void *handle)
 {
     sample *taking = handle;
-    return channel_give_turn(&taking->open, &taking->worker);
+    return !taking->job->is_counted && channel_give_turn(&taking->open, &taking->worker);
 }
 
 static void *begin(const sample_order *order)
@@ -176,6 +195,7 @@ static void *begin(const sample_order *order)
 static bool end(void *handle, row *result)
 {
     sample *taking = handle;
+    process_wait(&taking->worker);
     bool taken = close_sample(taking, process_finish(&taking->worker), result);
     free(taking);
     return taken;

@@ -13,6 +13,7 @@ typedef struct sample_extras {
     fault fault;
     int timeout_factor;
     bool wants_leaks;
+    bool is_counted; /* by callgrind */
     const char *pprof_path, *folded_path;
     double added_scale;
     hyperfine_timing *by_hyperfine; /* if set, hyperfine starts the worker, and times it whole */

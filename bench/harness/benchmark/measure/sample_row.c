@@ -187,4 +187,8 @@ void sample_fill_row(const plan_case *job, const exchange *shared, const process
     if (*reply->stacks && (request->wants_leaks || reply->profile_written))
         result->stacks = text_printable(text_join(text_split(reply->stacks, '\n'), ROW_LINE_BREAK));
     judge_finished(reply, result);
+    if (request->is_counted && reply->has_own_threads && !row_is_finding(result))
+        set_status(result, ROW_UNJUDGED,
+                   "the allocator runs threads of its own, so its count would not repeat; turn "
+                   "them off, or use --timer=internal");
 }

@@ -69,6 +69,8 @@ static void write_sample(FILE *stream, const char *name, const row *sample)
     double ops = row_number(sample->ops);
     fprintf(stream, "%s\t%" PRId64, name, sample->ops);
     write_figure(stream, ns_per_op(sample), "ns/op");
+    write_figure(stream, row_number(sample->instructions) / ops, "instructions/op");
+    write_figure(stream, row_number(sample->system_calls), "system-calls");
     write_figure(stream, row_number(sample->bytes_allocated) / ops, "B/op");
     write_figure(stream, row_number(sample->allocs) / ops, "allocs/op");
     write_figure(stream, row_number(sample->peak_rss_bytes), "peak-RSS-bytes");
@@ -115,7 +117,8 @@ size_t benchfmt_write(FILE *stream, const cell_set *cells)
         fprintf(stream, "cpu: %s\n", text_printable(cpu));
     size_t lines = 0;
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++)
-        for (size_t i = 0; cells_is_timing(group) && i < group->count; i++)
+        for (size_t i = 0;
+             (cells_is_timing(group) || row_is_counted(group->first)) && i < group->count; i++)
             lines += write_cell(stream, &group->cells[i]);
     return lines;
 }

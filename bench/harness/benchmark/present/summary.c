@@ -12,6 +12,7 @@ void summary_write(const page *to, const cell_set *cells, const char *against)
     summary_stats_cost(to, cells);
     summary_mode_costs(to, cells);
     summary_timers(to, cells, against);
+    summary_instructions(to, cells, true);
     summary_counters(to, cells);
     summary_stacks(to, cells, false);
     summary_memory(to, cells);
@@ -43,6 +44,7 @@ void summary_show(const page *to, const cell_set *cells, const char *against, bo
     summary_findings(to, cells);
     summary_ranking(to, cells, against, false);
     summary_grid(to, cells, against);
+    summary_instructions(to, cells, false);
     summary_stats_overall(to, cells);
     summary_counter_totals(to, cells);
     summary_warnings(to, cells);

@@ -70,6 +70,24 @@ static json_t *cell_to_json(const cell_group *group, const cell *samples, const 
                   "metrics", metrics_to_json(group, samples, against)));
 }
 
+static json_t *counts_to_json(const cell_set *cells)
+{
+    json_t *array = json_array();
+    for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
+        for (size_t i = 0; row_is_counted(group->first) && i < group->count; i++) {
+            const cell *each = &group->cells[i];
+            json_t *figures = json_pack(
+                "{s:o,s:o,s:o,s:o,s:o}", "allocator", output_json_text(each->first->allocator),
+                "mode", output_json_text(each->first->mode), "instructions_per_op",
+                number(speed_instructions_per_op(each)), "system_calls",
+                number(cells_median(each, ROW_FIELD(system_calls))), "stats_instructions_per_op",
+                number(speed_instructions_of_stats(group, each)));
+            json_array_append_new(array, joined(case_to_json(group), figures));
+        }
+    }
+    return array;
+}
+
 static void add_standing(json_t *entry, const char *measure, const standing *result)
 {
     bool has_counts = result->worst_case && !isnan(result->ratio.low);
@@ -160,11 +178,11 @@ json_t *summary_to_json(const cell_set *cells, const char *against)
              cells_is_timing(group) && each < group->cells + group->count; each++)
             json_array_append_new(
                 figures, cell_to_json(group, each, against, stats_cost_of(costs, group, each)));
-    return json_pack("{s:i,s:o,s:o,s:o,s:o,s:o,s:o}", "format", ROW_FORMAT, "against",
+    return json_pack("{s:i,s:o,s:o,s:o,s:o,s:o,s:o,s:o}", "format", ROW_FORMAT, "against",
                      against ? output_json_text(against) : json_null(), "ranking",
                      ranking_to_json(cells, against), "stats_cost", costs_to_json(costs), "timers",
-                     timers_to_json(cells, against), "cells", figures, "samples",
-                     results_to_json(cells->rows));
+                     timers_to_json(cells, against), "cells", figures, "instructions",
+                     counts_to_json(cells), "samples", results_to_json(cells->rows));
 }
 
 void summary_write_json(output *file, const cell_set *cells, const char *against,

@@ -13,6 +13,7 @@ void summary_outputs(const page *to, const cell_set *cells, bool of_findings);
 void summary_stats_cost(const page *to, const cell_set *cells);
 void summary_mode_costs(const page *to, const cell_set *cells);
 void summary_timers(const page *to, const cell_set *cells, const char *against);
+void summary_instructions(const page *to, const cell_set *cells, bool with_system_calls);
 void summary_counters(const page *to, const cell_set *cells);
 /* The stacks of leaks, which are part of the findings, or else a profile's top sites. */
 void summary_stacks(const page *to, const cell_set *cells, bool of_leaks);

@@ -7,6 +7,7 @@
 #include "subjects/cores.h"
 #include "subjects/machine.h"
 
+#include <gnu/libc-version.h>
 #include <memsys.h>
 #include <stdlib.h>
 #include <sys/random.h>
@@ -83,6 +84,8 @@ row row_new_run(void)
 #if defined(MEMSYS_SANITIZED) || !defined(__OPTIMIZE__)
     run.compiler = arena_format("%s, not built for speed", run.compiler);
 #endif
+    run.libc = arena_format("glibc %s", gnu_get_libc_version());
+    run.architecture = arena_format("%s", system.machine);
     run.tool_version = "memsys " MEMSYS_VERSION;
     return run;
 }

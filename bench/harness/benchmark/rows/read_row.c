@@ -166,10 +166,13 @@ static number_outcome read_field(collection *all, layout *header, const row_colu
 static const char *fault_in(const row *sample, size_t *offset)
 {
     static const size_t texts[] = {AT(run_id), AT(workload), AT(allocator), AT(mode), AT(status)};
-    static const size_t counts[] = {AT(round),  AT(ops),   AT(wall_ns),         AT(peak_rss_bytes),
-                                    AT(cpu_ns), AT(frees), AT(bytes_allocated), AT(allocs)};
+    static const size_t counts[] = {AT(round),           AT(ops),    AT(wall_ns),
+                                    AT(peak_rss_bytes),  AT(cpu_ns), AT(frees),
+                                    AT(bytes_allocated), AT(allocs), AT(system_calls),
+                                    AT(instructions)};
     metric_list metrics;
     bool timed = row_is_ok(sample) && text_equal(sample->pass, "throughput");
+    bool counted = row_is_ok(sample) && row_is_counted(sample);
     const struct {
         bool found;
         size_t offset;
@@ -187,7 +190,10 @@ static const char *fault_in(const row *sample, size_t *offset)
          "must be words of NAME:higher|lower:VALUE[:UNIT]"},
         {!is_among(sample->swap_guard, guards), AT(swap_guard), "must be held, broken or empty"},
         {timed && sample->wall_ns <= 0, AT(wall_ns), "must be above 0 in a timing that is ok"},
-        {timed && sample->ops <= 0, AT(ops), "must be above 0 in a timing that is ok"}};
+        {timed && sample->ops <= 0, AT(ops), "must be above 0 in a timing that is ok"},
+        {counted && sample->instructions <= 0, AT(instructions),
+         "must be above 0 in a count that is ok"},
+        {counted && sample->ops <= 0, AT(ops), "must be above 0 in a count that is ok"}};
     for (size_t i = 0; i < LENGTH(faults); i++) {
         *offset = faults[i].offset;
         if (faults[i].found)
@@ -296,7 +302,7 @@ static bool measured_alike(const row *a, const row *b)
     return text_equal(a->status, b->status) && text_equal(a->swap_guard, b->swap_guard) &&
            a->wall_ns == b->wall_ns && a->ops == b->ops && a->peak_rss_bytes == b->peak_rss_bytes &&
            a->live_blocks == b->live_blocks && a->allocs == b->allocs &&
-           a->bytes_allocated == b->bytes_allocated;
+           a->bytes_allocated == b->bytes_allocated && a->instructions == b->instructions;
 }
 
 bool collection_add(collection *all, const row *sample, problem *error)

@@ -83,6 +83,11 @@ bool row_is_reference(const row *sample)
     return text_equal(sample->allocator, "system") && text_equal(sample->mode, "direct");
 }
 
+bool row_is_counted(const row *sample)
+{
+    return text_equal(sample->pass, ROW_COUNTED);
+}
+
 bool row_is_program(const row *sample)
 {
     return text_equal(sample->workload, "program");

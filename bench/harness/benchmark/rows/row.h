@@ -12,6 +12,8 @@
 #define NOT_MEASURED INT64_MIN
 /* The status of a sample that did not measure what its row is labelled with. */
 #define ROW_UNJUDGED "unjudged"
+/* The `timer` and the `pass` of a sample whose instructions were counted. */
+#define ROW_COUNTED "instructions"
 /* For strftime and strptime, in UTC: `date`, and the start of a `run_id`. */
 #define ROW_DATE_FORMAT "%Y-%m-%dT%H:%M:%SZ"
 #define ROW_RUN_ID_FORMAT "run-%Y%m%dT%H%M%SZ"
@@ -92,6 +94,10 @@
     X(TEXT, thp_mode) \
     X(INTEGER, page_size) \
     X(INTEGER, core_count) \
+    /* Of --timer=instructions. `functions` is as in functions.h. */ \
+    X(INTEGER, instructions) \
+    X(INTEGER, system_calls) \
+    X(TEXT, functions) \
     /* Of `time`. `metrics` is as in metrics.h; `command` and `output` are from text_escaped. */ \
     X(TEXT, metrics) \
     X(INTEGER, after_load_rss_bytes) \
@@ -117,6 +123,8 @@
     X(INTEGER, cpu_count) \
     X(TEXT, kernel) \
     X(TEXT, compiler) \
+    X(TEXT, libc) \
+    X(TEXT, architecture) \
     X(TEXT, tool_version)
 // clang-format on
 
@@ -126,7 +134,8 @@ typedef const char *row_TEXT;
 
 /* status: ok, leak, corrupt, crash, timeout, oom, failed, unjudged.
  * swap_guard: held, broken, or "" without memsys.
- * timer: internal, hyperfine. pass: throughput, latency, timeline; only the first is a timing. */
+ * timer: internal, hyperfine, instructions.
+ * pass: throughput, latency, timeline, instructions; only the first is a timing. */
 typedef struct row {
 #define X(type, name) row_##type name;
     ROW_COLUMNS(X)
@@ -170,5 +179,6 @@ const char *row_subject(const row *sample);
 const char *row_case_name(const row *sample, const char *title);
 /* system/direct: the allocator's label is reserved for untuned glibc. */
 bool row_is_reference(const row *sample);
+bool row_is_counted(const row *sample);
 /* A row of `time`, whose one operation is a whole program. */
 bool row_is_program(const row *sample);

@@ -70,6 +70,7 @@ typedef struct sample_request {
     uint64_t sample_bytes;
     uint64_t slices;  /* 0 if it takes no turns */
     bool wants_leaks; /* in `track`; like a profile, they come back in `stacks` */
+    bool is_counted;  /* it runs under callgrind */
 } sample_request;
 
 typedef struct timeline_point {

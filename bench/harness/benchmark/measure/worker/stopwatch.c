@@ -2,13 +2,16 @@
  * for a turn, is done by one thread while the clock stands and the others sleep. */
 #include "benchmark/measure/worker/team_state.h"
 
+#include "benchmark/measure/worker/counting.h"
 #include "process/process.h"
 
 enum { SPINS_BEFORE_YIELD = 2000 };
 
 void work_wait(work on, unsigned *turns)
 {
-    if (on.thread->run->team->crowded || ++*turns > SPINS_BEFORE_YIELD)
+    if (counting_is_on())
+        counting_wait(on.thread->index);
+    else if (on.thread->run->team->crowded || ++*turns > SPINS_BEFORE_YIELD)
         sched_yield();
 #if defined(__x86_64__)
     __builtin_ia32_pause();
@@ -17,7 +20,10 @@ void work_wait(work on, unsigned *turns)
 
 void work_meet(work on)
 {
-    pthread_barrier_wait(&on.thread->run->team->member_barrier);
+    if (counting_is_on())
+        counting_meet(on.thread->index);
+    else
+        pthread_barrier_wait(&on.thread->run->team->member_barrier);
 }
 
 /* A barrier wakes its threads one after another, so they spin for the last stretch. */
@@ -36,6 +42,7 @@ static void start_clock(work on)
     /* The process's CPU time is up to date for a running thread only as far as it has read it. */
     own->at_start.cpu_ns = usage_thread_cpu(pthread_self());
     on.thread->timed = true;
+    counting_set(true);
     own->started_ns = process_now_ns();
 }
 
@@ -66,6 +73,7 @@ static void add_up(team *pool)
 static void stop_clock(work on, bool only_pauses)
 {
     int64_t now = process_now_ns();
+    counting_set(false);
     team *pool = on.thread->run->team;
     team_member *own = &pool->members[on.thread->index];
     own->stopped_ns = now;

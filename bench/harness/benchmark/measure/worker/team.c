@@ -2,6 +2,7 @@
 
 #include "backends/backend.h"
 #include "base/pages.h"
+#include "benchmark/measure/worker/counting.h"
 #include "subjects/cores.h"
 
 #include <alloca.h>
@@ -89,6 +90,7 @@ typedef struct successor {
 static void *run_successor(void *argument)
 {
     const successor *next = argument;
+    counting_set(next->thread->timed);
     call_on_moved_stack(next->function, next->thread);
     return NULL;
 }
@@ -96,10 +98,14 @@ static void *run_successor(void *argument)
 void work_in_new_thread(work on, void (*function)(workload_thread *thread))
 {
     pthread_t thread;
-    if (start_thread(&thread, run_successor, &(successor){function, on.thread}) == 0)
-        pthread_join(thread, NULL);
-    else
+    successor next = {function, on.thread};
+    if (start_thread(&thread, run_successor, &next) != 0) {
         on.thread->failed++;
+        return;
+    }
+    counting_set(false);
+    pthread_join(thread, NULL);
+    counting_set(on.thread->timed);
 }
 
 static void pin(int cpu)
@@ -119,7 +125,7 @@ static void settle(team *pool, size_t index)
         continue;
     if (!pool->plan.only_frees[index])
         work_backend.plain.free(work_backend.plain.malloc(1));
-    if (pool->members[index].cpu >= 0)
+    if (pool->members[index].cpu >= 0 && !counting_is_on())
         pin(pool->members[index].cpu);
     if (index + 1 < pool->run.config.threads)
         sem_post(&pool->members[index + 1].turn_to_settle);
@@ -134,9 +140,11 @@ static void run_passes(workload_thread *thread)
         pthread_barrier_wait(&pool->pass_barrier);
         if (!pool->body)
             return;
+        counting_take_baton(thread->index);
         if (first)
             settle(pool, thread->index);
         pool->body(thread);
+        counting_drop_baton(thread->index);
     }
 }
 

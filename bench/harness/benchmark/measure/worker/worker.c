@@ -1,6 +1,7 @@
 /* The process that takes one sample. It is fresh each time, because an allocator remembers: glibc,
  * for one, moves its mmap threshold. */
 #include "base/command.h"
+#include "benchmark/measure/worker/counting.h"
 #include "benchmark/measure/worker/faults.h"
 #include "benchmark/measure/worker/guard_check.h"
 #include "benchmark/measure/worker/inspection.h"
@@ -16,6 +17,8 @@
 #include <unistd.h>
 
 static const double WARM_UP_SHARE = 0.1;
+/* Counted threads run one at a time, and change at least so often. */
+enum { COUNTED_SLICES = 8 };
 
 typedef struct sample {
     const sample_request *request;
@@ -126,6 +129,10 @@ static bool measure(sample *taking, problem *error)
                            "cannot start the timeline's thread; raise the limits (ulimit -u, -v)");
     if (request->slices)
         team_take_turns(taking->pool, request->slices, await_turn);
+    if (request->is_counted) {
+        team_take_turns(taking->pool, request->threads > 1 ? COUNTED_SLICES : 1, NULL);
+        counting_instrument();
+    }
     reply->huge_page_bytes = -1;
     reply->timed = team_run(taking->pool, taking->access, request->scale + request->added_scale,
                             at_stop, taking);
@@ -170,6 +177,8 @@ static int run_worker(const void *settings, text_list operands)
     sample taking = {&request, words.items[1], words.count > 2 ? words.items + 2 : NULL,
                      .reply = reply};
     problem error;
+    if (request.is_counted)
+        counting_prepare(request.threads);
     if (memsys_backend_open(words.items[0], &taking.backend) != MEMSYS_OK) {
         snprintf(reply->message, sizeof reply->message, "%s", memsys_last_error());
         reply->ending = REPLY_NO_ALLOCATOR;
