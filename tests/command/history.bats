@@ -62,6 +62,15 @@ changes() {
     contains "${lines[-1]}" 'peak RSS: +50.0% since c16'
 }
 
+@test "a faint step takes the commit of a clear one beside it, and a clear one keeps its own" {
+    invent 20 'if (n >= (workload == "batch" ? 11 : 13)) ratio *= 1.3; if (workload == "batch") ratio *= 1 + n * 3 % 5 / 30'
+    run -1 "$HARNESS" history runs "${OUTPUTS[@]}"
+    equal "$(changes)" 'c13 batch time 3; c13 churn time 3'
+    invent 20 'if (n >= (workload == "batch" ? 11 : 13)) ratio *= 1.3'
+    run -1 "$HARNESS" history runs "${OUTPUTS[@]}"
+    equal "$(changes)" 'c11 batch time 3; c13 churn time 3'
+}
+
 @test "a creep fails, and accepting it does not cover what it adds later" {
     invent 50 'if (n > 10 && workload == "churn") ratio *= 1.007 ^ (n - 10)'
     run -1 "$HARNESS" history runs "${OUTPUTS[@]}"

@@ -218,3 +218,16 @@ step_list steps_find(step_input runs)
     report_changes(&found, &result);
     return result;
 }
+
+void steps_move(step_list *all, step *which, size_t first)
+{
+    if ((which > all->items && first <= which[-1].last) ||
+        (which + 1 < all->items + all->count && first >= which[1].first))
+        return;
+    bool is_later = first > which->first;
+    for (size_t i = is_later ? which->first : first; i < (is_later ? first : which->first); i++) {
+        all->path[i] += is_later ? -which->size : which->size;
+        all->levels[i] += is_later ? -which->size : which->size;
+    }
+    which->first = which->last = first;
+}

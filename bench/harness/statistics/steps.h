@@ -40,3 +40,5 @@ typedef struct step_list {
 } step_list;
 
 step_list steps_find(step_input runs);
+/* Gives a sharp step another first run, unless a neighbouring step is in the way. */
+void steps_move(step_list *all, step *which, size_t first);

@@ -14,6 +14,10 @@
 /* In standard deviations: a latest run that is further above its level may be the start of a step.
  */
 #define UNUSUAL 4.0
+/* In standard deviations: a step below this size can be brought forward or put off by strays, of
+ * which so many may come in a row. */
+#define FAINT 8.0
+enum { MOST_STRAYS = 2 };
 enum { SHORT_HASH = 10, SHORTEST_HASH = 7 };
 
 typedef struct judging {
@@ -91,6 +95,47 @@ static void find_steps(const judging *by, past_series *own)
 static bool is_certain(const past_series *own, const step *change)
 {
     return fabs(change->size) >= fmax(own->threshold + change->drift, own->figure->allowance);
+}
+
+/* A sharp step's size over the noise, and 0 for any other change. */
+static double clarity(const past_series *own, const step *change)
+{
+    return change->first == change->last && is_certain(own, change)
+               ? fabs(change->size) / own->steps.noise
+               : 0;
+}
+
+/* The reading near the step at which that commit begins, or 0. */
+static size_t find_near(const past_series *own, const step *change, const char *commit)
+{
+    size_t from = change->first > MOST_STRAYS ? change->first - MOST_STRAYS : 1;
+    for (size_t i = from; i <= change->first + MOST_STRAYS && i < own->count; i++)
+        if (text_equal(own->readings[i].run->commit, commit))
+            return i;
+    return 0;
+}
+
+/* One commit usually moves several figures of an allocator. A faint step therefore takes its commit
+ * from the clearest step that is near it and goes the same way. */
+static void align_step(const past *all, past_series *own, step *change)
+{
+    double best = clarity(own, change);
+    if (best == 0 || best >= FAINT)
+        return;
+    size_t first = change->first;
+    for (const past_series *other = all->series; other < all->series + all->count; other++) {
+        if (!text_equal(other->first->allocator, own->first->allocator))
+            continue;
+        for (size_t i = 0; i < other->steps.count; i++) {
+            const step *each = &other->steps.items[i];
+            size_t near = find_near(own, change, other->readings[each->first].run->commit);
+            if (near > 0 && each->size * change->size > 0 && clarity(other, each) > best) {
+                best = clarity(other, each);
+                first = near;
+            }
+        }
+    }
+    steps_move(&own->steps, change, first);
 }
 
 static past_change *add_change(const judging *by, const past_series *own, const step *found)
@@ -177,16 +222,15 @@ static void judge_evidence(const past_series *own, claim *level)
 }
 
 /* Returns its last run, or NULL if that is not of the latest commit. */
-static const past_run *judge_series(const judging *by, past_series *own)
+static const past_run *judge_series(const judging *by, const past_series *own)
 {
-    const past_run *last = own->readings[own->count - 1].run;
+    const past_run *last = own->last_run;
     bool is_current = text_equal(last->commit, by->latest);
     bool has_just_ended = !is_current && by->previous && text_equal(last->commit, by->previous);
     claim *level = is_current || has_just_ended
                        ? claims_add(&by->verdict->claims, row_subject(own->first),
                                     arena_format("%s %s", own->title, own->figure->name))
                        : NULL;
-    find_steps(by, own);
     bool is_measured = is_current && own->count > 0 && own->readings[own->count - 1].run == last;
     if (own->count > 0)
         judge_steps(by, own, is_measured ? level : NULL);
@@ -256,6 +300,11 @@ void past_judge(past *all, past_rules rules, past_verdict *verdict)
     judging by = {rules, verdict, .latest = all->runs[all->run_count - 1]->commit};
     for (size_t i = all->run_count; !by.previous && i-- > 0;)
         by.previous = text_equal(all->runs[i]->commit, by.latest) ? NULL : all->runs[i]->commit;
+    for (past_series *each = all->series; each < all->series + all->count; each++)
+        find_steps(&by, each);
+    for (past_series *each = all->series; each < all->series + all->count; each++)
+        for (size_t i = 0; i < each->steps.count; i++)
+            align_step(all, each, &each->steps.items[i]);
     /* A run of the latest commit no longer counts once all its cells have been measured again. */
     bool *is_latest = arena_alloc(all->run_count, sizeof *is_latest);
     is_latest[all->run_count - 1] = true;

@@ -47,6 +47,7 @@ typedef struct past_series {
     const figure *figure;
     reading *readings; /* the oldest first */
     size_t count;
+    const past_run *last_run; /* that had the cell, with a value or without */
     /* From past_judge, which also takes out the readings without a value. */
     double *logarithms;
     double threshold; /* a logarithm too */

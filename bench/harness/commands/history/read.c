@@ -198,6 +198,7 @@ static void sort_readings(past_series *own)
         if (count == 0 || own->readings[i].run != own->readings[count - 1].run)
             own->readings[count++] = own->readings[i];
     own->count = count;
+    own->last_run = own->readings[count - 1].run;
 }
 
 static void put_in_order(reader *in)
