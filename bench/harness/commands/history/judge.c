@@ -178,7 +178,7 @@ static void judge_steps(const judging *by, const past_series *own, claim *level)
     if (!level)
         return;
     double rise = last && last->size > 0 ? rise_since(by, own, last) : 0;
-    if (rise >= own->threshold) {
+    if (listed && rise >= own->threshold) {
         listed->fails = true;
         claim_fail(level, "%+.1f%% %s %s; mend it, or pass --accept=%s", 100 * expm1(rise),
                    last->last > last->first ? "in a creep that began at" : "since",
