@@ -9,6 +9,7 @@
 /* Only the thread with the baton touches the two counts. */
 static struct {
     size_t threads; /* 0 in a sample that is timed */
+    bool is_warm;
     size_t arrived, meetings;
     sem_t batons[WORKLOAD_MAX_THREADS];
 } relay;
@@ -30,12 +31,13 @@ bool counting_is_on(void)
 
 void counting_instrument(void)
 {
+    relay.is_warm = true;
     CALLGRIND_START_INSTRUMENTATION;
 }
 
 void counting_set(bool counts)
 {
-    if (!counting_is_on() || counts == is_counted)
+    if (!relay.is_warm || counts == is_counted)
         return;
     is_counted = counts;
     if (counts)

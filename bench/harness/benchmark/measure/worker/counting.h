@@ -16,7 +16,7 @@ enum { COUNTING_MARK_ON = 1000000001, COUNTING_MARK_OFF = 1000000002 };
 /* Before the allocator is loaded. From here on, libc tells of the machine in fixed_machine.c. */
 void counting_prepare(size_t threads);
 bool counting_is_on(void);
-/* After the warm-up, which is faster without the instrumentation. */
+/* After the warm-up, of which nothing is counted. */
 void counting_instrument(void);
 
 /* These three do nothing in a sample that is timed. */
