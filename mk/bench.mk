@@ -1,5 +1,5 @@
 # make bench        the whole suite, into results/latest.csv and results/latest.html
-# make bench-quick  the steadier workloads, with more rounds
+# make bench-quick  the steadier workloads, on 1 and 2 threads: timed in more rounds, and counted
 #
 # ALLOCATORS, WORKLOADS, THREADS and ROUNDS narrow either, as the harness's flags do:
 #     make bench ALLOCATORS=system,mimalloc WORKLOADS=churn THREADS=1,4 ROUNDS=30

@@ -42,9 +42,12 @@ measure() {
 }
 
 if [ "$2" = bench-quick ]; then
+    # The same cells and the same pages on every machine, so that a baseline holds on any of them.
+    threads=${threads:-1,2}
+    common+=(--no-huge-pages "--workload=${WORKLOADS:-quick}")
     # Many short rounds: a shared machine changes speed less within a short one.
-    measure 'the quick suite' "--workload=${WORKLOADS:-quick}" "--rounds=${ROUNDS:-32}" \
-        "--scale=${SCALE:-0.25}"
+    measure 'the quick suite' "--rounds=${ROUNDS:-32}" "--scale=${SCALE:-0.25}"
+    measure 'its instructions' --timer=instructions "--scale=${SCALE:-0.1}"
 else
     # An empty ROUNDS leaves their number to the precision, and the last part gets what the others
     # have left of the time.

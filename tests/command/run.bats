@@ -182,3 +182,9 @@ EOF
     contains "$(sed -n '/^Ranking/,$p' out)" mimalloc/debug
     contains "$("$HARNESS" report r.csv --svg=-)" mimalloc/debug
 }
+
+@test "--no-huge-pages reaches the workers and the rows" {
+    run -0 brief --workload=large --threads=1 --allocator=mimalloc --no-huge-pages \
+        --allocator-env=mimalloc:MIMALLOC_LARGE_OS_PAGES=1
+    equal "$(query r.csv "select distinct thp_mode, huge_page_bytes from r")" 'never|0'
+}

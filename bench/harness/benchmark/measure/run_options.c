@@ -3,6 +3,9 @@
 #include "benchmark/measure/callgrind.h"
 #include "outcome/outcome.h"
 
+#include <errno.h>
+#include <sys/prctl.h>
+
 enum { TIMER_INTERNAL, TIMER_HYPERFINE, TIMER_INSTRUCTIONS };
 /* With a precision to reach, few rounds come first, so that slow cases leave some of the budget. */
 enum { USUAL_ROUNDS = 10, FIRST_ROUNDS = 4 };
@@ -10,6 +13,8 @@ enum { MOST_LEAKED = 1000000, MOST_SHARDS = 10000 };
 
 /* A count has no noise to outlast, and Valgrind is slow. */
 static const double COUNTED_SCALE = 0.1;
+/* The same on every machine, so that all have the same cells. */
+enum { COUNTED_THREADS = 2 };
 
 static const char *const timers[] = {"internal", "hyperfine", "instructions", NULL};
 
@@ -32,7 +37,8 @@ const option run_options[] = {
      .suggest = specs_and_suites},
     {"skip", "LIST", OPTION_LIST, FIELD(skipped), "Workloads to leave out", .suggest = specs_known},
     {"threads", "LIST", OPTION_LIST, FIELD(threads),
-     .help = "Thread counts, 1 to 256 (default: 1, the powers of two, and the usable CPUs)"},
+     .help = "Thread counts, 1 to 256 (default: 1, the powers of two, and the usable CPUs; 1,2 for "
+             "counts)"},
     {"stats", NULL, OPTION_FLAG, FIELD(stats),
      .help = "Run with stats off and on; show the counters and their cost"},
     {"mode", "LIST", OPTION_LIST, FIELD(modes),
@@ -58,6 +64,8 @@ const option run_options[] = {
     {"latency", NULL, OPTION_FLAG, FIELD(latency), .help = "Add a pass that times every call"},
     {"verify", NULL, OPTION_FLAG, FIELD(verify),
      .help = "Fill and check the contents of every block"},
+    {"no-huge-pages", NULL, OPTION_FLAG, FIELD(no_huge_pages),
+     .help = "Turn transparent huge pages off, so that RSS can be compared between machines"},
     {"timer", "NAME", OPTION_CHOICE, FIELD(timer),
      "hyperfine times whole processes, less their start-up; instructions counts under Valgrind, in "
      "one round",
@@ -210,6 +218,10 @@ bool run_plan_options(const run_settings *settings, int usable_cpus, plan_option
     bool counts = settings->timer == TIMER_INSTRUCTIONS;
     if (counts && settings->precision > 0)
         return problem_set(error, "counts are exact after one round; leave out --precision");
+    /* Workers inherit it, and the rows' thp_mode follows it. */
+    if (settings->no_huge_pages && prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) != 0)
+        return problem_set(error, "the kernel refuses --no-huge-pages (%s); leave it out",
+                           strerror(errno));
     double precision = settings->precision > 0 ? settings->precision
                                                : settings->stats && !settings->rounds && !counts;
     *options = (plan_options){
@@ -235,7 +247,8 @@ bool run_plan_options(const run_settings *settings, int usable_cpus, plan_option
         .needs_baseline = !settings->against && !settings->inject,
     };
     return choose_workloads(settings, options, error) &&
-           choose_threads(settings->threads, usable_cpus, options, error) &&
+           choose_threads(settings->threads, counts ? COUNTED_THREADS : usable_cpus, options,
+                          error) &&
            choose_modes(settings, options, error) &&
            choose_fault(settings->inject, options, error) &&
            choose_shard(settings->shard, options, error) &&

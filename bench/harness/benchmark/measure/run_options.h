@@ -5,7 +5,7 @@
 
 typedef struct run_settings {
     text_list allocators, tuning, variants, workloads, skipped, threads, modes;
-    bool stats, verify, latency, quiet, details;
+    bool stats, verify, latency, quiet, details, no_huge_pages;
     int timer;
     int64_t rounds, seed, timeout_ns, retakes, sample_bytes, budget_ns;
     double scale, precision;
