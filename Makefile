@@ -9,7 +9,7 @@
 
 # Builds in one checkout take turns: make starts itself again under a lock on this folder. These
 # goals build only through a make of their own, so they do not hold the lock while they run.
-LONG_GOALS := bench bench-quick baseline compare calibrate calibrate-compare fuzz fuzz-build test test-interop
+LONG_GOALS := bench bench-quick baseline compare calibrate fuzz fuzz-build test test-interop
 ifneq ($(if $(filter-out $(LONG_GOALS),$(or $(MAKECMDGOALS),all)),$(MEMSYS_TURN),$(CURDIR)),$(CURDIR))
 .PHONY: turn $(MAKECMDGOALS)
 turn:

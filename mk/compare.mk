@@ -1,15 +1,14 @@
 # make baseline   runs the quick suite, and keeps it as results/baseline.csv
 # make compare    judges results/latest.csv against that; COMPARE='--strict ...' adds options
 # make calibrate-workloads  whether each workload passes its controls on this machine
-# make calibrate  that, and then how often `gate` is wrong, in about a quarter of an hour
-# make calibrate-compare  how often `compare` is wrong on two separate runs
+# make calibrate  that, and then how often `gate` is wrong; see scripts/calibrate.sh
 #
 # They take the variables of `make bench-quick`.
 
 RESULTS_FOLDER = $(or $(RESULTS),results)
 in_results = $(call quote,$(RESULTS_FOLDER)/$(1))
 
-.PHONY: baseline compare calibrate calibrate-compare calibrate-workloads
+.PHONY: baseline compare calibrate calibrate-workloads
 # A run with a finding stops here, and the old baseline stays.
 baseline: bench-quick
 	cp $(call in_results,latest.csv) $(call in_results,baseline.csv.new)
@@ -31,7 +30,5 @@ calibrate-workloads:
 	BUILD=$(BUILD) scripts/controls.sh
 
 calibrate: calibrate-workloads
-calibrate calibrate-compare:
-	$(call set_up,build bench test)
-	+$(SUBMAKE) all $(BUILD)/tests/allocators/paced.so
-	BUILD=$(BUILD) scripts/$@.sh $(call in_results,$(subst calibrate,calibration,$@))
+	+$(SUBMAKE) $(BUILD)/tests/allocators/paced.so
+	BUILD=$(BUILD) scripts/calibrate.sh $(call in_results,calibration)

@@ -1,6 +1,6 @@
 /* A real allocator with one weakness, in one mechanism, at a chosen strength. Without a weakness it
  * runs the same code, so the two differ by that alone. scripts/controls.txt pairs each weakness
- * with the workload that must expose it.
+ * with the workload that must expose it, and scripts/calibrate.sh plants each for the gate.
  *
  * WEAK_LIBRARY  the real allocator's file (default: glibc)
  * WEAKNESS      NAME or NAME:STRENGTH, from the list below, which gives the default strength and
@@ -15,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <time.h>
 
 // clang-format off
@@ -33,7 +34,9 @@
     X(STRANDED_HEAPS, "stranded-heaps", 32768) /* bytes that each thread never gives back */ \
     X(FRAGMENTATION,  "fragmentation",  65536) /* bytes of a region that one live block pins */ \
     X(SPARSE_BLOCKS,  "sparse-blocks",  2000)  /* bytes left empty after each block */ \
-    X(SHARED_LINES,   "shared-lines",   100)   /* percent of tiny blocks dealt out from one row */
+    X(SHARED_LINES,   "shared-lines",   100)   /* percent of tiny blocks dealt out from one row */ \
+    X(LEAK,           "leak",           5)     /* frees of a thousand that are skipped */ \
+    X(SOME_PROCESSES, "some-processes", 400)   /* ns for each malloc, in one process of seven */
 // clang-format on
 
 typedef enum weakness {
@@ -76,7 +79,7 @@ static struct {
     void (*free)(void *);
 } inner;
 static weakness chosen;
-static int64_t strength;
+static double strength;
 static pthread_key_t ending;
 static bool has_ended[MOST_THREADS];
 static tiny row[ROW_BLOCKS];
@@ -85,7 +88,7 @@ static __thread __attribute__((tls_model("initial-exec"))) struct {
     bool has_started;
     uint16_t number;
     int cached; /* frees less allocations, since the last refill or flush */
-    int64_t debt_ns, credit;
+    double debt_ns, credit;
     region *region;
     tiny *free_tiny;
 } own;
@@ -99,9 +102,9 @@ static int64_t now_ns(void)
 
 static void delay(weakness when, int64_t times)
 {
-    if (chosen != when || (own.debt_ns += times * strength) < LEAST_SPIN_NS)
+    if (chosen != when || (own.debt_ns += (double)times * strength) < LEAST_SPIN_NS)
         return;
-    for (int64_t end = now_ns() + own.debt_ns; now_ns() < end;)
+    for (int64_t end = now_ns() + (int64_t)own.debt_ns; now_ns() < end;)
         continue;
     own.debt_ns = 0;
 }
@@ -138,7 +141,7 @@ static void choose(const char *wanted)
 {
     static const struct {
         const char *name;
-        int64_t strength;
+        double strength;
     } known[] = {
 #define X(constant, name, usual) {name, usual},
         WEAKNESSES(X)
@@ -149,7 +152,7 @@ static void choose(const char *wanted)
         if (strncmp(wanted, known[chosen].name, length) != 0 || known[chosen].name[length])
             continue;
         char *end = NULL;
-        strength = wanted[length] ? strtoll(wanted + length + 1, &end, 10) : known[chosen].strength;
+        strength = wanted[length] ? strtod(wanted + length + 1, &end) : known[chosen].strength;
         if (!end || (!*end && end > wanted + length + 1 && strength >= 0))
             return;
     }
@@ -177,6 +180,9 @@ static __attribute__((constructor)) void load(void)
     FIND(posix_memalign);
     FIND(free);
     choose(setting("WEAKNESS", "none"));
+    unsigned draw = 0;
+    if (chosen == SOME_PROCESSES && getrandom(&draw, sizeof draw, 0) > 0 && draw % 7 == 0)
+        chosen = FAST_PATH;
     pthread_key_create(&ending, end_thread);
 }
 
@@ -279,8 +285,9 @@ int posix_memalign(void **block, size_t alignment, size_t size)
 static void purge(char *block, size_t size)
 {
     size_t to_page = -(uintptr_t)block % PAGE;
-    size_t percent = strength < 100 ? (size_t)strength : 100;
-    madvise(block + to_page, (size - to_page) / PAGE * percent / 100 * PAGE, MADV_DONTNEED);
+    size_t pages = (size - to_page) / PAGE;
+    size_t purged = strength < 100 ? (size_t)((double)pages * strength / 100) : pages;
+    madvise(block + to_page, purged * PAGE, MADV_DONTNEED);
 }
 
 void free(void *block)
@@ -293,6 +300,10 @@ void free(void *block)
     if (facts.thread != own.number) {
         bool is_orphan = __atomic_load_n(&has_ended[facts.thread], __ATOMIC_RELAXED);
         delay(is_orphan ? ORPHAN_FREE : REMOTE_FREE, 1);
+    }
+    if (chosen == LEAK && (own.credit += strength) >= 1000) {
+        own.credit -= 1000;
+        return;
     }
     if (chosen == LARGE_BLOCKS && facts.size >= LARGE_BYTES)
         purge(block, facts.size);

@@ -15,7 +15,7 @@ slowed() {
 @test "a stored format 1 file is the same as itself" {
     cp "$STORED" piped.csv
     run -0 "$HARNESS" compare "$STORED" - --strict <piped.csv
-    equal "${lines[-1]}" 'Passed: judged 8 of 18 cells (0 worse, 8 same, 10 not timed).'
+    equal "${lines[-1]}" 'Passed: judged 8 of 18 cells (0 worse, 8 same, 10 not timed); a slowdown of more than 7.4% is ruled out in each.'
 }
 
 @test "a slowdown fails, and every output says so" {
@@ -177,26 +177,4 @@ slowed() {
     equal "$(jq -c '[.counts.missing, .counts.added, (.cells | length), .cells[0].checks.health.verdict]' c.json)" \
         '[0,0,4,"worse"]'
     contains "$(jq -r '.cells[0].reason' c.json)" 'leak, 3 live blocks in 5 of 5 samples'
-}
-
-# bats test_tags=plain
-@test "the calibration counts what the comparisons said, and fails on a miss" {
-    mkdir runs
-    altered "update r set allocator = 'paced' where allocator = 'jemalloc'"
-    for name in quiet0 quiet1 quiet2 busy1 slow1; do
-        cp new.csv "runs/$name.csv"
-    done
-    RUNS=1 run -1 "$ROOT/scripts/calibrate-compare.sh" runs
-    contains "$output" 'met     identical code: 0 of 2 comparisons failed'
-    contains "$output" 'MISSED  a slower allocator: caught in 0 of 1'
-    altered "update r set allocator = 'paced', wall_ns = wall_ns * 5 / 4 where allocator = 'jemalloc'"
-    cp new.csv runs/slow1.csv
-    RUNS=1 run -0 "$ROOT/scripts/calibrate-compare.sh" runs
-    contains "$output" 'the median slowdown measured was 25%'
-    cp new.csv runs/busy1.csv
-    RUNS=1 run -1 "$ROOT/scripts/calibrate-compare.sh" runs
-    contains "$output" 'MISSED  beside a busy process: 1 of 2 failed'
-    cp new.csv runs/quiet0.csv
-    RUNS=1 run -1 "$ROOT/scripts/calibrate-compare.sh" runs
-    contains "$output" 'MISSED  runs further apart: 1 of 1'
 }

@@ -5,6 +5,12 @@ load ../support/command
 SMALL=(--workload=churn --threads=1 --scale=0.05 --csv=r.csv --json=g.json)
 PACED=$ALLOCATORS/paced.so
 
+# gate_weak WEAKNESS OPTION...: glibc, without and with that weakness.
+gate_weak() {
+    "$HARNESS" gate "$ALLOCATORS/weak.so" "$ALLOCATORS/weak.so" "--allocator-env=new:WEAKNESS=$1" \
+        --csv=r.csv --json=g.json "${@:2}"
+}
+
 # bats test_tags=plain
 @test "a slower allocator fails, and its saved rows get the same verdict" {
     run -1 "$HARNESS" gate "$PACED" "$PACED" --allocator-env=new:PACED_PERCENT=300 "${SMALL[@]}" --junit=g.xml
@@ -20,8 +26,8 @@ PACED=$ALLOCATORS/paced.so
 
 @test "it stops when a cell is decided, and goes on to the budget when it is not" {
     run -0 "$HARNESS" gate a=system b=system "${SMALL[@]}" --threshold=10000 --quiet
-    equal "${lines[*]}" 'Passed: judged 1 of 1 cells (0 worse, 1 same).'
-    [ "$(query r.csv "select count(*) from r where allocator = 'a'")" -le 7 ]
+    [[ ${lines[*]} == 'Passed: judged 1 of 1 cells (0 worse, 1 '*'% is ruled out in each.' ]]
+    [ "$(query r.csv "select count(*) from r where allocator = 'a'")" -le 40 ]
     # Under the name `wild`, its score is a tenth or ten times the other's, by turns.
     cat >steady <<'END'
 #!/bin/sh
@@ -31,7 +37,7 @@ END
     chmod +x steady
     cp steady wild
     run -2 "$HARNESS" gate ./steady ./wild --metric='score:lower:([0-9]+)' --threshold=150 --budget=1ms --
-    contains "$output" 'Time ran out after 1ms'
+    contains "${lines[-1]}" 'raise --budget'
     contains "${lines[-1]}" 'Not judged: judged 0 of 1'
     run -2 "$HARNESS" gate system system "${SMALL[@]}" --rounds=2 --json=out.json --junit=out.xml
     is_not_judged comparison
@@ -51,6 +57,49 @@ END
         [ "$verdict" = inconclusive ] || break
     done
     equal "$status $verdict" "1 worse"
+}
+
+@test "the default suite has every mechanism, and two threads even on one CPU" {
+    one_cpu=$(taskset -pc $$ | sed 's/.*[-, ]//')
+    run -2 taskset -c "$one_cpu" "$HARNESS" gate system system --rounds=1 --scale=0.001 --slices=1 --csv=r.csv
+    equal "$(query r.csv "select distinct workload from r where threads = '2' order by 1" | xargs)" \
+        'aligned batch churn fragment grow handoff large server thread-churn tree'
+}
+
+# bats test_tags=plain
+@test "a slow remote free fails beside cells that are sound" {
+    run -1 gate_weak remote-free:3000 --workload=handoff --scale=0.05 --rounds=12
+    equal "$(jq -c '.cells[0] | [.threads, .checks.time.verdict]' g.json)" '[2,"worse"]'
+}
+
+# bats test_tags=plain
+@test "an allocator that leaks into a small heap fails, in one row" {
+    run -1 gate_weak leak:20 --workload=churn --threads=1 --scale=0.5 --rounds=10 --threshold=15
+    equal "$(jq -c '.cells[0].checks | [.peak_rss.verdict, .freed_rss.verdict, .peak_rss.new < 4194304]' g.json)" \
+        '["worse","worse",true]'
+    equal "$(grep -c '^worse .* RSS' <<<"$output")" 1
+}
+
+# bats test_tags=plain
+@test "an allocator that is slow in one process of seven fails" {
+    run -1 gate_weak some-processes:4000 --workload=churn --threads=1 --scale=0.002 --slices=1 --rounds=250
+    equal "$(jq -r '.cells[0].checks.stalls.verdict' g.json)" worse
+}
+
+# bats test_tags=plain
+@test "a regression names the kernel's work that moved, and counts its calls exactly" {
+    # Each step frees one block. glibc would unmap it, which leaves nothing for a purge to lose.
+    export MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=1000000000
+    run -1 gate_weak large-blocks --workload=large:sizes=2MiB --threads=1 --scale=5 --slices=1 --rounds=14
+    contains "${lines[-1]}" 'more page faults'
+    contains "$(jq -c '.cells[0].causes' g.json)" '"20 more madvise calls"'
+    equal "$(query r.csv "select allocator, mmap_calls, munmap_calls, madvise_calls from r
+        where madvise_calls <> '' order by 1" | xargs)" 'new|0|0|20 old|0|0|0'
+    # These calls are inside libc, where no interposer would see them.
+    unset MALLOC_MMAP_THRESHOLD_ MALLOC_TRIM_THRESHOLD_
+    run -1 "$HARNESS" gate system system --allocator-env=new:MALLOC_MMAP_THRESHOLD_=65536 \
+        --workload=large:sizes=2MiB --threads=1 --scale=5 --slices=1 --rounds=14
+    contains "${lines[-1]}" '20 more mmap calls, 20 more munmap calls'
 }
 
 @test "a finding in NEW fails at once" {
@@ -134,18 +183,22 @@ END
 
 @test "the calibration counts what the gate said, and fails on a miss" {
     mkdir runs
+    # saved KIND STATUS VERDICT SECONDS
     saved() {
-        echo "{\"kind\": \"$1\", \"exit_status\": $2, \"seconds\": $4, \"overall\": [],
-            \"cells\": [{\"verdict\": \"$3\", \"checks\": {\"time\": {\"verdict\": \"$3\"}}}]}" >"runs/$1-1.json"
+        echo "{\"kind\": \"$1\", \"workload\": \"churn\", \"needed\": 95, \"exit_status\": $2, \"seconds\": $4,
+            \"overall\": [], \"cells\": [{\"workload\": \"churn\", \"verdict\": \"$3\",
+            \"checks\": {\"time\": {\"change\": 0.05}}}]}" >"runs/$1.1.json"
     }
-    saved quiet 0 same 5
-    saved busy 0 same 5
-    for kind in even stalls fine; do saved $kind 1 worse 5; done
-    RUNS=1 run -0 "$ROOT/scripts/calibrate.sh" runs
-    saved busy 2 inconclusive 21
-    saved stalls 0 same 5
-    saved fine 1 worse 11
-    RUNS=1 run -1 "$ROOT/scripts/calibrate.sh" runs
-    equal "$(grep -c '^MISSED' <<<"$output")" 4
-    contains "$output" 'met     5% slower, evenly: caught in 1 of 1'
+    export RUNS=1 KINDS='idle|busy|1-churn|5-refill|leak'
+    saved idle 0 same 30
+    saved busy 0 same 50
+    for kind in 1-churn 5-refill leak; do saved $kind 1 worse 5; done
+    run -0 "$ROOT/scripts/calibrate.sh" runs
+    saved idle 0 same 31
+    saved busy 1 worse 50
+    saved 1-churn 1 worse 11
+    saved leak 2 inconclusive 5
+    run -1 "$ROOT/scripts/calibrate.sh" runs
+    equal "$(grep -c '^MISSED' <<<"$output")" 5
+    contains "$output" 'met     5-refill: caught 1 of 1'
 }

@@ -23,7 +23,7 @@ static const comparison_rules usual = {.threshold = 0.1,
                                        .overall_threshold = 0.05,
                                        .latency_threshold = 0.5,
                                        .budget = NAN,
-                                       .memory_floor = 4 * MIB};
+                                       .memory_floor = MIB / 8};
 
 /* Each workload has system/direct, je/off at 0.8 of its time, and je/on at 0.88. */
 static inline row_list invent(recipe how)
@@ -110,7 +110,7 @@ static inline const check *assert_worse(row_list after, aspect why)
 
 static inline const check *assert_unsure(row_list after, aspect why)
 {
-    return assert_first(judge(steady(), after, usual), EXIT_WELL, VERDICT_INCONCLUSIVE, why);
+    return assert_first(judge(steady(), after, usual), EXIT_TROUBLE, VERDICT_INCONCLUSIVE, why);
 }
 
 static inline void assert_all_same(row_list before, row_list after, comparison_rules rules)

@@ -47,8 +47,52 @@ TEST(memory_must_pass_both_the_threshold_and_the_floor)
     assert_worse(ALTERED("off", sample->peak_rss_bytes = 115 * MIB), ASPECT_MEMORY);
     assert_all_same(steady(), ALTERED("off", sample->peak_rss_bytes = 109 * MIB), usual);
     row_list none = ALTERED("off", sample->peak_rss_bytes = 0);
-    assert_all_same(none, ALTERED("off", sample->peak_rss_bytes = 3 * MIB), usual);
+    assert_all_same(none, ALTERED("off", sample->peak_rss_bytes = MIB / 10), usual);
     assert_first(judge(none, steady(), usual), EXIT_FINDING, VERDICT_WORSE, ASPECT_MEMORY);
+}
+
+/* Of so many KiB, more and less by turns. */
+static row_list heap_of(int64_t size, int64_t swing)
+{
+    return ALTERED("off",
+                   sample->peak_rss_bytes = 1024 * (size + (sample->round % 2 ? swing : -swing)));
+}
+
+TEST(the_floor_of_memory_follows_the_noise_but_never_hides_a_doubling)
+{
+    assert_first(judge(heap_of(200, 30), heap_of(400, 30), usual), EXIT_FINDING, VERDICT_WORSE,
+                 ASPECT_MEMORY);
+    assert_first(judge(heap_of(2000, 1), heap_of(2400, 1), usual), EXIT_FINDING, VERDICT_WORSE,
+                 ASPECT_MEMORY);
+    assert_int_equal(status_of(judge(heap_of(2000, 150), heap_of(2400, 150), usual)), EXIT_WELL);
+    assert_int_not_equal(status_of(judge(heap_of(2000, 1500), heap_of(4000, 1500), usual)),
+                         EXIT_WELL);
+    comparison shrunk = judge(heap_of(2000, 1900), heap_of(100, 1), usual);
+    for (const judgement *item = shrunk.cells; item < shrunk.cells + shrunk.count; item++)
+        for (const check *each = item->checks; each < item->checks + item->check_count; each++)
+            assert_false(each->change.low < -1);
+}
+
+TEST(the_memory_of_the_reference_is_not_judged)
+{
+    assert_all_same(steady(), ALTERED("direct", sample->peak_rss_bytes *= 2), usual);
+}
+
+TEST(what_moved_with_a_regression_is_named)
+{
+    row_list before = ALTERED("off", (sample->minor_faults = 100, sample->context_switches = 900,
+                                      sample->huge_page_bytes = 8 * MIB, sample->system_ns = 0,
+                                      sample->munmap_calls = sample->round ? NOT_MEASURED : 0));
+    row_list after =
+        ALTERED("off", (sample->wall_ns *= 3, sample->minor_faults = 4100,
+                        sample->context_switches = 950, sample->huge_page_bytes = 0,
+                        sample->system_ns = sample->round % 2 * 4000000, sample->mmap_calls = 500,
+                        sample->munmap_calls = sample->round ? NOT_MEASURED : 1200));
+    comparison whole = judge(before, after, usual);
+    const char *named =
+        "41 times the page faults, 1,200 more munmap calls, 8.00 MiB less in huge pages";
+    assert_string_equal(text_join(whole.cells[0].causes, ", "), named);
+    assert_contains(last_line(whole), named);
 }
 
 static row_list program(double slower, int64_t frees)
@@ -144,6 +188,9 @@ int main(void)
         cmocka_unit_test(counts_are_compared_for_one_seed_and_as_far_as_their_digits_go),
         cmocka_unit_test(nothing_unmeasured_is_the_same),
         cmocka_unit_test(memory_must_pass_both_the_threshold_and_the_floor),
+        cmocka_unit_test(the_floor_of_memory_follows_the_noise_but_never_hides_a_doubling),
+        cmocka_unit_test(the_memory_of_the_reference_is_not_judged),
+        cmocka_unit_test(what_moved_with_a_regression_is_named),
         cmocka_unit_test(a_program_is_judged_by_its_own_time_and_its_frees),
         cmocka_unit_test(metrics_are_judged_in_their_own_direction),
         cmocka_unit_test(tail_latency_has_a_threshold_and_a_floor),

@@ -21,7 +21,12 @@ TEST(time_must_pass_the_threshold)
 TEST(a_ratio_that_moved_against_the_reference_must_go_further)
 {
     row_list faster = invent((recipe){2, 10, .machine = -0.4, .slowdown = 0.25, .slowed = 1});
-    assert_contains(assert_unsure(faster, ASPECT_TIME)->reason, "moved by -33%");
+    assert_contains(
+        assert_first(judge(steady(), faster, usual), EXIT_WELL, VERDICT_BOUNDED, ASPECT_TIME)
+            ->reason,
+        "moved by -33%");
+    row_list beyond = invent((recipe){2, 10, .machine = -0.4, .slowdown = 0.32, .slowed = 1});
+    assert_contains(assert_unsure(beyond, ASPECT_TIME)->reason, "moved by -33%");
     assert_int_equal(judge(faster, steady(), usual).counts[VERDICT_BETTER], 0);
     assert_worse(invent((recipe){2, 10, .machine = -0.4, .slowdown = 0.4, .slowed = 1}),
                  ASPECT_TIME);
@@ -130,35 +135,34 @@ TEST(a_sliced_run_is_compared_with_an_unsliced_one_by_totals)
                     "Only NEW was measured in slices");
 }
 
-TEST(strict_wants_most_timings_decided)
+/* Its rounds are that share longer and shorter by turns. */
+static row_list wavering(int percent)
+{
+    return EACH(steady(), sample->wall_ns +=
+                          text_equal(sample->workload, "a") && !row_is_reference(sample)
+                              ? sample->wall_ns * (sample->round % 2 ? percent : -percent) / 100
+                              : 0);
+}
+
+TEST(a_pass_rules_out_three_thresholds_in_every_cell_and_strict_one)
 {
     comparison_rules strict = usual;
     strict.strict = true;
     assert_all_same(steady(), steady(), strict);
-    row_list wild = invent((recipe){2, 10, .spread = 0.5});
-    assert_contains(last_line(judge(steady(), wild, usual)), "nothing was judged");
-    assert_contains(last_line(judge(steady(), wild, strict)), "only 0 of 4 timings");
+    const check *time =
+        assert_first(judge(steady(), wavering(20), usual), EXIT_WELL, VERDICT_BOUNDED, ASPECT_TIME);
+    assert_true(time->change.high > 0.1 && time->change.high < 0.3);
+    assert_first(judge(steady(), wavering(20), strict), EXIT_TROUBLE, VERDICT_INCONCLUSIVE,
+                 ASPECT_TIME);
+    comparison wild = judge(steady(), wavering(60), usual);
+    assert_first(wild, EXIT_TROUBLE, VERDICT_INCONCLUSIVE, ASPECT_TIME);
+    assert_int_equal(wild.counts[VERDICT_SAME], 2);
+    assert_contains(last_line(wild), "raise --rounds");
 }
 
-static row_list with_second_allocator(void)
+TEST(a_gain_in_memory_does_not_pass_a_time_that_is_not_known)
 {
-    return EACH(invent((recipe){4, .rounds = 10}),
-                sample->allocator = text_equal(sample->workload, "a") && !row_is_reference(sample)
-                                        ? "mine"
-                                        : sample->allocator);
-}
-
-TEST(strict_holds_for_each_allocator)
-{
-    row_list hidden =
-        EACH(with_second_allocator(),
-             sample->lost_cpu_ns = text_equal(sample->allocator, "mine") * sample->wall_ns);
-    assert_string_equal(text_join(judge(with_second_allocator(), hidden, usual).unjudged, ","),
-                        "mine");
-    comparison_rules strict = usual;
-    strict.strict = true;
-    assert_contains(last_line(judge(with_second_allocator(), hidden, strict)),
-                    "0 of 2 timings of 'mine'");
+    assert_unsure(EACH(wavering(60), sample->peak_rss_bytes /= 2), ASPECT_TIME);
 }
 
 TEST(the_whole_allows_for_the_speed_of_the_machine)
@@ -205,14 +209,17 @@ TEST(noise_alone_seldom_fails_and_a_quarter_slower_is_caught)
     enum { TRIALS = 100 };
     /* With no threshold to hide behind, what is left is the rate of the tests themselves. */
     comparison_rules bare = {.budget = NAN};
-    int alarms = 0, bare_alarms = 0, caught = 0;
+    int alarms = 0, bare_alarms = 0, caught = 0, passes = 0;
     size_t same = 0;
     source = (noise){{7, 8, 9}};
     for (int trial = 0; trial < TRIALS; trial++) {
         row_list before = invent((recipe){5, 20, .spread = 0.04});
         row_list after = invent((recipe){5, 20, 0.04, .machine = 0.5});
         comparison whole = judge(before, after, usual);
-        alarms += status_of(whole) != EXIT_WELL;
+        alarms += status_of(whole) == EXIT_FINDING;
+        /* A machine that changed as much as that one could hide a slowdown, but not this one. */
+        passes +=
+            status_of(judge(before, invent((recipe){5, 20, .spread = 0.04}), usual)) == EXIT_WELL;
         same += whole.counts[VERDICT_SAME];
         bare_alarms += status_of(judge(before, after, bare)) == EXIT_FINDING;
         row_list slower = invent((recipe){5, 20, 0.04, .slowdown = 0.25, .slowed = 1});
@@ -222,6 +229,7 @@ TEST(noise_alone_seldom_fails_and_a_quarter_slower_is_caught)
     print_message("# of %d: %d false alarms, %d without a threshold, %d caught; %zu cells same\n",
                   TRIALS, alarms, bare_alarms, caught, same);
     assert_in_range(alarms, 0, 1);
+    assert_in_range(passes, 90, TRIALS);
     assert_in_range(bare_alarms, 0, 3);
     assert_in_range(caught, 90, TRIALS);
     assert_in_range(same, TRIALS * 10 / 2, TRIALS * 10);
@@ -264,8 +272,8 @@ int main(void)
         cmocka_unit_test(between_cpu_models_only_timing_is_advice),
         cmocka_unit_test(between_huge_page_modes_memory_is_advice_too),
         cmocka_unit_test(a_sliced_run_is_compared_with_an_unsliced_one_by_totals),
-        cmocka_unit_test(strict_wants_most_timings_decided),
-        cmocka_unit_test(strict_holds_for_each_allocator),
+        cmocka_unit_test(a_pass_rules_out_three_thresholds_in_every_cell_and_strict_one),
+        cmocka_unit_test(a_gain_in_memory_does_not_pass_a_time_that_is_not_known),
         cmocka_unit_test(the_whole_allows_for_the_speed_of_the_machine),
         cmocka_unit_test(two_labels_of_a_run_are_judged_round_by_round),
         cmocka_unit_test(noise_alone_seldom_fails_and_a_quarter_slower_is_caught),

@@ -138,12 +138,14 @@ TEST(intervals_stay_honest_when_the_rounds_stop_at_a_precision)
 
 TEST(a_large_working_set_gets_long_slices_and_few_companions)
 {
-    assert_int_equal(turns_slices(30 * MILLISECOND, 200 * KIB, 0), 64);
-    assert_int_equal(turns_slices(30 * MILLISECOND, 3 * MIB, 0), 4);
-    assert_int_equal(turns_slices(3 * MILLISECOND, MIB, 0), 1);
-    assert_int_equal(turns_slices(30 * MILLISECOND, 200 * KIB, 5 * MILLISECOND), 4);
-    assert_int_equal(turns_slices(100, 0, 0), 1);
-    assert_int_equal(turns_slices(100 * SECOND, 8 * GIB, 0), 128);
+    assert_int_equal(turns_slices(30 * MILLISECOND, 200 * KIB, 0, 0), 64);
+    assert_int_equal(turns_slices(30 * MILLISECOND, 3 * MIB, 0, 0), 4);
+    assert_int_equal(turns_slices(3 * MILLISECOND, MIB, 0, 0), 1);
+    assert_int_equal(turns_slices(30 * MILLISECOND, 200 * KIB, 5 * MILLISECOND, 0), 4);
+    assert_int_equal(turns_slices(30 * MILLISECOND, 9 * MIB, 20 * MILLISECOND, 8), 8);
+    assert_int_equal(turns_slices(3 * MILLISECOND, MIB, 0, 8), 4);
+    assert_int_equal(turns_slices(100, 0, 0, 0), 1);
+    assert_int_equal(turns_slices(100 * SECOND, 8 * GIB, 0, 0), 128);
     assert_int_equal(turns_together(GIB, 9 * GIB, 1), 4);
     assert_int_equal(turns_together(6 * GIB, 9 * GIB, 1), 0);
     assert_int_equal(turns_together(MIB, 9 * GIB, 256), 4);

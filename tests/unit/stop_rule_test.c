@@ -101,6 +101,15 @@ TEST(a_figure_that_stopped_at_a_precision_has_that_precision)
     assert_true(beyond <= TRIALS * ERROR_RATE);
 }
 
+TEST(the_p_value_is_the_error_rate_at_which_the_interval_ends_there)
+{
+    for (double freedom = 3; freedom < 200; freedom *= 2) {
+        measurement value = {1, 0.1, freedom, 0};
+        double end = stop_rule_interval(value, ERROR_RATE).low;
+        assert_true(fabs(stop_rule_p_value(value, end) - ERROR_RATE) < 1e-9);
+    }
+}
+
 TEST(too_few_samples_decide_nothing_even_if_they_are_equal)
 {
     const double equal[10] = {0};
@@ -119,6 +128,7 @@ int main(void)
         cmocka_unit_test(looking_after_every_round_misses_less_than_the_error_rate),
         cmocka_unit_test(a_ratio_is_found_on_its_own_side_of_a_threshold),
         cmocka_unit_test(a_figure_that_stopped_at_a_precision_has_that_precision),
+        cmocka_unit_test(the_p_value_is_the_error_rate_at_which_the_interval_ends_there),
         cmocka_unit_test(too_few_samples_decide_nothing_even_if_they_are_equal),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -44,6 +44,21 @@ bool stop_rule_is_precise(measurement value, double half_width, double error_rat
     return margin_of(value, error_rate) <= half_width;
 }
 
+static double evidence(double t, double freedom, double variance)
+{
+    double samples = freedom + 1, k = 1 + samples * variance, x = fmin(t * t / freedom, 1e100);
+    return pow((1 + x) / (1 + x / k), samples / 2) / sqrt(k);
+}
+
+double stop_rule_p_value(measurement value, double from)
+{
+    double t = (value.centre - from) / value.error;
+    if (isnan(t))
+        return INFINITY;
+    return 1 / fmax((1 - WIDE_SHARE) * evidence(t, value.freedom, NARROW_VARIANCE),
+                    WIDE_SHARE * evidence(t, value.freedom, WIDE_VARIANCE));
+}
+
 stop_rule_answer stop_rule_test(measurement value, double threshold, double error_rate)
 {
     estimate known = stop_rule_interval(value, error_rate);

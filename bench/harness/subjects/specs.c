@@ -13,6 +13,11 @@ enum { LONGEST_SPEC = 2 * PATH_MAX };
  */
 enum { MOST_SPECS = 256, MOST_WEIGHT = 10000 };
 
+static const char *const suites[] = {"all", "quick", "mechanisms", NULL};
+/* With the steady workloads, these reach every mechanism of an allocator. */
+static const char *const other_mechanisms[] = {"handoff", "server",   "thread-churn",
+                                               "large",   "fragment", NULL};
+
 text_list specs_known(void)
 {
     text_list names = {0};
@@ -21,11 +26,19 @@ text_list specs_known(void)
     return names;
 }
 
+bool specs_has_suite(text_list names)
+{
+    for (const char *const *suite = suites; *suite; suite++)
+        if (text_list_has(names, *suite))
+            return true;
+    return false;
+}
+
 text_list specs_and_suites(void)
 {
     text_list names = specs_known();
-    text_list_add(&names, "all");
-    text_list_add(&names, "quick");
+    for (const char *const *suite = suites; *suite; suite++)
+        text_list_add(&names, *suite);
     return names;
 }
 
@@ -258,12 +271,19 @@ static bool add_spec(const char *text, spec_list *list, problem *error)
            problem_set(error, "a run takes 1 to %d workloads", MOST_SPECS);
 }
 
+static bool is_named(const workload *which, const char *name)
+{
+    if (text_equal(name, "mechanisms"))
+        return which->steady || text_list_has(text_list_of(other_mechanisms), which->name);
+    return text_equal(name, "all") || text_equal(name, which->name) ||
+           (text_equal(name, "quick") && which->steady);
+}
+
 static bool add_name(const char *name, spec_list *list, problem *error)
 {
     bool known = false;
     for (const workload *const *each = workloads; *each; each++) {
-        if (!(text_equal(name, "all") || text_equal(name, (*each)->name) ||
-              (text_equal(name, "quick") && (*each)->steady)))
+        if (!is_named(*each, name))
             continue;
         known = true;
         if (!(*each)->suite && !add_spec((*each)->name, list, error))

@@ -19,10 +19,11 @@ typedef struct spec_list {
 text_list specs_known(void);
 /* The same, and the names of the suites. */
 text_list specs_and_suites(void);
+bool specs_has_suite(text_list names);
 bool spec_parse(const char *text, spec *parsed, problem *error);
 /* Text that spec_parse turns into the same spec. */
 const char *spec_text(const spec *parsed);
-/* Also takes `all` and `quick`, which name suites. No names at all is `all`. */
+/* Also takes `all`, `quick` and `mechanisms`, which name suites. No names at all is `all`. */
 bool specs_parse(text_list names, spec_list *list, problem *error);
 /* A parameter's choices or range, as text. */
 const char *spec_allowed(const workload_parameter *parameter);

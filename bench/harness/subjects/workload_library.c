@@ -31,7 +31,8 @@ static bool is_taken(const char *name)
     for (const workload *const *each = workloads; *each; each++)
         if (text_equal(name, (*each)->name))
             return true;
-    return text_list_has(text_list_of((const char *[]){"all", "quick", "program", NULL}), name);
+    return text_list_has(
+        text_list_of((const char *[]){"all", "quick", "mechanisms", "program", NULL}), name);
 }
 
 static bool check_parameter(const workload_parameter *parameter, problem *error)

@@ -1,7 +1,6 @@
 /* From checks to each cell's verdict, and what those say as a whole. */
 #include "benchmark/analysis/comparison.h"
 
-#include "base/intern_table.h"
 #include "benchmark/analysis/judging.h"
 #include "benchmark/analysis/slices.h"
 
@@ -18,33 +17,50 @@ static bool is_timing(const check *result)
     return result->family == FAMILY_TIME && result->aspect != ASPECT_STATS_COST;
 }
 
-/* The check with the most weight speaks for its cell. Only a time or a latency can make it "same".
- */
+/* The check with the most weight speaks for its cell, and of equals the first, so time comes before
+ * memory. Only a time or a latency can make it "bounded" or "same". */
 static int weight_of(const check *result)
 {
     if (result->family == FAMILY_SIDE && binding_verdict(result) != VERDICT_WORSE)
         return 0;
     switch (binding_verdict(result)) {
     case VERDICT_WORSE:
-        return 5;
-    case VERDICT_BETTER:
-        return 4;
+        return 6;
     case VERDICT_INCONCLUSIVE:
-        return result->verdict == VERDICT_WORSE ? 3 : 2;
+        return result->verdict == VERDICT_WORSE ? 5 : 4;
+    case VERDICT_BETTER:
+        return 3;
     default:
-        return is_timing(result) || result->family == FAMILY_LATENCY;
+        return is_timing(result) || result->family == FAMILY_LATENCY
+                   ? 1 + (result->verdict == VERDICT_BOUNDED)
+                   : 0;
     }
 }
 
-bool comparison_is_open(const judgement *item)
+static comparison_need need_of(const check *test)
 {
-    bool open = false;
+    /* A side that always crashes will have no figure later either. */
+    bool has_figures = !isnan(test->change.centre) || !isnan(test->tolerance);
+    bool seems_worse = test->difference.centre > test->tolerance;
+    if (test->family == FAMILY_SIDE)
+        return seems_worse ? NEED_DETAIL : NEED_NOTHING;
+    if (test->verdict == VERDICT_INCONCLUSIVE)
+        return has_figures ? NEED_VERDICT : NEED_NOTHING;
+    if (test->verdict != VERDICT_BOUNDED || !test->may_exceed)
+        return NEED_NOTHING;
+    return seems_worse && test->family != FAMILY_STALLS ? NEED_VERDICT : NEED_DETAIL;
+}
+
+comparison_need comparison_need_of(const judgement *item)
+{
+    comparison_need most = NEED_NOTHING;
     for (const check *each = item->checks; each < item->checks + item->check_count; each++) {
-        /* A side that always crashes will have no figure later either. */
-        bool has_figures = !isnan(each->change.centre) || !isnan(each->tolerance);
-        open |= each->verdict == VERDICT_INCONCLUSIVE && each->family != FAMILY_SIDE && has_figures;
+        /* A cell that has failed on memory is still owed a verdict on its time. */
+        if (each->verdict == VERDICT_WORSE && !check_is_of_memory(each))
+            return NEED_NOTHING;
+        most = need_of(each) > most ? need_of(each) : most;
     }
-    return open && item->verdict != VERDICT_WORSE;
+    return most;
 }
 
 static void conclude(judgement *item)
@@ -58,16 +74,24 @@ static void conclude(judgement *item)
             item->verdict = binding_verdict(each);
         }
     }
+    /* Stalls alone, which were found harmless. */
+    if (item->pooled && !item->deciding) {
+        item->deciding = item->checks;
+        item->verdict = item->deciding->verdict;
+    }
+    if (item->verdict == VERDICT_WORSE && judging_is_comparable(item))
+        judging_find_causes(item);
 }
 
-/* A finding is worse than any figure. */
+/* A finding is worse than any figure, and times come before memory. */
 static double badness_of(const judgement *item)
 {
     if (!item->deciding)
         return 0;
     if (item->deciding->aspect == ASPECT_HEALTH)
         return INFINITY;
-    return isnan(item->deciding->change.centre) ? 0 : item->deciding->change.centre;
+    double change = isnan(item->deciding->change.centre) ? 0 : item->deciding->change.centre;
+    return check_is_of_memory(item->deciding) ? -2 - 1 / (2 + change) : change;
 }
 
 static int worst_first(const void *left, const void *right)
@@ -95,34 +119,17 @@ static void conclude_all(judgement *items, size_t count)
         qsort(items, count, sizeof *items, worst_first);
 }
 
-typedef struct allocator_counts {
-    const char *label;
-    size_t timings, decided;
-} allocator_counts;
-
 /* What the notes and the refusals go by. Each pointer is to one example, or NULL. */
 typedef struct overview {
-    size_t comparable, testable, budgets;
+    size_t comparable, budgets;
     const judgement *other_machine, *other_seed, *other_reference, *changed, *unnamed_cpu,
         *short_latency, *half_sliced;
-    const check *untested, *undecided;
-    intern_table labels;
-    allocator_counts *allocators;
+    const check *untested;
 } overview;
 
 static size_t fewer_rounds(const judgement *item)
 {
     return item->before->count < item->after->count ? item->before->count : item->after->count;
-}
-
-static void count_timing(overview *seen, const judgement *item, bool decided)
-{
-    size_t known = seen->labels.count;
-    size_t number = intern_add_text(&seen->labels, item->first->allocator);
-    if (number == known)
-        ARENA_APPEND(seen->allocators, known, (allocator_counts){.label = item->first->allocator});
-    seen->allocators[number].timings++;
-    seen->allocators[number].decided += decided;
 }
 
 static void count_checks(comparison *whole, const judgement *item, overview *seen)
@@ -131,13 +138,10 @@ static void count_checks(comparison *whole, const judgement *item, overview *see
         seen->budgets += each->aspect == ASPECT_BUDGET && !isnan(each->tolerance);
         if (!is_timing(each))
             continue;
-        bool decided = binding_verdict(each) != VERDICT_INCONCLUSIVE;
-        count_timing(seen, item, decided);
-        seen->undecided = !decided && each->reason ? each : seen->undecided;
         whole->timings.all++;
-        whole->timings.decided += decided;
+        whole->timings.highest = fmax(whole->timings.highest, each->change.high);
         whole->timings.advice += each->advice;
-        seen->testable += isnan(each->tolerance) ? 0 : 1;
+        whole->timings.tested += isnan(each->tolerance) ? 0 : 1;
         seen->other_machine = each->advice ? item : seen->other_machine;
         if (isnan(each->tolerance) &&
             (!seen->untested || fewer_rounds(item) < COMPARISON_FEWEST_ROUNDS))
@@ -153,11 +157,8 @@ static overview take_overview(comparison *whole)
     for (const judgement *item = whole->cells; item < whole->cells + whole->count; item++) {
         whole->counts[item->verdict]++;
         count_checks(whole, item, &seen);
-        if (item->verdict == VERDICT_NOT_COMPARABLE) {
+        if (item->verdict == VERDICT_NOT_COMPARABLE)
             seen.changed = item;
-            if (!row_is_reference(item->first))
-                count_timing(&seen, item, false);
-        }
         if (!judging_is_comparable(item))
             continue;
         seen.comparable++;
@@ -174,9 +175,6 @@ static overview take_overview(comparison *whole)
         if (!*then->cpu_model || !*now->cpu_model)
             seen.unnamed_cpu = item;
     }
-    for (size_t i = 0; i < seen.labels.count; i++)
-        if (seen.allocators[i].decided == 0)
-            text_list_add(&whole->unjudged, seen.allocators[i].label);
     return seen;
 }
 
@@ -230,7 +228,7 @@ static const char *emptiness(const comparison *whole, const overview *seen)
     if (whole->timings.all == 0)
         return "BASE and NEW have no timing in common that could be judged; run both with the "
                "same allocators and modes, or pass --absolute to judge the reference itself";
-    if (seen->testable == 0 && seen->untested)
+    if (whole->timings.tested == 0 && seen->untested)
         return arena_format("no timing could be tested: %s. Measure again with --rounds=15 or "
                             "more on an idle machine, and keep the system/direct rows",
                             seen->untested->reason);
@@ -238,46 +236,6 @@ static const char *emptiness(const comparison *whole, const overview *seen)
         return "--max-overhead needs enough rounds of the modes off and on in NEW; measure it "
                "with --stats";
     return NULL;
-}
-
-/* Why it is too weak for --strict, or NULL. */
-static const char *weakness(const overview *seen)
-{
-    for (const allocator_counts *each = seen->allocators;
-         each < seen->allocators + seen->labels.count; each++)
-        if (2 * each->decided < each->timings)
-            return arena_format(
-                "--strict: only %zu of %zu timings of '%s' were conclusive; measure "
-                "both sides alike, with more --rounds or on a quieter machine",
-                each->decided, each->timings, each->label);
-    return NULL;
-}
-
-/* Why nothing was judged although there were tests, or NULL. */
-static const char *indecision(const comparison *whole, const overview *seen)
-{
-    if (whole->timings.decided > 0 &&
-        whole->counts[VERDICT_SAME] + whole->counts[VERDICT_BETTER] > 0)
-        return NULL;
-    if (seen->other_machine)
-        return "nothing was judged: timing was only advice, since the machines differ. Measure "
-               "both "
-               "sides on one machine, as gate does";
-    return arena_format(
-        "nothing was judged: %s",
-        seen->undecided ? seen->undecided->reason
-        : whole->rules.paired
-            ? "the noise is too great; raise --budget or --threshold, or use a quieter machine"
-            : "the noise is too great; raise --rounds, or use gate, which measures both sides in "
-              "one run");
-}
-
-/* The rule for undecided cells: why they keep the comparison from passing, or NULL if they do not.
- */
-static const char *objection_to_undecided(const comparison *whole, const overview *seen)
-{
-    const char *why = whole->rules.strict && !seen->other_machine ? weakness(seen) : NULL;
-    return why ? why : indecision(whole, seen);
 }
 
 comparison comparison_make(const cell_set *before, const cell_set *after, comparison_rules rules)
@@ -299,7 +257,7 @@ comparison comparison_make(const cell_set *before, const cell_set *after, compar
     overview seen = take_overview(&whole);
     add_notes(&whole, &seen);
     whole.refusal = emptiness(&whole, &seen);
-    judging_list_claims(&whole, objection_to_undecided(&whole, &seen));
+    judging_list_claims(&whole);
     return whole;
 }
 
@@ -331,8 +289,10 @@ comparison comparison_between(row_list rows, const char *old_label, const char *
 {
     /* The reference comes with every run, and has a partner only if `direct` was asked for. */
     bool direct = false;
-    for (size_t i = 0; i < rows.count; i++)
+    for (size_t i = 0; i < rows.count; i++) {
         direct |= text_equal(rows.items[i].mode, "direct") && !row_is_reference(&rows.items[i]);
+        rules.sequential |= rows.items[i].sequential == 1;
+    }
     rules.paired = true;
     return comparison_make(side_of(rows, old_label, new_label, direct),
                            side_of(rows, new_label, new_label, direct), rules);

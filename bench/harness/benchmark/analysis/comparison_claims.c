@@ -1,10 +1,10 @@
 /* From the verdicts of a comparison to its claims: one for each cell, one for each allocator as a
- * whole, and one that enough was decided for the comparison to mean something. */
+ * whole, and one that there was something to compare. */
 #include "benchmark/analysis/changes_text.h"
 #include "benchmark/analysis/judging.h"
 #include "outcome/outcome.h"
 
-/* Why the check is no evidence, however many rounds it gets; or NULL. */
+/* Why the check does not let its cell pass, or NULL. */
 static const char *gap_in(const comparison *whole, const check *result)
 {
     if (result->family == FAMILY_SIDE)
@@ -13,9 +13,14 @@ static const char *gap_in(const comparison *whole, const check *result)
         return arena_format("%s is only advice, since the machines differ; measure both sides on "
                             "one machine, as gate does",
                             check_name(result));
-    bool is_absent = result->lacks_figure || result->family == FAMILY_EXACT;
-    return is_absent && result->verdict == VERDICT_INCONCLUSIVE ? changes_describe(whole, result)
-                                                                : NULL;
+    if (result->verdict != VERDICT_INCONCLUSIVE)
+        return NULL;
+    bool is_noise = !result->lacks_figure && result->family != FAMILY_EXACT &&
+                    (!result->doubt || result->reason != result->doubt);
+    return arena_format("%s%s", changes_describe(whole, result),
+                        !is_noise                 ? ""
+                        : whole->rules.sequential ? "; raise --budget, or use a quieter machine"
+                                                  : "; raise --rounds, or use a quieter machine");
 }
 
 static void settle_by_checks(const comparison *whole, const judgement *item, claim *no_worse)
@@ -29,6 +34,8 @@ static void settle_by_checks(const comparison *whole, const judgement *item, cla
         gap = gap ? gap : gap_in(whole, each);
     }
     no_worse->details = all.count ? text_join(all, "\n") : NULL;
+    if (item->causes.count)
+        text_list_add(&worse, text_join(item->causes, ", "));
     if (worse.count)
         claim_fail(no_worse, "%s", text_join(worse, "; "));
     else if (gap)
@@ -48,7 +55,7 @@ static void settle_unmatched(const comparison *whole, const judgement *item, cla
         claim_fail(no_worse, "%s", why);
 }
 
-static void add_claim(comparison *whole, const judgement *item, const char *objection)
+static void add_claim(comparison *whole, const judgement *item)
 {
     /* CI services follow a case by its name, so that must not depend on the number of cells. */
     claim *no_worse = claims_add(&whole->claims, changes_subject(item),
@@ -61,12 +68,8 @@ static void add_claim(comparison *whole, const judgement *item, const char *obje
     case VERDICT_NOT_COMPARABLE:
         settle_unmatched(whole, item, no_worse);
         break;
-    case VERDICT_INCONCLUSIVE:
-        (objection ? claim_doubt : claim_waive)(
-            no_worse, "%s",
-            item->deciding ? changes_describe(whole, item->deciding) : "inconclusive");
-        break;
     case VERDICT_BETTER:
+    case VERDICT_BOUNDED:
     case VERDICT_SAME:
     case VERDICT_ADDED: /* of these two, only the health is judged */
     case VERDICT_NOT_TIMED:
@@ -77,7 +80,7 @@ static void add_claim(comparison *whole, const judgement *item, const char *obje
     }
 }
 
-void judging_list_claims(comparison *whole, const char *objection)
+void judging_list_claims(comparison *whole)
 {
     /* The last line names the first that did not pass, so causes come before their effects. */
     const claim_list *inputs = &whole->rules.inputs;
@@ -85,14 +88,13 @@ void judging_list_claims(comparison *whole, const char *objection)
     for (size_t i = 0; i < inputs->count; i++)
         ARENA_APPEND(whole->claims.items, whole->claims.count, inputs->items[i]);
     claim *means_something = claims_add(&whole->claims, NULL, "comparison");
-    objection = whole->refusal ? whole->refusal : objection;
     for (size_t i = 0; i < whole->count; i++)
-        add_claim(whole, &whole->cells[i], objection);
+        add_claim(whole, &whole->cells[i]);
     for (size_t i = 0; i < whole->overall_count; i++)
-        add_claim(whole, &whole->overall[i], objection);
+        add_claim(whole, &whole->overall[i]);
     /* A finding is a verdict, however little else could be decided. */
-    if (objection && !claims_count(&whole->claims, CLAIM_FAILED))
-        claim_doubt(means_something, "%s", objection);
+    if (whole->refusal && !claims_count(&whole->claims, CLAIM_FAILED))
+        claim_doubt(means_something, "%s", whole->refusal);
     else
         claim_pass(means_something);
 }

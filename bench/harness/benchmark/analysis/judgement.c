@@ -4,9 +4,9 @@
 
 const char *verdict_name(verdict which)
 {
-    static const char *const names[VERDICT_COUNT] = {"worse",          "missing",  "inconclusive",
-                                                     "not comparable", "better",   "same",
-                                                     "added",          "not timed"};
+    static const char *const names[VERDICT_COUNT] = {"worse",          "missing", "inconclusive",
+                                                     "not comparable", "better",  "bounded",
+                                                     "same",           "added",   "not timed"};
     return names[which];
 }
 
@@ -20,6 +20,7 @@ static const struct {
     [ASPECT_FREES] = {"frees", FAMILY_EXACT},
     [ASPECT_TIME] = {"time", FAMILY_TIME},
     [ASPECT_OWN_TIME] = {"own time", FAMILY_TIME},
+    [ASPECT_STALLS] = {"stalls", FAMILY_STALLS},
     [ASPECT_METRIC] = {"metric", FAMILY_TIME},
     [ASPECT_OWN_METRIC] = {"own metric", FAMILY_TIME},
     [ASPECT_CPU] = {"busy CPUs", FAMILY_SIDE},
@@ -39,6 +40,11 @@ static const struct {
 const char *aspect_name(aspect which)
 {
     return aspects[which].name;
+}
+
+bool check_is_of_memory(const check *result)
+{
+    return result->aspect >= ASPECT_MEMORY && result->aspect <= ASPECT_LOADED_MEMORY;
 }
 
 const char *check_name(const check *result)

@@ -7,18 +7,22 @@
 #include "benchmark/analysis/cells.h"
 #include "benchmark/rows/metrics.h"
 #include "outcome/claims.h"
+#include "statistics/stalls.h"
 #include "statistics/statistics.h"
 
 /* With fewer, nothing is trimmed, and one stray sample decides. */
 enum { COMPARISON_FEWEST_ROUNDS = 5 };
+/* Unless it is strict, a pass rules out a rise of so many thresholds. */
+enum { COMPARISON_BOUND = 3 };
 
-/* Worst first. A check has one of worse, inconclusive, better and same. */
+/* Worst first. A check has one of worse, inconclusive, better, bounded and same. */
 typedef enum verdict {
     VERDICT_WORSE,
     VERDICT_MISSING, /* from NEW */
     VERDICT_INCONCLUSIVE,
     VERDICT_NOT_COMPARABLE,
     VERDICT_BETTER,
+    VERDICT_BOUNDED, /* not known to be within the threshold, but below the bound */
     VERDICT_SAME,
     VERDICT_ADDED,     /* only in NEW */
     VERDICT_NOT_TIMED, /* a reference, or a pass that is no timing, with nothing else to say */
@@ -32,6 +36,7 @@ typedef enum aspect {
     ASPECT_FREES, /* of a program, as its allocs less its frees */
     ASPECT_TIME,
     ASPECT_OWN_TIME, /* of a program, whose reference is the same program */
+    ASPECT_STALLS,
     ASPECT_METRIC,
     ASPECT_OWN_METRIC,
     ASPECT_CPU, /* CPU time over wall time */
@@ -53,6 +58,7 @@ typedef enum aspect {
 typedef enum aspect_family {
     FAMILY_EXACT,
     FAMILY_TIME,
+    FAMILY_STALLS,
     FAMILY_MEMORY,
     FAMILY_LATENCY,
     FAMILY_BUDGET,
@@ -84,6 +90,8 @@ typedef struct check {
     /* For a test: the difference (of logarithms, or of bytes), and how far it may go either way. */
     measurement difference;
     double tolerance;
+    bool is_ratio;   /* so they are logarithms */
+    bool may_exceed; /* the interval reaches above the tolerance */
     /* How much further than that the machine alone could have moved it, and why. */
     double drift_up, drift_down;
     const char *doubt;
@@ -100,6 +108,8 @@ typedef struct judgement {
     check *checks;
     size_t check_count;
     const check *deciding; /* NULL if the verdict comes from no check */
+    stalls stalls;
+    text_list causes; /* if it is worse: what else moved, as in "41 times the page faults" */
 } judgement;
 
 typedef struct comparison_rules {
@@ -110,6 +120,7 @@ typedef struct comparison_rules {
     bool absolute, allow_missing, strict;
     claim_list inputs; /* that all rows and shards are there; see row_claims.h */
     bool paired;       /* the sides took turns in the same rounds, and need no reference */
+    bool sequential;   /* the rounds went on until there was a verdict */
 } comparison_rules;
 
 typedef struct comparison {
@@ -122,9 +133,9 @@ typedef struct comparison {
     size_t counts[VERDICT_COUNT]; /* of the cells */
     size_t overall_worse;
     struct {
-        size_t all, decided, advice;
+        size_t all, tested, advice;
+        double highest; /* of the intervals' upper ends */
     } timings;
-    text_list unjudged; /* the allocators of which no timing was conclusive */
     text_list notes;
     const char *refusal; /* why there is nothing to compare, with the remedy; or NULL */
     claim_list claims;
@@ -134,6 +145,7 @@ typedef struct comparison {
 check judging_new_check(aspect which);
 void judging_add(judgement *item, check result);
 
+bool check_is_of_memory(const check *result);
 const char *verdict_name(verdict which);
 const char *aspect_name(aspect which);
 /* The aspect's name, and the metric's if it has one. */

@@ -24,19 +24,22 @@ const char *judging_other_work(const comparison_rules *rules, const judgement *i
 /* These get their verdicts from judging_decide, once all of them are known. */
 void judging_check_times(const comparison_rules *rules, judgement *item);
 void judging_check_resources(const comparison_rules *rules, judgement *item);
+void judging_check_stalls(const comparison_rules *rules, judgement *item);
+/* Adds the check of the item's `stalls`, if they cost more than the threshold. */
+void judging_add_stalls(const comparison_rules *rules, judgement *item, bool advice);
 /* Returns whether BASE has any. */
 bool judging_check_metrics(const comparison_rules *rules, judgement *item);
 /* Fills `overall`. */
 void judging_check_overall(comparison *whole);
 void judging_decide(comparison *whole);
 
-/* Fills `claims`. `objection` is why too few of the cells were decided, or NULL. */
-void judging_list_claims(comparison *whole, const char *objection);
+/* Fills `causes`. */
+void judging_find_causes(judgement *item);
+/* Fills `claims`. */
+void judging_list_claims(comparison *whole);
 
 /* Makes the check a test of a difference of logarithms. */
 void judging_test_ratio(check *result, measurement logarithm, double threshold);
-/* Half of the 90% interval. */
-double judging_margin(measurement difference);
 /* A sample that is no evidence of time. Sides that take turns lose their CPU alike, so theirs all
  * count. */
 bool judging_is_disturbed(const comparison_rules *rules, const row *sample);

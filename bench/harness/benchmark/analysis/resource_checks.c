@@ -8,6 +8,13 @@
 /* Threads that wait for each other spin or sleep as it happens. */
 #define LEAST_CPU_THRESHOLD 0.25
 
+/* One process differs from the next by about the spread of BASE's samples, so a change of less than
+ * so many of those is none that a user would notice. */
+#define MEMORY_SPREADS 2.0
+/* An allocator that touches its heap when it is loaded can have a peak of 0, but not beside this.
+ */
+#define UNMISSABLE_BYTES (4 << 20)
+
 typedef struct watched_column {
     aspect aspect;
     size_t field;
@@ -35,6 +42,14 @@ static const char *shortage(size_t in_before, size_t in_after)
                               in_before, in_after, COMPARISON_FEWEST_ROUNDS);
 }
 
+/* Noise never raises the bound beyond a doubling. */
+static double memory_tolerance(const comparison_rules *rules, measurement before)
+{
+    double spread = before.error * sqrt((double)before.count);
+    double noise = fmin(MEMORY_SPREADS * spread, before.centre / COMPARISON_BOUND);
+    return fmax(rules->threshold * before.centre, fmax(noise, rules->memory_floor));
+}
+
 static void check_memory(const comparison_rules *rules, judgement *item, watched_column column)
 {
     size_t in_before = 0, in_after = 0;
@@ -52,16 +67,14 @@ static void check_memory(const comparison_rules *rules, judgement *item, watched
         result.reason = shortage(in_before, in_after);
         result.reason = result.reason ? result.reason : "too many samples lost their CPU";
     } else if (column.aspect == ASPECT_MEMORY && now.centre == 0 &&
-               then.centre > rules->memory_floor) {
+               then.centre > UNMISSABLE_BYTES) {
         result.reason = "0 in NEW, so it seems not to have been measured";
         result.lacks_figure = true;
     } else {
         result.difference = statistics_difference(now, then);
-        result.tolerance = fmax(rules->threshold * then.centre, rules->memory_floor);
-        double rise = result.difference.centre, margin = judging_margin(result.difference);
+        result.tolerance = memory_tolerance(rules, then);
         if (then.centre > 0)
-            result.change = (estimate){rise / then.centre, (rise - margin) / then.centre,
-                                       (rise + margin) / then.centre, result.difference.count};
+            result.change.centre = result.difference.centre / then.centre;
     }
     judging_add(item, result);
 }
@@ -142,13 +155,16 @@ void judging_check_resources(const comparison_rules *rules, judgement *item)
                                            {ASPECT_ALLOC_P999, ROW_FIELD(alloc_p999_ns)},
                                            {ASPECT_FREE_P99, ROW_FIELD(free_p99_ns)},
                                            {ASPECT_FREE_P999, ROW_FIELD(free_p999_ns)}};
-    if (!judging_is_comparable(item))
+    /* The reference is only a yardstick, unless it is the program or nothing is divided by it. */
+    if (!judging_is_comparable(item) ||
+        (row_is_reference(item->first) && !row_is_program(item->first) &&
+         !judging_needs_no_reference(rules)))
         return;
     if (cells_is_timing(item->after_group)) {
         for (size_t i = 0; i < LENGTH(memory); i++)
             check_memory(rules, item, memory[i]);
         check_cpu(rules, item);
-    } else if (judging_needs_no_reference(rules) || !row_is_reference(item->first)) {
+    } else {
         for (size_t i = 0; i < LENGTH(tails); i++)
             check_latency(rules, item, tails[i]);
     }

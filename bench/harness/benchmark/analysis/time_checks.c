@@ -196,12 +196,22 @@ static void check_stats_cost(const comparison_rules *rules, judgement *item)
     judging_add(item, budget);
 }
 
+static const check *tested_time(const judgement *item)
+{
+    for (size_t i = 0; i < item->check_count; i++)
+        if (item->checks[i].aspect == ASPECT_TIME && !isnan(item->checks[i].tolerance))
+            return &item->checks[i];
+    return NULL;
+}
+
 void judging_check_times(const comparison_rules *rules, judgement *item)
 {
     if (!item->after || !cells_is_timing(item->after_group))
         return;
     if (judging_is_comparable(item))
         check_time(rules, item);
+    if (tested_time(item) && !*item->first->metrics)
+        judging_check_stalls(rules, item);
     if (text_equal(item->first->mode, "on"))
         check_stats_cost(rules, item);
 }
@@ -219,6 +229,7 @@ typedef struct pool {
     rounds before, after;
     double shifts;
     measurement sum; /* of the changes, if the sides are paired */
+    stalls stalls;
 } pool;
 
 /* A cell's nth sample counts as round n, which joins shards, and lays repeated runs end to end. */
@@ -258,6 +269,7 @@ static void add_to_pool(const comparison_rules *rules, pool *own, const judgemen
         pour(&own->before, side_timings(rules, item->before, item->before_group).logarithms, usual);
         pour(&own->after, side_timings(rules, item->after, item->after_group).logarithms, usual);
     }
+    own->stalls = stalls_add(own->stalls, item->stalls);
     own->cells++;
 }
 
@@ -274,14 +286,6 @@ static check check_pool(const comparison_rules *rules, const pool *own)
     judging_test_ratio(&result, change, rules->overall_threshold);
     judging_allow_drift(&result, -POOLED_SHARE_OF_REFERENCE_SHIFT * shift, shift);
     return result;
-}
-
-static const check *tested_time(const judgement *item)
-{
-    for (size_t i = 0; i < item->check_count; i++)
-        if (item->checks[i].aspect == ASPECT_TIME && !isnan(item->checks[i].tolerance))
-            return &item->checks[i];
-    return NULL;
 }
 
 void judging_check_overall(comparison *whole)
@@ -303,12 +307,15 @@ void judging_check_overall(comparison *whole)
         add_to_pool(rules, &pools[intern_add(&names, name.bytes, name.length)], item, time);
     }
     for (const pool *own = pools; own < pools + names.count; own++) {
-        if (own->cells < FEWEST_CELLS)
-            continue;
         judgement item = {.title = arena_format("%zu cells together", own->cells),
                           .first = own->first,
-                          .pooled = own->cells};
-        judging_add(&item, check_pool(rules, own));
-        ARENA_APPEND(whole->overall, whole->overall_count, item);
+                          .pooled = own->cells,
+                          .stalls = own->stalls};
+        if (own->cells >= FEWEST_CELLS)
+            judging_add(&item, check_pool(rules, own));
+        if (own->cells > 1)
+            judging_add_stalls(rules, &item, own->advice);
+        if (item.check_count)
+            ARENA_APPEND(whole->overall, whole->overall_count, item);
     }
 }

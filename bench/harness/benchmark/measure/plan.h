@@ -15,8 +15,9 @@ typedef struct plan_options {
     bool modes[MODE_COUNT];
     bool passes[PASS_LIVE_BYTES];
     int64_t rounds, seed, timeout_ns, retakes, sample_bytes;
-    int64_t slices;   /* 0 to choose; 1 for whole samples */
-    double precision; /* the half-width that further rounds aim at, as a share; 0 for none */
+    int64_t slices;        /* 0 to choose; 1 for whole samples */
+    int64_t fewest_slices; /* of those chosen, unless the samples are too brief */
+    double precision;      /* the half-width that further rounds aim at, as a share; 0 for none */
     int64_t budget_ns;
     double scale;
     bool verify, use_hyperfine;

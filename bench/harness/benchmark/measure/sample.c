@@ -43,6 +43,7 @@ static void open_sample(sample *taking, const sample_order *order, sample_extras
                                .fault = extras.fault,
                                .sample_bytes = (uint64_t)options->sample_bytes,
                                .slices = (uint64_t)slices,
+                               .wants_kernel_calls = extras.wants_kernel_calls,
                                .wants_leaks = extras.wants_leaks,
                                .is_counted = extras.is_counted}};
     const char *words[] = {order->who.allocator->source, job->text, extras.pprof_path,
@@ -116,7 +117,8 @@ static void take_pilots(schedule_group *group, const sample_order *order)
         int64_t working_set =
             job->working_set_bytes ? job->working_set_bytes : pilot.peak_rss_bytes / pilot.threads;
         int64_t its_own = turns_slices(pilot.wall_ns, working_set,
-                                       job->spec->workload->shortest_slice_ms * MILLISECOND);
+                                       job->spec->workload->shortest_slice_ms * MILLISECOND,
+                                       job->options->fewest_slices);
         slices = its_own < slices ? its_own : slices;
         needed = fmax(needed, row_number(pilot.peak_rss_bytes));
         group->together = turns_together(needed, job->available_bytes, pilot.threads);

@@ -12,7 +12,7 @@ typedef struct sample_extras {
     sample_pass pass;
     fault fault;
     int timeout_factor;
-    bool wants_leaks;
+    bool wants_leaks, wants_kernel_calls;
     bool is_counted; /* by callgrind */
     const char *pprof_path, *folded_path;
     double added_scale;

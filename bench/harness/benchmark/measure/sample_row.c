@@ -35,6 +35,7 @@ static void record_time(const plan_case *job, const sample_reply *reply, row *re
     result->system_ns = timed->system_ns;
     result->minor_faults = timed->minor_faults;
     result->major_faults = timed->major_faults;
+    result->context_switches = timed->context_switches;
     result->shared_lines = measured(timed->shared_lines);
     /* Otherwise the threads take the CPU from each other, or from their own threads, by design. */
     if (result->threads <= result->cpu_count && !job->spec->workload->starts_threads &&
@@ -181,6 +182,11 @@ void sample_fill_row(const plan_case *job, const exchange *shared, const process
     if (request->slices)
         record_slices(&reply->timed, result);
     record_counts(request->mode, reply, result);
+    if (reply->has_kernel_calls) {
+        result->mmap_calls = reply->timed.kernel_calls[KERNEL_MMAP];
+        result->munmap_calls = reply->timed.kernel_calls[KERNEL_MUNMAP];
+        result->madvise_calls = reply->timed.kernel_calls[KERNEL_MADVISE];
+    }
     record_memory(request->pass, reply, result);
     if (request->pass == PASS_LATENCY)
         record_latency(reply, result);

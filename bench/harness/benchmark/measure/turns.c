@@ -12,13 +12,16 @@ static const double LARGEST_CACHE_BYTES = 32 << 20;
 /* Each waiting sample also holds two of our descriptors. */
 enum { MOST_SLICES = 128, MOST_TOGETHER = 32, MOST_THREADS_TOGETHER = 1024 };
 
-int64_t turns_slices(int64_t wall_ns, int64_t working_set_bytes, int64_t shortest_ns)
+int64_t turns_slices(int64_t wall_ns, int64_t working_set_bytes, int64_t shortest_ns,
+                     int64_t fewest)
 {
     double cached = fmin((double)working_set_bytes, LARGEST_CACHE_BYTES);
     double shortest =
         fmax(fmax(SHORTEST_SLICE_NS, (double)shortest_ns), NS_PER_CACHED_BYTE * cached);
     int64_t slices = 1;
-    while (slices < MOST_SLICES && (double)(2 * slices) * shortest <= (double)wall_ns)
+    while (slices < MOST_SLICES &&
+           (double)(2 * slices) * (slices < fewest ? SHORTEST_SLICE_NS : shortest) <=
+               (double)wall_ns)
         slices *= 2;
     return slices;
 }

@@ -1,9 +1,14 @@
 #include "benchmark/present/changes.h"
 
 #include "benchmark/present/summary_format.h"
+#include "outcome/outcome.h"
 #include "render/outcome_line.h"
 
+#include <math.h>
+
 enum { MOST_FAILURES_LISTED = 100, MOST_OTHERS_LISTED = 20 };
+/* Beside cells that need attention, those that do not are listed only in so short a comparison. */
+enum { FEW_CELLS = 4 };
 
 tone changes_tone(const comparison_rules *rules, verdict which, bool advice)
 {
@@ -12,62 +17,127 @@ tone changes_tone(const comparison_rules *rules, verdict which, bool advice)
                                                                             : TONE_BAD;
     if (which == VERDICT_INCONCLUSIVE || which == VERDICT_NOT_COMPARABLE)
         return TONE_WARNING;
-    return which == VERDICT_BETTER ? TONE_GOOD : which == VERDICT_SAME ? TONE_PLAIN : TONE_FAINT;
+    if (which == VERDICT_SAME || which == VERDICT_BOUNDED)
+        return TONE_PLAIN;
+    return which == VERDICT_BETTER ? TONE_GOOD : TONE_FAINT;
 }
 
-static void add_line(table *rows, const comparison *whole, const judgement *item,
-                     const check *result)
+/* The rows of a report. Those of memory come last. */
+typedef struct listing {
+    const comparison *whole;
+    bool names_subjects;
+    table times, memory;
+} listing;
+
+static table new_table(bool names_subjects)
 {
+    return names_subjects ? table_new("llllrrl", "verdict", "workload", "allocator", "what",
+                                      "change", "90% interval", "detail")
+                          : table_new("lllrrl", "verdict", "workload", "what", "change",
+                                      "90% interval", "detail");
+}
+
+static listing new_listing(const comparison *whole)
+{
+    bool differ = false;
+    for (size_t i = 1; i < whole->count; i++)
+        differ |= !text_equal(changes_subject(&whole->cells[i]), changes_subject(whole->cells));
+    return (listing){whole, differ, new_table(differ), new_table(differ)};
+}
+
+static void add_line(listing *to, const judgement *item, const check *result, const char *remark)
+{
+    table *rows = result && check_is_of_memory(result) ? &to->memory : &to->times;
     table_add_toned(rows,
-                    changes_tone(&whole->rules, result ? result->verdict : item->verdict,
+                    changes_tone(&to->whole->rules, result ? result->verdict : item->verdict,
                                  result && result->advice),
                     result ? changes_verdict(result) : verdict_name(item->verdict));
     table_add(rows, changes_workload(item));
-    table_add(rows, changes_subject(item));
+    if (to->names_subjects)
+        table_add(rows, changes_subject(item));
     table_add(rows, result ? check_name(result) : "");
     table_add(rows, result ? changes_percent(changes_shown(result).centre) : "");
     table_add_toned(rows, TONE_FAINT, result ? changes_interval(result) : "");
-    table_add(rows, result ? changes_detail(whole, result) : item->reason ? item->reason : "");
+    const char *detail = result ? changes_detail(to->whole, result) : item->reason;
+    text_list parts = {0};
+    if (detail && *detail)
+        text_list_add(&parts, detail);
+    if (result == item->deciding && item->causes.count)
+        text_list_add(&parts, text_join(item->causes, ", "));
+    if (remark)
+        text_list_add(&parts, remark);
+    table_add(rows, text_join(parts, "; "));
+}
+
+static bool is_change(const check *result)
+{
+    return result->verdict == VERDICT_WORSE || result->verdict == VERDICT_BETTER;
+}
+
+/* One line for all of a cell's memory: the worst figure, and the names of those that went with it.
+ */
+static void add_memory_line(listing *to, const judgement *item)
+{
+    const check *end = item->checks + item->check_count, *worst = NULL;
+    for (const check *each = item->checks; each < end; each++)
+        if (check_is_of_memory(each) && (is_change(each) || each == item->deciding) &&
+            (!worst || each->verdict < worst->verdict))
+            worst = each;
+    if (!worst)
+        return;
+    text_list others = {0};
+    for (const check *each = item->checks; each < end; each++)
+        if (each != worst && check_is_of_memory(each) && is_change(each) &&
+            each->verdict == worst->verdict)
+            text_list_add(&others,
+                          arena_copy(check_name(each), strlen(check_name(each)) - strlen(" RSS")));
+    add_line(to, item, worst,
+             others.count ? arena_format("also %s", text_join(others, ", ")) : NULL);
 }
 
 /* A line for the check that decided, and one for each other check that found a change. */
-static void add_lines(table *rows, const comparison *whole, const judgement *item)
+static void add_lines(listing *to, const judgement *item)
 {
-    add_line(rows, whole, item, item->deciding);
+    if (!item->deciding || !check_is_of_memory(item->deciding))
+        add_line(to, item, item->deciding, NULL);
     for (const check *each = item->checks; each < item->checks + item->check_count; each++)
-        if (each != item->deciding &&
-            (each->verdict == VERDICT_WORSE || each->verdict == VERDICT_BETTER))
-            add_line(rows, whole, item, each);
+        if (each != item->deciding && is_change(each) && !check_is_of_memory(each))
+            add_line(to, item, each, NULL);
+    add_memory_line(to, item);
 }
 
-static table new_table(void)
+static bool is_quiet(verdict which)
 {
-    return table_new("llllrrl", "verdict", "workload", "allocator", "what", "change",
-                     "90% interval", "detail");
+    return which == VERDICT_SAME || which == VERDICT_BOUNDED || which == VERDICT_NOT_TIMED;
 }
 
 static void write_cells(const page *to, const comparison *whole, bool every_cell)
 {
-    table rows = new_table();
-    size_t listed[VERDICT_COUNT] = {0};
+    const size_t *counts = whole->counts;
+    size_t timed = whole->count - counts[VERDICT_NOT_TIMED];
+    bool is_short =
+        timed <=
+        (timed == counts[VERDICT_SAME] + counts[VERDICT_BOUNDED] ? MOST_OTHERS_LISTED : FEW_CELLS);
+    listing rows = new_listing(whole);
+    size_t unlisted[VERDICT_COUNT] = {0}, listed[VERDICT_COUNT] = {0};
     for (const judgement *item = whole->cells; item < whole->cells + whole->count; item++) {
         size_t most = item->verdict == VERDICT_WORSE ? MOST_FAILURES_LISTED : MOST_OTHERS_LISTED;
-        bool quiet = item->verdict == VERDICT_SAME || item->verdict == VERDICT_NOT_TIMED;
-        /* A short comparison is shown whole. */
-        if (every_cell || whole->count <= MOST_OTHERS_LISTED ||
-            (!quiet && listed[item->verdict] < most)) {
-            listed[item->verdict]++;
-            add_lines(&rows, whole, item);
-        }
+        bool is_wanted = is_quiet(item->verdict) ? is_short && item->verdict != VERDICT_NOT_TIMED
+                                                 : listed[item->verdict] < most;
+        if (item->verdict == VERDICT_NOT_TIMED && row_is_reference(item->first))
+            continue;
+        (every_cell || is_wanted ? listed : unlisted)[item->verdict]++;
+        if (every_cell || is_wanted)
+            add_lines(&rows, item);
     }
-    to->heading(to, "Cells, worst first (x2 is two threads)");
-    if (!table_is_empty(&rows))
-        to->table(to, &rows);
+    for (size_t i = 0; i < whole->overall_count && (every_cell || i < MOST_FAILURES_LISTED); i++)
+        add_lines(&rows, &whole->overall[i]);
+    summary_section(to, "Cells, worst first (x2 is two threads)", &rows.times);
+    summary_section(to, "Memory", &rows.memory);
     text_list left_out = {0};
     for (verdict which = 0; which < VERDICT_COUNT; which++)
-        if (listed[which] < whole->counts[which])
-            text_list_add(&left_out, arena_format("%zu %s", whole->counts[which] - listed[which],
-                                                  verdict_name(which)));
+        if (unlisted[which])
+            text_list_add(&left_out, arena_format("%zu %s", unlisted[which], verdict_name(which)));
     if (left_out.count > 0)
         to->paragraph(
             to, TONE_FAINT,
@@ -76,31 +146,30 @@ static void write_cells(const page *to, const comparison *whole, bool every_cell
 
 void changes_write_failures(const page *to, const comparison *whole)
 {
-    table rows = new_table();
-    for (size_t i = 0; i < whole->overall_worse; i++)
-        add_lines(&rows, whole, &whole->overall[i]);
+    listing rows = new_listing(whole);
     size_t missing = whole->rules.allow_missing ? 0 : whole->counts[VERDICT_MISSING];
     for (size_t i = 0; i < whole->counts[VERDICT_WORSE] + missing; i++)
-        add_lines(&rows, whole, &whole->cells[i]);
-    summary_section(to, "What failed", &rows);
+        add_lines(&rows, &whole->cells[i]);
+    for (size_t i = 0; i < whole->overall_worse; i++)
+        add_lines(&rows, &whole->overall[i]);
+    for (size_t i = rows.memory.columns; i < rows.memory.count; i++)
+        table_add_toned(&rows.times, rows.memory.cells[i].tone, rows.memory.cells[i].text);
+    summary_section(to, "What failed", &rows.times);
 }
 
 void changes_write(const page *to, const comparison *whole, bool every_cell)
 {
     const comparison_rules *rules = &whole->rules;
     to->paragraph(to, TONE_FAINT,
-                  arena_format("%s A change counts if it is significant and beyond %g%% in one "
-                               "cell, or %g%% over an allocator's cells together.",
+                  arena_format("%s Worse is significant and beyond %g%% in one cell, or %g%% in an "
+                               "allocator's cells together. Bounded has ruled out %g%%.",
                                rules->paired ? "NEW is timed against OLD in the same rounds."
                                : rules->absolute
                                    ? "Raw times are compared."
                                    : "Times are ratios to system/direct in the same round.",
-                               100 * rules->threshold, 100 * rules->overall_threshold));
+                               100 * rules->threshold, 100 * rules->overall_threshold,
+                               100 * rules->threshold * (rules->strict ? 1 : COMPARISON_BOUND)));
     write_cells(to, whole, every_cell);
-    table rows = new_table();
-    for (size_t i = 0; i < whole->overall_count && (every_cell || i < MOST_FAILURES_LISTED); i++)
-        add_lines(&rows, whole, &whole->overall[i]);
-    summary_section(to, "Each allocator and mode as a whole", &rows);
     changes_write_notes(to, whole->notes);
 }
 
@@ -114,7 +183,8 @@ void changes_write_notes(const page *to, text_list notes)
 
 static size_t judged_of(const size_t *counts)
 {
-    return counts[VERDICT_WORSE] + counts[VERDICT_BETTER] + counts[VERDICT_SAME];
+    return counts[VERDICT_WORSE] + counts[VERDICT_BETTER] + counts[VERDICT_BOUNDED] +
+           counts[VERDICT_SAME];
 }
 
 const char *changes_count_verdicts(const size_t *counts, const char *things)
@@ -136,9 +206,9 @@ const char *changes_summary(const comparison *whole)
         "%s%s%s", changes_count_verdicts(whole->counts, "cells"),
         whole->overall_worse ? arena_format("; %zu worse as a whole", whole->overall_worse) : "",
         whole->timings.advice ? "; timing is advice"
-        : judged_of(whole->counts) && whole->unjudged.count
-            ? arena_format("; no verdict on the time of %s",
-                           text_printable(text_join(whole->unjudged, ", ")))
+        : outcome_status(&whole->claims) == EXIT_WELL
+            ? arena_format("; a slowdown of more than %.1f%% is ruled out in each",
+                           ceil(1000 * whole->timings.highest) / 10)
             : "");
 }
 

@@ -1,4 +1,4 @@
-/* A comparison as JSON. docs/ci.md lists the fields, which scripts depend on. */
+/* A comparison as JSON. docs/results.md lists the fields, which scripts depend on. */
 #include "benchmark/present/changes.h"
 
 #include "base/output.h"
@@ -57,12 +57,15 @@ static json_t *judgement_to_json(const judgement *item)
     json_t *checks = json_object();
     for (const check *each = item->checks; each < item->checks + item->check_count; each++)
         json_object_set_new(checks, key_of(each), check_to_json(each));
+    json_t *causes = json_array();
+    for (size_t i = 0; i < item->causes.count; i++)
+        json_array_append_new(causes, output_json_text(item->causes.items[i]));
     json_object_update_new(
-        object, json_pack("{so so ss so so}", "allocator", text_or_null(first->allocator), "mode",
-                          text_or_null(first->mode), "verdict",
+        object, json_pack("{so so ss so so so}", "allocator", text_or_null(first->allocator),
+                          "mode", text_or_null(first->mode), "verdict",
                           changes_identifier(verdict_name(item->verdict)), "reason",
                           text_or_null(item->deciding ? item->deciding->reason : item->reason),
-                          "checks", checks));
+                          "causes", causes, "checks", checks));
     return object;
 }
 

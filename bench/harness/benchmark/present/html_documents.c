@@ -132,6 +132,7 @@ void html_write_changes(FILE *stream, const comparison *whole, const char *base_
     } cards[] = {{VERDICT_WORSE, "Worse", "bad"},
                  {VERDICT_BETTER, "Better", "good"},
                  {VERDICT_SAME, "Same", ""},
+                 {VERDICT_BOUNDED, "Bounded", ""},
                  {VERDICT_INCONCLUSIVE, "Inconclusive", "warning"}};
     page to = html_begin_document(stream, "memsys comparison", NULL);
     to.paragraph(&to, TONE_FAINT,

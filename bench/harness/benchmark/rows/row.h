@@ -65,6 +65,10 @@
     X(INTEGER, major_faults) \
     X(INTEGER, user_ns) \
     X(INTEGER, system_ns) \
+    X(INTEGER, context_switches) \
+    X(INTEGER, mmap_calls) \
+    X(INTEGER, munmap_calls) \
+    X(INTEGER, madvise_calls) \
     X(INTEGER, shared_lines) \
     X(TEXT, timeline) \
     /* The latency pass. */ \
@@ -110,6 +114,7 @@
     /* Where it was taken. The last column is never empty, so a file that was cut short shows. */ \
     X(INTEGER, run_rows) \
     X(INTEGER, planned_rows) \
+    X(INTEGER, sequential) \
     X(INTEGER, shard) \
     X(INTEGER, shard_count) \
     X(TEXT, plan_id) \

@@ -1,15 +1,7 @@
 #include "commands/gate/gate.h"
 
-#include "benchmark/analysis/row_claims.h"
 #include "benchmark/rows/write.h"
-#include "outcome/outcome.h"
 #include "process/process.h"
-
-/* The quick suite on two allocators, with its start and its last round, stays within 20 s. */
-#define BUDGET_OF_ALLOCATORS (16 * SECOND)
-#define BUDGET_OF_BUILDS (60 * SECOND)
-/* Once the gate has failed, the undecided cells only add detail. */
-enum { ROUNDS_AFTER_FAILURE = 20 };
 
 #define FIELD(name) offsetof(gate_settings, name)
 static const option options[] = {
@@ -21,44 +13,14 @@ static const option options[] = {
     {"rounds", "N", OPTION_COUNT, FIELD(run.rounds),
      "Take exactly so many, and not as many as each cell needs", .lowest = 1, .highest = 10000},
     {"budget", "TIME", OPTION_DURATION, FIELD(run.budget_ns),
-     "Undecided cells get no more rounds after so long (default: 16s; 1m for builds and programs)",
+     "A cell that has no verdict after so long is not judged; most gates need half of it", "54s",
      .lowest = 1e6, .highest = 24 * 3600e9},
+    {"threads", "LIST", OPTION_LIST, FIELD(run.threads),
+     .help = "Thread counts, 1 to 256 (default: 1, and the usable CPUs within 2 to 8)"},
     {"timeout", "TIME", OPTION_DURATION, FIELD(run.timeout_ns),
      "For one sample (default: 30s; 10m for a program)", .lowest = 1e6, .highest = 24 * 3600e9},
     {0},
 };
-
-static comparison judge(const gate *job, row_list rows)
-{
-    comparison_rules rules = verdict_rules(&job->settings.verdict, true);
-    row_claims_add_runs(&rules.inputs, NULL, rows);
-    return comparison_between(rows, job->labels[SIDE_OLD], job->labels[SIDE_NEW], rules);
-}
-
-/* Two builds may share parameters that this one spells otherwise; then the name must do. */
-static bool is_of(const judgement *item, const row *common)
-{
-    const row *own = item->first;
-    return text_equal(own->workload, common->workload) && text_equal(own->pass, common->pass) &&
-           own->threads == common->threads &&
-           (text_equal(own->params, common->params) ||
-            own->workload_version != common->workload_version);
-}
-
-static void review(const schedule *planned, row_list rows)
-{
-    comparison whole = judge(planned->context, rows);
-    bool has_failed = outcome_status(&whole.claims) == EXIT_FINDING;
-    for (schedule_group *group = planned->groups; group < planned->groups + planned->count;
-         group++) {
-        group->is_settled = true;
-        if (has_failed && group->rounds >= ROUNDS_AFTER_FAILURE)
-            continue;
-        for (size_t i = 0; i < whole.count; i++)
-            if (comparison_is_open(&whole.cells[i]) && is_of(&whole.cells[i], &group->common))
-                group->is_settled = false;
-    }
-}
 
 static void plan(gate *job, text_list operands)
 {
@@ -68,9 +30,6 @@ static void plan(gate *job, text_list operands)
     run->rounds = is_exact ? run->rounds : COMPARISON_FEWEST_ROUNDS;
     if (!run->timeout_ns)
         run->timeout_ns = (is_program ? 600 : 30) * SECOND;
-    if (!run->budget_ns)
-        run->budget_ns =
-            is_program || job->settings.builds ? BUDGET_OF_BUILDS : BUDGET_OF_ALLOCATORS;
     if (is_program)
         gate_plan_programs(job,
                            (text_list){operands.items + SIDES + 1, operands.count - SIDES - 1});
@@ -78,7 +37,9 @@ static void plan(gate *job, text_list operands)
         gate_plan_builds(job);
     else
         gate_plan_allocators(job);
-    job->planned.review = is_exact ? NULL : review;
+    job->planned.review = is_exact ? NULL : gate_review;
+    for (size_t g = 0; g < job->planned.count; g++)
+        job->planned.groups[g].common.sequential = !is_exact;
     job->planned.context = job;
     job->planned.budget_ns = run->budget_ns;
 }
@@ -104,17 +65,13 @@ static int run(const void *untyped, text_list operands)
     plan(&job, operands);
 
     row_list rows = schedule_run(&job.planned, csv);
+    if (operands.count == SIDES)
+        gate_count_calls(&job, rows);
     if (csv)
         results_write_csv(csv->stream, rows);
-    comparison whole = judge(&job, rows);
+    comparison whole = gate_judge(&job, rows);
     for (size_t i = 0; i < job.notes.count; i++)
         text_list_add(&whole.notes, job.notes.items[i]);
-    if (job.planned.review && outcome_status(&whole.claims) != EXIT_FINDING &&
-        whole.counts[VERDICT_INCONCLUSIVE] > 0)
-        text_list_add(
-            &whole.notes,
-            arena_format("Time ran out after %s, before every cell was decided; raise --budget.",
-                         quantity_spell((double)job.planned.budget_ns, QUANTITY_DURATION)));
     return verdict_write(&outputs, &whole, job.operands[SIDE_OLD], job.operands[SIDE_NEW]);
 }
 
@@ -125,17 +82,17 @@ const command gate_command = {
     .description =
         "OLD and NEW are two allocators, by name or path; or with --builds, two builds of "
         "memsys-harness; or before --, two builds of a program. They take turns in the same "
-        "rounds, "
-        "labelled old and new, until each cell is decided. The verdicts are those of compare: the "
-        "exit status is 1 if anything is worse, and 2 if something could not be judged.",
+        "rounds, labelled old and new, until each cell is decided. The verdicts are those of "
+        "compare: the exit status is 1 if anything is worse, and 2 unless every cell has ruled out "
+        "a slowdown of three times the threshold.",
     .example = "gate old/libmine.so new/libmine.so --markdown=summary.md",
     .options = options,
-    .borrowed =
-        {{run_options, FIELD(run),
-          "workload=quick retakes=0 allocator rounds budget timeout precision json junit against "
-          "details timeline profile folded variant commit"},
-         {trial_options, .offset = FIELD(trial)},
-         {verdict_options, .offset = FIELD(verdict)}},
+    .borrowed = {{run_options, FIELD(run),
+                  "workload=mechanisms retakes=0 threads allocator rounds budget timeout precision "
+                  "json junit against "
+                  "details timeline profile folded variant commit"},
+                 {trial_options, .offset = FIELD(trial)},
+                 {verdict_options, .offset = FIELD(verdict)}},
     .settings_size = sizeof(gate_settings),
     .run = run,
 };

@@ -28,7 +28,14 @@ void gate_plan_allocators(gate *job);
 void gate_plan_builds(gate *job);
 void gate_plan_programs(gate *job, text_list arguments);
 
-/* For those three. */
+/* rounds.c */
+comparison gate_judge(const gate *job, row_list rows);
+/* The schedule's review; its context is the gate. */
+void gate_review(const schedule *planned, row_list rows);
+/* Takes one more sample of the workloads that are worse, for its calls of mmap and the like. */
+void gate_count_calls(const gate *job, row_list rows);
+
+/* For the three plans. */
 /* Each allocator twice, as old/LABEL and new/LABEL. */
 allocator_list gate_on_both_sides(const gate *job, allocator_list chosen);
 /* The workloads on these allocators, without the reference. */

@@ -5,7 +5,7 @@
 
 static void refuse_options_of_workloads(const run_settings *run)
 {
-    if (run->workloads.count != 1 || !text_equal(run->workloads.items[0], "quick") ||
+    if (run->workloads.count != 1 || !text_equal(run->workloads.items[0], "mechanisms") ||
         run->skipped.count || run->threads.count || run->modes.count || run->latency ||
         run->verify || run->inject || run->shard)
         give_up("--workload, --skip, --threads, --mode, --latency, --verify, --inject and --shard "

@@ -6,6 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { MOST_THREADS = 8 };
+/* Whole samples of a shared machine differ by a quarter, and sliced ones by a twentieth. Two
+ * versions of one allocator are too much alike to need long slices, as two allocators do. */
+enum { FEWEST_SLICES = 8 };
+
 allocator_list gate_on_both_sides(const gate *job, allocator_list chosen)
 {
     if (chosen.count > ALLOCATORS_MOST / SIDES)
@@ -50,11 +55,20 @@ static bool is_a_side(const gate *job, const schedule_group *group, contender wh
 
 void gate_plan_workloads(gate *job, allocator_list sides)
 {
+    /* Remote frees need two threads, and each further count takes time from the others. */
+    int cpus = machine_usable_cpus();
+    if (!job->settings.run.threads.count)
+        job->settings.run.threads =
+            text_split(arena_format("1,%d", cpus < 2              ? 2
+                                            : cpus < MOST_THREADS ? cpus
+                                                                  : MOST_THREADS),
+                       ',');
     problem error;
-    if (!run_plan_options(&job->settings.run, machine_usable_cpus(), &job->options, &error) ||
+    if (!run_plan_options(&job->settings.run, cpus, &job->options, &error) ||
         (job->options.use_hyperfine && !hyperfine_require(&error)))
         give_up("%s", error.text);
     job->options.allocators = sides;
+    job->options.fewest_slices = FEWEST_SLICES;
     job->options.reference = allocators_reference();
     if (!plan_make(&job->options, machine_available_memory(), &job->planned, &error))
         give_up("%s", error.text);

@@ -8,11 +8,12 @@ const char *const fault_names[] = {"", "leak", "crash", "hang", "oom", "corrupt"
 
 const channel_layout exchange_layout = {
     "worker",
-    2,
+    3,
     sizeof(exchange),
     {CHANNEL_AT_MOST(exchange, reply.ending, REPLY_NO_RESOURCES),
      CHANNEL_AT_MOST(exchange, reply.guard_held, 1),
      CHANNEL_AT_MOST(exchange, reply.has_own_threads, 1),
+     CHANNEL_AT_MOST(exchange, reply.has_kernel_calls, 1),
      CHANNEL_AT_MOST(exchange, reply.profile_written, 1),
      CHANNEL_AT_MOST(exchange, reply.timeline.count, TIMELINE_POINTS),
      CHANNEL_AT_MOST(exchange, reply.timed.slices, WORKLOAD_MAX_SLICES),

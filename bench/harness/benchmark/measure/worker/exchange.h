@@ -71,6 +71,7 @@ typedef struct sample_request {
     uint64_t slices;  /* 0 if it takes no turns */
     bool wants_leaks; /* in `track`; like a profile, they come back in `stacks` */
     bool is_counted;  /* it runs under callgrind */
+    bool wants_kernel_calls;
 } sample_request;
 
 typedef struct timeline_point {
@@ -90,6 +91,7 @@ typedef struct sample_reply {
     int workload_version; /* the worker may be of another build */
     team_result timed;
     bool has_own_threads; /* the allocator has started some */
+    bool has_kernel_calls;
     int64_t live_blocks;
     bool guard_held;
     memsys_stats stats; /* in `atomic`, only allocs and frees */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/problem.h"
+#include "benchmark/measure/worker/kernel_calls.h"
 #include "workloads/work.h"
 
 typedef struct team team;
@@ -12,7 +13,8 @@ typedef struct team_result {
     uint64_t ops;
     int64_t wall_ns; /* from the first thread's start to the last one's end */
     int64_t cpu_ns, user_ns, system_ns;
-    int64_t minor_faults, major_faults;
+    int64_t minor_faults, major_faults, context_switches;
+    int64_t kernel_calls[KERNEL_CALLS]; /* 0 unless they are watched */
     int64_t lost_cpu_ns;  /* the longest that a thread was ready to run and could not */
     int64_t other_cpu_ns; /* in the whole pass, of threads other than the team's and the caller */
     size_t slices;

@@ -44,6 +44,8 @@ void usage_add_process(team_result *result, int sign)
     result->system_ns += sign * nanoseconds(usage.ru_stime);
     result->minor_faults += sign * usage.ru_minflt;
     result->major_faults += sign * usage.ru_majflt;
+    result->context_switches += sign * (usage.ru_nvcsw + usage.ru_nivcsw);
+    kernel_calls_add(result->kernel_calls, sign);
 }
 
 thread_usage usage_of_thread(void)

@@ -9,7 +9,7 @@ int64_t usage_process_cpu(void);
 int64_t usage_thread_cpu(pthread_t thread);
 bool usage_has_more_threads(size_t known);
 
-/* Adds the process's CPU times and faults so far to the result, times `sign`. Called with -1
+/* Adds the process's CPU times and counts so far to the result, times `sign`. Called with -1
  * before some work and with 1 after it, that adds what the work used. */
 void usage_add_process(team_result *result, int sign);
 

@@ -179,6 +179,7 @@ static int run_worker(const void *settings, text_list operands)
     problem error;
     if (request.is_counted)
         counting_prepare(request.threads);
+    reply->has_kernel_calls = request.wants_kernel_calls && kernel_calls_watch();
     if (memsys_backend_open(words.items[0], &taking.backend) != MEMSYS_OK) {
         snprintf(reply->message, sizeof reply->message, "%s", memsys_last_error());
         reply->ending = REPLY_NO_ALLOCATOR;

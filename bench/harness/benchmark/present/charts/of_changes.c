@@ -11,6 +11,7 @@ static chart_row row_of(const judgement *item, const check *result)
     static const size_t inks[VERDICT_COUNT] = {[VERDICT_WORSE] = INK_BAD,
                                                [VERDICT_BETTER] = INK_GOOD,
                                                [VERDICT_INCONCLUSIVE] = INK_UNSURE,
+                                               [VERDICT_BOUNDED] = INK_NEUTRAL,
                                                [VERDICT_SAME] = INK_NEUTRAL};
     const char *word = result->verdict == VERDICT_SAME ? "" : verdict_name(result->verdict);
     double tolerance = result->aspect == ASPECT_MEMORY ? result->tolerance / result->before
@@ -25,10 +26,11 @@ static void add_rows(chart *drawing, intern_table *panels, const judgement *item
 {
     for (const judgement *item = items; item < items + count; item++) {
         for (const check *each = item->checks; each < item->checks + item->check_count; each++) {
-            /* Most peaks are far below the floor, and a chart of those would hide the others. */
+            /* Most peaks do not move, and a chart of those would hide the others. */
             if (each->aspect != which ||
                 (which == ASPECT_MEMORY &&
-                 (each->verdict == VERDICT_SAME || isnan(each->change.centre))))
+                 (each->verdict == VERDICT_SAME || each->verdict == VERDICT_BOUNDED ||
+                  isnan(each->change.centre))))
                 continue;
             size_t number = intern_add_text(panels, changes_subject(item));
             if (number >= drawing->count)
@@ -52,7 +54,7 @@ chart_list charts_of_changes(const comparison *whole)
                  {ASPECT_OWN_METRIC, "own-metrics", "The program's own metrics"},
                  {ASPECT_ALLOC_P999, "alloc-tail", "p99.9 of an allocation"},
                  {ASPECT_FREE_P999, "free-tail", "p99.9 of a free"},
-                 {ASPECT_MEMORY, "memory", "Peak RSS, where it is not the same"},
+                 {ASPECT_MEMORY, "memory", "Peak RSS, where it may have moved"},
                  {ASPECT_STATS_COST, "stats", "The cost of stats"}};
     chart_list charts = {0};
     for (size_t i = 0; i < LENGTH(kinds); i++) {

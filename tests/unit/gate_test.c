@@ -1,0 +1,153 @@
+/* The gate's rules as a whole, by simulation: its own scheduler and review, on invented samples. */
+#include "support/invented_runs.h"
+
+#include "base/quantity.h"
+#include "commands/gate/gate.h"
+
+enum { CELLS = 4, TRIALS = 50, MOST_ROUNDS = 60 };
+
+/* Only the first cell is slower. Stalls are tenfold, and strike every cell. */
+typedef struct world {
+    double slowdown, stalls_of_old, stalls_of_new;
+    double spread; /* of a sample, on top of the machine's own stalls; 0 for 2% */
+    bool stalls_are_lost_cpu;
+} world;
+
+static const int64_t HOUR = 3600 * SECOND;
+static world truth;
+static gate job = {.settings.verdict = {NAN, NAN, 50, NAN, .memory_floor = MIB / 8},
+                   .labels = {"old", "new"}};
+
+static void prepare(schedule_group *group, const sample_order *order)
+{
+    (void)group;
+    (void)order;
+}
+
+static bool take(const sample_order *order, row *result)
+{
+    bool is_new = text_equal(result->allocator, "new");
+    double ns = 1e7 * exp(noise_timing(&source, truth.spread > 0 ? truth.spread : 0.02));
+    ns *= is_new && order->group == job.planned.groups ? 1 + truth.slowdown : 1;
+    bool is_stalled = erand48(source.state) < (is_new ? truth.stalls_of_new : truth.stalls_of_old);
+    /* A round stands for an hour, so that the real clock has no say. */
+    job.planned.groups[order->group - job.planned.groups].spent_ns =
+        order->round * HOUR + (order->group - job.planned.groups) * 60 * SECOND;
+    result->status = "ok";
+    result->ops = 1000;
+    result->wall_ns = llround(is_stalled ? 10 * ns : ns);
+    result->lost_cpu_ns = is_stalled && truth.stalls_are_lost_cpu ? llround(9 * ns) : 0;
+    return true;
+}
+
+static void review(const schedule *planned, row_list rows)
+{
+    gate_review(planned, rows);
+    for (size_t g = 0; g < CELLS; g++)
+        planned->groups[g].is_settled |= rows.count >= (size_t)SIDES * CELLS * MOST_ROUNDS;
+}
+
+static row_list run_gate(void)
+{
+    static const executor invented = {prepare, .take = take};
+    static allocator sides[SIDES] = {{.label = "old", .name = "", .version = "", .file = ""},
+                                     {.label = "new", .name = "", .version = "", .file = ""}};
+    static contender both[SIDES] = {{&sides[0], .mode = MODE_off}, {&sides[1], .mode = MODE_off}};
+    static const char *const names[CELLS] = {"a", "b", "c", "d"};
+    job.planned = (schedule){&invented,
+                             arena_alloc(CELLS, sizeof(schedule_group)),
+                             CELLS,
+                             .rounds = COMPARISON_FEWEST_ROUNDS,
+                             .review = review,
+                             .context = &job,
+                             .budget_ns = HOUR * CELLS * MOST_ROUNDS};
+    for (size_t g = 0; g < CELLS; g++) {
+        schedule_group *group = &job.planned.groups[g];
+        *group = (schedule_group){names[g], row_empty(), both, .count = SIDES};
+        group->common.run_id = "run";
+        group->common.workload = names[g];
+        group->common.pass = "throughput";
+        group->common.threads = group->common.sequential = 1;
+    }
+    return schedule_run(&job.planned, NULL);
+}
+
+typedef struct tally {
+    int passed, failed, not_judged;
+    size_t rounds; /* of a cell, on average */
+} tally;
+
+static tally simulate(const char *name, world how)
+{
+    truth = how;
+    source = (noise){{4, 5, 6}};
+    int statuses[3] = {0};
+    size_t samples = 0;
+    for (int i = 0; i < TRIALS; i++) {
+        row_list rows = run_gate();
+        statuses[status_of(gate_judge(&job, rows))]++;
+        samples += rows.count;
+        arena_release();
+    }
+    tally found = {statuses[EXIT_WELL], statuses[EXIT_FINDING], statuses[EXIT_TROUBLE],
+                   samples / TRIALS / CELLS / SIDES};
+    print_message("# %s: %d passed, %d failed, %d not judged, after %zu rounds\n", name,
+                  found.passed, found.failed, found.not_judged, found.rounds);
+    return found;
+}
+
+TEST(identical_code_passes_and_stops_early)
+{
+    tally found = simulate("identical", (world){0});
+    assert_in_range(found.passed, 48, TRIALS);
+    assert_in_range(found.failed, 0, 1);
+    assert_in_range(found.rounds, 8, MOST_ROUNDS / 2);
+}
+
+TEST(a_slowdown_of_one_cell_is_caught)
+{
+    assert_in_range(simulate("5% slower", (world){.slowdown = 0.05}).failed, 45, TRIALS);
+    assert_int_equal(simulate("25% slower", (world){.slowdown = 0.25}).failed, TRIALS);
+}
+
+TEST(noise_buys_no_pass_and_no_failure)
+{
+    assert_in_range(simulate("9% slower, in noise", (world){0.09, .spread = 0.1}).passed, 0, 2);
+    assert_in_range(simulate("identical, in noise", (world){.spread = 0.1}).failed, 0, 1);
+}
+
+TEST(stalls_fail_only_if_they_are_one_sided_and_its_own)
+{
+    const double often = 1.0 / 7;
+    tally found = simulate("NEW stalls", (world){.stalls_of_new = often});
+    assert_in_range(found.failed, 45, TRIALS);
+    assert_in_range(found.passed, 0, 2);
+    assert_in_range(simulate("both stall", (world){0, .stalls_of_old = often, often}).failed, 0, 1);
+    found =
+        simulate("NEW loses its CPU", (world){.stalls_of_new = often, .stalls_are_lost_cpu = true});
+    assert_in_range(found.failed, 0, 1);
+}
+
+TEST(stalls_fail_between_two_runs_unless_base_or_the_reference_had_them_too)
+{
+#define STALLING(when) EACH(invent((recipe){2, .rounds = 70}), sample->wall_ns *= (when) ? 10 : 1)
+    row_list calm = invent((recipe){2, .rounds = 70});
+    row_list stalling = STALLING(sample->round % 7 == 0 && text_equal(sample->mode, "off"));
+    const check *found =
+        assert_first(judge(calm, stalling, usual), EXIT_FINDING, VERDICT_WORSE, ASPECT_STALLS);
+    assert_true(fabs(found->change.centre - 9.0 / 7) < 1e-6);
+    assert_all_same(stalling, stalling, usual);
+    assert_all_same(calm, STALLING(sample->round % 14 == !row_is_reference(sample)), usual);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(identical_code_passes_and_stops_early),
+        cmocka_unit_test(a_slowdown_of_one_cell_is_caught),
+        cmocka_unit_test(noise_buys_no_pass_and_no_failure),
+        cmocka_unit_test(stalls_fail_only_if_they_are_one_sided_and_its_own),
+        cmocka_unit_test(stalls_fail_between_two_runs_unless_base_or_the_reference_had_them_too),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
