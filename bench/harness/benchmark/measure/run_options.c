@@ -33,8 +33,9 @@ const option run_options[] = {
     ALLOCATOR_OPTIONS(run_settings),
     VARIANT_OPTION(run_settings),
     {"workload", "LIST", OPTION_LIST, FIELD(workloads),
-     "Each is NAME[:KEY=VALUE]..., the same with a library's path, or a suite: all or quick", "all",
-     .suggest = specs_and_suites},
+     "Each is NAME[:KEY=VALUE]..., the same with a library's path, or a suite: all, quick or "
+     "mechanisms",
+     "all", .suggest = specs_and_suites},
     {"skip", "LIST", OPTION_LIST, FIELD(skipped), "Workloads to leave out", .suggest = specs_known},
     {"threads", "LIST", OPTION_LIST, FIELD(threads),
      .help = "Thread counts, 1 to 256 (default: 1, the powers of two, and the usable CPUs; 1,2 for "
@@ -206,8 +207,7 @@ static bool choose_workloads(const run_settings *settings, plan_options *options
     for (size_t i = 0; i < all.count; i++)
         if (!text_list_has(settings->skipped, all.items[i].workload->name))
             ARENA_APPEND(options->specs.items, options->specs.count, all.items[i]);
-    options->specs_were_named =
-        !text_list_has(settings->workloads, "all") && !text_list_has(settings->workloads, "quick");
+    options->specs_were_named = !specs_has_suite(settings->workloads);
     return options->specs.count == 1 || !(settings->profile || settings->folded) ||
            problem_set(error, "a profile is of one workload; name it, as in --workload=churn");
 }
