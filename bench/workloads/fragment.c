@@ -18,8 +18,10 @@ static const char *plan(const workload_config *config, workload_plan *needs)
         needs->thread_bytes += blocks_in_phase(config, phase) * sizeof(work_slot);
     /* In the worst case, which is what the workload is after, no phase reuses another's pages. */
     needs->live_bytes = (double)config->threads * PHASES * (double)config->values[HEAP].number;
-    needs->working_set_bytes =
-        (size_t)config->values[HEAP].number / 4; /* blocks are barely written */
+    /* Blocks are barely written, so slices can be short. That holds only for one thread: several
+     * that start each cycle in step meet at tcmalloc's locks, and it reads a third slower. */
+    if (config->threads == 1)
+        needs->working_set_bytes = (size_t)config->values[HEAP].number / 4;
     needs->peak_is_known = true;
     return NULL;
 }

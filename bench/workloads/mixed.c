@@ -31,7 +31,9 @@ static const char *plan(const workload_config *config, workload_plan *needs)
     needs->live_bytes = (double)config->threads * ((double)(live + SHORT_LIVED) * mean +
                                                    (double)config->values[HUGE].number) +
                         SHARED_SLOTS * mean;
-    needs->working_set_bytes = (size_t)((double)live * mean);
+    /* Several threads that start each slice in step meet at tcmalloc's locks too often. */
+    if (config->threads == 1)
+        needs->working_set_bytes = (size_t)((double)live * mean);
     needs->peak_is_known = config->threads == 1;
     return NULL;
 }
