@@ -42,7 +42,7 @@ STURDY=--allocator=$ALLOCATORS/never_reuses.so
 
 # bats test_tags=plain
 @test "blocks from libmemsys are judged on any backend, and the report names the one that served" {
-    for backend in system mimalloc "$ALLOCATORS/one_lock.so"; do
+    for backend in system mimalloc "$ALLOCATORS/weak.so"; do
         MEMSYS_BACKEND=$backend run -1 counted --lost --allocator=tcmalloc -- "$PROGRAMS/chooser" lose
         reports '.leaks | .lost_bytes + .reachable_bytes' 100000
         reports '.leaks.lost_bytes >= 99800' true

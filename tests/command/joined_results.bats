@@ -71,16 +71,16 @@ PLAN=(--threads=1 --rounds=5 --scale=0.01 --retakes=0 --slices=1 --quiet)
     measure() {
         "$HARNESS" "${PLAN[@]}" --workload=churn --allocator="mine=$2" --csv="runs/$1.csv" "${@:3}"
     }
-    cp "$ALLOCATORS/one_lock.so" lib.so
+    cp "$ALLOCATORS/weak.so" lib.so
     cp lib.so elsewhere.so
     measure 1 ./lib.so
     measure 2 ./elsewhere.so
     cells() {
-        "$HARNESS" report runs --json=- | jq -c '[.cells[] | select(.mode == "off") | [.allocator, .samples]]'
+        "$HARNESS" report runs --json=- | jq -c '[.cells[] | select(.mode == "off" and .allocator != "system") | [.allocator, .samples]]'
     }
     equal "$(cells)" '[["mine",10]]'
     run "$HARNESS" compare runs/1.csv runs
-    contains "${lines[-1]}" ' of 2 cells'
+    contains "${lines[-1]}" ' of 3 cells'
 
     cp "$ALLOCATORS/paced.so" lib.so
     measure 3 ./lib.so
@@ -91,7 +91,7 @@ PLAN=(--threads=1 --rounds=5 --scale=0.01 --retakes=0 --slices=1 --quiet)
     run -2 "$HARNESS" compare --between=system,mine runs
     contains "$output" 'different builds'
     run "$HARNESS" compare runs/1.csv runs/3.csv
-    contains "${lines[-1]}" ' of 2 cells'
+    contains "${lines[-1]}" ' of 3 cells'
 }
 
 @test "in files without a digest, the version tells builds apart" {
