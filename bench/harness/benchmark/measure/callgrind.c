@@ -13,9 +13,9 @@
 
 /* The user's ~/.valgrindrc and VALGRIND_OPTS have no say. */
 static const char command_line[] =
-    "valgrind --command-line-only=yes --tool=callgrind --quiet --vgdb=no --instr-atstart=no "
-    "--collect-atstart=no --trace-syscalls=yes --separate-recs=1 --compress-strings=no "
-    "--compress-pos=no --dump-line=no --read-inline-info=no";
+    "valgrind --command-line-only=yes --tool=callgrind --quiet --sigill-diagnostics=yes --vgdb=no "
+    "--instr-atstart=no --collect-atstart=no --trace-syscalls=yes --separate-recs=1 "
+    "--compress-strings=no --compress-pos=no --dump-line=no --read-inline-info=no";
 /* Each of 256 threads may start one in its place. */
 enum { MOST_THREADS = 600 };
 
