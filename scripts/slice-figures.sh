@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: scripts/slice-figures.sh sharpness FILE.json | honesty [SEED]... | agreement [FLAG]... | stalls
-# The figures on slices in docs/figures.md. Run it on an idle machine, after `make test`.
+# Tests the method of slices on this machine. Run it on an idle machine, after `make test`.
 # shellcheck disable=SC2016 # the dollars are jq's
 set -euo pipefail
 cd "$(dirname "$0")/.."

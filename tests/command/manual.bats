@@ -51,6 +51,19 @@ unknown_flags() {
     done
 }
 
+# A path is found if it ends the path of a file, since pages leave out the leading folders.
+unknown_goals_and_paths() {
+    local word goals files
+    goals=$(sed -n 's/^\.PHONY://p' "$ROOT/Makefile" "$ROOT"/mk/*.mk | paste -sd' ')
+    files=$(cd "$ROOT" && find allocators bench examples mk scripts tests -printf '/%p\n')$'\n'
+    grep -ohP '`make \K[a-z-]+' "$@" | sort -u | while read -r word; do
+        [[ "$goals " == *" $word "* ]] || echo "make $word"
+    done
+    grep -ohP '`\K(?!build/)[\w-]+/[\w/-]+\.(c|h|sh|bats)\b' "$@" | sort -u | while read -r word; do
+        [[ $files == *"/$word"$'\n'* ]] || echo "$word"
+    done
+}
+
 @test "every link in the manual leads to a file and a heading, and every page is in the README" {
     printf '%s\n' '# A heading' '[a](#a-heading) [b](#another) [c](absent.md)' >page.md
     equal "$(broken_links page.md | paste -sd' ')" "page.md: #another page.md: absent.md"
@@ -64,4 +77,10 @@ unknown_flags() {
     echo '`--lost`, `--gone`, `./harness --stats`, `./harness exec --stats -- ls --all`, `soak --lost`, `./harness fly`' >page.md
     equal "$(unknown_flags page.md | cut -d' ' -f2 | paste -sd' ')" "--gone --stats --lost fly"
     equal "$(unknown_flags "${PAGES[@]}")" ""
+}
+
+@test "every goal of make and every source file that the manual's text names exists" {
+    echo '`make bench`, `make gone`, `scripts/setup.sh build`, `rows/row.h`, `rows/gone.h`' >page.md
+    equal "$(unknown_goals_and_paths page.md | paste -sd,)" "make gone,rows/gone.h"
+    equal "$(unknown_goals_and_paths "${PAGES[@]}")" ""
 }
