@@ -112,6 +112,27 @@ changes() {
     is_not_judged 'system/direct program x1 own time'
 }
 
+@test "counts are followed across machines, but not across toolchains, and one run makes a level" {
+    # counted INSTRUCTIONS SYSTEM_CALLS LIBC: awk's expressions of n. Each run has another machine.
+    counted() {
+        invent 8 'skip = w == 2 || round > 1; cpu = n'
+        for n in 1 2 3 4 5 6 7 8; do
+            awk -v n=$n "NR == 1 { print \$0 \",timer,pass,instructions,system_calls,libc\"; next }
+                { print \$0 \",instructions,instructions,\" ($1) \",\" ($2) \",\" ($3) }" runs/$n.csv >row.csv
+            mv row.csv runs/$n.csv
+        done
+    }
+    counted '50000 + n' 0 1
+    run -0 "$HARNESS" history runs
+    counted 'n < 8 ? 50000 : 50500' 'n < 4 ? 0 : 9' 1
+    run -1 "$HARNESS" history runs "${OUTPUTS[@]}"
+    equal "$(changes)" 'c4 churn system_calls 90; c8 churn instructions 0'
+    contains "$output" '50.5/op'
+    run -0 "$HARNESS" history runs --accept=c4,c8
+    counted 'n < 3 ? 50000 : 60000' 0 'n < 3'
+    run -0 "$HARNESS" history runs
+}
+
 @test "one slow run is no step, and no pass while it is the latest" {
     invent 20 'if (n == 12) ratio *= 2'
     run -0 "$HARNESS" history runs

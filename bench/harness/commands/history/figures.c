@@ -13,12 +13,22 @@
 
 static bool has_ratio(const row *sample)
 {
-    return !row_is_reference(sample);
+    return !row_is_counted(sample) && !row_is_reference(sample);
+}
+
+static bool has_own_cost(const row *sample)
+{
+    return !row_is_counted(sample) && row_is_program(sample);
 }
 
 static bool has_memory(const row *sample)
 {
-    return !row_is_reference(sample) || row_is_program(sample);
+    return has_ratio(sample) || has_own_cost(sample);
+}
+
+static bool has_counts(const row *sample)
+{
+    return row_is_counted(sample) && !row_is_reference(sample);
 }
 
 static reading read_ratio(const cell *samples, const cell *reference)
@@ -46,14 +56,42 @@ static reading read_peak(const cell *samples, const cell *reference)
     return (reading){.value = cells_median(samples, ROW_FIELD(peak_rss_bytes))};
 }
 
+static reading read_instructions(const cell *samples, const cell *reference)
+{
+    (void)reference;
+    return (reading){.value = cells_median(samples, ROW_FIELD(instructions)) /
+                              cells_median(samples, ROW_FIELD(ops))};
+}
+
+static reading read_system_calls(const cell *samples, const cell *reference)
+{
+    (void)reference;
+    return (reading){.value = cells_median(samples, ROW_FIELD(system_calls))};
+}
+
+static const char *show_per_op(double count)
+{
+    return arena_format("%.1f/op", count);
+}
+
+static const char *show_whole(double count)
+{
+    return show_count(llround(count));
+}
+
 static const char *show_ratio(double ratio)
 {
     return arena_format("%sx", show_three_digits(ratio));
 }
 
 const figure past_figures[] = {
+    {"instructions", "instructions", has_counts, read_instructions, show_per_op, .threshold = 0.005,
+     .is_count = true},
+    /* One more call among a few, as for one more chunk of memory, is no step. */
+    {"system_calls", "system calls", has_counts, read_system_calls, show_whole, .threshold = 0.005,
+     .floor = 3, .is_count = true},
     {"time", "time", has_ratio, read_ratio, show_ratio, .threshold = 0.05},
-    {"own_time", "own time", row_is_program, read_own_cost, .threshold = 0.05,
+    {"own_time", "own time", has_own_cost, read_own_cost, .threshold = 0.05,
      .allowance = DRIFT_OF_A_PROGRAM},
     /* The kernel counts resident pages in batches. */
     {"peak_rss", "peak RSS", has_memory, read_peak, show_bytes, .threshold = 0.05,

@@ -57,7 +57,7 @@ static size_t find_accepted(const judging *by, const past_series *own, const ste
 static size_t machine_of(const past_series *own, size_t nth)
 {
     const past_run *run = own->readings[nth].run;
-    return own->figure->is_portable ? run->toolchain : run->machine;
+    return own->figure->is_count ? run->toolchain : run->machine;
 }
 
 /* What is added before a logarithm is taken, since a count may be 0. */
@@ -89,7 +89,7 @@ static void find_steps(const judging *by, past_series *own)
     double usual = exp(statistics_median(values, count));
     own->threshold = log1p(fmax(share, own->figure->floor / fmax(usual, own->figure->floor)));
     own->steps = steps_find(
-        (step_input){values, machines, drifts, count, own->threshold, own->figure->is_exact});
+        (step_input){values, machines, drifts, count, own->threshold, own->figure->is_count});
 }
 
 static bool is_certain(const past_series *own, const step *change)
@@ -203,8 +203,8 @@ static void judge_evidence(const past_series *own, claim *level)
     if (alike < STEPS_FEWEST_RUNS)
         claim_doubt(level, "it has %zu run%s %s, and needs %d; add more", alike,
                     alike == 1 ? "" : "s",
-                    own->figure->is_portable ? "with the latest compiler, libc and seed"
-                                             : "on the latest machine",
+                    own->figure->is_count ? "with the latest compiler, libc and seed"
+                                          : "on the latest machine",
                     STEPS_FEWEST_RUNS);
     else if (!(own->steps.smallest_seen <= RULED_OUT * own->threshold))
         claim_doubt(level,

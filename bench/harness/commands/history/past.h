@@ -29,12 +29,11 @@ typedef struct figure {
     reading (*read)(const cell *samples, const cell *reference);
     const char *(*show)(double value); /* NULL if the value means nothing to a reader */
     double threshold;                  /* 0.05 is 5% */
-    /* A count, which may be 0, must also move by so much. */
+    /* A figure that may be 0 must also move by so much. */
     double floor;
     /* A logarithm: so large a change may be the machine's, though no reference shows it. */
     double allowance;
-    bool is_portable; /* it does not depend on the machine, only on the toolchain */
-    bool is_exact;
+    bool is_count; /* it repeats, and depends on the toolchain but not on the machine */
 } figure;
 
 extern const figure past_figures[];

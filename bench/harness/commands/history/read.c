@@ -5,6 +5,7 @@
 #include "base/intern_table.h"
 #include "benchmark/rows/read.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <time.h>
@@ -62,7 +63,7 @@ static bool extract_run(row_list rows, const char *file, extract_list *found, pr
     ARENA_APPEND(found->items, found->count, (extract){.first = rows.items});
     cell_set cells = cells_group(rows);
     for (const cell_group *group = cells.groups; group < cells.groups + cells.count; group++) {
-        if (!text_equal(group->first->pass, "throughput"))
+        if (!text_equal(group->first->pass, "throughput") && !row_is_counted(group->first))
             continue;
         for (const cell *each = group->cells; each < group->cells + group->count; each++) {
             reading *readings = arena_alloc(past_figure_count, sizeof *readings);
@@ -119,6 +120,8 @@ static const past_run *keep_run(reader *in, const row *sample, const char *file)
         run->when = run->started;
     in->name.length = 0;
     key_add_text(&in->name, sample->compiler);
+    key_add_text(&in->name, sample->libc);
+    key_add_text(&in->name, sample->architecture);
     key_add_number(&in->name, sample->seed);
     run->toolchain = intern_add(&in->machines, in->name.bytes, in->name.length);
     in->name.length = 0;
@@ -126,6 +129,7 @@ static const past_run *keep_run(reader *in, const row *sample, const char *file)
     key_add_text(&in->name, sample->kernel);
     key_add_text(&in->name, sample->thp_mode);
     key_add_text(&in->name, sample->compiler);
+    key_add_text(&in->name, sample->libc);
     key_add_number(&in->name, sample->cpu_count);
     key_add_number(&in->name, sample->page_size);
     run->machine = intern_add(&in->machines, in->name.bytes, in->name.length);
@@ -209,7 +213,8 @@ static void put_in_order(reader *in)
         all->runs[i]->place = i;
     cell_set cells = cells_group(in->cells);
     for (const cell_group *group = cells.groups; group < cells.groups + cells.count; group++) {
-        const char *title = row_case_name(group->first, group->title);
+        /* The figure says whether the cell was timed or counted. */
+        const char *title = arena_format("%s x%" PRId64, group->title, group->first->threads);
         for (const cell *each = group->cells; each < group->cells + group->count; each++) {
             size_t number = (size_t)(each->first - in->cells.items);
             for (size_t f = 0; f < past_figure_count; f++) {
