@@ -16,6 +16,15 @@ TEST(a_line_that_reports_failed_requests_is_found)
         "Error: Server closed the connection",
         "errors=3",
         "Failures: 0.5%",
+        "ok: 17, failed: 3",
+        "timeouts: 0, errors: 3",
+        "errors: 0 timeouts=2",
+        "{\"requests\": 20, \"errors\": 3}",
+        "{'error_count': '3'}",
+        "http_req_failed......: 0.25%",
+        "17 passed 1,000 failed in 2s",
+        "done (1 error)",
+        "ok 17, errors 3",
         "requests: 100 total, 98 succeeded, 2 failed, 0 timeout",
     };
     for (size_t i = 0; i < LENGTH(lines); i++) {
@@ -33,6 +42,8 @@ TEST(a_count_of_none_is_no_failure)
                                     "Failures: 0.00%\n"
                                     "requests: 100 total, 100 succeeded, 0 failed, 0 timeout\n"
                                     "rate 15 errors 0\n"
+                                    "{\"errors\": 0, \"ok\": 3, \"timeout\": 30}\n"
+                                    "failed: 0, ok: 17, standard error: 0.3\n"
                                     "0 errors\n"));
 }
 

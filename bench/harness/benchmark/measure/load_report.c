@@ -4,12 +4,16 @@
 
 #include <regex.h>
 
+#define FAILURES                                                                                   \
+    "(failed([ _-]?(requests?|transactions))?|failures|errors|timeouts|"                           \
+    "(fail|failed|failure|error)[ _-]?(count|rate))"
+
 /* Each is the start of a line. redis-benchmark's errors follow its line of progress. */
 static const char *const failures[] = {
-    /* ab, pgbench, and the words that a user's own load is likely to use */
-    " *(number of )?failed( requests| transactions)? *[:=][ \t]*[0.]*[1-9]",
-    " *(failures|(write )?errors) *[:=][ \t]*[0.]*[1-9]",
-    "(.*, | *)[1-9][0-9]* (failed( requests)?|requests failed|failures|errors) *(,|$)",
+    /* ab, pgbench, and a user's own load: `"errors": 3`, `3 errors,` and `, errors 3` */
+    "(.*[^a-z])?" FAILURES "[\"']?[ .]*[:=][ \t\"']*[0.]*[1-9]",
+    "(.*[ \t\r(])?[1-9][0-9,]* (requests? )?(" FAILURES "|error|failure)( *([,;.|)\r]|$)| in )",
+    "(.*[,;|])? *" FAILURES "[ \t]+[1-9][0-9]* *([,;|\r]|$)",
     /* wrk */
     " *Socket errors: connect .*[1-9]",
     " *Non-2xx or 3xx responses: +[1-9]",

@@ -58,6 +58,19 @@ static bool is_one_group(const char *output, figure_match found, const char *sta
            (*end == ' ' && end + 4 <= found.figure_end && strspn(end + 1, DIGITS) == 3);
 }
 
+/* Whether a minus or a point that opens the number stands before it, as in "-5" and ".5". After a
+ * word, or in a row of its like, such a mark only leads up to the number. */
+static bool follows_opening_mark(const char *output, const char *start)
+{
+    static const char minus[] = "\u2212";
+    size_t before = (size_t)(start - output);
+    if (before >= strlen(minus) && text_after(start - strlen(minus), minus))
+        return true;
+    if (before == 0 || (start[-1] != '-' && start[-1] != '.'))
+        return false;
+    return before == 1 || (!isalnum((unsigned char)start[-2]) && start[-2] != start[-1]);
+}
+
 /* Whether the pattern has taken only a part of a number. A comma that the pattern spells out parts
  * two numbers. */
 static bool is_part(const char *output, figure_match found, const char *start, const char *end)
@@ -67,7 +80,7 @@ static bool is_part(const char *output, figure_match found, const char *start, c
         start > output && (is_digit(start[-1]) || (start == found.start && start[-1] == '-') ||
                            (follows_digit && start[-1] == '.') ||
                            (follows_digit && start[-1] == ',' && start == found.start));
-    bool is_exponent = start - output >= 3 && start[-1] == '+' &&
+    bool is_exponent = start - output >= 3 && (start[-1] == '+' || start[-1] == '-') &&
                        tolower((unsigned char)start[-2]) == 'e' && is_digit(start[-3]);
     bool has_exponent =
         (*end == 'e' || *end == 'E') && is_digit(end[1 + (end[1] == '+' || end[1] == '-')]);
@@ -75,7 +88,7 @@ static bool is_part(const char *output, figure_match found, const char *start, c
     bool is_hexadecimal =
         end == start + 1 && text_after(start, "0x") && isxdigit((unsigned char)end[1]);
     return is_hexadecimal || is_one_group(output, found, start, end) || cut_before || is_exponent ||
-           is_digit(*end) || has_exponent ||
+           follows_opening_mark(output, start) || is_digit(*end) || has_exponent ||
            ((*end == '.' || *end == ',') && is_digit(end[1]) && !is_separator);
 }
 
