@@ -163,3 +163,16 @@ STORED=$ROOT/tests/data/format1.csv
     run -0 report_with_lost 3
     contains "$output" "3 of 10 samples lost their CPU"
 }
+
+@test "a row that is called ok does not pass with failed allocations, or without its balance" {
+    edited() {
+        sqlite3 :memory: ".import --csv '$STORED' r" "update r set $1 where mode = 'on'" \
+            '.headers on' '.mode csv' 'select * from r' >edited.csv
+    }
+    edited 'failed = 9'
+    run -1 "$HARNESS" report edited.csv
+    contains "${lines[-1]}" '9 allocations failed'
+    edited "live_blocks = ''"
+    run -2 "$HARNESS" report edited.csv
+    contains "${lines[-1]}" 'lacks live_blocks'
+}

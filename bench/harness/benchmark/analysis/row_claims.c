@@ -6,12 +6,21 @@
 
 #include <inttypes.h>
 
+/* A workload that runs through memsys always has both figures, unless the file has lost them. */
+static bool lacks_balance(const row *sample)
+{
+    return (text_equal(sample->mode, "off") || text_equal(sample->mode, "on")) &&
+           !row_is_program(sample) && (sample->live_blocks == NOT_MEASURED || !*sample->swap_guard);
+}
+
 static void judge_sample(claim *sound, const row *sample)
 {
     if (row_is_finding(sample))
         claim_fail(sound, "%s", row_describe_finding(sample));
     else if (row_is_unjudged(sample))
         claim_doubt(sound, "%s", sample->detail);
+    else if (lacks_balance(sample))
+        claim_doubt(sound, "a row lacks live_blocks or swap_guard; copy the file again");
     else
         claim_pass(sound);
     sound->seconds += sample->wall_ns > 0 ? (double)sample->wall_ns / 1e9 : 0;

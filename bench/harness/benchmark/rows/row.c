@@ -41,7 +41,7 @@ bool row_is_unjudged(const row *sample)
 bool row_is_finding(const row *sample)
 {
     return (!row_is_ok(sample) && !row_is_unjudged(sample)) ||
-           text_equal(sample->swap_guard, "broken") ||
+           text_equal(sample->swap_guard, "broken") || sample->failed > 0 ||
            (sample->live_blocks != NOT_MEASURED && sample->live_blocks != 0);
 }
 
@@ -61,6 +61,8 @@ const char *row_describe_finding(const row *sample)
     if (sample->live_blocks != NOT_MEASURED && sample->live_blocks != 0 &&
         !(text_equal(sample->status, "leak") && *sample->detail))
         text_list_add(&parts, arena_format("%" PRId64 " live blocks", sample->live_blocks));
+    if (sample->failed > 0 && row_is_ok(sample))
+        text_list_add(&parts, arena_format("%" PRId64 " allocations failed", sample->failed));
     if (text_equal(sample->swap_guard, "broken"))
         text_list_add(&parts, "the swap guard is broken");
     return arena_format("%s%s", text_join(parts, "; "), *sample->inject ? " (injected)" : "");
