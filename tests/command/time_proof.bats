@@ -185,3 +185,24 @@ teardown() {
     run "$HARNESS" gate ./old ./new --allocator=system,mimalloc --rounds=2 --csv=r.csv --
     equal "$(query r.csv 'select distinct status from r')" ok
 }
+
+@test "a child that is killed, or exits with an error, on one allocator alone is a finding" {
+    # The first child is killed on every allocator, and the errors of the second vary.
+    usual='sleep 60 & kill -KILL $!; wait; echo >>runs; [ "$(wc -l <runs)" -gt 2 ] || /bin/false'
+    run -0 try --warm-up=0 -- sh -c "exec 2>&-; $usual; true"
+    rm runs
+    run -1 try --warm-up=0 --  sh -c "exec 2>&-; $usual"'; [ -z "$LD_PRELOAD" ] || sh -c "kill -KILL \$\$"; true'
+    contains "${lines[-1]}" '2 of its processes ended with SIGKILL, against 1 in every run on system'
+    contains "$output" 'No winner'
+    run -1 try -- sh -c '[ -z "$LD_PRELOAD" ] || /bin/false; true'
+    contains "${lines[-1]}" '1 of its processes ended with an error, against 0'
+}
+
+@test "a run lasts until its last process has ended, and one that stays is not judged" {
+    run -1 try --rounds=1 --warm-up=0 -- sh -c 'sh -c "sleep 0.1; [ -z \"$LD_PRELOAD\" ] || kill -ABRT \$\$" &'
+    contains "${lines[-1]}" "its process 'sh' crashed: killed by SIGABRT"
+    equal "$(query r.csv "select status, wall_ns > 1e8 from r where allocator = 'system'")" 'ok|1'
+    run -2 "$HARNESS" time --allocator=system --warm-up=0 -- sh -c 'setsid sleep 60 & echo $! >pid'
+    contains "${lines[-1]}" "its process 'sleep' still ran 2 s after the program"
+    [ ! -e "/proc/$(cat pid)" ]
+}

@@ -23,6 +23,7 @@ typedef struct errand {
     int start_failure, status;
     int64_t peak_rss_bytes, wall_ns;
     size_t survivors;
+    char straggler[32];
     tracer_report traced;
 } errand;
 
@@ -58,6 +59,7 @@ static errand take_reply(channel *open, program_run *run)
     errand reply = {0};
     channel_close(open, &run->outcome, &reply);
     run->traced = reply.traced;
+    memcpy(run->straggler, reply.straggler, sizeof run->straggler - 1);
     if (run->outcome.ending != PROCESS_EXITED || !reply.has_ended)
         return reply;
     ending_set(&run->outcome, reply.status);
@@ -251,8 +253,7 @@ static void keep(errand *shared, text_list words)
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGUSR1);
     sigprocmask(SIG_BLOCK, &signals, &earlier);
-    if (prctl(PR_SET_PDEATHSIG, SIGTERM) != 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
-        channel_give_up("cannot adopt a program's descendants: %s", strerror(errno));
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
     int64_t start = process_now_ns();
     tracer follower;
     spawned_child first = start_program(shared, words, &earlier, &follower);
@@ -274,6 +275,28 @@ static void keep(errand *shared, text_list words)
     shared->survivors = stop_all(&follower, &signals);
 }
 
+/* Returns false if some still run when their time is up. */
+static bool await_stragglers(tracer *follower, const sigset_t *signals, int64_t most_ns)
+{
+    int64_t end = process_now_ns() + most_ns;
+    for (pid_t ended; (ended = tracer_wait(follower, &(int){0}, WNOHANG)) >= 0;) {
+        if (!ended && process_now_ns() >= end)
+            return false;
+        if (!ended)
+            sigtimedwait(signals, NULL, &(struct timespec){.tv_nsec = 20 * MILLISECOND});
+    }
+    return true;
+}
+
+static void stop_stragglers(errand *shared, tracer *follower, const sigset_t *signals)
+{
+    tree left = tree_look(getpid());
+    if (left.count)
+        tree_name(left.members->id, shared->straggler, sizeof shared->straggler);
+    free(left.members);
+    stop_all(follower, signals);
+}
+
 static void run_to_end(errand *shared, text_list words)
 {
     tracer follower;
@@ -282,7 +305,15 @@ static void run_to_end(errand *shared, text_list words)
         if ((ended = tracer_wait(&follower, &shared->status, 0)) < 0)
             fail_to_start(shared, errno);
     shared->start_failure = spawn_failure(first);
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    bool are_gone = await_stragglers(&follower, &signals,
+                                     shared->status ? 0 : LAUNCHER_STRAGGLER_SECONDS * SECOND);
     tracer_conclude(&follower);
+    if (!are_gone)
+        stop_stragglers(shared, &follower, &signals);
     struct rusage usage = {0};
     getrusage(RUSAGE_CHILDREN, &usage);
     shared->peak_rss_bytes = usage.ru_maxrss * 1024;
@@ -294,6 +325,8 @@ static int run_launcher(const void *settings, text_list operands)
     (void)settings;
     text_list words = {0};
     errand *shared = channel_attach(&layout, operands, &words);
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
+        channel_give_up("cannot adopt a program's descendants: %s", strerror(errno));
     if (shared->keeping == KEEP_NOTHING)
         run_to_end(shared, words);
     else

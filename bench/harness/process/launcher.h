@@ -13,6 +13,7 @@ typedef struct program_run {
     process_outcome outcome; /* the program's own */
     hyperfine_timing timing; /* if it was timed */
     int64_t peak_rss_bytes;  /* of its largest process; 0 if it did not end by itself */
+    char straggler[32];      /* the name of a process that had to be stopped after it, or "" */
     tracer_report traced;
 } program_run;
 
@@ -23,6 +24,9 @@ typedef struct launcher_options {
     const char *allocator;
     bool checks_settings; /* the changes to the environment must reach every process too */
 } launcher_options;
+
+/* A run lasts until its last process has ended, but no longer than this after its first. */
+enum { LAUNCHER_STRAGGLER_SECONDS = 2 };
 
 /* Gives up if hyperfine fails, or if there is no room for another process. */
 program_run launcher_run(const process_request *program, launcher_options options, bool timed);

@@ -205,12 +205,11 @@ static bool is_crash(const tracer *self, const siginfo_t *end)
     return ending_is_crash(number);
 }
 
-/* Each thread of a process that is killed reports it, and the first thread does so last. */
-static bool is_first_thread(pid_t id)
+static int64_t status_number(pid_t id, const char *key)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/status", (int)id);
-    return system_file_number(path, "Tgid:") == id;
+    return system_file_number(path, key);
 }
 
 /* Before the process is reaped, while it still has its name. */
@@ -220,12 +219,20 @@ static void note_end(tracer *self, const siginfo_t *end)
     traced_image *unsettled = find_unsettled(self, end->si_pid);
     if (unsettled)
         settle(self, unsettled);
-    if (end->si_pid == self->first || *report->crashed || !is_crash(self, end) ||
-        !is_first_thread(end->si_pid))
+    bool has_exited = end->si_code == CLD_EXITED;
+    bool is_ordinary = end->si_status == (has_exited ? 0 : SIGPIPE);
+    /* Each thread of a process that is killed reports it, and the first thread does so last. */
+    if (end->si_pid == self->first || is_ordinary ||
+        status_number(end->si_pid, "Tgid:") != end->si_pid)
+        return;
+    /* One that its parent never waited for comes to us a second time, as an untraced orphan. */
+    if (status_number(end->si_pid, "TracerPid:") > 0)
+        ++*(has_exited ? &report->error_exits : &report->signalled[end->si_status]);
+    if (*report->crashed || !is_crash(self, end))
         return;
     tree_name(end->si_pid, report->crashed, sizeof report->crashed);
     report->crash_status =
-        end->si_code == CLD_EXITED ? W_EXITCODE(end->si_status, 0) : W_EXITCODE(0, end->si_status);
+        has_exited ? W_EXITCODE(end->si_status, 0) : W_EXITCODE(0, end->si_status);
 }
 
 pid_t tracer_wait(tracer *self, int *status, int flags)

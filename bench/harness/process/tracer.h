@@ -9,6 +9,8 @@
 #include "process/ending.h"
 #include "process/tree.h"
 
+#include <signal.h>
+
 /* The first process that was not served as it should have been. */
 typedef struct tracer_stray {
     char program[256]; /* "" if there is none */
@@ -24,6 +26,8 @@ typedef struct tracer_report {
     tracer_stray stray;
     char crashed[32]; /* the name of the first descendant that crashed, or "" */
     int crash_status; /* as waitpid gives it */
+    /* How many descendants exited with an error, and how many each signal but SIGPIPE ended. */
+    int64_t error_exits, signalled[NSIG];
 } tracer_report;
 
 typedef struct tracer {

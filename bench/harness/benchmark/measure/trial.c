@@ -74,6 +74,14 @@ static void judge(const program_run *run, row *result)
                                       text_printable(run->traced.crashed), ending_explain(&ending));
         return;
     }
+    if (*run->straggler) {
+        result->status = ROW_UNJUDGED;
+        result->detail = arena_format(
+            "its process '%s' still ran %d s after the program, and was stopped; have the program "
+            "wait for it, or give --load if it is a server",
+            text_printable(run->straggler), LAUNCHER_STRAGGLER_SECONDS);
+        return;
+    }
     result->status = "ok";
     result->ops = 1;
     result->wall_ns = run->timing.wall_ns;
@@ -132,6 +140,20 @@ static void read_metrics(metric_reader *reader, const char *printed, row *result
     result->output = text_escaped(capture_end_of(printed));
 }
 
+static const char *spell_endings(const tracer_report *traced)
+{
+    text_list words = {0};
+    text_list_add(&words, arena_format("error=%" PRId64, traced->error_exits));
+    for (int number = 1; number < NSIG; number++) {
+        const char *name = sigabbrev_np(number);
+        if (traced->signalled[number])
+            text_list_add(&words,
+                          arena_format("SIG%s=%" PRId64, name ? name : arena_format("%d", number),
+                                       traced->signalled[number]));
+    }
+    return text_join(words, " ");
+}
+
 /* Nothing of a run that another allocator may have served is kept under this one's label. */
 static void judge_tracing(const sample_order *order, launcher_options options,
                           const tracer_report *traced, row *result)
@@ -146,6 +168,8 @@ static void judge_tracing(const sample_order *order, launcher_options options,
     } else if (row_is_ok(result)) {
         result->served_by = options.allocator;
         trial *wanted = order->group->work;
+        if (!wanted->server.load)
+            result->child_endings = spell_endings(traced);
         wanted->is_timed_apart |= tracer_was_costly(traced, result->wall_ns);
     }
 }
@@ -215,6 +239,7 @@ static void measure_again_untraced(const sample_order *order, row *result)
                          "run before it";
     }
     result->served_by = proof.served_by;
+    result->child_endings = proof.child_endings;
     warnings_add(result, WARNING_TIMED_APART);
 }
 

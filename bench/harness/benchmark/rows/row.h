@@ -111,6 +111,7 @@
     X(TEXT, served_by) \
     X(TEXT, stdout_digest) \
     X(TEXT, stderr_digest) \
+    X(TEXT, child_endings) \
     /* Where it was taken. The last column is never empty, so a file that was cut short shows. */ \
     X(INTEGER, run_rows) \
     X(INTEGER, planned_rows) \
