@@ -10,11 +10,11 @@ cd "${1:-$scripts/..}"
 layers=(allocators/{include,base,backends} allocators/memsys/{core,blocks,stats,debug}
     allocators/profile/{capture,analyse,scan,export,control} allocators/preload bench/{trace,workloads}
     bench/harness/{base,process,subjects,outcome,statistics,render}
-    bench/harness/benchmark/{rows,analysis,present,measure} bench/harness/program/{collect,record,analysis,present}
+    bench/harness/benchmark/{rows,analysis,present,measure} bench/harness/program/{report,collect,record,analysis,present,run}
     bench/harness/{commands,cli})
 
 # A circle that starts in one of these folders is named, but does not fail. Add none.
-tangled=(allocators/{memsys/core,profile/capture,preload} bench/harness/program)
+tangled=(allocators/{memsys/core,profile/capture,preload})
 
 mapfile -t files < <(find allocators bench -name '*.[ch]' | LC_ALL=C sort)
 status=0

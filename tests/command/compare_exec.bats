@@ -154,12 +154,12 @@ edited() {
 }
 
 @test "a report that was not judged itself, or whose child crashed, does not pass" {
-    edited 2 '.outcome.not_judged = [{claim: "processes", reason: "cc was static"}]'
-    contains "${lines[-1]}" 'NEW report: processes: cc was static'
+    edited 2 '.problems = [{kind: "unknown end", pid: 7, program: "cc", message: "vanished"}]'
+    contains "${lines[-1]}" 'NEW report: processes: cc (pid 7) vanished'
     run -2 "$HARNESS" compare edited.json base.json --json=out.json --junit=out.xml
     is_not_judged 'BASE report'
-    edited 1 '.outcome.failed += [{claim: "processes", reason: "cc crashed"}]'
-    reports .checks.health.reason '"processes: cc crashed"'
+    edited 1 '.problems = [{kind: "crash", pid: 7, program: "cc", message: "crashed"}]'
+    reports .checks.health.reason '"processes: cc (pid 7) crashed"'
     edited 2 '.not_counted = [{}]'
     judged 2 edited edited
     edited 2 '.growth = {verdict: "too short", groups: []}'
@@ -168,7 +168,8 @@ edited() {
 @test "a file of the first release opens, and its unfreed stacks are compared" {
     cp "$RELEASED" released.json
     run -1 "$HARNESS" report released.json
-    contains "$output" '2,000 bytes in 20 blocks, not scanned:'
+    contains "$output" '2000 bytes in 20 blocks:'
+    contains "$output" 'Not freed: 2500 bytes in 21 blocks.'
     contains "$output" '#0 old_leak at /src/legacy.c:23'
     judged 0 released released
     jq '.leaks.groups[1].stack[0].function = "other"' released.json >other.json
@@ -180,18 +181,13 @@ edited() {
     reports '[.checks.lost.stacks[].site.function]' '["new_leak"]'
 }
 
-@test "report gives the counts that exec printed, its stacks and its exit status" {
-    "$HARNESS" exec --peak -- ./base 2>printed
-    counted --peak -- ./base
-    run -0 "$HARNESS" report report.json
-    contains "$output" "$(cat printed)"
-    contains "${lines[-1]}" 'Leaks: not judged'
+@test "report gives the stacks and the exit status, and keeps names as text" {
     run -1 "$HARNESS" report - <base.json
-    contains "$output" '2,000 bytes in 20 blocks, lost:'
-    [[ $output =~ 97.7\ KiB\ +1\ +97.6%\ +use_buffer ]]
+    contains "$output" '2000 bytes in 20 blocks, lost,'
+    [[ $output =~ 97.7\ KiB\ +97.6%\ +1\ +use_buffer ]]
     jq '.leaks.groups[0].stack[0].function = "x</pre><img src=x>\u001b[2J"' base.json >odd.json
     run -1 "$HARNESS" report odd.json --html=r.html --markdown=r.md
-    equal "$(grep -c 'class="flame"' r.html)" 3
+    equal "$(grep -c 'class="flame"' r.html)" 4
     lacks "$(cat r.html)" '<img'
     lacks "$(cat r.html r.md)" $'\e'
     version clean -DLEAKS=0
@@ -233,6 +229,13 @@ edited() {
     spoilt 'use a newer memsys' '.format = 2'
     # shellcheck disable=SC2016 # the message has backticks
     spoilt 'is not what `exec --json` writes' '{cells: []}'
+    spoilt 'leaks.groups[0].stack[1].line must be a number' '.leaks.groups[0].stack[1].line = -1'
+    spoilt 'leaks.groups[0].stack must be a list' 'del(.leaks.groups[0].stack)'
+    spoilt 'exit_status must be' '.exit_status = null'
+    cat base.json base.json >twice.json
+    refused 'more follows the end' report twice.json
+    sed 's/"frees"/"allocs"/' base.json >twice.json
+    refused '"allocs" is there twice' report twice.json
     head -c 2000 base.json >cut.json
     refused 'cut.json, line' report cut.json
     csv=$ROOT/tests/data/format1.csv
@@ -246,11 +249,14 @@ edited() {
 }
 
 # bats test_tags=plain
-@test "a file beyond the limit, or beyond the memory, is refused" {
-    { echo '[' && yes '{},' | head -3000000 && echo '{}]'; } >many.json
-    run -2 prlimit --as=200000000 "$HARNESS" report many.json
-    contains "$output" 'no memory for many.json'
-    truncate -s 513M base.json
-    run -2 "$HARNESS" report base.json
-    contains "$output" 'larger than 512 MiB'
+@test "a file beyond the limits, or beyond the memory, is refused" {
+    { echo '{"not_counted": [' && yes '{},' | head -3000000 && echo '{}]}'; } >many.json
+    run -2 prlimit --as=50000000 "$HARNESS" report many.json
+    contains "$output" 'out of memory'
+    printf '[%.0s' {1..100} >deep.json
+    run -2 "$HARNESS" report deep.json
+    contains "$output" 'nested too deeply'
+    { printf '{"' && head -c 17M /dev/zero; } >long.json
+    run -2 "$HARNESS" report long.json
+    contains "$output" 'longer than 16 MiB'
 }

@@ -63,7 +63,7 @@ judged() {
     done
 }
 
-@test "a snapshot for which exec has no memory leaves the earlier file" {
+@test "a snapshot for which exec has no memory leaves the earlier file, and the watch goes on" {
     "$HARNESS" exec --watch=1m --duration=1m -- "$WORKERS" many_stacks >pids 2>log 3>&- &
     watcher=$!
     eventually test -s pids
@@ -71,10 +71,14 @@ judged() {
     cp now.json earlier.json
     prlimit --pid $watcher "--as=$(($(awk '/^VmSize/ { print $2 }' /proc/$watcher/status) * 1024)):"
     run "$HARNESS" snapshot --top=0 --json=now.json $watcher
+    prlimit --pid $watcher --as=unlimited:
+    "$HARNESS" snapshot --top=0 --json=later.json $watcher || true
     kill "$(<pids)" || true
     wait
     equal "$status" 2
+    contains "$output" 'memory'
     cmp now.json earlier.json
+    equal "$(jq '.live.groups | length' later.json)" 2048
 }
 
 @test "one SIGTERM ends a watch and its workers, and gives the verdict" {

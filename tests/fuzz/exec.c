@@ -3,15 +3,20 @@
  * An input is BASE, or BASE and NEW with a form feed between. */
 #include "fuzz/fuzz.h"
 #include "outcome/outcome.h"
+#include "program/present/document.h"
 #include "program/present/exec_changes.h"
-#include "program/present/saved_exec.h"
+#include "program/present/report_text.h"
+#include "program/report/report_json.h"
 #include "render/markdown.h"
 #include "render/terminal.h"
 
-static const saved_exec *parse(const char *text, size_t length)
+static const program_report *parse(const char *text, size_t length)
 {
     problem error = {""};
-    const saved_exec *saved = saved_exec_parse("input", text, length, &error);
+    FILE *stream = fmemopen(arena_copy(text, length), length, "r");
+    REQUIRE(stream);
+    const program_report *saved = report_read_json(stream, "input", &error);
+    fclose(stream);
     REQUIRE(saved || text_after(error.text, "input"));
     return saved;
 }
@@ -24,23 +29,24 @@ static bool has_failing_stack(const exec_comparison *whole)
     return false;
 }
 
-static void render(const saved_exec *before, const saved_exec *after)
+static void render(const program_report *before, const program_report *after)
 {
     char *text = NULL;
     size_t length = 0;
     output file = {.stream = open_memstream(&text, &length)};
     REQUIRE(file.stream);
     page screen = terminal_page(file.stream), markdown = markdown_page(file.stream, "report");
-    saved_write(&screen, after, true);
-    saved_write(&markdown, after, false);
-    saved_write_html(file.stream, after, true);
+    report_write_text(&screen, after);
+    report_write_text(&markdown, after);
+    document_write(file.stream, after);
+    REQUIRE(report_write_json(file.stream, after));
 
     comparison_rules rules = {.threshold = 0.1};
     exec_comparison itself = exec_comparison_make(after, after, rules);
     REQUIRE(!has_failing_stack(&itself));
     exec_comparison whole = exec_comparison_make(before, after, rules);
     REQUIRE(outcome_status(&whole.claims) != EXIT_WELL ||
-            !(has_failing_stack(&whole) || after->leaks.lacks_blocks));
+            !(has_failing_stack(&whole) || report_lacks_blocks(&after->leaks)));
     outcome_write_junit(file.stream, &whole.claims);
     exec_changes_write_files(&(verdict_outputs){&file, &file, &file, &file, .every_cell = true},
                              &whole, "base", "new");
@@ -52,8 +58,9 @@ static void render(const saved_exec *before, const saved_exec *after)
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
     const char *text = (const char *)bytes, *feed = memchr(text, '\f', length);
-    const saved_exec *before = parse(text, feed ? (size_t)(feed - text) : length);
-    const saved_exec *after = feed ? parse(feed + 1, length - (size_t)(feed + 1 - text)) : before;
+    const program_report *before = parse(text, feed ? (size_t)(feed - text) : length);
+    const program_report *after =
+        feed ? parse(feed + 1, length - (size_t)(feed + 1 - text)) : before;
     if (before && after)
         render(before, after);
     arena_release();

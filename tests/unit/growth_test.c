@@ -1,6 +1,6 @@
 /* The verdicts of exec --watch, on invented histories. */
 #include "base/arena.h"
-#include "program/analysis/workers.h"
+#include "program/collect/workers.h"
 #include "support/noise.h"
 #include "support/unit.h"
 

@@ -20,6 +20,11 @@ bool memsys_write_tags(const memsys_report *report);
 bool memsys_write_folded(const memsys_report *report);
 bool memsys_write_pprof(const memsys_report *report);
 
+/* The pieces of memsys_write_leaks: one group, those that are not shown, and the totals. */
+void memsys_write_leak(const memsys_profile *profile, const memsys_stack *stack,
+                       const memsys_group *group, FILE *out);
+void memsys_write_hidden(size_t hidden, const char *kind, memsys_amount rest, FILE *out);
+void memsys_write_unfreed(const memsys_profile *profile, FILE *out);
 /* A line for each frame, up to main. */
 void memsys_write_stack(const memsys_profile *profile, const memsys_stack *stack, FILE *out);
 

@@ -64,19 +64,23 @@ static void put_amount(FILE *out, uint64_t bytes, uint64_t blocks)
             plural(blocks));
 }
 
+void memsys_write_hidden(size_t hidden, const char *kind, memsys_amount rest, FILE *out)
+{
+    if (hidden) {
+        fprintf(out, "Not shown: %zu more %s%s, with ", hidden, kind, plural(hidden));
+        put_amount(out, memsys_whole(rest.bytes), memsys_whole(rest.blocks));
+        fputs(".\n", out);
+    }
+}
+
 static void put_rest(const memsys_report *report, const char *kind)
 {
-    size_t hidden = report->groups.count - report->shown;
     memsys_amount rest = {0};
     for (size_t i = report->shown; i < report->groups.count; i++) {
         rest.bytes += report->groups.items[i].allocated.bytes;
         rest.blocks += report->groups.items[i].allocated.blocks;
     }
-    if (hidden) {
-        fprintf(report->out, "Not shown: %zu more %s%s, with ", hidden, kind, plural(hidden));
-        put_amount(report->out, memsys_whole(rest.bytes), memsys_whole(rest.blocks));
-        fputs(".\n", report->out);
-    }
+    memsys_write_hidden(report->groups.count - report->shown, kind, rest, report->out);
 }
 
 static void put_notes(const memsys_profile *profile, FILE *out)
@@ -148,9 +152,9 @@ void memsys_write_stack(const memsys_profile *profile, const memsys_stack *stack
     }
 }
 
-static void put_leak(const memsys_report *report, const memsys_group *group)
+void memsys_write_leak(const memsys_profile *profile, const memsys_stack *stack,
+                       const memsys_group *group, FILE *out)
 {
-    FILE *out = report->out;
     put_amount(out, memsys_whole(group->live.bytes), memsys_whole(group->live.blocks));
     if (strcmp(group->first->tag, "unknown") != 0) {
         fputs(" tagged ", out);
@@ -158,23 +162,30 @@ static void put_leak(const memsys_report *report, const memsys_group *group)
     }
     if (group->first->kind != MEMSYS_KIND_UNKNOWN)
         fprintf(out, ", %s", kind_phrases[group->first->kind]);
-    fprintf(out, ", allocated by thread %" PRIu32 "%s:\n", group->first->thread,
-            group->many_threads ? " and others" : "");
-    memsys_write_stack(report->profile, stack_of(report, group), out);
+    if (group->first->thread)
+        fprintf(out, ", allocated by thread %" PRIu32 "%s", group->first->thread,
+                group->many_threads ? " and others" : "");
+    fputs(":\n", out);
+    memsys_write_stack(profile, stack, out);
     putc('\n', out);
+}
+
+void memsys_write_unfreed(const memsys_profile *profile, FILE *out)
+{
+    fputs("Not freed: ", out);
+    put_amount(out, profile->totals.live_bytes, profile->totals.live_blocks);
+    put_basis(profile, out);
+    put_kinds(out, &profile->totals);
+    put_notes(profile, out);
 }
 
 bool memsys_write_leaks(const memsys_report *report)
 {
-    const memsys_totals *totals = &report->profile->totals;
+    const memsys_group *groups = report->groups.items;
     for (size_t i = 0; i < report->shown; i++)
-        put_leak(report, &report->groups.items[i]);
+        memsys_write_leak(report->profile, stack_of(report, &groups[i]), &groups[i], report->out);
     put_rest(report, "group");
-    fputs("Not freed: ", report->out);
-    put_amount(report->out, totals->live_bytes, totals->live_blocks);
-    put_basis(report->profile, report->out);
-    put_kinds(report->out, totals);
-    put_notes(report->profile, report->out);
+    memsys_write_unfreed(report->profile, report->out);
     return true;
 }
 

@@ -258,6 +258,11 @@ void output_begin_json(void)
     json_lacked_memory = false;
 }
 
+bool output_json_lacked_memory(void)
+{
+    return json_lacked_memory;
+}
+
 bool output_print_json(FILE *stream, json_t *value)
 {
     /* In ASCII, since JSON lets U+009B stand raw and the stream may be a terminal. An error of the

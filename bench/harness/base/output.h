@@ -26,9 +26,9 @@ void output_protect(const char *path);
 /* The same for a program, as PATH finds it, and for the files that its arguments name. */
 void output_protect_command(text_list words);
 
-/* From now on, JSON is not written once any part of any document has found no memory. main calls
- * this; a command that writes again and again does so too, when it has no document in hand. */
+/* From now on, JSON is not written once any part of any document has found no memory. */
 void output_begin_json(void);
+bool output_json_lacked_memory(void);
 /* Takes the value over. False if memory ran out, and then the stream may have a part of it. */
 bool output_print_json(FILE *stream, json_t *value);
 /* The same, but it complains and abandons the file. The file may be NULL. */

@@ -1,16 +1,15 @@
-/* A request is the struct itself. A reply is REPORT or REFUSAL, the text, and a zero byte. */
+/* A request is the struct itself. A reply is JSON, or else a line that says why there is none. */
 #include "process/control_socket.h"
 
-#include "base/text.h"
-#include "base/text_stream.h"
+#include "base/json_table.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-enum { REPORT = '+', REFUSAL = '-' };
 enum { MOST_WAITING = 8, SERVERS_PATIENCE_SECONDS = 1, ASKERS_PATIENCE_SECONDS = 60 };
 
 static struct sockaddr_un address_of(const char *name)
@@ -44,22 +43,34 @@ int control_socket_listen(const char *name)
     return -1;
 }
 
+/* exit() would go on to flush the copies of our streams' buffers, such as a trace's. */
+static void leave_at_once(void)
+{
+    _exit(EXIT_TROUBLE);
+}
+
 static void serve_one(int end, control_answer *answer, void *context)
 {
     control_request asked;
     set_patience(end, SERVERS_PATIENCE_SECONDS);
-    if (!is_same_user(end) || recv(end, &asked, sizeof asked, MSG_WAITALL) != sizeof asked ||
-        asked.form >= CONTROL_FORMS)
+    if (!is_same_user(end) || recv(end, &asked, sizeof asked, MSG_WAITALL) != sizeof asked)
         return;
-    memsys_bytes text = {0};
-    FILE *reply = text_stream_open(&text);
-    problem error;
-    bool has_report = reply && fputc(REPORT, reply) != EOF && answer(asked, reply, &error, context);
-    if (!text_stream_close(reply))
-        has_report = problem_set(&error, CONTROL_NO_MEMORY);
-    const char *sent = has_report ? text.items : arena_format("%c%s", REFUSAL, error.text);
-    send(end, sent, strlen(sent) + 1, MSG_NOSIGNAL);
-    memsys_list_free(&text);
+    pid_t copy = fork();
+    if (copy == 0) {
+        static char buffer[1 << 16];
+        atexit(leave_at_once);
+        dup2(end, STDERR_FILENO);
+        FILE *reply = fdopen(end, "w");
+        if (!reply)
+            give_up("out of memory; raise the limit (ulimit -v)");
+        setvbuf(reply, buffer, _IOFBF, sizeof buffer);
+        answer(asked, reply, context);
+        _exit(fflush(reply) != 0);
+    }
+    if (copy < 0)
+        dprintf(end, "cannot start a process for the report: %s\n", strerror(errno));
+    else
+        waitpid(copy, NULL, 0);
 }
 
 void control_socket_serve(int listener, control_answer *answer, void *context)
@@ -73,27 +84,22 @@ void control_socket_serve(int listener, control_answer *answer, void *context)
     }
 }
 
-static const char *receive(FILE *stream, problem *error)
+static bool await_json(FILE *stream, problem *error)
 {
-    char *text = NULL;
-    errno = 0;
-    ssize_t length = getdelim(&text, &(size_t){0}, '\0', stream);
-    const char *report = NULL;
-    if (length < 0 && errno == ENOMEM)
-        problem_set(error, "no memory for the report; raise the limit (ulimit -v), or lower --top");
-    else if (length < 2 || text[length - 1])
-        problem_set(error,
-                    "its exec gave no whole answer in %d s; it may be stopped, or have ended",
-                    ASKERS_PATIENCE_SECONDS);
-    else if (text[0] == REPORT)
-        report = arena_copy(text + 1, (size_t)length - 2);
-    else
-        problem_set(error, "%s", text_printable(text + 1));
-    free(text);
-    return report;
+    char line[sizeof error->text];
+    if (json_is_next(stream))
+        return true;
+    if (ferror(stream) || !fgets(line, sizeof line, stream))
+        return problem_set(
+            error,
+            "its exec gave no answer in %d s; it may be stopped, have ended, or lack the memory",
+            ASKERS_PATIENCE_SECONDS);
+    line[strcspn(line, "\n")] = '\0';
+    return problem_set(error, "its exec says: %s",
+                       text_printable(text_after(line, "harness: ") ?: line));
 }
 
-const char *control_socket_ask(const char *name, control_request asked, problem *error)
+FILE *control_socket_ask(const char *name, control_request asked, problem *error)
 {
     struct sockaddr_un address = address_of(name);
     int end = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -103,7 +109,6 @@ const char *control_socket_ask(const char *name, control_request asked, problem 
         return NULL;
     }
     set_patience(end, ASKERS_PATIENCE_SECONDS);
-    const char *report = NULL;
     if (connect(end, (struct sockaddr *)&address, sizeof address) != 0)
         problem_set(error,
                     "its exec does not answer (%s); that must still run, as --wait makes it do "
@@ -113,8 +118,8 @@ const char *control_socket_ask(const char *name, control_request asked, problem 
         problem_set(error, "its exec is another user's; ask as that user");
     else if (send(end, &asked, sizeof asked, MSG_NOSIGNAL) != sizeof asked)
         problem_set(error, "its exec has just ended");
-    else
-        report = receive(stream, error);
+    else if (await_json(stream, error))
+        return stream;
     fclose(stream);
-    return report;
+    return NULL;
 }

@@ -1,11 +1,11 @@
 /* From paths to bytes. */
 #include "benchmark/rows/read_row.h"
 
+#include "base/json_table.h"
 #include "base/output.h"
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -35,7 +35,7 @@ static bool too_large(const char *path, problem *error)
 }
 
 /* The caller frees *bytes, whatever the outcome. */
-static bool load(int descriptor, const char *path, char **bytes, size_t *length, problem *error)
+static bool load(FILE *stream, const char *path, char **bytes, size_t *length, problem *error)
 {
     for (size_t capacity = 0;;) {
         if (*length == capacity) {
@@ -46,28 +46,26 @@ static bool load(int descriptor, const char *path, char **bytes, size_t *length,
                 return cannot_read(path, error);
             *bytes = larger;
         }
-        ssize_t got = read(descriptor, *bytes + *length, capacity - *length);
+        size_t got = fread(*bytes + *length, 1, capacity - *length, stream);
         if (got == 0)
-            return true;
-        if (got < 0 && errno != EINTR)
-            return cannot_read(path, error);
-        *length += got > 0 ? (size_t)got : 0;
+            return !ferror(stream) || cannot_read(path, error);
+        *length += got;
         if (*length > RESULTS_MOST_BYTES)
             return too_large(path, error);
     }
 }
 
-static bool read_descriptor(collection *all, int descriptor, const char *path, problem *error)
+static bool read_csv(collection *all, FILE *stream, const char *path, problem *error)
 {
     struct stat status;
-    if (fstat(descriptor, &status) != 0)
+    if (fstat(fileno(stream), &status) != 0)
         return cannot_read(path, error);
     if (status.st_size > RESULTS_MOST_BYTES)
         return too_large(path, error);
     char *bytes = NULL;
     size_t length = 0;
-    bool parsed = load(descriptor, path, &bytes, &length, error) &&
-                  reader_parse(all, path, bytes, length, error);
+    bool parsed =
+        load(stream, path, &bytes, &length, error) && reader_parse(all, path, bytes, length, error);
     free(bytes);
     return parsed;
 }
@@ -75,12 +73,21 @@ static bool read_descriptor(collection *all, int descriptor, const char *path, p
 static bool read_file(collection *all, const char *path, problem *error)
 {
     bool piped = text_equal(path, "-");
-    int descriptor = piped ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    FILE *stream = piped ? fdopen(dup(STDIN_FILENO), "r") : fopen(path, "re");
     path = piped ? "standard input" : path;
-    if (descriptor < 0)
+    if (!stream)
         return cannot_read(path, error);
-    bool read = read_descriptor(all, descriptor, path, error);
-    close(descriptor);
+    all->is_stray = json_is_next(stream);
+    if (all->is_stray && all->may_be_exec) {
+        all->found.exec = stream;
+        return true;
+    }
+    bool read =
+        all->is_stray
+            ? problem_set(error, "%s is JSON. Give CSV files, or one report of exec by itself",
+                          text_printable(path))
+            : read_csv(all, stream, path, error);
+    fclose(stream);
     return read;
 }
 

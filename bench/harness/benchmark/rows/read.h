@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "benchmark/rows/row.h"
 
+#include <stdio.h>
+
 #define RESULTS_MOST_BYTES (INT64_C(2) << 30) /* of one file */
 enum {
     RESULTS_MOST_ROWS = 5000000, /* of all the files that are read as one */
@@ -16,7 +18,7 @@ enum {
 };
 
 typedef struct results {
-    const struct saved_exec *exec; /* if the one file was exec's JSON; then there are no rows */
+    FILE *exec;    /* if the one file is JSON, it is open here and unread, and there are no rows */
     row_list rows; /* otherwise never empty; a row that was there twice is here once */
     /* The largest share by which a count such as 1.2E+07 may be off; 0 if all were in full. */
     double rounding;

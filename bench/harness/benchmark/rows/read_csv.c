@@ -2,8 +2,6 @@
  * number, and so that each header of a joined file can bring its own separator and columns. */
 #include "benchmark/rows/read_row.h"
 
-#include "benchmark/rows/saved_exec.h"
-
 #include <csv.h>
 #include <errno.h>
 #include <iconv.h>
@@ -278,14 +276,6 @@ bool reader_parse(collection *all, const char *name, const char *bytes, size_t l
                   problem *error)
 {
     name = text_printable(name);
-    if (saved_exec_is_json(bytes, length)) {
-        all->is_stray = true;
-        if (!all->may_be_exec)
-            return problem_set(error, "%s is JSON. Give CSV files, or one report of exec by itself",
-                               name);
-        all->found.exec = saved_exec_parse(name, bytes, length, error);
-        return all->found.exec;
-    }
     if (!require_utf8(name, bytes, length, error))
         return false;
     size_t longest = length < RESULTS_LONGEST_ROW ? length : RESULTS_LONGEST_ROW;

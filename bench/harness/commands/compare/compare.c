@@ -3,6 +3,7 @@
 #include "benchmark/present/verdict.h"
 #include "benchmark/rows/read.h"
 #include "program/present/exec_changes.h"
+#include "program/report/report_json.h"
 
 #include <math.h>
 
@@ -84,8 +85,8 @@ static int compare_labels(const compare_settings *settings, text_list operands)
     return verdict_write(&outputs, &whole, labels[0], labels[1]);
 }
 
-static int compare_execs(const verdict_outputs *outputs, comparison_rules rules,
-                         const saved_exec *base, const saved_exec *new, text_list names)
+static int compare_execs(const verdict_outputs *outputs, comparison_rules rules, FILE *base,
+                         FILE *new, text_list names)
 {
     if (!base || !new)
         give_up("%s is a report of exec, and %s is not; give two of a kind",
@@ -93,7 +94,8 @@ static int compare_execs(const verdict_outputs *outputs, comparison_rules rules,
     if (!isnan(rules.budget) || rules.absolute)
         give_up("exec measures no time, so --max-overhead and --absolute do not apply; for those, "
                 "compare the CSV files of `time`");
-    exec_comparison whole = exec_comparison_make(base, new, rules);
+    const program_report *before = report_load(base, names.items[0]);
+    exec_comparison whole = exec_comparison_make(before, report_load(new, names.items[1]), rules);
     return exec_changes_write(outputs, &whole, names.items[0], names.items[1]);
 }
 

@@ -10,7 +10,9 @@
 #include "benchmark/present/summary.h"
 #include "benchmark/rows/read.h"
 #include "outcome/outcome.h"
-#include "program/present/saved_exec.h"
+#include "program/present/document.h"
+#include "program/present/report_text.h"
+#include "program/report/report_json.h"
 #include "render/markdown.h"
 #include "render/outcome_line.h"
 #include "render/terminal.h"
@@ -71,28 +73,26 @@ static void write_chart(FILE *stream, const cell_set *cells, const report_settin
     chart_write_svg(stream, wanted);
 }
 
-static int report_exec(const saved_exec *saved, const report_settings *settings, output *html,
+static int report_exec(program_report *saved, const report_settings *settings, output *html,
                        output *markdown, FILE *junit)
 {
     if (settings->json || settings->svg || settings->benchfmt || settings->against)
         give_up("--json, --svg, --benchfmt and --against are for CSV results; a report of exec "
                 "gives --html "
                 "and --markdown");
+    if (settings->details)
+        saved->top = 0;
     if (html)
-        saved_write_html(html->stream, saved, settings->details);
+        document_write(html->stream, saved);
     if (markdown) {
         page to = markdown_page(markdown->stream, "memsys: where the memory goes");
-        saved_write_outcome(&to, saved);
-        saved_write_verdicts(&to, saved);
-        saved_write(&to, saved, settings->details);
+        report_write_outcome(&to, saved);
+        report_write_text(&to, saved);
     }
     page screen = terminal_page(output_for_people());
-    if (!html && !markdown) {
-        saved_write(&screen, saved, settings->details);
-        fputc('\n', screen.stream);
-    }
-    saved_write_verdicts(&screen, saved);
-    return saved_conclude(saved, screen.stream, junit);
+    (html || markdown ? report_write_findings : report_write_text)(&screen, saved);
+    int status = report_conclude(saved, screen.stream, junit);
+    return report_has_failed(saved) ? EXIT_FINDING : status;
 }
 
 static int report(const void *untyped, text_list operands)
@@ -109,7 +109,8 @@ static int report(const void *untyped, text_list operands)
     if (!results_read(operands, &saved, &error))
         give_up("%s", error.text);
     if (saved.exec)
-        return report_exec(saved.exec, settings, html, markdown, junit ? junit->stream : NULL);
+        return report_exec(report_load(saved.exec, operands.items[0]), settings, html, markdown,
+                           junit ? junit->stream : NULL);
     for (size_t i = 0; i < saved.notes.count; i++)
         complain("%s", saved.notes.items[i]);
     label_clashes clashes = allocator_builds_separate(saved.rows);

@@ -2,7 +2,11 @@
 #include "base/command.h"
 #include "base/output.h"
 #include "process/control_socket.h"
-#include "subjects/shim/shim.h"
+#include "program/collect/parts.h"
+#include "program/present/document.h"
+#include "program/present/report_text.h"
+#include "program/report/report_json.h"
+#include "render/terminal.h"
 
 #include <limits.h>
 
@@ -32,21 +36,21 @@ static int run(const void *given, text_list operands)
         give_up("the process id: %s", error.text);
     output *json = output_open(settings->json);
     output *html = output_open(settings->html);
-    FILE *const streams[CONTROL_FORMS] = {[CONTROL_TEXT] = json ? NULL : output_for_people(),
-                                          [CONTROL_JSON] = json ? json->stream : NULL,
-                                          [CONTROL_HTML] = html ? html->stream : NULL};
+    control_request asked = {json || html ? DETAIL_GRAPHS : DETAIL_SITES, (uint32_t)settings->top};
     const char *name = shim_name_in((pid_t)pid, &error);
-    for (uint32_t form = 0; form < CONTROL_FORMS; form++) {
-        if (!streams[form])
-            continue;
-        const char *report =
-            name
-                ? control_socket_ask(name, (control_request){form, (uint32_t)settings->top}, &error)
-                : NULL;
-        if (!report)
-            give_up("no snapshot of process %d: %s", (int)pid, error.text);
-        fputs(report, streams[form]);
-    }
+    FILE *reply = name ? control_socket_ask(name, asked, &error) : NULL;
+    const program_report *report =
+        reply ? report_read_json(reply, "the answer of its exec", &error) : NULL;
+    if (!report)
+        give_up("no snapshot of process %d: %s", (int)pid, error.text);
+    fclose(reply);
+    page screen = terminal_page(output_for_people());
+    if (json)
+        report_save(json, report);
+    else
+        report_write_text(&screen, report);
+    if (html)
+        document_write(html->stream, report);
     return EXIT_WELL;
 }
 

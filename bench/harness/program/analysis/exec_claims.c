@@ -1,13 +1,15 @@
 /* From the checks of two reports of exec to the comparison's claims. */
-#include "program/analysis/exec_comparison.h"
+#include "program/analysis/exec_check.h"
+#include "program/report/program_claims.h"
 
 /* A report that was not judged itself is no evidence for the comparison. */
-static void settle_side(claim *was_judged, const saved_exec *side)
+static void settle_side(claim *was_judged, const program_report *side)
 {
-    if (side->doubt)
-        claim_doubt(was_judged, "%s", side->doubt);
-    else
-        claim_pass(was_judged);
+    claim_list own = program_claims(side);
+    for (size_t i = 0; i < own.count; i++)
+        if (own.items[i]->state == CLAIM_OPEN || own.items[i]->state == CLAIM_IN_DOUBT)
+            claim_doubt(was_judged, "%s: %s", own.items[i]->name, own.items[i]->reason);
+    claim_pass(was_judged);
 }
 
 /* Counts are not compared if both sides ran for a time, nor a figure that only NEW has. */

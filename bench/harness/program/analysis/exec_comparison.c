@@ -1,68 +1,25 @@
 #include "program/analysis/exec_comparison.h"
 
 #include "base/quantity.h"
+#include "program/report/program_claims.h"
 
 #include <math.h>
 #include <signal.h>
-#include <stdlib.h>
-
-exec_check exec_check_new(const char *name, figure_unit unit)
-{
-    return (exec_check){name, VERDICT_SAME, unit, .before = NAN, .after = NAN};
-}
-
-verdict exec_verdict_of(const exec_comparison *whole, double before, double after)
-{
-    double allowed = whole->rules.threshold * before;
-    return after - before > allowed   ? VERDICT_WORSE
-           : before - after > allowed ? VERDICT_BETTER
-                                      : VERDICT_SAME;
-}
-
-void exec_check_add(exec_comparison *whole, exec_check result)
-{
-    ARENA_APPEND(whole->checks, whole->count, result);
-    whole->counts[result.verdict]++;
-}
-
-void exec_check_refuse(exec_check *result, const char *reason)
-{
-    result->verdict = VERDICT_INCONCLUSIVE;
-    result->reason = reason;
-    result->is_in_doubt = true;
-}
-
-static int furthest_first(const void *one, const void *other, void *result)
-{
-    const changed_stack *a = one, *b = other;
-    double more = a->rise - b->rise;
-    more = ((const exec_check *)result)->verdict == VERDICT_BETTER ? -more : more;
-    if (a->fails != b->fails)
-        return b->fails - a->fails;
-    return more != 0 ? (more < 0) - (more > 0) : (a->route > b->route) - (a->route < b->route);
-}
-
-void exec_check_sort_stacks(exec_check *result)
-{
-    if (result->stack_count)
-        qsort_r(result->stacks, result->stack_count, sizeof *result->stacks, furthest_first,
-                result);
-}
 
 /* What --duration or a person sends is no crash. */
-static bool has_crashed(const saved_exec *side)
+static bool has_crashed(const program_report *side)
 {
-    int code = side->outcome.code;
-    return side->outcome.ending == PROCESS_SIGNALLED && code != SIGTERM && code != SIGINT &&
+    int code = report_ending(side)->code;
+    return report_ending(side)->ending == PROCESS_SIGNALLED && code != SIGTERM && code != SIGINT &&
            !(side->was_ended && code == SIGKILL);
 }
 
-static bool is_sound(const saved_exec *side)
+static bool is_sound(const program_report *side)
 {
-    return side->was_ended ? !has_crashed(side) : ending_is_clean(&side->outcome);
+    return side->was_ended ? !has_crashed(side) : ending_is_clean(report_ending(side));
 }
 
-static size_t unwatched_processes(const saved_exec *side)
+static size_t unwatched_processes(const program_report *side)
 {
     size_t count = side->counts.unseen_count;
     for (size_t i = 0; i < side->counts.process_count && !side->was_ended; i++)
@@ -71,9 +28,9 @@ static size_t unwatched_processes(const saved_exec *side)
 }
 
 /* Why a side's counts are not those of the whole program, or NULL. */
-static const char *blindness(const saved_exec *before, const saved_exec *after)
+static const char *blindness(const program_report *before, const program_report *after)
 {
-    if (before->outcome.ending == PROCESS_RUNNING || after->outcome.ending == PROCESS_RUNNING)
+    if (before->is_running || after->is_running)
         return "a report is of a program that was still running; compare the final ones";
     if (after->counts.total.allocs == 0)
         return "NEW made no allocation through malloc, so nothing is known of its memory";
@@ -83,24 +40,37 @@ static const char *blindness(const saved_exec *before, const saved_exec *after)
     return NULL;
 }
 
+/* The first of its own claims that failed, of those that no other check here is about; or NULL. */
+static const char *other_failure(const program_report *side)
+{
+    claim_list claims = program_claims(side);
+    for (size_t i = 0; i < claims.count; i++) {
+        const claim *each = claims.items[i];
+        if (each->state == CLAIM_FAILED && !text_equal(each->name, "leaks") &&
+            !text_equal(each->name, "growth"))
+            return arena_format("%s: %s", each->name, each->reason);
+    }
+    return NULL;
+}
+
 /* Returns why the two did not do the same work, or NULL. */
 static const char *check_health(exec_comparison *whole)
 {
-    const saved_exec *before = whole->before, *after = whole->after;
+    const program_report *before = whole->before, *after = whole->after;
     exec_check result = exec_check_new("health", UNIT_COUNT);
-    const char *then = ending_describe(&before->outcome), *now = ending_describe(&after->outcome);
+    const char *then = ending_describe(report_ending(before)),
+               *now = ending_describe(report_ending(after));
     bool is_alike = text_equal(then, now) || (is_sound(before) && is_sound(after));
     result.reason = is_alike ? now : arena_format("%s; BASE: %s", now, then);
     if (after->counts.total.live_blocks < 0) {
         result.verdict = VERDICT_WORSE;
         result.reason = "more blocks were freed than allocated";
     } else if (has_crashed(after) ||
-               (!is_alike && !is_sound(after) && after->outcome.ending != PROCESS_RUNNING &&
-                before->outcome.ending != PROCESS_RUNNING)) {
+               (!is_alike && !is_sound(after) && !after->is_running && !before->is_running)) {
         result.verdict = VERDICT_WORSE;
-    } else if (after->failure && is_sound(after)) {
+    } else if (other_failure(after) && is_sound(after)) {
         result.verdict = VERDICT_WORSE;
-        result.reason = after->failure;
+        result.reason = other_failure(after);
     } else if (blindness(before, after)) {
         exec_check_refuse(&result, blindness(before, after));
     } else if (!is_alike) {
@@ -115,11 +85,11 @@ static const char *check_health(exec_comparison *whole)
 }
 
 /* The most that a stack can have that the list does not name. */
-static double most_unlisted(const saved_groups *groups, bool by_bytes, bool is_ordered)
+static double most_unlisted(const report_measure *measure, bool by_bytes, bool is_ordered)
 {
-    double rest = by_bytes ? groups->bytes : groups->count, least = INFINITY;
-    for (size_t i = 0; i < groups->listed; i++) {
-        double each = by_bytes ? groups->items[i].bytes : groups->items[i].count;
+    double rest = by_bytes ? measure->bytes : measure->count, least = INFINITY;
+    for (size_t i = 0; i < measure->groups.count; i++) {
+        double each = report_value(&measure->groups.items[i], !by_bytes);
         rest -= each;
         least = fmin(least, each);
     }
@@ -127,8 +97,8 @@ static double most_unlisted(const saved_groups *groups, bool by_bytes, bool is_o
 }
 
 /* `is_ordered` if the lists are those of the largest in the check's own unit. */
-static void name_stacks(exec_comparison *whole, exec_check *result, const saved_groups *then,
-                        const saved_groups *now, bool is_ordered)
+static void name_stacks(exec_comparison *whole, exec_check *result, const report_measure *then,
+                        const report_measure *now, bool is_ordered)
 {
     if (!then->is_measured || !now->is_measured || then->is_estimated || now->is_estimated ||
         (result->verdict != VERDICT_WORSE && result->verdict != VERDICT_BETTER))
@@ -136,8 +106,8 @@ static void name_stacks(exec_comparison *whole, exec_check *result, const saved_
     bool by_bytes = result->unit == UNIT_BYTES;
     double hidden_then = most_unlisted(then, by_bytes, is_ordered);
     double hidden_now = most_unlisted(now, by_bytes, is_ordered);
-    route_changes routes = stack_changes((routed_groups){whole->before, then, NULL},
-                                         (routed_groups){whole->after, now, NULL});
+    route_changes routes =
+        stack_changes((routed_groups){then->groups, NULL}, (routed_groups){now->groups, NULL});
     double explained = 0;
     for (const route_change *route = routes.items; route < routes.items + routes.count; route++) {
         changed_stack change = {route,
@@ -180,7 +150,7 @@ static exec_check count_check(const exec_comparison *whole, const char *name, fi
 
 static void check_counts(exec_comparison *whole, const char *other_work)
 {
-    const saved_groups *then = &whole->before->allocations, *now = &whole->after->allocations;
+    const report_measure *then = &whole->before->allocations, *now = &whole->after->allocations;
     exec_check allocs =
         count_check(whole, "allocs", UNIT_COUNT, offsetof(shim_figures, allocs), other_work);
     exec_check bytes = count_check(whole, "bytes", UNIT_BYTES,
@@ -195,7 +165,7 @@ static void check_counts(exec_comparison *whole, const char *other_work)
         exec_check_add(whole, failed);
 }
 
-static bool has_counted_peak(const saved_exec *side)
+static bool has_counted_peak(const program_report *side)
 {
     return side->peak.is_measured && !side->peak.is_estimated;
 }
@@ -203,10 +173,12 @@ static bool has_counted_peak(const saved_exec *side)
 /* Requested bytes mean the same on any allocator, but with threads they have an error. */
 static void check_peak(exec_comparison *whole)
 {
-    const saved_exec *before = whole->before, *after = whole->after;
+    const program_report *before = whole->before, *after = whole->after;
     exec_check result = exec_check_new("peak", UNIT_BYTES);
     bool has_requested = has_counted_peak(before) && has_counted_peak(after);
-    double error = fmax(before->peak_error, after->peak_error);
+    double before_error = fmax(before->peak.error_bytes, 0),
+           after_error = fmax(after->peak.error_bytes, 0);
+    double error = fmax(before_error, after_error);
     if (before->has_peak && after->has_peak && (!has_requested || error > 0)) {
         result.before = (double)before->counts.total.peak_bytes;
         result.after = (double)after->counts.total.peak_bytes;
@@ -219,10 +191,8 @@ static void check_peak(exec_comparison *whole)
         if (error > 0)
             result.reason = arena_format("with threads, each may be %s too low; --peak is exact",
                                          show_bytes(error));
-        if (result.verdict !=
-                exec_verdict_of(whole, result.before + before->peak_error, result.after) ||
-            result.verdict !=
-                exec_verdict_of(whole, result.before, result.after + after->peak_error))
+        if (result.verdict != exec_verdict_of(whole, result.before + before_error, result.after) ||
+            result.verdict != exec_verdict_of(whole, result.before, result.after + after_error))
             result.verdict = VERDICT_INCONCLUSIVE;
     } else if (before->has_peak || has_counted_peak(before)) {
         result.verdict = VERDICT_MISSING;
@@ -241,23 +211,25 @@ static void check_peak(exec_comparison *whole)
 
 static void check_growth(exec_comparison *whole)
 {
-    const char *then = whole->before->growth_verdict, *now = whole->after->growth_verdict;
+    const report_growth *then = &whole->before->growth, *now = &whole->after->growth;
     exec_check result = exec_check_new("growth", UNIT_BYTES);
-    result.reason = *now ? arena_format("%s; BASE: %s", now, *then ? then : "not watched")
-                         : "NEW was run without --watch";
-    result.verdict = !*now                          ? VERDICT_MISSING
-                     : text_equal(now, "growing")   ? VERDICT_WORSE
-                     : text_equal(now, "too short") ? VERDICT_INCONCLUSIVE
-                     : text_equal(then, "growing")  ? VERDICT_BETTER
-                                                    : VERDICT_SAME;
+    result.reason = now->is_measured ? arena_format("%s; BASE: %s", report_trends[now->verdict],
+                                                    then->is_measured ? report_trends[then->verdict]
+                                                                      : "not watched")
+                                     : "NEW was run without --watch";
+    result.verdict = !now->is_measured                  ? VERDICT_MISSING
+                     : now->verdict == GROWTH_GROWING   ? VERDICT_WORSE
+                     : now->verdict == GROWTH_TOO_SHORT ? VERDICT_INCONCLUSIVE
+                     : then->verdict == GROWTH_GROWING  ? VERDICT_BETTER
+                                                        : VERDICT_SAME;
     result.is_in_doubt = result.verdict == VERDICT_INCONCLUSIVE;
-    if (result.verdict == VERDICT_WORSE && *whole->after->growth_detail)
-        text_list_add(&whole->notes, arena_format("NEW: %s", whole->after->growth_detail));
-    if (*then || *now)
+    if (result.verdict == VERDICT_WORSE && *now->detail)
+        text_list_add(&whole->notes, arena_format("NEW: %s", now->detail));
+    if (then->is_measured || now->is_measured)
         exec_check_add(whole, result);
 }
 
-static const char *arguments_of(const saved_exec *side)
+static const char *arguments_of(const program_report *side)
 {
     text_list words = side->command;
     return words.count ? text_join((text_list){words.items + 1, words.count - 1}, "\n") : "";
@@ -265,21 +237,22 @@ static const char *arguments_of(const saved_exec *side)
 
 static void add_notes(exec_comparison *whole)
 {
-    const allocator *then = &whole->before->allocator, *now = &whole->after->allocator;
+    const program_report *then = whole->before, *now = whole->after;
     if (!text_equal(arguments_of(whole->before), arguments_of(whole->after)))
         text_list_add(&whole->notes, "The two commands have different arguments.");
-    if (!text_equal(then->label, now->label) || !text_equal(then->tuned_by, now->tuned_by))
+    if (!text_equal(then->allocator, now->allocator) ||
+        !text_equal(then->allocator_tuning, now->allocator_tuning))
         text_list_add(&whole->notes,
                       "The two ran on different allocators or tunings, which moves a "
                       "peak by usable size.");
-    const saved_exec *const sides[] = {whole->before, whole->after};
+    const program_report *const sides[] = {whole->before, whole->after};
     for (size_t side = 0; side < LENGTH(sides); side++)
         for (size_t i = 0; i < sides[side]->warnings.count; i++)
             text_list_add(&whole->notes, arena_format("%s: %s.", side ? "NEW" : "BASE",
                                                       sides[side]->warnings.items[i]));
 }
 
-exec_comparison exec_comparison_make(const saved_exec *before, const saved_exec *after,
+exec_comparison exec_comparison_make(const program_report *before, const program_report *after,
                                      comparison_rules rules)
 {
     exec_comparison whole = {rules, before, .after = after};

@@ -1,13 +1,13 @@
 /* The checks of what a program lost, or, where the files cannot tell that, did not free. */
-#include "program/analysis/exec_comparison.h"
+#include "program/analysis/exec_check.h"
 
 #include "base/quantity.h"
 
 #include <math.h>
 
-static bool may_be_lost(const saved_group *group)
+static bool may_be_lost(const report_group *group)
 {
-    return group->kind != MEMSYS_KIND_REACHABLE;
+    return group->leak.kind != MEMSYS_KIND_REACHABLE;
 }
 
 /* A second call in a function that leaked already is a new stack on a known route. */
@@ -47,11 +47,12 @@ static const char *count_stacks(const exec_check *result)
 /* Returns whether a stack of NEW passed only on the strength of blocks of no known kind. */
 static bool judge_stacks(exec_comparison *whole, exec_check *result, bool only_lost)
 {
-    const saved_exec *before = whole->before, *after = whole->after;
-    route_changes routes = stack_changes(
-        (routed_groups){before, &before->leaks.groups, only_lost ? may_be_lost : NULL},
-        (routed_groups){after, &after->leaks.groups, only_lost ? saved_group_is_lost : NULL});
+    const program_report *before = whole->before, *after = whole->after;
+    route_changes routes =
+        stack_changes((routed_groups){before->leaks.groups, only_lost ? may_be_lost : NULL},
+                      (routed_groups){after->leaks.groups, only_lost ? report_is_lost : NULL});
     bool is_doubtful = false, is_guessed = false, is_unmatched = false, has_failed = false;
+    bool hides_some = only_lost && report_has_unknown(&after->leaks);
     result->is_of_leaks = true;
     result->before = result->after = 0;
     for (const route_change *route = routes.items; route < routes.items + routes.count; route++) {
@@ -65,7 +66,7 @@ static bool judge_stacks(exec_comparison *whole, exec_check *result, bool only_l
         is_unmatched |= route->is_guessed && route->is_novel;
         bool is_unknown = only_lost && route->before.has_unknown;
         is_doubtful |= is_unknown && route->after.stacks;
-        if (change.fails || (change.how && !is_unknown && !(only_lost && after->leaks.has_unknown)))
+        if (change.fails || (change.how && !is_unknown && !hides_some))
             ARENA_APPEND(result->stacks, result->stack_count, change);
     }
     result->verdict = has_failed            ? VERDICT_WORSE
@@ -85,29 +86,29 @@ static bool judge_stacks(exec_comparison *whole, exec_check *result, bool only_l
 
 static void require_whole_lists(exec_comparison *whole, exec_check *result)
 {
-    bool in_base = whole->before->leaks.lacks_blocks && result->verdict == VERDICT_WORSE;
-    if (in_base || (whole->after->leaks.lacks_blocks && result->verdict != VERDICT_WORSE))
+    bool in_base = report_lacks_blocks(&whole->before->leaks) && result->verdict == VERDICT_WORSE;
+    if (in_base || (report_lacks_blocks(&whole->after->leaks) && result->verdict != VERDICT_WORSE))
         exec_check_refuse(result,
                           arena_format("%s does not list every block; run it again, and see what "
                                        "exec warns of",
                                        in_base ? "BASE" : "NEW"));
 }
 
-static bool has_kinds(const saved_exec *side)
+static bool has_kinds(const program_report *side)
 {
-    return side->leaks.groups.is_measured && !side->leaks.has_unknown;
+    return side->leaks.is_measured && !report_has_unknown(&side->leaks);
 }
 
 static void check_lost(exec_comparison *whole)
 {
-    const saved_exec *before = whole->before, *after = whole->after;
+    const program_report *before = whole->before, *after = whole->after;
     exec_check result = exec_check_new("lost", UNIT_BYTES);
-    if (!has_kinds(before) && !has_kinds(after) && !before->leaks.only_lost &&
-        !after->leaks.only_lost) {
+    if (!has_kinds(before) && !has_kinds(after) && before->leaks.charge == CHARGES_ALL &&
+        after->leaks.charge == CHARGES_ALL) {
         text_list_add(&whole->unmeasured, result.name);
         return;
     }
-    if (!after->leaks.groups.is_measured) {
+    if (!after->leaks.is_measured) {
         result.verdict = VERDICT_MISSING;
         result.reason = "NEW was run without --lost";
         exec_check_add(whole, result);
@@ -115,10 +116,10 @@ static void check_lost(exec_comparison *whole)
     }
     bool is_doubtful = judge_stacks(whole, &result, true);
     bool is_worse = result.verdict == VERDICT_WORSE;
-    bool base_is_blind = !before->leaks.groups.is_measured && before->counts.total.live_blocks != 0;
-    if (base_is_blind || before->leaks.has_unknown)
+    bool base_is_blind = !before->leaks.is_measured && before->counts.total.live_blocks != 0;
+    if (base_is_blind || report_has_unknown(&before->leaks))
         result.before = NAN;
-    if (after->leaks.has_unknown && !is_worse) {
+    if (report_has_unknown(&after->leaks) && !is_worse) {
         result.after = NAN;
         exec_check_refuse(&result,
                           after->leaks.unscanned.count
@@ -136,12 +137,12 @@ static void check_lost(exec_comparison *whole)
 
 static void check_unfreed(exec_comparison *whole)
 {
-    const saved_exec *before = whole->before, *after = whole->after;
+    const program_report *before = whole->before, *after = whole->after;
     exec_check result = exec_check_new("not freed", UNIT_BYTES);
-    if (before->leaks.groups.is_measured && after->leaks.groups.is_measured) {
+    if (before->leaks.is_measured && after->leaks.is_measured) {
         judge_stacks(whole, &result, false);
         require_whole_lists(whole, &result);
-    } else if (before->leaks.groups.is_measured && before->leaks.has_unknown) {
+    } else if (before->leaks.is_measured && report_has_unknown(&before->leaks)) {
         result.verdict = VERDICT_MISSING;
         result.reason = "NEW was run without --leaks";
     } else {
@@ -156,13 +157,13 @@ static void check_unfreed(exec_comparison *whole)
 
 void exec_check_leaks(exec_comparison *whole)
 {
-    const saved_leaks *then = &whole->before->leaks, *now = &whole->after->leaks;
+    const report_leaks *then = &whole->before->leaks, *now = &whole->after->leaks;
     check_lost(whole);
-    if (!now->only_lost && !(has_kinds(whole->before) && has_kinds(whole->after)))
+    if (now->charge == CHARGES_ALL && !(has_kinds(whole->before) && has_kinds(whole->after)))
         check_unfreed(whole);
-    if (now->suppressed_bytes > then->suppressed_bytes)
+    if (now->suppressed.bytes > then->suppressed.bytes)
         text_list_add(&whole->notes,
                       arena_format("Suppressed blocks are not judged. They rose from %s to %s.",
-                                   show_bytes(then->suppressed_bytes),
-                                   show_bytes(now->suppressed_bytes)));
+                                   show_bytes(then->suppressed.bytes),
+                                   show_bytes(now->suppressed.bytes)));
 }

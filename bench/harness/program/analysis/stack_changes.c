@@ -18,7 +18,7 @@ typedef struct route {
 } route;
 
 typedef struct member {
-    const saved_group *group;
+    const report_group *group;
     int side;
     size_t place;
 } member;
@@ -55,6 +55,7 @@ static const char *name_of(const memsys_frame *frame)
 /* These are the same on both sides. */
 typedef struct frame_numbers {
     size_t name, place;
+    bool is_plumbing; /* by its name, which is all that the files of earlier releases can tell */
 } frame_numbers;
 
 static const frame_numbers *number_frames(matcher *state, const memsys_profile *all)
@@ -62,6 +63,7 @@ static const frame_numbers *number_frames(matcher *state, const memsys_profile *
     frame_numbers *numbers = arena_alloc(all->frames.count, sizeof *numbers);
     for (size_t i = 0; i < all->frames.count; i++) {
         const memsys_frame *frame = &all->frames.items[i].shown;
+        numbers[i].is_plumbing = memsys_frame_is_plumbing(frame);
         numbers[i].name = intern_add_text(&state->names, name_of(frame));
         const uint64_t where[] = {numbers[i].name, frame->line, frame->line ? 0 : frame->offset};
         numbers[i].place = intern_add(&state->names, where, sizeof where);
@@ -79,7 +81,7 @@ static bool spell_stack(key *work, const memsys_profile *all, const frame_number
     for (size_t depth = 0; depth < stack->frame_count; depth++) {
         const memsys_resolved_frame *frame = memsys_stack_frame(all, stack, depth);
         const frame_numbers *own = &numbers[frame - all->frames.items];
-        if (frame->is_plumbing)
+        if (own->is_plumbing)
             continue;
         key_add_number(work, (int64_t)(by_place ? own->place : own->name));
         has_unnamed |= !*frame->shown.function;
@@ -91,11 +93,13 @@ static bool spell_stack(key *work, const memsys_profile *all, const frame_number
 
 static void add_side(matcher *state, routed_groups from, int side)
 {
-    const memsys_profile *all = &from.source->frames;
+    if (!from.groups.count)
+        return;
+    const memsys_profile *all = from.groups.items->frames;
     const frame_numbers *numbers = number_frames(state, all);
     key *work = &state->work;
-    for (size_t i = 0; i < from.groups->listed; i++) {
-        const saved_group *group = &from.groups->items[i];
+    for (size_t i = 0; i < from.groups.count; i++) {
+        const report_group *group = &from.groups.items[i];
         if (from.counts && !from.counts(group))
             continue;
         bool has_unnamed = spell_stack(work, all, numbers, &group->stack, false);
@@ -133,7 +137,7 @@ static bool is_novel(intern_table *amounts, size_t change, const member *each)
 
 route_changes stack_changes(routed_groups before, routed_groups after)
 {
-    size_t most = before.groups->listed + after.groups->listed;
+    size_t most = before.groups.count + after.groups.count;
     matcher state = {.routes = arena_alloc(most, sizeof(route)),
                      .places = arena_alloc(most, sizeof(place)),
                      .members = arena_alloc(most, sizeof(member))};
@@ -156,16 +160,14 @@ route_changes stack_changes(routed_groups before, routed_groups after)
         bool is_first = sum->stacks == 0;
         sum->count += each->group->count;
         sum->bytes += each->group->bytes;
-        sum->has_unknown |= each->group->kind == MEMSYS_KIND_UNKNOWN;
+        sum->has_unknown |= before.counts && each->group->leak.kind == MEMSYS_KIND_UNKNOWN;
         sum->stacks += !where->is_counted[each->side];
         where->is_counted[each->side] = true;
         change->is_guessed = way->has_unnamed && !is_alone;
         bool is_news = is_novel(&amounts, number, each) && !change->is_novel;
         change->is_novel |= is_news;
-        if (is_first || is_news) {
-            change->source = each->side == AFTER ? after.source : before.source;
+        if (is_first || is_news)
             change->example = each->group;
-        }
     }
     return (route_changes){changes, found.count};
 }

@@ -5,7 +5,7 @@
  * moved they match one by one, and on any other they are taken together. */
 #pragma once
 
-#include "benchmark/rows/saved_exec.h"
+#include "program/report/report.h"
 
 typedef struct route_side {
     double count, bytes;
@@ -17,8 +17,7 @@ typedef struct route_side {
 typedef struct route_change {
     route_side before, after;
     /* The stack that stands for it: in NEW, if it can be one that BASE does not account for. */
-    const saved_exec *source;
-    const saved_group *example;
+    const report_group *example;
     bool is_guessed; /* frames without names were matched by their library alone */
     bool is_novel;   /* a stack of NEW has blocks and bytes that none of BASE has */
 } route_change;
@@ -29,9 +28,8 @@ typedef struct route_changes {
 } route_changes;
 
 typedef struct routed_groups {
-    const saved_exec *source;
-    const saved_groups *groups;
-    bool (*counts)(const saved_group *group); /* NULL takes all */
+    report_groups groups;
+    bool (*counts)(const report_group *group); /* NULL takes all */
 } routed_groups;
 
 route_changes stack_changes(routed_groups before, routed_groups after);

@@ -2,129 +2,87 @@
 
 #include "base/quantity.h"
 #include "benchmark/present/charts/source.h"
-#include "profile/analyse/groups.h"
 #include "program/present/flame.h"
-#include "program/present/frames.h"
+#include "program/present/report_text.h"
+#include "program/present/sections.h"
+#include "program/report/call_graph.h"
 #include "render/html.h"
 
-/* The first ink is grey, which is for the rest. */
-enum { CHARTED_SITES = INK_SERIES - 1 };
-
-static void begin_section(FILE *stream, const char *name, const char *title)
-{
-    fprintf(stream, "<section id=\"%s\"><h2>%s</h2>\n", name, title);
-}
-
-static void end_section(FILE *stream)
-{
-    fputs("</section>\n", stream);
-}
+#include <math.h>
+#include <sys/param.h>
 
 static const char *show_calls(double calls)
 {
     return arena_format("%s calls", show_count((int64_t)memsys_whole(calls)));
 }
 
-static void write_leak_card(FILE *stream, const leak_verdict *leaks, const leak_rules *rules)
+static void write_leak_card(FILE *stream, const report_leaks *leaks)
 {
-    if (!leaks) {
+    bool only_lost = leaks->charge == CHARGES_LOST;
+    const char *amount =
+        arena_format("%s %s", show_bytes(leaks->charged.bytes), only_lost ? "lost" : "not freed");
+    const char *blocks = show_counted((int64_t)leaks->charged.blocks, "block", "blocks");
+    if (!leaks->is_measured)
         html_write_card(stream, "Leaks", "", "Not judged", "--lost judges them at the end");
-        return;
-    }
-    const char *fate = rules->only_lost ? "lost" : "not freed";
-    const char *amount = arena_format("%s %s", show_bytes((double)leaks->bytes), fate);
-    const char *blocks = show_counted((int64_t)leaks->blocks, "block", "blocks");
-    if (leaks->is_over_budget)
+    else if (leaks->is_over_budget)
         html_write_card(stream, "Leaks", "bad", amount,
                         arena_format("in %s, which is over the budget", blocks));
-    else if (!leaks->is_whole)
+    else if (!report_judges_all(leaks))
         html_write_card(stream, "Leaks", "warning", "No verdict",
                         "not every block could be judged");
-    else if (leaks->blocks)
+    else if (leaks->charged.blocks > 0)
         html_write_card(stream, "Leaks", "good", amount,
                         arena_format("in %s, which is within the budget", blocks));
     else
-        html_write_card(stream, "Leaks", "good", rules->only_lost ? "Nothing lost" : "Nothing left",
-                        leaks->profile->totals.suppressed_blocks ? "but what is suppressed"
-                                                                 : "at the end");
+        html_write_card(stream, "Leaks", "good", only_lost ? "Nothing lost" : "Nothing left",
+                        leaks->suppressed.blocks > 0 ? "but what is suppressed" : "at the end");
 }
 
-static void write_growth_card(FILE *stream, const memory_report *memory)
+static void write_growth_card(FILE *stream, const report_growth *found)
 {
-    const growth *found = memory->growth;
-    if (found->verdict == TREND_GROWING)
+    bool is_steady = found->verdict == GROWTH_STEADY;
+    if (found->verdict == GROWTH_GROWING)
         html_write_card(stream, "Growth", "bad", "Growing",
-                        text_after(growing_in_brief(memory), "growing "));
+                        text_after(section_growth_in_brief(found), "growing "));
     else
-        html_write_card(stream, "Growth", growing_tone(memory) == TONE_GOOD ? "good" : "warning",
-                        growing_tone(memory) == TONE_GOOD ? "Steady" : "Too short to tell",
+        html_write_card(stream, "Growth", is_steady ? "good" : "warning",
+                        is_steady ? "Steady" : "Too short to tell",
                         arena_format("over %s%s", show_duration(found->seconds * SECOND),
                                      found->idle_seconds > 0 ? ", in part idle" : ""));
 }
 
-static void write_cards(FILE *stream, const memory_report *memory, const leak_verdict *leaks,
-                        const leak_rules *rules)
+static void write_cards(FILE *stream, const program_report *report)
 {
+    const report_measure *all = &report->allocations;
+    const char *basis = all->is_estimated ? "estimated from samples" : NULL;
     fputs("<div class=\"cards\">", stream);
-    write_leak_card(stream, leaks, rules);
-    if (memory->growth)
-        write_growth_card(stream, memory);
-    if (memory->stacks) {
-        const double *total = memory->stacks->total.of;
-        const char *basis = memory->stacks->is_sampled ? "estimated from samples" : NULL;
-        html_write_card(stream, "Peak", "", show_bytes(total[STACK_TOTALS_PEAK_BYTES]),
+    write_leak_card(stream, &report->leaks);
+    if (report->growth.is_measured)
+        write_growth_card(stream, &report->growth);
+    if (report->peak.is_measured)
+        html_write_card(stream, "Peak", "", show_bytes(report->peak.bytes),
                         basis ? basis : "requested, and live at once");
-        html_write_card(stream, "Allocated", "", show_bytes(total[STACK_TOTALS_BYTES]),
-                        basis ? basis
-                              : arena_format("in %s", show_calls(total[STACK_TOTALS_ALLOCS])));
-    }
+    if (all->is_measured)
+        html_write_card(stream, "Allocated", "", show_bytes(all->bytes),
+                        basis ? basis : arena_format("in %s", show_calls(all->count)));
     fputs("</div>\n", stream);
 }
 
-typedef struct site_history {
-    size_t stack; /* one of them */
-    double bytes[HISTORY_POINTS];
-    double highest;
-} site_history;
-
-static int highest_first(const void *one, const void *other)
+static void add_line(chart *drawing, const program_report *report, chart_line line,
+                     const double *bytes)
 {
-    double a = ((const site_history *)one)->highest, b = ((const site_history *)other)->highest;
-    return (a < b) - (a > b);
-}
-
-static site_history *sites_over_time(const memory_report *memory, size_t *count)
-{
-    const history *past = memory->past;
-    const size_t *numbers = memory_number_sites(memory->stacks, count);
-    site_history *sites = arena_alloc(*count, sizeof *sites);
-    for (size_t stack = 0; stack < past->stacks.count; stack++) {
-        site_history *site = &sites[numbers[stack]];
-        for (size_t i = 0; past->stacks.items[stack].bytes && i < past->count; i++) {
-            site->stack = stack;
-            site->bytes[i] += (double)past->stacks.items[stack].bytes[i];
-            site->highest = fmax(site->highest, site->bytes[i]);
-        }
-    }
-    qsort(sites, *count, sizeof *sites, highest_first);
-    while (*count && sites[*count - 1].highest <= sites->highest / 1000)
-        --*count;
-    return sites;
-}
-
-static void add_line(chart *drawing, const history *past, chart_line line, const double *bytes)
-{
-    for (size_t i = 0; i < past->count; i++)
-        ARENA_APPEND(
-            line.points, line.count,
-            (chart_point){exactly(past->points[i].seconds * SECOND), .y = exactly(bytes[i])});
-    chart_add_line(drawing, drawing->panels, line);
+    for (size_t i = 0; i < report->point_count; i++)
+        if (!isnan(bytes[i]))
+            ARENA_APPEND(
+                line.points, line.count,
+                (chart_point){exactly(report->points[i].seconds * SECOND), .y = exactly(bytes[i])});
+    if (line.count)
+        chart_add_line(drawing, drawing->panels, line);
 }
 
 /* Each area reaches down to 0, and hides the lower part of the one before it. */
-static void write_chart(FILE *stream, const memory_report *memory)
+static void write_chart(FILE *stream, const program_report *report)
 {
-    const history *past = memory->past;
     chart drawing = {"timeline", "Memory over time",
                      "Live bytes, stacked by the sites that held most, and RSS. The program is "
                      "looked at from time to time, so a brief peak can fall between two looks.",
@@ -133,134 +91,104 @@ static void write_chart(FILE *stream, const memory_report *memory)
                                       "All processes",
                                       {.show = source_tick_duration, .kind = AXIS_TIGHT},
                                       .y = {.show = source_tick_bytes, .kind = AXIS_BYTES}});
-    size_t count;
-    const site_history *sites = sites_over_time(memory, &count);
-    double bytes[HISTORY_POINTS];
-    for (size_t i = 0; i < past->count; i++)
-        bytes[i] = past->points[i].live_bytes;
-    add_line(&drawing, past, (chart_line){"other sites", 0, .filled = true}, bytes);
-    for (size_t top = count < CHARTED_SITES ? count : CHARTED_SITES; top > 0; top--) {
-        memset(bytes, 0, sizeof bytes);
-        for (size_t site = 0; site < top; site++)
-            for (size_t i = 0; i < past->count; i++)
-                bytes[i] += sites[site].bytes[i];
-        const char *name =
-            frames_show_site(stack_totals_site(memory->stacks, sites[top - 1].stack));
-        add_line(&drawing, past, (chart_line){name, top, .filled = true}, bytes);
+    size_t count = report->point_count;
+    double *bytes = arena_alloc(count, sizeof *bytes);
+    for (size_t i = 0; i < count; i++)
+        bytes[i] = report->points[i].live_bytes;
+    add_line(&drawing, report,
+             (chart_line){report->series_count ? "other sites" : "live", 0, .filled = true}, bytes);
+    for (size_t top = MIN(report->series_count, INK_SERIES - 1); top > 0; top--) {
+        memset(bytes, 0, count * sizeof *bytes);
+        for (const report_series *site = report->series; site < report->series + top; site++)
+            for (size_t i = 0; i < count && i < site->count; i++)
+                bytes[i] += site->live_bytes[i];
+        const char *name = report_show_site(&report->series[top - 1].site);
+        add_line(&drawing, report, (chart_line){name, top, .filled = true}, bytes);
     }
-    for (size_t i = 0; i < past->count; i++)
-        bytes[i] = past->points[i].resident;
-    if (!memory->stacks->has_foreign_ids)
-        add_line(&drawing, past, (chart_line){.label = "RSS", .ink = INK_PLAIN}, bytes);
+    for (size_t i = 0; i < count; i++)
+        bytes[i] = report->points[i].resident;
+    add_line(&drawing, report, (chart_line){.label = "RSS", .ink = INK_PLAIN}, bytes);
     chart_write_html(stream, &drawing);
 }
 
-static void write_flame(FILE *stream, stack_totals *stacks, stack_totals_measure by,
-                        const char *(*show)(double))
+static void write_flame(const page *to, const report_measure *measure, bool by_calls)
 {
-    flame graph = {0};
-    for (size_t stack = 0; stack < stacks->amounts.count; stack++)
-        if (stacks->amounts.items[stack].of[by] > 0)
-            flame_add(&graph, stacks->profile, stack_totals_stack(stacks, stack),
-                      stacks->amounts.items[stack].of[by]);
-    flame_write(stream, &graph, show);
+    report_graph graph =
+        measure->graph.count ? measure->graph : call_graph_of(measure->groups, by_calls);
+    double all = by_calls ? measure->count : measure->bytes;
+    if (graph.count && graph.items->value < all)
+        to->paragraph(
+            to, TONE_FAINT,
+            arena_format("The graph has the stacks that the file lists, with %.1f%% of the %s.",
+                         floor(1000 * graph.items->value / all) / 10,
+                         by_calls ? "calls" : "bytes"));
+    flame_write(to->stream, graph, by_calls ? show_calls : show_bytes);
 }
 
-static void write_kinds(const page *to, const memsys_profile *profile, const memsys_groups *groups,
-                        const char *title, memsys_block_kind kind, memsys_block_kind other_kind)
+static void write_kinds(const page *to, report_groups all, const char *title,
+                        memsys_block_kind kind, memsys_block_kind other_kind)
 {
-    flame graph = {0};
-    for (size_t i = 0; i < groups->count; i++) {
-        const memsys_record *first = groups->items[i].first;
-        if (first->kind == kind || first->kind == other_kind)
-            flame_add(&graph, profile, &profile->stacks.items[first->stack],
-                      groups->items[i].live.bytes);
-    }
+    report_groups chosen = {0};
+    for (size_t i = 0; i < all.count; i++)
+        if (all.items[i].leak.kind == kind || all.items[i].leak.kind == other_kind)
+            ARENA_APPEND(chosen.items, chosen.count, all.items[i]);
+    report_graph graph = call_graph_of(chosen, false);
     if (graph.count)
         to->heading(to, title);
-    flame_write(to->stream, &graph, show_bytes);
+    flame_write(to->stream, graph, show_bytes);
 }
 
 /* A graph for each kind, or a small loss would be invisible beside what is kept on purpose. */
-static void write_leaks(const page *to, const leak_verdict *leaks, const leak_rules *rules,
-                        size_t top)
+static void write_leaks(const page *to, const program_report *report)
 {
-    const memsys_profile *profile = leaks->profile;
-    memsys_groups groups = {0};
-    memsys_groups_make(profile, MEMSYS_BY_ROUTE_AND_TAG, true, &groups);
-    if (groups.failed)
-        give_up("no memory for the program's stacks");
-    begin_section(to->stream, "leaks", "Leaks");
-    write_kinds(to, profile, &groups, "Lost, directly or through another block", MEMSYS_KIND_LOST,
+    report_groups groups = report->leaks.groups;
+    write_kinds(to, groups, "Lost, directly or through another block", MEMSYS_KIND_LOST,
                 MEMSYS_KIND_INDIRECT);
-    write_kinds(to, profile, &groups, "Not scanned", MEMSYS_KIND_UNKNOWN, MEMSYS_KIND_UNKNOWN);
-    leaks_write(leaks, rules, top, to);
-    write_kinds(to, profile, &groups, "Not freed, but still reachable", MEMSYS_KIND_REACHABLE,
+    write_kinds(to, groups, "Not scanned", MEMSYS_KIND_UNKNOWN, MEMSYS_KIND_UNKNOWN);
+    section_leaks(to, report);
+    write_kinds(to, groups, "Not freed, but still reachable", MEMSYS_KIND_REACHABLE,
                 MEMSYS_KIND_REACHABLE);
-    end_section(to->stream);
-    memsys_list_free(&groups);
 }
 
-static const struct {
-    const char *name, *title;
-    stack_totals_measure by;
-    void (*write_table)(const memory_report *report, const page *to);
-} measures[] = {{"live", "Live now", STACK_TOTALS_LIVE_BYTES, memory_write_live},
-                {"peak", "Live at the peak", STACK_TOTALS_PEAK_BYTES, memory_write_peak},
-                {"allocations", "Allocations", STACK_TOTALS_ALLOCS, memory_write_allocations}};
-
-static bool has_measure(const memory_report *memory, stack_totals_measure by)
+void document_write(FILE *stream, const program_report *report)
 {
-    return memory->stacks && (memory->is_running || by != STACK_TOTALS_LIVE_BYTES);
-}
-
-static bool has_chart(const memory_report *memory)
-{
-    return memory->stacks && memory->past->count > 1;
-}
-
-static void write_contents(FILE *stream, const memory_report *memory, const leak_verdict *leaks)
-{
-    fprintf(stream, "<nav>%s%s%s", leaks ? "<a href=\"#leaks\">Leaks</a>" : "",
-            memory->growth ? "<a href=\"#growth\">Growth</a>" : "",
-            has_chart(memory) ? "<a href=\"#timeline\">Memory over time</a>" : "");
-    for (size_t i = 0; i < LENGTH(measures); i++)
-        if (has_measure(memory, measures[i].by))
-            fprintf(stream, "<a href=\"#%s\">%s</a>", measures[i].name, measures[i].title);
-    fputs("<a href=\"#counts\">Counts</a></nav>\n", stream);
-}
-
-void document_write(FILE *stream, const program_report *program, const memory_report *memory,
-                    const leak_verdict *leaks, const leak_rules *rules)
-{
+    const struct {
+        const char *name, *title;
+        bool is_there;
+        void (*write)(const page *to, const program_report *report); /* NULL for the chart */
+        const report_measure *drawn;
+    } sections[] = {
+        {"leaks", "Leaks", report->leaks.is_measured, write_leaks, NULL},
+        {"growth", "Growth", report->growth.is_measured, section_growth, NULL},
+        {"timeline", "Memory over time", report->point_count > 1, NULL, NULL},
+        {"live", "Live now", report->live.is_measured, section_live, &report->live},
+        {"peak", "Live at the peak", report->peak.is_measured, section_peak, &report->peak},
+        {"allocations", "Allocations", report->allocations.is_measured, section_allocations,
+         &report->allocations},
+        {"counts", "Counts", true, section_counts, NULL}};
     page to = html_begin_document(stream, "memsys: where the memory goes", flame_style);
-    to.paragraph(&to, program_report_has_failed(program) ? TONE_BAD : TONE_FAINT,
-                 program_report_title(program));
-    write_cards(stream, memory, leaks, rules);
-    write_contents(stream, memory, leaks);
-    text_list warnings = program_report_warnings(program);
-    for (size_t i = 0; i < warnings.count; i++)
-        to.paragraph(&to, TONE_WARNING, arena_format("Warning: %s.", warnings.items[i]));
-    if (leaks)
-        write_leaks(&to, leaks, rules, memory->top);
-    if (memory->growth) {
-        begin_section(stream, "growth", "Growth");
-        growing_write(memory, &to);
-        end_section(stream);
+    to.paragraph(&to, report_has_failed(report) ? TONE_BAD : TONE_FAINT, section_title(report));
+    if (!report->is_running)
+        report_write_outcome(&to, report);
+    write_cards(stream, report);
+    fputs("<nav>", stream);
+    for (size_t i = 0; i < LENGTH(sections); i++)
+        if (sections[i].is_there)
+            fprintf(stream, "<a href=\"#%s\">%s</a>", sections[i].name, sections[i].title);
+    fputs("</nav>\n", stream);
+    for (size_t i = 0; i < report->warnings.count; i++)
+        to.paragraph(&to, TONE_WARNING, arena_format("Warning: %s.", report->warnings.items[i]));
+    for (size_t i = 0; i < LENGTH(sections); i++) {
+        if (sections[i].is_there && !sections[i].write) {
+            write_chart(stream, report);
+        } else if (sections[i].is_there) {
+            fprintf(stream, "<section id=\"%s\"><h2>%s</h2>\n", sections[i].name,
+                    sections[i].title);
+            sections[i].write(&to, report);
+            if (sections[i].drawn)
+                write_flame(&to, sections[i].drawn, sections[i].drawn == &report->allocations);
+            fputs("</section>\n", stream);
+        }
     }
-    if (has_chart(memory))
-        write_chart(stream, memory);
-    for (size_t i = 0; i < LENGTH(measures); i++) {
-        stack_totals_measure by = measures[i].by;
-        if (!has_measure(memory, by))
-            continue;
-        begin_section(stream, measures[i].name, measures[i].title);
-        measures[i].write_table(memory, &to);
-        write_flame(stream, memory->stacks, by,
-                    by == STACK_TOTALS_ALLOCS ? show_calls : show_bytes);
-        end_section(stream);
-    }
-    begin_section(stream, "counts", "Counts");
-    program_report_write(program, &to);
-    fprintf(stream, "</section></main><script>\n%s</script></body></html>\n", flame_script);
+    fprintf(stream, "</main><script>\n%s</script></body></html>\n", flame_script);
 }

@@ -4,7 +4,7 @@
 #include "base/quantity.h"
 #include "benchmark/present/changes.h"
 #include "program/present/frames.h"
-#include "program/present/saved_exec.h"
+#include "program/present/sections.h"
 #include "render/html.h"
 #include "render/markdown.h"
 #include "render/outcome_line.h"
@@ -43,7 +43,9 @@ static size_t failing_stacks(const exec_check *result)
 
 static const char *show_held(route_side side)
 {
-    return saved_show_amount(side.bytes, side.count);
+    return arena_format("%s in %s",
+                        show_counted((int64_t)memsys_whole(side.bytes), "byte", "bytes"),
+                        show_counted((int64_t)memsys_whole(side.count), "block", "blocks"));
 }
 
 static const char *describe_leak(const changed_stack *change)
@@ -58,7 +60,7 @@ static const char *describe_leak(const changed_stack *change)
                                                route->before.stacks)
                                 : arena_format("; BASE had %s", show_held(route->before));
     return arena_format("%s: %s%s%s\n%s", is_new ? "New" : "More", show_held(route->after), places,
-                        past, frames_show_stack(&route->source->frames, &route->example->stack));
+                        past, frames_show_stack(route->example));
 }
 
 static const char *describe_leaks(const exec_check *result, size_t most)
@@ -73,7 +75,7 @@ static const char *route_of(const changed_stack *change)
 {
     const route_change *route = change->route;
     size_t stacks = route->after.stacks ? route->after.stacks : route->before.stacks;
-    const char *example = saved_show_route(route->source, &route->example->stack);
+    const char *example = frames_show_route(route->example);
     return stacks > 1 ? arena_format("%s, and %zu more like it", example, stacks - 1) : example;
 }
 
@@ -138,14 +140,12 @@ static json_t *stacks_to_json(const exec_check *result, bool shows_all)
     size_t most = shows_all ? SIZE_MAX : failing_stacks(result) + MOST_OTHERS_IN_JSON;
     for (size_t i = 0; i < result->stack_count && i < most; i++) {
         const changed_stack *each = &result->stacks[i];
-        const memsys_profile *frames = &each->route->source->frames;
-        const memsys_stack *stack = &each->route->example->stack;
         json_array_append_new(stacks,
                               json_pack("{ss sb so so so so}", "change", each->how, "fails",
                                         each->fails, "base", changes_json_number(each->before),
                                         "new", changes_json_number(each->after), "site",
-                                        frames_frame_to_json(memsys_stack_site(frames, stack)),
-                                        "stack", frames_stack_to_json(frames, stack)));
+                                        frames_site_to_json(each->route->example), "stack",
+                                        frames_stack_to_json(each->route->example)));
     }
     return stacks;
 }
@@ -197,9 +197,9 @@ void exec_changes_write_files(const verdict_outputs *to, const exec_comparison *
     if (to->html) {
         page html = html_begin_document(to->html->stream, "memsys comparison", NULL);
         html.paragraph(&html, TONE_FAINT,
-                       arena_format("BASE: %s \u00b7 %s", base_name, saved_title(whole->before)));
+                       arena_format("BASE: %s \u00b7 %s", base_name, section_title(whole->before)));
         html.paragraph(&html, TONE_FAINT,
-                       arena_format("NEW: %s \u00b7 %s", new_name, saved_title(whole->after)));
+                       arena_format("NEW: %s \u00b7 %s", new_name, section_title(whole->after)));
         write_document(&html, whole, to->every_cell);
         fputs("</main></body></html>\n", html.stream);
     }

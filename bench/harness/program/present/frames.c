@@ -5,55 +5,51 @@
 #include "profile/analyse/names.h"
 #include "profile/export/formats.h"
 
-#include <stdlib.h>
+enum { CALLERS_SHOWN = 2 };
 
-const char *frames_show_site(const memsys_frame *site)
+FILE *frames_begin_text(frames_text *made)
 {
-    if (!site)
-        return "(within the runtime libraries)";
-    char label[MEMSYS_LABEL_SIZE], room[MEMSYS_SHORT_NAME_SIZE];
-    const char *name = memsys_short_name(memsys_frame_label(site, label), room);
-    return text_printable(
-        site->line          ? arena_format("%s at %s:%u", name, basename(site->file), site->line)
-        : site->function[0] ? arena_format("%s in %s", name, basename(site->module))
-                            : arena_format("%s", name));
-}
-
-typedef struct draft {
-    memsys_bytes text;
-    FILE *stream;
-} draft;
-
-static FILE *begin(draft *made)
-{
-    *made = (draft){0};
-    if (!(made->stream = text_stream_open(&made->text)))
+    *made = (frames_text){0};
+    if (!(made->stream = text_stream_open(&made->bytes)))
         give_up("no memory for the program's stacks");
     return made->stream;
 }
 
-static const char *finish(draft *made)
+const char *frames_finish_text(frames_text *made)
 {
     if (!text_stream_close(made->stream))
         give_up("no memory for the program's stacks");
-    const char *copy = arena_copy(made->text.items, made->text.count - 1);
-    memsys_list_free(&made->text);
+    const char *copy = arena_copy(made->bytes.items, made->bytes.count - 1);
+    memsys_list_free(&made->bytes);
     return copy;
 }
 
-const char *frames_show_stack(const memsys_profile *profile, const memsys_stack *stack)
+const char *frames_show_stack(const report_group *group)
 {
-    draft made;
-    memsys_write_stack(profile, stack, begin(&made));
-    return finish(&made);
+    frames_text made;
+    memsys_write_stack(group->frames, &group->stack, frames_begin_text(&made));
+    return frames_finish_text(&made);
 }
 
-const char *frames_show_report(memsys_profile *profile, memsys_report_format format, size_t most)
+const char *frames_show_route(const report_group *group)
 {
-    draft made;
-    if (memsys_profile_write(profile, format, most, begin(&made)) != MEMSYS_OK)
-        complain("cannot list the stacks: %s", memsys_last_error());
-    return finish(&made);
+    const memsys_frame *site = report_site(group);
+    text_list parts = {0};
+    text_list_add(&parts, report_show_site(group));
+    bool is_past_site = false;
+    for (size_t depth = 0; depth < group->stack.frame_count && parts.count <= CALLERS_SHOWN;
+         depth++) {
+        const memsys_resolved_frame *frame =
+            memsys_stack_frame(group->frames, &group->stack, depth);
+        char label[MEMSYS_LABEL_SIZE], room[MEMSYS_SHORT_NAME_SIZE];
+        const char *name = memsys_short_name(memsys_frame_label(&frame->shown, label), room);
+        if (is_past_site && !frame->is_plumbing)
+            text_list_add(&parts, text_printable(arena_format("%s", name)));
+        is_past_site |= &frame->shown == site;
+        if (text_equal(frame->shown.function, "main"))
+            break;
+    }
+    return text_join(parts, " < ");
 }
 
 static json_t *known_text(const char *text)
@@ -61,21 +57,30 @@ static json_t *known_text(const char *text)
     return *text ? output_json_text(text) : json_null();
 }
 
-json_t *frames_frame_to_json(const memsys_frame *frame)
+static json_t *frame_to_json(const memsys_resolved_frame *resolved)
 {
-    if (!frame)
-        return json_null();
-    return json_pack("{so so so so sI}", "function", known_text(frame->function), "file",
+    const memsys_frame *frame = &resolved->shown;
+    return json_pack("{so so so so sI so* so*}", "function", known_text(frame->function), "file",
                      known_text(frame->file), "line",
                      frame->line ? json_integer(frame->line) : json_null(), "module",
-                     known_text(frame->module), "offset", (json_int_t)frame->offset);
+                     known_text(frame->module), "offset", (json_int_t)frame->offset, "inlined",
+                     frame->inlined ? json_true() : NULL, "plumbing",
+                     resolved->is_plumbing ? json_true() : NULL);
 }
 
-json_t *frames_stack_to_json(const memsys_profile *profile, const memsys_stack *stack)
+json_t *frames_site_to_json(const report_group *group)
+{
+    const memsys_stack *stack = &group->stack;
+    return stack->site          ? frame_to_json(&group->frames->frames.items[stack->site - 1])
+           : stack->frame_count ? frame_to_json(memsys_stack_frame(group->frames, stack, 0))
+                                : json_null();
+}
+
+json_t *frames_stack_to_json(const report_group *group)
 {
     json_t *frames = json_array();
-    for (size_t depth = 0; depth < stack->frame_count; depth++)
+    for (size_t depth = 0; depth < group->stack.frame_count; depth++)
         json_array_append_new(
-            frames, frames_frame_to_json(&memsys_stack_frame(profile, stack, depth)->shown));
+            frames, frame_to_json(memsys_stack_frame(group->frames, &group->stack, depth)));
     return frames;
 }

@@ -1,16 +1,22 @@
 /* Frames and stacks, for people and as JSON. */
 #pragma once
 
-#include "profile/analyse/snapshot.h"
+#include "program/report/report.h"
 
 #include <jansson.h>
 
-/* "parse(char const*) at main.cpp:12", with a short name. NULL is a stack that has no site. */
-const char *frames_show_site(const memsys_frame *site);
+/* Collects what the library's writers print, for a page to escape. The result is in the arena. */
+typedef struct frames_text {
+    memsys_bytes bytes;
+    FILE *stream;
+} frames_text;
+FILE *frames_begin_text(frames_text *made);
+const char *frames_finish_text(frames_text *made);
+
 /* As the leak report has them, a line each. */
-const char *frames_show_stack(const memsys_profile *profile, const memsys_stack *stack);
-/* One of the library's text reports, for a page to escape. */
-const char *frames_show_report(memsys_profile *profile, memsys_report_format format, size_t most);
-/* With full names. NULL gives null. */
-json_t *frames_frame_to_json(const memsys_frame *frame);
-json_t *frames_stack_to_json(const memsys_profile *profile, const memsys_stack *stack);
+const char *frames_show_stack(const report_group *group);
+/* The site and its nearest callers, on one line. */
+const char *frames_show_route(const report_group *group);
+/* For the JSON of a comparison. Its frames are those of a report. */
+json_t *frames_site_to_json(const report_group *group);
+json_t *frames_stack_to_json(const report_group *group);

@@ -112,28 +112,3 @@ void recording_abandon(recording *session)
     trace_totals unused;
     stop(session, &unused);
 }
-
-const char *recording_describe(const trace_totals *totals)
-{
-    return arena_format("%s allocs, %s reallocs and %s frees by %s thread%s, in %s",
-                        show_count((int64_t)totals->allocs), show_count((int64_t)totals->reallocs),
-                        show_count((int64_t)totals->frees), show_count((int64_t)totals->threads),
-                        totals->threads == 1 ? "" : "s", show_bytes((double)totals->file_bytes));
-}
-
-json_t *recording_to_json(const trace_totals *totals)
-{
-    json_t *object = json_object();
-#define ADD(name) json_object_set_new(object, #name, json_integer((json_int_t)totals->name))
-    ADD(allocs);
-    ADD(reallocs);
-    ADD(frees);
-    ADD(bytes_allocated);
-    ADD(peak_live_bytes);
-    ADD(handoffs);
-    ADD(threads);
-    ADD(lanes);
-    ADD(file_bytes);
-#undef ADD
-    return object;
-}

@@ -5,8 +5,6 @@
 #include "preload/record_region.h"
 #include "trace/trace.h"
 
-#include <jansson.h>
-
 typedef struct recording recording;
 
 /* Call it before the program starts, with RECORD_REGION_BYTES of zeroed shared memory. It gives up
@@ -17,7 +15,3 @@ recording *recording_start(void *region, const char *path);
 bool recording_finish(recording *session, trace_totals *totals);
 /* Stops, and leaves no file. */
 void recording_abandon(recording *session);
-
-/* One line. */
-const char *recording_describe(const trace_totals *totals);
-json_t *recording_to_json(const trace_totals *totals);

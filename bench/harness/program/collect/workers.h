@@ -5,7 +5,7 @@
  * Nothing of a list is in the arena. All zeros is an empty one. */
 #pragma once
 
-#include "program/analysis/history.h"
+#include "program/collect/history.h"
 #include "program/collect/stack_totals.h"
 
 typedef struct worker_list {

@@ -1,4 +1,4 @@
-#include "program/analysis/history.h"
+#include "program/collect/history.h"
 
 #include "base/problem.h"
 

@@ -1,22 +1,7 @@
-#include "program/analysis/program_claims.h"
+#include "program/report/program_claims.h"
 
 #include "base/quantity.h"
 #include "outcome/outcome.h"
-
-#include <signal.h>
-
-bool program_has_failed(const process_outcome *outcome, bool was_ended)
-{
-    if (!was_ended)
-        return outcome->code != 0;
-    return outcome->ending == PROCESS_SIGNALLED && outcome->code != SIGTERM &&
-           outcome->code != SIGKILL;
-}
-
-static bool has_ended(const program_evidence *evidence)
-{
-    return evidence->outcome->ending != PROCESS_RUNNING;
-}
 
 static const char *name_of(const shim_process *process)
 {
@@ -39,27 +24,27 @@ static void settle_problems(claim *which, const shim_counts *counts, shim_proble
             settle(which, "%s", program_describe_problem(&counts->problems[i]));
 }
 
-static void settle_program(claim *succeeds, const program_evidence *evidence)
+static void settle_program(claim *succeeds, const program_report *report)
 {
-    if (program_has_failed(evidence->outcome, evidence->was_ended))
-        claim_fail(succeeds, "%s", ending_describe(evidence->outcome));
+    if (report_has_failed(report))
+        claim_fail(succeeds, "%s", ending_describe(report_ending(report)));
     else
         claim_pass(succeeds);
 }
 
-static void settle_processes(claim *accounted, const program_evidence *evidence)
+static void settle_processes(claim *accounted, const program_report *report)
 {
-    const shim_counts *counts = evidence->counts;
+    const shim_counts *counts = &report->counts;
     for (size_t i = 0; i < counts->unseen_count; i++)
         claim_doubt(accounted, "%s (pid %d) was not counted: %s", counts->unseen[i].program,
                     (int)counts->unseen[i].pid, counts->unseen[i].cause);
     for (size_t i = 0; i < counts->process_count; i++)
-        if (counts->processes[i].ending == SHIM_RUNNING && has_ended(evidence))
+        if (counts->processes[i].ending == SHIM_RUNNING && !report->is_running)
             claim_doubt(accounted, "%s outlived the program; use --wait, or --duration",
                         name_of(&counts->processes[i]));
     settle_problems(accounted, counts, SHIM_CRASH, claim_fail);
     /* While the program runs, a parent may have yet to wait. */
-    if (has_ended(evidence))
+    if (!report->is_running)
         settle_problems(accounted, counts, SHIM_UNKNOWN_END, claim_doubt);
     claim_pass(accounted);
 }
@@ -71,18 +56,22 @@ static void settle_balance(claim *adds_up, const shim_counts *counts)
     claim_pass(adds_up);
 }
 
-static void settle_leaks(claim *within_budget, const leak_evidence *leaks)
+static const char *describe_charged(const report_leaks *leaks)
+{
+    return arena_format("%s in %s %s", show_counted((int64_t)leaks->charged.bytes, "byte", "bytes"),
+                        show_counted((int64_t)leaks->charged.blocks, "block", "blocks"),
+                        leaks->charge == CHARGES_LOST ? "lost" : "not freed");
+}
+
+static void settle_leaks(claim *within_budget, const report_leaks *leaks)
 {
     if (leaks->is_over_budget)
-        claim_fail(within_budget, "%s in %s %s, which is over the budget",
-                   show_counted(leaks->bytes, "byte", "bytes"),
-                   show_counted(leaks->blocks, "block", "blocks"),
-                   leaks->only_lost ? "lost" : "not freed");
-    else if (leaks->only_lost && leaks->has_unknown)
+        claim_fail(within_budget, "%s, which is over the budget", describe_charged(leaks));
+    else if (leaks->charge == CHARGES_LOST && report_has_unknown(leaks))
         claim_doubt(within_budget, "%s",
                     leaks->unscanned.count ? leaks->unscanned.items[0]
                                            : "some blocks were not scanned; run it again");
-    else if (leaks->lacks_blocks)
+    else if (report_lacks_blocks(leaks))
         claim_doubt(within_budget, "%s",
                     leaks->unscanned.count
                         ? leaks->unscanned.items[leaks->unscanned.count - 1]
@@ -92,66 +81,64 @@ static void settle_leaks(claim *within_budget, const leak_evidence *leaks)
         claim_pass(within_budget);
 }
 
-static void settle_growth(claim *is_steady, const growth_evidence *growth)
+static void settle_growth(claim *is_steady, const program_report *report)
 {
+    const report_growth *growth = &report->growth;
     is_steady->details = growth->detail;
-    if (text_equal(growth->verdict, "growing"))
+    if (growth->verdict == GROWTH_GROWING)
         claim_fail(is_steady, "memory keeps growing");
-    else if (growth->lacks_stacks)
+    else if (report->lacks_stacks)
         claim_doubt(is_steady,
                     "there was no room for all stacks; raise the limits (ulimit -v, -f)");
-    else if (text_equal(growth->verdict, "steady"))
+    else if (growth->verdict == GROWTH_STEADY)
         claim_pass(is_steady);
     else /* The detail ends with a full stop, and a reason has none. */
         claim_doubt(is_steady, "%.*s", (int)strlen(growth->detail) - 1, growth->detail);
 }
 
-claim_list program_claims(const program_evidence *evidence)
+claim_list program_claims(const program_report *report)
 {
     claim_list claims = {.command = "exec"};
-    if (!evidence->leaks.is_asked && !evidence->growth.verdict)
+    if (!report->leaks.is_measured && !report->growth.is_measured)
         return claims;
     /* The last line names the first that did not pass, so causes come before their effects. */
-    settle_program(claims_add(&claims, NULL, "program"), evidence);
-    settle_processes(claims_add(&claims, NULL, "processes"), evidence);
-    settle_balance(claims_add(&claims, NULL, "balance"), evidence->counts);
-    if (evidence->leaks.is_asked)
-        settle_leaks(claims_add(&claims, NULL, "leaks"), &evidence->leaks);
-    if (evidence->growth.verdict)
-        settle_growth(claims_add(&claims, NULL, "growth"), &evidence->growth);
+    settle_program(claims_add(&claims, NULL, "program"), report);
+    settle_processes(claims_add(&claims, NULL, "processes"), report);
+    settle_balance(claims_add(&claims, NULL, "balance"), &report->counts);
+    if (report->leaks.is_measured)
+        settle_leaks(claims_add(&claims, NULL, "leaks"), &report->leaks);
+    if (report->growth.is_measured)
+        settle_growth(claims_add(&claims, NULL, "growth"), report);
     return claims;
 }
 
-static const char *describe_leaks(const leak_evidence *leaks)
+static const char *describe_leaks(const report_leaks *leaks)
 {
-    if (leaks->blocks)
-        return arena_format("%s in %s %s, which is within the budget",
-                            show_counted(leaks->bytes, "byte", "bytes"),
-                            show_counted(leaks->blocks, "block", "blocks"),
-                            leaks->only_lost ? "lost" : "not freed");
-    return arena_format("nothing is %s%s", leaks->only_lost ? "lost" : "left",
-                        leaks->has_suppressed ? " but what is suppressed" : "");
+    if (leaks->charged.blocks > 0)
+        return arena_format("%s, which is within the budget", describe_charged(leaks));
+    return arena_format("nothing is %s%s", leaks->charge == CHARGES_LOST ? "lost" : "left",
+                        leaks->suppressed.blocks > 0 ? " but what is suppressed" : "");
 }
 
-const char *program_claims_summary(const program_evidence *evidence, const claim_list *claims)
+const char *program_claims_summary(const program_report *report, const claim_list *claims)
 {
     if (outcome_status(claims) != EXIT_WELL)
         return NULL;
     text_list parts = {0};
-    if (evidence->leaks.is_asked)
-        text_list_add(&parts, describe_leaks(&evidence->leaks));
-    if (evidence->growth.verdict)
-        text_list_add(&parts, arena_format("memory is %s", evidence->growth.verdict));
-    size_t processes = evidence->counts->process_count + evidence->counts->unlisted_count;
+    if (report->leaks.is_measured)
+        text_list_add(&parts, describe_leaks(&report->leaks));
+    if (report->growth.is_measured)
+        text_list_add(&parts, "memory is steady");
+    size_t processes = report->counts.process_count + report->counts.unlisted_count;
     return arena_format("%s, in %s", text_join(parts, " and "),
                         show_counted((int64_t)processes, "process", "processes"));
 }
 
-const char *program_claims_gap(const program_evidence *evidence)
+const char *program_claims_gap(const program_report *report)
 {
-    program_evidence suppressed = *evidence;
+    program_report suppressed = *report;
     suppressed.leaks.is_over_budget = false;
-    suppressed.growth.verdict = NULL;
+    suppressed.growth.is_measured = false;
     claim_list claims = program_claims(&suppressed);
     for (size_t i = 0; i < claims.count; i++)
         if (claims.items[i]->state != CLAIM_PASSED)

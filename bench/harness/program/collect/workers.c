@@ -1,4 +1,4 @@
-#include "program/analysis/workers.h"
+#include "program/collect/workers.h"
 
 #include "base/arena.h"
 #include "base/problem.h"

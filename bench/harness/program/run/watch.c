@@ -1,13 +1,15 @@
-#include "commands/exec/watch.h"
+#include "program/run/watch.h"
 
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "process/control_socket.h"
 #include "process/foreground.h"
-#include "program/analysis/workers.h"
+#include "program/collect/workers.h"
 #include "program/present/document.h"
-#include "render/terminal.h"
+#include "program/present/sections.h"
+#include "program/report/report_json.h"
 
+#include <malloc.h>
 #include <math.h>
 #include <signal.h>
 #include <sys/param.h>
@@ -37,7 +39,6 @@ struct watch {
     stack_totals stacks;
     history past;
     worker_list workers;
-    growth growth;
 };
 
 static int64_t elapsed_ns(const watch *state)
@@ -57,13 +58,6 @@ static int64_t usual_cost(chore *work, int64_t cost_ns)
     int64_t usual_ns = MIN(work->cost_ns, cost_ns);
     work->cost_ns = cost_ns;
     return usual_ns;
-}
-
-static void take_stack_totals(watch *state)
-{
-    stack_totals_take(&state->stacks);
-    state->program->lacks_stacks = state->stacks.is_partial;
-    state->program->lacks_rss = state->stacks.has_foreign_ids;
 }
 
 static growth_rules rules_of(const watch *state)
@@ -124,7 +118,7 @@ static int64_t next_look_ns(const watch *state, int64_t began_ns, int64_t cost_n
 static void look(watch *state, bool is_last)
 {
     int64_t began_ns = elapsed_ns(state), began_cpu_ns = cpu_ns();
-    take_stack_totals(state);
+    stack_totals_take(&state->stacks);
     if (state->stacks.running &&
         (is_last || began_ns >= (int64_t)(history_next_seconds(&state->past) * SECOND)))
         add_to_history(state, (double)began_ns / SECOND);
@@ -132,74 +126,49 @@ static void look(watch *state, bool is_last)
         next_look_ns(state, began_ns, usual_cost(&state->look, cpu_ns() - began_cpu_ns));
 }
 
-static memory_report report_memory(watch *state, bool is_running)
+static void add_parts(watch *state, program_report *report, report_detail detail)
 {
-    memory_report report = {.past = &state->past,
-                            .is_running = is_running,
-                            .was_cut_short = state->was_cut_short,
-                            .top = state->plan.top};
     if (state->plan.has_stacks) {
-        take_stack_totals(state);
-        report.stacks = &state->stacks;
+        stack_totals_take(&state->stacks);
+        parts_add_memory(report, &state->stacks, &state->past, detail);
     }
     if (state->plan.interval_ns) {
-        state->growth = growth_judge(history_series(&state->past), rules_of(state));
-        workers_judge(&state->workers, rules_of(state), &state->growth);
-        report.growth = &state->growth;
+        growth found = growth_judge(history_series(&state->past), rules_of(state));
+        workers_judge(&state->workers, rules_of(state), &found);
+        parts_add_growth(report, &state->stacks, &found, state->was_cut_short);
     }
-    return report;
 }
 
-static bool report_now(watch *state, program_report *program, memory_report *memory, problem *error)
+/* The report has its start from the caller. */
+static bool report_now(watch *state, program_report *report, report_detail detail, problem *error)
 {
-    *memory = report_memory(state, true);
-    *program = *state->program;
-    program->outcome = (process_outcome){.ending = PROCESS_RUNNING, .wall_ns = elapsed_ns(state)};
-    return shim_read(state->session, &program->counts, error);
-}
-
-static bool write_json(FILE *stream, const program_report *program, const memory_report *memory)
-{
-    json_t *document = program_report_to_json(program);
-    memory_add_to_json(memory, document);
-    bool is_whole = output_print_json(stream, document);
-    output_begin_json(); /* the next report may fit */
-    return is_whole;
-}
-
-static bool answer(control_request asked, FILE *reply, problem *error, void *context)
-{
-    program_report program;
-    memory_report memory;
-    if (!report_now(context, &program, &memory, error))
+    report->is_running = true;
+    report->seconds = (double)elapsed_ns(state) / SECOND;
+    add_parts(state, report, detail);
+    if (!shim_read(state->session, &report->counts, error))
         return false;
-    memory.top = asked.top;
-    page to = terminal_page(reply);
-    if (asked.form == CONTROL_JSON)
-        return write_json(reply, &program, &memory) || problem_set(error, CONTROL_NO_MEMORY);
-    if (asked.form == CONTROL_HTML) {
-        document_write(reply, &program, &memory, NULL, NULL);
-    } else {
-        program_report_write(&program, &to);
-        memory_write(&memory, &to);
-        to.heading(&to, "Growth");
-        if (memory.growth)
-            growing_write(&memory, &to);
-        else
-            to.paragraph(&to, TONE_FAINT, "Not judged; start the program with exec --watch=1s.");
-        text_list warnings = program_report_warnings(&program);
-        for (size_t i = 0; i < warnings.count; i++)
-            to.paragraph(&to, TONE_WARNING, arena_format("Warning: %s.", warnings.items[i]));
-    }
+    parts_add_warnings(report);
     return true;
 }
 
-static void replace_outputs(watch *state, const program_report *program,
-                            const memory_report *memory)
+static void answer(control_request asked, FILE *reply, void *context)
+{
+    watch *state = context;
+    program_report report = *state->program;
+    problem error;
+    report.top = asked.top;
+    state->stacks.discards = false; /* this is a copy, and the original has yet to read those */
+    if (!report_now(state, &report, MIN(asked.detail, DETAIL_GRAPHS), &error))
+        give_up("%s", error.text);
+    if (!report_write_json(reply, &report))
+        give_up("out of memory; raise the limit (ulimit -v)");
+}
+
+static void replace_outputs(watch *state, const program_report *report)
 {
     output *draft;
     if ((draft = output_open_draft(state->plan.json))) {
-        if (write_json(draft->stream, program, memory)) {
+        if (report_write_json(draft->stream, report)) {
             output_finish_draft(draft);
         } else {
             complain("'%s' is not renewed: out of memory; raise the limit (ulimit -v)",
@@ -208,7 +177,7 @@ static void replace_outputs(watch *state, const program_report *program,
         }
     }
     if ((draft = output_open_draft(state->plan.html))) {
-        document_write(draft->stream, program, memory, NULL, NULL);
+        document_write(draft->stream, report);
         output_finish_draft(draft);
     }
     if ((draft = output_open_draft(state->plan.profile))) {
@@ -223,17 +192,19 @@ static void report_interval(watch *state)
 {
     int64_t began_ns = elapsed_ns(state), interval_ns = state->plan.interval_ns,
             began_cpu_ns = cpu_ns();
-    program_report program;
-    memory_report memory;
+    program_report report = *state->program;
     problem error;
-    if (report_now(state, &program, &memory, &error)) {
-        const stack_totals *stacks = &state->stacks;
-        replace_outputs(state, &program, &memory);
+    report_detail detail = state->plan.html   ? DETAIL_GRAPHS
+                           : state->plan.json ? DETAIL_STACKS
+                                              : DETAIL_TOTALS;
+    if (report_now(state, &report, detail, &error)) {
+        size_t running = state->stacks.running;
+        replace_outputs(state, &report);
         fprintf(stderr, "memsys %7.1f s: %s live, RSS %s, %s allocs%s: %s\n",
-                (double)began_ns / SECOND, show_bytes(stacks->total.of[STACK_TOTALS_LIVE_BYTES]),
-                memory_show_resident(&memory), show_count(program.counts.total.allocs),
-                stacks->running > 1 ? arena_format(", %zu processes", stacks->running) : "",
-                growing_in_brief(&memory));
+                (double)began_ns / SECOND, show_bytes(report.live.bytes),
+                section_show_resident(&report), show_count(report.counts.total.allocs),
+                running > 1 ? arena_format(", %zu processes", running) : "",
+                section_growth_in_brief(&report.growth));
     } else {
         complain("no snapshot, because %s", error.text);
     }
@@ -269,7 +240,8 @@ static int64_t tick(pid_t program, void *context)
     arena_mark mark = arena_set_mark();
     if (elapsed_ns(state) >= state->look.due_ns)
         look(state, false);
-    if (elapsed_ns(state) >= state->report.due_ns)
+    bool reports = elapsed_ns(state) >= state->report.due_ns;
+    if (reports)
         report_interval(state);
     control_socket_serve(state->listener, answer, state);
     if (!state->is_ending && state->plan.duration_ns && is_time_up(state)) {
@@ -284,18 +256,20 @@ static int64_t tick(pid_t program, void *context)
     else if (state->is_ending)
         foreground_signal_children(SIGTERM, false);
     arena_release_to(mark);
+    if (reports)
+        malloc_trim(0);
     int64_t now_ns = elapsed_ns(state);
     int64_t next_ns = MIN(MIN(state->look.due_ns, state->report.due_ns),
                           state->plan.duration_ns > now_ns ? state->plan.duration_ns : INT64_MAX);
     return MIN(next_ns - now_ns, LONGEST_PAUSE);
 }
 
-watch *watch_start(shim_session *session, program_report *program, watch_plan plan)
+watch *watch_start(shim_session *session, program_report *report, watch_plan plan)
 {
     watch *state = arena_alloc(1, sizeof *state);
     *state = (watch){.plan = plan,
                      .session = session,
-                     .program = program,
+                     .program = report,
                      .listener = control_socket_listen(shim_name(session)),
                      .look.due_ns = plan.has_stacks ? MILLISECOND : INT64_MAX,
                      .report.due_ns = plan.interval_ns ? plan.interval_ns : INT64_MAX};
@@ -311,11 +285,12 @@ watch *watch_start(shim_session *session, program_report *program, watch_plan pl
     return state;
 }
 
-memory_report watch_finish(watch *state)
+stack_totals *watch_finish(watch *state, report_detail detail)
 {
     if (state->listener >= 0)
         close(state->listener);
-    return report_memory(state, false);
+    add_parts(state, state->program, detail);
+    return &state->stacks;
 }
 
 void watch_close(watch *state)

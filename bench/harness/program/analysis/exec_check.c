@@ -1,0 +1,47 @@
+#include "program/analysis/exec_check.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+exec_check exec_check_new(const char *name, figure_unit unit)
+{
+    return (exec_check){name, VERDICT_SAME, unit, .before = NAN, .after = NAN};
+}
+
+verdict exec_verdict_of(const exec_comparison *whole, double before, double after)
+{
+    double allowed = whole->rules.threshold * before;
+    return after - before > allowed   ? VERDICT_WORSE
+           : before - after > allowed ? VERDICT_BETTER
+                                      : VERDICT_SAME;
+}
+
+void exec_check_add(exec_comparison *whole, exec_check result)
+{
+    ARENA_APPEND(whole->checks, whole->count, result);
+    whole->counts[result.verdict]++;
+}
+
+void exec_check_refuse(exec_check *result, const char *reason)
+{
+    result->verdict = VERDICT_INCONCLUSIVE;
+    result->reason = reason;
+    result->is_in_doubt = true;
+}
+
+static int furthest_first(const void *one, const void *other, void *result)
+{
+    const changed_stack *a = one, *b = other;
+    double more = a->rise - b->rise;
+    more = ((const exec_check *)result)->verdict == VERDICT_BETTER ? -more : more;
+    if (a->fails != b->fails)
+        return b->fails - a->fails;
+    return more != 0 ? (more < 0) - (more > 0) : (a->route > b->route) - (a->route < b->route);
+}
+
+void exec_check_sort_stacks(exec_check *result)
+{
+    if (result->stack_count)
+        qsort_r(result->stacks, result->stack_count, sizeof *result->stacks, furthest_first,
+                result);
+}

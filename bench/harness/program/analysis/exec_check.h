@@ -1,0 +1,49 @@
+/* The checks of a comparison of two reports, and what the files that make them share. */
+#pragma once
+
+#include "benchmark/analysis/comparison.h"
+#include "program/analysis/stack_changes.h"
+
+typedef struct changed_stack {
+    const route_change *route;
+    const char *how;      /* new, more, less or gone */
+    bool fails;           /* by itself, as a leak does */
+    double before, after; /* in the check's unit; NaN if the file's list ends before it */
+    double rise;          /* the least that it can be, or the least fall */
+} changed_stack;
+
+typedef struct exec_check {
+    const char *name;
+    verdict verdict;
+    figure_unit unit;     /* bytes or a count */
+    double before, after; /* NaN where there is no such figure */
+    const char *reason;   /* may be NULL */
+    bool is_of_leaks;
+    bool is_in_doubt;      /* evidence is missing; the reason says which */
+    changed_stack *stacks; /* those that fail, then by how far they moved the check's way */
+    size_t stack_count;
+    claim *claim; /* NULL if the reports were not made to be judged by this check */
+} exec_check;
+
+typedef struct exec_comparison {
+    comparison_rules rules; /* of which threshold, allow_missing and strict apply */
+    const program_report *before, *after;
+    exec_check *checks;
+    size_t count;
+    size_t counts[VERDICT_COUNT];
+    text_list unmeasured; /* the checks that neither side has figures for */
+    text_list notes;
+    claim_list claims;
+} exec_comparison;
+
+exec_check exec_check_new(const char *name, figure_unit unit);
+/* By the threshold. */
+verdict exec_verdict_of(const exec_comparison *whole, double before, double after);
+void exec_check_add(exec_comparison *whole, exec_check result);
+/* Makes the check inconclusive, and keeps the comparison from passing. */
+void exec_check_refuse(exec_check *result, const char *reason);
+void exec_check_sort_stacks(exec_check *result);
+
+/* exec_leak_checks.c and exec_claims.c. */
+void exec_check_leaks(exec_comparison *whole);
+void exec_list_claims(exec_comparison *whole);

@@ -1,0 +1,23 @@
+/* From what was collected to the parts of a report. */
+#pragma once
+
+#include "program/collect/history.h"
+#include "program/collect/stack_totals.h"
+#include "program/report/report.h"
+
+/* Each costs more than the one before it, and includes it. */
+typedef enum report_detail {
+    DETAIL_TOTALS,
+    DETAIL_SITES,  /* enough for text */
+    DETAIL_STACKS, /* the largest */
+    DETAIL_GRAPHS  /* enough for a page, which needs the frames of every stack */
+} report_detail;
+
+/* `live` while it runs, `peak`, `allocations` and the timeline. They point into the totals. */
+void parts_add_memory(program_report *report, stack_totals *stacks, const history *past,
+                      report_detail detail);
+/* `was_cut_short` by a signal, before --duration had passed. */
+void parts_add_growth(program_report *report, stack_totals *stacks, const growth *found,
+                      bool was_cut_short);
+/* Once the other parts are there. */
+void parts_add_warnings(program_report *report);

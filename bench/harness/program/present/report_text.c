@@ -1,0 +1,83 @@
+#include "program/present/report_text.h"
+
+#include "base/quantity.h"
+#include "program/present/sections.h"
+#include "program/report/program_claims.h"
+#include "render/outcome_line.h"
+
+static void write_trace(const page *to, const report_trace *trace)
+{
+    const trace_totals *totals = &trace->totals;
+    to->heading(to, *trace->file ? arena_format("Recorded in %s", trace->file) : "Recorded");
+    to->paragraph(to, TONE_PLAIN,
+                  arena_format("%s allocs, %s reallocs and %s frees by %s, in %s",
+                               show_count((int64_t)totals->allocs),
+                               show_count((int64_t)totals->reallocs),
+                               show_count((int64_t)totals->frees),
+                               show_counted((int64_t)totals->threads, "thread", "threads"),
+                               show_bytes((double)totals->file_bytes)));
+}
+
+static void write_memory(const page *to, const program_report *report)
+{
+    to->heading(to, "The sites that allocate most often");
+    section_allocations(to, report);
+    to->heading(to, "Live at the peak, by site");
+    section_peak(to, report);
+    if (report->live.is_measured) {
+        to->heading(to, "Live now, by site");
+        section_live(to, report);
+    }
+    section_plots(to, report);
+}
+
+static void write_verdicts(const page *to, const program_report *report, bool in_full)
+{
+    const report_leaks *leaks = &report->leaks;
+    const report_growth *growth = &report->growth;
+    if (leaks->is_measured && (leaks->is_over_budget || !report_judges_all(leaks) ||
+                               (in_full && report->counts.total.allocs)))
+        section_leaks(to, report);
+    if (growth->is_measured && (in_full || growth->verdict != GROWTH_STEADY)) {
+        to->heading(to, "Growth");
+        section_growth(to, report);
+    } else if (in_full && report->is_running) {
+        to->heading(to, "Growth");
+        to->paragraph(to, TONE_FAINT, "Not judged; start the program with exec --watch=1s.");
+    }
+    /* Not wrapped, so that a search of a log finds each on one line. */
+    for (size_t i = 0; i < report->warnings.count; i++)
+        to->verbatim(to, arena_format("Warning: %s.", report->warnings.items[i]));
+}
+
+void report_write_text(const page *to, const program_report *report)
+{
+    section_counts(to, report);
+    if (report->trace.is_measured)
+        write_trace(to, &report->trace);
+    if (report->profile.is_measured && *report->profile.summary) {
+        to->heading(to, "Sampled allocations, by site");
+        to->verbatim(to, report->profile.summary);
+    }
+    if (report->allocations.count > 0)
+        write_memory(to, report);
+    write_verdicts(to, report, true);
+}
+
+void report_write_findings(const page *to, const program_report *report)
+{
+    write_verdicts(to, report, false);
+}
+
+void report_write_outcome(const page *to, const program_report *report)
+{
+    claim_list claims = program_claims(report);
+    if (claims.count)
+        page_write_outcome(to, &claims, program_claims_summary(report, &claims));
+}
+
+int report_conclude(const program_report *report, FILE *screen, FILE *junit)
+{
+    claim_list claims = program_claims(report);
+    return outcome_conclude(&claims, program_claims_summary(report, &claims), screen, junit);
+}

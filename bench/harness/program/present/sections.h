@@ -1,0 +1,23 @@
+/* The sections of a report, which the text and the page share. Each needs its part to be measured.
+ */
+#pragma once
+
+#include "program/report/report.h"
+#include "render/page.h"
+
+/* The command, the allocator and the end. */
+const char *section_title(const program_report *report);
+void section_counts(const page *to, const program_report *report);
+
+void section_leaks(const page *to, const program_report *report);
+
+/* These have no heading. */
+void section_live(const page *to, const program_report *report);
+void section_peak(const page *to, const program_report *report);
+void section_allocations(const page *to, const program_report *report);
+void section_growth(const page *to, const program_report *report);
+
+void section_plots(const page *to, const program_report *report);
+const char *section_show_resident(const program_report *report);
+/* The verdict with its rate and its place, in a few words. */
+const char *section_growth_in_brief(const report_growth *found);

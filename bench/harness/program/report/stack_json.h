@@ -1,0 +1,28 @@
+/* The stacks and sites of a report's groups, in JSON. For report_json.c. */
+#pragma once
+
+#include "base/json_table.h"
+#include "program/report/report.h"
+
+/* The reader's context. Each distinct frame is kept once. */
+typedef struct report_reading {
+    program_report *report;
+    memsys_profile *frames; /* in the arena: it is not for the library to free */
+    intern_table frame_texts;
+} report_reading;
+
+/* Rows for any struct that starts with a report_group. */
+#define STACK_KEY                                                                                  \
+    {                                                                                              \
+        "stack", .kind = KEY_CUSTOM, .rules = KEY_REQUIRED, .write = stack_json_write,             \
+                 .read = stack_json_read                                                           \
+    }
+#define SITE_KEY                                                                                   \
+    {                                                                                              \
+        "site", .kind = KEY_CUSTOM, .write = stack_json_write_site, .read = stack_json_read_site   \
+    }
+
+void stack_json_write(json_writer *out, const char *name, const void *group);
+void stack_json_read(json_reader *in, void *group);
+void stack_json_write_site(json_writer *out, const char *name, const void *group);
+void stack_json_read_site(json_reader *in, void *group);
