@@ -20,6 +20,7 @@ typedef struct recipe {
 static noise source;
 
 static const comparison_rules usual = {.threshold = 0.1,
+                                       .count_threshold = 0.005,
                                        .overall_threshold = 0.05,
                                        .latency_threshold = 0.5,
                                        .budget = NAN,

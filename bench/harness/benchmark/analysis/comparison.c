@@ -18,10 +18,12 @@ static bool is_timing(const check *result)
 }
 
 /* The check with the most weight speaks for its cell, and of equals the first, so time comes before
- * memory. Only a time or a latency can make it "bounded" or "same". */
-static int weight_of(const check *result)
+ * memory. Only a time, a latency or instructions can make it "bounded" or "same", or the peak where
+ * the time is replaced. */
+static int weight_of(const judgement *item, const check *result)
 {
-    if (result->family == FAMILY_SIDE && binding_verdict(result) != VERDICT_WORSE)
+    if (result->is_replaced ||
+        (result->family == FAMILY_SIDE && binding_verdict(result) != VERDICT_WORSE))
         return 0;
     switch (binding_verdict(result)) {
     case VERDICT_WORSE:
@@ -31,7 +33,9 @@ static int weight_of(const check *result)
     case VERDICT_BETTER:
         return 3;
     default:
-        return is_timing(result) || result->family == FAMILY_LATENCY
+        return is_timing(result) || result->family == FAMILY_LATENCY ||
+                       result->aspect == ASPECT_INSTRUCTIONS ||
+                       (item->goes_by_counts && result->aspect == ASPECT_MEMORY)
                    ? 1 + (result->verdict == VERDICT_BOUNDED)
                    : 0;
     }
@@ -68,16 +72,16 @@ static void conclude(judgement *item)
     int heaviest = 0;
     for (const check *each = item->checks; each < item->checks + item->check_count; each++) {
         bool counts = item->pooled || judging_is_comparable(item) || each->verdict == VERDICT_WORSE;
-        if (counts && weight_of(each) > heaviest) {
-            heaviest = weight_of(each);
+        if (counts && weight_of(item, each) > heaviest) {
+            heaviest = weight_of(item, each);
             item->deciding = each;
             item->verdict = binding_verdict(each);
         }
     }
-    /* Stalls alone, which were found harmless. */
+    /* Stalls alone, which were found harmless, or times that counts replace. */
     if (item->pooled && !item->deciding) {
         item->deciding = item->checks;
-        item->verdict = item->deciding->verdict;
+        item->verdict = item->goes_by_counts ? VERDICT_NOT_TIMED : item->deciding->verdict;
     }
     if (item->verdict == VERDICT_WORSE && judging_is_comparable(item))
         judging_find_causes(item);
@@ -185,9 +189,13 @@ static void add_notes(comparison *whole, const overview *seen)
         text_list_add(
             notes,
             arena_format("The samples come from %s, so timing%s verdicts are only advice. "
-                         "Measure both sides on one machine.",
+                         "%s",
                          judging_other_machine(seen->other_machine, false),
-                         judging_other_machine(seen->other_machine, true) ? " and memory" : ""));
+                         judging_other_machine(seen->other_machine, true) ? " and memory" : "",
+                         whole->instructions.stand_in
+                             ? "The counts of instructions stand in for the times."
+                             : "Measure both sides on one machine, or count both with "
+                               "--timer=instructions."));
     if (seen->unnamed_cpu)
         text_list_add(notes, "A side does not name its CPU model; the two are taken to be alike.");
     if (seen->other_reference && !judging_needs_no_reference(&whole->rules))
@@ -225,15 +233,16 @@ static const char *emptiness(const comparison *whole, const overview *seen)
     if (seen->comparable == 0)
         return "BASE and NEW have no cell in common; run both with the same workloads, allocator "
                "labels, modes and thread counts";
-    if (whole->timings.all == 0)
+    if (whole->timings.all == 0 && whole->instructions.cells == 0)
         return "BASE and NEW have no timing in common that could be judged; run both with the "
                "same allocators and modes, or pass --absolute to judge the reference itself";
-    if (whole->timings.tested == 0 && seen->untested)
+    if (whole->timings.tested == 0 && seen->untested && !whole->instructions.stand_in)
         return arena_format("no timing could be tested: %s. Measure again with --rounds=15 or "
                             "more on an idle machine, and keep the system/direct rows",
                             seen->untested->reason);
     if (!isnan(whole->rules.budget) && seen->budgets == 0)
-        return "--max-overhead needs enough rounds of the modes off and on in NEW; measure it "
+        return "--max-overhead needs enough timed rounds of the modes off and on in NEW; measure "
+               "it "
                "with --stats";
     return NULL;
 }
@@ -247,11 +256,13 @@ comparison comparison_make(const cell_set *before, const cell_set *after, compar
     judging_match(&whole);
     for (size_t i = 0; i < whole.count; i++) {
         judging_check_exact(&rules, &whole.cells[i]);
+        judging_check_instructions(&rules, &whole.cells[i]);
         judging_check_times(&rules, &whole.cells[i]);
         judging_check_resources(&rules, &whole.cells[i]);
     }
     judging_check_overall(&whole);
     judging_decide(&whole);
+    judging_stand_in(&whole);
     conclude_all(whole.cells, whole.count);
     conclude_all(whole.overall, whole.overall_count);
     overview seen = take_overview(&whole);

@@ -7,7 +7,7 @@
 /* Why the check does not let its cell pass, or NULL. */
 static const char *gap_in(const comparison *whole, const check *result)
 {
-    if (result->family == FAMILY_SIDE)
+    if (result->family == FAMILY_SIDE || result->is_replaced)
         return NULL;
     if (result->advice)
         return arena_format("%s is only advice, since the machines differ; measure both sides on "
@@ -57,6 +57,8 @@ static void settle_unmatched(const comparison *whole, const judgement *item, cla
 
 static void add_claim(comparison *whole, const judgement *item)
 {
+    if (item->pooled && item->goes_by_counts)
+        return;
     /* CI services follow a case by its name, so that must not depend on the number of cells. */
     claim *no_worse = claims_add(&whole->claims, changes_subject(item),
                                  item->pooled ? "all cells together" : changes_workload(item));

@@ -114,8 +114,7 @@ static size_t spans_of(const cell *samples, size_t field, bool seeded, span **sp
     return merged;
 }
 
-/* How far off a count can be, if it is one of those that a spreadsheet rounded. */
-static double slack_of(int64_t count, double rounding)
+double judging_slack(int64_t count, double rounding)
 {
     double unit = 1;
     for (int64_t rest = count; rest != 0 && rest % 10 == 0; rest /= 10)
@@ -143,8 +142,8 @@ static movement movement_of(const comparison_rules *rules, const judgement *item
             continue;
         /* A count that varies in BASE has risen only if every sample of NEW is above all of it. */
         int64_t high = then->least == then->most ? now->most : now->least;
-        double slack =
-            slack_of(then->most, rules->before_rounding) + slack_of(high, rules->after_rounding);
+        double slack = judging_slack(then->most, rules->before_rounding) +
+                       judging_slack(high, rules->after_rounding);
         if (field == UNFREED)
             slack = 2 * (rules->before_rounding + rules->after_rounding) *
                     fmax(row_number(item->after->first->allocs), 0);
@@ -164,7 +163,8 @@ static movement movement_of(const comparison_rules *rules, const judgement *item
 const char *judging_other_work(const comparison_rules *rules, const judgement *item)
 {
     movement ops = movement_of(rules, item, ROW_FIELD(ops));
-    return ops.direction == 0 || !cells_is_timing(item->after_group)
+    return ops.direction == 0 ||
+                   !(cells_is_timing(item->after_group) || row_is_counted(item->first))
                ? NULL
                : arena_format("the work changed from %s to %s operations", show_count(ops.from),
                               show_count(ops.to));

@@ -18,6 +18,8 @@ static const struct {
     [ASPECT_ALLOCS] = {"allocs", FAMILY_EXACT},
     [ASPECT_BYTES] = {"bytes", FAMILY_EXACT},
     [ASPECT_FREES] = {"frees", FAMILY_EXACT},
+    [ASPECT_INSTRUCTIONS] = {"instructions", FAMILY_EXACT},
+    [ASPECT_SYSTEM_CALLS] = {"system calls", FAMILY_EXACT},
     [ASPECT_TIME] = {"time", FAMILY_TIME},
     [ASPECT_OWN_TIME] = {"own time", FAMILY_TIME},
     [ASPECT_STALLS] = {"stalls", FAMILY_STALLS},

@@ -34,6 +34,8 @@ typedef enum aspect {
     ASPECT_ALLOCS,
     ASPECT_BYTES,
     ASPECT_FREES, /* of a program, as its allocs less its frees */
+    ASPECT_INSTRUCTIONS,
+    ASPECT_SYSTEM_CALLS,
     ASPECT_TIME,
     ASPECT_OWN_TIME, /* of a program, whose reference is the same program */
     ASPECT_STALLS,
@@ -80,7 +82,9 @@ typedef struct check {
     aspect_family family;
     const metric *metric; /* for the aspects of metrics, whose `change` is that of the cost */
     verdict verdict;
-    bool advice;          /* taken on unlike machines: it neither fails nor passes anything */
+    bool advice; /* taken on unlike machines: it neither fails nor passes anything */
+    bool
+        is_replaced; /* advice for which counts stand in, so it does not keep a cell from passing */
     bool lacks_figure;    /* a side does not have it at all, so more rounds would not help */
     const char *reason;   /* may be NULL */
     double before, after; /* each side's own figure */
@@ -108,15 +112,17 @@ typedef struct judgement {
     check *checks;
     size_t check_count;
     const check *deciding; /* NULL if the verdict comes from no check */
+    bool goes_by_counts;   /* some check is_replaced */
     stalls stalls;
     text_list causes; /* if it is worse: what else moved, as in "41 times the page faults" */
 } judgement;
 
 typedef struct comparison_rules {
     double threshold, overall_threshold, latency_threshold; /* 0.1 is 10% */
-    double budget;                                          /* likewise; NaN for none */
-    double memory_floor;                                    /* bytes */
-    double before_rounding, after_rounding;                 /* see rows/read.h */
+    double count_threshold;                 /* likewise, for instructions and system calls */
+    double budget;                          /* likewise; NaN for none */
+    double memory_floor;                    /* bytes */
+    double before_rounding, after_rounding; /* see rows/read.h */
     bool absolute, allow_missing, strict;
     claim_list inputs; /* that all rows and shards are there; see row_claims.h */
     bool paired;       /* the sides took turns in the same rounds, and need no reference */
@@ -136,6 +142,11 @@ typedef struct comparison {
         size_t all, tested, advice;
         double highest; /* of the intervals' upper ends */
     } timings;
+    struct {
+        size_t cells;     /* that were counted on both sides, without a mere reference */
+        bool stand_in;    /* for all the times that are advice */
+        text_list unlike; /* "compiler" and "libc", if they differ */
+    } instructions;
     text_list notes;
     const char *refusal; /* why there is nothing to compare, with the remedy; or NULL */
     claim_list claims;

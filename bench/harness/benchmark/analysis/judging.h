@@ -18,6 +18,9 @@ static inline bool judging_needs_no_reference(const comparison_rules *rules)
 
 /* These need no statistics, and come with their verdicts. */
 void judging_check_exact(const comparison_rules *rules, judgement *item);
+void judging_check_instructions(const comparison_rules *rules, judgement *item);
+/* How far off a count can be, if it is one of those that a spreadsheet rounded. */
+double judging_slack(int64_t count, double rounding);
 /* Why the two sides did not do the same work although their settings agree, or NULL. */
 const char *judging_other_work(const comparison_rules *rules, const judgement *item);
 
@@ -32,6 +35,9 @@ bool judging_check_metrics(const comparison_rules *rules, judgement *item);
 /* Fills `overall`. */
 void judging_check_overall(comparison *whole);
 void judging_decide(comparison *whole);
+
+/* Fills `instructions`, and marks the advice that counts replace. */
+void judging_stand_in(comparison *whole);
 
 /* Fills `causes`. */
 void judging_find_causes(judgement *item);

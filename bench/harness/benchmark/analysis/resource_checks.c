@@ -15,6 +15,10 @@
  */
 #define UNMISSABLE_BYTES (4 << 20)
 
+/* Kernels map more or less of a library's code at each fault, and count resident pages in batches
+ * that grow with the CPUs. */
+#define OTHER_KERNEL_BYTES (2 << 20)
+
 typedef struct watched_column {
     aspect aspect;
     size_t field;
@@ -50,6 +54,12 @@ static double memory_tolerance(const comparison_rules *rules, measurement before
     return fmax(rules->threshold * before.centre, fmax(noise, rules->memory_floor));
 }
 
+static bool counts_pages_alike(const row *a, const row *b)
+{
+    return !*a->kernel || !*b->kernel ||
+           (text_equal(a->kernel, b->kernel) && a->cpu_count == b->cpu_count);
+}
+
 static void check_memory(const comparison_rules *rules, judgement *item, watched_column column)
 {
     size_t in_before = 0, in_after = 0;
@@ -61,7 +71,10 @@ static void check_memory(const comparison_rules *rules, judgement *item, watched
     result.before = then.centre;
     result.after = now.centre;
     result.unit = UNIT_BYTES;
-    result.advice = judging_other_machine(item, true);
+    bool is_alike = counts_pages_alike(item->before->first, item->after->first);
+    /* Idle RSS is mostly code. */
+    result.advice =
+        judging_other_machine(item, true) || (!is_alike && column.aspect == ASPECT_IDLE_MEMORY);
     result.lacks_figure = in_after == 0;
     if (shortage(then.count, now.count)) {
         result.reason = shortage(in_before, in_after);
@@ -72,7 +85,7 @@ static void check_memory(const comparison_rules *rules, judgement *item, watched
         result.lacks_figure = true;
     } else {
         result.difference = statistics_difference(now, then);
-        result.tolerance = memory_tolerance(rules, then);
+        result.tolerance = fmax(memory_tolerance(rules, then), is_alike ? 0 : OTHER_KERNEL_BYTES);
         if (then.centre > 0)
             result.change.centre = result.difference.centre / then.centre;
     }

@@ -117,7 +117,8 @@ static void drop_times_and_memory(row *result)
         &result->system_ns,       &result->lost_cpu_ns,     &result->background_cpu_ns,
         &result->minor_faults,    &result->major_faults,    &result->peak_rss_bytes,
         &result->idle_rss_bytes,  &result->freed_rss_bytes, &result->released_rss_bytes,
-        &result->huge_page_bytes, &result->peak_live_bytes, &result->shared_lines};
+        &result->huge_page_bytes, &result->peak_live_bytes, &result->shared_lines,
+        &result->context_switches};
     for (size_t i = 0; i < LENGTH(figures); i++)
         *figures[i] = NOT_MEASURED;
     result->rss_per_live = row_empty().rss_per_live;

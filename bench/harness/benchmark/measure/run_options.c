@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <sys/prctl.h>
 
-enum { TIMER_INTERNAL, TIMER_HYPERFINE, TIMER_INSTRUCTIONS };
 /* With a precision to reach, few rounds come first, so that slow cases leave some of the budget. */
 enum { USUAL_ROUNDS = 10, FIRST_ROUNDS = 4 };
 enum { MOST_LEAKED = 1000000, MOST_SHARDS = 10000 };

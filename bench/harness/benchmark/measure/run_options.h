@@ -3,6 +3,8 @@
 
 #include "benchmark/measure/plan.h"
 
+enum { TIMER_INTERNAL, TIMER_HYPERFINE, TIMER_INSTRUCTIONS };
+
 typedef struct run_settings {
     text_list allocators, tuning, variants, workloads, skipped, threads, modes;
     bool stats, verify, latency, quiet, details, no_huge_pages;

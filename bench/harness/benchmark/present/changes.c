@@ -101,7 +101,8 @@ static void add_lines(listing *to, const judgement *item)
     if (!item->deciding || !check_is_of_memory(item->deciding))
         add_line(to, item, item->deciding, NULL);
     for (const check *each = item->checks; each < item->checks + item->check_count; each++)
-        if (each != item->deciding && is_change(each) && !check_is_of_memory(each))
+        if (each != item->deciding && !check_is_of_memory(each) &&
+            (is_change(each) || (each->is_replaced && each->aspect == ASPECT_TIME)))
             add_line(to, item, each, NULL);
     add_memory_line(to, item);
 }
@@ -109,6 +110,14 @@ static void add_lines(listing *to, const judgement *item)
 static bool is_quiet(verdict which)
 {
     return which == VERDICT_SAME || which == VERDICT_BOUNDED || which == VERDICT_NOT_TIMED;
+}
+
+static bool has_changed_time(const judgement *item)
+{
+    for (size_t i = 0; i < item->check_count; i++)
+        if (item->checks[i].is_replaced && is_change(&item->checks[i]))
+            return true;
+    return false;
 }
 
 static void write_cells(const page *to, const comparison *whole, bool every_cell)
@@ -124,6 +133,7 @@ static void write_cells(const page *to, const comparison *whole, bool every_cell
         size_t most = item->verdict == VERDICT_WORSE ? MOST_FAILURES_LISTED : MOST_OTHERS_LISTED;
         bool is_wanted = is_quiet(item->verdict) ? is_short && item->verdict != VERDICT_NOT_TIMED
                                                  : listed[item->verdict] < most;
+        is_wanted |= has_changed_time(item) && listed[item->verdict] < most;
         if (item->verdict == VERDICT_NOT_TIMED && row_is_reference(item->first))
             continue;
         (every_cell || is_wanted ? listed : unlisted)[item->verdict]++;
@@ -160,15 +170,20 @@ void changes_write_failures(const page *to, const comparison *whole)
 void changes_write(const page *to, const comparison *whole, bool every_cell)
 {
     const comparison_rules *rules = &whole->rules;
-    to->paragraph(to, TONE_FAINT,
-                  arena_format("%s Worse is significant and beyond %g%% in one cell, or %g%% in an "
-                               "allocator's cells together. Bounded has ruled out %g%%.",
-                               rules->paired ? "NEW is timed against OLD in the same rounds."
-                               : rules->absolute
-                                   ? "Raw times are compared."
-                                   : "Times are ratios to system/direct in the same round.",
-                               100 * rules->threshold, 100 * rules->overall_threshold,
-                               100 * rules->threshold * (rules->strict ? 1 : COMPARISON_BOUND)));
+    if (whole->instructions.cells)
+        to->paragraph(to, TONE_FAINT,
+                      arena_format("A count of instructions or system calls is worse beyond %g%%.",
+                                   100 * rules->count_threshold));
+    if (whole->timings.all || !whole->instructions.cells)
+        to->paragraph(
+            to, TONE_FAINT,
+            arena_format("%s Worse is significant and beyond %g%% in one cell, or %g%% in an "
+                         "allocator's cells together. Bounded has ruled out %g%%.",
+                         rules->paired     ? "NEW is timed against OLD in the same rounds."
+                         : rules->absolute ? "Raw times are compared."
+                                           : "Times are ratios to system/direct in the same round.",
+                         100 * rules->threshold, 100 * rules->overall_threshold,
+                         100 * rules->threshold * (rules->strict ? 1 : COMPARISON_BOUND)));
     write_cells(to, whole, every_cell);
     changes_write_notes(to, whole->notes);
 }
@@ -202,14 +217,27 @@ const char *changes_count_verdicts(const size_t *counts, const char *things)
 
 const char *changes_summary(const comparison *whole)
 {
-    return arena_format(
-        "%s%s%s", changes_count_verdicts(whole->counts, "cells"),
-        whole->overall_worse ? arena_format("; %zu worse as a whole", whole->overall_worse) : "",
-        whole->timings.advice ? "; timing is advice"
-        : outcome_status(&whole->claims) == EXIT_WELL
-            ? arena_format("; a slowdown of more than %.1f%% is ruled out in each",
-                           ceil(1000 * whole->timings.highest) / 10)
-            : "");
+    bool passed = outcome_status(&whole->claims) == EXIT_WELL;
+    text_list parts = {0}, unlike = whole->instructions.unlike;
+    text_list_add(&parts, changes_count_verdicts(whole->counts, "cells"));
+    if (whole->overall_worse)
+        text_list_add(&parts, arena_format("%zu worse as a whole", whole->overall_worse));
+    if (whole->instructions.stand_in)
+        text_list_add(&parts,
+                      "the machines differ, so counts stand in for the times, which are advice");
+    else if (whole->timings.advice)
+        text_list_add(&parts, "timing is advice");
+    else if (passed && whole->timings.all)
+        text_list_add(&parts, arena_format("a slowdown of more than %.1f%% is ruled out in each",
+                                           ceil(1000 * whole->timings.highest) / 10));
+    else if (passed)
+        text_list_add(&parts,
+                      arena_format("instructions rose by at most %g%%, and nothing was timed",
+                                   100 * whole->rules.count_threshold));
+    if (unlike.count)
+        text_list_add(&parts, arena_format("the %s differ%s", text_join(unlike, " and the "),
+                                           unlike.count == 1 ? "s" : ""));
+    return text_join(parts, "; ");
 }
 
 void changes_write_outcome(const page *to, const comparison *whole)

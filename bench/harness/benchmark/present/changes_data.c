@@ -86,12 +86,13 @@ json_t *changes_json_head(const claim_list *claims, const char *summary,
                             json_integer((json_int_t)counts[which]));
     for (size_t i = 0; i < notes.count; i++)
         json_array_append_new(texts, output_json_text(notes.items[i]));
-    json_t *settings = json_pack("{sf sf so sf sb sb sb sf sb}", "threshold", rules->threshold,
-                                 "overall_threshold", rules->overall_threshold, "max_overhead",
-                                 changes_json_number(rules->budget), "memory_floor",
-                                 rules->memory_floor, "absolute", rules->absolute, "allow_missing",
-                                 rules->allow_missing, "strict", rules->strict, "latency_threshold",
-                                 rules->latency_threshold, "paired", rules->paired);
+    json_t *settings =
+        json_pack("{sf sf so sf sb sb sb sf sb sf}", "threshold", rules->threshold,
+                  "overall_threshold", rules->overall_threshold, "max_overhead",
+                  changes_json_number(rules->budget), "memory_floor", rules->memory_floor,
+                  "absolute", rules->absolute, "allow_missing", rules->allow_missing, "strict",
+                  rules->strict, "latency_threshold", rules->latency_threshold, "paired",
+                  rules->paired, "count_threshold", rules->count_threshold);
     enum exit_status status = outcome_status(claims);
     json_t *outcome = outcome_to_json(claims);
     json_t *first_doubt = json_array_get(json_object_get(outcome, "not_judged"), 0);

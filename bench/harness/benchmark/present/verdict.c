@@ -11,7 +11,8 @@
 #define FIELD(name) offsetof(verdict_settings, name)
 const option verdict_options[] = {
     {"threshold", "PERCENT", OPTION_PERCENT, FIELD(threshold),
-     "The least change in one cell that counts (default: 10, or 3 for sides in one run)",
+     "The least change in one cell that counts (default: 10, 3 for sides in one run, and 0.5 for "
+     "instructions)",
      .lowest = 0, .highest = 10000},
     {"overall-threshold", "PERCENT", OPTION_PERCENT, FIELD(overall_threshold),
      "The same for an allocator's cells together (default: half of --threshold)", .lowest = 0,
@@ -46,6 +47,8 @@ comparison_rules verdict_rules(const verdict_settings *settings, bool paired)
         isnan(settings->overall_threshold) ? threshold / 2 : settings->overall_threshold;
     return (comparison_rules){.threshold = threshold / 100,
                               .overall_threshold = overall / 100,
+                              .count_threshold =
+                                  (isnan(settings->threshold) ? 0.5 : threshold) / 100,
                               .latency_threshold = settings->latency_threshold / 100,
                               .budget = settings->max_overhead / 100,
                               .memory_floor = (double)settings->memory_floor,

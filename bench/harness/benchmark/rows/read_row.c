@@ -157,7 +157,8 @@ static number_outcome read_field(collection *all, layout *header, const row_colu
     else
         *(double *)target = value.real;
     if (column->offset == AT(ops) || column->offset == AT(allocs) ||
-        column->offset == AT(bytes_allocated) || column->offset == AT(seed))
+        column->offset == AT(bytes_allocated) || column->offset == AT(seed) ||
+        column->offset == AT(instructions))
         all->found.rounding = fmax(all->found.rounding, value.rounding);
     return NUMBER_READ;
 }

@@ -26,6 +26,9 @@ static void plan(gate *job, text_list operands)
 {
     run_settings *run = &job->settings.run;
     bool is_program = operands.count > SIDES;
+    /* A count needs no second round. */
+    if (run->timer == TIMER_INSTRUCTIONS && !run->latency && !run->rounds)
+        run->rounds = 1;
     bool is_exact = run->rounds > 0;
     run->rounds = is_exact ? run->rounds : COMPARISON_FEWEST_ROUNDS;
     if (!run->timeout_ns)

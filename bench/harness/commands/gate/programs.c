@@ -10,6 +10,9 @@ static void refuse_options_of_workloads(const run_settings *run)
         run->verify || run->inject || run->shard)
         give_up("--workload, --skip, --threads, --mode, --latency, --verify, --inject and --shard "
                 "are for workloads; leave them out for a program");
+    if (run->timer == TIMER_INSTRUCTIONS)
+        give_up("--timer=instructions counts workloads, and not programs; leave it out, or record "
+                "the program with exec --record and gate the replay");
 }
 
 static text_list command_of(const char *program, text_list arguments)

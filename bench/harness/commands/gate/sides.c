@@ -57,7 +57,7 @@ void gate_plan_workloads(gate *job, allocator_list sides)
 {
     /* Remote frees need two threads, and each further count takes time from the others. */
     int cpus = machine_usable_cpus();
-    if (!job->settings.run.threads.count)
+    if (!job->settings.run.threads.count && job->settings.run.timer != TIMER_INSTRUCTIONS)
         job->settings.run.threads =
             text_split(arena_format("1,%d", cpus < 2              ? 2
                                             : cpus < MOST_THREADS ? cpus
