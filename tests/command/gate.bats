@@ -64,6 +64,7 @@ END
     run -2 taskset -c "$one_cpu" "$HARNESS" gate system system --rounds=1 --scale=0.001 --slices=1 --csv=r.csv
     equal "$(query r.csv "select distinct workload from r where threads = '2' order by 1" | xargs)" \
         'aligned batch churn fragment grow handoff large server thread-churn tree'
+    contains "$(query r.csv "select distinct params from r where workload = 'aligned'")" highest=32KiB
 }
 
 # bats test_tags=plain

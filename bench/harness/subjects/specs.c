@@ -14,9 +14,12 @@ enum { LONGEST_SPEC = 2 * PATH_MAX };
 enum { MOST_SPECS = 256, MOST_WEIGHT = 10000 };
 
 static const char *const suites[] = {"all", "quick", "mechanisms", NULL};
-/* With the steady workloads, these reach every mechanism of an allocator. */
-static const char *const other_mechanisms[] = {"handoff", "server",   "thread-churn",
-                                               "large",   "fragment", NULL};
+/* These reach every mechanism of an allocator. One that refuses the largest alignments, as it may,
+ * would otherwise have none of its aligned paths measured. */
+static const char *const mechanisms[] = {
+    "churn",        "batch", "handoff", "server",
+    "thread-churn", "large", "grow",    "aligned:highest=32KiB",
+    "fragment",     "tree",  NULL};
 
 text_list specs_known(void)
 {
@@ -271,19 +274,15 @@ static bool add_spec(const char *text, spec_list *list, problem *error)
            problem_set(error, "a run takes 1 to %d workloads", MOST_SPECS);
 }
 
-static bool is_named(const workload *which, const char *name)
-{
-    if (text_equal(name, "mechanisms"))
-        return which->steady || text_list_has(text_list_of(other_mechanisms), which->name);
-    return text_equal(name, "all") || text_equal(name, which->name) ||
-           (text_equal(name, "quick") && which->steady);
-}
-
 static bool add_name(const char *name, spec_list *list, problem *error)
 {
-    bool known = false;
+    bool known = text_equal(name, "mechanisms");
+    for (const char *const *each = mechanisms; known && *each; each++)
+        if (!add_spec(*each, list, error))
+            return false;
     for (const workload *const *each = workloads; *each; each++) {
-        if (!is_named(*each, name))
+        if (!(text_equal(name, "all") || text_equal(name, (*each)->name) ||
+              (text_equal(name, "quick") && (*each)->steady)))
             continue;
         known = true;
         if (!(*each)->suite && !add_spec((*each)->name, list, error))
