@@ -118,7 +118,7 @@ static void follow(void *library, earlier_mappings *state)
 
 void *memsys_mapping_hooks_load(const char *file, int flags)
 {
-    if (!__atomic_load_n(&memsys_allocator_pages.follows_backends, __ATOMIC_RELAXED))
+    if (!__atomic_load_n(&memsys_allocator_pages_follow_backends, __ATOMIC_RELAXED))
         return dlopen(file, flags);
     /* Without this room, the loader's own blocks would grow glibc's heap, which would pass for the
      * library's. */

@@ -15,14 +15,34 @@ enum {
     MEMSYS_PAGE_MAP_LEAVES = 1 << (48 - MEMSYS_PAGE_MAP_LEAF_BITS)
 };
 
-typedef struct memsys_allocator_pages_map {
-    bool follows_backends; /* those that are opened from now on */
-    bool has_gaps;         /* some page could not be marked */
+typedef struct memsys_page_map {
+    bool has_gaps; /* some page could not be marked */
     uint64_t *leaves[MEMSYS_PAGE_MAP_LEAVES];
-} memsys_allocator_pages_map;
+} memsys_page_map;
 
-extern memsys_allocator_pages_map memsys_allocator_pages;
+/* Of every page that the range touches. */
+void memsys_page_map_set(memsys_page_map *map, const void *start, size_t size, bool is_marked);
 
-/* Of every page that the range touches. Mark after mapping, and unmark before unmapping. */
-void memsys_allocator_pages_mark(const void *start, size_t size, bool is_allocator_page);
+static inline bool memsys_page_map_has(const memsys_page_map *map, uintptr_t address)
+{
+    uintptr_t page = address >> MEMSYS_ALLOCATOR_PAGE_BITS;
+    const uint64_t *leaf = __atomic_load_n(
+        &map->leaves[page / MEMSYS_PAGE_MAP_LEAF_PAGES % MEMSYS_PAGE_MAP_LEAVES], __ATOMIC_ACQUIRE);
+    return leaf &&
+           __atomic_load_n(&leaf[page % MEMSYS_PAGE_MAP_LEAF_PAGES / 64], __ATOMIC_RELAXED) >>
+                   page % 64 &
+               1;
+}
+
+extern memsys_page_map memsys_allocator_pages;
+/* Whether the backends that are opened from now on have their pages marked. */
+extern bool memsys_allocator_pages_follow_backends;
+
+/* Mark after mapping, and unmark before unmapping. */
+static inline void memsys_allocator_pages_mark(const void *start, size_t size,
+                                               bool is_allocator_page)
+{
+    memsys_page_map_set(&memsys_allocator_pages, start, size, is_allocator_page);
+}
+
 void memsys_allocator_pages_note_gap(void);

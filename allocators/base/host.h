@@ -15,6 +15,8 @@ typedef struct memsys_host_settings {
     void *(*map_store)(size_t size);
     /* A forked child then starts with no records, and maps a store when it makes its first. */
     bool shares_store;
+    /* A forked child is scanned all the same, so the store has extents: see store.h. */
+    bool keeps_extents;
     /* The profiler is started before any dlopen of the program's, so no module so far can go. */
     bool starts_first;
     /* Runs rare work that needs much stack. NULL runs it in place. */

@@ -34,6 +34,7 @@ static memsys_mapping parse(const char *line)
         .range = {read_hexadecimal(line), read_hexadecimal(strchrnul(line, '-') + 1)},
         .is_readable = permissions[0] == 'r',
         .is_writable = permissions[1] == 'w',
+        .is_shared = permissions[3] == 's',
         .has_file = inode[0] != '0',
         .name = next_field(inode)};
 }

@@ -13,7 +13,7 @@ typedef struct memsys_range {
 
 typedef struct memsys_mapping {
     memsys_range range;
-    bool is_readable, is_writable, has_file;
+    bool is_readable, is_writable, is_shared, has_file;
     const char *name; /* the start of a path, a name such as [heap], or "" */
 } memsys_mapping;
 

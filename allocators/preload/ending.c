@@ -20,8 +20,6 @@
 
 /* The copy would wait for ever for a lock that another thread held when it was made. */
 enum { PATIENCE_SECONDS = 2 };
-/* Between a handler and the program: exit, and the function of libc's that runs the handlers. */
-enum { FRAMES_OF_EXIT = 2 };
 
 extern FILE *_IO_list_all;
 extern void __libc_freeres(void);
@@ -143,7 +141,7 @@ static void keep_stream_buffers(void)
 }
 
 /* A child of vfork shares our memory, and the slot is not its own. */
-void shim_end(const void *edge, unsigned frames_beyond)
+void shim_end(const void *edge)
 {
     pid_t pid = shim_getpid();
     if (pid != shim.pid && shim.header)
@@ -153,7 +151,7 @@ void shim_end(const void *edge, unsigned frames_beyond)
     if (shim.backend)
         shim_embedded_end();
     if (shim.backend && shim.settings.scans)
-        shim_lost_scan(edge, frames_beyond);
+        shim_lost_scan(edge);
     if (!shim.backend || !shim.settings.finds_kept)
         return;
     if (memsys_live_blocks() == 0)
@@ -168,12 +166,12 @@ static void end_at_exit(int status, void *nothing)
 {
     (void)status;
     (void)nothing;
-    shim_end(__builtin_dwarf_cfa(), FRAMES_OF_EXIT);
+    shim_end(__builtin_dwarf_cfa());
 }
 
 static void end_at_quick_exit(void)
 {
-    shim_end(__builtin_dwarf_cfa(), FRAMES_OF_EXIT);
+    shim_end(__builtin_dwarf_cfa());
 }
 
 /* Handlers run last first, and the one that runs all destructors is registered after this. */
@@ -185,13 +183,13 @@ void shim_ending_prepare(void)
 
 SHIM_EXPORT void _exit(int status)
 {
-    shim_end(__builtin_dwarf_cfa(), 0);
+    shim_end(__builtin_dwarf_cfa());
     leave(status);
 }
 
 SHIM_EXPORT void _Exit(int status)
 {
-    shim_end(__builtin_dwarf_cfa(), 0);
+    shim_end(__builtin_dwarf_cfa());
     leave(status);
 }
 
@@ -200,7 +198,7 @@ SHIM_EXPORT int daemon(int keeps_folder, int keeps_streams)
 {
     shim_current_route();
     pid_t parent = shim.pid;
-    shim_end(__builtin_dwarf_cfa(), 0);
+    shim_end(__builtin_dwarf_cfa());
     int result = ((__typeof__(daemon) *)shim_next_function("daemon"))(keeps_folder, keeps_streams);
     if (shim_getpid() == parent) {
         shim.process->scan = MEMSYS_SCAN_NOT_MADE;

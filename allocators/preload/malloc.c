@@ -28,9 +28,31 @@ static void *fail(int error)
     return NULL;
 }
 
+#if __has_attribute(zero_call_used_regs)
+#define LEAVES_NO_REGISTERS __attribute__((zero_call_used_regs("all-gpr")))
+#else
+#define LEAVES_NO_REGISTERS
+#endif
+
+/* The calls that made a block have left its address in the dead stack and in scratch registers. A
+ * later frame with a slot that it never sets would keep the block reachable. */
+static __attribute__((noinline)) LEAVES_NO_REGISTERS void *wipe_traces(void *block)
+{
+    enum { DEPTH = 384 };
+    typedef uint64_t pair __attribute__((vector_size(16)));
+    volatile pair dead[DEPTH / sizeof(pair)];
+#pragma GCC unroll 24
+    for (size_t i = 0; i < DEPTH / sizeof(pair); i++)
+        dead[i] = (pair){0, 0};
+    (void)dead;
+    return block;
+}
+
 /* Prevents a tail call, so that a block's stack shows which function allocated it. */
 MEMSYS_ALWAYS_INLINE void *from_here(void *block)
 {
+    if (shim.settings.clears)
+        block = wipe_traces(block);
     __asm__ volatile("");
     return block;
 }
@@ -135,7 +157,7 @@ MEMSYS_ALWAYS_INLINE void *allocate_aligned(size_t alignment, size_t size)
         alignment < sizeof(void *) ? sizeof(void *) : (size_t)1 << memsys_size_bucket(alignment);
     void *block = is_fast()    ? memsys_alloc_aligned(alignment, size)
                   : is_owned() ? shim_alloc_owned(size, alignment)
-                               : shim_alloc(size, alignment, false);
+                               : from_here(shim_alloc(size, alignment, false));
     return block ? block : fail(ENOMEM);
 }
 

@@ -155,6 +155,8 @@ static void free_inherited(void *block)
     __atomic_fetch_add(&shim.process->inherited_frees, 1, __ATOMIC_RELAXED);
     if (shim.settings.leaks)
         memsys_tracker_remove(block, NULL);
+    if (shim.settings.clears) /* the scan still takes it for a block */
+        memsys_clear(block, 0, backend_size(block));
     if (shim.is_prefixed)
         memsys_prefixed_free(shim.backend, block);
     else
@@ -235,6 +237,13 @@ static __attribute__((noinline)) void *resize_prefixed(void *block, size_t size)
     return memsys_path_resize(block, (memsys_request){.unsized = true}, size);
 }
 
+/* A block that has shrunk in place may grow again, and must not get its old pointers back. */
+static void clear_given_up(void *block, size_t size, size_t old_size)
+{
+    size_t usable = backend_size(block);
+    memsys_clear(block, size, old_size < usable ? old_size : usable);
+}
+
 void *shim_resize(void *block, size_t size)
 {
     shim_route route = route_now();
@@ -266,6 +275,8 @@ void *shim_resize(void *block, size_t size)
         shim.is_prefixed ? resize_prefixed(block, size) : memsys_realloc(block, 0, size);
     if (resized && shim.settings.clears)
         memsys_clear(resized, old_size, size);
+    if (resized == block && shim.settings.clears && is_tracked)
+        clear_given_up(block, size, earlier.size + earlier.slack);
     if (resized && !is_own && shim.settings.leaks) {
         earlier = (memsys_allocation){
             .address = (uintptr_t)resized, .size = size, .stack = MEMSYS_INHERITED};

@@ -34,9 +34,9 @@ static const uint32_t own_calls[] = {
     SYS_sched_yield, SYS_nanosleep, SYS_futex,          SYS_read};
 
 /* And what the scan at its end adds, there or in a helper that inherits the filter. */
-static const uint32_t scan_calls[] = {SYS_gettid,           SYS_prctl,   SYS_close_range,
-                                      SYS_process_vm_readv, SYS_ptrace,  SYS_waitid,
-                                      SYS_getdents64,       SYS_pread64, SYS_exit};
+static const uint32_t scan_calls[] = {SYS_gettid, SYS_prctl,  SYS_close_range, SYS_process_vm_readv,
+                                      SYS_ptrace, SYS_waitid, SYS_getdents64,  SYS_pread64,
+                                      SYS_exit,   SYS_mincore};
 
 /* What it calls as it starts in a program that inherits the filter, beyond the loader's calls. */
 static const uint32_t start_calls[] = {
@@ -187,6 +187,11 @@ static __attribute__((noinline)) long look_at(long number, long a, long b, long 
         return execve((const char *)a, (char **)b, (char **)c);
     if (number == SYS_execveat)
         return execveat((int)a, (const char *)b, (char **)c, (char **)d, (int)e);
+    if (number == SYS_mmap || number == SYS_mremap) {
+        long pages = next_syscall(number, a, b, c, d, e, f);
+        shim_pages_note_mapped((void *)pages, (size_t)(number == SYS_mmap ? b : c));
+        return pages;
+    }
     bool is_prctl = number == SYS_prctl && (int)a == PR_SET_SECCOMP;
     if ((is_prctl && b == SECCOMP_MODE_STRICT) ||
         (number == SYS_seccomp && (int)a == SECCOMP_SET_MODE_STRICT && !(int)b && !c))
@@ -202,7 +207,8 @@ static __attribute__((noinline)) long look_at(long number, long a, long b, long 
 SHIM_EXPORT long shim_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     bool is_plain = next_syscall && number != SYS_seccomp && number != SYS_prctl &&
-                    number != SYS_execve && number != SYS_execveat;
+                    number != SYS_execve && number != SYS_execveat && number != SYS_mmap &&
+                    number != SYS_mremap;
     return (is_plain ? next_syscall : look_at)(number, a, b, c, d, e, f);
 }
 

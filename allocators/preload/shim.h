@@ -6,6 +6,7 @@
 #pragma once
 
 #include "backends/backend.h"
+#include "base/allocator_pages.h"
 #include "base/mappings.h"
 #include "preload/segment.h"
 
@@ -160,18 +161,49 @@ void shim_free_owned(void *block);
 
 /* ending.c */
 void shim_ending_prepare(void);
-/* The process is about to end. The arguments are those of memsys_scan_self. */
-void shim_end(const void *edge, unsigned frames_beyond);
+/* The process is about to end. The argument is that of memsys_scan_self. */
+void shim_end(const void *edge);
 /* Before a sandbox: finds what libc keeps so far. */
 void shim_ending_anticipate(void);
 void shim_kept_add(void *block);
 void shim_kept_remove(const void *block);
 
-/* lost.c. The first comes before the backend is opened, and the second in a forked child. */
+/* lost.c. The first comes before the backend is opened, and the second in a forked child
+ * that still has its parent's store. */
 void shim_lost_prepare(void);
 void shim_lost_inherit(void);
-/* The arguments are those of memsys_scan_self. */
-void shim_lost_scan(const void *edge, unsigned frames_beyond);
+/* The argument is that of memsys_scan_self. */
+void shim_lost_scan(const void *edge);
+
+/* heap.c: the backend to use in place of this one, in a process that will be scanned. */
+const memsys_backend *shim_heap_open(const memsys_backend *backend);
+
+/* pages.c */
+extern memsys_page_map shim_heap_pages;
+extern bool shim_follows_pages;
+void shim_pages_prepare(void);
+void shim_pages_follow(void);
+/* By the program. It takes MAP_FAILED too. */
+void shim_pages_note_mapped(const void *pages, size_t size);
+void shim_pages_drop_if_unmapped(const void *block, size_t size);
+
+static inline void shim_pages_note_block(const void *block, size_t size)
+{
+    uintptr_t start = (uintptr_t)block;
+    if (shim_follows_pages && ((start ^ (start + size)) >> MEMSYS_ALLOCATOR_PAGE_BITS ||
+                               !memsys_page_map_has(&shim_heap_pages, start)))
+        memsys_page_map_set(&shim_heap_pages, block, size ? size : 1, true);
+}
+
+/* A large block often has a mapping to itself, whose place an inline system call may take next. */
+static inline void shim_pages_note_freed(const void *block, size_t size)
+{
+    if (MEMSYS_UNLIKELY(size >= 128 << 10) && shim_follows_pages)
+        shim_pages_drop_if_unmapped(block, size);
+}
+
+/* fibers.c */
+void shim_fibers_prepare(void);
 
 /* embedded.c. The first is for a forked child. */
 void shim_embedded_inherit(void);

@@ -19,7 +19,7 @@ static void end_and_die(int number)
     if (getpid() == shim.pid && __atomic_exchange_n(&dying, shim.pid, __ATOMIC_RELAXED) == shim.pid)
         for (;;)
             pause();
-    shim_end(__builtin_dwarf_cfa(), 0);
+    shim_end(__builtin_dwarf_cfa());
     next_signal(number, SIG_DFL);
     sigset_t only;
     sigemptyset(&only);

@@ -89,6 +89,7 @@ static bool start_library(void)
                                          .map_thread_record = shim_segment_thread_record,
                                          .map_store = shim_segment_store,
                                          .shares_store = true,
+                                         .keeps_extents = settings->scans,
                                          .starts_first = is_first,
                                          .call_with_room = shim_call_on_own_stack};
     /* Loaded as the backend's dependency, libstdc++ would bind to the backend's new and delete,
@@ -104,8 +105,11 @@ static bool start_library(void)
         dlerror();
     if (settings->leaks)
         shim_lost_prepare();
-    if (memsys_backend_open(settings->backend, &shim.backend) != MEMSYS_OK ||
-        memsys_set_backend(shim.backend) != MEMSYS_OK)
+    if (memsys_backend_open(settings->backend, &shim.backend) != MEMSYS_OK)
+        return false;
+    if (settings->scans)
+        shim.backend = shim_heap_open(shim.backend);
+    if (memsys_set_backend(shim.backend) != MEMSYS_OK)
         return false;
     /* tbbmalloc sets itself up in its first call, and uses malloc for it. */
     void *first = memsys_backend_alloc(shim.backend, 1);
@@ -167,6 +171,8 @@ static __attribute__((noinline)) shim_route start(void)
     if ((is_first = !environ))
         set_up_libc_early();
     shim_sandbox_prepare();
+    shim_pages_prepare();
+    shim_fibers_prepare();
     shim_linkage_prepare();
     find_next_allocator();
     next_register_atfork = (__typeof__(__register_atfork) *)dlsym(RTLD_NEXT, "__register_atfork");
@@ -203,6 +209,7 @@ static shim_route start_in_child(void)
     if (!shim.backend)
         return SHIM_ASIDE;
     shim.is_forked = !memsys_is_sandboxed();
+    shim_lost_inherit();
     memsys_recorder_notice_fork();
     shim_segment_join();
     if (shim.is_forked)
@@ -210,7 +217,6 @@ static shim_route start_in_child(void)
     else /* it has no slot, so nobody would read what it counts */
         memset(&shim.settings, 0, sizeof shim.settings);
     memsys_tracker_restart();
-    shim_lost_inherit();
     shim_embedded_inherit();
     if (shim.pid == 1)
         shim_sigpipe_arm(false);

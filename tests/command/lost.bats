@@ -13,8 +13,20 @@ source "$BATS_TEST_DIRNAME/../support/reach.bash"
     for allocator in jemalloc mimalloc tcmalloc; do
         equal "$(scanned --allocator=$allocator lose_in_arena)" '1 672 0 0'
         equal "$(scanned --allocator=$allocator root_inherited)" '1 24 0 1000'
+        equal "$(scanned --allocator=$allocator lose_before_neighbour)" '1 320 0 320'
+        equal "$(scanned --allocator=$allocator lose_at_reused_address)" '1 1048624 0 0'
     done
     equal "$(scanned --allocator=tbbmalloc lose_in_freed)" '1 192 0 0'
+}
+
+# bats test_tags=plain
+@test "glibc's tunables do not change a verdict" {
+    for tunable in hugetlb=2 mmap_threshold=0 tcache_count=0 top_pad=0; do
+        for scenario in 'lose_in_arena 1 672 0 0' 'root_thread_stack 1 24 0 1000'; do
+            equal "$tunable ${scenario%% *} $(GLIBC_TUNABLES=glibc.malloc.$tunable scanned "${scenario%% *}")" \
+                "$tunable $scenario"
+        done
+    done
 }
 
 @test "--lost charges only what is lost, and shows it first" {

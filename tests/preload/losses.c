@@ -1,6 +1,9 @@
 /* Each way to lose a block. */
 #include "reach.h"
 
+#include <err.h>
+#include <ucontext.h>
+
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc) */
 static __thread void *volatile local;
 
@@ -64,9 +67,57 @@ SCENARIO(lose_aligned)
     kept(aligned_alloc(1 << 20, 1 << 20));
 }
 
-SCENARIO(lose_past_end)
+/* Allocators that have no headers would put the kept blocks just past the ends of the lost. */
+SCENARIO(lose_before_neighbour)
 {
-    anchor = (char *)fresh(LOST) + LOST;
+    static void *volatile neighbours[10];
+    for (int i = 0; i < 10; i++) {
+        fresh(32);
+        neighbours[i] = fresh(32);
+    }
+    kept(neighbours[0]);
+}
+
+SCENARIO(lose_at_reused_address)
+{
+    static void *volatile dangling[3];
+    free(dangling[0] = fresh(LOST));
+    lose();
+    free(dangling[1] = fresh(1 << 20));
+    fresh(1 << 20);
+    free(realloc(dangling[2] = fresh(LOST), 3000));
+    lose();
+}
+
+/* The quarantine has to let the holder go first. */
+SCENARIO(lose_in_slack)
+{
+    void **holder = fresh(56);
+    holder[6] = fresh(LOST);
+    free(kept(holder));
+    for (int i = 0; i < 30; i++)
+        free(kept(malloc(1 << 20)));
+    anchor = realloc(malloc(48), 56);
+}
+
+SCENARIO(lose_in_regrown)
+{
+    void **holder = fresh(56);
+    holder[6] = fresh(LOST);
+    anchor = realloc(realloc(kept(holder), 48), 56);
+}
+
+/* malloc must go on in mappings, of which its free memory is no more a root than before. */
+SCENARIO(lose_beyond_break)
+{
+    free(fresh(1));
+    void *above = (void *)(((uintptr_t)sbrk(0) + 8191) & -(uintptr_t)4096);
+    kept(mmap(above, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0));
+    for (int i = 0; i < 1000; i++) {
+        void **holder = fresh(1000);
+        holder[50] = i % 100 ? NULL : fresh(LOST);
+        free(kept(holder));
+    }
 }
 
 SCENARIO(lose_in_freed)
@@ -112,6 +163,40 @@ static NOT_INLINED void *litter(void *unused)
 SCENARIO(lose_in_dead_frame)
 {
     litter(NULL);
+}
+
+static NOT_INLINED void litter_near(void)
+{
+    void *volatile copies[512];
+    copies[0] = fresh(LOST);
+    for (int i = 1; i < 512; i++)
+        copies[i] = copies[0];
+}
+
+/* It has a large frame, with slots that it never sets. */
+SCENARIO(lose_under_errx)
+{
+    litter_near();
+    errx(0, "done");
+}
+
+static void litter_and_exit(void)
+{
+    litter(NULL);
+    wipe();
+    exit(0);
+}
+
+/* One block is in the dead part of each stack. */
+SCENARIO(lose_around_fiber)
+{
+    static ucontext_t outside, inside;
+    litter(NULL);
+    wipe();
+    getcontext(&inside);
+    inside.uc_stack = (stack_t){.ss_sp = map(MAP_PRIVATE), .ss_size = 1 << 20};
+    makecontext(&inside, litter_and_exit, 0);
+    swapcontext(&outside, &inside);
 }
 
 static void *litter_and_rest(void *unused)
@@ -187,6 +272,20 @@ SCENARIO(lose_in_child)
     free(anchor);
 }
 
+static void lose_inherited_holder(void)
+{
+    ((void **)anchor)[5] = fresh(LOST);
+    anchor = NULL;
+}
+
+/* Only the whole of the inherited heap shows that nothing leads to the holder. */
+SCENARIO(lose_with_inherited)
+{
+    anchor = fresh(64);
+    in_child(lose_inherited_holder);
+    free(anchor);
+}
+
 /* glibc points to the free chunk, whose header is the last word of the block before it. */
 SCENARIO(lose_before_free_chunk)
 {
@@ -201,10 +300,11 @@ SCENARIO(lose_before_free_chunk)
 // clang-format off
 #define SCENARIOS(X) \
     X(lose_plain) X(lose_many) X(lose_list) X(lose_tree) X(lose_cycle) X(lose_self) \
-    X(lose_empty) X(lose_large) X(lose_aligned) X(lose_past_end) X(lose_in_freed) \
+    X(lose_empty) X(lose_large) X(lose_aligned) X(lose_before_neighbour) X(lose_in_freed) \
     X(lose_in_reused) X(lose_in_shrunk) X(lose_in_unmapped) X(lose_in_dead_frame) \
     X(lose_in_thread_frame) X(lose_in_dead_thread) X(lose_in_arena) X(lose_in_child) \
     X(lose_before_free_chunk) X(lose_in_dangling) \
-    X(lose_in_flushed_cache)
+    X(lose_in_flushed_cache) X(lose_at_reused_address) X(lose_in_slack) X(lose_in_regrown) \
+    X(lose_beyond_break) X(lose_under_errx) X(lose_around_fiber) X(lose_with_inherited)
 // clang-format on
 WIPING_MAIN

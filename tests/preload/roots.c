@@ -172,6 +172,83 @@ SCENARIO(root_interior)
     anchor = (char *)anchor + KEPT - 1;
 }
 
+/* As the pointer to an empty array of C++ objects, which follows the array's length. */
+SCENARIO(root_past_end)
+{
+    keep_in(&anchor);
+    anchor = (char *)anchor + KEPT;
+}
+
+SCENARIO(root_tagged)
+{
+    uintptr_t *first = fresh(KEPT / 2);
+    *first = (uintptr_t)fresh(KEPT / 2) | (uintptr_t)0xfff9 << 48;
+    anchor = (void *)((uintptr_t)first | (uintptr_t)7 << 48);
+    lose();
+}
+
+static void keep_in_absent(size_t size)
+{
+    void **pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(pages != MAP_FAILED);
+    keep_in_mapped(pages + size / sizeof *pages - 1);
+    REQUIRE(madvise(pages, size, MADV_DONTNEED) == 0);
+}
+
+SCENARIO(root_absent_page)
+{
+    keep_in_absent(8192);
+}
+
+SCENARIO(root_absent_in_large)
+{
+    keep_in_absent(80 << 20);
+}
+
+/* malloc goes on in the same page. */
+SCENARIO(root_odd_break)
+{
+    free(fresh(1));
+    keep_in_mapped(sbrk(40));
+    void *blocks[40];
+    for (int i = 0; i < 40; i++)
+        blocks[i] = fresh(30000);
+    for (int i = 0; i < 40; i++)
+        free(blocks[i]);
+}
+
+/* Each block has a mapping to itself, and no quarantine holds as many. */
+static void leave_pages_behind(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 4096);
+    mallopt(M_TOP_PAD, 0);
+    free(fresh(1));
+    static void *blocks[600];
+    for (int i = 0; i < 600; i++)
+        blocks[i] = kept(malloc(100000));
+    for (int i = 0; i < 600; i++)
+        free(blocks[i]);
+    memset(blocks, 0, sizeof blocks);
+}
+
+SCENARIO(root_mapping_after_malloc)
+{
+    leave_pages_behind();
+    keep_in_mapped((void **)map(MAP_PRIVATE) + 70000);
+}
+
+SCENARIO(root_stack_after_malloc)
+{
+    leave_pages_behind();
+    leave_running(hold, (char[]){"stack"});
+}
+
+SCENARIO(root_library_after_malloc)
+{
+    leave_pages_behind();
+    root_library(arguments);
+}
+
 SCENARIO(root_chain)
 {
     void *volatile *link = &anchor;
@@ -193,15 +270,27 @@ static void on_fiber(void)
     exit(0);
 }
 
-SCENARIO(root_fiber)
+static NOT_INLINED void exit_on(void *stack, size_t size)
 {
     void *volatile block;
     keep_in(&block);
     wipe();
     getcontext(&inside);
-    inside.uc_stack = (stack_t){.ss_sp = map(MAP_PRIVATE), .ss_size = 1 << 20};
+    inside.uc_stack = (stack_t){.ss_sp = stack, .ss_size = size};
     makecontext(&inside, on_fiber, 0);
     swapcontext(&outside, &inside);
+}
+
+SCENARIO(root_fiber)
+{
+    exit_on(map(MAP_PRIVATE), 1 << 20);
+}
+
+/* The frame that holds the block lies below the fiber's stack pointer. */
+SCENARIO(root_fiber_in_frame)
+{
+    char stack[1 << 16];
+    exit_on(stack, sizeof stack);
 }
 
 /* 9 bytes are 16 or more on every allocator but a checker's own. */
@@ -276,6 +365,8 @@ SCENARIO(root_after_main)
     X(root_thread_key) X(root_thread_vector) X(root_mapping) X(root_raw_mapping) \
     X(root_shared_mapping) X(root_read_only) X(root_break) X(root_interior) X(root_chain) \
     X(root_environment) X(root_fiber) X(root_slack) X(root_result) X(root_inherited) \
-    X(root_after_main)
+    X(root_after_main) X(root_past_end) X(root_tagged) X(root_absent_page) \
+    X(root_absent_in_large) X(root_odd_break) X(root_mapping_after_malloc) \
+    X(root_stack_after_malloc) X(root_library_after_malloc) X(root_fiber_in_frame)
 // clang-format on
 WIPING_MAIN

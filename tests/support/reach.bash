@@ -13,14 +13,20 @@ export REACH ROOTS LOSSES KINDS
 scenarios() {
     printf '%s 24 0 1000\n' root_{data,bss,library,stack,register,tls,library_tls,interior,chain} \
         root_{thread_stack,thread_register,thread_vector,thread_tls,environment,fiber,slack} \
-        root_{mapping,raw_mapping,shared_mapping,read_only,break,result,inherited,after_main}
+        root_{mapping,raw_mapping,shared_mapping,read_only,break,result,inherited,after_main} \
+        root_{past_end,tagged,absent_page,absent_in_large,odd_break,fiber_in_frame} \
+        root_{mapping,stack,library}_after_malloc
     printf '%s 24 0 1512\n' root_key root_thread_key
-    printf '%s 24 0 0\n' lose_{plain,self,past_end,in_unmapped,in_dead_frame,in_thread_frame,in_child}
+    printf '%s 24 0 0\n' lose_{plain,self,in_unmapped,in_dead_frame,in_thread_frame,in_child} \
+        lose_{under_errx,with_inherited}
     printf '%s\n' 'lose_many 24000 0 0' 'lose_list 24 2376 0' 'lose_tree 24 336 0' \
         'lose_cycle 24 1000 0' 'lose_large 41943040 24 0' 'lose_aligned 1052672 0 0' \
         'lose_in_freed 192 0 0' 'lose_in_dangling 480 0 0' 'lose_in_arena 672 0 0' \
         'lose_in_flushed_cache 480 0 0' 'lose_in_reused 24 0 200' \
-        'lose_in_shrunk 24 0 192' 'lose_in_dead_thread 96 0 0' 'lose_before_free_chunk 10000 0 0'
+        'lose_in_shrunk 24 0 192' 'lose_in_dead_thread 96 0 0' 'lose_before_free_chunk 10000 0 0' \
+        'lose_before_neighbour 320 0 320' 'lose_at_reused_address 1048624 0 0' \
+        'lose_in_slack 24 0 56' 'lose_in_regrown 24 0 56' 'lose_beyond_break 240 0 0' \
+        'lose_around_fiber 48 0 0'
 }
 
 program_of() {

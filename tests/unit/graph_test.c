@@ -17,7 +17,7 @@ static uint64_t by_record(const memsys_node *node, const void *unused)
 
 static void add(memsys_graph *graph, uint64_t start, uint64_t size, uint32_t record)
 {
-    memsys_list_push(&graph->nodes, (&(memsys_node){start, start + size, record, 0}));
+    memsys_list_push(&graph->nodes, (&(memsys_node){start, start + size, .record = record}));
 }
 
 static uint32_t record_at(const memsys_graph *graph, uint64_t address)

@@ -46,6 +46,11 @@ void memsys_prefixed_free(const memsys_backend *backend, void *block)
     memsys_backend_free(backend, (char *)block - prefix_of(block)->offset);
 }
 
+size_t memsys_prefixed_size(void *block)
+{
+    return prefix_of(block)->size;
+}
+
 size_t memsys_usable_size(const memsys_backend *backend, void *block)
 {
     if (memsys_debugging())
@@ -53,7 +58,7 @@ size_t memsys_usable_size(const memsys_backend *backend, void *block)
     if (backend->plain.usable_size)
         return backend->plain.usable_size(block);
     return backend->functions.usable_size ? backend->functions.usable_size(backend->context, block)
-                                          : prefix_of(block)->size;
+                                          : memsys_prefixed_size(block);
 }
 
 void *memsys_unsized_malloc(size_t size)

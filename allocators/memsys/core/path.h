@@ -20,6 +20,7 @@ bool memsys_fault_strikes(void);
 void *memsys_prefixed_alloc(const memsys_backend *backend, const memsys_request *wanted);
 void *memsys_prefixed_realloc(const memsys_backend *backend, void *block, size_t size);
 void memsys_prefixed_free(const memsys_backend *backend, void *block);
+size_t memsys_prefixed_size(void *block);
 size_t memsys_usable_size(const memsys_backend *backend, void *block);
 
 static inline bool memsys_allocator_is_whole(const memsys_allocator *allocator)

@@ -7,6 +7,7 @@
  * An external block has no fences and no quarantine: its allocator may serve only certain sizes,
  * and may be gone as soon as the block is freed.
  */
+#include "base/quarantine.h"
 #include "memsys/core/guard.h"
 #include "memsys/core/hooks.h"
 #include "memsys/debug/table.h"
@@ -28,19 +29,15 @@ typedef struct __attribute__((aligned(128))) shard {
     memsys_debug_table table;
 } shard;
 
-typedef struct waiting_block {
-    unsigned char *block;
-    size_t bytes;
-} waiting_block;
-
 /* glibc's mutexes start as zeros, which keeps these out of the library's file. */
 static shard shards[SHARDS];
 static struct {
     pthread_mutex_t lock;
     const memsys_backend *backend; /* of all its blocks: a swap waits until they are gone */
-    size_t oldest, count, bytes;
-    waiting_block ring[QUARANTINE_BLOCKS];
+    memsys_quarantined ring[QUARANTINE_BLOCKS];
 } quarantine;
+static memsys_quarantine waiting = {quarantine.ring, QUARANTINE_BLOCKS,
+                                    .most_bytes = QUARANTINE_BYTES};
 static size_t held; /* in the quarantine, or on the way from there to the backend */
 
 static shard *lock_shard_of(const void *block)
@@ -193,11 +190,8 @@ static record forget(const void *block, const memsys_allocator *external)
 /* Is called with the quarantine locked, and unlocks it meanwhile. */
 static void evict_oldest(void)
 {
-    waiting_block oldest = quarantine.ring[quarantine.oldest];
+    memsys_quarantined oldest = memsys_quarantine_take(&waiting);
     const memsys_backend *backend = quarantine.backend;
-    quarantine.oldest = (quarantine.oldest + 1) % QUARANTINE_BLOCKS;
-    quarantine.count--;
-    quarantine.bytes -= oldest.bytes;
     pthread_mutex_unlock(&quarantine.lock);
 
     record block = forget(oldest.block, NULL);
@@ -226,11 +220,9 @@ static void retire(const memsys_backend *backend, const record *block)
         return;
     }
     pthread_mutex_lock(&quarantine.lock);
-    while (quarantine.count == QUARANTINE_BLOCKS || quarantine.bytes + bytes > QUARANTINE_BYTES)
+    while (!memsys_quarantine_has_room(&waiting, bytes))
         evict_oldest();
-    quarantine.ring[(quarantine.oldest + quarantine.count++) % QUARANTINE_BLOCKS] =
-        (waiting_block){block->block, bytes};
-    quarantine.bytes += bytes;
+    memsys_quarantine_add(&waiting, block->block, bytes);
     quarantine.backend = backend;
     __atomic_fetch_add(&held, 1, __ATOMIC_RELAXED);
     pthread_mutex_unlock(&quarantine.lock);
@@ -289,7 +281,7 @@ void memsys_debug_flush(void)
         return; /* and takes no lock in a process whose fork handlers may not be set yet */
     pthread_mutex_lock(&quarantine.lock);
     /* Only those that are there now, or threads that keep freeing would keep this going. */
-    for (size_t left = quarantine.count; left && quarantine.count; left--)
+    for (size_t left = waiting.count; left && waiting.count; left--)
         evict_oldest();
     pthread_mutex_unlock(&quarantine.lock);
 }
@@ -312,7 +304,7 @@ void memsys_debug_after_fork(bool in_child)
 {
     /* A block that another thread was evicting is lost to the child, which must not wait for it. */
     if (in_child)
-        __atomic_store_n(&held, quarantine.count, __ATOMIC_RELAXED);
+        __atomic_store_n(&held, waiting.count, __ATOMIC_RELAXED);
     for (size_t i = 0; i < SHARDS; i++)
         pthread_mutex_unlock(&shards[i].lock);
     pthread_mutex_unlock(&quarantine.lock);

@@ -298,7 +298,7 @@ bool memsys_cfi_find(memsys_cfi *state, const void *table, uint64_t pc)
     state->initial = state->rule;
 
     state->at = entry + 8;
-    state->location = read_encoded(state, state->encoding);
+    state->function = state->location = read_encoded(state, state->encoding);
     if (pc - state->location >= read_encoded(state, state->encoding & FORM_MASK))
         return false;
     uint64_t extras = state->has_extras ? read_leb(state, false) : 0;

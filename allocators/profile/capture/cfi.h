@@ -30,7 +30,8 @@ enum { MEMSYS_CFI_REMEMBERED = 8 };
 
 typedef struct memsys_cfi {
     memsys_frame_rule rule;
-    bool is_signal; /* the caller was interrupted, and made no call */
+    uint64_t function; /* its start */
+    bool is_signal;    /* the caller was interrupted, and made no call */
     /* From the CFA to the first and the last register that the function has saved. */
     int32_t saved_low, saved_high;
 

@@ -1,5 +1,8 @@
 #include "profile/capture/clear.h"
 
+#include <malloc.h>
+#include <stdlib.h>
+
 enum {
     STEP = 1024,
     MOST = 32 << 20 /* allocators take larger blocks fresh from the kernel */
@@ -12,5 +15,25 @@ void memsys_clear(void *block, size_t from, size_t to)
         size_t size = to - at < STEP ? to - at : STEP;
         if (to - from <= STEP || memcmp((char *)block + at, zeros, size) != 0)
             memset((char *)block + at, 0, size);
+    }
+}
+
+/* New blocks get the complement of this byte. */
+void memsys_clear_malloc_frees(bool is_on)
+{
+    mallopt(M_PERTURB, is_on ? 0xff : 0);
+}
+
+void memsys_clear_malloc_cache(void)
+{
+    enum { LARGEST_CACHED = 1024 + 8, MOST_CACHED = 16, SIZE_STEP = 16 };
+    for (size_t size = LARGEST_CACHED; size > SIZE_STEP; size -= SIZE_STEP) {
+        void *blocks[MOST_CACHED];
+        for (size_t i = 0; i < MOST_CACHED; i++)
+            if ((blocks[i] = malloc(size)))
+                explicit_bzero(blocks[i], size);
+        for (size_t i = 0; i < MOST_CACHED; i++)
+            free(blocks[i]);
+        explicit_bzero(blocks, sizeof blocks);
     }
 }

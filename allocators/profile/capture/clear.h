@@ -2,6 +2,7 @@
  * wherever the program leaves a word unset, and so miss a leak. */
 #pragma once
 
+#include <stdbool.h>
 #include <string.h>
 
 /* Nearly free: the first two words, where allocators link their free blocks. */
@@ -12,6 +13,12 @@ static inline void memsys_clear_links(void *block, size_t size)
     else if (size >= sizeof(void *))
         memset(block, 0, sizeof(void *));
 }
+
+/* Without a shim, malloc's blocks are not known, and its whole heap is read as a root. These two
+ * keep old pointers out of that. The first has malloc overwrite what is freed. It leaves out the
+ * small blocks that it caches for a thread, so the second clears those of the caller. */
+void memsys_clear_malloc_frees(bool is_on);
+void memsys_clear_malloc_cache(void);
 
 /* The bytes from `from` to `to`. Zeros are not written again, so untouched pages stay so. */
 void memsys_clear(void *block, size_t from, size_t to);

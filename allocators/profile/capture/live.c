@@ -59,6 +59,7 @@ static void vacate(memsys_stored_block *block)
     uint64_t address = block->allocation.address;
     __atomic_store_n(&block->allocation.address, 0, __ATOMIC_RELEASE);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    memsys_store_note_extent(memsys_own_store, block);
     count_in_filter(address, -1);
 }
 
@@ -144,6 +145,7 @@ bool memsys_live_add(memsys_store *store, const memsys_allocation *allocation, u
         push(bucket_of(part, allocation->address), block, ref);
         count_in_filter(allocation->address, 1);
         __atomic_store_n(&block->allocation.address, allocation->address, __ATOMIC_RELEASE);
+        memsys_store_note_extent(store, block);
     } else if (mark) {
         __atomic_fetch_add(&store->dropped_blocks, 1, __ATOMIC_RELAXED);
     }

@@ -199,8 +199,11 @@ static void allocated(memsys_thread *thread, void *block, size_t size, unsigned 
 static __attribute__((noinline)) void forget(void *block)
 {
     memsys_stored_block removed;
-    if (memsys_live_remove(block, &removed))
-        memsys_samples_note_freed(&removed.allocation, removed.sample);
+    if (!memsys_live_remove(block, &removed))
+        return;
+    memsys_samples_note_freed(&removed.allocation, removed.sample);
+    if (removed.mark && clears()) /* it may go back to malloc's heap, which a scan reads */
+        memsys_clear(block, 0, removed.allocation.size);
 }
 
 static void freeing(void *block)

@@ -1,18 +1,34 @@
 #include "profile/capture/store.h"
 
+#include "base/allocator_pages.h"
 #include "base/host.h"
 #include "base/status.h"
 #include "profile/capture/spinlock.h"
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 enum { SHARE_OF_LIMIT = 8 };
 
 memsys_store *memsys_own_store;
+memsys_extent *memsys_own_extents;
 
 static size_t whole_units(size_t size)
 {
     return (size + MEMSYS_STORE_UNIT - 1) / MEMSYS_STORE_UNIT * MEMSYS_STORE_UNIT;
+}
+
+static memsys_extent *map_extents(size_t store_size)
+{
+    size_t size = store_size / MEMSYS_STORE_UNIT * sizeof(memsys_extent);
+    void *extents = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (extents == MAP_FAILED)
+        return NULL;
+    madvise(extents, size, MADV_DONTDUMP);
+    madvise(extents, size, MADV_NOHUGEPAGE);
+    memsys_allocator_pages_mark(extents, size, true);
+    return extents;
 }
 
 /* Room for about 50 million live blocks, but most of a limited address space is the program's. */
@@ -28,6 +44,7 @@ static memsys_store *map(void)
         if (store) {
             store->size = size;
             store->used = whole_units(sizeof *store);
+            memsys_own_extents = memsys_host.keeps_extents ? map_extents(size) : NULL;
             return store;
         }
     }
@@ -66,6 +83,8 @@ memsys_store_ref memsys_store_take(memsys_store *store, size_t size)
 
 void memsys_store_leave_if_shared(void)
 {
-    if (memsys_host.shares_store)
+    if (memsys_host.shares_store) {
         memsys_own_store = NULL;
+        memsys_own_extents = NULL;
+    }
 }

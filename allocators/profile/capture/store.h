@@ -133,6 +133,26 @@ typedef struct memsys_store {
 
 extern __attribute__((visibility("hidden"))) memsys_store *memsys_own_store;
 
+/* The store of a shim is shared memory, which the parent goes on changing after a fork. So where a
+ * child must know the blocks that it inherits, each record has an extent in private memory too. */
+typedef struct memsys_extent {
+    uint64_t inverse; /* of the address, so that no scan takes it for a pointer; 0 if vacant */
+    uint64_t size;
+} memsys_extent;
+
+/* One for each unit of the store, or NULL. */
+extern __attribute__((visibility("hidden"))) memsys_extent *memsys_own_extents;
+
+/* Once the record has been filled, changed or vacated. */
+static inline void memsys_store_note_extent(const memsys_store *store,
+                                            const memsys_stored_block *stored)
+{
+    const memsys_allocation *block = &stored->allocation;
+    if (memsys_own_extents)
+        memsys_own_extents[stored - (const memsys_stored_block *)(const void *)store] =
+            (memsys_extent){block->address ? ~block->address : 0, block->size + block->slack};
+}
+
 /* This process's store, mapped on first use, or NULL if that fails. */
 memsys_store *memsys_store_open(void);
 memsys_status memsys_store_no_memory(void);

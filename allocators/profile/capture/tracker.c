@@ -207,7 +207,9 @@ void memsys_tracker_note_usable(const void *block, size_t usable)
     else if (memsys_live_may_hold(block) && !memsys_recorder_is_inside)
         record = memsys_live_find(block);
     uint64_t slack = record ? usable - record->allocation.size : 0;
-    if (slack)
-        __atomic_store_n(&record->allocation.slack,
-                         slack < UINT16_MAX ? (uint16_t)slack : UINT16_MAX, __ATOMIC_RELAXED);
+    if (!slack)
+        return;
+    __atomic_store_n(&record->allocation.slack, slack < UINT16_MAX ? (uint16_t)slack : UINT16_MAX,
+                     __ATOMIC_RELAXED);
+    memsys_store_note_extent(memsys_own_store, record);
 }

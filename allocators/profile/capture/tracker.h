@@ -75,6 +75,7 @@ MEMSYS_ALWAYS_INLINE void memsys_tracker_fill(memsys_store *store, memsys_record
     record->allocation.thread = allocation.thread;
     record->allocation.slack = record->allocation.kind = 0;
     __atomic_store_n(&record->allocation.address, allocation.address, __ATOMIC_RELEASE);
+    memsys_store_note_extent(store, record);
 }
 
 MEMSYS_ALWAYS_INLINE void memsys_tracker_vacate(memsys_store *store, memsys_recorder_state *state,
@@ -86,6 +87,7 @@ MEMSYS_ALWAYS_INLINE void memsys_tracker_vacate(memsys_store *store, memsys_reco
     if (removed)
         *removed = record->allocation;
     __atomic_store_n(&record->allocation.address, 0, __ATOMIC_RELEASE);
+    memsys_store_note_extent(store, record);
     *slot = 0;
     record->next = state->vacant;
     state->vacant = ref;

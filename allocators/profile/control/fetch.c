@@ -3,6 +3,7 @@
 #include "memsys/core/control.h"
 #include "memsys/core/hooks.h"
 #include "profile/analyse/snapshot.h"
+#include "profile/capture/clear.h"
 #include "profile/capture/live.h"
 #include "profile/capture/recorder.h"
 #include "profile/capture/spinlock.h"
@@ -80,9 +81,13 @@ static memsys_status scan(const void *edge, uint64_t mark, memsys_profile **prof
 {
     if (profile)
         *profile = NULL;
+    bool is_ready = __atomic_load_n(&memsys_recorder_clears, __ATOMIC_RELAXED);
+    if (is_ready) {
+        memsys_scan_meet_backend(memsys_get_backend());
+        memsys_clear_malloc_cache();
+    }
     memsys_lock();
-    bool is_ready = memsys_recorder_clears;
-    memsys_scan_outcome outcome = is_ready ? memsys_scan_self(edge, 0) : MEMSYS_SCAN_NOT_MADE;
+    memsys_scan_outcome outcome = is_ready ? memsys_scan_self(edge) : MEMSYS_SCAN_NOT_MADE;
     memsys_unlock();
     if (outcome == MEMSYS_SCAN_DONE)
         return fetch(false, true, mark, profile);

@@ -2,6 +2,7 @@
 #include "backends/backend.h"
 #include "base/allocator_pages.h"
 #include "memsys/core/control.h"
+#include "profile/capture/clear.h"
 #include "profile/capture/live.h"
 #include "profile/capture/recorder.h"
 #include "profile/capture/samples.h"
@@ -66,12 +67,14 @@ memsys_status memsys_track_start_lost(void)
     bool is_news = !__atomic_load_n(&memsys_recorder_clears, __ATOMIC_RELAXED);
     if (is_news)
         memsys_scan_prepare();
-    /* In glibc's heap, the scan finds the blocks that are not tracked by itself. */
+    /* malloc's heap is a root, so blocks there need not be tracked. */
     if (is_news && memsys_live_blocks() && memsys_get_backend() != memsys_backend_system())
         memsys_own_guide.obstacle = MEMSYS_SCAN_UNSEEN_BLOCKS;
     memsys_status status = memsys_track_start();
-    if (status == MEMSYS_OK)
+    if (status == MEMSYS_OK) {
         __atomic_store_n(&memsys_recorder_clears, true, __ATOMIC_RELAXED);
+        memsys_clear_malloc_frees(true);
+    }
     return status;
 }
 
@@ -89,7 +92,8 @@ void memsys_track_stop(void)
     memsys_lock();
     if (tracking_starts && --tracking_starts == 0) {
         memsys_switch_set(MEMSYS_SWITCH_TRACKING, false);
-        __atomic_store_n(&memsys_recorder_clears, false, __ATOMIC_RELAXED);
+        if (__atomic_exchange_n(&memsys_recorder_clears, false, __ATOMIC_RELAXED))
+            memsys_clear_malloc_frees(false);
         memsys_live_track_from(UINT64_MAX);
         unwatch_if_idle();
     }

@@ -91,8 +91,7 @@ static void add_span(memsys_graph *graph, uint32_t first, uint32_t last)
 
 bool memsys_graph_index(memsys_graph *graph)
 {
-    if (graph->nodes.failed || graph->nodes.count >= MEMSYS_NO_NODE ||
-        !memsys_list_sort(&graph->nodes))
+    if (graph->nodes.failed || graph->nodes.count > INT32_MAX || !memsys_list_sort(&graph->nodes))
         return false;
     remove_overlaps(graph);
     const memsys_node *nodes = graph->nodes.items;
@@ -133,7 +132,7 @@ uint32_t memsys_graph_find(const memsys_graph *graph, uint64_t address)
 static void link_up_to(memsys_graph *graph, size_t count)
 {
     for (; graph->linked < count; graph->linked++)
-        graph->nodes.items[graph->linked].first_edge = (uint32_t)graph->edges.count;
+        graph->nodes.items[graph->linked].first_edge = graph->edges.count & INT32_MAX;
 }
 
 void memsys_graph_link(memsys_graph *graph, uint32_t from, uint32_t to)
@@ -185,6 +184,37 @@ static void spread(memsys_graph *graph, memsys_block_kind kind, uint32_t leader)
     }
 }
 
+static void spread_from_roots(memsys_graph *graph)
+{
+    link_up_to(graph, graph->nodes.count);
+    spread(graph, MEMSYS_KIND_REACHABLE, MEMSYS_NO_NODE);
+}
+
+static bool is_judged_and_unreached(const memsys_graph *graph, uint32_t node)
+{
+    return graph->nodes.items[node].record && graph->kinds.items[node] != MEMSYS_KIND_REACHABLE;
+}
+
+bool memsys_graph_is_all_reached(memsys_graph *graph)
+{
+    spread_from_roots(graph);
+    for (uint32_t node = 0; node < graph->nodes.count; node++)
+        if (is_judged_and_unreached(graph, node))
+            return false;
+    return true;
+}
+
+bool memsys_graph_hangs_on_foreign(memsys_graph *graph)
+{
+    spread_from_roots(graph);
+    for (uint32_t node = 0; node < graph->nodes.count; node++)
+        for (size_t i = graph->nodes.items[node].first_edge; i < edges_end(graph, node); i++)
+            if (!graph->nodes.items[node].record &&
+                is_judged_and_unreached(graph, graph->edges.items[i]))
+                return true;
+    return false;
+}
+
 static void lose(memsys_graph *graph, uint32_t node)
 {
     push(graph, node, MEMSYS_KIND_LOST);
@@ -210,10 +240,9 @@ static bool lose_cycles(memsys_graph *graph, memsys_node_rank *rank, const void 
 
 bool memsys_graph_judge(memsys_graph *graph, memsys_node_rank *rank, const void *context)
 {
-    if (graph->edges.failed || graph->edges.count > UINT32_MAX)
+    if (graph->edges.failed || graph->edges.count > INT32_MAX)
         return false;
-    link_up_to(graph, graph->nodes.count);
-    spread(graph, MEMSYS_KIND_REACHABLE, MEMSYS_NO_NODE);
+    spread_from_roots(graph);
     uint8_t *kinds = graph->kinds.items;
     const memsys_node *nodes = graph->nodes.items;
     for (uint32_t node = 0; node < graph->nodes.count; node++) {
@@ -237,4 +266,5 @@ void memsys_graph_free(memsys_graph *graph)
     memsys_list_free(&graph->slots);
     memsys_list_free(&graph->pending);
     memsys_list_free(&graph->spans);
+    *graph = (memsys_graph){0};
 }

@@ -9,7 +9,8 @@
 typedef struct memsys_node {
     uint64_t start, end; /* a block of no bytes still holds its start */
     uint32_t record;     /* 0 for a foreign block: one that passes pointers on, but is not judged */
-    uint32_t first_edge;
+    uint32_t first_edge : 31;
+    uint32_t has_end_pointer : 1; /* `end` is one more, for a pointer just past the block */
 } memsys_node;
 
 /* A run of nodes with no wide gap, and a table that leads from an address to a few of them. */
@@ -43,6 +44,11 @@ uint32_t memsys_graph_find(const memsys_graph *graph, uint64_t address);
 void memsys_graph_link(memsys_graph *graph, uint32_t from, uint32_t to);
 /* A root points to the node. This maps no memory. */
 void memsys_graph_root(memsys_graph *graph, uint32_t node);
+
+/* These two come after the links and the roots so far. The second tells whether a foreign node that
+ * no root leads to points to such a judged one. */
+bool memsys_graph_is_all_reached(memsys_graph *graph);
+bool memsys_graph_hangs_on_foreign(memsys_graph *graph);
 
 /* Gives every judged node its kind. In a cycle that nothing points to, the node of the lowest rank
  * is the one that was lost. False if memory ran out, here or before. */

@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
+#include <malloc.h>
 
 memsys_scan_guide memsys_own_guide;
 
@@ -31,9 +32,7 @@ const char *memsys_scan_explain(unsigned outcome)
                                      "use another allocator, or open your own after "
                                      "memsys_track_start_lost",
         [MEMSYS_SCAN_UNSEEN_BLOCKS] = "some live blocks are not tracked, and may hold pointers; "
-                                      "track from the first block on, and run a smaller job",
-        [MEMSYS_SCAN_BARE_FORK] = "it was forked without fork handlers, so the blocks that it "
-                                  "inherited are not known; use the allocator 'system'"};
+                                      "track from the first block on, and run a smaller job"};
     return causes[outcome < MEMSYS_SCAN_OUTCOMES ? outcome : MEMSYS_SCAN_NOT_MADE];
 }
 
@@ -56,31 +55,36 @@ static bool find_stack_lists(memsys_scan_guide *guide)
     return true;
 }
 
-/* The mark is random, and one for the whole process. Taking a block leaves room in the cache. */
-static uint64_t find_freed_mark(void)
+static size_t bytes_in_malloc(void)
 {
-#ifdef MEMSYS_SANITIZED
-    return 0;
-#else
-    const memsys_backend *glibc = memsys_backend_system();
-    uint64_t *block = memsys_backend_alloc(glibc, 2 * sizeof *block);
-    if (!block)
-        return 0;
-    block[1] = 0;
-    memsys_backend_free(glibc, block);
-    return memsys_peek(&block[1]);
-#endif
+    struct mallinfo2 state = mallinfo2();
+    return state.uordblks + state.hblkhd;
+}
+
+void memsys_scan_meet_backend(const memsys_backend *backend)
+{
+    enum { BEYOND_CACHES = 2048 };
+    static const memsys_backend *known;
+    if (__atomic_exchange_n(&known, backend, __ATOMIC_RELAXED) == backend)
+        return;
+    bool uses_malloc = backend == memsys_backend_system();
+    size_t before = uses_malloc ? 0 : bytes_in_malloc();
+    void *block = uses_malloc ? NULL : memsys_backend_alloc(backend, BEYOND_CACHES);
+    if (block) {
+        uses_malloc = bytes_in_malloc() >= before + BEYOND_CACHES;
+        memsys_backend_free(backend, block);
+    }
+    memsys_own_guide.uses_malloc = uses_malloc;
 }
 
 void memsys_scan_prepare(void)
 {
     memsys_scan_guide *guide = &memsys_own_guide;
-    __atomic_store_n(&memsys_allocator_pages.follows_backends, true, __ATOMIC_RELAXED);
+    __atomic_store_n(&memsys_allocator_pages_follow_backends, true, __ATOMIC_RELAXED);
     guide->obstacle = 0;
     guide->allocator_pages = (uintptr_t)&memsys_allocator_pages;
     guide->moving_offset =
         (uintptr_t)&memsys_recorder_moving - (uintptr_t)__builtin_thread_pointer();
-    guide->freed_mark = find_freed_mark();
     void *const *stack_end = dlsym(RTLD_DEFAULT, "__libc_stack_end");
     struct dl_find_object libc;
     if (!stack_end || !find_stack_lists(guide) ||
@@ -88,6 +92,7 @@ void memsys_scan_prepare(void)
         guide->obstacle = MEMSYS_SCAN_STRANGE_LIBC;
         return;
     }
+    guide->first_module = (uintptr_t)libc.dlfo_link_map;
     guide->first_stack_end = (uintptr_t)*stack_end;
     guide->libc = (memsys_range){(uintptr_t)libc.dlfo_map_start, (uintptr_t)libc.dlfo_map_end};
 }

@@ -27,7 +27,6 @@ typedef enum memsys_scan_outcome {
     MEMSYS_SCAN_STRANGE_LIBC,
     MEMSYS_SCAN_STRANGE_HEAP,
     MEMSYS_SCAN_UNSEEN_BLOCKS,
-    MEMSYS_SCAN_BARE_FORK,
     MEMSYS_SCAN_OUTCOMES
 } memsys_scan_outcome;
 
@@ -38,22 +37,40 @@ enum { MEMSYS_STACKS_USED, MEMSYS_STACKS_GIVEN, MEMSYS_STACKS_CACHED, MEMSYS_STA
 
 /* What a process tells its scanner. All addresses are the process's own. */
 typedef struct memsys_scan_guide {
-    uint64_t obstacle; /* an outcome that is known beforehand, or 0 */
-    uint64_t allocator_pages;
+    uint64_t obstacle;            /* an outcome that is known beforehand, or 0 */
+    uint64_t allocator_pages;     /* a memsys_page_map */
+    uint64_t heap_pages;          /* another, of malloc's; 0 unless every call of malloc is seen */
+    uint64_t breaks, break_count; /* with it, the ranges that the program took with sbrk */
+    uint64_t first_module; /* the link_map of libc, after which come all that are loaded later */
+    uint32_t uses_malloc;  /* the backend does */
+    uint32_t follows_ends; /* no block starts where another ends */
     memsys_range libc;
     memsys_range side_stacks; /* on which a malloc hook works for a thread */
-    uint64_t freed_mark;      /* the second word of a block in glibc's thread cache */
     uint64_t first_stack_end;
     uint64_t stack_lists[MEMSYS_STACK_LISTS]; /* glibc's, of thread descriptors */
     uint64_t link_offset, descriptor_size;
-    uint64_t moving_offset;              /* of memsys_recorder_moving, from a thread pointer */
-    uint64_t inherited, inherited_count; /* ranges: the blocks from before a fork */
+    uint64_t moving_offset; /* of memsys_recorder_moving, from a thread pointer */
+    uint64_t fiber_offset;  /* the same, of the range of the fiber's stack that it is on; or 0 */
+    uint64_t ancestor;      /* in a forked child, the nearest; otherwise 0 */
 } memsys_scan_guide;
+
+/* The blocks that were live in a process as it forked. Each of these has a page to itself. */
+typedef struct memsys_ancestor {
+    uint64_t extents, count, earlier;
+} memsys_ancestor;
+
+/* The word at this address of a stack, if the stack was left just above it for a fiber's. */
+static inline uint64_t memsys_stack_mark(uint64_t address)
+{
+    return address ^ UINT64_C(0x9e37f9b97f4a7c15);
+}
 
 extern memsys_scan_guide memsys_own_guide;
 
 /* Fills the guide. It uses the loader. */
 void memsys_scan_prepare(void);
+/* Tells the guide whether the backend takes its blocks from malloc. It may allocate one to see. */
+void memsys_scan_meet_backend(const memsys_backend *backend);
 
 /* A thread that waits for the scan, and so need not be stopped. */
 typedef struct memsys_scan_caller {
@@ -69,7 +86,8 @@ typedef struct memsys_scan_job {
     uint64_t guide;      /* its address there */
     memsys_store *store; /* as it is mapped here; it may be damaged */
     size_t store_size;
-    const memsys_scan_caller *caller; /* NULL unless the scanner shares the process's memory */
+    bool is_inside;                   /* the scanner shares the process's memory */
+    const memsys_scan_caller *caller; /* may be NULL, unless it is inside */
 } memsys_scan_job;
 
 /* Call it on a thread that then ends: only that lets go of a thread that was too slow to stop. */
@@ -78,7 +96,8 @@ memsys_scan_outcome memsys_scan(const memsys_scan_job *job);
 #define MEMSYS_SCAN_CLONE_FLAGS (CLONE_VM | CLONE_VFORK | CLONE_UNTRACED)
 
 /* Scans this process, from a helper. The caller's live stack starts at `edge`, which is the
- * __builtin_dwarf_cfa() of the function that the program called, or `frames_beyond` frames further
- * out. Of the frames within, only the saved registers count: the rest is left over from earlier
- * calls. Signal mask, errno and descriptors stay as they were. */
-memsys_scan_outcome memsys_scan_self(const void *edge, unsigned frames_beyond);
+ * __builtin_dwarf_cfa() of the function that was called. If libc called it on its way out, the live
+ * stack starts with the frame that called libc. Of the frames within, only the saved registers
+ * count: the rest is left over from earlier calls. Signal mask, errno and descriptors stay as they
+ * were. */
+memsys_scan_outcome memsys_scan_self(const void *edge);

@@ -6,6 +6,7 @@
 #include "memsys/core/thread.h"
 #include "profile/capture/unwinder.h"
 
+#include <argp.h>
 #include <errno.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -24,7 +25,6 @@ typedef struct errand {
     __attribute__((aligned(16))) char stack[HELPER_STACK];
     frame innermost;
     uint64_t edge;
-    unsigned frames_beyond;
     memsys_scan_caller caller;
     memsys_scan_job job;
     memsys_scan_outcome outcome;
@@ -40,6 +40,9 @@ static uint64_t value_of(const frame *at, memsys_place place, uint64_t cfa)
     return address && place.is_loaded ? memsys_peek((const uint64_t *)address) : address;
 }
 
+/* Of the functions of libc's that exit, this one alone has blocks of its own in its frame. */
+#define HOLDS_BLOCKS ((uintptr_t)argp_parse)
+
 /* Keeps the registers that the frame has saved, and moves to its caller's. If the tables do not
  * tell, the rest of the stack counts whole. */
 static bool leave_frame(frame *at, memsys_scan_caller *caller)
@@ -47,7 +50,8 @@ static bool leave_frame(frame *at, memsys_scan_caller *caller)
     struct dl_find_object module;
     memsys_cfi tables;
     if (_dl_find_object((void *)(at->pc - 1), &module) != 0 ||
-        !memsys_cfi_find(&tables, module.dlfo_eh_frame, at->pc - 1))
+        !memsys_cfi_find(&tables, module.dlfo_eh_frame, at->pc - 1) ||
+        tables.function == HOLDS_BLOCKS)
         return false;
     uint64_t cfa = value_of(at, tables.rule.cfa, 0);
     size_t count = (size_t)(tables.saved_high - tables.saved_low) / sizeof(uint64_t) + 1;
@@ -73,8 +77,8 @@ static int help(void *given)
     task->caller.register_count = 0;
     while (at.sp < task->edge && leave_frame(&at, &task->caller))
         continue;
-    for (unsigned i = 0; i < task->frames_beyond && at.sp >= task->edge; i++)
-        leave_frame(&at, &task->caller);
+    while (memsys_range_holds(memsys_own_guide.libc, at.pc) && leave_frame(&at, &task->caller))
+        continue;
     task->caller.sp = at.sp;
     task->outcome = memsys_scan(&task->job);
     return 0;
@@ -101,7 +105,7 @@ static __attribute__((noinline)) void send_helper(errand *task)
     __asm__ volatile("" : : : "memory");
 }
 
-memsys_scan_outcome memsys_scan_self(const void *edge, unsigned frames_beyond)
+memsys_scan_outcome memsys_scan_self(const void *edge)
 {
     memsys_store *store = __atomic_load_n(&memsys_own_store, __ATOMIC_ACQUIRE);
     if (!store)
@@ -112,12 +116,11 @@ memsys_scan_outcome memsys_scan_self(const void *edge, unsigned frames_beyond)
     if (!task)
         return MEMSYS_SCAN_NO_MEMORY;
     task->edge = (uintptr_t)edge;
-    task->frames_beyond = frames_beyond;
     task->caller.id = gettid();
     task->caller.is_alone = __libc_single_threaded;
     task->caller.thread_pointer = (uintptr_t)__builtin_thread_pointer();
-    task->job = (memsys_scan_job){getpid(), (uintptr_t)&memsys_own_guide, store, store->size,
-                                  &task->caller};
+    task->job = (memsys_scan_job){
+        getpid(), (uintptr_t)&memsys_own_guide, store, store->size, true, &task->caller};
 
     uint64_t all = UINT64_MAX, earlier = 0;
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &earlier, sizeof all);

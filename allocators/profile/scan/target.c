@@ -9,9 +9,14 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#define PRESENT_OR_SWAPPED (UINT64_C(3) << 62)
+#define PRESENT (UINT64_C(1) << 63)
+#define SWAPPED (UINT64_C(1) << 62)
+#define OF_A_FILE (UINT64_C(1) << 61)
+#define EXCLUSIVE (UINT64_C(1) << 56)
 
 enum { PAGE = MEMSYS_TARGET_PAGE, PAGE_WORDS = PAGE / sizeof(uint64_t) };
+/* Of a shared mapping. Reading a hole in one fills it. */
+enum { MOST_READ_BLINDLY = 64 << 20 };
 
 static size_t read_some(const memsys_target *target, uint64_t address, void *copy, size_t size)
 {
@@ -25,10 +30,11 @@ bool memsys_target_read(const memsys_target *target, uint64_t address, void *cop
     return read_some(target, address, copy, size) == size;
 }
 
-static bool is_touched(memsys_target *target, uint64_t address)
+/* Every bit is set if it cannot be read. */
+static uint64_t page_state(memsys_target *target, uint64_t address)
 {
     if (target->page_map < 0)
-        return true;
+        return UINT64_MAX;
     uint64_t page = address >> __builtin_ctz((unsigned)getpagesize());
     uint64_t number = page / MEMSYS_PRESENCE_PAGES;
     if (target->presence_number != number + 1) {
@@ -38,7 +44,37 @@ static bool is_touched(memsys_target *target, uint64_t address)
         memset((char *)target->presence + known, 0xff, sizeof target->presence - known);
         target->presence_number = number + 1;
     }
-    return target->presence[page % MEMSYS_PRESENCE_PAGES] & PRESENT_OR_SWAPPED;
+    return target->presence[page % MEMSYS_PRESENCE_PAGES];
+}
+
+bool memsys_target_is_unshared(memsys_target *target, uint64_t address)
+{
+    return page_state(target, address) & (EXCLUSIVE | SWAPPED | OF_A_FILE);
+}
+
+/* mincore knows which pages the mapping's file has in memory, but only of the caller's own. */
+static bool may_have_contents(memsys_target *target, uint64_t address)
+{
+    memsys_range mapping = memsys_ranges_next(&target->shared, address);
+    if (!memsys_range_holds(mapping, address))
+        return false;
+    if (mapping.end - mapping.start <= MOST_READ_BLINDLY)
+        return true;
+    if (!target->job->is_inside)
+        return false;
+    uint64_t page = (unsigned)getpagesize(), reach = sizeof target->in_core * page;
+    uint64_t start = mapping.start + (address - mapping.start) / reach * reach;
+    uint64_t size = mapping.end - start < reach ? mapping.end - start : reach;
+    if (target->in_core_start != start && syscall(SYS_mincore, start, size, target->in_core) != 0)
+        memset(target->in_core, 0, sizeof target->in_core);
+    target->in_core_start = start;
+    return target->in_core[(address - start) / page] & 1;
+}
+
+static bool is_touched(memsys_target *target, uint64_t address)
+{
+    return target->reads_absent ? may_have_contents(target, address)
+                                : page_state(target, address) & (PRESENT | SWAPPED);
 }
 
 /* From the page that is wanted on, up to the first that cannot be had. */
@@ -67,30 +103,42 @@ const uint64_t *memsys_target_page(memsys_target *target, uint64_t address)
     return target->window_pages >> page & 1 ? &target->window[page * PAGE_WORDS] : NULL;
 }
 
-uint64_t memsys_target_word(memsys_target *target, uint64_t address)
+void memsys_target_forget(memsys_target *target)
 {
-    const uint64_t *page = memsys_target_page(target, address);
-    return page ? page[address % PAGE / sizeof *page] : 0;
+    target->window_number = target->allocator_pages.number = target->heap_pages.number = 0;
 }
 
-bool memsys_target_is_allocator_page(memsys_target *target, uint64_t address)
+/* The bits of the 64 pages among which this one is. */
+static uint64_t bits_around(memsys_target *target, memsys_page_bits *map, uint64_t page)
 {
-    uint64_t page = address >> MEMSYS_ALLOCATOR_PAGE_BITS;
     uint64_t number = page / 64 / MEMSYS_PAGE_MAP_WORDS;
-    if (target->page_bits_number != number + 1) {
+    if (map->address && map->number != number + 1) {
         uint64_t index = page / MEMSYS_PAGE_MAP_LEAF_PAGES;
-        uint64_t leaves =
-            target->guide.allocator_pages + offsetof(memsys_allocator_pages_map, leaves);
-        uint64_t offset = number * sizeof target->page_bits % (MEMSYS_PAGE_MAP_LEAF_PAGES / 8);
+        uint64_t leaves = map->address + offsetof(memsys_page_map, leaves);
+        uint64_t offset = number * sizeof map->words % (MEMSYS_PAGE_MAP_LEAF_PAGES / 8);
         uint64_t leaf = 0;
         if (index >= MEMSYS_PAGE_MAP_LEAVES ||
             !memsys_target_read(target, leaves + index * sizeof leaf, &leaf, sizeof leaf) ||
-            !leaf ||
-            !memsys_target_read(target, leaf + offset, target->page_bits, sizeof target->page_bits))
-            memset(target->page_bits, 0, sizeof target->page_bits);
-        target->page_bits_number = number + 1;
+            !leaf || !memsys_target_read(target, leaf + offset, map->words, sizeof map->words))
+            memset(map->words, 0, sizeof map->words);
+        map->number = number + 1;
     }
-    return target->page_bits[page / 64 % MEMSYS_PAGE_MAP_WORDS] >> page % 64 & 1;
+    return map->words[page / 64 % MEMSYS_PAGE_MAP_WORDS];
+}
+
+uint64_t memsys_target_skip_pages(memsys_target *target, memsys_page_bits *map, memsys_range range,
+                                  bool is_marked)
+{
+    for (uint64_t at = range.start; at < range.end;) {
+        uint64_t page = at >> MEMSYS_ALLOCATOR_PAGE_BITS;
+        uint64_t bits = bits_around(target, map, page);
+        uint64_t others = (is_marked ? ~bits : bits) >> page % 64;
+        if (others & 1)
+            return at;
+        at = (others ? page + (unsigned)__builtin_ctzll(others) : (page | 63) + 1)
+             << MEMSYS_ALLOCATOR_PAGE_BITS;
+    }
+    return range.end;
 }
 
 bool memsys_ranges_tidy(memsys_ranges *ranges)

@@ -8,7 +8,7 @@ enum {
     MEMSYS_TARGET_PAGE = 4096, /* no machine has smaller ones */
     MEMSYS_WINDOW_PAGES = 64,
     MEMSYS_PRESENCE_PAGES = 4096,
-    MEMSYS_PAGE_MAP_WORDS = 64
+    MEMSYS_PAGE_MAP_WORDS = 512
 };
 
 typedef MEMSYS_LIST(memsys_range) memsys_ranges;
@@ -20,6 +20,12 @@ typedef struct memsys_stopped_thread {
     uint64_t thread_pointer;
 } memsys_stopped_thread;
 
+/* A memsys_page_map of the process's, with the part of it that was read last. */
+typedef struct memsys_page_bits {
+    uint64_t address; /* 0 if there is none */
+    uint64_t number, words[MEMSYS_PAGE_MAP_WORDS];
+} memsys_page_bits;
+
 typedef struct memsys_target {
     const memsys_scan_job *job;
     memsys_scan_guide guide;
@@ -30,16 +36,21 @@ typedef struct memsys_target {
 
     memsys_ranges memory; /* all that could hold a root */
     memsys_range first_stack, break_heap;
-    memsys_ranges dead;  /* of stacks; it holds no pointers, even inside a block */
-    memsys_ranges heaps; /* glibc's */
+    memsys_ranges shared;      /* of `memory`; its pages have contents even while they are absent */
+    memsys_ranges programs;    /* not malloc's, though it may once have had blocks there */
+    memsys_ranges dead;        /* of stacks; it holds no pointers, even inside a block */
+    memsys_ranges among_roots; /* the blocks that neither map of pages has */
+    memsys_page_bits allocator_pages, heap_pages;
+    bool reads_absent;
     memsys_graph graph;
 
     /* Each holds what was read last, and is numbered from 1. */
-    uint64_t window_number, presence_number, page_bits_number;
+    uint64_t window_number, presence_number;
     uint64_t window_pages; /* a bit for each that has contents */
     uint64_t window[MEMSYS_WINDOW_PAGES * MEMSYS_TARGET_PAGE / sizeof(uint64_t)];
     uint64_t presence[MEMSYS_PRESENCE_PAGES];
-    uint64_t page_bits[MEMSYS_PAGE_MAP_WORDS];
+    uint64_t in_core_start;
+    uint8_t in_core[MEMSYS_PRESENCE_PAGES];
 } memsys_target;
 
 /* target.c. Whether all of it could be read. */
@@ -47,9 +58,13 @@ bool memsys_target_read(const memsys_target *target, uint64_t address, void *cop
 /* A copy of the page that holds the address, until the next call. NULL if the page was never
  * touched or cannot be read. It is fast for rising addresses. */
 const uint64_t *memsys_target_page(memsys_target *target, uint64_t address);
-/* 0 if there is no such page. */
-uint64_t memsys_target_word(memsys_target *target, uint64_t address);
-bool memsys_target_is_allocator_page(memsys_target *target, uint64_t address);
+/* Drops the copies that were read. */
+void memsys_target_forget(memsys_target *target);
+/* Whether the page has contents that no other process is known to share. */
+bool memsys_target_is_unshared(memsys_target *target, uint64_t address);
+/* The first address in the range whose page is not so, or the range's end. */
+uint64_t memsys_target_skip_pages(memsys_target *target, memsys_page_bits *map, memsys_range range,
+                                  bool is_marked);
 /* Sorts the ranges and joins those that touch. False if memory ran out, here or before. */
 bool memsys_ranges_tidy(memsys_ranges *ranges);
 /* Of tidy ranges, the first that ends after the address; or one beyond all addresses. */
@@ -59,13 +74,16 @@ memsys_range memsys_ranges_next(const memsys_ranges *ranges, uint64_t address);
 memsys_scan_outcome memsys_threads_stop(memsys_target *target);
 void memsys_threads_release(memsys_target *target);
 
-/* stacks.c. Fills `dead`. */
+/* thread_stacks.c. Fills `dead`, and adds the stacks to `programs`. */
 void memsys_find_dead_stacks(memsys_target *target);
 
-/* glibc.c. Fills `heaps`, and adds a foreign node for each chunk in use that holds none of the
- * graph's nodes, which are sorted. */
-void memsys_find_glibc_heaps(memsys_target *target);
-/* The mapping that glibc made for this one block, or an empty range. */
-memsys_range memsys_glibc_mapping_of(memsys_target *target, const memsys_node *block);
-/* Whether glibc's own data could hold this pointer as that of the chunk after the block. */
-bool memsys_glibc_means_next_chunk(const memsys_node *block, uint64_t pointer);
+/* layout.c. The first fills the ranges. The second gives the first part of a range of `memory` that
+ * is no allocator's, which is empty at the range's end. */
+memsys_scan_outcome memsys_read_layout(memsys_target *target);
+memsys_range memsys_next_root(memsys_target *target, memsys_range range);
+
+/* inherited.c. Adds foreign nodes to the graph. */
+void memsys_add_inherited(memsys_target *target, bool only_written);
+
+/* pointers.c. Gives the graph its links and roots. False if memory ran out. */
+bool memsys_follow_pointers(memsys_target *target);

@@ -145,7 +145,7 @@ static halt stop_when_settled(const stopper *state, memsys_stopped_thread *threa
         size_t count = read_set(thread->id, NT_PRSTATUS, &all, sizeof all);
         if (!count)
             return HALT_GONE;
-        if (!target->job->caller)
+        if (!target->job->is_inside)
             target->reader = thread->id;
         if (!target->guide.allocator_pages) /* it can be read only through a thread that lives */
             memsys_target_read(target, target->job->guide, &target->guide, sizeof target->guide);

@@ -1,0 +1,59 @@
+/* A thread that is away on a fiber has a stack pointer that says nothing of its own stack. So a
+ * switch leaves a mark where the stack was left, and notes the stack that it goes to. */
+#include "preload/shim.h"
+#include "profile/scan/scan.h"
+
+#include <dlfcn.h>
+#include <ucontext.h>
+
+/* A mark lies in the frame of our function, just below the stack pointer that is saved. */
+enum { FRAME_WORDS = 12 };
+
+static __typeof__(swapcontext) *next_swapcontext;
+static __typeof__(setcontext) *next_setcontext;
+static __thread memsys_range fiber __attribute__((tls_model("initial-exec")));
+
+void shim_fibers_prepare(void)
+{
+    next_swapcontext = (__typeof__(swapcontext) *)dlsym(RTLD_NEXT, "swapcontext");
+    next_setcontext = (__typeof__(setcontext) *)dlsym(RTLD_NEXT, "setcontext");
+    memsys_own_guide.fiber_offset = (uintptr_t)&fiber - (uintptr_t)__builtin_thread_pointer();
+}
+
+/* Returns whether a scan will want to know. */
+static __attribute__((noinline)) bool note_arrival(const ucontext_t *context)
+{
+    shim_current_route();
+    if (!shim.settings.scans)
+        return false;
+#ifdef __x86_64__
+    uint64_t *sp = (uint64_t *)context->uc_mcontext.gregs[REG_RSP];
+#else
+    uint64_t *sp = (uint64_t *)context->uc_mcontext.sp;
+#endif
+    for (uint64_t *at = sp - FRAME_WORDS; at < sp; at++)
+        if (*at == memsys_stack_mark((uintptr_t)at))
+            *at = 0;
+    /* Only a context from makecontext has its stack set. */
+    uintptr_t start = (uintptr_t)context->uc_stack.ss_sp;
+    memsys_range stack = {start, start + context->uc_stack.ss_size};
+    fiber = memsys_range_holds(stack, (uintptr_t)sp) ? stack : (memsys_range){0};
+    return true;
+}
+
+/* It must end in a tail call, since a context can be resumed twice. The build sees to that. */
+SHIM_EXPORT int swapcontext(ucontext_t *from, const ucontext_t *to)
+{
+    {
+        volatile uint64_t mark = 0;
+        if (note_arrival(to))
+            mark = memsys_stack_mark((uintptr_t)&mark);
+    }
+    return next_swapcontext(from, to);
+}
+
+SHIM_EXPORT int setcontext(const ucontext_t *to)
+{
+    note_arrival(to);
+    return next_setcontext(to);
+}

@@ -1,0 +1,242 @@
+/* The backend of a process that will be scanned. It stands before the allocator, and below all
+ * counting, so that what the allocator leaves behind cannot pass for a pointer of the program's.
+ *
+ * It notes the pages on which malloc puts blocks. With --lost it also clears the slack of a block,
+ * keeps each block's end from being the start of the next, and holds freed blocks in quarantine:
+ * otherwise a dangling pointer would soon lead to a new block, and keep it reachable. */
+#include "base/quarantine.h"
+#include "memsys/core/path.h"
+#include "preload/shim.h"
+#include "profile/capture/clear.h"
+#include "profile/capture/recorder.h"
+#include "profile/scan/scan.h"
+
+#include <errno.h>
+
+enum {
+    /* The first queue holds more than Valgrind's 20 MB. A thread that finds its queue in use moves
+     * on to another, so nobody waits: not a signal handler, nor a forked child. */
+    QUEUES = 13,
+    FIRST_QUEUE_BYTES = 24 << 20,
+    OTHER_QUEUE_BYTES = 2 << 20,
+    BYTES_FOR_EACH_PLACE = 128,
+    PLACES = (FIRST_QUEUE_BYTES + (QUEUES - 1) * OTHER_QUEUE_BYTES) / BYTES_FOR_EACH_PLACE,
+    /* A larger block that grows by small steps stays in place, or the copying would be quadratic.
+     */
+    ALWAYS_MOVED = 4096,
+    SMALL_STEP = 8
+};
+
+typedef struct __attribute__((aligned(128))) queue {
+    bool is_in_use;
+    memsys_quarantine blocks;
+} queue;
+
+static const memsys_backend *allocator;
+static memsys_backend front;
+static bool is_sizeless, shields_allocator;
+static size_t padding;
+static queue queues[QUEUES];
+static __thread unsigned own_queue __attribute__((tls_model("initial-exec")));
+
+static size_t usable_size(void *block)
+{
+    return is_sizeless ? memsys_prefixed_size(block) : allocator->plain.usable_size(block);
+}
+
+/* A signal handler that allocates usually gets away with it on glibc, where most calls only touch a
+ * cache. The quarantine empties that cache, so the handler is served as inside the profiler. */
+MEMSYS_ALWAYS_INLINE bool enter_allocator(void)
+{
+    bool was_inside = memsys_recorder_is_inside;
+    memsys_recorder_set_inside(was_inside || shields_allocator);
+    return was_inside;
+}
+
+static void give_back(void *block, size_t size)
+{
+    bool was_inside = enter_allocator();
+    if (is_sizeless)
+        memsys_prefixed_free(allocator, block);
+    else
+        allocator->plain.free(block);
+    memsys_recorder_set_inside(was_inside);
+    shim_pages_note_freed(block, size);
+}
+
+static void evict_oldest(memsys_quarantine *blocks)
+{
+    memsys_quarantined oldest = memsys_quarantine_take(blocks);
+    __builtin_prefetch(blocks->ring[blocks->oldest].block, 1);
+    give_back(oldest.block, oldest.bytes);
+}
+
+static bool try_to_use(queue *which)
+{
+    return !__atomic_exchange_n(&which->is_in_use, true, __ATOMIC_ACQUIRE);
+}
+
+static void stop_using(queue *which)
+{
+    __atomic_store_n(&which->is_in_use, false, __ATOMIC_RELEASE);
+}
+
+static void quarantine(void *block)
+{
+    size_t size = usable_size(block);
+    for (size_t tries = 0; tries < QUEUES; tries++, own_queue = (own_queue + 1) % QUEUES) {
+        queue *own = &queues[own_queue];
+        if (size > own->blocks.most_bytes)
+            break;
+        if (!try_to_use(own))
+            continue;
+        while (!memsys_quarantine_has_room(&own->blocks, size))
+            evict_oldest(&own->blocks);
+        memsys_quarantine_add(&own->blocks, block, size);
+        stop_using(own);
+        return;
+    }
+    give_back(block, size);
+}
+
+static void free_at_once(void *block)
+{
+    give_back(block, usable_size(block));
+}
+
+/* A program must not run out of memory that it has freed. Returns whether there was any. */
+static __attribute__((noinline, cold)) bool empty_queues(void)
+{
+    bool had_any = false;
+    for (queue *each = queues; each < queues + QUEUES; each++) {
+        if (!try_to_use(each))
+            continue;
+        for (; each->blocks.count; had_any = true)
+            evict_oldest(&each->blocks);
+        stop_using(each);
+    }
+    return had_any;
+}
+
+MEMSYS_ALWAYS_INLINE void *hand_out(void *block, size_t size)
+{
+    if (!block)
+        return NULL;
+    shim_pages_note_block(block, size);
+    if (shim.settings.clears)
+        memsys_clear(block, size, usable_size(block));
+    return block;
+}
+
+static size_t padded(size_t size)
+{
+    return size + (size < PTRDIFF_MAX ? padding : 0);
+}
+
+static __attribute__((noinline)) void *ask_with_prefix(size_t size, size_t alignment, bool zeroed)
+{
+    return memsys_prefixed_alloc(
+        allocator, &(memsys_request){.size = size, .alignment = alignment, .zeroed = zeroed});
+}
+
+MEMSYS_ALWAYS_INLINE void *take(size_t size, size_t alignment, bool zeroed)
+{
+    void *block;
+    bool was_inside = enter_allocator();
+    do {
+        block = is_sizeless ? ask_with_prefix(size, alignment, zeroed)
+                : alignment ? memsys_backend_alloc_aligned(allocator, alignment, padded(size))
+                : zeroed    ? memsys_backend_alloc_zeroed(allocator, padded(size))
+                            : allocator->plain.malloc(padded(size));
+    } while (MEMSYS_UNLIKELY(!block) && empty_queues());
+    memsys_recorder_set_inside(was_inside);
+    return hand_out(block, size);
+}
+
+static void *alloc(size_t size)
+{
+    return take(size, 0, false);
+}
+
+/* memsys has multiplied them already. */
+static void *alloc_zeroed(size_t count, size_t size)
+{
+    return take(count * size, 0, true);
+}
+
+static void *alloc_aligned(void *context, size_t alignment, size_t size)
+{
+    (void)context;
+    return take(size, alignment, false);
+}
+
+static void *resize_by_allocator(void *block, size_t size)
+{
+    size_t old_size = usable_size(block);
+    void *resized;
+    do {
+        resized = is_sizeless ? memsys_prefixed_realloc(allocator, block, size)
+                              : allocator->plain.realloc(block, padded(size));
+    } while (!resized && empty_queues());
+    if (resized && resized != block)
+        shim_pages_note_freed(block, old_size);
+    return hand_out(resized, size);
+}
+
+/* The allocator's own realloc would free the old address at once. */
+static void *resize_through_quarantine(void *block, size_t size)
+{
+    size_t room = usable_size(block);
+    if (padded(size) <= room && (size < room / 2 || is_sizeless))
+        return resize_by_allocator(block, size);
+    if (padded(size) <= room) {
+        shim_pages_note_block(block, size);
+        return block;
+    }
+    bool moves =
+        room <= ALWAYS_MOVED || (size >= room + room / SMALL_STEP && room <= FIRST_QUEUE_BYTES);
+    void *moved = moves ? alloc(size) : NULL;
+    if (!moved)
+        return resize_by_allocator(block, size);
+    memcpy(moved, block, room);
+    quarantine(block);
+    return moved;
+}
+
+static bool make_queues(void)
+{
+    memsys_quarantined *ring = memsys_pages_map(PLACES * sizeof *ring);
+    for (size_t i = 0; ring && i < QUEUES; i++) {
+        size_t bytes = i ? OTHER_QUEUE_BYTES : FIRST_QUEUE_BYTES;
+        queues[i].blocks =
+            (memsys_quarantine){ring, bytes / BYTES_FOR_EACH_PLACE, .most_bytes = bytes};
+        ring += queues[i].blocks.most_blocks;
+    }
+    return ring;
+}
+
+const memsys_backend *shim_heap_open(const memsys_backend *backend)
+{
+    bool is_system = backend == memsys_backend_system();
+    bool delays = shim.settings.clears && make_queues();
+    if (shim.settings.clears && !delays)
+        memsys_own_guide.obstacle = MEMSYS_SCAN_NO_MEMORY;
+    memsys_scan_meet_backend(backend);
+    if (memsys_own_guide.uses_malloc)
+        shim_pages_follow();
+    else if (!delays)
+        return backend;
+    allocator = backend;
+    shields_allocator = delays && is_system;
+    is_sizeless = !backend->plain.usable_size;
+    /* glibc and a prefix both put a header between two blocks. */
+    padding = delays && !is_system && !is_sizeless;
+    memsys_own_guide.follows_ends = delays || is_system;
+    front = *backend;
+    front.plain = (memsys_plain_functions){alloc, alloc_zeroed,
+                                           delays ? resize_through_quarantine : resize_by_allocator,
+                                           delays ? quarantine : free_at_once, usable_size};
+    if (memsys_backend_can_align(backend))
+        front.functions.alloc_aligned = alloc_aligned;
+    return &front;
+}

@@ -1,0 +1,111 @@
+/* Tells malloc's pages from the program's, with no knowledge of how malloc lays them out. libc's
+ * own calls to the kernel cannot be hooked, as a library's are. But a page that has held a block is
+ * malloc's until the program maps it, and the program's calls come here. */
+#include "base/pages.h"
+#include "base/list.h"
+#include "preload/shim.h"
+#include "profile/scan/scan.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <unistd.h>
+
+memsys_page_map shim_heap_pages;
+bool shim_follows_pages;
+
+static __typeof__(mmap) *next_mmap;
+static __typeof__(mremap) *next_mremap;
+static __typeof__(sbrk) *next_sbrk;
+static __typeof__(brk) *next_brk;
+
+/* What the program has taken of the break, where it may share a page with malloc. It needs no lock,
+ * since sbrk has none. */
+static MEMSYS_LIST(memsys_range) breaks;
+
+void shim_pages_prepare(void)
+{
+    next_mmap = (__typeof__(mmap) *)dlsym(RTLD_NEXT, "mmap");
+    next_mremap = (__typeof__(mremap) *)dlsym(RTLD_NEXT, "mremap");
+    next_sbrk = (__typeof__(sbrk) *)dlsym(RTLD_NEXT, "sbrk");
+    next_brk = (__typeof__(brk) *)dlsym(RTLD_NEXT, "brk");
+}
+
+void shim_pages_follow(void)
+{
+    shim_follows_pages = true;
+    memsys_own_guide.heap_pages = (uintptr_t)&shim_heap_pages;
+}
+
+void shim_pages_note_mapped(const void *pages, size_t size)
+{
+    if (shim_follows_pages && pages != MAP_FAILED)
+        memsys_page_map_set(&shim_heap_pages, pages, size, false);
+}
+
+/* The advice is what every page has anyway, and fails where nothing is mapped. */
+void shim_pages_drop_if_unmapped(const void *block, size_t size)
+{
+    int saved_errno = errno;
+    void *page = (void *)((uintptr_t)block & -(uintptr_t)getpagesize());
+    if (!memsys_is_sandboxed() && madvise(page, 1, MADV_NORMAL) != 0 && errno == ENOMEM)
+        memsys_page_map_set(&shim_heap_pages, block, size, false);
+    errno = saved_errno;
+}
+
+SHIM_EXPORT void *mmap(void *hint, size_t size, int protection, int flags, int file, off_t offset)
+{
+    if (!next_mmap)
+        shim_current_route();
+    void *pages = next_mmap(hint, size, protection, flags, file, offset);
+    shim_pages_note_mapped(pages, size);
+    return pages;
+}
+
+SHIM_EXPORT __typeof__(mmap64) mmap64 __attribute__((alias("mmap")));
+
+SHIM_EXPORT void *mremap(void *pages, size_t size, size_t new_size, int flags, ...)
+{
+    if (!next_mremap)
+        shim_current_route();
+    va_list rest;
+    va_start(rest, flags);
+    void *place = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
+    va_end(rest);
+    void *moved = next_mremap(pages, size, new_size, flags, place);
+    shim_pages_note_mapped(moved, new_size);
+    return moved;
+}
+
+static void note_break(uintptr_t from, uintptr_t to)
+{
+    while (breaks.count && breaks.items[breaks.count - 1].start >= to)
+        breaks.count--;
+    memsys_range *last = breaks.count ? &breaks.items[breaks.count - 1] : NULL;
+    if (last && (last->end == from || last->end > to))
+        last->end = to;
+    else if (from < to &&
+             (memsys_is_sandboxed() || !memsys_list_push(&breaks, (&(memsys_range){from, to}))))
+        shim_heap_pages.has_gaps = true;
+    memsys_own_guide.breaks = (uintptr_t)breaks.items;
+    memsys_own_guide.break_count = breaks.count;
+}
+
+SHIM_EXPORT void *sbrk(intptr_t change)
+{
+    if (!next_sbrk)
+        shim_current_route();
+    void *earlier = next_sbrk(change);
+    if (shim_follows_pages && change && earlier != (void *)-1)
+        note_break((uintptr_t)earlier, (uintptr_t)earlier + (uintptr_t)change);
+    return earlier;
+}
+
+SHIM_EXPORT int brk(void *end)
+{
+    void *earlier = sbrk(0);
+    int result = next_brk(end);
+    if (shim_follows_pages && result == 0)
+        note_break((uintptr_t)earlier, (uintptr_t)next_sbrk(0));
+    return result;
+}
