@@ -389,12 +389,12 @@ memsys_profile *stack_totals_as_profile(stack_totals *all)
     return profile;
 }
 
-void stack_totals_close(stack_totals *all)
+memsys_profile *stack_totals_close(stack_totals *all)
 {
     for (size_t i = 0; i < all->processes.count; i++)
         forget(&all->processes.items[i]);
     memsys_resolver_close(&all->resolver);
-    memsys_profile_free(all->profile);
+    memsys_list_free(&all->profile->calls);
     memsys_list_free(&all->amounts);
     memsys_list_free(&all->ended);
     memsys_list_free(&all->processes);
@@ -402,4 +402,5 @@ void stack_totals_close(stack_totals *all)
     memsys_list_free(&all->pages);
     memsys_dictionary_free(&all->module_keys);
     memsys_dictionary_free(&all->stack_keys);
+    return all->profile;
 }

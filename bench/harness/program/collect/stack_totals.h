@@ -80,7 +80,8 @@ typedef struct stack_totals {
 /* With `discards`, the records of a process that has exited are given back once they are read. */
 void stack_totals_open(stack_totals *all, shim_session *session, bool discards);
 void stack_totals_take(stack_totals *all);
-void stack_totals_close(stack_totals *all);
+/* Returns the frames that it has found, for the caller to free. */
+memsys_profile *stack_totals_close(stack_totals *all);
 /* The bytes that a sample of a small block stands for, or 0 if every block is counted. */
 double stack_totals_sample_bytes(const stack_totals *all);
 void stack_totals_amounts_add(stack_totals_amounts *sum, const stack_totals_amounts *more);

@@ -37,6 +37,7 @@ struct watch {
     bool has_begun, is_ending, was_cut_short;
     chore look, report;
     stack_totals stacks;
+    memsys_profile *frames; /* of the stacks, once those are closed */
     history past;
     worker_list workers;
 };
@@ -285,18 +286,28 @@ watch *watch_start(shim_session *session, program_report *report, watch_plan pla
     return state;
 }
 
+/* The blocks that were not freed are read next, and can take as much memory again. */
+static void keep_only_frames(watch *state)
+{
+    if (state->plan.has_stacks && !state->frames)
+        state->frames = stack_totals_close(&state->stacks);
+}
+
 stack_totals *watch_finish(watch *state, report_detail detail)
 {
     if (state->listener >= 0)
         close(state->listener);
     add_parts(state, state->program, detail);
+    history_free(&state->past);
+    workers_free(&state->workers);
+    malloc_trim(0);
+    if (!state->plan.profile)
+        keep_only_frames(state);
     return &state->stacks;
 }
 
 void watch_close(watch *state)
 {
-    if (state->plan.has_stacks)
-        stack_totals_close(&state->stacks);
-    history_free(&state->past);
-    workers_free(&state->workers);
+    keep_only_frames(state);
+    memsys_profile_free(state->frames);
 }

@@ -20,7 +20,7 @@ typedef struct watch watch;
 /* Just before foreground_run. Each report starts as a copy of this one, whose `was_ended` it sets.
  */
 watch *watch_start(shim_session *session, program_report *report, watch_plan plan);
-/* Once the program has ended: adds the parts on memory and growth to that report. They, and the
- * totals that it returns, last until watch_close. */
+/* Once the program has ended: adds the parts on memory and growth to that report. They last until
+ * watch_close. The totals that it returns are there only if the plan has a profile. */
 stack_totals *watch_finish(watch *state, report_detail detail);
 void watch_close(watch *state);
