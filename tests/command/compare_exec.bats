@@ -75,6 +75,23 @@ edited() {
     judged 1 one two
 }
 
+@test "where lines have moved, a new leak cannot take the place of an old one" {
+    for other in -DSIZE=96 -DLEAKS=3 '-DLEAKS=0 -DSECOND'; do
+        # shellcheck disable=SC2086 # several flags
+        version swapped -DMOVED $other
+        judged 2 base swapped
+        [[ ${lines[-1]} == *'old_leak at legacy.c:'*'may be a new leak'* ]]
+    done
+    # Beside a large leak that stays, a small one is mended and another is added.
+    version two -DSECOND
+    jq '.leaks.groups[].stack[0].line += 5' two.json >moved.json
+    judged 0 two moved
+    jq '(.leaks.groups[] | select(.bytes == 1) | .bytes) = 7' moved.json >swapped.json
+    judged 2 two swapped
+    version mended -DMOVED
+    judged 0 two mended
+}
+
 @test "stripped builds are matched by depth, and say so" {
     version old -s
     version moved -s -DNEW_LEAK

@@ -5,6 +5,9 @@
 #ifndef LEAKS
 #define LEAKS 20
 #endif
+#ifndef SIZE
+#define SIZE 100
+#endif
 #ifndef CALLS
 #define CALLS 1000
 #endif
@@ -20,7 +23,7 @@ static void *volatile kept, *volatile last;
 static void old_leak(void)
 {
     for (int i = 0; i < LEAKS; i++)
-        last = malloc(100);
+        last = malloc(SIZE);
 #ifdef SECOND
     last = malloc(1);
 #endif

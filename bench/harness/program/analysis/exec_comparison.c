@@ -107,7 +107,8 @@ static void name_stacks(exec_comparison *whole, exec_check *result, const report
     double hidden_then = most_unlisted(then, by_bytes, is_ordered);
     double hidden_now = most_unlisted(now, by_bytes, is_ordered);
     route_changes routes =
-        stack_changes((routed_groups){then->groups, NULL}, (routed_groups){now->groups, NULL});
+        stack_changes((routed_groups){then->groups, NULL}, (routed_groups){now->groups, NULL},
+                      whole->rules.threshold);
     double explained = 0;
     for (const route_change *route = routes.items; route < routes.items + routes.count; route++) {
         changed_stack change = {route,

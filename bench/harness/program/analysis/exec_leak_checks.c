@@ -50,8 +50,10 @@ static bool judge_stacks(exec_comparison *whole, exec_check *result, bool only_l
     const program_report *before = whole->before, *after = whole->after;
     route_changes routes =
         stack_changes((routed_groups){before->leaks.groups, only_lost ? may_be_lost : NULL},
-                      (routed_groups){after->leaks.groups, only_lost ? report_is_lost : NULL});
-    bool is_doubtful = false, is_guessed = false, is_unmatched = false, has_failed = false;
+                      (routed_groups){after->leaks.groups, only_lost ? report_is_lost : NULL},
+                      whole->rules.threshold);
+    bool is_doubtful = false, is_guessed = false, has_failed = false;
+    const route_change *unmatched = NULL;
     bool hides_some = only_lost && report_has_unknown(&after->leaks);
     result->is_of_leaks = true;
     result->before = result->after = 0;
@@ -63,7 +65,7 @@ static bool judge_stacks(exec_comparison *whole, exec_check *result, bool only_l
         change.how = how_of(whole, route, &change.fails);
         has_failed |= change.fails;
         is_guessed |= route->is_guessed && route->before.stacks && route->after.stacks;
-        is_unmatched |= route->is_guessed && route->is_novel;
+        unmatched = !unmatched && route->is_novel ? route : unmatched;
         bool is_unknown = only_lost && route->before.has_unknown;
         is_doubtful |= is_unknown && route->after.stacks;
         if (change.fails || (change.how && !is_unknown && !hides_some))
@@ -74,10 +76,16 @@ static bool judge_stacks(exec_comparison *whole, exec_check *result, bool only_l
                                             : VERDICT_SAME;
     result->reason = count_stacks(result);
     exec_check_sort_stacks(result);
-    if (is_unmatched && !has_failed)
+    if (unmatched && !has_failed && unmatched->is_guessed)
         exec_check_refuse(result,
                           "stacks without names have moved and leak other amounts, so they may be "
                           "old or new; build both sides with symbols");
+    else if (unmatched && !has_failed)
+        exec_check_refuse(result,
+                          arena_format("lines have moved, and %s has other blocks than any stack "
+                                       "through the same functions in BASE, so it may be a new "
+                                       "leak; if it is an old one, keep NEW as the baseline",
+                                       report_show_site(unmatched->example)));
     else if (is_guessed)
         text_list_add(&whole->notes, "Some leaking stacks have no names and have moved, so they "
                                      "were matched by their libraries, depth and amounts.");

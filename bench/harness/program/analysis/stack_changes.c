@@ -3,18 +3,23 @@
 #include "base/intern_table.h"
 #include "profile/analyse/names.h"
 
+#include <math.h>
+#include <stdlib.h>
+
 enum { BEFORE, AFTER, SIDES };
 
 /* A stack with its lines, or with offsets where it has none. */
 typedef struct place {
     size_t route;
+    double count[SIDES], bytes[SIDES];
     bool is_in[SIDES], is_counted[SIDES];
+    bool is_novel;
 } place;
 
 typedef struct route {
     bool has_unnamed;
     bool has_own[SIDES]; /* a place that the other side lacks */
-    double count[SIDES];
+    double count[SIDES], bytes[SIDES];
 } route;
 
 typedef struct member {
@@ -106,10 +111,13 @@ static void add_side(matcher *state, routed_groups from, int side)
         size_t way = intern_add(&state->route_keys, work->bytes, work->length);
         state->routes[way].has_unnamed = has_unnamed;
         state->routes[way].count[side] += group->count;
+        state->routes[way].bytes[side] += group->bytes;
         spell_stack(work, all, numbers, &group->stack, true);
         size_t where = intern_add(&state->place_keys, work->bytes, work->length);
         state->places[where].route = way;
         state->places[where].is_in[side] = true;
+        state->places[where].count[side] += group->count;
+        state->places[where].bytes[side] += group->bytes;
         state->members[state->member_count++] = (member){group, side, where};
     }
 }
@@ -126,16 +134,65 @@ static bool stands_alone(const route *way, const place *where)
     return !way->has_own[AFTER] || way->count[AFTER] > way->count[BEFORE];
 }
 
-/* Remembers the amounts of BASE, and says whether one of NEW is none of them. */
-static bool is_novel(intern_table *amounts, size_t change, const member *each)
+/* What one side has at a place whose line tells nothing. */
+typedef struct shape {
+    place *where;
+    double size, count; /* the mean size of its blocks, and their number */
+} shape;
+
+static int by_route_and_amount(const void *one, const void *other)
 {
-    const double amount[] = {(double)change, each->group->count, each->group->bytes};
-    if (each->side == BEFORE)
-        intern_add(amounts, amount, sizeof amount);
-    return intern_find(amounts, amount, sizeof amount) == INTERN_ABSENT;
+    const shape *a = one, *b = other;
+    double more = a->where->route != b->where->route
+                      ? (double)a->where->route - (double)b->where->route
+                  : a->size != b->size ? a->size - b->size
+                                       : a->count - b->count;
+    return (more > 0) - (more < 0);
 }
 
-route_changes stack_changes(routed_groups before, routed_groups after)
+static size_t list_shapes(const matcher *state, int side, shape **shapes)
+{
+    size_t count = 0;
+    *shapes = arena_alloc(state->place_keys.count, sizeof **shapes);
+    for (place *each = state->places; each < state->places + state->place_keys.count; each++)
+        if (each->is_in[side] && !stands_alone(&state->routes[each->route], each))
+            (*shapes)[count++] =
+                (shape){each, each->bytes[side] / fmax(each->count[side], 1), each->count[side]};
+    qsort(*shapes, count, sizeof **shapes, by_route_and_amount);
+    return count;
+}
+
+/* A mean that is no whole number is of blocks of many sizes, and may move as their number does. */
+static bool are_alike(const shape *then, const shape *now, double tolerance)
+{
+    bool is_mixed = then->size != floor(then->size) && now->size != floor(now->size);
+    return then->where->route == now->where->route &&
+           fabs(now->count - then->count) <= tolerance * then->count &&
+           fabs(now->size - then->size) <= (is_mixed ? tolerance * then->size : 0);
+}
+
+/* Where lines have moved, only its blocks can show that a stack of NEW is one of BASE, each of
+ * which accounts for at most one. */
+static void find_novel_places(const matcher *state, double threshold)
+{
+    shape *then, *now;
+    size_t then_count = list_shapes(state, BEFORE, &then),
+           now_count = list_shapes(state, AFTER, &now);
+    for (size_t i = 0, next = 0; i < now_count; i++) {
+        const route *way = &state->routes[now[i].where->route];
+        double tolerance = way->has_unnamed ? 0 : threshold;
+        while (next < then_count && !are_alike(&then[next], &now[i], tolerance) &&
+               by_route_and_amount(&then[next], &now[i]) < 0)
+            next++;
+        bool is_known = next < then_count && are_alike(&then[next], &now[i], tolerance);
+        bool is_rewritten = !way->has_unnamed && way->count[BEFORE] == way->count[AFTER] &&
+                            way->bytes[BEFORE] == way->bytes[AFTER];
+        now[i].where->is_novel = !is_known && !is_rewritten;
+        next += is_known;
+    }
+}
+
+route_changes stack_changes(routed_groups before, routed_groups after, double threshold)
 {
     size_t most = before.groups.count + after.groups.count;
     matcher state = {.routes = arena_alloc(most, sizeof(route)),
@@ -146,9 +203,10 @@ route_changes stack_changes(routed_groups before, routed_groups after)
     for (const place *each = state.places; each < state.places + state.place_keys.count; each++)
         if (each->is_in[BEFORE] != each->is_in[AFTER])
             state.routes[each->route].has_own[each->is_in[AFTER]] = true;
+    find_novel_places(&state, threshold);
 
     route_change *changes = arena_alloc(most, sizeof *changes);
-    intern_table found = {0}, amounts = {0};
+    intern_table found = {0};
     for (const member *each = state.members; each < state.members + state.member_count; each++) {
         place *where = &state.places[each->place];
         const route *way = &state.routes[where->route];
@@ -164,7 +222,7 @@ route_changes stack_changes(routed_groups before, routed_groups after)
         sum->stacks += !where->is_counted[each->side];
         where->is_counted[each->side] = true;
         change->is_guessed = way->has_unnamed && !is_alone;
-        bool is_news = is_novel(&amounts, number, each) && !change->is_novel;
+        bool is_news = each->side == AFTER && where->is_novel && !change->is_novel;
         change->is_novel |= is_news;
         if (is_first || is_news)
             change->example = each->group;

@@ -19,7 +19,7 @@ typedef struct route_change {
     /* The stack that stands for it: in NEW, if it can be one that BASE does not account for. */
     const report_group *example;
     bool is_guessed; /* frames without names were matched by their library alone */
-    bool is_novel;   /* a stack of NEW has blocks and bytes that none of BASE has */
+    bool is_novel;   /* a stack of NEW has moved, and none of BASE has blocks like it */
 } route_change;
 
 typedef struct route_changes {
@@ -32,4 +32,6 @@ typedef struct routed_groups {
     bool (*counts)(const report_group *group); /* NULL takes all */
 } routed_groups;
 
-route_changes stack_changes(routed_groups before, routed_groups after);
+/* A stack that has moved is like one whose blocks have the same size, and whose number of them is
+ * within the threshold. */
+route_changes stack_changes(routed_groups before, routed_groups after, double threshold);
