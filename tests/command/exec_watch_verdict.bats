@@ -55,6 +55,13 @@ judged() {
     reports '[.growth.verdict, .outcome.result]' '["steady","passed"]'
 }
 
+@test "brief workers that leak all their lives are not judged, and sound ones are steady" {
+    run -2 counted --duration=4s --watch=200ms -- "$WORKERS" brief_leaking
+    contains "${lines[-1]}" 'Too short to tell'
+    judged 4 200ms brief_sound
+    equal "$status" 0
+}
+
 @test "growth is seen in shared memory, and after the main thread has left" {
     for way in maps_shared maps_without_main; do
         judged 2 100ms $way

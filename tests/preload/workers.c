@@ -2,8 +2,9 @@
 #define SCENARIOS(X)                                                                               \
     X(killed)                                                                                      \
     X(retired)                                                                                     \
-    X(recycled)                                                                                    \
-    X(leak_then_idle) X(idle) X(brood) X(on_cue) X(many_stacks) X(maps_shared)                     \
+    X(brief_leaking)                                                                               \
+    X(brief_sound)                                                                                 \
+    X(recycled) X(leak_then_idle) X(idle) X(brood) X(on_cue) X(many_stacks) X(maps_shared)         \
         X(maps_without_main)
 #include "scenario.h"
 
@@ -85,6 +86,28 @@ SCENARIO(retired)
 SCENARIO(recycled)
 {
     supervise(cache_page, 0);
+}
+
+/* One worker after another, each with too short a life for a verdict. */
+static void fork_briefly(void (*request)(void))
+{
+    for (int started = 0; started < 1000; started++) {
+        if (fork() == 0) {
+            serve(request, 0.5);
+            _exit(0);
+        }
+        wait(NULL);
+    }
+}
+
+SCENARIO(brief_leaking)
+{
+    fork_briefly(drop_session);
+}
+
+SCENARIO(brief_sound)
+{
+    fork_briefly(cache_page);
 }
 
 SCENARIO(leak_then_idle)

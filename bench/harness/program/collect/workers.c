@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A process that lives for less serves a request or two, and what it keeps cannot add up. */
+/* A process that lives for less may serve a single request, so it is never found to grow. */
 static const double SHORTEST_LIFE_SECONDS = 1;
 /* Places of growth that are no stack's number. */
 #define ALL_LIVE_BYTES SIZE_MAX
@@ -91,6 +91,19 @@ static bool was_rising(const worker *one, const stack_totals_process_state *ende
     return fmin(last->live_bytes, sum_live(ended).bytes) > 1.25 * middle->live_bytes;
 }
 
+/* Whether its live bytes rose through each of the last three quarters of its life, and stayed. A
+ * child that serves one request takes its memory in a step or two. */
+static bool was_always_rising(const worker *one, const stack_totals_process_state *ended)
+{
+    const growth_point *points = one->past.points;
+    size_t count = one->past.count;
+    const growth_point *early = points + count / 4, *middle = points + count / 2,
+                       *late = points + 3 * count / 4;
+    return early->live_bytes < middle->live_bytes &&
+           (late == middle || middle->live_bytes < late->live_bytes) &&
+           sum_live(ended).bytes > fmax(late->live_bytes, 1.25 * early->live_bytes);
+}
+
 static void judge_life(worker_list *workers, const worker *one,
                        const stack_totals_process_state *process, double now, growth_rules rules)
 {
@@ -104,6 +117,8 @@ static void judge_life(worker_list *workers, const worker *one,
     if ((found.lacks_points || found.verdict == TREND_UNSETTLED) && was_rising(one, process)) {
         workers->doubtful++;
         workers->latest_doubt = now;
+    } else if (found.seconds < rules.fewest_seconds && was_always_rising(one, process)) {
+        workers->brief_rising_seconds += now - one->start;
     }
     if (found.verdict == TREND_GROWING)
         add_findings(
@@ -229,6 +244,13 @@ static void charge(const worker_finding *finding, growth *whole)
         ARENA_APPEND(whole->stacks, whole->count, finding->latest);
 }
 
+/* Among thousands of brief lives a few rise by chance, so those must fill a part of the watch. */
+static bool have_risen(const worker_list *workers, double seconds)
+{
+    return (workers->doubtful > 1 && workers->latest_doubt > seconds / 4) ||
+           workers->brief_rising_seconds > seconds / 4;
+}
+
 void workers_judge(const worker_list *workers, growth_rules rules, growth *whole)
 {
     if (whole->verdict == TREND_GROWING || whole->seconds < rules.fewest_seconds)
@@ -250,8 +272,8 @@ void workers_judge(const worker_list *workers, growth_rules rules, growth *whole
     if (found.verdict == TREND_GROWING) {
         found.workers += !found.workers; /* if only a slower place was conclusive */
         *whole = found;
-    } else if (whole->verdict == TREND_STEADY && workers->doubtful > 1 &&
-               workers->latest_doubt > whole->seconds / 4 && workers->longest_steady_life <= 0) {
+    } else if (whole->verdict == TREND_STEADY && have_risen(workers, whole->seconds) &&
+               workers->longest_steady_life <= 0) {
         whole->verdict = TREND_UNSETTLED;
         whole->has_doubtful_workers = true;
     }

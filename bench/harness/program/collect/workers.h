@@ -16,6 +16,7 @@ typedef struct worker_list {
     /* Those that ended without a verdict while their live bytes rose, and when the latest did. */
     size_t doubtful;
     double latest_doubt;
+    double brief_rising_seconds; /* the sum of the lives that were too short, and rose throughout */
 } worker_list;
 
 /* `now` is in seconds of the watch. */
