@@ -1,6 +1,7 @@
 /* Tells malloc's pages from the program's, with no knowledge of how malloc lays them out. libc's
  * own calls to the kernel cannot be hooked, as a library's are. But a page that has held a block is
- * malloc's until the program maps it, and the program's calls come here. */
+ * malloc's until the program maps it, and the program's calls come here. The pages of a
+ * copy of memsys in the program count as malloc's. */
 #include "base/pages.h"
 #include "base/list.h"
 #include "preload/shim.h"
@@ -15,6 +16,7 @@ memsys_page_map shim_heap_pages;
 bool shim_follows_pages;
 
 static __typeof__(mmap) *next_mmap;
+static __typeof__(munmap) *next_munmap;
 static __typeof__(mremap) *next_mremap;
 static __typeof__(sbrk) *next_sbrk;
 static __typeof__(brk) *next_brk;
@@ -26,6 +28,7 @@ static MEMSYS_LIST(memsys_range) breaks;
 void shim_pages_prepare(void)
 {
     next_mmap = (__typeof__(mmap) *)dlsym(RTLD_NEXT, "mmap");
+    next_munmap = (__typeof__(munmap) *)dlsym(RTLD_NEXT, "munmap");
     next_mremap = (__typeof__(mremap) *)dlsym(RTLD_NEXT, "mremap");
     next_sbrk = (__typeof__(sbrk) *)dlsym(RTLD_NEXT, "sbrk");
     next_brk = (__typeof__(brk) *)dlsym(RTLD_NEXT, "brk");
@@ -37,10 +40,15 @@ void shim_pages_follow(void)
     memsys_own_guide.heap_pages = (uintptr_t)&shim_heap_pages;
 }
 
-void shim_pages_note_mapped(const void *pages, size_t size)
+static void mark(const void *pages, size_t size, bool is_heap)
 {
     if (shim_follows_pages && pages != MAP_FAILED)
-        memsys_page_map_set(&shim_heap_pages, pages, size, false);
+        memsys_page_map_set(&shim_heap_pages, pages, size, is_heap);
+}
+
+void shim_pages_note_mapped(const void *pages, size_t size)
+{
+    mark(pages, size, false);
 }
 
 /* The advice is what every page has anyway, and fails where nothing is mapped. */
@@ -58,11 +66,20 @@ SHIM_EXPORT void *mmap(void *hint, size_t size, int protection, int flags, int f
     if (!next_mmap)
         shim_current_route();
     void *pages = next_mmap(hint, size, protection, flags, file, offset);
-    shim_pages_note_mapped(pages, size);
+    mark(pages, size, file == MEMSYS_PAGES_TAG);
     return pages;
 }
 
 SHIM_EXPORT __typeof__(mmap64) mmap64 __attribute__((alias("mmap")));
+
+/* libc may map something of the program's there next, and we would not hear of it. */
+SHIM_EXPORT int munmap(void *pages, size_t size)
+{
+    if (!next_munmap)
+        shim_current_route();
+    mark(pages, size, false);
+    return next_munmap(pages, size);
+}
 
 SHIM_EXPORT void *mremap(void *pages, size_t size, size_t new_size, int flags, ...)
 {
@@ -72,8 +89,10 @@ SHIM_EXPORT void *mremap(void *pages, size_t size, size_t new_size, int flags, .
     va_start(rest, flags);
     void *place = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
     va_end(rest);
+    bool is_heap = memsys_page_map_has(&shim_heap_pages, (uintptr_t)pages);
+    mark(pages, size, false);
     void *moved = next_mremap(pages, size, new_size, flags, place);
-    shim_pages_note_mapped(moved, new_size);
+    mark(moved == MAP_FAILED ? pages : moved, moved == MAP_FAILED ? size : new_size, is_heap);
     return moved;
 }
 

@@ -79,3 +79,23 @@ END
     link_with memsys cc -O2 sizes.c -o sizes
     equal "$(./sizes)" "$(pkg-config --modversion memsys) 10 20 30 40 -1"
 }
+
+@test "the tables of a program's own memsys do not keep its lost blocks reachable" {
+    cat >tracks.c <<'END'
+#include <memsys.h>
+void *volatile last;
+int main(int count, char **arguments) {
+    if (count > 1) (*arguments[1] == 'l' ? memsys_track_start_lost : memsys_track_start)();
+    memsys_free(memsys_alloc(24), 24);
+    for (int i = 0; i < 4; i++) last = memsys_alloc(40);
+}
+END
+    for library in memsys '--static memsys'; do
+        link_with "$library" cc tracks.c -o tracks
+        for way in './tracks lost' './tracks all' 'env MEMSYS_DEBUG=1 ./tracks'; do
+            # shellcheck disable=SC2086 # several words
+            run -1 "$HARNESS" exec --lost --json=lost.json -- $way
+            equal "$way $(jq .leaks.blocks lost.json)" "$way 3"
+        done
+    done
+}
