@@ -74,7 +74,7 @@ else
     fi
     if [ "$workloads" = all ]; then
         measure 'latency, and memory over time' --workload=fragment,mixed --latency \
-            "--timeline=$parts/timeline" "--rounds=${ROUNDS:-3}"
+            "--timeline=$parts/timeline" "--rounds=${ROUNDS:-5}"
     fi
     if [ -n "$churn" ]; then
         measure 'churn, also direct and with shared atomic counters' "--workload=$churn" \

@@ -1,7 +1,12 @@
 #!/usr/bin/env bats
 load ../support/command
 
-STORED=$ROOT/tests/data/format1.csv
+STORED=$BATS_FILE_TMPDIR/stored.csv
+
+# The stored latency pass has one round, which is too few to judge.
+setup_file() {
+    grep -v ,latency, "$ROOT/tests/data/format1.csv" >"$STORED"
+}
 
 # altered SQL: the stored results after the statement, on the table `r`, as SQLite writes CSV.
 altered() {
@@ -15,14 +20,20 @@ slowed() {
 @test "a stored format 1 file is the same as itself" {
     cp "$STORED" piped.csv
     run -0 "$HARNESS" compare "$STORED" - --strict <piped.csv
-    equal "${lines[-1]}" 'Passed: judged 8 of 18 cells (0 worse, 8 same, 10 not timed); a slowdown of more than 7.4% is ruled out in each.'
+    equal "${lines[-1]}" 'Passed: judged 8 of 15 cells (0 worse, 8 same, 7 not timed); a slowdown of more than 7.4% is ruled out in each.'
+}
+
+@test "a latency pass with too few rounds is not judged" {
+    run "$HARNESS" compare "$ROOT"/tests/data/format1.csv{,} --json=out.json --junit=out.xml
+    is_not_judged latency
+    contains "${lines[-1]}" 'a test needs 5'
 }
 
 @test "a slowdown fails, and every output says so" {
     slowed
     run -1 "$HARNESS" compare "$STORED" new.csv --json=c.json --junit=c.xml --markdown=c.md --html=c.html
     [[ $(grep -A1 -m1 '^verdict' <<<"$output") =~ worse\ +churn.*\+50\.0% ]]
-    contains "${lines[-1]}" 'Failed: judged 8 of 18 cells (4 worse, 4 same'
+    contains "${lines[-1]}" 'Failed: judged 8 of 15 cells (4 worse, 4 same'
     equal "$(jq -c '[.exit_status, .counts.worse, .cells[0].workload, (.cells[0].checks.time |
         .verdict, (.change * 100 | round), .low < .change and .change < .high)]' c.json)" \
         '[1,4,"churn","worse",50,true]'
@@ -79,7 +90,7 @@ slowed() {
     altered "update r set cpu_model = 'Other', wall_ns = wall_ns * iif(mode = 'direct', 1, 2)"
     run -2 "$HARNESS" compare "$STORED" new.csv
     contains "$output" 'worse (advice)'
-    contains "${lines[-1]}" 'Not judged: judged 0 of 18 cells'
+    contains "${lines[-1]}" 'Not judged: judged 0 of 15 cells'
     run -2 "$HARNESS" compare "$STORED" new.csv --strict
 }
 

@@ -42,7 +42,7 @@ load ../support/command
     "$HARNESS" time --rounds=1 --allocator=system --variant="system:ODD=$odd" --csv=time.csv -- \
         echo "$odd" >time.txt 2>&1
     is_plain r.csv r.xml run.txt time.csv time.txt
-    sed "s/,jemalloc,5/,$odd,5/" "$ROOT/tests/data/format1.csv" >"$odd.csv"
+    sed "/,latency,/d; s/,jemalloc,5/,$odd,5/" "$ROOT/tests/data/format1.csv" >"$odd.csv"
     "$HARNESS" report "$odd.csv" >report.txt 2>&1
     "$HARNESS" compare "$odd.csv" "$odd.csv" --all --json=- >compare.txt 2>&1
     run -2 "$HARNESS" "--workload=$odd"

@@ -39,7 +39,7 @@ STORED=$ROOT/tests/data/format1.csv
 
 @test "a label stays text everywhere" {
     label='=a|b<script>*x*&@me'
-    sed "s/,jemalloc,5/,'${label/&/\\&},5/" "$STORED" >odd.csv
+    sed "/,latency,/d; s/,jemalloc,5/,'${label/&/\\&},5/" "$STORED" >odd.csv
     "$HARNESS" report odd.csv --html=r.html --markdown=r.md --svg=r.svg
     "$HARNESS" compare odd.csv odd.csv --html=c.html --markdown=c.md --json=c.json --junit=c.xml
     run -1 grep -l '<script' r.html r.md r.svg c.html c.md c.xml

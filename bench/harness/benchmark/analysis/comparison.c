@@ -127,7 +127,7 @@ static void conclude_all(judgement *items, size_t count)
 typedef struct overview {
     size_t comparable, budgets;
     const judgement *other_machine, *other_seed, *other_reference, *changed, *unnamed_cpu,
-        *short_latency, *half_sliced;
+        *half_sliced;
     const check *untested;
 } overview;
 
@@ -172,8 +172,6 @@ static overview take_overview(comparison *whole)
         if (row_is_reference(now) && *then->allocator_version && *now->allocator_version &&
             !text_equal(then->allocator_version, now->allocator_version))
             seen.other_reference = item;
-        if (text_equal(then->pass, "latency") && item->before->count < COMPARISON_FEWEST_ROUNDS)
-            seen.short_latency = item;
         if (slices_took_turns(then) != slices_took_turns(now))
             seen.half_sliced = item;
         if (!*then->cpu_model || !*now->cpu_model)
@@ -209,10 +207,6 @@ static void add_notes(comparison *whole, const overview *seen)
             arena_format("Only %s was measured in slices. Plain totals are compared; --slices=1 "
                          "measures as the other side did.",
                          slices_took_turns(seen->half_sliced->after->first) ? "NEW" : "BASE"));
-    if (seen->short_latency)
-        text_list_add(notes,
-                      arena_format("The tail latency of %s is not judged: that needs %d rounds.",
-                                   seen->short_latency->title, COMPARISON_FEWEST_ROUNDS));
     if (seen->other_seed)
         text_list_add(notes, "The seeds differ, and counts are compared only for the same seed.");
     if (whole->rules.before_rounding > 0 || whole->rules.after_rounding > 0)

@@ -139,7 +139,7 @@ static void check_latency(const comparison_rules *rules, judgement *item, watche
 {
     measurement then = latency_of(item->before, column.field);
     measurement now = latency_of(item->after, column.field);
-    if (then.count < COMPARISON_FEWEST_ROUNDS)
+    if (then.count == 0)
         return;
     check result = judging_new_check(column.aspect);
     result.before = exp(then.centre);
