@@ -4,7 +4,6 @@
 #include "base/list.h"
 #include "memsys/core/control.h"
 #include "profile/capture/labels.h"
-#include "profile/capture/recorder.h"
 #include "profile/capture/spinlock.h"
 #include "profile/capture/stacks.h"
 
@@ -45,9 +44,9 @@ static size_t first_ending_after(uint64_t address)
     return low;
 }
 
-/* Takes out the ranges that overlap it, and puts it in if it has a label. */
-static bool replace(code_range range)
+bool memsys_guest_label_code(uint64_t start, uint64_t end, memsys_store_ref label)
 {
+    code_range range = {start, end, label};
     memsys_lock();
     memsys_spin_lock(&memsys_spinlocks.code);
     size_t first = first_ending_after(range.start);
@@ -65,29 +64,6 @@ static bool replace(code_range range)
     memsys_spin_unlock(&memsys_spinlocks.code);
     memsys_unlock();
     return has_room;
-}
-
-memsys_status memsys_code_name(const void *start, size_t size, const char *function,
-                               const char *file, uint32_t line)
-{
-    code_range range = {.start = (uintptr_t)start, .end = (uintptr_t)start + size};
-    if (range.end <= range.start || !function)
-        return memsys_fail(MEMSYS_INVALID_ARGUMENT,
-                           "memsys_code_name needs a name, and a range of at least one byte");
-    memsys_recorder_prepare();
-    memsys_store *store = memsys_store_open();
-    range.label = store ? memsys_labels_intern(store, function, file, line) : 0;
-    if (!range.label || !replace(range))
-        return memsys_store_no_memory();
-    __atomic_store_n(&memsys_guest_is_known, true, __ATOMIC_RELAXED);
-    return MEMSYS_OK;
-}
-
-void memsys_code_forget(const void *start, size_t size)
-{
-    uint64_t end = (uintptr_t)start + size;
-    if (size)
-        replace((code_range){.start = (uintptr_t)start, .end = end < size ? UINT64_MAX : end});
 }
 
 static bool has_room(const memsys_guest_stack *stack)
