@@ -37,6 +37,11 @@ static const struct {
     [ASPECT_FREE_P999] = {"free p99.9", FAMILY_LATENCY},
     [ASPECT_STATS_COST] = {"stats cost", FAMILY_TIME},
     [ASPECT_BUDGET] = {"stats budget", FAMILY_BUDGET},
+    [ASPECT_LOST] = {"lost", FAMILY_EXACT},
+    [ASPECT_UNFREED] = {"not freed", FAMILY_EXACT},
+    [ASPECT_FAILED] = {"failed", FAMILY_EXACT},
+    [ASPECT_PEAK] = {"peak", FAMILY_EXACT},
+    [ASPECT_GROWTH] = {"growth", FAMILY_EXACT},
 };
 
 const char *aspect_name(aspect which)

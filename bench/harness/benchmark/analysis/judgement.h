@@ -53,6 +53,12 @@ typedef enum aspect {
     ASPECT_FREE_P999,
     ASPECT_STATS_COST, /* on over off, against the same in BASE */
     ASPECT_BUDGET,     /* on over off in NEW, against the budget */
+    /* These are of two reports of exec. */
+    ASPECT_LOST,
+    ASPECT_UNFREED,
+    ASPECT_FAILED,
+    ASPECT_PEAK,
+    ASPECT_GROWTH,
     ASPECT_COUNT
 } aspect;
 
@@ -99,6 +105,9 @@ typedef struct check {
     /* How much further than that the machine alone could have moved it, and why. */
     double drift_up, drift_down;
     const char *doubt;
+    /* For two reports of exec: those that fail, then by how far they moved the check's way. */
+    struct changed_stack *stacks;
+    size_t stack_count;
 } check;
 
 typedef struct judgement {

@@ -26,6 +26,7 @@ tone changes_tone(const comparison_rules *rules, verdict which, bool advice);
 void changes_write_notes(const page *to, text_list notes);
 json_t *changes_json_head(const claim_list *claims, const char *summary,
                           const comparison_rules *rules, const size_t *counts, text_list notes);
+json_t *changes_check_to_json(const check *result);
 /* A whole number is written as one, and what is not finite as null. */
 json_t *changes_json_number(double value);
 /* "peak RSS" is peak_rss, and "alloc p99.9" is alloc_p999. */

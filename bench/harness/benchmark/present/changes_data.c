@@ -34,7 +34,7 @@ static const char *key_of(const check *result)
     return result->metric ? arena_format("%s:%s", name, result->metric->name) : name;
 }
 
-static json_t *check_to_json(const check *result)
+json_t *changes_check_to_json(const check *result)
 {
     return json_pack("{ss sb so so so so so so so}", "verdict",
                      changes_identifier(verdict_name(result->verdict)), "advice", result->advice,
@@ -56,7 +56,7 @@ static json_t *judgement_to_json(const judgement *item)
                                      (json_int_t)first->threads, "pass", text_or_null(first->pass));
     json_t *checks = json_object();
     for (const check *each = item->checks; each < item->checks + item->check_count; each++)
-        json_object_set_new(checks, key_of(each), check_to_json(each));
+        json_object_set_new(checks, key_of(each), changes_check_to_json(each));
     json_t *causes = json_array();
     for (size_t i = 0; i < item->causes.count; i++)
         json_array_append_new(causes, output_json_text(item->causes.items[i]));

@@ -123,8 +123,8 @@ void html_write_results(FILE *stream, const cell_set *cells, const char *against
     fputs(end_of_document, stream);
 }
 
-void html_write_changes(FILE *stream, const comparison *whole, const char *base_name,
-                        const char *new_name)
+page html_begin_changes(FILE *stream, const char *const sides[2], const claim_list *claims,
+                        const char *summary, const size_t *counts, const char *things)
 {
     static const struct {
         verdict verdict;
@@ -135,18 +135,29 @@ void html_write_changes(FILE *stream, const comparison *whole, const char *base_
                  {VERDICT_BOUNDED, "Bounded", ""},
                  {VERDICT_INCONCLUSIVE, "Inconclusive", "warning"}};
     page to = html_begin_document(stream, "memsys comparison", NULL);
-    to.paragraph(&to, TONE_FAINT,
-                 arena_format("BASE: %s \u00b7 %s", base_name, machine_of(whole->before)));
-    to.paragraph(&to, TONE_FAINT,
-                 arena_format("NEW: %s \u00b7 %s", new_name, machine_of(whole->after)));
-    changes_write_outcome(&to, whole);
+    to.paragraph(&to, TONE_FAINT, arena_format("BASE: %s", sides[0]));
+    to.paragraph(&to, TONE_FAINT, arena_format("NEW: %s", sides[1]));
+    page_write_outcome(&to, claims, summary);
+    size_t all = 0;
+    for (verdict which = 0; which < VERDICT_COUNT; which++)
+        all += counts[which];
     fputs("<div class=\"cards\">", stream);
     for (size_t i = 0; i < LENGTH(cards); i++) {
-        size_t count = whole->counts[cards[i].verdict];
+        size_t count = counts[cards[i].verdict];
         html_write_card(stream, cards[i].name, count ? cards[i].style : "",
-                        show_count((int64_t)count), arena_format("of %zu cells", whole->count));
+                        show_count((int64_t)count), arena_format("of %zu %s", all, things));
     }
     fputs("</div>\n", stream);
+    return to;
+}
+
+void html_write_changes(FILE *stream, const comparison *whole, const char *base_name,
+                        const char *new_name)
+{
+    const char *sides[] = {arena_format("%s \u00b7 %s", base_name, machine_of(whole->before)),
+                           arena_format("%s \u00b7 %s", new_name, machine_of(whole->after))};
+    page to = html_begin_changes(stream, sides, &whole->claims, changes_summary(whole),
+                                 whole->counts, "cells");
     chart_list charts = charts_of_changes(whole);
     write_contents(stream, charts);
     changes_write_failures(&to, whole);

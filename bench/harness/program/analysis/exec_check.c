@@ -1,11 +1,13 @@
 #include "program/analysis/exec_check.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-exec_check exec_check_new(const char *name, figure_unit unit)
+check exec_check_new(aspect which, figure_unit unit)
 {
-    return (exec_check){name, VERDICT_SAME, unit, .before = NAN, .after = NAN};
+    check result = judging_new_check(which);
+    result.verdict = VERDICT_SAME;
+    result.unit = unit;
+    return result;
 }
 
 verdict exec_verdict_of(const exec_comparison *whole, double before, double after)
@@ -16,30 +18,32 @@ verdict exec_verdict_of(const exec_comparison *whole, double before, double afte
                                       : VERDICT_SAME;
 }
 
-void exec_check_add(exec_comparison *whole, exec_check result)
+void exec_check_add(exec_comparison *whole, check result)
 {
+    if (result.before > 0)
+        result.change.centre = result.after / result.before - 1;
     ARENA_APPEND(whole->checks, whole->count, result);
     whole->counts[result.verdict]++;
 }
 
-void exec_check_refuse(exec_check *result, const char *reason)
+void exec_check_refuse(check *result, const char *reason)
 {
     result->verdict = VERDICT_INCONCLUSIVE;
     result->reason = reason;
-    result->is_in_doubt = true;
+    result->lacks_figure = true;
 }
 
 static int furthest_first(const void *one, const void *other, void *result)
 {
     const changed_stack *a = one, *b = other;
     double more = a->rise - b->rise;
-    more = ((const exec_check *)result)->verdict == VERDICT_BETTER ? -more : more;
+    more = ((const check *)result)->verdict == VERDICT_BETTER ? -more : more;
     if (a->fails != b->fails)
         return b->fails - a->fails;
     return more != 0 ? (more < 0) - (more > 0) : (a->route > b->route) - (a->route < b->route);
 }
 
-void exec_check_sort_stacks(exec_check *result)
+void exec_check_sort_stacks(check *result)
 {
     if (result->stack_count)
         qsort_r(result->stacks, result->stack_count, sizeof *result->stacks, furthest_first,

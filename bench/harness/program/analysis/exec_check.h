@@ -12,23 +12,10 @@ typedef struct changed_stack {
     double rise;          /* the least that it can be, or the least fall */
 } changed_stack;
 
-typedef struct exec_check {
-    const char *name;
-    verdict verdict;
-    figure_unit unit;     /* bytes or a count */
-    double before, after; /* NaN where there is no such figure */
-    const char *reason;   /* may be NULL */
-    bool is_of_leaks;
-    bool is_in_doubt;      /* evidence is missing; the reason says which */
-    changed_stack *stacks; /* those that fail, then by how far they moved the check's way */
-    size_t stack_count;
-    claim *claim; /* NULL if the reports were not made to be judged by this check */
-} exec_check;
-
 typedef struct exec_comparison {
     comparison_rules rules; /* of which threshold, allow_missing and strict apply */
     const program_report *before, *after;
-    exec_check *checks;
+    check *checks;
     size_t count;
     size_t counts[VERDICT_COUNT];
     text_list unmeasured; /* the checks that neither side has figures for */
@@ -36,13 +23,13 @@ typedef struct exec_comparison {
     claim_list claims;
 } exec_comparison;
 
-exec_check exec_check_new(const char *name, figure_unit unit);
+check exec_check_new(aspect which, figure_unit unit);
 /* By the threshold. */
 verdict exec_verdict_of(const exec_comparison *whole, double before, double after);
-void exec_check_add(exec_comparison *whole, exec_check result);
+void exec_check_add(exec_comparison *whole, check result);
 /* Makes the check inconclusive, and keeps the comparison from passing. */
-void exec_check_refuse(exec_check *result, const char *reason);
-void exec_check_sort_stacks(exec_check *result);
+void exec_check_refuse(check *result, const char *reason);
+void exec_check_sort_stacks(check *result);
 
 /* exec_leak_checks.c and exec_claims.c. */
 void exec_check_leaks(exec_comparison *whole);

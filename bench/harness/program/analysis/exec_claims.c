@@ -13,7 +13,7 @@ static void settle_side(claim *was_judged, const program_report *side)
 }
 
 /* Counts are not compared if both sides ran for a time, nor a figure that only NEW has. */
-static bool was_asked_for(const exec_comparison *whole, const exec_check *result)
+static bool was_asked_for(const exec_comparison *whole, const check *result)
 {
     bool both_ran_for_a_time = whole->before->was_ended && whole->after->was_ended;
     return whole->rules.strict ||
@@ -21,21 +21,21 @@ static bool was_asked_for(const exec_comparison *whole, const exec_check *result
              (result->verdict == VERDICT_NOT_COMPARABLE && both_ran_for_a_time));
 }
 
-static void settle_check(const comparison_rules *rules, const exec_check *result)
+static void settle_check(claim *no_worse, const comparison_rules *rules, const check *result)
 {
     const char *why =
         arena_format("%s%s%s", verdict_name(result->verdict), result->reason ? ": " : "",
                      result->reason ? result->reason : "");
-    bool is_undecided = result->verdict == VERDICT_INCONCLUSIVE && !result->is_in_doubt;
+    bool is_undecided = result->verdict == VERDICT_INCONCLUSIVE && !result->lacks_figure;
     bool is_missing = result->verdict == VERDICT_MISSING;
     if (result->verdict == VERDICT_SAME || result->verdict == VERDICT_BETTER)
-        claim_pass(result->claim);
+        claim_pass(no_worse);
     else if ((is_missing && rules->allow_missing) || (is_undecided && !rules->strict))
-        claim_waive(result->claim, "%s", why);
+        claim_waive(no_worse, "%s", why);
     else if (is_missing || result->verdict == VERDICT_WORSE)
-        claim_fail(result->claim, "%s", why);
+        claim_fail(no_worse, "%s", why);
     else
-        claim_doubt(result->claim, "%s", why);
+        claim_doubt(no_worse, "%s", why);
 }
 
 void exec_list_claims(exec_comparison *whole)
@@ -46,13 +46,12 @@ void exec_list_claims(exec_comparison *whole)
     settle_side(claims_add(claims, "BASE", "report"), whole->before);
     settle_side(claims_add(claims, "NEW", "report"), whole->after);
     bool has_judged_memory = false;
-    for (exec_check *each = whole->checks; each < whole->checks + whole->count; each++) {
+    for (const check *each = whole->checks; each < whole->checks + whole->count; each++) {
         if (!was_asked_for(whole, each))
             continue;
-        each->claim = claims_add(claims, "exec", each->name);
-        settle_check(&whole->rules, each);
-        bool is_health = each == whole->checks;
-        has_judged_memory |= !is_health && each->claim->state == CLAIM_PASSED;
+        claim *no_worse = claims_add(claims, "exec", check_name(each));
+        settle_check(no_worse, &whole->rules, each);
+        has_judged_memory |= each->aspect != ASPECT_HEALTH && no_worse->state == CLAIM_PASSED;
     }
     for (size_t i = 0; whole->rules.strict && i < whole->unmeasured.count; i++)
         claim_doubt(claims_add(claims, "exec", whole->unmeasured.items[i]),

@@ -57,7 +57,7 @@ static const char *other_failure(const program_report *side)
 static const char *check_health(exec_comparison *whole)
 {
     const program_report *before = whole->before, *after = whole->after;
-    exec_check result = exec_check_new("health", UNIT_COUNT);
+    check result = exec_check_new(ASPECT_HEALTH, UNIT_COUNT);
     const char *then = ending_describe(report_ending(before)),
                *now = ending_describe(report_ending(after));
     bool is_alike = text_equal(then, now) || (is_sound(before) && is_sound(after));
@@ -97,7 +97,7 @@ static double most_unlisted(const report_measure *measure, bool by_bytes, bool i
 }
 
 /* `is_ordered` if the lists are those of the largest in the check's own unit. */
-static void name_stacks(exec_comparison *whole, exec_check *result, const report_measure *then,
+static void name_stacks(exec_comparison *whole, check *result, const report_measure *then,
                         const report_measure *now, bool is_ordered)
 {
     if (!then->is_measured || !now->is_measured || then->is_estimated || now->is_estimated ||
@@ -137,10 +137,10 @@ static void name_stacks(exec_comparison *whole, exec_check *result, const report
         text_list_add(&whole->notes, note);
 }
 
-static exec_check count_check(const exec_comparison *whole, const char *name, figure_unit unit,
-                              size_t figure, const char *other_work)
+static check count_check(const exec_comparison *whole, aspect which, figure_unit unit,
+                         size_t figure, const char *other_work)
 {
-    exec_check result = exec_check_new(name, unit);
+    check result = exec_check_new(which, unit);
     result.before = (double)*(const int64_t *)((const char *)&whole->before->counts.total + figure);
     result.after = (double)*(const int64_t *)((const char *)&whole->after->counts.total + figure);
     result.verdict =
@@ -152,12 +152,12 @@ static exec_check count_check(const exec_comparison *whole, const char *name, fi
 static void check_counts(exec_comparison *whole, const char *other_work)
 {
     const report_measure *then = &whole->before->allocations, *now = &whole->after->allocations;
-    exec_check allocs =
-        count_check(whole, "allocs", UNIT_COUNT, offsetof(shim_figures, allocs), other_work);
-    exec_check bytes = count_check(whole, "bytes", UNIT_BYTES,
-                                   offsetof(shim_figures, bytes_requested), other_work);
-    exec_check failed =
-        count_check(whole, "failed", UNIT_COUNT, offsetof(shim_figures, failed), other_work);
+    check allocs =
+        count_check(whole, ASPECT_ALLOCS, UNIT_COUNT, offsetof(shim_figures, allocs), other_work);
+    check bytes = count_check(whole, ASPECT_BYTES, UNIT_BYTES,
+                              offsetof(shim_figures, bytes_requested), other_work);
+    check failed =
+        count_check(whole, ASPECT_FAILED, UNIT_COUNT, offsetof(shim_figures, failed), other_work);
     name_stacks(whole, &allocs, then, now, true);
     name_stacks(whole, &bytes, then, now, false);
     exec_check_add(whole, allocs);
@@ -175,7 +175,7 @@ static bool has_counted_peak(const program_report *side)
 static void check_peak(exec_comparison *whole)
 {
     const program_report *before = whole->before, *after = whole->after;
-    exec_check result = exec_check_new("peak", UNIT_BYTES);
+    check result = exec_check_new(ASPECT_PEAK, UNIT_BYTES);
     bool has_requested = has_counted_peak(before) && has_counted_peak(after);
     double before_error = fmax(before->peak.error_bytes, 0),
            after_error = fmax(after->peak.error_bytes, 0);
@@ -203,7 +203,7 @@ static void check_peak(exec_comparison *whole)
         result.verdict = VERDICT_ADDED;
         result.reason = "BASE does not have it";
     } else {
-        text_list_add(&whole->unmeasured, result.name);
+        text_list_add(&whole->unmeasured, check_name(&result));
         return;
     }
     name_stacks(whole, &result, &before->peak, &after->peak, true);
@@ -213,7 +213,7 @@ static void check_peak(exec_comparison *whole)
 static void check_growth(exec_comparison *whole)
 {
     const report_growth *then = &whole->before->growth, *now = &whole->after->growth;
-    exec_check result = exec_check_new("growth", UNIT_BYTES);
+    check result = exec_check_new(ASPECT_GROWTH, UNIT_BYTES);
     result.reason = now->is_measured ? arena_format("%s; BASE: %s", report_trends[now->verdict],
                                                     then->is_measured ? report_trends[then->verdict]
                                                                       : "not watched")
@@ -223,7 +223,7 @@ static void check_growth(exec_comparison *whole)
                      : now->verdict == GROWTH_TOO_SHORT ? VERDICT_INCONCLUSIVE
                      : then->verdict == GROWTH_GROWING  ? VERDICT_BETTER
                                                         : VERDICT_SAME;
-    result.is_in_doubt = result.verdict == VERDICT_INCONCLUSIVE;
+    result.lacks_figure = result.verdict == VERDICT_INCONCLUSIVE;
     if (result.verdict == VERDICT_WORSE && *now->detail)
         text_list_add(&whole->notes, arena_format("NEW: %s", now->detail));
     if (then->is_measured || now->is_measured)

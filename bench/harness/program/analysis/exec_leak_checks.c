@@ -27,7 +27,7 @@ static const char *how_of(const exec_comparison *whole, const route_change *rout
                                                                  : NULL;
 }
 
-static const char *count_stacks(const exec_check *result)
+static const char *count_stacks(const check *result)
 {
     static const char *const words[][3] = {{"new", "new stack", "new stacks"},
                                            {"more", "stack has more", "stacks have more"},
@@ -45,7 +45,7 @@ static const char *count_stacks(const exec_check *result)
 }
 
 /* Returns whether a stack of NEW passed only on the strength of blocks of no known kind. */
-static bool judge_stacks(exec_comparison *whole, exec_check *result, bool only_lost)
+static bool judge_stacks(exec_comparison *whole, check *result, bool only_lost)
 {
     const program_report *before = whole->before, *after = whole->after;
     route_changes routes =
@@ -55,7 +55,6 @@ static bool judge_stacks(exec_comparison *whole, exec_check *result, bool only_l
     bool is_doubtful = false, is_guessed = false, has_failed = false;
     const route_change *unmatched = NULL;
     bool hides_some = only_lost && report_has_unknown(&after->leaks);
-    result->is_of_leaks = true;
     result->before = result->after = 0;
     for (const route_change *route = routes.items; route < routes.items + routes.count; route++) {
         result->before += route->before.bytes;
@@ -92,7 +91,7 @@ static bool judge_stacks(exec_comparison *whole, exec_check *result, bool only_l
     return is_doubtful;
 }
 
-static void require_whole_lists(exec_comparison *whole, exec_check *result)
+static void require_whole_lists(exec_comparison *whole, check *result)
 {
     bool in_base = report_lacks_blocks(&whole->before->leaks) && result->verdict == VERDICT_WORSE;
     if (in_base || (report_lacks_blocks(&whole->after->leaks) && result->verdict != VERDICT_WORSE))
@@ -110,10 +109,10 @@ static bool has_kinds(const program_report *side)
 static void check_lost(exec_comparison *whole)
 {
     const program_report *before = whole->before, *after = whole->after;
-    exec_check result = exec_check_new("lost", UNIT_BYTES);
+    check result = exec_check_new(ASPECT_LOST, UNIT_BYTES);
     if (!has_kinds(before) && !has_kinds(after) && before->leaks.charge == CHARGES_ALL &&
         after->leaks.charge == CHARGES_ALL) {
-        text_list_add(&whole->unmeasured, result.name);
+        text_list_add(&whole->unmeasured, check_name(&result));
         return;
     }
     if (!after->leaks.is_measured) {
@@ -146,7 +145,7 @@ static void check_lost(exec_comparison *whole)
 static void check_unfreed(exec_comparison *whole)
 {
     const program_report *before = whole->before, *after = whole->after;
-    exec_check result = exec_check_new("not freed", UNIT_BYTES);
+    check result = exec_check_new(ASPECT_UNFREED, UNIT_BYTES);
     if (before->leaks.is_measured && after->leaks.is_measured) {
         judge_stacks(whole, &result, false);
         require_whole_lists(whole, &result);

@@ -3,9 +3,9 @@
 
 #include "base/quantity.h"
 #include "benchmark/present/changes.h"
+#include "benchmark/present/html_documents.h"
 #include "program/present/frames.h"
 #include "program/present/sections.h"
-#include "render/html.h"
 #include "render/markdown.h"
 #include "render/outcome_line.h"
 #include "render/terminal.h"
@@ -14,16 +14,11 @@
 
 enum { MOST_FAILING_SHOWN = 10, MOST_OTHERS_SHOWN = 5, MOST_OTHERS_IN_JSON = 200 };
 
-static const char *show_figure(const exec_check *result, double figure)
+static const char *show_figure(const check *result, double figure)
 {
     return isnan(figure)                ? "-"
            : result->unit == UNIT_BYTES ? show_bytes(figure)
                                         : show_count((int64_t)fmin(figure, 0x1p62));
-}
-
-static double change_of(const exec_check *result)
-{
-    return result->before > 0 ? result->after / result->before - 1 : (double)NAN;
 }
 
 static const char *summary_of(const exec_comparison *whole)
@@ -33,7 +28,7 @@ static const char *summary_of(const exec_comparison *whole)
                         text_join(whole->unmeasured, ", "));
 }
 
-static size_t failing_stacks(const exec_check *result)
+static size_t failing_stacks(const check *result)
 {
     size_t count = 0;
     while (count < result->stack_count && result->stacks[count].fails)
@@ -63,7 +58,7 @@ static const char *describe_leak(const changed_stack *change)
                         past, frames_show_stack(route->example));
 }
 
-static const char *describe_leaks(const exec_check *result, size_t most)
+static const char *describe_leaks(const check *result, size_t most)
 {
     text_list parts = {0};
     for (size_t i = 0; i < failing_stacks(result) && i < most; i++)
@@ -79,11 +74,11 @@ static const char *route_of(const changed_stack *change)
     return stacks > 1 ? arena_format("%s, and %zu more like it", example, stacks - 1) : example;
 }
 
-static void write_stacks(const page *to, const exec_check *result, bool shows_all)
+static void write_stacks(const page *to, const check *result, bool shows_all)
 {
     size_t failing = failing_stacks(result), others = result->stack_count - failing;
     size_t shown = shows_all || failing < MOST_FAILING_SHOWN ? failing : MOST_FAILING_SHOWN;
-    to->heading(to, arena_format("The stacks that changed: %s", result->name));
+    to->heading(to, arena_format("The stacks that changed: %s", check_name(result)));
     if (failing)
         to->verbatim(to, describe_leaks(result, shown));
     table rows = table_new("lrrl", "change", "base", "new", "stack");
@@ -109,32 +104,26 @@ static void write_body(const page *to, const exec_comparison *whole, bool shows_
                   arena_format("A new lost stack counts, and any other change beyond %g%%.",
                                100 * whole->rules.threshold));
     table rows = table_new("llrrrl", "verdict", "what", "base", "new", "change", "detail");
-    const exec_check *end = whole->checks + whole->count;
-    for (const exec_check *each = whole->checks; each < end; each++) {
+    const check *end = whole->checks + whole->count;
+    for (const check *each = whole->checks; each < end; each++) {
         bool has_figures = !isnan(each->before) || !isnan(each->after);
         table_add_toned(&rows, changes_tone(&whole->rules, each->verdict, false),
                         verdict_name(each->verdict));
-        table_add(&rows, each->name);
+        table_add(&rows, check_name(each));
         table_add(&rows, has_figures ? show_figure(each, each->before) : "");
         table_add(&rows, has_figures ? show_figure(each, each->after) : "");
-        table_add(&rows, changes_percent(change_of(each)));
+        table_add(&rows, changes_percent(each->change.centre));
         table_add(&rows, each->reason ? text_printable(each->reason) : "");
     }
     to->heading(to, "Checks");
     to->table(to, &rows);
-    for (const exec_check *each = whole->checks; each < end; each++)
+    for (const check *each = whole->checks; each < end; each++)
         if (each->stack_count)
             write_stacks(to, each, shows_all);
     changes_write_notes(to, whole->notes);
 }
 
-static void write_document(const page *to, const exec_comparison *whole, bool shows_all)
-{
-    page_write_outcome(to, &whole->claims, summary_of(whole));
-    write_body(to, whole, shows_all);
-}
-
-static json_t *stacks_to_json(const exec_check *result, bool shows_all)
+static json_t *stacks_to_json(const check *result, bool shows_all)
 {
     json_t *stacks = json_array();
     size_t most = shows_all ? SIZE_MAX : failing_stacks(result) + MOST_OTHERS_IN_JSON;
@@ -153,15 +142,11 @@ static json_t *stacks_to_json(const exec_check *result, bool shows_all)
 static json_t *to_json(const exec_comparison *whole, bool shows_all)
 {
     json_t *checks = json_object();
-    for (const exec_check *each = whole->checks; each < whole->checks + whole->count; each++)
-        json_object_set_new(checks, changes_identifier(each->name),
-                            json_pack("{ss so so so so so}", "verdict",
-                                      changes_identifier(verdict_name(each->verdict)), "base",
-                                      changes_json_number(each->before), "new",
-                                      changes_json_number(each->after), "change",
-                                      changes_json_number(change_of(each)), "reason",
-                                      each->reason ? output_json_text(each->reason) : json_null(),
-                                      "stacks", stacks_to_json(each, shows_all)));
+    for (const check *each = whole->checks; each < whole->checks + whole->count; each++) {
+        json_t *object = changes_check_to_json(each);
+        json_object_set_new(object, "stacks", stacks_to_json(each, shows_all));
+        json_object_set_new(checks, changes_identifier(check_name(each)), object);
+    }
     json_t *unmeasured = json_array();
     for (size_t i = 0; i < whole->unmeasured.count; i++)
         json_array_append_new(unmeasured, json_string(whole->unmeasured.items[i]));
@@ -173,7 +158,7 @@ static json_t *to_json(const exec_comparison *whole, bool shows_all)
 }
 
 /* The figures and the stacks, for a check's case in JUnit. */
-static const char *details_of(const exec_check *result)
+static const char *details_of(const check *result)
 {
     text_list lines = {0};
     if (!isnan(result->after))
@@ -181,7 +166,7 @@ static const char *details_of(const exec_check *result)
                                            show_figure(result, result->after)));
     if (failing_stacks(result))
         text_list_add(&lines, describe_leaks(result, MOST_FAILING_SHOWN));
-    for (size_t i = 0; !result->is_of_leaks && i < result->stack_count && i < MOST_OTHERS_SHOWN;
+    for (size_t i = 0; !failing_stacks(result) && i < result->stack_count && i < MOST_OTHERS_SHOWN;
          i++)
         text_list_add(&lines, route_of(&result->stacks[i]));
     return lines.count ? text_join(lines, "\n") : NULL;
@@ -192,15 +177,16 @@ void exec_changes_write_files(const verdict_outputs *to, const exec_comparison *
 {
     if (to->markdown) {
         page text = markdown_page(to->markdown->stream, "memsys comparison");
-        write_document(&text, whole, to->every_cell);
+        page_write_outcome(&text, &whole->claims, summary_of(whole));
+        write_body(&text, whole, to->every_cell);
     }
     if (to->html) {
-        page html = html_begin_document(to->html->stream, "memsys comparison", NULL);
-        html.paragraph(&html, TONE_FAINT,
-                       arena_format("BASE: %s \u00b7 %s", base_name, section_title(whole->before)));
-        html.paragraph(&html, TONE_FAINT,
-                       arena_format("NEW: %s \u00b7 %s", new_name, section_title(whole->after)));
-        write_document(&html, whole, to->every_cell);
+        const char *sides[] = {
+            arena_format("%s \u00b7 %s", base_name, section_title(whole->before)),
+            arena_format("%s \u00b7 %s", new_name, section_title(whole->after))};
+        page html = html_begin_changes(to->html->stream, sides, &whole->claims, summary_of(whole),
+                                       whole->counts, "checks");
+        write_body(&html, whole, to->every_cell);
         fputs("</main></body></html>\n", html.stream);
     }
     if (to->json)
@@ -213,9 +199,10 @@ int exec_changes_write(const verdict_outputs *to, const exec_comparison *whole,
     exec_changes_write_files(to, whole, base_name, new_name);
     page screen = terminal_page(output_for_people());
     write_body(&screen, whole, to->every_cell);
-    for (size_t i = 0; to->junit && i < whole->count; i++)
-        if (whole->checks[i].claim)
-            whole->checks[i].claim->details = details_of(&whole->checks[i]);
+    for (size_t i = 0; to->junit && i < whole->claims.count; i++)
+        for (const check *each = whole->checks; each < whole->checks + whole->count; each++)
+            if (text_equal(whole->claims.items[i]->name, check_name(each)))
+                whole->claims.items[i]->details = details_of(each);
     return outcome_conclude(&whole->claims, summary_of(whole), screen.stream,
                             to->junit ? to->junit->stream : NULL);
 }
