@@ -4,6 +4,7 @@
 #include "outcome/outcome.h"
 #include "render/outcome_line.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 enum { MOST_FAILURES_LISTED = 100, MOST_OTHERS_LISTED = 20 };
@@ -52,7 +53,11 @@ static void add_line(listing *to, const judgement *item, const check *result, co
                     changes_tone(&to->whole->rules, result ? result->verdict : item->verdict,
                                  result && result->advice),
                     result ? changes_verdict(result) : verdict_name(item->verdict));
-    table_add(rows, changes_workload(item));
+    /* The next column says so already. */
+    bool is_count =
+        result && (result->aspect == ASPECT_INSTRUCTIONS || result->aspect == ASPECT_SYSTEM_CALLS);
+    table_add(rows, is_count ? arena_format("%s x%" PRId64, item->title, item->first->threads)
+                             : changes_workload(item));
     if (to->names_subjects)
         table_add(rows, changes_subject(item));
     table_add(rows, result ? check_name(result) : "");
