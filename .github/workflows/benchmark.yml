@@ -8,9 +8,11 @@ env:
   # Such as: make libmine.so
   BUILD_COMMAND: make -j"$(nproc)"
   # What follows `gate`. The base is built in $OLD. Such as: $OLD/libmine.so ./libmine.so
+  # If the runners are too noisy for a verdict, add --timer=instructions.
   GATE: --builds $OLD/build/bin/memsys-harness build/bin/memsys-harness --stats --budget=3m
-  # Such as: run --workload=quick --allocator=mine=./libmine.so
-  MEASURE: run --workload=quick --mode=off,on --quiet
+  # Counts hold from one runner to the next, and times do not.
+  # Such as: run --timer=instructions --workload=quick --allocator=mine=./libmine.so
+  MEASURE: run --timer=instructions --workload=quick --mode=off,on --quiet
   # What follows `history`. Name the steps that you meant here, such as: --accept=1a2b3c4d5e
   HISTORY: ''
 
