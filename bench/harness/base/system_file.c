@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 const char *system_file_read(const char *path)
@@ -45,4 +46,24 @@ int64_t system_file_number(const char *path, const char *key)
     char *end = NULL;
     int64_t number = text ? strtoll(text, &end, 10) : -1;
     return end == text ? -1 : number;
+}
+
+static bool is_program(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+const char *system_file_find_program(const char *name)
+{
+    if (strchr(name, '/'))
+        return is_program(name) ? name : NULL;
+    const char *search = getenv("PATH");
+    text_list folders = text_split(search ? search : "/bin:/usr/bin", ':');
+    for (size_t i = 0; i < folders.count; i++) {
+        const char *path = arena_format("%s/%s", *folders.items[i] ? folders.items[i] : ".", name);
+        if (is_program(path))
+            return path;
+    }
+    return NULL;
 }

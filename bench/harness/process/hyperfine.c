@@ -1,6 +1,7 @@
 #include "process/hyperfine.h"
 
 #include "base/quantity.h"
+#include "base/system_file.h"
 
 #include <errno.h>
 #include <jansson.h>
@@ -12,7 +13,7 @@
 
 bool hyperfine_require(problem *error)
 {
-    if (!process_is_on_path("hyperfine"))
+    if (!system_file_find_program("hyperfine"))
         return problem_set(error,
                            "hyperfine is not on PATH; install it (Debian and Ubuntu: apt-get "
                            "install hyperfine)");

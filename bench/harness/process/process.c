@@ -224,14 +224,3 @@ const char *process_own_file(const char *relative_path)
     }
     return arena_format("%s/%s", path, relative_path);
 }
-
-bool process_is_on_path(const char *program)
-{
-    const char *path = getenv("PATH");
-    text_list folders = text_split(path ? path : "/bin:/usr/bin", ':');
-    for (size_t i = 0; i < folders.count; i++)
-        if (access(arena_format("%s/%s", *folders.items[i] ? folders.items[i] : ".", program),
-                   X_OK) == 0)
-            return true;
-    return false;
-}

@@ -45,7 +45,6 @@ const char *process_path_of(int descriptor);
 /* A file that comes with the program, such as "lib/memsys/NAME", in the build or where installed.
  */
 const char *process_own_file(const char *relative_path);
-bool process_is_on_path(const char *program);
 
 /* From this call on, SIGINT, SIGTERM and SIGHUP end any wait and are only noted. */
 void process_catch_interrupts(void);

@@ -32,7 +32,7 @@ bool callgrind_require(problem *error)
 #ifdef MEMSYS_SANITIZED
     return problem_set(error, "Valgrind cannot run a build with a sanitizer; use a plain one");
 #else
-    return process_is_on_path("valgrind") ||
+    return system_file_find_program("valgrind") ||
            problem_set(error, "valgrind is not on PATH; install it (Debian and Ubuntu: apt-get "
                               "install valgrind)");
 #endif

@@ -1,10 +1,8 @@
 #include "commands/gate/gate.h"
 
+#include "base/system_file.h"
 #include "process/hyperfine.h"
 #include "subjects/machine.h"
-
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { MOST_THREADS = 8 };
 /* Whole samples of a shared machine differ by a quarter, and sliced ones by a twentieth. Two
@@ -98,10 +96,7 @@ void gate_assign_builds(gate *job)
 {
     for (int side = 0; side < SIDES; side++) {
         const char *path = job->operands[side];
-        struct stat status;
-        if (strchr(path, '/')
-                ? stat(path, &status) != 0 || !S_ISREG(status.st_mode) || access(path, X_OK) != 0
-                : !process_is_on_path(path))
+        if (!system_file_find_program(path))
             give_up("'%s' is no program that can be run; check its path and permissions", path);
         output_protect_command((text_list){&path, 1});
     }

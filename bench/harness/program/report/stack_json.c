@@ -63,7 +63,7 @@ static uint32_t take_frame(json_reader *in)
 {
     report_reading *reading = in->context;
     memsys_profile *all = reading->frames;
-    memsys_resolved_frame frame = {.shown = {"", "", ""}};
+    memsys_resolved_frame frame = {.shown = {.function = "", .file = "", .module = ""}};
     size_t number = json_read_once(in, &(json_key){.kind = KEY_OBJECT, .inner = frame_keys}, &frame,
                                    &reading->frame_texts);
     if (number == all->frames.count) {

@@ -1,27 +1,13 @@
 /* Explains why a program ran without the shim. It only words a failure that is already certain. */
 #include "subjects/shim/session.h"
 
+#include "base/system_file.h"
+
 #include <elf.h>
 #include <fcntl.h>
 #include <link.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static const char *locate(const char *program)
-{
-    if (strchr(program, '/'))
-        return program;
-    const char *path = getenv("PATH");
-    text_list folders = text_split(path ? path : "/bin:/usr/bin", ':');
-    for (size_t i = 0; i < folders.count; i++) {
-        const char *file =
-            arena_format("%s/%s", *folders.items[i] ? folders.items[i] : ".", program);
-        if (access(file, X_OK) == 0)
-            return file;
-    }
-    return program;
-}
 
 bool session_find_program_header(int descriptor, uint32_t type, Elf64_Phdr *segment)
 {
@@ -57,7 +43,8 @@ static const char *judge(int descriptor)
 
 const char *session_explain_absence(const char *program)
 {
-    int descriptor = open(locate(program), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int descriptor =
+        open(system_file_find_program(program) ?: program, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     const char *cause = descriptor < 0 ? NULL : judge(descriptor);
     if (descriptor >= 0)
         close(descriptor);
