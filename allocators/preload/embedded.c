@@ -13,6 +13,7 @@ SHIM_EXPORT bool MEMSYS_SHIM_HOOK(const char *backend, int64_t (*unseen_blocks)(
 {
     if (shim_current_route() == SHIM_ASIDE || !shim.settings.follows)
         return false;
+    shim.process->has_own_backend |= unseen_blocks != NULL;
     if (unseen_blocks)
         __atomic_store_n(&count_unseen, unseen_blocks, __ATOMIC_RELAXED);
     else if (backend)
@@ -28,6 +29,7 @@ static int64_t unseen_now(void)
 
 void shim_embedded_inherit(void)
 {
+    shim.process->has_own_backend = count_unseen != NULL;
     inherited_unseen = unseen_now();
 }
 

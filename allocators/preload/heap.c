@@ -86,7 +86,7 @@ static void quarantine(void *block)
     size_t size = usable_size(block);
     for (size_t tries = 0; tries < QUEUES; tries++, own_queue = (own_queue + 1) % QUEUES) {
         queue *own = &queues[own_queue];
-        if (size > own->blocks.most_bytes)
+        if (size >= own->blocks.most_bytes)
             break;
         if (!try_to_use(own))
             continue;
@@ -218,8 +218,9 @@ static bool make_queues(void)
 const memsys_backend *shim_heap_open(const memsys_backend *backend)
 {
     bool is_system = backend == memsys_backend_system();
-    bool delays = shim.settings.clears && make_queues();
-    if (shim.settings.clears && !delays)
+    bool delays = shim.settings.clears;
+    /* A watch would take a quarantine that fills for growth, so its queues have no room. */
+    if (delays && !shim.settings.sums_samples && !make_queues())
         memsys_own_guide.obstacle = MEMSYS_SCAN_NO_MEMORY;
     memsys_scan_meet_backend(backend);
     if (memsys_own_guide.uses_malloc)

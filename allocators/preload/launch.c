@@ -46,23 +46,8 @@ static uint32_t processes_so_far(void)
 static uint32_t note(pid_t pid, uint32_t processes_before, const char *program,
                      segment_obstacle obstacle)
 {
-    if (!shim.header)
-        return SEGMENT_MAX_LAUNCHES;
-    uint32_t index = __atomic_fetch_add(&shim.header->launches, 1, __ATOMIC_RELAXED);
-    if (index >= SEGMENT_MAX_LAUNCHES)
-        return index;
-    segment_launch *launch = &shim.header->launch[index];
-    size_t size = program ? strlen(program) + 1 : 0;
-    size_t skipped = size > sizeof launch->program ? size - sizeof launch->program : 0;
-    launch->program[0] = '\0';
-    if (program)
-        memcpy(launch->program, program + skipped, size - skipped);
-    if (skipped)
-        memset(launch->program, '.', 3);
-    launch->obstacle = (uint8_t)obstacle;
-    launch->processes_before = processes_before;
-    __atomic_store_n(&launch->pid, pid, __ATOMIC_RELEASE);
-    return index;
+    return shim.header ? segment_note_launch(shim.header, pid, processes_before, program, obstacle)
+                       : SEGMENT_MAX_LAUNCHES;
 }
 
 void shim_launch_note_sandboxed_fork(void)

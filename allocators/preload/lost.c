@@ -61,4 +61,6 @@ void shim_lost_scan(const void *edge)
     own->scan = memsys_live_blocks() == 0    ? MEMSYS_SCAN_DONE
                 : shim_sandbox_allows_scan() ? scan(edge)
                                              : MEMSYS_SCAN_SANDBOXED;
+    if (own->scan != MEMSYS_SCAN_DONE) /* the follower will try */
+        memsys_scan_note_exit(edge);
 }

@@ -13,13 +13,6 @@
 #include <linux/seccomp.h>
 #include <sys/syscall.h>
 
-/* unistd.h would declare syscall. */
-pid_t getpid(void);
-int execve(const char *path, char *const arguments[], char *const environment[]);
-int execveat(int folder, const char *path, char *const arguments[], char *const environment[],
-             int flags);
-extern char **environ;
-
 #ifdef __aarch64__
 #define OWN_ARCHITECTURE AUDIT_ARCH_AARCH64
 #else
@@ -192,6 +185,11 @@ static __attribute__((noinline)) long look_at(long number, long a, long b, long 
         shim_pages_note_mapped((void *)pages, (size_t)(number == SYS_mmap ? b : c));
         return pages;
     }
+    if (number == SYS_ptrace) {
+        long result = next_syscall(number, a, b, c, d, e, f);
+        if (result != -1 || !shim_tracing_make_way(a, (pid_t)b))
+            return result;
+    }
     bool is_prctl = number == SYS_prctl && (int)a == PR_SET_SECCOMP;
     if ((is_prctl && b == SECCOMP_MODE_STRICT) ||
         (number == SYS_seccomp && (int)a == SECCOMP_SET_MODE_STRICT && !(int)b && !c))
@@ -208,7 +206,7 @@ SHIM_EXPORT long shim_syscall(long number, long a, long b, long c, long d, long 
 {
     bool is_plain = next_syscall && number != SYS_seccomp && number != SYS_prctl &&
                     number != SYS_execve && number != SYS_execveat && number != SYS_mmap &&
-                    number != SYS_mremap;
+                    number != SYS_mremap && number != SYS_ptrace;
     return (is_plain ? next_syscall : look_at)(number, a, b, c, d, e, f);
 }
 

@@ -2,7 +2,7 @@
  */
 #include "preload/record_region.h"
 #include "preload/shim.h"
-#include "profile/capture/store.h"
+#include "profile/scan/scan.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -120,6 +120,7 @@ void shim_segment_join(void)
         own = &unlisted;
         own->kept_count = 0;
     }
+    memsys_own_guide.identity = index + 1;
     own->pid = shim.pid;
     own->parent = getppid();
     own->is_forked = shim.is_forked;

@@ -13,7 +13,11 @@
 #include "memsys/core/thread.h"
 
 #include <limits.h>
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 /* Holds "PATH NAME": a link in /proc, and the name of the file in memory that it must lead to. */
 #define SEGMENT_VARIABLE "MEMSYS_EXEC"
@@ -49,6 +53,7 @@ typedef enum segment_obstacle {
     SEGMENT_OTHER_USER,
     SEGMENT_OTHER_ROOT,
     SEGMENT_OTHER_SESSION,
+    SEGMENT_SEEN_BY_FOLLOWER, /* not an obstacle: the parent may have noted the launch too */
     SEGMENT_OBSTACLES
 } segment_obstacle;
 
@@ -82,6 +87,9 @@ typedef struct segment_header {
     uint32_t lost;                         /* processes that could not map their part */
     uint32_t filters_seen;
     bool filter_forbids_scan;
+    /* Whether the harness traces the program, a thread that it is asked to let go of, and what
+     * wakes it. The last two are futexes. */
+    int32_t is_followed, release, doorbell;
     segment_settings settings;
     /* With `follows`: each NAME=VALUE that a child needs, with its terminator, and then an empty
      * one. The first sets LD_PRELOAD to the shim alone. */
@@ -108,7 +116,7 @@ typedef struct segment_process {
     uint32_t standing;
     uint8_t is_forked, has_exited, found_kept;
     uint8_t lacked_room; /* for a thread record, a store or the map of its own blocks */
-    uint8_t is_sandboxed;
+    uint8_t is_sandboxed, has_own_backend;
     uint8_t has_namespace; /* of dlmopen, with a malloc of its own */
     uint8_t is_bypassed;   /* a library with RTLD_DEEPBIND could not be led to the shim */
     uint32_t scan;         /* a memsys_scan_outcome */
@@ -155,6 +163,46 @@ static inline void segment_note_ending(segment_header *header, pid_t pid, int st
     uint32_t index = __atomic_fetch_add(&header->endings, 1, __ATOMIC_RELAXED);
     if (index < SEGMENT_MAX_ENDINGS)
         __atomic_store(&header->ending[index], &ending, __ATOMIC_RELEASE);
+}
+
+/* Returns the note's number, which may be beyond the limit. */
+static inline uint32_t segment_note_launch(segment_header *header, pid_t pid,
+                                           uint32_t processes_before, const char *program,
+                                           segment_obstacle obstacle)
+{
+    uint32_t index = __atomic_fetch_add(&header->launches, 1, __ATOMIC_RELAXED);
+    if (index >= SEGMENT_MAX_LAUNCHES)
+        return index;
+    segment_launch *launch = &header->launch[index];
+    size_t size = program ? strlen(program) + 1 : 0;
+    size_t skipped = size > sizeof launch->program ? size - sizeof launch->program : 0;
+    launch->program[0] = '\0';
+    if (program)
+        memcpy(launch->program, program + skipped, size - skipped);
+    if (skipped)
+        memset(launch->program, '.', 3);
+    launch->obstacle = (uint8_t)obstacle;
+    launch->processes_before = processes_before;
+    __atomic_store_n(&launch->pid, pid, __ATOMIC_RELEASE);
+    return index;
+}
+
+/* While the word has that value, for less than a second; with 0 for as long as it takes. */
+static inline void segment_await(int32_t *word, int32_t value, long most_ns)
+{
+    syscall(SYS_futex, word, FUTEX_WAIT, value,
+            most_ns ? &(struct timespec){.tv_nsec = most_ns} : NULL);
+}
+
+static inline void segment_wake(int32_t *word)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX);
+}
+
+static inline void segment_ring(segment_header *header)
+{
+    __atomic_fetch_add(&header->doorbell, 1, __ATOMIC_SEQ_CST);
+    segment_wake(&header->doorbell);
 }
 
 static inline size_t segment_chunk_records(size_t chunk)

@@ -202,6 +202,12 @@ static inline void shim_pages_note_freed(const void *block, size_t size)
         shim_pages_drop_if_unmapped(block, size);
 }
 
+/* tracing.c. The last two return whether the follower was asked; the last is for a call of ptrace
+ * that has just failed. */
+void shim_tracing_prepare(void);
+bool shim_tracing_release(pid_t id);
+bool shim_tracing_make_way(long request, pid_t id);
+
 /* fibers.c */
 void shim_fibers_prepare(void);
 

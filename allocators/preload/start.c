@@ -156,6 +156,7 @@ static shim_route step_aside(segment_standing standing, const char *detail)
     snprintf(shim.process->detail, sizeof shim.process->detail, "%s", detail);
     shim.process->standing = standing;
     shim.backend = NULL;
+    shim_tracing_release(shim.pid); /* a sanitizer traces its own threads, by inline calls */
     return SHIM_ASIDE;
 }
 
@@ -173,6 +174,7 @@ static __attribute__((noinline)) shim_route start(void)
     shim_sandbox_prepare();
     shim_pages_prepare();
     shim_fibers_prepare();
+    shim_tracing_prepare();
     shim_linkage_prepare();
     find_next_allocator();
     next_register_atfork = (__typeof__(__register_atfork) *)dlsym(RTLD_NEXT, "__register_atfork");

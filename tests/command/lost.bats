@@ -54,8 +54,33 @@ source "$BATS_TEST_DIRNAME/../support/reach.bash"
     contains "$(<errors)" 'No verdict'
     equal "$(scanned traced)" '2 null null null'
     contains "$(jq -r '.leaks.not_scanned[0]' report.json)" 'ptrace may not stop its threads'
-    run -2 counted --lost -- "$PRELOADED/sandboxed" sandbox strict
-    contains "$output" 'seccomp sandbox'
+}
+
+# bats test_tags=plain
+@test "a process is judged however and wherever it exits" {
+    for scenario in bare_exit bare_last_exit changed_root; do
+        equal "$scenario $(scanned $scenario)" "$scenario 1 24 0 1000"
+    done
+    equal "$(scanned bare_exit_of_thread)" '1 48 0 2000'
+    equal "$(scanned --allocator=mimalloc bare_exit_of_thread)" '1 48 0 2000'
+    run counted --lost -- "$PRELOADED/sandboxed" sandbox strict
+    reports '.leaks | [.complete, .unknown_bytes]' '[true,0]'
+}
+
+@test "a program that is started by bare system calls or wordexp is counted, or named" {
+    run -1 counted --lost -- "$REACH" bare_start "$LOSSES" lose_plain
+    reports '.leaks.lost_bytes' 24
+    for option in --lost --leaks; do
+        run -2 counted $option --budget-bytes=1MiB -- "$REACH" bare_start "$PRELOADED/static"
+        reports '[.not_counted[].program | test("static$")]' '[true]'
+    done
+    run -2 counted --lost -- "$REACH" expands_words
+    reports '.not_counted | length' 1
+}
+
+# bats test_tags=plain
+@test "the quarantine is bounded, and does not make an allocation fail" {
+    counted --lost -- "$REACH" frees_much
 }
 
 @test "--lost does not pass a process that it never saw end, or never saw" {
@@ -87,6 +112,7 @@ source "$BATS_TEST_DIRNAME/../support/reach.bash"
 # bats test_tags=plain
 @test "the scan interrupts no wait, and leaves no child or mask behind" {
     equal "$(counted --lost -- "$REACH" waiting && echo well)" $'undisturbed\nwell'
+    counted --lost -- "$REACH" waits_through_signal
 }
 
 # bats test_tags=plain

@@ -31,15 +31,21 @@ agrees() {
     done
 }
 
-# It reads neither vector registers nor read-only pages, and calls those blocks lost.
+# These are kept by pointers that neither of the other two follows.
+UNFOLLOWED=(root_tagged root_past_end)
+
+# It reads neither vector registers nor read-only pages, and calls those blocks lost. It takes the
+# frames below a fiber for dead, if that has its stack in a frame.
 @test "Valgrind finds the same bytes" {
-    agrees by_valgrind root_thread_vector root_read_only
+    agrees by_valgrind root_thread_vector root_read_only root_fiber_in_frame "${UNFOLLOWED[@]}"
 }
 
 # That of gcc 12 reads neither read-only pages nor an ended thread's result, and aborts if the first
-# thread has ended. It calls every block of a cycle indirect.
+# thread has ended. It calls every block of a cycle indirect. It has no quarantine, does not clear a
+# resized block, and knows nothing of fibers or of the frames of errx.
 @test "LeakSanitizer finds the same bytes" {
-    agrees by_sanitizer root_read_only root_result root_after_main lose_cycle
+    agrees by_sanitizer root_read_only root_result root_after_main lose_cycle "${UNFOLLOWED[@]}" \
+        lose_{at_reused_address,in_slack,in_regrown,under_errx,around_fiber,with_inherited} root_fiber_in_frame
     equal "$(by_sanitizer "$LOSSES" lose_cycle)" '0 1024'
 }
 
@@ -59,6 +65,52 @@ agrees() {
     run -0 "$ROOT/scripts/compare-lost.sh" '^(perl|sort|tar|ld|troff|iconv)$'
     contains "$output" '6 of 6 agree'
     [[ $output =~ '| perl | '[1-9] ]]
+}
+
+@test "a Go program loses what its C code has lost" {
+    cat >main.go <<'END'
+package main
+
+// #include <stdlib.h>
+// void *kept;
+// static void work(void) { kept = malloc(100); for (int i = 0; i < 10; i++) { void *volatile p = malloc(4321); p = 0; } }
+import "C"
+import "os"
+import "os/exec"
+
+func main() {
+	C.work()
+	if len(os.Args) > 1 {
+		exec.Command(os.Args[1]).Run()
+	}
+}
+END
+    go build -o program main.go
+    run -1 counted --lost -- ./program
+    reports '[.leaks.groups[] | select(.kind == "lost") | .bytes]' '[43210]'
+    run counted --lost --budget-bytes=1MiB -- ./program "$PRELOADED/static"
+    equal "$status $(jq '.not_counted | length' report.json)" '2 1'
+}
+
+@test "a Python extension loses what Valgrind says" {
+    cat >leaky.c <<'END'
+#include <Python.h>
+static PyObject *lose(PyObject *self, PyObject *unused)
+{
+    void *volatile block = malloc(700);
+    block = NULL;
+    Py_RETURN_NONE;
+}
+static PyMethodDef methods[] = {{"lose", lose, METH_NOARGS}, {0}};
+static PyModuleDef module = {PyModuleDef_HEAD_INIT, "leaky", NULL, -1, methods};
+PyMODINIT_FUNC PyInit_leaky(void) { return PyModule_Create(&module); }
+END
+    # shellcheck disable=SC2046
+    cc -g -O1 -shared -fPIC $(pkg-config --cflags python3) leaky.c -o leaky.so
+    script=$'import leaky\nfor i in range(100): leaky.lose(); bytes(660)'
+    run -1 counted --lost -- /usr/bin/python3 -c "$script"
+    reports '.leaks.lost_bytes' 70000
+    equal "$(by_valgrind /usr/bin/python3 -c "$script")" '70000 0'
 }
 
 @test "ten million blocks in one list are judged, kept or lost" {

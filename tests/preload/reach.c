@@ -2,10 +2,14 @@
 #include "reach.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <wordexp.h>
 
 /* Each link leads far away in memory. The stride is a prime. */
 static NOT_INLINED void *scattered_list_of(long length)
@@ -75,7 +79,7 @@ SCENARIO(waiting)
 
 static void *be_traced(void *unused)
 {
-    ptrace(PTRACE_TRACEME, 0, NULL, NULL);
+    REQUIRE(ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0);
     kept(unused);
     rest();
 }
@@ -139,8 +143,128 @@ SCENARIO(serve)
     hold_in_register(rest_for);
 }
 
+/* As Go's runtime makes its calls, which no library sees. */
+static inline __attribute__((always_inline)) long bare_call(long number, long a, long b, long c)
+{
+#ifdef __aarch64__
+    register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b,
+                     x2 __asm__("x2") = c, x3 __asm__("x3") = 0;
+    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3) : "memory");
+    return x0;
+#else
+    register long r10 __asm__("r10") = 0;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10)
+                     : "rcx", "r11", "memory");
+    return number;
+#endif
+}
+
+static void *hold_for_ever(void *unused)
+{
+    hold_in_register(rest_for);
+    return unused;
+}
+
+static void *exit_bare(void *unused)
+{
+    bare_call(SYS_exit_group, 0, 0, 0);
+    return unused;
+}
+
+SCENARIO(bare_exit)
+{
+    void *volatile block;
+    keep_in(&block);
+    bare_call(SYS_exit_group, 0, 0, 0);
+}
+
+SCENARIO(bare_last_exit)
+{
+    keep_in(&anchor);
+    bare_call(SYS_exit, 0, 0, 0);
+}
+
+/* The first thread and another have their blocks as a third ends the process. */
+SCENARIO(bare_exit_of_thread)
+{
+    void *volatile block;
+    keep_in(&block);
+    leave_running(hold_for_ever, NULL);
+    start_thread(exit_bare, NULL);
+    for (;;)
+        pause();
+}
+
+/* The new root has no /proc. */
+SCENARIO(changed_root)
+{
+    REQUIRE((getuid() == 0 || unshare(CLONE_NEWUSER) == 0) && chroot(".") == 0);
+    leave_running(hold_for_ever, NULL);
+}
+
+/* PROGRAM */
+SCENARIO(bare_start)
+{
+    long child = bare_call(SYS_clone, SIGCHLD, 0, 0);
+    if (child == 0)
+        bare_call(SYS_execve, (long)arguments[0], (long)arguments, (long)environ);
+    REQUIRE(child > 0 && bare_call(SYS_wait4, child, 0, 0) == child);
+}
+
+SCENARIO(expands_words)
+{
+    wordexp_t words;
+    REQUIRE(clearenv() == 0 && wordexp("$(echo word)", &words, 0) == 0);
+    wordfree(&words);
+}
+
+/* The signal is ignored by default. */
+SCENARIO(waits_through_signal)
+{
+    int events = epoll_create1(0), ends[2];
+    REQUIRE(pipe(ends) == 0);
+    REQUIRE(epoll_ctl(events, EPOLL_CTL_ADD, ends[0], &(struct epoll_event){.events = EPOLLIN}) ==
+            0);
+    pid_t waiter = getpid();
+    if (fork() == 0) {
+        for (int i = 0; i < 20; i++) {
+            kill(waiter, SIGWINCH);
+            usleep(1000);
+        }
+        _exit(write(ends[1], "", 1) != 1);
+    }
+    REQUIRE(epoll_wait(events, &(struct epoll_event){0}, 1, -1) == 1 && wait(NULL) > 0);
+}
+
+static long mapped_bytes(void)
+{
+    char text[64];
+    FILE *file = fopen("/proc/self/statm", "r");
+    REQUIRE(file && fgets(text, sizeof text, file) && fclose(file) == 0);
+    return atol(text) * getpagesize();
+}
+
+/* The quarantine keeps to its bound, and gives way where memory runs out. */
+SCENARIO(frees_much)
+{
+    long before = mapped_bytes();
+    for (int i = 0; i < 200; i++)
+        free(kept(malloc(1 << 20)));
+    long held = mapped_bytes() - before;
+    REQUIRE(held > 20 << 20 && held < 26 << 20);
+    struct rlimit limit = {(rlim_t)(before + held + (4 << 20)), RLIM_INFINITY};
+    REQUIRE(setrlimit(RLIMIT_AS, &limit) == 0);
+    void *large = malloc(16 << 20);
+    REQUIRE(large != NULL);
+    free(large);
+}
+
 // clang-format off
 #define SCENARIOS(X) \
-    X(long_list) X(resizing) X(waiting) X(traced) X(killed) X(serve) X(undumpable) X(outlived)
+    X(long_list) X(resizing) X(waiting) X(traced) X(killed) X(serve) X(undumpable) X(outlived) \
+    X(bare_exit) X(bare_last_exit) X(bare_exit_of_thread) X(changed_root) X(bare_start) \
+    X(expands_words) X(waits_through_signal) X(frees_much)
 // clang-format on
 WIPING_MAIN

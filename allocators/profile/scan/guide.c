@@ -13,7 +13,8 @@ memsys_scan_guide memsys_own_guide;
 const char *memsys_scan_explain(unsigned outcome)
 {
     static const char *const causes[MEMSYS_SCAN_OUTCOMES] = {
-        [MEMSYS_SCAN_NOT_MADE] = "it was killed, or left by a bare system call; let it call exit",
+        [MEMSYS_SCAN_NOT_MADE] = "it was killed, or left by a bare system call where it could not "
+                                 "be traced; let it call exit",
         [MEMSYS_SCAN_DONE] = "it was scanned",
         [MEMSYS_SCAN_SANDBOXED] = "it put itself in a seccomp sandbox; run it without",
         [MEMSYS_SCAN_NO_MEMORY] = "there was no memory for the scan; raise the limit (ulimit -v)",
@@ -32,7 +33,9 @@ const char *memsys_scan_explain(unsigned outcome)
                                      "use another allocator, or open your own after "
                                      "memsys_track_start_lost",
         [MEMSYS_SCAN_UNSEEN_BLOCKS] = "some live blocks are not tracked, and may hold pointers; "
-                                      "track from the first block on, and run a smaller job"};
+                                      "track from the first block on, and run a smaller job",
+        [MEMSYS_SCAN_CUT_OFF] = "it ended while one of its threads was inside malloc or realloc; "
+                                "join its threads first"};
     return causes[outcome < MEMSYS_SCAN_OUTCOMES ? outcome : MEMSYS_SCAN_NOT_MADE];
 }
 

@@ -136,7 +136,9 @@ memsys_scan_outcome memsys_scan(const memsys_scan_job *job)
     if (!target)
         return MEMSYS_SCAN_NO_MEMORY;
     target->job = job;
-    target->reader = job->is_inside ? (pid_t)syscall(SYS_getpid) : job->pid;
+    target->reader = job->is_inside      ? (pid_t)syscall(SYS_getpid)
+                     : job->caller_count ? job->callers[0].id
+                                         : job->pid;
     target->page_map = -1;
     memsys_scan_outcome outcome = MEMSYS_SCAN_DONE;
     for (size_t i = 0; i < sizeof steps / sizeof *steps && outcome == MEMSYS_SCAN_DONE; i++)

@@ -27,6 +27,7 @@ typedef enum memsys_scan_outcome {
     MEMSYS_SCAN_STRANGE_LIBC,
     MEMSYS_SCAN_STRANGE_HEAP,
     MEMSYS_SCAN_UNSEEN_BLOCKS,
+    MEMSYS_SCAN_CUT_OFF,
     MEMSYS_SCAN_OUTCOMES
 } memsys_scan_outcome;
 
@@ -37,9 +38,11 @@ enum { MEMSYS_STACKS_USED, MEMSYS_STACKS_GIVEN, MEMSYS_STACKS_CACHED, MEMSYS_STA
 
 /* What a process tells its scanner. All addresses are the process's own. */
 typedef struct memsys_scan_guide {
-    uint64_t obstacle;            /* an outcome that is known beforehand, or 0 */
-    uint64_t allocator_pages;     /* a memsys_page_map */
-    uint64_t heap_pages;          /* another, of malloc's; 0 unless every call of malloc is seen */
+    uint64_t obstacle; /* an outcome that is known beforehand, or 0 */
+    uint64_t identity;
+    uint64_t exiting;         /* the memsys_scan_caller of a thread that has called exit, or 0 */
+    uint64_t allocator_pages; /* a memsys_page_map */
+    uint64_t heap_pages;      /* another, of malloc's; 0 unless every call of malloc is seen */
     uint64_t breaks, break_count; /* with it, the ranges that the program took with sbrk */
     uint64_t first_module; /* the link_map of libc, after which come all that are loaded later */
     uint32_t uses_malloc;  /* the backend does */
@@ -72,13 +75,12 @@ void memsys_scan_prepare(void);
 /* Tells the guide whether the backend takes its blocks from malloc. It may allocate one to see. */
 void memsys_scan_meet_backend(const memsys_backend *backend);
 
-/* A thread that waits for the scan, and so need not be stopped. */
+/* A thread that need not be stopped: it waits for the scan, or has ended with its process. */
 typedef struct memsys_scan_caller {
     pid_t id;
-    bool is_alone;
     uint64_t sp, thread_pointer;
     size_t register_count;
-    uint64_t registers[256];
+    uint64_t registers[512];
 } memsys_scan_caller;
 
 typedef struct memsys_scan_job {
@@ -86,12 +88,28 @@ typedef struct memsys_scan_job {
     uint64_t guide;      /* its address there */
     memsys_store *store; /* as it is mapped here; it may be damaged */
     size_t store_size;
-    bool is_inside;                   /* the scanner shares the process's memory */
-    const memsys_scan_caller *caller; /* may be NULL, unless it is inside */
+    bool is_inside; /* the scanner shares the process's memory */
+    bool is_alone;  /* there are no threads but the callers, the first of which still exists */
+    const memsys_scan_caller *callers;
+    size_t caller_count;
 } memsys_scan_job;
 
 /* Call it on a thread that then ends: only that lets go of a thread that was too slow to stop. */
 memsys_scan_outcome memsys_scan(const memsys_scan_job *job);
+
+/* For a tracer, of a thread that it has stopped. `guide` is the address there. */
+typedef enum memsys_exit_call {
+    MEMSYS_NO_EXIT_CALL,
+    MEMSYS_EXITS_THREAD,
+    MEMSYS_EXITS_PROCESS
+} memsys_exit_call;
+memsys_exit_call memsys_thread_exit_call(pid_t id);
+/* False if it was stopped where its pointers cannot all be seen. */
+bool memsys_thread_describe(pid_t id, uint64_t guide, memsys_scan_caller *caller);
+/* A few calls, such as epoll_wait, would fail with EINTR though no handler ran. */
+void memsys_thread_hide_interruption(pid_t id);
+/* What the guide has, or 0 if it cannot be read. */
+uint64_t memsys_scan_identity(pid_t id, uint64_t guide);
 
 #define MEMSYS_SCAN_CLONE_FLAGS (CLONE_VM | CLONE_VFORK | CLONE_UNTRACED)
 
@@ -101,3 +119,5 @@ memsys_scan_outcome memsys_scan(const memsys_scan_job *job);
  * count: the rest is left over from earlier calls. Signal mask, errno and descriptors stay as they
  * were. */
 memsys_scan_outcome memsys_scan_self(const void *edge);
+/* For a scan from outside, once this thread's exit is through. It makes no system call. */
+void memsys_scan_note_exit(const void *edge);

@@ -47,8 +47,9 @@ static uint64_t value_of(const frame *at, memsys_place place, uint64_t cfa)
  * tell, the rest of the stack counts whole. */
 static bool leave_frame(frame *at, memsys_scan_caller *caller)
 {
-    struct dl_find_object module;
-    memsys_cfi tables;
+    /* An exit may have little stack, and only one thread at a time scans or exits. */
+    static struct dl_find_object module;
+    static memsys_cfi tables;
     if (_dl_find_object((void *)(at->pc - 1), &module) != 0 ||
         !memsys_cfi_find(&tables, module.dlfo_eh_frame, at->pc - 1) ||
         tables.function == HOLDS_BLOCKS)
@@ -68,18 +69,22 @@ static bool leave_frame(frame *at, memsys_scan_caller *caller)
     return true;
 }
 
+static void describe_caller(frame at, uint64_t edge, memsys_scan_caller *caller)
+{
+    caller->register_count = 0;
+    while (at.sp < edge && leave_frame(&at, caller))
+        continue;
+    while (memsys_range_holds(memsys_own_guide.libc, at.pc) && leave_frame(&at, caller))
+        continue;
+    caller->sp = at.sp;
+}
+
 static int help(void *given)
 {
     errand *task = given;
     syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
     syscall(SYS_close_range, 0, 7, 0); /* its own copies, of a table that may be full */
-    frame at = task->innermost;
-    task->caller.register_count = 0;
-    while (at.sp < task->edge && leave_frame(&at, &task->caller))
-        continue;
-    while (memsys_range_holds(memsys_own_guide.libc, at.pc) && leave_frame(&at, &task->caller))
-        continue;
-    task->caller.sp = at.sp;
+    describe_caller(task->innermost, task->edge, &task->caller);
     task->outcome = memsys_scan(&task->job);
     return 0;
 }
@@ -117,10 +122,10 @@ memsys_scan_outcome memsys_scan_self(const void *edge)
         return MEMSYS_SCAN_NO_MEMORY;
     task->edge = (uintptr_t)edge;
     task->caller.id = gettid();
-    task->caller.is_alone = __libc_single_threaded;
     task->caller.thread_pointer = (uintptr_t)__builtin_thread_pointer();
-    task->job = (memsys_scan_job){
-        getpid(), (uintptr_t)&memsys_own_guide, store, store->size, true, &task->caller};
+    task->job =
+        (memsys_scan_job){getpid(), (uintptr_t)&memsys_own_guide, store,         store->size,
+                          true,     __libc_single_threaded,       &task->caller, 1};
 
     uint64_t all = UINT64_MAX, earlier = 0;
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &earlier, sizeof all);
@@ -137,4 +142,16 @@ memsys_scan_outcome memsys_scan_self(const void *edge)
     memsys_pages_unmap(task, sizeof *task);
     errno = saved_errno;
     return outcome;
+}
+
+__attribute__((noinline)) void memsys_scan_note_exit(const void *edge)
+{
+    static memsys_scan_caller exiting;
+    frame innermost;
+    __builtin_unwind_init();
+    note_caller(&innermost);
+    describe_caller(innermost, (uintptr_t)edge, &exiting);
+    exiting.thread_pointer = (uintptr_t)__builtin_thread_pointer();
+    memsys_own_guide.exiting = (uintptr_t)&exiting;
+    __asm__ volatile("" : : : "memory");
 }

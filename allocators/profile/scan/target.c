@@ -18,16 +18,21 @@ enum { PAGE = MEMSYS_TARGET_PAGE, PAGE_WORDS = PAGE / sizeof(uint64_t) };
 /* Of a shared mapping. Reading a hole in one fills it. */
 enum { MOST_READ_BLINDLY = 64 << 20 };
 
-static size_t read_some(const memsys_target *target, uint64_t address, void *copy, size_t size)
+static size_t read_some(pid_t id, uint64_t address, void *copy, size_t size)
 {
-    long done = syscall(SYS_process_vm_readv, target->reader, &(struct iovec){copy, size}, 1L,
+    long done = syscall(SYS_process_vm_readv, id, &(struct iovec){copy, size}, 1L,
                         &(struct iovec){(void *)address, size}, 1L, 0L);
     return done > 0 ? (size_t)done : 0;
 }
 
+bool memsys_thread_read(pid_t id, uint64_t address, void *copy, size_t size)
+{
+    return read_some(id, address, copy, size) == size;
+}
+
 bool memsys_target_read(const memsys_target *target, uint64_t address, void *copy, size_t size)
 {
-    return read_some(target, address, copy, size) == size;
+    return memsys_thread_read(target->reader, address, copy, size);
 }
 
 /* Every bit is set if it cannot be read. */
@@ -84,8 +89,8 @@ static void fill_window(memsys_target *target, uint64_t start, size_t first)
     while (end < MEMSYS_WINDOW_PAGES && !(target->window_pages >> end & 1) &&
            is_touched(target, start + end * PAGE))
         end++;
-    size_t size = read_some(target, start + first * PAGE, &target->window[first * PAGE_WORDS],
-                            (end - first) * PAGE);
+    size_t size = read_some(target->reader, start + first * PAGE,
+                            &target->window[first * PAGE_WORDS], (end - first) * PAGE);
     for (size_t page = first; page < end && page < first + size / PAGE; page++)
         target->window_pages |= UINT64_C(1) << page;
 }

@@ -54,6 +54,7 @@ typedef struct memsys_target {
 } memsys_target;
 
 /* target.c. Whether all of it could be read. */
+bool memsys_thread_read(pid_t id, uint64_t address, void *copy, size_t size);
 bool memsys_target_read(const memsys_target *target, uint64_t address, void *copy, size_t size);
 /* A copy of the page that holds the address, until the next call. NULL if the page was never
  * touched or cannot be read. It is fast for rising addresses. */

@@ -3,28 +3,17 @@
 #include "profile/scan/target.h"
 
 #include "base/clock.h"
-#include "profile/capture/recorder.h"
 
 #include <dirent.h>
-#include <elf.h>
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum {
-    PATIENCE_SECONDS = 5,
-    NAP_NS = 50000,
-    CHANCES_TO_MOVE_ON = 100,
-    RESTART_UNLESS_HANDLED = 514, /* the kernel's ERESTARTNOHAND */
-    RED_ZONE = 128,
-    VECTOR_WORDS = 2048
-};
+enum { PATIENCE_SECONDS = 5, NAP_NS = 50000, CHANCES_TO_MOVE_ON = 100 };
 
 typedef enum halt { HALT_STOPPED, HALT_GONE, HALT_REFUSED, HALT_LATE, HALT_MOVING } halt;
 
@@ -36,15 +25,6 @@ typedef struct stopper {
 static long trace(long request, pid_t id, uintptr_t address, uintptr_t data)
 {
     return syscall(SYS_ptrace, request, (long)id, address, data);
-}
-
-/* Returns how many words there were. */
-static size_t read_set(pid_t id, unsigned set, void *words, size_t size)
-{
-    struct iovec place = {words, size};
-    return trace(PTRACE_GETREGSET, id, set, (uintptr_t)&place) == 0
-               ? place.iov_len / sizeof(uint64_t)
-               : 0;
 }
 
 /* False once it is too late. */
@@ -69,44 +49,6 @@ static bool is_gone(pid_t pid, pid_t id)
     return !name_end || name_end[2] == 'Z' || name_end[2] == 'X';
 }
 
-#ifdef __x86_64__
-/* A few calls, such as epoll_wait, would fail with EINTR though no handler ran. */
-static void hide_interruption(pid_t id)
-{
-    struct user_regs_struct all;
-    if (read_set(id, NT_PRSTATUS, &all, sizeof all) && (long)all.orig_rax >= 0 &&
-        all.orig_rax != SYS_close && (long)all.rax == -EINTR)
-        trace(PTRACE_POKEUSER, id, offsetof(struct user, regs.rax),
-              (uintptr_t)-RESTART_UNLESS_HANDLED);
-}
-
-/* Returns whether the vector registers can hold anything but leftovers. They and the red zone do
- * not outlast a call, and a thread that waits in libc has made one. */
-static bool describe(const memsys_target *target, const struct user_regs_struct *all,
-                     memsys_stopped_thread *thread)
-{
-    bool waits = (long)all->orig_rax >= 0 && memsys_range_holds(target->guide.libc, all->rip);
-    thread->stack_low = all->rsp - (waits ? 0 : RED_ZONE);
-    thread->thread_pointer = all->fs_base;
-    return !waits;
-}
-#else
-/* The kernel has forgotten which call it was by the time that the thread stops. */
-static void hide_interruption(pid_t id)
-{
-    (void)id;
-}
-
-static bool describe(const memsys_target *target, const struct user_regs_struct *all,
-                     memsys_stopped_thread *thread)
-{
-    (void)target;
-    thread->stack_low = all->sp;
-    read_set(thread->id, NT_ARM_TLS, &thread->thread_pointer, sizeof thread->thread_pointer);
-    return true;
-}
-#endif
-
 /* Never waits for an exit: that status may be meant for the scanner's own process. */
 static halt interrupt(const stopper *state, memsys_stopped_thread *thread)
 {
@@ -121,17 +63,8 @@ static halt interrupt(const stopper *state, memsys_stopped_thread *thread)
     }
     thread->signal = event.si_status >> 8 ? 0 : event.si_status;
     if (event.si_status == (PTRACE_EVENT_STOP << 8 | SIGTRAP))
-        hide_interruption(thread->id);
+        memsys_thread_hide_interruption(thread->id);
     return HALT_STOPPED;
-}
-
-/* Its pointers may then be where the scan does not look. */
-static bool is_midway(memsys_target *target, const memsys_stopped_thread *thread)
-{
-    uint8_t flag = 0;
-    memsys_target_read(target, thread->thread_pointer + target->guide.moving_offset, &flag, 1);
-    return flag == MEMSYS_RECORDER_MOVING ||
-           memsys_range_holds(target->guide.side_stacks, thread->stack_low + RED_ZONE);
 }
 
 static halt stop_when_settled(const stopper *state, memsys_stopped_thread *thread)
@@ -141,22 +74,16 @@ static halt stop_when_settled(const stopper *state, memsys_stopped_thread *threa
         halt result = interrupt(state, thread);
         if (result != HALT_STOPPED)
             return result;
-        struct user_regs_struct all;
-        size_t count = read_set(thread->id, NT_PRSTATUS, &all, sizeof all);
-        if (!count)
+        memsys_scan_caller seen;
+        bool is_settled = memsys_thread_describe(thread->id, target->job->guide, &seen);
+        if (!seen.register_count)
             return HALT_GONE;
         if (!target->job->is_inside)
             target->reader = thread->id;
-        if (!target->guide.allocator_pages) /* it can be read only through a thread that lives */
-            memsys_target_read(target, target->job->guide, &target->guide, sizeof target->guide);
-        bool has_vectors = describe(target, &all, thread);
-        if (!is_midway(target, thread)) {
-            uint64_t words[VECTOR_WORDS];
-            memsys_list_append(&target->registers, memcpy(words, &all, sizeof all), count);
-            if (has_vectors &&
-                ((count = read_set(thread->id, NT_X86_XSTATE, words, sizeof words)) ||
-                 (count = read_set(thread->id, NT_PRFPREG, words, sizeof words))))
-                memsys_list_append(&target->registers, words, count);
+        if (is_settled) {
+            thread->stack_low = seen.sp;
+            thread->thread_pointer = seen.thread_pointer;
+            memsys_list_append(&target->registers, seen.registers, seen.register_count);
             return HALT_STOPPED;
         }
         if (chance == CHANCES_TO_MOVE_ON)
@@ -208,21 +135,21 @@ static halt stop_listed(const stopper *state, long folder)
 
 static void let_go(memsys_target *target)
 {
-    for (size_t i = target->job->caller != NULL; i < target->threads.count; i++)
+    for (size_t i = target->job->caller_count; i < target->threads.count; i++)
         trace(PTRACE_DETACH, target->threads.items[i].id, 0,
               (uintptr_t)target->threads.items[i].signal);
     memsys_list_free(&target->threads);
     memsys_list_free(&target->registers);
 }
 
-static void add_caller(memsys_target *target)
+static void add_callers(memsys_target *target)
 {
-    const memsys_scan_caller *caller = target->job->caller;
-    if (!caller)
-        return;
-    memsys_list_push(&target->threads,
-                     (&(memsys_stopped_thread){caller->id, 0, caller->sp, caller->thread_pointer}));
-    memsys_list_append(&target->registers, caller->registers, caller->register_count);
+    for (size_t i = 0; i < target->job->caller_count; i++) {
+        const memsys_scan_caller *caller = &target->job->callers[i];
+        memsys_list_push(&target->threads, (&(memsys_stopped_thread){caller->id, 0, caller->sp,
+                                                                     caller->thread_pointer}));
+        memsys_list_append(&target->registers, caller->registers, caller->register_count);
+    }
 }
 
 /* /proc may have been mounted for another pid namespace, whose numbers mean nothing here. */
@@ -240,9 +167,9 @@ memsys_scan_outcome memsys_threads_stop(memsys_target *target)
                      memsys_clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * MEMSYS_SECOND_NS};
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/task", job->pid);
-    add_caller(target);
+    add_callers(target);
     /* A thread can start another until it is stopped. */
-    for (bool is_whole = job->caller && job->caller->is_alone; !is_whole;) {
+    for (bool is_whole = job->is_alone; !is_whole;) {
         size_t known = target->threads.count;
         __atomic_store_n(&job->store->scan_is_due, true, __ATOMIC_RELAXED);
         long folder = proc_is_ours() ? memsys_open_bare(path) : -1;
@@ -255,7 +182,7 @@ memsys_scan_outcome memsys_threads_stop(memsys_target *target)
             return MEMSYS_SCAN_UNTRACEABLE;
         if (result == HALT_MOVING) { /* it may wait for a lock that a stopped thread holds */
             let_go(target);
-            add_caller(target);
+            add_callers(target);
         }
         if (result == HALT_LATE || (result == HALT_MOVING && !nap(&state)))
             return MEMSYS_SCAN_RESTLESS;

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -25,6 +26,10 @@ static kernel_action first_actions[NSIG];
 static foreground_reaped *tell_reaped; /* NULL unless orphans are adopted */
 static void *reaped_context;
 static bool waits_for_orphans, leaves_sigterm, had_sigterm, program_outlives;
+static foreground_started *tell_started;
+static foreground_ended *tell_ended;
+static void *follower_context;
+static int gate[2];
 static foreground_tick *tick;
 static void *tick_context;
 static int64_t next_tick_ns;
@@ -46,6 +51,15 @@ void foreground_adopt_orphans(bool waits, foreground_reaped *reaped, void *conte
     waits_for_orphans = waits;
     tell_reaped = reaped;
     reaped_context = context;
+}
+
+void foreground_set_follower(foreground_started *started, foreground_ended *ended, void *context)
+{
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) != 0)
+        give_up("cannot make a pipe: %s; raise the limit (ulimit -n)", strerror(errno));
+    tell_started = started;
+    tell_ended = ended;
+    follower_context = context;
 }
 
 void foreground_leave_sigterm_to_tick(void)
@@ -71,6 +85,12 @@ void foreground_set_tick(foreground_tick *function, void *context)
 
 static bool take_our_place(const void *frees_output)
 {
+    if (tell_started) {
+        close(gate[1]);
+        prctl(PR_SET_PTRACER, getppid()); /* or Yama would let only its ancestors trace it */
+        if (write(gate[0], "", 1) < 0 || read(gate[0], &(char){0}, 1) < 0)
+            return false;
+    }
     for (int number = 1; number < NSIG; number++)
         syscall(SYS_rt_sigaction, number, &first_actions[number], NULL, sizeof first_mask);
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &first_mask, NULL, sizeof first_mask);
@@ -213,6 +233,12 @@ pid_t foreground_run(text_list arguments, text_list environment, bool frees_outp
     spawned_child child = spawn_start(
         &(spawn_request){arguments, environment, take_our_place, &frees_output, program_outlives});
     pid_t program = child.id;
+    if (tell_started) {
+        close(gate[0]);
+        if (read(gate[1], &(char){0}, 1) == 1)
+            tell_started(program, follower_context);
+        close(gate[1]);
+    }
     int failure = spawn_failure(child);
     *outcome = (process_outcome){.ending = PROCESS_NOT_STARTED, .code = failure};
     if (program > 0) {
@@ -223,6 +249,8 @@ pid_t foreground_run(text_list arguments, text_list environment, bool frees_outp
         if (!failure)
             ending_set(outcome, status);
     }
+    if (tell_ended)
+        tell_ended(follower_context);
     /* The signal that ended the program may be waiting here too, and must not cost the report. */
     while (sigtimedwait(&all, NULL, &(struct timespec){0}) > 0)
         continue;

@@ -14,6 +14,12 @@ void foreground_prepare(void);
  * program has left behind, and a second one ends the wait. */
 typedef void foreground_reaped(pid_t child, int wait_status, void *context);
 void foreground_adopt_orphans(bool waits, foreground_reaped *reaped, void *context);
+/* The program's process waits with its exec until `started` has returned, and until a process that
+ * this forks has closed its descriptors. That one may trace it. `ended` comes after the last wait.
+ */
+typedef void foreground_started(pid_t program, void *context);
+typedef void foreground_ended(void *context);
+void foreground_set_follower(foreground_started *started, foreground_ended *ended, void *context);
 /* A SIGTERM from outside is not passed on. It brings the next tick forward, which must ask for it
  * and end the program. */
 void foreground_leave_sigterm_to_tick(void);

@@ -13,12 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum {
-    /* Threads are followed too, because any of them may start a process. */
-    FOLLOW = PTRACE_O_TRACEEXEC | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE,
-    /* A program that starts the next within so much CPU time, as env does, is only its wrapper. */
-    WRAPPER_NS = 20 * MILLISECOND
-};
+/* A program that starts the next within so much CPU time, as env does, is only its wrapper. */
+enum { WRAPPER_NS = 20 * MILLISECOND };
 
 /* At its exec a program has no libraries yet, so it is settled at its next stop: as it starts a
  * process or a thread, or ends. A forked child has its parent's malloc, and needs no look. */
@@ -33,6 +29,17 @@ typedef struct traced_image {
 static void ask(enum __ptrace_request request, pid_t id, long value)
 {
     ptrace(request, id, NULL, value);
+}
+
+void tracer_resume(pid_t id, int status)
+{
+    int event = status >> 16;
+    int number = WSTOPSIG(status);
+    /* A process that a signal has stopped must stay so until SIGCONT. */
+    if (event == PTRACE_EVENT_STOP && number != SIGTRAP)
+        ask(PTRACE_LISTEN, id, 0);
+    else
+        ask(PTRACE_CONT, id, event ? 0 : number);
 }
 
 int64_t tracer_count_oom_kills(void)
@@ -62,7 +69,7 @@ void tracer_attach(tracer *self, pid_t first)
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    if (ptrace(PTRACE_SEIZE, first, NULL, (long)FOLLOW) != 0)
+    if (ptrace(PTRACE_SEIZE, first, NULL, (long)TRACER_FOLLOW) != 0)
         self->report->refusal = errno;
 }
 
@@ -173,26 +180,21 @@ static void note_exec(tracer *self, pid_t id)
         give_up("no memory to follow the program's processes; raise the limit (ulimit -v)");
     self->unsettled = grown;
     self->unsettled[self->unsettled_count++] = started;
-    ask(PTRACE_SETOPTIONS, id, FOLLOW | PTRACE_O_TRACEEXIT);
+    ask(PTRACE_SETOPTIONS, id, TRACER_FOLLOW | PTRACE_O_TRACEEXIT);
 }
 
 static void serve_stop(tracer *self, pid_t id, int status)
 {
     int event = status >> 16;
-    int number = WSTOPSIG(status);
     self->report->stops += !self->has_concluded;
     traced_image *unsettled = event && event != PTRACE_EVENT_STOP ? find_unsettled(self, id) : NULL;
     if (event == PTRACE_EVENT_EXEC && !self->has_concluded) {
         note_exec(self, id);
     } else if (unsettled) {
         settle(self, unsettled);
-        ask(PTRACE_SETOPTIONS, id, FOLLOW);
+        ask(PTRACE_SETOPTIONS, id, TRACER_FOLLOW);
     }
-    /* A process that a signal has stopped must stay so until SIGCONT. */
-    if (event == PTRACE_EVENT_STOP && number != SIGTRAP)
-        ask(PTRACE_LISTEN, id, 0);
-    else
-        ask(PTRACE_CONT, id, event ? 0 : number);
+    tracer_resume(id, status);
 }
 
 static bool is_crash(const tracer *self, const siginfo_t *end)

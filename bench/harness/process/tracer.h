@@ -11,6 +11,14 @@
 
 #include <signal.h>
 
+#include <sys/ptrace.h>
+
+/* Threads are followed too, because any of them may start a process. */
+enum {
+    TRACER_FOLLOW =
+        PTRACE_O_TRACEEXEC | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE
+};
+
 /* The first process that was not served as it should have been. */
 typedef struct tracer_stray {
     char program[256]; /* "" if there is none */
@@ -55,6 +63,8 @@ int64_t tracer_count_oom_kills(void);
 bool tracer_was_costly(const tracer_report *report, int64_t wall_ns);
 /* How the descendant that crashed ended. */
 process_outcome tracer_crash(const tracer_report *report);
+/* Lets a thread go on from a stop, as it would have untraced. The status is as waitpid gives it. */
+void tracer_resume(pid_t id, int status);
 /* `first` is our child, and has not yet called exec. */
 void tracer_attach(tracer *self, pid_t first);
 /* As waitpid(-1, status, flags), but it serves the stops, and returns only for an ending. */

@@ -281,6 +281,8 @@ watch *watch_start(shim_session *session, program_report *report, watch_plan pla
         state->stacks.observer_context = state;
         foreground_leave_sigterm_to_tick();
     }
+    if (plan.judges_leaks)
+        foreground_set_follower(shim_follow, shim_stop_following, session);
     foreground_set_tick(tick, state);
     state->start_ns = process_now_ns();
     return state;

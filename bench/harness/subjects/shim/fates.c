@@ -13,8 +13,8 @@
 typedef struct event {
     pid_t pid;
     uint32_t time;
-    enum { LAUNCH, ENDING, START, FORK } kind; /* in their order at one time */
-    uint32_t index;                            /* among the launches, endings or slots */
+    enum { LAUNCH, TRACED_LAUNCH, ENDING, START, FORK } kind; /* in their order at one time */
+    uint32_t index; /* among the launches, endings or slots */
 } event;
 
 typedef struct matching {
@@ -60,8 +60,11 @@ static void gather(matching *all, uint32_t slots)
     }
     uint32_t launches = __atomic_load_n(&header->launches, __ATOMIC_ACQUIRE);
     for (uint32_t i = 0; i < launches && i < SEGMENT_MAX_LAUNCHES; i++)
-        add_event(all,
-                  (event){header->launch[i].pid, header->launch[i].processes_before, LAUNCH, i});
+        add_event(
+            all,
+            (event){header->launch[i].pid, header->launch[i].processes_before,
+                    header->launch[i].obstacle == SEGMENT_SEEN_BY_FOLLOWER ? TRACED_LAUNCH : LAUNCH,
+                    i});
     if (launches > SEGMENT_MAX_LAUNCHES)
         session_add_unseen(all->counts, 0, "a later child",
                            arena_format("only the first %s programs that are started are followed; "
@@ -167,13 +170,16 @@ static void follow(matching *all, const event *next)
         note_ending(all, next);
         return;
     }
+    if (next->kind == TRACED_LAUNCH && all->launch)
+        return;
+    bool is_launch = next->kind == LAUNCH || next->kind == TRACED_LAUNCH;
     all->has_reported = true;
     if (next->kind != START)
         give_up_on_launch(all, false);
     if (next->kind != FORK)
         replace_image(all);
-    all->launch = next->kind == LAUNCH ? next : NULL;
-    all->slot = next->kind == LAUNCH ? NULL : next;
+    all->launch = is_launch ? next : NULL;
+    all->slot = is_launch ? NULL : next;
 }
 
 const session_fate *session_find_fates(const shim_session *session, uint32_t slots, pid_t expected,

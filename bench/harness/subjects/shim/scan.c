@@ -1,4 +1,4 @@
-/* Scans for lost blocks from outside, in processes that go on running. */
+/* Scans for lost blocks from outside the process. */
 #include "profile/scan/scan.h"
 #include "subjects/shim/session.h"
 
@@ -10,11 +10,11 @@ static void *scan(void *job)
     return (void *)(uintptr_t)memsys_scan(job);
 }
 
-static memsys_scan_outcome scan_process(const shim_session *session, const shim_process *process)
+memsys_scan_outcome session_scan(const shim_session *session, uint32_t index, memsys_scan_job job)
 {
-    const segment_process *slot = session_read_slot(session, process->slot);
-    memsys_scan_job job = {
-        .pid = process->pid, .guide = slot->guide, .store_size = slot->store_size};
+    const segment_process *slot = session_read_slot(session, index);
+    job.guide = slot->guide;
+    job.store_size = slot->store_size;
     if (!(job.store = session_map_store(session, slot, PROT_READ | PROT_WRITE)))
         return MEMSYS_SCAN_DONE;
     if (job.store == MAP_FAILED)
@@ -27,19 +27,31 @@ static memsys_scan_outcome scan_process(const shim_session *session, const shim_
     return (memsys_scan_outcome)(uintptr_t)outcome;
 }
 
+void session_write_slot(const shim_session *session, uint32_t index, size_t offset,
+                        const void *value, size_t size)
+{
+    if (pwrite(session->descriptor, value, size, (off_t)(segment_slot_offset(index) + offset)) !=
+        (ssize_t)size)
+        complain("cannot note the scan of process %d", (int)session_read_slot(session, index)->pid);
+}
+
+void session_note_scan(const shim_session *session, uint32_t index, uint32_t outcome)
+{
+    if (session_read_slot(session, index)->scan != MEMSYS_SCAN_DONE)
+        session_write_slot(session, index, offsetof(segment_process, scan), &outcome,
+                           sizeof outcome);
+}
+
 void shim_scan_running(shim_session *session)
 {
     shim_counts counts;
+    shim_stop_following(session); /* a thread can have only one tracer */
     if (!session->request.leaks || !shim_read(session, &counts, &(problem){0}))
         return;
-    for (size_t i = 0; i < counts.process_count; i++) {
-        const shim_process *process = &counts.processes[i];
-        if (process->ending != SHIM_RUNNING)
-            continue;
-        uint32_t outcome = scan_process(session, process);
-        off_t place = (off_t)(segment_slot_offset(process->slot) + offsetof(segment_process, scan));
-        if (session_read_slot(session, process->slot)->scan != MEMSYS_SCAN_DONE &&
-            pwrite(session->descriptor, &outcome, sizeof outcome, place) != sizeof outcome)
-            complain("cannot note the scan of process %d", (int)process->pid);
-    }
+    for (const shim_process *each = counts.processes;
+         each < counts.processes + counts.process_count; each++)
+        if (each->ending == SHIM_RUNNING)
+            session_note_scan(
+                session, each->slot,
+                session_scan(session, each->slot, (memsys_scan_job){.pid = each->pid}));
 }

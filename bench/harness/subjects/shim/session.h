@@ -4,6 +4,7 @@
 
 #include "preload/segment.h"
 #include "profile/analyse/snapshot.h"
+#include "profile/scan/scan.h"
 #include "subjects/shim/shim.h"
 
 #include <elf.h>
@@ -17,7 +18,7 @@ struct shim_session {
     segment_header *header;
     void *recording;
     text_list environment;
-    pid_t expected;
+    pid_t expected, follower;
     const char *program;
     int64_t oom_kills; /* on the machine, before the program started */
     /* For each retired slot its pid, negated for a fork; 0 for the others. */
@@ -30,6 +31,14 @@ struct shim_session {
 segment_process *session_read_slot(const shim_session *session, uint32_t index);
 /* What cannot be read is zeros. Unlike a mapping, it does not make holes take up memory. */
 void session_read(const shim_session *session, uint64_t offset, void *copy, size_t size);
+
+/* At that offset in its segment_process. */
+void session_write_slot(const shim_session *session, uint32_t index, size_t offset,
+                        const void *value, size_t size);
+
+/* The job gets its guide and its store from the slot. A scan that was made is never replaced. */
+memsys_scan_outcome session_scan(const shim_session *session, uint32_t index, memsys_scan_job job);
+void session_note_scan(const shim_session *session, uint32_t index, uint32_t outcome);
 
 /* Of the slot's store_size; NULL if it has none, and MAP_FAILED if there is no room. */
 void *session_map_store(const shim_session *session, const segment_process *slot, int protection);

@@ -103,6 +103,10 @@ const char *shim_name_in(pid_t pid, problem *error);
 void *shim_recording_region(shim_session *session);
 /* Names the process that must have been counted. Without this, it is the first that was seen. */
 void shim_expect(shim_session *session, pid_t pid, const char *program);
+/* Traces the program, which has yet to call exec, and all its descendants. The context is the
+ * session. Stop before the last shim_read. */
+void shim_follow(pid_t program, void *context);
+void shim_stop_following(void *context);
 /* For a process that the harness itself has waited for. The context is the session. */
 void shim_note_ending(pid_t pid, int wait_status, void *context);
 /* False if the shim did not take effect, or could not count everything that it saw. */
