@@ -36,7 +36,8 @@ case $0$(($(wc -l <"$0.runs") % 2)) in *wild0) echo 1 ;; *wild1) echo 100 ;; *) 
 END
     chmod +x steady
     cp steady wild
-    run -2 "$HARNESS" gate ./steady ./wild --metric='score:lower:([0-9]+)' --threshold=150 --budget=1ms --
+    run -2 "$HARNESS" gate ./steady ./wild --metric='score:lower:([0-9]+)' --threshold=150 --budget=1ms --csv=r.csv --
+    equal "$(query r.csv 'select count(*) from r')" 2
     contains "${lines[-1]}" 'raise --budget'
     contains "${lines[-1]}" 'Not judged: judged 0 of 1'
     run -2 "$HARNESS" gate system system "${SMALL[@]}" --rounds=2 --json=out.json --junit=out.xml

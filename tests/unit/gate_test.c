@@ -54,13 +54,10 @@ static row_list run_gate(void)
                                      {.label = "new", .name = "", .version = "", .file = ""}};
     static contender both[SIDES] = {{&sides[0], .mode = MODE_off}, {&sides[1], .mode = MODE_off}};
     static const char *const names[CELLS] = {"a", "b", "c", "d"};
-    job.planned = (schedule){&invented,
-                             arena_alloc(CELLS, sizeof(schedule_group)),
-                             CELLS,
-                             .rounds = COMPARISON_FEWEST_ROUNDS,
-                             .review = review,
-                             .context = &job,
-                             .budget_ns = HOUR * CELLS * MOST_ROUNDS};
+    job.planned =
+        (schedule){&invented,       arena_alloc(CELLS, sizeof(schedule_group)), CELLS,
+                   .rounds = 1,     .fewest_rounds = COMPARISON_FEWEST_ROUNDS,  .review = review,
+                   .context = &job, .budget_ns = HOUR * CELLS * MOST_ROUNDS};
     for (size_t g = 0; g < CELLS; g++) {
         schedule_group *group = &job.planned.groups[g];
         *group = (schedule_group){names[g], row_empty(), both, .count = SIDES};

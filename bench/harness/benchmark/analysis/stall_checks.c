@@ -54,8 +54,8 @@ void judging_add_stalls(const comparison_rules *rules, judgement *item, bool adv
     result.change.centre = stalls_cost(found);
     result.difference = (measurement){log1p(result.change.centre), NAN, NAN, found.rounds};
     result.p_value = stalls_p_value(found);
-    result.reason = arena_format("NEW stalled in %zu of %zu rounds, against %zu", found.of_first,
-                                 found.rounds, found.of_second);
+    result.reason = arena_format("in %zu of %zu rounds, against %zu", found.of_first, found.rounds,
+                                 found.of_second);
     judging_add(item, result);
 }
 

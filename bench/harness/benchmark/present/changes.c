@@ -27,7 +27,7 @@ tone changes_tone(const comparison_rules *rules, verdict which, bool advice)
 typedef struct listing {
     const comparison *whole;
     bool names_subjects;
-    table times, memory;
+    table times, memory, better_memory;
 } listing;
 
 static table new_table(bool names_subjects)
@@ -43,12 +43,20 @@ static listing new_listing(const comparison *whole)
     bool differ = false;
     for (size_t i = 1; i < whole->count; i++)
         differ |= !text_equal(changes_subject(&whole->cells[i]), changes_subject(whole->cells));
-    return (listing){whole, differ, new_table(differ), new_table(differ)};
+    return (listing){whole, differ, new_table(differ), new_table(differ), new_table(differ)};
+}
+
+static void append_rows(table *to, const table *more)
+{
+    for (size_t i = more->columns; i < more->count; i++)
+        table_add_toned(to, more->cells[i].tone, more->cells[i].text);
 }
 
 static void add_line(listing *to, const judgement *item, const check *result, const char *remark)
 {
-    table *rows = result && check_is_of_memory(result) ? &to->memory : &to->times;
+    table *rows = !result || !check_is_of_memory(result) ? &to->times
+                  : result->verdict == VERDICT_BETTER    ? &to->better_memory
+                                                         : &to->memory;
     table_add_toned(rows,
                     changes_tone(&to->whole->rules, result ? result->verdict : item->verdict,
                                  result && result->advice),
@@ -132,12 +140,16 @@ static void write_cells(const page *to, const comparison *whole, bool every_cell
     bool is_short =
         timed <=
         (timed == counts[VERDICT_SAME] + counts[VERDICT_BOUNDED] ? MOST_OTHERS_LISTED : FEW_CELLS);
+    /* A gate that has failed leaves many cells open, and they would bury the failure. */
+    bool has_failed = whole->rules.sequential && outcome_status(&whole->claims) == EXIT_FINDING;
     listing rows = new_listing(whole);
     size_t unlisted[VERDICT_COUNT] = {0}, listed[VERDICT_COUNT] = {0};
     for (const judgement *item = whole->cells; item < whole->cells + whole->count; item++) {
         size_t most = item->verdict == VERDICT_WORSE ? MOST_FAILURES_LISTED : MOST_OTHERS_LISTED;
-        bool is_wanted = is_quiet(item->verdict) ? is_short && item->verdict != VERDICT_NOT_TIMED
-                                                 : listed[item->verdict] < most;
+        bool is_wanted =
+            is_quiet(item->verdict) || (has_failed && item->verdict == VERDICT_INCONCLUSIVE)
+                ? is_short && item->verdict != VERDICT_NOT_TIMED
+                : listed[item->verdict] < most;
         is_wanted |= has_changed_time(item) && listed[item->verdict] < most;
         if (item->verdict == VERDICT_NOT_TIMED && row_is_reference(item->first))
             continue;
@@ -148,6 +160,7 @@ static void write_cells(const page *to, const comparison *whole, bool every_cell
     for (size_t i = 0; i < whole->overall_count && (every_cell || i < MOST_FAILURES_LISTED); i++)
         add_lines(&rows, &whole->overall[i]);
     summary_section(to, "Cells, worst first (x2 is two threads)", &rows.times);
+    append_rows(&rows.memory, &rows.better_memory);
     summary_section(to, "Memory", &rows.memory);
     text_list left_out = {0};
     for (verdict which = 0; which < VERDICT_COUNT; which++)
@@ -167,8 +180,7 @@ void changes_write_failures(const page *to, const comparison *whole)
         add_lines(&rows, &whole->cells[i]);
     for (size_t i = 0; i < whole->overall_worse; i++)
         add_lines(&rows, &whole->overall[i]);
-    for (size_t i = rows.memory.columns; i < rows.memory.count; i++)
-        table_add_toned(&rows.times, rows.memory.cells[i].tone, rows.memory.cells[i].text);
+    append_rows(&rows.times, &rows.memory);
     summary_section(to, "What failed", &rows.times);
 }
 

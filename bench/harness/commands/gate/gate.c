@@ -30,7 +30,7 @@ static void plan(gate *job, text_list operands)
     if (run->timer == TIMER_INSTRUCTIONS && !run->latency && !run->rounds)
         run->rounds = 1;
     bool is_exact = run->rounds > 0;
-    run->rounds = is_exact ? run->rounds : COMPARISON_FEWEST_ROUNDS;
+    run->rounds = is_exact ? run->rounds : 1;
     if (!run->timeout_ns)
         run->timeout_ns = (is_program ? 600 : 30) * SECOND;
     if (is_program)
@@ -43,6 +43,7 @@ static void plan(gate *job, text_list operands)
     job->planned.review = is_exact ? NULL : gate_review;
     for (size_t g = 0; g < job->planned.count; g++)
         job->planned.groups[g].common.sequential = !is_exact;
+    job->planned.fewest_rounds = COMPARISON_FEWEST_ROUNDS;
     job->planned.context = job;
     job->planned.budget_ns = run->budget_ns;
 }

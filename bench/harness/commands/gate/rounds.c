@@ -6,16 +6,27 @@
 #include "benchmark/measure/sample.h"
 #include "outcome/outcome.h"
 
+#include <math.h>
+
 /* The rest of the budget is kept for cells that have no verdict, so most gates end with this. */
 static const double SHARE_FOR_DETAIL = 0.4;
-/* Until then, such cells get so many times the time of the others. */
-static const double WEIGHT_OF_VERDICT = 3;
 /* Once the gate has failed, the undecided cells only add detail. */
 enum { ROUNDS_AFTER_FAILURE = 20 };
 /* In so many rounds of all cells together, a stall in one process of seven shows 99 times in 100.
  */
 enum { ROUNDS_TO_SEE_STALLS = 32 };
 #define TIME_FOR_COUNTS (4 * SECOND)
+
+/* What further rounds could do for a cell. */
+typedef enum need {
+    NEEDS_NOTHING, /* it is worse, or clearly not, or has no figures to add to */
+    NEEDS_DETAIL,  /* it would pass, but might yet turn out to be beyond the threshold */
+    NEEDS_VERDICT, /* it would not pass, or seems to be beyond the threshold */
+    NEEDS_PROOF    /* it seems to be beyond the bound */
+} need;
+
+/* Shares of the time. A regression makes its own rounds slow, and must not starve for that. */
+static const double weights[] = {1, 1, 3, 12};
 
 comparison gate_judge(const gate *job, row_list rows)
 {
@@ -33,17 +44,46 @@ static bool is_of(const row *own, const row *common)
             own->workload_version != common->workload_version);
 }
 
-static comparison_need greater(comparison_need a, comparison_need b)
+static need greater(need a, need b)
 {
     return a > b ? a : b;
 }
 
-static comparison_need need_of(const comparison *whole, const schedule_group *group)
+static need need_of_check(const check *test)
 {
-    comparison_need most = NEED_NOTHING;
+    /* A side that always crashes will have no figure later either. */
+    bool has_figures = !isnan(test->change.centre) || !isnan(test->tolerance);
+    bool is_open = test->verdict == VERDICT_INCONCLUSIVE ||
+                   (test->verdict == VERDICT_BOUNDED && test->may_exceed);
+    if (!is_open || !has_figures)
+        return NEEDS_NOTHING;
+    bool seems_worse = test->difference.centre > test->tolerance && test->family != FAMILY_STALLS;
+    if (test->family == FAMILY_SIDE)
+        return seems_worse ? NEEDS_DETAIL : NEEDS_NOTHING;
+    if (seems_worse && test->difference.centre > COMPARISON_BOUND * test->tolerance)
+        return NEEDS_PROOF;
+    return seems_worse || test->verdict == VERDICT_INCONCLUSIVE ? NEEDS_VERDICT : NEEDS_DETAIL;
+}
+
+static need need_of_cell(const judgement *item)
+{
+    need most = NEEDS_NOTHING;
+    for (const check *each = item->checks; each < item->checks + item->check_count; each++) {
+        /* A cell that has failed on memory is still owed a verdict on its time. */
+        if (each->verdict == VERDICT_WORSE && !check_is_of_memory(each))
+            return NEEDS_NOTHING;
+        most = greater(most, need_of_check(each));
+    }
+    return most;
+}
+
+static need need_of_group(const comparison *whole, const schedule_group *group)
+{
+    need most =
+        group->rounds < COMPARISON_FEWEST_ROUNDS && !group->once ? NEEDS_VERDICT : NEEDS_NOTHING;
     for (const judgement *item = whole->cells; item < whole->cells + whole->count; item++)
         if (is_of(item->first, &group->common))
-            most = greater(most, comparison_need_of(item));
+            most = greater(most, need_of_cell(item));
     return most;
 }
 
@@ -53,25 +93,23 @@ void gate_review(const schedule *planned, row_list rows)
     bool has_failed = outcome_status(&whole.claims) == EXIT_FINDING;
     schedule_group *end = planned->groups + planned->count;
     int64_t spent_ns = 0, rounds = 0;
-    comparison_need of_cells = NEED_NOTHING, of_all = NEED_NOTHING;
+    need of_cells = NEEDS_NOTHING, of_all = NEEDS_NOTHING;
     for (const schedule_group *group = planned->groups; group < end; group++) {
         spent_ns += group->spent_ns;
         rounds += group->rounds;
-        of_cells = greater(of_cells, need_of(&whole, group));
+        of_cells = greater(of_cells, need_of_group(&whole, group));
     }
     bool has_time_for_detail = (double)spent_ns < SHARE_FOR_DETAIL * (double)planned->budget_ns;
-    comparison_need least = has_time_for_detail ? NEED_DETAIL : NEED_VERDICT;
+    need least = has_time_for_detail ? NEEDS_DETAIL : has_failed ? NEEDS_PROOF : NEEDS_VERDICT;
     /* What the cells lack together, the open ones supply first, and then all of them. */
     for (size_t i = 0; of_cells < least && !has_failed && i < whole.overall_count; i++)
-        of_all = greater(of_all, comparison_need_of(&whole.overall[i]));
+        of_all = greater(of_all, need_of_cell(&whole.overall[i]));
     if (rounds < ROUNDS_TO_SEE_STALLS && !has_failed && whole.timings.tested)
-        of_all = greater(of_all, NEED_DETAIL);
+        of_all = greater(of_all, NEEDS_DETAIL);
     for (schedule_group *group = planned->groups; group < end; group++) {
-        comparison_need need = greater(of_all, need_of(&whole, group));
-        group->weight = need == NEED_VERDICT ? WEIGHT_OF_VERDICT : 1;
-        group->is_settled =
-            need < least ||
-            (has_failed && (group->rounds >= ROUNDS_AFTER_FAILURE || !has_time_for_detail));
+        need own = greater(of_all, need_of_group(&whole, group));
+        group->weight = weights[own];
+        group->is_settled = own < least || (has_failed && group->rounds >= ROUNDS_AFTER_FAILURE);
     }
 }
 
