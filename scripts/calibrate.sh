@@ -81,7 +81,7 @@ take() {
         "$harness" compare "$stem-base.csv" "$stem-new.csv" "$@"
         ;;
     1-churn)
-        PACED_LIBRARY=${files[run % 4]} "$harness" gate "$paced" "$paced" --threshold=0.5 --workload=churn --budget=10s \
+        PACED_LIBRARY=${files[run % 4]} "$harness" gate "$paced" "$paced" --threshold=0.5 --workload=churn --budget=9.5s \
             --allocator-env=new:PACED_PERCENT=1 "--csv=$stem.csv" "$@"
         ;;
     *) gate_weak "$weakness" "$strength" ${options:+"$options"} "--csv=$stem.csv" "$@" ;;

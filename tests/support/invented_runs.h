@@ -24,7 +24,7 @@ static const comparison_rules usual = {.threshold = 0.1,
                                        .overall_threshold = 0.05,
                                        .latency_threshold = 0.5,
                                        .budget = NAN,
-                                       .memory_floor = MIB / 8};
+                                       .memory_floor = MIB / 8.0};
 
 /* Each workload has system/direct, je/off at 0.8 of its time, and je/on at 0.88. */
 static inline row_list invent(recipe how)

@@ -103,7 +103,7 @@ TEST(a_figure_that_stopped_at_a_precision_has_that_precision)
 
 TEST(the_p_value_is_the_error_rate_at_which_the_interval_ends_there)
 {
-    for (double freedom = 3; freedom < 200; freedom *= 2) {
+    for (int freedom = 3; freedom < 200; freedom *= 2) {
         measurement value = {1, 0.1, freedom, 0};
         double end = stop_rule_interval(value, ERROR_RATE).low;
         assert_true(fabs(stop_rule_p_value(value, end) - ERROR_RATE) < 1e-9);

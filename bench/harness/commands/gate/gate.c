@@ -3,6 +3,10 @@
 #include "benchmark/rows/write.h"
 #include "process/process.h"
 
+/* The default suite has so many cells, and with its last round stays within a minute. */
+enum { USUAL_CELLS = 20 };
+#define USUAL_BUDGET (54 * SECOND)
+
 #define FIELD(name) offsetof(gate_settings, name)
 static const option options[] = {
     {"builds", NULL, OPTION_FLAG, FIELD(builds),
@@ -13,7 +17,8 @@ static const option options[] = {
     {"rounds", "N", OPTION_COUNT, FIELD(run.rounds),
      "Take exactly so many, and not as many as each cell needs", .lowest = 1, .highest = 10000},
     {"budget", "TIME", OPTION_DURATION, FIELD(run.budget_ns),
-     "A cell that has no verdict after so long is not judged; most gates need half of it", "54s",
+     "A cell that has no verdict after so long is not judged; most gates need half of it (default: "
+     "54s, and as much for every 20 further cells)",
      .lowest = 1e6, .highest = 24 * 3600e9},
     {"threads", "LIST", OPTION_LIST, FIELD(run.threads),
      .help = "Thread counts, 1 to 256 (default: 1, and the usable CPUs within 2 to 8)"},
@@ -41,8 +46,13 @@ static void plan(gate *job, text_list operands)
     else
         gate_plan_allocators(job);
     job->planned.review = is_exact ? NULL : gate_review;
-    for (size_t g = 0; g < job->planned.count; g++)
+    int64_t cells = 0;
+    for (size_t g = 0; g < job->planned.count; g++) {
         job->planned.groups[g].common.sequential = !is_exact;
+        cells += (int64_t)job->planned.groups[g].count / SIDES;
+    }
+    if (!run->budget_ns)
+        run->budget_ns = USUAL_BUDGET / USUAL_CELLS * (cells > USUAL_CELLS ? cells : USUAL_CELLS);
     job->planned.fewest_rounds = COMPARISON_FEWEST_ROUNDS;
     job->planned.context = job;
     job->planned.budget_ns = run->budget_ns;
