@@ -41,32 +41,6 @@ static int weight_of(const judgement *item, const check *result)
     }
 }
 
-static comparison_need need_of(const check *test)
-{
-    /* A side that always crashes will have no figure later either. */
-    bool has_figures = !isnan(test->change.centre) || !isnan(test->tolerance);
-    bool seems_worse = test->difference.centre > test->tolerance;
-    if (test->family == FAMILY_SIDE)
-        return seems_worse ? NEED_DETAIL : NEED_NOTHING;
-    if (test->verdict == VERDICT_INCONCLUSIVE)
-        return has_figures ? NEED_VERDICT : NEED_NOTHING;
-    if (test->verdict != VERDICT_BOUNDED || !test->may_exceed)
-        return NEED_NOTHING;
-    return seems_worse && test->family != FAMILY_STALLS ? NEED_VERDICT : NEED_DETAIL;
-}
-
-comparison_need comparison_need_of(const judgement *item)
-{
-    comparison_need most = NEED_NOTHING;
-    for (const check *each = item->checks; each < item->checks + item->check_count; each++) {
-        /* A cell that has failed on memory is still owed a verdict on its time. */
-        if (each->verdict == VERDICT_WORSE && !check_is_of_memory(each))
-            return NEED_NOTHING;
-        most = need_of(each) > most ? need_of(each) : most;
-    }
-    return most;
-}
-
 static void conclude(judgement *item)
 {
     int heaviest = 0;
@@ -231,9 +205,11 @@ static const char *emptiness(const comparison *whole, const overview *seen)
         return "BASE and NEW have no timing in common that could be judged; run both with the "
                "same allocators and modes, or pass --absolute to judge the reference itself";
     if (whole->timings.tested == 0 && seen->untested && !whole->instructions.stand_in)
-        return arena_format("no timing could be tested: %s. Measure again with --rounds=15 or "
-                            "more on an idle machine, and keep the system/direct rows",
-                            seen->untested->reason);
+        return arena_format("no timing could be tested: %s. %s", seen->untested->reason,
+                            whole->rules.sequential
+                                ? "If time ran out, raise --budget"
+                                : "Measure again with --rounds=15 or more on an idle machine, and "
+                                  "keep the system/direct rows");
     if (!isnan(whole->rules.budget) && seen->budgets == 0)
         return "--max-overhead needs enough timed rounds of the modes off and on in NEW; measure "
                "it "

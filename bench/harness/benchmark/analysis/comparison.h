@@ -11,11 +11,3 @@ comparison comparison_between(row_list rows, const char *old_label, const char *
                               comparison_rules rules);
 /* What follows the slash; "" for the label itself, and NULL for another. */
 const char *comparison_label_rest(const char *allocator, const char *label);
-
-/* What further rounds could do for a cell. */
-typedef enum comparison_need {
-    NEED_NOTHING, /* it is worse, or clearly not, or has no figures to add to */
-    NEED_DETAIL,  /* it would pass, but might yet turn out to be beyond the threshold */
-    NEED_VERDICT  /* it would not pass, or seems to be beyond the threshold */
-} comparison_need;
-comparison_need comparison_need_of(const judgement *item);
