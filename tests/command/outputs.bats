@@ -56,3 +56,35 @@ spares() {
     run -1 "$HARNESS" exec "${leaking[@]}"
     run -2 "$HARNESS" exec --json=/dev/full "${leaking[@]}"
 }
+
+@test "a command that cannot do its job leaves no earlier pass in its JSON or JUnit" {
+    "$HARNESS" report "$ROOT/tests/data/baseline-0.1.0.csv" --json=passed.json --junit=passed.xml
+    for words in 'compare absent.csv absent.csv' 'compare one' 'report absent.csv' 'history absent' \
+        {run,check,stress,soak}' --allocator=absent' 'gate ./absent ./absent' 'time -- ./absent' \
+        'time --allocator=system --metric=n:higher:(x) -- true' 'exec --lost -- ./absent'; do
+        read -r command rest <<<"$words"
+        cp passed.json out.json
+        cp passed.xml out.xml
+        # shellcheck disable=SC2086 # several words
+        run "$HARNESS" "$command" --json=out.json --junit=out.xml $rest
+        is_not_judged "$command"
+    done
+    run -2 --separate-stderr "$HARNESS" compare absent.csv absent.csv --json=-
+    equal "$(jq -c '[.exit_status, .outcome.result]' <<<"$output")" '[2,"not judged"]'
+}
+
+@test "nor does it replace what it would have read" {
+    echo '{"mine": 1}' >mine.json
+    cp "$ROOT/tests/data/version1.trace" t
+    run -2 "$HARNESS" compare mine.json --json=./mine.json
+    run -2 "$HARNESS" time --input=mine.json --json=mine.json
+    run -2 "$HARNESS" --csv=absent/r.csv --workload=replay:file=t --junit=t
+    equal "$(cat mine.json)" '{"mine": 1}'
+    cmp t "$ROOT/tests/data/version1.trace"
+}
+
+@test "a failed write takes a pass back everywhere, and the JSON keeps its figures" {
+    run brief_churn --allocator=system --csv=/dev/full --json=out.json --junit=out.xml
+    is_not_judged run
+    equal "$(jq '.cells | length > 0' out.json)" true
+}

@@ -92,11 +92,15 @@ static bool is_standard_output(const char *path)
     return text_equal(path, "-") || text_equal(path, "/dev/stdout");
 }
 
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 static void require_apart(const output *file, const struct stat *input)
 {
     struct stat earlier;
-    if (file->is_staged && stat(file->target, &earlier) == 0 && earlier.st_dev == input->st_dev &&
-        earlier.st_ino == input->st_ino)
+    if (file->is_staged && stat(file->target, &earlier) == 0 && is_same_file(&earlier, input))
         give_up("'%s' is an input of this command, and would be replaced; write to another file",
                 file->path);
 }
@@ -198,6 +202,55 @@ int output_finish_all(int status)
     status = has_failed ? EXIT_TROUBLE : status;
     has_failed = false;
     return status;
+}
+
+void output_drop_all(void)
+{
+    for (output *file = outputs; file; file = file->next) {
+        if (file->stream && file->is_staged) {
+            fclose(file->stream);
+            file->stream = NULL;
+        }
+    }
+}
+
+static bool may_replace(const char *target, const char *start, text_list others)
+{
+    struct stat earlier, other;
+    if (stat(target, &earlier) != 0)
+        return errno == ENOENT;
+    if (!S_ISREG(earlier.st_mode))
+        return false;
+    for (size_t i = 0; i < input_count; i++)
+        if (is_same_file(&earlier, &inputs[i]))
+            return false;
+    for (size_t i = 0; i < others.count; i++)
+        if (stat(text_equal(others.items[i], "-") ? "/dev/stdin" : others.items[i], &other) == 0 &&
+            is_same_file(&earlier, &other))
+            return false;
+    char first[8] = "";
+    FILE *stream = fopen(target, "re");
+    bool is_alike = stream && (!fgets(first, sizeof first, stream) || text_after(first, start));
+    if (stream)
+        fclose(stream);
+    return is_alike;
+}
+
+output *output_reopen(const char *path, const char *start, text_list others)
+{
+    if (!*path)
+        return NULL;
+    const char *target = is_standard_output(path) ? "-" : resolve(path);
+    for (output *file = outputs; file; file = file->next)
+        if (text_equal(file->target, target) && (file->stream || !file->is_staged))
+            return file->is_staged || !file->stream ? NULL : file;
+    output *file = arena_alloc(1, sizeof *file);
+    *file = (output){.path = path, .target = target, .next = outputs};
+    if (is_standard_output(path))
+        file->stream = stdout;
+    else if (!text_equal(path, "/dev/stderr") && may_replace(target, start, others))
+        file->stream = open_unnamed(file);
+    return file->stream ? outputs = file : NULL;
 }
 
 bool output_finish_beside(output *file, const char **kept_as)

@@ -40,6 +40,12 @@ void output_abandon(output *file);
 /* Finishes every open output, and standard output. Returns the command's exit status: the one
  * given, or EXIT_TROUBLE if anything has failed since the last call. */
 int output_finish_all(int status);
+/* For a command that gives up: no output that is open replaces its file. */
+void output_drop_all(void);
+/* After that, or after output_finish_all, an output for what the command has left to say. It never
+ * gives up. As the command may not have named its inputs yet, it replaces only a file that begins
+ * with `start`, and is none of the `others`. NULL if it cannot be had, or the path is empty. */
+output *output_reopen(const char *path, const char *start, text_list others);
 /* For a partial result. Leaves an earlier file alone; *kept_as says where this one went. */
 bool output_finish_beside(output *file, const char **kept_as);
 /* An early version of an output, which replaces the file when it is finished; the output itself

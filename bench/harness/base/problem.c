@@ -6,6 +6,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+enum { LONGEST_LINE = 4096 };
+
+static void (*last_word)(const char *cause);
+static pid_t speaker;
 
 bool problem_set(problem *error, const char *format, ...)
 {
@@ -28,10 +34,13 @@ bool problem_prefix(problem *error, const char *format, ...)
     return false;
 }
 
-static __attribute__((format(printf, 1, 0))) void print_line(const char *format, va_list arguments)
+void complain(const char *format, ...)
 {
-    char line[4096];
+    char line[LONGEST_LINE];
+    va_list arguments;
+    va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
     /* Messages quote the user's files, which must not drive the terminal. */
     for (char *at = line; *at;) {
         size_t length = *at == '\n' ? 1 : memsys_printable_length((unsigned char *)at);
@@ -42,19 +51,23 @@ static __attribute__((format(printf, 1, 0))) void print_line(const char *format,
     fprintf(stderr, "harness: %s\n", line);
 }
 
-void complain(const char *format, ...)
+void problem_set_last_word(void (*say)(const char *cause))
 {
-    va_list arguments;
-    va_start(arguments, format);
-    print_line(format, arguments);
-    va_end(arguments);
+    last_word = say;
+    speaker = getpid();
 }
 
 void give_up(const char *format, ...)
 {
+    char cause[LONGEST_LINE];
     va_list arguments;
     va_start(arguments, format);
-    print_line(format, arguments);
+    vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
+    complain("%s", cause);
+    void (*say)(const char *) = last_word;
+    last_word = NULL; /* it may have to give up itself */
+    if (say && getpid() == speaker)
+        say(cause);
     exit(EXIT_TROUBLE);
 }

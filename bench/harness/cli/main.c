@@ -1,5 +1,6 @@
 #include "base/output.h"
 #include "cli/help.h"
+#include "cli/refusal.h"
 
 #include <fcntl.h>
 #include <memsys.h>
@@ -38,8 +39,10 @@ static int dispatch(text_list words)
     problem error;
     if (!options_parse(which, words, settings, &operands, &wants_help, &error))
         give_up("%s", error.text);
-    if (!wants_help)
+    if (!wants_help) {
+        refusal_prepare(which, settings, operands);
         return which->run(settings, operands);
+    }
     named ? help_print_command(which) : help_print_overview();
     return EXIT_WELL;
 }
@@ -68,6 +71,8 @@ int main(int count, char **arguments)
     survive(SIGXFSZ);
     output_begin_json();
 
-    return output_finish_all(
+    int status = output_finish_all(
         dispatch((text_list){(const char **)arguments + 1, count > 0 ? (size_t)count - 1 : 0}));
+    refusal_confirm(status);
+    return status;
 }

@@ -3,6 +3,8 @@
 #include "base/markup.h"
 #include "base/output.h"
 
+static bool has_passed;
+
 static enum exit_status status_of(const claim *which)
 {
     if (which->state == CLAIM_FAILED)
@@ -125,5 +127,11 @@ int outcome_conclude(const claim_list *claims, const char *summary, FILE *screen
     /* Not wrapped, so that `tail -1` has all of it. */
     if (claims->count)
         fprintf(screen, "\n%s\n", outcome_line(claims, summary));
+    has_passed = claims->count && outcome_status(claims) == EXIT_WELL;
     return (int)outcome_status(claims);
+}
+
+bool outcome_has_passed(void)
+{
+    return has_passed;
 }

@@ -30,3 +30,5 @@ void outcome_write_junit(FILE *stream, const claim_list *claims);
 /* How a command that judges ends: writes JUnit, if that stream is not NULL, and the last line on
  * the screen, if there is a claim. Returns the exit status. */
 int outcome_conclude(const claim_list *claims, const char *summary, FILE *screen, FILE *junit);
+/* Whether the latest such ending was a pass. */
+bool outcome_has_passed(void);

@@ -258,11 +258,10 @@ static bool take(const sample_order *order, row *result)
 /* A mistake in a pattern should not take a quarter of an hour of load to show. */
 static void refuse_set_up(const row *result)
 {
-    complain("in the warm-up on %s, %s", result->allocator, result->detail);
     text_list lines = text_split(text_unescaped(result->output), '\n');
     for (size_t i = 0; *result->output && i < lines.count; i++)
         fprintf(stderr, "  %s\n", text_printable(lines.items[i]));
-    exit(EXIT_TROUBLE);
+    give_up("in the warm-up on %s, %s", result->allocator, result->detail);
 }
 
 static void warm_up(schedule_group *group, const sample_order *order)
