@@ -30,15 +30,10 @@ static struct rlimit leave_room(rlim_t bytes)
 
 TEST(a_document_that_lost_a_part_is_not_written)
 {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-    skip(); /* their malloc ends the process */
-#endif
-    static char large[64 << 20];
     output_begin_json();
     json_t *document = json_array();
-    struct rlimit earlier = leave_room(8 << 20);
-    json_array_append_new(document, json_stringn_nocheck(large, sizeof large));
-    setrlimit(RLIMIT_AS, &earlier);
+    /* Jansson asks for the copy before it reads the text, and no malloc has this much. */
+    json_array_append_new(document, json_stringn_nocheck("", SIZE_MAX / 4));
     assert_false(prints(document));
     assert_false(prints(json_array()));
     output_begin_json();
