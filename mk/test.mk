@@ -1,5 +1,6 @@
 # Tests. Files are found by their folder:
-#   tests/unit/*_test.c     cmocka programs, run plain, under ASan with UBSan, and under TSan
+#   tests/unit/*_test.c     cmocka programs, run plain, under ASan with UBSan and, unless tagged
+#                           `one-thread`, under TSan
 #   tests/command/*.bats    run on the plain build and, unless tagged `plain`, on the ASan build
 #   tests/interop/*.bats    need a heavy outside tool
 #   tests/allocators/*.c    small allocators, each built as a shared library

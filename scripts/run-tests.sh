@@ -35,7 +35,10 @@ list_jobs() {
         esac
         for file in tests/"$kind"/*_test.c tests/"$kind"/*.bats; do
             for variant in "${variants[@]}"; do
-                [ ! -e "$file" ] || echo "$variant $file"
+                [ -e "$file" ] || continue
+                # TSan has nothing to find in a simulation on one thread, and takes minutes over it.
+                [[ $variant == */tsan ]] && grep -q test_tags=one-thread "$file" && continue
+                echo "$variant $file"
             done
         done
     done

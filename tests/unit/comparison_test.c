@@ -1,4 +1,5 @@
 /* Verdicts on time and on whole runs, and how often noise alone gets a wrong one. */
+// test_tags=one-thread
 #include "support/invented_runs.h"
 
 TEST(a_slower_machine_is_no_regression_unless_times_are_absolute)

@@ -1,4 +1,5 @@
 /* The gate's rules as a whole, by simulation: its own scheduler and review, on invented samples. */
+// test_tags=one-thread
 #include "support/invented_runs.h"
 
 #include "base/quantity.h"

@@ -1,5 +1,6 @@
 /* The headline figures, on invented runs: the cost of stats, the ranking, and the second opinion.
  */
+// test_tags=one-thread
 #include "support/noise.h"
 #include "support/unit.h"
 

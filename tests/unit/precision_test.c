@@ -1,5 +1,6 @@
 /* --precision on invented runs, whose time is counted and not taken: where the rounds go, and
  * whether the intervals still hold afterwards. */
+// test_tags=one-thread
 #include "support/noise.h"
 #include "support/unit.h"
 

@@ -1,4 +1,5 @@
 /* The ratio of sliced times, and the rule for further rounds, on invented samples. */
+// test_tags=one-thread
 #include "support/unit.h"
 
 #include "benchmark/analysis/slices.h"

@@ -1,4 +1,5 @@
 /* The error rates of the search for steps, on seeded series whose truth is known. */
+// test_tags=one-thread
 #include "support/noise.h"
 #include "support/unit.h"
 

@@ -1,4 +1,5 @@
 /* The stop rule's error rates, by simulation: each trial looks after every round. */
+// test_tags=one-thread
 #include "support/noise.h"
 #include "support/unit.h"
 
