@@ -1,5 +1,7 @@
 #include "base/output.h"
 
+#include "base/system_file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -121,10 +123,7 @@ void output_protect(const char *path)
 
 void output_protect_command(text_list words)
 {
-    const char *search = getenv("PATH");
-    text_list folders = text_split(search ? search : "/bin:/usr/bin", ':');
-    for (size_t i = 0; i < folders.count; i++)
-        output_protect(arena_format("%s/%s", folders.items[i], words.items[0]));
+    output_protect(system_file_find_program(words.items[0]));
     for (size_t i = 0; i < words.count; i++)
         output_protect(words.items[i]);
 }
