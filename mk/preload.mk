@@ -14,7 +14,7 @@ $(BUILD)/obj/shim/%.o: %.c $(BUILD)/flags
 	$(UNSANITIZED) -fno-builtin-malloc -fno-builtin-calloc $(SHIM_FLAGS) -MMD -MP -c -o $@ $<
 
 # Their tail calls are part of what they do, whatever CFLAGS says.
-$(call shim_objects,$(addprefix allocators/preload/,fibers.c linkage.c sandbox.c)): \
+$(call shim_objects,$(addprefix allocators/preload/,fibers.c linkage.c operators.c sandbox.c)): \
 	SHIM_FLAGS := -O2 -foptimize-sibling-calls
 
 # The shim needs the library plain and with its stats.

@@ -64,7 +64,10 @@ row() {
     ours=$(jq -r '.leaks | "\(.lost_bytes) | \(.indirect_bytes)"' "$reports/$name.json")
     theirs="$(valgrind_bytes "$name" definitely) | $(valgrind_bytes "$name" indirectly)"
     rows=$((rows + 1))
-    if [ "$ours" = "$theirs" ]; then
+    if jq -e '.misuse != []' "$reports/$name.json" >/dev/null &&
+        ! grep -qE '(Invalid|Mismatched) free' "$reports/$name".valgrind.*; then
+        verdict='NO: misuse that Valgrind does not report'
+    elif [ "$ours" = "$theirs" ]; then
         alike=$((alike + 1)) verdict=yes
     fi
     echo "| $name | $ours | $theirs | $(valgrind_bytes "$name" possibly) | $verdict |"

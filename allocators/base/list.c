@@ -117,6 +117,13 @@ uint32_t memsys_dictionary_number(memsys_dictionary *dictionary, const void *byt
     return *slot ? *slot - 1 : 0;
 }
 
+uint32_t memsys_dictionary_find(const memsys_dictionary *dictionary, const void *bytes, size_t size)
+{
+    if (!dictionary->slots.count)
+        return MEMSYS_ABSENT;
+    return *slot_of(dictionary, &(memsys_dictionary_key){bytes, size, hash_of(bytes, size)}) - 1;
+}
+
 const char *memsys_dictionary_text(memsys_dictionary *dictionary, const char *text)
 {
     uint32_t number = memsys_dictionary_number(dictionary, text, strlen(text));

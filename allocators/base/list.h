@@ -39,6 +39,9 @@ typedef struct memsys_dictionary {
 } memsys_dictionary;
 
 uint32_t memsys_dictionary_number(memsys_dictionary *dictionary, const void *key, size_t size);
+#define MEMSYS_ABSENT UINT32_MAX
+/* The key's number, or MEMSYS_ABSENT. */
+uint32_t memsys_dictionary_find(const memsys_dictionary *dictionary, const void *key, size_t size);
 /* The dictionary's own copy of the text, so equal texts are equal pointers; "" without memory. */
 const char *memsys_dictionary_text(memsys_dictionary *dictionary, const char *text);
 void memsys_dictionary_free(memsys_dictionary *dictionary);

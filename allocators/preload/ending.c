@@ -150,6 +150,8 @@ void shim_end(const void *edge)
         return;
     if (shim.backend)
         shim_embedded_end();
+    if (shim.backend && shim.settings.debugs)
+        memsys_debug_check_all();
     if (shim.backend && shim.settings.scans)
         shim_lost_scan(edge);
     if (!shim.backend || !shim.settings.finds_kept)

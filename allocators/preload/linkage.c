@@ -44,7 +44,7 @@ memsys_symbol shim_function_in(const struct link_map *module, const char *name)
     return symbol ? (memsys_symbol)(module->l_addr + symbol->st_value) : NULL;
 }
 
-static const struct link_map *own_module(void)
+const struct link_map *shim_own_module(void)
 {
     struct dl_find_object found;
     _dl_find_object(&shim, &found);
@@ -54,7 +54,7 @@ static const struct link_map *own_module(void)
 /* The first after the shim. */
 static const struct link_map *module_with(const char *name)
 {
-    const struct link_map *module = own_module()->l_next;
+    const struct link_map *module = shim_own_module()->l_next;
     while (module && !definition_in(module, name, NULL))
         module = module->l_next;
     return module;
@@ -79,20 +79,26 @@ void shim_run_libc_constructors(int count, char **arguments)
 }
 
 /* The symbols lie in the first segment, which on some machines holds the code too. */
-static void redefine(const struct link_map *libc, ElfW(Sym) * symbol, ElfW(Addr) address)
+static bool set_writable(const struct link_map *module, bool is_writable)
 {
-    const ElfW(Ehdr) *header = (const void *)libc->l_addr;
-    const ElfW(Phdr) *segment = (const void *)(libc->l_addr + header->e_phoff);
+    const ElfW(Ehdr) *header = (const void *)module->l_addr;
+    const ElfW(Phdr) *segment = (const void *)(module->l_addr + header->e_phoff);
     while (segment->p_type != PT_LOAD)
         segment++;
-    int protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0);
-    void *page = (void *)((uintptr_t)&symbol->st_value & -(uintptr_t)getpagesize());
-    if (mprotect(page, 1, protection | PROT_WRITE) != 0) {
-        shim.process->is_bypassed = true;
+    return mprotect((void *)module->l_addr, segment->p_memsz,
+                    PROT_READ | (is_writable ? PROT_WRITE : 0) |
+                        (segment->p_flags & PF_X ? PROT_EXEC : 0)) == 0;
+}
+
+/* The loader passes over a symbol whose value is 0. */
+void shim_withdraw(const char *const *names, size_t count)
+{
+    const struct link_map *own = shim_own_module();
+    if (!set_writable(own, true))
         return;
-    }
-    __atomic_store_n(&symbol->st_value, address - libc->l_addr, __ATOMIC_RELAXED);
-    mprotect(page, 1, protection);
+    for (size_t i = 0; i < count; i++)
+        definition_in(own, names[i], NULL)->st_value = 0;
+    set_writable(own, false);
 }
 
 /* A library that is loaded with RTLD_DEEPBIND looks in libc before the shim. Its blocks would go
@@ -100,21 +106,28 @@ static void redefine(const struct link_map *libc, ElfW(Sym) * symbol, ElfW(Addr)
 static void redefine_in_libc(void)
 {
     int saved_errno = errno;
-    const struct link_map *own = own_module();
+    const struct link_map *own = shim_own_module();
     const struct link_map *libc = module_with("gnu_get_libc_version");
     const hash_table *table = memsys_dynamic_table(own, DT_GNU_HASH);
     const ElfW(Sym) *symbols = memsys_dynamic_table(own, DT_SYMTAB);
     const char *names = memsys_dynamic_table(own, DT_STRTAB);
     const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words);
     const uint32_t *chains = buckets + table->buckets;
-    for (const uint32_t *bucket = buckets; bucket < chains; bucket++) {
+    bool is_writable = set_writable(libc, true);
+    shim.process->is_bypassed |= !is_writable;
+    for (const uint32_t *bucket = buckets; is_writable && bucket < chains; bucket++) {
         for (uint32_t i = *bucket; i; i = chains[i - table->first_symbol] & 1 ? 0 : i + 1) {
             for (ElfW(Sym) *symbol = NULL;
                  (symbol = definition_in(libc, names + symbols[i].st_name, symbol));)
                 if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
-                    redefine(libc, symbol, own->l_addr + symbols[i].st_value);
+                    __atomic_store_n(&symbol->st_value,
+                                     own->l_addr + symbols[i].st_value - libc->l_addr,
+                                     __ATOMIC_RELAXED);
         }
     }
+    set_writable(libc, false);
+    /* Such a library also calls the runtime's new and delete directly. */
+    __atomic_store_n(&shim.checks_families, false, __ATOMIC_RELAXED);
     errno = saved_errno;
 }
 

@@ -4,6 +4,7 @@
  * pointers to its own. So it keeps its copy of the parent's extents. */
 #include "base/pages.h"
 #include "preload/shim.h"
+#include "profile/capture/modules.h"
 #include "profile/scan/scan.h"
 
 #include <errno.h>
@@ -56,6 +57,8 @@ static memsys_scan_outcome scan(const void *edge)
 void shim_lost_scan(const void *edge)
 {
     segment_process *own = shim.process;
+    if (memsys_own_store)
+        memsys_modules_note_closed(memsys_own_store);
     if (own->scan == MEMSYS_SCAN_DONE) /* by the harness, before it asked the process to end */
         return;
     own->scan = memsys_live_blocks() == 0    ? MEMSYS_SCAN_DONE

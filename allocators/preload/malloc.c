@@ -1,6 +1,7 @@
 /* The malloc family, with glibc's conventions on every backend. reallocarray, strdup and the like
  * are not here, because glibc's call these. */
-#include "preload/shim.h"
+#include "preload/misuse.h"
+#include "profile/capture/tracker.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -67,18 +68,31 @@ MEMSYS_ALWAYS_INLINE void *allocate(size_t size)
                                   : shim_alloc(size, 0, false));
 }
 
-MEMSYS_ALWAYS_INLINE void release(void *block)
+MEMSYS_ALWAYS_INLINE void release(void *block, shim_family family)
 {
     if (MEMSYS_UNLIKELY(!block))
         return;
     if (MEMSYS_LIKELY(shim_frees_fast(block)))
         shim_count_and_free(block);
     else if (shim_is_in(&shim_dispatch.tracked_span, block))
-        shim_free_tracked(block);
+        shim_free_tracked(block, family);
     else if (shim_is_in(&shim_dispatch.owned_span, block))
         shim_free_owned(block);
     else
-        shim_free(block);
+        shim_free(block, family);
+}
+
+void *shim_note_family(void *block, shim_family family)
+{
+    memsys_stored_block *record = block && shim.settings.leaks ? memsys_tracker_find(block) : NULL;
+    if (record)
+        record->allocation.family = (uint8_t)family;
+    return from_here(block);
+}
+
+void shim_delete(void *block, shim_family family)
+{
+    release(block, family);
 }
 
 SHIM_EXPORT void *malloc(size_t size)
@@ -88,25 +102,25 @@ SHIM_EXPORT void *malloc(size_t size)
 
 SHIM_EXPORT void free(void *block)
 {
-    release(block);
+    release(block, SHIM_BY_MALLOC);
 }
 
 SHIM_EXPORT void cfree(void *block)
 {
-    release(block);
+    release(block, SHIM_BY_MALLOC);
 }
 
 SHIM_EXPORT void free_sized(void *block, size_t size)
 {
     (void)size;
-    release(block);
+    release(block, SHIM_BY_MALLOC);
 }
 
 SHIM_EXPORT void free_aligned_sized(void *block, size_t alignment, size_t size)
 {
     (void)alignment;
     (void)size;
-    release(block);
+    release(block, SHIM_BY_MALLOC);
 }
 
 SHIM_EXPORT void *calloc(size_t count, size_t size)
@@ -128,7 +142,7 @@ SHIM_EXPORT void *realloc(void *block, size_t size)
     if (!block)
         return allocate(size);
     if (size == 0) {
-        release(block);
+        release(block, SHIM_BY_MALLOC);
         return NULL;
     }
     return shim_frees_fast(block) ? memsys_realloc(block, 0, size)

@@ -2,6 +2,7 @@
  * it would hide a leak. So the child keeps a bit for each address at which it has allocated. */
 #include "preload/shim.h"
 #include "profile/capture/recorder.h"
+#include "profile/scan/scan.h"
 
 #include <errno.h>
 #include <sys/single_threaded.h>
@@ -19,7 +20,8 @@ typedef struct address_set {
     bool has_leaves;
 } address_set;
 
-static address_set owned, freed;
+static address_set owned, freed, inherited;
+static enum { UNLISTED, BEING_LISTED, LISTED } inherited_state;
 
 static void empty(address_set *set)
 {
@@ -36,6 +38,8 @@ void shim_owned_reset(void)
 {
     empty(&owned);
     empty(&freed);
+    empty(&inherited);
+    inherited_state = UNLISTED;
 }
 
 static uint64_t **leaf_of(address_set *set, const void *block)
@@ -115,15 +119,43 @@ bool shim_owned_remove(const void *block)
     return take(&owned, block);
 }
 
-bool shim_owned_set_freed(const void *block, bool is_freed)
+void shim_owned_set_freed(const void *block, bool is_freed)
 {
     if (!is_freed)
-        return take(&freed, block);
-    if (has(&freed, block))
-        return true;
-    if (!memsys_is_sandboxed() || *leaf_of(&freed, block))
+        take(&freed, block);
+    else if (!memsys_is_sandboxed() || *leaf_of(&freed, block))
         add(&freed, block);
-    return false;
+}
+
+bool shim_owned_was_freed(const void *block)
+{
+    return has(&freed, block);
+}
+
+static __attribute__((noinline, cold)) void list_inherited(void)
+{
+    for (const memsys_ancestor *each = (const void *)memsys_own_guide.ancestor; each;
+         each = (const void *)each->earlier) {
+        const memsys_extent *extents = (const void *)each->extents;
+        for (size_t i = 0; i < each->count; i++)
+            if (extents[i].inverse)
+                add(&inherited, (const void *)~extents[i].inverse);
+    }
+}
+
+/* Most children free few blocks, so the list is made when one is first in doubt. Nobody waits. */
+bool shim_owned_may_be_inherited(const void *block)
+{
+    if (!memsys_own_guide.ancestor || memsys_own_guide.obstacle || memsys_is_sandboxed())
+        return true;
+    __auto_type state = __atomic_load_n(&inherited_state, __ATOMIC_ACQUIRE);
+    if (state == UNLISTED &&
+        __atomic_compare_exchange_n(&inherited_state, &state, BEING_LISTED, false, __ATOMIC_ACQUIRE,
+                                    __ATOMIC_ACQUIRE)) {
+        list_inherited();
+        __atomic_store_n(&inherited_state, state = LISTED, __ATOMIC_RELEASE);
+    }
+    return state != LISTED || ((uintptr_t)block % (1 << GRAIN_BITS) == 0 && has(&inherited, block));
 }
 
 __attribute__((flatten)) void *shim_alloc_owned(size_t size, size_t alignment)
@@ -142,5 +174,5 @@ __attribute__((flatten)) void shim_free_owned(void *block)
     if (MEMSYS_LIKELY(shim_owned_remove(block)))
         shim_count_and_free(block);
     else
-        shim_free(block);
+        shim_free(block, SHIM_BY_MALLOC);
 }

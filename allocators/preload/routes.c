@@ -1,5 +1,6 @@
 /* The calls that cannot take the library's hot path alone. */
 #include "memsys/core/path.h"
+#include "preload/misuse.h"
 #include "preload/record.h"
 #include "preload/shim.h"
 #include "profile/capture/clear.h"
@@ -58,19 +59,6 @@ MEMSYS_ALWAYS_INLINE void track(void *block, size_t size)
     memsys_thread_totals_block(memsys_tracker_add(block, size), block, size, false);
 }
 
-static __attribute__((noinline, cold)) void note_stray_free(void)
-{
-    __atomic_fetch_add(&shim.process->stray_frees, 1, __ATOMIC_RELAXED);
-}
-
-/* A block can also lack its record because there was no room for it. */
-static __attribute__((noinline, cold)) void note_missing_record(void)
-{
-    const memsys_store *store = __atomic_load_n(&memsys_own_store, __ATOMIC_ACQUIRE);
-    if (store && !__atomic_load_n(&store->dropped_blocks, __ATOMIC_RELAXED))
-        note_stray_free();
-}
-
 /* The program's own block, for which there is neither private memory nor a record. */
 static __attribute__((noinline, cold)) void note_dropped_record(void)
 {
@@ -84,13 +72,34 @@ MEMSYS_ALWAYS_INLINE bool is_reentered(void)
     return MEMSYS_UNLIKELY(memsys_recorder_is_inside) && !shim_reentry_recover();
 }
 
-MEMSYS_ALWAYS_INLINE void untrack(void *block)
+MEMSYS_ALWAYS_INLINE void note_gone(void *block, const memsys_allocation *gone, shim_family family,
+                                    memsys_store_ref stack)
+{
+    if (MEMSYS_UNLIKELY(gone->family != family))
+        shim_misuse_mismatch(gone->stack, gone->family, family, stack);
+    shim_note_freed(block, gone->stack, stack);
+}
+
+/* Returns false if the free is refused. */
+MEMSYS_ALWAYS_INLINE bool untrack(void *block, shim_family family, memsys_store_ref stack)
 {
     memsys_allocation gone;
-    if (memsys_tracker_remove(block, &gone))
-        memsys_thread_totals_block(gone.stack, block, gone.size, true);
-    else
-        note_missing_record();
+    if (MEMSYS_UNLIKELY(!memsys_tracker_remove(block, &gone)))
+        return !shim_misuse_refuse(block, stack);
+    memsys_thread_totals_block(gone.stack, block, gone.size, true);
+    note_gone(block, &gone, family, stack);
+    return true;
+}
+
+/* An inherited block has no record, so a forked child asks these before it looks for one. */
+static bool is_bad_in_child(const void *block)
+{
+    if (!shim.is_forked || !shim.settings.leaks)
+        return false;
+    if (shim_owned_has(block))
+        return (uintptr_t)block % sizeof(void *) != 0;
+    return shim_owned_was_freed(block) ||
+           (!memsys_tracker_find(block) && !shim_owned_may_be_inherited(block));
 }
 
 void *shim_alloc(size_t size, size_t alignment, bool zeroed)
@@ -118,7 +127,7 @@ void *shim_alloc(size_t size, size_t alignment, bool zeroed)
         block = alloc_by_request(size, alignment, false);
     if (!block)
         return NULL;
-    if (shim.settings.leaks && !zeroed)
+    if (shim.settings.leaks && !zeroed && !shim.settings.debugs)
         clear(block, size);
     if (shim.settings.leaks && !memsys_recorder_is_inside)
         track(block, size);
@@ -138,23 +147,27 @@ void *shim_alloc(size_t size, size_t alignment, bool zeroed)
 static bool disown(void *block)
 {
     if (shim.is_forked) {
-        bool was_freed = shim.settings.leaks && shim_owned_set_freed(block, true);
-        if (!shim_owned_remove(block)) {
-            if (was_freed)
-                note_stray_free();
+        if (shim.settings.leaks)
+            shim_owned_set_freed(block, true);
+        if (!shim_owned_remove(block))
             return false;
-        }
     }
     if (MEMSYS_UNLIKELY(__atomic_load_n(&shim.process->kept_count, __ATOMIC_RELAXED)))
         shim_kept_remove(block);
     return true;
 }
 
-static void free_inherited(void *block)
+static void free_inherited(void *block, memsys_store_ref stack)
 {
     __atomic_fetch_add(&shim.process->inherited_frees, 1, __ATOMIC_RELAXED);
-    if (shim.settings.leaks)
+    if (shim.settings.leaks) {
         memsys_tracker_remove(block, NULL);
+        shim_note_freed(block, 0, stack);
+    }
+    if (memsys_debugging()) {
+        memsys_debug_free(shim.backend, block, &(memsys_request){.unsized = true});
+        return;
+    }
     if (shim.settings.clears) /* the scan still takes it for a block */
         memsys_clear(block, 0, backend_size(block));
     if (shim.is_prefixed)
@@ -163,7 +176,27 @@ static void free_inherited(void *block)
         memsys_backend_free(shim.backend, block);
 }
 
-void shim_free(void *block)
+static void free_counted(void *block, shim_family family, memsys_store_ref stack)
+{
+    if (is_bad_in_child(block) && shim_misuse_refuse(block, stack))
+        return;
+    if (!disown(block)) {
+        free_inherited(block, stack);
+        return;
+    }
+    if (shim.settings.leaks && !untrack(block, family, stack))
+        return;
+    if (shim.settings.peak)
+        move_live_bytes(-(int64_t)backend_size(block));
+    if (shim.settings.recording)
+        record_free(block);
+    if (shim.is_prefixed)
+        memsys_unsized_free(block);
+    else
+        memsys_inline_free(block, 0);
+}
+
+void shim_free(void *block, shim_family family)
 {
     if (MEMSYS_UNLIKELY(shim_is_private(block))) {
         shim_private_take_back(block);
@@ -179,19 +212,8 @@ void shim_free(void *block)
         shim.next.free(block);
     } else if (route == SHIM_STARTING) {
         return; /* no block of the backend's has passed through here yet */
-    } else if (!disown(block)) {
-        free_inherited(block);
     } else {
-        if (shim.settings.leaks)
-            untrack(block);
-        if (shim.settings.peak)
-            move_live_bytes(-(int64_t)backend_size(block));
-        if (shim.settings.recording)
-            record_free(block);
-        if (shim.is_prefixed)
-            memsys_unsized_free(block);
-        else
-            memsys_inline_free(block, 0);
+        free_counted(block, family, shim.settings.leaks ? memsys_tracker_stack() : 0);
     }
 }
 
@@ -207,10 +229,10 @@ void *shim_alloc_tracked(size_t size)
     return block;
 }
 
-void shim_free_tracked(void *block)
+void shim_free_tracked(void *block, shim_family family)
 {
-    untrack(block);
-    shim_count_and_free(block);
+    if (MEMSYS_LIKELY(untrack(block, family, memsys_tracker_stack())))
+        shim_count_and_free(block);
 }
 
 static void *copy_to(void *copy, size_t size, void *block)
@@ -244,6 +266,19 @@ static void clear_given_up(void *block, size_t size, size_t old_size)
     memsys_clear(block, size, old_size < usable ? old_size : usable);
 }
 
+/* Returns false if the realloc is refused. The block is noted as freed even if it will not move, as
+ * a later free then overrules that. */
+static __attribute__((noinline)) bool check_resize(void *block)
+{
+    memsys_store_ref stack = memsys_tracker_stack();
+    const memsys_stored_block *record = memsys_tracker_find(block);
+    if (shim.is_forked ? is_bad_in_child(block) : !record && !memsys_recorder_is_inside)
+        return !shim_misuse_refuse(block, stack);
+    bool is_own = record && record->allocation.stack != MEMSYS_INHERITED;
+    note_gone(block, is_own ? &record->allocation : &(memsys_allocation){0}, SHIM_BY_MALLOC, stack);
+    return true;
+}
+
 void *shim_resize(void *block, size_t size)
 {
     shim_route route = route_now();
@@ -260,6 +295,10 @@ void *shim_resize(void *block, size_t size)
 
     if (MEMSYS_UNLIKELY(memsys_recorder_is_inside))
         shim_reentry_recover();
+    if (shim.settings.leaks && !check_resize(block)) {
+        errno = ENOMEM;
+        return NULL;
+    }
     /* An inherited block stays the parent's, wherever it moves. */
     bool is_own = disown(block);
     size_t old_size =
@@ -269,11 +308,9 @@ void *shim_resize(void *block, size_t size)
     memsys_allocation earlier;
     memsys_recorder_set_moving(true);
     bool is_tracked = shim.settings.leaks && take_record(block, &earlier);
-    if (shim.settings.leaks && is_own && !is_tracked)
-        note_missing_record();
     void *resized =
         shim.is_prefixed ? resize_prefixed(block, size) : memsys_realloc(block, 0, size);
-    if (resized && shim.settings.clears)
+    if (resized && shim.settings.clears && !shim.settings.debugs)
         memsys_clear(resized, old_size, size);
     if (resized == block && shim.settings.clears && is_tracked)
         clear_given_up(block, size, earlier.size + earlier.slack);

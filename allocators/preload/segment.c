@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -127,6 +128,9 @@ void shim_segment_join(void)
     if (shim.is_forked) {
         own->command_size = parent->command_size;
         memmove(own->command, parent->command, sizeof own->command);
+        memmove(own->file, parent->file, sizeof own->file);
+    } else if (shim.settings.names_files && getauxval(AT_BASE)) { /* or else it is the loader's */
+        syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", own->file, sizeof own->file - 1);
     }
     shim.process = own;
     if (parent != &unlisted)

@@ -11,6 +11,7 @@
 #pragma once
 
 #include "memsys/core/thread.h"
+#include "preload/misuse_kind.h"
 
 #include <limits.h>
 #include <linux/futex.h>
@@ -28,15 +29,18 @@ enum {
     SEGMENT_MAX_LAUNCHES = 1 << 16,
     SEGMENT_MAX_ENDINGS = 1 << 17,
     SEGMENT_CHUNKS = 24,
+    SEGMENT_MAX_MISUSE = 100,
     SEGMENT_MAX_KEPT = 16000
 };
 
 typedef struct segment_settings {
     bool stats, peak, leaks;
-    bool scans;      /* for lost blocks, at exit; it needs `leaks` */
-    bool clears;     /* new blocks whole, and not only their links: see capture/clear.h */
-    bool finds_kept; /* at exit, find the blocks that libc and libstdc++ keep */
-    bool follows;    /* children that drop our variables, and a copy of memsys in the program */
+    bool scans;       /* for lost blocks, at exit; it needs `leaks` */
+    bool clears;      /* new blocks whole, and not only their links: see capture/clear.h */
+    bool debugs;      /* the library's debug mode; it needs `leaks` */
+    bool names_files; /* each process notes its `file` */
+    bool finds_kept;  /* at exit, find the blocks that libc and libstdc++ keep */
+    bool follows;     /* children that drop our variables, and a copy of memsys in the program */
     bool needs_libstdcxx; /* the backend does */
     int64_t filters;      /* of seccomp, that the harness itself is under */
     uint64_t sample_bytes;
@@ -111,6 +115,13 @@ typedef struct segment_kept {
     uint64_t usable;  /* with `peak` */
 } segment_kept;
 
+typedef struct segment_misuse {
+    uint32_t kind;
+    uint32_t stack, allocated, freed; /* in the process's store, or 0 */
+    int64_t count;                    /* 0 until the rest is written */
+    char detail[136];
+} segment_misuse;
+
 typedef struct segment_process {
     int32_t pid, parent;
     uint32_t standing;
@@ -123,7 +134,8 @@ typedef struct segment_process {
     uint64_t guide;        /* the address of its memsys_scan_guide */
     uint64_t first_serial; /* of its threads */
     uint64_t inherited_frees;
-    int64_t stray_frees;        /* with `leaks`: of addresses at which no block was live */
+    uint32_t misuse_count; /* it can run on past its limit */
+    int64_t unlisted_misuse;
     int64_t untracked_blocks;   /* live, and allocated while their thread was inside the profiler */
     int64_t own_backend_blocks; /* live at its end, in a backend that it made for its own memsys */
     char backend[64];           /* that it chose for its own memsys, and the shim stands in for */
@@ -132,11 +144,13 @@ typedef struct segment_process {
     uint64_t chunks[SEGMENT_CHUNKS]; /* offsets of thread records; see segment_chunk_records */
     uint32_t kept_count, command_size;
     char command[1024]; /* the start of its arguments, each with its terminator */
+    char file[1024];    /* the start of its executable's path, or "" */
     char detail[1024];
     /* With `peak`, in usable bytes. */
     __attribute__((aligned(128))) int64_t live_bytes;
     int64_t peak_bytes;
     segment_kept kept[SEGMENT_MAX_KEPT];
+    segment_misuse misuse[SEGMENT_MAX_MISUSE];
 } segment_process;
 
 #define SEGMENT_LAYOUT                                                                             \

@@ -1,7 +1,6 @@
 /* The preload shim: malloc for an unmodified program, on a memsys backend.
  *
- * C++'s new and delete are left to the program's own C++ runtime, which calls malloc and free once
- * for each. So new handlers, bad_alloc and replaced operators work as they do without the shim.
+ * C++'s new and delete come to one malloc and one free each: see operators.c.
  */
 #pragma once
 
@@ -22,6 +21,9 @@ typedef enum shim_route {
     SHIM_ASIDE,     /* to the allocator that the program has without the shim */
     SHIM_PROBING    /* in the copy of the process that finds what libc keeps */
 } shim_route;
+
+/* A block must go back through the family that it came from. */
+typedef enum shim_family { SHIM_BY_MALLOC, SHIM_BY_NEW, SHIM_BY_NEW_ARRAY } shim_family;
 
 #ifdef __x86_64__
 #define SHIM_PAGE 4096
@@ -46,7 +48,8 @@ extern struct shim_state {
     const memsys_backend *backend;
     pid_t pid;
     bool is_forked;
-    bool is_prefixed; /* the backend cannot tell a block's size, so a prefix holds it */
+    bool checks_families;
+    bool is_prefixed; /* the backend cannot tell a block's size, so a prefix or debug mode does */
     /* A backend can need libstdc++, which then takes its pool for exceptions from private memory.
      * If the program has that library anyway, a counted block of the same size stands in. */
     void *early_pool, *pool_stand_in;
@@ -134,10 +137,10 @@ MEMSYS_ALWAYS_INLINE void *shim_try_aligned(size_t size, size_t alignment)
 
 /* routes.c: every route but the fast one. An alignment is 0 or a power of two. */
 void *shim_alloc(size_t size, size_t alignment, bool zeroed);
-void shim_free(void *block);
+void shim_free(void *block, shim_family family);
 /* The same two with no questions asked, while the tracked span is open. */
 void *shim_alloc_tracked(size_t size);
-void shim_free_tracked(void *block);
+void shim_free_tracked(void *block, shim_family family);
 /* The block is not NULL and the size is not 0. */
 void *shim_resize(void *block, size_t size);
 size_t shim_usable_size(void *block);
@@ -153,8 +156,11 @@ bool shim_owned_has(const void *block);
 /* Returns whether it was there. */
 bool shim_owned_remove(const void *block);
 /* With --leaks, the child also remembers where it has freed a block, or a second free would pass
- * for that of an inherited one. Returns what was noted before. */
-bool shim_owned_set_freed(const void *block, bool is_freed);
+ * for that of an inherited one. */
+void shim_owned_set_freed(const void *block, bool is_freed);
+bool shim_owned_was_freed(const void *block);
+/* False if it is certain that no ancestor had a block there as it forked. */
+bool shim_owned_may_be_inherited(const void *block);
 /* As shim_alloc and shim_free, while the owned span is open: the route of a server's workers. */
 void *shim_alloc_owned(size_t size, size_t alignment);
 void shim_free_owned(void *block);
@@ -246,6 +252,9 @@ void shim_run_libc_constructors(int count, char **arguments);
 /* dlsym would need a lock, and for a plug-in's libraries a dlopen, which after the destructors runs
  * the constructors again. */
 memsys_symbol shim_function_in(const struct link_map *module, const char *name);
+const struct link_map *shim_own_module(void);
+/* The loader no longer finds these functions of the shim's. */
+void shim_withdraw(const char *const *names, size_t count);
 /* For a function that may be missing, where dlsym would allocate. */
 memsys_symbol shim_next_function(const char *name);
 

@@ -4,6 +4,7 @@
  * while no lock is held and there is one thread. Only one library can have that place: if another
  * takes it, the shim starts at the first call. */
 #include "memsys/profile.h"
+#include "preload/misuse.h"
 #include "preload/record.h"
 #include "preload/shim.h"
 #include "profile/capture/samples.h"
@@ -115,7 +116,9 @@ static bool start_library(void)
     void *first = memsys_backend_alloc(shim.backend, 1);
     if (first)
         memsys_backend_free(shim.backend, first);
-    shim.is_prefixed = !shim.backend->plain.usable_size;
+    shim.is_prefixed = !shim.backend->plain.usable_size || settings->debugs;
+    if (settings->debugs && !shim_misuse_start_debugging())
+        return false;
     if (settings->stats)
         memsys_stats_enable();
     memsys_samples_are_totalled = !settings->leaks;
@@ -182,7 +185,9 @@ static __attribute__((noinline)) shim_route start(void)
     shim_wait_prepare();
     shim_shell_prepare();
     shim_sigpipe_prepare();
-    if (!shim_segment_attach())
+    bool is_attached = shim_segment_attach();
+    bool can_check_families = shim_operators_prepare(shim.settings.leaks);
+    if (!is_attached)
         return SHIM_ASIDE;
     shim.pid = shim_getpid();
     shim_segment_join();
@@ -201,6 +206,7 @@ static __attribute__((noinline)) shim_route start(void)
                               "it has no room to record; raise the limit (ulimit -v)");
         record_attach(region);
     }
+    shim.checks_families = can_check_families;
     shim_sandbox_inherit();
     shim_sigpipe_arm(shim.settings.scans && !memsys_is_sandboxed());
     return begin_counting();
@@ -219,6 +225,7 @@ static shim_route start_in_child(void)
     else /* it has no slot, so nobody would read what it counts */
         memset(&shim.settings, 0, sizeof shim.settings);
     memsys_tracker_restart();
+    shim_misuse_restart();
     shim_embedded_inherit();
     if (shim.pid == 1)
         shim_sigpipe_arm(false);

@@ -9,11 +9,11 @@ STURDY=--allocator=$ALLOCATORS/never_reuses.so
 
 @test "a double free fails, even where a live block evens the count" {
     run -1 counted --lost -- "$UNBALANCED" frees_twice
-    [[ ${lines[-1]} == 'Failed: '*'unbalanced (pid '*') freed 1 block that it had not allocated'* ]]
+    [[ ${lines[-1]} == 'Failed: '*'misuse: double free in '* ]]
     run -1 "$HARNESS" report report.json
     for whose in own inherited; do
         run -1 counted --lost -- "$UNBALANCED" child_frees_twice $whose
-        reports '[.problems[].kind]' '["extra frees"]'
+        reports '[.misuse[] | .kind, .count]' '["double free",1]'
     done
 }
 

@@ -1,9 +1,9 @@
 /* Suppressions, applied to real leaks. The matcher is also held against fnmatch, with the input's
  * first line as the pattern and the rest as the name. */
-#include "profile/analyse/suppressions.h"
 #include "base/arena.h"
 #include "fuzz/fuzz.h"
 #include "profile/analyse/snapshot.h"
+#include "profile/analyse/wildcards.h"
 
 #include <fnmatch.h>
 #include <memsys.h>

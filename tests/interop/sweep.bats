@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Installed programs write the same and end the same under `exec` as alone: plain and with --leaks,
 # on four allocators. On two of them, every recognised stack is checked against a full unwinding.
+# None may be said to misuse the heap.
 # shellcheck disable=SC2016 # the programs expand these
 load ../support/exec
 load ../support/servers
@@ -37,7 +38,7 @@ each_way() {
                 "$HARNESS" exec --json=report.json --allocator="$allocator" "$leaks"
                 --error-exitcode=0 -- sh -c 'exec "$@" 2>&1' sh)
             rm -f report.json
-            if ! "$@" || [ ! -s report.json ]; then
+            if ! "$@" || [ "$(jq '.misuse | length' report.json)" != 0 ]; then
                 echo "${*:2}: not the same on $allocator, $leaks"
                 cat warnings
                 return 1

@@ -3,7 +3,7 @@
 
 #include "memsys/core/control.h"
 #include "profile/analyse/snapshot.h"
-#include "profile/analyse/suppressions.h"
+#include "profile/analyse/wildcards.h"
 
 #include <fnmatch.h>
 #include <signal.h>

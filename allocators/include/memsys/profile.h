@@ -114,8 +114,9 @@ MEMSYS_API const memsys_frame *memsys_profile_frame(memsys_profile *profile,
                                                     const memsys_record *record, size_t depth);
 MEMSYS_API void memsys_profile_free(memsys_profile *profile);
 
-/* Removes the records that match one of LeakSanitizer's `leak:pattern` lines. After an error,
- * nothing is removed. The text may be 1 MiB long. */
+/* Removes the records that match one of LeakSanitizer's `leak:pattern` lines or Valgrind's entries,
+ * and after a scan, the lost blocks that they own. After an error, nothing is removed. The text may
+ * be 1 MiB long. */
 MEMSYS_API memsys_status memsys_profile_suppress(memsys_profile *profile, const char *text,
                                                  size_t length);
 MEMSYS_API memsys_status memsys_profile_suppress_file(memsys_profile *profile, const char *path);

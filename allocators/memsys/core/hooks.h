@@ -35,6 +35,8 @@ size_t memsys_debug_size(void *block);
 /* Reports a pointer that is not a live block, and names the call that was given it. */
 bool memsys_debug_is_live(void *block, const char *call);
 
+/* Flushes the quarantine, and checks the fences of the blocks that are live. */
+void memsys_debug_check_all(void);
 /* Whether any block is in the quarantine, or on its way from there to its backend. */
 bool memsys_debug_holds_blocks(void);
 

@@ -76,20 +76,26 @@ static void set_fences(const record *block)
     memset(block->block + block->request.size, FENCE_BYTE, FENCE);
 }
 
-static void check_fences(const record *block)
+/* Returns whether one was written, and where. */
+static bool mend_fences(const record *block, ptrdiff_t *offset)
 {
     if (block->request.external)
-        return;
+        return false;
     size_t size = block->request.size;
     size_t before = first_change(block->block - FENCE, FENCE, FENCE_BYTE);
     size_t after = first_change(block->block + size, FENCE, FENCE_BYTE);
     if (before == FENCE && after == FENCE)
-        return;
+        return false;
+    *offset = after < FENCE ? (ptrdiff_t)(size + after) : (ptrdiff_t)before - FENCE;
+    set_fences(block);
+    return true;
+}
+
+static void report_overrun(const record *block, ptrdiff_t offset)
+{
     memsys_misuse_report(MEMSYS_OVERRUN, block->block,
                          "overrun: block %p has %zu bytes, and was written at offset %td",
-                         (void *)block->block, size,
-                         after < FENCE ? (ptrdiff_t)(size + after) : (ptrdiff_t)before - FENCE);
-    set_fences(block);
+                         (void *)block->block, block->request.size, offset);
 }
 
 static void give_back(const memsys_backend *backend, const record *block)
@@ -174,7 +180,9 @@ static void check_claim(const record *block, memsys_request *claimed)
                              "wrong size: block %p has %zu bytes, and came back as %zu", address,
                              actual->size, claimed->size);
     *claimed = *actual;
-    check_fences(block);
+    ptrdiff_t offset;
+    if (mend_fences(block, &offset))
+        report_overrun(block, offset);
 }
 
 static record forget(const void *block, const memsys_allocator *external)
@@ -284,6 +292,25 @@ void memsys_debug_flush(void)
     for (size_t left = waiting.count; left && waiting.count; left--)
         evict_oldest();
     pthread_mutex_unlock(&quarantine.lock);
+}
+
+/* The fences are read under the lock, so that no other thread can free the block meanwhile. */
+void memsys_debug_check_all(void)
+{
+    memsys_debug_flush();
+    for (shard *each = shards; each < shards + SHARDS; each++) {
+        pthread_mutex_lock(&each->lock);
+        for (size_t i = 0; i < each->table.capacity; i++) {
+            record block = each->table.slots[i];
+            ptrdiff_t offset;
+            if (!block.block || block.freed || !mend_fences(&block, &offset))
+                continue;
+            pthread_mutex_unlock(&each->lock);
+            report_overrun(&block, offset);
+            pthread_mutex_lock(&each->lock);
+        }
+        pthread_mutex_unlock(&each->lock);
+    }
 }
 
 /* A backend of the program's own may be gone by now, and its memory with it. */

@@ -10,10 +10,6 @@ typedef enum memsys_grouping {
     MEMSYS_BY_SITE /* the function and line of memsys_stack_site */
 } memsys_grouping;
 
-typedef struct memsys_amount {
-    double blocks, bytes;
-} memsys_amount;
-
 void memsys_amount_add(memsys_amount *amount, const memsys_record *record);
 
 typedef struct memsys_group {

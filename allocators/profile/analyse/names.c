@@ -1,5 +1,6 @@
 #include "profile/analyse/names.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 
@@ -112,6 +113,27 @@ const char *memsys_short_name(const char *name, char room[MEMSYS_SHORT_NAME_SIZE
         MEMSYS_SHORT_NAME_SIZE)
         memcpy(room + MEMSYS_SHORT_NAME_SIZE - sizeof "...", "...", sizeof "...");
     return room;
+}
+
+size_t memsys_length_without_suffix(const char *name, size_t length)
+{
+    static const char *const suffixes[] = {".constprop", ".isra",       ".part",       ".cold",
+                                           ".lto_priv",  ".llvm",       ".localalias", ".clone",
+                                           ".__uniq",    ".specialized"};
+    const char *end = name + length;
+    for (const char *dot = name; (dot = memchr(dot, '.', (size_t)(end - dot))); dot++) {
+        for (size_t i = 0; i < sizeof suffixes / sizeof *suffixes; i++) {
+            size_t size = strlen(suffixes[i]), left = (size_t)(end - dot);
+            if (size > left || memcmp(dot, suffixes[i], size) != 0)
+                continue;
+            /* Go's names have dots too, as in main.clone. */
+            bool is_numbered =
+                left > size + 1 && dot[size] == '.' && isdigit((unsigned char)dot[size + 1]);
+            if (is_numbered || (left == size && strstr(".cold.localalias", suffixes[i])))
+                return (size_t)(dot - name);
+        }
+    }
+    return length;
 }
 
 static bool matches(const char *text, const char *const *patterns, int flags)

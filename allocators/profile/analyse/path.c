@@ -1,5 +1,7 @@
 #include "profile/analyse/path.h"
 
+#include "profile/analyse/wildcards.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -8,6 +10,8 @@ static void make_writable(char *name)
 {
     for (char *arrow; (arrow = strstr(name, "<-"));)
         *arrow = '?';
+    for (const char *star; (star = memsys_part_next_wildcard(name, 0));)
+        name[star - name] = '?';
     for (char *at = name; *at; at++)
         if ((unsigned char)*at < ' ' || *at == '\x7f' || (*at == ' ' && (at == name || !at[1])))
             *at = '?';
@@ -20,6 +24,7 @@ static void add_frame(memsys_path *path, const memsys_frame *frame)
         snprintf(name, sizeof *path->names, "%s", frame->function);
     else
         memsys_short_name(frame->function, name);
+    name[memsys_length_without_suffix(name, strlen(name))] = '\0';
     if (!name[0])
         snprintf(name, sizeof *path->names, "%.128s+0x%" PRIx64, basename(frame->module),
                  frame->offset);
@@ -40,11 +45,27 @@ static void add_callee(memsys_path *path, const memsys_stack *stack, const memsy
              : is_embedded ? "memsys"
                            : stack->allocator);
     name[strcspn(name, ".")] = '\0'; /* a library's version */
+    /* One name serves for new and new[], of which the second only jumps to the first. */
+    char *brackets = strstr(name, "new[]");
+    if (brackets && !strstr(name, "nothrow"))
+        memmove(brackets + strlen("new"), brackets + strlen("new[]"),
+                strlen(brackets + strlen("new[]")) + 1);
     make_writable(name);
     path->count = 1;
 }
 
-void memsys_path_of(const memsys_profile *profile, const memsys_stack *stack, memsys_path *path)
+static void drop_if_repeated(memsys_path *path)
+{
+    for (size_t earlier = 1; earlier + 1 < path->count; earlier++) {
+        if (strcmp(path->names[earlier], path->names[path->count - 1]) == 0) {
+            path->count--;
+            return;
+        }
+    }
+}
+
+void memsys_path_of(const memsys_profile *profile, const memsys_stack *stack, bool repeats_names,
+                    memsys_path *path)
 {
     path->count = 0;
     size_t site = 0;
@@ -65,7 +86,12 @@ void memsys_path_of(const memsys_profile *profile, const memsys_stack *stack, me
         const memsys_resolved_frame *frame = memsys_stack_frame(profile, stack, depth);
         if (is_all_plumbing || !frame->is_plumbing)
             add_frame(path, &frame->shown);
+        if (!repeats_names)
+            drop_if_repeated(path);
         if (!frame->shown.guest && strcmp(frame->shown.function, "main") == 0)
-            break;
+            return;
     }
+    /* Its callers are not known, and a line that just ended here would match every one. */
+    if (stack->call_count == MEMSYS_STACK_DEPTH && path->count && path->count < MEMSYS_PATH_NAMES)
+        strcpy(path->names[path->count++], "(too deep)");
 }

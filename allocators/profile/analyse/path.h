@@ -16,5 +16,8 @@ typedef struct memsys_path {
     char names[MEMSYS_PATH_NAMES][MEMSYS_SHORT_NAME_SIZE];
 } memsys_path;
 
-/* Of a resolved stack. A frame with no function is its module and offset. */
-void memsys_path_of(const memsys_profile *profile, const memsys_stack *stack, memsys_path *path);
+/* Of a resolved stack. A frame with no function is its module and offset. How deep a function
+ * recurs depends on the input, so a path that is written has each name only where it first occurs.
+ */
+void memsys_path_of(const memsys_profile *profile, const memsys_stack *stack, bool repeats_names,
+                    memsys_path *path);

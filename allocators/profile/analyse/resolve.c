@@ -97,7 +97,10 @@ static void add_call(memsys_resolver *state, memsys_stack *stack, size_t depth)
         more = frame->inlined;
         /* memsys's frames further out stay: they explain a callback, such as a destructor. */
         if (stack->frame_count == 0 && (profile->frames.items[index].is_wrapper || is_own(frame))) {
-            stack->allocator = frame->inlined ? stack->allocator : frame->function;
+            if (!frame->inlined) {
+                stack->allocator = frame->function;
+                stack->allocator_symbol = profile->frames.items[index].symbol;
+            }
             continue;
         }
         stack->frame_count += memsys_list_push(&profile->stack_frames, &index);

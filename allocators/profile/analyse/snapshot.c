@@ -112,7 +112,8 @@ memsys_module memsys_snapshot_module(memsys_profile *profile, const memsys_snaps
         module = (memsys_module){.start = stored->start,
                                  .end = stored->end,
                                  .bias = stored->bias,
-                                 .file_offset = stored->file_offset};
+                                 .file_offset = stored->file_offset,
+                                 .is_closed = stored->is_closed};
         memcpy(path, stored->path, path_size - 1);
         for (size_t i = 0; i < stored->build_id_size && i < MEMSYS_MAX_BUILD_ID; i++)
             snprintf(build_id + 2 * i, 3, "%02x", stored->build_id[i]);
@@ -180,7 +181,8 @@ size_t memsys_snapshot_returns(const memsys_snapshot_source *source, memsys_stor
 
 static void read_stack(reader *from, memsys_store_ref ref)
 {
-    memsys_stack stack = {.first_call = from->profile->calls.count};
+    memsys_stack stack = {.first_call = from->profile->calls.count,
+                          .source = (uint32_t)from->profile->link_ends.count};
     const uint64_t *returns;
     size_t depth = memsys_snapshot_returns(from->source, ref, &returns);
     for (size_t i = 0; i < depth; i++) {
@@ -215,33 +217,66 @@ static bool read_stacks_and_tags(reader *from)
     return complete;
 }
 
+static bool read_links(const reader *from)
+{
+    memsys_profile *profile = from->profile;
+    size_t count = from->source->is_scanned ? from->store->link_count : 0;
+    const memsys_link *links =
+        memsys_snapshot_item(from->source, from->store->links, count * sizeof *links);
+    return (!links || memsys_list_append(&profile->links, links, count)) &&
+           memsys_list_push(&profile->link_ends, &profile->links.count);
+}
+
 memsys_profile *memsys_snapshot_create(void)
 {
     return memsys_pages_map(sizeof(memsys_profile));
+}
+
+static reader begin_reading(memsys_profile *profile, const memsys_snapshot_source *source)
+{
+    return (reader){.source = source,
+                    .store = source->store,
+                    .profile = profile,
+                    .first_record = profile->records.count,
+                    .first_module = profile->modules.count,
+                    .first_guest_frame = profile->guest_frames.count};
+}
+
+/* Reads what the new records refer to. */
+static bool finish_reading(reader *from)
+{
+    memsys_profile *profile = from->profile;
+    read_modules(from);
+    bool complete = !from->tags.failed && !profile->records.failed && read_stacks_and_tags(from) &&
+                    read_links(from);
+    memsys_list_free(&from->tags);
+    return complete && !profile->stacks.failed && !profile->calls.failed &&
+           !profile->modules.failed && !profile->texts.failed;
 }
 
 bool memsys_snapshot_add(memsys_profile *profile, const memsys_snapshot_source *source)
 {
     if (source->store_size < sizeof(memsys_store))
         return true;
-    reader from = {.source = source,
-                   .store = source->store,
-                   .profile = profile,
-                   .first_record = profile->records.count,
-                   .first_module = profile->modules.count,
-                   .first_guest_frame = profile->guest_frames.count};
+    reader from = begin_reading(profile, source);
     if (source->samples)
         read_samples(&from);
     memsys_snapshot_each_block(source, read_block, &from);
-    read_modules(&from);
-    bool complete = !from.tags.failed && !profile->records.failed && read_stacks_and_tags(&from);
-    memsys_list_free(&from.tags);
+    bool complete = finish_reading(&from);
     profile->totals.dropped += __atomic_load_n(source->samples ? &from.store->dropped_samples
                                                                : &from.store->dropped_blocks,
                                                __ATOMIC_RELAXED);
     memsys_snapshot_sum(profile);
-    return complete && !profile->stacks.failed && !profile->calls.failed &&
-           !profile->modules.failed && !profile->texts.failed;
+    return complete;
+}
+
+bool memsys_snapshot_add_stacks(memsys_profile *profile, const memsys_snapshot_source *source,
+                                const memsys_store_ref *stacks, size_t count)
+{
+    reader from = begin_reading(profile, source);
+    for (size_t i = 0; i < count; i++)
+        add_record(&from, &(memsys_allocation){.stack = stacks[i]}, 1, true);
+    return finish_reading(&from);
 }
 
 void memsys_snapshot_sum(memsys_profile *profile)
@@ -295,6 +330,9 @@ void memsys_profile_free(memsys_profile *profile)
     memsys_list_free(&profile->calls);
     memsys_list_free(&profile->modules);
     memsys_list_free(&profile->guest_frames);
+    memsys_list_free(&profile->links);
+    memsys_list_free(&profile->link_ends);
+    memsys_list_free(&profile->suppressions);
     memsys_list_free(&profile->frames);
     memsys_list_free(&profile->stack_frames);
     memsys_dictionary_free(&profile->texts);

@@ -9,6 +9,7 @@ typedef struct memsys_module {
     uint64_t start, end, bias, file_offset;
     const char *path;
     const char *build_id; /* in hexadecimal; "" if it has none */
+    bool is_closed;
 } memsys_module;
 
 #define MEMSYS_NO_MODULE UINT32_MAX
@@ -31,13 +32,25 @@ typedef struct memsys_resolved_frame {
 
 typedef struct memsys_stack {
     size_t first_call, call_count; /* in `calls` */
+    uint32_t source;               /* how many were added before its own */
     /* Once the profile is resolved: */
     size_t first_frame, frame_count; /* in `stack_frames` */
     const char *allocator; /* the function that the first frame called, such as malloc; or NULL */
-    uint32_t route;        /* shared by stacks that read the same, as in an unrolled loop */
-    uint32_t site;         /* 1 + the index in `frames` of its first that is no plumbing, or 0 */
+    const char *allocator_symbol;
+    uint32_t route; /* shared by stacks that read the same, as in an unrolled loop */
+    uint32_t site;  /* 1 + the index in `frames` of its first that is no plumbing, or 0 */
     bool has_site, has_frames;
 } memsys_stack;
+
+typedef struct memsys_amount {
+    double blocks, bytes;
+} memsys_amount;
+
+/* A rule of a file that was applied. */
+typedef struct memsys_suppression {
+    const char *pattern;
+    memsys_amount excused;
+} memsys_suppression;
 
 struct memsys_profile {
     MEMSYS_LIST(memsys_record) records;
@@ -46,6 +59,9 @@ struct memsys_profile {
     MEMSYS_LIST(memsys_call) calls;
     MEMSYS_LIST(memsys_module) modules;
     MEMSYS_LIST(memsys_frame) guest_frames;
+    MEMSYS_LIST(memsys_link) links;
+    MEMSYS_LIST(size_t) link_ends; /* of each source */
+    MEMSYS_LIST(memsys_suppression) suppressions;
     memsys_dictionary texts; /* holds every string of the profile, each once */
     memsys_totals totals;
     memsys_sampling method; /* MEMSYS_SAMPLING_NONE for tracked blocks */
@@ -89,6 +105,9 @@ memsys_profile *memsys_snapshot_create(void);
 /* Adds the source's records, so the stores of several processes can make one profile. Not once it
  * is resolved. False if memory ran out. */
 bool memsys_snapshot_add(memsys_profile *profile, const memsys_snapshot_source *source);
+/* The same for some of its stacks: each gets a record of no bytes, in this order. */
+bool memsys_snapshot_add_stacks(memsys_profile *profile, const memsys_snapshot_source *source,
+                                const memsys_store_ref *stacks, size_t count);
 /* Recomputes the totals of the records. */
 void memsys_snapshot_sum(memsys_profile *profile);
 

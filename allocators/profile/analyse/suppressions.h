@@ -1,11 +1,16 @@
-/* LeakSanitizer's suppression files: `leak:pattern` lines, blank lines and `#` comments. A pattern
- * with arrows is our own addition: each of its parts matches one whole name of a path.h. */
+/* Removes the records that a file of suppressions excuses: see rules.h for what it may hold. */
 #pragma once
 
-#include "memsys/core.h"
+#include "profile/analyse/rules.h"
 
-#define MEMSYS_MAX_SUPPRESSION_BYTES (1 << 20)
+/* What the records are, or which of them are charged and so need an excuse. */
+typedef enum memsys_suppressing {
+    MEMSYS_SUPPRESS_LIVE,
+    MEMSYS_SUPPRESS_LOST,
+    MEMSYS_SUPPRESS_MISUSE
+} memsys_suppressing;
 
-/* Whether the pattern occurs in the name. `*` is any text, a leading `^` the name's start and a
- * final `$` its end. An empty name matches nothing. */
-bool memsys_pattern_matches(const char *pattern, size_t length, const char *name);
+/* As memsys_profile_suppress. Each rule for such records is added to the profile's `suppressions`,
+ * with what it has excused. An error in the text starts with `origin`. */
+memsys_status memsys_suppress(memsys_profile *profile, memsys_suppressing what, const char *text,
+                              size_t length, const char *origin);

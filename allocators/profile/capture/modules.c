@@ -182,3 +182,14 @@ bool memsys_modules_hold(memsys_store *store, uint64_t stored_return)
         return number == 0;
     return number && is_same(memsys_store_at(store, store->modules[number - 1]), &found);
 }
+
+void memsys_modules_note_closed(memsys_store *store)
+{
+    for (unsigned number = __atomic_load_n(&store->module_count, __ATOMIC_ACQUIRE); number;
+         number--) {
+        memsys_stored_module *module = memsys_store_at(store, store->modules[number - 1]);
+        module->is_closed =
+            !module->lasts &&
+            !memsys_modules_hold(store, memsys_return_in(module->start + 1, number));
+    }
+}

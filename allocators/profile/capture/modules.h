@@ -14,6 +14,9 @@ unsigned memsys_modules_number(memsys_store *store, const struct dl_find_object 
 /* Whether a stored return address is still in the module that it names, or still in none. */
 bool memsys_modules_hold(memsys_store *store, uint64_t stored_return);
 
+/* Marks those that are no longer loaded. */
+void memsys_modules_note_closed(memsys_store *store);
+
 /* Whether dlclose can never take it away. */
 static inline bool memsys_module_lasts(memsys_store *store, unsigned number)
 {

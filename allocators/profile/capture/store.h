@@ -45,7 +45,8 @@ typedef struct memsys_allocation {
     uint32_t thread;
     memsys_store_ref tag; /* a label */
     uint16_t slack;       /* beyond its size, which the program has been told that it may use */
-    uint16_t kind;        /* by the latest scan; 0 if it is younger */
+    uint8_t kind;         /* by the latest scan; 0 if it is younger */
+    uint8_t family;       /* of the function that made it, for the shim; 0 is malloc's */
 } memsys_allocation;
 
 /* In place of a stack: a block from before a fork, which only a scan needs to know. */
@@ -101,11 +102,17 @@ typedef struct memsys_stored_module {
     uint64_t file_offset;
     uint64_t unwind_table, build_id_address;
     uint32_t lasts; /* no dlclose can take it away */
+    uint32_t is_closed;
     uint8_t build_id[MEMSYS_MAX_BUILD_ID];
     uint32_t build_id_size;
     uint32_t path_size; /* with its terminator */
     char path[];        /* and after it, the name that the loader has for it */
 } memsys_stored_module;
+
+/* A pointer from one lost block to another, by their addresses. */
+typedef struct memsys_link {
+    uint64_t from, to;
+} memsys_link;
 
 typedef struct memsys_store {
     uint64_t size, used; /* in bytes */
@@ -115,6 +122,8 @@ typedef struct memsys_store {
     uint32_t method;
     uint32_t scan_is_due; /* a thread then waits at the end of a realloc, to be stopped there */
     uint32_t sample_count, module_count;
+    memsys_store_ref links; /* by the latest scan, in the order of `from` */
+    uint32_t link_count, link_room;
     memsys_store_ref slabs[MEMSYS_SHARDS + 1]; /* the last list is the tracker's */
     memsys_store_ref sample_pages[MEMSYS_MAX_SAMPLE_LIMIT / MEMSYS_PAGE_SAMPLES];
     memsys_store_ref modules[MEMSYS_MAX_MODULES];

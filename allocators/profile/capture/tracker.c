@@ -156,14 +156,18 @@ static void learn(void *argument)
     memsys_thread_leave(thread);
 }
 
+memsys_store_ref memsys_tracker_learn(memsys_origin origin)
+{
+    stack_request wanted = {.origin = origin};
+    memsys_call_with_room(learn, &wanted);
+    return wanted.stack;
+}
+
 memsys_store_ref memsys_tracker_add_slowly(const void *block, size_t size, memsys_origin origin,
                                            memsys_store_ref stack)
 {
-    if (!stack) {
-        stack_request wanted = {.origin = origin};
-        memsys_call_with_room(learn, &wanted);
-        stack = wanted.stack;
-    }
+    if (!stack)
+        stack = memsys_tracker_learn(origin);
     return __atomic_load_n(&memsys_own_store, __ATOMIC_ACQUIRE) ? put(block, size, stack) : 0;
 }
 
@@ -198,14 +202,18 @@ bool memsys_tracker_remove_slowly(const void *block, memsys_allocation *removed)
     return true;
 }
 
-void memsys_tracker_note_usable(const void *block, size_t usable)
+memsys_stored_block *memsys_tracker_find(const void *block)
 {
     const memsys_store_ref *slot = memsys_shadow_slot(memsys_own_store, (uintptr_t)block);
-    memsys_stored_block *record = NULL;
     if (slot && *slot)
-        record = memsys_store_at(memsys_own_store, *slot);
-    else if (memsys_live_may_hold(block) && !memsys_recorder_is_inside)
-        record = memsys_live_find(block);
+        return memsys_store_at(memsys_own_store, *slot);
+    return memsys_live_may_hold(block) && !memsys_recorder_is_inside ? memsys_live_find(block)
+                                                                     : NULL;
+}
+
+void memsys_tracker_note_usable(const void *block, size_t usable)
+{
+    memsys_stored_block *record = memsys_tracker_find(block);
     uint64_t slack = record ? usable - record->allocation.size : 0;
     if (!slack)
         return;

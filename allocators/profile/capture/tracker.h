@@ -30,9 +30,12 @@ memsys_status memsys_tracker_start(void);
 void memsys_tracker_restart(void);
 /* The program may now use that many bytes of the block. */
 void memsys_tracker_note_usable(const void *block, size_t usable);
+/* The record of a live block, for its owner; or NULL. */
+memsys_stored_block *memsys_tracker_find(const void *block);
 /* After a failed realloc. */
 void memsys_tracker_put_back(const memsys_allocation *allocation);
 
+memsys_store_ref memsys_tracker_learn(memsys_origin origin);
 bool memsys_tracker_remove_slowly(const void *block, memsys_allocation *removed);
 memsys_store_ref memsys_tracker_add_slowly(const void *block, size_t size, memsys_origin origin,
                                            memsys_store_ref stack);
@@ -73,7 +76,7 @@ MEMSYS_ALWAYS_INLINE void memsys_tracker_fill(memsys_store *store, memsys_record
     record->allocation.size = allocation.size;
     record->allocation.stack = allocation.stack;
     record->allocation.thread = allocation.thread;
-    record->allocation.slack = record->allocation.kind = 0;
+    record->allocation.slack = record->allocation.kind = record->allocation.family = 0;
     __atomic_store_n(&record->allocation.address, allocation.address, __ATOMIC_RELEASE);
     memsys_store_note_extent(store, record);
 }
@@ -94,6 +97,28 @@ MEMSYS_ALWAYS_INLINE void memsys_tracker_vacate(memsys_store *store, memsys_reco
     state->vacant_count++;
 }
 
+MEMSYS_ALWAYS_INLINE memsys_store_ref memsys_tracker_recognise(const memsys_recorder_state *state,
+                                                               memsys_store *store)
+{
+    return MEMSYS_LIKELY(state->stack_cache && !memsys_stack_cache_checks)
+               ? memsys_stack_cache_find(state->stack_cache, store, __builtin_frame_address(0))
+               : 0;
+}
+
+/* The stack from the caller of the function that this is inlined into; 0 inside the profiler. */
+MEMSYS_ALWAYS_INLINE memsys_store_ref memsys_tracker_stack(void)
+{
+    if (MEMSYS_UNLIKELY(memsys_recorder_is_inside))
+        return 0;
+    memsys_recorder_set_inside(true);
+    memsys_store_ref stack =
+        memsys_tracker_recognise(memsys_recorder_state_of(memsys_own_thread()), memsys_own_store);
+    if (MEMSYS_UNLIKELY(!stack))
+        stack = memsys_tracker_learn(MEMSYS_ORIGIN(false));
+    memsys_recorder_set_inside(false);
+    return stack;
+}
+
 /* Once the backend has returned the block, and not inside the profiler. The stack starts with the
  * caller of the function that this is inlined into. Returns that stack, or 0. */
 MEMSYS_ALWAYS_INLINE memsys_store_ref memsys_tracker_add(const void *block, size_t size)
@@ -103,10 +128,7 @@ MEMSYS_ALWAYS_INLINE memsys_store_ref memsys_tracker_add(const void *block, size
     memsys_store *store = memsys_own_store;
     memsys_store_ref *slot;
     memsys_recorder_set_inside(true);
-    memsys_store_ref stack =
-        MEMSYS_LIKELY(state->stack_cache && !memsys_stack_cache_checks)
-            ? memsys_stack_cache_find(state->stack_cache, store, __builtin_frame_address(0))
-            : 0;
+    memsys_store_ref stack = memsys_tracker_recognise(state, store);
     if (MEMSYS_LIKELY(stack && size <= MEMSYS_SHADOW_LARGEST && state->vacant &&
                       (slot = memsys_shadow_slot(store, (uintptr_t)block))))
         memsys_tracker_fill(store, state, slot,

@@ -89,6 +89,8 @@ static memsys_status scan(const void *edge, uint64_t mark, memsys_profile **prof
     memsys_lock();
     memsys_scan_outcome outcome = is_ready ? memsys_scan_self(edge) : MEMSYS_SCAN_NOT_MADE;
     memsys_unlock();
+    if (outcome == MEMSYS_SCAN_DONE && memsys_own_store)
+        memsys_modules_note_closed(memsys_own_store);
     if (outcome == MEMSYS_SCAN_DONE)
         return fetch(false, true, mark, profile);
     return memsys_fail(MEMSYS_UNSUPPORTED, "this process cannot be scanned: %s",

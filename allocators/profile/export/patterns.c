@@ -7,16 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* It ends where a function recurs: how deep that goes depends on the input. */
 static void spell(const memsys_path *path, memsys_bytes *line)
 {
     line->count = 0;
-    bool recurs = false;
-    for (size_t i = 0; i < path->count && !recurs; i++) {
+    for (size_t i = 0; i < path->count; i++) {
         memsys_list_append(line, MEMSYS_PATH_ARROW, i ? strlen(MEMSYS_PATH_ARROW) : 0);
         memsys_list_append(line, path->names[i], strlen(path->names[i]));
-        for (size_t earlier = 1; earlier < i; earlier++)
-            recurs |= strcmp(path->names[earlier], path->names[i]) == 0;
     }
 }
 
@@ -35,7 +31,8 @@ static bool write_patterns(const memsys_report *report, bool only_lost)
         if (only_lost && record->kind != MEMSYS_KIND_LOST && record->kind != MEMSYS_KIND_INDIRECT)
             continue;
         memsys_path path;
-        memsys_path_of(report->profile, &report->profile->stacks.items[record->stack], &path);
+        memsys_path_of(report->profile, &report->profile->stacks.items[record->stack], false,
+                       &path);
         spell(&path, &line);
         if (line.count)
             memsys_dictionary_number(&lines, line.items, line.count);

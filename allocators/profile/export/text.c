@@ -167,7 +167,6 @@ void memsys_write_leak(const memsys_profile *profile, const memsys_stack *stack,
                 group->many_threads ? " and others" : "");
     fputs(":\n", out);
     memsys_write_stack(profile, stack, out);
-    putc('\n', out);
 }
 
 void memsys_write_unfreed(const memsys_profile *profile, FILE *out)
@@ -182,8 +181,10 @@ void memsys_write_unfreed(const memsys_profile *profile, FILE *out)
 bool memsys_write_leaks(const memsys_report *report)
 {
     const memsys_group *groups = report->groups.items;
-    for (size_t i = 0; i < report->shown; i++)
+    for (size_t i = 0; i < report->shown; i++) {
         memsys_write_leak(report->profile, stack_of(report, &groups[i]), &groups[i], report->out);
+        putc('\n', report->out);
+    }
     put_rest(report, "group");
     memsys_write_unfreed(report->profile, report->out);
     return true;

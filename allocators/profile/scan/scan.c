@@ -103,6 +103,7 @@ static memsys_scan_outcome judge(memsys_target *target)
     for (size_t i = 0; i < graph->nodes.count; i++)
         if (graph->nodes.items[i].record)
             allocation_of(&graph->nodes.items[i], target->job)->kind = graph->kinds.items[i];
+    memsys_store_links(target);
     return MEMSYS_SCAN_DONE;
 }
 

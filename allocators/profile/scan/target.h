@@ -88,3 +88,6 @@ void memsys_add_inherited(memsys_target *target, bool only_written);
 
 /* pointers.c. Gives the graph its links and roots. False if memory ran out. */
 bool memsys_follow_pointers(memsys_target *target);
+
+/* links.c, once the blocks have their kinds. */
+void memsys_store_links(const memsys_target *target);

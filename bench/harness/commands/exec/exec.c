@@ -31,8 +31,12 @@ static const option options[] = {
      .help = "Fail if the program has lost blocks: those that nothing points to at its exit"},
     {"leaks", NULL, OPTION_FLAG, AT(leaks),
      .help = "The same for all blocks not freed at exit, even if they are reachable"},
+    {"debug", NULL, OPTION_FLAG, AT(debug),
+     .help = "Also fail on overruns and writes after free, and fill new blocks with junk"},
+    {"scope", "PATH", OPTION_REPEATED, AT(scope),
+     .help = "Judge only the programs whose files are under this path; may be repeated"},
     {"suppressions", "FILE", OPTION_REPEATED, AT(suppressions),
-     .help = "leak:PATTERN lines for blocks that are not charged; may be repeated"},
+     .help = "What is not charged, as LeakSanitizer or Valgrind has it; may be repeated"},
     {"write-suppressions", "FILE", OPTION_FILE, AT(new_suppressions),
      .help = "Write the narrowest patterns that suppress the blocks that are charged now"},
     {"budget-blocks", "N", OPTION_TEXT, AT(budget_blocks),
@@ -40,8 +44,8 @@ static const option options[] = {
     {"budget-bytes", "SIZE", OPTION_TEXT, AT(budget_bytes),
      .help = "The most bytes that may be charged"},
     {"error-exitcode", "N", OPTION_COUNT, AT(error_exitcode),
-     "The exit status for leaks or growth, to tell it from the program's own failure", "1",
-     .lowest = 0, .highest = 255},
+     "The exit status for a finding, to tell it from the program's own failure", "1", .lowest = 0,
+     .highest = 255},
     {"profile", "FILE", OPTION_FILE, AT(profile),
      .help = "Sample allocations with their stacks, and write the profile there"},
     {"profile-format", "FORMAT", OPTION_CHOICE, AT(profile_format), "What --profile writes",
@@ -66,10 +70,16 @@ static void check_usage(const exec_settings *settings, text_list program)
     if (settings->allocators.count != 1)
         give_up("exec runs on one allocator; to rank several, use '%s time'",
                 command_program_name());
-    if (!settings->leaks && (settings->suppressions.count || settings->new_suppressions ||
-                             settings->budget_blocks || settings->budget_bytes))
+    if (!settings->leaks &&
+        ((settings->suppressions.count && !settings->debug) || settings->new_suppressions ||
+         settings->budget_blocks || settings->budget_bytes))
         give_up("suppressions and budgets are for --leaks and --lost; add one");
-    if (settings->junit && !settings->leaks && !settings->watch_ns)
+    if (settings->scope.count && !settings->leaks && !settings->debug)
+        give_up("--scope is for the verdict of --lost, --leaks or --debug; add one");
+    if (settings->scope.count && settings->watch_ns)
+        give_up(
+            "--watch judges the growth of all processes together; leave out --scope or --watch");
+    if (settings->junit && !settings->debug && !settings->leaks && !settings->watch_ns)
         give_up("--junit is for the verdict of --lost, --leaks or --watch; add one");
     if (!settings->profile && (settings->sample_bytes || has_rate || settings->profile_format))
         give_up(
@@ -94,7 +104,7 @@ const command exec_command = {
         "Runs a dynamically linked program on the chosen allocator, with no rebuild, and reports "
         "on standard error what it and its children allocated. The program keeps its arguments, "
         "streams and signals, and its own failure is passed on. Otherwise the exit status is 1 if "
-        "--lost, --leaks or --watch finds a leak, growth, a double free or a child that crashed, "
+        "--lost, --leaks, --debug or --watch finds a leak, growth, misuse or a child that crashed, "
         "and 2 if any process could not be counted or judged.",
     .example = "exec --allocator=jemalloc --lost -- ./server --once",
     .options = options,

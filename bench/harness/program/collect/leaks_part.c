@@ -5,6 +5,7 @@
 #include "base/text_stream.h"
 #include "profile/analyse/groups.h"
 #include "profile/analyse/suppressions.h"
+#include "program/collect/commands.h"
 #include "program/report/program_claims.h"
 
 #include <errno.h>
@@ -69,7 +70,7 @@ static bool is_the_loaders(const memsys_profile *profile, const memsys_record *r
 
 static bool lacks_kinds(const shim_process *process)
 {
-    return process->unscanned && process->figures.live_blocks > 0 &&
+    return !process->is_out_of_scope && process->unscanned && process->figures.live_blocks > 0 &&
            (process->ending == SHIM_EXITED || process->ending == SHIM_CUT_SHORT);
 }
 
@@ -99,7 +100,8 @@ static bool explain_missing(const shim_counts *counts, text_list *sentences)
 {
     int64_t running = 0;
     for (size_t i = 0; i < counts->process_count; i++)
-        running += counts->processes[i].ending == SHIM_RUNNING && counts->processes[i].unscanned;
+        running += counts->processes[i].ending == SHIM_RUNNING && counts->processes[i].unscanned &&
+                   !counts->processes[i].is_out_of_scope;
     if (running)
         text_list_add(sentences, arena_format("Not scanned: %s that outlived the program; use "
                                               "--wait, or --duration",
@@ -113,7 +115,37 @@ static bool explain_missing(const shim_counts *counts, text_list *sentences)
     return running || counts->unseen_count;
 }
 
-static report_groups groups_of(const memsys_profile *unfreed)
+static size_t number_of(intern_table *groups, const memsys_profile *unfreed,
+                        const memsys_record *record)
+{
+    uint64_t parts[] = {unfreed->stacks.items[record->stack].route, (uintptr_t)record->tag,
+                        record->kind};
+    return intern_add(groups, parts, sizeof parts);
+}
+
+static void name_commands(report_groups groups, const memsys_groups *found,
+                          const memsys_profile *unfreed, const shim_counts *counts)
+{
+    size_t *process_of = arena_alloc(counts->process_count + 1, sizeof *process_of);
+    for (size_t i = 0; i < counts->process_count; i++)
+        process_of[counts->processes[i].source] = i;
+    intern_table numbers = {0};
+    for (size_t i = 0; i < found->count; i++)
+        number_of(&numbers, unfreed, found->items[i].first);
+    command_lists commands = {0};
+    for (size_t i = 0; i < unfreed->records.count; i++) {
+        const memsys_record *record = &unfreed->records.items[i];
+        if (i && record[-1].stack == record->stack && record[-1].kind == record->kind &&
+            record[-1].tag == record->tag)
+            continue;
+        size_t number = number_of(&numbers, unfreed, record);
+        size_t process = process_of[unfreed->stacks.items[record->stack].source + 1];
+        commands_add(&commands, number, &groups.items[number].leak.commands,
+                     &counts->processes[process]);
+    }
+}
+
+static report_groups groups_of(const memsys_profile *unfreed, const shim_counts *counts)
 {
     memsys_groups found = {0};
     memsys_groups_make(unfreed, MEMSYS_BY_ROUTE_AND_TAG, true, &found);
@@ -126,8 +158,9 @@ static report_groups groups_of(const memsys_profile *unfreed)
             unfreed, unfreed->stacks.items[first->stack], .count = (double)each->records,
             .bytes = (double)memsys_whole(each->live.bytes),
             .leak = {first->kind, first->thread, each->many_threads,
-                     text_equal(first->tag, "unknown") ? "" : first->tag}};
+                     .tag = text_equal(first->tag, "unknown") ? "" : first->tag}};
     }
+    name_commands(groups, &found, unfreed, counts);
     memsys_list_free(&found);
     return groups;
 }
@@ -148,7 +181,10 @@ static int64_t remove_uncharged(memsys_profile *unfreed, const leak_rules *rules
     memsys_snapshot_sum(unfreed);
     for (size_t i = 0; i < rules->suppressions.count; i++) {
         const char *text = rules->suppressions.items[i];
-        require(memsys_profile_suppress(unfreed, text, strlen(text)) == MEMSYS_OK);
+        require(memsys_suppress(unfreed,
+                                rules->charge == CHARGES_LOST ? MEMSYS_SUPPRESS_LOST
+                                                              : MEMSYS_SUPPRESS_LIVE,
+                                text, strlen(text), "the suppressions") == MEMSYS_OK);
     }
     return (int64_t)(all - count);
 }
@@ -160,7 +196,8 @@ void leaks_add_part(program_report *report, memsys_profile *unfreed, const leak_
     leaks->loader_blocks = remove_uncharged(unfreed, rules);
     const memsys_totals *totals = &unfreed->totals;
     bool only_lost = rules->charge == CHARGES_LOST;
-    leaks->groups = groups_of(unfreed);
+    leaks->groups = groups_of(unfreed, &report->counts);
+    report_add_suppressions(report, unfreed);
     leaks->charged = only_lost ? amount_of(totals->lost_blocks + totals->indirect_blocks,
                                            totals->lost_bytes + totals->indirect_bytes)
                                : amount_of(totals->live_blocks, totals->live_bytes);

@@ -146,6 +146,7 @@ static void write_leaks(const page *to, const program_report *report)
                 MEMSYS_KIND_INDIRECT);
     write_kinds(to, groups, "Not scanned", MEMSYS_KIND_UNKNOWN, MEMSYS_KIND_UNKNOWN);
     section_leaks(to, report);
+    section_suppressions(to, report);
     write_kinds(to, groups, "Not freed, but still reachable", MEMSYS_KIND_REACHABLE,
                 MEMSYS_KIND_REACHABLE);
 }
@@ -158,6 +159,7 @@ void document_write(FILE *stream, const program_report *report)
         void (*write)(const page *to, const program_report *report); /* NULL for the chart */
         const report_measure *drawn;
     } sections[] = {
+        {"misuse", "Misuse", report->misuse.count > 0, section_misuse, NULL},
         {"leaks", "Leaks", report->leaks.is_measured, write_leaks, NULL},
         {"growth", "Growth", report->growth.is_measured, section_growth, NULL},
         {"timeline", "Memory over time", report->point_count > 1, NULL, NULL},

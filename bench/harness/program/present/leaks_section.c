@@ -1,4 +1,4 @@
-/* The blocks that were not freed, by stack, and the verdict on them. */
+/* The blocks that were not freed, by site, and the verdict on them. */
 #include "program/present/sections.h"
 
 #include "base/quantity.h"
@@ -9,6 +9,7 @@
 
 /* So many stacks are made into text at a time, which bounds the memory that it takes. */
 enum { STACKS_AT_ONCE = 1000 };
+enum { COMMANDS_SHOWN = 3 };
 
 static const char *describe_budget(report_amount most)
 {
@@ -58,7 +59,22 @@ static memsys_totals sum_by_kind(const report_leaks *leaks)
     return totals;
 }
 
-static void write_group(const report_group *group, FILE *out)
+const char *section_show_commands(const program_report *report, text_list commands)
+{
+    if (report->counts.process_count < 2)
+        return "";
+    size_t shown = report->top && commands.count > COMMANDS_SHOWN ? COMMANDS_SHOWN : commands.count;
+    text_list lines = {0};
+    for (size_t i = 0; i < shown; i++)
+        text_list_add(&lines, arena_format("  In: %s\n", text_printable(commands.items[i])));
+    if (shown < commands.count)
+        text_list_add(
+            &lines, arena_format("  And in %s.\n", show_counted((int64_t)(commands.count - shown),
+                                                                "more command", "more commands")));
+    return text_join(lines, "");
+}
+
+static void write_group(const program_report *report, const report_group *group, FILE *out)
 {
     memsys_record first = {.tag = *group->leak.tag ? group->leak.tag : "unknown",
                            .thread = group->leak.thread,
@@ -67,24 +83,29 @@ static void write_group(const report_group *group, FILE *out)
                       &(memsys_group){&first, .live = {group->count, group->bytes},
                                       .many_threads = group->leak.has_other_threads},
                       out);
+    if (group->leak.stacks > 1)
+        fprintf(out, "  This is the largest of %s stacks to this site; --top=0 lists each.\n",
+                show_count(group->leak.stacks));
+    fprintf(out, "%s\n", section_show_commands(report, group->leak.commands));
 }
 
 static void write_stacks(const page *to, const program_report *report, const memsys_totals *totals)
 {
     const report_leaks *leaks = &report->leaks;
-    size_t most = report_shown(report, leaks->groups.count), charged = 0;
+    report_groups groups = report->top ? report_leak_sites(leaks->groups) : leaks->groups;
+    size_t most = report_shown(report, groups.count), charged = 0;
     memsys_amount rest = {0};
     frames_text text;
     frames_begin_text(&text);
-    for (size_t i = 0; i < leaks->groups.count; i++) {
-        const report_group *each = &leaks->groups.items[i];
+    for (size_t i = 0; i < groups.count; i++) {
+        const report_group *each = &groups.items[i];
         if (leaks->charge == CHARGES_LOST && each->leak.kind == MEMSYS_KIND_REACHABLE)
             continue;
         if (charged++ >= most) {
             rest = (memsys_amount){rest.blocks + each->count, rest.bytes + each->bytes};
             continue;
         }
-        write_group(each, text.stream);
+        write_group(report, each, text.stream);
         if (charged % STACKS_AT_ONCE == 0) {
             arena_mark mark = arena_set_mark();
             to->verbatim(to, frames_finish_text(&text));
@@ -101,8 +122,10 @@ void section_leaks(const page *to, const program_report *report)
 {
     const report_leaks *leaks = &report->leaks;
     memsys_totals totals = sum_by_kind(leaks);
-    to->heading(to, leaks->charge == CHARGES_LOST ? "Lost blocks, by stack"
-                                                  : "Blocks not freed at exit, by stack");
+    to->heading(
+        to, arena_format("%s, by %s",
+                         leaks->charge == CHARGES_LOST ? "Lost blocks" : "Blocks not freed at exit",
+                         report->top ? "site" : "stack"));
     write_stacks(to, report, &totals);
     if (leaks->loader_blocks)
         to->verbatim(to, arena_format("Not charged: %s that the dynamic loader holds.",

@@ -35,6 +35,12 @@ static void write_verdicts(const page *to, const program_report *report, bool in
 {
     const report_leaks *leaks = &report->leaks;
     const report_growth *growth = &report->growth;
+    if (report->misuse.count) {
+        to->heading(to, "Misuse of the heap");
+        section_misuse(to, report);
+    }
+    if (in_full)
+        section_suppressions(to, report);
     if (leaks->is_measured && (leaks->is_over_budget || !report_judges_all(leaks) ||
                                (in_full && report->counts.total.allocs)))
         section_leaks(to, report);

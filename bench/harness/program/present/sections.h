@@ -11,7 +11,12 @@ void section_counts(const page *to, const program_report *report);
 
 void section_leaks(const page *to, const program_report *report);
 
+void section_suppressions(const page *to, const program_report *report);
+/* A line that names some of them, or "" if the run had one process. */
+const char *section_show_commands(const program_report *report, text_list commands);
+
 /* These have no heading. */
+void section_misuse(const page *to, const program_report *report);
 void section_live(const page *to, const program_report *report);
 void section_peak(const page *to, const program_report *report);
 void section_allocations(const page *to, const program_report *report);

@@ -39,9 +39,14 @@ static void settle_processes(claim *accounted, const program_report *report)
         claim_doubt(accounted, "%s (pid %d) was not counted: %s", counts->unseen[i].program,
                     (int)counts->unseen[i].pid, counts->unseen[i].cause);
     for (size_t i = 0; i < counts->process_count; i++)
-        if (counts->processes[i].ending == SHIM_RUNNING && !report->is_running)
+        if (counts->processes[i].ending == SHIM_RUNNING && !report->is_running &&
+            !counts->processes[i].is_out_of_scope)
             claim_doubt(accounted, "%s outlived the program; use --wait, or --duration",
                         name_of(&counts->processes[i]));
+    if (report->scope.count && !report_count_in_scope(report))
+        claim_doubt(accounted,
+                    "no program under %s ran; give --scope the folder of their executables",
+                    text_join(report->scope, " or "));
     settle_problems(accounted, counts, SHIM_CRASH, claim_fail);
     /* While the program runs, a parent may have yet to wait. */
     if (!report->is_running)
@@ -54,6 +59,20 @@ static void settle_balance(claim *adds_up, const shim_counts *counts)
     settle_problems(adds_up, counts, SHIM_EXTRA_FREES, claim_fail);
     settle_problems(adds_up, counts, SHIM_UNRECORDED, claim_doubt);
     claim_pass(adds_up);
+}
+
+static void settle_misuse(claim *is_sound, const report_misuses *misuse)
+{
+    for (size_t i = 0; i < misuse->count; i++) {
+        const report_misuse *each = &misuse->items[i];
+        const report_group *known = each->at.stack.frame_count ? &each->at : NULL;
+        claim_fail(is_sound, "%s%s%s", report_misuse_kinds[each->kind], known ? " in " : "",
+                   known ? report_show_site(known) : "");
+    }
+    if (misuse->is_incomplete)
+        claim_doubt(is_sound, "the table of live blocks was full, so a bad free may have been "
+                              "missed; run a smaller job, or raise the limits (ulimit -v, -f)");
+    claim_pass(is_sound);
 }
 
 static const char *describe_charged(const report_leaks *leaks)
@@ -99,12 +118,14 @@ static void settle_growth(claim *is_steady, const program_report *report)
 claim_list program_claims(const program_report *report)
 {
     claim_list claims = {.command = "exec"};
-    if (!report->leaks.is_measured && !report->growth.is_measured)
+    if (!report->leaks.is_measured && !report->growth.is_measured && !report->is_debugged)
         return claims;
     /* The last line names the first that did not pass, so causes come before their effects. */
     settle_program(claims_add(&claims, NULL, "program"), report);
     settle_processes(claims_add(&claims, NULL, "processes"), report);
     settle_balance(claims_add(&claims, NULL, "balance"), &report->counts);
+    if (report->misuse.is_measured)
+        settle_misuse(claims_add(&claims, NULL, "misuse"), &report->misuse);
     if (report->leaks.is_measured)
         settle_leaks(claims_add(&claims, NULL, "leaks"), &report->leaks);
     if (report->growth.is_measured)
@@ -129,7 +150,9 @@ const char *program_claims_summary(const program_report *report, const claim_lis
         text_list_add(&parts, describe_leaks(&report->leaks));
     if (report->growth.is_measured)
         text_list_add(&parts, "memory is steady");
-    size_t processes = report->counts.process_count + report->counts.unlisted_count;
+    if (!parts.count)
+        text_list_add(&parts, "the heap was not misused");
+    size_t processes = report_count_in_scope(report);
     return arena_format("%s, in %s", text_join(parts, " and "),
                         show_counted((int64_t)processes, "process", "processes"));
 }
@@ -138,6 +161,7 @@ const char *program_claims_gap(const program_report *report)
 {
     program_report suppressed = *report;
     suppressed.leaks.is_over_budget = false;
+    suppressed.misuse.is_measured = false;
     suppressed.growth.is_measured = false;
     claim_list claims = program_claims(&suppressed);
     for (size_t i = 0; i < claims.count; i++)

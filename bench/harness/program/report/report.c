@@ -19,6 +19,14 @@ const char *const report_trends[] = {[GROWTH_TOO_SHORT] = "too short",
                                      [GROWTH_GROWING] = "growing",
                                      NULL};
 
+const char *const report_misuse_kinds[] = {[SEGMENT_DOUBLE_FREE] = "double free",
+                                           [SEGMENT_INVALID_FREE] = "invalid free",
+                                           [SEGMENT_MISMATCH] = "mismatched free",
+                                           [SEGMENT_OVERRUN] = "overrun",
+                                           [SEGMENT_WRITE_AFTER_FREE] = "write after free",
+                                           [SEGMENT_OTHER_MISUSE] = "other",
+                                           NULL};
+
 const process_outcome *report_ending(const program_report *report)
 {
     process_outcome *outcome = arena_alloc(1, sizeof *outcome);
@@ -114,6 +122,71 @@ report_groups report_sum_by_site(report_groups groups, bool by_count)
     for (size_t i = 0; i < groups.count; i++)
         report_add_group(&sites.items[numbers[i]], &groups.items[i]);
     return report_rank(sites, by_count);
+}
+
+/* The kinds keep the order in which they came. */
+static int by_kind_and_size(const void *one, const void *other)
+{
+    const report_group *a = one, *b = other;
+    return a->leak.kind != b->leak.kind ? (a->number > b->number) - (a->number < b->number)
+                                        : largest_first(one, other, &(bool){false});
+}
+
+static void add_to_site(report_group *site, size_t number, const report_group *group,
+                        intern_table *commands)
+{
+    site->count += group->count;
+    site->bytes += group->bytes;
+    site->leak.stacks++;
+    site->leak.has_other_threads |=
+        group->leak.has_other_threads || group->leak.thread != site->leak.thread;
+    for (size_t i = 0; i < group->leak.commands.count; i++) {
+        /* Equal command lines have one address. */
+        size_t pair[] = {number, (uintptr_t)group->leak.commands.items[i]}, known = commands->count;
+        if (intern_add(commands, pair, sizeof pair) == known)
+            text_list_add(&site->leak.commands, group->leak.commands.items[i]);
+    }
+}
+
+report_groups report_leak_sites(report_groups groups)
+{
+    intern_table places = {0}, commands = {0};
+    report_groups sites = {0};
+    for (size_t i = 0; i < groups.count; i++) {
+        const report_group *each = &groups.items[i];
+        uint64_t place[5] = {
+            [2] = i, each->leak.kind, *each->leak.tag ? (uintptr_t)each->leak.tag : 0};
+        if (report_site(each))
+            memsys_frame_place(report_site(each), place);
+        size_t number = intern_add(&places, place, sizeof place);
+        if (number == sites.count)
+            ARENA_APPEND(sites.items, sites.count,
+                         (report_group){
+                             each->frames, each->stack, number,
+                             .leak = {each->leak.kind, each->leak.thread, .tag = each->leak.tag}});
+        add_to_site(&sites.items[number], number, each, &commands);
+    }
+    if (sites.count)
+        qsort(sites.items, sites.count, sizeof *sites.items, by_kind_and_size);
+    return sites;
+}
+
+void report_add_suppressions(program_report *report, const memsys_profile *profile)
+{
+    for (size_t i = 0; i < profile->suppressions.count; i++) {
+        const memsys_suppression *each = &profile->suppressions.items[i];
+        ARENA_APPEND(
+            report->suppressions, report->suppression_count,
+            (report_suppression){each->pattern, {each->excused.blocks, each->excused.bytes}});
+    }
+}
+
+size_t report_count_in_scope(const program_report *report)
+{
+    size_t count = report->counts.unlisted_count;
+    for (size_t i = 0; i < report->counts.process_count; i++)
+        count += !report->counts.processes[i].is_out_of_scope;
+    return count;
 }
 
 bool report_is_lost(const report_group *group)

@@ -22,7 +22,9 @@ typedef struct report_group {
             memsys_block_kind kind;
             uint32_t thread; /* 0 if it is not known */
             bool has_other_threads;
-            const char *tag; /* "" for none */
+            const char *tag;    /* "" for none */
+            text_list commands; /* of the processes that have the blocks */
+            int64_t stacks;     /* that a site stands for */
         } leak;
         struct {
             double rate, low, high; /* bytes an hour, with a 95% interval */
@@ -79,6 +81,28 @@ typedef struct report_leaks {
     report_groups groups; /* all that are neither suppressed nor the loader's, the lost first */
 } report_leaks;
 
+/* A stack that is not known has no frames. */
+typedef struct report_misuse {
+    report_group at, allocated, freed;
+    segment_misuse_kind kind;
+    double count;
+    const char *detail;
+    text_list commands;
+} report_misuse;
+
+typedef struct report_misuses {
+    report_misuse *items;
+    size_t count;
+    bool is_measured;
+    bool is_incomplete; /* a bad free could not be told from that of a block with no record */
+} report_misuses;
+
+/* For misuse, the blocks are calls. */
+typedef struct report_suppression {
+    const char *pattern;
+    report_amount excused;
+} report_suppression;
+
 typedef enum report_trend { GROWTH_TOO_SHORT, GROWTH_STEADY, GROWTH_GROWING } report_trend;
 
 typedef struct report_growth {
@@ -122,15 +146,20 @@ typedef struct program_report {
     double seconds;             /* so far, while it runs */
     bool is_running;
     bool was_ended; /* by --duration */
-    bool has_peak;  /* in the counts, by usable size */
+    bool is_debugged;
+    bool has_peak; /* in the counts, by usable size */
     bool lacks_stacks, lacks_rss;
-    int64_t top; /* how many stacks or sites are printed; 0 is all */
+    int64_t top;     /* how many stacks or sites are printed; 0 is all */
+    text_list scope; /* the paths under which programs are judged; all are without any */
     shim_counts counts;
     text_list warnings; /* what the figures leave out or cannot tell, a clause each */
 
     report_profile profile;
     report_trace trace;
     report_leaks leaks;
+    report_misuses misuse;
+    report_suppression *suppressions; /* every pattern, in the files' order */
+    size_t suppression_count;
     report_growth growth;
     report_measure live, peak, allocations;
     report_point *points;
@@ -140,7 +169,7 @@ typedef struct program_report {
 } program_report;
 
 /* As JSON spells them. Each ends with NULL. */
-extern const char *const report_endings[], *const report_trends[];
+extern const char *const report_endings[], *const report_trends[], *const report_misuse_kinds[];
 
 const process_outcome *report_ending(const program_report *report);
 /* After --duration, only a crash is a failure. */
@@ -158,6 +187,13 @@ void report_add_group(report_group *sum, const report_group *more);
 /* The largest first, without those that have nothing. It works in place. */
 report_groups report_rank(report_groups groups, bool by_count);
 report_groups report_sum_by_site(report_groups groups, bool by_count);
+
+/* The leaks of each site, kind and tag, with the stack that has most of them. The lost come first.
+ */
+report_groups report_leak_sites(report_groups groups);
+/* Those that were applied to the profile. */
+void report_add_suppressions(program_report *report, const memsys_profile *profile);
+size_t report_count_in_scope(const program_report *report);
 
 bool report_is_lost(const report_group *group);
 /* Whether some blocks are not known to be lost or reachable. */

@@ -101,6 +101,7 @@ static const json_key process_keys[] = {
     {KEY_AT("forked", shim_process, is_forked), KEY_FLAG},
     {KEY_AT("end", shim_process, ending), KEY_CHOICE, KEY_REQUIRED, .choices = report_endings},
     {KEY_AT("runtime_blocks_known", shim_process, found_kept), KEY_FLAG},
+    {KEY_AT("out_of_scope", shim_process, is_out_of_scope), KEY_FLAG, KEY_SPARSE},
     FIGURES(shim_process, figures),
     {0}};
 
@@ -164,7 +165,61 @@ static const json_key leak_group_keys[] = {
     {KEY_AT("thread", report_group, leak.thread), KEY_INTEGER, KEY_NULLABLE},
     {KEY_AT("other_threads", report_group, leak.has_other_threads), KEY_FLAG, KEY_SPARSE},
     {KEY_AT("tag", report_group, leak.tag), KEY_TEXT, KEY_SPARSE},
+    {KEY_AT("commands", report_group, leak.commands), TEXTS},
+    SITE_KEY,
     STACK_KEY,
+    {0}};
+static const json_key leak_site_keys[] = {
+    {KEY_AT("kind", report_group, leak.kind), KEY_CHOICE, .choices = kinds},
+    BLOCKS,
+    {KEY_AT("stacks", report_group, leak.stacks), KEY_INTEGER},
+    {KEY_AT("tag", report_group, leak.tag), KEY_TEXT, KEY_SPARSE},
+    {KEY_AT("commands", report_group, leak.commands), TEXTS},
+    SITE_KEY,
+    {0}};
+
+/* They follow from the groups, and so are never read. */
+static void write_leak_sites(json_writer *out, const char *name, const void *groups)
+{
+    report_groups sites = report_leak_sites(*(const report_groups *)groups);
+    json_write(out, &(json_key){.name = name, 0, 0, OBJECTS(report_group, 0, leak_site_keys)},
+               &sites);
+}
+
+#define MISUSE_STACK(name, member)                                                                 \
+    {                                                                                              \
+        KEY_AT(name, report_misuse, member), KEY_CUSTOM, KEY_REQUIRED, .write = stack_json_write,  \
+                                                                       .read = stack_json_read     \
+    }
+static const json_key misuse_keys[] = {
+    {KEY_AT("kind", report_misuse, kind), KEY_CHOICE, KEY_REQUIRED, .choices = report_misuse_kinds},
+    {KEY_AT("count", report_misuse, count), KEY_NUMBER, KEY_REQUIRED},
+    {KEY_AT("detail", report_misuse, detail), KEY_TEXT},
+    {KEY_AT("commands", report_misuse, commands), TEXTS},
+    MISUSE_STACK("stack", at),
+    MISUSE_STACK("allocated", allocated),
+    MISUSE_STACK("freed", freed),
+    {0}};
+static const json_key misuse_key = {.name = "misuse", 0, 0, OBJECTS(report_misuse, 0, misuse_keys)};
+
+/* It is null unless it was looked for. */
+static void write_misuse(json_writer *out, const char *name, const void *member)
+{
+    if (((const report_misuses *)member)->is_measured)
+        json_write(out, &misuse_key, member);
+    else
+        json_write(out, &(json_key){name, .kind = KEY_NUMBER}, &(double){NAN});
+}
+
+static void read_misuse(json_reader *in, void *member)
+{
+    ((report_misuses *)member)->is_measured = json_read(in, &misuse_key, member);
+}
+
+static const json_key suppression_keys[] = {
+    {KEY_AT("pattern", report_suppression, pattern), KEY_TEXT},
+    {KEY_AT("blocks", report_suppression, excused.blocks), KEY_NUMBER},
+    {KEY_AT("bytes", report_suppression, excused.bytes), KEY_NUMBER},
     {0}};
 
 #define AMOUNT(start, member, rules)                                                               \
@@ -186,6 +241,7 @@ static const json_key leak_keys[] = {
     {KEY_AT("over_budget", report_leaks, is_over_budget), KEY_FLAG},
     {KEY_AT("complete", report_leaks, is_incomplete), KEY_FLAG, KEY_NEGATED},
     {KEY_AT("not_scanned", report_leaks, unscanned), TEXTS},
+    {KEY_AT("sites", report_leaks, groups), KEY_CUSTOM, .write = write_leak_sites},
     {KEY_AT("groups", report_leaks, groups), OBJECTS(report_group, KEY_REQUIRED, leak_group_keys)},
     {0}};
 
@@ -289,6 +345,8 @@ static const json_key report_keys[] = {
     {"outcome", .kind = KEY_CUSTOM, .write = write_outcome},
     {AT("lacks_stacks", lacks_stacks), KEY_FLAG},
     {AT("lacks_rss", lacks_rss), KEY_FLAG},
+    {AT("scope", scope), KEY_LIST, KEY_ONE_LINE | KEY_SPARSE, KEY_ITEM(const char *, KEY_TEXT)},
+    {AT("debug", is_debugged), KEY_FLAG, KEY_SPARSE},
     {AT("top", top), KEY_INTEGER},
     FIGURES(program_report, counts.total),
     {AT("warnings", warnings), KEY_LIST, 0, KEY_ITEM(const char *, KEY_TEXT)},
@@ -299,6 +357,10 @@ static const json_key report_keys[] = {
     {AT("trace", trace), KEY_PART, 0, trace_keys},
     {AT("profile", profile), KEY_PART, 0, profile_keys},
     {AT("leaks", leaks), KEY_PART, 0, leak_keys},
+    {AT("misuse", misuse), KEY_CUSTOM, .write = write_misuse, .read = read_misuse},
+    {AT("misuse_incomplete", misuse.is_incomplete), KEY_FLAG, KEY_SPARSE},
+    {LIST_AT("suppressions", suppressions),
+     LINES(report_suppression, KEY_SPARSE, suppression_keys)},
     {AT("growth", growth), KEY_PART, 0, growth_keys},
     {AT("live", live), KEY_PART, 0, live_keys},
     {AT("peak", peak), KEY_PART, 0, peak_keys},

@@ -2,6 +2,7 @@
 
 #include "process/foreground.h"
 #include "program/collect/leaks_part.h"
+#include "program/collect/misuse_part.h"
 #include "program/present/document.h"
 #include "program/present/frames.h"
 #include "program/present/report_text.h"
@@ -10,7 +11,10 @@
 #include "program/run/watch.h"
 #include "render/terminal.h"
 
+#include <errno.h>
+#include <limits.h>
 #include <math.h>
+#include <stdlib.h>
 
 const char *const program_run_formats[] = {"pprof", "folded", "folded-live", "top", NULL};
 static const memsys_report_format formats[] = {MEMSYS_FORMAT_PPROF, MEMSYS_FORMAT_FOLDED,
@@ -23,6 +27,7 @@ typedef struct exec_job {
     shim_session *session;
     recording *recording;
     watch *watcher;
+    shim_misuses misuse;
     process_outcome outcome;
     program_report report;
 } exec_job;
@@ -30,7 +35,21 @@ typedef struct exec_job {
 /* With --profile, samples are enough for all but a verdict on leaks. */
 static bool takes_every_stack(const exec_settings *settings)
 {
-    return settings->leaks || (!settings->profile && (settings->html || settings->watch_ns));
+    return settings->leaks || settings->debug ||
+           (!settings->profile && (settings->html || settings->watch_ns));
+}
+
+static text_list find_scope(text_list paths)
+{
+    text_list scope = {0};
+    for (size_t i = 0; i < paths.count; i++) {
+        char *found = realpath(paths.items[i], arena_alloc(PATH_MAX, 1));
+        if (!found)
+            give_up("--scope: cannot find '%s': %s. Give the folder of the programs to judge",
+                    text_printable(paths.items[i]), strerror(errno));
+        text_list_add(&scope, found);
+    }
+    return scope;
 }
 
 static shim_request request_of(const exec_settings *settings)
@@ -43,6 +62,8 @@ static shim_request request_of(const exec_settings *settings)
                             .only_totals = !settings->leaks,
                             .sums_samples = settings->watch_ns != 0,
                             .lost = settings->lost,
+                            .debug = settings->debug,
+                            .scope = find_scope(settings->scope),
                             .recording_size = settings->record ? RECORD_REGION_BYTES : 0};
     if (request.sums_samples && request.leaks)
         return request; /* a profile is then of every block */
@@ -108,6 +129,10 @@ static memsys_profile *collect(exec_job *job)
         job->settings->leaks ? shim_read_profile(job->session, &report->counts, false) : NULL;
     if (unfreed)
         leaks_add_part(report, unfreed, &job->rules);
+    if (takes_every_stack(job->settings)) {
+        job->misuse = shim_read_misuse(job->session, &report->counts);
+        misuse_add_part(report, job->misuse, job->rules.suppressions);
+    }
     report->trace.file = job->settings->record;
     report->trace.is_measured =
         job->recording && recording_finish(job->recording, &report->trace.totals);
@@ -132,6 +157,7 @@ static int report_all(exec_job *job)
         report_save(job->json, report);
     int verdict = report_conclude(report, stderr, job->junit ? job->junit->stream : NULL);
     memsys_profile_free(unfreed);
+    memsys_profile_free(job->misuse.stacks);
     watch_close(job->watcher);
     if (verdict == EXIT_FINDING)
         verdict = (int)job->settings->error_exitcode;
@@ -151,9 +177,10 @@ int program_run(const exec_settings *settings, text_list program)
     foreground_prepare();
     setvbuf(stderr, NULL, _IOLBF, 0);
     exec_job job = {.settings = settings};
-    if (settings->leaks)
+    if (settings->leaks || settings->debug)
         job.rules = leaks_read_rules(settings->suppressions, settings->budget_blocks,
                                      settings->budget_bytes);
+    shim_request request = request_of(settings);
     job.rules.charge = settings->lost ? CHARGES_LOST : CHARGES_ALL;
     const allocator *which = allocators_choose(settings->allocators, settings->tuning).items;
     if (!which->can_align)
@@ -168,6 +195,7 @@ int program_run(const exec_settings *settings, text_list program)
                                   .exit_status = NAN,
                                   .signal = NAN,
                                   .seconds = NAN,
+                                  .is_debugged = settings->debug,
                                   .has_peak = settings->peak,
                                   .top = settings->top};
     output_protect_command(program);
@@ -176,12 +204,12 @@ int program_run(const exec_settings *settings, text_list program)
     job.html = output_open(settings->html);
     job.profile = output_open(settings->profile);
     job.suppressions = output_open(settings->new_suppressions);
-    shim_request request = request_of(settings);
+    job.report.scope = request.scope;
     job.session = shim_open(which, &request);
     if (settings->record)
         job.recording = recording_start(shim_recording_region(job.session), settings->record);
     bool waits = settings->wait || settings->watch_ns || settings->duration_ns;
-    if (waits || settings->leaks)
+    if (waits || settings->leaks || settings->debug)
         foreground_adopt_orphans(waits, shim_note_ending, job.session);
     /* A recording needs the harness to empty its buffers, and --duration promises an end. */
     if (settings->watch_ns && !settings->duration_ns && !settings->record)

@@ -6,11 +6,11 @@
 #include <stdint.h>
 
 typedef struct exec_settings {
-    text_list allocators, tuning, suppressions;
+    text_list allocators, tuning, suppressions, scope;
     const char *json, *junit, *html, *profile, *record;
     const char *budget_blocks, *budget_bytes, *new_suppressions;
-    bool peak, leaks, lost, wait; /* `lost` needs `leaks` too */
-    int profile_format;           /* an index of program_run_formats */
+    bool peak, leaks, lost, debug, wait; /* `lost` needs `leaks` too */
+    int profile_format;                  /* an index of program_run_formats */
     int64_t sample_bytes, top, error_exitcode, watch_ns, duration_ns;
     double sample_rate;
 } exec_settings;

@@ -82,11 +82,10 @@ static void add_figures(shim_figures *sum, const shim_figures *more)
 }
 
 /* While a process runs, its threads' counters are not read at one moment. */
-static int64_t extra_frees_of(const segment_process *slot, const shim_figures *figures,
-                              shim_ending ending)
+static int64_t extra_frees_of(const shim_figures *figures, shim_ending ending)
 {
     int64_t balance = figures->live_blocks + figures->blocks_at_exec + figures->runtime_blocks;
-    return slot->stray_frees > 0 || ending == SHIM_RUNNING ? slot->stray_frees : -balance;
+    return ending == SHIM_RUNNING ? 0 : -balance;
 }
 
 static void give_back(const shim_session *session, uint64_t offset, uint64_t size)
@@ -101,11 +100,13 @@ void session_retire(shim_session *session, uint32_t index, bool is_replaced)
     const segment_process *slot = session_read_slot(session, index);
     if (!slot->has_exited && !is_replaced)
         return; /* it may only be hidden from us */
+    if (slot->misuse_count)
+        return; /* its stacks are read at the end */
     give_back(session, slot->store, slot->store_size);
     __auto_type retired = &session->retired;
     shim_ending ending = slot->has_exited ? SHIM_EXITED : SHIM_REPLACED;
     shim_figures figures = figures_of(session, slot, ending, &(int64_t){0});
-    bool has_problem = extra_frees_of(slot, &figures, ending) > 0 || slot->untracked_blocks > 0 ||
+    bool has_problem = extra_frees_of(&figures, ending) > 0 || slot->untracked_blocks > 0 ||
                        slot->own_backend_blocks > 0 || slot->has_namespace;
     if (index < ALWAYS_LISTED || has_problem || slot->pid == session->expected ||
         slot->standing != SEGMENT_COUNTED || slot->lacked_room || slot->is_bypassed ||
@@ -145,7 +146,7 @@ static void add_problems(const segment_process *slot, const shim_process *proces
                          shim_counts *counts)
 {
     const char *program = process->command.items[0];
-    int64_t extra_frees = extra_frees_of(slot, &process->figures, process->ending);
+    int64_t extra_frees = extra_frees_of(&process->figures, process->ending);
     if (extra_frees > 0)
         session_add_problem(
             counts, SHIM_EXTRA_FREES, process->pid, program,
@@ -188,6 +189,7 @@ static void add_process(const shim_session *session, uint32_t index, const segme
         .is_sandboxed = slot->is_sandboxed,
         .unscanned = slot->scan == MEMSYS_SCAN_DONE ? NULL : memsys_scan_explain(slot->scan),
         .backend = *slot->backend ? arena_copy(slot->backend, sizeof slot->backend - 1) : NULL,
+        .is_out_of_scope = session_is_out_of_scope(session, slot->file),
         .slot = index};
     process.figures = figures_of(session, slot, ending, &process.most_in_flight);
     add_problems(slot, &process, counts);
@@ -273,7 +275,9 @@ bool shim_read(shim_session *session, shim_counts *counts, problem *error)
         bool is_anyone_left = session_has_processes(session);
         if (!read_once(session, counts, error))
             return false;
-        if (!is_anyone_left || has_survivor(counts))
+        bool is_whole = !is_anyone_left || has_survivor(counts);
+        session_apply_scope(session, counts);
+        if (is_whole)
             return true;
         if (pause_us > LONGEST_PAUSE_US)
             break;

@@ -161,6 +161,8 @@ shim_session *shim_open(const allocator *which, const shim_request *request)
     settings->peak = request->peak;
     settings->leaks = request->leaks;
     settings->scans = request->leaks && !request->only_totals;
+    settings->debugs = request->debug;
+    settings->names_files = request->scope.count;
     settings->clears = request->lost;
     settings->sample_bytes = request->sample_bytes;
     settings->sums_samples = request->sums_samples;
@@ -284,6 +286,7 @@ segment_process *session_read_slot(const shim_session *session, uint32_t index)
         slot.kept_count = SEGMENT_MAX_KEPT;
     if (slot.command_size > sizeof slot.command)
         slot.command_size = sizeof slot.command;
+    slot.file[sizeof slot.file - 1] = '\0';
     slot.command[sizeof slot.command - 1] = slot.detail[sizeof slot.detail - 1] = '\0';
     session_read(session, offset + offsetof(segment_process, kept), slot.kept,
                  slot.kept_count * sizeof *slot.kept);

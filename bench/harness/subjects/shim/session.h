@@ -50,6 +50,13 @@ pid_t session_retired_as(const shim_session *session, uint32_t index);
 /* Drops the frame of operator new, with which every stack of a C++ program would start. */
 void session_hide_operator_new(const memsys_profile *profile, memsys_stack *stack);
 
+/* Resolves all its stacks, without that frame. */
+void session_resolve(memsys_profile *profile);
+
+bool session_is_out_of_scope(const shim_session *session, const char *file);
+/* Drops the problems of such programs, and those of them that were not counted. */
+void session_apply_scope(const shim_session *session, shim_counts *counts);
+
 /* What became of the process image in a slot. */
 typedef struct session_fate {
     bool is_replaced; /* by an exec */

@@ -1,6 +1,7 @@
 /* Puts programs under the preload shim, and reads back what it counted. */
 #pragma once
 
+#include "preload/misuse_kind.h"
 #include "subjects/allocators.h"
 
 #include <memsys.h>
@@ -13,7 +14,9 @@ typedef struct shim_request {
     bool finds_kept; /* at exit, tell the blocks that libc and libstdc++ keep from the program's */
     bool follows;    /* children that drop our variables, and a copy of memsys in the program */
     bool peak, leaks;
-    bool lost; /* with `leaks`: zero new blocks, so that no leftover hides a leak from the scan */
+    bool lost;  /* with `leaks`: zero new blocks, so that no leftover hides a leak from the scan */
+    bool debug; /* with `leaks`: the library's debug mode */
+    text_list scope;  /* real paths; with any, only the programs under them are judged */
     bool only_totals; /* with `leaks`: the stacks are only totalled, so no scan is needed */
     uint64_t sample_bytes;
     double sample_rate;
@@ -51,12 +54,13 @@ typedef struct shim_process {
     text_list command;
     bool is_forked;
     shim_ending ending;
-    bool found_kept, is_sandboxed;
+    bool found_kept, is_sandboxed, is_out_of_scope;
     const char *unscanned; /* why its blocks have no kinds; NULL if they have */
     const char *backend;   /* that it chose for its own memsys, and did not get; or NULL */
     shim_figures figures;
     int64_t most_in_flight; /* calls that its end may have cut in two: one in each thread */
     uint32_t slot;
+    uint32_t source; /* 1 + that of its stacks among the blocks not freed; 0 if it has none */
 } shim_process;
 
 /* A process that ran without being counted. */
@@ -90,6 +94,23 @@ typedef struct shim_counts {
     size_t problem_count;
 } shim_counts;
 
+typedef struct shim_misuse {
+    const shim_process *process;
+    segment_misuse_kind kind;
+    int64_t count;
+    const char *detail;
+} shim_misuse;
+
+/* Where it happened, where the block was allocated, and where it was freed. */
+enum { SHIM_MISUSE_STACKS = 3 };
+
+typedef struct shim_misuses {
+    shim_misuse *items;
+    size_t count;
+    memsys_profile *stacks; /* resolved, with a record for each stack of each item */
+    bool is_incomplete;     /* some blocks had no record */
+} shim_misuses;
+
 /* Gives up if the shim is missing or there is no memory to share. */
 shim_session *shim_open(const allocator *which, const shim_request *request);
 /* NAME=VALUE changes, with the allocator's tuning. They hold until shim_close, need no inherited
@@ -114,6 +135,8 @@ bool shim_read(shim_session *session, shim_counts *counts, problem *error);
 /* The samples of all processes, or the blocks that they had not freed when they ended. Its
  * stacks are resolved. Where blocks and counters disagree, the counts get a problem. */
 memsys_profile *shim_read_profile(shim_session *session, shim_counts *counts, bool samples);
+/* With `leaks`. The caller frees the profile. */
+shim_misuses shim_read_misuse(shim_session *session, const shim_counts *counts);
 /* With `leaks`: stops each process that still runs, gives its blocks their kinds and lets it go on.
  * That stands instead of the scan at its end. */
 void shim_scan_running(shim_session *session);

@@ -31,13 +31,10 @@ static void settle(memsys_profile *profile, size_t first, segment_process *slot,
     profile->records.count = count;
 }
 
-/* A stray free and a full table have each been reported as what they are. */
-static void compare_with_counters(const shim_process *process, const segment_process *slot,
-                                  int64_t records, shim_counts *counts)
+static void compare_with_counters(const shim_process *process, int64_t records, shim_counts *counts)
 {
     int64_t counted = process->figures.live_blocks + process->figures.runtime_blocks;
-    if (process->ending != SHIM_RUNNING && !slot->stray_frees &&
-        llabs(counted - records) > process->most_in_flight)
+    if (process->ending != SHIM_RUNNING && llabs(counted - records) > process->most_in_flight)
         session_add_problem(counts, SHIM_UNRECORDED, process->pid, process->command.items[0],
                             arena_format("has %s live by its counters, and records of %s; look for "
                                          "a signal handler that jumps out of malloc or free",
@@ -45,7 +42,7 @@ static void compare_with_counters(const shim_process *process, const segment_pro
                                          show_count(records)));
 }
 
-static void add_store(const shim_session *session, const shim_process *process, bool samples,
+static void add_store(const shim_session *session, shim_process *process, bool samples,
                       memsys_profile *profile, shim_counts *counts)
 {
     segment_process *slot = session_read_slot(session, process->slot);
@@ -61,9 +58,11 @@ static void add_store(const shim_session *session, const shim_process *process, 
                                                    .is_scanned = !samples && !process->unscanned}))
         give_up("no memory for the program's stacks");
     if (!samples && profile->totals.dropped == dropped)
-        compare_with_counters(process, slot, (int64_t)(profile->records.count - first), counts);
+        compare_with_counters(process, (int64_t)(profile->records.count - first), counts);
     if (!store)
         return;
+    if (!samples)
+        process->source = (uint32_t)profile->link_ends.count;
     munmap(store, slot->store_size);
     settle(profile, first, slot, process->ending == SHIM_REPLACED);
 }
@@ -73,9 +72,18 @@ void session_hide_operator_new(const memsys_profile *profile, memsys_stack *stac
     while (stack->frame_count > 1 &&
            text_after(memsys_stack_frame(profile, stack, 0)->shown.function, "operator new")) {
         stack->allocator = memsys_stack_frame(profile, stack, 0)->shown.function;
+        stack->allocator_symbol = memsys_stack_frame(profile, stack, 0)->symbol;
         stack->first_frame++;
         stack->frame_count--;
     }
+}
+
+void session_resolve(memsys_profile *profile)
+{
+    if (profile->records.count && memsys_snapshot_resolve(profile) != MEMSYS_OK)
+        give_up("no memory for the program's stacks");
+    for (size_t i = 0; i < profile->stacks.count; i++)
+        session_hide_operator_new(profile, &profile->stacks.items[i]);
 }
 
 memsys_profile *shim_read_profile(shim_session *session, shim_counts *counts, bool samples)
@@ -85,15 +93,14 @@ memsys_profile *shim_read_profile(shim_session *session, shim_counts *counts, bo
         give_up("no memory for the program's stacks");
     profile->is_sampled = samples;
     for (size_t i = 0; i < counts->process_count; i++) {
-        const shim_process *process = &counts->processes[i];
+        shim_process *process = &counts->processes[i];
+        if (process->is_out_of_scope && !samples)
+            continue;
         if (samples || process->ending == SHIM_EXITED || process->ending == SHIM_CUT_SHORT ||
             (process->ending == SHIM_RUNNING && !process->unscanned))
             add_store(session, process, samples, profile, counts);
     }
     memsys_snapshot_sum(profile);
-    if (profile->records.count && memsys_snapshot_resolve(profile) != MEMSYS_OK)
-        give_up("no memory for the program's stacks");
-    for (size_t i = 0; i < profile->stacks.count; i++)
-        session_hide_operator_new(profile, &profile->stacks.items[i]);
+    session_resolve(profile);
     return profile;
 }

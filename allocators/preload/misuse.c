@@ -1,0 +1,206 @@
+#include "preload/misuse.h"
+
+#include "profile/analyse/snapshot.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+/* Where there is a quarantine, a ring outlasts it. Under a watch it is small, or its filling would
+ * pass for growth. */
+enum {
+    QUARANTINED_ENTRIES = 1 << 18,
+    PLAIN_ENTRIES = 1 << 14,
+    WATCHED_ENTRIES = 1 << 10,
+    SHARE_OF_STORE = 256
+};
+
+struct shim_freed_ring shim_freed_rings[SHIM_FREED_RINGS];
+
+shim_freed *shim_freed_open(struct shim_freed_ring *ring)
+{
+    memsys_store *store = __atomic_load_n(&memsys_own_store, __ATOMIC_ACQUIRE);
+    if (!store)
+        return NULL;
+    uint32_t count = shim.settings.debugs         ? QUARANTINED_ENTRIES
+                     : shim.settings.sums_samples ? WATCHED_ENTRIES
+                     : shim.settings.clears       ? QUARANTINED_ENTRIES
+                                                  : PLAIN_ENTRIES;
+    while (count * sizeof(shim_freed) > store->size / SHARE_OF_STORE)
+        count /= 2;
+    memsys_store_ref ref = memsys_store_take(store, count * sizeof(shim_freed));
+    if (!ref)
+        return NULL;
+    ring->mask = count - 1;
+    __atomic_store_n(&ring->entries, memsys_store_at(store, ref), __ATOMIC_RELEASE);
+    return memsys_store_at(store, ref);
+}
+
+void shim_misuse_restart(void)
+{
+    memset(shim_freed_rings, 0, sizeof shim_freed_rings);
+}
+
+/* The rings have no common clock, so the entry that is nearest to the end of its own is taken. */
+static shim_freed find_freed(const void *block)
+{
+    shim_freed latest = {0};
+    uint32_t least_age = UINT32_MAX;
+    for (size_t i = 0; i < SHIM_FREED_RINGS; i++) {
+        const struct shim_freed_ring *ring = &shim_freed_rings[i];
+        const shim_freed *entries = __atomic_load_n(&ring->entries, __ATOMIC_ACQUIRE);
+        uint32_t count = __atomic_load_n(&ring->count, __ATOMIC_RELAXED);
+        for (uint32_t age = 0; entries && age <= ring->mask && age < least_age; age++) {
+            shim_freed entry = entries[(count - 1 - age) & ring->mask];
+            if (!entry.address && age >= count)
+                break;
+            if (entry.address == (uintptr_t)block) {
+                latest = entry;
+                least_age = age;
+            }
+        }
+    }
+    return latest;
+}
+
+typedef struct search {
+    uint64_t address;
+    memsys_allocation found;
+} search;
+
+static void look_in(const memsys_stored_block *block, void *context)
+{
+    search *wanted = context;
+    const memsys_allocation *each = &block->allocation;
+    if (wanted->address - each->address < each->size + !each->size)
+        wanted->found = *each;
+}
+
+/* The live block that holds the address, or zeros. */
+static memsys_allocation find_live(const void *address)
+{
+    search wanted = {.address = (uintptr_t)address};
+    const memsys_store *store = __atomic_load_n(&memsys_own_store, __ATOMIC_ACQUIRE);
+    if (store)
+        memsys_snapshot_each_block(
+            &(memsys_snapshot_source){.store = store, .store_size = store->size}, look_in, &wanted);
+    return wanted.found;
+}
+
+static bool is_bad_free(uint32_t kind)
+{
+    return kind == SEGMENT_DOUBLE_FREE || kind == SEGMENT_INVALID_FREE;
+}
+
+/* Counts it with one that was noted before, or as unlisted once the list is full. A bad free goes
+ * by its stack alone, so that one in a loop is searched for once. */
+static bool count_again(const segment_misuse *found)
+{
+    segment_process *own = shim.process;
+    uint32_t listed = __atomic_load_n(&own->misuse_count, __ATOMIC_RELAXED);
+    for (uint32_t i = 0; i < listed && i < SEGMENT_MAX_MISUSE; i++) {
+        segment_misuse *known = &own->misuse[i];
+        if (__atomic_load_n(&known->count, __ATOMIC_ACQUIRE) && known->stack == found->stack &&
+            (is_bad_free(found->kind)
+                 ? is_bad_free(known->kind)
+                 : known->kind == found->kind && known->allocated == found->allocated)) {
+            __atomic_fetch_add(&known->count, 1, __ATOMIC_RELAXED);
+            return true;
+        }
+    }
+    if (listed >= SEGMENT_MAX_MISUSE)
+        __atomic_fetch_add(&own->unlisted_misuse, 1, __ATOMIC_RELAXED);
+    return listed >= SEGMENT_MAX_MISUSE;
+}
+
+static void note(const segment_misuse *found)
+{
+    segment_process *own = shim.process;
+    uint32_t index = __atomic_fetch_add(&own->misuse_count, 1, __ATOMIC_RELAXED);
+    if (index >= SEGMENT_MAX_MISUSE) {
+        __atomic_fetch_add(&own->unlisted_misuse, 1, __ATOMIC_RELAXED);
+        return;
+    }
+    own->misuse[index] = *found;
+    __atomic_store_n(&own->misuse[index].count, 1, __ATOMIC_RELEASE);
+}
+
+typedef struct bad_free {
+    const void *block;
+    memsys_store_ref stack;
+} bad_free;
+
+static void explain_bad_free(void *argument)
+{
+    const bad_free *call = argument;
+    segment_misuse found = {.kind = SEGMENT_INVALID_FREE, .stack = call->stack};
+    if (count_again(&found))
+        return;
+    shim_freed earlier = find_freed(call->block);
+    memsys_allocation around = earlier.address ? (memsys_allocation){0} : find_live(call->block);
+    if (earlier.address) {
+        found = (segment_misuse){SEGMENT_DOUBLE_FREE, call->stack, earlier.allocated, earlier.freed,
+                                 .detail = "the block was freed already"};
+    } else if (around.address) {
+        found.allocated = around.stack;
+        snprintf(found.detail, sizeof found.detail,
+                 "the address is at offset %" PRIu64 " in a block of %" PRIu64 " bytes",
+                 (uintptr_t)call->block - around.address, around.size);
+    } else {
+        strcpy(found.detail, "the address is in no block; malloc did not give it, or it was freed "
+                             "long ago");
+    }
+    note(&found);
+}
+
+bool shim_misuse_refuse(const void *block, memsys_store_ref stack)
+{
+    const memsys_store *store = __atomic_load_n(&memsys_own_store, __ATOMIC_ACQUIRE);
+    if (shim.process->lacked_room ||
+        (store && __atomic_load_n(&store->dropped_blocks, __ATOMIC_RELAXED)))
+        return false;
+    int saved_errno = errno;
+    shim_call_on_own_stack(explain_bad_free, &(bad_free){block, stack});
+    errno = saved_errno;
+    return true;
+}
+
+void shim_misuse_mismatch(memsys_store_ref allocated, shim_family made_by, shim_family freed_by,
+                          memsys_store_ref stack)
+{
+    static const char *const makers[] = {"malloc", "new", "new[]"};
+    static const char *const freers[] = {"free or realloc", "delete", "delete[]"};
+    segment_misuse found = {SEGMENT_MISMATCH, stack, .allocated = allocated};
+    if (!shim_checks_families() || count_again(&found))
+        return;
+    char *end = stpcpy(stpcpy(found.detail, "a block from "), makers[made_by]);
+    stpcpy(stpcpy(end, " was given to "), freers[freed_by]);
+    note(&found);
+}
+
+/* A write is found only afterwards, so its stack is that of the last call which had the block. */
+static void note_from_library(memsys_misuse misuse, const void *block, const char *message,
+                              void *context)
+{
+    (void)context;
+    bool is_write = misuse == MEMSYS_OVERRUN || misuse == MEMSYS_WRITE_AFTER_FREE;
+    bool is_live = misuse == MEMSYS_OVERRUN && shim.process->has_exited;
+    shim_freed last = {.allocated = is_live ? find_live(block).stack : 0};
+    if (!last.allocated)
+        last = find_freed(block);
+    segment_misuse found = {misuse == MEMSYS_OVERRUN            ? SEGMENT_OVERRUN
+                            : misuse == MEMSYS_WRITE_AFTER_FREE ? SEGMENT_WRITE_AFTER_FREE
+                            : misuse == MEMSYS_DOUBLE_FREE      ? SEGMENT_DOUBLE_FREE
+                                                                : SEGMENT_INVALID_FREE,
+                            is_write && !last.freed ? last.allocated : last.freed, last.allocated,
+                            .freed = is_write ? last.freed : 0};
+    snprintf(found.detail, sizeof found.detail, "%s", strchr(message, ':') + strlen(": "));
+    if (!count_again(&found))
+        note(&found);
+}
+
+bool shim_misuse_start_debugging(void)
+{
+    memsys_set_misuse_handler(note_from_library, NULL);
+    return memsys_debug_enable() == MEMSYS_OK;
+}
