@@ -6,15 +6,16 @@
 #include <stddef.h>
 #include <sys/mman.h>
 
-/* In place of a descriptor, which the kernel ignores for anonymous memory. By it the shim knows the
- * tables of a program's own copy of memsys, which are no roots of the program's. */
-enum { MEMSYS_PAGES_TAG = -0x6d656d73 };
+/* In place of an offset, which the kernel ignores for anonymous memory. By it the shim knows the
+ * tables of a program's own copy of memsys, which are no roots of the program's. It must be a whole
+ * number of pages. Valgrind stops at a tag in the descriptor. */
+enum { MEMSYS_PAGES_TAG = 0x6d650000 };
 
 /* NULL if there is none. */
 static inline void *memsys_pages_map(size_t size)
 {
     void *pages =
-        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, MEMSYS_PAGES_TAG, 0);
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, MEMSYS_PAGES_TAG);
     if (pages == MAP_FAILED)
         return NULL;
     memsys_allocator_pages_mark(pages, size, true);

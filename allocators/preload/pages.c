@@ -66,7 +66,7 @@ SHIM_EXPORT void *mmap(void *hint, size_t size, int protection, int flags, int f
     if (!next_mmap)
         shim_current_route();
     void *pages = next_mmap(hint, size, protection, flags, file, offset);
-    mark(pages, size, file == MEMSYS_PAGES_TAG);
+    mark(pages, size, (flags & MAP_ANONYMOUS) && offset == MEMSYS_PAGES_TAG);
     return pages;
 }
 
