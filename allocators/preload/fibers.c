@@ -6,8 +6,8 @@
 #include <dlfcn.h>
 #include <ucontext.h>
 
-/* A mark lies in the frame of our function, just below the stack pointer that is saved. */
-enum { FRAME_WORDS = 12 };
+/* A mark lies in a frame of ours that is gone again, just below the stack pointer that is saved. */
+enum { FRAME_WORDS = 16 };
 
 static __typeof__(swapcontext) *next_swapcontext;
 static __typeof__(setcontext) *next_setcontext;
@@ -41,14 +41,17 @@ static __attribute__((noinline)) bool note_arrival(const ucontext_t *context)
     return true;
 }
 
+static __attribute__((noinline)) void leave_mark(void)
+{
+    volatile uint64_t mark;
+    mark = memsys_stack_mark((uintptr_t)&mark);
+}
+
 /* It must end in a tail call, since a context can be resumed twice. The build sees to that. */
 SHIM_EXPORT int swapcontext(ucontext_t *from, const ucontext_t *to)
 {
-    {
-        volatile uint64_t mark = 0;
-        if (note_arrival(to))
-            mark = memsys_stack_mark((uintptr_t)&mark);
-    }
+    if (note_arrival(to))
+        leave_mark();
     return next_swapcontext(from, to);
 }
 

@@ -115,6 +115,10 @@ source "$BATS_TEST_DIRNAME/../support/reach.bash"
     counted --lost -- "$REACH" waits_through_signal
 }
 
+@test "a context can be resumed twice" {
+    counted --lost -- "$REACH" resumes_twice
+}
+
 # bats test_tags=plain
 @test "what a block holds is not lost while a thread resizes it" {
     for allocator in system mimalloc; do

@@ -9,6 +9,7 @@
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <ucontext.h>
 #include <wordexp.h>
 
 /* Each link leads far away in memory. The stride is a prime. */
@@ -177,7 +178,7 @@ SCENARIO(bare_exit)
 {
     void *volatile block;
     keep_in(&block);
-    bare_call(SYS_exit_group, 0, 0, 0);
+    bare_call(SYS_exit_group, 0, 0, 0); /* NOLINT(clang-analyzer-unix.Malloc) */
 }
 
 SCENARIO(bare_last_exit)
@@ -238,6 +239,21 @@ SCENARIO(waits_through_signal)
     REQUIRE(epoll_wait(events, &(struct epoll_event){0}, 1, -1) == 1 && wait(NULL) > 0);
 }
 
+/* The second time, the stack below the caller has been overwritten. */
+SCENARIO(resumes_twice)
+{
+    static ucontext_t saved, target;
+    static volatile int turns;
+    getcontext(&target);
+    if (turns++ == 1)
+        setcontext(&saved);
+    swapcontext(&saved, &target);
+    wipe();
+    if (turns++ == 2)
+        setcontext(&saved);
+    REQUIRE(turns == 4);
+}
+
 static long mapped_bytes(void)
 {
     char text[64];
@@ -265,6 +281,6 @@ SCENARIO(frees_much)
 #define SCENARIOS(X) \
     X(long_list) X(resizing) X(waiting) X(traced) X(killed) X(serve) X(undumpable) X(outlived) \
     X(bare_exit) X(bare_last_exit) X(bare_exit_of_thread) X(changed_root) X(bare_start) \
-    X(expands_words) X(waits_through_signal) X(frees_much)
+    X(expands_words) X(waits_through_signal) X(frees_much) X(resumes_twice)
 // clang-format on
 WIPING_MAIN

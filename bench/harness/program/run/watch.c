@@ -219,8 +219,10 @@ static void begin_ending(watch *state, pid_t program)
     if (state->plan.has_stacks)
         look(state, true);
     state->stacks.observer = NULL;
-    if (state->plan.scans)
+    if (state->plan.scans) {
+        shim_stop_following(state->session); /* a thread can have only one tracer */
         shim_scan_running(state->session);
+    }
     state->is_ending = true;
     state->program->was_ended = program != 0;
     state->plan.duration_ns = elapsed_ns(state) + GRACE;

@@ -45,7 +45,6 @@ void session_note_scan(const shim_session *session, uint32_t index, uint32_t out
 void shim_scan_running(shim_session *session)
 {
     shim_counts counts;
-    shim_stop_following(session); /* a thread can have only one tracer */
     if (!session->request.leaks || !shim_read(session, &counts, &(problem){0}))
         return;
     for (const shim_process *each = counts.processes;
