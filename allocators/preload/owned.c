@@ -119,11 +119,9 @@ bool shim_owned_remove(const void *block)
     return take(&owned, block);
 }
 
-void shim_owned_set_freed(const void *block, bool is_freed)
+void shim_owned_set_freed(const void *block)
 {
-    if (!is_freed)
-        take(&freed, block);
-    else if (!memsys_is_sandboxed() || *leaf_of(&freed, block))
+    if (!memsys_is_sandboxed() || *leaf_of(&freed, block))
         add(&freed, block);
 }
 

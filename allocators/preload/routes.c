@@ -148,7 +148,7 @@ static bool disown(void *block)
 {
     if (shim.is_forked) {
         if (shim.settings.leaks)
-            shim_owned_set_freed(block, true);
+            shim_owned_set_freed(block);
         if (!shim_owned_remove(block))
             return false;
     }
@@ -160,10 +160,8 @@ static bool disown(void *block)
 static void free_inherited(void *block, memsys_store_ref stack)
 {
     __atomic_fetch_add(&shim.process->inherited_frees, 1, __ATOMIC_RELAXED);
-    if (shim.settings.leaks) {
-        memsys_tracker_remove(block, NULL);
+    if (shim.settings.leaks)
         shim_note_freed(block, 0, stack);
-    }
     if (memsys_debugging()) {
         memsys_debug_free(shim.backend, block, &(memsys_request){.unsized = true});
         return;
@@ -274,8 +272,7 @@ static __attribute__((noinline)) bool check_resize(void *block)
     const memsys_stored_block *record = memsys_tracker_find(block);
     if (shim.is_forked ? is_bad_in_child(block) : !record && !memsys_recorder_is_inside)
         return !shim_misuse_refuse(block, stack);
-    bool is_own = record && record->allocation.stack != MEMSYS_INHERITED;
-    note_gone(block, is_own ? &record->allocation : &(memsys_allocation){0}, SHIM_BY_MALLOC, stack);
+    note_gone(block, record ? &record->allocation : &(memsys_allocation){0}, SHIM_BY_MALLOC, stack);
     return true;
 }
 
@@ -299,11 +296,17 @@ void *shim_resize(void *block, size_t size)
         errno = ENOMEM;
         return NULL;
     }
-    /* An inherited block stays the parent's, wherever it moves. */
-    bool is_own = disown(block);
+    /* A forked child frees its parent's block, and is charged for the one that takes its place. */
+    if (shim.is_forked && !shim_owned_has(block)) {
+        void *copy = copy_to(shim_alloc(size, 0, false), size, block);
+        if (copy)
+            shim_free(block, SHIM_BY_MALLOC);
+        return copy;
+    }
+    disown(block);
     size_t old_size =
         shim.settings.peak || shim.settings.clears || shim.is_prefixed ? backend_size(block) : 0;
-    if (is_own && shim.settings.recording)
+    if (shim.settings.recording)
         record_realloc_begin(block);
     memsys_allocation earlier;
     memsys_recorder_set_moving(true);
@@ -314,28 +317,21 @@ void *shim_resize(void *block, size_t size)
         memsys_clear(resized, old_size, size);
     if (resized == block && shim.settings.clears && is_tracked)
         clear_given_up(block, size, earlier.size + earlier.slack);
-    if (resized && !is_own && shim.settings.leaks) {
-        earlier = (memsys_allocation){
-            .address = (uintptr_t)resized, .size = size, .stack = MEMSYS_INHERITED};
-        if (memsys_store_open())
-            memsys_tracker_put_back(&earlier);
-    } else if (is_tracked && (!resized || memsys_recorder_is_inside)) {
+    if (is_tracked && (!resized || memsys_recorder_is_inside)) {
         earlier.address = (uintptr_t)(resized ? resized : block);
         memsys_tracker_put_back(&earlier);
     } else if (is_tracked) {
         move_record(block, &earlier, resized, size);
     }
     memsys_recorder_set_moving(false);
-    if (is_own && shim.settings.recording)
+    if (shim.settings.recording)
         record_realloc_end(block, resized, size);
     if (resized && shim.is_prefixed)
         __atomic_fetch_add(&shim.process->bytes_carried, old_size < size ? old_size : size,
                            __ATOMIC_RELAXED);
-    if (is_own && shim.is_forked)
+    if (shim.is_forked)
         shim_owned_add(resized ? resized : block);
-    else if (shim.is_forked)
-        shim_owned_set_freed(resized ? resized : block, false);
-    if (is_own && resized && shim.settings.peak)
+    if (resized && shim.settings.peak)
         move_live_bytes((int64_t)(backend_size(resized) - old_size));
     return resized;
 }

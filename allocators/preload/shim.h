@@ -157,7 +157,7 @@ bool shim_owned_has(const void *block);
 bool shim_owned_remove(const void *block);
 /* With --leaks, the child also remembers where it has freed a block, or a second free would pass
  * for that of an inherited one. */
-void shim_owned_set_freed(const void *block, bool is_freed);
+void shim_owned_set_freed(const void *block);
 bool shim_owned_was_freed(const void *block);
 /* False if it is certain that no ancestor had a block there as it forked. */
 bool shim_owned_may_be_inherited(const void *block);

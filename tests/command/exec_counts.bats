@@ -135,8 +135,8 @@ agrees_with_valgrind() {
     for way in "fork --top=1" "_Fork --peak" "fork --allocator=$PRELOADED/sizeless_library.so"; do
         run -1 counted --leaks "${way#* }" -- "$PROCESSES" inherit "${way%% *}"
         reports '[.processes[] | [.allocs, .live_blocks, .inherited_frees]]' \
-            '[[7,0,0],[3,2,5],[1,1,1]]'
-        reports '[.allocs, .frees, .live_blocks, .leaks.blocks]' '[11,8,3,3]'
+            '[[7,0,0],[4,3,6],[1,1,1]]'
+        reports '[.allocs, .frees, .live_blocks, .leaks.blocks]' '[12,8,4,4]'
     done
 }
 

@@ -52,7 +52,8 @@ SCENARIO(end)
     raise(is(arguments[0], "crash") ? SIGSEGV : SIGKILL);
 }
 
-/* The child frees 5 of the parent's blocks and loses 2, and its own child loses 1. */
+/* The child frees 5 of the parent's blocks, resizes 1 and loses it and 2 more, and its own child
+ * loses 1. */
 SCENARIO(inherit)
 {
     void *blocks[6];

@@ -321,8 +321,8 @@ static void hang_on_inherited(void)
 {
     void **table = anchor;
     table[0] = fresh(KEPT / 2);
-    table[1] = realloc(table[1], 5000);
-    ((void **)table[1])[600] = fresh(KEPT / 2);
+    table[1] = realloc(table[1], KEPT / 4);
+    ((void **)table[1])[20] = fresh(KEPT / 4);
     lose();
 }
 

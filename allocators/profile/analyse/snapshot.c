@@ -69,8 +69,7 @@ static void read_block(const memsys_stored_block *block, void *context)
 {
     reader *from = context;
     size_t sample = block->sample;
-    if (!from->source->samples && block->mark && block->mark >= from->source->mark &&
-        block->allocation.stack != MEMSYS_INHERITED)
+    if (!from->source->samples && block->mark && block->mark >= from->source->mark)
         add_record(from, &block->allocation, 1, true);
     if (from->source->samples && sample &&
         sample <= from->profile->records.count - from->first_record)

@@ -49,9 +49,6 @@ typedef struct memsys_allocation {
     uint8_t family;       /* of the function that made it, for the shim; 0 is malloc's */
 } memsys_allocation;
 
-/* In place of a stack: a block from before a fork, which only a scan needs to know. */
-#define MEMSYS_INHERITED UINT32_MAX
-
 /* Of a sampled block that is in the table of totals alone. */
 #define MEMSYS_UNLISTED_SAMPLE UINT32_MAX
 

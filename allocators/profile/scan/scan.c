@@ -14,7 +14,7 @@ static void add_block(const memsys_stored_block *block, void *context)
     if (allocation->address & MEMSYS_OBJECT_BIT)
         return;
     size_t offset = (size_t)((const char *)block - (const char *)target->job->store);
-    bool is_judged = block->mark && allocation->stack != MEMSYS_INHERITED;
+    bool is_judged = block->mark;
     /* With its slack, a block can reach the start of the next. */
     bool has_end_pointer = target->guide.follows_ends && is_judged && !allocation->slack;
     memsys_node node = {.start = allocation->address,
