@@ -14,7 +14,7 @@ layers=(allocators/{include,base,backends} allocators/memsys/{core,blocks,stats,
     bench/harness/{commands,cli})
 
 # A circle that starts in one of these folders is named, but does not fail. Add none.
-tangled=(allocators/{memsys/core,preload})
+tangled=(allocators/preload)
 
 mapfile -t files < <(find allocators bench -name '*.[ch]' | LC_ALL=C sort)
 status=0

@@ -1,4 +1,4 @@
-/* Process-wide state: start-up, the control lock, and the switches that pick each thread's path.
+/* Process-wide state: the control lock, and the switches that pick each thread's path.
  *
  * The control lock orders everything rare: attaching a thread, swapping, toggling, reading stats.
  * No backend is ever called under it, because a fork takes it after the backend's own locks.
@@ -32,14 +32,16 @@ typedef enum memsys_switch {
 
 /* Takes the control lock, and starts the library if this is its first use. */
 void memsys_lock(void);
+/* For the fork handler, which must not wait for a start that another thread is making. */
+void memsys_lock_without_start(void);
 void memsys_unlock(void);
 /* For a child that was forked without the handlers, while another thread may have held it. */
 void memsys_lock_reset(void);
 
 /* Starts the library if need be, and takes no lock. */
 unsigned memsys_switches(void);
-/* Under the lock. Every thread's next call takes the slow path and reads the switches anew. */
-void memsys_switch_set(memsys_switch which, bool on);
+/* At the start, or under the lock. Once there are threads, use memsys_switch_set. */
+void memsys_switch_store(memsys_switch which, bool on);
 
 /* Calls the misuse handler, or prints the message and aborts. Not under any lock. */
 __attribute__((cold, format(printf, 3, 4))) void

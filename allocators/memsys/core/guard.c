@@ -157,7 +157,7 @@ static memsys_status change(setting wanted)
         memsys_unlock();
         if (status != MEMSYS_BLOCKS_LIVE || live != 0)
             break;
-        memsys_debug_flush();
+        memsys_debug_before_swap();
         if (memsys_debug_holds_blocks())
             sched_yield();
     }

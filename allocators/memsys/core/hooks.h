@@ -8,6 +8,9 @@
 
 struct memsys_thread;
 
+/* start.c: runs once, at the first use of the library, which any call may be. */
+void memsys_start(void);
+
 /* stats/. All but the last two run under the control lock. */
 void memsys_stats_set(bool on);
 /* 0 with stats off, and a new number each time they go on. */
@@ -39,6 +42,8 @@ bool memsys_debug_is_live(void *block, const char *call);
 void memsys_debug_check_all(void);
 /* Whether any block is in the quarantine, or on its way from there to its backend. */
 bool memsys_debug_holds_blocks(void);
+/* Before a swap: gives them back. */
+void memsys_debug_before_swap(void);
 
 /* Under the control lock. */
 void memsys_debug_before_fork(void);

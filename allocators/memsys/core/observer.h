@@ -44,5 +44,15 @@ static inline const memsys_observer *memsys_observer_get(void)
     return __atomic_load_n(&memsys_current_observer, __ATOMIC_ACQUIRE);
 }
 
-void (*memsys_observer_wrap_free(void (*free_block)(void *)))(void *);
-void memsys_observe_refused_swap(void);
+static inline void (*memsys_observer_wrap_free(void (*free_block)(void *)))(void *)
+{
+    const memsys_observer *observer = memsys_observer_get();
+    return observer ? observer->wrap_free(free_block) : free_block;
+}
+
+static inline void memsys_observe_refused_swap(void)
+{
+    const memsys_observer *observer = memsys_observer_get();
+    if (observer)
+        observer->refused_swap();
+}

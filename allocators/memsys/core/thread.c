@@ -189,6 +189,12 @@ void memsys_threads_alert(void)
     }
 }
 
+void memsys_switch_set(memsys_switch which, bool on)
+{
+    memsys_switch_store(which, on);
+    memsys_threads_alert();
+}
+
 void memsys_threads_forget_others(void)
 {
     spare_lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;

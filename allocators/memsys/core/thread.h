@@ -113,6 +113,8 @@ memsys_thread *memsys_threads(void);
 /* These run under the control lock, or before anything else can. */
 void memsys_threads_start(void);
 void memsys_threads_alert(void);
+/* Under the lock. Every thread's next call takes the slow path and reads the switches anew. */
+void memsys_switch_set(memsys_switch which, bool on);
 void memsys_threads_forget_others(void);
 void memsys_threads_vacate_dead(void);
 bool memsys_threads_alone(void);

@@ -313,6 +313,11 @@ void memsys_debug_check_all(void)
     }
 }
 
+void memsys_debug_before_swap(void)
+{
+    memsys_debug_flush();
+}
+
 /* A backend of the program's own may be gone by now, and its memory with it. */
 static __attribute__((destructor(102))) void flush_at_exit(void)
 {

@@ -40,7 +40,7 @@ static memsys_tag_counts gather(memsys_tag tag)
 
 static bool is_counted(memsys_tag tag)
 {
-    return memsys_tag_names.entries[tag].always || memsys_stats_enabled();
+    return memsys_tag_names.entries[tag].always || (memsys_switches() & MEMSYS_SWITCH_STATS);
 }
 
 void memsys_tags_flip(void)
@@ -96,7 +96,7 @@ memsys_status memsys_tag_read(memsys_tag tag, memsys_tag_stats *stats)
     memsys_tag_stats read;
     if (!memsys_tag_snapshot(tag, &name, &read))
         return no_such_tag(tag);
-    if (!name.always && !memsys_stats_enabled())
+    if (!name.always && !(memsys_switches() & MEMSYS_SWITCH_STATS))
         return MEMSYS_STATS_OFF;
     *stats = read;
     return MEMSYS_OK;
