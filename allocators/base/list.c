@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { SMALLEST_MAPPING = 1 << 14, KEY_PAGE = 1 << 18, FIRST_SLOTS = 1024 };
+enum { SMALLEST_MAPPING = 1 << 14, KEY_PAGE = 1 << 18, FIRST_SLOTS = 16 };
 enum { HUGE_PAGE = 2 << 20, LARGE_LIST = 16 * HUGE_PAGE };
 
 /* Page faults are most of the cost of a large list, so it grows without a copy, in huge pages. */
@@ -53,14 +53,43 @@ void memsys_list_free(void *any_list)
     memset(any_list, 0, sizeof list);
 }
 
-/* FNV-1a, with its better bits folded down. */
-static uint64_t hash_of(const unsigned char *bytes, size_t size)
+static uint64_t mix(uint64_t value)
 {
-    uint64_t hash = 0xCBF29CE484222325U;
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ bytes[i]) * 0x100000001B3U;
-    return hash ^ hash >> 32;
+    value *= UINT64_C(0x9e3779b97f4a7c15);
+    return value ^ value >> 32;
 }
+
+static uint64_t hash_of(const char *bytes, size_t length)
+{
+    uint64_t hash = length;
+    uint64_t word;
+    for (; length >= sizeof word; length -= sizeof word, bytes += sizeof word) {
+        memcpy(&word, bytes, sizeof word);
+        hash = mix(hash ^ word);
+    }
+    for (word = 0; length > 0; length--)
+        word = word << 8 | (unsigned char)bytes[length - 1];
+    return mix(mix(hash ^ word));
+}
+
+/* Room for so many bytes in one of the dictionary's lists. */
+static bool make_room(const memsys_dictionary *dictionary, void *any_list, size_t needed)
+{
+    memsys_bytes list;
+    memcpy(&list, any_list, sizeof list);
+    if (dictionary->allocate && needed > list.mapped) {
+        char *items = dictionary->allocate(2 * needed);
+        list.items = list.mapped ? memcpy(items, list.items, list.mapped) : items;
+        list.mapped = 2 * needed;
+    }
+    bool fits = reserve(&list, needed);
+    memcpy(any_list, &list, sizeof list);
+    return fits;
+}
+
+#define APPEND(dictionary, list, first, how_many)                                                  \
+    (make_room(dictionary, list, ((list)->count + (how_many)) * sizeof *(list)->items) &&          \
+     memsys_list_append(list, first, how_many))
 
 /* A slot holds its key's number + 1, or 0. */
 static uint32_t *slot_of(const memsys_dictionary *dictionary, const memsys_dictionary_key *key)
@@ -80,7 +109,7 @@ static bool add_slots(memsys_dictionary *dictionary)
 {
     size_t count = dictionary->slots.count ? 2 * dictionary->slots.count : FIRST_SLOTS;
     dictionary->slots.count = 0;
-    if (!memsys_list_append(&dictionary->slots, NULL, count))
+    if (!APPEND(dictionary, &dictionary->slots, NULL, count))
         return false;
     for (uint32_t number = 0; number < dictionary->keys.count; number++)
         *slot_of(dictionary, &dictionary->keys.items[number]) = number + 1;
@@ -92,10 +121,11 @@ static bool keep_copy(memsys_dictionary *dictionary, memsys_dictionary_key *key)
     size_t pages = dictionary->pages.count;
     memsys_bytes *page = pages ? &dictionary->pages.items[pages - 1] : NULL;
     if (!page || page->mapped - page->count <= key->size) {
-        if (!memsys_list_push(&dictionary->pages, NULL))
+        if (!APPEND(dictionary, &dictionary->pages, NULL, 1))
             return false;
         page = &dictionary->pages.items[pages];
-        if (!reserve(page, KEY_PAGE + key->size))
+        size_t ahead = 64 * (dictionary->keys.count + 1);
+        if (!make_room(dictionary, page, (ahead < KEY_PAGE ? ahead : KEY_PAGE) + key->size))
             return false;
     }
     key->bytes = memcpy(page->items + page->count, key->bytes, key->size);
@@ -111,7 +141,7 @@ uint32_t memsys_dictionary_number(memsys_dictionary *dictionary, const void *byt
         return 0;
     memsys_dictionary_key key = {size ? bytes : "", size, hash_of(bytes, size)};
     uint32_t *slot = slot_of(dictionary, &key);
-    if (!*slot && keep_copy(dictionary, &key) && memsys_list_push(&dictionary->keys, &key))
+    if (!*slot && keep_copy(dictionary, &key) && APPEND(dictionary, &dictionary->keys, &key, 1))
         *slot = (uint32_t)dictionary->keys.count;
     dictionary->failed = !*slot;
     return *slot ? *slot - 1 : 0;

@@ -36,6 +36,9 @@ typedef struct memsys_dictionary {
     MEMSYS_LIST(uint32_t) slots;
     MEMSYS_LIST(memsys_bytes) pages;
     bool failed; /* a key found no memory, and got the number 0 */
+    /* If it is set, it gives zeroed memory in place of the kernel, and the dictionary is not freed.
+     */
+    void *(*allocate)(size_t size);
 } memsys_dictionary;
 
 uint32_t memsys_dictionary_number(memsys_dictionary *dictionary, const void *key, size_t size);

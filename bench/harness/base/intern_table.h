@@ -1,19 +1,15 @@
-/* Gives each distinct key a number, counting from 0 in order of first sight, in constant time. */
+/* The library's dictionary, in the arena: it needs no freeing, and never fails. It gives each
+ * distinct key a number, counting from 0 in order of first sight, in constant time. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "base/list.h"
 
 #define INTERN_ABSENT SIZE_MAX
 
-/* All zeros is an empty one. Its memory is in the arena (arena.h). */
+/* All zeros is an empty one. */
 typedef struct intern_table {
     size_t count;
-    struct intern_entry *entries;
-    uint32_t *slots; /* an entry's number plus one, or 0 */
-    size_t slot_count;
-    char *spare; /* room for copies of keys */
-    size_t spare_size;
+    memsys_dictionary dictionary;
 } intern_table;
 
 /* A key of several parts. Set `length` to 0 to use its memory again. */
