@@ -50,7 +50,10 @@ static void *move_break(intptr_t change)
 {
     char *earlier = sbrk(change);
     if (earlier != (char *)-1 && change > 0) {
-        memsys_allocator_pages_mark(earlier, (size_t)change, true);
+        /* The start of the first page may be what the program took with sbrk. */
+        size_t shared = -(uintptr_t)earlier % 4096;
+        if ((size_t)change > shared)
+            memsys_allocator_pages_mark(earlier + shared, (size_t)change - shared, true);
     } else if (earlier != (char *)-1 && change < 0) {
         memsys_allocator_pages_mark(earlier + change, (size_t)-change, false);
         memsys_allocator_pages_mark(earlier + change, (uintptr_t)(earlier + change) % 4096 != 0,

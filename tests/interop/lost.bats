@@ -35,9 +35,11 @@ agrees() {
 UNFOLLOWED=(root_tagged root_past_end)
 
 # It reads neither vector registers nor read-only pages, and calls those blocks lost. It takes the
-# frames below a fiber for dead, if that has its stack in a frame.
+# frames below a fiber for dead, if that has its stack in a frame, misses the loss under errx,
+# and charges a child for what it has inherited.
 @test "Valgrind finds the same bytes" {
-    agrees by_valgrind root_thread_vector root_read_only root_fiber_in_frame "${UNFOLLOWED[@]}"
+    agrees by_valgrind root_thread_vector root_read_only root_fiber_in_frame lose_under_errx \
+        lose_with_inherited "${UNFOLLOWED[@]}"
 }
 
 # That of gcc 12 reads neither read-only pages nor an ended thread's result, and aborts if the first
