@@ -49,7 +49,8 @@ void misuse_add_part(program_report *report, shim_misuses found, text_list suppr
     report_add_suppressions(report, profile);
 
     report_misuses *listed = &report->misuse;
-    *listed = (report_misuses){.is_measured = true, .is_incomplete = found.is_incomplete};
+    *listed = (report_misuses){arena_alloc(profile->records.count, sizeof *listed->items),
+                               .is_measured = true, .is_incomplete = found.is_incomplete};
     intern_table places = {0};
     command_lists commands = {0};
     for (size_t i = 0; i < profile->records.count; i++) {
@@ -63,7 +64,7 @@ void misuse_add_part(program_report *report, shim_misuses found, text_list suppr
                 memsys_frame_place(report_site(stacks[which]), &parts[1 + 3 * which]);
         size_t number = intern_add(&places, parts, sizeof parts);
         if (number == listed->count)
-            ARENA_APPEND(listed->items, listed->count, *each);
+            listed->items[listed->count++] = *each;
         else
             listed->items[number].count += each->count;
         commands_add(&commands, number, &listed->items[number].commands,

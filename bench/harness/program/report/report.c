@@ -151,7 +151,7 @@ static void add_to_site(report_group *site, size_t number, const report_group *g
 report_groups report_leak_sites(report_groups groups)
 {
     intern_table places = {0}, commands = {0};
-    report_groups sites = {0};
+    report_groups sites = {arena_alloc(groups.count, sizeof *sites.items), 0};
     for (size_t i = 0; i < groups.count; i++) {
         const report_group *each = &groups.items[i];
         uint64_t place[5] = {
@@ -160,10 +160,9 @@ report_groups report_leak_sites(report_groups groups)
             memsys_frame_place(report_site(each), place);
         size_t number = intern_add(&places, place, sizeof place);
         if (number == sites.count)
-            ARENA_APPEND(sites.items, sites.count,
-                         (report_group){
-                             each->frames, each->stack, number,
-                             .leak = {each->leak.kind, each->leak.thread, .tag = each->leak.tag}});
+            sites.items[sites.count++] =
+                (report_group){each->frames, each->stack, number,
+                               .leak = {each->leak.kind, each->leak.thread, .tag = each->leak.tag}};
         add_to_site(&sites.items[number], number, each, &commands);
     }
     if (sites.count)
