@@ -286,13 +286,18 @@ void output_discard_draft(output *draft)
         fclose(draft->stream);
 }
 
+void output_withhold(output *file)
+{
+    if (file->stream != stdout)
+        fclose(file->stream);
+    file->stream = NULL;
+}
+
 void output_abandon(output *file)
 {
     if (!file)
         return;
-    if (file->stream != stdout)
-        fclose(file->stream);
-    file->stream = NULL;
+    output_withhold(file);
     has_failed = true;
 }
 

@@ -36,6 +36,8 @@ void output_write_json(output *file, json_t *value);
 /* For an output whose content could not be made, once the user has been told: any earlier file
  * stays, and the command fails. The file may be NULL. */
 void output_abandon(output *file);
+/* The same where no write has failed, and so the caller decides the exit status. */
+void output_withhold(output *file);
 
 /* Finishes every open output, and standard output. Returns the command's exit status: the one
  * given, or EXIT_TROUBLE if anything has failed since the last call. */

@@ -253,7 +253,7 @@ void leaks_write_suppressions(output *file, const program_report *report, memsys
                  gap ? text_printable(arena_format("the run was not whole (%s)", gap))
                      : "it would pass 1 MiB; suppress whole functions or libraries with "
                        "--suppressions first");
-        output_abandon(file);
+        output_withhold(file);
     } else {
         fputs(text, file->stream);
         complain("%s for '%s'; give --suppressions=%s from now on%s",

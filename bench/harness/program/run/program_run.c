@@ -161,12 +161,14 @@ static int report_all(exec_job *job)
     watch_close(job->watcher);
     if (verdict == EXIT_FINDING)
         verdict = (int)job->settings->error_exitcode;
-    /* An output that is not written, such as the suppressions after a crash, hides no finding. */
-    int written = output_finish_all(EXIT_WELL);
+    /* Suppressions that are withheld, as after a crash, hide no finding and are no success. */
+    if (!verdict && job->suppressions && !job->suppressions->stream)
+        verdict = EXIT_TROUBLE;
+    verdict = output_finish_all(verdict);
     fflush(stderr);
 
     if (!report_has_failed(report))
-        return verdict ? verdict : written;
+        return verdict;
     if (job->outcome.ending == PROCESS_SIGNALLED)
         foreground_die_of(job->outcome.code);
     return job->outcome.code;
