@@ -28,9 +28,9 @@ static void conclude(const char *cause, bool keeps_figures)
     claim_list claims = {.command = asked.which->name};
     claim_doubt(claims_add(&claims, NULL, asked.which->name), "%s", cause);
     const char *summary = "it could not do its job";
-    /* A program that the command runs may own standard output. */
-    bool is_taken = (asked.which->operands && text_after(asked.which->operands, "--")) ||
-                    text_equal(asked.json, "-") || text_equal(asked.junit, "-");
+    /* exec leaves standard output to its program. */
+    bool is_taken = text_equal(asked.which->name, "exec") || text_equal(asked.json, "-") ||
+                    text_equal(asked.junit, "-");
     FILE *screen = is_taken ? stderr : output_for_people();
     output_drop_all();
     output *json = output_reopen(asked.json, "{", asked.others);
