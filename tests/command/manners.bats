@@ -73,7 +73,7 @@ offers() {
     "$HARNESS" completion >script.bash
     mkdir libs
     touch libs/libmine.so
-    equal "$(offers './harness --timer=')" "internal hyperfine"
+    equal "$(offers './harness --timer=')" "internal hyperfine instructions"
     equal "$(offers './harness run --timer h')" "hyperfine"
     equal "$(offers './harness --timer internal --stat')" "--stats"
     equal "$(offers './harness check --allocator=system,je')" "system,jemalloc"

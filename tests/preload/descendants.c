@@ -12,10 +12,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define SCENARIOS(X)                                                                               \
-    X(loses)                                                                                       \
-    X(crashes) X(starts) X(reaps) X(daemon_crashes) X(orphan_crashes) X(writes) X(clones)          \
-        X(shells) X(leaves_pipe_open) X(shows_sigpipe)
+// clang-format off
+#define SCENARIOS(X) \
+    X(loses) X(crashes) X(starts) X(reaps) X(daemon_crashes) X(orphan_crashes) X(writes) \
+    X(clones) X(shells) X(leaves_pipe_open) X(shows_sigpipe)
+// clang-format on
 
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc,cert-env33-c) */
 

@@ -1,11 +1,9 @@
 /* Servers for `exec --watch`, whose sum over all processes and all time looks level. */
-#define SCENARIOS(X)                                                                               \
-    X(killed)                                                                                      \
-    X(retired)                                                                                     \
-    X(brief_leaking)                                                                               \
-    X(brief_sound)                                                                                 \
-    X(recycled) X(leak_then_idle) X(idle) X(brood) X(on_cue) X(many_stacks) X(maps_shared)         \
-        X(maps_without_main)
+// clang-format off
+#define SCENARIOS(X) \
+    X(killed) X(retired) X(brief_leaking) X(brief_sound) X(recycled) X(leak_then_idle) X(idle) \
+    X(brood) X(on_cue) X(many_stacks) X(maps_shared) X(maps_without_main)
+// clang-format on
 #include "scenario.h"
 
 #include <pthread.h>
