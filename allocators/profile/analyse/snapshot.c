@@ -198,16 +198,16 @@ static bool read_stacks_and_tags(reader *from)
     memsys_dictionary refs = {0};
     const char *unknown = memsys_dictionary_text(&profile->texts, "unknown");
     memsys_store_ref ref = 0;
-    for (size_t i = from->first_record; i < profile->records.count; i++) {
-        memsys_record *record = &profile->records.items[i];
-        bool repeats = i > from->first_record && record->stack == ref;
+    for (size_t i = 0; i < from->tags.count; i++) { /* each new record has a tag */
+        memsys_record *record = &profile->records.items[from->first_record + i];
+        bool repeats = i > 0 && record->stack == ref;
         ref = record->stack;
         record->stack =
             repeats ? record[-1].stack
                     : (uint32_t)first_stack + memsys_dictionary_number(&refs, &ref, sizeof ref);
         if (record->stack == profile->stacks.count)
             read_stack(from, ref);
-        uint32_t tag = from->tags.items[i - from->first_record];
+        uint32_t tag = from->tags.items[i];
         record->tag = tag ? read_label(from, tag).function : unknown;
     }
     bool complete = !refs.failed && !from->labels.failed && !profile->guest_frames.failed;
