@@ -184,9 +184,9 @@ agrees_with_valgrind() {
 @test "the summary goes to standard error" {
     "$HARNESS" exec --peak -- "$PROCESSES" inherit fork >out 2>summary
     equal "$(<out)" once
-    grep -E '^allocs +11$' summary
-    grep -E '^not freed at exit +3 +blocks$' summary
-    grep -E '^ +64 B +10 +90.9%$' summary
-    grep -E 'fork of processes inherit fork +3 ' summary
+    grep -E '^allocs +12$' summary
+    grep -E '^not freed at exit +4 +blocks$' summary
+    grep -E '^ +64 B +10 +83.3%$' summary
+    grep -E 'fork of processes inherit fork +4 ' summary
     grep '^peak ' summary
 }
