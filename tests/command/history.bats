@@ -20,7 +20,7 @@ invent() {
                 '"${2:-}"'
                 seed = (seed * 1103 + 12345) % 65537
                 ratio *= 1 + (seed / 65537 - 0.5) / 25
-                row = "1,r" n "," workload ",,%s,1," round ",%s,1000,%d,%d,0,,,," commit "," date "," cpu "\n"
+                row = "1,r" n "," workload ",,%s,1," round ",%s,1000,%d,%d,0,,,held," commit "," date "," cpu "\n"
                 if (skip) continue
                 printf row, "system,direct", "ok", 1e6 * speed, 8388608 >file
                 printf row, "mine,off", status, 1e6 * speed * ratio, rss >file
@@ -62,6 +62,41 @@ changes() {
     contains "${lines[-1]}" 'peak RSS: +50.0% since c16'
 }
 
+@test "a rise fails until it is made up for or accepted, whatever steps follow it" {
+    invent 24 'if (n >= 8) rss *= n < 16 ? 2 : 1.5'
+    run -1 "$HARNESS" history runs
+    contains "${lines[-1]}" '+50.0% since c8;'
+    invent 24 'if (n >= 8) rss *= n < 16 ? 1.5 : 1.8'
+    run -1 "$HARNESS" history runs --accept=c16
+    contains "${lines[-1]}" '+50.0% since c8;'
+    run -0 "$HARNESS" history runs --accept=c8,c16
+    # The gain at c18 mends c6, though the accepted c12 keeps the level high.
+    invent 24 'rss *= (n >= 6 && n < 18 ? 1.25 : 1) * (n >= 12 ? 2 : 1)'
+    run -0 "$HARNESS" history runs --accept=c12
+    invent 24 'if (w == 1 && (n >= 6 && n < 12 || n >= 18)) rss *= 2'
+    run -1 "$HARNESS" history runs "${OUTPUTS[@]}"
+    equal "$(jq -c '[.changes[] | select(.fails).commit]' out.json)" '["c18"]'
+}
+
+@test "a rise is not cleared by ceasing to measure it, and a sound figure may retire" {
+    invent 14 'if (w == 2) { skip = n > 12; if (n >= 6) rss *= 1.5 }'
+    run "$HARNESS" history runs "${OUTPUTS[@]}"
+    is_not_judged 'mine/off batch x1 peak RSS'
+    contains "${lines[-1]}" 'worse since c6'
+    run -0 "$HARNESS" history runs --allow-missing
+    run -0 "$HARNESS" history runs --accept=c6
+    invent 14 'skip = w == 2 && n > 12'
+    run -0 "$HARNESS" history runs
+}
+
+@test "a step after runs that crashed names every commit that could have done it" {
+    invent 16 'if (n == 7 || n == 8) status = "crash"; if (n >= 7 && w == 1) rss *= 1.5'
+    run -1 "$HARNESS" history runs "${OUTPUTS[@]}"
+    contains "${lines[-1]}" '+50.0% since one of c7 to c9;'
+    [[ $output =~ one\ of\ c7\ to\ c9\ +churn ]]
+    equal "$(jq -c '.changes[] | [.previous_commit, .earliest_commit, .commit]' out.json)" '["c6","c7","c9"]'
+}
+
 @test "a faint step takes the commit of a clear one beside it, and a clear one keeps its own" {
     invent 20 'if (n >= (workload == "batch" ? 11 : 13)) ratio *= 1.3; if (workload == "batch") ratio *= 1 + n * 3 % 5 / 30'
     run -1 "$HARNESS" history runs "${OUTPUTS[@]}"
@@ -84,6 +119,12 @@ changes() {
     invent 20 "$moved"
     run -0 "$HARNESS" history runs "${OUTPUTS[@]}"
     equal "$(changes)" ''
+    contains "$output" 'The machine changed at c13, so a step'
+    for bridged in 'cpu = n % 2' "$moved; if (n == 13) commit = \"c12\""; do
+        invent 20 "$bridged"
+        run -0 "$HARNESS" history runs
+        lacks "$output" 'changed at'
+    done
     invent 20 "$moved; if (n >= 6 && workload == \"churn\") ratio *= 1.3"
     run -1 "$HARNESS" history runs "${OUTPUTS[@]}"
     equal "$(changes)" 'c6 churn time 3'
@@ -124,6 +165,7 @@ changes() {
     }
     counted '50000 + n' 0 1
     run -0 "$HARNESS" history runs
+    lacks "$output" 'changed at'
     counted 'n < 8 ? 50000 : 50500' 'n < 4 ? 0 : 9' 1
     run -1 "$HARNESS" history runs "${OUTPUTS[@]}"
     equal "$(changes)" 'c4 churn system_calls 90; c8 churn instructions 0'
@@ -131,6 +173,7 @@ changes() {
     run -0 "$HARNESS" history runs --accept=c4,c8
     counted 'n < 3 ? 50000 : 60000' 0 'n < 3'
     run -0 "$HARNESS" history runs
+    contains "$output" 'or seed changed at c3,'
 }
 
 @test "one slow run is no step, and no pass while it is the latest" {

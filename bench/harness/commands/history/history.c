@@ -61,10 +61,9 @@ const command history_command = {
     .operands = "FOLDER...",
     .description =
         "Puts the runs in the order of their dates, and finds where a figure moved to another "
-        "level "
-        "and stayed, in one step or in a creep. A change of machine is no step. The exit status is "
-        "1 if the latest commit has a finding, or is on a worse level than that before a figure's "
-        "last step, unless that step is accepted. It is 2 if something could not be judged.",
+        "level and stayed, in one step or in a creep. A change of machine is no step. The exit "
+        "status is 1 if the latest commit has a finding, or a step for the worse is neither mended "
+        "nor accepted. It is 2 if something could not be judged.",
     .example = "history runs/ --html=trend.html",
     .options = options,
     .settings_size = sizeof(history_settings),

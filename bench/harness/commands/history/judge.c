@@ -21,6 +21,7 @@ enum { MOST_STRAYS = 2 };
 enum { SHORT_HASH = 10, SHORTEST_HASH = 7 };
 
 typedef struct judging {
+    const past *all;
     past_rules rules;
     past_verdict *verdict;
     const char *latest, *previous; /* commits; the second is NULL if there is only one */
@@ -30,6 +31,14 @@ const char *past_short_name(const past_run *run)
 {
     bool is_hash = strspn(run->commit, "0123456789abcdef") >= 40;
     return is_hash ? arena_copy(run->commit, SHORT_HASH) : run->commit;
+}
+
+const char *past_suspects(const past_change *change)
+{
+    const char *first = past_short_name(change->first);
+    return text_equal(change->earliest->commit, change->first->commit)
+               ? first
+               : arena_format("one of %s to %s", past_short_name(change->earliest), first);
 }
 
 static bool names_run(const char *name, const past_run *run)
@@ -54,7 +63,7 @@ static size_t find_accepted(const judging *by, const past_series *own, const ste
     return SIZE_MAX;
 }
 
-static size_t machine_of(const past_series *own, size_t nth)
+size_t past_machine_of(const past_series *own, size_t nth)
 {
     const past_run *run = own->readings[nth].run;
     return own->figure->is_count ? run->toolchain : run->machine;
@@ -77,7 +86,7 @@ static void find_steps(const judging *by, past_series *own)
         drifts[count] = own->readings[i].drift;
         if (!isfinite(values[count] + drifts[count]))
             continue;
-        size_t machine = machine_of(own, i);
+        size_t machine = past_machine_of(own, i);
         machines[count] = intern_add(&known, &machine, sizeof machine);
         own->readings[count++] = own->readings[i];
     }
@@ -138,59 +147,70 @@ static void align_step(const past *all, past_series *own, step *change)
     steps_move(&own->steps, change, first);
 }
 
-static past_change *add_change(const judging *by, const past_series *own, const step *found)
+static past_change describe_change(const judging *by, const past_series *own, const step *found)
 {
     double level = own->steps.levels[found->last];
-    past_change change = {own,
-                          own->readings[found->first - 1].run,
-                          own->readings[found->first].run,
-                          own->readings[found->last].run,
-                          expm1(found->size),
-                          fdim(exp(level - found->size), offset_of(own)),
-                          fdim(exp(level), offset_of(own)),
-                          .is_accepted = find_accepted(by, own, found) != SIZE_MAX};
+    const past_run *previous = own->readings[found->first - 1].run;
+    const past_run *first = own->readings[found->first].run;
+    past_run *const *earliest = &by->all->runs[previous->place + 1];
+    while (*earliest != first && text_equal((*earliest)->commit, previous->commit))
+        earliest++;
+    return (past_change){own,
+                         previous,
+                         first,
+                         own->readings[found->last].run,
+                         *earliest,
+                         expm1(found->size),
+                         fdim(exp(level - found->size), offset_of(own)),
+                         fdim(exp(level), offset_of(own)),
+                         .is_accepted = find_accepted(by, own, found) != SIZE_MAX};
+}
+
+static past_change *add_change(const judging *by, const past_series *own, const step *found)
+{
+    past_change change = describe_change(by, own, found);
     ARENA_APPEND(by->verdict->changes, by->verdict->count, change);
     return &by->verdict->changes[by->verdict->count - 1];
 }
 
-/* How far the latest level is above that before the change, or above what was accepted of it. */
-static double rise_since(const judging *by, const past_series *own, const step *change)
+/* Lists the changes, and judges each rise that was not accepted by how far the latest level is
+ * above that before it. The newest goes first, so that no rise is blamed for what a later one
+ * answers for. `level` is NULL if the latest commit lacks the figure. Returns the newest rise that
+ * stands, or NULL. */
+static const step *judge_steps(const judging *by, const past_series *own, claim *level)
 {
-    size_t accepted = find_accepted(by, own, change);
-    return own->steps.path[own->count - 1] -
-           own->steps.path[accepted == SIZE_MAX ? change->first - 1 : accepted];
-}
-
-/* Lists the changes, and judges the last of them. `level` is NULL for a series that has ended. */
-static void judge_steps(const judging *by, const past_series *own, claim *level)
-{
-    const step *end = own->steps.items + own->steps.count, *last = NULL, *unsure = NULL;
-    past_change *listed = NULL;
-    for (const step *each = own->steps.items; each < end; each++) {
-        if (is_certain(own, each)) {
-            listed = add_change(by, own, each);
-            last = each;
-            unsure = NULL;
-        } else if (!unsure && rise_since(by, own, each) >= own->threshold) {
-            unsure = each;
+    const step *standing = NULL;
+    const double *path = own->steps.path;
+    double answered = 0;
+    for (size_t i = own->steps.count; i-- > 0;) {
+        const step *each = &own->steps.items[i];
+        past_change *listed = is_certain(own, each) ? add_change(by, own, each) : NULL;
+        if (each->size < 0)
+            continue;
+        size_t accepted = find_accepted(by, own, each);
+        double latest = path[own->count - 1] - answered, before = path[each->first - 1];
+        double allowed = accepted == SIZE_MAX ? before : path[accepted];
+        double rise = latest - allowed;
+        /* A machine that slowed down and recovered must leave no room for an older rise. */
+        answered += fdim(listed ? allowed : fmin(allowed, latest), before);
+        if (rise < own->threshold || (accepted != SIZE_MAX && accepted >= each->last))
+            continue;
+        answered += rise;
+        standing = listed && !standing ? each : standing;
+        if (level && listed) {
+            listed->fails = true;
+            claim_fail(level, "%+.1f%% %s %s; mend it, or pass --accept=%s", 100 * expm1(rise),
+                       each->last > each->first ? "in a creep that began at" : "since",
+                       past_suspects(listed), past_short_name(listed->last));
+        } else if (level) {
+            past_change unsure = describe_change(by, own, each);
+            claim_doubt(level,
+                        "%+.1f%% since %s, which the machine's own speed could explain; give that "
+                        "commit to `gate`, or pass --accept=%s",
+                        100 * expm1(rise), past_suspects(&unsure), past_short_name(unsure.last));
         }
     }
-    if (!level)
-        return;
-    double rise = last && last->size > 0 ? rise_since(by, own, last) : 0;
-    if (listed && rise >= own->threshold) {
-        listed->fails = true;
-        claim_fail(level, "%+.1f%% %s %s; mend it, or pass --accept=%s", 100 * expm1(rise),
-                   last->last > last->first ? "in a creep that began at" : "since",
-                   past_short_name(listed->first), past_short_name(listed->last));
-    } else if (unsure) {
-        claim_doubt(level,
-                    "%+.1f%% since %s, which the machine's own speed could explain; give that "
-                    "commit to `gate`, or pass --accept=%s",
-                    100 * expm1(rise_since(by, own, unsure)),
-                    past_short_name(own->readings[unsure->first].run),
-                    past_short_name(own->readings[unsure->last].run));
-    }
+    return standing;
 }
 
 /* Whether a worse level would have shown by now. */
@@ -198,7 +218,7 @@ static void judge_evidence(const past_series *own, claim *level)
 {
     size_t latest = own->count - 1, alike = 0;
     for (size_t i = 0; i < own->count; i++)
-        alike += machine_of(own, i) == machine_of(own, latest);
+        alike += past_machine_of(own, i) == past_machine_of(own, latest);
     double above = own->logarithms[latest] - own->steps.levels[latest];
     if (alike < STEPS_FEWEST_RUNS)
         claim_doubt(level, "it has %zu run%s %s, and needs %d; add more", alike,
@@ -221,31 +241,42 @@ static void judge_evidence(const past_series *own, claim *level)
         claim_pass(level);
 }
 
+static claim *add_claim(const judging *by, const past_series *own)
+{
+    return claims_add(&by->verdict->claims, row_subject(own->first),
+                      arena_format("%s %s", own->title, own->figure->name));
+}
+
 /* Returns its last run, or NULL if that is not of the latest commit. */
 static const past_run *judge_series(const judging *by, const past_series *own)
 {
     const past_run *last = own->last_run;
     bool is_current = text_equal(last->commit, by->latest);
     bool has_just_ended = !is_current && by->previous && text_equal(last->commit, by->previous);
-    claim *level = is_current || has_just_ended
-                       ? claims_add(&by->verdict->claims, row_subject(own->first),
-                                    arena_format("%s %s", own->title, own->figure->name))
-                       : NULL;
     bool is_measured = is_current && own->count > 0 && own->readings[own->count - 1].run == last;
-    if (own->count > 0)
-        judge_steps(by, own, is_measured ? level : NULL);
-    if (is_measured)
+    claim *level = is_measured ? add_claim(by, own) : NULL;
+    const step *standing = judge_steps(by, own, level);
+    if (is_measured) {
         judge_evidence(own, level);
-    else if (level)
+    } else if (standing) {
+        past_change rise = describe_change(by, own, standing);
         (by->rules.allow_missing ? claim_waive : claim_doubt)(
-            level,
+            add_claim(by, own),
+            "it was worse since %s, and the latest commit has no such figure; measure it again, "
+            "or pass --accept=%s or --allow-missing",
+            past_suspects(&rise), past_short_name(rise.last));
+    } else if (is_current || has_just_ended) {
+        (by->rules.allow_missing ? claim_waive : claim_doubt)(
+            add_claim(by, own),
             "the latest commit has no such figure; measure it again, or pass --allow-missing");
+    }
     return is_current ? last : NULL;
 }
 
 /* The rows of those runs must be as sound as `report` wants them. */
-static void judge_rows(const judging *by, const past *all, const bool *is_latest)
+static void judge_rows(const judging *by, const bool *is_latest)
 {
+    const past *all = by->all;
     text_list files = {0};
     intern_table ids = {0}, paths = {0};
     for (size_t i = 0; i < all->run_count; i++) {
@@ -282,8 +313,9 @@ static int by_first_run(const void *left, const void *right)
     return (a->series > b->series) - (a->series < b->series);
 }
 
-static void note_unknown_names(const judging *by, const past *all)
+static void note_unknown_names(const judging *by)
 {
+    const past *all = by->all;
     for (size_t a = 0; a < by->rules.accepted.count; a++) {
         size_t i = 0;
         while (i < all->run_count && !names_run(by->rules.accepted.items[a], all->runs[i]))
@@ -297,7 +329,7 @@ static void note_unknown_names(const judging *by, const past *all)
 
 void past_judge(past *all, past_rules rules, past_verdict *verdict)
 {
-    judging by = {rules, verdict, .latest = all->runs[all->run_count - 1]->commit};
+    judging by = {all, rules, verdict, .latest = all->runs[all->run_count - 1]->commit};
     for (size_t i = all->run_count; !by.previous && i-- > 0;)
         by.previous = text_equal(all->runs[i]->commit, by.latest) ? NULL : all->runs[i]->commit;
     for (past_series *each = all->series; each < all->series + all->count; each++)
@@ -322,8 +354,10 @@ void past_judge(past *all, past_rules rules, past_verdict *verdict)
         text_list_add(&verdict->notes,
                       arena_format("%zu of the %zu figures ended before the latest commit.",
                                    all->count - current, all->count));
-    judge_rows(&by, all, is_latest);
-    note_unknown_names(&by, all);
+    judge_rows(&by, is_latest);
+    past_note_breaks(all, false, &verdict->notes);
+    past_note_breaks(all, true, &verdict->notes);
+    note_unknown_names(&by);
     if (verdict->count > 0)
         qsort(verdict->changes, verdict->count, sizeof *verdict->changes, by_first_run);
 }

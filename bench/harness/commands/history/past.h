@@ -67,10 +67,11 @@ past past_read(text_list paths, bool allow_missing, claim_list *claims);
 typedef struct past_change {
     const past_series *series;
     const past_run *previous, *first, *last; /* as in steps.h, with the run before them */
-    double change;                           /* 0.1 is 10% worse */
-    double before, after;                    /* on the machine of `last`; may be NaN */
+    const past_run *earliest; /* that could have done it: `first`, unless runs lack the figure */
+    double change;            /* 0.1 is 10% worse */
+    double before, after;     /* on the machine of `last`; may be NaN */
     bool is_accepted;
-    bool fails; /* the latest run is still on its level */
+    bool fails; /* it is neither mended nor accepted */
 } past_change;
 
 typedef struct past_rules {
@@ -88,5 +89,11 @@ typedef struct past_verdict {
 
 /* Adds to the verdict's claims. */
 void past_judge(past *all, past_rules rules, past_verdict *verdict);
+/* Adds a note if a step in the counts, or in the other figures, could hide at some commit. */
+void past_note_breaks(const past *all, bool of_counts, text_list *notes);
+/* Of a reading. For a count, it is the toolchain. */
+size_t past_machine_of(const past_series *own, size_t nth);
 /* A full hash is cut to the length that people type. */
 const char *past_short_name(const past_run *run);
+/* The commit at which the change began, or the range of those at which it could have. */
+const char *past_suspects(const past_change *change);

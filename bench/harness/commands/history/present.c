@@ -36,7 +36,7 @@ static void add_row(table *rows, const past_change *change)
 {
     const past_series *own = change->series;
     tone emphasis = change->fails ? TONE_BAD : change->change < 0 ? TONE_GOOD : TONE_PLAIN;
-    table_add(rows, past_short_name(change->first));
+    table_add(rows, past_suspects(change));
     table_add(rows, own->title);
     table_add(rows, row_subject(own->first));
     table_add(rows, own->figure->name);
@@ -224,10 +224,11 @@ static json_t *change_to_json(const past_change *change)
 {
     const row *first = change->series->first;
     const figure *what = change->series->figure;
-    return json_pack("{so so so so ss so so sI so so ss so so so sb sb}", "commit",
+    return json_pack("{so so so so so ss so so sI so so ss so so so sb sb}", "commit",
                      output_json_text(change->first->commit), "date",
                      *change->first->date ? output_json_text(change->first->date) : json_null(),
-                     "previous_commit", output_json_text(change->previous->commit), "last_commit",
+                     "previous_commit", output_json_text(change->previous->commit),
+                     "earliest_commit", output_json_text(change->earliest->commit), "last_commit",
                      output_json_text(change->last->commit), "kind",
                      is_creep(change) ? "creep" : "step", "workload",
                      output_json_text(first->workload), "params", output_json_text(first->params),
