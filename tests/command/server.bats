@@ -121,7 +121,7 @@ failure() {
     contains "$output" 'in the warm-up on system, the server ended before the load'
     contains "$output" 'port in use'
     run -2 once --warm-up=1 --metric='n:lower:n=(.)' -- echo m=1
-    contains "$output" $'the metric n matches nothing in the output\n  m=1'
+    contains "$output" $'  m=1\nharness: in the warm-up on system, the metric n matches nothing in the output'
     [ ! -e r.csv ]
     run -2 once --ready=true -- true
     contains "$output" 'give its --load'

@@ -146,7 +146,7 @@ teardown() {
 }
 
 @test "one run of many, one byte of many, standard error and the lines around a metric all count" {
-    run -1 try --warm-up=0 -- sh -c '[ "$LD_PRELOAD" ] && mkdir once 2>/dev/null && echo a || echo b; head -c 3M /dev/zero'
+    run -1 try --warm-up=0 -- sh -c '[ "$LD_PRELOAD" ] && [ ! -e once ] && : >once && echo a || echo b; head -c 3M /dev/zero'
     equal "$(query r.csv "select count(*) from r where status = 'failed'")" 1
     equal "$(jq -c .ranking r.json)" '[]'
     run -1 try -- sh -c 'echo $$; [ -z "$LD_PRELOAD" ] || echo cannot load >&2'
