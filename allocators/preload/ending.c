@@ -5,6 +5,7 @@
  * notes the block's address. The program sees nothing of the copy, not even a SIGCHLD.
  */
 #include "memsys/core/path.h"
+#include "preload/misuse.h"
 #include "preload/shim.h"
 #include "profile/scan/scan.h"
 
@@ -150,8 +151,7 @@ void shim_end(const void *edge)
         return;
     if (shim.backend)
         shim_embedded_end();
-    if (shim.backend && shim.settings.debugs)
-        memsys_debug_check_all();
+    shim_misuse_check_last();
     if (shim.backend && shim.settings.scans)
         shim_lost_scan(edge);
     if (!shim.backend || !shim.settings.finds_kept)
@@ -206,6 +206,7 @@ SHIM_EXPORT int daemon(int keeps_folder, int keeps_streams)
         shim.process->scan = MEMSYS_SCAN_NOT_MADE;
         memsys_own_guide.exiting = 0;
         shim.process->has_exited = shim.process->found_kept = false;
+        shim_misuse_go_on();
     }
     return result;
 }

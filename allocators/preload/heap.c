@@ -1,9 +1,10 @@
-/* The backend of a process that will be scanned. It stands before the allocator, and below all
- * counting, so that what the allocator leaves behind cannot pass for a pointer of the program's.
+/* The backend of a process that will be scanned or debugged. It stands before the allocator, and
+ * below all counting, so that what the allocator leaves behind cannot pass for a pointer of the
+ * program's.
  *
- * It notes the pages on which malloc puts blocks. With --lost it also clears the slack of a block,
- * keeps each block's end from being the start of the next, and holds freed blocks in quarantine:
- * otherwise a dangling pointer would soon lead to a new block, and keep it reachable. */
+ * It notes the pages on which malloc puts blocks, and holds freed blocks in quarantine: otherwise a
+ * dangling pointer would soon lead to a new block, and keep it reachable or free it. With --lost it
+ * also clears the slack of a block, and keeps each block's end from being the start of the next. */
 #include "base/quarantine.h"
 #include "memsys/core/path.h"
 #include "preload/shim.h"
@@ -21,6 +22,9 @@ enum {
     OTHER_QUEUE_BYTES = 2 << 20,
     BYTES_FOR_EACH_PLACE = 128,
     PLACES = (FIRST_QUEUE_BYTES + (QUEUES - 1) * OTHER_QUEUE_BYTES) / BYTES_FOR_EACH_PLACE,
+    /* Blocks that are too large for a queue keep only their addresses. */
+    LARGE_BLOCKS = 16,
+    LARGE_BYTES = 256 << 20,
     /* A larger block that grows by small steps stays in place, or the copying would be quadratic.
      */
     ALWAYS_MOVED = 4096,
@@ -37,6 +41,8 @@ static memsys_backend front;
 static bool is_sizeless, shields_allocator;
 static size_t padding;
 static queue queues[QUEUES];
+static void *large_blocks[LARGE_BLOCKS];
+static size_t large_turn, large_bytes;
 static __thread unsigned own_queue __attribute__((tls_model("initial-exec")));
 
 static size_t usable_size(void *block)
@@ -81,13 +87,62 @@ static void stop_using(queue *which)
     __atomic_store_n(&which->is_in_use, false, __ATOMIC_RELEASE);
 }
 
+/* Debug mode cannot check pages that are gone, so there a write to them is made to crash. */
+static void set_pages_aside(void *block, size_t size, bool is_aside)
+{
+    static bool has_protected;
+    int saved_errno = errno;
+    size_t page = (size_t)getpagesize();
+    size_t skipped = -(uintptr_t)block % page;
+    char *start = (char *)block + skipped;
+    size_t length = (size - skipped) / page * page;
+    if (is_aside && !memsys_is_sandboxed()) {
+        madvise(start, length, MADV_DONTNEED);
+        if (shim.settings.debugs && mprotect(start, length, PROT_NONE) == 0)
+            __atomic_store_n(&has_protected, true, __ATOMIC_RELAXED);
+    } else if (!is_aside && __atomic_load_n(&has_protected, __ATOMIC_RELAXED)) {
+        mprotect(start, length, PROT_READ | PROT_WRITE);
+    }
+    errno = saved_errno;
+}
+
+/* Returns whether the place held a block. */
+static bool replace_large(size_t turn, void *block)
+{
+    void *earlier =
+        __atomic_exchange_n(&large_blocks[turn % LARGE_BLOCKS], block, __ATOMIC_ACQ_REL);
+    if (!earlier)
+        return false;
+    size_t size = usable_size(earlier);
+    __atomic_fetch_sub(&large_bytes, size, __ATOMIC_RELAXED);
+    set_pages_aside(earlier, size, false);
+    give_back(earlier, size);
+    return true;
+}
+
+/* The latest stays, whatever its size. */
+static __attribute__((noinline, cold)) void hold_large(void *block, size_t size)
+{
+    set_pages_aside(block, size, true);
+    __atomic_fetch_add(&large_bytes, size, __ATOMIC_RELAXED);
+    size_t turn = __atomic_fetch_add(&large_turn, 1, __ATOMIC_RELAXED);
+    replace_large(turn, block);
+    for (size_t later = 1; later < LARGE_BLOCKS; later++)
+        if (__atomic_load_n(&large_bytes, __ATOMIC_RELAXED) > LARGE_BYTES)
+            replace_large(turn + later, NULL);
+}
+
 static void quarantine(void *block)
 {
     size_t size = usable_size(block);
     for (size_t tries = 0; tries < QUEUES; tries++, own_queue = (own_queue + 1) % QUEUES) {
         queue *own = &queues[own_queue];
-        if (size >= own->blocks.most_bytes)
+        if (!own->blocks.most_bytes)
             break;
+        if (size >= own->blocks.most_bytes) {
+            hold_large(block, size);
+            return;
+        }
         if (!try_to_use(own))
             continue;
         while (!memsys_quarantine_has_room(&own->blocks, size))
@@ -115,6 +170,8 @@ static __attribute__((noinline, cold)) bool empty_queues(void)
             evict_oldest(&each->blocks);
         stop_using(each);
     }
+    for (size_t turn = 0; turn < LARGE_BLOCKS; turn++)
+        had_any |= replace_large(turn, NULL);
     return had_any;
 }
 
@@ -218,9 +275,10 @@ static bool make_queues(void)
 const memsys_backend *shim_heap_open(const memsys_backend *backend)
 {
     bool is_system = backend == memsys_backend_system();
-    bool delays = shim.settings.clears;
+    bool clears = shim.settings.clears;
+    bool delays = clears || !shim.settings.sums_samples;
     /* A watch would take a quarantine that fills for growth, so its queues have no room. */
-    if (delays && !shim.settings.sums_samples && !make_queues())
+    if (!shim.settings.sums_samples && !make_queues())
         memsys_own_guide.obstacle = MEMSYS_SCAN_NO_MEMORY;
     memsys_scan_meet_backend(backend);
     if (memsys_own_guide.uses_malloc)
@@ -231,8 +289,8 @@ const memsys_backend *shim_heap_open(const memsys_backend *backend)
     shields_allocator = delays && is_system;
     is_sizeless = !backend->plain.usable_size;
     /* glibc and a prefix both put a header between two blocks. */
-    padding = delays && !is_system && !is_sizeless;
-    memsys_own_guide.follows_ends = delays || is_system;
+    padding = clears && !is_system && !is_sizeless;
+    memsys_own_guide.follows_ends = clears || is_system;
     front = *backend;
     front.plain = (memsys_plain_functions){alloc, alloc_zeroed,
                                            delays ? resize_through_quarantine : resize_by_allocator,

@@ -1,6 +1,7 @@
 /* Notes each program that is started, so that the harness can name those that the shim did not get
  * into. Only the environment of the call can change. A child of vfork runs this, so it only writes
  * to the shared segment and to its stack. */
+#include "preload/misuse.h"
 #include "preload/shim.h"
 
 #include <alloca.h>
@@ -63,9 +64,17 @@ void shim_launch_note_sandboxed_fork(void)
     void *room = alloca(child.room + 1);                                                           \
     (environment) = shim_environment_restore(environment, child, room)
 
+static uint32_t begin_exec(uint32_t processes_before, const char *program,
+                           segment_obstacle obstacle)
+{
+    shim_misuse_check_last();
+    return note(shim_getpid(), processes_before, program, obstacle);
+}
+
 /* A search of PATH fails many times, so the note's place is given back if it is the last. */
 static int failed(uint32_t index, int result)
 {
+    shim_misuse_go_on();
     if (index < SEGMENT_MAX_LAUNCHES) {
         __atomic_store_n(&shim.header->launch[index].pid, 0, __ATOMIC_RELAXED);
         uint32_t last = index + 1;
@@ -78,14 +87,14 @@ static int failed(uint32_t index, int result)
 static int exec_path(const char *path, char *const arguments[], char *const environment[])
 {
     PREPARE_CHILD(environment);
-    uint32_t index = note(shim_getpid(), before, path, child.obstacle);
+    uint32_t index = begin_exec(before, path, child.obstacle);
     return failed(index, next.execve(path, arguments, environment));
 }
 
 static int exec_search(const char *file, char *const arguments[], char *const environment[])
 {
     PREPARE_CHILD(environment);
-    uint32_t index = note(shim_getpid(), before, file, child.obstacle);
+    uint32_t index = begin_exec(before, file, child.obstacle);
     return failed(index, next.execvpe(file, arguments, environment));
 }
 
@@ -112,7 +121,7 @@ SHIM_EXPORT int execvp(const char *file, char *const arguments[])
 SHIM_EXPORT int fexecve(int descriptor, char *const arguments[], char *const environment[])
 {
     PREPARE_CHILD(environment);
-    uint32_t index = note(shim_getpid(), before, arguments[0], child.obstacle);
+    uint32_t index = begin_exec(before, arguments[0], child.obstacle);
     return failed(index, next.fexecve(descriptor, arguments, environment));
 }
 
@@ -120,7 +129,7 @@ SHIM_EXPORT int execveat(int folder, const char *path, char *const arguments[],
                          char *const environment[], int flags)
 {
     PREPARE_CHILD(environment);
-    uint32_t index = note(shim_getpid(), before, *path ? path : arguments[0], child.obstacle);
+    uint32_t index = begin_exec(before, *path ? path : arguments[0], child.obstacle);
     return failed(index, next.execveat(folder, path, arguments, environment, flags));
 }
 

@@ -1,13 +1,14 @@
 #include "preload/misuse.h"
 
+#include "memsys/core/hooks.h"
 #include "profile/analyse/snapshot.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 
-/* Where there is a quarantine, a ring outlasts it. Under a watch it is small, or its filling would
- * pass for growth. */
+/* With --lost or --debug, a ring outlasts the quarantine. Under a watch it is small, or its filling
+ * would pass for growth. */
 enum {
     QUARANTINED_ENTRIES = 1 << 18,
     PLAIN_ENTRIES = 1 << 14,
@@ -16,6 +17,7 @@ enum {
 };
 
 struct shim_freed_ring shim_freed_rings[SHIM_FREED_RINGS];
+static __thread bool is_checking_all __attribute__((tls_model("initial-exec")));
 
 shim_freed *shim_freed_open(struct shim_freed_ring *ring)
 {
@@ -184,7 +186,7 @@ static void note_from_library(memsys_misuse misuse, const void *block, const cha
 {
     (void)context;
     bool is_write = misuse == MEMSYS_OVERRUN || misuse == MEMSYS_WRITE_AFTER_FREE;
-    bool is_live = misuse == MEMSYS_OVERRUN && shim.process->has_exited;
+    bool is_live = misuse == MEMSYS_OVERRUN && is_checking_all;
     shim_freed last = {.allocated = is_live ? find_live(block).stack : 0};
     if (!last.allocated)
         last = find_freed(block);
@@ -197,6 +199,28 @@ static void note_from_library(memsys_misuse misuse, const void *block, const cha
     snprintf(found.detail, sizeof found.detail, "%s", strchr(message, ':') + strlen(": "));
     if (!count_again(&found))
         note(&found);
+}
+
+/* A child of vfork shares our memory, and the slot is not its own. */
+static bool debugs_own_heap(void)
+{
+    return shim.backend && shim.settings.debugs && shim_getpid() == shim.pid;
+}
+
+void shim_misuse_check_last(void)
+{
+    if (!debugs_own_heap())
+        return;
+    is_checking_all = true;
+    memsys_debug_check_all();
+    is_checking_all = false;
+    shim.process->had_last_check = true;
+}
+
+void shim_misuse_go_on(void)
+{
+    if (debugs_own_heap())
+        shim.process->had_last_check = false;
 }
 
 bool shim_misuse_start_debugging(void)

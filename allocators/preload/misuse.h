@@ -7,8 +7,8 @@
 
 #pragma GCC visibility push(hidden)
 
-/* The latest frees, in rings that lie in the store. They are apart from the quarantine, which only
- * --lost has. Threads can share a ring, and may then lose an entry, but never a finding. */
+/* The latest frees, in rings that lie in the store. They are apart from the quarantine, which a
+ * watch lacks. Threads can share a ring, and may then lose an entry, but never a finding. */
 enum { SHIM_FREED_RINGS = 8 };
 
 typedef struct shim_freed {
@@ -45,6 +45,10 @@ void shim_misuse_mismatch(memsys_store_ref allocated, shim_family made_by, shim_
 
 /* Switches the library's debug mode on, with its findings noted as the others are. */
 bool shim_misuse_start_debugging(void);
+/* Debug mode's check of every block, before an exit or an exec. The second is for when that call
+ * has failed, so that another check is due. */
+void shim_misuse_check_last(void);
+void shim_misuse_go_on(void);
 /* In a forked child, which has left the parent's store. */
 void shim_misuse_restart(void);
 

@@ -108,7 +108,7 @@ static bool start_library(void)
         shim_lost_prepare();
     if (memsys_backend_open(settings->backend, &shim.backend) != MEMSYS_OK)
         return false;
-    if (settings->scans)
+    if (settings->scans || settings->debugs)
         shim.backend = shim_heap_open(shim.backend);
     if (memsys_set_backend(shim.backend) != MEMSYS_OK)
         return false;

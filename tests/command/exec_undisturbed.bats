@@ -203,10 +203,12 @@ END
     least=$(counted --leaks -- "$PRELOADED/footprint" 1 16 1 1)
     blocks=$(counted --leaks -- "$PRELOADED/footprint" 20000 16 1 1)
     stacks=$(counted --leaks -- "$PRELOADED/footprint" 20000 16 2000 1)
-    long=$(counted --leaks -- "$PRELOADED/footprint" 20000 16 2000 20)
+    # New addresses are used until the quarantine is full, which takes some ten rounds.
+    filled=$(counted --leaks -- "$PRELOADED/footprint" 20000 16 2000 15)
+    long=$(counted --leaks -- "$PRELOADED/footprint" 20000 16 2000 35)
     ((blocks - least > 20000 * 64 && blocks - least < 20000 * 100))
     ((stacks - blocks > 2000 * 200 && stacks - blocks < 2000 * 800))
-    ((long < stacks + 65536))
+    ((filled < stacks + (2 << 20) && long < filled + 65536))
 }
 
 @test "a full table is never within the budget" {

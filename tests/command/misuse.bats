@@ -39,6 +39,24 @@ tells() {
     done
 }
 
+@test "a second free is not taken for that of a newer block, whatever its size" {
+    for mode in --lost --leaks --debug; do
+        run -1 counted $mode -- "$MISUSES" double_reused
+        reports '[(.misuse | map(.kind) | unique), (.misuse | map(.count) | add)]' '[["double free"],3]'
+    done
+}
+
+@test "--debug checks before an exec, and does not pass a process that missed its last check" {
+    tells overrun_exec 'overrun by_malloc by_malloc -' --debug
+    counted --debug -- sh -c '"$0" none; exec "$0" none' "$MISUSES"
+    run -2 counted --debug -- "$MISUSES" bare_exit
+    contains "${lines[-1]}" 'missed the last check'
+    run -2 counted --debug --lost -- "$MISUSES" bare_exit
+    reports .misuse_incomplete true
+    run -2 counted --debug -- sh -c '"$0" killed; true' "$MISUSES"
+    contains "${lines[-1]}" 'missed the last check'
+}
+
 @test "a forked child tells a bad free from that of an inherited block" {
     counted --lost -- "$MISUSES" none child
     counted --debug -- "$MISUSES" none child
@@ -71,6 +89,7 @@ tells() {
     contains "$output" 'has 20 bytes, and was written at offset 20'
     tells overrun_kept 'overrun by_malloc by_malloc -' --debug
     tells after_free 'write after free first_free by_malloc first_free' --debug --lost
+    run -139 counted --debug -- "$MISUSES" after_free_large
     tells double 'double free bad_free by_malloc first_free' --debug
     run -0 --separate-stderr counted --debug --lost -- "$MISUSES" junk
     equal "$output" cb

@@ -1,9 +1,11 @@
 /* Misuses the heap in the way that the first argument names, or with "none" uses all of it well.
  * With "child" as the second, it does so in a forked child. */
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <new>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
@@ -60,6 +62,14 @@ static void allocate_alike()
     kept = static_cast<char *>(malloc(40));
 }
 
+static void reuse(size_t size)
+{
+    by_malloc(size);
+    first_free();
+    kept = static_cast<char *>(malloc(size));
+    bad_free();
+}
+
 static void use_well()
 {
     struct alignas(256) wide {
@@ -92,6 +102,8 @@ static void misuse(const char *way)
         by_malloc(40), first_free(), bad_free(), bad_free(), bad_free();
     if (is("double_large"))
         by_malloc(64 << 20), first_free(), bad_free();
+    if (is("double_reused"))
+        reuse(40), reuse(40 << 20), reuse(70 << 20);
     if (is("double_across"))
         by_malloc(40), std::thread(first_free).join(), bad_free();
     if (is("realloc_freed"))
@@ -114,8 +126,16 @@ static void misuse(const char *way)
         by_malloc(20), block[20 + zero] = 1, first_free();
     if (is("overrun_kept"))
         by_malloc(20), block[zero - 1] = 1;
+    if (is("overrun_exec"))
+        by_malloc(20), block[20 + zero] = 1, execlp("true", "true", nullptr);
+    if (is("bare_exit"))
+        execl("/", "fails", nullptr), syscall(SYS_exit_group, 0);
+    if (is("killed"))
+        raise(SIGTERM);
     if (is("after_free"))
         by_malloc(64), first_free(), block[32] = 1;
+    if (is("after_free_large"))
+        by_malloc(70 << 20), first_free(), block[1 << 20] = 1;
     if (is("junk"))
         by_malloc(8), printf("%02x\n", block[7] & 0xff), first_free();
 }

@@ -61,15 +61,19 @@ static void settle_balance(claim *adds_up, const shim_counts *counts)
     claim_pass(adds_up);
 }
 
-static void settle_misuse(claim *is_sound, const report_misuses *misuse)
+static void settle_misuse(claim *is_sound, const program_report *report)
 {
+    const report_misuses *misuse = &report->misuse;
     for (size_t i = 0; i < misuse->count; i++) {
         const report_misuse *each = &misuse->items[i];
         const report_group *known = each->at.stack.frame_count ? &each->at : NULL;
         claim_fail(is_sound, "%s%s%s", report_misuse_kinds[each->kind], known ? " in " : "",
                    known ? report_show_site(known) : "");
     }
-    if (misuse->is_incomplete)
+    if (misuse->is_incomplete && report->is_debugged)
+        claim_doubt(is_sound, "a process missed the last check of --debug, or the table of live "
+                              "blocks was full; let each call exit, or run a smaller job");
+    else if (misuse->is_incomplete)
         claim_doubt(is_sound, "the table of live blocks was full, so a bad free may have been "
                               "missed; run a smaller job, or raise the limits (ulimit -v, -f)");
     claim_pass(is_sound);
@@ -125,7 +129,7 @@ claim_list program_claims(const program_report *report)
     settle_processes(claims_add(&claims, NULL, "processes"), report);
     settle_balance(claims_add(&claims, NULL, "balance"), &report->counts);
     if (report->misuse.is_measured)
-        settle_misuse(claims_add(&claims, NULL, "misuse"), &report->misuse);
+        settle_misuse(claims_add(&claims, NULL, "misuse"), report);
     if (report->leaks.is_measured)
         settle_leaks(claims_add(&claims, NULL, "leaks"), &report->leaks);
     if (report->growth.is_measured)

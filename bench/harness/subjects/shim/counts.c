@@ -100,8 +100,8 @@ void session_retire(shim_session *session, uint32_t index, bool is_replaced)
     const segment_process *slot = session_read_slot(session, index);
     if (!slot->has_exited && !is_replaced)
         return; /* it may only be hidden from us */
-    if (slot->misuse_count)
-        return; /* its stacks are read at the end */
+    if (slot->misuse_count || (session->request.debug && !slot->had_last_check))
+        return; /* its misuse is judged at the end */
     give_back(session, slot->store, slot->store_size);
     __auto_type retired = &session->retired;
     shim_ending ending = slot->has_exited ? SHIM_EXITED : SHIM_REPLACED;
@@ -197,6 +197,11 @@ static void add_process(const shim_session *session, uint32_t index, const segme
         session_add_problem(counts, SHIM_UNKNOWN_END, slot->pid, process.command.items[0],
                             "ended without exit, and no wait for it was seen, so it may have "
                             "crashed; have its parent wait for it");
+    else if (session->request.debug && !slot->had_last_check && ending != SHIM_RUNNING &&
+             !process.is_out_of_scope)
+        session_add_problem(counts, SHIM_UNKNOWN_END, slot->pid, process.command.items[0],
+                            "missed the last check of --debug, as it was killed or ended by a "
+                            "bare system call; let it call exit");
     add_figures(&counts->total, &process.figures);
     ARENA_APPEND(counts->processes, counts->process_count, process);
 }

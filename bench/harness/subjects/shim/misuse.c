@@ -60,7 +60,8 @@ shim_misuses shim_read_misuse(shim_session *session, const shim_counts *counts)
         if (process->is_out_of_scope)
             continue;
         const segment_process *slot = session_read_slot(session, process->slot);
-        all.is_incomplete |= has_dropped_records(session, slot);
+        all.is_incomplete |=
+            has_dropped_records(session, slot) || (session->request.debug && !slot->had_last_check);
         if (slot->misuse_count)
             add_findings(session, process, slot, &all);
     }
