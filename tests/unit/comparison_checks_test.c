@@ -95,6 +95,23 @@ TEST(what_moved_with_a_regression_is_named)
     assert_contains(last_line(whole), named);
 }
 
+static const char *causes_with(int64_t cpu_ns, int64_t switches)
+{
+    row_list before = ALTERED("off", (sample->cpu_ns = 8000000, sample->context_switches = 20));
+    row_list after = ALTERED("off", (sample->wall_ns *= 5, sample->cpu_ns = cpu_ns,
+                                     sample->context_switches = switches));
+    comparison whole = judge(before, after, usual);
+    assert_int_equal(whole.cells[0].verdict, VERDICT_WORSE);
+    return text_join(whole.cells[0].causes, ", ");
+}
+
+TEST(what_grows_only_with_the_time_is_no_cause)
+{
+    assert_string_equal(causes_with(40000000, 100), "");
+    assert_string_equal(causes_with(40000000, 400), "20 times the context switches");
+    assert_string_equal(causes_with(8000000, 100), "5.0 times the context switches");
+}
+
 static row_list program(double slower, int64_t frees)
 {
     return EACH(invent((recipe){1, 10, .machine = log(slower)}),
@@ -191,6 +208,7 @@ int main(void)
         cmocka_unit_test(the_floor_of_memory_follows_the_noise_but_never_hides_a_doubling),
         cmocka_unit_test(the_memory_of_the_reference_is_not_judged),
         cmocka_unit_test(what_moved_with_a_regression_is_named),
+        cmocka_unit_test(what_grows_only_with_the_time_is_no_cause),
         cmocka_unit_test(a_program_is_judged_by_its_own_time_and_its_frees),
         cmocka_unit_test(metrics_are_judged_in_their_own_direction),
         cmocka_unit_test(tail_latency_has_a_threshold_and_a_floor),

@@ -57,12 +57,23 @@ static const char *describe(const struct figure *which, measurement then, measur
     return arena_format("%s more %s", amount_of(which, rise.centre), which->name);
 }
 
+/* The scheduler interrupts a thread the more often the longer it runs, so context switches are a
+ * cause only if they outgrew the CPU time. */
+static bool grew_with_time(const judgement *item, size_t field)
+{
+    double longer = measure(item->after, ROW_FIELD(cpu_ns)).centre /
+                    measure(item->before, ROW_FIELD(cpu_ns)).centre;
+    return field == ROW_FIELD(context_switches) &&
+           measure(item->after, field).centre <
+               LEAST_FACTOR * longer * measure(item->before, field).centre;
+}
+
 void judging_find_causes(judgement *item)
 {
     for (size_t i = 0; i < LENGTH(figures); i++) {
         const char *moved = describe(&figures[i], measure(item->before, figures[i].field),
                                      measure(item->after, figures[i].field));
-        if (moved)
+        if (moved && !grew_with_time(item, figures[i].field))
             text_list_add(&item->causes, moved);
     }
 }
