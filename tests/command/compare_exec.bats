@@ -123,12 +123,15 @@ edited() {
     edited 1 '.failed = 1'
 }
 
-@test "a peak that its error could explain is inconclusive" {
-    edited 0 '.peak.error_bytes = 65536'
+@test "a peak that its error could explain passes only if it is bounded" {
+    edited 0 '.peak.error_bytes = 20000'
+    reports .checks.peak.verdict '"bounded"'
+    edited 2 '.peak.error_bytes = 20000' --strict
+    edited 2 '.peak.error_bytes = 65536'
     jq '.peak.bytes += 20000' edited.json >near.json
-    judged 0 edited near
+    judged 2 edited near
     reports .checks.peak.verdict '"inconclusive"'
-    judged 2 edited near --strict
+    contains "${lines[-1]}" '--peak is exact'
     jq '.peak.bytes += 200000' edited.json >far.json
     judged 1 edited far
 }

@@ -26,11 +26,11 @@ static void settle_check(claim *no_worse, const comparison_rules *rules, const c
     const char *why =
         arena_format("%s%s%s", verdict_name(result->verdict), result->reason ? ": " : "",
                      result->reason ? result->reason : "");
-    bool is_undecided = result->verdict == VERDICT_INCONCLUSIVE && !result->lacks_figure;
     bool is_missing = result->verdict == VERDICT_MISSING;
-    if (result->verdict == VERDICT_SAME || result->verdict == VERDICT_BETTER)
+    if (result->verdict == VERDICT_SAME || result->verdict == VERDICT_BETTER ||
+        result->verdict == VERDICT_BOUNDED)
         claim_pass(no_worse);
-    else if ((is_missing && rules->allow_missing) || (is_undecided && !rules->strict))
+    else if (is_missing && rules->allow_missing)
         claim_waive(no_worse, "%s", why);
     else if (is_missing || result->verdict == VERDICT_WORSE)
         claim_fail(no_worse, "%s", why);

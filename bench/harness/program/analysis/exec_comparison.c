@@ -192,9 +192,11 @@ static void check_peak(exec_comparison *whole)
         if (error > 0)
             result.reason = arena_format("with threads, each may be %s too low; --peak is exact",
                                          show_bytes(error));
+        double bound = whole->rules.threshold * (whole->rules.strict ? 1 : COMPARISON_BOUND);
+        bool is_bounded = result.after + after_error <= (1 + bound) * result.before;
         if (result.verdict != exec_verdict_of(whole, result.before + before_error, result.after) ||
             result.verdict != exec_verdict_of(whole, result.before, result.after + after_error))
-            result.verdict = VERDICT_INCONCLUSIVE;
+            result.verdict = is_bounded ? VERDICT_BOUNDED : VERDICT_INCONCLUSIVE;
     } else if (before->has_peak || has_counted_peak(before)) {
         result.verdict = VERDICT_MISSING;
         result.reason = before->has_peak ? "NEW was run without --peak"
