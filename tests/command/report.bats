@@ -11,6 +11,18 @@ STORED=$ROOT/tests/data/format1.csv
     diff run.txt report.txt
 }
 
+@test "a row whose allocs and frees differ fails, though it has no live block" {
+    for frees in 99 100 101; do
+        printf '%s\n' format,run_id,workload,params,allocator,mode,threads,round,status,ops,wall_ns,peak_rss_bytes,live_blocks,allocs,frees,bytes_allocated,swap_guard \
+            "1,r,churn,,system,on,1,1,ok,100,1000,4096,0,100,$frees,800,held" >"$frees.csv"
+    done
+    run -0 "$HARNESS" report 100.csv
+    run -1 "$HARNESS" report 99.csv
+    contains "${lines[-1]}" '100 allocs but 99 frees'
+    run -1 "$HARNESS" compare 100.csv 101.csv
+    contains "${lines[-1]}" '100 allocs but 101 frees'
+}
+
 @test "every chart can stand alone as SVG" {
     for chart in ranking workloads scaling modes latency timeline; do
         "$HARNESS" report "$STORED" --svg=chart.svg "--chart=$chart"

@@ -23,6 +23,8 @@ static const char *describe_findings(const cell *samples)
                                            first->live_blocks == 1 ? "" : "s"));
     if (text_equal(first->swap_guard, "broken"))
         text_list_add(&parts, "swap guard broken");
+    if (parts.count == 0)
+        text_list_add(&parts, row_describe_finding(first));
     /* A leak's detail only repeats its live blocks. */
     const char *detail =
         text_equal(first->status, "leak") && first->live_blocks > 0 ? "" : first->detail;

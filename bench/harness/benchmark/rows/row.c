@@ -38,10 +38,19 @@ bool row_is_unjudged(const row *sample)
     return text_equal(sample->status, ROW_UNJUDGED);
 }
 
+/* The counters start at 0 and are read after the teardown, so with no block left they must agree.
+ */
+static bool counts_disagree(const row *sample)
+{
+    return sample->live_blocks == 0 && sample->allocs != NOT_MEASURED &&
+           sample->frees != NOT_MEASURED && sample->allocs != sample->frees;
+}
+
 bool row_is_finding(const row *sample)
 {
     return (!row_is_ok(sample) && !row_is_unjudged(sample)) ||
            text_equal(sample->swap_guard, "broken") || sample->failed > 0 ||
+           counts_disagree(sample) ||
            (sample->live_blocks != NOT_MEASURED && sample->live_blocks != 0);
 }
 
@@ -61,6 +70,9 @@ const char *row_describe_finding(const row *sample)
     if (sample->live_blocks != NOT_MEASURED && sample->live_blocks != 0 &&
         !(text_equal(sample->status, "leak") && *sample->detail))
         text_list_add(&parts, arena_format("%" PRId64 " live blocks", sample->live_blocks));
+    if (counts_disagree(sample))
+        text_list_add(&parts, arena_format("%" PRId64 " allocs but %" PRId64 " frees",
+                                           sample->allocs, sample->frees));
     if (sample->failed > 0 && row_is_ok(sample))
         text_list_add(&parts, arena_format("%" PRId64 " allocations failed", sample->failed));
     if (text_equal(sample->swap_guard, "broken"))
