@@ -111,7 +111,9 @@ TEST(a_slowdown_of_one_cell_is_caught)
 TEST(noise_buys_no_pass_and_no_failure)
 {
     assert_in_range(simulate("9% slower, in noise", (world){0.09, .spread = 0.1}).passed, 0, 2);
-    assert_in_range(simulate("identical, in noise", (world){.spread = 0.1}).failed, 0, 1);
+    tally found = simulate("identical, in noise", (world){.spread = 0.1});
+    assert_in_range(found.passed, 45, TRIALS);
+    assert_in_range(found.failed, 0, 1);
 }
 
 TEST(stalls_fail_only_if_they_are_one_sided_and_its_own)
@@ -120,10 +122,54 @@ TEST(stalls_fail_only_if_they_are_one_sided_and_its_own)
     tally found = simulate("NEW stalls", (world){.stalls_of_new = often});
     assert_in_range(found.failed, 45, TRIALS);
     assert_in_range(found.passed, 0, 2);
-    assert_in_range(simulate("both stall", (world){0, .stalls_of_old = often, often}).failed, 0, 1);
+    found = simulate("both stall", (world){0, .stalls_of_old = often, often});
+    assert_in_range(found.passed, 40, TRIALS);
+    assert_in_range(found.failed, 0, 1);
     found =
         simulate("NEW loses its CPU", (world){.stalls_of_new = often, .stalls_are_lost_cpu = true});
     assert_in_range(found.failed, 0, 1);
+}
+
+/* The status of one cell, in which NEW takes four times as long in round 5 and OLD in another. */
+static int status_with_stall(int rounds, int round_of_old, bool is_lost_cpu)
+{
+    row_list rows = invent((recipe){1, .rounds = rounds});
+    for (row *sample = rows.items; sample < rows.items + rows.count; sample++) {
+        if (row_is_reference(sample))
+            continue;
+        bool is_new = text_equal(sample->mode, "on");
+        bool is_stalled = sample->round == (is_new ? 5 : round_of_old);
+        sample->allocator = is_new ? "new" : "old";
+        sample->mode = "off";
+        sample->allocs = sample->bytes_allocated = NOT_MEASURED;
+        sample->wall_ns = is_stalled ? 4 * SECOND : SECOND;
+        sample->lost_cpu_ns = is_stalled && is_lost_cpu ? 3 * SECOND : 0;
+    }
+    return status_of(gate_judge(&job, rows));
+}
+
+TEST(one_long_stall_of_new_alone_is_not_passed_until_it_proves_cheap)
+{
+    assert_int_equal(status_with_stall(22, -1, false), EXIT_TROUBLE);
+    assert_int_equal(status_with_stall(90, -1, false), EXIT_TROUBLE);
+    assert_int_equal(status_with_stall(110, -1, false), EXIT_WELL);
+    assert_int_equal(status_with_stall(22, 9, false), EXIT_WELL);
+    assert_int_equal(status_with_stall(22, -1, true), EXIT_WELL);
+}
+
+TEST(the_whole_budget_is_there_for_the_first_32_rounds)
+{
+    truth = (world){0};
+    source = (noise){{4, 5, 6}};
+    row_list rows = run_gate();
+    for (int rounds = 7; rounds <= 8; rounds++) {
+        for (size_t g = 0; g < CELLS; g++) {
+            job.planned.groups[g].rounds = rounds;
+            job.planned.groups[g].spent_ns = job.planned.budget_ns / CELLS / 2;
+        }
+        gate_review(&job.planned, rows);
+        assert_int_equal(job.planned.groups[0].is_settled, rounds * CELLS >= 32);
+    }
 }
 
 TEST(stalls_fail_between_two_runs_unless_base_or_the_reference_had_them_too)
@@ -145,6 +191,8 @@ int main(void)
         cmocka_unit_test(a_slowdown_of_one_cell_is_caught),
         cmocka_unit_test(noise_buys_no_pass_and_no_failure),
         cmocka_unit_test(stalls_fail_only_if_they_are_one_sided_and_its_own),
+        cmocka_unit_test(one_long_stall_of_new_alone_is_not_passed_until_it_proves_cheap),
+        cmocka_unit_test(the_whole_budget_is_there_for_the_first_32_rounds),
         cmocka_unit_test(stalls_fail_between_two_runs_unless_base_or_the_reference_had_them_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

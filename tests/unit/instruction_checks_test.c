@@ -55,7 +55,7 @@ TEST(half_a_percent_is_the_threshold_on_any_machine)
     comparison same = against_counts(elsewhere(CHANGED(sample->instructions += 500)));
     assert_int_equal(status_of(same), EXIT_WELL);
     assert_int_equal(same.counts[VERDICT_SAME], 6);
-    assert_says(changes_summary(&same), "nothing was timed");
+    assert_says(changes_summary(&same), "nothing was timed; memory was not measured");
     assert_first(against_counts(elsewhere(CHANGED(sample->instructions += 501))), EXIT_FINDING,
                  VERDICT_WORSE, ASPECT_INSTRUCTIONS);
     assert_first(against_counts(CHANGED(sample->instructions -= 501)), EXIT_WELL, VERDICT_BETTER,

@@ -12,7 +12,7 @@
  * own passes no more often than this, however many others there are. */
 #define MISS_RATE 0.05
 /* Stalls that are this unlikely to be the machine's keep a cell from passing, though they do not
- * fail it. It takes three long ones with none on the other side. */
+ * fail it. */
 #define SUSPECT_STALLS 0.3
 /* A shared machine's speed differs by up to this factor between two runs. */
 #define MACHINE_DRIFT 1.5
@@ -108,7 +108,8 @@ static verdict verdict_on_stalls(const comparison_rules *rules, check *test, dou
         return VERDICT_WORSE;
     bool is_costly =
         test->change.centre > (rules->strict ? 1 : COMPARISON_BOUND) * rules->threshold;
-    return is_costly && own_p_value <= SUSPECT_STALLS ? VERDICT_INCONCLUSIVE : VERDICT_BOUNDED;
+    return test->doubt || (is_costly && own_p_value <= SUSPECT_STALLS) ? VERDICT_INCONCLUSIVE
+                                                                       : VERDICT_BOUNDED;
 }
 
 static void decide_family(const comparison_rules *rules, judgement *items, size_t count,

@@ -232,6 +232,15 @@ const char *changes_count_verdicts(const size_t *counts, const char *things)
                         text_join(parts, ", "));
 }
 
+static bool has_checked_memory(const comparison *whole)
+{
+    for (const judgement *item = whole->cells; item < whole->cells + whole->count; item++)
+        for (size_t i = 0; i < item->check_count; i++)
+            if (check_is_of_memory(&item->checks[i]))
+                return true;
+    return false;
+}
+
 const char *changes_summary(const comparison *whole)
 {
     bool passed = outcome_status(&whole->claims) == EXIT_WELL;
@@ -245,12 +254,16 @@ const char *changes_summary(const comparison *whole)
     else if (whole->timings.advice)
         text_list_add(&parts, "timing is advice");
     else if (passed && whole->timings.all)
-        text_list_add(&parts, arena_format("a slowdown of more than %.1f%% is ruled out in each",
-                                           ceil(1000 * whole->timings.highest) / 10));
+        text_list_add(
+            &parts,
+            arena_format("in the usual run, a slowdown of more than %.1f%% is ruled out in each",
+                         ceil(1000 * whole->timings.highest) / 10));
     else if (passed)
         text_list_add(&parts,
                       arena_format("instructions rose by at most %g%%, and nothing was timed",
                                    100 * whole->rules.count_threshold));
+    if (passed && !has_checked_memory(whole))
+        text_list_add(&parts, "memory was not measured");
     if (unlike.count)
         text_list_add(&parts, arena_format("the %s differ%s", text_join(unlike, " and the "),
                                            unlike.count == 1 ? "s" : ""));

@@ -105,7 +105,7 @@ void gate_review(const schedule *planned, row_list rows)
     for (size_t i = 0; of_cells < least && !has_failed && i < whole.overall_count; i++)
         of_all = greater(of_all, need_of_cell(&whole.overall[i]));
     if (rounds < ROUNDS_TO_SEE_STALLS && !has_failed && whole.timings.tested)
-        of_all = greater(of_all, NEEDS_DETAIL);
+        of_all = greater(of_all, NEEDS_VERDICT);
     for (schedule_group *group = planned->groups; group < end; group++) {
         need own = greater(of_all, need_of_group(&whole, group));
         group->weight = weights[own];
