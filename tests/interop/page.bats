@@ -45,7 +45,7 @@ sound() {
     run -1 "$HARNESS" compare "$STORED" slower.csv --html=changes.html
     found=$(inspect changes.html dark 1280)
     sound "$found" true
-    equal "$(jq -r '.charts | join(" ")' <<<"$found")" 'time stats'
+    equal "$(jq -r '.charts | join(" ")' <<<"$found")" 'time alloc-tail free-tail stats'
     contains "$(jq -r .text <<<"$found")" 'worse +100%'
 }
 

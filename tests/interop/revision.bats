@@ -17,7 +17,7 @@ load ../support/command
     contains "$output" 'make baseline'
     make baseline "${small[@]}"
     run make compare
-    contains "$output" 'of 2 cells (0 worse'
+    contains "$output" 'of 4 cells (0 worse'
     cp results/baseline.csv earlier.csv
 
     sed -i '0,/WORK_SLICES(/s//work_alloc(on, 8); &/' bench/workloads/churn.c

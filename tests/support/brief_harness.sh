@@ -34,6 +34,6 @@ case $status in
 1) grep -q '^Failed: ' "$PAGE" && grep -q '^Failed: ' "$said" "$said.out" ;;
 # These need more time than they were given to reach a verdict.
 2) [[ $command =~ ^(gate|compare|history|soak|stress|report)$ || $words == *" --watch="* ]] &&
-    grep -q '^Not judged: ' "$said" "$said.out" ;;
+    grep -q '^Not judged: ' "$said" "$said.out" && ! grep -q 'could not do its job' "$said" "$said.out" ;;
 *) false ;;
 esac
