@@ -79,7 +79,7 @@ static uint32_t add_child(memsys_rule_tree *tree, uint32_t parent, memsys_step s
     step.pattern = (memsys_excerpt){end - length, end};
     if (!memsys_list_push(&tree->nodes, (&(memsys_rule_node){.step = step, .parent = parent})))
         return 0;
-    tree->nodes.items[parent].child_kinds |= 1 << step.kind;
+    tree->nodes.items[parent].child_kinds |= (uint8_t)(1U << step.kind);
     if (step.kind == MEMSYS_STEP_ANY_FRAMES)
         tree->nodes.items[parent].any_frames = number;
     else if (has_wildcards(step))

@@ -77,8 +77,9 @@ static void run_round(runner *running, schedule_group *group)
 
 static bool can_go_on(const runner *running, const schedule_group *group)
 {
+    int64_t round_ns = group->rounds ? group->spent_ns / group->rounds : 0;
     return !group->is_settled && !group->once && !process_interrupted() &&
-           running->spent_ns + group->spent_ns / group->rounds <= running->planned->budget_ns &&
+           running->spent_ns + round_ns <= running->planned->budget_ns &&
            running->rows.count + group->count <= SCHEDULE_MOST_SAMPLES;
 }
 
