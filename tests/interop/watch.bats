@@ -59,7 +59,8 @@ prepare_cache_server() {
         prepare_nginx
         watched 12 "$way" -- "${NGINX[@]}"
         equal "$status" 0
-        reports '[.growth.verdict, .growth.idle_seconds, .allocs > 10000, .exit_status]' '["steady",0,true,0]'
+        # It is idle until await_url has found it.
+        reports '[.growth.verdict, .growth.idle_seconds < 3, .allocs > 10000, .exit_status]' '["steady",true,true,0]'
         contains "$(<lines)" '3 processes: '
     done
     gzip -t heap.pb.gz
