@@ -58,7 +58,7 @@ static void file_node(memsys_rule_tree *tree, uint32_t number)
     *first = number;
     if (best) {
         best->count++;
-        parent->filed_kinds |= 1 << node->step.kind;
+        parent->filed_kinds |= (uint8_t)(1U << node->step.kind);
     }
 }
 
