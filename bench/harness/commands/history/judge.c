@@ -18,7 +18,7 @@
  * which so many may come in a row. */
 #define FAINT 8.0
 enum { MOST_STRAYS = 2 };
-enum { SHORT_HASH = 10, SHORTEST_HASH = 7 };
+enum { SHORTEST_HASH = 7 };
 
 typedef struct judging {
     const past *all;
@@ -26,12 +26,6 @@ typedef struct judging {
     past_verdict *verdict;
     const char *latest, *previous; /* commits; the second is NULL if there is only one */
 } judging;
-
-const char *past_short_name(const past_run *run)
-{
-    bool is_hash = strspn(run->commit, "0123456789abcdef") >= 40;
-    return is_hash ? arena_copy(run->commit, SHORT_HASH) : run->commit;
-}
 
 const char *past_suspects(const past_change *change)
 {
@@ -61,12 +55,6 @@ static size_t find_accepted(const judging *by, const past_series *own, const ste
             if (names_run(by->rules.accepted.items[a], own->readings[i].run))
                 return i;
     return SIZE_MAX;
-}
-
-size_t past_machine_of(const past_series *own, size_t nth)
-{
-    const past_run *run = own->readings[nth].run;
-    return own->figure->is_count ? run->toolchain : run->machine;
 }
 
 /* What is added before a logarithm is taken, since a count may be 0. */

@@ -12,6 +12,8 @@
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
+enum { SHORT_HASH = 10 };
+
 /* What one run has of one cell. */
 typedef struct extract {
     const row *first;
@@ -249,4 +251,16 @@ past past_read(text_list paths, bool allow_missing, claim_list *claims)
         give_up("%s", error.text);
     put_in_order(&in);
     return in.all;
+}
+
+const char *past_short_name(const past_run *run)
+{
+    bool is_hash = strspn(run->commit, "0123456789abcdef") >= 40;
+    return is_hash ? arena_copy(run->commit, SHORT_HASH) : run->commit;
+}
+
+size_t past_machine_of(const past_series *own, size_t nth)
+{
+    const past_run *run = own->readings[nth].run;
+    return own->figure->is_count ? run->toolchain : run->machine;
 }
