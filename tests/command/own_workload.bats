@@ -61,6 +61,8 @@ refused() {
     equal "$(query r.csv "select distinct status from r")" crash
 }
 
+# Under ASan, the quarantine of its plain blocks makes RSS grow, and the soak rightly fails.
+# bats test_tags=plain
 @test "one that makes no counted allocation is not balanced, and not judged" {
     changed 's/work_fill(.*/;/; /work_free_slots(/d; s/work_replace(.*/{ void *volatile block = __builtin_malloc(8); __builtin_free(block); }/'
     for mode in off on atomic; do

@@ -68,6 +68,8 @@ field() {
     contains "${lines[-1]}" 'Too short to tell'
 }
 
+# Under ASan, the quarantine makes RSS grow, and the soak rightly fails.
+# bats test_tags=plain
 @test "an interrupted soak passes nothing, and lists what it never began" {
     run timeout --foreground --preserve-status 2 "$HARNESS" soak --allocator=system,jemalloc --threads=1 \
         --scale=0.002 --json=out.json
