@@ -74,3 +74,10 @@ const char *summary_place(const standing *result)
                ? "-"
                : arena_format("%zu%s", result->place, result->tied ? " (tie)" : "");
 }
+
+tone summary_speed_tone(estimate speed, bool is_baseline)
+{
+    if (is_baseline)
+        return TONE_FAINT;
+    return speed.low > 1 ? TONE_GOOD : speed.high < 1 ? TONE_WARNING : TONE_PLAIN;
+}

@@ -18,6 +18,7 @@ void summary_add_group(table *rows, const cell_group *group, const cell_group **
 const char *summary_cell_name(const cell *samples);
 const char *summary_ratio(double ratio);
 const char *summary_interval(estimate ratio);
+tone summary_speed_tone(estimate speed, bool is_baseline);
 /* Of one that may be NULL. */
 const char *summary_place(const standing *result);
 const char *summary_count(double count);

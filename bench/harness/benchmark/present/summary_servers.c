@@ -28,11 +28,7 @@ static void add_metric(table *rows, const cell_group *group, const metric *which
         table_add(rows, name);
         table_add(rows, baseline_main_name(each));
         table_add(rows, metrics_show(cell_metrics_median(each, which), which));
-        table_add_toned(rows,
-                        each == baseline ? TONE_FAINT
-                        : speed.low > 1  ? TONE_GOOD
-                        : speed.high < 1 ? TONE_WARNING
-                                         : TONE_PLAIN,
+        table_add_toned(rows, summary_speed_tone(speed, each == baseline),
                         summary_ratio(ratio.centre));
         table_add_toned(rows, TONE_FAINT, each == baseline ? "" : summary_interval(ratio));
         table_add(rows, summary_place(ranking_find(&order, each->first->allocator)));

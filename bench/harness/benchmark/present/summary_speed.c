@@ -12,11 +12,7 @@ static void add_speed(table *rows, const cell *samples, const cell *baseline)
     double rate = speed_ops_per_second(samples);
     table_add(rows, summary_cell_name(samples));
     table_add(rows, row_is_program(samples->first) ? show_duration(1e9 / rate) : show_rate(rate));
-    table_add_toned(rows,
-                    samples == baseline ? TONE_FAINT
-                    : speed.low > 1     ? TONE_GOOD
-                    : speed.high < 1    ? TONE_WARNING
-                                        : TONE_PLAIN,
+    table_add_toned(rows, summary_speed_tone(speed, samples == baseline),
                     summary_ratio(speed.centre));
     table_add_toned(rows, TONE_FAINT, samples == baseline ? "" : summary_interval(speed));
     table_add(rows, show_bytes(cells_median(samples, ROW_FIELD(peak_rss_bytes))));
