@@ -2,6 +2,7 @@
 # make bench         the benchmark (mk/bench.mk lists its variables)
 # make test          unit and command tests, plain and under the sanitizers
 # make test-interop  tests that need a heavy outside tool
+# make test-newest   `make test` in a root of Debian sid
 # make lint          format, clang-tidy, shellcheck, and strict warnings from gcc and clang
 #
 # CC, CFLAGS, CPPFLAGS and LDFLAGS are honoured. Targets that need Debian packages install the
@@ -9,7 +10,7 @@
 
 # Builds in one checkout take turns: make starts itself again under a lock on this folder. These
 # goals build only through a make of their own, so they do not hold the lock while they run.
-LONG_GOALS := bench bench-quick baseline compare calibrate fuzz fuzz-build test test-interop
+LONG_GOALS := bench bench-quick baseline compare calibrate fuzz fuzz-build test test-interop test-newest
 ifneq ($(if $(filter-out $(LONG_GOALS),$(or $(MAKECMDGOALS),all)),$(MEMSYS_TURN),$(CURDIR)),$(CURDIR))
 .PHONY: turn $(MAKECMDGOALS)
 turn:

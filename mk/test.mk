@@ -29,7 +29,7 @@ $(TEST_ALLOCATORS): $(BUILD)/%.so: %.c $(wildcard tests/allocators/*.h) $(BUILD)
 	$(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CFLAGS) -fPIC -fno-builtin -pthread -shared \
 		$(ALLOCATOR_LINK_FLAGS) -o $@ $<
 
-.PHONY: test test-interop test-build test-build-unit test-build-asan test-build-tsan
+.PHONY: test test-interop test-newest test-build test-build-unit test-build-asan test-build-tsan
 test-build-unit: $(UNIT_TESTS) $(TEST_ALLOCATORS)
 test-build: all test-build-unit $(TEST_PROGRAMS)
 
@@ -50,3 +50,7 @@ test-interop:
 	$(call set_up,build bench test interop)
 	+$(SUBMAKE) test-build
 	BUILD=$(BUILD) JOBS=$(JOBS) scripts/run-tests.sh interop
+
+test-newest:
+	$(call set_up,newest)
+	scripts/test-newest.sh

@@ -41,7 +41,7 @@ echo "setup: installing missing packages:$missing" >&2
 new_services=
 for package in $missing; do
     case $package in
-    nginx | postgresql) [ -e "${INIT_SCRIPTS:-/etc/init.d}/$package" ] || new_services="$new_services $package" ;;
+    nginx | postgresql | redis-server) [ -e "${INIT_SCRIPTS:-/etc/init.d}/$package" ] || new_services="$new_services $package" ;;
     esac
 done
 
