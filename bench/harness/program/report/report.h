@@ -10,6 +10,27 @@
 #include "subjects/shim/shim.h"
 #include "trace/trace.h"
 
+/* Every resident byte belongs to one part. The last two stand for those that the kernel's files
+ * cannot tell apart, in a process that has no shim. */
+#define RESIDENT_PART_LIST(X)                                                                      \
+    X(LIVE, "live", "live blocks")                                                                 \
+    X(PINNED, "pinned", "free bytes on pages that hold a live block")                              \
+    X(RETAINED, "retained", "the allocator's pages with no live block")                            \
+    X(MAPPED, "mapped", "private memory that the program mapped")                                  \
+    X(STACKS, "stacks", "threads' stacks")                                                         \
+    X(SHARED, "shared", "shared memory")                                                           \
+    X(FILES, "files", "code and mapped files")                                                     \
+    X(MEMSYS, "memsys", "the tables of memsys")                                                    \
+    X(OTHER, "other", "the rest")                                                                  \
+    X(HEAP, "heap", "the heap below the program break")                                            \
+    X(ANONYMOUS, "anonymous", "other private memory")
+#define RESIDENT_PART_ID(id, name, meaning) RESIDENT_##id,
+
+typedef enum resident_part {
+    RESIDENT_PART_LIST(RESIDENT_PART_ID) RESIDENT_PARTS,
+    RESIDENT_NO_PART = RESIDENT_PARTS
+} resident_part;
+
 /* What one stack, or one site, accounts for. */
 typedef struct report_group {
     const memsys_profile *frames; /* the same for all groups of a list */
@@ -30,6 +51,7 @@ typedef struct report_group {
             double rate, low, high; /* bytes an hour, with a 95% interval */
         } rise;
     };
+    resident_part part; /* in the groups of `resident` and of `growth` */
 } report_group;
 
 typedef struct report_groups {
@@ -62,6 +84,21 @@ typedef struct report_measure {
     report_groups sites;                     /* all of them, the largest first */
     report_graph graph;                      /* of all stacks, if some are not listed */
 } report_measure;
+
+/* Bytes by part. A part that was not told apart is NaN, and its bytes are in another. */
+typedef struct report_parts {
+    bool is_measured;
+    double of[RESIDENT_PARTS];
+} report_parts;
+
+typedef struct report_resident {
+    bool is_measured;
+    double seconds; /* at which it was read */
+    double bytes; /* the kernel's figure, with explicit huge pages; the parts should add up to it */
+    double swapped; /* these bytes are not resident, and in no part */
+    report_parts parts;
+    report_groups groups; /* the largest of every part, the largest first */
+} report_resident;
 
 typedef struct report_amount {
     double blocks, bytes;
@@ -112,11 +149,14 @@ typedef struct report_growth {
     double seconds, warm_up_seconds, idle_seconds;
     int64_t workers;
     double rate, resident_rate, smallest_seen; /* bytes an hour */
-    report_groups groups;                      /* the fastest first */
+    resident_part part;                        /* that grows fastest, or RESIDENT_NO_PART */
+    double part_rate;                          /* its bytes an hour */
+    report_groups groups;                      /* of every part, the fastest first */
 } report_growth;
 
 typedef struct report_point {
     double seconds, live_bytes, resident;
+    report_parts parts;
 } report_point;
 
 typedef struct report_series {
@@ -161,6 +201,7 @@ typedef struct program_report {
     report_suppression *suppressions; /* every pattern, in the files' order */
     size_t suppression_count;
     report_growth growth;
+    report_resident resident;
     report_measure live, peak, allocations;
     report_point *points;
     size_t point_count;
