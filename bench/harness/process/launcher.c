@@ -1,6 +1,7 @@
 #include "process/launcher.h"
 
 #include "base/command.h"
+#include "process/memory.h"
 #include "process/spawn.h"
 #include "process/tree.h"
 
@@ -8,6 +9,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -297,18 +299,53 @@ static void stop_stragglers(errand *shared, tracer *follower, const sigset_t *si
     stop_all(follower, signals);
 }
 
+typedef struct peak_watch {
+    tree known;
+    int64_t next_search_ns;
+} peak_watch;
+
+/* The kernel's peak leaves out explicit huge pages, so where there are any we must look. To read a
+ * process is cheap, but to find the processes is not. */
+static void watch_peak(errand *shared, peak_watch *watch)
+{
+    enum { REST_PER_SEARCH = 50 };
+    if (process_now_ns() >= watch->next_search_ns) {
+        int64_t used_ns = tree_cpu_ns(0);
+        free(watch->known.members);
+        watch->known = tree_look(getpid());
+        watch->next_search_ns = process_now_ns() + REST_PER_SEARCH * (tree_cpu_ns(0) - used_ns);
+    }
+    process_memory memory;
+    for (size_t i = 0; i < watch->known.count; i++)
+        if (memory_read(watch->known.members[i].id, &memory) == MEMORY_READ && memory.huge)
+            shared->peak_rss_bytes = MAX(shared->peak_rss_bytes, memory.resident);
+}
+
+static void await_first(errand *shared, tracer *follower, pid_t first, const sigset_t *signals)
+{
+    int flags = memory_has_huge_pool() ? WNOHANG : 0;
+    peak_watch watch = {0};
+    for (pid_t ended; (ended = tracer_wait(follower, &shared->status, flags)) != first;) {
+        if (ended < 0)
+            fail_to_start(shared, errno);
+        if (ended == 0) {
+            watch_peak(shared, &watch);
+            sigtimedwait(signals, NULL, &(struct timespec){.tv_nsec = 5 * MILLISECOND});
+        }
+    }
+    free(watch.known.members);
+}
+
 static void run_to_end(errand *shared, text_list words)
 {
     tracer follower;
     spawned_child first = start_program(shared, words, NULL, &follower);
-    for (pid_t ended = 0; ended != first.id;)
-        if ((ended = tracer_wait(&follower, &shared->status, 0)) < 0)
-            fail_to_start(shared, errno);
-    shared->start_failure = spawn_failure(first);
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
     sigprocmask(SIG_BLOCK, &signals, NULL);
+    await_first(shared, &follower, first.id, &signals);
+    shared->start_failure = spawn_failure(first);
     bool are_gone = await_stragglers(&follower, &signals,
                                      shared->status ? 0 : LAUNCHER_STRAGGLER_SECONDS * SECOND);
     tracer_conclude(&follower);
@@ -316,7 +353,7 @@ static void run_to_end(errand *shared, text_list words)
         stop_stragglers(shared, &follower, &signals);
     struct rusage usage = {0};
     getrusage(RUSAGE_CHILDREN, &usage);
-    shared->peak_rss_bytes = usage.ru_maxrss * 1024;
+    shared->peak_rss_bytes = MAX(shared->peak_rss_bytes, usage.ru_maxrss * 1024);
     shared->has_ended = true;
 }
 

@@ -1,7 +1,7 @@
 #include "process/process.h"
 
 #include "base/quantity.h"
-#include "base/system_file.h"
+#include "process/memory.h"
 #include "process/spawn.h"
 
 #include <errno.h>
@@ -115,9 +115,9 @@ static bool collect_errors(process_handle *child)
 /* Filling one giant block can take seconds, and is progress too. */
 static void feel_pulse(process_handle *child)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/status", (int)child->id);
-    int64_t resident = system_file_number(path, "VmRSS:") * 1024;
+    process_memory memory = {0};
+    memory_read(child->id, &memory);
+    int64_t resident = memory.resident;
     uint64_t beats = __atomic_load_n(child->request.pulse, __ATOMIC_RELAXED);
     if (beats != child->beats || resident > child->outcome.peak_resident + BUSY_GROWTH)
         child->still_ns = 0;

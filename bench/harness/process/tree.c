@@ -1,7 +1,7 @@
 #include "process/tree.h"
 
 #include "base/quantity.h"
-#include "base/system_file.h"
+#include "process/memory.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -138,37 +139,31 @@ bool tree_has(const tree *all, pid_t id)
     return found && found->state != 'Z';
 }
 
-static int64_t bytes_in(const char *text, const char *key)
+static void copy_total(const memory_mapping *total, void *copy)
 {
-    const char *line = strstr(text, key);
-    return line ? strtoll(line + strlen(key), NULL, 10) * 1024 : 0;
-}
-
-static int64_t larger(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
+    *(memory_mapping *)copy = *total;
 }
 
 /* Proportional shares add up to each page once, unless outsiders share it too, as they do libc's.
  * So files count as no less than one process has of them, and a lone process comes to its RSS. */
 tree_memory tree_measure_memory(const tree *all)
 {
-    int64_t shares = 0, file_shares = 0, most_of_files = 0, largest_peak = 0;
+    int64_t shares = 0, file_shares = 0, most_of_files = 0, shared_huge = 0, largest_peak = 0;
     for (const tree_member *each = all->members; each < all->members + all->count; each++) {
-        char text[4096];
-        char status[64];
-        snprintf(status, sizeof status, "/proc/%d/status", (int)each->thread);
-        if (!read_of(each->thread, "smaps_rollup", text, sizeof text)) {
-            if (system_file_number(status, "VmRSS:") > 0)
-                return (tree_memory){-1, -1};
-            continue; /* it has ended */
-        }
-        shares += bytes_in(text, "\nPss:");
-        file_shares += bytes_in(text, "\nPss_File:");
-        most_of_files = larger(most_of_files, system_file_number(status, "RssFile:") * 1024);
-        largest_peak = larger(largest_peak, system_file_number(status, "VmHWM:") * 1024);
+        memory_mapping total;
+        process_memory memory;
+        memory_reading reading = memory_visit(each->id, MEMORY_TOTAL, copy_total, &total, &memory);
+        if (reading == MEMORY_HIDDEN)
+            return (tree_memory){-1, -1};
+        if (reading != MEMORY_READ)
+            continue;
+        shares += total.share - total.file_share;
+        file_shares += total.file_share;
+        most_of_files = MAX(most_of_files, memory.files);
+        shared_huge = MAX(shared_huge, total.shared_huge);
+        largest_peak = MAX(largest_peak, memory.peak);
     }
-    return (tree_memory){shares - file_shares + larger(file_shares, most_of_files), largest_peak};
+    return (tree_memory){shares + shared_huge + MAX(file_shares, most_of_files), largest_peak};
 }
 
 size_t tree_signal(pid_t root, int signal_number)

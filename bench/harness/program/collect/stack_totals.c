@@ -1,12 +1,13 @@
 #include "program/collect/stack_totals.h"
 
+#include "process/memory.h"
 #include "profile/capture/thread_totals.h"
-#include "program/collect/process_memory.h"
 #include "subjects/shim/session.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <time.h>
 
@@ -16,6 +17,7 @@ typedef struct stack_totals_process {
     bool is_replaced, has_ended;
     double cpu_seconds;
     process_memory memory;
+    int64_t own_shared; /* without the shim's records */
     memsys_snapshot_source source; /* mapping the store afresh would be most of a look's cost */
     /* 1 + its number in the totals, or 0 if it is not known yet. */
     MEMSYS_LIST(uint32_t) stacks;  /* for each row, the oldest page first */
@@ -220,15 +222,48 @@ static void read_store(stack_totals *all, stack_totals_process *process)
         unmap_store(process);
 }
 
+typedef struct shared_mappings {
+    const char *shim_file;
+    bool has_own; /* the program's, and not the shim's */
+    int64_t own_bytes, shim_bytes;
+} shared_mappings;
+
+static void add_shared(const memory_mapping *mapping, void *context)
+{
+    shared_mappings *found = context;
+    if (!mapping->is_shared)
+        return;
+    bool is_own = !strstr(mapping->name, found->shim_file);
+    found->has_own |= is_own;
+    *(is_own ? &found->own_bytes : &found->shim_bytes) += mapping->resident;
+}
+
+/* To walk every page is slow, so it is done only if there is something to find. */
+static int64_t own_shared_bytes(pid_t pid, const char *shim_file)
+{
+    shared_mappings found = {.shim_file = shim_file};
+    process_memory memory = {0};
+    memory_visit(pid, MEMORY_ADDRESSES, add_shared, &found, &memory);
+    if (found.has_own)
+        memory_visit(pid, MEMORY_AMOUNTS, add_shared, &found, &memory);
+    /* A shared mapping can also be of a file on disk, which the kernel counts among the files. */
+    return MIN(found.own_bytes, MAX(memory.shared - found.shim_bytes, 0));
+}
+
 static bool note_memory(stack_totals *all, stack_totals_process *process)
 {
     process_memory *memory = &process->memory;
-    if (!process_memory_read(memory, process->pid, shim_name(all->session)))
+    int64_t earlier_shared = memory->shared;
+    if (memory_read(process->pid, memory) == MEMORY_ENDED)
         return false;
-    all->anonymous += memory->anonymous + memory->shared;
-    all->resident += memory->anonymous + memory->shared + memory->files;
+    if (memory->shared != earlier_shared)
+        process->own_shared = own_shared_bytes(process->pid, shim_name(all->session));
+    int64_t unshared = memory->anonymous + memory->huge;
+    /* A leak whose pages go to swap leaves RSS level. */
+    all->anonymous += unshared + process->own_shared + memory->swapped;
+    all->resident += unshared + process->own_shared + memory->files;
     /* A young worker that touches more and more of a shared cache does not grow itself. */
-    all->current.anonymous_bytes = (double)memory->anonymous;
+    all->current.anonymous_bytes = (double)(unshared + memory->swapped);
     return true;
 }
 

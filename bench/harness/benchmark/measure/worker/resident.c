@@ -1,29 +1,28 @@
 #include "benchmark/measure/worker/resident.h"
 
 #include "base/system_file.h"
+#include "process/memory.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
-static int64_t bytes_in(const char *path, const char *key)
-{
-    int64_t kibibytes = system_file_number(path, key);
-    return kibibytes < 0 ? -1 : kibibytes * 1024;
-}
-
 int64_t resident_now(void)
 {
-    return bytes_in("/proc/self/status", "VmRSS:");
+    process_memory memory;
+    return memory_read(0, &memory) == MEMORY_READ ? memory.resident : -1;
 }
 
 int64_t resident_peak(void)
 {
-    return bytes_in("/proc/self/status", "VmHWM:");
+    process_memory memory;
+    return memory_read(0, &memory) == MEMORY_READ ? memory.peak : -1;
 }
 
+/* memory_visit would allocate. */
 int64_t resident_in_huge_pages(void)
 {
-    return bytes_in("/proc/self/smaps_rollup", "AnonHugePages:");
+    int64_t kibibytes = system_file_number("/proc/self/smaps_rollup", "AnonHugePages:");
+    return kibibytes < 0 ? -1 : kibibytes * 1024;
 }
 
 void resident_reset_peak(void)
