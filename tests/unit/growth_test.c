@@ -37,8 +37,9 @@ static void record(history *past, shape form)
         double leak = form.is_unseen ? 0 : form.doubles ? exp2(ceil(log2(touched))) : touched;
         double leaked_blocks = form.doubles ? 1 : leak / 200;
         double resident = filled * 2e7 + touched + form.strands * worked;
-        history_add(past, (growth_point){now, cache + leak, blocks + leaked_blocks, resident,
-                                         resident, 1e4 * worked, form.polls ? now : worked});
+        history_add(past,
+                    (growth_point){now, cache + leak, blocks + leaked_blocks, resident, resident,
+                                   1e4 * worked, .cpu_seconds = form.polls ? now : worked});
         history_set_stack(past, CACHE, cache, blocks);
         history_set_stack(past, LEAK, leak, leaked_blocks);
         before = worked;

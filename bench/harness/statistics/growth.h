@@ -1,5 +1,6 @@
 /* Does memory keep growing, and whose fault is it? This is the one verdict of `soak` and of
- * `exec --watch`. Each stack's live bytes, their sum, and RSS are judged by trend.h.
+ * `exec --watch`. Each stack's live bytes, their sum, and RSS are judged by trend.h. The parts of
+ * RSS then say where the growth is. Bytes that only move from one stack to another are no growth.
  *
  * Unlike a workload between passes, a server is seen in the middle of its work, which adds two
  * rules. A series that goes down as well as up must rise by more than it ever fell, and in each
@@ -7,6 +8,7 @@
  * And a leak shows only under load, so time in which the program was idle is no evidence. */
 #pragma once
 
+#include "statistics/resident.h"
 #include "statistics/trend.h"
 
 #include <stdbool.h>
@@ -17,8 +19,11 @@ enum { GROWTH_RESIDENT_FLOOR = 128 << 10 };
 typedef struct growth_point {
     double seconds;
     double live_bytes, live_blocks;
-    double resident, anonymous; /* bytes; the second leaves out files' pages, and is judged */
-    double allocs, cpu_seconds; /* so far */
+    double resident, anonymous;   /* bytes; the second leaves out files' pages, and is judged */
+    double allocs, cpu_seconds;   /* so far */
+    double files;                 /* judged apart, as the kernel drops them when the rest grows */
+    bool has_parts;               /* a split is slow, so some points may have none */
+    double parts[RESIDENT_PARTS]; /* NaN for those that are not told apart */
 } growth_point;
 
 typedef struct growth_stack_series {
@@ -26,11 +31,20 @@ typedef struct growth_stack_series {
     double block_bytes; /* the mean size of its blocks, when it last had some */
 } growth_stack_series;
 
+/* The resident bytes of one part that one stack accounts for, at the points that have parts. */
+typedef struct growth_holder_series {
+    resident_part part;
+    size_t stack;
+    float *bytes;
+} growth_holder_series;
+
 typedef struct growth_series {
     const growth_point *points; /* the earliest first */
     size_t count;
     const growth_stack_series *stacks;
     size_t stack_count;
+    const growth_holder_series *holders;
+    size_t holder_count;
 } growth_series;
 
 typedef struct growth_rules {
@@ -43,8 +57,11 @@ typedef struct growth_rules {
 
 typedef struct growth_of_stack {
     size_t stack;
-    double live_bytes; /* at the latest point */
-    trend rise;
+    double bytes; /* at the latest point */
+    trend rise;   /* without an interval if it was split too seldom, or rises unevenly */
+    resident_part part;
+    bool
+        is_resident; /* they are resident bytes of that part, and not the size of its live blocks */
 } growth_of_stack;
 
 typedef struct growth {
@@ -54,9 +71,10 @@ typedef struct growth {
     bool by_allocator; /* RSS grows by more than they explain */
     double seconds, warm_up_seconds;
     double idle_seconds; /* of `seconds`, those that were left out */
-    trend live, resident;
+    trend live, resident, files;
     /* Of live bytes an hour, if they grow. One stack can grow while their sum does not. */
     double program_rate;
+    double part_rates[RESIDENT_PARTS]; /* bytes an hour of each part that grows, or else 0 */
     /* The growing stacks, fastest first. Without one, those that are unsettled, largest first. */
     growth_of_stack *stacks;
     size_t count;
@@ -70,3 +88,7 @@ typedef struct growth {
 /* The result's list of stacks is in the arena. */
 growth growth_judge(growth_series past, growth_rules rules);
 void growth_sort_stacks(growth *found);
+/* RESIDENT_NO_PART if none is known to grow. */
+resident_part growth_fastest_part(const growth *found);
+/* The smallest rate that would have been seen in any part, or NaN. */
+double growth_smallest_seen(const growth *found);

@@ -134,6 +134,8 @@ double trend_most_resident(double bytes, double blocks)
 
 const char *trend_show_rate(trend growth)
 {
+    if (isnan(growth.low))
+        return arena_format("%s an hour", show_bytes(growth.rate));
     return arena_format("%s an hour (95%% interval %s to %s)", show_bytes(growth.rate),
                         show_bytes(growth.low), show_bytes(growth.high));
 }

@@ -10,53 +10,115 @@ static const char *blind_spot_of(const stack_totals *stacks, bool was_cut_short)
 {
     if (was_cut_short)
         return "SIGTERM ended the watch before --duration had passed";
-    if (stacks->is_partial)
+    if (stacks && stacks->is_partial)
         return "some blocks are missing from the totals by stack; raise the limits (ulimit -v, -f)";
-    if (stacks->has_foreign_ids)
+    if (stacks && stacks->has_foreign_ids)
         return "RSS is not known, as a process is in a pid namespace of its own; run exec inside "
                "that namespace";
     return NULL;
 }
 
-static double smallest_seen(const growth *found)
+static const char *const advice[RESIDENT_PARTS] = {
+    [RESIDENT_LIVE] = "Free those blocks, or set a limit to the cache that keeps them.",
+    [RESIDENT_PINNED] =
+        "Those blocks outlive their neighbours, and keep pages that are otherwise free. Allocate "
+        "them together, from a pool, or try another allocator with --allocator.",
+    [RESIDENT_RETAINED] =
+        "The allocator keeps pages that hold no live block. Give it a setting that returns them "
+        "(time --tune --goal=memory finds one), or try another with --allocator.",
+    [RESIDENT_MAPPED] = "The program took that memory from the kernel itself, so no allocator or "
+                        "setting helps. Unmap it, or use it again.",
+    [RESIDENT_STACKS] = "Join or detach the threads that end, and set a limit to those that run.",
+    [RESIDENT_SHARED] = "Unmap that shared memory, or use it again. A segment that is still being "
+                        "filled looks the same.",
+    [RESIDENT_FILES] = "Unmap the files that are done with. A mapped file or a static array that "
+                       "is still being filled looks the same.",
+    [RESIDENT_OTHER] = "No call that memsys sees mapped it: a runtime such as Go's asks the kernel "
+                       "directly. Use that runtime's own profiler.",
+    [RESIDENT_HEAP] = "Only a record of every block tells live blocks from the allocator's free "
+                      "pages; exec --watch keeps one, unless it has --profile.",
+    [RESIDENT_ANONYMOUS] = "That is the allocator's memory, or what the program maps itself."};
+
+static const char *show_site(stack_totals *stacks, size_t stack)
 {
-    return found->verdict == TREND_STEADY &&
-                   !isnan(found->live.smallest_seen + found->resident.smallest_seen)
-               ? fmax(found->live.smallest_seen, found->resident.smallest_seen)
-               : (double)NAN;
+    stack_totals_site(stacks, stack);
+    return report_show_site(
+        &(report_group){stacks->profile, .stack = stacks->profile->stacks.items[stack]});
 }
 
-static const char *first_site(stack_totals *stacks, const growth *found)
+/* " in" and the site of the part's fastest stack, or "". */
+static const char *show_place(stack_totals *stacks, const growth *found, resident_part part)
 {
-    stack_totals_site(stacks, found->stacks->stack);
-    return report_show_site(&(report_group){
-        stacks->profile, .stack = stacks->profile->stacks.items[found->stacks->stack]});
+    for (size_t i = 0; i < found->count; i++)
+        if (found->stacks[i].part == part)
+            return arena_format(" in %s", show_site(stacks, found->stacks[i].stack));
+    return "";
 }
 
-static const char *explain_growth(const growth *found)
+static const char *show_unsettled(stack_totals *stacks, const growth *found, const char *otherwise)
 {
-    text_list parts = {0};
+    if (!found->count)
+        return otherwise;
+    return arena_format("what is %s from %s", resident_part_names[found->stacks->part],
+                        show_site(stacks, found->stacks->stack));
+}
+
+static const char *explain_parts(stack_totals *stacks, const growth *found, resident_part fastest)
+{
+    text_list slower = {0};
+    for (resident_part part = 0; part < RESIDENT_PARTS; part++)
+        if (part != fastest && found->part_rates[part] > 0)
+            text_list_add(&slower, arena_format("%s by %s an hour%s", resident_part_names[part],
+                                                show_bytes(found->part_rates[part]),
+                                                show_place(stacks, found, part)));
+    const char *place = show_place(stacks, found, fastest);
+    return arena_format(
+        "%s (%s) grows by %s an hour%s%s%s. %s%s", resident_part_names[fastest],
+        resident_part_meanings[fastest], show_bytes(found->part_rates[fastest]),
+        found->workers ? " in a worker" : "", *place ? ", fastest" : "", place, advice[fastest],
+        slower.count ? arena_format(" Also growing: %s.", text_join(slower, "; ")) : "");
+}
+
+static bool has_part_beyond_live(const growth *found)
+{
+    for (resident_part part = 0; part < RESIDENT_PARTS; part++)
+        if (found->part_rates[part] > 0 && (part != RESIDENT_LIVE || !found->by_program))
+            return true;
+    return false;
+}
+
+static const char *explain_growth(stack_totals *stacks, const growth *found)
+{
+    text_list sentences = {0};
+    resident_part fastest = growth_fastest_part(found);
+    text_list_add(&sentences,
+                  fastest == RESIDENT_NO_PART
+                      ? "Growing."
+                      : arena_format("Growing: %s", explain_parts(stacks, found, fastest)));
+    if (found->by_allocator && !has_part_beyond_live(found))
+        text_list_add(&sentences,
+                      arena_format("RSS and swap grow by %s, which no part explains so far.",
+                                   trend_show_rate(found->resident)));
     if (found->workers)
         text_list_add(
-            &parts,
+            &sentences,
             arena_format("%s grew for as long as %s ran, which the sum over all processes hides.",
                          found->workers == 1 ? "One worker"
                                              : arena_format("%zu workers", found->workers),
                          found->workers == 1 ? "it" : "they"));
-    if (found->by_program)
-        text_list_add(
-            &parts,
-            arena_format("%s live bytes grow by %s an hour%s.",
-                         found->workers ? "A worker's" : "The program's",
-                         show_bytes(found->program_rate),
-                         found->count ? "" : ", though no one stack does so in every window"));
-    if (found->by_allocator)
-        text_list_add(&parts,
-                      arena_format("RSS grows by %s, which live bytes do not explain. That is the "
-                                   "allocator, or memory that the program maps or first touches; "
-                                   "try another with --allocator.",
-                                   trend_show_rate(found->resident)));
-    return arena_format("Growing. %s", text_join(parts, " "));
+    return text_join(sentences, " ");
+}
+
+static const char *cause_of(const growth *found)
+{
+    const double *rates = found->part_rates;
+    bool by_program = rates[RESIDENT_LIVE] + rates[RESIDENT_MAPPED] + rates[RESIDENT_STACKS] +
+                          rates[RESIDENT_SHARED] + rates[RESIDENT_FILES] >
+                      0;
+    bool by_allocator =
+        rates[RESIDENT_PINNED] + rates[RESIDENT_RETAINED] + rates[RESIDENT_HEAP] > 0;
+    by_allocator |= found->by_allocator && !has_part_beyond_live(found);
+    return by_program ? by_allocator ? "both" : "program" : by_allocator ? "allocator" : "";
 }
 
 static const char *explain_verdict(stack_totals *stacks, const growth *found,
@@ -71,30 +133,27 @@ static const char *explain_verdict(stack_totals *stacks, const growth *found,
     if (found->grew_while_allocating)
         return arena_format("Too short to tell: %s grew for as long as the program allocated. "
                             "Keep it under load, and watch for longer.",
-                            found->count
-                                ? arena_format("what is live from %s", first_site(stacks, found))
-                                : "memory");
+                            show_unsettled(stacks, found, "memory"));
     if (found->verdict == TREND_TOO_FEW && found->idle_seconds > 0)
         return "Too short to tell: a leak shows only under load. Keep the program under load for a "
                "third of the watch, and for at least ten intervals or 10 s.";
     switch (found->verdict) {
     case TREND_GROWING:
-        return explain_growth(found);
+        return explain_growth(stacks, found);
     case TREND_STEADY:
         return arena_format(
             "Steady over %s.%s", span,
-            isnan(smallest_seen(found))
+            isnan(growth_smallest_seen(found))
                 ? " Memory rose, and has levelled off."
-                : arena_format(" Growth of more than %s an hour would have been seen.",
-                               show_bytes(smallest_seen(found))));
+                : arena_format(" Growth of more than %s an hour would have been seen, in any part.",
+                               show_bytes(growth_smallest_seen(found))));
     case TREND_UNSETTLED:
-        return arena_format("Too short to tell: in %s, %s rose more than once and has not levelled "
-                            "off. Watch for longer.",
-                            span,
-                            found->count
-                                ? arena_format("what is live from %s", first_site(stacks, found))
-                            : found->live.verdict == TREND_STEADY ? "RSS"
-                                                                  : "what is live");
+        return arena_format(
+            "Too short to tell: in %s, %s rose more than once and has not levelled "
+            "off. Watch for longer.",
+            span,
+            show_unsettled(stacks, found,
+                           found->live.verdict == TREND_STEADY ? "RSS" : "what is live"));
     default:
         return arena_format("Too short to tell, after %s. %s", span,
                             found->lacks_points
@@ -109,15 +168,14 @@ void parts_add_growth(program_report *report, stack_totals *stacks, const growth
 {
     const char *blind_spot = blind_spot_of(stacks, was_cut_short);
     bool is_growing = found->verdict == TREND_GROWING;
+    resident_part fastest = growth_fastest_part(found);
     report_growth *part = &report->growth;
     *part = (report_growth){
         .is_measured = true,
         .verdict = is_growing                                      ? GROWTH_GROWING
                    : found->verdict == TREND_STEADY && !blind_spot ? GROWTH_STEADY
                                                                    : GROWTH_TOO_SHORT,
-        .cause = found->by_program     ? found->by_allocator ? "both" : "program"
-                 : found->by_allocator ? "allocator"
-                                       : "",
+        .cause = cause_of(found),
         .detail = explain_verdict(stacks, found, blind_spot),
         .seconds = found->seconds,
         .warm_up_seconds = found->warm_up_seconds,
@@ -126,7 +184,9 @@ void parts_add_growth(program_report *report, stack_totals *stacks, const growth
         .rate = found->by_program ? found->program_rate : (double)NAN,
         .resident_rate =
             found->resident.verdict == TREND_GROWING ? found->resident.rate : (double)NAN,
-        .smallest_seen = smallest_seen(found)};
+        .part = fastest,
+        .part_rate = fastest == RESIDENT_NO_PART ? (double)NAN : found->part_rates[fastest],
+        .smallest_seen = growth_smallest_seen(found)};
     if (found->idle_seconds > 0)
         part->detail = arena_format("%s It was idle for %s of %s, which is not judged.",
                                     part->detail, show_duration(found->idle_seconds * SECOND),
@@ -135,7 +195,8 @@ void parts_add_growth(program_report *report, stack_totals *stacks, const growth
         const growth_of_stack *each = &found->stacks[i];
         ARENA_APPEND(part->groups.items, part->groups.count,
                      (report_group){stacks->profile, *stack_totals_stack(stacks, each->stack),
-                                    .bytes = (double)memsys_whole(each->live_bytes),
-                                    .rise = {each->rise.rate, each->rise.low, each->rise.high}});
+                                    .bytes = (double)memsys_whole(each->bytes),
+                                    .rise = {each->rise.rate, each->rise.low, each->rise.high},
+                                    .part = each->part});
     }
 }

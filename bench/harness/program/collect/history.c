@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 static const double FIRST_STEP_SECONDS = 0.001;
+/* Most stacks never hold more, and a series for each would double the history. */
+enum { SMALLEST_HOLDER = 32 << 10 };
 
 double history_next_seconds(const history *past)
 {
@@ -13,16 +15,25 @@ double history_next_seconds(const history *past)
     return latest + fmax(past->step_seconds, FIRST_STEP_SECONDS);
 }
 
+static void thin_series(float *bytes, const size_t *kept, size_t count)
+{
+    for (size_t i = 0; bytes && i < HISTORY_POINTS; i++)
+        bytes[i] = i < count ? bytes[kept[i]] : 0;
+}
+
+/* Of two neighbours the later one stays, unless only the earlier one has parts. */
 static void thin(history *past)
 {
+    size_t kept[HISTORY_POINTS / 2];
     past->count /= 2;
-    for (size_t i = 0; i < past->count; i++)
-        past->points[i] = past->points[2 * i + 1];
-    for (size_t stack = 0; stack < past->stacks.count; stack++) {
-        float *bytes = past->stacks.items[stack].bytes;
-        for (size_t i = 0; bytes && i < HISTORY_POINTS; i++)
-            bytes[i] = i < past->count ? bytes[2 * i + 1] : 0;
+    for (size_t i = 0; i < past->count; i++) {
+        kept[i] = 2 * i + (past->points[2 * i + 1].has_parts || !past->points[2 * i].has_parts);
+        past->points[i] = past->points[kept[i]];
     }
+    for (size_t i = 0; i < past->stacks.count; i++)
+        thin_series(past->stacks.items[i].bytes, kept, past->count);
+    for (size_t i = 0; i < past->holders.count; i++)
+        thin_series(past->holders.items[i].bytes, kept, past->count);
     past->step_seconds = past->points[past->count - 1].seconds / (double)past->count;
 }
 
@@ -33,27 +44,59 @@ void history_add(history *past, growth_point point)
     past->points[past->count++] = point;
 }
 
+static void require(bool enough_memory)
+{
+    if (!enough_memory)
+        give_up("no memory for the history of the program's stacks");
+}
+
+static float *new_series(void)
+{
+    float *bytes = calloc(HISTORY_POINTS, sizeof *bytes);
+    require(bytes);
+    return bytes;
+}
+
 void history_set_stack(history *past, size_t stack, double live_bytes, double live_blocks)
 {
     if (live_bytes <= 0)
         return;
-    bool has_place = stack < past->stacks.count ||
-                     memsys_list_append(&past->stacks, NULL, stack + 1 - past->stacks.count);
-    growth_stack_series *each = has_place ? &past->stacks.items[stack] : NULL;
-    if (!each || !(each->bytes || (each->bytes = calloc(HISTORY_POINTS, sizeof *each->bytes))))
-        give_up("no memory for the history of the program's stacks");
+    require(stack < past->stacks.count ||
+            memsys_list_append(&past->stacks, NULL, stack + 1 - past->stacks.count));
+    growth_stack_series *each = &past->stacks.items[stack];
+    if (!each->bytes)
+        each->bytes = new_series();
     each->bytes[past->count - 1] = (float)live_bytes;
     each->block_bytes = live_bytes / fmax(live_blocks, 1);
 }
 
+void history_set_holder(history *past, resident_part part, size_t stack, double bytes)
+{
+    if (bytes < SMALLEST_HOLDER)
+        return;
+    size_t key[] = {part, stack};
+    size_t number = memsys_dictionary_number(&past->holder_keys, key, sizeof key);
+    require(!past->holder_keys.failed);
+    if (number == past->holders.count) {
+        require(memsys_list_push(&past->holders, NULL));
+        past->holders.items[number] = (growth_holder_series){part, stack, new_series()};
+    }
+    past->holders.items[number].bytes[past->count - 1] += (float)bytes;
+}
+
 growth_series history_series(const history *past)
 {
-    return (growth_series){past->points, past->count, past->stacks.items, past->stacks.count};
+    return (growth_series){past->points,       past->count,         past->stacks.items,
+                           past->stacks.count, past->holders.items, past->holders.count};
 }
 
 void history_free(history *past)
 {
     for (size_t stack = 0; stack < past->stacks.count; stack++)
         free(past->stacks.items[stack].bytes);
+    for (size_t i = 0; i < past->holders.count; i++)
+        free(past->holders.items[i].bytes);
     memsys_list_free(&past->stacks);
+    memsys_list_free(&past->holders);
+    memsys_dictionary_free(&past->holder_keys);
 }

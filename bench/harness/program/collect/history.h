@@ -12,6 +12,8 @@ typedef struct history {
     size_t count;
     double step_seconds;
     MEMSYS_LIST(growth_stack_series) stacks;
+    MEMSYS_LIST(growth_holder_series) holders;
+    memsys_dictionary holder_keys;
 } history;
 
 /* When it wants its next point. */
@@ -19,5 +21,7 @@ double history_next_seconds(const history *past);
 void history_add(history *past, growth_point point);
 /* For the latest point, where every stack starts with 0. */
 void history_set_stack(history *past, size_t stack, double live_bytes, double live_blocks);
+/* The same for the resident bytes of one part, if that point has parts. */
+void history_set_holder(history *past, resident_part part, size_t stack, double bytes);
 growth_series history_series(const history *past);
 void history_free(history *past);

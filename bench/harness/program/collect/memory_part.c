@@ -137,9 +137,11 @@ void parts_add_memory(program_report *report, stack_totals *stacks, const histor
     report->peak.pid = stacks->peak_pid;
     report->allocations = measure(report, stacks, STACK_TOTALS_ALLOCS, STACK_TOTALS_BYTES, detail);
     for (const growth_point *point = past->points; point < past->points + past->count; point++)
-        ARENA_APPEND(report->points, report->point_count,
-                     (report_point){point->seconds, whole(point->live_bytes),
-                                    resident(stacks, point->resident)});
+        ARENA_APPEND(
+            report->points, report->point_count,
+            (report_point){point->seconds, whole(point->live_bytes),
+                           resident(stacks, point->resident),
+                           point->has_parts ? report_parts_of(point->parts) : (report_parts){0}});
     if (detail >= DETAIL_GRAPHS)
         add_series(report, stacks, past);
 }

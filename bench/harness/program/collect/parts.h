@@ -16,7 +16,7 @@ typedef enum report_detail {
 /* `live` while it runs, `peak`, `allocations` and the timeline. They point into the totals. */
 void parts_add_memory(program_report *report, stack_totals *stacks, const history *past,
                       report_detail detail);
-/* `was_cut_short` by a signal, before --duration had passed. */
+/* `was_cut_short` by a signal, before --duration had passed. `stacks` is NULL if there are none. */
 void parts_add_growth(program_report *report, stack_totals *stacks, const growth *found,
                       bool was_cut_short);
 /* Once the other parts are there. */

@@ -10,7 +10,7 @@
 static const double SHORTEST_LIFE_SECONDS = 1;
 /* Places of growth that are no stack's number. */
 #define ALL_LIVE_BYTES SIZE_MAX
-#define ALLOCATOR (SIZE_MAX - 1)
+#define RESIDENT_BYTES (SIZE_MAX - 1)
 
 typedef struct worker {
     uint32_t slot;
@@ -22,7 +22,8 @@ typedef struct worker_finding {
     growth_of_stack latest;
     size_t workers;     /* each counts at its fastest place alone, so that they add up */
     double worker_rate; /* of the latest one's live bytes, at all of its places */
-    double seconds;     /* of the watch, at which the latest was judged */
+    double part_rates[RESIDENT_PARTS]; /* the same, of its parts */
+    double seconds;                    /* of the watch, at which the latest was judged */
     /* One short job that keeps all it needs until it exits is no leak. It is if that happens again,
      * if the process had to be killed, or if it worked for as long as a verdict takes. */
     bool is_conclusive;
@@ -38,7 +39,7 @@ static void add_finding(worker_list *workers, worker_finding more)
 {
     for (size_t i = 0; i < workers->findings.count; i++) {
         worker_finding *known = &workers->findings.items[i];
-        if (known->latest.stack != more.latest.stack)
+        if (known->latest.stack != more.latest.stack || known->latest.part != more.latest.part)
             continue;
         more.workers += known->workers;
         more.is_conclusive = true;
@@ -66,15 +67,22 @@ static void add_findings(worker_list *workers, const worker *one, const growth *
     growth_of_stack *places = arena_alloc(found->count + 2, sizeof *places);
     size_t count = 0;
     for (const growth_of_stack *each = found->stacks; each < found->stacks + found->count; each++)
-        if (!ended || ended->live[each->stack].bytes > each->live_bytes / 2)
+        if (!ended || each->is_resident || ended->live[each->stack].bytes > each->bytes / 2)
             places[count++] = *each;
+    bool has_live_stack = false;
+    for (size_t i = 0; i < found->count; i++)
+        has_live_stack |= !found->stacks[i].is_resident;
     double live_bytes = one->past.points[one->past.count - 1].live_bytes;
-    if (found->by_program && !found->count && (!ended || sum_live(ended).bytes > live_bytes / 2))
-        places[count++] = (growth_of_stack){ALL_LIVE_BYTES, live_bytes, found->live};
+    if (found->by_program && !has_live_stack && (!ended || sum_live(ended).bytes > live_bytes / 2))
+        places[count++] = (growth_of_stack){ALL_LIVE_BYTES, live_bytes, .rise = found->live};
     for (size_t i = 0; i < count; i++)
-        finding.worker_rate += places[i].rise.rate;
-    if (found->by_allocator)
-        places[count++] = (growth_of_stack){ALLOCATOR, 0, found->resident};
+        finding.worker_rate += places[i].is_resident ? 0 : places[i].rise.rate;
+    memcpy(finding.part_rates, found->part_rates, sizeof finding.part_rates);
+    if (found->by_program)
+        finding.part_rates[RESIDENT_LIVE] = finding.worker_rate;
+    if (found->by_allocator || growth_fastest_part(found) != RESIDENT_LIVE)
+        places[count++] =
+            (growth_of_stack){RESIDENT_BYTES, 0, found->resident, .is_resident = true};
     for (size_t i = 0; i < count; i++) {
         finding.latest = places[i];
         finding.workers = i == 0;
@@ -234,9 +242,11 @@ static void charge(const worker_finding *finding, growth *whole)
     whole->verdict = TREND_GROWING;
     whole->workers += finding->workers;
     whole->program_rate = fmax(whole->program_rate, finding->worker_rate);
-    whole->by_allocator |= place == ALLOCATOR;
-    whole->by_program |= place != ALLOCATOR;
-    if (place == ALLOCATOR)
+    for (size_t part = 0; part < RESIDENT_PARTS; part++)
+        whole->part_rates[part] = fmax(whole->part_rates[part], finding->part_rates[part]);
+    whole->by_allocator |= place == RESIDENT_BYTES;
+    whole->by_program |= !finding->latest.is_resident;
+    if (place == RESIDENT_BYTES)
         whole->resident = finding->latest.rise;
     else if (place == ALL_LIVE_BYTES)
         whole->live = finding->latest.rise;
@@ -263,7 +273,8 @@ void workers_judge(const worker_list *workers, growth_rules rules, growth *whole
     growth found = {.seconds = whole->seconds,
                     .warm_up_seconds = whole->warm_up_seconds,
                     .live = trend_unknown(0),
-                    .resident = trend_unknown(0)};
+                    .resident = trend_unknown(0),
+                    .files = trend_unknown(0)};
     for (size_t i = 0; i < all.findings.count; i++)
         if (all.findings.items[i].is_conclusive)
             charge(&all.findings.items[i], &found);

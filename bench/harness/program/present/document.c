@@ -42,8 +42,7 @@ static void write_growth_card(FILE *stream, const report_growth *found)
 {
     bool is_steady = found->verdict == GROWTH_STEADY;
     if (found->verdict == GROWTH_GROWING)
-        html_write_card(stream, "Growth", "bad", "Growing",
-                        text_after(section_growth_in_brief(found), "growing "));
+        html_write_card(stream, "Growth", "bad", "Growing", section_growth_in_brief(found));
     else
         html_write_card(stream, "Growth", is_steady ? "good" : "warning",
                         is_steady ? "Steady" : "Too short to tell",
@@ -162,6 +161,7 @@ void document_write(FILE *stream, const program_report *report)
         {"misuse", "Misuse", report->misuse.count > 0, section_misuse, NULL},
         {"leaks", "Leaks", report->leaks.is_measured, write_leaks, NULL},
         {"growth", "Growth", report->growth.is_measured, section_growth, NULL},
+        {"resident", "Resident memory", report->resident.is_measured, section_resident, NULL},
         {"timeline", "Memory over time", report->point_count > 1, NULL, NULL},
         {"live", "Live now", report->live.is_measured, section_live, &report->live},
         {"peak", "Live at the peak", report->peak.is_measured, section_peak, &report->peak},

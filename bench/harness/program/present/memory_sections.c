@@ -150,15 +150,17 @@ const char *section_growth_in_brief(const report_growth *found)
             found->idle_seconds > 0
                 ? arena_format(", idle for %s", show_duration(found->idle_seconds * SECOND))
                 : "");
-    if (found->groups.count)
-        return arena_format("growing by %s an hour%s in %s%s",
-                            show_bytes(found->groups.items->rise.rate), who,
-                            report_show_site(found->groups.items),
-                            found->groups.count > 1 ? ", and elsewhere" : "");
-    if (!isnan(found->rate))
-        return arena_format("growing by %s an hour%s", show_bytes(found->rate), who);
-    return arena_format("growing by %s an hour%s in the allocator",
-                        show_bytes(found->resident_rate), who);
+    if (found->part == RESIDENT_NO_PART)
+        return arena_format("RSS growing by %s an hour%s", show_bytes(found->resident_rate), who);
+    const char *part = resident_part_names[found->part];
+    for (size_t i = 0; i < found->groups.count; i++) {
+        const report_group *each = &found->groups.items[i];
+        if (each->part == found->part)
+            return arena_format("%s growing by %s an hour%s in %s%s", part,
+                                show_bytes(each->rise.rate), who, report_show_site(each),
+                                found->groups.count > 1 ? ", and elsewhere" : "");
+    }
+    return arena_format("%s growing by %s an hour%s", part, show_bytes(found->part_rate), who);
 }
 
 void section_growth(const page *to, const program_report *report)
@@ -171,9 +173,11 @@ void section_growth(const page *to, const program_report *report)
     for (size_t i = 0; i < shown; i++) {
         const report_group *each = &found->groups.items[i];
         trend rise = {.rate = each->rise.rate, .low = each->rise.low, .high = each->rise.high};
-        to->verbatim(to, arena_format("%s, with %s live:\n%s%s", trend_show_rate(rise),
-                                      show_bytes(each->bytes), frames_show_stack(each),
-                                      i + 1 < shown ? "\n" : ""));
+        to->verbatim(
+            to, arena_format(
+                    "%s, with %s %s:\n%s%s", trend_show_rate(rise), show_bytes(each->bytes),
+                    each->part == RESIDENT_STACKS ? "of stacks" : resident_part_names[each->part],
+                    frames_show_stack(each), i + 1 < shown ? "\n" : ""));
     }
     if (shown < found->groups.count)
         to->paragraph(

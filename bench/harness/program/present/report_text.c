@@ -65,6 +65,10 @@ void report_write_text(const page *to, const program_report *report)
         to->heading(to, "Sampled allocations, by site");
         to->verbatim(to, report->profile.summary);
     }
+    if (report->resident.is_measured) {
+        to->heading(to, "Resident memory, by part");
+        section_resident(to, report);
+    }
     if (report->allocations.count > 0)
         write_memory(to, report);
     write_verdicts(to, report, true);

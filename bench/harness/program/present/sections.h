@@ -17,6 +17,7 @@ const char *section_show_commands(const program_report *report, text_list comman
 
 /* These have no heading. */
 void section_misuse(const page *to, const program_report *report);
+void section_resident(const page *to, const program_report *report);
 void section_live(const page *to, const program_report *report);
 void section_peak(const page *to, const program_report *report);
 void section_allocations(const page *to, const program_report *report);
@@ -24,5 +25,5 @@ void section_growth(const page *to, const program_report *report);
 
 void section_plots(const page *to, const program_report *report);
 const char *section_show_resident(const program_report *report);
-/* The verdict with its rate and its place, in a few words. */
+/* The verdict with its part, its rate and its place, in a few words. */
 const char *section_growth_in_brief(const report_growth *found);

@@ -27,6 +27,21 @@ const char *const report_misuse_kinds[] = {[SEGMENT_DOUBLE_FREE] = "double free"
                                            [SEGMENT_OTHER_MISUSE] = "other",
                                            NULL};
 
+report_parts report_parts_of(const double *bytes)
+{
+    report_parts parts = {.is_measured = true};
+    memcpy(parts.of, bytes, sizeof parts.of);
+    return parts;
+}
+
+double report_parts_sum(const report_parts *parts)
+{
+    double sum = 0;
+    for (size_t part = 0; part < RESIDENT_PARTS; part++)
+        sum += fmax(parts->of[part], 0);
+    return sum;
+}
+
 const process_outcome *report_ending(const program_report *report)
 {
     process_outcome *outcome = arena_alloc(1, sizeof *outcome);

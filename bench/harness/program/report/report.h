@@ -7,29 +7,9 @@
 
 #include "process/ending.h"
 #include "profile/analyse/snapshot.h"
+#include "statistics/resident.h"
 #include "subjects/shim/shim.h"
 #include "trace/trace.h"
-
-/* Every resident byte belongs to one part. The last two stand for those that the kernel's files
- * cannot tell apart, in a process that has no shim. */
-#define RESIDENT_PART_LIST(X)                                                                      \
-    X(LIVE, "live", "live blocks")                                                                 \
-    X(PINNED, "pinned", "free bytes on pages that hold a live block")                              \
-    X(RETAINED, "retained", "the allocator's pages with no live block")                            \
-    X(MAPPED, "mapped", "private memory that the program mapped")                                  \
-    X(STACKS, "stacks", "threads' stacks")                                                         \
-    X(SHARED, "shared", "shared memory")                                                           \
-    X(FILES, "files", "code and mapped files")                                                     \
-    X(MEMSYS, "memsys", "the tables of memsys")                                                    \
-    X(OTHER, "other", "the rest")                                                                  \
-    X(HEAP, "heap", "the heap below the program break")                                            \
-    X(ANONYMOUS, "anonymous", "other private memory")
-#define RESIDENT_PART_ID(id, name, meaning) RESIDENT_##id,
-
-typedef enum resident_part {
-    RESIDENT_PART_LIST(RESIDENT_PART_ID) RESIDENT_PARTS,
-    RESIDENT_NO_PART = RESIDENT_PARTS
-} resident_part;
 
 /* What one stack, or one site, accounts for. */
 typedef struct report_group {
@@ -95,8 +75,10 @@ typedef struct report_resident {
     bool is_measured;
     double seconds; /* at which it was read */
     double bytes; /* the kernel's figure, with explicit huge pages; the parts should add up to it */
-    double swapped; /* these bytes are not resident, and in no part */
+    double swapped;      /* these bytes are not resident, and in no part */
+    bool has_quarantine; /* whose freed blocks count as pinned or retained */
     report_parts parts;
+    report_groups sites;  /* all of them, the largest first */
     report_groups groups; /* the largest of every part, the largest first */
 } report_resident;
 
@@ -211,6 +193,10 @@ typedef struct program_report {
 
 /* As JSON spells them. Each ends with NULL. */
 extern const char *const report_endings[], *const report_trends[], *const report_misuse_kinds[];
+
+/* Takes a figure for each part. */
+report_parts report_parts_of(const double *bytes);
+double report_parts_sum(const report_parts *parts);
 
 const process_outcome *report_ending(const program_report *report);
 /* After --duration, only a crash is a failure. */

@@ -1,17 +1,14 @@
-/* The keys are released, and docs/programs.md lists them: add, but never rename or remove. */
+/* The keys are released, and docs/json.md lists them: add, but never rename or remove. */
 #include "program/report/report_json.h"
 
 #include "outcome/outcome.h"
+#include "program/report/memory_json.h"
 #include "program/report/program_claims.h"
 #include "program/report/stack_json.h"
 
 #include <math.h>
 
 enum { DEFAULT_TOP = 10 };
-
-#define TEXTS KEY_LIST, KEY_ONE_LINE, KEY_ITEM(const char *, KEY_TEXT)
-#define OBJECTS(type, rules, keys) KEY_LIST, rules, KEY_ITEM(type, KEY_OBJECT, 0, keys)
-#define LINES(type, rules, keys) KEY_LIST, rules, KEY_ITEM(type, KEY_OBJECT, KEY_ONE_LINE, keys)
 
 typedef struct size_class {
     int64_t up_to, allocs;
@@ -143,17 +140,6 @@ static const json_key trace_keys[] = {{KEY_AT("file", report_trace, file), KEY_T
                                       TOTAL(file_bytes),
                                       {0}};
 
-#define GROUP(name, member)                                                                        \
-    {                                                                                              \
-        KEY_AT(name, report_group, member), KEY_NUMBER, KEY_REQUIRED                               \
-    }
-#define BLOCKS GROUP("blocks", count), GROUP("bytes", bytes)
-#define CALLS                                                                                      \
-    GROUP("allocs", count), GROUP("bytes", bytes),                                                 \
-    {                                                                                              \
-        KEY_AT("temporary", report_group, temporary), KEY_NUMBER, KEY_NULLABLE                     \
-    }
-
 static const char *const kinds[] = {[MEMSYS_KIND_UNKNOWN] = "unknown",
                                     [MEMSYS_KIND_LOST] = "lost",
                                     [MEMSYS_KIND_INDIRECT] = "indirect",
@@ -245,89 +231,6 @@ static const json_key leak_keys[] = {
     {KEY_AT("groups", report_leaks, groups), OBJECTS(report_group, KEY_REQUIRED, leak_group_keys)},
     {0}};
 
-static const json_key growing_keys[] = {
-    GROUP("bytes_per_hour", rise.rate),
-    {KEY_AT("bytes_per_hour_low", report_group, rise.low), KEY_NUMBER, KEY_SIGNED},
-    {KEY_AT("bytes_per_hour_high", report_group, rise.high), KEY_NUMBER, KEY_SIGNED},
-    {KEY_AT("bytes", report_group, bytes), KEY_NUMBER},
-    SITE_KEY,
-    STACK_KEY,
-    {0}};
-
-#define SECONDS(name, type, member, rules)                                                         \
-    {                                                                                              \
-        KEY_AT(name, type, member), KEY_NUMBER, rules, .most = 1e9                                 \
-    }
-#define RATE(name, member)                                                                         \
-    {                                                                                              \
-        KEY_AT(name, report_growth, member), KEY_NUMBER, KEY_NULLABLE | KEY_SIGNED                 \
-    }
-static const json_key growth_keys[] = {
-    {KEY_AT("verdict", report_growth, verdict), KEY_CHOICE, KEY_REQUIRED, .choices = report_trends},
-    {KEY_AT("cause", report_growth, cause), KEY_TEXT, KEY_NULLABLE},
-    {KEY_AT("detail", report_growth, detail), KEY_TEXT},
-    SECONDS("seconds", report_growth, seconds, 0),
-    SECONDS("warm_up_seconds", report_growth, warm_up_seconds, 0),
-    SECONDS("idle_seconds", report_growth, idle_seconds, 0),
-    {KEY_AT("workers", report_growth, workers), KEY_INTEGER},
-    RATE("bytes_per_hour", rate),
-    RATE("rss_bytes_per_hour", resident_rate),
-    RATE("smallest_seen_bytes_per_hour", smallest_seen),
-    {KEY_AT("groups", report_growth, groups), OBJECTS(report_group, KEY_REQUIRED, growing_keys)},
-    {0}};
-
-static const json_key box_keys[] = {
-    {KEY_AT("depth", report_box, depth), KEY_INTEGER, KEY_REQUIRED},
-    {KEY_AT("value", report_box, value), KEY_NUMBER, KEY_REQUIRED},
-    {KEY_AT("name", report_box, name), KEY_TEXT},
-    {KEY_AT("plumbing", report_box, is_plumbing), KEY_FLAG, KEY_SPARSE},
-    {0}};
-
-#define MEASURE(count_name, group_keys, site_keys)                                                 \
-    {KEY_AT(count_name, report_measure, count), KEY_NUMBER, KEY_REQUIRED},                         \
-        {KEY_AT("bytes", report_measure, bytes), KEY_NUMBER, KEY_REQUIRED},                        \
-        {KEY_AT("estimated", report_measure, is_estimated), KEY_FLAG},                             \
-        {KEY_AT("samples", report_measure, samples), KEY_NUMBER, KEY_NULLABLE},                    \
-        {KEY_AT("sites", report_measure, sites), LINES(report_group, 0, site_keys)},               \
-        {KEY_AT("groups", report_measure, groups),                                                 \
-         OBJECTS(report_group, KEY_REQUIRED, group_keys)},                                         \
-        {KEY_AT("graph", report_measure, graph), LINES(report_box, KEY_SPARSE, box_keys)},         \
-    {                                                                                              \
-        KEY_AT("graph_least", report_measure, graph.least), KEY_NUMBER                             \
-    }
-
-static const json_key held_group_keys[] = {BLOCKS, SITE_KEY, STACK_KEY, {0}};
-static const json_key held_site_keys[] = {BLOCKS, SITE_KEY, {0}};
-static const json_key call_group_keys[] = {CALLS, SITE_KEY, STACK_KEY, {0}};
-static const json_key call_site_keys[] = {CALLS, SITE_KEY, {0}};
-static const json_key live_keys[] = {
-    {KEY_AT("rss_bytes", report_measure, resident), KEY_NUMBER, KEY_NULLABLE},
-    MEASURE("blocks", held_group_keys, held_site_keys),
-    {0}};
-static const json_key peak_keys[] = {
-    {KEY_AT("error_bytes", report_measure, error_bytes), KEY_NUMBER, KEY_NULLABLE},
-    {KEY_AT("pid", report_measure, pid), KEY_INTEGER, KEY_NULLABLE},
-    MEASURE("blocks", held_group_keys, held_site_keys),
-    {0}};
-static const json_key allocation_keys[] = {
-    {KEY_AT("temporary", report_measure, temporary), KEY_NUMBER, KEY_NULLABLE},
-    MEASURE("allocs", call_group_keys, call_site_keys),
-    {0}};
-
-static const json_key point_keys[] = {
-    SECONDS("seconds", report_point, seconds, KEY_REQUIRED),
-    {KEY_AT("live_bytes", report_point, live_bytes), KEY_NUMBER, KEY_REQUIRED},
-    {KEY_AT("rss_bytes", report_point, resident), KEY_NUMBER, KEY_NULLABLE},
-    {0}};
-static const json_key series_keys[] = {SITE_KEY,
-                                       {.name = "live_bytes",
-                                        offsetof(report_series, live_bytes),
-                                        0,
-                                        KEY_LIST,
-                                        KEY_ONE_LINE,
-                                        KEY_ITEM(double, KEY_NUMBER)},
-                                       {0}};
-
 #define AT(name, member) KEY_AT(name, program_report, member)
 #define LIST_AT(spelling, member) .name = spelling, offsetof(program_report, member), 0
 static const json_key report_keys[] = {
@@ -361,12 +264,13 @@ static const json_key report_keys[] = {
     {AT("misuse_incomplete", misuse.is_incomplete), KEY_FLAG, KEY_SPARSE},
     {LIST_AT("suppressions", suppressions),
      LINES(report_suppression, KEY_SPARSE, suppression_keys)},
-    {AT("growth", growth), KEY_PART, 0, growth_keys},
-    {AT("live", live), KEY_PART, 0, live_keys},
-    {AT("peak", peak), KEY_PART, 0, peak_keys},
-    {AT("allocations", allocations), KEY_PART, 0, allocation_keys},
-    {LIST_AT("timeline", points), LINES(report_point, 0, point_keys)},
-    {LIST_AT("timeline_sites", series), OBJECTS(report_series, KEY_SPARSE, series_keys)},
+    {AT("growth", growth), KEY_PART, 0, memory_json_growth},
+    {AT("resident", resident), KEY_PART, 0, memory_json_resident},
+    {AT("live", live), KEY_PART, 0, memory_json_live},
+    {AT("peak", peak), KEY_PART, 0, memory_json_peak},
+    {AT("allocations", allocations), KEY_PART, 0, memory_json_allocation},
+    {LIST_AT("timeline", points), LINES(report_point, 0, memory_json_point)},
+    {LIST_AT("timeline_sites", series), OBJECTS(report_series, KEY_SPARSE, memory_json_series)},
     {0}};
 
 bool report_write_json(FILE *stream, const program_report *report)
@@ -390,6 +294,10 @@ static program_report *completed(program_report *report)
             report->lacks_stacks = true;
     if (report->is_running && isnan(report->seconds) && report->point_count)
         report->seconds = report->points[report->point_count - 1].seconds;
+    if (report->growth.is_measured && isnan(report->growth.part_rate)) {
+        report->growth.part_rate = report->growth.rate;
+        report->growth.part = isnan(report->growth.rate) ? RESIDENT_NO_PART : RESIDENT_LIVE;
+    }
     report_measure *measures[] = {&report->live, &report->peak, &report->allocations};
     for (size_t i = 0; i < LENGTH(measures); i++)
         if (!measures[i]->sites.count)

@@ -1,4 +1,5 @@
-/* The stacks and sites of a report's groups, in JSON. For report_json.c. */
+/* The stacks and sites of a report's groups, in JSON. And the rows that all tables of its keys
+ * share. */
 #pragma once
 
 #include "base/json_table.h"
@@ -10,6 +11,21 @@ typedef struct report_reading {
     memsys_profile *frames; /* in the arena: it is not for the library to free */
     intern_table frame_texts;
 } report_reading;
+
+#define TEXTS KEY_LIST, KEY_ONE_LINE, KEY_ITEM(const char *, KEY_TEXT)
+#define OBJECTS(type, rules, keys) KEY_LIST, rules, KEY_ITEM(type, KEY_OBJECT, 0, keys)
+#define LINES(type, rules, keys) KEY_LIST, rules, KEY_ITEM(type, KEY_OBJECT, KEY_ONE_LINE, keys)
+
+#define SECONDS(name, type, member, rules)                                                         \
+    {                                                                                              \
+        KEY_AT(name, type, member), KEY_NUMBER, rules, .most = 1e9                                 \
+    }
+
+#define GROUP(name, member)                                                                        \
+    {                                                                                              \
+        KEY_AT(name, report_group, member), KEY_NUMBER, KEY_REQUIRED                               \
+    }
+#define BLOCKS GROUP("blocks", count), GROUP("bytes", bytes)
 
 /* Rows for any struct that starts with a report_group. */
 #define STACK_KEY                                                                                  \
