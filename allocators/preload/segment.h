@@ -94,6 +94,9 @@ typedef struct segment_header {
     /* Whether the harness traces the program, a thread that it is asked to let go of, and what
      * wakes it. The last two are futexes. */
     int32_t is_followed, release, doorbell;
+    /* 1 + the slot of a running process that the follower is asked to scan, which is a futex too;
+     * and how that went. */
+    int32_t scan_request, scan_outcome;
     segment_settings settings;
     /* With `follows`: each NAME=VALUE that a child needs, with its terminator, and then an empty
      * one. The first sets LD_PRELOAD to the shim alone. */
@@ -122,6 +125,13 @@ typedef struct segment_misuse {
     char detail[136];
 } segment_misuse;
 
+/* Each is "" unless the process has an allocator of its own: see linked.h. */
+typedef struct segment_allocator {
+    char name[16], version[48]; /* of the library on which it is counted */
+    char unseen_call[64];       /* that gives it blocks which are not counted */
+    char unfollowed_call[64];   /* after which its counts are wrong */
+} segment_allocator;
+
 typedef struct segment_process {
     int32_t pid, parent;
     uint32_t standing;
@@ -147,6 +157,7 @@ typedef struct segment_process {
     char command[1024]; /* the start of its arguments, each with its terminator */
     char file[1024];    /* the start of its executable's path, or "" */
     char detail[1024];
+    segment_allocator own_allocator;
     /* With `peak`, in usable bytes. */
     __attribute__((aligned(128))) int64_t live_bytes;
     int64_t peak_bytes;
