@@ -10,11 +10,8 @@ cd "${1:-$scripts/..}"
 layers=(allocators/{include,base,backends} allocators/memsys/{core,blocks,stats,debug}
     allocators/profile/{capture,analyse,scan,export,control} allocators/preload bench/{trace,workloads}
     bench/harness/{base,process,subjects,outcome,statistics,render}
-    bench/harness/benchmark/{rows,analysis,present,measure} bench/harness/program/{report,collect,record,analysis,present,run}
+    bench/harness/benchmark/{rows,analysis,present,measure} bench/harness/program/{report,inspect,collect,record,analysis,present,run}
     bench/harness/{commands,cli})
-
-# A circle that starts in one of these folders is named, but does not fail. Add none.
-tangled=(allocators/preload)
 
 mapfile -t files < <(find allocators bench -name '*.[ch]' | LC_ALL=C sort)
 status=0
@@ -62,9 +59,6 @@ awk -v layers="${layers[*]}" '
 circles=$(awk -f "$scripts/circles.awk" "${files[@]}")
 while read -r circle; do
     [ -n "$circle" ] || continue
-    for folder in "${tangled[@]}"; do
-        [[ $circle != "$folder"/* ]] || { echo "A known circle: $circle" && continue 2; }
-    done
     echo "These files lead to each other; move what they share to one that needs none of them: $circle"
     status=1
 done <<<"$circles"

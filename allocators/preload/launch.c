@@ -51,11 +51,6 @@ static uint32_t note(pid_t pid, uint32_t processes_before, const char *program,
                        : SEGMENT_MAX_LAUNCHES;
 }
 
-void shim_launch_note_sandboxed_fork(void)
-{
-    note(shim.pid, processes_so_far(), "a child", SEGMENT_SANDBOX);
-}
-
 /* Declares `child` and `before`, and gives the environment what it lacks. It is a macro, because
  * the copy must be on the stack of the function that makes the call. */
 #define PREPARE_CHILD(environment)                                                                 \

@@ -9,24 +9,24 @@
 #include <errno.h>
 #include <sys/single_threaded.h>
 
-typedef struct inquiry {
+typedef struct stack_search {
     memsys_origin origin;
     bool is_interrupted;
-} inquiry;
+} stack_search;
 
 static void look_for_interrupted_call(void *argument)
 {
-    inquiry *asked = argument;
+    stack_search *search = argument;
     int saved_errno = errno;
     struct dl_find_object own;
     _dl_find_object(&shim, &own);
     memsys_range code = {(uintptr_t)own.dlfo_map_start, (uintptr_t)own.dlfo_map_end};
     memsys_walk walk = {0};
-    memsys_unwind(&walk, memsys_own_store, asked->origin, true);
+    memsys_unwind(&walk, memsys_own_store, search->origin, true);
     bool has_left_shim = false;
     for (size_t i = 0; i < walk.depth; i++) {
         bool is_own = memsys_range_holds(code, memsys_return_address(walk.returns[i]));
-        asked->is_interrupted |= is_own && has_left_shim;
+        search->is_interrupted |= is_own && has_left_shim;
         has_left_shim |= !is_own;
     }
     errno = saved_errno;
@@ -49,11 +49,11 @@ static bool can_look(void)
 
 __attribute__((noinline, cold)) bool shim_reentry_recover(void)
 {
-    inquiry asked = {MEMSYS_ORIGIN(false), false};
+    stack_search search = {MEMSYS_ORIGIN(false), false};
     if (!can_look())
         return false;
-    shim_call_on_own_stack(look_for_interrupted_call, &asked);
-    if (asked.is_interrupted)
+    shim_call_on_own_stack(look_for_interrupted_call, &search);
+    if (search.is_interrupted)
         return false;
     /* The jump may have torn the thread's list of vacant records, so it starts another. */
     memsys_recorder_state *state = memsys_recorder_state_of(memsys_own_thread());

@@ -1,5 +1,6 @@
 /* The calls that cannot take the library's hot path alone. */
 #include "memsys/core/path.h"
+#include "preload/address_set.h"
 #include "preload/misuse.h"
 #include "preload/record.h"
 #include "preload/shim.h"
@@ -347,4 +348,23 @@ size_t shim_usable_size(void *block)
     if (route == SHIM_WATCHED && shim.settings.leaks)
         memsys_tracker_note_usable(block, usable);
     return usable;
+}
+
+void *shim_alloc_owned(size_t size, size_t alignment)
+{
+    void *block = NULL;
+    if (MEMSYS_UNLIKELY(memsys_recorder_is_inside ||
+                        (alignment && !(block = shim_try_aligned(size, alignment)))))
+        return shim_alloc(size, alignment, false);
+    if (MEMSYS_LIKELY(block || (block = memsys_inline_alloc(size))))
+        address_set_add(&shim_owned, block);
+    return block;
+}
+
+void shim_free_owned(void *block)
+{
+    if (MEMSYS_LIKELY(address_set_take(&shim_owned, block)))
+        shim_count_and_free(block);
+    else
+        shim_free(block, SHIM_BY_MALLOC);
 }

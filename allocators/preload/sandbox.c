@@ -44,8 +44,6 @@ long shim_syscall(long number, long a, long b, long c, long d, long e, long f) _
 int shim_prctl(int option, long a, long b, long c, long d) __asm__("prctl");
 static __typeof__(shim_syscall) *next_syscall;
 
-static bool forbids_getpid, forbids_masking, forbids_start;
-
 /* The worst if the answer depends on more than the call's number, or on a rare instruction. */
 static uint32_t action_on(const struct sock_fprog *filter, uint32_t call, uint32_t clone_flags)
 {
@@ -149,18 +147,18 @@ static __attribute__((noinline)) long enter(const struct sock_fprog *filter, lon
     /* Beforehand, since a filter can be for all threads. */
     bool could_mask = shim_sandbox_allows_masking();
     if (!filter || !allows(filter, SYS_rt_sigprocmask, 0))
-        __atomic_store_n(&forbids_masking, true, __ATOMIC_SEQ_CST);
+        __atomic_store_n(&shim_forbidden.masking, true, __ATOMIC_SEQ_CST);
     errno = saved_errno;
     long result = next_syscall(number, a, b, c, 0, 0, 0);
     if (result < 0 && is_news)
         set_sandboxed(false);
     if (result < 0) {
-        __atomic_store_n(&forbids_masking, !could_mask, __ATOMIC_RELAXED);
+        __atomic_store_n(&shim_forbidden.masking, !could_mask, __ATOMIC_RELAXED);
         return result;
     }
-    forbids_getpid |= !filter || !allows(filter, SYS_getpid, 0);
+    shim_forbidden.getpid |= !filter || !allows(filter, SYS_getpid, 0);
     if (!filter || !allows_start(filter))
-        __atomic_store_n(&forbids_start, true, __ATOMIC_RELAXED);
+        __atomic_store_n(&shim_forbidden.start, true, __ATOMIC_RELAXED);
     shim_sandbox_keep_out(environ); /* for wordexp, whose shell we do not see start */
     if (shim.header && (is_harmful || !allows_scan(filter)))
         __atomic_store_n(&shim.header->filter_forbids_scan, true, __ATOMIC_RELAXED);
@@ -227,39 +225,6 @@ void shim_sandbox_inherit(void)
         __atomic_load_n(&shim.header->filters_seen, __ATOMIC_RELAXED) != SEGMENT_HARMLESS_FILTER) {
         shim_segment_reserve_records();
         set_sandboxed(true);
-        forbids_masking = true;
+        shim_forbidden.masking = true;
     }
-}
-
-/* The value holds a process id, so it is never a constant. */
-bool shim_sandbox_keep_out(char *const *environment)
-{
-    static const char start[] = SEGMENT_VARIABLE "=";
-    if (!__atomic_load_n(&forbids_start, __ATOMIC_RELAXED))
-        return memsys_is_sandboxed();
-    for (; environment && *environment; environment++)
-        if (strncmp(*environment, start, strlen(start)) == 0 && (*environment)[strlen(start)])
-            (*environment)[strlen(start)] = '\0';
-    return true;
-}
-
-bool shim_sandbox_allows_masking(void)
-{
-    return !__atomic_load_n(&forbids_masking, __ATOMIC_RELAXED);
-}
-
-bool shim_sandbox_allows_scan(void)
-{
-    return !memsys_is_sandboxed() &&
-           !(__atomic_load_n(&shim.header->filter_forbids_scan, __ATOMIC_RELAXED) &&
-             shim_proc_number("/proc/self/status", "Seccomp_filters:") != shim.settings.filters);
-}
-
-pid_t shim_getpid(void)
-{
-    if (shim.header && !forbids_getpid)
-        return getpid();
-    return __atomic_load_n(&shim_dispatch.route, __ATOMIC_RELAXED) == SHIM_UNDECIDED
-               ? memsys_thread_id()
-               : shim.pid;
 }

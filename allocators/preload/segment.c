@@ -107,7 +107,9 @@ void shim_segment_join(void)
     segment_process *parent = shim.process;
     chunk_count = records_left = 0;
     if (memsys_is_sandboxed()) {
-        shim_launch_note_sandboxed_fork();
+        segment_note_launch(shim.header, shim.pid,
+                            __atomic_load_n(&shim.header->processes, __ATOMIC_RELAXED), "a child",
+                            SEGMENT_SANDBOX);
         shim.process = &unlisted;
         unlisted.kept_count = 0;
         return;

@@ -7,20 +7,11 @@
 #include "backends/backend.h"
 #include "base/allocator_pages.h"
 #include "base/mappings.h"
+#include "preload/hooks.h"
 #include "preload/segment.h"
 
 #define SHIM_EXPORT __attribute__((visibility("default")))
 #pragma GCC visibility push(hidden)
-
-/* Where a call goes. */
-typedef enum shim_route {
-    SHIM_UNDECIDED, /* a new process, or a forked child that has not noticed yet */
-    SHIM_FAST,      /* the library's hot path and nothing else */
-    SHIM_WATCHED,   /* something more must see each call */
-    SHIM_STARTING,  /* the calls are the shim's own */
-    SHIM_ASIDE,     /* to the allocator that the program has without the shim */
-    SHIM_PROBING    /* in the copy of the process that finds what libc keeps */
-} shim_route;
 
 /* A block must go back through the family that it came from. */
 typedef enum shim_family { SHIM_BY_MALLOC, SHIM_BY_NEW, SHIM_BY_NEW_ARRAY } shim_family;
@@ -57,10 +48,6 @@ extern struct shim_state {
     int (*next_posix_memalign)(void **block, size_t alignment, size_t size);
 } shim;
 
-/* start.c. The first starts the shim or notices a fork if need be. */
-shim_route shim_current_route(void);
-void shim_set_route(shim_route route);
-
 /* segment.c */
 bool shim_segment_attach(void);
 /* The link in /proc by which a new program opens the shared segment. */
@@ -93,6 +80,15 @@ bool shim_private_is_lent(const void *block);
 static inline bool shim_is_private(const void *block)
 {
     return (uintptr_t)block - (uintptr_t)shim_private_memory < SHIM_PRIVATE_SIZE;
+}
+
+static inline void shim_set_route(shim_route route)
+{
+    __atomic_store_n(&shim_dispatch.fast_span,
+                     route == SHIM_FAST ? -(uintptr_t)SHIM_PRIVATE_SIZE : 0, __ATOMIC_RELAXED);
+    __atomic_store_n(&shim_dispatch.tracked_span, 0, __ATOMIC_RELAXED);
+    __atomic_store_n(&shim_dispatch.owned_span, 0, __ATOMIC_RELAXED);
+    __atomic_store_n(&shim_dispatch.route, route, __ATOMIC_RELEASE);
 }
 
 /* One comparison: the span is open, and the block is not private. */
@@ -141,6 +137,9 @@ void shim_free(void *block, shim_family family);
 /* The same two with no questions asked, while the tracked span is open. */
 void *shim_alloc_tracked(size_t size);
 void shim_free_tracked(void *block, shim_family family);
+/* As shim_alloc and shim_free, while the owned span is open: the route of a server's workers. */
+void *shim_alloc_owned(size_t size, size_t alignment);
+void shim_free_owned(void *block);
 /* The block is not NULL and the size is not 0. */
 void *shim_resize(void *block, size_t size);
 size_t shim_usable_size(void *block);
@@ -161,9 +160,6 @@ void shim_owned_set_freed(const void *block);
 bool shim_owned_was_freed(const void *block);
 /* False if it is certain that no ancestor had a block there as it forked. */
 bool shim_owned_may_be_inherited(const void *block);
-/* As shim_alloc and shim_free, while the owned span is open: the route of a server's workers. */
-void *shim_alloc_owned(size_t size, size_t alignment);
-void shim_free_owned(void *block);
 
 /* ending.c */
 void shim_ending_prepare(void);
@@ -243,7 +239,6 @@ void shim_sigpipe_arm(bool arms);
 
 /* launch.c */
 void shim_launch_prepare(void);
-void shim_launch_note_sandboxed_fork(void);
 
 /* linkage.c */
 struct link_map;
@@ -265,6 +260,11 @@ void shim_call_on_own_stack(void (*function)(void *), void *argument);
 /* sandbox.c */
 void shim_sandbox_prepare(void);
 void shim_sandbox_inherit(void);
+
+/* sandbox_limits.c */
+extern struct shim_forbidden {
+    bool getpid, masking, start;
+} shim_forbidden;
 /* Where a filter could kill a new program as the shim starts in it: empties the variable that would
  * make it start. Returns whether a sandbox would explain its absence. */
 bool shim_sandbox_keep_out(char *const *environment);

@@ -32,15 +32,6 @@ int __register_atfork(fork_handler *prepare, fork_handler *parent, fork_handler 
                       void *owner);
 static __typeof__(__register_atfork) *next_register_atfork;
 
-void shim_set_route(shim_route route)
-{
-    __atomic_store_n(&shim_dispatch.fast_span,
-                     route == SHIM_FAST ? -(uintptr_t)SHIM_PRIVATE_SIZE : 0, __ATOMIC_RELAXED);
-    __atomic_store_n(&shim_dispatch.tracked_span, 0, __ATOMIC_RELAXED);
-    __atomic_store_n(&shim_dispatch.owned_span, 0, __ATOMIC_RELAXED);
-    __atomic_store_n(&shim_dispatch.route, route, __ATOMIC_RELEASE);
-}
-
 /* The kernel left the argument count, the arguments and the environment here. */
 static void set_up_libc_early(void)
 {
