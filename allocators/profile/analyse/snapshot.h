@@ -49,7 +49,7 @@ typedef struct memsys_amount {
 /* A rule of a file that was applied. */
 typedef struct memsys_suppression {
     const char *pattern;
-    memsys_amount excused;
+    memsys_amount suppressed;
 } memsys_suppression;
 
 struct memsys_profile {

@@ -17,7 +17,7 @@ typedef struct excusing {
     memsys_profile *profile;
     memsys_suppressing what;
     memsys_stack_matches matches;
-    /* The lost blocks that are excused, and for each 1 + the index of its rule. */
+    /* The lost blocks that are suppressed, and for each 1 + the index of its rule. */
     memsys_dictionary blocks;
     MEMSYS_LIST(uint32_t) rules;
 } excusing;
@@ -99,7 +99,7 @@ static void remove_records(const excusing *job, memsys_suppression *uses)
         uint32_t rule = rule_of(job, record);
         if (rule) {
             memsys_amount_add(&removed, record);
-            memsys_amount_add(&uses[rule - 1].excused, record);
+            memsys_amount_add(&uses[rule - 1].suppressed, record);
         } else {
             profile->records.items[left++] = *record;
         }

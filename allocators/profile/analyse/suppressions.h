@@ -11,6 +11,6 @@ typedef enum memsys_suppressing {
 } memsys_suppressing;
 
 /* As memsys_profile_suppress. Each rule for such records is added to the profile's `suppressions`,
- * with what it has excused. An error in the text starts with `origin`. */
+ * with what it has suppressed. An error in the text starts with `origin`. */
 memsys_status memsys_suppress(memsys_profile *profile, memsys_suppressing what, const char *text,
                               size_t length, const char *origin);

@@ -20,8 +20,8 @@ static bool is_from_private_new(const report_misuse *each)
 }
 
 /* Leaves a record for each finding that counts, whose address is the finding's index. */
-static void remove_excused(memsys_profile *profile, const report_misuse *all, size_t count,
-                           text_list suppressions)
+static void remove_suppressed(memsys_profile *profile, const report_misuse *all, size_t count,
+                              text_list suppressions)
 {
     profile->records.count = 0;
     for (size_t i = 0; i < count; i++) {
@@ -45,7 +45,7 @@ void misuse_add_part(program_report *report, shim_misuses found, text_list suppr
         all[i] = (report_misuse){stack_of(profile, i, 0),      stack_of(profile, i, 1),
                                  stack_of(profile, i, 2),      found.items[i].kind,
                                  (double)found.items[i].count, .detail = found.items[i].detail};
-    remove_excused(profile, all, found.count, suppressions);
+    remove_suppressed(profile, all, found.count, suppressions);
     report_add_suppressions(report, profile);
 
     report_misuses *listed = &report->misuse;

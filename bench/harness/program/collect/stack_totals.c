@@ -2,7 +2,7 @@
 
 #include "process/memory.h"
 #include "profile/capture/thread_totals.h"
-#include "subjects/shim/session.h"
+#include "program/inspect/inspect.h"
 
 #include <math.h>
 #include <stdlib.h>

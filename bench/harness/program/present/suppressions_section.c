@@ -1,4 +1,4 @@
-/* What each pattern excused, so that a wide one shows and an idle one can be deleted. */
+/* What each pattern suppressed, so that a wide one shows and an idle one can be deleted. */
 #include "program/present/sections.h"
 
 #include "base/quantity.h"
@@ -9,18 +9,18 @@ static int largest_first(const void *one, const void *other)
 {
     const report_suppression *a = *(const report_suppression *const *)one;
     const report_suppression *b = *(const report_suppression *const *)other;
-    double more = a->excused.bytes - b->excused.bytes;
+    double more = a->suppressed.bytes - b->suppressed.bytes;
     return more != 0 ? (more < 0) - (more > 0) : (a > b) - (a < b);
 }
 
-static const char *show_excused(const report_suppression *each)
+static const char *show_suppressed(const report_suppression *each)
 {
-    int64_t blocks = (int64_t)each->excused.blocks;
+    int64_t blocks = (int64_t)each->suppressed.blocks;
     if (!blocks)
         return "nothing";
     if (text_after(each->pattern, "misuse:"))
         return show_counted(blocks, "finding", "findings");
-    return arena_format("%s in %s", show_counted((int64_t)each->excused.bytes, "byte", "bytes"),
+    return arena_format("%s in %s", show_counted((int64_t)each->suppressed.bytes, "byte", "bytes"),
                         show_counted(blocks, "block", "blocks"));
 }
 
@@ -29,7 +29,7 @@ static void write_patterns(const page *to, const program_report *report, bool ar
     const report_suppression **chosen = NULL;
     size_t count = 0;
     for (size_t i = 0; i < report->suppression_count; i++)
-        if ((report->suppressions[i].excused.blocks > 0) == are_used)
+        if ((report->suppressions[i].suppressed.blocks > 0) == are_used)
             ARENA_APPEND(chosen, count, &report->suppressions[i]);
     if (!count)
         return;
@@ -37,7 +37,7 @@ static void write_patterns(const page *to, const program_report *report, bool ar
     size_t shown = report_shown(report, count);
     text_list lines = {0};
     for (size_t i = 0; i < shown; i++)
-        text_list_add(&lines, arena_format("Excused %s: %s", show_excused(chosen[i]),
+        text_list_add(&lines, arena_format("Excused %s: %s", show_suppressed(chosen[i]),
                                            text_printable(chosen[i]->pattern)));
     if (shown < count)
         text_list_add(&lines, arena_format("Not shown: %s more that excused %s.",

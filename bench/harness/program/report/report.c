@@ -191,7 +191,7 @@ void report_add_suppressions(program_report *report, const memsys_profile *profi
         const memsys_suppression *each = &profile->suppressions.items[i];
         ARENA_APPEND(
             report->suppressions, report->suppression_count,
-            (report_suppression){each->pattern, {each->excused.blocks, each->excused.bytes}});
+            (report_suppression){each->pattern, {each->suppressed.blocks, each->suppressed.bytes}});
     }
 }
 

@@ -5,6 +5,7 @@
  * It is plain data in the arena. Amounts are whole numbers, and NaN where they are not known. */
 #pragma once
 
+#include "preload/misuse_kind.h"
 #include "process/ending.h"
 #include "profile/analyse/snapshot.h"
 #include "statistics/resident.h"
@@ -119,7 +120,7 @@ typedef struct report_misuses {
 /* For misuse, the blocks are calls. */
 typedef struct report_suppression {
     const char *pattern;
-    report_amount excused;
+    report_amount suppressed;
 } report_suppression;
 
 typedef enum report_trend { GROWTH_TOO_SHORT, GROWTH_STEADY, GROWTH_GROWING } report_trend;

@@ -204,8 +204,8 @@ static void read_misuse(json_reader *in, void *member)
 
 static const json_key suppression_keys[] = {
     {KEY_AT("pattern", report_suppression, pattern), KEY_TEXT},
-    {KEY_AT("blocks", report_suppression, excused.blocks), KEY_NUMBER},
-    {KEY_AT("bytes", report_suppression, excused.bytes), KEY_NUMBER},
+    {KEY_AT("blocks", report_suppression, suppressed.blocks), KEY_NUMBER},
+    {KEY_AT("bytes", report_suppression, suppressed.bytes), KEY_NUMBER},
     {0}};
 
 #define AMOUNT(start, member, rules)                                                               \

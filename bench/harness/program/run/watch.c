@@ -5,6 +5,7 @@
 #include "process/control_socket.h"
 #include "process/foreground.h"
 #include "program/collect/workers.h"
+#include "program/inspect/inspect.h"
 #include "program/present/document.h"
 #include "program/present/sections.h"
 #include "program/report/report_json.h"

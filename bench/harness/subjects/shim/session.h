@@ -32,14 +32,6 @@ segment_process *session_read_slot(const shim_session *session, uint32_t index);
 /* What cannot be read is zeros. Unlike a mapping, it does not make holes take up memory. */
 void session_read(const shim_session *session, uint64_t offset, void *copy, size_t size);
 
-/* At that offset in its segment_process. */
-void session_write_slot(const shim_session *session, uint32_t index, size_t offset,
-                        const void *value, size_t size);
-
-/* The job gets its guide and its store from the slot. A scan that was made is never replaced. */
-memsys_scan_outcome session_scan(const shim_session *session, uint32_t index, memsys_scan_job job);
-void session_note_scan(const shim_session *session, uint32_t index, uint32_t outcome);
-
 /* Of the slot's store_size; NULL if it has none, and MAP_FAILED if there is no room. */
 void *session_map_store(const shim_session *session, const segment_process *slot, int protection);
 /* Gives back the memory of a process that has exited or was replaced: its store, and unless it is
@@ -47,12 +39,6 @@ void *session_map_store(const shim_session *session, const segment_process *slot
 void session_retire(shim_session *session, uint32_t index, bool is_replaced);
 /* Its pid, negated for a fork; 0 if the slot is not retired. */
 pid_t session_retired_as(const shim_session *session, uint32_t index);
-/* Drops the frame of operator new, with which every stack of a C++ program would start. */
-void session_hide_operator_new(const memsys_profile *profile, memsys_stack *stack);
-
-/* Resolves all its stacks, without that frame. */
-void session_resolve(memsys_profile *profile);
-
 bool session_is_out_of_scope(const shim_session *session, const char *file);
 /* Drops the problems of such programs, and those of them that were not counted. */
 void session_apply_scope(const shim_session *session, shim_counts *counts);

@@ -1,7 +1,6 @@
 /* Puts programs under the preload shim, and reads back what it counted. */
 #pragma once
 
-#include "preload/misuse_kind.h"
 #include "subjects/allocators.h"
 
 #include <memsys.h>
@@ -94,23 +93,6 @@ typedef struct shim_counts {
     size_t problem_count;
 } shim_counts;
 
-typedef struct shim_misuse {
-    const shim_process *process;
-    segment_misuse_kind kind;
-    int64_t count;
-    const char *detail;
-} shim_misuse;
-
-/* Where it happened, where the block was allocated, and where it was freed. */
-enum { SHIM_MISUSE_STACKS = 3 };
-
-typedef struct shim_misuses {
-    shim_misuse *items;
-    size_t count;
-    memsys_profile *stacks; /* resolved, with a record for each stack of each item */
-    bool is_incomplete;     /* some blocks had no record */
-} shim_misuses;
-
 /* Gives up if the shim is missing or there is no memory to share. */
 shim_session *shim_open(const allocator *which, const shim_request *request);
 /* NAME=VALUE changes, with the allocator's tuning. They hold until shim_close, need no inherited
@@ -124,20 +106,8 @@ const char *shim_name_in(pid_t pid, problem *error);
 void *shim_recording_region(shim_session *session);
 /* Names the process that must have been counted. Without this, it is the first that was seen. */
 void shim_expect(shim_session *session, pid_t pid, const char *program);
-/* Traces the program, which has yet to call exec, and all its descendants. The context is the
- * session. Stop before the last shim_read. */
-void shim_follow(pid_t program, void *context);
-void shim_stop_following(void *context);
 /* For a process that the harness itself has waited for. The context is the session. */
 void shim_note_ending(pid_t pid, int wait_status, void *context);
 /* False if the shim did not take effect, or could not count everything that it saw. */
 bool shim_read(shim_session *session, shim_counts *counts, problem *error);
-/* The samples of all processes, or the blocks that they had not freed when they ended. Its
- * stacks are resolved. Where blocks and counters disagree, the counts get a problem. */
-memsys_profile *shim_read_profile(shim_session *session, shim_counts *counts, bool samples);
-/* With `leaks`. The caller frees the profile. */
-shim_misuses shim_read_misuse(shim_session *session, const shim_counts *counts);
-/* With `leaks`: stops each process that still runs, gives its blocks their kinds and lets it go on.
- * That stands instead of the scan at its end. */
-void shim_scan_running(shim_session *session);
 void shim_close(shim_session *session);

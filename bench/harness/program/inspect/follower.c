@@ -7,7 +7,7 @@
  * of one that somebody else wants to trace: see preload/tracing.c. */
 #include "base/system_file.h"
 #include "process/tracer.h"
-#include "subjects/shim/session.h"
+#include "program/inspect/inspect.h"
 
 #include <signal.h>
 #include <stdio.h>

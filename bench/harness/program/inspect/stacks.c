@@ -1,7 +1,7 @@
 /* From the processes' stores to one profile. */
 #include "base/quantity.h"
 #include "profile/analyse/snapshot.h"
-#include "subjects/shim/session.h"
+#include "program/inspect/inspect.h"
 
 #include <errno.h>
 #include <stdlib.h>

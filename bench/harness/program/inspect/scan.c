@@ -1,6 +1,6 @@
 /* Scans for lost blocks from outside the process. */
 #include "profile/scan/scan.h"
-#include "subjects/shim/session.h"
+#include "program/inspect/inspect.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

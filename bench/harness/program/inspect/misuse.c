@@ -1,5 +1,5 @@
 /* From the misuse that each process has noted to one list, with its stacks in a profile. */
-#include "subjects/shim/session.h"
+#include "program/inspect/inspect.h"
 
 #include <errno.h>
 #include <sys/mman.h>
