@@ -21,10 +21,10 @@ static const program_report *parse(const char *text, size_t length)
     return saved;
 }
 
-static bool has_failing_stack(const exec_comparison *whole)
+static bool has_failing_stack(const comparison *whole)
 {
-    for (size_t i = 0; i < whole->count; i++)
-        if (whole->checks[i].stack_count && whole->checks[i].stacks[0].fails)
+    for (size_t i = 0; i < whole->cells->check_count; i++)
+        if (whole->cells->checks[i].stack_count && whole->cells->checks[i].stacks[0].fails)
             return true;
     return false;
 }
@@ -42,14 +42,15 @@ static void render(const program_report *before, const program_report *after)
     REQUIRE(report_write_json(file.stream, after));
 
     comparison_rules rules = {.threshold = 0.1};
-    exec_comparison itself = exec_comparison_make(after, after, rules);
+    comparison itself = exec_comparison_make(after, after, rules);
     REQUIRE(!has_failing_stack(&itself));
-    exec_comparison whole = exec_comparison_make(before, after, rules);
+    comparison whole = exec_comparison_make(before, after, rules);
     REQUIRE(outcome_status(&whole.claims) != EXIT_WELL ||
             !(has_failing_stack(&whole) || report_lacks_blocks(&after->leaks)));
+    exec_changes_add_details(&whole);
     outcome_write_junit(file.stream, &whole.claims);
-    exec_changes_write_files(&(verdict_outputs){&file, &file, &file, &file, .every_cell = true},
-                             &whole, "base", "new");
+    verdict_write_files(&(verdict_outputs){&file, &file, &file, &file, .every_cell = true},
+                        &exec_changes_view, &whole, "base", "new");
     fclose(file.stream);
     REQUIRE(!memchr(text, '\033', length));
     free(text);

@@ -10,6 +10,7 @@
 #include "benchmark/present/changes.h"
 #include "benchmark/present/html_documents.h"
 #include "benchmark/present/summary.h"
+#include "benchmark/present/verdict.h"
 #include "benchmark/rows/read.h"
 #include "fuzz/fuzz.h"
 #include "outcome/outcome.h"
@@ -133,9 +134,11 @@ static void render(FILE *stream, const results *base, const results *new, size_t
     for (size_t i = 0; i < new->rows.count; i++)
         REQUIRE(!row_is_finding(&new->rows.items[i]) || outcome_status(&whole.claims) != EXIT_WELL);
     changes_write(&to, &whole, variant & 1);
-    write_json(stream, changes_to_json(&whole));
+    write_json(stream, changes_json_head(&whole, changes_summary(&whole)));
+    write_json(stream, changes_to_json(&whole, true));
     outcome_write_junit(stream, &whole.claims);
-    html_write_changes(stream, &whole, "base", "new");
+    verdict_write_files(&(verdict_outputs){.html = &(output){.stream = stream}},
+                        &verdict_view_of_rows, &whole, "base", "new");
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)

@@ -358,3 +358,11 @@ json_t *output_json_text(const char *text)
     json_t *string = json_string(text);
     return string ? string : json_string(text_printable(text));
 }
+
+json_t *output_json_texts(text_list texts)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < texts.count; i++)
+        json_array_append_new(array, output_json_text(texts.items[i]));
+    return array;
+}

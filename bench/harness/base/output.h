@@ -62,3 +62,4 @@ FILE *output_for_people(void);
 
 /* A JSON string even of bytes that are not UTF-8. */
 json_t *output_json_text(const char *text);
+json_t *output_json_texts(text_list texts);

@@ -81,6 +81,11 @@ page html_begin_document(FILE *stream, const char *title, const char *scripted_s
     return html_page(stream);
 }
 
+void html_end_document(FILE *stream)
+{
+    fputs("</main></body></html>\n", stream);
+}
+
 void html_write_card(FILE *stream, const char *name, const char *style, const char *answer,
                      const char *detail)
 {

@@ -42,17 +42,22 @@ static void settle_by_checks(const comparison *whole, const judgement *item, cla
         claim_doubt(no_worse, "%s", gap);
 }
 
-static void settle_unmatched(const comparison *whole, const judgement *item, claim *no_worse)
+static void settle_by_verdict(const comparison *whole, const judgement *item, claim *no_worse)
 {
-    const char *why = arena_format("%s: %s", verdict_name(item->verdict), item->reason);
-    if (whole->rules.allow_missing)
-        claim_waive(no_worse, "%s", why);
+    const comparison_rules *rules = &whole->rules;
+    /* NEW may well have a missing cell, in rows that are not here. */
+    bool lacks_rows = whole->refusal || outcome_status(&rules->inputs) != EXIT_WELL;
+    if (item->verdict == VERDICT_ADDED || item->verdict == VERDICT_NOT_TIMED)
+        claim_pass(no_worse); /* only their health is judged */
+    else if (item->verdict == VERDICT_NOT_COMPARABLE && rules->allow_missing)
+        claim_waive(no_worse, "not comparable: %s", item->reason);
     else if (item->verdict == VERDICT_NOT_COMPARABLE)
-        claim_doubt(no_worse, "%s; measure BASE again, or pass --allow-missing", why);
-    else if (whole->refusal || outcome_status(&whole->rules.inputs) != EXIT_WELL)
-        claim_doubt(no_worse, "%s", why); /* NEW may well have it, in rows that are not here */
+        claim_doubt(no_worse, "not comparable: %s; measure BASE again, or pass --allow-missing",
+                    item->reason);
+    else if (item->verdict == VERDICT_MISSING && lacks_rows && !rules->allow_missing)
+        claim_doubt(no_worse, "missing: %s", item->reason);
     else
-        claim_fail(no_worse, "%s", why);
+        judging_settle(no_worse, rules, item->verdict, item->reason);
 }
 
 static void add_claim(comparison *whole, const judgement *item)
@@ -63,23 +68,8 @@ static void add_claim(comparison *whole, const judgement *item)
     claim *no_worse = claims_add(&whole->claims, changes_subject(item),
                                  item->pooled ? "all cells together" : changes_workload(item));
     settle_by_checks(whole, item, no_worse);
-    if (no_worse->state != CLAIM_OPEN)
-        return;
-    switch (item->verdict) {
-    case VERDICT_MISSING:
-    case VERDICT_NOT_COMPARABLE:
-        settle_unmatched(whole, item, no_worse);
-        break;
-    case VERDICT_BETTER:
-    case VERDICT_BOUNDED:
-    case VERDICT_SAME:
-    case VERDICT_ADDED: /* of these two, only the health is judged */
-    case VERDICT_NOT_TIMED:
-        claim_pass(no_worse);
-        break;
-    default:
-        break;
-    }
+    if (no_worse->state == CLAIM_OPEN)
+        settle_by_verdict(whole, item, no_worse);
 }
 
 void judging_list_claims(comparison *whole)
@@ -94,9 +84,5 @@ void judging_list_claims(comparison *whole)
         add_claim(whole, &whole->cells[i]);
     for (size_t i = 0; i < whole->overall_count; i++)
         add_claim(whole, &whole->overall[i]);
-    /* A finding is a verdict, however little else could be decided. */
-    if (whole->refusal && !claims_count(&whole->claims, CLAIM_FAILED))
-        claim_doubt(means_something, "%s", whole->refusal);
-    else
-        claim_pass(means_something);
+    judging_settle_whole(means_something, whole);
 }

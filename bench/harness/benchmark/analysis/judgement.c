@@ -76,3 +76,27 @@ void judging_add(judgement *item, check result)
 {
     ARENA_APPEND(item->checks, item->check_count, result);
 }
+
+void judging_settle(claim *no_worse, const comparison_rules *rules, verdict found,
+                    const char *reason)
+{
+    const char *why =
+        reason ? arena_format("%s: %s", verdict_name(found), reason) : verdict_name(found);
+    if (found == VERDICT_SAME || found == VERDICT_BETTER || found == VERDICT_BOUNDED)
+        claim_pass(no_worse);
+    else if (found == VERDICT_MISSING && rules->allow_missing)
+        claim_waive(no_worse, "%s", why);
+    else if (found == VERDICT_MISSING || found == VERDICT_WORSE)
+        claim_fail(no_worse, "%s", why);
+    else
+        claim_doubt(no_worse, "%s", why);
+}
+
+void judging_settle_whole(claim *means_something, const comparison *whole)
+{
+    /* A finding is a verdict, however little else could be decided. */
+    if (whole->refusal && !claims_count(&whole->claims, CLAIM_FAILED))
+        claim_doubt(means_something, "%s", whole->refusal);
+    else
+        claim_pass(means_something);
+}

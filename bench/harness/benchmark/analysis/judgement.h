@@ -141,7 +141,11 @@ typedef struct comparison_rules {
 typedef struct comparison {
     comparison_rules rules;
     const cell_set *before, *after;
-    judgement *cells; /* worst first */
+    /* Two reports of exec stand in their place. The program is then the only cell, and `counts` are
+     * of its checks. */
+    const struct program_report *base_report, *new_report;
+    text_list unmeasured; /* the checks that neither report has figures for */
+    judgement *cells;     /* worst first */
     size_t count;
     judgement *overall; /* one for each allocator and mode with several timed cells */
     size_t overall_count;
@@ -164,6 +168,11 @@ typedef struct comparison {
 /* It is inconclusive, and has no figures. */
 check judging_new_check(aspect which);
 void judging_add(judgement *item, check result);
+/* What a verdict means for a claim. The `reason` may be NULL. */
+void judging_settle(claim *no_worse, const comparison_rules *rules, verdict found,
+                    const char *reason);
+/* For the claim that there was something to compare, once all others are settled. */
+void judging_settle_whole(claim *means_something, const comparison *whole);
 
 bool check_is_of_memory(const check *result);
 const char *verdict_name(verdict which);

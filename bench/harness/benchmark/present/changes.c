@@ -2,7 +2,6 @@
 
 #include "benchmark/present/summary_format.h"
 #include "outcome/outcome.h"
-#include "render/outcome_line.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -268,9 +267,4 @@ const char *changes_summary(const comparison *whole)
         text_list_add(&parts, arena_format("the %s differ%s", text_join(unlike, " and the "),
                                            unlike.count == 1 ? "s" : ""));
     return text_join(parts, "; ");
-}
-
-void changes_write_outcome(const page *to, const comparison *whole)
-{
-    page_write_outcome(to, &whole->claims, changes_summary(whole));
 }

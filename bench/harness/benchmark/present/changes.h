@@ -14,18 +14,14 @@ void changes_write(const page *to, const comparison *whole, bool every_cell);
 void changes_write_failures(const page *to, const comparison *whole);
 /* For the last line: how many cells were really judged. */
 const char *changes_summary(const comparison *whole);
-/* The last line, for a document. */
-void changes_write_outcome(const page *to, const comparison *whole);
-
-json_t *changes_to_json(const comparison *whole);
+json_t *changes_to_json(const comparison *whole, bool every_cell);
 
 /* What every kind of comparison has. */
 /* "judged 8 of 10 cells (4 worse, 4 same, 2 added)", from a count for each verdict. */
 const char *changes_count_verdicts(const size_t *counts, const char *things);
 tone changes_tone(const comparison_rules *rules, verdict which, bool advice);
 void changes_write_notes(const page *to, text_list notes);
-json_t *changes_json_head(const claim_list *claims, const char *summary,
-                          const comparison_rules *rules, const size_t *counts, text_list notes);
+json_t *changes_json_head(const comparison *whole, const char *summary);
 json_t *changes_check_to_json(const check *result);
 /* A whole number is written as one, and what is not finite as null. */
 json_t *changes_json_number(double value);

@@ -57,15 +57,12 @@ static json_t *judgement_to_json(const judgement *item)
     json_t *checks = json_object();
     for (const check *each = item->checks; each < item->checks + item->check_count; each++)
         json_object_set_new(checks, key_of(each), changes_check_to_json(each));
-    json_t *causes = json_array();
-    for (size_t i = 0; i < item->causes.count; i++)
-        json_array_append_new(causes, output_json_text(item->causes.items[i]));
     json_object_update_new(
         object, json_pack("{so so ss so so so}", "allocator", text_or_null(first->allocator),
                           "mode", text_or_null(first->mode), "verdict",
                           changes_identifier(verdict_name(item->verdict)), "reason",
                           text_or_null(item->deciding ? item->deciding->reason : item->reason),
-                          "causes", causes, "checks", checks));
+                          "causes", output_json_texts(item->causes), "checks", checks));
     return object;
 }
 
@@ -77,15 +74,14 @@ static json_t *judgements_to_json(const judgement *items, size_t count)
     return array;
 }
 
-json_t *changes_json_head(const claim_list *claims, const char *summary,
-                          const comparison_rules *rules, const size_t *counts, text_list notes)
+json_t *changes_json_head(const comparison *whole, const char *summary)
 {
-    json_t *by_verdict = json_object(), *texts = json_array();
+    const comparison_rules *rules = &whole->rules;
+    const claim_list *claims = &whole->claims;
+    json_t *by_verdict = json_object();
     for (verdict which = 0; which < VERDICT_COUNT; which++)
         json_object_set_new(by_verdict, changes_identifier(verdict_name(which)),
-                            json_integer((json_int_t)counts[which]));
-    for (size_t i = 0; i < notes.count; i++)
-        json_array_append_new(texts, output_json_text(notes.items[i]));
+                            json_integer((json_int_t)whole->counts[which]));
     json_t *settings =
         json_pack("{sf sf so sf sb sb sb sf sb sf}", "threshold", rules->threshold,
                   "overall_threshold", rules->overall_threshold, "max_overhead",
@@ -99,15 +95,13 @@ json_t *changes_json_head(const claim_list *claims, const char *summary,
     json_t *error = status == EXIT_TROUBLE ? json_object_get(first_doubt, "reason") : NULL;
     return json_pack("{si si so so sO? so so so}", "format", 1, "exit_status", (int)status,
                      "outcome", outcome, "summary", output_json_text(outcome_line(claims, summary)),
-                     "error", error, "settings", settings, "counts", by_verdict, "notes", texts);
+                     "error", error, "settings", settings, "counts", by_verdict, "notes",
+                     output_json_texts(whole->notes));
 }
 
-json_t *changes_to_json(const comparison *whole)
+json_t *changes_to_json(const comparison *whole, bool every_cell)
 {
-    json_t *document = changes_json_head(&whole->claims, changes_summary(whole), &whole->rules,
-                                         whole->counts, whole->notes);
-    json_object_set_new(document, "cells", judgements_to_json(whole->cells, whole->count));
-    json_object_set_new(document, "overall",
-                        judgements_to_json(whole->overall, whole->overall_count));
-    return document;
+    (void)every_cell; /* a script always gets all */
+    return json_pack("{so so}", "cells", judgements_to_json(whole->cells, whole->count), "overall",
+                     judgements_to_json(whole->overall, whole->overall_count));
 }

@@ -28,9 +28,7 @@ static void write_charts_and_open_tables(FILE *stream, chart_list charts)
     fputs("<section id=\"tables\"><h2>Tables</h2>\n", stream);
 }
 
-static const char end_of_document[] = "</section></main></body></html>\n";
-
-static const char *machine_of(const cell_set *cells)
+const char *html_describe_machine(const cell_set *cells)
 {
     if (cells->count == 0)
         return "no samples";
@@ -94,7 +92,7 @@ void html_write_results(FILE *stream, const cell_set *cells, const char *against
                         const claim_list *claims)
 {
     page to = html_begin_document(stream, "memsys results", NULL);
-    to.paragraph(&to, TONE_FAINT, machine_of(cells));
+    to.paragraph(&to, TONE_FAINT, html_describe_machine(cells));
     page_write_outcome(&to, claims, NULL);
     if (cells->count == 1 && row_is_program(cells->groups->first))
         to.paragraph(&to, TONE_PLAIN, cells->groups->first->params);
@@ -120,48 +118,16 @@ void html_write_results(FILE *stream, const cell_set *cells, const char *against
     summary_timers_verdict(&to, cells, against);
     write_charts_and_open_tables(stream, charts);
     summary_write(&to, cells, against);
-    fputs(end_of_document, stream);
+    fputs("</section>", stream);
+    html_end_document(stream);
 }
 
-page html_begin_changes(FILE *stream, const char *const sides[2], const claim_list *claims,
-                        const char *summary, const size_t *counts, const char *things)
+void html_write_changes(const page *to, const comparison *whole)
 {
-    static const struct {
-        verdict verdict;
-        const char *name, *style;
-    } cards[] = {{VERDICT_WORSE, "Worse", "bad"},
-                 {VERDICT_BETTER, "Better", "good"},
-                 {VERDICT_SAME, "Same", ""},
-                 {VERDICT_BOUNDED, "Bounded", ""},
-                 {VERDICT_INCONCLUSIVE, "Inconclusive", "warning"}};
-    page to = html_begin_document(stream, "memsys comparison", NULL);
-    to.paragraph(&to, TONE_FAINT, arena_format("BASE: %s", sides[0]));
-    to.paragraph(&to, TONE_FAINT, arena_format("NEW: %s", sides[1]));
-    page_write_outcome(&to, claims, summary);
-    size_t all = 0;
-    for (verdict which = 0; which < VERDICT_COUNT; which++)
-        all += counts[which];
-    fputs("<div class=\"cards\">", stream);
-    for (size_t i = 0; i < LENGTH(cards); i++) {
-        size_t count = counts[cards[i].verdict];
-        html_write_card(stream, cards[i].name, count ? cards[i].style : "",
-                        show_count((int64_t)count), arena_format("of %zu %s", all, things));
-    }
-    fputs("</div>\n", stream);
-    return to;
-}
-
-void html_write_changes(FILE *stream, const comparison *whole, const char *base_name,
-                        const char *new_name)
-{
-    const char *sides[] = {arena_format("%s \u00b7 %s", base_name, machine_of(whole->before)),
-                           arena_format("%s \u00b7 %s", new_name, machine_of(whole->after))};
-    page to = html_begin_changes(stream, sides, &whole->claims, changes_summary(whole),
-                                 whole->counts, "cells");
     chart_list charts = charts_of_changes(whole);
-    write_contents(stream, charts);
-    changes_write_failures(&to, whole);
-    write_charts_and_open_tables(stream, charts);
-    changes_write(&to, whole, true);
-    fputs(end_of_document, stream);
+    write_contents(to->stream, charts);
+    changes_write_failures(to, whole);
+    write_charts_and_open_tables(to->stream, charts);
+    changes_write(to, whole, true);
+    fputs("</section>", to->stream);
 }

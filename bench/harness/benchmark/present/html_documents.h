@@ -4,11 +4,9 @@
 #include "benchmark/analysis/comparison.h"
 #include "render/html.h"
 
-/* Whole documents, without a script. `against` may be NULL. */
+/* A whole document, without a script. `against` may be NULL. */
 void html_write_results(FILE *stream, const cell_set *cells, const char *against,
                         const claim_list *claims);
-/* The top of any comparison's page. `counts` has how many of its `things` got each verdict. */
-page html_begin_changes(FILE *stream, const char *const sides[2], const claim_list *claims,
-                        const char *summary, const size_t *counts, const char *things);
-void html_write_changes(FILE *stream, const comparison *whole, const char *base_name,
-                        const char *new_name);
+/* What follows the cards in a comparison of rows. */
+void html_write_changes(const page *to, const comparison *whole);
+const char *html_describe_machine(const cell_set *cells);

@@ -2,8 +2,8 @@
 
 #include "benchmark/present/changes.h"
 #include "benchmark/present/html_documents.h"
-#include "outcome/outcome.h"
 #include "render/markdown.h"
+#include "render/outcome_line.h"
 #include "render/terminal.h"
 
 #include <math.h>
@@ -65,28 +65,77 @@ verdict_outputs verdict_open(const verdict_settings *settings)
                              .every_cell = settings->all};
 }
 
-static void write_markdown(FILE *stream, const comparison *whole, bool every_cell)
+static const char *describe_machine(const comparison *whole, bool is_new)
 {
-    page to = markdown_page(stream, "memsys comparison");
-    changes_write_outcome(&to, whole);
-    changes_write(&to, whole, every_cell);
+    return html_describe_machine(is_new ? whole->after : whole->before);
 }
 
-int verdict_write(const verdict_outputs *to, const comparison *whole, const char *base_name,
-                  const char *new_name)
-{
-    if (to->markdown)
-        write_markdown(to->markdown->stream, whole, to->every_cell);
-    if (to->html)
-        html_write_changes(to->html->stream, whole, base_name, new_name);
-    if (to->json)
-        output_write_json(to->json, changes_to_json(whole));
+const verdict_view verdict_view_of_rows = {"cells",       changes_summary,    describe_machine,
+                                           changes_write, html_write_changes, changes_to_json};
 
+static void write_cards(FILE *stream, const size_t *counts, const char *things)
+{
+    static const struct {
+        verdict verdict;
+        const char *name, *style;
+    } cards[] = {{VERDICT_WORSE, "Worse", "bad"},
+                 {VERDICT_BETTER, "Better", "good"},
+                 {VERDICT_SAME, "Same", ""},
+                 {VERDICT_BOUNDED, "Bounded", ""},
+                 {VERDICT_INCONCLUSIVE, "Inconclusive", "warning"}};
+    size_t all = 0;
+    for (verdict which = 0; which < VERDICT_COUNT; which++)
+        all += counts[which];
+    fputs("<div class=\"cards\">", stream);
+    for (size_t i = 0; i < LENGTH(cards); i++) {
+        size_t count = counts[cards[i].verdict];
+        html_write_card(stream, cards[i].name, count ? cards[i].style : "",
+                        show_count((int64_t)count), arena_format("of %zu %s", all, things));
+    }
+    fputs("</div>\n", stream);
+}
+
+void verdict_write_files(const verdict_outputs *to, const verdict_view *view,
+                         const comparison *whole, const char *base_name, const char *new_name)
+{
+    const char *summary = view->summary(whole);
+    if (to->markdown) {
+        page text = markdown_page(to->markdown->stream, "memsys comparison");
+        page_write_outcome(&text, &whole->claims, summary);
+        view->write(&text, whole, to->every_cell);
+    }
+    if (to->html) {
+        page html = html_begin_document(to->html->stream, "memsys comparison", NULL);
+        html.paragraph(
+            &html, TONE_FAINT,
+            arena_format("BASE: %s \u00b7 %s", base_name, view->describe_side(whole, false)));
+        html.paragraph(
+            &html, TONE_FAINT,
+            arena_format("NEW: %s \u00b7 %s", new_name, view->describe_side(whole, true)));
+        page_write_outcome(&html, &whole->claims, summary);
+        write_cards(html.stream, whole->counts, view->things);
+        if (view->write_html)
+            view->write_html(&html, whole);
+        else
+            view->write(&html, whole, to->every_cell);
+        html_end_document(html.stream);
+    }
+    if (to->json) {
+        json_t *document = changes_json_head(whole, summary);
+        json_object_update_new(document, view->to_json(whole, to->every_cell));
+        output_write_json(to->json, document);
+    }
+}
+
+int verdict_write(const verdict_outputs *to, const verdict_view *view, const comparison *whole,
+                  const char *base_name, const char *new_name)
+{
+    verdict_write_files(to, view, whole, base_name, new_name);
     page screen = terminal_page(output_for_people());
     if (to->is_quiet)
         changes_write_failures(&screen, whole);
     else
-        changes_write(&screen, whole, to->every_cell);
-    return outcome_conclude(&whole->claims, changes_summary(whole), screen.stream,
+        view->write(&screen, whole, to->every_cell);
+    return outcome_conclude(&whole->claims, view->summary(whole), screen.stream,
                             to->junit ? to->junit->stream : NULL);
 }

@@ -82,7 +82,7 @@ static int compare_labels(const compare_settings *settings, text_list operands)
     admit_side(&rules, NULL, &run, settings->between);
     comparison whole = comparison_between(run.rows, labels[0], labels[1], rules);
     add_notes(&whole, "", &run);
-    return verdict_write(&outputs, &whole, labels[0], labels[1]);
+    return verdict_write(&outputs, &verdict_view_of_rows, &whole, labels[0], labels[1]);
 }
 
 static int compare_execs(const verdict_outputs *outputs, comparison_rules rules, FILE *base,
@@ -95,8 +95,9 @@ static int compare_execs(const verdict_outputs *outputs, comparison_rules rules,
         give_up("exec measures no time, so --max-overhead and --absolute do not apply; for those, "
                 "compare the CSV files of `time`");
     const program_report *before = report_load(base, names.items[0]);
-    exec_comparison whole = exec_comparison_make(before, report_load(new, names.items[1]), rules);
-    return exec_changes_write(outputs, &whole, names.items[0], names.items[1]);
+    comparison whole = exec_comparison_make(before, report_load(new, names.items[1]), rules);
+    exec_changes_add_details(&whole);
+    return verdict_write(outputs, &exec_changes_view, &whole, names.items[0], names.items[1]);
 }
 
 static int compare(const void *untyped, text_list operands)
@@ -122,7 +123,8 @@ static int compare(const void *untyped, text_list operands)
     comparison whole = comparison_make(&before, &after, rules);
     add_notes(&whole, "BASE: ", &base);
     add_notes(&whole, "NEW: ", &new);
-    return verdict_write(&outputs, &whole, operands.items[0], operands.items[1]);
+    return verdict_write(&outputs, &verdict_view_of_rows, &whole, operands.items[0],
+                         operands.items[1]);
 }
 
 const command compare_command = {

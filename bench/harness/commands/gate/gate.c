@@ -86,7 +86,8 @@ static int run(const void *untyped, text_list operands)
     comparison whole = gate_judge(&job, rows);
     for (size_t i = 0; i < job.notes.count; i++)
         text_list_add(&whole.notes, job.notes.items[i]);
-    return verdict_write(&outputs, &whole, job.operands[SIDE_OLD], job.operands[SIDE_NEW]);
+    return verdict_write(&outputs, &verdict_view_of_rows, &whole, job.operands[SIDE_OLD],
+                         job.operands[SIDE_NEW]);
 }
 
 const command gate_command = {

@@ -212,7 +212,7 @@ void past_write_html(FILE *stream, const past *all, const past_verdict *found)
             chart_write_html(stream, &drawing);
     }
     charted = NULL;
-    fputs("</main></body></html>\n", stream);
+    html_end_document(stream);
 }
 
 static json_t *number_or_null(double value)

@@ -10,7 +10,7 @@ check exec_check_new(aspect which, figure_unit unit)
     return result;
 }
 
-verdict exec_verdict_of(const exec_comparison *whole, double before, double after)
+verdict exec_verdict_of(const comparison *whole, double before, double after)
 {
     double allowed = whole->rules.threshold * before;
     return after - before > allowed   ? VERDICT_WORSE
@@ -18,11 +18,11 @@ verdict exec_verdict_of(const exec_comparison *whole, double before, double afte
                                       : VERDICT_SAME;
 }
 
-void exec_check_add(exec_comparison *whole, check result)
+void exec_check_add(comparison *whole, check result)
 {
     if (result.before > 0)
         result.change.centre = result.after / result.before - 1;
-    ARENA_APPEND(whole->checks, whole->count, result);
+    judging_add(whole->cells, result);
     whole->counts[result.verdict]++;
 }
 

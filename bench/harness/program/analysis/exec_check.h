@@ -12,25 +12,14 @@ typedef struct changed_stack {
     double rise;          /* the least that it can be, or the least fall */
 } changed_stack;
 
-typedef struct exec_comparison {
-    comparison_rules rules; /* of which threshold, allow_missing and strict apply */
-    const program_report *before, *after;
-    check *checks;
-    size_t count;
-    size_t counts[VERDICT_COUNT];
-    text_list unmeasured; /* the checks that neither side has figures for */
-    text_list notes;
-    claim_list claims;
-} exec_comparison;
-
 check exec_check_new(aspect which, figure_unit unit);
 /* By the threshold. */
-verdict exec_verdict_of(const exec_comparison *whole, double before, double after);
-void exec_check_add(exec_comparison *whole, check result);
+verdict exec_verdict_of(const comparison *whole, double before, double after);
+void exec_check_add(comparison *whole, check result);
 /* Makes the check inconclusive, and keeps the comparison from passing. */
 void exec_check_refuse(check *result, const char *reason);
 void exec_check_sort_stacks(check *result);
 
 /* exec_leak_checks.c and exec_claims.c. */
-void exec_check_leaks(exec_comparison *whole);
-void exec_list_claims(exec_comparison *whole);
+void exec_check_leaks(comparison *whole);
+void exec_list_claims(comparison *whole);

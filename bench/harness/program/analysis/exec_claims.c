@@ -13,52 +13,35 @@ static void settle_side(claim *was_judged, const program_report *side)
 }
 
 /* Counts are not compared if both sides ran for a time, nor a figure that only NEW has. */
-static bool was_asked_for(const exec_comparison *whole, const check *result)
+static bool was_asked_for(const comparison *whole, const check *result)
 {
-    bool both_ran_for_a_time = whole->before->was_ended && whole->after->was_ended;
+    bool both_ran_for_a_time = whole->base_report->was_ended && whole->new_report->was_ended;
     return whole->rules.strict ||
            !(result->verdict == VERDICT_ADDED ||
              (result->verdict == VERDICT_NOT_COMPARABLE && both_ran_for_a_time));
 }
 
-static void settle_check(claim *no_worse, const comparison_rules *rules, const check *result)
-{
-    const char *why =
-        arena_format("%s%s%s", verdict_name(result->verdict), result->reason ? ": " : "",
-                     result->reason ? result->reason : "");
-    bool is_missing = result->verdict == VERDICT_MISSING;
-    if (result->verdict == VERDICT_SAME || result->verdict == VERDICT_BETTER ||
-        result->verdict == VERDICT_BOUNDED)
-        claim_pass(no_worse);
-    else if (is_missing && rules->allow_missing)
-        claim_waive(no_worse, "%s", why);
-    else if (is_missing || result->verdict == VERDICT_WORSE)
-        claim_fail(no_worse, "%s", why);
-    else
-        claim_doubt(no_worse, "%s", why);
-}
-
-void exec_list_claims(exec_comparison *whole)
+void exec_list_claims(comparison *whole)
 {
     static const char remedy[] = "run both sides alike, with --lost and --peak";
     claim_list *claims = &whole->claims;
     claims->command = "memsys compare";
-    settle_side(claims_add(claims, "BASE", "report"), whole->before);
-    settle_side(claims_add(claims, "NEW", "report"), whole->after);
+    settle_side(claims_add(claims, "BASE", "report"), whole->base_report);
+    settle_side(claims_add(claims, "NEW", "report"), whole->new_report);
     bool has_judged_memory = false;
-    for (const check *each = whole->checks; each < whole->checks + whole->count; each++) {
+    const judgement *program = whole->cells;
+    for (const check *each = program->checks; each < program->checks + program->check_count;
+         each++) {
         if (!was_asked_for(whole, each))
             continue;
         claim *no_worse = claims_add(claims, "exec", check_name(each));
-        settle_check(no_worse, &whole->rules, each);
+        judging_settle(no_worse, &whole->rules, each->verdict, each->reason);
         has_judged_memory |= each->aspect != ASPECT_HEALTH && no_worse->state == CLAIM_PASSED;
     }
     for (size_t i = 0; whole->rules.strict && i < whole->unmeasured.count; i++)
         claim_doubt(claims_add(claims, "exec", whole->unmeasured.items[i]),
                     "not measured, and --strict asks for it; %s", remedy);
-    claim *means_something = claims_add(claims, NULL, "comparison");
-    if (has_judged_memory || claims_count(claims, CLAIM_FAILED))
-        claim_pass(means_something);
-    else
-        claim_doubt(means_something, "no check of memory could be judged; %s", remedy);
+    if (!has_judged_memory)
+        whole->refusal = arena_format("no check of memory could be judged; %s", remedy);
+    judging_settle_whole(claims_add(claims, NULL, "comparison"), whole);
 }

@@ -54,9 +54,9 @@ static const char *other_failure(const program_report *side)
 }
 
 /* Returns why the two did not do the same work, or NULL. */
-static const char *check_health(exec_comparison *whole)
+static const char *check_health(comparison *whole)
 {
-    const program_report *before = whole->before, *after = whole->after;
+    const program_report *before = whole->base_report, *after = whole->new_report;
     check result = exec_check_new(ASPECT_HEALTH, UNIT_COUNT);
     const char *then = ending_describe(report_ending(before)),
                *now = ending_describe(report_ending(after));
@@ -97,7 +97,7 @@ static double most_unlisted(const report_measure *measure, bool by_bytes, bool i
 }
 
 /* `is_ordered` if the lists are those of the largest in the check's own unit. */
-static void name_stacks(exec_comparison *whole, check *result, const report_measure *then,
+static void name_stacks(comparison *whole, check *result, const report_measure *then,
                         const report_measure *now, bool is_ordered)
 {
     if (!then->is_measured || !now->is_measured || then->is_estimated || now->is_estimated ||
@@ -137,21 +137,24 @@ static void name_stacks(exec_comparison *whole, check *result, const report_meas
         text_list_add(&whole->notes, note);
 }
 
-static check count_check(const exec_comparison *whole, aspect which, figure_unit unit,
-                         size_t figure, const char *other_work)
+static check count_check(const comparison *whole, aspect which, figure_unit unit, size_t figure,
+                         const char *other_work)
 {
     check result = exec_check_new(which, unit);
-    result.before = (double)*(const int64_t *)((const char *)&whole->before->counts.total + figure);
-    result.after = (double)*(const int64_t *)((const char *)&whole->after->counts.total + figure);
+    result.before =
+        (double)*(const int64_t *)((const char *)&whole->base_report->counts.total + figure);
+    result.after =
+        (double)*(const int64_t *)((const char *)&whole->new_report->counts.total + figure);
     result.verdict =
         other_work ? VERDICT_NOT_COMPARABLE : exec_verdict_of(whole, result.before, result.after);
     result.reason = other_work;
     return result;
 }
 
-static void check_counts(exec_comparison *whole, const char *other_work)
+static void check_counts(comparison *whole, const char *other_work)
 {
-    const report_measure *then = &whole->before->allocations, *now = &whole->after->allocations;
+    const report_measure *then = &whole->base_report->allocations,
+                         *now = &whole->new_report->allocations;
     check allocs =
         count_check(whole, ASPECT_ALLOCS, UNIT_COUNT, offsetof(shim_figures, allocs), other_work);
     check bytes = count_check(whole, ASPECT_BYTES, UNIT_BYTES,
@@ -172,9 +175,9 @@ static bool has_counted_peak(const program_report *side)
 }
 
 /* Requested bytes mean the same on any allocator, but with threads they have an error. */
-static void check_peak(exec_comparison *whole)
+static void check_peak(comparison *whole)
 {
-    const program_report *before = whole->before, *after = whole->after;
+    const program_report *before = whole->base_report, *after = whole->new_report;
     check result = exec_check_new(ASPECT_PEAK, UNIT_BYTES);
     bool has_requested = has_counted_peak(before) && has_counted_peak(after);
     double before_error = fmax(before->peak.error_bytes, 0),
@@ -212,9 +215,9 @@ static void check_peak(exec_comparison *whole)
     exec_check_add(whole, result);
 }
 
-static void check_growth(exec_comparison *whole)
+static void check_growth(comparison *whole)
 {
-    const report_growth *then = &whole->before->growth, *now = &whole->after->growth;
+    const report_growth *then = &whole->base_report->growth, *now = &whole->new_report->growth;
     check result = exec_check_new(ASPECT_GROWTH, UNIT_BYTES);
     result.reason = now->is_measured ? arena_format("%s; BASE: %s", report_trends[now->verdict],
                                                     then->is_measured ? report_trends[then->verdict]
@@ -238,27 +241,28 @@ static const char *arguments_of(const program_report *side)
     return words.count ? text_join((text_list){words.items + 1, words.count - 1}, "\n") : "";
 }
 
-static void add_notes(exec_comparison *whole)
+static void add_notes(comparison *whole)
 {
-    const program_report *then = whole->before, *now = whole->after;
-    if (!text_equal(arguments_of(whole->before), arguments_of(whole->after)))
+    const program_report *then = whole->base_report, *now = whole->new_report;
+    if (!text_equal(arguments_of(whole->base_report), arguments_of(whole->new_report)))
         text_list_add(&whole->notes, "The two commands have different arguments.");
     if (!text_equal(then->allocator, now->allocator) ||
         !text_equal(then->allocator_tuning, now->allocator_tuning))
         text_list_add(&whole->notes,
                       "The two ran on different allocators or tunings, which moves a "
                       "peak by usable size.");
-    const program_report *const sides[] = {whole->before, whole->after};
+    const program_report *const sides[] = {whole->base_report, whole->new_report};
     for (size_t side = 0; side < LENGTH(sides); side++)
         for (size_t i = 0; i < sides[side]->warnings.count; i++)
             text_list_add(&whole->notes, arena_format("%s: %s.", side ? "NEW" : "BASE",
                                                       sides[side]->warnings.items[i]));
 }
 
-exec_comparison exec_comparison_make(const program_report *before, const program_report *after,
-                                     comparison_rules rules)
+comparison exec_comparison_make(const program_report *before, const program_report *after,
+                                comparison_rules rules)
 {
-    exec_comparison whole = {rules, before, .after = after};
+    comparison whole = {rules, .base_report = before, .new_report = after,
+                        .cells = arena_alloc(1, sizeof(judgement)), .count = 1};
     const char *other_work = check_health(&whole);
     exec_check_leaks(&whole);
     check_counts(&whole, other_work);

@@ -3,5 +3,5 @@
 
 #include "program/analysis/exec_check.h"
 
-exec_comparison exec_comparison_make(const program_report *before, const program_report *after,
-                                     comparison_rules rules);
+comparison exec_comparison_make(const program_report *before, const program_report *after,
+                                comparison_rules rules);

@@ -11,7 +11,7 @@ static bool may_be_lost(const report_group *group)
 }
 
 /* A second call in a function that leaked already is a new stack on a known route. */
-static const char *how_of(const exec_comparison *whole, const route_change *route, bool *fails)
+static const char *how_of(const comparison *whole, const route_change *route, bool *fails)
 {
     route_side then = route->before, now = route->after;
     verdict blocks = exec_verdict_of(whole, then.count, now.count);
@@ -45,9 +45,9 @@ static const char *count_stacks(const check *result)
 }
 
 /* Returns whether a stack of NEW passed only on the strength of blocks of no known kind. */
-static bool judge_stacks(exec_comparison *whole, check *result, bool only_lost)
+static bool judge_stacks(comparison *whole, check *result, bool only_lost)
 {
-    const program_report *before = whole->before, *after = whole->after;
+    const program_report *before = whole->base_report, *after = whole->new_report;
     route_changes routes =
         stack_changes((routed_groups){before->leaks.groups, only_lost ? may_be_lost : NULL},
                       (routed_groups){after->leaks.groups, only_lost ? report_is_lost : NULL},
@@ -91,10 +91,12 @@ static bool judge_stacks(exec_comparison *whole, check *result, bool only_lost)
     return is_doubtful;
 }
 
-static void require_whole_lists(exec_comparison *whole, check *result)
+static void require_whole_lists(comparison *whole, check *result)
 {
-    bool in_base = report_lacks_blocks(&whole->before->leaks) && result->verdict == VERDICT_WORSE;
-    if (in_base || (report_lacks_blocks(&whole->after->leaks) && result->verdict != VERDICT_WORSE))
+    bool in_base =
+        report_lacks_blocks(&whole->base_report->leaks) && result->verdict == VERDICT_WORSE;
+    if (in_base ||
+        (report_lacks_blocks(&whole->new_report->leaks) && result->verdict != VERDICT_WORSE))
         exec_check_refuse(result,
                           arena_format("%s does not list every block; run it again, and see what "
                                        "exec warns of",
@@ -106,9 +108,9 @@ static bool has_kinds(const program_report *side)
     return side->leaks.is_measured && !report_has_unknown(&side->leaks);
 }
 
-static void check_lost(exec_comparison *whole)
+static void check_lost(comparison *whole)
 {
-    const program_report *before = whole->before, *after = whole->after;
+    const program_report *before = whole->base_report, *after = whole->new_report;
     check result = exec_check_new(ASPECT_LOST, UNIT_BYTES);
     if (!has_kinds(before) && !has_kinds(after) && before->leaks.charge == CHARGES_ALL &&
         after->leaks.charge == CHARGES_ALL) {
@@ -142,9 +144,9 @@ static void check_lost(exec_comparison *whole)
     exec_check_add(whole, result);
 }
 
-static void check_unfreed(exec_comparison *whole)
+static void check_unfreed(comparison *whole)
 {
-    const program_report *before = whole->before, *after = whole->after;
+    const program_report *before = whole->base_report, *after = whole->new_report;
     check result = exec_check_new(ASPECT_UNFREED, UNIT_BYTES);
     if (before->leaks.is_measured && after->leaks.is_measured) {
         judge_stacks(whole, &result, false);
@@ -162,11 +164,12 @@ static void check_unfreed(exec_comparison *whole)
     exec_check_add(whole, result);
 }
 
-void exec_check_leaks(exec_comparison *whole)
+void exec_check_leaks(comparison *whole)
 {
-    const report_leaks *then = &whole->before->leaks, *now = &whole->after->leaks;
+    const report_leaks *then = &whole->base_report->leaks, *now = &whole->new_report->leaks;
     check_lost(whole);
-    if (now->charge == CHARGES_ALL && !(has_kinds(whole->before) && has_kinds(whole->after)))
+    if (now->charge == CHARGES_ALL &&
+        !(has_kinds(whole->base_report) && has_kinds(whole->new_report)))
         check_unfreed(whole);
     if (now->suppressed.bytes > then->suppressed.bytes)
         text_list_add(&whole->notes,

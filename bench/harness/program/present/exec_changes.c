@@ -3,12 +3,8 @@
 
 #include "base/quantity.h"
 #include "benchmark/present/changes.h"
-#include "benchmark/present/html_documents.h"
 #include "program/present/frames.h"
 #include "program/present/sections.h"
-#include "render/markdown.h"
-#include "render/outcome_line.h"
-#include "render/terminal.h"
 
 #include <math.h>
 
@@ -21,7 +17,7 @@ static const char *show_figure(const check *result, double figure)
                                         : show_count((int64_t)fmin(figure, 0x1p62));
 }
 
-static const char *summary_of(const exec_comparison *whole)
+static const char *summary_of(const comparison *whole)
 {
     return arena_format("%s%s%s", changes_count_verdicts(whole->counts, "checks"),
                         whole->unmeasured.count ? "; not measured: " : "",
@@ -98,14 +94,14 @@ static void write_stacks(const page *to, const check *result, bool shows_all)
                                    result->stack_count - shown));
 }
 
-static void write_body(const page *to, const exec_comparison *whole, bool shows_all)
+static void write_body(const page *to, const comparison *whole, bool shows_all)
 {
     to->paragraph(to, TONE_FAINT,
                   arena_format("A new lost stack counts, and any other change beyond %g%%.",
                                100 * whole->rules.threshold));
     table rows = table_new("llrrrl", "verdict", "what", "base", "new", "change", "detail");
-    const check *end = whole->checks + whole->count;
-    for (const check *each = whole->checks; each < end; each++) {
+    const check *end = whole->cells->checks + whole->cells->check_count;
+    for (const check *each = whole->cells->checks; each < end; each++) {
         bool has_figures = !isnan(each->before) || !isnan(each->after);
         table_add_toned(&rows, changes_tone(&whole->rules, each->verdict, false),
                         verdict_name(each->verdict));
@@ -117,7 +113,7 @@ static void write_body(const page *to, const exec_comparison *whole, bool shows_
     }
     to->heading(to, "Checks");
     to->table(to, &rows);
-    for (const check *each = whole->checks; each < end; each++)
+    for (const check *each = whole->cells->checks; each < end; each++)
         if (each->stack_count)
             write_stacks(to, each, shows_all);
     changes_write_notes(to, whole->notes);
@@ -139,22 +135,17 @@ static json_t *stacks_to_json(const check *result, bool shows_all)
     return stacks;
 }
 
-static json_t *to_json(const exec_comparison *whole, bool shows_all)
+static json_t *to_json(const comparison *whole, bool shows_all)
 {
     json_t *checks = json_object();
-    for (const check *each = whole->checks; each < whole->checks + whole->count; each++) {
+    for (size_t i = 0; i < whole->cells->check_count; i++) {
+        const check *each = &whole->cells->checks[i];
         json_t *object = changes_check_to_json(each);
         json_object_set_new(object, "stacks", stacks_to_json(each, shows_all));
         json_object_set_new(checks, changes_identifier(check_name(each)), object);
     }
-    json_t *unmeasured = json_array();
-    for (size_t i = 0; i < whole->unmeasured.count; i++)
-        json_array_append_new(unmeasured, json_string(whole->unmeasured.items[i]));
-    json_t *document = changes_json_head(&whole->claims, summary_of(whole), &whole->rules,
-                                         whole->counts, whole->notes);
-    json_object_set_new(document, "checks", checks);
-    json_object_set_new(document, "not_measured", unmeasured);
-    return document;
+    return json_pack("{so so}", "checks", checks, "not_measured",
+                     output_json_texts(whole->unmeasured));
 }
 
 /* The figures and the stacks, for a check's case in JUnit. */
@@ -172,37 +163,18 @@ static const char *details_of(const check *result)
     return lines.count ? text_join(lines, "\n") : NULL;
 }
 
-void exec_changes_write_files(const verdict_outputs *to, const exec_comparison *whole,
-                              const char *base_name, const char *new_name)
+static const char *describe_side(const comparison *whole, bool is_new)
 {
-    if (to->markdown) {
-        page text = markdown_page(to->markdown->stream, "memsys comparison");
-        page_write_outcome(&text, &whole->claims, summary_of(whole));
-        write_body(&text, whole, to->every_cell);
-    }
-    if (to->html) {
-        const char *sides[] = {
-            arena_format("%s \u00b7 %s", base_name, section_title(whole->before)),
-            arena_format("%s \u00b7 %s", new_name, section_title(whole->after))};
-        page html = html_begin_changes(to->html->stream, sides, &whole->claims, summary_of(whole),
-                                       whole->counts, "checks");
-        write_body(&html, whole, to->every_cell);
-        fputs("</main></body></html>\n", html.stream);
-    }
-    if (to->json)
-        output_write_json(to->json, to_json(whole, to->every_cell));
+    return section_title(is_new ? whole->new_report : whole->base_report);
 }
 
-int exec_changes_write(const verdict_outputs *to, const exec_comparison *whole,
-                       const char *base_name, const char *new_name)
+const verdict_view exec_changes_view = {"checks", summary_of, describe_side, write_body,
+                                        .to_json = to_json};
+
+void exec_changes_add_details(const comparison *whole)
 {
-    exec_changes_write_files(to, whole, base_name, new_name);
-    page screen = terminal_page(output_for_people());
-    write_body(&screen, whole, to->every_cell);
-    for (size_t i = 0; to->junit && i < whole->claims.count; i++)
-        for (const check *each = whole->checks; each < whole->checks + whole->count; each++)
-            if (text_equal(whole->claims.items[i]->name, check_name(each)))
-                whole->claims.items[i]->details = details_of(each);
-    return outcome_conclude(&whole->claims, summary_of(whole), screen.stream,
-                            to->junit ? to->junit->stream : NULL);
+    for (size_t i = 0; i < whole->claims.count; i++)
+        for (size_t c = 0; c < whole->cells->check_count; c++)
+            if (text_equal(whole->claims.items[i]->name, check_name(&whole->cells->checks[c])))
+                whole->claims.items[i]->details = details_of(&whole->cells->checks[c]);
 }
