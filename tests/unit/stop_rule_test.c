@@ -11,6 +11,17 @@ static const double SPREAD = 0.02;
 
 static noise source;
 
+typedef enum stop_rule_answer { STOP_RULE_OPEN, STOP_RULE_BELOW, STOP_RULE_ABOVE } stop_rule_answer;
+
+/* On which side of the threshold the interval lies, if on either. */
+static stop_rule_answer stop_rule_test(measurement value, double threshold, double error_rate)
+{
+    estimate known = stop_rule_interval(value, error_rate);
+    return known.high < threshold  ? STOP_RULE_BELOW
+           : known.low > threshold ? STOP_RULE_ABOVE
+                                   : STOP_RULE_OPEN;
+}
+
 static double normal_ratio(void)
 {
     return SPREAD * noise_normal(&source);

@@ -6,6 +6,8 @@
 #include <stddef.h>
 
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
+/* For qsort: negative if `a` is the smaller, and 0 if neither is. */
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* Zeroed. */
 __attribute__((returns_nonnull)) void *arena_alloc(size_t count, size_t size);

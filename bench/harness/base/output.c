@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/sendfile.h>
@@ -365,4 +366,14 @@ json_t *output_json_texts(text_list texts)
     for (size_t i = 0; i < texts.count; i++)
         json_array_append_new(array, output_json_text(texts.items[i]));
     return array;
+}
+
+json_t *json_text_or_null(const char *text)
+{
+    return *text ? output_json_text(text) : json_null();
+}
+
+json_t *json_number_or_null(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
 }

@@ -63,3 +63,6 @@ FILE *output_for_people(void);
 /* A JSON string even of bytes that are not UTF-8. */
 json_t *output_json_text(const char *text);
 json_t *output_json_texts(text_list texts);
+/* These two give null for "", and for what is not finite. */
+json_t *json_text_or_null(const char *text);
+json_t *json_number_or_null(double value);

@@ -15,6 +15,14 @@ void text_list_add(text_list *list, const char *item)
     ARENA_APPEND(list->items, list->count, item);
 }
 
+void text_list_format(text_list *list, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    text_list_add(list, arena_format_list(format, arguments));
+    va_end(arguments);
+}
+
 bool text_list_has(text_list list, const char *item)
 {
     for (size_t i = 0; i < list.count; i++)
@@ -105,6 +113,13 @@ bool text_unknown(problem *error, const char *what, const char *word, text_list 
     return problem_set(error, "unknown %s '%.200s'%s The choices are: %s", what, word,
                        nearest ? arena_format("; did you mean '%s'?", nearest) : ".",
                        candidates.count ? text_join(candidates, ", ") : "none");
+}
+
+void text_require_known(const char *flag, const char *what, const char *word, text_list candidates)
+{
+    problem error;
+    if (!text_list_has(candidates, word) && !text_unknown(&error, what, word, candidates))
+        give_up("--%s: %s", flag, text_printable(error.text));
 }
 
 text_list text_shell_words(const char *line)

@@ -21,6 +21,8 @@ static inline bool text_equal(const char *a, const char *b)
 /* What follows the prefix, or NULL if the text does not start with it. */
 const char *text_after(const char *text, const char *prefix);
 void text_list_add(text_list *list, const char *item);
+__attribute__((format(printf, 2, 3))) void text_list_format(text_list *list, const char *format,
+                                                            ...);
 bool text_list_has(text_list list, const char *item);
 /* The list of an array that ends with NULL. */
 text_list text_list_of(const char *const *items);
@@ -31,6 +33,8 @@ const char *text_join(text_list list, const char *separator);
 const char *text_nearest(const char *word, text_list candidates);
 /* Sets "unknown WHAT 'WORD'", with the nearest match and the choices. Returns false. */
 bool text_unknown(problem *error, const char *what, const char *word, text_list candidates);
+/* Gives up with those words, after the flag's name, unless the word is a candidate. */
+void text_require_known(const char *flag, const char *what, const char *word, text_list candidates);
 
 /* One word of a shell command, quoted only if it must be. hyperfine splits words the same way. */
 const char *text_shell_word(const char *text);

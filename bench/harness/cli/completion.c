@@ -25,7 +25,7 @@ static void print_command(const command *which)
 {
     text_list names = {0};
     for (const option *row = command_options(which); row && row->name; row++)
-        text_list_add(&names, arena_format("--%s%s", row->name, row->argument ? "=" : ""));
+        text_list_format(&names, "--%s%s", row->name, row->argument ? "=" : "");
     printf("    '%s') options=%s operands=%s ;;\n", which->name, as_word(names),
            !which->operands                    ? "''"
            : text_after(which->operands, "--") ? "program"

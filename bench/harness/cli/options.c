@@ -178,6 +178,6 @@ const char *option_explain(const option *row)
     if (is_number(row))
         text_list_add(&notes, quantity_spell_range(kind_of(row), row->lowest, row->highest));
     if (row->initial)
-        text_list_add(&notes, arena_format("default %s", row->initial));
+        text_list_format(&notes, "default %s", row->initial);
     return notes.count ? arena_format("%s (%s)", row->help, text_join(notes, "; ")) : row->help;
 }

@@ -4,11 +4,6 @@
 
 enum { JSON_FORMAT = 1 };
 
-json_t *json_text_or_null(const char *text)
-{
-    return *text ? output_json_text(text) : json_null();
-}
-
 allocator_report allocator_report_open(const char *command_name, const char *json_path,
                                        const char *junit_path, allocator_list allocators)
 {

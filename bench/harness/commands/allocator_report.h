@@ -21,5 +21,3 @@ allocator_report allocator_report_open(const char *command_name, const char *jso
                                        const char *junit_path, allocator_list allocators);
 /* Writes both files and the last line, and returns the exit status. */
 int allocator_report_close(allocator_report *report);
-/* null for "". */
-json_t *json_text_or_null(const char *text);

@@ -27,3 +27,20 @@ bool table_is_empty(const table *rows)
 {
     return rows->count <= rows->columns;
 }
+
+void page_format(const page *to, tone emphasis, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    to->paragraph(to, emphasis, arena_format_list(format, arguments));
+    va_end(arguments);
+}
+
+bool page_section(const page *to, const char *heading, const table *rows)
+{
+    if (table_is_empty(rows))
+        return false;
+    to->heading(to, heading);
+    to->table(to, rows);
+    return true;
+}

@@ -36,3 +36,9 @@ typedef struct page {
     /* Lines whose layout matters, such as call stacks. */
     void (*verbatim)(const struct page *to, const char *text);
 } page;
+
+/* A paragraph. */
+__attribute__((format(printf, 3, 4))) void page_format(const page *to, tone emphasis,
+                                                       const char *format, ...);
+/* Writes the heading and the table, and returns true, unless the table is empty. */
+bool page_section(const page *to, const char *heading, const table *rows);

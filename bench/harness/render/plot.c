@@ -32,14 +32,14 @@ void plot_write(const page *to, const plot_point *points, size_t count, double w
         int length = PLOT_COLUMNS;
         while (length && grid[line][length - 1] == ' ')
             length--;
-        text_list_add(&lines, arena_format("%*s |%.*s", PLOT_LABEL,
-                                           line == PLOT_LINES - 1 ? show_bytes(highest)
-                                           : line == 0            ? show_bytes(lowest)
-                                                                  : "",
-                                           length, grid[line]));
+        text_list_format(&lines, "%*s |%.*s", PLOT_LABEL,
+                         line == PLOT_LINES - 1 ? show_bytes(highest)
+                         : line == 0            ? show_bytes(lowest)
+                                                : "",
+                         length, grid[line]);
     }
-    text_list_add(&lines, arena_format("%*s  %s, over %s%s", PLOT_LABEL, "", what,
-                                       show_duration(latest * SECOND),
-                                       warm_up_seconds > 0 ? "; dots are the warm-up" : ""));
+    text_list_format(&lines, "%*s  %s, over %s%s", PLOT_LABEL, "", what,
+                     show_duration(latest * SECOND),
+                     warm_up_seconds > 0 ? "; dots are the warm-up" : "");
     to->verbatim(to, text_join(lines, "\n"));
 }

@@ -58,11 +58,3 @@ double stop_rule_p_value(measurement value, double from)
     return 1 / fmax((1 - WIDE_SHARE) * evidence(t, value.freedom, NARROW_VARIANCE),
                     WIDE_SHARE * evidence(t, value.freedom, WIDE_VARIANCE));
 }
-
-stop_rule_answer stop_rule_test(measurement value, double threshold, double error_rate)
-{
-    estimate known = stop_rule_interval(value, error_rate);
-    return known.high < threshold  ? STOP_RULE_BELOW
-           : known.low > threshold ? STOP_RULE_ABOVE
-                                   : STOP_RULE_OPEN;
-}

@@ -19,8 +19,3 @@ estimate stop_rule_interval(measurement value, double error_rate);
 bool stop_rule_is_precise(measurement value, double half_width, double error_rate);
 /* The least error rate at which the interval leaves that value out; it may be above 1. */
 double stop_rule_p_value(measurement value, double from);
-
-typedef enum stop_rule_answer { STOP_RULE_OPEN, STOP_RULE_BELOW, STOP_RULE_ABOVE } stop_rule_answer;
-/* On which side of the threshold the truth is known to lie, if on either. Tests of one measurement
- * against several thresholds share one error rate, since they read one interval. */
-stop_rule_answer stop_rule_test(measurement value, double threshold, double error_rate);

@@ -36,7 +36,7 @@ static const char *describe_build(const row *sample)
     text_list parts = {0};
     for (size_t i = 0; i < LENGTH(facts); i++)
         if (*facts[i])
-            text_list_add(&parts, arena_format("%.200s", facts[i]));
+            text_list_format(&parts, "%.200s", facts[i]);
     return arena_format("that of %.60s (%s)", sample->run_id, text_join(parts, ", "));
 }
 

@@ -8,8 +8,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int text_order(const char *a, const char *b)
 {
     return a == b ? 0 : strcmp(a, b);
@@ -71,13 +69,13 @@ static text_list title_words(const row *sample)
 {
     text_list words = *sample->params ? text_split(sample->params, ':') : (text_list){0};
     if (!isnan(sample->scale) && sample->scale != 1)
-        text_list_add(&words, arena_format("scale=%.15g", sample->scale));
+        text_list_format(&words, "scale=%.15g", sample->scale);
     if (sample->workload_version != NOT_MEASURED)
-        text_list_add(&words, arena_format("version=%" PRId64, sample->workload_version));
+        text_list_format(&words, "version=%" PRId64, sample->workload_version);
     if (*sample->timer && !text_equal(sample->timer, "internal"))
-        text_list_add(&words, arena_format("timer=%s", sample->timer));
+        text_list_format(&words, "timer=%s", sample->timer);
     if (sample->verify != NOT_MEASURED && sample->verify != 0)
-        text_list_add(&words, arena_format("verify=%" PRId64, sample->verify));
+        text_list_format(&words, "verify=%" PRId64, sample->verify);
     return words;
 }
 

@@ -86,7 +86,7 @@ static int worst_first(const void *left, const void *right)
     for (size_t i = 0; i < LENGTH(texts); i++)
         if (!text_equal(texts[i][0], texts[i][1]))
             return strcmp(texts[i][0], texts[i][1]);
-    return (a->first->threads > b->first->threads) - (a->first->threads < b->first->threads);
+    return ORDER(a->first->threads, b->first->threads);
 }
 
 static void conclude_all(judgement *items, size_t count)
@@ -158,29 +158,28 @@ static void add_notes(comparison *whole, const overview *seen)
 {
     text_list *notes = &whole->notes;
     if (seen->other_machine)
-        text_list_add(
-            notes,
-            arena_format("The samples come from %s, so timing%s verdicts are only advice. "
+        text_list_format(notes,
+                         "The samples come from %s, so timing%s verdicts are only advice. "
                          "%s",
                          judging_other_machine(seen->other_machine, false),
                          judging_other_machine(seen->other_machine, true) ? " and memory" : "",
                          whole->instructions.stand_in
                              ? "The counts of instructions stand in for the times."
                              : "Measure both sides on one machine, or count both with "
-                               "--timer=instructions."));
+                               "--timer=instructions.");
     if (seen->unnamed_cpu)
         text_list_add(notes, "A side does not name its CPU model; the two are taken to be alike.");
     if (seen->other_reference && !judging_needs_no_reference(&whole->rules))
-        text_list_add(notes, arena_format("The reference itself changed, from %s to %s, and that "
-                                          "moves every ratio. --absolute compares raw times.",
-                                          seen->other_reference->before->first->allocator_version,
-                                          seen->other_reference->after->first->allocator_version));
+        text_list_format(notes,
+                         "The reference itself changed, from %s to %s, and that "
+                         "moves every ratio. --absolute compares raw times.",
+                         seen->other_reference->before->first->allocator_version,
+                         seen->other_reference->after->first->allocator_version);
     if (seen->half_sliced)
-        text_list_add(
-            notes,
-            arena_format("Only %s was measured in slices. Plain totals are compared; --slices=1 "
+        text_list_format(notes,
+                         "Only %s was measured in slices. Plain totals are compared; --slices=1 "
                          "measures as the other side did.",
-                         slices_took_turns(seen->half_sliced->after->first) ? "NEW" : "BASE"));
+                         slices_took_turns(seen->half_sliced->after->first) ? "NEW" : "BASE");
     if (seen->other_seed)
         text_list_add(notes, "The seeds differ, and counts are compared only for the same seed.");
     if (whole->rules.before_rounding > 0 || whole->rules.after_rounding > 0)

@@ -19,8 +19,8 @@ static const char *describe_findings(const cell *samples)
     if (!row_is_ok(first))
         text_list_add(&parts, first->status);
     if (first->live_blocks != NOT_MEASURED && first->live_blocks != 0)
-        text_list_add(&parts, arena_format("%s live block%s", show_count(first->live_blocks),
-                                           first->live_blocks == 1 ? "" : "s"));
+        text_list_format(&parts, "%s live block%s", show_count(first->live_blocks),
+                         first->live_blocks == 1 ? "" : "s");
     if (text_equal(first->swap_guard, "broken"))
         text_list_add(&parts, "swap guard broken");
     if (parts.count == 0)
@@ -79,7 +79,7 @@ typedef struct span {
 static int by_seed(const void *a, const void *b)
 {
     int64_t left = ((const span *)a)->seed, right = ((const span *)b)->seed;
-    return (left > right) - (left < right);
+    return ORDER(left, right);
 }
 
 /* Not a column: a program's allocs less its frees. */

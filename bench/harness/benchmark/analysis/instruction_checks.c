@@ -67,8 +67,8 @@ static void name_functions(judgement *item, const row *then, const row *now)
         double change = (double)changes.items[i].instructions;
         if (i == MOST_NAMED || fabs(change) < whole / LEAST_PART_OF_CHANGE)
             break;
-        text_list_add(&item->causes, arena_format("%s %+.2f", text_printable(changes.items[i].name),
-                                                  change / row_number(now->ops)));
+        text_list_format(&item->causes, "%s %+.2f", text_printable(changes.items[i].name),
+                         change / row_number(now->ops));
     }
 }
 
@@ -152,10 +152,10 @@ static void note_change(comparison *whole, const char *what, const char *then, c
     if (!differ(then, now) || text_list_has(whole->instructions.unlike, what))
         return;
     text_list_add(&whole->instructions.unlike, what);
-    text_list_add(&whole->notes,
-                  arena_format("The %s differs (BASE: %s; NEW: %s), and that alone can move the "
-                               "counts. Count BASE again with the same one.",
-                               what, then, now));
+    text_list_format(&whole->notes,
+                     "The %s differs (BASE: %s; NEW: %s), and that alone can move the "
+                     "counts. Count BASE again with the same one.",
+                     what, then, now);
 }
 
 /* The reference's library is libc, so its digest tells two builds of one version apart. */

@@ -44,8 +44,8 @@ static void make_key(key *name, const row *sample, const shared_columns *columns
 static void note_change(text_list *changes, const char *what, const char *from, const char *to)
 {
     if (!text_equal(from, to))
-        text_list_add(changes, arena_format("%s changed from %s to %s", what, *from ? from : "none",
-                                            *to ? to : "none"));
+        text_list_format(changes, "%s changed from %s to %s", what, *from ? from : "none",
+                         *to ? to : "none");
 }
 
 static void note_number_change(text_list *changes, const char *what, double from, double to)

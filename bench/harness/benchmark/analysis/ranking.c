@@ -217,7 +217,7 @@ static int fastest_first(const void *a, const void *b)
 {
     double first = ((const ranked_allocator *)a)->by[RANK_BY_SPEED].ratio.centre;
     double second = ((const ranked_allocator *)b)->by[RANK_BY_SPEED].ratio.centre;
-    return (first < second) - (first > second);
+    return ORDER(second, first);
 }
 
 static ranking rank(const cell_set *cells, const metric *by, const char *against)

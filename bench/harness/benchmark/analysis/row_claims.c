@@ -91,7 +91,7 @@ static void judge_plan(claim *whole, const plan_counts *plan, bool allow_missing
     text_list absent = {0};
     for (int64_t shard = 1; shard <= planned && absent.count < MOST_NAMED; shard++)
         if (intern_find(&plan->shards, &shard, sizeof shard) == INTERN_ABSENT)
-            text_list_add(&absent, arena_format("%" PRId64 "/%" PRId64, shard, planned));
+            text_list_format(&absent, "%" PRId64 "/%" PRId64, shard, planned);
     if (lacking == 0)
         claim_pass(whole);
     else

@@ -48,7 +48,7 @@ static int by_cell(const void *wanted, const void *item)
     const stats_cost *a = wanted, *b = item;
     if (a->group != b->group)
         return a->group < b->group ? -1 : 1;
-    return (a->on > b->on) - (a->on < b->on);
+    return ORDER(a->on, b->on);
 }
 
 const stats_cost *stats_cost_of(stats_cost_list costs, const cell_group *group, const cell *on)

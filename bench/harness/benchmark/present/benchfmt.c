@@ -27,18 +27,18 @@ static const char *name_of(const row *sample)
     char *workload = arena_format("%s", escaped(sample->workload));
     *workload = (char)toupper((unsigned char)*workload);
     const char *joint = isalnum((unsigned char)*workload) ? "" : "_";
-    text_list_add(&parts, arena_format("Benchmark%s%s", joint, workload));
+    text_list_format(&parts, "Benchmark%s%s", joint, workload);
     text_list words = *sample->params ? text_split(sample->params, ':') : (text_list){0};
     if (row_is_program(sample))
-        text_list_add(&parts, arena_format("command=%s", escaped(sample->params)));
+        text_list_format(&parts, "command=%s", escaped(sample->params));
     for (size_t i = 0; !row_is_program(sample) && i < words.count; i++)
         text_list_add(&parts, escaped(words.items[i]));
     if (sample->workload_version > 1)
-        text_list_add(&parts, arena_format("version=%" PRId64, sample->workload_version));
+        text_list_format(&parts, "version=%" PRId64, sample->workload_version);
     if (!isnan(sample->scale) && sample->scale != 1)
-        text_list_add(&parts, arena_format("scale=%.15g", sample->scale));
+        text_list_format(&parts, "scale=%.15g", sample->scale);
     if (!text_equal(sample->timer, "internal"))
-        text_list_add(&parts, arena_format("timer=%s", escaped(sample->timer)));
+        text_list_format(&parts, "timer=%s", escaped(sample->timer));
     if (sample->verify > 0)
         text_list_add(&parts, "verify=1");
     return arena_format("%s/allocator=%s/mode=%s/threads=%" PRId64, text_join(parts, "/"),
@@ -54,7 +54,7 @@ static double ns_per_op(const row *sample)
 static int by_time(const void *left, const void *right)
 {
     double a = ns_per_op(*(const row *const *)left), b = ns_per_op(*(const row *const *)right);
-    return (a > b) - (a < b);
+    return ORDER(a, b);
 }
 
 /* Bencher reads no exponent. */

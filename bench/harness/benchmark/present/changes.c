@@ -158,17 +158,16 @@ static void write_cells(const page *to, const comparison *whole, bool every_cell
     }
     for (size_t i = 0; i < whole->overall_count && (every_cell || i < MOST_FAILURES_LISTED); i++)
         add_lines(&rows, &whole->overall[i]);
-    summary_section(to, "Cells, worst first (x2 is two threads)", &rows.times);
+    page_section(to, "Cells, worst first (x2 is two threads)", &rows.times);
     append_rows(&rows.memory, &rows.better_memory);
-    summary_section(to, "Memory", &rows.memory);
+    page_section(to, "Memory", &rows.memory);
     text_list left_out = {0};
     for (verdict which = 0; which < VERDICT_COUNT; which++)
         if (unlisted[which])
-            text_list_add(&left_out, arena_format("%zu %s", unlisted[which], verdict_name(which)));
+            text_list_format(&left_out, "%zu %s", unlisted[which], verdict_name(which));
     if (left_out.count > 0)
-        to->paragraph(
-            to, TONE_FAINT,
-            arena_format("Not listed: %s. --all lists every cell.", text_join(left_out, ", ")));
+        page_format(to, TONE_FAINT, "Not listed: %s. --all lists every cell.",
+                    text_join(left_out, ", "));
 }
 
 void changes_write_failures(const page *to, const comparison *whole)
@@ -180,26 +179,24 @@ void changes_write_failures(const page *to, const comparison *whole)
     for (size_t i = 0; i < whole->overall_worse; i++)
         add_lines(&rows, &whole->overall[i]);
     append_rows(&rows.times, &rows.memory);
-    summary_section(to, "What failed", &rows.times);
+    page_section(to, "What failed", &rows.times);
 }
 
 void changes_write(const page *to, const comparison *whole, bool every_cell)
 {
     const comparison_rules *rules = &whole->rules;
     if (whole->instructions.cells)
-        to->paragraph(to, TONE_FAINT,
-                      arena_format("A count of instructions or system calls is worse beyond %g%%.",
-                                   100 * rules->count_threshold));
+        page_format(to, TONE_FAINT, "A count of instructions or system calls is worse beyond %g%%.",
+                    100 * rules->count_threshold);
     if (whole->timings.all || !whole->instructions.cells)
-        to->paragraph(
-            to, TONE_FAINT,
-            arena_format("%s Worse is significant and beyond %g%% in one cell, or %g%% in an "
-                         "allocator's cells together. Bounded has ruled out %g%%.",
-                         rules->paired     ? "NEW is timed against OLD in the same rounds."
-                         : rules->absolute ? "Raw times are compared."
-                                           : "Times are ratios to system/direct in the same round.",
-                         100 * rules->threshold, 100 * rules->overall_threshold,
-                         100 * rules->threshold * (rules->strict ? 1 : COMPARISON_BOUND)));
+        page_format(to, TONE_FAINT,
+                    "%s Worse is significant and beyond %g%% in one cell, or %g%% in an "
+                    "allocator's cells together. Bounded has ruled out %g%%.",
+                    rules->paired     ? "NEW is timed against OLD in the same rounds."
+                    : rules->absolute ? "Raw times are compared."
+                                      : "Times are ratios to system/direct in the same round.",
+                    100 * rules->threshold, 100 * rules->overall_threshold,
+                    100 * rules->threshold * (rules->strict ? 1 : COMPARISON_BOUND));
     write_cells(to, whole, every_cell);
     changes_write_notes(to, whole->notes);
 }
@@ -225,7 +222,7 @@ const char *changes_count_verdicts(const size_t *counts, const char *things)
     for (verdict which = 0; which < VERDICT_COUNT; which++) {
         all += counts[which];
         if (counts[which] > 0 || which == VERDICT_WORSE)
-            text_list_add(&parts, arena_format("%zu %s", counts[which], verdict_name(which)));
+            text_list_format(&parts, "%zu %s", counts[which], verdict_name(which));
     }
     return arena_format("judged %zu of %zu %s (%s)", judged_of(counts), all, things,
                         text_join(parts, ", "));
@@ -246,25 +243,23 @@ const char *changes_summary(const comparison *whole)
     text_list parts = {0}, unlike = whole->instructions.unlike;
     text_list_add(&parts, changes_count_verdicts(whole->counts, "cells"));
     if (whole->overall_worse)
-        text_list_add(&parts, arena_format("%zu worse as a whole", whole->overall_worse));
+        text_list_format(&parts, "%zu worse as a whole", whole->overall_worse);
     if (whole->instructions.stand_in)
         text_list_add(&parts,
                       "the machines differ, so counts stand in for the times, which are advice");
     else if (whole->timings.advice)
         text_list_add(&parts, "timing is advice");
     else if (passed && whole->timings.all)
-        text_list_add(
-            &parts,
-            arena_format("in the usual run, a slowdown of more than %.1f%% is ruled out in each",
-                         ceil(1000 * whole->timings.highest) / 10));
+        text_list_format(&parts,
+                         "in the usual run, a slowdown of more than %.1f%% is ruled out in each",
+                         ceil(1000 * whole->timings.highest) / 10);
     else if (passed)
-        text_list_add(&parts,
-                      arena_format("instructions rose by at most %g%%, and nothing was timed",
-                                   100 * whole->rules.count_threshold));
+        text_list_format(&parts, "instructions rose by at most %g%%, and nothing was timed",
+                         100 * whole->rules.count_threshold);
     if (passed && !has_checked_memory(whole))
         text_list_add(&parts, "memory was not measured");
     if (unlike.count)
-        text_list_add(&parts, arena_format("the %s differ%s", text_join(unlike, " and the "),
-                                           unlike.count == 1 ? "s" : ""));
+        text_list_format(&parts, "the %s differ%s", text_join(unlike, " and the "),
+                         unlike.count == 1 ? "s" : "");
     return text_join(parts, "; ");
 }

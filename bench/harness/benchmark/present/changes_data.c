@@ -11,7 +11,7 @@ json_t *changes_json_number(double value)
 {
     if (fabs(value) < 0x1p53 && value == floor(value))
         return json_integer((json_int_t)value);
-    return isfinite(value) ? json_real(value) : json_null();
+    return json_number_or_null(value);
 }
 
 static json_t *text_or_null(const char *text)

@@ -29,7 +29,7 @@ static void list_cells(const page *to, const cell_set *cells, const char *headin
             table_add_toned(&rows, TONE_BAD, row_describe_finding(first));
         }
     }
-    summary_section(to, heading, &rows);
+    page_section(to, heading, &rows);
 }
 
 void summary_findings(const page *to, const cell_set *cells)
@@ -162,7 +162,7 @@ void summary_setting(const page *to, const cell_set *cells)
                            "taken out.");
     }
     describe_work(cells, &lines);
-    if (!summary_section(to, "Measured with", &rows))
+    if (!page_section(to, "Measured with", &rows))
         return;
     for (size_t i = 0; i < lines.count; i++)
         if (*lines.items[i])
@@ -192,18 +192,15 @@ void summary_verdict(const page *to, const cell_set *cells)
     if (cost)
         to->paragraph(to, TONE_PLAIN, cost);
     if (findings)
-        to->paragraph(to, TONE_BAD,
-                      arena_format("Findings in %s of %s; they are listed at the top.",
-                                   show_count(findings), samples));
+        page_format(to, TONE_BAD, "Findings in %s of %s; they are listed at the top.",
+                    show_count(findings), samples);
     else if (unjudged)
-        to->paragraph(to, TONE_BAD,
-                      arena_format("%s of %s could not be judged; they are listed at the top.",
-                                   show_count(unjudged), samples));
+        page_format(to, TONE_BAD, "%s of %s could not be judged; they are listed at the top.",
+                    show_count(unjudged), samples);
     else if (guarded)
-        to->paragraph(
-            to, TONE_GOOD,
-            arena_format("No finding in %s: all %s counted ones balanced, and the swap guard held.",
-                         samples, show_count(balanced)));
+        page_format(to, TONE_GOOD,
+                    "No finding in %s: all %s counted ones balanced, and the swap guard held.",
+                    samples, show_count(balanced));
     else
-        to->paragraph(to, TONE_GOOD, arena_format("No finding in %s.", samples));
+        page_format(to, TONE_GOOD, "No finding in %s.", samples);
 }

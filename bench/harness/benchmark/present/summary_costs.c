@@ -77,13 +77,11 @@ const char *summary_cost_faults(const cell_set *cells)
     for (size_t i = 0; i < costs.count; i++) {
         const stats_cost *each = &costs.items[i];
         if (each->is_fault && count++ < MOST_NAMED)
-            text_list_add(&named, arena_format("%s on %s (%s)", each->on->first->allocator,
-                                               ranking_case_name(each->group),
-                                               summary_percent(each->ratio.centre)));
+            text_list_format(&named, "%s on %s (%s)", each->on->first->allocator,
+                             ranking_case_name(each->group), summary_percent(each->ratio.centre));
     }
     if (count > MOST_NAMED)
-        text_list_add(&named,
-                      arena_format("and %zu more that --details shows", count - MOST_NAMED));
+        text_list_format(&named, "and %zu more that --details shows", count - MOST_NAMED);
     return count ? arena_format("Stats cannot make the work faster, so a clearly negative cost is "
                                 "a fault of measurement, and is in no mean: %s.",
                                 text_join(named, ", "))
@@ -100,7 +98,7 @@ void summary_stats_cost(const page *to, const cell_set *cells)
         summary_add_group(&rows, costs.items[i].group, &latest);
         add_stats_cost(&rows, &costs.items[i]);
     }
-    if (summary_section(to, "Cost of stats: time on over time off", &rows))
+    if (page_section(to, "Cost of stats: time on over time off", &rows))
         to->paragraph(to, TONE_FAINT,
                       "\"Within noise\": these samples cannot tell the cost from zero.");
 }
@@ -110,7 +108,7 @@ static int costliest_first(const void *left, const void *right)
 {
     double a = fmax(((const stats_cost *)left)->ratio.low, 0);
     double b = fmax(((const stats_cost *)right)->ratio.low, 0);
-    return (a < b) - (a > b);
+    return ORDER(b, a);
 }
 
 static const char *costliest_cases(stats_cost_list sorted, const char *label)
@@ -120,8 +118,8 @@ static const char *costliest_cases(stats_cost_list sorted, const char *label)
         const stats_cost *each = &sorted.items[i];
         if (stats_cost_counts(each) && text_equal(each->on->first->allocator, label) &&
             each->ratio.low > 1)
-            text_list_add(&cases, arena_format("%s %s", ranking_case_name(each->group),
-                                               summary_percent(each->ratio.centre)));
+            text_list_format(&cases, "%s %s", ranking_case_name(each->group),
+                             summary_percent(each->ratio.centre));
     }
     return cases.count ? text_join(cases, ", ") : "none is clear of the noise";
 }
@@ -142,7 +140,7 @@ void summary_stats_overall(const page *to, const cell_set *cells)
                         overall.is_fault ? "-" : percent_interval(overall.ratio));
         table_add(&rows, costliest_cases(costs, labels.items[i]));
     }
-    summary_section(to, "Cost of stats: time on over time off", &rows);
+    page_section(to, "Cost of stats: time on over time off", &rows);
 }
 
 /* The mode that shows best what this one adds. */
@@ -190,5 +188,5 @@ void summary_mode_costs(const page *to, const cell_set *cells)
                                                 show_three_digits(speed_ns_per_op(other))));
         }
     }
-    summary_section(to, "Cost of each mode", &rows);
+    page_section(to, "Cost of each mode", &rows);
 }

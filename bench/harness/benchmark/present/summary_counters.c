@@ -64,8 +64,7 @@ static void add_sizes(table *rows, const row *sample)
         double limit = strtod(words.items[i], &end);
         double share = *end == '=' ? 100 * strtod(end + 1, NULL) / total : 0;
         if (share >= 10)
-            text_list_add(&shares,
-                          arena_format("%s:%.0f%%", quantity_spell(limit, QUANTITY_BYTES), share));
+            text_list_format(&shares, "%s:%.0f%%", quantity_spell(limit, QUANTITY_BYTES), share);
     }
     table_add(rows, text_join(shares, " "));
 }
@@ -118,10 +117,9 @@ void summary_counters(const page *to, const cell_set *cells)
             add_tags(&tags, group, shown);
         }
     }
-    summary_section(to, "Counters of one sample, and the blocks live after its teardown",
-                    &counters);
-    summary_section(to, "Allocations by size", &sizes);
-    summary_section(to, "Allocations by tag", &tags);
+    page_section(to, "Counters of one sample, and the blocks live after its teardown", &counters);
+    page_section(to, "Allocations by size", &sizes);
+    page_section(to, "Allocations by tag", &tags);
 }
 
 void summary_counter_totals(const page *to, const cell_set *cells)
@@ -143,10 +141,8 @@ void summary_counter_totals(const page *to, const cell_set *cells)
         bytes += row_number(sample->bytes_allocated);
     }
     if (counted)
-        to->paragraph(
-            to, TONE_PLAIN,
-            arena_format(
-                "One sample of each case: %s allocs, %s frees, %s reallocs, %s failed, %s.",
-                summary_count(allocs), summary_count(frees), summary_count(reallocs),
-                summary_count(failed), show_bytes(bytes)));
+        page_format(to, TONE_PLAIN,
+                    "One sample of each case: %s allocs, %s frees, %s reallocs, %s failed, %s.",
+                    summary_count(allocs), summary_count(frees), summary_count(reallocs),
+                    summary_count(failed), show_bytes(bytes));
 }

@@ -4,15 +4,6 @@
 
 #include <math.h>
 
-bool summary_section(const page *to, const char *heading, const table *rows)
-{
-    if (table_is_empty(rows))
-        return false;
-    to->heading(to, heading);
-    to->table(to, rows);
-    return true;
-}
-
 bool summary_has_most_threads(const cell_set *cells, const cell_group *group)
 {
     const cell_group *next = group + 1;

@@ -8,8 +8,6 @@
 const char *summary_signed(double value, int decimals);
 /* A ratio of 1.05 is "+5.0%". */
 const char *summary_percent(double ratio);
-/* Writes the heading and the table, and returns true, unless the table is empty. */
-bool summary_section(const page *to, const char *heading, const table *rows);
 /* No group of the same work and pass has more threads. */
 bool summary_has_most_threads(const cell_set *cells, const cell_group *group);
 /* Adds the workload and the thread count, or two empty cells below the row that had them. */

@@ -121,8 +121,7 @@ void summary_grid(const page *to, const cell_set *cells, const char *against)
         }
         to->table(to, &rows);
     }
-    to->paragraph(
-        to, TONE_FAINT,
-        arena_format("%s--details adds intervals, memory, latency, modes and the setting.",
-                     all->has_costs ? "~ is within noise. " : ""));
+    page_format(to, TONE_FAINT,
+                "%s--details adds intervals, memory, latency, modes and the setting.",
+                all->has_costs ? "~ is within noise. " : "");
 }

@@ -70,7 +70,7 @@ static void write_grid(const page *to, const cell_set *cells, text_list labels, 
                 table_add(&rows, isfinite(figures[i]) ? spell(figures[i]) : "-");
         }
     }
-    summary_section(to, heading, &rows);
+    page_section(to, heading, &rows);
 }
 
 void summary_instructions(const page *to, const cell_set *cells, bool with_system_calls)

@@ -10,16 +10,13 @@
 
 #include <math.h>
 
-static json_t *number(double value)
-{
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
 static json_t *with_interval(estimate figure)
 {
-    return isnan(figure.centre) ? json_null()
-                                : json_pack("{s:o,s:o,s:o}", "value", number(figure.centre), "low",
-                                            number(figure.low), "high", number(figure.high));
+    return isnan(figure.centre)
+               ? json_null()
+               : json_pack("{s:o,s:o,s:o}", "value", json_number_or_null(figure.centre), "low",
+                           json_number_or_null(figure.low), "high",
+                           json_number_or_null(figure.high));
 }
 
 static json_t *metrics_to_json(const cell_group *group, const cell *samples, const char *against)
@@ -31,8 +28,8 @@ static json_t *metrics_to_json(const cell_group *group, const cell *samples, con
         json_array_append_new(
             array, json_pack("{s:s,s:s,s:s,s:o,s:o}", "name", each->name, "better",
                              each->higher_is_better ? "higher" : "lower", "unit", each->unit,
-                             "median", number(cell_metrics_median(samples, each)), "ratio",
-                             with_interval(cell_metrics_as_value(speed, each))));
+                             "median", json_number_or_null(cell_metrics_median(samples, each)),
+                             "ratio", with_interval(cell_metrics_as_value(speed, each))));
     }
     return array;
 }
@@ -61,10 +58,11 @@ static json_t *cell_to_json(const cell_group *group, const cell *samples, const 
         json_pack("{s:o,s:o,s:o,s:I,s:o,s:o,s:o,s:o,s:o,s:o,s:o}", "allocator",
                   output_json_text(first->allocator), "mode", output_json_text(first->mode),
                   "timer", output_json_text(first->timer), "samples", (json_int_t)samples->count,
-                  "ops_per_second", number(speed_ops_per_second(samples)), "speed",
+                  "ops_per_second", json_number_or_null(speed_ops_per_second(samples)), "speed",
                   with_interval(speed_time_ratio(baseline, samples)), "baseline",
                   baseline ? output_json_text(row_subject(baseline->first)) : json_null(),
-                  "peak_rss_bytes", number(cells_median(samples, ROW_FIELD(peak_rss_bytes))),
+                  "peak_rss_bytes",
+                  json_number_or_null(cells_median(samples, ROW_FIELD(peak_rss_bytes))),
                   "on_over_off", cost ? with_interval(cost->ratio) : json_null(), "stats_ns_per_op",
                   cost ? with_interval(speed_extra_ns_per_op(samples, cost->off)) : json_null(),
                   "metrics", metrics_to_json(group, samples, against)));
@@ -79,9 +77,10 @@ static json_t *counts_to_json(const cell_set *cells)
             json_t *figures = json_pack(
                 "{s:o,s:o,s:o,s:o,s:o}", "allocator", output_json_text(each->first->allocator),
                 "mode", output_json_text(each->first->mode), "instructions_per_op",
-                number(speed_instructions_per_op(each)), "system_calls",
-                number(cells_median(each, ROW_FIELD(system_calls))), "stats_instructions_per_op",
-                number(speed_instructions_of_stats(group, each)));
+                json_number_or_null(speed_instructions_per_op(each)), "system_calls",
+                json_number_or_null(cells_median(each, ROW_FIELD(system_calls))),
+                "stats_instructions_per_op",
+                json_number_or_null(speed_instructions_of_stats(group, each)));
             json_array_append_new(array, joined(case_to_json(group), figures));
         }
     }

@@ -48,12 +48,12 @@ void summary_memory(const page *to, const cell_set *cells)
             table_add(&lines, summary_count(shared));
         }
     }
-    if (summary_section(to, "Memory, at the most threads", &rows))
+    if (page_section(to, "Memory, at the most threads", &rows))
         to->paragraph(
             to, TONE_FAINT,
             "RSS is above the worker's idle level: at its peak, once all is freed, and once the "
             "allocator was asked to release memory. Faults are those of the timed part.");
-    summary_section(to, "Cache lines that held blocks of two threads", &lines);
+    page_section(to, "Cache lines that held blocks of two threads", &lines);
 }
 
 static void add_latencies(table *rows, const cell *samples, const char *call,
@@ -92,12 +92,10 @@ void summary_latency(const page *to, const cell_set *cells)
             ARENA_APPEND(clocks.values, clocks.count, cells_median(each, ROW_FIELD(clock_ns)));
         }
     }
-    if (summary_section(to, "Latency of one call", &rows))
-        to->paragraph(
-            to, TONE_FAINT,
-            arena_format(
-                "Each figure includes the clock's own cost, %s. Percentiles are medians of "
-                "the rounds; the maximum is of all rounds, and includes any time that the "
-                "thread was off its CPU.",
-                show_duration(round(statistics_median(clocks.values, clocks.count)))));
+    if (page_section(to, "Latency of one call", &rows))
+        page_format(to, TONE_FAINT,
+                    "Each figure includes the clock's own cost, %s. Percentiles are medians of "
+                    "the rounds; the maximum is of all rounds, and includes any time that the "
+                    "thread was off its CPU.",
+                    show_duration(round(statistics_median(clocks.values, clocks.count))));
 }

@@ -45,12 +45,11 @@ void summary_metrics(const page *to, const cell_set *cells, const char *against)
         for (size_t i = 0; i < metrics.count; i++)
             add_metric(&rows, group, &metrics.items[i], against);
         const char *heading = arena_format("Metrics against %s", baseline_name(cells, against));
-        if (summary_section(to, titled(cells, group, heading), &rows))
-            to->paragraph(
-                to, TONE_FAINT,
-                arena_format("A ratio pairs the samples of each round, so it need not be that of "
-                             "the medians. Speed, elsewhere in this report, goes by %s.",
-                             metrics.items->name));
+        if (page_section(to, titled(cells, group, heading), &rows))
+            page_format(to, TONE_FAINT,
+                        "A ratio pairs the samples of each round, so it need not be that of "
+                        "the medians. Speed, elsewhere in this report, goes by %s.",
+                        metrics.items->name);
     }
 }
 
@@ -75,7 +74,7 @@ void summary_servers(const page *to, const cell_set *cells)
             table_add(&rows, show_bytes(peak));
             table_add(&rows, show_bytes(cells_median(each, ROW_FIELD(after_load_rss_bytes))));
         }
-        if (!summary_section(to, titled(cells, group, "The server's own processes"), &rows))
+        if (!page_section(to, titled(cells, group, "The server's own processes"), &rows))
             continue;
         to->paragraph(to, TONE_FAINT,
                       "CPU time and faults are those under the load. A shared page counts once.");

@@ -43,7 +43,7 @@ void summary_speed(const page *to, const cell_set *cells, const char *against)
     }
     const char *heading =
         arena_format("Speed against %s (higher is faster)", baseline_name(cells, against));
-    if (summary_section(to, heading, &rows) && shows_off)
+    if (page_section(to, heading, &rows) && shows_off)
         to->paragraph(to, TONE_FAINT,
                       "An allocator with no /mode ran through memsys with stats off.");
 }
@@ -103,7 +103,7 @@ static void write_ends(const page *to, const ranking *order)
         add_ends(&rows, &label, "smallest", each->by[RANK_BY_MEMORY].best_on);
         add_ends(&rows, &label, "largest", each->by[RANK_BY_MEMORY].worst_on);
     }
-    summary_section(to, "Where each is first or last", &rows);
+    page_section(to, "Where each is first or last", &rows);
 }
 
 /* Saved results may have system only as the reference, beside allocators that pay for memsys. */
@@ -135,14 +135,11 @@ void summary_ranking(const page *to, const cell_set *cells, const char *against,
     write_places(to, &order, RANK_BY_MEMORY);
     text_list notes = {0};
     if (order.groups > 1)
-        text_list_add(&notes,
-                      arena_format("A win or a loss is a case that is clear of %s.", baseline));
-    text_list_add(&notes,
-                  arena_format("A peak below %s counts as that.", show_bytes(RANKING_RSS_FLOOR)));
+        text_list_format(&notes, "A win or a loss is a case that is clear of %s.", baseline);
+    text_list_format(&notes, "A peak below %s counts as that.", show_bytes(RANKING_RSS_FLOOR));
     if (order.left_out)
-        text_list_add(&notes,
-                      arena_format("Left out, because an allocator has no figure there: %zu.",
-                                   order.left_out));
+        text_list_format(&notes, "Left out, because an allocator has no figure there: %zu.",
+                         order.left_out);
     if (is_uneven(cells, against))
         text_list_add(&notes, "These results have system only without memsys, which favours it.");
     to->paragraph(to, TONE_FAINT, text_join(notes, " "));

@@ -56,14 +56,12 @@ void summary_timers_verdict(const page *to, const cell_set *cells, const char *a
     to->paragraph(to, tone_of(timers.verdict), verdict);
     const timer_pair *worst = furthest_apart(&timers);
     if (timers.verdict == TIMERS_DISAGREE)
-        to->paragraph(to, TONE_WARNING,
-                      arena_format("For the %s of %s on %s it gives %s, and the internal timer %s. "
-                                   "Trust neither there; --slices=1 shows whether slices are the "
-                                   "cause.",
-                                   name_of_figure(worst), worst->allocator,
-                                   ranking_case_name(worst->group),
-                                   show_figure(worst, worst->hyperfine),
-                                   show_figure(worst, worst->internal)));
+        page_format(to, TONE_WARNING,
+                    "For the %s of %s on %s it gives %s, and the internal timer %s. "
+                    "Trust neither there; --slices=1 shows whether slices are the "
+                    "cause.",
+                    name_of_figure(worst), worst->allocator, ranking_case_name(worst->group),
+                    show_figure(worst, worst->hyperfine), show_figure(worst, worst->internal));
 }
 
 void summary_timers(const page *to, const cell_set *cells, const char *against)
@@ -81,5 +79,5 @@ void summary_timers(const page *to, const cell_set *cells, const char *against)
         table_add(&rows, show_figure(pair, pair->hyperfine));
         table_add_toned(&rows, tone_of(pair->verdict), timer_agreement_name(pair->verdict));
     }
-    summary_section(to, "A second opinion, from hyperfine", &rows);
+    page_section(to, "A second opinion, from hyperfine", &rows);
 }

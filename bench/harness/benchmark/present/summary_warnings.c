@@ -29,8 +29,8 @@ static void add_counted(text_list *lines, const cell_set *cells, const char *war
         for (size_t i = 0; i < group->count; i++)
             count += count_warned(&group->cells[i], warning);
     if (count)
-        text_list_add(lines, arena_format("%s of %s samples %s", show_count(count),
-                                          show_count((int64_t)cells->rows.count), words));
+        text_list_format(lines, "%s of %s samples %s", show_count(count),
+                         show_count((int64_t)cells->rows.count), words);
 }
 
 /* A peak well above the reference's, of which huge pages hold at least the excess's half. */
@@ -65,12 +65,12 @@ static void add_huge_pages(text_list *lines, const cell_set *cells)
         }
     }
     if (worst)
-        text_list_add(lines,
-                      arena_format("Transparent huge pages (mode: %s) explain the peak RSS of %s: "
-                                   "on %s, %s had %s in them. Another mode gives other figures.",
-                                   *worst->first->thp_mode ? worst->first->thp_mode : "unknown",
-                                   text_join(labels, ", "), where, worst->first->allocator,
-                                   show_bytes(cells_median(worst, ROW_FIELD(huge_page_bytes)))));
+        text_list_format(lines,
+                         "Transparent huge pages (mode: %s) explain the peak RSS of %s: "
+                         "on %s, %s had %s in them. Another mode gives other figures.",
+                         *worst->first->thp_mode ? worst->first->thp_mode : "unknown",
+                         text_join(labels, ", "), where, worst->first->allocator,
+                         show_bytes(cells_median(worst, ROW_FIELD(huge_page_bytes))));
 }
 
 void summary_warnings(const page *to, const cell_set *cells)

@@ -106,12 +106,10 @@ void verdict_write_files(const verdict_outputs *to, const verdict_view *view,
     }
     if (to->html) {
         page html = html_begin_document(to->html->stream, "memsys comparison", NULL);
-        html.paragraph(
-            &html, TONE_FAINT,
-            arena_format("BASE: %s \u00b7 %s", base_name, view->describe_side(whole, false)));
-        html.paragraph(
-            &html, TONE_FAINT,
-            arena_format("NEW: %s \u00b7 %s", new_name, view->describe_side(whole, true)));
+        page_format(&html, TONE_FAINT, "BASE: %s \u00b7 %s", base_name,
+                    view->describe_side(whole, false));
+        page_format(&html, TONE_FAINT, "NEW: %s \u00b7 %s", new_name,
+                    view->describe_side(whole, true));
         page_write_outcome(&html, &whole->claims, summary);
         write_cards(html.stream, whole->counts, view->things);
         if (view->write_html)

@@ -48,9 +48,9 @@ const char *metrics_spell(const metric_list *all)
 {
     text_list words = {0};
     for (const metric *each = all->items; each < all->items + all->count; each++)
-        text_list_add(&words, arena_format("%s:%s:%.15g%s%s", each->name,
-                                           each->higher_is_better ? "higher" : "lower", each->value,
-                                           *each->unit ? ":" : "", each->unit));
+        text_list_format(&words, "%s:%s:%.15g%s%s", each->name,
+                         each->higher_is_better ? "higher" : "lower", each->value,
+                         *each->unit ? ":" : "", each->unit);
     return text_join(words, " ");
 }
 

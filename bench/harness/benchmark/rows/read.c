@@ -155,8 +155,8 @@ bool results_read(text_list paths, results *read, problem *error)
         if (all.is_empty)
             text_list_add(&all.found.empty_files, files.items[i]);
         else if (all.is_stray && !text_list_has(paths, files.items[i]))
-            text_list_add(&all.found.notes, arena_format("Skipped %s, which is no results file.",
-                                                         text_printable(files.items[i])));
+            text_list_format(&all.found.notes, "Skipped %s, which is no results file.",
+                             text_printable(files.items[i]));
         else
             return false;
     }

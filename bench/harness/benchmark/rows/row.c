@@ -69,12 +69,12 @@ const char *row_describe_finding(const row *sample)
                                   : sample->status);
     if (sample->live_blocks != NOT_MEASURED && sample->live_blocks != 0 &&
         !(text_equal(sample->status, "leak") && *sample->detail))
-        text_list_add(&parts, arena_format("%" PRId64 " live blocks", sample->live_blocks));
+        text_list_format(&parts, "%" PRId64 " live blocks", sample->live_blocks);
     if (counts_disagree(sample))
-        text_list_add(&parts, arena_format("%" PRId64 " allocs but %" PRId64 " frees",
-                                           sample->allocs, sample->frees));
+        text_list_format(&parts, "%" PRId64 " allocs but %" PRId64 " frees", sample->allocs,
+                         sample->frees);
     if (sample->failed > 0 && row_is_ok(sample))
-        text_list_add(&parts, arena_format("%" PRId64 " allocations failed", sample->failed));
+        text_list_format(&parts, "%" PRId64 " allocations failed", sample->failed);
     if (text_equal(sample->swap_guard, "broken"))
         text_list_add(&parts, "the swap guard is broken");
     return arena_format("%s%s", text_join(parts, "; "), *sample->inject ? " (injected)" : "");

@@ -50,13 +50,12 @@ void results_write_csv(FILE *stream, row_list rows)
 
 static json_t *cell_to_json(const row_column *column, const void *field)
 {
-    if (column->type == COLUMN_TEXT && **(const row_TEXT *)field)
-        return output_json_text(*(const row_TEXT *)field);
-    if (column->type == COLUMN_INTEGER && *(const int64_t *)field != NOT_MEASURED)
-        return json_integer(*(const int64_t *)field);
-    if (column->type == COLUMN_REAL && isfinite(*(const double *)field))
-        return json_real(*(const double *)field);
-    return json_null();
+    if (column->type == COLUMN_TEXT)
+        return json_text_or_null(*(const row_TEXT *)field);
+    if (column->type == COLUMN_REAL)
+        return json_number_or_null(*(const double *)field);
+    return *(const int64_t *)field == NOT_MEASURED ? json_null()
+                                                   : json_integer(*(const int64_t *)field);
 }
 
 json_t *results_to_json(row_list rows)

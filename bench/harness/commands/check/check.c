@@ -40,16 +40,6 @@ static bool is_named(text_list list, const check *which, const allocator *subjec
            text_list_has(list, arena_format("%s:%s", subject->label, which->name));
 }
 
-static const check *require_check(const char *flag, const char *name)
-{
-    problem error;
-    const check *found = checks_find(name);
-    if (found)
-        return found;
-    text_unknown(&error, "check", name, checks_known());
-    give_up("--%s: %s", flag, error.text);
-}
-
 static void require_known(const char *flag, text_list list, allocator_list allocators)
 {
     text_list labels = {0};
@@ -57,11 +47,11 @@ static void require_known(const char *flag, text_list list, allocator_list alloc
         text_list_add(&labels, allocators.items[i].label);
     for (size_t i = 0; i < list.count; i++) {
         const char *text = list.items[i], *colon = strrchr(text, ':');
-        const char *label = colon ? arena_copy(text, (size_t)(colon - text)) : NULL;
-        problem error;
-        if (label && !text_list_has(labels, label) && !text_unknown(&error, "label", label, labels))
-            give_up("--%s: %s", flag, error.text);
-        if (require_check(flag, colon ? colon + 1 : text)->is_misuse && text_equal(flag, "expect"))
+        const char *name = colon ? colon + 1 : text;
+        if (colon)
+            text_require_known(flag, "label", arena_copy(text, (size_t)(colon - text)), labels);
+        text_require_known(flag, "check", name, checks_known());
+        if (checks_find(name)->is_misuse && text_equal(flag, "expect"))
             give_up("--expect: %s is a misuse, which has no verdict; leave it out", text);
     }
 }
@@ -144,7 +134,7 @@ static int run(const void *given, text_list operands)
     (void)operands;
     const check_settings *settings = given;
     for (size_t i = 0; i < settings->only.count; i++)
-        require_check("only", settings->only.items[i]);
+        text_require_known("only", "check", settings->only.items[i], checks_known());
     process_catch_interrupts();
     check_results results = {allocators_choose(settings->allocators, settings->tuning), NULL, 0};
     require_known("skip", settings->skipped, results.allocators);

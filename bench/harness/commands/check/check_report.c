@@ -53,11 +53,8 @@ static void present_grid(const page *to, const check_results *results, bool misu
             table_add_toned(&grid, tone_of(result), cell_text(result));
         }
     }
-    if (table_is_empty(&grid))
-        return;
-    to->heading(to, misuse ? "Hardening (no verdict)" : "The malloc contract");
-    to->table(to, &grid);
-    if (misuse)
+    if (page_section(to, misuse ? "Hardening (no verdict)" : "The malloc contract", &grid) &&
+        misuse)
         to->paragraph(
             to, TONE_FAINT,
             "stopped: the process was ended at the misuse, or later on purpose. reported: "
@@ -77,10 +74,7 @@ static void present_details(const page *to, const check_results *results, bool b
         table_add(&details, each->check->name);
         table_add(&details, check_explanation(each));
     }
-    if (table_is_empty(&details))
-        return;
-    to->heading(to, broken ? "Broken" : "Permitted differences");
-    to->table(to, &details);
+    page_section(to, broken ? "Broken" : "Permitted differences", &details);
 }
 
 static const char *listed(const char *words, text_list names)
@@ -123,10 +117,7 @@ static void present_verdicts(const page *to, const check_results *results)
     table verdicts = table_new("lll", "allocator", "version", "verdict", NULL);
     for (size_t first = 0; first < results->count; first += each)
         add_verdict(&verdicts, results->items + first, each);
-    if (!table_is_empty(&verdicts)) {
-        to->heading(to, "Verdict");
-        to->table(to, &verdicts);
-    }
+    page_section(to, "Verdict", &verdicts);
     for (size_t i = 0; i < results->count; i++)
         if (check_surprise(&results->items[i]))
             to->paragraph(to, TONE_WARNING, check_surprise(&results->items[i]));

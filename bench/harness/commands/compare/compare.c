@@ -48,7 +48,7 @@ static void admit_side(comparison_rules *rules, const char *side_name, const res
 static void add_notes(comparison *whole, const char *side_name, const results *side)
 {
     for (size_t i = 0; i < side->notes.count; i++)
-        text_list_add(&whole->notes, arena_format("%s%s", side_name, side->notes.items[i]));
+        text_list_format(&whole->notes, "%s%s", side_name, side->notes.items[i]);
 }
 
 static void require_label(row_list rows, const char *label)
@@ -60,9 +60,7 @@ static void require_label(row_list rows, const char *label)
         if (labels.count < 100 && !text_list_has(labels, rows.items[i].allocator))
             text_list_add(&labels, rows.items[i].allocator);
     }
-    problem error;
-    text_unknown(&error, "label", label, labels);
-    give_up("--between: %s", text_printable(error.text));
+    text_require_known("between", "label", label, labels);
 }
 
 static int compare_labels(const compare_settings *settings, text_list operands)

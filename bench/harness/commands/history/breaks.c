@@ -33,13 +33,12 @@ void past_note_breaks(const past *all, bool of_counts, text_list *notes)
         }
     }
     if (newest)
-        text_list_add(notes,
-                      arena_format("The %s changed at %s%s, so a step in %s there would not show. "
-                                   "Measure the commit before it again%s.",
-                                   of_counts ? "compiler, libc, architecture or seed" : "machine",
-                                   past_short_name(newest),
-                                   count > 1 ? arena_format(" (and at %zu more)", count - 1) : "",
-                                   of_counts ? "counts" : "time or memory",
-                                   of_counts ? " with the new one"
-                                             : " on the new one, or use --timer=instructions"));
+        text_list_format(
+            notes,
+            "The %s changed at %s%s, so a step in %s there would not show. "
+            "Measure the commit before it again%s.",
+            of_counts ? "compiler, libc, architecture or seed" : "machine", past_short_name(newest),
+            count > 1 ? arena_format(" (and at %zu more)", count - 1) : "",
+            of_counts ? "counts" : "time or memory",
+            of_counts ? " with the new one" : " on the new one, or use --timer=instructions");
 }

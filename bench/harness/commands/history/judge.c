@@ -298,7 +298,7 @@ static int by_first_run(const void *left, const void *right)
     const past_change *a = left, *b = right;
     if (a->first != b->first)
         return a->first->place < b->first->place ? -1 : 1;
-    return (a->series > b->series) - (a->series < b->series);
+    return ORDER(a->series, b->series);
 }
 
 static void note_unknown_names(const judging *by)
@@ -309,9 +309,8 @@ static void note_unknown_names(const judging *by)
         while (i < all->run_count && !names_run(by->rules.accepted.items[a], all->runs[i]))
             i++;
         if (i == all->run_count)
-            text_list_add(&by->verdict->notes,
-                          arena_format("--accept: no run is of the commit '%s'.",
-                                       by->rules.accepted.items[a]));
+            text_list_format(&by->verdict->notes, "--accept: no run is of the commit '%s'.",
+                             by->rules.accepted.items[a]);
     }
 }
 
@@ -339,9 +338,8 @@ void past_judge(past *all, past_rules rules, past_verdict *verdict)
         claim_doubt(claims_add(&verdict->claims, NULL, "figures"),
                     "the latest commit has none to follow; measure it with `run` or `time`");
     if (current < all->count)
-        text_list_add(&verdict->notes,
-                      arena_format("%zu of the %zu figures ended before the latest commit.",
-                                   all->count - current, all->count));
+        text_list_format(&verdict->notes, "%zu of the %zu figures ended before the latest commit.",
+                         all->count - current, all->count);
     judge_rows(&by, is_latest);
     past_note_breaks(all, false, &verdict->notes);
     past_note_breaks(all, true, &verdict->notes);

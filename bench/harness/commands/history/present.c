@@ -65,20 +65,15 @@ static void write_doubts(const page *to, const claim_list *claims, size_t most)
         table_add(&rows, each->group ? arena_format("%s %s", each->group, each->name) : each->name);
         table_add(&rows, each->reason);
     }
-    if (count == 0)
-        return;
-    to->heading(to, "Not judged");
-    to->table(to, &rows);
+    page_section(to, "Not judged", &rows);
     if (count > most)
-        to->paragraph(to, TONE_FAINT,
-                      arena_format("--html and --json have the other %zu.", count - most));
+        page_format(to, TONE_FAINT, "--html and --json have the other %zu.", count - most);
 }
 
 void past_write(const page *to, const past *all, const past_verdict *found, size_t most)
 {
-    to->paragraph(
-        to, TONE_PLAIN,
-        arena_format("%s%s", describe_runs(all), found->count ? "" : " No step was found."));
+    page_format(to, TONE_PLAIN, "%s%s", describe_runs(all),
+                found->count ? "" : " No step was found.");
     bool *is_shown = arena_alloc(found->count, sizeof *is_shown);
     size_t shown = 0;
     for (int any = 0; any < 2; any++) {
@@ -95,8 +90,7 @@ void past_write(const page *to, const past *all, const past_verdict *found, size
     if (shown > 0)
         to->table(to, &rows);
     if (shown < found->count)
-        to->paragraph(to, TONE_FAINT,
-                      arena_format("--html and --json have the other %zu.", found->count - shown));
+        page_format(to, TONE_FAINT, "--html and --json have the other %zu.", found->count - shown);
     write_doubts(to, &found->claims, most / 5);
     for (size_t i = 0; i < found->notes.count; i++)
         to->paragraph(to, TONE_FAINT, text_printable(found->notes.items[i]));
@@ -215,29 +209,23 @@ void past_write_html(FILE *stream, const past *all, const past_verdict *found)
     html_end_document(stream);
 }
 
-static json_t *number_or_null(double value)
-{
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
 static json_t *change_to_json(const past_change *change)
 {
     const row *first = change->series->first;
     const figure *what = change->series->figure;
-    return json_pack("{so so so so so ss so so sI so so ss so so so sb sb}", "commit",
-                     output_json_text(change->first->commit), "date",
-                     *change->first->date ? output_json_text(change->first->date) : json_null(),
-                     "previous_commit", output_json_text(change->previous->commit),
-                     "earliest_commit", output_json_text(change->earliest->commit), "last_commit",
-                     output_json_text(change->last->commit), "kind",
-                     is_creep(change) ? "creep" : "step", "workload",
-                     output_json_text(first->workload), "params", output_json_text(first->params),
-                     "threads", (json_int_t)first->threads, "allocator",
-                     output_json_text(first->allocator), "mode", output_json_text(first->mode),
-                     "check", what->check, "change", number_or_null(change->change), "before",
-                     what->show ? number_or_null(change->before) : json_null(), "after",
-                     what->show ? number_or_null(change->after) : json_null(), "accepted",
-                     change->is_accepted, "fails", change->fails);
+    return json_pack(
+        "{so so so so so ss so so sI so so ss so so so sb sb}", "commit",
+        output_json_text(change->first->commit), "date", json_text_or_null(change->first->date),
+        "previous_commit", output_json_text(change->previous->commit), "earliest_commit",
+        output_json_text(change->earliest->commit), "last_commit",
+        output_json_text(change->last->commit), "kind", is_creep(change) ? "creep" : "step",
+        "workload", output_json_text(first->workload), "params", output_json_text(first->params),
+        "threads", (json_int_t)first->threads, "allocator", output_json_text(first->allocator),
+        "mode", output_json_text(first->mode), "check", what->check, "change",
+        json_number_or_null(change->change), "before",
+        what->show ? json_number_or_null(change->before) : json_null(), "after",
+        what->show ? json_number_or_null(change->after) : json_null(), "accepted",
+        change->is_accepted, "fails", change->fails);
 }
 
 json_t *past_to_json(const past *all, const past_verdict *found)

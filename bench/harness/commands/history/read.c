@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <time.h>
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 enum { SHORT_HASH = 10 };
 
 /* What one run has of one cell. */

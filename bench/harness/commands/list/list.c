@@ -48,9 +48,8 @@ static void list_workloads(const page *to, text_list libraries)
             give_up("%s", error.text);
         add_workload(&rows, loaded);
     }
-    to->heading(to, "Workloads");
-    to->table(to, &rows);
-    to->paragraph(to, TONE_PLAIN, arena_format("--workload=quick is %s.", text_join(quick, ", ")));
+    page_section(to, "Workloads", &rows);
+    page_format(to, TONE_PLAIN, "--workload=quick is %s.", text_join(quick, ", "));
 }
 
 static int list(const void *untyped, text_list operands)
@@ -80,8 +79,7 @@ static int list(const void *untyped, text_list operands)
                         found ? each->file : arena_format("%s", error.text));
         all_found &= found;
     }
-    screen.heading(&screen, "Allocators");
-    screen.table(&screen, &rows);
+    page_section(&screen, "Allocators", &rows);
     return all_found || !settings->allocators.count ? EXIT_WELL : EXIT_TROUBLE;
 }
 

@@ -52,11 +52,7 @@ static void require_label(const cell_set *cells, const char *label)
         for (const cell *each = group->cells; each < group->cells + group->count; each++)
             if (intern_add_text(&seen, each->first->allocator) == labels.count)
                 text_list_add(&labels, each->first->allocator);
-    problem error;
-    if (!text_list_has(labels, label)) {
-        text_unknown(&error, "label", label, labels);
-        give_up("--against: %s", text_printable(error.text));
-    }
+    text_require_known("against", "label", label, labels);
 }
 
 static void write_chart(FILE *stream, const cell_set *cells, const report_settings *settings)

@@ -20,11 +20,8 @@ static void choose_allocators(const run_settings *settings, plan_options *option
         text_list_add(&labels, options->allocators.items[i].label);
     if (!text_list_has(labels, options->reference.label))
         text_list_add(&labels, options->reference.label);
-    problem error;
-    if (settings->against && !text_list_has(labels, settings->against)) {
-        text_unknown(&error, "label", settings->against, labels);
-        give_up("--against: %s", error.text);
-    }
+    if (settings->against)
+        text_require_known("against", "label", settings->against, labels);
 }
 
 static int run(const void *untyped, text_list operands)

@@ -41,11 +41,6 @@ void soak_present(const page *to, const soak_result *result)
                   result->detail);
 }
 
-static json_t *number_or_null(double value)
-{
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
 void soak_record(allocator_report *to, const soak_result *result)
 {
     const soak_series *series = &result->series;
@@ -74,7 +69,7 @@ void soak_record(allocator_report *to, const soak_result *result)
                    {"warm_up_seconds", result->warm_up_seconds},
                    {"window_seconds", rise->window_seconds}};
     for (size_t i = 0; i < LENGTH(figures); i++)
-        json_object_set_new(described, figures[i].key, number_or_null(figures[i].value));
+        json_object_set_new(described, figures[i].key, json_number_or_null(figures[i].value));
     json_object_set_new(described, "series", points);
     if (!json_object_get(to->document, "soaks"))
         json_object_set_new(to->document, "soaks", json_array());

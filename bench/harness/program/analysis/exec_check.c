@@ -40,7 +40,7 @@ static int furthest_first(const void *one, const void *other, void *result)
     more = ((const check *)result)->verdict == VERDICT_BETTER ? -more : more;
     if (a->fails != b->fails)
         return b->fails - a->fails;
-    return more != 0 ? (more < 0) - (more > 0) : (a->route > b->route) - (a->route < b->route);
+    return more != 0 ? ORDER(0, more) : ORDER(a->route, b->route);
 }
 
 void exec_check_sort_stacks(check *result)

@@ -230,7 +230,7 @@ static void check_growth(comparison *whole)
                                                         : VERDICT_SAME;
     result.lacks_figure = result.verdict == VERDICT_INCONCLUSIVE;
     if (result.verdict == VERDICT_WORSE && *now->detail)
-        text_list_add(&whole->notes, arena_format("NEW: %s", now->detail));
+        text_list_format(&whole->notes, "NEW: %s", now->detail);
     if (then->is_measured || now->is_measured)
         exec_check_add(whole, result);
 }
@@ -254,8 +254,8 @@ static void add_notes(comparison *whole)
     const program_report *const sides[] = {whole->base_report, whole->new_report};
     for (size_t side = 0; side < LENGTH(sides); side++)
         for (size_t i = 0; i < sides[side]->warnings.count; i++)
-            text_list_add(&whole->notes, arena_format("%s: %s.", side ? "NEW" : "BASE",
-                                                      sides[side]->warnings.items[i]));
+            text_list_format(&whole->notes, "%s: %s.", side ? "NEW" : "BASE",
+                             sides[side]->warnings.items[i]);
 }
 
 comparison exec_comparison_make(const program_report *before, const program_report *after,

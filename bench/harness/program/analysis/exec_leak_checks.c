@@ -172,8 +172,7 @@ void exec_check_leaks(comparison *whole)
         !(has_kinds(whole->base_report) && has_kinds(whole->new_report)))
         check_unfreed(whole);
     if (now->suppressed.bytes > then->suppressed.bytes)
-        text_list_add(&whole->notes,
-                      arena_format("Suppressed blocks are not judged. They rose from %s to %s.",
-                                   show_bytes(then->suppressed.bytes),
-                                   show_bytes(now->suppressed.bytes)));
+        text_list_format(&whole->notes,
+                         "Suppressed blocks are not judged. They rose from %s to %s.",
+                         show_bytes(then->suppressed.bytes), show_bytes(now->suppressed.bytes));
 }

@@ -147,7 +147,7 @@ static int by_route_and_amount(const void *one, const void *other)
                       ? (double)a->where->route - (double)b->where->route
                   : a->size != b->size ? a->size - b->size
                                        : a->count - b->count;
-    return (more > 0) - (more < 0);
+    return ORDER(more, 0);
 }
 
 static size_t list_shapes(const matcher *state, int side, shape **shapes)

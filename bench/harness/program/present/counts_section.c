@@ -80,7 +80,7 @@ static int busiest_first(const void *one, const void *other)
                        *b = *(const shim_process *const *)other;
     if (a->figures.allocs != b->figures.allocs)
         return a->figures.allocs > b->figures.allocs ? -1 : 1;
-    return (a > b) - (a < b);
+    return ORDER(a, b);
 }
 
 static void write_processes(const shim_counts *counts, const page *to)
@@ -104,13 +104,11 @@ static void write_processes(const shim_counts *counts, const page *to)
     to->heading(to, "Processes");
     to->table(to, &rows);
     if (count > MOST_PROCESS_ROWS)
-        to->paragraph(to, TONE_FAINT,
-                      arena_format("--json lists the other %s too.",
-                                   show_count((int64_t)count - MOST_PROCESS_ROWS)));
+        page_format(to, TONE_FAINT, "--json lists the other %s too.",
+                    show_count((int64_t)count - MOST_PROCESS_ROWS));
     if (counts->unlisted_count)
-        to->paragraph(to, TONE_FAINT,
-                      arena_format("The totals include %s more that have ended.",
-                                   show_count((int64_t)counts->unlisted_count)));
+        page_format(to, TONE_FAINT, "The totals include %s more that have ended.",
+                    show_count((int64_t)counts->unlisted_count));
 }
 
 const char *section_title(const program_report *report)

@@ -89,16 +89,14 @@ static void write_stacks(const page *to, const check *result, bool shows_all)
     if (others)
         to->table(to, &rows);
     if (shown < result->stack_count)
-        to->paragraph(to, TONE_FAINT,
-                      arena_format("Not listed: %zu more. --all lists every stack.",
-                                   result->stack_count - shown));
+        page_format(to, TONE_FAINT, "Not listed: %zu more. --all lists every stack.",
+                    result->stack_count - shown);
 }
 
 static void write_body(const page *to, const comparison *whole, bool shows_all)
 {
-    to->paragraph(to, TONE_FAINT,
-                  arena_format("A new lost stack counts, and any other change beyond %g%%.",
-                               100 * whole->rules.threshold));
+    page_format(to, TONE_FAINT, "A new lost stack counts, and any other change beyond %g%%.",
+                100 * whole->rules.threshold);
     table rows = table_new("llrrrl", "verdict", "what", "base", "new", "change", "detail");
     const check *end = whole->cells->checks + whole->cells->check_count;
     for (const check *each = whole->cells->checks; each < end; each++) {
@@ -111,8 +109,7 @@ static void write_body(const page *to, const comparison *whole, bool shows_all)
         table_add(&rows, changes_percent(each->change.centre));
         table_add(&rows, each->reason ? text_printable(each->reason) : "");
     }
-    to->heading(to, "Checks");
-    to->table(to, &rows);
+    page_section(to, "Checks", &rows);
     for (const check *each = whole->cells->checks; each < end; each++)
         if (each->stack_count)
             write_stacks(to, each, shows_all);
@@ -153,8 +150,8 @@ static const char *details_of(const check *result)
 {
     text_list lines = {0};
     if (!isnan(result->after))
-        text_list_add(&lines, arena_format("%s to %s", show_figure(result, result->before),
-                                           show_figure(result, result->after)));
+        text_list_format(&lines, "%s to %s", show_figure(result, result->before),
+                         show_figure(result, result->after));
     if (failing_stacks(result))
         text_list_add(&lines, describe_leaks(result, MOST_FAILING_SHOWN));
     for (size_t i = 0; !failing_stacks(result) && i < result->stack_count && i < MOST_OTHERS_SHOWN;

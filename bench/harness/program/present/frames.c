@@ -52,19 +52,14 @@ const char *frames_show_route(const report_group *group)
     return text_join(parts, " < ");
 }
 
-static json_t *known_text(const char *text)
-{
-    return *text ? output_json_text(text) : json_null();
-}
-
 static json_t *frame_to_json(const memsys_resolved_frame *resolved)
 {
     const memsys_frame *frame = &resolved->shown;
-    return json_pack("{so so so so sI so* so*}", "function", known_text(frame->function), "file",
-                     known_text(frame->file), "line",
+    return json_pack("{so so so so sI so* so*}", "function", json_text_or_null(frame->function),
+                     "file", json_text_or_null(frame->file), "line",
                      frame->line ? json_integer(frame->line) : json_null(), "module",
-                     known_text(frame->module), "offset", (json_int_t)frame->offset, "inlined",
-                     frame->inlined ? json_true() : NULL, "plumbing",
+                     json_text_or_null(frame->module), "offset", (json_int_t)frame->offset,
+                     "inlined", frame->inlined ? json_true() : NULL, "plumbing",
                      resolved->is_plumbing ? json_true() : NULL);
 }
 

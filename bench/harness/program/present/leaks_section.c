@@ -66,11 +66,11 @@ const char *section_show_commands(const program_report *report, text_list comman
     size_t shown = report->top && commands.count > COMMANDS_SHOWN ? COMMANDS_SHOWN : commands.count;
     text_list lines = {0};
     for (size_t i = 0; i < shown; i++)
-        text_list_add(&lines, arena_format("  In: %s\n", text_printable(commands.items[i])));
+        text_list_format(&lines, "  In: %s\n", text_printable(commands.items[i]));
     if (shown < commands.count)
-        text_list_add(
-            &lines, arena_format("  And in %s.\n", show_counted((int64_t)(commands.count - shown),
-                                                                "more command", "more commands")));
+        text_list_format(
+            &lines, "  And in %s.\n",
+            show_counted((int64_t)(commands.count - shown), "more command", "more commands"));
     return text_join(lines, "");
 }
 

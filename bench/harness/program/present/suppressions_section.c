@@ -10,7 +10,7 @@ static int largest_first(const void *one, const void *other)
     const report_suppression *a = *(const report_suppression *const *)one;
     const report_suppression *b = *(const report_suppression *const *)other;
     double more = a->suppressed.bytes - b->suppressed.bytes;
-    return more != 0 ? (more < 0) - (more > 0) : (a > b) - (a < b);
+    return more != 0 ? ORDER(0, more) : ORDER(a, b);
 }
 
 static const char *show_suppressed(const report_suppression *each)
@@ -37,12 +37,11 @@ static void write_patterns(const page *to, const program_report *report, bool ar
     size_t shown = report_shown(report, count);
     text_list lines = {0};
     for (size_t i = 0; i < shown; i++)
-        text_list_add(&lines, arena_format("Excused %s: %s", show_suppressed(chosen[i]),
-                                           text_printable(chosen[i]->pattern)));
+        text_list_format(&lines, "Excused %s: %s", show_suppressed(chosen[i]),
+                         text_printable(chosen[i]->pattern));
     if (shown < count)
-        text_list_add(&lines, arena_format("Not shown: %s more that excused %s.",
-                                           show_count((int64_t)(count - shown)),
-                                           are_used ? "less" : "nothing"));
+        text_list_format(&lines, "Not shown: %s more that excused %s.",
+                         show_count((int64_t)(count - shown)), are_used ? "less" : "nothing");
     to->verbatim(to, text_join(lines, "\n"));
 }
 

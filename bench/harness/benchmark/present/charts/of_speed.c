@@ -132,9 +132,7 @@ static int by_mode_and_threads(const void *left, const void *right)
     /* The cost of stats comes first, and system before the other allocators. */
     int order = text_equal(b->first->mode, "on") - text_equal(a->first->mode, "on");
     order = order ? order : strcmp(a->title, b->title);
-    order = order
-                ? order
-                : (a->first->threads > b->first->threads) - (a->first->threads < b->first->threads);
+    order = order ? order : ORDER(a->first->threads, b->first->threads);
     order = order ? order
                   : text_equal(b->first->allocator, "system") -
                         text_equal(a->first->allocator, "system");
