@@ -3,7 +3,6 @@
 #include "base/problem.h"
 #include "statistics/statistics.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 static bool are_known(const double *strata, size_t count)

@@ -1,6 +1,5 @@
 #include "benchmark/present/changes.h"
 
-#include "benchmark/present/summary_format.h"
 #include "outcome/outcome.h"
 
 #include <inttypes.h>

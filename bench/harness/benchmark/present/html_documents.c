@@ -1,7 +1,6 @@
 /* The two pages: the answer first, then the charts, then every figure. */
 #include "benchmark/present/html_documents.h"
 
-#include "base/markup.h"
 #include "base/quantity.h"
 #include "benchmark/analysis/stats_cost.h"
 #include "benchmark/present/changes.h"

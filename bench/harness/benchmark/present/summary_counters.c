@@ -4,7 +4,6 @@
 #include "base/quantity.h"
 #include "benchmark/analysis/ranking.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 static const row *first_counted(const cell *samples)

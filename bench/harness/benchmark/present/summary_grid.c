@@ -1,7 +1,6 @@
 /* Each workload's speed and cost of stats on one line, for the report that fits one screen. */
 #include "benchmark/present/summary_sections.h"
 
-#include "base/quantity.h"
 #include "benchmark/analysis/stats_cost.h"
 
 #include <inttypes.h>

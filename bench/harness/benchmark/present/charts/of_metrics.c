@@ -2,7 +2,6 @@
 #include "benchmark/present/charts/source.h"
 
 #include "benchmark/analysis/cell_metrics.h"
-#include "benchmark/present/summary_format.h"
 
 static void add_panel(source *from, chart *drawing, const cell_group *group, const metric *which)
 {

@@ -1,8 +1,6 @@
 /* The charts of a run that are about memory and latency. */
 #include "benchmark/present/charts/source.h"
 
-#include "base/quantity.h"
-
 #include <stdlib.h>
 
 static chart_line cases_of(source *from, const ranked_allocator *ranked)
