@@ -7,24 +7,14 @@
  * PACED_CALLS     pay only every so many calls: rare stalls, at the same places in every round
  * PACED_STALL_US  pay only once the debt is so great: rare stalls that follow the clock
  * PACED_THREAD    if set, a thread of its own spins as well */
-#include <dlfcn.h>
-#include <gnu/lib-names.h>
+#include "inner.h"
+
 #include <pthread.h>
-#include <stdint.h>
-#include <stdlib.h>
-#include <time.h>
 
 enum { CALLS_BETWEEN_LOOKS = 256 };
 /* A gap of this many times the usual one was a wait or a lost CPU, and not work. */
 enum { LONGEST_GAP = 8 };
 
-static struct {
-    void *(*malloc)(size_t);
-    void *(*calloc)(size_t, size_t);
-    void *(*realloc)(void *, size_t);
-    int (*posix_memalign)(void **, size_t, size_t);
-    void (*free)(void *);
-} inner;
 static int64_t percent, looks_between_stalls, least_stall_ns;
 
 static __thread __attribute__((tls_model("initial-exec"))) struct {
@@ -32,10 +22,9 @@ static __thread __attribute__((tls_model("initial-exec"))) struct {
     int64_t resumed_ns, usual_gap_ns, debt; /* the debt is in hundredths of a nanosecond */
 } own;
 
-static int64_t setting(const char *name)
+static int64_t number_in(const char *variable)
 {
-    const char *text = getenv(name);
-    return text ? strtoll(text, NULL, 10) : 0;
+    return strtoll(setting(variable, "0"), NULL, 10);
 }
 
 static void *spin(void *argument)
@@ -47,26 +36,10 @@ static void *spin(void *argument)
 
 static __attribute__((constructor)) void load(void)
 {
-    const char *file = getenv("PACED_LIBRARY");
-    void *library = dlopen(file && *file ? file : LIBC_SO, RTLD_NOW | RTLD_LOCAL);
-    if (!library)
-        abort();
-#define FIND(name) *(void **)&inner.name = dlsym(library, #name)
-    FIND(malloc);
-    FIND(calloc);
-    FIND(realloc);
-    FIND(posix_memalign);
-    FIND(free);
-    percent = setting("PACED_PERCENT");
-    looks_between_stalls = 1 + setting("PACED_CALLS") / CALLS_BETWEEN_LOOKS;
-    least_stall_ns = 1000 * setting("PACED_STALL_US");
-}
-
-static int64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+    load_inner("PACED_LIBRARY");
+    percent = number_in("PACED_PERCENT");
+    looks_between_stalls = 1 + number_in("PACED_CALLS") / CALLS_BETWEEN_LOOKS;
+    least_stall_ns = 1000 * number_in("PACED_STALL_US");
 }
 
 static __attribute__((noinline)) void look(void)

@@ -5,18 +5,14 @@
  * WEAK_LIBRARY  the real allocator's file (default: glibc)
  * WEAKNESS      NAME or NAME:STRENGTH, from the list below, which gives the default strength and
  *               its unit. Anything else aborts, so that no slip passes for a sound allocator. */
-#include <dlfcn.h>
+#include "inner.h"
+
 #include <errno.h>
-#include <gnu/lib-names.h>
 #include <pthread.h>
 #include <stdbool.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
-#include <time.h>
 
 // clang-format off
 #define WEAKNESSES(X) \
@@ -71,13 +67,6 @@ typedef struct tiny {
     struct tiny *next_free;
 } __attribute__((aligned(32))) tiny;
 
-static struct {
-    void *(*malloc)(size_t);
-    void *(*calloc)(size_t, size_t);
-    void *(*realloc)(void *, size_t);
-    int (*posix_memalign)(void **, size_t, size_t);
-    void (*free)(void *);
-} inner;
 static weakness chosen;
 static double strength;
 static pthread_key_t ending;
@@ -92,13 +81,6 @@ static __thread __attribute__((tls_model("initial-exec"))) struct {
     region *region;
     tiny *free_tiny;
 } own;
-
-static int64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
 
 static void delay(weakness when, int64_t times)
 {
@@ -160,25 +142,9 @@ static void choose(const char *wanted)
     abort();
 }
 
-static const char *setting(const char *name, const char *otherwise)
-{
-    const char *text = getenv(name);
-    return text && *text ? text : otherwise;
-}
-
 static __attribute__((constructor)) void load(void)
 {
-    void *library = dlopen(setting("WEAK_LIBRARY", LIBC_SO), RTLD_NOW | RTLD_LOCAL);
-    if (!library) {
-        fprintf(stderr, "weak.so: %s\n", dlerror());
-        abort();
-    }
-#define FIND(name) *(void **)&inner.name = dlsym(library, #name)
-    FIND(malloc);
-    FIND(calloc);
-    FIND(realloc);
-    FIND(posix_memalign);
-    FIND(free);
+    load_inner("WEAK_LIBRARY");
     choose(setting("WEAKNESS", "none"));
     unsigned draw = 0;
     if (chosen == SOME_PROCESSES && getrandom(&draw, sizeof draw, 0) > 0 && draw % 7 == 0)

@@ -58,7 +58,7 @@ finds() {
     finds usable-size usable-reads-null
     finds zero-size calloc-divides-by-count memalign-shares-empty new-empty-is-null \
         realloc-zero-dangles
-    grep -o 'FLAW("[^"]*' "$ROOT/tests/allocators/mutant.c" | cut -d'"' -f2 | sort -u >planted
+    grep -ho 'FLAW("[^"]*' "$ROOT"/tests/allocators/mutant* | cut -d'"' -f2 | sort -u >planted
     sort found | diff planted -
     [ "$(wc -l <found)" -ge 40 ]
 }
