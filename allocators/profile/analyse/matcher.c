@@ -47,8 +47,8 @@ static bool is_libcs_start(const memsys_frame *frame)
             strcmp(frame->function, "start_thread") == 0);
 }
 
-/* The frames beyond these are in every stack, so a pattern that met them would excuse all. Without
- * its debug symbols, the last of libc's frames have no names. */
+/* The frames beyond these are in every stack, so a pattern that met them would suppress all.
+ * Without its debug symbols, the last of libc's frames have no names. */
 static size_t count_own_frames(const memsys_profile *profile, const memsys_stack *stack)
 {
     size_t count = 0;

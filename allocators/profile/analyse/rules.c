@@ -121,7 +121,7 @@ static bool matches_anything(const memsys_step *steps, size_t count)
     return true;
 }
 
-/* Of the steps from rule.first_step on. Valgrind's users do excuse all that is reachable. */
+/* Of the steps from rule.first_step on. Valgrind's users do suppress all that is reachable. */
 static memsys_status add_rule(parser *from, memsys_rule rule)
 {
     memsys_rules *rules = from->rules;

@@ -13,16 +13,16 @@ typedef struct block_key {
     uint64_t source, address;
 } block_key;
 
-typedef struct excusing {
+typedef struct suppression_job {
     memsys_profile *profile;
     memsys_suppressing what;
     memsys_stack_matches matches;
     /* The lost blocks that are suppressed, and for each 1 + the index of its rule. */
     memsys_dictionary blocks;
     MEMSYS_LIST(uint32_t) rules;
-} excusing;
+} suppression_job;
 
-static uint32_t own_rule(const excusing *job, const memsys_record *record)
+static uint32_t own_rule(const suppression_job *job, const memsys_record *record)
 {
     if (job->what == MEMSYS_SUPPRESS_LOST && record->kind == MEMSYS_KIND_REACHABLE)
         return 0;
@@ -40,13 +40,13 @@ static block_key key_of(const memsys_profile *profile, const memsys_record *reco
     return (block_key){profile->stacks.items[record->stack].source, record->address};
 }
 
-static void excuse(excusing *job, block_key block, uint32_t rule)
+static void suppress_block(suppression_job *job, block_key block, uint32_t rule)
 {
     if (memsys_dictionary_number(&job->blocks, &block, sizeof block) == job->rules.count)
         memsys_list_push(&job->rules, &rule);
 }
 
-static void excuse_owned_by(excusing *job, block_key owner, uint32_t rule)
+static void suppress_owned_by(suppression_job *job, block_key owner, uint32_t rule)
 {
     const memsys_link *links = job->profile->links.items;
     size_t first = owner.source ? job->profile->link_ends.items[owner.source - 1] : 0;
@@ -59,27 +59,27 @@ static void excuse_owned_by(excusing *job, block_key owner, uint32_t rule)
             after = middle;
     }
     for (; first < end && links[first].from == owner.address; first++)
-        excuse(job, (block_key){owner.source, links[first].to}, rule);
+        suppress_block(job, (block_key){owner.source, links[first].to}, rule);
 }
 
 /* As for LeakSanitizer and Valgrind, a suppressed block is a root. */
-static bool excuse_owned(excusing *job)
+static bool suppress_owned(suppression_job *job)
 {
     const memsys_profile *profile = job->profile;
     for (size_t i = 0; profile->links.count && i < profile->records.count; i++) {
         const memsys_record *record = &profile->records.items[i];
         if (is_lost(record) && own_rule(job, record))
-            excuse(job, key_of(profile, record), own_rule(job, record));
+            suppress_block(job, key_of(profile, record), own_rule(job, record));
     }
     for (size_t i = 0; i < job->rules.count && !job->blocks.failed; i++) {
         block_key owner;
         memcpy(&owner, job->blocks.keys.items[i].bytes, sizeof owner);
-        excuse_owned_by(job, owner, job->rules.items[i]);
+        suppress_owned_by(job, owner, job->rules.items[i]);
     }
     return !job->blocks.failed && !job->rules.failed;
 }
 
-static uint32_t rule_of(const excusing *job, const memsys_record *record)
+static uint32_t rule_of(const suppression_job *job, const memsys_record *record)
 {
     uint32_t rule = own_rule(job, record);
     if (rule || !is_lost(record))
@@ -89,7 +89,7 @@ static uint32_t rule_of(const excusing *job, const memsys_record *record)
     return number == MEMSYS_ABSENT ? 0 : job->rules.items[number];
 }
 
-static void remove_records(const excusing *job, memsys_suppression *uses)
+static void remove_records(const suppression_job *job, memsys_suppression *uses)
 {
     memsys_profile *profile = job->profile;
     memsys_amount removed = {0};
@@ -145,8 +145,8 @@ static memsys_status apply(memsys_profile *profile, memsys_suppressing what,
     memsys_status status = memsys_snapshot_resolve(profile);
     if (status != MEMSYS_OK)
         return status;
-    excusing job = {profile, .what = what};
-    if (memsys_match_stacks(profile, rules, &job.matches) && excuse_owned(&job))
+    suppression_job job = {profile, .what = what};
+    if (memsys_match_stacks(profile, rules, &job.matches) && suppress_owned(&job))
         remove_records(&job, &profile->suppressions.items[first]);
     else
         status = memsys_snapshot_no_memory();

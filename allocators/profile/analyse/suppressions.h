@@ -1,9 +1,9 @@
-/* Removes the records that a file of suppressions excuses: see rules.h for what it may hold. */
+/* Removes the records that a file of suppressions matches: see rules.h for what it may hold. */
 #pragma once
 
 #include "profile/analyse/rules.h"
 
-/* What the records are, or which of them are charged and so need an excuse. */
+/* What the records are, or which of them are charged and so can be suppressed. */
 typedef enum memsys_suppressing {
     MEMSYS_SUPPRESS_LIVE,
     MEMSYS_SUPPRESS_LOST,

@@ -1,5 +1,5 @@
 /* Leaves the pointers between lost blocks in the store. Suppressions are matched when the process
- * is gone, and a suppressed block must then excuse what it owns. */
+ * is gone, and a suppressed block must then take what it owns with it. */
 #include "profile/scan/target.h"
 
 static bool is_lost(const memsys_graph *graph, size_t node)
