@@ -47,6 +47,9 @@ system:MALLOC_ARENA_MAX=1|MALLOC_ARENA_MAX=1'
     refused system:GLIBC_TUNABLES=glibc.malloc.top_pad=64k 'takes a plain number'
     refused system:GLIBC_TUNABLES=glibc.malloc.perturb=256 'max: 255'
     refused system:GLIBC_TUNABLES=glibc.malloc.tcache_count=65536 'above 65535'
+    refused system:GLIBC_TUNABLES=glibc.malloc.tcache_max=4194305 'above'
+    refused system:GLIBC_TUNABLES=glibc.malloc.hugetlb=3 'the size of a huge page'
+    GLIBC_TUNABLES=glibc.malloc.arena_max=2 refused system:MALLOC_ARENA_MAX=1 'which comes first'
     refused system:MALLOC_TRIM_THRESHOLD=1 "did you mean 'MALLOC_TRIM_THRESHOLD_'"
     refused system:MALLOC_ARENA_MAX=few "arena_max takes a plain number"
 }
@@ -61,11 +64,31 @@ system:MALLOC_ARENA_MAX=1|MALLOC_ARENA_MAX=1'
     refused system:MALLOC_CONF=narenas:1 'it tunes jemalloc'
 }
 
+# bats test_tags=plain
+@test "a mimalloc that lists its options without a prefix is checked too" {
+    cat >newer.c <<'END'
+#include <stdio.h>
+#include <stdlib.h>
+void *mi_malloc(size_t size) { return malloc(size); }
+void *mi_calloc(size_t count, size_t size) { return calloc(count, size); }
+void *mi_realloc(void *block, size_t size) { return realloc(block, size); }
+void mi_free(void *block) { free(block); }
+int mi_version(void) {
+    if (getenv("MIMALLOC_VERBOSE"))
+        fputs("option 'purge_delay': 1000\noption 'deprecated_page_reset': 0\n", stderr);
+    return 3206;
+}
+END
+    cc -shared -fPIC -o newer.so newer.c
+    run -2 brief_churn --allocator=m=./newer.so --allocator-env=m:MIMALLOC_PAGE_RESET=1
+    contains "$output" 'The choices are: MIMALLOC_PURGE_DELAY'
+}
+
 @test "valid tuning passes in silence" {
     run -0 --separate-stderr brief_churn --allocator=system \
         --variant=jemalloc:MALLOC_CONF=confirm_conf:true \
         --variant=mimalloc:{MIMALLOC_LARGE_OS_PAGES=0,mimalloc_reset_delay=5} \
-        --variant=system:{MALLOC_TOP_PAD_=0x1000,GLIBC_TUNABLES=glibc.malloc.mxfast=0:glibc.pthread.rseq=0} \
+        --variant=system:{MALLOC_TOP_PAD_=0x1000,GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.pthread.rseq=0} \
         --variant=tcmalloc:TCMALLOC_RELEASE_RATE=2
     # shellcheck disable=SC2154
     equal "$stderr" ''

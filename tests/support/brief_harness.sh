@@ -15,7 +15,10 @@ words=" ${options[*]} "
 case $command in
 run) options+=(--rounds=1 --scale=0.002 --retakes=0 --budget=1ms) ;;
 gate) if [ $# = 0 ]; then options+=(--rounds=1 --scale=0.002); else options+=(--rounds=1); fi ;;
-time) options+=(--rounds=1 --warm-up=0) ;;
+time)
+    options+=(--rounds=1 --warm-up=0)
+    [[ $words != *" --tune "* ]] || options+=(--allocator=system --input=/dev/null --budget=20s)
+    ;;
 soak) options+=(--duration=200ms) ;;
 stress) options+=(--duration=200ms) ;;
 exec)

@@ -52,6 +52,8 @@ bool allocators_load(allocator *which, bool *absent, problem *error);
 /* Loads it, and refuses tuning of the user's that would do nothing. It warns of an inherited
  * setting that would do nothing, and of one that cannot be checked. */
 bool allocators_probe(allocator *which, bool *absent, problem *error);
+/* Whether a loaded allocator is known to obey one more VAR=VALUE. It says nothing. */
+bool allocators_obeys(const allocator *which, const char *assignment);
 /* What it prints as it is loaded, with these changes to its environment. */
 const char *allocators_overhear(const allocator *which, text_list settings);
 /* All the steps. It names the missing defaults on standard error, and gives up on any other fault.

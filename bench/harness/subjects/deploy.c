@@ -24,9 +24,10 @@ const char *deploy_file(const allocator *which)
                   : which->file;
 }
 
-static text_list settings_of(const allocator *which, const char *tunables)
+text_list deploy_environment(const allocator *which)
 {
-    text_list settings = {0};
+    const char *tunables = getenv("GLIBC_TUNABLES");
+    text_list settings = text_split("LD_PRELOAD", ',');
     if (!is_glibc(which))
         text_list_add(&settings, arena_format("LD_PRELOAD=%s", deploy_file(which)));
     bool has_own_tunables = false;
@@ -43,30 +44,7 @@ static text_list settings_of(const allocator *which, const char *tunables)
     return settings;
 }
 
-text_list deploy_environment(const allocator *which)
-{
-    text_list changes = text_split("LD_PRELOAD", ',');
-    text_list settings = settings_of(which, getenv("GLIBC_TUNABLES"));
-    for (size_t i = 0; i < settings.count; i++)
-        text_list_add(&changes, settings.items[i]);
-    return changes;
-}
-
-const char *deploy_prefix(const allocator *which)
-{
-    const char *prefix = "";
-    text_list settings = settings_of(which, NULL);
-    for (size_t i = 0; i < settings.count; i++) {
-        const char *value = settings.items[i] + strspn(settings.items[i], TEXT_VARIABLE_LETTERS);
-        if (*value++ != '=')
-            continue;
-        prefix = arena_format("%s%.*s%s ", prefix, (int)(value - settings.items[i]),
-                              settings.items[i], text_shell_word(value));
-    }
-    return prefix;
-}
-
-static bool is_same_file(const char *a, const char *b)
+bool deploy_is_same_file(const char *a, const char *b)
 {
     struct stat first;
     struct stat second;
@@ -91,7 +69,7 @@ static void read_binding(char *line, const allocator *which, bindings *found)
         return;
     *middle = *end = '\0';
     const char *provider = middle + strlen(" [0] to ");
-    if (!is_same_file(provider, deploy_file(which)))
+    if (!deploy_is_same_file(provider, deploy_file(which)))
         found->other = arena_format("%s", provider);
     else if (is_glibc(which) || !text_equal(user + strlen("binding file "), provider))
         found->reach_allocator = true;

@@ -9,8 +9,7 @@
 const char *deploy_file(const allocator *which);
 /* Changes to the environment, for a process_request. */
 text_list deploy_environment(const allocator *which);
-/* The same as the start of a shell command, from its name, file and tuning alone. */
-const char *deploy_prefix(const allocator *which);
+bool deploy_is_same_file(const char *a, const char *b);
 /* Whether the program's calls of malloc would reach this allocator. The dynamic loader is asked,
  * and stops before the program starts. Only a static program, which has no loader, runs. */
 bool deploy_check(const allocator *which, text_list arguments, problem *error);

@@ -8,6 +8,7 @@
 #include <ctype.h>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <gnu/libc-version.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -65,17 +66,49 @@ static const char *ask_loader(const char *tunable)
     return arena_format("\n%s", capture_run(request, process_run));
 }
 
-/* What the loader takes, and malloc then passes over. */
+/* What the loader takes, and malloc then passes over: values above `most`, in the versions from
+ * `since` and before `until`. */
 static const struct {
     const char *name;
     unsigned long long most;
-    const char *lifted_in, *remark;
+    const char *since, *until, *remark;
 } malloc_limits[] = {
-    {"glibc.malloc.tcache_count", 65535, NULL, ""},
-    {"glibc.malloc.tcache_max", 1032, "2.42", ""},
-    {"glibc.malloc.mxfast", 160, NULL, ""},
-    {"glibc.malloc.check", 0, NULL, " without libc_malloc_debug.so"},
+    {"glibc.malloc.tcache_count", 65535, "2", "99", ""},
+    {"glibc.malloc.tcache_max", 1032, "2", "2.42", ""},
+    {"glibc.malloc.tcache_max", 4 << 20, "2.42", "99", ""},
+    {"glibc.malloc.mmap_threshold", 32 << 20, "2", "2.35", ""},
+    {"glibc.malloc.mxfast", 160, "2", "99", ""},
+    {"glibc.malloc.check", 0, "2", "99", " without libc_malloc_debug.so"},
 };
+
+static bool is_huge_page_size(unsigned long long bytes)
+{
+    const char *folder = arena_format("/sys/kernel/mm/hugepages/hugepages-%llukB", bytes >> 10);
+    return bytes % 1024 == 0 && access(folder, F_OK) == 0;
+}
+
+static effect check_malloc_value(const char *version, const char *name, unsigned long long value,
+                                 problem *why)
+{
+    if (text_equal(name, "glibc.malloc.mxfast") && strverscmp(version, "2.43") >= 0) {
+        problem_set(why, "glibc %s has no fast bins, so %s does nothing", version, name);
+        return IGNORED;
+    }
+    if (text_equal(name, "glibc.malloc.hugetlb") && value > 2 && !is_huge_page_size(value)) {
+        problem_set(why, "glibc ignores a %s that is not 0, 1, 2 or the size of a huge page", name);
+        return IGNORED;
+    }
+    for (size_t i = 0; i < LENGTH(malloc_limits); i++) {
+        if (text_equal(name, malloc_limits[i].name) && value > malloc_limits[i].most &&
+            strverscmp(version, malloc_limits[i].since) >= 0 &&
+            strverscmp(version, malloc_limits[i].until) < 0) {
+            problem_set(why, "glibc ignores a %s above %llu%s", name, malloc_limits[i].most,
+                        malloc_limits[i].remark);
+            return IGNORED;
+        }
+    }
+    return OBEYED;
+}
 
 static effect check_tunable(const allocator *which, setting tunable, problem *why)
 {
@@ -103,16 +136,9 @@ static effect check_tunable(const allocator *which, setting tunable, problem *wh
                     tunable.value);
         return IGNORED;
     }
-    for (size_t i = 0; i < LENGTH(malloc_limits); i++) {
-        const char *lifted_in = malloc_limits[i].lifted_in;
-        if (text_equal(tunable.name, malloc_limits[i].name) && value > malloc_limits[i].most &&
-            (!lifted_in || strverscmp(which->version, lifted_in) < 0)) {
-            problem_set(why, "glibc ignores a %s above %llu%s", tunable.name, malloc_limits[i].most,
-                        malloc_limits[i].remark);
-            return IGNORED;
-        }
-    }
-    return OBEYED;
+    return check_malloc_value(text_equal(which->name, "system") ? which->version
+                                                                : gnu_get_libc_version(),
+                              tunable.name, value, why);
 }
 
 static effect check_tunables(const allocator *which, setting given, problem *why)
@@ -136,8 +162,16 @@ static effect check_glibc(const allocator *which, setting given, problem *why)
         return unknown(why, "variable", given.name, aliases);
     const char *name = recased(text_after(given.name, "MALLOC_"), tolower);
     int length = (int)strlen(name) - (name[strlen(name) - 1] == '_');
-    return check_tunable(
-        which, setting_of(arena_format("glibc.malloc.%.*s=%s", length, name, given.value)), why);
+    name = arena_format("glibc.malloc.%.*s=", length, name);
+    for (size_t i = 0; i < which->environment.count; i++) {
+        const char *tunables = text_after(which->environment.items[i], "GLIBC_TUNABLES=");
+        if (tunables && strstr(tunables, name)) {
+            problem_set(why, "GLIBC_TUNABLES has %s, which comes first; set only one of the two",
+                        arena_copy(name, strlen(name) - 1));
+            return IGNORED;
+        }
+    }
+    return check_tunable(which, setting_of(arena_format("%s%s", name, given.value)), why);
 }
 
 static const char *overhear(const allocator *which, const char *first, const char *second)
@@ -169,11 +203,12 @@ static effect check_jemalloc(const allocator *which, setting given, problem *why
     return IGNORED;
 }
 
-/* When verbose it lists its options, and names an older spelling that it still obeys. */
+/* When verbose it lists its options, with or without a prefix, and names an older spelling that it
+ * still reads. An option that it calls deprecated_ does nothing. */
 static effect check_mimalloc(const allocator *which, setting given, problem *why)
 {
     const char *said = overhear(which, given.whole, "MIMALLOC_VERBOSE=1");
-    text_list listed = words_after(said, " option '", "'");
+    text_list listed = words_after(said, "option '", "'");
     text_list options = {0};
     for (size_t i = 0; i < listed.count; i++)
         if (!text_after(listed.items[i], "deprecated_"))
@@ -182,7 +217,10 @@ static effect check_mimalloc(const allocator *which, setting given, problem *why
         problem_set(why, "this mimalloc does not list its options");
         return UNCHECKED;
     }
-    bool is_older = strcasestr(said, arena_format("\"%s\" is deprecated", given.name));
+    bool is_older =
+        strcasestr(said, arena_format("\"%s\" is deprecated", given.name)) &&
+        !strcasestr(said,
+                    arena_format("\"%s\" is deprecated -- use \"mimalloc_deprecated_", given.name));
     if (!is_older && !text_list_has(options, recased(given.name, toupper)))
         return unknown(why, arena_format("mimalloc %s option", which->version), given.name,
                        options);
@@ -252,14 +290,25 @@ static effect check(const allocator *which, const memsys_kind *kind, setting giv
     return is_own ? IGNORED : UNCHECKED;
 }
 
+static const memsys_kind *kind_of(const allocator *which)
+{
+    const memsys_kind *const *listed = memsys_kinds;
+    while (*listed && !text_equal((*listed)->name, which->name))
+        listed++;
+    return *listed ? *listed : &memsys_kind_generic;
+}
+
+bool allocators_obeys(const allocator *which, const char *assignment)
+{
+    problem why;
+    return check(which, kind_of(which), setting_of(assignment), &why) == OBEYED;
+}
+
 bool allocators_probe(allocator *which, bool *absent, problem *error)
 {
     if (!allocators_load(which, absent, error))
         return false;
-    const memsys_kind *const *listed = memsys_kinds;
-    while (*listed && !text_equal((*listed)->name, which->name))
-        listed++;
-    const memsys_kind *kind = *listed ? *listed : &memsys_kind_generic;
+    const memsys_kind *kind = kind_of(which);
     text_list settings = {0};
     for (char **variable = environ; *variable; variable++)
         if (tunes(*variable, kind) || tunes_memsys(*variable))

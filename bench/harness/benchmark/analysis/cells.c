@@ -44,7 +44,8 @@ static int by_title(const void *left, const void *right)
 {
     static const char *const passes[] = {"throughput", NULL};
     const cell_group *a = left, *b = right;
-    int order = text_order(a->first->workload, b->first->workload);
+    int order = ORDER(row_is_search(a->first), row_is_search(b->first));
+    order = order ? order : text_order(a->first->workload, b->first->workload);
     order = order ? order : strverscmp(a->title, b->title);
     order = order ? order : listed_order(a->first->pass, b->first->pass, passes);
     order = order ? order : ORDER(a->first->threads, b->first->threads);
@@ -173,6 +174,8 @@ cell_set cells_group(row_list rows)
     give_titles(&set);
     if (set.count > 0)
         qsort(set.groups, set.count, sizeof *set.groups, by_title);
+    for (; set.count > 0 && row_is_search(set.groups[set.count - 1].first); set.count--)
+        set.searches++;
     return set;
 }
 

@@ -28,7 +28,16 @@ typedef struct cell_set {
     row_list rows;
     cell_group *groups;
     size_t count;
+    /* The groups of `time --tune`'s searches follow those, uncounted. Their figures chose the
+     * finalists and so flatter them: only their findings are reported. */
+    size_t searches;
 } cell_set;
+
+/* Of all the groups, the searches included. */
+static inline const cell_group *cells_end(const cell_set *cells)
+{
+    return cells->groups + cells->count + cells->searches;
+}
 
 typedef struct series {
     double *values;

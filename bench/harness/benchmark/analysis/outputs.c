@@ -106,7 +106,7 @@ static void compare_cell(row_list rows, const cell *samples, const cell *referen
 void outputs_compare(row_list rows)
 {
     cell_set cells = cells_group(rows);
-    for (const cell_group *group = cells.groups; group < cells.groups + cells.count; group++) {
+    for (const cell_group *group = cells.groups; group < cells_end(&cells); group++) {
         for (const cell *each = group->cells;
              row_is_program(group->first) && each < group->cells + group->count; each++) {
             const cell *reference = reference_of(group, each->first->allocator);

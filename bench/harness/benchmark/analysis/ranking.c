@@ -18,22 +18,22 @@ typedef struct contest {
     const metric *metric; /* in place of the speed; may be NULL */
 } contest;
 
-static series peak_ratios(const cell *samples, const cell *other)
+measurement ranking_compare_peaks(const cell *samples, const cell *other)
 {
     series own, others;
     cells_pair(samples, other, ROW_FIELD(peak_rss_bytes), &own, &others);
     for (size_t i = 0; i < own.count; i++)
         own.values[i] =
             fmax(own.values[i], RANKING_RSS_FLOOR) / fmax(others.values[i], RANKING_RSS_FLOOR);
-    return own;
+    return statistics_measure_logarithms(own.values, own.count);
 }
 
 static measurement logarithm_of(const contest *field, const cell *samples, const cell *other)
 {
-    if (field->measure == RANK_BY_SPEED && !field->metric)
-        return slices_compare(other, samples).logarithm;
-    series ratios = field->metric ? cell_metrics_costs(other, samples, field->metric)
-                                  : peak_ratios(samples, other);
+    if (!field->metric)
+        return field->measure == RANK_BY_SPEED ? slices_compare(other, samples).logarithm
+                                               : ranking_compare_peaks(samples, other);
+    series ratios = cell_metrics_costs(other, samples, field->metric);
     return statistics_measure_logarithms(ratios.values, ratios.count);
 }
 

@@ -45,6 +45,8 @@ ranking ranking_make(const cell_set *cells, const char *against);
 /* Whole-process times are a cross-check, and count only where there are no others. */
 bool ranking_has_internal_times(const cell_set *cells);
 bool ranking_takes(const cell_group *group, bool internal_only);
+/* The logarithm of the peak RSS of `samples` over that of `other`, round by round. */
+measurement ranking_compare_peaks(const cell *samples, const cell *other);
 /* "churn/2": the title and the thread count. */
 const char *ranking_case_name(const cell_group *group);
 /* With one metric as the speed, and no memory. */

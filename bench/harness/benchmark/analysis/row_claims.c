@@ -3,6 +3,7 @@
 #include "base/intern_table.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "benchmark/analysis/warnings.h"
 
 #include <inttypes.h>
 
@@ -29,8 +30,11 @@ static void judge_sample(claim *sound, const row *sample)
 claim_list row_claims(const char *command_name, const cell_set *cells)
 {
     claim_list claims = {.command = command_name};
-    for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
+    for (const cell_group *group = cells->groups; group < cells_end(cells); group++) {
         for (const cell *each = group->cells; each < group->cells + group->count; each++) {
+            /* A setting of our own that was too slow to wait for is nothing that was asked. */
+            if (warnings_has(each->rows[each->count - 1], WARNING_TOO_SLOW))
+                continue;
             claim *sound = claims_add(&claims, row_subject(each->first),
                                       row_case_name(each->first, group->title));
             for (size_t i = 0; i < each->count; i++)

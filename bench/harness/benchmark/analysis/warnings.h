@@ -11,6 +11,7 @@
 #define WARNING_LOST_CPU "lost-cpu"
 #define WARNING_TUNING "doubtful-tuning"
 #define WARNING_TIMED_APART "timed-apart"
+#define WARNING_TOO_SLOW "too-slow"
 #define WARNING_PROCESS_ENDED "process-ended"
 
 enum { WARNINGS_FEWEST_ROUNDS = 8, WARNINGS_NOISE_PERCENT = 15, WARNINGS_LOST_PERCENT = 5 };

@@ -1,42 +1,88 @@
 #include "benchmark/analysis/winner.h"
 
+#include "benchmark/analysis/ranking.h"
 #include "benchmark/analysis/slices.h"
+#include "statistics/search.h"
+
+typedef struct contest {
+    const cell *reference, *fastest;
+    size_t contenders;
+    bool by_memory;
+} contest;
 
 /* The best of many equals looks better than it is, by chance alone. */
-static bool is_clear(const cell *fastest, const cell *other, size_t contenders)
+static bool is_clear(const contest *field, measurement lead, double least)
 {
-    measurement lead = slices_compare(other, fastest).logarithm;
-    return statistics_ratio_interval_among(lead, contenders - 1).low > 1;
+    return statistics_ratio_interval_among(lead, field->contenders - 1).low > least;
+}
+
+static bool is_fast_enough(const contest *field, const cell *each)
+{
+    return speed_time_ratio(each, field->fastest).centre <= 1 + SEARCH_SLOWER_PERCENT / 100.0;
+}
+
+/* Peaks can repeat to the page, so that the least difference would be clear. The reference gives
+ * way only to evidence, and not when its time happens to fall just beyond the limit. */
+static bool beats(const contest *field, const cell *best, const cell *other)
+{
+    if (!field->by_memory)
+        return is_clear(field, slices_compare(other, best).logarithm, 1);
+    if (is_clear(field, ranking_compare_peaks(other, best), 1 + RANKING_LEAST_WIN_PERCENT / 100.0))
+        return true;
+    return !is_fast_enough(field, other) &&
+           (other != field->reference ||
+            is_clear(field, slices_compare(other, field->fastest).logarithm, 1));
+}
+
+static const cell *smallest_fast_enough(const contest *field, const cell_group *group)
+{
+    const cell *best = field->fastest;
+    for (const cell *each = group->cells; each < group->cells + group->count; each++)
+        if (cells_contends(each) && is_fast_enough(field, each) &&
+            ranking_compare_peaks(each, best).centre < 0)
+            best = each;
+    return best;
 }
 
 winner winner_choose(const cell_group *group)
 {
-    winner result = {0};
     const cell *reference = cells_find(group, "system", "direct");
     if (!reference || !cells_contends(reference) || group->unjudged)
-        return result;
+        return (winner){0};
+    contest field = {reference, reference, .by_memory = row_wants_least_memory(group->first)};
     const cell *end = group->cells + group->count;
-    const cell *fastest = reference;
-    result.speed = speed_time_ratio(reference, reference);
+    double highest = 1;
     for (const cell *each = group->cells; each < end; each++) {
         if (!cells_contends(each))
             continue;
-        result.contenders++;
-        estimate speed = speed_time_ratio(reference, each);
-        if (speed.centre > result.speed.centre) {
-            fastest = each;
-            result.speed = speed;
+        field.contenders++;
+        double speed = speed_time_ratio(reference, each).centre;
+        if (speed > highest) {
+            field.fastest = each;
+            highest = speed;
         }
     }
-    /* Being clear of the runner-up is not enough: a slower one may have a wider interval. */
-    text_list_add(&result.leaders, fastest->first->allocator);
+    const cell *best = field.by_memory ? smallest_fast_enough(&field, group) : field.fastest;
+    winner result = {.fastest = field.fastest,
+                     .speed = speed_time_ratio(reference, best),
+                     .memory = statistics_ratio_interval(ranking_compare_peaks(best, reference)),
+                     .contenders = field.contenders};
+    /* Being clear of the runner-up is not enough: a worse one may have a wider interval. */
+    text_list_add(&result.leaders, best->first->allocator);
     for (const cell *each = group->cells; each < end; each++)
-        if (each != fastest && cells_contends(each) && !is_clear(fastest, each, result.contenders))
+        if (each != best && cells_contends(each) && !beats(&field, best, each))
             text_list_add(&result.leaders, each->first->allocator);
     for (size_t i = 0; i < result.leaders.count; i++) {
         const cell *leader = cells_find(group, result.leaders.items[i], "direct");
-        if (leader != reference && is_clear(leader, reference, result.contenders))
+        if (leader != reference && beats(&field, leader, reference))
             text_list_add(&result.ahead, result.leaders.items[i]);
     }
     return result;
+}
+
+const cell *winner_to_deploy(const cell_group *group, const winner *best)
+{
+    return best->leaders.count && !text_list_has(best->leaders, "system")
+               ? cells_find(group, best->leaders.items[0], "direct")
+               : NULL;
 }

@@ -115,7 +115,8 @@ static void run_further_rounds(runner *running)
     int64_t *reviewed_at = arena_alloc(planned->count, sizeof *reviewed_at);
     for (schedule_group *group; (group = neediest(running));) {
         int64_t reviewed = reviewed_at[group - planned->groups];
-        if (group->rounds <= reviewed + reviewed / GROWTH_PART) {
+        if (group->rounds <=
+            reviewed + (planned->reviews_every_round ? 0 : reviewed / GROWTH_PART)) {
             run_round(running, group);
             continue;
         }

@@ -4,6 +4,7 @@
 #include "process/capture.h"
 #include "process/launcher.h"
 #include "subjects/deploy.h"
+#include "subjects/recipe.h"
 #include "subjects/shim/shim.h"
 #include "trace/format.h"
 
@@ -249,6 +250,8 @@ static bool take(const sample_order *order, row *result)
     measure(order, RUN_TRACED, result);
     if (row_is_ok(result) && wanted->is_timed_apart)
         measure_again_untraced(order, result);
+    if (order->who.mode == MODE_direct)
+        result->deploy_env = text_escaped(recipe_variables(order->who.allocator));
     /* The cause is in the set-up, so more rounds would only repeat it. */
     if (row_is_unjudged(result))
         wanted->group->once = true;

@@ -21,6 +21,7 @@ void summary_write(const page *to, const cell_set *cells, const char *against)
     summary_warnings(to, cells);
     summary_outputs(to, cells, false);
     summary_ranking(to, cells, against, true);
+    summary_trade(to, cells);
     summary_verdict(to, cells);
     summary_timers_verdict(to, cells, against);
     summary_advice(to, cells);

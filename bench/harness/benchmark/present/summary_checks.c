@@ -14,7 +14,7 @@ static void list_cells(const page *to, const cell_set *cells, const char *headin
 {
     table rows = table_new("lrlrl", "workload", "threads", "allocator", "samples", "finding");
     const cell_group *latest = NULL;
-    for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
+    for (const cell_group *group = cells->groups; group < cells_end(cells); group++) {
         for (const cell *each = group->cells; each < group->cells + group->count; each++) {
             const row *first = NULL;
             size_t count = 0;

@@ -190,6 +190,7 @@ void summary_write_json(output *file, const cell_set *cells, const char *against
     if (!file)
         return;
     json_t *document = summary_to_json(cells, against);
+    json_object_set_new(document, "deploy", summary_deploy_to_json(cells));
     json_object_set_new(document, "outcome", outcome_to_json(claims));
     output_write_json(file, document);
 }

@@ -24,7 +24,8 @@ void summary_warnings(const page *to, const cell_set *cells);
 void summary_ranking(const page *to, const cell_set *cells, const char *against, bool with_ends);
 void summary_verdict(const page *to, const cell_set *cells);
 void summary_timers_verdict(const page *to, const cell_set *cells, const char *against);
-/* For rows of `time`: which allocator to deploy, and the line that does it. */
+/* For rows of `time`: speed beside memory where that was the question, and what to deploy. */
+void summary_trade(const page *to, const cell_set *cells);
 void summary_advice(const page *to, const cell_set *cells);
 
 /* The short forms, for one screen. */

@@ -10,7 +10,7 @@
 /* A title tells a group from its namesakes, and a lone one needs none. */
 static const char *titled(const cell_set *cells, const cell_group *group, const char *heading)
 {
-    return cells->count == 1 ? heading : arena_format("%s, for %s", heading, group->title);
+    return cells->count <= 1 ? heading : arena_format("%s, for %s", heading, group->title);
 }
 
 static void add_metric(table *rows, const cell_group *group, const metric *which,
@@ -89,7 +89,7 @@ void summary_outputs(const page *to, const cell_set *cells, bool of_findings)
 {
     enum { MOST_SHOWN = 4 };
     size_t shown = 0;
-    for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
+    for (const cell_group *group = cells->groups; group < cells_end(cells); group++) {
         for (const cell *each = group->cells; each < group->cells + group->count; each++) {
             const row **sample = each->rows;
             while (sample < each->rows + each->count &&

@@ -102,6 +102,16 @@ bool row_is_counted(const row *sample)
     return text_equal(sample->pass, ROW_COUNTED);
 }
 
+bool row_is_search(const row *sample)
+{
+    return text_equal(sample->pass, ROW_SEARCH);
+}
+
+bool row_wants_least_memory(const row *sample)
+{
+    return text_equal(sample->goal, "memory");
+}
+
 bool row_is_program(const row *sample)
 {
     return text_equal(sample->workload, "program");

@@ -14,6 +14,8 @@
 #define ROW_UNJUDGED "unjudged"
 /* The `timer` and the `pass` of a sample whose instructions were counted. */
 #define ROW_COUNTED "instructions"
+/* The `pass` of the runs by which `time --tune` chose its finalists. */
+#define ROW_SEARCH "search"
 /* For strftime and strptime, in UTC: `date`, and the start of a `run_id`. */
 #define ROW_DATE_FORMAT "%Y-%m-%dT%H:%M:%SZ"
 #define ROW_RUN_ID_FORMAT "run-%Y%m%dT%H%M%SZ"
@@ -112,6 +114,8 @@
     X(TEXT, stdout_digest) \
     X(TEXT, stderr_digest) \
     X(TEXT, child_endings) \
+    X(TEXT, goal) \
+    X(TEXT, deploy_env) \
     /* Where it was taken. The last column is never empty, so a file that was cut short shows. */ \
     X(INTEGER, run_rows) \
     X(INTEGER, planned_rows) \
@@ -141,7 +145,7 @@ typedef const char *row_TEXT;
 /* status: ok, leak, corrupt, crash, timeout, oom, failed, unjudged.
  * swap_guard: held, broken, or "" without memsys.
  * timer: internal, hyperfine, instructions.
- * pass: throughput, latency, timeline, instructions; only the first is a timing. */
+ * pass: throughput, latency, timeline, instructions, search; only the first is a timing. */
 typedef struct row {
 #define X(type, name) row_##type name;
     ROW_COLUMNS(X)
@@ -186,5 +190,7 @@ const char *row_case_name(const row *sample, const char *title);
 /* system/direct: the allocator's label is reserved for untuned glibc. */
 bool row_is_reference(const row *sample);
 bool row_is_counted(const row *sample);
+bool row_is_search(const row *sample);
+bool row_wants_least_memory(const row *sample);
 /* A row of `time`, whose one operation is a whole program. */
 bool row_is_program(const row *sample);

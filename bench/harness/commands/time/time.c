@@ -1,6 +1,7 @@
 #include "base/output.h"
 #include "benchmark/analysis/row_claims.h"
 #include "benchmark/measure/trial_options.h"
+#include "benchmark/measure/tuner.h"
 #include "benchmark/present/summary.h"
 #include "benchmark/rows/write.h"
 #include "outcome/outcome.h"
@@ -9,20 +10,31 @@
 
 typedef struct time_settings {
     text_list allocators, tuning, variants;
-    bool stats;
-    int64_t rounds, seed, timeout_ns;
+    bool stats, tune;
+    int goal;
+    int64_t rounds, seed, timeout_ns, budget_ns;
     const char *commit, *csv, *json, *junit;
     trial_settings trial;
 } time_settings;
+
+static const char *const goals[] = {"speed", "memory", NULL};
 
 #define FIELD(name) offsetof(time_settings, name)
 static const option options[] = {
     ALLOCATOR_OPTIONS(time_settings),
     VARIANT_OPTION(time_settings),
+    {"tune", NULL, OPTION_FLAG, FIELD(tune),
+     .help = "Search each allocator's settings, and confirm the best in fresh rounds"},
+    {"goal", "NAME", OPTION_CHOICE, FIELD(goal),
+     "What wins; memory is the least peak RSS within 3% of the fastest", "speed", .choices = goals},
+    {"budget", "TIME", OPTION_DURATION, FIELD(budget_ns),
+     "The most that --tune takes (default: 3m, or 180 runs if that is longer)", .lowest = 1e6,
+     .highest = 24 * 3600e9},
     {"stats", NULL, OPTION_FLAG, FIELD(stats),
      .help = "Also run under the shim, with stats off and on; show the counters and their cost"},
-    {"rounds", "N", OPTION_COUNT, FIELD(rounds), "Runs on each allocator", "15", .lowest = 1,
-     .highest = 5000},
+    {"rounds", "N", OPTION_COUNT, FIELD(rounds),
+     "Runs on each allocator; with --tune, the fewest on each finalist, if the budget allows", "15",
+     .lowest = 1, .highest = 5000},
     {"seed", "N", OPTION_COUNT, FIELD(seed), "Fixes the order of the runs", "1", .lowest = 1,
      .highest = UINT32_MAX},
     {"timeout", "TIME", OPTION_DURATION, FIELD(timeout_ns), "For one run, or one load", "10m",
@@ -59,6 +71,11 @@ static int run(const void *untyped, text_list operands)
     if (operands.count == 0)
         give_up("time needs a program, as in: %s time -- sqlite3 data.db 'select 1'",
                 command_program_name());
+    if (settings->budget_ns && !settings->tune)
+        give_up("--budget is for --tune; without it, --rounds sets the length");
+    if (settings->stats && settings->tune)
+        give_up("--stats and --tune do not go together; tune first, and then give --stats with the "
+                "winner's settings as a --variant");
     trial wanted = trial_from_options(&settings->trial, operands);
     process_catch_interrupts();
     output *csv = output_open(settings->csv);
@@ -76,6 +93,9 @@ static int run(const void *untyped, text_list operands)
 
     schedule planned = trial_schedule(&wanted);
     schedule_set_commit(&planned, settings->commit);
+    planned.groups->common.goal = goals[settings->goal];
+    if (settings->tune)
+        tuner_attach(&planned, settings->variants.count, settings->budget_ns);
     row_list rows = schedule_run(&planned, csv);
 
     cell_set cells = cells_group(rows);
@@ -97,7 +117,8 @@ const command time_command = {
         "each run that it served every process. hyperfine times the runs, in shuffled rounds. A "
         "run that fails, or prints something else than on glibc, is a finding. With --load the "
         "program is a server, which alone gets the allocator and is measured. --metric ranks on a "
-        "figure in the output. The report gives the line that deploys the winner.",
+        "figure in the output. --tune also searches the allocators' settings. The report says how "
+        "to deploy the winner.",
     .example = "time --csv=mine.csv --input=job.sql -- sqlite3 :memory:",
     .options = options,
     .borrowed = {{.table = trial_options, .offset = FIELD(trial)}},

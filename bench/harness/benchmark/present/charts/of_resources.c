@@ -29,7 +29,7 @@ static chart_line cases_of(source *from, const ranked_allocator *ranked)
 
 chart chart_of_tradeoff(source *from)
 {
-    chart drawing = {.title = "Speed against memory", .columns = 2};
+    chart drawing = {.title = "Speed against memory"};
     drawing.caption = arena_format("Both over %s. Up is faster and left is smaller, so the best "
                                    "corner is the top left. A peak below 1 MiB counts as that.",
                                    from->baseline);
@@ -42,7 +42,10 @@ chart chart_of_tradeoff(source *from)
     chart_add_panel(&drawing, blank);
     blank.kind = PANEL_CLOUD;
     blank.title = "Speed, for each workload and thread count";
-    chart_add_panel(&drawing, blank);
+    bool has_cases = from->ranks.groups > 1;
+    if (has_cases)
+        chart_add_panel(&drawing, blank);
+    drawing.columns = (int)drawing.count;
     for (size_t i = 0; i < from->ranks.count; i++) {
         const ranked_allocator *each = &from->ranks.allocators[i];
         chart_line line = {each->name, .ink = source_ink(from, each->label)};
@@ -50,7 +53,8 @@ chart chart_of_tradeoff(source *from)
             line.points, line.count,
             (chart_point){each->by[RANK_BY_MEMORY].ratio, .y = each->by[RANK_BY_SPEED].ratio});
         chart_add_line(&drawing, &drawing.panels[0], line);
-        chart_add_line(&drawing, &drawing.panels[1], cases_of(from, each));
+        if (has_cases)
+            chart_add_line(&drawing, &drawing.panels[1], cases_of(from, each));
     }
     return drawing;
 }
