@@ -138,12 +138,6 @@ static inline void memsys_frame_place(const memsys_frame *frame, uint64_t place[
     place[2] = frame->line ? frame->line : frame->offset;
 }
 
-static inline const char *memsys_kind_name(memsys_block_kind kind)
-{
-    static const char *const names[] = {"unknown", "lost", "indirect", "reachable"};
-    return names[kind];
-}
-
 static inline uint64_t memsys_unknown_blocks(const memsys_totals *totals)
 {
     return totals->live_blocks - totals->lost_blocks - totals->indirect_blocks -
