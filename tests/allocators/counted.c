@@ -3,25 +3,14 @@
  *   CALLING  a system call
  *   CURIOUS  work that depends on the clock and on the CPUs
  *   MODERN   under Valgrind, an instruction of AVX-512, which it does not know */
+#include "over_glibc.h"
+
 #include <sched.h>
 #include <stddef.h>
 #include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 #include <valgrind/valgrind.h>
-
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-void *__libc_malloc(size_t size);
-void *__libc_calloc(size_t count, size_t size);
-void *__libc_realloc(void *block, size_t size);
-void __libc_free(void *block);
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-
-#define EXPORTED __attribute__((visibility("default")))
-EXPORTED void *malloc(size_t size);
-EXPORTED void *calloc(size_t count, size_t size);
-EXPORTED void *realloc(void *block, size_t size);
-EXPORTED void free(void *block);
 
 void *malloc(size_t size)
 {
@@ -47,19 +36,4 @@ void *malloc(size_t size)
         __asm__ volatile("vpxord %zmm16, %zmm16, %zmm16");
 #endif
     return __libc_malloc(size);
-}
-
-void *calloc(size_t count, size_t size)
-{
-    return __libc_calloc(count, size);
-}
-
-void *realloc(void *block, size_t size)
-{
-    return __libc_realloc(block, size);
-}
-
-void free(void *block)
-{
-    __libc_free(block);
 }

@@ -8,6 +8,8 @@
  *   fussy       refuses alignments beyond 64 KiB
  *   huge        holds 16 MiB, and asks for huge pages there
  */
+#include "over_glibc.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -20,11 +22,7 @@
 
 enum { MILLISECOND = 1000000, CALLS_BETWEEN_LOOKS = 1000, HUGE_BYTES = 16 << 20 };
 
-void *__libc_malloc(size_t size);
-void *__libc_calloc(size_t count, size_t size);
-void *__libc_realloc(void *block, size_t size);
 void *__libc_memalign(size_t alignment, size_t size);
-void __libc_free(void *block);
 
 static __thread __attribute__((tls_model("initial-exec"))) struct {
     unsigned calls;
@@ -102,23 +100,8 @@ void *malloc(size_t size)
     return __libc_malloc(size);
 }
 
-void *calloc(size_t count, size_t size)
-{
-    return __libc_calloc(count, size);
-}
-
-void *realloc(void *block, size_t size)
-{
-    return __libc_realloc(block, size);
-}
-
 int posix_memalign(void **block, size_t alignment, size_t size)
 {
     *block = alignment > 65536 && is("fussy") ? NULL : __libc_memalign(alignment, size);
     return *block ? 0 : ENOMEM;
-}
-
-void free(void *block)
-{
-    __libc_free(block);
 }

@@ -1,5 +1,7 @@
 /* Fails the injected leak's allocation in a process that tracks, which it knows by the address
  * space of the tables. The leak is then there in every sample but the one that looks for it. */
+#include "over_glibc.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -22,29 +24,9 @@ __attribute__((constructor)) static void start(void)
     bytes_at_load = address_space();
 }
 
-void *__libc_malloc(size_t size);
-void *__libc_calloc(size_t count, size_t size);
-void *__libc_realloc(void *block, size_t size);
-void __libc_free(void *block);
-
 void *malloc(size_t size)
 {
     if (size == INJECTED_SIZE && address_space() - bytes_at_load > 4L << 30)
         return NULL;
     return __libc_malloc(size);
-}
-
-void *calloc(size_t count, size_t size)
-{
-    return __libc_calloc(count, size);
-}
-
-void *realloc(void *block, size_t size)
-{
-    return __libc_realloc(block, size);
-}
-
-void free(void *block)
-{
-    __libc_free(block);
 }

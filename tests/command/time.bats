@@ -103,15 +103,11 @@ once() {
 
 @test "an allocator that would not take effect is refused" {
     echo 'int main(void) { return 0; }' >main.c
-    echo 'static char heap[1 << 20]; static unsigned long used;
-          void *malloc(unsigned long size) { return heap + (used += (size + 31) & -16ul) - size; }
-          void free(void *block) {}' >own.c
     cc -static -o static main.c
-    cc -o own main.c own.c
     cc -o linked main.c -Wl,--no-as-needed -l:libjemalloc.so.2
     run -2 once --allocator=mimalloc -- ./static
     contains "$output" 'static or set-uid'
-    run -2 once --allocator=mimalloc -- ./own
+    run -2 once --allocator=mimalloc -- "$BUILT/tests/preload/own_malloc"
     contains "$output" 'has its own allocator'
     run -2 once --allocator=mimalloc -- ./linked
     contains "$output" 'libjemalloc'
