@@ -83,6 +83,16 @@ source "$BATS_TEST_DIRNAME/../support/reach.bash"
     counted --lost -- "$REACH" frees_much
 }
 
+@test "a forked child's scan reads the inherited heap only if its verdict depends on it" {
+    for way in 'in_variable 0 <10' 'in_inherited 0 <33' 'loses_own 24 <33' 'loses_holder 1000 >=100'; do
+        read -r scenario lost percent <<<"$way"
+        run -0 --separate-stderr counted --lost --error-exitcode=0 -- "$PRELOADED/heir" "$scenario"
+        reports '.leaks.lost_bytes' "$lost"
+        echo "$scenario read $output%"
+        equal "$(jq "$output $percent" -n)" true
+    done
+}
+
 @test "--lost does not pass a process that it never saw end, or never saw" {
     equal "$(scanned outlived 3>&-)" '2 null null null'
     contains "$(<errors)" 'Not scanned: 1 process that outlived the program'
