@@ -20,6 +20,8 @@ enum {
     QUEUES = 13,
     FIRST_QUEUE_BYTES = 24 << 20,
     OTHER_QUEUE_BYTES = 2 << 20,
+    /* A watch would take the filling of a larger one for growth. */
+    WATCHED_QUEUE_BYTES = 64 << 10,
     BYTES_FOR_EACH_PLACE = 128,
     PLACES = (FIRST_QUEUE_BYTES + (QUEUES - 1) * OTHER_QUEUE_BYTES) / BYTES_FOR_EACH_PLACE,
     /* Blocks that are too large for a queue keep only their addresses. */
@@ -154,11 +156,6 @@ static void quarantine(void *block)
     give_back(block, size);
 }
 
-static void free_at_once(void *block)
-{
-    give_back(block, usable_size(block));
-}
-
 /* A program must not run out of memory that it has freed. Returns whether there was any. */
 static __attribute__((noinline, cold)) bool empty_queues(void)
 {
@@ -264,7 +261,9 @@ static bool make_queues(void)
 {
     memsys_quarantined *ring = memsys_pages_map(PLACES * sizeof *ring);
     for (size_t i = 0; ring && i < QUEUES; i++) {
-        size_t bytes = i ? OTHER_QUEUE_BYTES : FIRST_QUEUE_BYTES;
+        size_t bytes = shim.settings.sums_samples ? WATCHED_QUEUE_BYTES
+                       : i                        ? OTHER_QUEUE_BYTES
+                                                  : FIRST_QUEUE_BYTES;
         queues[i].blocks =
             (memsys_quarantine){ring, bytes / BYTES_FOR_EACH_PLACE, .most_bytes = bytes};
         ring += queues[i].blocks.most_blocks;
@@ -276,25 +275,20 @@ const memsys_backend *shim_heap_open(const memsys_backend *backend)
 {
     bool is_system = backend == memsys_backend_system();
     bool clears = shim.settings.clears;
-    bool delays = clears || !shim.settings.sums_samples;
-    /* A watch would take a quarantine that fills for growth, so its queues have no room. */
-    if (!shim.settings.sums_samples && !make_queues())
+    if (!make_queues())
         memsys_own_guide.obstacle = MEMSYS_SCAN_NO_MEMORY;
     memsys_scan_meet_backend(backend);
     if (memsys_own_guide.uses_malloc)
         shim_pages_follow();
-    else if (!delays)
-        return backend;
     allocator = backend;
-    shields_allocator = delays && is_system;
+    shields_allocator = is_system;
     is_sizeless = !backend->plain.usable_size;
     /* glibc and a prefix both put a header between two blocks. */
     padding = clears && !is_system && !is_sizeless;
     memsys_own_guide.follows_ends = clears || is_system;
     front = *backend;
-    front.plain = (memsys_plain_functions){alloc, alloc_zeroed,
-                                           delays ? resize_through_quarantine : resize_by_allocator,
-                                           delays ? quarantine : free_at_once, usable_size};
+    front.plain = (memsys_plain_functions){alloc, alloc_zeroed, resize_through_quarantine,
+                                           quarantine, usable_size};
     if (memsys_backend_can_align(backend))
         front.functions.alloc_aligned = alloc_aligned;
     return &front;

@@ -46,6 +46,18 @@ tells() {
     done
 }
 
+@test "a watch fails on the misuse that it sees, and does not pass what it could have missed" {
+    run -1 counted --watch=1s -- "$MISUSES" double_at_once
+    contains "${lines[-1]}" 'misuse: double free'
+    run -2 counted --watch=1s --junit=claims.xml -- "$MISUSES" double
+    contains "$(<claims.xml)" 'name="balance"'
+    lacks "$(<claims.xml)" 'name="misuse"'
+    run -1 counted --watch=1s --lost -- "$MISUSES" double_reused
+    reports '.misuse | map(.count) | add' 3
+    run -1 counted --watch=1s --lost -- "$PRELOADED/losses" lose_at_reused_address
+    reports '.leaks.lost_bytes' 1048624
+}
+
 @test "--debug checks before an exec, and does not pass a process that missed its last check" {
     tells overrun_exec 'overrun by_malloc by_malloc -' --debug
     counted --debug -- sh -c '"$0" none; exec "$0" none' "$MISUSES"

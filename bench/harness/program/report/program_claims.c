@@ -61,6 +61,14 @@ static void settle_balance(claim *adds_up, const shim_counts *counts)
     claim_pass(adds_up);
 }
 
+/* A watch has little or no quarantine, so a second free can pass for that of a newer block. What it
+ * finds fails the run, but finding nothing is no pass. Debug mode has a quarantine of its own. */
+static bool judges_misuse(const program_report *report)
+{
+    return report->misuse.is_measured &&
+           (report->misuse.count || !report->growth.is_measured || report->is_debugged);
+}
+
 static void settle_misuse(claim *is_sound, const program_report *report)
 {
     const report_misuses *misuse = &report->misuse;
@@ -128,7 +136,7 @@ claim_list program_claims(const program_report *report)
     settle_program(claims_add(&claims, NULL, "program"), report);
     settle_processes(claims_add(&claims, NULL, "processes"), report);
     settle_balance(claims_add(&claims, NULL, "balance"), &report->counts);
-    if (report->misuse.is_measured)
+    if (judges_misuse(report))
         settle_misuse(claims_add(&claims, NULL, "misuse"), report);
     if (report->leaks.is_measured)
         settle_leaks(claims_add(&claims, NULL, "leaks"), &report->leaks);
