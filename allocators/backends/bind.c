@@ -11,6 +11,39 @@ const memsys_kind *const memsys_kinds[] = {
 #undef X
         NULL};
 
+const memsys_kind *memsys_kind_of_file(const char *path)
+{
+    const char *name = basename(path);
+    for (const memsys_kind *const *kind = memsys_kinds; *kind; kind++) {
+        size_t length = strlen((*kind)->name);
+        if ((*kind)->is_usual && (*kind)->files[0] && strncmp(name, "lib", 3) == 0 &&
+            strncmp(name + 3, (*kind)->name, length) == 0)
+            return *kind;
+    }
+    return NULL;
+}
+
+static bool has_any(const char *name, const char *const *parts)
+{
+    while (*parts && !strstr(name, *parts))
+        parts++;
+    return *parts;
+}
+
+/* It goes by the words in the name, so that the calls of later releases are known too. */
+bool memsys_call_handles_blocks(const char *name)
+{
+    static const char *const handling[] = {"alloc",   "free",     "memalign",    "dup",    "_new",
+                                           "_delete", "realpath", "usable_size", "expand", NULL};
+    static const char *const harmless[] = {
+        "nallocx", "good_size", "stats",    "_conf",    "_message",    "_trim", "_info",
+        "Malloc",  "_register", "new_mode", "heap_new", "heap_delete", "_hook", NULL};
+    if (strncmp(name, "_Z", 2) == 0)
+        return !strncmp(name, "_Znw", 4) || !strncmp(name, "_Zna", 4) ||
+               !strncmp(name, "_Zdl", 4) || !strncmp(name, "_Zda", 4);
+    return has_any(name, handling) && !has_any(name, harmless);
+}
+
 memsys_symbol memsys_backend_symbol(const memsys_backend *backend, const char *name)
 {
     if (!backend->library)

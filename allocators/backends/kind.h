@@ -28,6 +28,12 @@ X(generic)
 /* The kinds that have a name, then NULL. */
 extern const memsys_kind *const memsys_kinds[];
 
+/* The usual kind that a library is named after, or NULL. A larger library that merely has one
+ * inside calls it directly, and does not count. */
+const memsys_kind *memsys_kind_of_file(const char *path);
+/* For a name that such a library exports: whether the call makes, frees or measures a block. */
+bool memsys_call_handles_blocks(const char *name);
+
 memsys_symbol memsys_backend_prefixed_symbol(const memsys_backend *backend, const char *prefix,
                                              const char *name);
 /* Binds the usable size and the aligned call by their standard names, where they exist. */

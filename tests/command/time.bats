@@ -104,13 +104,10 @@ once() {
 @test "an allocator that would not take effect is refused" {
     echo 'int main(void) { return 0; }' >main.c
     cc -static -o static main.c
-    cc -o linked main.c -Wl,--no-as-needed -l:libjemalloc.so.2
     run -2 once --allocator=mimalloc -- ./static
     contains "$output" 'static or set-uid'
     run -2 once --allocator=mimalloc -- "$BUILT/tests/preload/own_malloc"
     contains "$output" 'has its own allocator'
-    run -2 once --allocator=mimalloc -- ./linked
-    contains "$output" 'libjemalloc'
     [ ! -e r.csv ]
 }
 

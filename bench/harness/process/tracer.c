@@ -159,6 +159,15 @@ static void settle(tracer *self, traced_image *which)
     forget(self, which);
 }
 
+static void note_program(tracer_report *report, const char *path)
+{
+    char *known = report->programs;
+    while (*known && !text_equal(known, path))
+        known += strlen(known) + 1;
+    if (!*known && strlen(path) + 2 <= (size_t)(report->programs + sizeof report->programs - known))
+        strcpy(known, path);
+}
+
 static void note_exec(tracer *self, pid_t id)
 {
     traced_image started = {id, .start_cpu_ns = tree_cpu_ns(id), .image = binding_open(id)};
@@ -172,6 +181,8 @@ static void note_exec(tracer *self, pid_t id)
     snprintf(path, sizeof path, "/proc/%d/exe", (int)id);
     if (readlink(path, started.facts.program, sizeof started.facts.program - 1) < 0)
         tree_name(id, started.facts.program, sizeof started.facts.program);
+    if (*self->allocator)
+        note_program(self->report, started.facts.program);
     started.facts.is_set_uid = started.image.is_set_uid;
     started.facts.served = binding_find(&started.image);
     compare_settings(self, &started);

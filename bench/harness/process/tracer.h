@@ -32,6 +32,9 @@ typedef struct tracer_report {
     int refusal;   /* errno, if the program may not be traced */
     int64_t stops; /* how often a process or a thread had to wait for us */
     tracer_stray stray;
+    /* The distinct files that ran, if an allocator must serve them, as far as they fit. Each has
+     * its terminator, and the last is empty. */
+    char programs[16 << 10];
     char crashed[32]; /* the name of the first descendant that crashed, or "" */
     int crash_status; /* as waitpid gives it */
     /* How many descendants exited with an error, and how many each signal but SIGPIPE ended. */

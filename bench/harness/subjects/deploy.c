@@ -1,5 +1,7 @@
 #include "subjects/deploy.h"
 
+#include "backends/kind.h"
+#include "process/built_in.h"
 #include "process/launcher.h"
 
 #include <errno.h>
@@ -55,6 +57,9 @@ bool deploy_is_same_file(const char *a, const char *b)
 typedef struct bindings {
     bool reach_allocator;
     const char *other; /* another file that malloc was bound to */
+    /* A call that would give this allocator's blocks to another, or the other's to this one. */
+    const char *stray_call, *stray_provider;
+    bool has_libstdcxx;
 } bindings;
 
 /* "binding file USER [0] to PROVIDER [0]: normal symbol `malloc' [VERSION]". One binding to the
@@ -64,15 +69,27 @@ static void read_binding(char *line, const allocator *which, bindings *found)
 {
     char *user = strstr(line, "binding file ");
     char *middle = user ? strstr(user, " [0] to ") : NULL;
-    char *end = middle ? strstr(middle, " [0]: normal symbol `malloc'") : NULL;
+    char *end = middle ? strstr(middle, " [0]: normal symbol `") : NULL;
     if (!end)
         return;
     *middle = *end = '\0';
+    user += strlen("binding file ");
     const char *provider = middle + strlen(" [0] to ");
-    if (!deploy_is_same_file(provider, deploy_file(which)))
+    char *name = end + strlen(" [0]: normal symbol `");
+    *strchrnul(name, '\'') = '\0';
+    found->has_libstdcxx |= text_after(basename(provider), "libstdc++.so") != NULL;
+    if (!text_equal(name, "malloc")) {
+        if (memsys_kind_of_file(provider) && !memsys_kind_of_file(user) &&
+            memsys_call_handles_blocks(name) &&
+            !deploy_is_same_file(provider, deploy_file(which))) {
+            found->stray_call = arena_format("%s", name);
+            found->stray_provider = arena_format("%s", provider);
+        }
+    } else if (!deploy_is_same_file(provider, deploy_file(which))) {
         found->other = arena_format("%s", provider);
-    else if (is_glibc(which) || !text_equal(user + strlen("binding file "), provider))
+    } else if (is_glibc(which) || !text_equal(user, provider)) {
         found->reach_allocator = true;
+    }
 }
 
 static void read_log(FILE *log, const allocator *which, bindings *found)
@@ -109,7 +126,7 @@ static bool ask_loader(const allocator *which, text_list arguments, bindings *fo
                        ending_describe(&run.outcome));
 }
 
-bool deploy_check(const allocator *which, text_list arguments, problem *error)
+static bool check(const allocator *which, text_list arguments, bindings *found, problem *error)
 {
     const char *file = deploy_file(which);
     if (!is_glibc(which) && strpbrk(file, " :"))
@@ -117,28 +134,78 @@ bool deploy_check(const allocator *which, text_list arguments, problem *error)
                            "'%s' cannot be preloaded, because LD_PRELOAD splits its path at spaces "
                            "and colons; copy %s to a path without them",
                            which->label, file);
-    bindings found = {0};
-    if (!ask_loader(which, arguments, &found, error))
+    if (!ask_loader(which, arguments, found, error))
         return false;
     const char *program = arguments.items[0];
-    if (found.reach_allocator)
-        return true;
-    if (!found.other)
+    if (found->reach_allocator)
+        return !found->stray_call ||
+               problem_set(error,
+                           "'%s' cannot serve '%s', which would still call %s in %s, and crash if "
+                           "it mixed their blocks. Time a build that calls only the malloc family",
+                           which->label, program, found->stray_call,
+                           basename(found->stray_provider));
+    if (!found->other)
         return problem_set(error,
                            "no allocator would take effect in '%s': it is static or set-uid, or "
                            "does not use glibc. Time a dynamically linked build without set-uid",
                            program);
-    if (strstr(found.other, "libc.so"))
+    if (strstr(found->other, "libc.so"))
         return problem_set(error,
                            "'%s' would not take effect in '%s', whose malloc stays that of %s: %s "
                            "does not load there, or does not define malloc. Use a build of it that "
                            "overrides malloc",
-                           which->label, program, found.other, file);
+                           which->label, program, found->other, file);
     return problem_set(
         error,
         "'%s' would not take effect in '%s', which has its own allocator: its malloc "
         "comes from %s. Time a build that uses glibc's",
-        which->label, program, found.other);
+        which->label, program, found->other);
+}
+
+bool deploy_check(const allocator *which, text_list arguments, problem *error)
+{
+    return check(which, arguments, &(bindings){0}, error);
+}
+
+/* Preloaded, glibc comes before the program's own allocator, and libstdc++ before its operators. */
+static void preload_glibc(allocator *which, bool with_libstdcxx)
+{
+    const char *setting =
+        with_libstdcxx ? "LD_PRELOAD=libc.so.6:libstdc++.so.6" : "LD_PRELOAD=libc.so.6";
+    const char *rest = text_after(which->label, "system");
+    if (rest)
+        which->label = arena_format("glibc%s", rest);
+    text_list_add(&which->tuning, setting);
+    which->tuned_by = arena_format("%s%s%s", which->tuned_by, *which->tuned_by ? " " : "", setting);
+}
+
+allocator_list deploy_against_own(allocator_list chosen, bool are_defaults, text_list arguments)
+{
+    allocator reference = allocators_reference();
+    bindings found = {0};
+    problem error;
+    if (check(&reference, arguments, &found, &error))
+        return (allocator_list){0};
+    const memsys_kind *kind =
+        found.other && !found.reach_allocator ? memsys_kind_of_file(found.other) : NULL;
+    if (!kind)
+        give_up("%s", error.text);
+    const char *spelt = arena_format("own-%s=%s", kind->name, found.other);
+    allocator_list all =
+        allocators_choose(text_list_of((const char *[]){spelt, NULL}), (text_list){0});
+    for (allocator *each = chosen.items; each < chosen.items + chosen.count; each++) {
+        if (!each->tuning.count && deploy_is_same_file(each->file, all.items->file))
+            continue;
+        if (is_glibc(each))
+            preload_glibc(each, found.has_libstdcxx);
+        if (deploy_check(each, arguments, &error))
+            ARENA_APPEND(all.items, all.count, *each);
+        else if (are_defaults && text_equal(each->label, is_glibc(each) ? "glibc" : each->name))
+            complain("left out: %s", error.text);
+        else
+            give_up("%s", error.text);
+    }
+    return all;
 }
 
 static const char *explain_stray(const tracer_stray *stray)
@@ -166,8 +233,8 @@ static const char *explain_stray(const tracer_stray *stray)
                             *stray->instead ? arena_format("with %s", stray->instead)
                                             : arena_format("without %s", name),
                             name);
-    return arena_format("%s: it is linked with that allocator, or ours does not load there; time a "
-                        "build that uses glibc's",
+    return arena_format("%s: it is linked with that allocator, or ours does not load there; give "
+                        "that program to time without a wrapper",
                         served);
 }
 
@@ -177,6 +244,13 @@ const char *deploy_doubt(const tracer_report *traced)
         return arena_format("the program's processes could not be followed (ptrace: %s); measure "
                             "outside a debugger, where ptrace is allowed",
                             strerror(traced->refusal));
+    for (const char *program = traced->programs; *program && !*traced->stray.program;
+         program += strlen(program) + 1)
+        if (built_in_allocator(program))
+            return text_printable(arena_format(
+                "'%s' has %s built in, which no preloaded allocator replaces; time a build that "
+                "uses malloc",
+                program, built_in_allocator(program)));
     if (!*traced->stray.program)
         return NULL;
     return text_printable(

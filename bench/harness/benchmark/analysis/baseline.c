@@ -11,6 +11,11 @@ static bool others_ran_direct(const cell_group *group)
     return false;
 }
 
+const char *baseline_label(const cell_group *group)
+{
+    return cells_reference(group) ? cells_reference(group)->first->allocator : "system";
+}
+
 const cell *baseline_main_cell(const cell_group *group, const char *allocator)
 {
     const cell *direct = cells_find(group, allocator, "direct");
@@ -38,7 +43,7 @@ const char *baseline_main_name(const cell *samples)
 
 const cell *baseline_of(const cell_group *group, const cell *samples, const char *against)
 {
-    const char *allocator = against ? against : "system";
+    const char *allocator = against ? against : baseline_label(group);
     const cell *same_mode = cells_find(group, allocator, samples->first->mode);
     return same_mode ? same_mode : baseline_main_cell(group, allocator);
 }
@@ -50,5 +55,11 @@ const char *baseline_name(const cell_set *cells, const char *against)
         const cell *system = baseline_main_cell(group, "system");
         against = system && !row_is_reference(system->first) ? "system" : NULL;
     }
-    return against ? against : "system/direct";
+    if (against)
+        return against;
+    const char *label = cells->count ? baseline_label(cells->groups) : "system";
+    for (size_t i = 1; i < cells->count; i++)
+        if (!text_equal(baseline_label(&cells->groups[i]), label))
+            return "each program's own allocator";
+    return arena_format("%s/direct", label);
 }

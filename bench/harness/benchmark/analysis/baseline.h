@@ -3,6 +3,9 @@
 
 #include "benchmark/analysis/cells.h"
 
+/* "system", or the label of the allocator that the group's program links. */
+const char *baseline_label(const cell_group *group);
+
 /* The cell that stands for an allocator in a group: `off` if it was run, else its first mode. It is
  * the same mode for all allocators of one run. */
 const cell *baseline_main_cell(const cell_group *group, const char *allocator);

@@ -33,10 +33,9 @@ static int by_round(const void *left, const void *right)
 
 static int by_allocator_and_mode(const void *left, const void *right)
 {
-    static const char *const allocators[] = {"system", NULL};
     static const char *const modes[] = {"direct", "off", "on", NULL};
     const row *a = ((const cell *)left)->first, *b = ((const cell *)right)->first;
-    int order = listed_order(a->allocator, b->allocator, allocators);
+    int order = listed_order(a->allocator, b->allocator, row_references);
     return order ? order : listed_order(a->mode, b->mode, modes);
 }
 

@@ -43,7 +43,7 @@ static bool is_noisy(const cell *samples, const cell *reference)
 
 static void annotate_cell(row_list rows, const cell_group *group, const cell *samples)
 {
-    const cell *reference = cells_find(group, "system", "direct");
+    const cell *reference = cells_reference(group);
     bool is_timing = text_equal(group->first->pass, "throughput");
     bool few = is_timing && samples->count < WARNINGS_FEWEST_ROUNDS;
     bool noisy = is_timing && !few && reference && is_noisy(samples, reference);

@@ -46,7 +46,7 @@ static const cell *smallest_fast_enough(const contest *field, const cell_group *
 
 winner winner_choose(const cell_group *group)
 {
-    const cell *reference = cells_find(group, "system", "direct");
+    const cell *reference = cells_reference(group);
     if (!reference || !cells_contends(reference) || group->unjudged)
         return (winner){0};
     contest field = {reference, reference, .by_memory = row_wants_least_memory(group->first)};
@@ -82,7 +82,7 @@ winner winner_choose(const cell_group *group)
 
 const cell *winner_to_deploy(const cell_group *group, const winner *best)
 {
-    return best->leaders.count && !text_list_has(best->leaders, "system")
+    return best->leaders.count && !text_list_has(best->leaders, baseline_label(group))
                ? cells_find(group, best->leaders.items[0], "direct")
                : NULL;
 }

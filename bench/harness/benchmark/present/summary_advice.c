@@ -51,8 +51,8 @@ static void write_recipe(const page *to, recipe how)
     to->verbatim(to, how.shell);
 }
 
-/* For leaders of which the first is clearly ahead of system. The others need not be. */
-static const char *describe_lead(const winner *best, const char *gain)
+/* For leaders of which the first is clearly ahead of the reference. The others need not be. */
+static const char *describe_lead(const winner *best, const char *reference, const char *gain)
 {
     const char *first = best->leaders.items[0];
     if (best->leaders.count == 1)
@@ -64,8 +64,8 @@ static const char *describe_lead(const winner *best, const char *gain)
     return arena_format(
         "%s%s Take %s, at %s.",
         best->ahead.count == 1
-            ? arena_format("Only %s is clearly ahead of system.", first)
-            : arena_format("It is a tie ahead of system: %s.", text_join(best->ahead, ", ")),
+            ? arena_format("Only %s is clearly ahead of %s.", first, reference)
+            : arena_format("It is a tie ahead of %s: %s.", reference, text_join(best->ahead, ", ")),
         unclear.count
             ? arena_format(" More rounds are needed to place %s.", text_join(unclear, ", "))
             : "",
@@ -78,8 +78,9 @@ static const char *describe_gain(const cell_group *group, const winner *best)
     estimate shown =
         metrics.count ? cell_metrics_as_value(best->speed, metrics.items) : best->speed;
     return arena_format(
-        "%s the %s of system (%s)%s", summary_ratio(shown.centre),
-        metrics.count ? metrics.items->name : "speed", summary_interval(shown),
+        "%s the %s of %s (%s)%s", summary_ratio(shown.centre),
+        metrics.count ? metrics.items->name : "speed", baseline_label(group),
+        summary_interval(shown),
         isnan(best->memory.centre)
             ? ""
             : arena_format(" and %s its peak RSS", summary_ratio(best->memory.centre)));
@@ -124,15 +125,17 @@ static void advise(const page *to, const cell_group *group, bool is_tuned)
         return;
     }
     winner best = winner_choose(group);
+    const char *reference = baseline_label(group);
     if (best.leaders.count == 0 || row_is_search(group->first)) {
         page_format(to, TONE_BAD, "No winner: %s.",
-                    best.leaders.count ? "the search ended before its fresh rounds"
-                                       : "the program failed on system, the reference");
+                    best.leaders.count
+                        ? "the search ended before its fresh rounds"
+                        : arena_format("the program failed on %s, the reference", reference));
         return;
     }
     write_cautions(to, group);
     if (best.contenders == 1) {
-        to->paragraph(to, TONE_PLAIN, "No winner: only system has figures from every round.");
+        page_format(to, TONE_PLAIN, "No winner: only %s has figures from every round.", reference);
         return;
     }
     bool by_memory = row_wants_least_memory(group->first);
@@ -140,7 +143,7 @@ static void advise(const page *to, const cell_group *group, bool is_tuned)
         write_limit(to, group, &best);
     const cell *chosen = winner_to_deploy(group, &best);
     if (chosen) {
-        to->paragraph(to, TONE_GOOD, describe_lead(&best, describe_gain(group, &best)));
+        to->paragraph(to, TONE_GOOD, describe_lead(&best, reference, describe_gain(group, &best)));
         write_recipe(to, recipe_of(chosen->first));
         return;
     }
@@ -148,11 +151,11 @@ static void advise(const page *to, const cell_group *group, bool is_tuned)
         page_format(to, TONE_PLAIN, "%s has %s, but the best of %zu can look that good by chance.",
                     best.leaders.items[0], describe_gain(group, &best), best.contenders);
     if (best.leaders.count == 1)
-        to->paragraph(to, TONE_PLAIN,
-                      "The winner is system: run the program as it is, with no LD_PRELOAD.");
+        page_format(to, TONE_PLAIN,
+                    "The winner is %s: run the program as it is, with no LD_PRELOAD.", reference);
     else
-        page_format(to, TONE_PLAIN, "It is a tie: %s. Keep system, or raise --rounds%s.",
-                    text_join(best.leaders, ", "), is_tuned ? " and --budget" : "");
+        page_format(to, TONE_PLAIN, "It is a tie: %s. Keep %s, or raise --rounds%s.",
+                    text_join(best.leaders, ", "), reference, is_tuned ? " and --budget" : "");
 }
 
 /* The group of the same program among those from `start` to `end`, or NULL. */

@@ -92,9 +92,16 @@ const char *row_case_name(const row *sample, const char *title)
                         timing ? "" : arena_format(" (%s)", sample->pass));
 }
 
+const char *const row_references[] = {"system", "own-jemalloc", "own-mimalloc", "own-tcmalloc",
+                                      NULL};
+
 bool row_is_reference(const row *sample)
 {
-    return text_equal(sample->allocator, "system") && text_equal(sample->mode, "direct");
+    const char *const *label = row_references;
+    while (*label && !text_equal(sample->allocator, *label))
+        label++;
+    return *label && (label == row_references || row_is_program(sample)) &&
+           text_equal(sample->mode, "direct");
 }
 
 bool row_is_counted(const row *sample)

@@ -187,7 +187,9 @@ const char *row_describe_finding(const row *sample);
 const char *row_subject(const row *sample);
 /* "churn x2" for the title churn, with the pass if it is no timing. */
 const char *row_case_name(const row *sample, const char *title);
-/* system/direct: the allocator's label is reserved for untuned glibc. */
+/* The labels of a reference: untuned glibc, or the allocator that a program links. It ends with
+ * NULL. */
+extern const char *const row_references[];
 bool row_is_reference(const row *sample);
 bool row_is_counted(const row *sample);
 bool row_is_search(const row *sample);

@@ -64,10 +64,27 @@ static allocator_list with_reference_first(allocator_list chosen)
     return all;
 }
 
+static allocator_list contenders_of(const time_settings *settings, text_list program)
+{
+    allocator_list chosen =
+        allocators_choose_varied(settings->allocators, settings->tuning, settings->variants);
+    allocator_list all = deploy_against_own(chosen, !settings->allocators.count, program);
+    if (all.count == 1 && !settings->tune)
+        give_up("there is nothing to rank against %s; try its settings, with --tune or --variant",
+                all.items->label);
+    if (all.count)
+        return all;
+    all = with_reference_first(chosen);
+    problem error;
+    for (size_t i = 1; i < all.count; i++)
+        if (!deploy_check(&all.items[i], program, &error))
+            give_up("%s", error.text);
+    return all;
+}
+
 static int run(const void *untyped, text_list operands)
 {
     const time_settings *settings = untyped;
-    problem error;
     if (operands.count == 0)
         give_up("time needs a program, as in: %s time -- sqlite3 data.db 'select 1'",
                 command_program_name());
@@ -81,15 +98,11 @@ static int run(const void *untyped, text_list operands)
     output *csv = output_open(settings->csv);
     output *json = output_open(settings->json);
     output *junit = output_open(settings->junit);
-    wanted.allocators = with_reference_first(
-        allocators_choose_varied(settings->allocators, settings->tuning, settings->variants));
+    wanted.allocators = contenders_of(settings, operands);
     wanted.with_shim = settings->stats;
     wanted.rounds = settings->rounds;
     wanted.seed = settings->seed;
     wanted.timeout_ns = settings->timeout_ns;
-    for (size_t i = 0; i < wanted.allocators.count; i++)
-        if (!deploy_check(&wanted.allocators.items[i], operands, &error))
-            give_up("%s", error.text);
 
     schedule planned = trial_schedule(&wanted);
     schedule_set_commit(&planned, settings->commit);
