@@ -3,6 +3,7 @@
 #include "backends/mapping_hooks.h"
 
 #include "base/dynamic.h"
+#include "base/host.h"
 #include "base/mappings.h"
 #include "base/pages.h"
 
@@ -97,6 +98,8 @@ static void mark_if_new(const memsys_mapping *mapping, void *context)
         uint64_t end = old.start < mapping->range.end ? old.start : mapping->range.end;
         if (at < end)
             memsys_allocator_pages_mark((void *)at, end - at, true);
+        if (at < end && memsys_host.note_backend_pages)
+            memsys_host.note_backend_pages((void *)at, end - at);
         at = old.end;
     }
 }

@@ -21,6 +21,8 @@ typedef struct memsys_host_settings {
     bool starts_first;
     /* Runs rare work that needs much stack. NULL runs it in place. */
     void (*call_with_room)(void (*function)(void *), void *argument);
+    /* Hears of what a backend's constructors have mapped, which no hook could see. */
+    void (*note_backend_pages)(const void *pages, size_t size);
     /* A system call that the program does not expect may now kill it. Set at any time. */
     bool is_sandboxed;
 } memsys_host_settings;

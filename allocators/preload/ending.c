@@ -149,8 +149,10 @@ void shim_end(const void *edge)
         segment_note_ending(shim.header, pid, 0, SEGMENT_BY_ITSELF);
     if (pid != shim.pid || __atomic_exchange_n(&shim.process->has_exited, 1, __ATOMIC_RELAXED))
         return;
-    if (shim.backend)
+    if (shim.backend) {
+        shim_last_look();
         shim_embedded_end();
+    }
     shim_misuse_check_last();
     if (shim.backend && shim.settings.scans)
         shim_lost_scan(edge);

@@ -4,6 +4,7 @@
  * copy of memsys in the program count as malloc's. */
 #include "base/pages.h"
 #include "base/list.h"
+#include "preload/owners.h"
 #include "preload/shim.h"
 #include "profile/scan/scan.h"
 
@@ -66,7 +67,10 @@ SHIM_EXPORT void *mmap(void *hint, size_t size, int protection, int flags, int f
     if (!next_mmap)
         shim_current_route();
     void *pages = next_mmap(hint, size, protection, flags, file, offset);
-    mark(pages, size, (flags & MAP_ANONYMOUS) && offset == MEMSYS_PAGES_TAG);
+    bool is_table = (flags & MAP_ANONYMOUS) && offset == MEMSYS_PAGES_TAG;
+    mark(pages, size, is_table);
+    memsys_region_owner owner = shim_owner_at(__builtin_return_address(0));
+    shim_owners_note(pages, size, owner && is_table ? MEMSYS_REGION_MEMSYS : owner);
     return pages;
 }
 
@@ -78,6 +82,7 @@ SHIM_EXPORT int munmap(void *pages, size_t size)
     if (!next_munmap)
         shim_current_route();
     mark(pages, size, false);
+    shim_owners_clear(pages, size, shim_owner_at(__builtin_return_address(0)));
     return next_munmap(pages, size);
 }
 
@@ -91,8 +96,15 @@ SHIM_EXPORT void *mremap(void *pages, size_t size, size_t new_size, int flags, .
     va_end(rest);
     bool is_heap = memsys_page_map_has(&shim_heap_pages, (uintptr_t)pages);
     mark(pages, size, false);
+    memsys_region_owner owner =
+        shim_owners_clear(pages, size, shim_owner_at(__builtin_return_address(0)));
     void *moved = next_mremap(pages, size, new_size, flags, place);
-    mark(moved == MAP_FAILED ? pages : moved, moved == MAP_FAILED ? size : new_size, is_heap);
+    if (moved == MAP_FAILED || (flags & MREMAP_DONTUNMAP)) {
+        mark(pages, size, is_heap);
+        shim_owners_note(pages, size, owner);
+    }
+    mark(moved, new_size, is_heap);
+    shim_owners_note(moved, new_size, owner);
     return moved;
 }
 
@@ -110,21 +122,33 @@ static void note_break(uintptr_t from, uintptr_t to)
     memsys_own_guide.break_count = breaks.count;
 }
 
+MEMSYS_ALWAYS_INLINE void move_break(char *from, char *to)
+{
+    if (shim_follows_pages)
+        note_break((uintptr_t)from, (uintptr_t)to);
+    memsys_region_owner owner = shim_owner_at(__builtin_return_address(0));
+    char *first_gone = to + -(uintptr_t)to % (uintptr_t)getpagesize();
+    if (to > from)
+        shim_owners_note(from, (size_t)(to - from), owner);
+    else if (first_gone < from)
+        shim_owners_clear(first_gone, (size_t)(from - first_gone), owner);
+}
+
 SHIM_EXPORT void *sbrk(intptr_t change)
 {
     if (!next_sbrk)
         shim_current_route();
-    void *earlier = next_sbrk(change);
-    if (shim_follows_pages && change && earlier != (void *)-1)
-        note_break((uintptr_t)earlier, (uintptr_t)earlier + (uintptr_t)change);
+    char *earlier = next_sbrk(change);
+    if (change && earlier != (char *)-1)
+        move_break(earlier, earlier + change);
     return earlier;
 }
 
 SHIM_EXPORT int brk(void *end)
 {
-    void *earlier = sbrk(0);
+    char *earlier = sbrk(0);
     int result = next_brk(end);
-    if (shim_follows_pages && result == 0)
-        note_break((uintptr_t)earlier, (uintptr_t)next_sbrk(0));
+    if (result == 0)
+        move_break(earlier, next_sbrk(0));
     return result;
 }

@@ -1,6 +1,7 @@
 /* A program that puts itself in a seccomp sandbox can be killed for any system call of ours. So a
  * filter is read as it is installed. Unless it plainly allows all that the shim may call, the shim
  * does beforehand what it can, and makes no call of its own from then on. */
+#include "preload/owners.h"
 #include "preload/shim.h"
 #include "profile/scan/scan.h"
 
@@ -118,10 +119,11 @@ static void set_sandboxed(bool is_sandboxed)
     __atomic_store_n(&memsys_host.is_sandboxed, is_sandboxed, __ATOMIC_SEQ_CST);
 }
 
-static void get_ready(void)
+static void map_ahead(void *nothing)
 {
+    (void)nothing;
     shim_segment_reserve_records();
-    if (shim.settings.leaks || shim.settings.sample_bytes || shim.settings.sample_rate != 0)
+    if (shim_takes_stacks())
         memsys_store_open();
     void *block = shim.is_forked ? memsys_backend_alloc(shim.backend, 1) : NULL;
     if (block) {
@@ -129,7 +131,6 @@ static void get_ready(void)
         shim_owned_remove(block);
         memsys_backend_free(shim.backend, block);
     }
-    shim_ending_anticipate();
 }
 
 /* Without a filter, it is the strict mode. */
@@ -140,8 +141,10 @@ static __attribute__((noinline)) long enter(const struct sock_fprog *filter, lon
     bool is_harmful = !ALLOWS_ALL(filter, own_calls);
     shim_sigpipe_arm(false); /* its handler makes calls that no list above has */
     bool is_news = is_harmful && !memsys_is_sandboxed();
-    if (is_news && shim.backend)
-        get_ready();
+    if (is_news && shim.backend) {
+        shim_call_on_own_stack(map_ahead, NULL);
+        shim_ending_anticipate();
+    }
     if (is_news)
         set_sandboxed(true);
     /* Beforehand, since a filter can be for all threads. */
@@ -169,6 +172,23 @@ static __attribute__((noinline)) long enter(const struct sock_fprog *filter, lon
     return result;
 }
 
+/* It is reached by tail calls alone, so its caller is the program. */
+static __attribute__((noinline)) long change_pages(long number, long a, long b, long c, long d,
+                                                   long e, long f)
+{
+    memsys_region_owner owner = shim_owner_at(__builtin_return_address(0));
+    if (number != SYS_mmap)
+        owner = shim_owners_clear((void *)a, (size_t)b, owner);
+    long pages = next_syscall(number, a, b, c, d, e, f);
+    size_t size = (size_t)(number == SYS_mmap ? b : number == SYS_mremap ? c : 0);
+    shim_pages_note_mapped((void *)pages, size);
+    if (pages != -1)
+        shim_owners_note((void *)pages, size, owner);
+    else if (number == SYS_mremap)
+        shim_owners_note((void *)a, (size_t)b, owner);
+    return pages;
+}
+
 /* Libraries make these calls with flags or without a filter, to learn what the kernel has. */
 static __attribute__((noinline)) long look_at(long number, long a, long b, long c, long d, long e,
                                               long f)
@@ -178,11 +198,8 @@ static __attribute__((noinline)) long look_at(long number, long a, long b, long 
         return execve((const char *)a, (char **)b, (char **)c);
     if (number == SYS_execveat)
         return execveat((int)a, (const char *)b, (char **)c, (char **)d, (int)e);
-    if (number == SYS_mmap || number == SYS_mremap) {
-        long pages = next_syscall(number, a, b, c, d, e, f);
-        shim_pages_note_mapped((void *)pages, (size_t)(number == SYS_mmap ? b : c));
-        return pages;
-    }
+    if (number == SYS_mmap || number == SYS_mremap || number == SYS_munmap)
+        return change_pages(number, a, b, c, d, e, f);
     if (number == SYS_ptrace) {
         long result = next_syscall(number, a, b, c, d, e, f);
         if (result != -1 || !shim_tracing_make_way(a, (pid_t)b))
@@ -204,7 +221,7 @@ SHIM_EXPORT long shim_syscall(long number, long a, long b, long c, long d, long 
 {
     bool is_plain = next_syscall && number != SYS_seccomp && number != SYS_prctl &&
                     number != SYS_execve && number != SYS_execveat && number != SYS_mmap &&
-                    number != SYS_mremap && number != SYS_ptrace;
+                    number != SYS_mremap && number != SYS_munmap && number != SYS_ptrace;
     return (is_plain ? next_syscall : look_at)(number, a, b, c, d, e, f);
 }
 

@@ -123,6 +123,7 @@ void shim_segment_join(void)
         own = &unlisted;
         own->kept_count = 0;
     }
+    own->forked_from = shim.is_forked ? (uint32_t)memsys_own_guide.identity : 0;
     memsys_own_guide.identity = index + 1;
     own->pid = shim.pid;
     own->parent = getppid();

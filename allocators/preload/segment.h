@@ -97,6 +97,10 @@ typedef struct segment_header {
     /* 1 + the slot of a running process that the follower is asked to scan, which is a futex too;
      * and how that went. */
     int32_t scan_request, scan_outcome;
+    /* See last_look.c: the harness, or 0 if it takes none; the process that waits for one, which is
+     * a futex; and the KiB that the latest to ask had. */
+    int32_t watcher, awaits_look;
+    int64_t largest_end;
     segment_settings settings;
     /* With `follows`: each NAME=VALUE that a child needs, with its terminator, and then an empty
      * one. The first sets LD_PRELOAD to the shim alone. */
@@ -135,6 +139,7 @@ typedef struct segment_allocator {
 typedef struct segment_process {
     int32_t pid, parent;
     uint32_t standing;
+    uint32_t forked_from; /* 1 + the slot of that process, or 0 */
     uint8_t is_forked, has_exited, found_kept;
     uint8_t lacked_room; /* for a thread record, a store or the map of its own blocks */
     uint8_t is_sandboxed, has_own_backend;

@@ -48,6 +48,11 @@ extern struct shim_state {
     int (*next_posix_memalign)(void **block, size_t alignment, size_t size);
 } shim;
 
+static inline bool shim_takes_stacks(void)
+{
+    return shim.settings.leaks || shim.settings.sample_bytes || shim.settings.sample_rate != 0;
+}
+
 /* segment.c */
 bool shim_segment_attach(void);
 /* The link in /proc by which a new program opens the shared segment. */
@@ -169,6 +174,9 @@ void shim_end(const void *edge);
 void shim_ending_anticipate(void);
 void shim_kept_add(void *block);
 void shim_kept_remove(const void *block);
+
+/* last_look.c, as the process ends. */
+void shim_last_look(void);
 
 /* lost.c. The first comes before the backend is opened, and the second in a forked child
  * that still has its parent's store. */

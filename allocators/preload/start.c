@@ -5,6 +5,7 @@
  * takes it, the shim starts at the first call. */
 #include "memsys/profile.h"
 #include "preload/misuse.h"
+#include "preload/owners.h"
 #include "preload/record.h"
 #include "preload/shim.h"
 #include "profile/capture/samples.h"
@@ -73,6 +74,11 @@ static const char *own_allocator(void)
     return NULL;
 }
 
+static void note_backend_pages(const void *pages, size_t size)
+{
+    shim_owners_set(pages, size, MEMSYS_REGION_ALLOCATOR, 0);
+}
+
 static bool start_library(void)
 {
     const segment_settings *settings = &shim.settings;
@@ -83,7 +89,8 @@ static bool start_library(void)
                                          .shares_store = true,
                                          .keeps_extents = settings->scans,
                                          .starts_first = is_first,
-                                         .call_with_room = shim_call_on_own_stack};
+                                         .call_with_room = shim_call_on_own_stack,
+                                         .note_backend_pages = note_backend_pages};
     /* Loaded as the backend's dependency, libstdc++ would bind to the backend's new and delete,
      * and a plug-in that uses it later would go round the shim. */
     bool is_programs = is_first && shim_next_function("_ZN9__gnu_cxx9__freeresEv");
@@ -97,6 +104,7 @@ static bool start_library(void)
         dlerror();
     if (settings->leaks)
         shim_lost_prepare();
+    memsys_allocator_pages_follow_backends = shim_takes_stacks();
     if (memsys_backend_open(settings->backend, &shim.backend) != MEMSYS_OK)
         return false;
     if (settings->scans || settings->debugs)

@@ -17,9 +17,9 @@ reads_alike() {
     equal "$(tr -s '\n' <<<$'\n'"$output")" "$(grep -v '^memsys .* s: ' <<<$'\n'"$findings" | tr -s '\n')"
 }
 
-# Two runs differ in their ids.
-without_ids() {
-    sed -E 's/(thread|pid) [0-9]+/\1 N/'
+# Two runs differ in their ids, and in what the kernel says of them.
+comparable() {
+    sed -E 's/(thread|pid) [0-9]+/\1 N/; /^Memory over time/,/RSS, over/d; /^The kernel counts/,/^The sites that/d; /^$/d'
 }
 
 @test "the text of a run is that of its JSON" {
@@ -30,8 +30,7 @@ without_ids() {
         # shellcheck disable=SC2086
         run "-$expected" counted $options -- "$PRELOADED/containers"
         run "-$expected" "$HARNESS" report report.json
-        equal "$(without_ids <<<"$output" | sed '/^Memory over time/,/RSS, over/d; /^$/d')" \
-            "$(without_ids <<<"$live" | sed '/^Memory over time/,/RSS, over/d; /^$/d')"
+        equal "$(comparable <<<"$output")" "$(comparable <<<"$live")"
     done
 }
 

@@ -44,7 +44,8 @@ has() {
 @test "growth that live bytes do not explain is the allocator's" {
     counted_until "$GROWING" --watch=20ms --allocator="$ALLOCATORS/never_reuses.so" -- "$SHAPES" strand
     equal "$status" 1
-    reports '.growth | [.verdict, .cause, .groups]' '["growing","allocator",[]]'
+    reports '.growth | [.verdict, .cause, .part, .groups]' '["growing","allocator","retained",[]]'
+    contains "$output" --allocator
 }
 
 # bats test_tags=plain

@@ -156,6 +156,82 @@ TEST(a_busy_program_need_not_allocate_but_only_the_warm_up_suppresses_its_growth
                      TREND_UNSETTLED);
 }
 
+/* Bytes a second, on top of 100 MB in each. */
+typedef struct flows {
+    double stacks[3];
+    double parts[RESIDENT_PARTS]; /* beside what is live */
+    size_t looks_to_a_split;
+} flows;
+
+static growth judge_flows(flows rates)
+{
+    history past = {0};
+    resident_split split = {0};
+    for (size_t look = 1; look <= 150; look++) {
+        double now = 0.2 * (double)look, live = 0, whole = 0;
+        for (size_t stack = 0; stack < LENGTH(rates.stacks); stack++)
+            live += 1e8 + rates.stacks[stack] * now;
+        resident_split_empty(&split);
+        for (resident_part part = 0; part <= RESIDENT_OTHER; part++) {
+            split.parts[part] = part == RESIDENT_LIVE ? live : 1e8 + rates.parts[part] * now;
+            whole += part == RESIDENT_FILES || part == RESIDENT_MEMSYS ? 0 : split.parts[part];
+            memsys_list_push(&split.holders,
+                             (&(resident_holder){part, 10 + part, split.parts[part]}));
+        }
+        history_add(&past, (growth_point){now, live, live / 200, whole, whole, 1e4 * now, now,
+                                          .files = split.parts[RESIDENT_FILES]});
+        for (size_t stack = 0; stack < LENGTH(rates.stacks); stack++)
+            history_set_stack(&past, stack, 1e8 + rates.stacks[stack] * now, 5e5);
+        if (!rates.looks_to_a_split || look % rates.looks_to_a_split == 0)
+            history_set_split(&past, &split);
+    }
+    growth found = growth_judge(history_series(&past), rules_with(10, 0));
+    history_free(&past);
+    memsys_list_free(&split.holders);
+    return found;
+}
+
+TEST(a_move_between_stacks_is_no_growth_and_hides_no_leak)
+{
+    assert_int_equal(judge_flows((flows){.stacks = {-1e6, 1e6}}).verdict, TREND_STEADY);
+    assert_int_equal(judge_flows((flows){.stacks = {-1e6, 7e5, 3e5}}).verdict, TREND_STEADY);
+    assert_only_the_leak(judge_flows((flows){.stacks = {-1e6, 1e3, 1e6}}), 1e3);
+    assert_only_the_leak(judge_flows((flows){.stacks = {-1e6, 1e3}}), 1e3);
+    assert_int_equal(judge_flows((flows){.stacks = {-1e6, 1.05e6}}).verdict, TREND_GROWING);
+}
+
+TEST(the_fastest_part_leads_with_its_stack_however_seldom_rss_is_split)
+{
+    for (resident_part part = RESIDENT_PINNED; part <= RESIDENT_OTHER; part++) {
+        for (size_t looks = 1; part != RESIDENT_MEMSYS && looks <= 50; looks += 49) {
+            flows rates = {{0, 1e3}, .looks_to_a_split = looks};
+            rates.parts[part] = 1e6;
+            growth found = judge_flows(rates);
+            assert_int_equal(growth_fastest_part(&found), part);
+            assert_true(fabs(found.part_rates[part] / 3600 / 1e6 - 1) < 0.02);
+            assert_int_equal(found.count, 2);
+            assert_true(found.stacks[0].stack == 10 + part && found.stacks[1].stack == LEAK);
+            assert_int_equal(isnan(found.stacks->rise.low) != 0, looks > 1);
+        }
+    }
+}
+
+TEST(parts_that_only_trade_bytes_are_steady_and_the_smallest_rate_seen_stays_true)
+{
+    growth found =
+        judge_flows((flows){.parts = {[RESIDENT_PINNED] = 1e6, [RESIDENT_RETAINED] = -1e6}});
+    assert_int_equal(found.verdict, TREND_STEADY);
+    found = judge_flows((flows){.parts = {[RESIDENT_MAPPED] = 1e6, [RESIDENT_RETAINED] = -1e6}});
+    assert_true(growth_smallest_seen(&found) > 0.99e6 * 3600);
+    found = judge_flows((flows){.parts = {[RESIDENT_MEMSYS] = 1e6}});
+    assert_int_equal(found.verdict, TREND_STEADY);
+    for (resident_part part = RESIDENT_PINNED; part <= RESIDENT_FILES; part++) {
+        flows rates = {0};
+        rates.parts[part] = 1.01 * growth_smallest_seen(&found) / 3600;
+        assert_int_equal(judge_flows(rates).verdict, TREND_GROWING);
+    }
+}
+
 typedef struct career {
     double life, grows_until; /* in seconds of its own age */
     double last_start;        /* after which no other takes its place; 0 for never */
@@ -248,6 +324,10 @@ int main(void)
         cmocka_unit_test(too_little_work_has_no_verdict_however_long_the_watch),
         cmocka_unit_test(
             a_busy_program_need_not_allocate_but_only_the_warm_up_suppresses_its_growth),
+        cmocka_unit_test(a_move_between_stacks_is_no_growth_and_hides_no_leak),
+        cmocka_unit_test(the_fastest_part_leads_with_its_stack_however_seldom_rss_is_split),
+        cmocka_unit_test(
+            parts_that_only_trade_bytes_are_steady_and_the_smallest_rate_seen_stays_true),
         cmocka_unit_test(workers_that_grow_all_their_lives_are_growing_however_they_end),
         cmocka_unit_test(the_rate_of_a_worker_is_not_the_sum_over_several),
         cmocka_unit_test(workers_that_rose_and_were_seen_too_seldom_are_not_steady),

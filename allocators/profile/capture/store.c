@@ -1,7 +1,7 @@
 #include "profile/capture/store.h"
 
-#include "base/allocator_pages.h"
 #include "base/host.h"
+#include "base/pages.h"
 #include "base/status.h"
 #include "profile/capture/spinlock.h"
 
@@ -22,7 +22,7 @@ static memsys_extent *map_extents(size_t store_size)
 {
     size_t size = store_size / MEMSYS_STORE_UNIT * sizeof(memsys_extent);
     void *extents = mmap(NULL, size, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, MEMSYS_PAGES_TAG);
     if (extents == MAP_FAILED)
         return NULL;
     madvise(extents, size, MADV_DONTDUMP);

@@ -111,6 +111,35 @@ typedef struct memsys_link {
     uint64_t from, to;
 } memsys_link;
 
+typedef enum memsys_region_owner {
+    MEMSYS_REGION_NOBODY,
+    MEMSYS_REGION_PROGRAM,
+    MEMSYS_REGION_THREAD, /* libc unmaps a stack unseen, so this can be out of date */
+    MEMSYS_REGION_ALLOCATOR,
+    MEMSYS_REGION_MEMSYS
+} memsys_region_owner;
+
+/* Whole pages that were mapped by one call. */
+typedef struct memsys_region {
+    uint64_t start, end;
+    uint32_t owner;
+    memsys_store_ref stack;
+    uint32_t time; /* by the host's clock, which says whether a forked child has it too */
+} memsys_region;
+
+/* It is vacant while it is nobody's. A reader needs only `older`, which leads through them all. */
+typedef struct memsys_stored_region {
+    memsys_region region;
+    memsys_store_ref older, lower, higher;
+} memsys_stored_region;
+
+/* See regions.h. */
+typedef struct memsys_region_table {
+    memsys_store_ref newest, root, vacant;
+    bool is_locked;
+    bool is_abandoned; /* it missed a change, and says nothing any more */
+} memsys_region_table;
+
 typedef struct memsys_store {
     uint64_t size, used; /* in bytes */
     uint64_t dropped_blocks, dropped_samples;
@@ -135,6 +164,7 @@ typedef struct memsys_store {
     int64_t totals_peak;
     uint64_t totals_dropped;
     memsys_store_ref totals_pages;
+    __attribute__((aligned(128))) memsys_region_table regions;
 } memsys_store;
 
 extern __attribute__((visibility("hidden"))) memsys_store *memsys_own_store;

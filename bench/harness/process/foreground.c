@@ -140,6 +140,10 @@ static int await_signal(pid_t program, const sigset_t *all, siginfo_t *sent)
     int64_t left = next_tick_ns - process_now_ns();
     left = left > 0 ? left : 0;
     int number = sigtimedwait(all, sent, &(struct timespec){left / 1000000000, left % 1000000000});
+    if (number == SIGCHLD)
+        next_tick_ns = 0;
+    if (number == SIGCHLD && sent->si_code == SI_TKILL)
+        return -1;
     if (number != SIGTERM || !leaves_sigterm || (program && sent->si_pid == program))
         return number;
     had_sigterm = true;

@@ -29,8 +29,8 @@ void foreground_let_program_outlive(void);
 /* Signals the program and the orphans that were adopted. Unless it `repeats`, it leaves out those
  * that such a call has signalled before. */
 void foreground_signal_children(int number, bool repeats);
-/* Called at the start of the wait, and again after the nanoseconds that it returns. `program` is 0
- * once that has ended. */
+/* Called at the start of the wait, and again after the nanoseconds that it returns, or sooner after
+ * a SIGCHLD. `program` is 0 once that has ended. */
 typedef int64_t foreground_tick(pid_t program, void *context);
 void foreground_set_tick(foreground_tick *function, void *context);
 /* Waits for the program, and returns its pid. `frees_output` sends its standard output to standard

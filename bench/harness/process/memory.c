@@ -108,6 +108,7 @@ static void read_amount(const char *line, memory_mapping *mapping)
         for (size_t sum = 0; number && sum < LENGTH(rows[i].sums) && rows[i].sums[sum]; sum++)
             *rows[i].sums[sum] += bytes_after(number, "");
     }
+    mapping->is_unreserved |= text_after(line, "VmFlags:") && strstr(line, " nr");
     /* From glibc 2.42 the guard is inside the stack's own mapping, which is then flagged so. */
     if (text_after(line, "VmFlags:") && strstr(line, " gu") && strstr(line, " nh"))
         mapping->is_stack = true;

@@ -32,6 +32,7 @@ typedef struct memory_mapping {
     uint64_t start, end;
     const char *name; /* a path, a word in brackets, or "" */
     bool is_shared, is_accessible, is_file;
+    bool is_unreserved; /* by MAP_NORESERVE */
     bool is_stack; /* of any thread, even one that has ended; see memory.c for how it is told */
     int64_t resident;
     int64_t anonymous;   /* of those; in a file's mapping, the pages that were written to */

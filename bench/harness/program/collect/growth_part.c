@@ -117,7 +117,6 @@ static const char *cause_of(const growth *found)
                       0;
     bool by_allocator =
         rates[RESIDENT_PINNED] + rates[RESIDENT_RETAINED] + rates[RESIDENT_HEAP] > 0;
-    by_allocator |= found->by_allocator && !has_part_beyond_live(found);
     return by_program ? by_allocator ? "both" : "program" : by_allocator ? "allocator" : "";
 }
 

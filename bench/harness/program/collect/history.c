@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const double FIRST_STEP_SECONDS = 0.001;
 /* Most stacks never hold more, and a series for each would double the history. */
@@ -70,7 +71,7 @@ void history_set_stack(history *past, size_t stack, double live_bytes, double li
     each->block_bytes = live_bytes / fmax(live_blocks, 1);
 }
 
-void history_set_holder(history *past, resident_part part, size_t stack, double bytes)
+static void set_holder(history *past, resident_part part, size_t stack, double bytes)
 {
     if (bytes < SMALLEST_HOLDER)
         return;
@@ -82,6 +83,17 @@ void history_set_holder(history *past, resident_part part, size_t stack, double 
         past->holders.items[number] = (growth_holder_series){part, stack, new_series()};
     }
     past->holders.items[number].bytes[past->count - 1] += (float)bytes;
+}
+
+void history_set_split(history *past, const resident_split *split)
+{
+    growth_point *point = &past->points[past->count - 1];
+    point->has_parts = true;
+    memcpy(point->parts, split->parts, sizeof point->parts);
+    for (size_t i = 0; i < split->holders.count; i++) {
+        const resident_holder *each = &split->holders.items[i];
+        set_holder(past, each->part, each->stack, each->bytes);
+    }
 }
 
 growth_series history_series(const history *past)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/list.h"
+#include "program/collect/resident_split.h"
 #include "statistics/growth.h"
 
 enum { HISTORY_POINTS = 200 };
@@ -21,7 +22,6 @@ double history_next_seconds(const history *past);
 void history_add(history *past, growth_point point);
 /* For the latest point, where every stack starts with 0. */
 void history_set_stack(history *past, size_t stack, double live_bytes, double live_blocks);
-/* The same for the resident bytes of one part, if that point has parts. */
-void history_set_holder(history *past, resident_part part, size_t stack, double bytes);
+void history_set_split(history *past, const resident_split *split);
 growth_series history_series(const history *past);
 void history_free(history *past);

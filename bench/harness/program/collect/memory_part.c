@@ -9,7 +9,7 @@
 #include <sys/param.h>
 
 /* An interpreter has tens of thousands of stacks, of 10 KB each in JSON. */
-enum { MOST_LISTED = 200 };
+enum { MOST_LISTED = 200, MOST_LISTED_OF_PART = 25 };
 /* A chart has eight inks, and the grey one is for the rest. */
 enum { CHARTED_SITES = 7 };
 
@@ -144,4 +144,48 @@ void parts_add_memory(program_report *report, stack_totals *stacks, const histor
                            point->has_parts ? report_parts_of(point->parts) : (report_parts){0}});
     if (detail >= DETAIL_GRAPHS)
         add_series(report, stacks, past);
+}
+
+static report_groups holders_of(stack_totals *stacks, const resident_split *split,
+                                resident_part part)
+{
+    double *bytes = arena_alloc(stacks->amounts.count, sizeof *bytes);
+    for (size_t i = 0; i < split->holders.count; i++)
+        if (split->holders.items[i].part == part)
+            bytes[split->holders.items[i].stack] += split->holders.items[i].bytes;
+    report_groups all = {0};
+    for (size_t stack = 0; stack < stacks->amounts.count; stack++) {
+        if (bytes[stack] <= 0)
+            continue;
+        report_group group = group_of(stacks, stack, DETAIL_SITES);
+        group.bytes = bytes[stack];
+        group.part = part;
+        ARENA_APPEND(all.items, all.count, group);
+    }
+    return report_rank(all, false);
+}
+
+static void append_groups(report_groups *all, report_groups more)
+{
+    for (size_t i = 0; i < more.count; i++)
+        ARENA_APPEND(all->items, all->count, more.items[i]);
+}
+
+void parts_add_resident(program_report *report, stack_totals *stacks, const resident_split *split,
+                        double seconds, report_detail detail)
+{
+    if (!split->is_made || stacks->has_foreign_ids)
+        return;
+    report_resident *found = &report->resident;
+    *found = (report_resident){true, seconds, split->bytes, split->swapped,
+                               .parts = report_parts_of(split->parts)};
+    for (resident_part part = 0; detail >= DETAIL_SITES && part < RESIDENT_PARTS; part++) {
+        report_groups all = holders_of(stacks, split, part);
+        append_groups(&found->sites, report_sum_by_site(all, false));
+        all.count = MAX(report_shown(report, all.count), MIN(all.count, MOST_LISTED_OF_PART));
+        if (detail >= DETAIL_STACKS)
+            append_groups(&found->groups, join_routes(stacks, all, false));
+    }
+    found->sites = report_rank(found->sites, false);
+    found->groups = report_rank(found->groups, false);
 }

@@ -16,6 +16,9 @@ typedef enum report_detail {
 /* `live` while it runs, `peak`, `allocations` and the timeline. They point into the totals. */
 void parts_add_memory(program_report *report, stack_totals *stacks, const history *past,
                       report_detail detail);
+/* `resident`, from a split that was made so many seconds into the run. */
+void parts_add_resident(program_report *report, stack_totals *stacks, const resident_split *split,
+                        double seconds, report_detail detail);
 /* `was_cut_short` by a signal, before --duration had passed. `stacks` is NULL if there are none. */
 void parts_add_growth(program_report *report, stack_totals *stacks, const growth *found,
                       bool was_cut_short);

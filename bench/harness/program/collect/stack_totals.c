@@ -1,42 +1,18 @@
 #include "program/collect/stack_totals.h"
 
-#include "process/memory.h"
 #include "profile/capture/thread_totals.h"
-#include "program/inspect/inspect.h"
+#include "program/collect/watched_process.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <sys/resource.h>
-#include <time.h>
-
-typedef struct stack_totals_process {
-    uint32_t slot;
-    pid_t pid; /* 0 until the process has written it */
-    bool is_replaced, has_ended;
-    double cpu_seconds;
-    process_memory memory;
-    int64_t own_shared; /* without the shim's records */
-    memsys_snapshot_source source; /* mapping the store afresh would be most of a look's cost */
-    /* 1 + its number in the totals, or 0 if it is not known yet. */
-    MEMSYS_LIST(uint32_t) stacks;  /* for each row, the oldest page first */
-    MEMSYS_LIST(uint32_t) modules; /* for each of the store's numbers */
-} stack_totals_process;
 
 typedef struct reading {
     stack_totals *all;
-    stack_totals_process *process;
-    memsys_snapshot_source source;
+    watched_process *process;
     bool has_peak;
     uint32_t epoch;
 } reading;
-
-static void require(bool enough_memory)
-{
-    if (!enough_memory)
-        give_up("no memory for the program's stacks");
-}
 
 void stack_totals_open(stack_totals *all, shim_session *session, bool discards)
 {
@@ -47,7 +23,7 @@ void stack_totals_open(stack_totals *all, shim_session *session, bool discards)
                           .profile = memsys_snapshot_create(),
                           .session = session,
                           .discards = discards};
-    require(all->profile);
+    stack_totals_require(all->profile);
     memsys_resolver_open(&all->resolver, all->profile);
     all->resolver.symbols.skims_runtime = !all->is_sampled; /* samples can become a profile */
 }
@@ -66,58 +42,6 @@ double stack_totals_sample_bytes(const stack_totals *all)
     return distance
                ? (double)distance
                : all->total.of[STACK_TOTALS_BYTES] / fmax(all->total.of[STACK_TOTALS_SAMPLES], 1);
-}
-
-/* A file has one module here, at the address that it had in the first process. */
-static memsys_call call_of(reading *from, uint64_t stored_return)
-{
-    memsys_profile *profile = from->all->profile;
-    const memsys_store *store = from->source.store;
-    size_t number = memsys_return_module(stored_return);
-    memsys_call call = {memsys_return_address(stored_return) - 1, MEMSYS_NO_MODULE};
-    const memsys_stored_module *stored =
-        number && number <= MEMSYS_MAX_MODULES
-            ? memsys_snapshot_item(&from->source, store->modules[number - 1], sizeof *stored)
-            : NULL;
-    if (!stored)
-        return call;
-    __auto_type known = &from->process->modules;
-    require(number < known->count || memsys_list_append(known, NULL, number + 1 - known->count));
-    if (!known->items[number]) {
-        memsys_module module =
-            memsys_snapshot_module(profile, &from->source, store->modules[number - 1]);
-        const char *key[] = {module.path, module.build_id};
-        known->items[number] =
-            1 + memsys_dictionary_number(&from->all->module_keys, (const void *)key, sizeof key);
-        require(!from->all->module_keys.failed && (known->items[number] <= profile->modules.count ||
-                                                   memsys_list_push(&profile->modules, &module)));
-    }
-    call.module = known->items[number] - 1;
-    call.address += profile->modules.items[call.module].bias - stored->bias;
-    return call;
-}
-
-static uint32_t number_of(reading *from, memsys_store_ref ref)
-{
-    stack_totals *all = from->all;
-    const uint64_t *returns;
-    size_t depth = memsys_snapshot_returns(&from->source, ref, &returns);
-    memsys_call calls[MEMSYS_STACK_DEPTH];
-    uint64_t key[MEMSYS_STACK_DEPTH];
-    for (size_t i = 0; i < depth; i++) {
-        calls[i] = call_of(from, returns[i]);
-        key[i] = memsys_return_in(calls[i].address, (uint16_t)calls[i].module);
-    }
-    uint32_t number = memsys_dictionary_number(&all->stack_keys, key, depth * sizeof *key);
-    require(!all->stack_keys.failed);
-    if (number == all->amounts.count) {
-        memsys_stack stack = {.first_call = all->profile->calls.count, .call_count = depth};
-        require(memsys_list_append(&all->profile->calls, calls, depth) &&
-                memsys_list_push(&all->profile->stacks, &stack) &&
-                memsys_list_push(&all->amounts, NULL) && memsys_list_push(&all->ended, NULL) &&
-                memsys_list_push(&all->current_live, NULL));
-    }
-    return number;
 }
 
 /* A thread that frees what another allocated has less than nothing live. */
@@ -178,183 +102,138 @@ static void read_pages(reading *from, memsys_store_ref newest)
     pages->count = 0;
     /* In a damaged store the list may run in a circle. */
     for (memsys_store_ref ref = newest;
-         pages->count < from->source.store_size / sizeof *page &&
-         (page = memsys_snapshot_item(&from->source, ref, sizeof *page));
+         pages->count < from->process->records.source.store_size / sizeof *page &&
+         (page = memsys_snapshot_item(&from->process->records.source, ref, sizeof *page));
          ref = page->next)
-        require(memsys_list_push(pages, &ref));
+        stack_totals_require(memsys_list_push(pages, &ref));
     size_t rows = pages->count * MEMSYS_THREAD_TOTALS_PAGE_ROWS;
-    require(rows <= stacks->count || memsys_list_append(stacks, NULL, rows - stacks->count));
+    stack_totals_require(rows <= stacks->count ||
+                         memsys_list_append(stacks, NULL, rows - stacks->count));
     for (size_t age = 0; age < pages->count; age++) {
-        page = memsys_snapshot_item(&from->source, pages->items[pages->count - 1 - age], 0);
+        page = memsys_snapshot_item(&from->process->records.source,
+                                    pages->items[pages->count - 1 - age], 0);
         size_t count = __atomic_load_n(&page->count, __ATOMIC_ACQUIRE);
         for (size_t i = 0; i < count && i < MEMSYS_THREAD_TOTALS_PAGE_ROWS; i++) {
             uint32_t *known = &stacks->items[age * MEMSYS_THREAD_TOTALS_PAGE_ROWS + i];
             if (!*known)
-                *known = 1 + number_of(from, page->rows[i].stack);
+                *known = 1 + stack_totals_number(from->all, &from->process->records,
+                                                 page->rows[i].stack);
             add_row(from, &page->rows[i], *known - 1);
         }
     }
 }
 
-static void unmap_store(stack_totals_process *process)
+static void read_store(stack_totals *all, watched_process *process)
 {
-    if (process->source.store)
-        munmap((void *)process->source.store, process->source.store_size);
-    process->source.store = NULL;
-}
-
-static void read_store(stack_totals *all, stack_totals_process *process)
-{
-    if (!process->source.store) {
-        const segment_process *slot = session_read_slot(all->session, process->slot);
-        const memsys_store *store = session_map_store(all->session, slot, PROT_READ);
-        all->is_partial |= store == MAP_FAILED;
-        if (!store || store == MAP_FAILED)
-            return;
-        process->source = (memsys_snapshot_source){.store = store, .store_size = slot->store_size};
-    }
-    const memsys_store *store = process->source.store;
-    reading from = {.all = all, .process = process, .source = process->source};
+    if (!process_records_map(all, &process->records))
+        return;
+    const memsys_store *store = process->records.source.store;
+    reading from = {.all = all, .process = process};
     all->is_partial |= store->totals_dropped || store->dropped_blocks;
     take_peak_over(&from, store);
     read_pages(&from, __atomic_load_n(&store->totals_pages, __ATOMIC_ACQUIRE));
-    if (all->lacks_addresses)
-        unmap_store(process);
 }
 
-typedef struct shared_mappings {
-    const char *shim_file;
-    bool has_own; /* the program's, and not the shim's */
-    int64_t own_bytes, shim_bytes;
-} shared_mappings;
-
-static void add_shared(const memory_mapping *mapping, void *context)
+static void find_ancestors(const shim_session *session, watched_process *process)
 {
-    shared_mappings *found = context;
-    if (!mapping->is_shared)
-        return;
-    bool is_own = !strstr(mapping->name, found->shim_file);
-    found->has_own |= is_own;
-    *(is_own ? &found->own_bytes : &found->shim_bytes) += mapping->resident;
-}
-
-/* To walk every page is slow, so it is done only if there is something to find. */
-static int64_t own_shared_bytes(pid_t pid, const char *shim_file)
-{
-    shared_mappings found = {.shim_file = shim_file};
-    process_memory memory = {0};
-    memory_visit(pid, MEMORY_ADDRESSES, add_shared, &found, &memory);
-    if (found.has_own)
-        memory_visit(pid, MEMORY_AMOUNTS, add_shared, &found, &memory);
-    /* A shared mapping can also be of a file on disk, which the kernel counts among the files. */
-    return MIN(found.own_bytes, MAX(memory.shared - found.shim_bytes, 0));
-}
-
-static bool note_memory(stack_totals *all, stack_totals_process *process)
-{
-    process_memory *memory = &process->memory;
-    int64_t earlier_shared = memory->shared;
-    if (memory_read(process->pid, memory) == MEMORY_ENDED)
-        return false;
-    if (memory->shared != earlier_shared)
-        process->own_shared = own_shared_bytes(process->pid, shim_name(all->session));
-    int64_t unshared = memory->anonymous + memory->huge;
-    /* A leak whose pages go to swap leaves RSS level. */
-    all->anonymous += unshared + process->own_shared + memory->swapped;
-    all->resident += unshared + process->own_shared + memory->files;
-    /* A young worker that touches more and more of a shared cache does not grow itself. */
-    all->current.anonymous_bytes = (double)(unshared + memory->swapped);
-    return true;
-}
-
-static void note_cpu_time(stack_totals *all, stack_totals_process *process)
-{
-    clockid_t clock;
-    struct timespec used;
-    if (clock_getcpuclockid(process->pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
-        return;
-    double seconds = (double)used.tv_sec + (double)used.tv_nsec / 1e9;
-    all->cpu_seconds += fmax(seconds - process->cpu_seconds, 0);
-    process->cpu_seconds = seconds;
-}
-
-static bool note_if_running(stack_totals *all, stack_totals_process *process)
-{
-    bool is_running =
-        !process->is_replaced &&
-        (all->has_foreign_ids ? !session_read_slot(all->session, process->slot)->has_exited
-                              : note_memory(all, process));
-    all->running += is_running;
-    if (is_running && !all->has_foreign_ids)
-        note_cpu_time(all, process);
-    return is_running;
+    uint32_t slot = process->records.slot;
+    for (uint32_t parent; process->ancestor_count < MOST_ANCESTORS &&
+                          (parent = session_read_slot(session, slot)->forked_from) &&
+                          parent <= slot;)
+        process->ancestors[process->ancestor_count++] = slot = parent - 1;
 }
 
 static void find_processes(stack_totals *all)
 {
     uint32_t slots = __atomic_load_n(&all->session->header->processes, __ATOMIC_ACQUIRE);
     for (; all->slots < slots && all->slots < SEGMENT_MAX_PROCESSES; all->slots++)
-        require(memsys_list_push(&all->processes, &(stack_totals_process){.slot = all->slots}));
-    stack_totals_process *first = all->processes.items;
+        stack_totals_require(
+            memsys_list_push(&all->processes, &(watched_process){.records.slot = all->slots}));
+    watched_process *first = all->processes.items;
     for (size_t i = 0; i < all->processes.count; i++) {
         const segment_process *slot =
-            first[i].pid ? NULL : session_read_slot(all->session, first[i].slot);
+            first[i].pid ? NULL : session_read_slot(all->session, first[i].records.slot);
         if (!slot || !(first[i].pid = slot->pid))
             continue;
         all->has_foreign_ids |= slot->pid == 1;
+        find_ancestors(all->session, &first[i]);
         for (size_t earlier = 0; earlier < i; earlier++)
             first[earlier].is_replaced |= first[earlier].pid == first[i].pid;
     }
 }
 
-static void forget(stack_totals_process *process)
+static void forget(watched_process *process)
 {
-    unmap_store(process);
+    process_records_close(&process->records);
     memsys_list_free(&process->stacks);
-    memsys_list_free(&process->modules);
 }
 
-static void read_process(stack_totals *all, stack_totals_process *process)
+static void read_process(stack_totals *all, watched_process *process, bool splits)
 {
     stack_totals_process_state *state = &all->current;
     bool is_observed = all->observer && all->slots > 1;
-    *state = (stack_totals_process_state){.slot = process->slot};
+    *state = (stack_totals_process_state){.slot = process->records.slot};
     if (is_observed && all->current_live.count)
         memset(all->current_live.items, 0, all->current_live.count * sizeof(stack_totals_live));
-    process->has_ended = !note_if_running(all, process);
+    process->has_ended = !watched_process_note(all, process);
+    if (splits && !process->has_ended && !all->has_foreign_ids)
+        watched_process_split(all, process);
     read_store(all, process);
+    if (all->lacks_addresses)
+        process_records_unmap(&process->records);
     if (!is_observed)
         return;
     state->has_ended = process->has_ended;
     state->was_killed = process->has_ended && !process->is_replaced &&
-                        !session_read_slot(all->session, process->slot)->has_exited;
+                        !session_read_slot(all->session, process->records.slot)->has_exited;
     state->cpu_seconds = process->cpu_seconds;
     state->live = all->current_live.items;
     state->stack_count = all->current_live.count;
     all->observer(state, all->observer_context);
 }
 
-void stack_totals_take(stack_totals *all)
+static bool has_heir(const stack_totals *all, uint32_t slot)
+{
+    for (size_t i = 0; i < all->processes.count; i++) {
+        const watched_process *each = &all->processes.items[i];
+        for (size_t up = 0; !each->has_ended && up < each->ancestor_count; up++)
+            if (each->ancestors[up] == slot)
+                return true;
+    }
+    return false;
+}
+
+/* The records of a daemon's parent are all that tells of the blocks that the daemon inherited. */
+static void drop_ended(stack_totals *all)
+{
+    size_t left = 0;
+    for (size_t i = 0; i < all->processes.count; i++) {
+        watched_process *process = &all->processes.items[i];
+        bool retires = process->has_ended && all->discards && !all->has_foreign_ids;
+        if (process->has_ended)
+            forget(process);
+        if (!process->has_ended || (retires && has_heir(all, process->records.slot)))
+            all->processes.items[left++] = *process;
+        else if (retires)
+            session_retire(all->session, process->records.slot, process->is_replaced);
+    }
+    all->processes.count = left;
+}
+
+void stack_totals_take(stack_totals *all, bool splits)
 {
     find_processes(all);
     all->running = 0;
-    all->resident = all->anonymous = 0;
+    all->resident = all->anonymous = all->files = 0;
+    if (splits)
+        resident_split_empty(&all->split);
     for (size_t i = 0; i < all->amounts.count; i++)
         memcpy(&all->amounts.items[i], &all->ended.items[i],
                STACK_TOTALS_PEAK_BLOCKS * sizeof(double));
-    size_t left = 0;
-    for (size_t i = 0; i < all->processes.count; i++) {
-        stack_totals_process *process = &all->processes.items[i];
-        if (process->pid)
-            read_process(all, process);
-        if (process->has_ended && all->discards && !all->has_foreign_ids)
-            session_retire(all->session, process->slot, process->is_replaced);
-        if (process->has_ended)
-            forget(process);
-        else
-            all->processes.items[left++] = *process;
-    }
-    all->processes.count = left;
+    for (size_t i = 0; i < all->processes.count; i++)
+        if (all->processes.items[i].pid && !all->processes.items[i].has_ended)
+            read_process(all, &all->processes.items[i], splits);
+    drop_ended(all);
     all->total = (stack_totals_amounts){{0}};
     for (size_t i = 0; i < all->amounts.count; i++) {
         /* A free can be read before its allocation in another thread. */
@@ -364,64 +243,20 @@ void stack_totals_take(stack_totals *all)
     }
 }
 
-const memsys_frame *stack_totals_site(stack_totals *all, size_t stack)
+void stack_totals_offer_last_look(stack_totals *all, bool offers)
 {
-    memsys_stack *found = &all->profile->stacks.items[stack];
-    require(memsys_resolver_find_site(&all->resolver, found));
-    return found->site ? memsys_stack_site(all->profile, found) : NULL;
+    all->session->header->watcher = offers ? getpid() : 0;
+    all->awaited = __atomic_load_n(&all->session->header->awaits_look, __ATOMIC_ACQUIRE);
+    watched_process_let_go(all);
 }
 
-const memsys_stack *stack_totals_stack(stack_totals *all, size_t stack)
+bool stack_totals_take_last_look(stack_totals *all)
 {
-    memsys_stack *found = &all->profile->stacks.items[stack];
-    require(memsys_resolver_find_frames(&all->resolver, found));
-    session_hide_operator_new(all->profile, found);
-    return found;
-}
-
-/* A record has a whole size, so it takes two of neighbouring sizes to give both sums. */
-static void add_records(memsys_profile *profile, memsys_record record, double blocks, double bytes,
-                        uint64_t *count)
-{
-    if (blocks <= 0)
-        return;
-    double size = floor(fmin(fmax(bytes / blocks, 0), 0x1p62));
-    const double weights[] = {(size + 1) * blocks - bytes, bytes - size * blocks};
-    for (size_t i = 0; i < LENGTH(weights); i++) {
-        record.size = (uint64_t)size + i;
-        record.weight = weights[i];
-        require(memsys_list_push(&profile->records, &record) &&
-                memsys_list_push(&profile->record_counts, count));
-        *count = 0;
-    }
-}
-
-memsys_profile *stack_totals_as_profile(stack_totals *all)
-{
-    memsys_profile *profile = all->profile;
-    const shim_request *request = &all->session->request;
-    stack_totals_measure records = all->is_sampled ? STACK_TOTALS_SAMPLES : STACK_TOTALS_ALLOCS;
-    profile->records.count = profile->record_counts.count = 0;
-    for (uint32_t stack = 0; stack < all->amounts.count; stack++) {
-        const double *of = all->amounts.items[stack].of;
-        uint64_t count = memsys_whole(of[records]);
-        stack_totals_stack(all, stack);
-        add_records(profile, (memsys_record){.tag = "unknown", .stack = stack, .live = true},
-                    of[STACK_TOTALS_UNFREED_BLOCKS], of[STACK_TOTALS_UNFREED_BYTES], &count);
-        add_records(profile, (memsys_record){.tag = "unknown", .stack = stack},
-                    of[STACK_TOTALS_ALLOCS] - of[STACK_TOTALS_UNFREED_BLOCKS],
-                    of[STACK_TOTALS_BYTES] - of[STACK_TOTALS_UNFREED_BYTES], &count);
-    }
-    memsys_snapshot_sum(profile);
-    profile->totals.records = memsys_whole(all->total.of[records]);
-    profile->is_resolved = true;
-    if ((profile->is_sampled = all->is_sampled)) {
-        profile->method =
-            request->sample_bytes ? MEMSYS_SAMPLING_BY_BYTES : MEMSYS_SAMPLING_BY_RATE;
-        profile->period =
-            request->sample_bytes ? request->sample_bytes : memsys_whole(1 / request->sample_rate);
-    }
-    return profile;
+    if (!(all->awaited = __atomic_load_n(&all->session->header->awaits_look, __ATOMIC_ACQUIRE)))
+        return false;
+    stack_totals_take(all, true);
+    watched_process_let_go(all);
+    return true;
 }
 
 memsys_profile *stack_totals_close(stack_totals *all)
@@ -435,6 +270,8 @@ memsys_profile *stack_totals_close(stack_totals *all)
     memsys_list_free(&all->processes);
     memsys_list_free(&all->current_live);
     memsys_list_free(&all->pages);
+    memsys_list_free(&all->split.holders);
+    memsys_list_free(&all->current_split.holders);
     memsys_dictionary_free(&all->module_keys);
     memsys_dictionary_free(&all->stack_keys);
     return all->profile;

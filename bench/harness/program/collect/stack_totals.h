@@ -5,6 +5,7 @@
 #pragma once
 
 #include "profile/analyse/resolve.h"
+#include "program/collect/resident_split.h"
 #include "subjects/shim/shim.h"
 
 typedef enum stack_totals_measure {
@@ -38,6 +39,7 @@ typedef struct stack_totals_process_state {
     const stack_totals_live
         *live; /* by the stack's number; once it has ended, what it never freed */
     size_t stack_count;
+    const resident_split *split; /* NULL unless this reading made one */
 } stack_totals_process_state;
 
 typedef void stack_totals_observer(const stack_totals_process_state *process, void *context);
@@ -50,9 +52,10 @@ typedef struct stack_totals {
     /* Some process is in a pid namespace of its own. RSS is then not known, and stays 0. */
     bool has_foreign_ids;
     size_t running; /* processes */
-    /* Of those, in bytes, without the shim's records. The second leaves out files' pages. */
-    int64_t resident, anonymous;
-    double cpu_seconds; /* of all processes, up to the last reading that found each running */
+    /* Of those, in bytes. The second has swap, but neither files' pages nor the shim's records. */
+    int64_t resident, anonymous, files;
+    resident_split split; /* from the latest reading that was asked for one */
+    double cpu_seconds;   /* of all processes, up to the last reading that found each running */
     pid_t peak_pid;
     int64_t peak_error; /* the most bytes by which the true peak can be higher, if not sampled */
     memsys_profile *profile; /* the stacks */
@@ -62,15 +65,17 @@ typedef struct stack_totals {
     stack_totals_observer *observer;
     void *observer_context;
 
-    /* The rest is stack_totals.c's. */
+    /* The rest is for the files that include watched_process.h. */
     shim_session *session;
     bool discards;
     bool lacks_addresses; /* to keep every store mapped */
     uint32_t slots;
+    pid_t awaited; /* the process that waits for this reading, or 0 */
     int64_t highest_peak;
-    MEMSYS_LIST(struct stack_totals_process) processes;
+    MEMSYS_LIST(struct watched_process) processes;
     MEMSYS_LIST(stack_totals_amounts) ended;
     stack_totals_process_state current;
+    resident_split current_split;
     MEMSYS_LIST(stack_totals_live) current_live;
     MEMSYS_LIST(memsys_store_ref) pages;
     memsys_dictionary module_keys, stack_keys;
@@ -79,7 +84,12 @@ typedef struct stack_totals {
 
 /* With `discards`, the records of a process that has exited are given back once they are read. */
 void stack_totals_open(stack_totals *all, shim_session *session, bool discards);
-void stack_totals_take(stack_totals *all);
+/* To split RSS takes a walk over every page and every block. */
+void stack_totals_take(stack_totals *all, bool splits);
+/* Until this is switched off, a process may wait at its end for a reading that splits. */
+void stack_totals_offer_last_look(stack_totals *all, bool offers);
+/* If one waits, takes that reading, lets the process go as early as it can, and returns true. */
+bool stack_totals_take_last_look(stack_totals *all);
 /* Returns the frames that it has found, for the caller to free. */
 memsys_profile *stack_totals_close(stack_totals *all);
 /* The bytes that a sample of a small block stands for, or 0 if every block is counted. */

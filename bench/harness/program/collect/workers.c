@@ -183,6 +183,13 @@ static void add_point(worker *one, const stack_totals_process_state *process, do
                                            .cpu_seconds = process->cpu_seconds});
     for (size_t i = 0; i < process->stack_count; i++)
         history_set_stack(&one->past, i, process->live[i].bytes, process->live[i].blocks);
+    if (!process->split)
+        return;
+    history_set_split(&one->past, process->split);
+    /* A young worker touches more and more of what was there before it, and does not grow by that.
+     */
+    double *parts = one->past.points[one->past.count - 1].parts;
+    parts[RESIDENT_SHARED] = parts[RESIDENT_FILES] = NAN;
 }
 
 void workers_note(worker_list *workers, const stack_totals_process_state *process, double now,

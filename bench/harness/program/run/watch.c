@@ -18,6 +18,7 @@
 
 /* The harness rests so many times the CPU time that a look or a report took. */
 enum { REST_AFTER_LOOK = 100, SHORTEST_REST_AFTER_LOOK = 10, REST_AFTER_REPORT = 4 };
+enum { SHORTEST_REST_AFTER_SPLIT = 20 };
 /* In an interval, or in a second if that is less. The earliest verdict needs two and a half. */
 enum { MOST_LOOKS = 8, FEWEST_LOOKS = 4 };
 enum { INTERVALS_FOR_VERDICT = 10, MOST_SECONDS_FOR_VERDICT = 10 };
@@ -36,7 +37,11 @@ struct watch {
     int listener;
     int64_t start_ns;
     bool has_begun, is_ending, was_cut_short;
-    chore look, report;
+    chore look, split, report;
+    int64_t rest_after_split_ns;
+    resident_split shown;                /* the split for the last report */
+    double split_seconds, shown_seconds; /* at which the latest was made, and that one */
+    bool shows_an_end;                   /* of a process */
     stack_totals stacks;
     memsys_profile *frames; /* of the stacks, once those are closed */
     history past;
@@ -78,7 +83,7 @@ static void observe_worker(const stack_totals_process_state *process, void *cont
     workers_note(&state->workers, process, (double)elapsed_ns(state) / SECOND, rules_of(state));
 }
 
-static void add_to_history(watch *state, double seconds)
+static void add_to_history(watch *state, double seconds, bool is_split)
 {
     const stack_totals *stacks = &state->stacks;
     history_add(&state->past,
@@ -87,11 +92,14 @@ static void add_to_history(watch *state, double seconds)
                                .live_blocks = stacks->total.of[STACK_TOTALS_LIVE_BLOCKS],
                                .resident = (double)stacks->resident,
                                .anonymous = (double)stacks->anonymous,
+                               .files = (double)stacks->files,
                                .allocs = stacks->total.of[STACK_TOTALS_ALLOCS],
                                .cpu_seconds = stacks->cpu_seconds});
     for (size_t i = 0; i < stacks->amounts.count; i++)
         history_set_stack(&state->past, i, stacks->amounts.items[i].of[STACK_TOTALS_LIVE_BYTES],
                           stacks->amounts.items[i].of[STACK_TOTALS_LIVE_BLOCKS]);
+    if (is_split && stacks->split.is_made)
+        history_set_split(&state->past, &stacks->split);
 }
 
 /* The history of the whole program wants ever fewer points. A worker that starts late needs its
@@ -117,22 +125,77 @@ static int64_t next_look_ns(const watch *state, int64_t began_ns, int64_t cost_n
     return MAX(wanted_ns, began_ns + rest_ns);
 }
 
+/* What a wrapper still holds after the program's end is of no interest, so a process's end stays in
+ * the report until a split is as large. */
+static void show_split(watch *state, bool is_wanted)
+{
+    const resident_split *latest = &state->stacks.split;
+    if (!latest->is_made ||
+        (!is_wanted && state->shows_an_end && latest->bytes < state->shown.bytes))
+        return;
+    resident_split_empty(&state->shown);
+    resident_split_add(&state->shown, latest);
+    state->shown_seconds = state->split_seconds;
+    state->shows_an_end = is_wanted;
+}
+
+static void take(watch *state, bool splits)
+{
+    if (splits)
+        state->split_seconds = (double)elapsed_ns(state) / SECOND;
+    if (state->plan.has_stacks)
+        stack_totals_take(&state->stacks, splits);
+}
+
+/* While the history takes its points faster than we can split, each split is saved for a point. */
+static bool is_split_due(const watch *state, int64_t now_ns, bool adds_point)
+{
+    bool is_due = now_ns >= state->split.due_ns;
+    return state->past.step_seconds * SECOND >= (double)state->rest_after_split_ns
+               ? is_due || adds_point
+               : is_due && adds_point;
+}
+
 static void look(watch *state, bool is_last)
 {
     int64_t began_ns = elapsed_ns(state), began_cpu_ns = cpu_ns();
-    stack_totals_take(&state->stacks);
-    if (state->stacks.running &&
-        (is_last || began_ns >= (int64_t)(history_next_seconds(&state->past) * SECOND)))
-        add_to_history(state, (double)began_ns / SECOND);
-    state->look.due_ns =
-        next_look_ns(state, began_ns, usual_cost(&state->look, cpu_ns() - began_cpu_ns));
+    bool adds_point = is_last || began_ns >= (int64_t)(history_next_seconds(&state->past) * SECOND);
+    bool splits = is_last || is_split_due(state, began_ns, adds_point);
+    take(state, splits);
+    if (state->stacks.running && adds_point)
+        add_to_history(state, (double)began_ns / SECOND, splits);
+    int64_t cost_ns = cpu_ns() - began_cpu_ns;
+    if (splits) {
+        show_split(state, is_last);
+        cost_ns = usual_cost(&state->split, cost_ns);
+        state->rest_after_split_ns =
+            MAX(SHORTEST_REST_AFTER_SPLIT * cost_ns, MIN(REST_AFTER_LOOK * cost_ns, SECOND));
+        state->split.due_ns = began_ns + state->rest_after_split_ns;
+    }
+    state->look.due_ns = next_look_ns(state, began_ns,
+                                      splits ? MIN(state->look.cost_ns, cost_ns)
+                                             : usual_cost(&state->look, cost_ns));
+}
+
+/* What it has freed on its way out is no part of the history. */
+static void look_at_ending_process(watch *state)
+{
+    double seconds = (double)elapsed_ns(state) / SECOND;
+    if (!stack_totals_take_last_look(&state->stacks) || state->is_ending)
+        return;
+    state->split_seconds = seconds;
+    show_split(state, true);
 }
 
 static void add_parts(watch *state, program_report *report, report_detail detail)
 {
     if (state->plan.has_stacks) {
-        stack_totals_take(&state->stacks);
+        bool runs = report->is_running;
         parts_add_memory(report, &state->stacks, &state->past, detail);
+        parts_add_resident(report, &state->stacks, runs ? &state->stacks.split : &state->shown,
+                           runs ? state->split_seconds : state->shown_seconds, detail);
+        report->resident.has_quarantine =
+            (state->plan.judges_leaks || report->is_debugged) && !state->plan.interval_ns;
     }
     if (state->plan.interval_ns) {
         growth found = growth_judge(history_series(&state->past), rules_of(state));
@@ -160,6 +223,7 @@ static void answer(control_request asked, FILE *reply, void *context)
     problem error;
     report.top = asked.top;
     state->stacks.discards = false; /* this is a copy, and the original has yet to read those */
+    take(state, true);
     if (!report_now(state, &report, MIN(asked.detail, DETAIL_GRAPHS), &error))
         give_up("%s", error.text);
     if (!report_write_json(reply, &report))
@@ -199,6 +263,7 @@ static void report_interval(watch *state)
     report_detail detail = state->plan.html   ? DETAIL_GRAPHS
                            : state->plan.json ? DETAIL_STACKS
                                               : DETAIL_TOTALS;
+    take(state, false);
     if (report_now(state, &report, detail, &error)) {
         size_t running = state->stacks.running;
         replace_outputs(state, &report);
@@ -217,8 +282,10 @@ static void report_interval(watch *state)
 /* What the program frees as it shuts down is no part of its history. */
 static void begin_ending(watch *state, pid_t program)
 {
-    if (state->plan.has_stacks)
+    if (state->plan.has_stacks) {
+        stack_totals_offer_last_look(&state->stacks, false);
         look(state, true);
+    }
     state->stacks.observer = NULL;
     if (state->plan.scans) {
         shim_stop_following(state->session); /* a thread can have only one tracer */
@@ -242,6 +309,8 @@ static int64_t tick(pid_t program, void *context)
         shim_expect(state->session, program, state->program->command.items[0]);
     state->has_begun = true;
     arena_mark mark = arena_set_mark();
+    if (state->plan.has_stacks)
+        look_at_ending_process(state);
     if (elapsed_ns(state) >= state->look.due_ns)
         look(state, false);
     bool reports = elapsed_ns(state) >= state->report.due_ns;
@@ -277,8 +346,10 @@ watch *watch_start(shim_session *session, program_report *report, watch_plan pla
                      .listener = control_socket_listen(shim_name(session)),
                      .look.due_ns = plan.has_stacks ? MILLISECOND : INT64_MAX,
                      .report.due_ns = plan.interval_ns ? plan.interval_ns : INT64_MAX};
-    if (plan.has_stacks)
+    if (plan.has_stacks) {
         stack_totals_open(&state->stacks, session, plan.interval_ns && !plan.judges_leaks);
+        stack_totals_offer_last_look(&state->stacks, true);
+    }
     if (plan.interval_ns) {
         state->stacks.observer = observe_worker;
         state->stacks.observer_context = state;
@@ -302,7 +373,11 @@ stack_totals *watch_finish(watch *state, report_detail detail)
 {
     if (state->listener >= 0)
         close(state->listener);
+    if (state->plan.has_stacks)
+        stack_totals_offer_last_look(&state->stacks, false);
+    take(state, false);
     add_parts(state, state->program, detail);
+    memsys_list_free(&state->shown.holders);
     history_free(&state->past);
     workers_free(&state->workers);
     malloc_trim(0);

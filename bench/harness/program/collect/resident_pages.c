@@ -1,0 +1,251 @@
+#include "program/collect/resident_pages.h"
+
+#include "base/problem.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+/* Of an entry in /proc/PID/pagemap. */
+#define PAGE_IS_PRESENT (UINT64_C(1) << 63)
+#define PAGE_IS_EXCLUSIVE (UINT64_C(1) << 56)
+enum { ENTRIES_AT_ONCE = 4096 };
+/* glibc maps each of its arenas unreserved, at a multiple of this. */
+enum { ARENA_ALIGNMENT = 64 << 20 };
+
+typedef struct known_mapping {
+    memory_mapping figures; /* without its name */
+    resident_part part;     /* as far as the kernel tells */
+    bool may_hold_blocks;
+} known_mapping;
+
+typedef MEMSYS_LIST(memsys_region) region_list;
+
+typedef struct reading {
+    const page_sources *sources;
+    resident_pages *pages;
+    MEMSYS_LIST(known_mapping) mappings;
+    uint64_t data_end;       /* of the latest mapping, if a module's zeroed data can follow it */
+    resident_part data_part; /* of that data */
+    bool has_shim;
+    region_list regions[1 + MOST_ANCESTORS]; /* by address */
+    size_t next_region[1 + MOST_ANCESTORS];
+    int page_map;
+    bool has_failed;
+} reading;
+
+static void require(bool enough_memory)
+{
+    if (!enough_memory)
+        give_up("no memory for the map of the program's pages");
+}
+
+/* A shared mapping of a file that has a path is a mapped file like any other. */
+static bool is_shared_memory(const memory_mapping *mapping)
+{
+    return mapping->is_shared && (!mapping->is_file || text_after(mapping->name, "/dev/") ||
+                                  strstr(mapping->name, " (deleted)"));
+}
+
+static resident_part part_by_kernel(const reading *from, const memory_mapping *mapping,
+                                    bool is_private)
+{
+    const char *name = mapping->name;
+    if (strstr(name, from->sources->segment) || strstr(name, "/libmemsys-preload.so"))
+        return RESIDENT_MEMSYS;
+    if (!is_private)
+        return is_shared_memory(mapping) ? RESIDENT_SHARED : RESIDENT_FILES;
+    if (text_equal(name, "[heap]") ||
+        (mapping->is_unreserved && mapping->start % ARENA_ALIGNMENT == 0))
+        return RESIDENT_RETAINED;
+    if (mapping->is_stack)
+        return RESIDENT_STACKS;
+    return mapping->start == from->data_end ? from->data_part : RESIDENT_OTHER;
+}
+
+static void add_mapping(const memory_mapping *mapping, void *context)
+{
+    reading *from = context;
+    bool is_private = !mapping->is_shared && !text_after(mapping->name, "[v") &&
+                      (!mapping->is_file || text_after(mapping->name, "/anon_hugepage"));
+    known_mapping known = {*mapping, part_by_kernel(from, mapping, is_private), is_private};
+    known.figures.name = NULL;
+    from->has_shim |= known.part == RESIDENT_MEMSYS;
+    /* A module's last mapping of its file is the data that it writes to. */
+    from->data_end = mapping->is_file && !is_private && mapping->anonymous ? mapping->end : 0;
+    from->data_part = known.part;
+    if (mapping->resident)
+        require(memsys_list_push(&from->mappings, &known));
+}
+
+static int lowest_first(const void *one, const void *other)
+{
+    uint64_t a = ((const memsys_region *)one)->start, b = ((const memsys_region *)other)->start;
+    return (a > b) - (a < b);
+}
+
+/* The store may be damaged. In a sound one the list runs downwards. */
+static void copy_regions(region_list *regions, const memsys_snapshot_source *source,
+                         uint32_t latest)
+{
+    const memsys_store *store = source->store;
+    if (!store || store->regions.is_abandoned)
+        return;
+    uint64_t within_page = (uint64_t)getpagesize() - 1;
+    const memsys_stored_region *stored;
+    for (memsys_store_ref ref = __atomic_load_n(&store->regions.newest, __ATOMIC_ACQUIRE);
+         (stored = memsys_snapshot_item(source, ref, sizeof *stored));
+         ref = stored->older < ref ? stored->older : 0) {
+        memsys_region region = *(const volatile memsys_region *)&stored->region;
+        if (region.owner && region.owner <= MEMSYS_REGION_MEMSYS && region.time <= latest &&
+            region.start < region.end && !((region.start | region.end) & within_page))
+            require(memsys_list_push(regions, &region));
+    }
+    if (regions->count)
+        qsort(regions->items, regions->count, sizeof *regions->items, lowest_first);
+}
+
+/* The region that holds the address, from the nearest generation that has one; or NULL. It lowers
+ * *end to where that may change. The addresses must come in order. */
+static const memsys_region *region_at(reading *from, uint64_t address, uint64_t *end,
+                                      uint8_t *generation)
+{
+    for (*generation = 0; *generation < from->sources->count; ++*generation) {
+        const region_list *regions = &from->regions[*generation];
+        size_t *next = &from->next_region[*generation];
+        while (*next < regions->count && regions->items[*next].end <= address)
+            ++*next;
+        if (*next == regions->count)
+            continue;
+        const memsys_region *region = &regions->items[*next];
+        *end = MIN(*end, region->start <= address ? region->end : region->start);
+        if (region->start <= address)
+            return region;
+    }
+    return NULL;
+}
+
+static void add_pages(resident_pages *pages, uint64_t start, uint64_t end)
+{
+    page_run *last = pages->runs.count ? &pages->runs.items[pages->runs.count - 1] : NULL;
+    size_t area = pages->areas.count - 1;
+    if (last && last->end == start && last->area == area)
+        last->end = end;
+    else
+        require(memsys_list_push(&pages->runs, (&(page_run){start, end, area, pages->page_count})));
+    pages->page_count += (end - start) / (uint64_t)getpagesize();
+}
+
+/* Memory that was only read is the kernel's page of zeros, which is present and yet not resident.
+ * It looks like a page that is shared since a fork, so it is known only where none is. */
+static void find_runs(reading *from, const memory_mapping *mapping, uint64_t start, uint64_t end)
+{
+    uint64_t entries[ENTRIES_AT_ONCE], page = (uint64_t)getpagesize();
+    uint64_t wanted =
+        PAGE_IS_PRESENT | (mapping->share == mapping->resident ? PAGE_IS_EXCLUSIVE : 0);
+    if ((uint64_t)mapping->resident == mapping->end - mapping->start) {
+        add_pages(from->pages, start, end);
+        return;
+    }
+    while (start < end && !from->has_failed) {
+        size_t count = MIN((end - start) / page, ENTRIES_AT_ONCE);
+        from->has_failed =
+            pread(from->page_map, entries, count * sizeof *entries,
+                  (off_t)(start / page * sizeof *entries)) != (ssize_t)(count * sizeof *entries);
+        for (size_t i = 0; i < count && !from->has_failed; i++, start += page)
+            if ((entries[i] & wanted) == wanted)
+                add_pages(from->pages, start, start + page);
+    }
+}
+
+static page_area area_of(const known_mapping *mapping, const memsys_region *region,
+                         uint8_t generation)
+{
+    static const resident_part parts[] = {[MEMSYS_REGION_PROGRAM] = RESIDENT_MAPPED,
+                                          [MEMSYS_REGION_THREAD] = RESIDENT_STACKS,
+                                          [MEMSYS_REGION_ALLOCATOR] = RESIDENT_RETAINED,
+                                          [MEMSYS_REGION_MEMSYS] = RESIDENT_MEMSYS};
+    bool is_thread = region && region->owner == MEMSYS_REGION_THREAD;
+    if (!region || (is_thread && mapping->part == RESIDENT_RETAINED))
+        return (page_area){mapping->part, .is_inherited = mapping->part != RESIDENT_STACKS,
+                           .is_guess =
+                               mapping->part == RESIDENT_OTHER || mapping->part == RESIDENT_STACKS};
+    return (page_area){parts[region->owner], region->stack, generation, is_thread,
+                       .is_inherited = region->owner == MEMSYS_REGION_ALLOCATOR};
+}
+
+static void add_area(reading *from, page_area area)
+{
+    require(memsys_list_push(&from->pages->areas, &area));
+}
+
+/* The kernel joins mappings that lie side by side, whoever made them. */
+static void cut_private(reading *from, const known_mapping *mapping)
+{
+    for (uint64_t start = mapping->figures.start, end; start < mapping->figures.end; start = end) {
+        uint8_t generation;
+        end = mapping->figures.end;
+        const memsys_region *region = region_at(from, start, &end, &generation);
+        add_area(from, area_of(mapping, region, generation));
+        find_runs(from, &mapping->figures, start, end);
+    }
+}
+
+/* The pages that the program has written in a private mapping of a file are its own copies. */
+static void add_whole(reading *from, const known_mapping *mapping)
+{
+    page_area area = {mapping->part, .bytes = mapping->figures.resident};
+    const memsys_region *region =
+        region_at(from, mapping->figures.start, &(uint64_t){0}, &area.generation);
+    if (region && region->owner == MEMSYS_REGION_PROGRAM && area.part != RESIDENT_MEMSYS) {
+        area.stack = region->stack;
+        area.bytes -= mapping->figures.anonymous;
+        add_area(from, (page_area){RESIDENT_MAPPED, area.stack, area.generation,
+                                   .bytes = mapping->figures.anonymous});
+    }
+    add_area(from, area);
+}
+
+static bool read_mappings(reading *from)
+{
+    char path[sizeof from->pages->memory.folder + sizeof "/pagemap"];
+    snprintf(path, sizeof path, "%s/pagemap", from->pages->memory.folder);
+    if ((from->page_map = open(path, O_RDONLY | O_CLOEXEC)) < 0)
+        return false;
+    for (size_t i = 0; i < from->sources->count; i++)
+        copy_regions(&from->regions[i], &from->sources->stores[i], from->sources->latest_times[i]);
+    for (size_t i = 0; i < from->mappings.count; i++)
+        (from->mappings.items[i].may_hold_blocks ? cut_private
+                                                 : add_whole)(from, &from->mappings.items[i]);
+    for (size_t i = 0; i < from->sources->count; i++)
+        memsys_list_free(&from->regions[i]);
+    close(from->page_map);
+    return !from->has_failed;
+}
+
+bool resident_pages_read(resident_pages *pages, const page_sources *sources)
+{
+    reading from = {sources, .pages = pages};
+    process_memory *memory = &pages->memory;
+    /* Without the shim it has become another program, of which the records say nothing. */
+    bool is_read =
+        memory_visit(sources->pid, MEMORY_AMOUNTS, add_mapping, &from, memory) == MEMORY_READ &&
+        from.has_shim && read_mappings(&from);
+    memsys_list_free(&from.mappings);
+    if (is_read)
+        return true;
+    pages->areas.count = pages->runs.count = pages->page_count = 0;
+    if (memory_read(sources->pid, memory) != MEMORY_READ)
+        return false;
+    add_area(&from, (page_area){RESIDENT_FILES, .bytes = memory->files});
+    add_area(&from, (page_area){RESIDENT_OTHER, .bytes = memory->resident - memory->files});
+    return true;
+}
+
+void resident_pages_free(resident_pages *pages)
+{
+    memsys_list_free(&pages->areas);
+    memsys_list_free(&pages->runs);
+}

@@ -1,0 +1,200 @@
+/* One walk over the records finds the live bytes on each page. The rest of such a page is charged
+ * to one of its blocks, which a hash of the address picks: that is fair to each stack, the same in
+ * every split, and needs no second walk. */
+#include "program/collect/resident_split.h"
+
+#include "base/pages.h"
+#include "base/problem.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum { RECENT_HOLDERS = 4096 };
+
+typedef struct page_state {
+    uint32_t holder, rank; /* of the block that pins it; the rank is 0 while it has none */
+    uint32_t live;         /* bytes */
+} page_state;
+
+/* A stack in one generation's store. */
+typedef struct holder {
+    uint32_t generation;
+    memsys_store_ref stack;
+    int64_t bytes[RESIDENT_PARTS];
+} holder;
+
+typedef struct walk {
+    resident_pages *pages;
+    page_state *states; /* for each page of the runs */
+    unsigned page_bits;
+    uint32_t generation; /* of the blocks in hand */
+    const page_run *run; /* of the latest block */
+    MEMSYS_LIST(holder) holders;
+    memsys_dictionary holder_keys;
+    uint32_t recent[RECENT_HOLDERS]; /* the dictionary would be most of the walk's cost */
+} walk;
+
+static void require(bool enough_memory)
+{
+    if (!enough_memory)
+        give_up("no memory for the split of the program's RSS");
+}
+
+static uint32_t holder_of(walk *state, uint32_t generation, memsys_store_ref stack)
+{
+    uint32_t *recent = &state->recent[stack % RECENT_HOLDERS];
+    const holder *known = *recent < state->holders.count ? &state->holders.items[*recent] : NULL;
+    if (known && known->stack == stack && known->generation == generation)
+        return *recent;
+    uint32_t key[] = {generation, stack};
+    *recent = memsys_dictionary_number(&state->holder_keys, key, sizeof key);
+    require(!state->holder_keys.failed &&
+            (*recent < state->holders.count ||
+             memsys_list_push(&state->holders, (&(holder){generation, .stack = stack}))));
+    return *recent;
+}
+
+/* The first that ends above the address. */
+static const page_run *run_from(walk *state, uint64_t address)
+{
+    if (address >= state->run->start && address < state->run->end)
+        return state->run;
+    const page_run *low = state->pages->runs.items;
+    for (size_t count = state->pages->runs.count, half; count > 1; count -= half)
+        low += low[(half = count / 2) - 1].end <= address ? half : 0;
+    state->run = low;
+    return low + (low->end <= address);
+}
+
+/* Returns false at a page that is full. An ancestor's block, or one that was freed during the walk,
+ * can lie where another does. */
+static bool cover(walk *state, const page_run *run, uint64_t start, uint64_t end, page_state pin)
+{
+    uint64_t size = UINT64_C(1) << state->page_bits;
+    page_state *page = &state->states[run->first_page + ((start - run->start) >> state->page_bits)];
+    int64_t *live = &state->holders.items[pin.holder].bytes[RESIDENT_LIVE];
+    for (; start < end; start = (start | (size - 1)) + 1, page++) {
+        uint64_t bytes = MIN(MIN(end, (start | (size - 1)) + 1) - start, size - page->live);
+        if (!bytes)
+            return false;
+        *live += (int64_t)bytes;
+        page_state next = pin.rank > page->rank ? pin : *page;
+        next.live = page->live + (uint32_t)bytes;
+        *page = next;
+    }
+    return true;
+}
+
+static void lay_block(const memsys_stored_block *block, void *context)
+{
+    walk *state = context;
+    uint64_t start = __atomic_load_n(&block->allocation.address, __ATOMIC_ACQUIRE);
+    uint64_t end = start + MAX(block->allocation.size, 1);
+    uint64_t mixed = start * UINT64_C(0x9E3779B97F4A7C15);
+    mixed = (mixed ^ mixed >> 29) * UINT64_C(0xBF58476D1CE4E5B9);
+    page_state pin = {holder_of(state, state->generation, block->allocation.stack),
+                      .rank = (uint32_t)(mixed >> 32) | 1};
+    const page_run *past_last = state->pages->runs.items + state->pages->runs.count;
+    for (const page_run *run = run_from(state, start); run < past_last && run->start < end; run++) {
+        page_area *area = &state->pages->areas.items[run->area];
+        if (state->generation && !area->is_inherited)
+            continue;
+        if (area->is_guess)
+            *area = (page_area){RESIDENT_RETAINED, .is_inherited = true};
+        if (state->states && !cover(state, run, MAX(start, run->start), MIN(end, run->end), pin))
+            return;
+    }
+}
+
+static void charge_pages(walk *state)
+{
+    int64_t size = INT64_C(1) << state->page_bits;
+    for (size_t i = 0; i < state->pages->runs.count; i++) {
+        const page_run *run = &state->pages->runs.items[i];
+        int64_t *unused = &state->pages->areas.items[run->area].bytes;
+        *unused += (int64_t)(run->end - run->start);
+        for (size_t at = 0; state->states && at < (run->end - run->start) >> state->page_bits;
+             at++) {
+            page_state page = state->states[run->first_page + at];
+            if (page.rank) {
+                state->holders.items[page.holder].bytes[RESIDENT_PINNED] += size - page.live;
+                *unused -= size;
+            }
+        }
+    }
+    for (size_t i = 0; i < state->pages->areas.count; i++) {
+        const page_area *area = &state->pages->areas.items[i];
+        uint32_t number = holder_of(state, area->stack ? area->generation : 0, area->stack);
+        bool is_heap = area->part == RESIDENT_RETAINED && !state->states;
+        state->holders.items[number].bytes[is_heap ? RESIDENT_HEAP : area->part] += area->bytes;
+    }
+}
+
+void resident_split_empty(resident_split *split)
+{
+    *split = (resident_split){.holders = split->holders};
+    split->holders.count = 0;
+    for (size_t part = 0; part < RESIDENT_PARTS; part++)
+        split->parts[part] = NAN;
+}
+
+void resident_split_add(resident_split *sum, const resident_split *more)
+{
+    sum->is_made |= more->is_made;
+    sum->bytes += more->bytes;
+    sum->swapped += more->swapped;
+    for (size_t part = 0; part < RESIDENT_PARTS; part++)
+        if (!isnan(more->parts[part]))
+            sum->parts[part] = fmax(sum->parts[part], 0) + more->parts[part];
+    require(memsys_list_append(&sum->holders, more->holders.items, more->holders.count));
+}
+
+static void begin_split(resident_split *split, const process_memory *memory, bool has_every_block)
+{
+    resident_split_empty(split);
+    split->is_made = true;
+    split->bytes = (double)memory->resident;
+    split->swapped = (double)memory->swapped;
+    for (size_t part = has_every_block ? RESIDENT_LIVE : RESIDENT_MAPPED; part <= RESIDENT_OTHER;
+         part++)
+        split->parts[part] = 0;
+    if (!has_every_block)
+        split->parts[RESIDENT_HEAP] = 0;
+}
+
+void resident_split_pages(resident_split *split, resident_pages *pages, const page_sources *sources,
+                          bool is_sampled, resident_numbering *number, void *context)
+{
+    bool has_every_block = !is_sampled;
+    for (const memsys_snapshot_source *each = sources->stores;
+         each < sources->stores + sources->count; each++)
+        has_every_block &= !each->store || !((const memsys_store *)each->store)->dropped_blocks;
+    size_t room = (pages->page_count + 1) * sizeof(page_state);
+    walk state = {pages, has_every_block ? memsys_pages_map(room) : NULL,
+                  (unsigned)__builtin_ctz((unsigned)getpagesize()), .run = pages->runs.items};
+    require(state.states || !has_every_block);
+    for (; pages->runs.count && state.generation < sources->count; state.generation++)
+        memsys_snapshot_each_block(&sources->stores[state.generation], lay_block, &state);
+    charge_pages(&state);
+    begin_split(split, &pages->memory, has_every_block);
+    for (const holder *each = state.holders.items; each < state.holders.items + state.holders.count;
+         each++) {
+        uint32_t stack = UINT32_MAX;
+        for (resident_part part = 0; part < RESIDENT_PARTS; part++) {
+            if (!each->bytes[part])
+                continue;
+            split->parts[part] += (double)each->bytes[part];
+            if (each->stack && stack == UINT32_MAX)
+                stack = number(each->generation, each->stack, context);
+            if (each->stack)
+                require(memsys_list_push(
+                    &split->holders, (&(resident_holder){part, stack, (double)each->bytes[part]})));
+        }
+    }
+    if (state.states)
+        memsys_pages_unmap(state.states, room);
+    memsys_list_free(&state.holders);
+    memsys_dictionary_free(&state.holder_keys);
+}

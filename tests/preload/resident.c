@@ -1,0 +1,330 @@
+/* Programs whose resident memory has known parts, and services that grow in one of them. */
+// clang-format off
+#define SCENARIOS(X) \
+    X(every_part) X(daemonized) X(unseen) X(arenas) X(churn_mappings) X(large_heap) X(serve)
+// clang-format on
+#include "scenario.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdint.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc) */
+
+#define MIB ((size_t)1 << 20)
+#define PAGE ((size_t)getpagesize())
+#define PRIVATE (MAP_PRIVATE | MAP_ANONYMOUS)
+
+static inline __attribute__((always_inline, artificial)) char *map(size_t size, int flags, int file)
+{
+    char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, file, 0);
+    REQUIRE(pages != MAP_FAILED);
+    madvise(pages, size, MADV_NOHUGEPAGE);
+    return pages;
+}
+
+static void *filled(void *block, size_t size)
+{
+    return kept(memset(block, 1, size));
+}
+
+/* 16 MiB, and a block of which 1 MiB is touched. */
+static NOT_INLINED void keep(void)
+{
+    for (size_t i = 0; i < 1024; i++)
+        filled(malloc(16 << 10), 16 << 10);
+    filled(malloc(200 * MIB), MIB);
+}
+
+static NOT_INLINED void *pin(void)
+{
+    return kept(malloc(8));
+}
+
+/* A small block stays on each page of 8 MiB, and below the last one 6 MiB are free. */
+static NOT_INLINED void leave_holes(void)
+{
+    enum { PINS = 4096, WHOLE = 96 };
+    static void *blocks[PINS + WHOLE];
+    for (size_t i = 0; i < PINS + WHOLE; i++) {
+        size_t size = i < PINS ? 2000 : 64 << 10;
+        blocks[i] = filled(malloc(size), size);
+        if (i < PINS || i == PINS + WHOLE - 1)
+            pin();
+    }
+    for (size_t i = 0; i < PINS + WHOLE; i++)
+        free(blocks[i]);
+}
+
+/* Of 1 GiB, 14 MiB are written and 2 of those unmapped again. What is only read takes no memory. */
+static NOT_INLINED char *reserve(void)
+{
+    char *pages = filled(map(1024 * MIB, PRIVATE | MAP_NORESERVE, -1), 14 * MIB);
+    REQUIRE(munmap(pages + 4 * MIB, 2 * MIB) == 0);
+    return pages;
+}
+
+/* The kernel makes one mapping of this and its two neighbours. */
+static NOT_INLINED void fill_gap(char *place)
+{
+    long pages = syscall(SYS_mmap, place, 2 * MIB, PROT_READ | PROT_WRITE,
+                         PRIVATE | MAP_NORESERVE | MAP_FIXED, -1, 0);
+    madvise((void *)pages, 2 * MIB, MADV_NOHUGEPAGE);
+    filled((void *)pages, 2 * MIB);
+}
+
+static NOT_INLINED void enlarge(void *pages)
+{
+    filled(mremap(pages, MIB, 5 * MIB, MREMAP_MAYMOVE), 5 * MIB);
+}
+
+static NOT_INLINED void take_break(void)
+{
+    filled(sbrk(4 * MIB), 4 * MIB);
+    sbrk(-(intptr_t)MIB);
+}
+
+static NOT_INLINED void share(size_t size)
+{
+    filled(map(size, MAP_SHARED | MAP_ANONYMOUS, -1), size);
+}
+
+static NOT_INLINED void attach(void)
+{
+    int id = shmget(IPC_PRIVATE, 2 * MIB, 0600);
+    filled(shmat(id, NULL, 0), 2 * MIB);
+    shmctl(id, IPC_RMID, NULL);
+}
+
+static void *use_stack(void *size)
+{
+    filled(alloca((size_t)size), (size_t)size);
+    return NULL;
+}
+
+static NOT_INLINED pthread_t start(size_t stack_bytes)
+{
+    pthread_t thread;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, stack_bytes + MIB / 2);
+    REQUIRE(pthread_create(&thread, &attributes, use_stack, (void *)stack_bytes) == 0);
+    return thread;
+}
+
+static void *use_stack_and_stay(void *ready)
+{
+    use_stack((void *)MIB);
+    pthread_barrier_wait(ready);
+    pause();
+    return NULL;
+}
+
+static NOT_INLINED void start_helper(void)
+{
+    static pthread_barrier_t ready;
+    pthread_t thread;
+    pthread_barrier_init(&ready, NULL, 2);
+    REQUIRE(pthread_create(&thread, NULL, use_stack_and_stay, &ready) == 0);
+    pthread_barrier_wait(&ready);
+}
+
+/* With an argument, it stays once it has written the file of that name. */
+SCENARIO(every_part)
+{
+    keep();
+    leave_holes();
+    char *reserved = reserve();
+    for (size_t at = 100 * MIB; at < 132 * MIB; at += PAGE)
+        (void)*(volatile char *)&reserved[at];
+    fill_gap(reserved + 4 * MIB);
+    enlarge(map(MIB, PRIVATE, -1));
+    take_break();
+    share(7 * MIB);
+    attach();
+    start_helper();
+    if (arguments[0] && close(creat(arguments[0], 0600)) == 0)
+        sleep(60);
+}
+
+/* All that the daemon has is its grandparent's, which is gone by the time it writes the file. */
+SCENARIO(daemonized)
+{
+    keep();
+    reserve();
+    pid_t first = getpid();
+    for (int i = 0; i < 2; i++)
+        if (fork() != 0)
+            _exit(0);
+    while (getppid() == first || kill(first, 0) == 0)
+        usleep(1000);
+    usleep(300000);
+    close(creat(arguments[0], 0600));
+    sleep(60);
+}
+
+/* As the runtime of Go does, it maps 9 MiB by a call that no hook sees. */
+SCENARIO(unseen)
+{
+    __typeof__(mmap) *bare = (__typeof__(mmap) *)dlsym(dlopen("libc.so.6", RTLD_NOW), "mmap");
+    filled(bare((void *)0xc000000000, 9 * MIB, PROT_READ | PROT_WRITE, PRIVATE, -1, 0), 9 * MIB);
+}
+
+static void *free_everything(void *nothing)
+{
+    enum { BLOCKS = 100000 };
+    void **list = NULL;
+    for (size_t i = 0; i < BLOCKS; i++) {
+        void **block = filled(malloc(100), 100);
+        *block = list;
+        list = block;
+    }
+    for (void **next; list; list = next) {
+        next = *list;
+        free((void *)list);
+    }
+    return nothing;
+}
+
+/* A thread leaves 10 MB of the allocator's pages without a single live block. */
+SCENARIO(arenas)
+{
+    pthread_join(start_thread(free_everything, NULL), NULL);
+}
+
+static void *map_and_unmap(void *nothing)
+{
+    for (size_t i = 0; i < 10000; i++)
+        munmap(mmap((void *)((i + 1) << 30), PAGE, PROT_NONE, PRIVATE, -1, 0), PAGE);
+    return nothing;
+}
+
+/* Two threads map at ever new addresses, as V8 does. */
+SCENARIO(churn_mappings)
+{
+    pthread_t thread = start_thread(map_and_unmap, NULL);
+    map_and_unmap(NULL);
+    pthread_join(thread, NULL);
+    share(MIB);
+}
+
+/* Usage: large_heap BLOCKS SIZE FILE. It frees and replaces a random half, so that the records are
+ * in no order, and stays once it has written the file. */
+SCENARIO(large_heap)
+{
+    size_t count = strtoul(arguments[0], NULL, 10), size = strtoul(arguments[1], NULL, 10);
+    void **blocks = kept(calloc(count, sizeof *blocks));
+    for (size_t i = 0; i < count; i++)
+        blocks[i] = filled(malloc(size), 1);
+    for (size_t round = 0, at = 0; round < count / 2000; round++) {
+        size_t places[1000];
+        for (size_t i = 0; i < 1000; i++) {
+            places[i] = at = (at + 2654435761) % count;
+            free(blocks[at]);
+        }
+        for (size_t i = 0; i < 1000; i++)
+            blocks[places[i]] = filled(malloc(size), 1);
+    }
+    close(creat(arguments[2], 0600));
+    for (;; usleep(1000))
+        free(kept(malloc(size)));
+}
+
+static NOT_INLINED void map_buffer(void)
+{
+    filled(map(16 << 10, PRIVATE, -1), 16 << 10);
+}
+
+static NOT_INLINED void lose_note(void)
+{
+    kept(malloc(8));
+}
+
+static NOT_INLINED void map_file(void)
+{
+    int file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+    (void)*(volatile char *)mmap(NULL, 16 << 10, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file, 0);
+    close(file);
+}
+
+static NOT_INLINED void fill_buffer(void)
+{
+    static char *next;
+    next = (char *)filled(next ? next : malloc(1024 * MIB), 8 << 10) + (8 << 10);
+}
+
+enum { ENTRIES = 60000 };
+static void *entries[ENTRIES];
+
+static NOT_INLINED void renew(size_t request, size_t size)
+{
+    entries[request % ENTRIES] = realloc(kept(realloc(entries[request % ENTRIES], size)), 200);
+}
+
+/* Small blocks move in between large ones, which are then freed. Each round needs larger holes. */
+static void scatter(size_t request)
+{
+    enum { ROUND = 100 };
+    static void *large[ROUND];
+    size_t size = 1100 + 16 * (request / ROUND);
+    large[request % ROUND] = filled(malloc(size), size);
+    renew(request, size);
+    for (size_t i = 0; request % ROUND == ROUND - 1 && i < ROUND; i++)
+        free(large[i]);
+}
+
+static void answer(const char *way, size_t request)
+{
+    free(kept(malloc(100)));
+    if (strcmp(way, "mapped") == 0) {
+        map_buffer();
+        lose_note();
+    }
+    if (strcmp(way, "shared") == 0 && request % 8 == 0)
+        share(128 << 10);
+    if (strcmp(way, "stacks") == 0 && request % 16 == 0)
+        start(256 << 10);
+    if (strcmp(way, "files") == 0 && request % 2 == 0)
+        map_file();
+    if (strcmp(way, "filled") == 0)
+        fill_buffer();
+    if (strcmp(way, "pinned") == 0)
+        scatter(request);
+    if (strcmp(way, "moves") == 0)
+        renew(request, 200);
+    for (int i = 0; strcmp(way, "tiny") == 0 && i < 100; i++)
+        lose_note();
+}
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+/* Usage: serve WAY [LIFE]. A request is due each millisecond, however busy the machine. With a life
+ * in seconds, one worker after another serves for so long, and is killed. */
+SCENARIO(serve)
+{
+    while (arguments[1] && fork() != 0)
+        wait(NULL);
+    for (size_t i = 0; i < ENTRIES; i++)
+        entries[i] = filled(malloc(200), 200);
+    double begun = now(), life = arguments[1] ? strtod(arguments[1], NULL) : 60;
+    for (size_t request = 0; now() - begun < life; usleep(1000))
+        while ((double)request < 1000 * (now() - begun))
+            answer(arguments[0], request++);
+    raise(SIGKILL);
+}
+
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
+
+SCENARIO_MAIN
