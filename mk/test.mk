@@ -11,7 +11,9 @@ TEST_ALLOCATORS := $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/allocators/*.c)
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 TEST_SUPPORT := $(call objects,$(wildcard tests/support/*.c))
 
-$(BUILD)/obj/tests/%.o: OBJECT_FLAGS += -Itests -fno-builtin -DBUILD_FOLDER='"$(BUILD)"'
+# cmocka 2 deprecates assert_in_range, and cmocka 1 has nothing in its place.
+$(BUILD)/obj/tests/%.o: OBJECT_FLAGS += -Itests -fno-builtin -DBUILD_FOLDER='"$(BUILD)"' \
+	-DCMOCKA_DISABLE_DEPRECATION_WARNINGS
 
 $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(TEST_SUPPORT) $(HARNESS_ARCHIVE) $(STATIC_LIBRARY)
 	mkdir -p $(@D)

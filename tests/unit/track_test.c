@@ -7,13 +7,13 @@
 #include <time.h>
 #include <unistd.h>
 
-static int start(void **state)
+static int start_tracking(void **state)
 {
     (void)state;
     return (int)memsys_track_start();
 }
 
-static int stop(void **state)
+static int stop_tracking(void **state)
 {
     (void)state;
     memsys_track_stop();
@@ -243,7 +243,7 @@ TEST(blocks_may_be_freed_on_other_threads)
     memsys_free(mailbox, 200);
 }
 
-#define TRACKED(test) cmocka_unit_test_setup_teardown(test, start, stop)
+#define TRACKED(test) cmocka_unit_test_setup_teardown(test, start_tracking, stop_tracking)
 
 int main(void)
 {
