@@ -214,6 +214,10 @@ TEST(the_fastest_part_leads_with_its_stack_however_seldom_rss_is_split)
             assert_int_equal(isnan(found.stacks->rise.low) != 0, looks > 1);
         }
     }
+    flows rates = {
+        {0, 1e6}, {[RESIDENT_MAPPED] = 1.1e6}, 50}; /* live blocks could explain it all */
+    growth found = judge_flows(rates);
+    assert_int_equal(growth_fastest_part(&found), RESIDENT_MAPPED);
 }
 
 TEST(parts_that_only_trade_bytes_are_steady_and_the_smallest_rate_seen_stays_true)

@@ -51,10 +51,12 @@ static void judge_part(growth_series past, growth_line *line, double floor_bytes
     double rate = has_trend ? rise.rate : growth_line_slope(line);
     if (found->by_program && follows_live_bytes(past, line, part))
         return;
-    if (has_trend && is_programs_own(part) && found->resident.smallest_seen < rate)
+    bool is_own = is_programs_own(part);
+    bool whole_grows = is_own ? found->resident.verdict == TREND_GROWING : found->by_allocator;
+    if (has_trend && is_own && found->resident.smallest_seen < rate)
         found->resident.smallest_seen = rate; /* another part gave up as much */
-    else if (has_trend ? is_programs_own(part) || found->by_allocator
-                       : found->by_allocator && rate > LEAST_SHARE * found->resident.rate)
+    else if (has_trend ? is_own || whole_grows
+                       : whole_grows && rate > LEAST_SHARE * found->resident.rate)
         found->part_rates[part] = rate;
 }
 
