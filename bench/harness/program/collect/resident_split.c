@@ -11,7 +11,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { RECENT_HOLDERS = 4096 };
+enum { RECENT_HOLDERS = 4096, QUEUED_BLOCKS = 16 };
 
 typedef struct page_state {
     uint32_t holder, rank; /* of the block that pins it; the rank is 0 while it has none */
@@ -25,12 +25,21 @@ typedef struct holder {
     int64_t bytes[RESIDENT_PARTS];
 } holder;
 
+typedef struct queued_block {
+    uint64_t start, end;
+    const page_run *run; /* the first that ends above its start; NULL if there is no block */
+    memsys_store_ref stack;
+} queued_block;
+
 typedef struct walk {
     resident_pages *pages;
     page_state *states; /* for each page of the runs */
     unsigned page_bits;
     uint32_t generation; /* of the blocks in hand */
     const page_run *run; /* of the latest block */
+    /* Records are in no order of address, so each waits here while its page's state is fetched. */
+    queued_block queue[QUEUED_BLOCKS];
+    size_t queued;
     MEMSYS_LIST(holder) holders;
     memsys_dictionary holder_keys;
     uint32_t recent[RECENT_HOLDERS]; /* the dictionary would be most of the walk's cost */
@@ -68,12 +77,17 @@ static const page_run *run_from(walk *state, uint64_t address)
     return low + (low->end <= address);
 }
 
+static page_state *state_at(const walk *state, const page_run *run, uint64_t address)
+{
+    return &state->states[run->first_page + ((address - run->start) >> state->page_bits)];
+}
+
 /* Returns false at a page that is full. An ancestor's block, or one that was freed during the walk,
  * can lie where another does. */
 static bool cover(walk *state, const page_run *run, uint64_t start, uint64_t end, page_state pin)
 {
     uint64_t size = UINT64_C(1) << state->page_bits;
-    page_state *page = &state->states[run->first_page + ((start - run->start) >> state->page_bits)];
+    page_state *page = state_at(state, run, start);
     int64_t *live = &state->holders.items[pin.holder].bytes[RESIDENT_LIVE];
     for (; start < end; start = (start | (size - 1)) + 1, page++) {
         uint64_t bytes = MIN(MIN(end, (start | (size - 1)) + 1) - start, size - page->live);
@@ -87,17 +101,15 @@ static bool cover(walk *state, const page_run *run, uint64_t start, uint64_t end
     return true;
 }
 
-static void lay_block(const memsys_stored_block *block, void *context)
+static void lay_block(walk *state, const queued_block *block)
 {
-    walk *state = context;
-    uint64_t start = __atomic_load_n(&block->allocation.address, __ATOMIC_ACQUIRE);
-    uint64_t end = start + MAX(block->allocation.size, 1);
+    uint64_t start = block->start, end = block->end;
     uint64_t mixed = start * UINT64_C(0x9E3779B97F4A7C15);
     mixed = (mixed ^ mixed >> 29) * UINT64_C(0xBF58476D1CE4E5B9);
-    page_state pin = {holder_of(state, state->generation, block->allocation.stack),
+    page_state pin = {holder_of(state, state->generation, block->stack),
                       .rank = (uint32_t)(mixed >> 32) | 1};
     const page_run *past_last = state->pages->runs.items + state->pages->runs.count;
-    for (const page_run *run = run_from(state, start); run < past_last && run->start < end; run++) {
+    for (const page_run *run = block->run; run < past_last && run->start < end; run++) {
         page_area *area = &state->pages->areas.items[run->area];
         if (state->generation && !area->is_inherited)
             continue;
@@ -105,6 +117,29 @@ static void lay_block(const memsys_stored_block *block, void *context)
             *area = (page_area){RESIDENT_RETAINED, .is_inherited = true};
         if (state->states && !cover(state, run, MAX(start, run->start), MIN(end, run->end), pin))
             return;
+    }
+}
+
+static void queue_block(const memsys_stored_block *block, void *context)
+{
+    walk *state = context;
+    uint64_t start = __atomic_load_n(&block->allocation.address, __ATOMIC_ACQUIRE);
+    queued_block *place = &state->queue[state->queued++ % QUEUED_BLOCKS];
+    if (place->run)
+        lay_block(state, place);
+    *place = (queued_block){start, start + MAX(block->allocation.size, 1), run_from(state, start),
+                            block->allocation.stack};
+    if (state->states && start >= state->run->start && start < state->run->end)
+        __builtin_prefetch(state_at(state, state->run, start), 1);
+}
+
+static void lay_blocks(walk *state, const memsys_snapshot_source *source)
+{
+    memsys_snapshot_each_block(source, queue_block, state);
+    for (queued_block *each = state->queue; each < state->queue + QUEUED_BLOCKS; each++) {
+        if (each->run)
+            lay_block(state, each);
+        each->run = NULL;
     }
 }
 
@@ -175,8 +210,10 @@ void resident_split_pages(resident_split *split, resident_pages *pages, const pa
     walk state = {pages, has_every_block ? memsys_pages_map(room) : NULL,
                   (unsigned)__builtin_ctz((unsigned)getpagesize()), .run = pages->runs.items};
     require(state.states || !has_every_block);
+    if (state.states)
+        madvise(state.states, room, MADV_HUGEPAGE);
     for (; pages->runs.count && state.generation < sources->count; state.generation++)
-        memsys_snapshot_each_block(&sources->stores[state.generation], lay_block, &state);
+        lay_blocks(&state, &sources->stores[state.generation]);
     charge_pages(&state);
     begin_split(split, &pages->memory, has_every_block);
     for (const holder *each = state.holders.items; each < state.holders.items + state.holders.count;
