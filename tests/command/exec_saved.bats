@@ -49,6 +49,8 @@ comparable() {
     kill "$(<pids)"
     wait
     reports '.live | [.blocks, (.groups | length), .graph[0].value, ([.sites[].blocks] | add)]' '[2048,200,32768,2048]'
+    reports '[.live.bottom_up[1] | .name, .value]' '["branch",32768]'
+    reports '.allocations | .by_bytes.graph[0].value == .bytes' true
     run -2 "$HARNESS" report report.json --html=saved.html
     cmp live.html saved.html
     lacks "$(<saved.html)" 'that the file lists'
@@ -56,8 +58,36 @@ comparable() {
     contains "$output" "$(sed -n '/^count/,/^Live now/p' live.txt)"
 
     # A file of an earlier release has neither sites nor graphs.
-    jq 'del(.. | .sites?, .graph?)' report.json >earlier.json
+    jq 'del(.. | .sites?, .graph?, .bottom_up?, .by_bytes?, .by_temporary?)' report.json >earlier.json
     run -2 "$HARNESS" report earlier.json --html=earlier.html
     contains "$(<earlier.html)" 'with 9.7% of the bytes'
     contains "$(<earlier.html)" '1,848</td><td class="faint">stacks that the file does not list'
+}
+
+# in_section NAME: the flame graph's boxes and the bottom-up lines of that section of page.html.
+in_section() {
+    sed -n "/<section id=\"$1\"/,/<\/section>/p" page.html |
+        grep -oP 'title="\K[^"]*(?=">)|<span>.*?%</span>[^<]*' | sed -E 's/<\/span>/ /g; s/<span>/^/; s/<span>//'
+}
+
+@test "the page weighs the stacks by calls, by bytes and by temporary calls, both ways" {
+    cat >weights.c <<'END'
+#include <stdlib.h>
+void *volatile kept;
+void *xmalloc(size_t size) { return kept = malloc(size); }
+void take(int count, size_t size) { while (count--) xmalloc(size); }
+void often(void) { take(600, 8); }
+void large(void) { take(100, 10240); }
+void brief(void) { for (int i = 0; i < 300; i++) free(xmalloc(8)); }
+int main(void) { often(); large(); brief(); }
+END
+    cc -g weights.c -o weights
+    counted --html=live.html -- ./weights
+    "$HARNESS" report report.json --html=page.html
+    contains "$(in_section allocations)" '600 calls, 60.0%: often'
+    equal "$(in_section allocations | grep '^^' | cut -d' ' -f1,4 | paste -sd' ')" \
+        '^700 take ^600 often ^600 main ^100 large ^100 main ^300 brief ^300 main'
+    contains "$(in_section allocated)" 'MiB, 99.3%: large'
+    equal "$(in_section temporary | cut -d' ' -f1,4 | paste -sd' ')" \
+        '300 all 300 main 300 brief 300 xmalloc ^300 brief ^300 main'
 }

@@ -68,8 +68,13 @@ static report_measure measure(const program_report *report, stack_totals *stacks
     all = report_rank(all, by_count);
     found.sites = report_sum_by_site(all, by_count);
     size_t listed = MAX(report_shown(report, all.count), MIN(all.count, MOST_LISTED));
-    if (detail >= DETAIL_GRAPHS && listed < all.count)
-        found.graph = call_graph_of(all, by_count);
+    if (detail >= DETAIL_GRAPHS && listed < all.count) {
+        found.view = call_graph_view(all, by_count ? WEIGH_COUNT : WEIGH_BYTES);
+        if (by_count)
+            found.by_bytes = call_graph_view(all, WEIGH_BYTES);
+        if (by_count && !is_sampled)
+            found.by_temporary = call_graph_view(all, WEIGH_TEMPORARY);
+    }
     if (detail >= DETAIL_STACKS)
         found.groups = join_routes(stacks, (report_groups){all.items, listed}, by_count);
     return found;

@@ -67,6 +67,17 @@ static void write_cards(FILE *stream, const program_report *report)
     fputs("</div>\n", stream);
 }
 
+/* A series of bytes, with a value at each point of the timeline. NaN is none. */
+typedef struct layer {
+    const char *label;
+    double *bytes;
+} layer;
+
+static layer new_layer(const program_report *report, const char *label)
+{
+    return (layer){label, arena_alloc(report->point_count, sizeof(double))};
+}
+
 static void add_line(chart *drawing, const program_report *report, chart_line line,
                      const double *bytes)
 {
@@ -79,49 +90,146 @@ static void add_line(chart *drawing, const program_report *report, chart_line li
         chart_add_line(drawing, drawing->panels, line);
 }
 
-/* Each area reaches down to 0, and hides the lower part of the one before it. */
-static void write_chart(FILE *stream, const program_report *report)
+/* The first layer lies lowest, and `whole` shows in grey above the last. Each area reaches down to
+ * 0, and hides the lower part of the one before it. */
+static void write_stacked(FILE *stream, const program_report *report, chart drawing,
+                          const layer *layers, size_t count, layer whole)
 {
-    chart drawing = {"timeline", "Memory over time",
-                     "Live bytes, stacked by the sites that held most, and RSS. The program is "
-                     "looked at from time to time, so a brief peak can fall between two looks.",
-                     .columns = 1};
+    drawing.columns = 1;
     chart_add_panel(&drawing, (panel){PANEL_LINES,
                                       "All processes",
                                       {.show = source_tick_duration, .kind = AXIS_TIGHT},
                                       .y = {.show = source_tick_bytes, .kind = AXIS_BYTES}});
-    size_t count = report->point_count;
-    double *bytes = arena_alloc(count, sizeof *bytes);
-    for (size_t i = 0; i < count; i++)
-        bytes[i] = report->points[i].live_bytes;
-    add_line(&drawing, report,
-             (chart_line){report->series_count ? "other sites" : "live", 0, .filled = true}, bytes);
-    for (size_t top = MIN(report->series_count, INK_SERIES - 1); top > 0; top--) {
-        memset(bytes, 0, count * sizeof *bytes);
-        for (const report_series *site = report->series; site < report->series + top; site++)
-            for (size_t i = 0; i < count && i < site->count; i++)
-                bytes[i] += site->live_bytes[i];
-        const char *name = report_show_site(&report->series[top - 1].site);
-        add_line(&drawing, report, (chart_line){name, top, .filled = true}, bytes);
+    if (whole.label)
+        add_line(&drawing, report, (chart_line){whole.label, 0, .filled = true}, whole.bytes);
+    for (size_t top = MIN(count, INK_SERIES - 1); top > 0; top--) {
+        layer sum = new_layer(report, layers[top - 1].label);
+        for (const layer *each = layers; each < layers + top; each++)
+            for (size_t i = 0; i < report->point_count; i++)
+                sum.bytes[i] += each->bytes[i];
+        add_line(&drawing, report, (chart_line){sum.label, top, .filled = true}, sum.bytes);
     }
-    for (size_t i = 0; i < count; i++)
-        bytes[i] = report->points[i].resident;
-    add_line(&drawing, report, (chart_line){.label = "RSS", .ink = INK_PLAIN}, bytes);
+    layer resident = new_layer(report, "RSS");
+    for (size_t i = 0; i < report->point_count; i++)
+        resident.bytes[i] = report->points[i].resident;
+    add_line(&drawing, report, (chart_line){resident.label, .ink = INK_PLAIN}, resident.bytes);
     chart_write_html(stream, &drawing);
 }
 
-static void write_flame(const page *to, const report_measure *measure, bool by_calls)
+static void write_sites_chart(FILE *stream, const program_report *report)
 {
-    report_graph graph =
-        measure->graph.count ? measure->graph : call_graph_of(measure->groups, by_calls);
-    double all = by_calls ? measure->count : measure->bytes;
-    if (graph.count && graph.items->value < all)
+    layer *sites = arena_alloc(report->series_count, sizeof *sites);
+    for (size_t site = 0; site < report->series_count; site++) {
+        const report_series *held = &report->series[site];
+        sites[site] = new_layer(report, report_show_site(&held->site));
+        for (size_t i = 0; i < MIN(report->point_count, held->count); i++)
+            sites[site].bytes[i] = held->live_bytes[i];
+    }
+    layer live = new_layer(report, report->series_count ? "other sites" : "live");
+    for (size_t i = 0; i < report->point_count; i++)
+        live.bytes[i] = report->points[i].live_bytes;
+    write_stacked(stream, report,
+                  (chart){"timeline", "Memory over time",
+                          .caption = "Live bytes, stacked by the sites that held most, and RSS. "
+                                     "The program is looked at from time to time, so a brief peak "
+                                     "can fall between two looks."},
+                  sites, report->series_count, live);
+}
+
+static size_t count_splits(const program_report *report)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < report->point_count; i++)
+        count += report->points[i].parts.is_measured;
+    return count;
+}
+
+/* A part keeps its place in the list, so that its ink seldom changes as the page is renewed. If
+ * there are more parts than inks, the smallest go into the grey. */
+static void write_parts_chart(FILE *stream, const program_report *report)
+{
+    layer layers[RESIDENT_PARTS], whole = new_layer(report, NULL);
+    double most[RESIDENT_PARTS] = {0};
+    for (size_t part = 0; part < RESIDENT_PARTS; part++) {
+        layers[part] = new_layer(report, resident_part_names[part]);
+        for (size_t i = 0; i < report->point_count; i++) {
+            const report_parts *split = &report->points[i].parts;
+            layers[part].bytes[i] = split->is_measured ? fmax(split->of[part], 0) : (double)NAN;
+            whole.bytes[i] += layers[part].bytes[i];
+            most[part] = fmax(most[part], layers[part].bytes[i]);
+        }
+    }
+    size_t count = 0;
+    for (size_t part = 0; part < RESIDENT_PARTS; part++) {
+        size_t larger = 0;
+        for (size_t other = 0; other < RESIDENT_PARTS; other++)
+            larger += most[other] > most[part] || (most[other] == most[part] && other < part);
+        if (most[part] > 0 && larger < INK_SERIES - 1)
+            layers[count++] = layers[part];
+        else if (most[part] > 0)
+            whole.label = whole.label ? arena_format("%s, %s", whole.label, layers[part].label)
+                                      : layers[part].label;
+    }
+    write_stacked(stream, report,
+                  (chart){"parts", "Parts over time",
+                          .caption = "Resident bytes, stacked by part, and the kernel's figure."},
+                  layers, count, whole);
+}
+
+static void write_flame(const page *to, const report_measure *measure, report_view view,
+                        call_graph_weight weight)
+{
+    if (!view.top_down.count)
+        view = call_graph_view(measure->groups, weight);
+    const double totals[] = {[WEIGH_BYTES] = measure->bytes,
+                             [WEIGH_COUNT] = measure->count,
+                             [WEIGH_TEMPORARY] = measure->temporary};
+    double drawn = view.top_down.count ? view.top_down.items->value : 0;
+    if (drawn < totals[weight])
         to->paragraph(
             to, TONE_FAINT,
             arena_format("The graph has the stacks that the file lists, with %.1f%% of the %s.",
-                         floor(1000 * graph.items->value / all) / 10,
-                         by_calls ? "calls" : "bytes"));
-    flame_write(to->stream, graph, by_calls ? show_calls : show_bytes);
+                         floor(1000 * drawn / totals[weight]) / 10,
+                         weight == WEIGH_BYTES ? "bytes" : "calls"));
+    flame_write(to->stream, view, weight == WEIGH_BYTES ? show_bytes : show_calls);
+}
+
+static void write_live(const page *to, const program_report *report)
+{
+    section_live(to, report);
+    write_flame(to, &report->live, report->live.view, WEIGH_BYTES);
+}
+
+static void write_peak(const page *to, const program_report *report)
+{
+    section_peak(to, report);
+    write_flame(to, &report->peak, report->peak.view, WEIGH_BYTES);
+}
+
+static void write_calls(const page *to, const program_report *report)
+{
+    section_allocations(to, report);
+    write_flame(to, &report->allocations, report->allocations.view, WEIGH_COUNT);
+}
+
+static void write_allocated(const page *to, const program_report *report)
+{
+    const report_measure *all = &report->allocations;
+    to->paragraph(
+        to, TONE_PLAIN,
+        arena_format("%s in all%s, freed or not, with the whole new size of each realloc.",
+                     show_bytes(all->bytes), all->is_estimated ? ", estimated from samples" : ""));
+    write_flame(to, all, all->by_bytes, WEIGH_BYTES);
+}
+
+static void write_temporary(const page *to, const program_report *report)
+{
+    const report_measure *all = &report->allocations;
+    to->paragraph(to, TONE_PLAIN,
+                  arena_format("%s gave a block that the thread freed before it allocated again. "
+                               "A local array or a buffer that is kept can often replace them.",
+                               show_calls(all->temporary)));
+    write_flame(to, all, all->by_temporary, WEIGH_TEMPORARY);
 }
 
 static void write_kinds(const page *to, report_groups all, const char *title,
@@ -131,10 +239,10 @@ static void write_kinds(const page *to, report_groups all, const char *title,
     for (size_t i = 0; i < all.count; i++)
         if (all.items[i].leak.kind == kind || all.items[i].leak.kind == other_kind)
             ARENA_APPEND(chosen.items, chosen.count, all.items[i]);
-    report_graph graph = call_graph_of(chosen, false);
-    if (graph.count)
+    report_view view = call_graph_view(chosen, WEIGH_BYTES);
+    if (view.top_down.count)
         to->heading(to, title);
-    flame_write(to->stream, graph, show_bytes);
+    flame_write(to->stream, view, show_bytes);
 }
 
 /* A graph for each kind, or a small loss would be invisible beside what is kept on purpose. */
@@ -155,19 +263,22 @@ void document_write(FILE *stream, const program_report *report)
     const struct {
         const char *name, *title;
         bool is_there;
-        void (*write)(const page *to, const program_report *report); /* NULL for the chart */
-        const report_measure *drawn;
+        void (*write)(const page *to, const program_report *report);
+        void (*draw)(FILE *stream, const program_report *report); /* a chart has its own heading */
     } sections[] = {
-        {"misuse", "Misuse", report->misuse.count > 0, section_misuse, NULL},
-        {"leaks", "Leaks", report->leaks.is_measured, write_leaks, NULL},
-        {"growth", "Growth", report->growth.is_measured, section_growth, NULL},
-        {"resident", "Resident memory", report->resident.is_measured, section_resident, NULL},
-        {"timeline", "Memory over time", report->point_count > 1, NULL, NULL},
-        {"live", "Live now", report->live.is_measured, section_live, &report->live},
-        {"peak", "Live at the peak", report->peak.is_measured, section_peak, &report->peak},
-        {"allocations", "Allocations", report->allocations.is_measured, section_allocations,
-         &report->allocations},
-        {"counts", "Counts", true, section_counts, NULL}};
+        {"misuse", "Misuse", report->misuse.count > 0, .write = section_misuse},
+        {"leaks", "Leaks", report->leaks.is_measured, .write = write_leaks},
+        {"growth", "Growth", report->growth.is_measured, .write = section_growth},
+        {"resident", "Resident memory", report->resident.is_measured, .write = section_resident},
+        {"parts", "Parts over time", count_splits(report) > 1, .draw = write_parts_chart},
+        {"timeline", "Memory over time", report->point_count > 1, .draw = write_sites_chart},
+        {"live", "Live now", report->live.is_measured, .write = write_live},
+        {"peak", "Live at the peak", report->peak.is_measured, .write = write_peak},
+        {"allocations", "Allocations", report->allocations.is_measured, .write = write_calls},
+        {"allocated", "Bytes allocated", report->allocations.bytes > 0, .write = write_allocated},
+        {"temporary", "Temporary allocations", report->allocations.temporary > 0,
+         .write = write_temporary},
+        {"counts", "Counts", true, .write = section_counts}};
     page to = html_begin_document(stream, "memsys: where the memory goes", flame_style);
     to.paragraph(&to, report_has_failed(report) ? TONE_BAD : TONE_FAINT, section_title(report));
     if (!report->is_running)
@@ -181,14 +292,12 @@ void document_write(FILE *stream, const program_report *report)
     for (size_t i = 0; i < report->warnings.count; i++)
         to.paragraph(&to, TONE_WARNING, arena_format("Warning: %s.", report->warnings.items[i]));
     for (size_t i = 0; i < LENGTH(sections); i++) {
-        if (sections[i].is_there && !sections[i].write) {
-            write_chart(stream, report);
+        if (sections[i].is_there && sections[i].draw) {
+            sections[i].draw(stream, report);
         } else if (sections[i].is_there) {
             fprintf(stream, "<section id=\"%s\"><h2>%s</h2>\n", sections[i].name,
                     sections[i].title);
             sections[i].write(&to, report);
-            if (sections[i].drawn)
-                write_flame(&to, sections[i].drawn, sections[i].drawn == &report->allocations);
             fputs("</section>\n", stream);
         }
     }

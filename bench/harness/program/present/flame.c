@@ -9,6 +9,12 @@
 
 enum { SHADES = 5 };
 
+static bool is_inside(report_graph graph, const report_box *box, const report_box *outer)
+{
+    return box < graph.items + graph.count && box->depth > outer->depth &&
+           outer->depth < CALL_GRAPH_DEEPEST;
+}
+
 /* Returns the box that comes after its callees. */
 static const report_box *draw(FILE *stream, report_graph graph, const report_box *box,
                               double callers_value, const char *(*show)(double value))
@@ -25,15 +31,49 @@ static const report_box *draw(FILE *stream, report_graph graph, const report_box
     fprintf(stream, " title=\"%s, %.1f%%: %s\">%s</b>", show(box->value),
             100 * box->value / fmax(graph.items->value, 1), name, name);
     const report_box *next = box + 1;
-    while (next < graph.items + graph.count && next->depth > box->depth &&
-           box->depth < CALL_GRAPH_DEEPEST)
+    while (is_inside(graph, next, box))
         next = draw(stream, graph, next, box->value, show);
     fputs("</div>", stream);
     return next;
 }
 
-void flame_write(FILE *stream, report_graph graph, const char *(*show)(double value))
+/* Lists the callers of a box, and returns the box that comes after them. A caller that accounts
+ * for all of it is open already, so that one click shows the stack as far as its next fork. */
+static const report_box *list_callers(FILE *stream, report_graph graph, const report_box *callee,
+                                      const char *(*show)(double value))
 {
+    const report_box *box = callee + 1;
+    while (is_inside(graph, box, callee)) {
+        const char *line =
+            arena_format("<span>%s</span><span>%.1f%%</span>%s", show(box->value),
+                         100 * box->value / fmax(graph.items->value, 1), markup_text(box->name));
+        if (!is_inside(graph, box + 1, box)) {
+            fprintf(stream, "<div>%s</div>", line);
+            box++;
+            continue;
+        }
+        fprintf(stream, "<details%s><summary>%s</summary>",
+                callee != graph.items && box->value == callee->value ? " open" : "", line);
+        box = list_callers(stream, graph, box, show);
+        fputs("</details>", stream);
+    }
+    return box;
+}
+
+static void write_bottom_up(FILE *stream, report_graph graph, const char *(*show)(double value))
+{
+    fprintf(stream,
+            "<div class=\"callers\"><p class=\"faint\">Bottom-up: the functions that allocate. "
+            "Click one to see its callers.%s</p>",
+            graph.least > 1 ? arena_format(" Those under %s are left out.", show(graph.least))
+                            : "");
+    list_callers(stream, graph, graph.items, show);
+    fputs("</div>\n", stream);
+}
+
+void flame_write(FILE *stream, report_view view, const char *(*show)(double value))
+{
+    report_graph graph = view.top_down;
     if (!graph.count)
         return;
     fprintf(stream,
@@ -46,4 +86,6 @@ void flame_write(FILE *stream, report_graph graph, const char *(*show)(double va
                             : "");
     draw(stream, graph, graph.items, graph.items->value, show);
     fputs("</div></div>\n", stream);
+    if (view.bottom_up.count)
+        write_bottom_up(stream, view.bottom_up, show);
 }

@@ -4,9 +4,12 @@
 #include "profile/analyse/names.h"
 #include "profile/export/formats.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { MOST_BOXES = 20000, NARROWEST_ONE_IN = 5000 };
+/* The bottom-up view is read line by line, so it has room for less. */
+enum { LEAST_LINE_ONE_IN = 200 };
 
 typedef struct node {
     const memsys_resolved_frame *frame;
@@ -18,7 +21,16 @@ typedef struct tree {
     node *nodes;
     size_t count;
     intern_table keys;
+    double least; /* that gets a box */
 } tree;
+
+/* A stack on its way into the tree. Its frames from `inner` to before `outer` are still to come. */
+typedef struct path {
+    const report_group *group;
+    double value;
+    size_t inner, outer;
+    size_t node;
+} path;
 
 static size_t child_of(tree *calls, size_t parent, const memsys_resolved_frame *frame)
 {
@@ -47,13 +59,41 @@ static size_t depth_of_interest(const memsys_profile *profile, const memsys_stac
     return depth ? depth : stack->frame_count;
 }
 
-static void add_stack(tree *calls, const report_group *group, double value)
+/* Upwards it starts at the site, or every stack would be a line below xmalloc or operator new. */
+static path path_of(const report_group *group, call_graph_weight weight, bool is_bottom_up)
 {
-    calls->nodes[0].value += value;
-    size_t at = 0;
-    for (size_t depth = depth_of_interest(group->frames, &group->stack); depth-- > 0;) {
-        at = child_of(calls, at, memsys_stack_frame(group->frames, &group->stack, depth));
-        calls->nodes[at].value += value;
+    path found = {group,
+                  weight == WEIGH_TEMPORARY ? group->temporary
+                                            : report_value(group, weight == WEIGH_COUNT),
+                  .outer = depth_of_interest(group->frames, &group->stack)};
+    for (size_t i = 0; is_bottom_up && i < found.outer; i++)
+        if (!memsys_stack_frame(group->frames, &group->stack, i)->is_plumbing) {
+            found.inner = i;
+            break;
+        }
+    return found;
+}
+
+/* All stacks go one frame further together. Each node then has its whole value before the next
+ * level is made, and nothing is built below one that is too small to show. */
+static void add_paths(tree *calls, path *paths, size_t count, bool is_bottom_up)
+{
+    while (count) {
+        size_t left = 0;
+        for (size_t i = 0; i < count; i++) {
+            path each = paths[i];
+            if (each.inner == each.outer ||
+                (each.node && calls->nodes[each.node].value < calls->least))
+                continue;
+            size_t depth = is_bottom_up ? each.inner++ : --each.outer;
+            each.node = child_of(calls, each.node,
+                                 memsys_stack_frame(each.group->frames, &each.group->stack, depth));
+            calls->nodes[each.node].value += each.value;
+            paths[left++] = each;
+        }
+        count = left;
+        if (calls->count > MOST_BOXES)
+            calls->least = fmax(calls->least, calls->nodes->value / NARROWEST_ONE_IN);
     }
 }
 
@@ -89,22 +129,32 @@ static size_t boxes_from(const tree *calls, double least)
     return count;
 }
 
-report_graph call_graph_of(report_groups groups, bool by_count)
+static report_graph graph_of(report_groups groups, call_graph_weight weight, bool is_bottom_up)
 {
     static const memsys_resolved_frame root = {{.function = "all"}, .is_plumbing = true};
     arena_mark start = arena_set_mark();
     tree calls = {0};
     ARENA_APPEND(calls.nodes, calls.count, (node){&root, .value = 0});
-    for (size_t i = 0; i < groups.count; i++)
-        if (report_value(&groups.items[i], by_count) > 0)
-            add_stack(&calls, &groups.items[i], report_value(&groups.items[i], by_count));
+    path *paths = arena_alloc(groups.count, sizeof *paths);
+    size_t count = 0;
+    for (size_t i = 0; i < groups.count; i++) {
+        paths[count] = path_of(&groups.items[i], weight, is_bottom_up);
+        if (paths[count].value > 0)
+            calls.nodes->value += paths[count++].value;
+    }
+    calls.least = is_bottom_up ? floor(calls.nodes->value / LEAST_LINE_ONE_IN) : 0;
+    add_paths(&calls, paths, count, is_bottom_up);
     arena_mark grown = arena_set_mark();
-    report_graph graph = {0};
-    for (double least = calls.nodes->value / NARROWEST_ONE_IN;
-         boxes_from(&calls, graph.least) > MOST_BOXES; least *= 2)
-        graph.least = least;
+    report_graph graph = {.least = calls.least};
+    while (boxes_from(&calls, graph.least) > MOST_BOXES)
+        graph.least *= 2;
     if (calls.nodes->value > 0)
         add_boxes(&graph, calls.nodes, calls.nodes, 0);
     arena_release_between(start, grown);
     return graph;
+}
+
+report_view call_graph_view(report_groups groups, call_graph_weight weight)
+{
+    return (report_view){true, graph_of(groups, weight, false), graph_of(groups, weight, true)};
 }

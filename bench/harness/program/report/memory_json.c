@@ -80,6 +80,14 @@ static const json_key box_keys[] = {
     {KEY_AT("plumbing", report_box, is_plumbing), KEY_FLAG, KEY_SPARSE},
     {0}};
 
+#define GRAPH(name, type, member)                                                                  \
+    {KEY_AT(name, type, member), LINES(report_box, KEY_SPARSE, box_keys)},                         \
+    {                                                                                              \
+        KEY_AT(name "_least", type, member.least), KEY_NUMBER                                      \
+    }
+static const json_key view_keys[] = {
+    GRAPH("graph", report_view, top_down), GRAPH("bottom_up", report_view, bottom_up), {0}};
+
 #define MEASURE(count_name, group_keys, site_keys)                                                 \
     {KEY_AT(count_name, report_measure, count), KEY_NUMBER, KEY_REQUIRED},                         \
         {KEY_AT("bytes", report_measure, bytes), KEY_NUMBER, KEY_REQUIRED},                        \
@@ -88,10 +96,8 @@ static const json_key box_keys[] = {
         {KEY_AT("sites", report_measure, sites), LINES(report_group, 0, site_keys)},               \
         {KEY_AT("groups", report_measure, groups),                                                 \
          OBJECTS(report_group, KEY_REQUIRED, group_keys)},                                         \
-        {KEY_AT("graph", report_measure, graph), LINES(report_box, KEY_SPARSE, box_keys)},         \
-    {                                                                                              \
-        KEY_AT("graph_least", report_measure, graph.least), KEY_NUMBER                             \
-    }
+        GRAPH("graph", report_measure, view.top_down),                                             \
+        GRAPH("bottom_up", report_measure, view.bottom_up)
 
 static const json_key held_group_keys[] = {BLOCKS, SITE_KEY, STACK_KEY, {0}};
 static const json_key held_site_keys[] = {BLOCKS, SITE_KEY, {0}};
@@ -109,6 +115,8 @@ const json_key memory_json_peak[] = {
 const json_key memory_json_allocation[] = {
     {KEY_AT("temporary", report_measure, temporary), KEY_NUMBER, KEY_NULLABLE},
     MEASURE("allocs", call_group_keys, call_site_keys),
+    {KEY_AT("by_bytes", report_measure, by_bytes), KEY_PART, 0, view_keys},
+    {KEY_AT("by_temporary", report_measure, by_temporary), KEY_PART, 0, view_keys},
     {0}};
 
 const json_key memory_json_point[] = {

@@ -54,6 +54,12 @@ typedef struct report_graph {
     double least; /* that gets a box; 0 if none is left out */
 } report_graph;
 
+/* The stacks by one weight. In the second graph a box is followed by its callers. */
+typedef struct report_view {
+    bool is_measured;
+    report_graph top_down, bottom_up;
+} report_view;
+
 /* What is live, what was at the peak, or what was allocated. */
 typedef struct report_measure {
     bool is_measured, is_estimated;
@@ -63,7 +69,8 @@ typedef struct report_measure {
     double resident;                         /* beside what is live */
     report_groups groups;                    /* the largest stacks */
     report_groups sites;                     /* all of them, the largest first */
-    report_graph graph;                      /* of all stacks, if some are not listed */
+    /* Of all stacks, if some are not listed. Only what was allocated has the last two. */
+    report_view view, by_bytes, by_temporary;
 } report_measure;
 
 /* Bytes by part. A part that was not told apart is NaN, and its bytes are in another. */
