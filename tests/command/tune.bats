@@ -3,10 +3,10 @@
 # `time --tune` and `--goal`. Most programs here print their own speed, so that no clock decides.
 load ../support/command
 
-# A program that is twice as fast on jemalloc, three times with its huge pages, and so on.
+# A program that is twice as fast on jemalloc, three times if that never purges, and so on.
 SPEED='n=100
     case $LD_PRELOAD in *jemalloc*) n=200 ;; esac
-    case $MALLOC_CONF in *thp:always* | *thp:never*) n=$((n + 100)) ;; esac
+    case $MALLOC_CONF in *dirty_decay_ms:-1*) n=$((n + 100)) ;; esac
     case $MALLOC_CONF in *narenas:1*) n=$((n + 50)) ;; esac
     case $MALLOC_CONF in *dirty_decay_ms:0*) n=$((n - 50)) ;; esac'
 
@@ -19,27 +19,27 @@ tune() {
 @test "the best combination wins on fresh rounds, and the saved rows say the same" {
     export MALLOC_CONF=abort_conf:true
     run -0 --separate-stderr tune -- sh -c "$SPEED"'; echo n $n'
-    contains "$output" 'The winner is jemalloc+huge-pages+one-arena, at 3.50x the n of system'
+    contains "$output" 'The winner is jemalloc+no-purge+one-arena, at 3.50x the n of system'
     contains "$output" 'from 5 fresh rounds'
     equal "$("$HARNESS" report r.csv)" "$output"
     contains "$(jq -r .deploy.shell r.json)" \
-        'LD_PRELOAD=libjemalloc.so.2 MALLOC_CONF=abort_conf:true,thp:always,metadata_thp:auto,narenas:1 sh'
+        'LD_PRELOAD=libjemalloc.so.2 MALLOC_CONF=abort_conf:true,dirty_decay_ms:-1,muzzy_decay_ms:-1,narenas:1 sh'
     equal "$(jq -c '[.cells[].samples] | unique' r.json)" '[5]'
     equal "$(query r.csv "select max(round + 0) < (select min(round + 0) from r where pass = 'throughput')
         from r where pass = 'search'")" 1
     # A weak contender is dropped early, and is in no table.
-    [ "$(query r.csv "select count(*) from r where allocator = 'jemalloc+eager-purge'")" -le 3 ]
+    [ "$(query r.csv "select count(*) from r where allocator = 'system+top-pad'")" -le 3 ]
     lacks "$output" 'jemalloc+eager-purge'
     "$HARNESS" report r.csv --json=saved.json --html=r.html --svg=r.svg --chart=tradeoff
     equal "$(jq .deploy saved.json)" "$(jq .deploy r.json)"
-    contains "$(cat r.svg)" 'jemalloc+huge-pages+one-arena'
+    contains "$(cat r.svg)" 'jemalloc+no-purge+one-arena'
 }
 
 # bats test_tags=plain
 @test "a setting that crashes, prints something else or takes for ever does not win" {
     run -1 tune -- sh -c "$SPEED"'
         case $MALLOC_CONF in
-        *thp:always*) echo other ;;
+        *dirty_decay_ms:-1*) echo other ;;
         *narenas:1*) kill -SEGV $$ ;;
         *oversize*) sleep 600 ;;
         *background*) n=250 ;;
@@ -49,7 +49,7 @@ tune() {
     equal "$(jq -r '.outcome.failed | length' r.json)" 2
     contains "$output" 'its output differs'
     contains "$output" SIGSEGV
-    contains "$(xargs -0 <<<"$output" | tr '\n' ' ' | tr -s ' ')" 'not judged: jemalloc+no-oversize'
+    contains "$(tr -s '\n ' ' ' <<<"$output")" 'not judged: jemalloc+no-oversize'
 }
 
 # bats test_tags=plain

@@ -59,7 +59,7 @@ build_image() {
     done
 }
 
-# The image has no network, so its apt-get installs from a copy of the package's files.
+# The image has no registry behind it, so a stand-in for apt-get installs the package's library.
 @test "so do the lines for a Dockerfile, with Debian's library or one's own" {
     recipe jemalloc
     library=$(dpkg -L "$(cat package)" | grep '\.so\.2$')
@@ -77,6 +77,13 @@ build_image() {
     lacks "$(cat dockerfile)" so.1.2
     run -0 build_image
     contains "$output" "$SEEN"
+}
+
+@test "glibc in place of a linked allocator needs nothing in the image" {
+    echo 'int main(void) { return puts(getenv("LD_PRELOAD") && strstr(getenv("LD_PRELOAD"), "libc.so") ? "n 2" : "n 1") < 0; }' |
+        cc -o linked -include stdio.h -include stdlib.h -include string.h -x c - -Wl,--no-as-needed -l:libjemalloc.so.2
+    "$HARNESS" time --rounds=3 --json=r.json --allocator=system --metric='n:higher:n (.)' -- ./linked
+    equal "$(jq -r .deploy.dockerfile r.json | cut -d. -f1)" 'ENV LD_PRELOAD="libc'
 }
 
 # A running manager needs control groups of its own, so systemd only loads the unit, and lists the

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_STAGES = 4, SURVIVORS = 3, MOST_STACKED = 4 };
+enum { MOST_STAGES = 4, FEWEST_STAGE_ROUNDS = 4, SURVIVORS = 3, MOST_STACKED = 4 };
 enum { FEWEST_FINAL_ROUNDS = 5, MOST_FINAL_ROUNDS = 1000, USUAL_FINALISTS = 5 };
 
 /* The search's share of the budget, and a stage's share of what is left of that. */
@@ -147,7 +147,7 @@ static search_field survivors(const search *state, const standings *now, size_t 
         if (score(now->by_goal.items[i], SEARCH_COST) - fastest <=
             now->allowed + CLEAR * now->error + (state->round > 2 ? 0 : HOPELESS))
             enter(&kept, now->by_goal.items[i]);
-        if (i <= most / 3)
+        if (i <= most / 3 && state->task.wants_least_memory)
             enter(&kept, now->by_speed.items[i]);
     }
     return kept;
@@ -245,6 +245,20 @@ static void start_stage(search *state, search_field field)
                                              .subject = field.items[i]->subject};
 }
 
+/* The fastest with another allocator than the leader's, if it has a third of the best gain. One
+ * more setting may put it ahead, although it has been dropped. */
+static search_candidate *rival_of(const search *state, const standings *now)
+{
+    search_candidate *best = NULL;
+    for (size_t i = 1; i < state->tried_count; i++) {
+        search_candidate *each = state->tried[i];
+        if (!each->has_failed && each->allocator != now->by_goal.items[0]->allocator &&
+            score(each, SEARCH_COST) < (best ? score(best, SEARCH_COST) : -now->gain / 3))
+            best = each;
+    }
+    return best;
+}
+
 /* Returns false if there is nothing new to try, or no time for it. */
 static bool start_combinations(search *state, const standings *now)
 {
@@ -254,10 +268,9 @@ static bool start_combinations(search *state, const standings *now)
     for (size_t i = 0; state->stage == 1 && i < state->task.allocators; i++)
         enter_stacks(state, &field, i, CLEAR * error_after(state, 1) - now->gain);
     enter_neighbours(state, &field, leader);
-    for (size_t i = 1; i < known; i++)
-        if (field.items[i]->allocator != leader->allocator ||
-            field.items[i] == now->by_speed.items[0])
-            enter_neighbours(state, &field, field.items[i]);
+    enter_neighbours(state, &field, now->by_speed.items[0]);
+    if (state->former_rival)
+        enter_neighbours(state, &field, state->former_rival);
     double room =
         samples_in(state, STAGE_SHARE * (SEARCH_SHARE * state->task.budget - state->spent)) / 2;
     field.count = (size_t)fmin((double)field.count, fmax(room, 0));
@@ -267,11 +280,11 @@ static bool start_combinations(search *state, const standings *now)
     return true;
 }
 
-/* The fastest of all that were tried and that need no more memory than this. */
+/* The fastest of all that were tried, but for the reference, and that need no more memory. */
 static search_candidate *fastest_within(const search *state, double memory)
 {
     search_candidate *best = NULL;
-    for (size_t i = 0; i < state->tried_count; i++) {
+    for (size_t i = 1; i < state->tried_count; i++) {
         search_candidate *each = state->tried[i];
         if (!each->has_failed && each->over_reference[SEARCH_MEMORY] <= memory &&
             (!best || score(each, SEARCH_COST) < score(best, SEARCH_COST)))
@@ -294,8 +307,11 @@ static search_field finalists(const search *state, const standings *now)
     for (size_t i = 0; i < state->tried_count; i++)
         if (!state->tried[i]->has_failed)
             least = fmin(least, state->tried[i]->over_reference[SEARCH_MEMORY]);
-    if (least < leaders - 2 * notable)
-        enter(&field, fastest_within(state, (least + leaders) / 2));
+    if (field.count == 1)
+        enter(&field, fastest_within(state, INFINITY));
+    search_candidate *between = fastest_within(state, (least + leaders) / 2);
+    if (least < leaders - 2 * notable && between && score(between, SEARCH_COST) < -notable)
+        enter(&field, between);
     if (least < fmin(leaders, 0) - notable)
         enter(&field, fastest_within(state, least + notable / 2));
     return field;
@@ -323,7 +339,9 @@ static void end_stage(search *state, const standings *now)
     bool is_promising =
         now->gain > fmax(LEAST_GAIN, CLEAR * now->error) ||
         (state->task.wants_least_memory && leader->over_reference[SEARCH_MEMORY] < -2 * LEAST_GAIN);
-    bool has_moved = leader != state->former_leader;
+    const search_candidate *rival = rival_of(state, now);
+    bool has_moved = leader != state->former_leader || rival != state->former_rival;
+    state->former_rival = rival;
     state->former_leader = leader;
     if (!is_promising || !has_moved || state->stage == MOST_STAGES ||
         !start_combinations(state, now))
@@ -349,12 +367,13 @@ static void advance_stage(search *state)
         state->breadth = samples / (1.3 + log(fmax(count / SURVIVORS, 1)));
     }
     double fine = fmax(FINEST_ERROR, state->task.wants_least_memory ? 0 : now.gain / 60);
-    double rounds_needed = fmax(4, pow(error_after(state, 1) / fine, 2));
+    double rounds_needed = fmax(FEWEST_STAGE_ROUNDS, pow(error_after(state, 1) / fine, 2));
     double breadth =
         fmin(state->breadth, fmax(2.5 * (double)state->tried_count, SURVIVORS * rounds_needed));
     search_field next =
         survivors(state, &now, (size_t)fmax(SURVIVORS, breadth / (double)(state->round + 1)));
-    bool is_decided = state->round >= 4 && next.count <= 2 && now.gain > 2 * CLEAR * now.error;
+    bool is_decided = state->round >= FEWEST_STAGE_ROUNDS &&
+                      next.count <= (now.gain > 2 * CLEAR * now.error ? 2 : 1);
     if (is_decided || (double)state->round >= rounds_needed ||
         samples_in(state, state->stage_end - state->spent) < (double)next.count)
         end_stage(state, &now);

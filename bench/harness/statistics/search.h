@@ -55,7 +55,7 @@ typedef struct search {
     search_candidate **tried;
     size_t tried_count;
     double effects[SEARCH_MOST]; /* of each setting alone, on its allocator's cost */
-    const search_candidate *former_leader;
+    const search_candidate *former_leader, *former_rival; /* at the end of the stage before */
     int64_t stage, round, samples, final_rounds;
     double noise, spent, stage_end, breadth;
 } search;

@@ -126,7 +126,8 @@ recipe recipe_write(const char *line, const char *command_line)
     text_list_add(&systemd, "[Service]");
     for (size_t i = 0; i < all.names.count; i++) {
         const char *name = all.names.items[i], *value = all.values.items[i];
-        if (text_equal(name, "LD_PRELOAD")) {
+        /* Where glibc takes the place of a program's own allocator, there is nothing to fetch. */
+        if (text_equal(name, "LD_PRELOAD") && !text_after(value, "libc.so")) {
             package = package_of(value);
             text_list_add(&dockerfile, fetch_in_dockerfile(value, package));
         }

@@ -11,8 +11,9 @@
 
 /* The default budget is so many runs, and so many seconds if a run is shorter than one. */
 enum { USUAL_RUNS = 180 };
-/* One of our settings may take so many times as long as the slowest plain allocator. */
-enum { PATIENCE = 5 };
+/* One of our settings may take so many times as long as the slowest plain allocator, and so
+ * many seconds more, which no stall of a busy machine reaches. */
+enum { PATIENCE = 5, PATIENCE_SECONDS = 3 };
 
 typedef struct tuner {
     schedule *planned;
@@ -48,8 +49,9 @@ static bool take(const sample_order *order, row *result)
     bool is_taken = the.of_trial->take(order, result);
     wanted->timeout_ns = timeout_ns;
     if (!the.state)
-        the.patience_ns = (int64_t)fmax((double)the.patience_ns,
-                                        (double)(PATIENCE * (process_now_ns() - started) + SECOND));
+        the.patience_ns = (int64_t)fmax(
+            (double)the.patience_ns,
+            (double)(PATIENCE * (process_now_ns() - started) + PATIENCE_SECONDS * SECOND));
     if (is_impatient && text_equal(result->status, "timeout")) {
         *result = schedule_row(order);
         result->status = "ok";
