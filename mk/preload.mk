@@ -17,6 +17,9 @@ $(BUILD)/obj/shim/%.o: %.c $(BUILD)/flags
 $(call shim_objects,$(addprefix allocators/preload/,fibers.c linkage.c operators.c sandbox.c)): \
 	SHIM_FLAGS := -O2 -foptimize-sibling-calls
 
+# A stand-in's frame gives the name of the call to a block's stack.
+$(call shim_objects,$(wildcard allocators/preload/linked_*.c)): SHIM_FLAGS := -fno-optimize-sibling-calls
+
 # The shim needs the library plain and with its stats.
 ifeq ($(SANITIZE)$(FEATURE_FLAGS),)
 SHIM_LIBRARY := $(STATIC_LIBRARY)
@@ -57,6 +60,9 @@ $(PRELOADED)/%: tests/preload/%.cpp $(PRELOAD_TEST_INPUTS)
 	$(PRELOAD_TEST_CXX) -o $@ $<
 $(PRELOADED)/early: tests/preload/early.c $(PRELOADED)/early_library.so
 	$(PRELOAD_TEST_C) -fno-pic -no-pie -Wl,-rpath,'$$ORIGIN' -o $@ $^
+$(PRELOADED)/on_jemalloc: PRELOAD_TEST_C += -Wl,--no-as-needed -l:libjemalloc.so.2
+$(PRELOADED)/on_mimalloc: PRELOAD_TEST_C += -Wl,-z,now,--no-as-needed -lmimalloc
+$(PRELOADED)/on_tcmalloc: PRELOAD_TEST_CXX += -Wl,--no-as-needed -l:libtcmalloc_minimal.so.4
 # Lazy binding would take kilobytes of their small stacks.
 $(PRELOADED)/undisturbed $(PRELOADED)/cramped $(PRELOADED)/sandboxed: \
 	PRELOAD_TEST_C += -Wl,-z,now,--enable-new-dtags,-rpath,'$$ORIGIN'

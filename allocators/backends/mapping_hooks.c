@@ -110,7 +110,8 @@ static void follow(void *library, earlier_mappings *state)
     struct dl_find_object found;
     if (dlinfo(library, RTLD_DI_LINKMAP, &module) != 0 || _dl_find_object(module->l_ld, &found))
         return;
-    for (size_t i = 0; i < state->count; i++)
+    /* A library that was there already has mapped what nobody saw, unless nothing has run yet. */
+    for (size_t i = 0; i < state->count && !memsys_host.starts_first; i++)
         if (memsys_range_holds(state->before[i], (uintptr_t)module->l_ld))
             return;
     if (!memsys_dynamic_rebind(module, stand_in_for))

@@ -1,5 +1,6 @@
 /* Follows a child whose environment lacks what makes the shim start, as after `env -i`: the missing
  * variables are put back. A child of vfork runs this, so it writes only to the caller's stack. */
+#include "backends/kind.h"
 #include "preload/shim.h"
 
 #include <errno.h>
@@ -83,11 +84,15 @@ char *const *shim_environment_restore(char *const *environment, shim_child child
     size_t count = 0;
     for (; environment && environment[count]; count++)
         copy[count] = environment[count];
-    /* The shim goes last, so that an allocator which the program chose still serves it. */
+    /* The shim goes before an allocator that it can count on top of, and after anything else, which
+     * may be a sanitizer or another malloc that must come first. */
     char *const *preload = find_other_preload(environment);
     if (preload) {
         char *both = copy[preload - environment] = (char *)(copy + child.entries);
-        stpcpy(stpcpy(stpcpy(both, *preload), ":"), shim_path());
+        const char *theirs = *preload + strlen(PRELOAD);
+        bool is_known = !strpbrk(theirs, ": ") && memsys_kind_of_file(theirs);
+        stpcpy(stpcpy(stpcpy(stpcpy(both, PRELOAD), is_known ? shim_path() : theirs), ":"),
+               is_known ? theirs : shim_path());
     }
     for (char *setting = shim.header->environment; *setting; setting += strlen(setting) + 1)
         if (!find(environment, setting))

@@ -33,7 +33,7 @@ static ElfW(Sym) *
     for (uint32_t i = buckets[hash % table->buckets]; i;
          i = chains[i - table->first_symbol] & 1 ? 0 : i + 1)
         if ((!earlier || &symbols[i] > earlier) && symbols[i].st_shndx != SHN_UNDEF &&
-            strcmp(names + symbols[i].st_name, name) == 0)
+            symbols[i].st_value && strcmp(names + symbols[i].st_name, name) == 0)
             return &symbols[i];
     return NULL;
 }
@@ -91,41 +91,59 @@ static bool set_writable(const struct link_map *module, bool is_writable)
 }
 
 /* The loader passes over a symbol whose value is 0. */
+static void set_definitions(const struct link_map *module, const char *name, uintptr_t address)
+{
+    for (ElfW(Sym) *symbol = NULL; (symbol = definition_in(module, name, symbol));)
+        if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
+            __atomic_store_n(&symbol->st_value, address ? address - module->l_addr : 0,
+                             __ATOMIC_RELAXED);
+}
+
 void shim_withdraw(const char *const *names, size_t count)
 {
     const struct link_map *own = shim_own_module();
     if (!set_writable(own, true))
         return;
     for (size_t i = 0; i < count; i++)
-        definition_in(own, names[i], NULL)->st_value = 0;
+        set_definitions(own, names[i], 0);
     set_writable(own, false);
 }
 
-/* A library that is loaded with RTLD_DEEPBIND looks in libc before the shim. Its blocks would go
- * unseen, and it would give ours to glibc's free. So libc's own symbols are made to lead here. */
-static void redefine_in_libc(void)
+bool shim_redefine(const struct link_map *module, const char *name, memsys_symbol function)
 {
-    int saved_errno = errno;
+    if (!set_writable(module, true))
+        return false;
+    set_definitions(module, name, (uintptr_t)function);
+    return set_writable(module, false);
+}
+
+static void lead_to_shim(const struct link_map *module)
+{
     const struct link_map *own = shim_own_module();
-    const struct link_map *libc = module_with("gnu_get_libc_version");
     const hash_table *table = memsys_dynamic_table(own, DT_GNU_HASH);
     const ElfW(Sym) *symbols = memsys_dynamic_table(own, DT_SYMTAB);
     const char *names = memsys_dynamic_table(own, DT_STRTAB);
     const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words);
     const uint32_t *chains = buckets + table->buckets;
-    bool is_writable = set_writable(libc, true);
+    bool is_writable = set_writable(module, true) ;
     shim.process->is_bypassed |= !is_writable;
-    for (const uint32_t *bucket = buckets; is_writable && bucket < chains; bucket++) {
-        for (uint32_t i = *bucket; i; i = chains[i - table->first_symbol] & 1 ? 0 : i + 1) {
-            for (ElfW(Sym) *symbol = NULL;
-                 (symbol = definition_in(libc, names + symbols[i].st_name, symbol));)
-                if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
-                    __atomic_store_n(&symbol->st_value,
-                                     own->l_addr + symbols[i].st_value - libc->l_addr,
-                                     __ATOMIC_RELAXED);
-        }
-    }
-    set_writable(libc, false);
+    for (const uint32_t *bucket = buckets; is_writable && bucket < chains; bucket++)
+        for (uint32_t i = *bucket; i; i = chains[i - table->first_symbol] & 1 ? 0 : i + 1)
+            if (symbols[i].st_value)
+                set_definitions(module, names + symbols[i].st_name,
+                                own->l_addr + symbols[i].st_value);
+    set_writable(module, false);
+}
+
+/* A library that is loaded with RTLD_DEEPBIND looks in libc before the shim. Its blocks would go
+ * unseen, and it would give ours to glibc's free. So libc's own symbols are made to lead here, and
+ * those of an allocator that the program links. */
+static void redefine_in_libc(void)
+{
+    int saved_errno = errno;
+    lead_to_shim(module_with("gnu_get_libc_version"));
+    if (shim.linked_module)
+        lead_to_shim(shim.linked_module);
     /* Such a library also calls the runtime's new and delete directly. */
     __atomic_store_n(&shim.checks_families, false, __ATOMIC_RELAXED);
     errno = saved_errno;

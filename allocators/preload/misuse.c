@@ -173,7 +173,8 @@ void shim_misuse_mismatch(memsys_store_ref allocated, shim_family made_by, shim_
     static const char *const makers[] = {"malloc", "new", "new[]"};
     static const char *const freers[] = {"free or realloc", "delete", "delete[]"};
     segment_misuse found = {SEGMENT_MISMATCH, stack, .allocated = allocated};
-    if (!shim_checks_families() || count_again(&found))
+    if (!shim_checks_families() || made_by == SHIM_BY_ANY || freed_by == SHIM_BY_ANY ||
+        count_again(&found))
         return;
     char *end = stpcpy(stpcpy(found.detail, "a block from "), makers[made_by]);
     stpcpy(stpcpy(end, " was given to "), freers[freed_by]);

@@ -132,6 +132,7 @@ void shim_segment_join(void)
         own->command_size = parent->command_size;
         memmove(own->command, parent->command, sizeof own->command);
         memmove(own->file, parent->file, sizeof own->file);
+        own->own_allocator = parent->own_allocator;
     } else if (shim.settings.names_files && getauxval(AT_BASE)) { /* or else it is the loader's */
         syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", own->file, sizeof own->file - 1);
     }

@@ -13,8 +13,9 @@
 #define SHIM_EXPORT __attribute__((visibility("default")))
 #pragma GCC visibility push(hidden)
 
-/* A block must go back through the family that it came from. */
-typedef enum shim_family { SHIM_BY_MALLOC, SHIM_BY_NEW, SHIM_BY_NEW_ARRAY } shim_family;
+/* A block must go back through the family that it came from. The last is a linked allocator's own
+ * calls, which go with all the others. */
+typedef enum shim_family { SHIM_BY_MALLOC, SHIM_BY_NEW, SHIM_BY_NEW_ARRAY, SHIM_BY_ANY } shim_family;
 
 #ifdef __x86_64__
 #define SHIM_PAGE 4096
@@ -37,6 +38,7 @@ extern struct shim_state {
     segment_process *process; /* never NULL once started */
     segment_settings settings;
     const memsys_backend *backend;
+    const struct link_map *linked_module; /* the program's own allocator, or NULL: see linked.h */
     pid_t pid;
     bool is_forked;
     bool checks_families;
@@ -258,6 +260,8 @@ memsys_symbol shim_function_in(const struct link_map *module, const char *name);
 const struct link_map *shim_own_module(void);
 /* The loader no longer finds these functions of the shim's. */
 void shim_withdraw(const char *const *names, size_t count);
+/* From now on the loader finds this function for the module's name, or none if it is NULL. */
+bool shim_redefine(const struct link_map *module, const char *name, memsys_symbol function);
 /* For a function that may be missing, where dlsym would allocate. */
 memsys_symbol shim_next_function(const char *name);
 

@@ -4,6 +4,7 @@
  * while no lock is held and there is one thread. Only one library can have that place: if another
  * takes it, the shim starts at the first call. */
 #include "memsys/profile.h"
+#include "preload/linked.h"
 #include "preload/misuse.h"
 #include "preload/owners.h"
 #include "preload/record.h"
@@ -57,8 +58,8 @@ static bool same_file(const void *one, const void *other)
            first.dlfo_link_map == second.dlfo_link_map;
 }
 
-/* The file other than glibc and the shim that defines malloc, or NULL. Such a library keeps its
- * own new, strdup and so on, whose blocks our free must never be given. */
+/* The file other than glibc and the shim that defines malloc, or NULL. Unless it is known, such a
+ * library keeps its own new, strdup and so on, whose blocks our free must never be given. */
 static const char *own_allocator(void)
 {
     Dl_info info;
@@ -79,7 +80,25 @@ static void note_backend_pages(const void *pages, size_t size)
     shim_owners_set(pages, size, MEMSYS_REGION_ALLOCATOR, 0);
 }
 
-static bool start_library(void)
+/* A program that defines malloc never calls the shim's, but what it maps can still be watched. */
+static bool watches_built_in(void)
+{
+    const segment_settings *settings = &shim.settings;
+    if (settings->scans || settings->debugs || settings->recording || !settings->sums_samples ||
+        !shim_function_in(_r_debug.r_map, "malloc"))
+        return false;
+    strcpy(shim.process->own_allocator.unseen_call, "malloc");
+    return true;
+}
+
+static bool open_backend(const char *linked)
+{
+    if (memsys_backend_open(linked ? linked : shim.settings.backend, &shim.backend) != MEMSYS_OK)
+        return false;
+    return !linked || (shim.backend = shim_linked_open(shim.backend));
+}
+
+static bool start_library(const char *linked)
 {
     const segment_settings *settings = &shim.settings;
     memsys_host = (memsys_host_settings){.ignores_environment = true,
@@ -94,18 +113,18 @@ static bool start_library(void)
     /* Loaded as the backend's dependency, libstdc++ would bind to the backend's new and delete,
      * and a plug-in that uses it later would go round the shim. */
     bool is_programs = is_first && shim_next_function("_ZN9__gnu_cxx9__freeresEv");
-    void *libstdcxx =
-        settings->needs_libstdcxx ? dlopen("libstdc++.so.6", RTLD_NOW | RTLD_LOCAL) : NULL;
+    bool needs_libstdcxx = linked ? is_programs : settings->needs_libstdcxx;
+    void *libstdcxx = needs_libstdcxx ? dlopen("libstdc++.so.6", RTLD_NOW | RTLD_LOCAL) : NULL;
     if (libstdcxx && is_programs)
         shim.early_pool = shim_private_largest();
     else if (libstdcxx)
         touch_libstdcxx_tls = (void *(*)(void))dlsym(libstdcxx, "__cxa_get_globals");
-    else if (settings->needs_libstdcxx)
+    else if (needs_libstdcxx)
         dlerror();
     if (settings->leaks)
         shim_lost_prepare();
     memsys_allocator_pages_follow_backends = shim_takes_stacks();
-    if (memsys_backend_open(settings->backend, &shim.backend) != MEMSYS_OK)
+    if (!open_backend(linked))
         return false;
     if (settings->scans || settings->debugs)
         shim.backend = shim_heap_open(shim.backend);
@@ -185,6 +204,7 @@ static __attribute__((noinline)) shim_route start(void)
     shim_shell_prepare();
     shim_sigpipe_prepare();
     bool is_attached = shim_segment_attach();
+    const char *linked = is_attached && is_first ? shim_linked_prepare() : NULL;
     bool can_check_families = shim_operators_prepare(shim.settings.leaks);
     if (!is_attached)
         return SHIM_ASIDE;
@@ -192,11 +212,11 @@ static __attribute__((noinline)) shim_route start(void)
     shim_segment_join();
     shim_segment_describe(1, &program_invocation_name);
     const char *file = own_allocator();
-    if (file)
+    if (file && !(linked && strcmp(file, linked) == 0) && !watches_built_in())
         return step_aside(SEGMENT_OWN_ALLOCATOR, file);
     madvise(&shim_dispatch, sizeof shim_dispatch, MADV_WIPEONFORK);
     pthread_atfork(NULL, NULL, notice_fork); /* before the library's, which writes to records */
-    if (!start_library())
+    if (!start_library(linked))
         return step_aside(SEGMENT_FAILED, memsys_last_error());
     if (shim.settings.recording) {
         void *region = shim_segment_recording();
@@ -205,7 +225,8 @@ static __attribute__((noinline)) shim_route start(void)
                               "it has no room to record; raise the limit (ulimit -v)");
         record_attach(region);
     }
-    shim.checks_families = can_check_families;
+    shim_linked_find_unseen();
+    shim.checks_families = can_check_families && !*shim.process->own_allocator.unseen_call;
     shim_sandbox_inherit();
     shim_sigpipe_arm(shim.settings.scans && !memsys_is_sandboxed());
     return begin_counting();

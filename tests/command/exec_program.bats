@@ -155,7 +155,7 @@ refused() {
     refused "has its own allocator" -- "$PRELOADED/own_malloc"
     equal "${lines[0]}" ran
     refused "libjemalloc.so.2 defines malloc" -- \
-        sh -c 'LD_PRELOAD=$LD_PRELOAD:libjemalloc.so.2 exec "$0" threads' "$OPERATORS"
+        sh -c 'LD_PRELOAD=libjemalloc.so.2:$LD_PRELOAD exec "$0" threads' "$OPERATORS"
     contains "$output" "exit status 0"
     refused "static TLS" --allocator=jemalloc -- env GLIBC_TUNABLES= "$BLOCKS" family
 }

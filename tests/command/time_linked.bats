@@ -28,6 +28,8 @@ END
     [[ $output == *'What to deploy'*own-jemalloc* ]]
     equal "$(jq '.ranking | length' r.json)" 4
     contains "$(query r.csv "select deploy_env from r where allocator = 'glibc'")" 'LD_PRELOAD=libc.so.6:libstdc++.so.6'
+    run -2 try --stats --csv=stats.csv -- ./linked
+    contains "${lines[-1]}" 'the program links jemalloc'
     run -0 "$HARNESS" report r.csv --html=r.html
     contains "$(cat r.html)" own-jemalloc/direct
 }

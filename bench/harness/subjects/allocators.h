@@ -54,6 +54,8 @@ bool allocators_load(allocator *which, bool *absent, problem *error);
 bool allocators_probe(allocator *which, bool *absent, problem *error);
 /* Whether a loaded allocator is known to obey one more VAR=VALUE. It says nothing. */
 bool allocators_obeys(const allocator *which, const char *assignment);
+/* The variables of our environment that tune the allocator of that name, as shell words. */
+text_list allocators_inherited_tuning(const char *name);
 /* What it prints as it is loaded, with these changes to its environment. */
 const char *allocators_overhear(const allocator *which, text_list settings);
 /* All the steps. It names the missing defaults on standard error, and gives up on any other fault.

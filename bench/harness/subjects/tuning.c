@@ -298,6 +298,15 @@ static const memsys_kind *kind_of(const allocator *which)
     return *listed ? *listed : &memsys_kind_generic;
 }
 
+text_list allocators_inherited_tuning(const char *name)
+{
+    text_list settings = {0};
+    for (char **variable = environ; *variable; variable++)
+        if (tunes(*variable, kind_of(&(allocator){.name = name})))
+            text_list_add(&settings, text_shell_word(*variable));
+    return settings;
+}
+
 bool allocators_obeys(const allocator *which, const char *assignment)
 {
     problem why;

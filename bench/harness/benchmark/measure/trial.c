@@ -99,6 +99,10 @@ static void read_counts(shim_session *session, sample_mode mode, row *result)
     problem error;
     if (!shim_read(session, &counts, &error))
         give_up("--stats: %s", error.text);
+    for (size_t i = 0; i < counts.process_count; i++)
+        if (*counts.processes[i].allocator)
+            give_up("--stats: the program links %s, and the shim counts on no other; use exec",
+                    counts.processes[i].allocator);
     if (mode != MODE_on)
         return;
     result->allocs = (int64_t)counts.total.allocs;

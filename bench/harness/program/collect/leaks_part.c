@@ -112,7 +112,12 @@ static bool explain_missing(const shim_counts *counts, text_list *sentences)
             arena_format("Not scanned: %s that ran without the shim; run the program "
                          "that you want judged directly",
                          show_counted((int64_t)counts->unseen_count, "process", "processes")));
-    return running || counts->unseen_count;
+    const char *private_heap = shim_private_heap(counts);
+    if (private_heap)
+        text_list_add(sentences, arena_format("Not scanned: %s; judge a build that uses malloc, or "
+                                              "use --watch",
+                                              private_heap));
+    return running || counts->unseen_count || private_heap;
 }
 
 static size_t number_of(intern_table *groups, const memsys_profile *unfreed,

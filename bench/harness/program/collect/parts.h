@@ -22,5 +22,7 @@ void parts_add_resident(program_report *report, stack_totals *stacks, const resi
 /* `was_cut_short` by a signal, before --duration had passed. `stacks` is NULL if there are none. */
 void parts_add_growth(program_report *report, stack_totals *stacks, const growth *found,
                       bool was_cut_short);
+/* Once the counts are there: labels the report with the allocators that really served. */
+void parts_add_allocator(program_report *report);
 /* Once the other parts are there. */
 void parts_add_warnings(program_report *report);

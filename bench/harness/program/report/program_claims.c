@@ -78,6 +78,9 @@ static void settle_misuse(claim *is_sound, const program_report *report)
         claim_fail(is_sound, "%s%s%s", report_misuse_kinds[each->kind], known ? " in " : "",
                    known ? report_show_site(known) : "");
     }
+    if (shim_private_heap(&report->counts))
+        claim_doubt(is_sound, "%s; judge a build that uses malloc",
+                    shim_private_heap(&report->counts));
     if (misuse->is_incomplete && report->is_debugged)
         claim_doubt(is_sound, "a process missed the last check of --debug, or the table of live "
                               "blocks was full; let each call exit, or run a smaller job");

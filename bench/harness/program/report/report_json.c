@@ -99,6 +99,8 @@ static const json_key process_keys[] = {
     {KEY_AT("end", shim_process, ending), KEY_CHOICE, KEY_REQUIRED, .choices = report_endings},
     {KEY_AT("runtime_blocks_known", shim_process, found_kept), KEY_FLAG},
     {KEY_AT("out_of_scope", shim_process, is_out_of_scope), KEY_FLAG, KEY_SPARSE},
+    {KEY_AT("allocator", shim_process, allocator), KEY_TEXT, KEY_SPARSE},
+    {KEY_AT("private_heap", shim_process, private_heap), KEY_TEXT, KEY_SPARSE},
     FIGURES(shim_process, figures),
     {0}};
 

@@ -138,6 +138,7 @@ static memsys_profile *collect(exec_job *job)
         job->recording && recording_finish(job->recording, &report->trace.totals);
     if (job->profile)
         add_profile(job, stacks);
+    parts_add_allocator(report);
     parts_add_warnings(report);
     return unfreed;
 }

@@ -212,6 +212,7 @@ static bool report_now(watch *state, program_report *report, report_detail detai
     add_parts(state, report, detail);
     if (!shim_read(state->session, &report->counts, error))
         return false;
+    parts_add_allocator(report);
     parts_add_warnings(report);
     return true;
 }

@@ -1,5 +1,6 @@
 /* From the shared segment's slots to the figures of each process, and their sum. */
 #include "base/quantity.h"
+#include "process/built_in.h"
 #include "profile/scan/scan.h"
 #include "subjects/shim/session.h"
 
@@ -107,7 +108,8 @@ void session_retire(shim_session *session, uint32_t index, bool is_replaced)
     shim_ending ending = slot->has_exited ? SHIM_EXITED : SHIM_REPLACED;
     shim_figures figures = figures_of(session, slot, ending, &(int64_t){0});
     bool has_problem = extra_frees_of(&figures, ending) > 0 || slot->untracked_blocks > 0 ||
-                       slot->own_backend_blocks > 0 || slot->has_namespace;
+                       slot->own_backend_blocks > 0 || slot->has_namespace ||
+                       *slot->own_allocator.unfollowed_call;
     if (index < ALWAYS_LISTED || has_problem || slot->pid == session->expected ||
         slot->standing != SEGMENT_COUNTED || slot->lacked_room || slot->is_bypassed ||
         (index >= retired->count && !memsys_list_append(retired, NULL, index + 1 - retired->count)))
@@ -135,11 +137,24 @@ static text_list command_of(const segment_process *slot)
 static const char *cause_of(const segment_process *slot)
 {
     if (slot->standing == SEGMENT_OWN_ALLOCATOR)
-        return arena_format("it has its own allocator, as %s defines malloc; link or start it "
-                            "without that, and choose one with --allocator",
+        return arena_format("it has its own allocator, as %s defines malloc; use a build that links "
+                            "glibc's, jemalloc, mimalloc or tcmalloc as a shared library, and "
+                            "preload none before the shim. --watch alone shows one that is built "
+                            "in as mapped memory",
                             slot->detail);
     return slot->standing == SEGMENT_FAILED ? arena_format("%s", slot->detail)
                                             : "it ended while the allocator was being loaded";
+}
+
+#define TEXT_OF(array) arena_copy(array, strnlen(array, sizeof(array)))
+
+static const char *private_heap_of(const shim_session *session, const segment_process *slot)
+{
+    const char *call = TEXT_OF(slot->own_allocator.unseen_call);
+    const char *built_in = session->request.leaks ? built_in_allocator(slot->file) : NULL;
+    if (built_in || text_equal(call, "malloc"))
+        return arena_format("has %s built in", built_in ? built_in : "an allocator");
+    return *call ? arena_format("calls %s, which goes round malloc", call) : "";
 }
 
 static void add_problems(const segment_process *slot, const shim_process *process,
@@ -189,6 +204,9 @@ static void add_process(const shim_session *session, uint32_t index, const segme
         .is_sandboxed = slot->is_sandboxed,
         .unscanned = slot->scan == MEMSYS_SCAN_DONE ? NULL : memsys_scan_explain(slot->scan),
         .backend = *slot->backend ? arena_copy(slot->backend, sizeof slot->backend - 1) : NULL,
+        .allocator = TEXT_OF(slot->own_allocator.name),
+        .allocator_version = TEXT_OF(slot->own_allocator.version),
+        .private_heap = private_heap_of(session, slot),
         .is_out_of_scope = session_is_out_of_scope(session, slot->file),
         .slot = index};
     process.figures = figures_of(session, slot, ending, &process.most_in_flight);
@@ -246,6 +264,12 @@ static bool read_once(shim_session *session, shim_counts *counts, problem *error
         const segment_process *slot = session_read_slot(session, index);
         lacked_room |= slot->lacked_room;
         is_bypassed |= slot->is_bypassed;
+        if (*slot->own_allocator.unfollowed_call && !session_is_out_of_scope(session, slot->file))
+            return problem_set(error,
+                               "%s called %s, whose blocks cannot be followed, so the figures "
+                               "would be wrong; use a build that frees them one by one",
+                               text_printable(command_of(slot).items[0]),
+                               text_printable(TEXT_OF(slot->own_allocator.unfollowed_call)));
         if (slot->standing == SEGMENT_COUNTED)
             add_process(session, index, slot, fates[index], counts);
         else if (slot->pid && !(slot->is_forked && slot->standing == SEGMENT_STARTING))
@@ -291,4 +315,17 @@ bool shim_read(shim_session *session, shim_counts *counts, problem *error)
     session_add_unseen(counts, 0, "a child",
                        "it outlived the program, and has yet to call malloc; use --wait");
     return true;
+}
+
+const char *shim_private_heap(const shim_counts *counts)
+{
+    for (size_t i = 0; i < counts->process_count; i++) {
+        const shim_process *each = &counts->processes[i];
+        if (each->private_heap && *each->private_heap && !each->is_out_of_scope)
+            return text_printable(
+                arena_format("%s (pid %d) %s, so not all its blocks are seen",
+                             each->command.count ? basename(each->command.items[0]) : "a process",
+                             (int)each->pid, each->private_heap));
+    }
+    return NULL;
 }

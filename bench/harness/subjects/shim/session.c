@@ -162,7 +162,7 @@ shim_session *shim_open(const allocator *which, const shim_request *request)
     settings->leaks = request->leaks;
     settings->scans = request->leaks && !request->only_totals;
     settings->debugs = request->debug;
-    settings->names_files = request->scope.count;
+    settings->names_files = request->scope.count || request->leaks;
     settings->clears = request->lost;
     settings->sample_bytes = request->sample_bytes;
     settings->sums_samples = request->sums_samples;

@@ -56,6 +56,8 @@ typedef struct shim_process {
     bool found_kept, is_sandboxed, is_out_of_scope;
     const char *unscanned; /* why its blocks have no kinds; NULL if they have */
     const char *backend;   /* that it chose for its own memsys, and did not get; or NULL */
+    const char *allocator, *allocator_version; /* that it links, and is counted on; or "" */
+    const char *private_heap; /* whose blocks are not seen, as in "has jemalloc built in"; or "" */
     shim_figures figures;
     int64_t most_in_flight; /* calls that its end may have cut in two: one in each thread */
     uint32_t slot;
@@ -110,4 +112,6 @@ void shim_expect(shim_session *session, pid_t pid, const char *program);
 void shim_note_ending(pid_t pid, int wait_status, void *context);
 /* False if the shim did not take effect, or could not count everything that it saw. */
 bool shim_read(shim_session *session, shim_counts *counts, problem *error);
+/* Says which process has a heap whose blocks are not seen; NULL if none has. */
+const char *shim_private_heap(const shim_counts *counts);
 void shim_close(shim_session *session);
