@@ -206,7 +206,7 @@ SHIM_EXPORT int daemon(int keeps_folder, int keeps_streams)
     int result = ((__typeof__(daemon) *)shim_next_function("daemon"))(keeps_folder, keeps_streams);
     if (shim_getpid() == parent) {
         shim.process->scan = MEMSYS_SCAN_NOT_MADE;
-        memsys_own_guide.exiting = 0;
+        memsys_own_guide.exiting = memsys_own_guide.is_ending = 0;
         shim.process->has_exited = shim.process->found_kept = false;
         shim_misuse_go_on();
     }

@@ -125,7 +125,7 @@ static void lead_to_shim(const struct link_map *module)
     const char *names = memsys_dynamic_table(own, DT_STRTAB);
     const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words);
     const uint32_t *chains = buckets + table->buckets;
-    bool is_writable = set_writable(module, true) ;
+    bool is_writable = set_writable(module, true);
     shim.process->is_bypassed |= !is_writable;
     for (const uint32_t *bucket = buckets; is_writable && bucket < chains; bucket++)
         for (uint32_t i = *bucket; i; i = chains[i - table->first_symbol] & 1 ? 0 : i + 1)

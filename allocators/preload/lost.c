@@ -18,7 +18,7 @@ void shim_lost_prepare(void)
 
 void shim_lost_inherit(void)
 {
-    if (!shim.settings.scans || memsys_is_sandboxed())
+    if (!shim.settings.leaks || memsys_is_sandboxed())
         return;
     const memsys_store *store = memsys_own_store;
     memsys_ancestor *parent = memsys_pages_map(sizeof *parent);
@@ -57,6 +57,7 @@ static memsys_scan_outcome scan(const void *edge)
 void shim_lost_scan(const void *edge)
 {
     segment_process *own = shim.process;
+    memsys_own_guide.is_ending = true;
     if (memsys_own_store)
         memsys_modules_note_closed(memsys_own_store);
     if (own->scan == MEMSYS_SCAN_DONE) /* by the harness, before it asked the process to end */

@@ -41,6 +41,52 @@ void shim_pages_follow(void)
     memsys_own_guide.heap_pages = (uintptr_t)&shim_heap_pages;
 }
 
+static const memsys_backend *allocator;
+
+static void *noted(void *block, size_t size)
+{
+    if (block)
+        shim_pages_note_block(block, size);
+    return block;
+}
+
+static void *alloc(size_t size)
+{
+    return noted(allocator->plain.malloc(size), size);
+}
+
+static void *alloc_zeroed(size_t count, size_t size)
+{
+    return noted(allocator->plain.calloc(count, size), count * size);
+}
+
+static void *alloc_aligned(void *context, size_t alignment, size_t size)
+{
+    return noted(allocator->functions.alloc_aligned(context, alignment, size), size);
+}
+
+static void *resize(void *block, size_t size)
+{
+    return noted(allocator->plain.realloc(block, size), size);
+}
+
+const memsys_backend *shim_pages_open(const memsys_backend *backend)
+{
+    static memsys_backend front;
+    memsys_scan_meet_backend(backend);
+    memsys_own_guide.follows_ends = backend == memsys_backend_system();
+    if (!memsys_own_guide.uses_malloc)
+        return backend;
+    shim_pages_follow();
+    front = *(allocator = backend);
+    front.plain.malloc = alloc;
+    front.plain.calloc = alloc_zeroed;
+    front.plain.realloc = resize;
+    if (memsys_backend_can_align(backend))
+        front.functions.alloc_aligned = alloc_aligned;
+    return &front;
+}
+
 static void mark(const void *pages, size_t size, bool is_heap)
 {
     if (shim_follows_pages && pages != MAP_FAILED)

@@ -125,6 +125,7 @@ void shim_segment_join(void)
     }
     own->forked_from = shim.is_forked ? (uint32_t)memsys_own_guide.identity : 0;
     memsys_own_guide.identity = index + 1;
+    memsys_own_guide.is_ending = false;
     own->pid = shim.pid;
     own->parent = getppid();
     own->is_forked = shim.is_forked;

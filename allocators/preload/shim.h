@@ -15,7 +15,12 @@
 
 /* A block must go back through the family that it came from. The last is a linked allocator's own
  * calls, which go with all the others. */
-typedef enum shim_family { SHIM_BY_MALLOC, SHIM_BY_NEW, SHIM_BY_NEW_ARRAY, SHIM_BY_ANY } shim_family;
+typedef enum shim_family {
+    SHIM_BY_MALLOC,
+    SHIM_BY_NEW,
+    SHIM_BY_NEW_ARRAY,
+    SHIM_BY_ANY
+} shim_family;
 
 #ifdef __x86_64__
 #define SHIM_PAGE 4096
@@ -195,6 +200,9 @@ extern memsys_page_map shim_heap_pages;
 extern bool shim_follows_pages;
 void shim_pages_prepare(void);
 void shim_pages_follow(void);
+/* In place of shim_heap_open, where only a snapshot may scan: the heap stays as it would be without
+ * the shim, and its pages are only noted. */
+const memsys_backend *shim_pages_open(const memsys_backend *backend);
 /* By the program. It takes MAP_FAILED too. */
 void shim_pages_note_mapped(const void *pages, size_t size);
 void shim_pages_drop_if_unmapped(const void *block, size_t size);

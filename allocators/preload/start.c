@@ -106,7 +106,7 @@ static bool start_library(const char *linked)
                                          .map_thread_record = shim_segment_thread_record,
                                          .map_store = shim_segment_store,
                                          .shares_store = true,
-                                         .keeps_extents = settings->scans,
+                                         .keeps_extents = settings->leaks,
                                          .starts_first = is_first,
                                          .call_with_room = shim_call_on_own_stack,
                                          .note_backend_pages = note_backend_pages};
@@ -128,6 +128,8 @@ static bool start_library(const char *linked)
         return false;
     if (settings->scans || settings->debugs)
         shim.backend = shim_heap_open(shim.backend);
+    else if (settings->leaks)
+        shim.backend = shim_pages_open(shim.backend);
     if (memsys_set_backend(shim.backend) != MEMSYS_OK)
         return false;
     /* tbbmalloc sets itself up in its first call, and uses malloc for it. */

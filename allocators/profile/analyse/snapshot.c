@@ -69,7 +69,8 @@ static void read_block(const memsys_stored_block *block, void *context)
 {
     reader *from = context;
     size_t sample = block->sample;
-    if (!from->source->samples && block->mark && block->mark >= from->source->mark)
+    if (!from->source->samples && block->mark && block->mark >= from->source->mark &&
+        (block->allocation.kind || !from->source->skips_young))
         add_record(from, &block->allocation, 1, true);
     if (from->source->samples && sample &&
         sample <= from->profile->records.count - from->first_record)

@@ -78,9 +78,10 @@ typedef struct memsys_snapshot_source {
      * runs, the copy is consistent only if `lock` and `unlock` keep each shard still. */
     const void *store;
     size_t store_size;
-    bool samples;    /* or else the tracked blocks */
-    bool is_scanned; /* the blocks have their kinds */
-    uint64_t mark;   /* the earliest of the tracked blocks */
+    bool samples;     /* or else the tracked blocks */
+    bool is_scanned;  /* the blocks have their kinds */
+    bool skips_young; /* those that have none yet are left out */
+    uint64_t mark;    /* the earliest of the tracked blocks */
     /* These may be NULL. */
     void (*lock)(size_t shard), (*unlock)(size_t shard);
 } memsys_snapshot_source;

@@ -119,6 +119,9 @@ static memsys_scan_outcome read_guide(memsys_target *target)
 {
     if (!memsys_target_read(target, target->job->guide, &target->guide, sizeof target->guide))
         return MEMSYS_SCAN_UNREADABLE;
+    if (target->job->identity &&
+        (target->guide.identity != target->job->identity || target->guide.is_ending))
+        return MEMSYS_SCAN_NOT_MADE;
     target->allocator_pages.address = target->guide.allocator_pages;
     target->heap_pages.address = target->guide.heap_pages;
     uint64_t obstacle = target->guide.obstacle;

@@ -40,6 +40,7 @@ enum { MEMSYS_STACKS_USED, MEMSYS_STACKS_GIVEN, MEMSYS_STACKS_CACHED, MEMSYS_STA
 typedef struct memsys_scan_guide {
     uint64_t obstacle; /* an outcome that is known beforehand, or 0 */
     uint64_t identity;
+    uint64_t is_ending;       /* its own last scan has begun, whose kinds must stand */
     uint64_t exiting;         /* the memsys_scan_caller of a thread that has called exit, or 0 */
     uint64_t allocator_pages; /* a memsys_page_map */
     uint64_t heap_pages;      /* another, of malloc's; 0 unless every call of malloc is seen */
@@ -92,9 +93,14 @@ typedef struct memsys_scan_job {
     bool is_alone;  /* there are no threads but the callers, the first of which still exists */
     const memsys_scan_caller *callers;
     size_t caller_count;
+    uint64_t identity; /* of a process that runs on, which its guide must confirm; otherwise 0 */
+    /* For a scanner that traces the threads already. It is given each of their stops, with the
+     * status as waitpid has it, and lets the thread go on. Otherwise NULL. */
+    void (*serve_stop)(pid_t id, int status);
 } memsys_scan_job;
 
-/* Call it on a thread that then ends: only that lets go of a thread that was too slow to stop. */
+/* Without `serve_stop`, call it on a thread that then ends: only that lets go of a thread that was
+ * too slow to stop. */
 memsys_scan_outcome memsys_scan(const memsys_scan_job *job);
 
 /* For a tracer, of a thread that it has stopped. `guide` is the address there. */

@@ -123,9 +123,14 @@ memsys_scan_outcome memsys_scan_self(const void *edge)
     task->edge = (uintptr_t)edge;
     task->caller.id = gettid();
     task->caller.thread_pointer = (uintptr_t)__builtin_thread_pointer();
-    task->job =
-        (memsys_scan_job){getpid(), (uintptr_t)&memsys_own_guide, store,         store->size,
-                          true,     __libc_single_threaded,       &task->caller, 1};
+    task->job = (memsys_scan_job){.pid = getpid(),
+                                  .guide = (uintptr_t)&memsys_own_guide,
+                                  .store = store,
+                                  .store_size = store->size,
+                                  .is_inside = true,
+                                  .is_alone = __libc_single_threaded,
+                                  .callers = &task->caller,
+                                  .caller_count = 1};
 
     uint64_t all = UINT64_MAX, earlier = 0;
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &earlier, sizeof all);

@@ -15,7 +15,8 @@ typedef MEMSYS_LIST(memsys_range) memsys_ranges;
 
 typedef struct memsys_stopped_thread {
     pid_t id;
-    int signal;         /* that it was about to take */
+    int status;         /* of its stop, as waitpid has it; 0 while it runs */
+    bool was_traced;    /* by the scanner, before the scan */
     uint64_t stack_low; /* the lowest address in use */
     uint64_t thread_pointer;
 } memsys_stopped_thread;

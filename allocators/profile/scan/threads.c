@@ -61,10 +61,21 @@ static halt interrupt(const stopper *state, memsys_stopped_thread *thread)
         if (!nap(state))
             return HALT_LATE;
     }
-    thread->signal = event.si_status >> 8 ? 0 : event.si_status;
+    thread->status = W_STOPCODE(event.si_status);
     if (event.si_status == (PTRACE_EVENT_STOP << 8 | SIGTRAP))
         memsys_thread_hide_interruption(thread->id);
     return HALT_STOPPED;
+}
+
+/* With the signal that it was about to take. */
+static void resume(const memsys_target *target, memsys_stopped_thread *thread, long request)
+{
+    if (!thread->was_traced)
+        trace(request, thread->id, 0,
+              thread->status >> 16 ? 0 : (uintptr_t)WSTOPSIG(thread->status));
+    else if (thread->status)
+        target->job->serve_stop(thread->id, thread->status);
+    thread->status = 0;
 }
 
 static halt stop_when_settled(const stopper *state, memsys_stopped_thread *thread)
@@ -88,8 +99,7 @@ static halt stop_when_settled(const stopper *state, memsys_stopped_thread *threa
         }
         if (chance == CHANCES_TO_MOVE_ON)
             return HALT_MOVING;
-        trace(PTRACE_CONT, thread->id, 0, (uintptr_t)thread->signal);
-        thread->signal = 0;
+        resume(target, thread, PTRACE_CONT);
         nap(state);
     }
 }
@@ -97,9 +107,10 @@ static halt stop_when_settled(const stopper *state, memsys_stopped_thread *threa
 static halt stop(const stopper *state, pid_t id)
 {
     memsys_target *target = state->target;
-    if (trace(PTRACE_SEIZE, id, 0, 0) != 0)
-        return is_gone(target->job->pid, id) ? HALT_GONE : HALT_REFUSED;
     memsys_stopped_thread thread = {.id = id};
+    thread.was_traced = target->job->serve_stop && trace(PTRACE_INTERRUPT, id, 0, 0) == 0;
+    if (!thread.was_traced && trace(PTRACE_SEIZE, id, 0, 0) != 0)
+        return is_gone(target->job->pid, id) ? HALT_GONE : HALT_REFUSED;
     halt result = stop_when_settled(state, &thread);
     if (result != HALT_GONE)
         memsys_list_push(&target->threads, &thread);
@@ -136,8 +147,7 @@ static halt stop_listed(const stopper *state, long folder)
 static void let_go(memsys_target *target)
 {
     for (size_t i = target->job->caller_count; i < target->threads.count; i++)
-        trace(PTRACE_DETACH, target->threads.items[i].id, 0,
-              (uintptr_t)target->threads.items[i].signal);
+        resume(target, &target->threads.items[i], PTRACE_DETACH);
     memsys_list_free(&target->threads);
     memsys_list_free(&target->registers);
 }
@@ -146,8 +156,9 @@ static void add_callers(memsys_target *target)
 {
     for (size_t i = 0; i < target->job->caller_count; i++) {
         const memsys_scan_caller *caller = &target->job->callers[i];
-        memsys_list_push(&target->threads, (&(memsys_stopped_thread){caller->id, 0, caller->sp,
-                                                                     caller->thread_pointer}));
+        memsys_list_push(&target->threads,
+                         (&(memsys_stopped_thread){caller->id, .stack_low = caller->sp,
+                                                   .thread_pointer = caller->thread_pointer}));
         memsys_list_append(&target->registers, caller->registers, caller->register_count);
     }
 }

@@ -49,12 +49,13 @@ static void leave_at_once(void)
     _exit(EXIT_TROUBLE);
 }
 
-static void serve_one(int end, control_answer *answer, void *context)
+static void serve_one(int end, control_prepare *prepare, control_answer *answer, void *context)
 {
     control_request asked;
     set_patience(end, SERVERS_PATIENCE_SECONDS);
     if (!is_same_user(end) || recv(end, &asked, sizeof asked, MSG_WAITALL) != sizeof asked)
         return;
+    prepare(asked, context);
     pid_t copy = fork();
     if (copy == 0) {
         static char buffer[1 << 16];
@@ -73,13 +74,14 @@ static void serve_one(int end, control_answer *answer, void *context)
         waitpid(copy, NULL, 0);
 }
 
-void control_socket_serve(int listener, control_answer *answer, void *context)
+void control_socket_serve(int listener, control_prepare *prepare, control_answer *answer,
+                          void *context)
 {
     for (int served = 0; listener >= 0 && served < MOST_WAITING; served++) {
         int end = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
         if (end < 0)
             return;
-        serve_one(end, answer, context);
+        serve_one(end, prepare, answer, context);
         close(end);
     }
 }

@@ -13,16 +13,19 @@
 typedef struct snapshot_settings {
     const char *json, *html;
     int64_t top;
+    bool lost;
 } snapshot_settings;
 
-static const option options[] = {{"json", "FILE", OPTION_FILE, offsetof(snapshot_settings, json),
-                                  .help = "Write the report there, as JSON"},
-                                 {"html", "FILE", OPTION_FILE, offsetof(snapshot_settings, html),
-                                  .help = "Write the report there, as one self-contained page"},
-                                 {"top", "N", OPTION_COUNT, offsetof(snapshot_settings, top),
-                                  "How many stacks or sites to print; 0 is all", "10", .lowest = 0,
-                                  .highest = 1e6},
-                                 {0}};
+static const option options[] = {
+    {"lost", NULL, OPTION_FLAG, offsetof(snapshot_settings, lost),
+     .help = "Stop the program for a scan, and fail if it has lost blocks"},
+    {"json", "FILE", OPTION_FILE, offsetof(snapshot_settings, json),
+     .help = "Write the report there, as JSON"},
+    {"html", "FILE", OPTION_FILE, offsetof(snapshot_settings, html),
+     .help = "Write the report there, as one self-contained page"},
+    {"top", "N", OPTION_COUNT, offsetof(snapshot_settings, top),
+     "How many stacks or sites to print; 0 is all", "10", .lowest = 0, .highest = 1e6},
+    {0}};
 
 static int run(const void *given, text_list operands)
 {
@@ -36,7 +39,8 @@ static int run(const void *given, text_list operands)
         give_up("the process id: %s", error.text);
     output *json = output_open(settings->json);
     output *html = output_open(settings->html);
-    control_request asked = {json || html ? DETAIL_GRAPHS : DETAIL_SITES, (uint32_t)settings->top};
+    control_request asked = {json || html ? DETAIL_GRAPHS : DETAIL_SITES, (uint32_t)settings->top,
+                             settings->lost};
     const char *name = shim_name_in((pid_t)pid, &error);
     FILE *reply = name ? control_socket_ask(name, asked, &error) : NULL;
     const program_report *report =
@@ -51,7 +55,7 @@ static int run(const void *given, text_list operands)
         report_write_text(&screen, report);
     if (html)
         document_write(html->stream, report);
-    return EXIT_WELL;
+    return settings->lost ? report_conclude(report, screen.stream, NULL) : EXIT_WELL;
 }
 
 const command snapshot_command = {

@@ -68,10 +68,11 @@ static bool is_the_loaders(const memsys_profile *profile, const memsys_record *r
            text_after(basename(memsys_stack_frame(profile, stack, 0)->shown.module), "ld-linux");
 }
 
-static bool lacks_kinds(const shim_process *process)
+static bool lacks_kinds(const shim_counts *counts, const shim_process *process)
 {
     return !process->is_out_of_scope && process->unscanned && process->figures.live_blocks > 0 &&
-           (process->ending == SHIM_EXITED || process->ending == SHIM_CUT_SHORT);
+           (process->ending == SHIM_EXITED || process->ending == SHIM_CUT_SHORT ||
+            counts->is_of_scan);
 }
 
 static text_list explain_unknown(const shim_counts *counts)
@@ -79,11 +80,11 @@ static text_list explain_unknown(const shim_counts *counts)
     text_list causes = {0}, sentences = {0};
     const shim_process *end = counts->processes + counts->process_count;
     for (const shim_process *process = counts->processes; process < end; process++) {
-        if (!lacks_kinds(process) || text_list_has(causes, process->unscanned))
+        if (!lacks_kinds(counts, process) || text_list_has(causes, process->unscanned))
             continue;
         int64_t others = 0;
         for (const shim_process *other = process + 1; other < end; other++)
-            others += lacks_kinds(other) && other->unscanned == process->unscanned;
+            others += lacks_kinds(counts, other) && other->unscanned == process->unscanned;
         text_list_add(&causes, process->unscanned);
         text_list_add(&sentences,
                       arena_format("%s (pid %d%s) was not scanned: %s",
@@ -99,7 +100,7 @@ static text_list explain_unknown(const shim_counts *counts)
 static bool explain_missing(const shim_counts *counts, text_list *sentences)
 {
     int64_t running = 0;
-    for (size_t i = 0; i < counts->process_count; i++)
+    for (size_t i = 0; i < counts->process_count && !counts->is_of_scan; i++)
         running += counts->processes[i].ending == SHIM_RUNNING && counts->processes[i].unscanned &&
                    !counts->processes[i].is_out_of_scope;
     if (running)
@@ -197,7 +198,7 @@ static int64_t remove_uncharged(memsys_profile *unfreed, const leak_rules *rules
 void leaks_add_part(program_report *report, memsys_profile *unfreed, const leak_rules *rules)
 {
     report_leaks *leaks = &report->leaks;
-    *leaks = (report_leaks){true, rules->charge, .budget = rules->budget};
+    *leaks = (report_leaks){true, rules->charge, .budget = rules->budget, .stopped_seconds = NAN};
     leaks->loader_blocks = remove_uncharged(unfreed, rules);
     const memsys_totals *totals = &unfreed->totals;
     bool only_lost = rules->charge == CHARGES_LOST;

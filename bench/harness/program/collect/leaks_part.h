@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/output.h"
+#include "program/inspect/inspect.h"
 #include "program/report/report.h"
 
 typedef struct leak_rules {
@@ -16,6 +17,10 @@ leak_rules leaks_read_rules(text_list files, const char *most_blocks, const char
 /* Takes what shim_read_profile gives, and removes the blocks that are suppressed. The report then
  * points into it. */
 void leaks_add_part(program_report *report, memsys_profile *unfreed, const leak_rules *rules);
+/* The same for a program that has just been scanned, and runs on. It also tells how much of each
+ * growing stack is lost. */
+void leaks_add_running(program_report *report, shim_session *session, shim_scan scan,
+                       leak_rules rules);
 /* Writes the file, and says so. If the run was not whole, it leaves any earlier file alone, and
  * says why. */
 void leaks_write_suppressions(output *file, const program_report *report, memsys_profile *unfreed,

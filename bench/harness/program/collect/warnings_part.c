@@ -55,8 +55,8 @@ void parts_add_warnings(program_report *report)
     add_problems(report, &warnings);
     add_backends(report, &warnings);
     if (shim_private_heap(counts))
-        text_list_add(&warnings, arena_format("%s; their memory shows as mapped",
-                                              shim_private_heap(counts)));
+        text_list_add(&warnings,
+                      arena_format("%s; their memory shows as mapped", shim_private_heap(counts)));
     int64_t running = 0;
     int64_t untold = 0;
     int64_t sandboxed = 0;

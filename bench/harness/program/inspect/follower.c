@@ -296,6 +296,20 @@ static bool serve_all(void)
     }
 }
 
+/* The scan hands back each stop that it has taken, so no event of a thread's goes unseen. */
+static void scan_if_asked(void)
+{
+    uint32_t request = (uint32_t)__atomic_load_n(&header->scan_request, __ATOMIC_ACQUIRE);
+    if (!request || leaving)
+        return;
+    pid_t pid = session_read_slot(session, request - 1)->pid;
+    memsys_scan_job job = {.pid = pid, .identity = request, .serve_stop = serve_stop};
+    header->scan_outcome =
+        (int32_t)(is_holding(pid) ? MEMSYS_SCAN_NOT_MADE : session_scan(session, request - 1, job));
+    __atomic_store_n(&header->scan_request, 0, __ATOMIC_RELEASE);
+    segment_wake(&header->scan_request);
+}
+
 static void ring(int signal_number)
 {
     (void)signal_number;
@@ -313,6 +327,7 @@ static void follow(void)
         int32_t rings = __atomic_load_n(&header->doorbell, __ATOMIC_SEQ_CST);
         if (!serve_all() || !__atomic_load_n(&header->is_followed, __ATOMIC_SEQ_CST))
             break;
+        scan_if_asked();
         pid_t asked = __atomic_load_n(&header->release, __ATOMIC_ACQUIRE);
         if (asked && !leaving && ptrace(PTRACE_INTERRUPT, leaving = asked, NULL, NULL) != 0)
             answer_request();

@@ -31,8 +31,12 @@ memsys_profile *shim_read_profile(shim_session *session, shim_counts *counts, bo
 /* With `leaks`. The caller frees the profile. */
 shim_misuses shim_read_misuse(shim_session *session, const shim_counts *counts);
 /* With `leaks`: stops each process that still runs, gives its blocks their kinds and lets it go on.
- * That stands instead of the scan at its end. */
-void shim_scan_running(shim_session *session);
+ * If it `is_last`, that stands instead of the scan at its end. */
+typedef struct shim_scan {
+    shim_counts counts; /* with only those processes */
+    int64_t longest_stop_ns;
+} shim_scan;
+shim_scan shim_scan_running(shim_session *session, bool is_last);
 
 /* At that offset in its segment_process. */
 void session_write_slot(const shim_session *session, uint32_t index, size_t offset,

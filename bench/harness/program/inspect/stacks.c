@@ -51,11 +51,13 @@ static void add_store(const shim_session *session, shim_process *process, bool s
         give_up("cannot read the stacks: %s; raise the limit (ulimit -v)", strerror(errno));
     size_t first = profile->records.count;
     uint64_t dropped = profile->totals.dropped;
-    if (store && !memsys_snapshot_add(profile, &(memsys_snapshot_source){
-                                                   .store = store,
-                                                   .store_size = slot->store_size,
-                                                   .samples = samples,
-                                                   .is_scanned = !samples && !process->unscanned}))
+    if (store && !memsys_snapshot_add(
+                     profile, &(memsys_snapshot_source){
+                                  .store = store,
+                                  .store_size = slot->store_size,
+                                  .samples = samples,
+                                  .is_scanned = !samples && !process->unscanned,
+                                  .skips_young = counts->is_of_scan && !process->unscanned}))
         give_up("no memory for the program's stacks");
     if (!samples && profile->totals.dropped == dropped)
         compare_with_counters(process, (int64_t)(profile->records.count - first), counts);
@@ -97,7 +99,7 @@ memsys_profile *shim_read_profile(shim_session *session, shim_counts *counts, bo
         if (process->is_out_of_scope && !samples)
             continue;
         if (samples || process->ending == SHIM_EXITED || process->ending == SHIM_CUT_SHORT ||
-            (process->ending == SHIM_RUNNING && !process->unscanned))
+            (process->ending == SHIM_RUNNING && (!process->unscanned || counts->is_of_scan)))
             add_store(session, process, samples, profile, counts);
     }
     memsys_snapshot_sum(profile);

@@ -130,6 +130,11 @@ void section_leaks(const page *to, const program_report *report)
     if (leaks->loader_blocks)
         to->verbatim(to, arena_format("Not charged: %s that the dynamic loader holds.",
                                       show_counted(leaks->loader_blocks, "block", "blocks")));
+    if (!isnan(leaks->stopped_seconds))
+        to->verbatim(to, arena_format("%s stood still for at most %s.",
+                                      report->counts.process_count > 1 ? "Each process in turn"
+                                                                       : "The program",
+                                      show_duration(leaks->stopped_seconds * SECOND)));
     for (size_t i = 0; i < leaks->unscanned.count; i++)
         to->verbatim(to, arena_format("%s.", leaks->unscanned.items[i]));
     to->paragraph(to, leaks->is_over_budget || !report_judges_all(leaks) ? TONE_BAD : TONE_GOOD,

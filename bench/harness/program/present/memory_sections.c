@@ -163,6 +163,15 @@ const char *section_growth_in_brief(const report_growth *found)
     return arena_format("%s growing by %s an hour%s", part, show_bytes(found->part_rate), who);
 }
 
+static const char *show_kind(const report_group *group)
+{
+    const char *kind = report_rise_kind(group);
+    if (group->rise.lost > 0 && group->rise.reachable > 0)
+        return arena_format(", %s (%s lost, %s reachable)", kind, show_bytes(group->rise.lost),
+                            show_bytes(group->rise.reachable));
+    return *kind ? arena_format(", all %s", kind) : "";
+}
+
 void section_growth(const page *to, const program_report *report)
 {
     static const tone tones[] = {[GROWTH_TOO_SHORT] = TONE_WARNING,
@@ -175,9 +184,9 @@ void section_growth(const page *to, const program_report *report)
         trend rise = {.rate = each->rise.rate, .low = each->rise.low, .high = each->rise.high};
         to->verbatim(
             to, arena_format(
-                    "%s, with %s %s:\n%s%s", trend_show_rate(rise), show_bytes(each->bytes),
+                    "%s, with %s %s%s:\n%s%s", trend_show_rate(rise), show_bytes(each->bytes),
                     each->part == RESIDENT_STACKS ? "of stacks" : resident_part_names[each->part],
-                    frames_show_stack(each), i + 1 < shown ? "\n" : ""));
+                    show_kind(each), frames_show_stack(each), i + 1 < shown ? "\n" : ""));
     }
     if (shown < found->groups.count)
         to->paragraph(

@@ -43,7 +43,35 @@ static void read_part(json_reader *in, void *member)
         *(resident_part *)member = RESIDENT_NO_PART;
 }
 
+/* It follows from the bytes, and so is never read. */
+static void write_kind(json_writer *out, const char *name, const void *group)
+{
+    const char *kind = report_rise_kind(group);
+    json_write(out, &(json_key){name, .kind = KEY_TEXT, .rules = KEY_NULLABLE}, &kind);
+}
+
+static void write_scanned(json_writer *out, const char *name, const void *bytes)
+{
+    const program_report *report = out->context;
+    if (report->is_running && report->leaks.is_measured)
+        json_write(out, &(json_key){name, .kind = KEY_NUMBER}, bytes);
+}
+
+static void read_scanned(json_reader *in, void *bytes)
+{
+    json_read(in, &(json_key){.size = sizeof(double), KEY_NUMBER}, bytes);
+}
+
+#define SCANNED(name, member)                                                                      \
+    {                                                                                              \
+        KEY_AT(name, report_group, member), KEY_CUSTOM, .write = write_scanned,                    \
+                                                        .read = read_scanned                       \
+    }
+
 static const json_key growing_keys[] = {
+    {"kind", .kind = KEY_CUSTOM, .write = write_kind},
+    SCANNED("lost_bytes", rise.lost),
+    SCANNED("reachable_bytes", rise.reachable),
     PART_KEY,
     GROUP("bytes_per_hour", rise.rate),
     {KEY_AT("bytes_per_hour_low", report_group, rise.low), KEY_NUMBER, KEY_SIGNED | KEY_NULLABLE},

@@ -203,6 +203,13 @@ size_t report_count_in_scope(const program_report *report)
     return count;
 }
 
+const char *report_rise_kind(const report_group *group)
+{
+    return group->rise.lost > group->rise.reachable ? "lost"
+           : group->rise.reachable > 0              ? "reachable"
+                                                    : "";
+}
+
 bool report_is_lost(const report_group *group)
 {
     return group->leak.kind == MEMSYS_KIND_LOST || group->leak.kind == MEMSYS_KIND_INDIRECT;

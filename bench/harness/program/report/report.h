@@ -30,6 +30,7 @@ typedef struct report_group {
         } leak;
         struct {
             double rate, low, high; /* bytes an hour, with a 95% interval */
+            double lost, reachable; /* bytes, by a snapshot's scan; both are 0 without one */
         } rise;
     };
     resident_part part; /* in the groups of `resident` and of `growth` */
@@ -102,6 +103,7 @@ typedef struct report_leaks {
     report_amount charged, lost, indirect, reachable, unknown, suppressed;
     report_amount budget; /* NaN is no limit */
     int64_t loader_blocks;
+    double stopped_seconds; /* the longest that a snapshot's scan held a process; otherwise NaN */
     bool is_over_budget;
     bool is_incomplete;   /* something that could be charged was missed */
     text_list unscanned;  /* a sentence for each cause */
@@ -230,6 +232,8 @@ report_groups report_leak_sites(report_groups groups);
 void report_add_suppressions(program_report *report, const memsys_profile *profile);
 size_t report_count_in_scope(const program_report *report);
 
+/* Of a growing stack: "lost" if most of its bytes are, else "reachable"; "" without a scan. */
+const char *report_rise_kind(const report_group *group);
 bool report_is_lost(const report_group *group);
 /* Whether some blocks are not known to be lost or reachable. */
 bool report_has_unknown(const report_leaks *leaks);

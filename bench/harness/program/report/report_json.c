@@ -68,7 +68,7 @@ static void write_outcome(json_writer *out, const char *name, const void *member
 {
     const program_report *report = member;
     claim_list claims = program_claims(report);
-    if (claims.count && !report->is_running)
+    if (claims.count && (!report->is_running || report->leaks.is_measured))
         json_write_value(out, name, outcome_to_json(&claims));
 }
 
@@ -225,6 +225,7 @@ static const json_key leak_keys[] = {
     AMOUNT("unknown_", unknown, KEY_NULLABLE),
     AMOUNT("suppressed_", suppressed, 0),
     {KEY_AT("loader_blocks", report_leaks, loader_blocks), KEY_INTEGER},
+    SECONDS("stopped_seconds", report_leaks, stopped_seconds, KEY_NULLABLE),
     AMOUNT("budget_", budget, KEY_NULLABLE),
     {KEY_AT("over_budget", report_leaks, is_over_budget), KEY_FLAG},
     {KEY_AT("complete", report_leaks, is_incomplete), KEY_FLAG, KEY_NEGATED},

@@ -223,6 +223,7 @@ int program_run(const exec_settings *settings, text_list program)
                                            .has_stacks = request.leaks || settings->profile,
                                            .judges_leaks = settings->leaks,
                                            .scans = settings->lost,
+                                           .rules = job.rules,
                                            .json = job.json,
                                            .html = job.html,
                                            .profile = job.profile,

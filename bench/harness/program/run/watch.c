@@ -46,6 +46,7 @@ struct watch {
     memsys_profile *frames; /* of the stacks, once those are closed */
     history past;
     worker_list workers;
+    shim_scan scan; /* for the snapshot that is being answered */
 };
 
 static int64_t elapsed_ns(const watch *state)
@@ -217,6 +218,13 @@ static bool report_now(watch *state, program_report *report, report_detail detai
     return true;
 }
 
+static void scan_if_asked(control_request asked, void *context)
+{
+    watch *state = context;
+    if (asked.scans)
+        state->scan = shim_scan_running(state->session, false);
+}
+
 static void answer(control_request asked, FILE *reply, void *context)
 {
     watch *state = context;
@@ -227,6 +235,11 @@ static void answer(control_request asked, FILE *reply, void *context)
     take(state, true);
     if (!report_now(state, &report, MIN(asked.detail, DETAIL_GRAPHS), &error))
         give_up("%s", error.text);
+    if (asked.scans && !state->scan.counts.is_of_scan)
+        give_up("it keeps no record of each block, which a scan needs; start it with --lost, or "
+                "with --watch and no --profile");
+    if (asked.scans)
+        leaks_add_running(&report, state->session, state->scan, state->plan.rules);
     if (!report_write_json(reply, &report))
         give_up("out of memory; raise the limit (ulimit -v)");
 }
@@ -290,7 +303,7 @@ static void begin_ending(watch *state, pid_t program)
     state->stacks.observer = NULL;
     if (state->plan.scans) {
         shim_stop_following(state->session); /* a thread can have only one tracer */
-        shim_scan_running(state->session);
+        shim_scan_running(state->session, true);
     }
     state->is_ending = true;
     state->program->was_ended = program != 0;
@@ -317,7 +330,7 @@ static int64_t tick(pid_t program, void *context)
     bool reports = elapsed_ns(state) >= state->report.due_ns;
     if (reports)
         report_interval(state);
-    control_socket_serve(state->listener, answer, state);
+    control_socket_serve(state->listener, scan_if_asked, answer, state);
     if (!state->is_ending && state->plan.duration_ns && is_time_up(state)) {
         begin_ending(state, program);
     } else if (!state->is_ending && foreground_had_sigterm()) {

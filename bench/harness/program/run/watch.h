@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/output.h"
+#include "program/collect/leaks_part.h"
 #include "program/collect/parts.h"
 
 typedef struct watch_plan {
@@ -11,6 +12,7 @@ typedef struct watch_plan {
     bool has_stacks;
     bool judges_leaks;             /* so the records of processes that have ended must stay */
     bool scans;                    /* before it ends the program */
+    leak_rules rules;              /* for a snapshot's scan */
     output *json, *html, *profile; /* may be NULL */
     memsys_report_format profile_format;
 } watch_plan;

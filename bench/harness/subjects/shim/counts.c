@@ -137,11 +137,12 @@ static text_list command_of(const segment_process *slot)
 static const char *cause_of(const segment_process *slot)
 {
     if (slot->standing == SEGMENT_OWN_ALLOCATOR)
-        return arena_format("it has its own allocator, as %s defines malloc; use a build that links "
-                            "glibc's, jemalloc, mimalloc or tcmalloc as a shared library, and "
-                            "preload none before the shim. --watch alone shows one that is built "
-                            "in as mapped memory",
-                            slot->detail);
+        return arena_format(
+            "it has its own allocator, as %s defines malloc; use a build that links "
+            "glibc's, jemalloc, mimalloc or tcmalloc as a shared library, and "
+            "preload none before the shim. --watch alone shows one that is built "
+            "in as mapped memory",
+            slot->detail);
     return slot->standing == SEGMENT_FAILED ? arena_format("%s", slot->detail)
                                             : "it ended while the allocator was being loaded";
 }

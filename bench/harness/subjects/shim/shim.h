@@ -93,6 +93,7 @@ typedef struct shim_counts {
     size_t unseen_count;
     shim_problem *problems;
     size_t problem_count;
+    bool is_of_scan; /* it is from shim_scan_running */
 } shim_counts;
 
 /* Gives up if the shim is missing or there is no memory to share. */
