@@ -106,6 +106,40 @@ mutant_fails() {
     mutant_fails new-failure nothrow-throws 'nothrow)' 'it threw'
 }
 
+# refused FLAW [OPTION]...
+refused() {
+    "$HARNESS" check --only=kernel-refuses --allocator="bad=$ALLOCATORS/flawed_at_size.so" \
+        --allocator-env="bad:FLAW=$1" --json=out.json "${@:2}"
+}
+
+@test "each of the first calls for memory is refused in turn, and the one that does harm is named" {
+    run -0 refused none
+    run -1 refused gives-up
+    contains "$(field detail)" 'still refused when the kernel has memory again, once the kernel had refused call 1 for memory (mmap)'
+    run -1 refused realloc-damages
+    contains "$(field call)" 'realloc(malloc('
+    contains "$(field detail)" 'it failed, and changed the old block'
+}
+
+# bats test_tags=plain
+@test "a crash or a hang after a refusal is a finding" {
+    run -1 refused unchecked-mmap
+    equal "$(field result) $(field call)" 'crash malloc(24)'
+    contains "$(field detail)" SIGSEGV
+    run -1 refused keeps-lock --timeout=1s
+    equal "$(field result)" hang
+}
+
+# bats test_tags=plain
+@test "without a refusal, that check is not judged" {
+    options=(check --only=kernel-refuses --json=out.json --junit=out.xml)
+    run "$HARNESS" "${options[@]}" --allocator="own=$ALLOCATORS/never_reuses.so"
+    is_not_judged 'own kernel-refuses'
+    WITHOUT_SECCOMP=1 run "$PROGRAMS/as_in_docker" "$HARNESS" "${options[@]}" --allocator=system
+    is_not_judged 'system kernel-refuses'
+    contains "${lines[-1]}" 'cannot be intercepted'
+}
+
 @test "--skip leaves a check out, for all or for one label, and does not call it passed" {
     run -0 flawed errno --only=errno,zero-size --allocator="$SOUND" --skip=bad:errno --junit=out.xml
     equal "$(jq -r '.checks[].result' out.json | xargs)" 'ok skipped ok ok'

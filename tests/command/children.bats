@@ -6,9 +6,9 @@ load ../support/command
 verdicts() {
     local allocator=("--allocator=w=$ALLOCATORS/wrecking.so" "--allocator-env=w:WRECK=$1")
     run -1 brief_churn "${allocator[@]}"
-    run -1 "$HARNESS" soak "${allocator[@]}" --duration=200ms --threads=1 --scale=0.002 --csv=s.csv
+    run -1 "$HARNESS" soak "${allocator[@]}" --workload=churn --duration=200ms --threads=1 --scale=0.002 --csv=s.csv
     run -1 "$HARNESS" stress "${allocator[@]}" --duration=500ms --threads=1 --json=s.json
-    found="$(query r.csv "select status from r where allocator = 'w'") $(query s.csv 'select status from r') $(jq -r '.. | .status? // empty' s.json)"
+    found="$(query r.csv "select status from r where allocator = 'w'") $(query s.csv 'select status from r') $(jq -r .status s.json)"
 }
 
 @test "SIGKILL is oom in every command" {

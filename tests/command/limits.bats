@@ -9,7 +9,7 @@ JOBS=(
     "compare saved.csv saved.csv --threshold=10000"
     "report saved.csv"
     "check --allocator=system"
-    "stress --allocator=system --duration=20ms"
+    "stress --allocator=system --duration=20ms --max-memory=80MiB"
     "soak --allocator=system --duration=20ms --scale=0.001"
     "exec -- true"
     "time --allocator=system --rounds=1 -- true"

@@ -5,6 +5,7 @@ load ../support/command
 
 soak() {
     local duration status
+    [[ $* == *--workload* ]] || set -- --workload=churn "$@"
     for duration in 400ms 2s 10s 40s; do
         status=0
         "$HARNESS" soak --duration="$duration" --threads=1 --scale=0.002 --max-memory=1GiB \
@@ -53,6 +54,29 @@ field() {
 }
 
 # bats test_tags=plain
+@test "a plain soak has four patterns, and names the one that grows" {
+    local duration
+    for duration in 500ms 2s 10s 40s; do
+        run "$HARNESS" soak --duration=$duration --threads=1 --scale=0.05 --json=out.json \
+            --allocator="bad=$ALLOCATORS/flawed_growth.so" --allocator-env=bad:FLAW=dead-threads
+        [ "$(jq -r '.soaks[1].cause' out.json)" != allocator ] || break
+    done
+    equal "$status" 1
+    contains "${lines[-1]}" 'in the allocator, with threads that start and end: '
+    equal "$(jq -r '[.soaks[] | select(.cause == "allocator").pattern] | join(",")' out.json)" 'threads that start and end'
+    equal "$(jq -r '[.soaks[].workload] | join(" ")' out.json)" 'churn thread-churn large remote-frees'
+}
+
+# bats test_tags=plain
+@test "a heap that one dead thread in 64 strands is found, and so are dropped remote frees" {
+    bad=(--allocator="bad=$ALLOCATORS/flawed_at_size.so")
+    run -1 soak "${bad[@]}" --allocator-env=bad:FLAW=stranded-heap --workload=thread-churn:sizes=16-8KiB:blocks=64 --scale=0.34
+    equal "$(field verdict) $(field cause)" 'growing allocator'
+    run -1 soak "${bad[@]}" --allocator-env=bad:FLAW=dropped-frees --workload=remote-frees --threads=3
+    equal "$(field verdict) $(field cause)" 'growing allocator'
+}
+
+# bats test_tags=plain
 @test "a leak in the workload is told from growth in the allocator" {
     run -1 soak --allocator=system --inject-leak=16KiB
     equal "$(field verdict) $(field cause)" 'growing workload'
@@ -63,7 +87,7 @@ field() {
 }
 
 @test "a run that is too short says so, and passes no judgement" {
-    run "$HARNESS" soak --allocator=system --duration=1ms --scale=0.1 --json=out.json --junit=out.xml
+    run "$HARNESS" soak --allocator=system --workload=churn --duration=1ms --scale=0.1 --json=out.json --junit=out.xml
     is_not_judged 'system churn:'
     contains "${lines[-1]}" 'Too short to tell'
 }
@@ -71,14 +95,14 @@ field() {
 # Under ASan, the quarantine makes RSS grow, and the soak rightly fails.
 # bats test_tags=plain
 @test "an interrupted soak passes nothing, and lists what it never began" {
-    run timeout --foreground --preserve-status 2 "$HARNESS" soak --allocator=system,jemalloc --threads=1 \
+    run timeout --foreground --preserve-status 2 "$HARNESS" soak --allocator=system,jemalloc --workload=churn --threads=1 \
         --scale=0.002 --json=out.json
     equal "$status" 143
     equal "$(jq -c '[.outcome.not_judged[].claim | split(":")[0]]' out.json)" '["system churn","jemalloc churn"]'
 }
 
 @test "the rows hold the series and the verdict, and the report plots them" {
-    run -1 "$HARNESS" soak --allocator=system --duration=200ms --threads=1 --scale=0.002 \
+    run -1 "$HARNESS" soak --allocator=system --workload=churn --duration=200ms --threads=1 --scale=0.002 \
         --inject-leak=1KiB --csv=out.csv
     equal "$(query out.csv 'select pass, status, allocator, workload from r')" 'soak|leak|system|churn'
     contains "$(query out.csv 'select detail from r')" 'The workload leaks'

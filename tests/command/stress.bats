@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 load ../support/command
 
+MIX_ALONE=--skip=refusals,address-limit,large-heap
+
 # flawed FLAW [OPTION]...: the run ends at the fault, long before its duration.
 flawed() {
     "$HARNESS" stress --allocator="bad=$ALLOCATORS/flawed_rarely.so" --allocator-env="bad:FLAW=$1" \
@@ -15,7 +17,7 @@ field() {
 survives() {
     local duration
     for duration in 500ms 3s 15s 60s; do
-        run "$HARNESS" stress "--duration=$duration" --json=out.json "$@"
+        run "$HARNESS" stress "--duration=$duration" "$MIX_ALONE" --json=out.json "$@"
         [ "$(field status)" = too-short ] || break
     done
     equal "$status" 0
@@ -29,6 +31,21 @@ catches() {
     contains "$output" "FAILED"
 }
 
+# phase PHASE ALLOCATOR [OPTION]...: that phase alone, with a small heap.
+phase() {
+    local others=mix,refusals,address-limit,large-heap
+    "${WRAPPER[@]}" "$HARNESS" stress "--skip=${others/,$1/}" "--allocator=$2" --max-memory=256MiB \
+        --json=out.json --junit=out.xml "${@:3}"
+}
+
+# phase_catches PHASE FLAW STATUS DAMAGE [OPTION]...
+phase_catches() {
+    run -1 phase "$1" "bad=$ALLOCATORS/flawed_at_size.so" "--allocator-env=bad:FLAW=$2" "${@:5}"
+    equal "$(field status) $(field 'outcome.failed[0].claim')" "$3 bad $1"
+    contains "$(field failure.damage)" "$4"
+    contains "$output" "FAILED in $1"
+}
+
 @test "the real allocators survive, and swaps are both refused and made" {
     local sound=system,jemalloc,mimalloc,tcmalloc
     # That version, which Debian 13 has, damages live blocks once aligned ones are freed.
@@ -40,7 +57,7 @@ catches() {
     contains "$output" Survived
     equal "$(jq -c '[.status, .balance, .failure, .counts.refused_requests]' out.json)" '["ok",0,null,0]'
     jq -e '.counts | .swaps_made > 0 and .swaps_refused > 0 and .blocks_passed > 0' out.json
-    equal "$(xmllint --xpath 'count(//testcase[not(failure)])' out.xml)" 1
+    equal "$(xmllint --xpath 'count(//testcase[not(failure|skipped)])' out.xml)" 1
 }
 
 # bats test_tags=plain
@@ -92,7 +109,7 @@ catches() {
 }
 
 @test "a run that gave an allocator no whole round is not judged" {
-    run "$HARNESS" stress --allocator=system,jemalloc --duration=1ms --json=out.json --junit=out.xml
+    run "$HARNESS" stress --allocator=system,jemalloc --duration=1ms "$MIX_ALONE" --json=out.json --junit=out.xml
     is_not_judged 'system, jemalloc stress'
     lacks "$output" Survived
 }
@@ -102,7 +119,65 @@ catches() {
     equal "$(field status), $(field outcome.result)" 'interrupted, not judged'
 }
 
+# bats test_tags=plain
+@test "glibc and a sound allocator survive the kernel's refusals and a heap that is scaled down" {
+    run -0 "$HARNESS" stress --skip=mix --allocator="system,$ALLOCATORS/flawed_at_size.so" \
+        --max-memory=256MiB --json=out.json
+    contains "$output" 'scaled down from 1.00 GiB to 64.0 MiB'
+    equal "$(jq -c '[.status, .heap_bytes, ([.phases[].status] | unique)]' out.json)" '["ok",67108864,["ok"]]'
+    jq -e '[.phases[] | select(.phase != "large-heap").refusals] | length == 4 and min > 0' out.json
+}
+
+@test "faults that only a refusal of the kernel shows are found, and repeated" {
+    phase_catches refusals realloc-damages corrupt 'changed by a realloc that failed'
+    phase_catches refusals gives-up oom 'is still refused, while the kernel had memory again'
+    phase_catches address-limit realloc-damages corrupt 'while the address space was at its limit'
+    PATH=$BUILT/bin:$PATH run -1 sh -c "$(field failure.repeat)"
+    contains "${lines[-1]}" 'Failed: 0 of 1 checks passed, 1 failed'
+}
+
+# bats test_tags=plain
+@test "an unchecked mmap crashes, and a lock that a refusal leaves held hangs" {
+    phase_catches refusals unchecked-mmap crash SIGSEGV
+    phase_catches address-limit unchecked-mmap crash SIGSEGV
+    phase_catches refusals keeps-lock hang 'no thread made progress' --timeout=1s
+}
+
+@test "an allocator that met no refusal is not judged" {
+    for name in refusals address-limit; do
+        run phase "$name" "own=$ALLOCATORS/never_reuses.so"
+        is_not_judged "own $name"
+        contains "${lines[-1]}" "--skip=own:$name"
+    done
+}
+
+# bats test_tags=plain
+@test "a kernel that cannot refuse is no pass" {
+    WRAPPER=(env WITHOUT_SECCOMP=1 "$PROGRAMS/as_in_docker")
+    run phase refusals system
+    is_not_judged 'system refusals'
+    contains "${lines[-1]}" 'cannot be intercepted'
+}
+
+# bats test_tags=plain
+@test "the large heap passes the end of a span of 256 MiB" {
+    phase_catches large-heap span-end crash 'small blocks on one thread' --max-memory=1100MiB
+}
+
+# bats test_tags=plain
+@test "memory that does not come back is found, with the work that loses it" {
+    phase_catches large-heap dropped-frees leak 'memory does not come back'
+    phase_catches large-heap stranded-heap leak 'blocks from threads that end'
+    phase_catches large-heap short-unmap leak 'the address space grew'
+}
+
 @test "bad input is refused" {
+    run -2 "$HARNESS" stress --allocator=system --skip=large-hep
+    contains "$output" "'large-heap'"
+    run -2 "$HARNESS" stress --allocator=system --skip=system:mix
+    contains "$output" 'share the mix'
+    run -2 "$HARNESS" stress --allocator=system --skip=mix "$MIX_ALONE"
+    contains "$output" 'leaves no phase'
     run -2 "$HARNESS" stress --threads=257
     contains "$output" '256'
     run -2 "$HARNESS" stress --allocator=system --threads=64 --max-memory=64MiB

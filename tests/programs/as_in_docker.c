@@ -1,10 +1,12 @@
 /* Runs a command under the rules of Docker's default seccomp profile that bear on us: personality
- * takes only a few values, so `setarch -R` fails, and some calls are not there at all. */
+ * takes only a few values, so `setarch -R` fails, and some calls are not there at all.
+ * WITHOUT_SECCOMP takes that call away too, as some sandboxes do. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -19,6 +21,8 @@ int main(int count, char **arguments)
     struct sock_filter rules[] = {
         LOAD(nr),
         IF_EQUAL(SYS_clone3, SECCOMP_RET_ERRNO | ENOSYS),
+        IF_EQUAL(SYS_seccomp,
+                 getenv("WITHOUT_SECCOMP") ? SECCOMP_RET_ERRNO | ENOSYS : SECCOMP_RET_ALLOW),
         REFUSE(unshare),
         REFUSE(mount),
         REFUSE(kcmp),

@@ -20,7 +20,7 @@ time)
     [[ $words != *" --tune "* ]] || options+=(--allocator=system --input=/dev/null --budget=20s)
     ;;
 soak) options+=(--duration=200ms) ;;
-stress) options+=(--duration=200ms) ;;
+stress) options+=(--duration=200ms --max-memory=128MiB) ;;
 exec)
     # A watch without an end runs in the background, and the page goes on to use its process ID.
     [[ $words != *" --watch="* || $words == *" --duration="* ]] || exec "$HARNESS" exec "${options[@]}" "$@"

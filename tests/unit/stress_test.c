@@ -21,7 +21,7 @@ static int share_memory(void **state)
 static int run_for(size_t threads, int64_t duration_ns)
 {
     const memsys_backend *backend = memsys_backend_system();
-    shared->plan = (stress_plan){1, threads, duration_ns, 64 * MIB};
+    shared->plan = (stress_plan){1, threads, duration_ns, .max_memory = 64 * MIB};
     stress_run(shared, &backend, 1);
     return 0;
 }

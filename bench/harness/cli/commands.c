@@ -21,6 +21,7 @@
     X(alignment_worker) \
     X(check_worker) \
     X(stress_worker) \
+    X(phase_worker) \
     X(soak_worker) \
     X(time_worker)
 // clang-format on

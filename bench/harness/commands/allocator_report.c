@@ -33,3 +33,23 @@ int allocator_report_close(allocator_report *report)
     return outcome_conclude(claims, NULL, output_for_people(),
                             report->junit ? report->junit->stream : NULL);
 }
+
+bool allocator_is_named_with(text_list list, const allocator *subject, const char *name)
+{
+    return text_list_has(list, name) ||
+           text_list_has(list, arena_format("%s:%s", subject->label, name));
+}
+
+void allocator_require_names(const char *flag, text_list list, allocator_list allocators,
+                             const char *kind, text_list known)
+{
+    text_list labels = {0};
+    for (size_t i = 0; i < allocators.count; i++)
+        text_list_add(&labels, allocators.items[i].label);
+    for (size_t i = 0; i < list.count; i++) {
+        const char *text = list.items[i], *colon = strrchr(text, ':');
+        if (colon)
+            text_require_known(flag, "label", arena_copy(text, (size_t)(colon - text)), labels);
+        text_require_known(flag, kind, colon ? colon + 1 : text, known);
+    }
+}

@@ -21,3 +21,9 @@ allocator_report allocator_report_open(const char *command_name, const char *jso
                                        const char *junit_path, allocator_list allocators);
 /* Writes both files and the last line, and returns the exit status. */
 int allocator_report_close(allocator_report *report);
+
+/* In a list such as --skip's, an item is NAME, or LABEL:NAME for one allocator. */
+bool allocator_is_named_with(text_list list, const allocator *subject, const char *name);
+/* Gives up at an unknown label, or at a name that is no known thing of that kind. */
+void allocator_require_names(const char *flag, text_list list, allocator_list allocators,
+                             const char *kind, text_list known);

@@ -53,6 +53,7 @@ typedef struct growth_rules {
     double resident_floor;
     double sample_bytes; /* what one sample stands for, or 0 if every block was seen */
     bool is_in_mid_work;
+    bool may_swing; /* the first rule of mid-work holds, as where threads race for memory */
 } growth_rules;
 
 typedef struct growth_of_stack {

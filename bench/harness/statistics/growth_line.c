@@ -15,7 +15,7 @@ growth_line growth_line_over(point_selection kept, growth_rules rules)
                         .indices = kept.indices,
                         .count = kept.count,
                         .warm_up_seconds = rules.warm_up_seconds,
-                        .is_in_mid_work = rules.is_in_mid_work};
+                        .is_in_mid_work = rules.is_in_mid_work || rules.may_swing};
     for (size_t i = 0; i < kept.count; i++)
         line.first += line.seconds[i] < line.warm_up_seconds;
     return line;

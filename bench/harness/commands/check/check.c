@@ -36,22 +36,16 @@ static bool is_wanted(const check_settings *settings, const check *which)
 
 static bool is_named(text_list list, const check *which, const allocator *subject)
 {
-    return text_list_has(list, which->name) ||
-           text_list_has(list, arena_format("%s:%s", subject->label, which->name));
+    return allocator_is_named_with(list, subject, which->name);
 }
 
-static void require_known(const char *flag, text_list list, allocator_list allocators)
+static void require_known(const check_settings *settings, allocator_list allocators)
 {
-    text_list labels = {0};
-    for (size_t i = 0; i < allocators.count; i++)
-        text_list_add(&labels, allocators.items[i].label);
-    for (size_t i = 0; i < list.count; i++) {
-        const char *text = list.items[i], *colon = strrchr(text, ':');
-        const char *name = colon ? colon + 1 : text;
-        if (colon)
-            text_require_known(flag, "label", arena_copy(text, (size_t)(colon - text)), labels);
-        text_require_known(flag, "check", name, checks_known());
-        if (checks_find(name)->is_misuse && text_equal(flag, "expect"))
+    allocator_require_names("skip", settings->skipped, allocators, "check", checks_known());
+    allocator_require_names("expect", settings->expected, allocators, "check", checks_known());
+    for (size_t i = 0; i < settings->expected.count; i++) {
+        const char *text = settings->expected.items[i], *colon = strrchr(text, ':');
+        if (checks_find(colon ? colon + 1 : text)->is_misuse)
             give_up("--expect: %s is a misuse, which has no verdict; leave it out", text);
     }
 }
@@ -137,8 +131,7 @@ static int run(const void *given, text_list operands)
         text_require_known("only", "check", settings->only.items[i], checks_known());
     process_catch_interrupts();
     check_results results = {allocators_choose(settings->allocators, settings->tuning), NULL, 0};
-    require_known("skip", settings->skipped, results.allocators);
-    require_known("expect", settings->expected, results.allocators);
+    require_known(settings, results.allocators);
     for (size_t i = 0; i < results.allocators.count; i++)
         require_some_check(settings, &results.allocators.items[i]);
     allocator_report record =

@@ -83,11 +83,13 @@ static const char *spelt(probe_call call)
 static void judge_contract(const probe_report *report, const process_outcome *outcome,
                            check_result *result)
 {
-    if (report->state == PROBE_FINISHED || report->state == PROBE_ABSENT) {
+    if (report->state == PROBE_FINISHED || report->state == PROBE_ABSENT ||
+        report->state == PROBE_UNFINISHED) {
         result->detail = text_printable(arena_format("%s", report->differences));
-        result->verdict = report->state == PROBE_ABSENT ? "absent"
-                          : *result->detail             ? "differs"
-                                                        : "ok";
+        result->verdict = report->state == PROBE_ABSENT       ? "absent"
+                          : report->state == PROBE_UNFINISHED ? "unfinished"
+                          : *result->detail                   ? "differs"
+                                                              : "ok";
         return;
     }
     if (outcome->ending == PROCESS_TOO_LARGE && report->holds != HOLDS_LITTLE) {
@@ -97,15 +99,17 @@ static void judge_contract(const probe_report *report, const process_outcome *ou
         return;
     }
     result->has_failed = true;
+    const char *stage = text_printable(arena_format("%s", report->stage));
     if (report->state == PROBE_BROKEN) {
         result->verdict = "broken";
         result->call = spelt(report->failing);
         result->detail = text_printable(arena_format("%s", report->breach));
+        if (result->check->run == check_kernel_refuses) /* the others' breaches name the stage */
+            result->detail = arena_format("%s, %s", result->detail, stage);
         return;
     }
     result->call = spelt(report->call);
     result->verdict = outcome->ending == PROCESS_TIMED_OUT ? "hang" : "crash";
-    const char *stage = text_printable(arena_format("%s", report->stage));
     result->detail = arena_format(
         "%s%s%s",
         outcome->ending == PROCESS_TIMED_OUT

@@ -24,6 +24,7 @@
     X(zero_size, "zero-size")                                                                      \
     X(huge_size, "huge-size")                                                                      \
     X(error_codes, "errno")                                                                        \
+    X(kernel_refuses, "kernel-refuses")                                                            \
     X(remote_free, "remote-free")                                                                  \
     X(free_after_exit, "free-after-exit")                                                          \
     X(key_destructor, "key-destructor")                                                            \

@@ -57,8 +57,12 @@ void held_verify(const held *own, probe_call blamed, const char *what)
     verify(own, own->marked, blamed, what);
 }
 
+bool held_may_be_refused;
+
 void *held_try(probe_call call)
 {
+    if (held_may_be_refused)
+        return probe_try(call);
     size_t bytes = call_bytes(call), alignment = call_alignment(call);
     bool is_odd = entry_takes(call.entry, 'a') && alignment < sizeof(void *);
     if (bytes > 0 && bytes <= PROBE_LARGEST_SIZE && alignment <= (size_t)getpagesize() && !is_odd &&

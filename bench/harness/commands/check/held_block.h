@@ -16,6 +16,8 @@ typedef struct held {
 /* Makes the call. Refusing an ordinary request breaks the contract. Any other refusal is a
  * permitted difference, as an allocator may run out, or lack an alignment that no type has. */
 void *held_try(probe_call call);
+/* While this is set, any request may be refused, and that is no difference. */
+extern bool held_may_be_refused;
 /* As held_try, but it also checks calloc's zeros and fills the block. */
 held held_make(probe_call call);
 /* Resizes the block, verifies the bytes that it must keep, and fills it anew. Returns false if the

@@ -4,7 +4,6 @@
 #include "commands/check/probe.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -36,18 +35,14 @@ static void install(const char *setter, handler function)
 
 static int status_of(probe_call call, bool with_handler)
 {
-    pid_t child = fork();
-    if (child < 0)
-        channel_give_up("cannot fork: %s; raise the limit (ulimit -u)", strerror(errno));
+    pid_t child = probe_fork();
     if (child == 0) {
         close(STDERR_FILENO);
         install("_ZSt13set_terminatePFvvE", end_thrown);
         install("_ZSt15set_new_handlerPFvvE", with_handler ? end_handled : NULL);
         _exit(probe_try(call) ? GAVE_BLOCK : GAVE_NULL);
     }
-    int status = 0;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
-        continue;
+    int status = probe_wait(child);
     return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
 }
 

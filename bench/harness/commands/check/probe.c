@@ -2,13 +2,16 @@
 
 #include "backends/kind.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static memsys_symbol symbols[ENTRY_COUNT];
 static int error_stream = -1;
+static const memsys_backend *subject;
 static probe_report *shared;
 static __thread bool is_main_thread;
 static __thread int returned_code;
@@ -26,7 +29,8 @@ static memsys_symbol find(const memsys_backend *backend, const char *name)
 void probe_start(const memsys_backend *backend, probe_report *report)
 {
     shared = report;
-    is_main_thread = true;
+    subject = backend;
+    probe_lead();
     for (probe_entry entry = ENTRY_MALLOC; entry < ENTRY_COUNT; entry++)
         symbols[entry] = entries[entry].family == FAMILY_USUAL
                              ? find(backend, entries[entry].symbol)
@@ -50,6 +54,44 @@ void probe_start(const memsys_backend *backend, probe_report *report)
 probe_report *probe_own_report(void)
 {
     return shared;
+}
+
+const memsys_backend *probe_backend(void)
+{
+    return subject;
+}
+
+void probe_lead(void)
+{
+    is_main_thread = true;
+}
+
+pthread_t probe_start_thread(void *(*function)(void *), void *argument)
+{
+    pthread_t thread;
+    int error = pthread_create(&thread, NULL, function, argument);
+    if (error)
+        channel_give_up("cannot start a thread: %s; raise the limits (ulimit -u, -v)",
+                        strerror(error));
+    return thread;
+}
+
+pid_t probe_fork(void)
+{
+    pid_t child = fork();
+    if (child < 0)
+        channel_give_up("cannot fork: %s; raise the limit (ulimit -u)", strerror(errno));
+    return child;
+}
+
+int probe_wait(pid_t child)
+{
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    if (shared->state == PROBE_BROKEN)
+        _exit(EXIT_FINDING);
+    return status;
 }
 
 bool probe_has(probe_entry entry)
@@ -106,6 +148,8 @@ void *probe_try(probe_call call)
         probe_broken(call, "it failed, and yet set p to %p", result);
     if (returned_code == 0 && result == &result)
         probe_broken(call, "it returned 0, and did not set p");
+    if (returned_code == 0 && !result && call.size)
+        probe_broken(call, "it returned 0, and set p to NULL");
     return returned_code == 0 ? result : NULL; // NOLINT(clang-analyzer-core.StackAddressEscape)
 }
 
@@ -179,6 +223,13 @@ void probe_differs(const char *format, ...)
     size_t used = strlen(shared->differences);
     snprintf(shared->differences + used, sizeof shared->differences - used, "%s%s",
              used ? "; " : "", text);
+}
+
+void probe_unfinished(const char *why)
+{
+    snprintf(shared->differences, sizeof shared->differences, "%s", why);
+    shared->state = PROBE_UNFINISHED;
+    _exit(EXIT_WELL);
 }
 
 size_t probe_next_size(size_t size)

@@ -6,11 +6,13 @@
 #include "commands/check/entry_points.h"
 #include "process/channel.h"
 
+#include <pthread.h>
+
 #define PROBE_CXX_RUNTIME "libstdc++.so.6"
 
 /* The harness shares this, so that it can name the call that crashed or hung. */
 typedef struct probe_report {
-    enum { PROBE_RUNNING, PROBE_FINISHED, PROBE_BROKEN, PROBE_ABSENT } state;
+    enum { PROBE_RUNNING, PROBE_FINISHED, PROBE_BROKEN, PROBE_ABSENT, PROBE_UNFINISHED } state;
     probe_call call; /* the main thread's latest */
     probe_call failing;
     enum { MISUSE_AHEAD, MISUSE_UNDER_WAY, MISUSE_DONE } misuse;
@@ -26,6 +28,15 @@ enum { PROBE_LARGEST_SIZE = 4 << 20, PROBE_LARGEST_BATCH = 64 };
 
 void probe_start(const memsys_backend *backend, probe_report *report);
 probe_report *probe_own_report(void);
+const memsys_backend *probe_backend(void);
+/* From now on, the calling thread's calls are those that a crash or a hang is blamed on. */
+void probe_lead(void);
+/* Gives up if the thread cannot be started. */
+pthread_t probe_start_thread(void *(*function)(void *), void *argument);
+/* Returns what fork does, or gives up. */
+pid_t probe_fork(void);
+/* Returns the child's wait status, unless it found the contract broken, which ends the check. */
+int probe_wait(pid_t child);
 bool probe_has(probe_entry entry);
 /* Ends the check as absent unless the allocator has one of these. */
 void probe_require(probe_entry first, probe_entry last, const char *what);
@@ -53,6 +64,8 @@ void probe_announce_misuse(void);
 __attribute__((noreturn, format(printf, 2, 3))) void probe_broken(probe_call call,
                                                                   const char *format, ...);
 __attribute__((format(printf, 1, 2))) void probe_differs(const char *format, ...);
+/* Ends the check without a verdict. */
+__attribute__((noreturn)) void probe_unfinished(const char *why);
 
 /* The sweep: every size to 1,024, then four steps to each doubling with their two neighbours.
  * It starts after 0, and 0 ends it. It rises, so the first call to fail is the smallest. */

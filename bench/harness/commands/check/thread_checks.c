@@ -3,7 +3,6 @@
 #include "commands/check/check_runner.h"
 #include "commands/check/held_block.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/wait.h>
@@ -48,16 +47,6 @@ static void set_stage(const char *stage)
     channel_beat();
 }
 
-static pthread_t start(void *(*function)(void *), void *argument)
-{
-    pthread_t thread;
-    int error = pthread_create(&thread, NULL, function, argument);
-    if (error)
-        channel_give_up("cannot start a thread: %s; raise the limits (ulimit -u, -v)",
-                        strerror(error));
-    return thread;
-}
-
 static struct {
     pthread_barrier_t turn;
     parcel parcels[HELPERS][2];
@@ -85,7 +74,7 @@ void check_remote_free(void)
     pthread_barrier_init(&ring.turn, NULL, HELPERS);
     pthread_t threads[HELPERS];
     for (size_t i = 0; i < HELPERS; i++)
-        threads[i] = start(pass_round, (void *)i);
+        threads[i] = probe_start_thread(pass_round, (void *)i);
     for (size_t i = 0; i < HELPERS; i++)
         pthread_join(threads[i], NULL);
 }
@@ -103,7 +92,7 @@ void check_free_after_exit(void)
     for (size_t round = 0; round <= ROUNDS; round++) {
         set_stage("with blocks whose thread had exited");
         if (round < ROUNDS)
-            pthread_join(start(pack_and_exit, &parcels[round % 2]), NULL);
+            pthread_join(probe_start_thread(pack_and_exit, &parcels[round % 2]), NULL);
         if (round > 0)
             unpack(&parcels[(round - 1) % 2], "a block changed after its thread had exited");
     }
@@ -154,7 +143,7 @@ void check_key_destructor(void)
         set_stage("with allocation in a key destructor");
         /* Half of the threads make their very first call in the destructor. */
         will = (last_will){.key = keys[round % 2], .packed = round / 2 % 2};
-        pthread_join(start(leave_will, &will), NULL);
+        pthread_join(probe_start_thread(leave_will, &will), NULL);
         unpack(&will.load, destructor_damage);
     }
 }
@@ -180,9 +169,7 @@ static void *keep_allocating(void *argument)
 static void fork_and_allocate(const parcel *inherited)
 {
     set_stage("in a fork while other threads allocated");
-    pid_t child = fork();
-    if (child < 0)
-        channel_give_up("cannot fork: %s; raise the limit (ulimit -u)", strerror(errno));
+    pid_t child = probe_fork();
     if (child == 0) {
         parcel fresh;
         set_stage("in the child of a fork that was made while other threads allocated");
@@ -191,11 +178,7 @@ static void fork_and_allocate(const parcel *inherited)
         unpack(&fresh, "a block changed in the child of a fork");
         _exit(EXIT_WELL);
     }
-    int status;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-    }
-    if (probe_own_report()->state == PROBE_BROKEN)
-        _exit(EXIT_FINDING);
+    int status = probe_wait(child);
     if (status != 0)
         probe_broken(probe_own_report()->call, "the child of a fork %s %d",
                      WIFSIGNALED(status) ? "was killed by signal" : "exited with status",
@@ -209,7 +192,7 @@ void check_fork(void)
     pthread_t threads[HELPERS - 1];
     pthread_barrier_init(&helpers_ready, NULL, HELPERS);
     for (size_t i = 0; i < LENGTH(threads); i++)
-        threads[i] = start(keep_allocating, NULL);
+        threads[i] = probe_start_thread(keep_allocating, NULL);
     pthread_barrier_wait(&helpers_ready);
     /* The threads spin all the while, so where forks are slow there are fewer. */
     int64_t deadline = process_now_ns() + SECOND / 2;

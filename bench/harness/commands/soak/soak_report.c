@@ -28,7 +28,10 @@ void soak_present(const page *to, const soak_result *result)
 {
     size_t threads = result->series.plan.threads;
     to->heading(to, arena_format("%s on %s: %zu thread%s, %s passes", result->allocator->label,
-                                 spec_text(result->workload), threads, threads == 1 ? "" : "s",
+                                 *result->pattern ? arena_format("%s (%s)", result->pattern,
+                                                                 spec_text(result->workload))
+                                                  : spec_text(result->workload),
+                                 threads, threads == 1 ? "" : "s",
                                  show_count((int64_t)result->series.passes)));
     if (result->series.count > 1)
         plot(to, result, false);
@@ -70,6 +73,7 @@ void soak_record(allocator_report *to, const soak_result *result)
                    {"window_seconds", rise->window_seconds}};
     for (size_t i = 0; i < LENGTH(figures); i++)
         json_object_set_new(described, figures[i].key, json_number_or_null(figures[i].value));
+    json_object_set_new(described, "pattern", json_text_or_null(result->pattern));
     json_object_set_new(described, "series", points);
     if (!json_object_get(to->document, "soaks"))
         json_object_set_new(to->document, "soaks", json_array());

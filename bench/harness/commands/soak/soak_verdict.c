@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static growth find_growth(const soak_series *series, soak_rules rules)
+growth soak_find_growth(const soak_series *series)
 {
     size_t count = series->count;
     growth_point *points = arena_alloc(count, sizeof *points);
@@ -15,9 +15,9 @@ static growth find_growth(const soak_series *series, soak_rules rules)
                                    .live_blocks = (double)point->live_bytes * blocks_a_byte,
                                    .anonymous = (double)point->rss_bytes};
     }
-    return growth_judge((growth_series){.points = points, .count = count},
-                        (growth_rules){.warm_up_seconds = (double)rules.warm_up_ns / SECOND,
-                                       .resident_floor = (double)rules.floor_bytes});
+    growth_rules rules = series->plan.rules;
+    rules.resident_floor *= 1 << series->doublings;
+    return growth_judge((growth_series){.points = points, .count = count}, rules);
 }
 
 static void judge_leak(soak_result *result, growth found)
@@ -43,7 +43,7 @@ static void judge_leak(soak_result *result, growth found)
 
 static void judge_resident(soak_result *result, trend found, soak_rules rules)
 {
-    const char *floor_text = show_bytes((double)rules.floor_bytes);
+    const char *floor_text = show_bytes((double)(rules.floor_bytes << result->series.doublings));
     const char *window = show_duration(found.window_seconds * SECOND);
     result->growth = found;
     result->verdict = "too-short";
@@ -52,10 +52,13 @@ static void judge_resident(soak_result *result, trend found, soak_rules rules)
         result->status = "leak";
         result->verdict = "growing";
         result->cause = "allocator";
-        result->detail = arena_format(
-            "Growing by %s, in the allocator: the workload frees everything, and RSS rose by more "
-            "than %s in each of the last %d windows of %s.",
-            trend_show_rate(found), floor_text, TREND_RISES, window);
+        result->detail =
+            arena_format("Growing by %s, in the allocator%s: the workload frees everything, and "
+                         "RSS rose by more "
+                         "than %s in each of the last %d windows of %s.",
+                         trend_show_rate(found),
+                         *result->pattern ? arena_format(", with %s", result->pattern) : "",
+                         floor_text, TREND_RISES, window);
         break;
     case TREND_STEADY:
         result->verdict = "steady";
@@ -109,7 +112,7 @@ void soak_judge(soak_result *result, const process_outcome *outcome, soak_rules 
     result->status = "ok";
     result->cause = "";
     result->was_interrupted = outcome->ending == PROCESS_INTERRUPTED;
-    growth found = find_growth(&result->series, rules);
+    growth found = soak_find_growth(&result->series);
     result->warm_up_seconds = found.warm_up_seconds;
     if (result->series.live_blocks)
         judge_leak(result, found);

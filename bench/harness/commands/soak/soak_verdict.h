@@ -17,6 +17,7 @@ typedef struct soak_rules {
 typedef struct soak_result {
     const allocator *allocator;
     const spec *workload;
+    const char *pattern; /* what the workload stands for in the default soak; else "" */
     soak_series series;
     int64_t wall_ns;
     bool was_interrupted;

@@ -10,6 +10,7 @@ const channel_layout soak_layout = {"soak-worker",
                                     1,
                                     sizeof(soak_series),
                                     {CHANNEL_AT_MOST(soak_series, finished, 1),
+                                     CHANNEL_AT_MOST(soak_series, doublings, SOAK_MOST_DOUBLINGS),
                                      CHANNEL_AT_MOST(soak_series, count, SOAK_POINTS),
                                      CHANNEL_TEXT(soak_series, damage)}};
 
@@ -32,12 +33,12 @@ static void note(soak_series *series, timeline_point point, int64_t *spacing)
 static team *set_up(soak_series *series, text_list words)
 {
     const memsys_backend *backend;
-    spec parsed;
+    spec parsed = soak_remote_frees();
     problem error;
     if (memsys_backend_open(words.items[0], &backend) != MEMSYS_OK ||
         memsys_set_backend(backend) != MEMSYS_OK)
         channel_give_up("%s", memsys_last_error());
-    if (!spec_parse(words.items[1], &parsed, &error))
+    if (!text_equal(words.items[1], parsed.source) && !spec_parse(words.items[1], &parsed, &error))
         channel_give_up("%s", error.text);
     parsed.config.threads = series->plan.threads;
     parsed.config.scale = series->plan.scale;
@@ -64,6 +65,19 @@ static void leak_on_purpose(soak_series *series)
         series->failed++;
 }
 
+/* In a short run, a cache that is still filling looks like a leak, and a busy machine leaves too
+ * few passes. More time tells, unless the growth is already beyond any cache. */
+static bool needs_more_time(const soak_series *series)
+{
+    const double beyond_caches = series->doublings ? 16 * MIB : 64 * MIB;
+    arena_mark mark = arena_set_mark();
+    trend found = soak_find_growth(series).resident;
+    arena_release_to(mark);
+    double rise = found.rate / 3600 * found.window_seconds * TREND_RISES;
+    return !series->live_blocks && found.verdict != TREND_STEADY &&
+           !(found.verdict == TREND_GROWING && rise > beyond_caches);
+}
+
 static int run_worker(const void *settings, text_list operands)
 {
     (void)settings;
@@ -73,7 +87,8 @@ static int run_worker(const void *settings, text_list operands)
     int64_t started = process_now_ns();
     int64_t elapsed = 0;
     int64_t spacing = 0;
-    while (elapsed < series->plan.duration_ns && !series->failed && !team_damage(pool)) {
+    while (elapsed < series->plan.duration_ns << series->doublings && !series->failed &&
+           !team_damage(pool)) {
         team_result pass = team_run(pool, ACCESS_MEMSYS, series->plan.scale, NULL, NULL);
         series->passes++;
         series->failed += pass.failed;
@@ -87,6 +102,9 @@ static int run_worker(const void *settings, text_list operands)
         note(series, (timeline_point){elapsed / 1000, resident_now(), stats.live_bytes}, &spacing);
         series->peak_resident = resident_peak();
         channel_beat();
+        if (elapsed >= series->plan.duration_ns << series->doublings &&
+            series->doublings < series->plan.doublings && needs_more_time(series))
+            series->doublings++;
     }
     if (team_damage(pool))
         snprintf(series->damage, sizeof series->damage, "%s", team_damage(pool));

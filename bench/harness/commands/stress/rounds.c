@@ -6,6 +6,7 @@
  * clock or from earlier rounds. With one thread, a run repeats call for call.
  */
 #include "benchmark/measure/worker/resident.h"
+#include "commands/stress/phase.h"
 #include "commands/stress/worker_state.h"
 #include "memsys/core/control.h"
 
@@ -257,14 +258,6 @@ static void *run_actor(void *argument)
     return NULL;
 }
 
-static void *bookkeeping(size_t size)
-{
-    void *memory = memsys_pages_map(size);
-    if (!memory)
-        channel_give_up("no memory for the bookkeeping; raise the limit (ulimit -v)");
-    return memory;
-}
-
 static size_t slots_per_actor(const stress_plan *plan)
 {
     size_t blocks = (size_t)plan->max_memory / LIVE_SHARE / STRESS_SMALL / plan->threads;
@@ -276,7 +269,7 @@ static size_t slots_per_actor(const stress_plan *plan)
 static stress_state *set_up(stress_exchange *shared, const memsys_backend *const *backends,
                             size_t count)
 {
-    stress_state *state = bookkeeping(sizeof *state);
+    stress_state *state = phase_bookkeeping(sizeof *state);
     state->shared = shared;
     state->plan = shared->plan;
     state->allocator_count = state->backend_count = count;
@@ -296,13 +289,13 @@ static stress_state *set_up(stress_exchange *shared, const memsys_backend *const
     state->large_bytes_left = state->plan.max_memory / LIVE_SHARE;
     state->slot_count = slots_per_actor(&state->plan);
     state->mailbox_count = MAILBOXES_PER_ACTOR * state->plan.threads;
-    state->mailboxes = bookkeeping(state->mailbox_count * sizeof *state->mailboxes);
+    state->mailboxes = phase_bookkeeping(state->mailbox_count * sizeof *state->mailboxes);
     for (uint32_t i = 0; i < state->plan.threads; i++)
         state->actors[i] =
             (stress_actor){.state = state,
                            .index = i,
                            .counts = &shared->actors[i],
-                           .slots = bookkeeping(state->slot_count * sizeof(stress_block))};
+                           .slots = phase_bookkeeping(state->slot_count * sizeof(stress_block))};
     state->deadline_ns = process_now_ns() + state->plan.duration_ns;
     return state;
 }

@@ -1,36 +1,53 @@
-/* The stress command: a seeded random mix of everything, with all contents verified. */
+/* The stress command: a seeded random mix of everything, then a kernel that refuses and a large
+ * heap, with all contents verified. */
 #include "commands/stress/stress_launch.h"
+#include "render/progress.h"
 #include "render/terminal.h"
 #include "subjects/machine.h"
 #include "workloads/workload.h"
 
 #include <stdlib.h>
+#include <sys/resource.h>
 
 /* The caches of a sound allocator may take this much, so passing a lower limit would prove nothing.
  */
 #define MEMORY_PER_ALLOCATOR (64 * MIB)
 #define MEMORY_PER_THREAD (4 * MIB)
-#define USUAL_MEMORY (2 * GIB)
+#define HEAPS_IN_MEMORY 4
+#define USUAL_MEMORY (HEAPS_IN_MEMORY * STRESS_USUAL_HEAP)
 
 typedef struct stress_settings {
-    text_list allocators, tuning;
+    text_list allocators, tuning, skipped;
     int64_t duration_ns, threads, seed, max_memory, timeout_ns;
     const char *json, *junit;
 } stress_settings;
 
+static text_list phases_known(void)
+{
+    text_list names = {0};
+    text_list_add(&names, "mix");
+    for (stress_phase phase = 0; phase < PHASE_COUNT; phase++)
+        text_list_add(&names, stress_phase_names[phase]);
+    return names;
+}
+
 static const option options[] = {
     ALLOCATOR_OPTIONS(stress_settings),
-    {"duration", "TIME", OPTION_DURATION, offsetof(stress_settings, duration_ns), "How long to run",
-     "10s", .lowest = MILLISECOND, .highest = 720 * 3600 * SECOND},
+    {"duration", "TIME", OPTION_DURATION, offsetof(stress_settings, duration_ns),
+     "How long the mix runs", "10s", .lowest = MILLISECOND, .highest = 720 * 3600 * SECOND},
     {"threads", "N", OPTION_COUNT, offsetof(stress_settings, threads),
      "Threads at work at once, which may be more than the CPUs", "4", .lowest = 1,
      .highest = STRESS_MOST_THREADS},
     {"seed", "N", OPTION_COUNT, offsetof(stress_settings, seed), "Chooses the mix", "1",
      .lowest = 0, .highest = 1e15},
     {"max-memory", "BYTES", OPTION_BYTES, offsetof(stress_settings, max_memory),
-     "The most that the process may hold; an eighth of it may be live. By default 2GiB, or half of "
+     "The most that a process may hold; the large heap is a quarter of it. By default 4GiB, or "
+     "half of "
      "the available memory if that is less",
      .lowest = MEMORY_PER_ALLOCATOR, .highest = 1024 * GIB},
+    {"skip", "LIST", OPTION_LIST, offsetof(stress_settings, skipped),
+     "Leave out mix, refusals, address-limit or large-heap; LABEL:PHASE is for one allocator",
+     .suggest = phases_known},
     {"timeout", "TIME", OPTION_DURATION, offsetof(stress_settings, timeout_ns),
      "A run that makes no progress for so long has hung", "30s", .lowest = 100 * MILLISECOND,
      .highest = 3600 * SECOND},
@@ -55,13 +72,27 @@ static int64_t choose_memory(const stress_settings *settings, size_t allocators)
     return chosen;
 }
 
+/* Under a low limit the allocator's own caches need their room first. */
+static int64_t choose_heap(int64_t max_memory, int64_t threads)
+{
+    int64_t heap = max_memory / HEAPS_IN_MEMORY;
+    int64_t spare = max_memory - MEMORY_PER_ALLOCATOR / 2 - threads * MEMORY_PER_THREAD;
+    heap = spare / 3 < heap ? spare / 3 : heap;
+    struct rlimit space;
+    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur / 8 < (rlim_t)heap)
+        heap = (int64_t)(space.rlim_cur / 8);
+    return heap;
+}
+
 static void add_option(text_list *words, const char *name, const char *value)
 {
     text_list_add(words, text_shell_word(arena_format("--%s=%s", name, value)));
 }
 
-/* The command spells out every default that could differ on another machine. */
-static const char *repeating_command(const stress_settings *settings, const stress_result *result)
+/* The command spells out every default that could differ on another machine. `phase` is NULL for
+ * the mix. */
+static const char *repeating_command(const stress_settings *settings, const stress_result *result,
+                                     const phase_result *phase)
 {
     text_list words = {0};
     const char *membarrier = getenv("MEMSYS_MEMBARRIER");
@@ -81,10 +112,60 @@ static const char *repeating_command(const stress_settings *settings, const stre
                quantity_spell((double)result->plan.max_memory, QUANTITY_BYTES));
     add_option(&words, "duration",
                quantity_spell((double)settings->duration_ns, QUANTITY_DURATION));
-    if (text_equal(result->status, "hang"))
+    text_list others = {0};
+    if (phase)
+        text_list_add(&others, "mix");
+    for (stress_phase each = 0; phase && each < PHASE_COUNT; each++)
+        if (each != phase->phase)
+            text_list_add(&others, stress_phase_names[each]);
+    for (size_t i = 0; phase && i < result->allocators.count; i++)
+        if (&result->allocators.items[i] != phase->allocator)
+            text_list_add(&others, arena_format("%s:%s", result->allocators.items[i].label,
+                                                stress_phase_names[phase->phase]));
+    if (phase)
+        add_option(&words, "skip", text_join(others, ","));
+    if (text_equal(phase ? phase->status : result->status, "hang"))
         add_option(&words, "timeout",
                    quantity_spell((double)settings->timeout_ns, QUANTITY_DURATION));
     return text_join(words, " ");
+}
+
+static void require_sound_skips(text_list skipped, allocator_list allocators)
+{
+    allocator_require_names("skip", skipped, allocators, "phase", phases_known());
+    bool leaves_any = !text_list_has(skipped, "mix");
+    for (const allocator *each = allocators.items; each < allocators.items + allocators.count;
+         each++) {
+        if (text_list_has(skipped, arena_format("%s:mix", each->label)))
+            give_up("--skip: all allocators share the mix; skip it for all, or leave out '%s'",
+                    each->label);
+        for (stress_phase phase = 0; phase < PHASE_COUNT; phase++)
+            leaves_any |= !allocator_is_named_with(skipped, each, stress_phase_names[phase]);
+    }
+    if (!leaves_any)
+        give_up("--skip leaves no phase; take one out of it");
+}
+
+/* An allocator that has failed the mix would mostly show the same fault again. */
+static void run_phases(const stress_settings *settings, stress_result *result)
+{
+    result->phase_count = result->allocators.count * PHASE_COUNT;
+    result->phases = arena_alloc(result->phase_count, sizeof *result->phases);
+    progress bar = progress_begin();
+    for (size_t i = 0; i < result->phase_count; i++) {
+        phase_result *phase = &result->phases[i];
+        *phase = (phase_result){&result->allocators.items[i / PHASE_COUNT],
+                                (stress_phase)(i % PHASE_COUNT), "not-run", .detail = ""};
+        const char *name = stress_phase_names[phase->phase];
+        progress_show(&bar, (double)i / (double)result->phase_count,
+                      arena_format("%s %s", phase->allocator->label, name));
+        if (allocator_is_named_with(settings->skipped, phase->allocator, name))
+            phase->status = "skipped";
+        else if (!result->is_finding && !process_interrupted())
+            stress_launch_phase(phase, result->plan, settings->timeout_ns);
+        phase->repeat = repeating_command(settings, result, phase);
+    }
+    progress_clear(&bar);
 }
 
 static int run(const void *given, text_list operands)
@@ -97,6 +178,8 @@ static int run(const void *given, text_list operands)
                         .threads = (size_t)settings->threads,
                         .duration_ns = settings->duration_ns,
                         .max_memory = choose_memory(settings, allocators.count)};
+    plan.heap_bytes = choose_heap(plan.max_memory, settings->threads);
+    require_sound_skips(settings->skipped, allocators);
     text_list environment = {0};
     problem error;
     if (!stress_environment(allocators, &environment, &error))
@@ -104,12 +187,18 @@ static int run(const void *given, text_list operands)
     allocator_report record =
         allocator_report_open("stress", settings->json, settings->junit, allocators);
 
-    stress_result result = stress_launch(allocators, environment, plan, settings->timeout_ns);
-    result.repeat = repeating_command(settings, &result);
     page terminal = terminal_page(output_for_people());
-    stress_present(&terminal, &result);
+    stress_result result = {allocators, plan, .status = "skipped"};
+    if (!text_list_has(settings->skipped, "mix")) {
+        result = stress_launch(allocators, environment, plan, settings->timeout_ns);
+        result.repeat = repeating_command(settings, &result, NULL);
+        stress_present_mix(&terminal, &result);
+        fflush(terminal.stream);
+    }
+    run_phases(settings, &result);
+    stress_present_phases(&terminal, &result);
     stress_record(&record, &result);
-    stress_add_claim(&record.claims, &result);
+    stress_add_claims(&record.claims, &result);
     int status = output_finish_all(allocator_report_close(&record));
     if (process_interrupted())
         process_end_interrupted();
@@ -118,13 +207,16 @@ static int run(const void *given, text_list operands)
 
 const command stress_command = {
     .name = "stress",
-    .summary = "Run a seeded random mix of every operation, and verify every block",
+    .summary = "Verify every block through a random mix, a kernel that refuses, and a large heap",
     .description =
-        "Threads allocate, resize, pass on and free blocks of all sizes and alignments, start and "
-        "end other threads, toggle the stats, inject failures, and keep trying to swap among the "
-        "allocators, all in one child process. Damage, a crash, a hang or a balance that is not 0 "
-        "gives exit status 1 and the command that repeats the run. A run that is too short to give "
-        "each allocator a whole round gives 2.",
+        "In the mix, threads allocate, resize, pass on and free blocks of all sizes and "
+        "alignments, "
+        "start and end other threads, toggle the stats, and keep trying to swap among the "
+        "allocators. Then each allocator alone meets a kernel that refuses it memory, and fills "
+        "and "
+        "drains a large heap. Damage, a crash, a hang or memory that does not come back gives exit "
+        "status 1 and the command that repeats the run. A mix that is too short to give each "
+        "allocator a whole round gives 2, and so does a phase that met no refusal.",
     .example = "stress --allocator=./libmine.so --threads=16 --duration=5m",
     .options = options,
     .settings_size = sizeof(stress_settings),

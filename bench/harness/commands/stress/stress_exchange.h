@@ -5,6 +5,8 @@
 
 enum { STRESS_MOST_THREADS = 256, STRESS_MOST_ALLOCATORS = 16 };
 
+#define STRESS_USUAL_HEAP (INT64_C(1) << 30)
+
 /* Each name is a key of the JSON too. */
 #define STRESS_COUNTERS(X)                                                                         \
     X(operations, "operations")                                                                    \
@@ -16,7 +18,7 @@ enum { STRESS_MOST_THREADS = 256, STRESS_MOST_ALLOCATORS = 16 };
     X(threads_born, "threads born")                                                                \
     X(stats_toggles, "stats toggled")                                                              \
     X(stats_resets, "stats reset")                                                                 \
-    X(injected_failures, "injected failures")                                                      \
+    X(injected_failures, "failures injected by memsys")                                            \
     X(refused_requests, "requests refused by an allocator")                                        \
     X(drains, "drains")                                                                            \
     X(swaps_refused, "swaps refused")                                                              \
@@ -35,6 +37,7 @@ typedef struct stress_plan {
     size_t threads;
     int64_t duration_ns;
     int64_t max_memory;
+    int64_t heap_bytes; /* what the phases after the mix may hold live */
 } stress_plan;
 
 typedef enum stress_ending {

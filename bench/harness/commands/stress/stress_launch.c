@@ -107,6 +107,18 @@ static void show_progress(void *context)
     progress_show(&wait->bar, done < 1 ? done : 1, "stress");
 }
 
+const char *stress_explain_ending(const process_outcome *outcome, const char **status)
+{
+    *status = outcome->ending == PROCESS_TIMED_OUT ? "hang" : ending_status(outcome);
+    if (outcome->ending == PROCESS_TIMED_OUT)
+        return arena_format("no thread made progress for %s",
+                            quantity_spell((double)outcome->timeout_ns, QUANTITY_DURATION));
+    return arena_format("%s%s", ending_explain(outcome),
+                        outcome->ending == PROCESS_TOO_LARGE
+                            ? ", past --max-memory, with a quarter of that limit live at most"
+                            : "");
+}
+
 static void judge(const stress_exchange *shared, const process_outcome *outcome,
                   stress_result *result)
 {
@@ -120,18 +132,8 @@ static void judge(const stress_exchange *shared, const process_outcome *outcome,
         result->damage = text_printable(arena_format("%s", shared->damage));
     } else if (outcome->ending == PROCESS_INTERRUPTED) {
         result->status = "interrupted";
-    } else if (outcome->ending == PROCESS_TIMED_OUT) {
-        result->status = "hang";
-        result->damage =
-            arena_format("no thread made progress for %s",
-                         quantity_spell((double)outcome->timeout_ns, QUANTITY_DURATION));
-    } else if (shared->ending != STRESS_SURVIVED) {
-        result->status = ending_status(outcome);
-        result->damage = arena_format(
-            "%s%s", ending_explain(outcome),
-            outcome->ending == PROCESS_TOO_LARGE
-                ? ", past --max-memory, with about an eighth of that limit live at most"
-                : "");
+    } else if (outcome->ending == PROCESS_TIMED_OUT || shared->ending != STRESS_SURVIVED) {
+        result->damage = stress_explain_ending(outcome, &result->status);
     } else if (counts->refused_requests > requests / REQUESTS_PER_REFUSAL) {
         result->status = "oom";
         result->damage = arena_format("%s of %s requests were refused with no fault injected",
