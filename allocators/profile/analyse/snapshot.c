@@ -89,10 +89,16 @@ void memsys_snapshot_each_block(const memsys_snapshot_source *source, memsys_blo
         const memsys_slab *slab;
         for (memsys_store_ref ref = store->slabs[shard];
              slabs_left && (slab = memsys_snapshot_item(source, ref, sizeof *slab)); slabs_left--) {
-            for (size_t i = 0; i < MEMSYS_SLAB_BLOCKS; i++)
+            ref = slab->next < ref ? slab->next : 0;
+            /* The processor cannot guess where the list goes on. */
+            const memsys_slab *next =
+                (const void *)((const char *)store + (size_t)ref * MEMSYS_STORE_UNIT);
+            __builtin_prefetch(next);
+            for (size_t i = 0; i < MEMSYS_SLAB_BLOCKS; i++) {
+                __builtin_prefetch(&next->blocks[i]);
                 if (slab->blocks[i].allocation.address)
                     visit(&slab->blocks[i], context);
-            ref = slab->next < ref ? slab->next : 0;
+            }
         }
         if (source->unlock && shard < MEMSYS_SHARDS)
             source->unlock(shard);
