@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 typedef struct memsys_quarantined {
     void *block;
@@ -21,11 +22,16 @@ static inline bool memsys_quarantine_has_room(const memsys_quarantine *queue, si
     return queue->count < queue->most_blocks && queue->bytes + bytes <= queue->most_bytes;
 }
 
+/* The place of the block that has so many before it. */
+static inline memsys_quarantined *memsys_quarantine_at(const memsys_quarantine *queue, size_t older)
+{
+    size_t place = queue->oldest + older;
+    return &queue->ring[place < queue->most_blocks ? place : place - queue->most_blocks];
+}
+
 static inline void memsys_quarantine_add(memsys_quarantine *queue, void *block, size_t bytes)
 {
-    size_t place = queue->oldest + queue->count++;
-    queue->ring[place < queue->most_blocks ? place : place - queue->most_blocks] =
-        (memsys_quarantined){block, bytes};
+    *memsys_quarantine_at(queue, queue->count++) = (memsys_quarantined){block, bytes};
     queue->bytes += bytes;
 }
 
@@ -37,4 +43,17 @@ static inline memsys_quarantined memsys_quarantine_take(memsys_quarantine *queue
     queue->count--;
     queue->bytes -= oldest.bytes;
     return oldest;
+}
+
+/* A block has left the cache while it waited, so this fetches it shortly before its turn. Five
+ * places cover a small block, with the allocator's headers at both ends. The block may be NULL. */
+static inline __attribute__((always_inline)) void memsys_quarantine_fetch(memsys_quarantined next)
+{
+    uintptr_t start = (uintptr_t)next.block;
+    size_t quarter = next.bytes / 4;
+    __builtin_prefetch((void *)(start - sizeof(size_t)), 1);
+    __builtin_prefetch((void *)(start + quarter), 1);
+    __builtin_prefetch((void *)(start + 2 * quarter), 1);
+    __builtin_prefetch((void *)(start + next.bytes - quarter), 1);
+    __builtin_prefetch((void *)(start + next.bytes), 1);
 }

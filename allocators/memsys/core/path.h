@@ -100,8 +100,10 @@ MEMSYS_ALWAYS_INLINE void *memsys_path_alloc(memsys_request wanted)
     }
 
     bool is_watched = thread->switches & (MEMSYS_SWITCHES_COUNTING | MEMSYS_SWITCHES_SLOW);
-    size_t bytes = wanted.unsized && (is_watched || wanted.tag) ? memsys_usable_size(backend, block)
-                                                                : wanted.size;
+    /* In debug mode a block has just the size that was asked for. */
+    size_t bytes = wanted.unsized && (is_watched || wanted.tag) && !memsys_debugging()
+                       ? memsys_usable_size(backend, block)
+                       : wanted.size;
     if (wanted.tag) {
         memsys_count(&thread->tags[wanted.tag].counts.allocs);
         memsys_tag_count_bytes(thread->tags, wanted.tag, true, bytes);

@@ -1,8 +1,9 @@
 /* Debug mode: fences around each block, fills, and a quarantine for freed blocks.
  *
- * Records are spread by address over shards, each with a lock. The quarantine is one queue, so that
- * blocks leave it in the order in which they were freed. No two of these locks are held at once,
- * except across a fork, and no allocator or misuse handler is called under one.
+ * Records are spread by address over shards, each with a lock. Blocks leave a queue of the
+ * quarantine in the order in which they were freed. All threads use the first queue, until one
+ * finds it locked and moves on to the next. No two of these locks are held at once, except across a
+ * fork, and no allocator or misuse handler is called under one.
  *
  * An external block has no fences and no quarantine: its allocator may serve only certain sizes,
  * and may be gone as soon as the block is freed.
@@ -16,8 +17,12 @@
 
 enum {
     SHARDS = 16,
-    QUARANTINE_BLOCKS = 16384,
-    QUARANTINE_BYTES = 64 << 20,
+    REGION_BITS =
+        25, /* allocators give threads regions of their own, which keeps them apart here */
+    QUEUES = 4,
+    QUEUE_BLOCKS = 16384,
+    QUEUE_BYTES = 64 << 20,
+    FETCH_AHEAD = 4,
     FENCE = 16, /* keeps malloc's alignment */
     FENCE_BYTE = 0xFD
 };
@@ -29,20 +34,22 @@ typedef struct __attribute__((aligned(128))) shard {
     memsys_debug_table table;
 } shard;
 
-/* glibc's mutexes start as zeros, which keeps these out of the library's file. */
-static shard shards[SHARDS];
-static struct {
+typedef struct __attribute__((aligned(128))) queue {
     pthread_mutex_t lock;
     const memsys_backend *backend; /* of all its blocks: a swap waits until they are gone */
-    memsys_quarantined ring[QUARANTINE_BLOCKS];
-} quarantine;
-static memsys_quarantine waiting = {quarantine.ring, QUARANTINE_BLOCKS,
-                                    .most_bytes = QUARANTINE_BYTES};
-static size_t held; /* in the quarantine, or on the way from there to the backend */
+    size_t held;                   /* in the queue, or on the way from there to the backend */
+    memsys_quarantine waiting;
+    memsys_quarantined ring[QUEUE_BLOCKS];
+} queue;
+
+/* glibc's mutexes start as zeros, which keeps these out of the library's file. */
+static shard shards[SHARDS];
+static queue queues[QUEUES];
+static __thread unsigned own_queue __attribute__((tls_model("initial-exec")));
 
 static shard *lock_shard_of(const void *block)
 {
-    shard *own = &shards[(memsys_debug_hash(block) >> 48) % SHARDS];
+    shard *own = &shards[((uintptr_t)block >> REGION_BITS) % SHARDS];
     pthread_mutex_lock(&own->lock);
     return own;
 }
@@ -185,35 +192,51 @@ static void check_claim(const record *block, memsys_request *claimed)
         report_overrun(block, offset);
 }
 
-static record forget(const void *block, const memsys_allocator *external)
+/* `next` will be forgotten soon, and its record has left the cache. It may be any address. */
+static record forget(const void *block, const memsys_allocator *external, const void *next)
 {
     shard *own = lock_shard_of(block);
     record *found = memsys_debug_table_find(&own->table, block, external);
     record copy = *found;
     memsys_debug_table_remove(&own->table, found);
+    memsys_debug_table_fetch(&own->table, next);
     pthread_mutex_unlock(&own->lock);
     return copy;
 }
 
-/* Is called with the quarantine locked, and unlocks it meanwhile. */
-static void evict_oldest(void)
+/* Is called with the queue locked, and unlocks it meanwhile. */
+static void evict_oldest(queue *from)
 {
-    memsys_quarantined oldest = memsys_quarantine_take(&waiting);
-    const memsys_backend *backend = quarantine.backend;
-    pthread_mutex_unlock(&quarantine.lock);
+    memsys_quarantined oldest = memsys_quarantine_take(&from->waiting);
+    memsys_quarantined next = *memsys_quarantine_at(&from->waiting, FETCH_AHEAD);
+    const memsys_backend *backend = from->backend;
+    pthread_mutex_unlock(&from->lock);
 
-    record block = forget(oldest.block, NULL);
+    memsys_quarantine_fetch(next);
+    record block = forget(oldest.block, NULL, next.block);
     size_t size = block.request.size;
     ptrdiff_t changed =
         (ptrdiff_t)first_change(block.block - FENCE, size + 2 * FENCE, MEMSYS_FREED_BYTE) - FENCE;
     give_back(backend, &block);
-    __atomic_fetch_sub(&held, 1, __ATOMIC_RELEASE);
+    __atomic_fetch_sub(&from->held, 1, __ATOMIC_RELEASE);
     if (changed < (ptrdiff_t)size + FENCE)
         memsys_misuse_report(MEMSYS_WRITE_AFTER_FREE, block.block,
                              "write after free: block %p of %zu bytes was written at offset %td "
                              "after it was freed",
                              (void *)block.block, size, changed);
-    pthread_mutex_lock(&quarantine.lock);
+    pthread_mutex_lock(&from->lock);
+}
+
+static queue *lock_own_queue(void)
+{
+    if (pthread_mutex_trylock(&queues[own_queue].lock) != 0) {
+        own_queue = (own_queue + 1) % QUEUES;
+        pthread_mutex_lock(&queues[own_queue].lock);
+    }
+    queue *own = &queues[own_queue];
+    if (!own->waiting.ring)
+        own->waiting = (memsys_quarantine){own->ring, QUEUE_BLOCKS, .most_bytes = QUEUE_BYTES};
+    return own;
 }
 
 static void retire(const memsys_backend *backend, const record *block)
@@ -222,18 +245,18 @@ static void retire(const memsys_backend *backend, const record *block)
     size_t bytes = footprint(&block->request);
     memset(block->block - fence, MEMSYS_FREED_BYTE, block->request.size + 2 * fence);
 
-    if (block->request.external || bytes > QUARANTINE_BYTES) {
-        forget(block->block, block->request.external);
+    if (block->request.external || bytes > QUEUE_BYTES) {
+        forget(block->block, block->request.external, NULL);
         give_back(backend, block);
         return;
     }
-    pthread_mutex_lock(&quarantine.lock);
-    while (!memsys_quarantine_has_room(&waiting, bytes))
-        evict_oldest();
-    memsys_quarantine_add(&waiting, block->block, bytes);
-    quarantine.backend = backend;
-    __atomic_fetch_add(&held, 1, __ATOMIC_RELAXED);
-    pthread_mutex_unlock(&quarantine.lock);
+    queue *own = lock_own_queue();
+    while (!memsys_quarantine_has_room(&own->waiting, bytes))
+        evict_oldest(own);
+    memsys_quarantine_add(&own->waiting, block->block, bytes);
+    own->backend = backend;
+    __atomic_fetch_add(&own->held, 1, __ATOMIC_RELAXED);
+    pthread_mutex_unlock(&own->lock);
 }
 
 bool memsys_debug_free(const memsys_backend *backend, void *block, memsys_request *claimed)
@@ -280,18 +303,23 @@ bool memsys_debug_is_live(void *block, const char *call)
 
 bool memsys_debug_holds_blocks(void)
 {
-    return __atomic_load_n(&held, __ATOMIC_ACQUIRE) != 0;
+    for (size_t i = 0; i < QUEUES; i++)
+        if (__atomic_load_n(&queues[i].held, __ATOMIC_ACQUIRE))
+            return true;
+    return false;
 }
 
 void memsys_debug_flush(void)
 {
     if (!memsys_debug_holds_blocks())
         return; /* and takes no lock in a process whose fork handlers may not be set yet */
-    pthread_mutex_lock(&quarantine.lock);
-    /* Only those that are there now, or threads that keep freeing would keep this going. */
-    for (size_t left = waiting.count; left && waiting.count; left--)
-        evict_oldest();
-    pthread_mutex_unlock(&quarantine.lock);
+    for (queue *each = queues; each < queues + QUEUES; each++) {
+        pthread_mutex_lock(&each->lock);
+        /* Only those that are there now, or threads that keep freeing would keep this going. */
+        for (size_t left = each->waiting.count; left && each->waiting.count; left--)
+            evict_oldest(each);
+        pthread_mutex_unlock(&each->lock);
+    }
 }
 
 /* The fences are read under the lock, so that no other thread can free the block meanwhile. */
@@ -327,17 +355,21 @@ static __attribute__((destructor(102))) void flush_at_exit(void)
 
 void memsys_debug_before_fork(void)
 {
-    pthread_mutex_lock(&quarantine.lock);
+    for (size_t i = 0; i < QUEUES; i++)
+        pthread_mutex_lock(&queues[i].lock);
     for (size_t i = 0; i < SHARDS; i++)
         pthread_mutex_lock(&shards[i].lock);
 }
 
 void memsys_debug_after_fork(bool in_child)
 {
-    /* A block that another thread was evicting is lost to the child, which must not wait for it. */
-    if (in_child)
-        __atomic_store_n(&held, waiting.count, __ATOMIC_RELAXED);
     for (size_t i = 0; i < SHARDS; i++)
         pthread_mutex_unlock(&shards[i].lock);
-    pthread_mutex_unlock(&quarantine.lock);
+    for (queue *each = queues; each < queues + QUEUES; each++) {
+        /* A block that another thread was evicting is lost to the child, which must not wait for
+         * it. */
+        if (in_child)
+            __atomic_store_n(&each->held, each->waiting.count, __ATOMIC_RELAXED);
+        pthread_mutex_unlock(&each->lock);
+    }
 }

@@ -1,4 +1,5 @@
-/* Linear probing, at most half full. */
+/* Linear probing, at most five eighths full. At a half, the records of one full queue of the
+ * quarantine would just double the table, and push it out of the cache. */
 #include "memsys/debug/table.h"
 
 #include "memsys/core/control.h"
@@ -46,7 +47,7 @@ static bool grow(memsys_debug_table *table)
 
 bool memsys_debug_table_put(memsys_debug_table *table, const memsys_debug_record *record)
 {
-    if (2 * table->count >= table->capacity && !grow(table))
+    if (8 * table->count >= 5 * table->capacity && !grow(table))
         return false;
     *empty_slot_for(table, record->block) = *record;
     table->count++;

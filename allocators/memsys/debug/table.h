@@ -17,7 +17,6 @@ typedef struct memsys_debug_table {
     size_t count;
 } memsys_debug_table;
 
-/* The table uses the low half, which leaves the high half for choosing among tables. */
 static inline uint64_t memsys_debug_hash(const void *block)
 {
     uint64_t product = (uintptr_t)block * UINT64_C(0x9E3779B97F4A7C15);
@@ -28,6 +27,12 @@ static inline uint64_t memsys_debug_hash(const void *block)
  * address. This gives the one of that allocator if there is one, or else any. */
 memsys_debug_record *memsys_debug_table_find(const memsys_debug_table *table, const void *block,
                                              const memsys_allocator *external);
+/* Brings the place where a search for the block starts into the cache. */
+static inline void memsys_debug_table_fetch(const memsys_debug_table *table, const void *block)
+{
+    __builtin_prefetch(&table->slots[memsys_debug_hash(block) & (table->capacity - 1)], 1);
+}
+
 /* False if there is no memory. */
 bool memsys_debug_table_put(memsys_debug_table *table, const memsys_debug_record *record);
 void memsys_debug_table_remove(memsys_debug_table *table, memsys_debug_record *record);
