@@ -4,15 +4,16 @@
  *
  * It notes the pages on which malloc puts blocks, and holds freed blocks in quarantine: otherwise a
  * dangling pointer would soon lead to a new block, and keep it reachable or free it. With --lost it
- * also clears the slack of a block, and keeps each block's end from being the start of the next. */
+ * also clears each new block, and keeps its end from being the start of the next. */
 #include "base/quarantine.h"
 #include "memsys/core/path.h"
 #include "preload/shim.h"
 #include "profile/capture/clear.h"
-#include "profile/capture/recorder.h"
+#include "profile/capture/tracker.h"
 #include "profile/scan/scan.h"
 
 #include <errno.h>
+#include <sys/single_threaded.h>
 
 enum {
     /* The first queue holds more than Valgrind's 20 MB. A thread that finds its queue in use moves
@@ -30,7 +31,9 @@ enum {
     /* A larger block that grows by small steps stays in place, or the copying would be quadratic.
      */
     ALWAYS_MOVED = 4096,
-    SMALL_STEP = 8
+    SMALL_STEP = 8,
+    /* So many frees before a block leaves its queue, it is fetched into the cache. */
+    FETCH_AHEAD = 8
 };
 
 typedef struct __attribute__((aligned(128))) queue {
@@ -61,7 +64,7 @@ MEMSYS_ALWAYS_INLINE bool enter_allocator(void)
     return was_inside;
 }
 
-static void give_back(void *block, size_t size)
+MEMSYS_ALWAYS_INLINE void give_back(void *block, size_t size)
 {
     bool was_inside = enter_allocator();
     if (is_sizeless)
@@ -72,16 +75,26 @@ static void give_back(void *block, size_t size)
     shim_pages_note_freed(block, size);
 }
 
-static void evict_oldest(memsys_quarantine *blocks)
+/* A block is reused soon after it has gone back, so its slot of the tracker is fetched too. */
+MEMSYS_ALWAYS_INLINE void evict_oldest(memsys_quarantine *blocks)
 {
+    memsys_quarantined next = *memsys_quarantine_at(blocks, FETCH_AHEAD);
+    memsys_quarantine_fetch(next);
+    __builtin_prefetch(memsys_shadow_slot(memsys_own_store, (uintptr_t)next.block), 1);
     memsys_quarantined oldest = memsys_quarantine_take(blocks);
-    __builtin_prefetch(blocks->ring[blocks->oldest].block, 1);
     give_back(oldest.block, oldest.bytes);
 }
 
+/* An exchange waits for every earlier store, and one thread can do without it: a signal handler
+ * leaves the flag as it found it. */
 static bool try_to_use(queue *which)
 {
-    return !__atomic_exchange_n(&which->is_in_use, true, __ATOMIC_ACQUIRE);
+    if (!__libc_single_threaded)
+        return !__atomic_exchange_n(&which->is_in_use, true, __ATOMIC_ACQUIRE);
+    bool was_in_use = which->is_in_use;
+    which->is_in_use = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return !was_in_use;
 }
 
 static void stop_using(queue *which)
@@ -172,13 +185,14 @@ static __attribute__((noinline, cold)) bool empty_queues(void)
     return had_any;
 }
 
-MEMSYS_ALWAYS_INLINE void *hand_out(void *block, size_t size)
+/* The first `filled` bytes need no clearing. */
+MEMSYS_ALWAYS_INLINE void *hand_out(void *block, size_t size, size_t filled)
 {
     if (!block)
         return NULL;
     shim_pages_note_block(block, size);
     if (shim.settings.clears)
-        memsys_clear(block, size, usable_size(block));
+        memsys_clear(block, filled, usable_size(block));
     return block;
 }
 
@@ -193,7 +207,7 @@ static __attribute__((noinline)) void *ask_with_prefix(size_t size, size_t align
         allocator, &(memsys_request){.size = size, .alignment = alignment, .zeroed = zeroed});
 }
 
-MEMSYS_ALWAYS_INLINE void *take(size_t size, size_t alignment, bool zeroed)
+MEMSYS_ALWAYS_INLINE void *take(size_t size, size_t alignment, bool zeroed, size_t filled)
 {
     void *block;
     bool was_inside = enter_allocator();
@@ -204,24 +218,24 @@ MEMSYS_ALWAYS_INLINE void *take(size_t size, size_t alignment, bool zeroed)
                             : allocator->plain.malloc(padded(size));
     } while (MEMSYS_UNLIKELY(!block) && empty_queues());
     memsys_recorder_set_inside(was_inside);
-    return hand_out(block, size);
+    return hand_out(block, size, filled);
 }
 
 static void *alloc(size_t size)
 {
-    return take(size, 0, false);
+    return take(size, 0, false, 0);
 }
 
 /* memsys has multiplied them already. */
 static void *alloc_zeroed(size_t count, size_t size)
 {
-    return take(count * size, 0, true);
+    return take(count * size, 0, true, count * size);
 }
 
 static void *alloc_aligned(void *context, size_t alignment, size_t size)
 {
     (void)context;
-    return take(size, alignment, false);
+    return take(size, alignment, false, 0);
 }
 
 static void *resize_by_allocator(void *block, size_t size)
@@ -234,7 +248,7 @@ static void *resize_by_allocator(void *block, size_t size)
     } while (!resized && empty_queues());
     if (resized && resized != block)
         shim_pages_note_freed(block, old_size);
-    return hand_out(resized, size);
+    return hand_out(resized, size, old_size < size ? old_size : size);
 }
 
 /* The allocator's own realloc would free the old address at once. */
@@ -249,7 +263,7 @@ static void *resize_through_quarantine(void *block, size_t size)
     }
     bool moves =
         room <= ALWAYS_MOVED || (size >= room + room / SMALL_STEP && room <= FIRST_QUEUE_BYTES);
-    void *moved = moves ? alloc(size) : NULL;
+    void *moved = moves ? take(size, 0, false, room) : NULL;
     if (!moved)
         return resize_by_allocator(block, size);
     memcpy(moved, block, room);

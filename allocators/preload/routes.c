@@ -47,14 +47,6 @@ static __attribute__((noinline)) void *alloc_by_request(size_t size, size_t alig
         .size = size, .alignment = alignment, .zeroed = zeroed, .unsized = shim.is_prefixed});
 }
 
-MEMSYS_ALWAYS_INLINE void clear(void *block, size_t size)
-{
-    if (MEMSYS_UNLIKELY(shim.settings.clears))
-        memsys_clear(block, 0, size);
-    else
-        memsys_clear_links(block, size);
-}
-
 MEMSYS_ALWAYS_INLINE void track(void *block, size_t size)
 {
     memsys_thread_totals_block(memsys_tracker_add(block, size), block, size, false);
@@ -82,10 +74,11 @@ MEMSYS_ALWAYS_INLINE void note_gone(void *block, const memsys_allocation *gone, 
 }
 
 /* Returns false if the free is refused. */
-MEMSYS_ALWAYS_INLINE bool untrack(void *block, shim_family family, memsys_store_ref stack)
+MEMSYS_ALWAYS_INLINE bool untrack(void *block, memsys_store_ref *slot, shim_family family,
+                                  memsys_store_ref stack)
 {
     memsys_allocation gone;
-    if (MEMSYS_UNLIKELY(!memsys_tracker_remove(block, &gone)))
+    if (MEMSYS_UNLIKELY(!memsys_tracker_remove(block, slot, &gone)))
         return !shim_misuse_refuse(block, stack);
     memsys_thread_totals_block(gone.stack, block, gone.size, true);
     note_gone(block, &gone, family, stack);
@@ -129,7 +122,7 @@ void *shim_alloc(size_t size, size_t alignment, bool zeroed)
     if (!block)
         return NULL;
     if (shim.settings.leaks && !zeroed && !shim.settings.debugs)
-        clear(block, size);
+        memsys_clear_links(block, size);
     if (shim.settings.leaks && !memsys_recorder_is_inside)
         track(block, size);
     else if (shim.settings.leaks)
@@ -183,7 +176,7 @@ static void free_counted(void *block, shim_family family, memsys_store_ref stack
         free_inherited(block, stack);
         return;
     }
-    if (shim.settings.leaks && !untrack(block, family, stack))
+    if (shim.settings.leaks && !untrack(block, memsys_tracker_locate(block), family, stack))
         return;
     if (shim.settings.peak)
         move_live_bytes(-(int64_t)backend_size(block));
@@ -223,14 +216,15 @@ void *shim_alloc_tracked(size_t size)
     void *block = memsys_inline_alloc(size);
     if (MEMSYS_UNLIKELY(!block))
         return NULL;
-    clear(block, size);
+    memsys_clear_links(block, size);
     track(block, size);
     return block;
 }
 
 void shim_free_tracked(void *block, shim_family family)
 {
-    if (MEMSYS_LIKELY(untrack(block, family, memsys_tracker_stack())))
+    memsys_store_ref *slot = memsys_tracker_locate(block);
+    if (MEMSYS_LIKELY(untrack(block, slot, family, memsys_tracker_stack())))
         shim_count_and_free(block);
 }
 
@@ -250,7 +244,7 @@ static __attribute__((noinline)) void move_record(void *block, const memsys_allo
 
 static __attribute__((noinline)) bool take_record(void *block, memsys_allocation *record)
 {
-    return memsys_tracker_remove(block, record);
+    return memsys_tracker_remove(block, memsys_tracker_locate(block), record);
 }
 
 static __attribute__((noinline)) void *resize_prefixed(void *block, size_t size)
@@ -305,8 +299,7 @@ void *shim_resize(void *block, size_t size)
         return copy;
     }
     disown(block);
-    size_t old_size =
-        shim.settings.peak || shim.settings.clears || shim.is_prefixed ? backend_size(block) : 0;
+    size_t old_size = shim.settings.peak || shim.is_prefixed ? backend_size(block) : 0;
     if (shim.settings.recording)
         record_realloc_begin(block);
     memsys_allocation earlier;
@@ -314,8 +307,6 @@ void *shim_resize(void *block, size_t size)
     bool is_tracked = shim.settings.leaks && take_record(block, &earlier);
     void *resized =
         shim.is_prefixed ? resize_prefixed(block, size) : memsys_realloc(block, 0, size);
-    if (resized && shim.settings.clears && !shim.settings.debugs)
-        memsys_clear(resized, old_size, size);
     if (resized == block && shim.settings.clears && is_tracked)
         clear_given_up(block, size, earlier.size + earlier.slack);
     if (is_tracked && (!resized || memsys_recorder_is_inside)) {

@@ -4,16 +4,16 @@
 #include <stdlib.h>
 
 enum {
-    STEP = 1024,
+    STEP = MEMSYS_CLEAR_STEP,
     MOST = 32 << 20 /* allocators take larger blocks fresh from the kernel */
 };
 
-void memsys_clear(void *block, size_t from, size_t to)
+void memsys_clear_large(void *block, size_t from, size_t to)
 {
     static const char zeros[STEP];
     for (size_t at = from; at < to && at - from < MOST; at += STEP) {
         size_t size = to - at < STEP ? to - at : STEP;
-        if (to - from <= STEP || memcmp((char *)block + at, zeros, size) != 0)
+        if (memcmp((char *)block + at, zeros, size) != 0)
             memset((char *)block + at, 0, size);
     }
 }

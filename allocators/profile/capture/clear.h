@@ -20,5 +20,19 @@ static inline void memsys_clear_links(void *block, size_t size)
 void memsys_clear_malloc_frees(bool is_on);
 void memsys_clear_malloc_cache(void);
 
-/* The bytes from `from` to `to`. Zeros are not written again, so untouched pages stay so. */
-void memsys_clear(void *block, size_t from, size_t to);
+enum { MEMSYS_CLEAR_STEP = 1024 };
+
+/* Zeros are not written again, so untouched pages stay so. */
+void memsys_clear_large(void *block, size_t from, size_t to);
+
+/* The bytes from `from` to `to`, if there are any. */
+static inline void memsys_clear(void *block, size_t from, size_t to)
+{
+    size_t size = to - from;
+    if (size > MEMSYS_CLEAR_STEP) {
+        memsys_clear_large(block, from, to);
+        return;
+    }
+    __asm__("" : "+r"(size)); /* gcc would expand a bounded memset into a slow `rep stos` */
+    memset((char *)block + from, 0, size);
+}

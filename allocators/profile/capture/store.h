@@ -179,14 +179,20 @@ typedef struct memsys_extent {
 /* One for each unit of the store, or NULL. */
 extern __attribute__((visibility("hidden"))) memsys_extent *memsys_own_extents;
 
-/* Once the record has been filled, changed or vacated. */
+/* Once the record has been filled, changed or vacated. The second reads it. */
+static inline void memsys_store_set_extent(memsys_store_ref record, uint64_t address, uint64_t size)
+{
+    if (memsys_own_extents)
+        memsys_own_extents[record] = (memsys_extent){address ? ~address : 0, size};
+}
+
 static inline void memsys_store_note_extent(const memsys_store *store,
                                             const memsys_stored_block *stored)
 {
     const memsys_allocation *block = &stored->allocation;
-    if (memsys_own_extents)
-        memsys_own_extents[stored - (const memsys_stored_block *)(const void *)store] =
-            (memsys_extent){block->address ? ~block->address : 0, block->size + block->slack};
+    memsys_store_set_extent(
+        (memsys_store_ref)(stored - (const memsys_stored_block *)(const void *)store),
+        block->address, block->size + block->slack);
 }
 
 /* This process's store, mapped on first use, or NULL if that fails. */

@@ -64,10 +64,22 @@ MEMSYS_ALWAYS_INLINE memsys_store_ref *memsys_shadow_slot(memsys_store *store, u
            memsys_shadow_index(address, MEMSYS_SHADOW_GRAIN_BITS, MEMSYS_SHADOW_PAGE_BITS);
 }
 
+/* The slot of a block that is about to be removed. Its record has often left the cache, and is
+ * fetched while the caller takes its stack. */
+MEMSYS_ALWAYS_INLINE memsys_store_ref *memsys_tracker_locate(const void *block)
+{
+    memsys_store *store = memsys_own_store;
+    memsys_store_ref *slot = memsys_shadow_slot(store, (uintptr_t)block);
+    if (slot)
+        __builtin_prefetch(memsys_store_at(store, *slot), 1);
+    return slot;
+}
+
 MEMSYS_ALWAYS_INLINE void memsys_tracker_fill(memsys_store *store, memsys_recorder_state *state,
                                               memsys_store_ref *slot, memsys_allocation allocation)
 {
-    memsys_stored_block *record = memsys_store_at(store, *slot = state->vacant);
+    memsys_store_ref ref = *slot = state->vacant;
+    memsys_stored_block *record = memsys_store_at(store, ref);
     assert(!record->allocation.address && (state->vacant_count > 1) == (record->next != 0));
     state->vacant = record->next;
     /* Frees shuffle the list, so the next record would miss the cache. */
@@ -78,7 +90,7 @@ MEMSYS_ALWAYS_INLINE void memsys_tracker_fill(memsys_store *store, memsys_record
     record->allocation.thread = allocation.thread;
     record->allocation.slack = record->allocation.kind = record->allocation.family = 0;
     __atomic_store_n(&record->allocation.address, allocation.address, __ATOMIC_RELEASE);
-    memsys_store_note_extent(store, record);
+    memsys_store_set_extent(ref, allocation.address, allocation.size);
 }
 
 MEMSYS_ALWAYS_INLINE void memsys_tracker_vacate(memsys_store *store, memsys_recorder_state *state,
@@ -90,7 +102,7 @@ MEMSYS_ALWAYS_INLINE void memsys_tracker_vacate(memsys_store *store, memsys_reco
     if (removed)
         *removed = record->allocation;
     __atomic_store_n(&record->allocation.address, 0, __ATOMIC_RELEASE);
-    memsys_store_note_extent(store, record);
+    memsys_store_set_extent(ref, 0, 0);
     *slot = 0;
     record->next = state->vacant;
     state->vacant = ref;
@@ -126,11 +138,11 @@ MEMSYS_ALWAYS_INLINE memsys_store_ref memsys_tracker_add(const void *block, size
     memsys_thread *thread = memsys_own_thread();
     memsys_recorder_state *state = memsys_recorder_state_of(thread);
     memsys_store *store = memsys_own_store;
-    memsys_store_ref *slot;
+    memsys_store_ref *slot = memsys_shadow_slot(store, (uintptr_t)block);
+    __builtin_prefetch(slot, 1);
     memsys_recorder_set_inside(true);
     memsys_store_ref stack = memsys_tracker_recognise(state, store);
-    if (MEMSYS_LIKELY(stack && size <= MEMSYS_SHADOW_LARGEST && state->vacant &&
-                      (slot = memsys_shadow_slot(store, (uintptr_t)block))))
+    if (MEMSYS_LIKELY(stack && size <= MEMSYS_SHADOW_LARGEST && state->vacant && slot))
         memsys_tracker_fill(store, state, slot,
                             (memsys_allocation){.address = (uintptr_t)block,
                                                 .size = size,
@@ -142,13 +154,13 @@ MEMSYS_ALWAYS_INLINE memsys_store_ref memsys_tracker_add(const void *block, size
     return stack;
 }
 
-/* Before the backend frees or resizes the block. Returns whether it had a record, and copies that
- * to *removed unless it is NULL. */
-MEMSYS_ALWAYS_INLINE bool memsys_tracker_remove(const void *block, memsys_allocation *removed)
+/* Before the backend frees or resizes the block, with what memsys_tracker_locate gave. Returns
+ * whether it had a record, and copies that to *removed unless it is NULL. */
+MEMSYS_ALWAYS_INLINE bool memsys_tracker_remove(const void *block, memsys_store_ref *slot,
+                                                memsys_allocation *removed)
 {
     memsys_recorder_state *state = memsys_recorder_state_of(memsys_own_thread());
     memsys_store *store = memsys_own_store;
-    memsys_store_ref *slot = memsys_shadow_slot(store, (uintptr_t)block);
     memsys_store_ref ref = slot ? *slot : 0;
     /* The stand-ins for a thread's record, which threads share, have no vacant blocks. */
     if (MEMSYS_UNLIKELY(!ref || memsys_recorder_is_inside ||
