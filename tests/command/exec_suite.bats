@@ -14,7 +14,7 @@ void first(void) { bug(10); }
 void second(void) { bug(20); }
 int main(int count, char **words) { if (*words[1] == '1') first(); if (*words[1] == '2') second(); return 0; }
 END
-    gcc -w -fno-builtin -o tests-tools/tool -xc - <<<'int main(int n) { malloc(700); if (n > 1) abort(); return 0; }'
+    gcc -w -fno-builtin -include stdlib.h -o tests-tools/tool -xc - <<<'int main(int n) { malloc(700); if (n > 1) abort(); return 0; }'
 }
 
 @test "one bug is one site, which names the commands that lost its blocks" {

@@ -51,7 +51,7 @@ offers() {
         section=$(sed -n "/^   $name\$/,/Example:/p" <<<"$output")
         contains "$section" "memsys-harness $name"
         for form in $(options_of "$name"); do
-            contains "$section" "       $form"
+            contains "$section" "     $form"
         done
     done
     contains "$output" "For one sample (1ms to 24h; default 30s)"

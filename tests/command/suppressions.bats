@@ -164,7 +164,7 @@ END
     done
     excuses 1 ./stars '{' array Memcheck:Leak fun:_Znam fun:_Z4takePKc '}'
     reports .leaks.suppressed_bytes 7
-    gcc -w -shared -fPIC -fno-builtin -o plugin.so -xc - <<<'__attribute__((constructor)) void start() { malloc(9); }'
+    gcc -w -shared -fPIC -fno-builtin -include stdlib.h -o plugin.so -xc - <<<'__attribute__((constructor)) void start() { malloc(9); }'
     gcc -w -o host -xc - <<<$'#include <dlfcn.h>\nint main(int n) { void *p = dlopen("./plugin.so", RTLD_NOW); return n == 1 && dlclose(p); }'
     excuses 0 ./host 'leak:<unknown module>'
     run -1 counted --lost --suppressions=rules -- ./host keeps it open
@@ -172,7 +172,7 @@ END
 
 @test "lines outlast an optimiser's suffixes, and those of the last release still match" {
     for suffix in '' .constprop.0 .part.1.cold; do
-        gcc -w -fno-builtin -o "copy$suffix" -xc - <<END
+        gcc -w -fno-builtin -include stdlib.h -o "copy$suffix" -xc - <<END
 void remember(int) __asm__("remember$suffix");
 void remember(int depth) { depth ? remember(depth - 1) : malloc(5); }
 int main(void) { remember(2); }

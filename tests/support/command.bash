@@ -37,9 +37,11 @@ equal() {
     }
 }
 
-# query CSV SQL: the file is the table `r`, as SQLite's own CSV reader sees it.
+# query CSV SQL: the file is the table `r`, as SQLite's own CSV reader sees it. Newer releases
+# give imported columns no type, and then no text equals a number.
 query() {
-    sqlite3 :memory: ".import --csv '$1' r" "$2"
+    sqlite3 :memory: "create table r($(sed -E 's/[^,]+/"&" text/g; q' "$1"))" \
+        ".import --csv --skip 1 '$1' r" "$2"
 }
 
 # A very short run into r.csv. Later flags override these, except for lists, which add up.
