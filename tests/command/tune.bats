@@ -18,6 +18,7 @@ tune() {
 
 @test "the best combination wins on fresh rounds, and the saved rows say the same" {
     export MALLOC_CONF=abort_conf:true
+    unset GLIBC_TUNABLES
     run -0 --separate-stderr tune -- sh -c "$SPEED"'; echo n $n'
     contains "$output" 'The winner is jemalloc+no-purge+one-arena, at 3.50x the n of system'
     contains "$output" 'from 5 fresh rounds'
