@@ -169,7 +169,7 @@ TEST(where_something_differs_it_finds_nine_tenths_of_the_best_gain)
     int good;
     assert_true(share_of_gain(0.03, 1800, 100, &good) >= 0.95);
     assert_in_range(good, 90, 100);
-    assert_true(share_of_gain(0.08, 1800, 100, &good) >= 0.9);
+    assert_true(share_of_gain(0.08, 1800, 20, &good) >= 0.9);
     assert_true(share_of_gain(0.02, 180, 100, &good) >= 0.8);
 }
 

@@ -273,7 +273,8 @@ static bool start_combinations(search *state, const standings *now)
         enter_neighbours(state, &field, state->former_rival);
     double room =
         samples_in(state, STAGE_SHARE * (SEARCH_SHARE * state->task.budget - state->spent)) / 2;
-    field.count = (size_t)fmin((double)field.count, fmax(room, 0));
+    while (field.count > known && (double)field.count > room)
+        field.count--;
     if (field.count <= known)
         return false;
     start_stage(state, field);
@@ -424,10 +425,11 @@ void search_advance(search *state, double spent)
     state->spent = spent;
     state->samples += (int64_t)state->field.count;
     state->round++;
-    search_field sound = {0};
+    size_t sound = 0;
     for (size_t i = 0; i < state->field.count; i++)
-        enter(&sound, state->field.items[i]);
-    state->field = sound;
+        if (!state->field.items[i]->has_failed)
+            state->field.items[sound++] = state->field.items[i];
+    state->field.count = sound;
     if (state->tried[0]->has_failed)
         state->is_over = true;
     else if (state->is_final)

@@ -60,9 +60,11 @@ static const knob_setting known[] = {
 /* What stands between the options of a variable that holds a list, or 0 for another variable. */
 static char separator_of(const char *assignment)
 {
-    return text_after(assignment, "GLIBC_TUNABLES=") ? ':'
-           : text_after(assignment, "MALLOC_CONF=")  ? ','
-                                                     : '\0';
+    if (text_after(assignment, "GLIBC_TUNABLES="))
+        return ':';
+    if (text_after(assignment, "MALLOC_CONF="))
+        return ',';
+    return '\0';
 }
 
 /* The variable's name or, in a list, that of each option. Case is ignored and glibc's prefix left

@@ -159,9 +159,8 @@ static void review(const schedule *planned, row_list rows)
             ARENA_APPEND(group->contenders, group->count,
                          (contender){subject_of(wanted, state->field.items[i]), MODE_direct, NULL});
     /* The search keeps to the budget itself, and must not be cut off before its final. */
-    the.planned->budget_ns = (int64_t)fmax(
-        (double)the.budget_ns,
-        (double)(group->spent_ns + 2 * group->spent_ns / group->rounds + spent_ns / 8 + SECOND));
+    int64_t room_ns = group->spent_ns + 2 * group->spent_ns / group->rounds + spent_ns / 8 + SECOND;
+    the.planned->budget_ns = room_ns > the.budget_ns ? room_ns : the.budget_ns;
 }
 
 static void add_knobs(const allocator *which, size_t number)
