@@ -79,6 +79,27 @@ TEST(the_peak_of_one_thread_is_exact)
     assert_int_equal(counter_named("tag.exact.peak_live_bytes"), peak);
 }
 
+TEST(the_peak_of_the_process_covers_what_was_counted_and_no_more)
+{
+    memsys_tag tag = new_tag("small", 0);
+    memsys_stats_disable();
+    memsys_tagged_free(tag, memsys_tagged_alloc(tag, 200), 200);
+    memsys_stats_enable();
+    assert_int_equal(read_stats().peak_live_bytes, 0);
+    memsys_free(memsys_alloc(100), 100);
+    assert_in_range(read_stats().peak_live_bytes, 65, 100);
+    memsys_tagged_free(tag, memsys_tagged_alloc(tag, 248), 248);
+    assert_int_equal(read_stats().peak_live_bytes, 248);
+
+    memsys_tagged_free(tag, memsys_tagged_alloc(tag, 500), 500);
+    memsys_stats_disable();
+    memsys_tagged_free(tag, memsys_tagged_alloc(tag, 900), 900);
+    memsys_stats_enable();
+    assert_int_equal(read_stats().peak_live_bytes, 500);
+    memsys_stats_reset();
+    assert_int_equal(read_stats().peak_live_bytes, 0);
+}
+
 enum { THREADS = 4, BLOCKS = 2000, SIZE = 300 };
 static memsys_tag passed_on;
 static void *held[THREADS][BLOCKS];
@@ -186,6 +207,7 @@ int main(void)
         EMBED_TEST(a_released_tag_makes_room_and_leaves_nothing_behind),
         EMBED_TEST(the_last_release_ends_a_tag_that_has_no_blocks),
         EMBED_TEST(the_peak_of_one_thread_is_exact),
+        EMBED_TEST(the_peak_of_the_process_covers_what_was_counted_and_no_more),
         EMBED_TEST(the_peak_of_several_threads_keeps_its_bound),
         EMBED_TEST(unsized_blocks_are_charged_their_usable_size_with_stats_off_too),
         EMBED_TEST(a_leak_check_of_a_tag_sees_that_tag_alone),

@@ -35,6 +35,8 @@ memsys_status memsys_names_register(memsys_names *names, const char *text, memsy
 /* Under the control lock, once the stats switch has its new value. */
 void memsys_tags_flip(void);
 void memsys_tags_reset(void);
+/* The highest peak that a tag has reached since the last flip or reset, or 0. */
+int64_t memsys_tags_highest_peak(void);
 void memsys_counters_reset(void);
 
 /* With stats off these give what was counted before. They take the control lock. The first

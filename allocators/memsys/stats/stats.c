@@ -16,7 +16,7 @@ _Static_assert(sizeof(memsys_stats) == 1024, "programs were built with this size
 static memsys_counts process_baseline;
 static bool bytes_are_relative;
 static uint64_t period = 1;
-static int64_t highest_reading; /* exact live bytes that a reader saw, which the peak must cover */
+static int64_t highest_reading; /* live bytes that a reader saw, which the peak must cover */
 
 bool memsys_stats_available(void)
 {
@@ -76,6 +76,14 @@ static void resume(void)
         blocks_live || !same_bytes(&held, &now) || held.bytes_allocated != held.bytes_freed;
 }
 
+/* The peak moves in steps of kilobytes, so other figures can prove it too low. Relative byte counts
+ * leave out blocks that those figures have. */
+static void raise_peak_to(int64_t bytes)
+{
+    if (!bytes_are_relative && bytes > highest_reading)
+        highest_reading = bytes;
+}
+
 void memsys_stats_set(bool on)
 {
     if (!MEMSYS_HAS_STATS || on == memsys_stats_enabled())
@@ -84,6 +92,7 @@ void memsys_stats_set(bool on)
         period++;
         resume();
     } else {
+        raise_peak_to(memsys_tags_highest_peak());
         memsys_switch_set(MEMSYS_SWITCH_STATS, false);
         flip_baselines();
     }
@@ -164,6 +173,11 @@ void memsys_stats_snapshot(memsys_stats *stats)
             highest_reading = live_bytes;
     }
     present(&counts, stats);
+    if (on)
+        raise_peak_to(memsys_tags_highest_peak());
+    for (unsigned bucket = 1; bucket < MEMSYS_SIZE_BUCKETS; bucket++)
+        if (stats->sizes[bucket]) /* a block of at least the bucket's smallest size was live */
+            raise_peak_to((INT64_C(1) << (bucket - 1)) + 1);
     int64_t peak = memsys_peak_read();
     stats->peak_live_bytes = peak > highest_reading ? peak : highest_reading;
 }

@@ -5,7 +5,9 @@
 
 #include <inttypes.h>
 
-static memsys_tag_counts baselines[MEMSYS_MAX_TAGS + 1]; /* under the control lock */
+/* Under the control lock. */
+static memsys_tag_counts baselines[MEMSYS_MAX_TAGS + 1];
+static int64_t earlier_peaks[MEMSYS_MAX_TAGS + 1]; /* at the last flip or reset */
 
 memsys_status memsys_tag_register(const char *name, unsigned flags, memsys_tag *tag)
 {
@@ -46,6 +48,7 @@ static bool is_counted(memsys_tag tag)
 void memsys_tags_flip(void)
 {
     for (memsys_tag tag = 1; tag <= memsys_tag_count(); tag++) {
+        earlier_peaks[tag] = memsys_tag_peak_read(tag);
         if (memsys_tag_names.entries[tag].always)
             continue;
         memsys_tag_counts raw = gather(tag);
@@ -60,7 +63,18 @@ void memsys_tags_reset(void)
     for (memsys_tag tag = 1; tag <= memsys_tag_count(); tag++) {
         baselines[tag] = is_counted(tag) ? gather(tag) : (memsys_tag_counts){0};
         memsys_tag_peak_reset(tag);
+        earlier_peaks[tag] = memsys_tag_peak_read(tag);
     }
+}
+
+int64_t memsys_tags_highest_peak(void)
+{
+    int64_t highest = 0;
+    for (memsys_tag tag = 1; tag <= memsys_tag_count(); tag++) {
+        int64_t peak = memsys_tag_peak_read(tag);
+        highest = peak > earlier_peaks[tag] && peak > highest ? peak : highest;
+    }
+    return highest;
 }
 
 bool memsys_tag_snapshot(memsys_tag tag, memsys_name *name, memsys_tag_stats *stats)
@@ -122,6 +136,7 @@ static int64_t release(memsys_tag tag)
             return (int64_t)(raw.allocs - raw.frees);
         memsys_tag_ledgers_clear(tag);
         baselines[tag] = (memsys_tag_counts){0};
+        earlier_peaks[tag] = 0;
     }
     __atomic_store_n(&entry->uses, entry->uses - 1, __ATOMIC_RELEASE);
     return 0;
