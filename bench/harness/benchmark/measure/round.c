@@ -106,7 +106,7 @@ static void take_whole(const schedule *planned, sample_order order, uint64_t *ra
     }
 }
 
-/* Only one of them runs at any time, its start and its end included. */
+/* They start side by side. Once all have ended their first turn, only one runs at any time. */
 static void take_batch(const executor *how, sample_order order, const size_t *places, size_t count,
                        row_list *rows)
 {

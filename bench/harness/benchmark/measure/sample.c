@@ -190,7 +190,6 @@ static void *begin(const sample_order *order)
         give_up("out of memory; raise the limit (ulimit -v)");
     open_sample(taking, order, usual(order), order->group->slices);
     taking->worker = process_start(&taking->request);
-    turn(taking);
     return taking;
 }
 

@@ -48,8 +48,9 @@ typedef struct executor {
     /* Completes a row that comes from schedule_row. Whatever befalls the sample becomes its status.
      * Returns false if it was interrupted. */
     bool (*take)(const sample_order *order, row *result);
-    /* The same in steps, for samples that take turns; NULL if they cannot. `begin` returns a handle
-     * to one that is ready for its first turn, and `turn` returns whether it wants another. */
+    /* The same in steps, for samples that take turns; NULL if they cannot. `begin` starts one and
+     * returns its handle at once. `turn` returns whether it wants another; the first only waits
+     * until it has started. */
     void *(*begin)(const sample_order *order);
     bool (*turn)(void *sample);
     bool (*end)(void *sample, row *result);

@@ -8,7 +8,7 @@ const char *const fault_names[] = {"", "leak", "crash", "hang", "oom", "corrupt"
 
 const channel_layout exchange_layout = {
     "worker",
-    3,
+    4,
     sizeof(exchange),
     {CHANNEL_AT_MOST(exchange, reply.ending, REPLY_NO_RESOURCES),
      CHANNEL_AT_MOST(exchange, reply.guard_held, 1),

@@ -112,6 +112,9 @@ static bool measure(sample *taking, problem *error)
     const sample_request *request = taking->request;
     sample_reply *reply = taking->reply;
     workload_thread *threads = team_threads(taking->pool);
+    /* The workers of a round have started side by side. From here on only one runs at a time. */
+    if (request->slices && !request->is_counted)
+        await_turn();
     resident_reset_peak();
     reply->idle_rss = resident_now();
 
