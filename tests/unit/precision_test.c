@@ -5,6 +5,7 @@
 #include "support/unit.h"
 
 #include "benchmark/analysis/stats_cost.h"
+#include "benchmark/analysis/warnings.h"
 #include "benchmark/measure/precision.h"
 
 enum { CASES = 6, FEWEST_ROUNDS = 8, ROUNDS_BETWEEN_REVIEWS = 8 };
@@ -16,6 +17,7 @@ static noise source = {{4, 5, 6}};
 typedef struct invented_case {
     double spread;
     int64_t round_ns;
+    double glibc_spread;
 } invented_case;
 
 static void take_round(schedule_group *group, row_list *rows)
@@ -26,8 +28,9 @@ static void take_round(schedule_group *group, row_list *rows)
     for (size_t i = 0; i < group->count; i++) {
         contender who = group->contenders[i];
         row sample = schedule_row(&(sample_order){group, who, .round = group->rounds});
+        double spread = job->spread + (who.allocator == &labels[1] ? job->glibc_spread : 0);
         sample.wall_ns = llround(1e7 * (who.mode == MODE_on ? TRUE_COST : 1) *
-                                 exp(job->spread * noise_normal(&source)));
+                                 exp(spread * noise_normal(&source)));
         ARENA_APPEND(rows->items, rows->count, sample);
     }
 }
@@ -71,7 +74,10 @@ static row_list spend(const schedule *planned, int64_t budget_ns)
 
 TEST(rounds_go_to_the_wide_and_the_quick_and_a_sharp_case_stops)
 {
-    invented_case cases[] = {{0.001, SECOND}, {0.03, SECOND}, {0.12, SECOND}, {0.12, 16 * SECOND}};
+    invented_case cases[] = {{0.001, .round_ns = SECOND},
+                             {0.03, .round_ns = SECOND},
+                             {0.12, .round_ns = SECOND},
+                             {0.12, .round_ns = 16 * SECOND}};
     schedule planned = make(cases, LENGTH(cases), &(double){0.01});
     spend(&planned, 900 * SECOND);
     const schedule_group *groups = planned.groups;
@@ -85,8 +91,9 @@ TEST(rounds_go_to_the_wide_and_the_quick_and_a_sharp_case_stops)
 TEST(intervals_hold_although_their_widths_chose_the_rounds)
 {
     enum { RUNS = 150 };
-    invented_case cases[CASES] = {{0.004, SECOND}, {0.01, SECOND},     {0.01, 2 * SECOND},
-                                  {0.02, SECOND},  {0.02, 2 * SECOND}, {0.06, SECOND}};
+    invented_case cases[CASES] = {{0.004, .round_ns = SECOND},    {0.01, .round_ns = SECOND},
+                                  {0.01, .round_ns = 2 * SECOND}, {0.02, .round_ns = SECOND},
+                                  {0.02, .round_ns = 2 * SECOND}, {0.06, .round_ns = SECOND}};
     int case_misses = 0;
     int overall_misses = 0;
     for (int run = 0; run < RUNS; run++) {
@@ -107,11 +114,22 @@ TEST(intervals_hold_although_their_widths_chose_the_rounds)
     assert_in_range(overall_misses, 1, RUNS * 9 / 100);
 }
 
+TEST(glibc_stays_until_no_speed_is_noisy)
+{
+    invented_case sharp_cost = {0.001, SECOND, .glibc_spread = 0.5};
+    schedule planned = make(&sharp_cost, 1, &(double){0.01});
+    cell_set cells = cells_group(spend(&planned, 900 * SECOND));
+    assert_true(planned.groups->is_settled && planned.groups->rounds > 2 * FEWEST_ROUNDS);
+    for (size_t i = 0; i < cells.groups->count; i++)
+        assert_false(warnings_is_noisy(cells.groups, &cells.groups->cells[i]));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rounds_go_to_the_wide_and_the_quick_and_a_sharp_case_stops),
         cmocka_unit_test(intervals_hold_although_their_widths_chose_the_rounds),
+        cmocka_unit_test(glibc_stays_until_no_speed_is_noisy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -33,8 +33,11 @@ static void warn_if(bool applies, row *sample, const char *warning)
 }
 
 /* Rounds that differ widely do no harm once there are enough of them to narrow the interval. */
-static bool is_noisy(const cell *samples, const cell *reference)
+bool warnings_is_noisy(const cell_group *group, const cell *samples)
 {
+    const cell *reference = cells_reference(group);
+    if (!reference)
+        return false;
     time_ratio found = slices_compare(samples, reference);
     estimate ratio = statistics_ratio_interval(found.logarithm);
     return found.spread * 100 > WARNINGS_NOISE_PERCENT &&
@@ -43,10 +46,9 @@ static bool is_noisy(const cell *samples, const cell *reference)
 
 static void annotate_cell(row_list rows, const cell_group *group, const cell *samples)
 {
-    const cell *reference = cells_reference(group);
     bool is_timing = text_equal(group->first->pass, "throughput");
     bool few = is_timing && samples->count < WARNINGS_FEWEST_ROUNDS;
-    bool noisy = is_timing && !few && reference && is_noisy(samples, reference);
+    bool noisy = is_timing && !few && warnings_is_noisy(group, samples);
     for (size_t i = 0; i < samples->count; i++) {
         row *sample = rows.items + (samples->rows[i] - rows.items);
         warn_if(few, sample, WARNING_FEW_ROUNDS);

@@ -23,6 +23,8 @@ enum { WARNINGS_BACKGROUND_PART = 200 };
 bool warnings_lost_cpu(const row *sample);
 /* The allocator's own threads used enough CPU time to matter. */
 bool warnings_works_in_background(const row *sample);
+/* The cell's ratio to the reference moves widely, and the rounds have not yet made up for that. */
+bool warnings_is_noisy(const cell_group *group, const cell *samples);
 /* Fills in the warnings of a finished run. */
 void warnings_annotate(row_list rows);
 void warnings_add(row *sample, const char *warning);

@@ -28,7 +28,7 @@ static const cell *divisor_of(const cell_group *cells, const cell *samples, bool
 }
 
 /* glibc is often the slowest contender, and others' costs need neither the reference nor the
- * baseline. */
+ * baseline. Speeds do, so it stays for as long as they are noisy. */
 static void retire_glibc(schedule_group *group, const cell_group *cells)
 {
     contender *others = NULL;
@@ -56,8 +56,10 @@ static void review(schedule_group *group, const cell_group *cells, double wanted
         return;
 
     bool is_precise = true;
+    bool is_noisy = false;
     double squared_widths = 0;
     for (const cell *each = cells->cells; cells_is_timing(cells) && each < end; each++) {
+        is_noisy = is_noisy || warnings_is_noisy(cells, each);
         const cell *divisor = divisor_of(cells, each, asks_for_costs);
         if (!divisor)
             continue;
@@ -66,12 +68,12 @@ static void review(schedule_group *group, const cell_group *cells, double wanted
         is_precise &= stop_rule_is_precise(logarithm, log1p(wanted), ERROR_RATE);
         squared_widths += pow(interval.high - interval.low, 2);
     }
-    group->is_settled = is_precise;
+    group->is_settled = is_precise && !is_noisy;
     /* A squared width falls as one over the time spent. The sum of all cases' squared widths is the
      * squared width of their mean, and is least when the time is shared out in this proportion
      * (Neyman's allocation). */
     group->weight = sqrt(squared_widths * (double)group->spent_ns);
-    if (asks_for_costs)
+    if (asks_for_costs && !is_noisy)
         retire_glibc(group, cells);
 }
 
