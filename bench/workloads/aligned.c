@@ -22,6 +22,8 @@ static const char *plan(const workload_config *config, workload_plan *needs)
     needs->live_bytes =
         (double)config->threads * (double)values[LIVE].number *
         (size_mean(&values[SIZES].sizes, SHAPE_LOG_UNIFORM) + 8 * (double)values[LOWEST].number);
+    /* The gaps between aligned blocks are resident but never read. A block takes a few lines. */
+    needs->working_set_bytes = (size_t)values[LIVE].number * 4 * WORK_CACHE_LINE;
     needs->peak_is_known = true;
     needs->alignment = (size_t)values[HIGHEST].number;
     return NULL;
@@ -30,6 +32,11 @@ static const char *plan(const workload_config *config, workload_plan *needs)
 static void prepare(const workload_run *run)
 {
     size_table_fill(run->shared, &run->config.values[SIZES].sizes, SHAPE_LOG_UNIFORM);
+}
+
+static void warm_caches(workload_thread *thread)
+{
+    work_read_slots(thread->own, (size_t)thread->run->config.values[LIVE].number);
 }
 
 WORK_INLINE void renew(work on, work_slot *slot, size_t size, size_t alignment)
@@ -86,5 +93,6 @@ const workload aligned_workload = {
     .steady = true,
     .plan = plan,
     .prepare = prepare,
+    .warm_caches = warm_caches,
     .body = WORK_INSTANCES(aligned),
 };

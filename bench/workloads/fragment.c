@@ -18,10 +18,8 @@ static const char *plan(const workload_config *config, workload_plan *needs)
         needs->thread_bytes += blocks_in_phase(config, phase) * sizeof(work_slot);
     /* In the worst case, which is what the workload is after, no phase reuses another's pages. */
     needs->live_bytes = (double)config->threads * PHASES * (double)config->values[HEAP].number;
-    /* Blocks are barely written, so slices can be short. That holds only for one thread: several
-     * that start each cycle in step meet at tcmalloc's locks, and it reads a third slower. */
-    if (config->threads == 1)
-        needs->working_set_bytes = (size_t)config->values[HEAP].number / 4;
+    /* Blocks are barely written, so slices can be short. */
+    needs->working_set_bytes = (size_t)config->values[HEAP].number / 4;
     needs->peak_is_known = true;
     return NULL;
 }
@@ -52,10 +50,11 @@ WORK_INLINE void fragment(work on)
     uint64_t ops = 0;
 
     /* A slice has whole cycles. If each phase began with cold caches, an allocator would gain
-     * nothing by giving one phase the memory of the last. */
+     * nothing by giving one phase the memory of the last. The threads are in different phases, or
+     * each slice would start them in step, and they would meet at one size's lock. */
     WORK_SLICES(on, slice, work_steps(on, CYCLES)) {
         for (uint64_t step = slice.from * PHASES; step < slice.to * PHASES; step++) {
-            size_t phase = step % PHASES;
+            size_t phase = (step + on.thread->index) % PHASES;
             size_t count = blocks_in_phase(config, phase);
             size_t smallest = (size_t)SMALLEST << phase;
             work_free_slots(on, slots[phase], kept[phase]);
@@ -75,7 +74,7 @@ WORK_INSTANTIATE(fragment)
 
 const workload fragment_workload = {
     .name = "fragment",
-    .version = 2,
+    .version = 3,
     .summary = "Phases of different sizes, where a few survivors pin pages",
     .parameters =
         {

@@ -4,7 +4,7 @@
 #include "workloads/work.h"
 
 enum { VECTOR, STRING, ZEROED, BUFFERS };
-enum { STEPS = 200000, FIRST_SIZE = 16, ZEROED_EVERY = 16, ZEROED_ARRAYS = 8 };
+enum { STEPS = 100000, FIRST_SIZE = 16, ZEROED_EVERY = 16, ZEROED_ARRAYS = 8 };
 
 typedef struct thread_state {
     work_slot arrays[ZEROED_ARRAYS];
@@ -20,6 +20,7 @@ static const char *plan(const workload_config *config, workload_plan *needs)
         (double)config->threads * ((double)values[BUFFERS].number *
                                        (double)(values[VECTOR].number + values[STRING].number) / 2 +
                                    ZEROED_ARRAYS * (double)values[ZEROED].sizes.largest);
+    needs->working_set_bytes = (size_t)needs->live_bytes / config->threads;
     needs->peak_is_known = true;
     return NULL;
 }
@@ -85,7 +86,7 @@ WORK_INSTANTIATE(grow)
 
 const workload grow_workload = {
     .name = "grow",
-    .version = 1,
+    .version = 2,
     .summary = "Vectors and strings grown by realloc, and zeroed arrays",
     .parameters =
         {

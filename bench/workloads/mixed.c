@@ -31,9 +31,7 @@ static const char *plan(const workload_config *config, workload_plan *needs)
     needs->live_bytes = (double)config->threads * ((double)(live + SHORT_LIVED) * mean +
                                                    (double)config->values[HUGE].number) +
                         SHARED_SLOTS * mean;
-    /* Several threads that start each slice in step meet at tcmalloc's locks too often. */
-    if (config->threads == 1)
-        needs->working_set_bytes = (size_t)((double)live * mean);
+    needs->working_set_bytes = (size_t)((double)live * mean);
     needs->peak_is_known = config->threads == 1;
     return NULL;
 }
@@ -42,6 +40,12 @@ static void prepare(const workload_run *run)
 {
     shared *common = run->shared;
     size_table_fill(&common->table, &run->config.values[SIZES].sizes, SHAPE_LOG_UNIFORM);
+}
+
+static void warm_caches(workload_thread *thread)
+{
+    const thread_state *own = thread->own;
+    work_read_slots(own->long_lived, (size_t)thread->run->config.values[LIVE].number);
 }
 
 /* A size of 0 empties the slot. */
@@ -116,5 +120,6 @@ const workload mixed_workload = {
         },
     .plan = plan,
     .prepare = prepare,
+    .warm_caches = warm_caches,
     .body = WORK_INSTANCES(mixed),
 };

@@ -8,7 +8,7 @@
 #include "workloads/work.h"
 
 enum { SIZES, LIVE, SHARED };
-enum { STEPS = 1000000, MAILBOXES = 64, HEADER = MEMSYS_REF_HEADER_BYTES };
+enum { STEPS = 250000, MAILBOXES = 64, HEADER = MEMSYS_REF_HEADER_BYTES };
 
 typedef struct board {
     struct __attribute__((aligned(WORK_CACHE_LINE))) {
@@ -146,7 +146,7 @@ static void prepare(const workload_run *run)
 
 const workload refcount_workload = {
     .name = "refcount",
-    .version = 1,
+    .version = 2,
     .summary = "Parallel loops make and drop small reference-counted arrays, some shared",
     .parameters =
         {
@@ -157,7 +157,6 @@ const workload refcount_workload = {
             [SHARED] = {"shared", PARAMETER_PERCENT, "10", 0, 100,
                         "Percent of arrays that other threads may drop", NULL},
         },
-    .shortest_slice_ms = 4, /* threads that start in step contend differently */
     .plan = plan,
     .prepare = prepare,
     .body = WORK_INSTANCES(refcount),

@@ -89,6 +89,8 @@ static const char *plan(const workload_config *config, workload_plan *needs)
         sizeof(player) + totals->slots * (sizeof(held_block) + sizeof(ledger_slot));
     needs->thread_bytes = sizeof(cursor);
     needs->live_bytes = (double)totals->peak_live_bytes;
+    /* A program soon comes back to few of its blocks. The share is that of the bundled traces. */
+    needs->working_set_bytes = totals->peak_live_bytes / totals->lanes / 6;
     needs->peak_is_known = totals->lanes == 1;
     needs->only_threads = totals->lanes;
     needs->alignment = totals->largest_alignment;
@@ -302,6 +304,7 @@ const workload replay_workload = {
                    [FILE_NAME] = {"file", PARAMETER_TEXT, "",
                                   .help = "A trace from exec --record, to play instead"}},
     .suite = (const char *const[]){"trace=sqlite3", "trace=perl", "trace=python3", NULL},
+    .shortest_slice_ms = 1,
     .plan = plan,
     .prepare = prepare,
     .body = WORK_INSTANCES(replay),

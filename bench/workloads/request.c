@@ -10,7 +10,7 @@
 #include <inttypes.h>
 
 enum { SIZES, OBJECTS };
-enum { TOTAL_OBJECTS = 1000000, LARGEST_INPUT = 2048, FIRST_RESPONSE = 256, MOST_DOUBLINGS = 6 };
+enum { TOTAL_OBJECTS = 250000, LARGEST_INPUT = 2048, FIRST_RESPONSE = 256, MOST_DOUBLINGS = 6 };
 
 typedef struct call_counts {
     uint64_t objects, allocs, reallocs, bytes;
@@ -196,7 +196,7 @@ static void prepare(const workload_run *run)
 
 const workload request_workload = {
     .name = "request",
-    .version = 1,
+    .version = 2,
     .summary = "Concurrent requests, each measured by a scope",
     .parameters =
         {

@@ -14,6 +14,9 @@ static const char *plan(const workload_config *config, workload_plan *needs)
 {
     needs->live_bytes = (double)config->threads *
                         (double)(config->values[SIZE].number << config->values[DEPTH].number);
+    needs->thread_bytes = sizeof(node *);
+    /* warm_caches brings back the nodes, which leaves the allocator's own records. */
+    needs->working_set_bytes = (size_t)needs->live_bytes / config->threads / 8;
     needs->peak_is_known = true;
     return NULL;
 }
@@ -78,6 +81,13 @@ WORK_INLINE void replace_node(work on, node **link, size_t size, size_t depth, u
     work_free_as(on, old, size, sizeof(node));
 }
 
+static void warm_caches(workload_thread *thread)
+{
+    volatile uint64_t sum = walk((work){thread, ACCESS_DIRECT}, *(node **)thread->own, 0);
+    (void)sum;
+}
+
+/* A step ends with the next tree built, so that between two slices there is one to walk. */
 WORK_INLINE void tree(work on)
 {
     size_t depth = (size_t)work_number(on, DEPTH);
@@ -87,28 +97,31 @@ WORK_INLINE void tree(work on)
     uint64_t random = on.thread->random;
     uint64_t trees = work_steps(on, NODES / (double)(nodes + 1));
     bool intact = true;
+    uint64_t count = 0;
+    node **root = on.thread->own;
+    *root = build(on, size, depth, &count);
 
     WORK_SLICES(on, slice, trees) {
         for (uint64_t turn = slice.from; turn < slice.to; turn++) {
-            uint64_t count = 0;
-            node *root = build(on, size, depth, &count);
             for (int64_t i = 0; i <= walks; i++) {
                 for (uint64_t left = i == (walks + 1) / 2 ? nodes / 4 : 0; left > 0; left--)
-                    replace_node(on, &root, size, depth, work_random(&random));
-                intact &= walk(on, root, i == walks ? size : 0) == count * (count + 1) / 2;
+                    replace_node(on, root, size, depth, work_random(&random));
+                intact &= walk(on, *root, i == walks ? size : 0) == count * (count + 1) / 2;
             }
+            count = 0;
+            *root = build(on, size, depth, &count);
         }
     }
 
     on.thread->ops = trees * 2 * (nodes + nodes / 4);
-    if (!intact)
+    if (walk(on, *root, size) != count * (count + 1) / 2 || !intact)
         work_report_damage(on, "the values in a tree's nodes had changed");
 }
 WORK_INSTANTIATE(tree)
 
 const workload tree_workload = {
     .name = "tree",
-    .version = 1,
+    .version = 2,
     .summary = "Build, walk, rewire and drop binary trees",
     .parameters =
         {
@@ -118,7 +131,7 @@ const workload tree_workload = {
                        "Of each tree: half before it is rewired, half after", NULL},
         },
     .steady = true,
-    .shortest_slice_ms = 20, /* a walk brings a scattered tree back one miss at a time */
     .plan = plan,
+    .warm_caches = warm_caches,
     .body = WORK_INSTANCES(tree),
 };

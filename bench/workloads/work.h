@@ -313,6 +313,14 @@ WORK_WRAPPER void work_replace(work on, work_slot *slot, size_t size)
     work_fill(on, slot, size);
 }
 
+/* For a workload's warm_caches. */
+static inline void work_read_slots(const work_slot *slots, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (slots[i].block)
+            (void)*(volatile const char *)slots[i].block;
+}
+
 /* Leaves the slots empty. */
 WORK_INLINE void work_free_slots(work on, work_slot *slots, size_t count)
 {

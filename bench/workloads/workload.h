@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 /* Raised with every change to a struct or a function of the three headers. */
-#define WORKLOAD_INTERFACE 2
+#define WORKLOAD_INTERFACE 3
 /* What the harness exports to a library. */
 #define WORK_API __attribute__((visibility("default")))
 
@@ -137,6 +137,9 @@ typedef struct workload {
     const char *(*plan)(const workload_config *config, workload_plan *plan);
     /* Fills the shared bookkeeping before each pass; may be NULL. */
     void (*prepare)(const workload_run *run);
+    /* Reads what the thread keeps coming back to, which another sample's turn has pushed out of the
+     * caches. It runs before each slice, while the clock stands; may be NULL. */
+    void (*warm_caches)(workload_thread *thread);
     void (*body[ACCESS_COUNT])(workload_thread *thread);
 } workload;
 

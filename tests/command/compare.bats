@@ -114,7 +114,7 @@ slowed() {
 }
 
 @test "what is not judged is 2 in the status, the last line, the JSON and JUnit alike" {
-    altered "update r set workload_version = 2 where workload = 'tree'"
+    altered "update r set workload_version = workload_version + 1 where workload = 'tree'"
     run -2 "$HARNESS" compare "$STORED" new.csv --json=out.json --junit=out.xml --markdown=c.md
     is_not_judged 'jemalloc/off tree'
     equal "$(jq .exit_status out.json)" 2

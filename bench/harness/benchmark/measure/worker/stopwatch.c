@@ -31,6 +31,8 @@ static void start_clock(work on)
 {
     team *pool = on.thread->run->team;
     team_member *own = &pool->members[on.thread->index];
+    if (pool->await_turn && pool->workload->warm_caches)
+        pool->workload->warm_caches(on.thread);
     own->at_start = usage_of_thread();
     unsigned turns = 0;
     if (++pool->arrived == pool->run.config.threads) {
