@@ -66,6 +66,12 @@ grows() {
     done
 }
 
+@test "pages that were only read are not resident, even beside those that a fork shares" {
+    counted --html=page.html -- "$RESIDENT" forked
+    reports "$ADDS_UP" true
+    reports "$SITES" '["mapped reserve 12"]'
+}
+
 @test "memory that no hook saw mapped is not blamed on the allocator" {
     counted --html=page.html -- "$RESIDENT" unseen
     reports '.resident.parts | [(.other / 1048576 | floor), .retained < 500000]' '[9,true]'

@@ -1,12 +1,13 @@
 /* Programs whose resident memory has known parts, and services that grow in one of them. */
 // clang-format off
 #define SCENARIOS(X) \
-    X(every_part) X(daemonized) X(unseen) X(arenas) X(churn_mappings) X(large_heap) X(serve)
+    X(every_part) X(daemonized) X(forked) X(unseen) X(arenas) X(churn_mappings) X(large_heap) X(serve)
 // clang-format on
 #include "scenario.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdint.h>
 #include <sys/mman.h>
@@ -68,6 +69,8 @@ static NOT_INLINED char *reserve(void)
 {
     char *pages = filled(map(1024 * MIB, PRIVATE | MAP_NORESERVE, -1), 14 * MIB);
     REQUIRE(munmap(pages + 4 * MIB, 2 * MIB) == 0);
+    for (size_t at = 100 * MIB; at < 132 * MIB; at += PAGE)
+        (void)*(volatile char *)&pages[at];
     return pages;
 }
 
@@ -141,10 +144,7 @@ SCENARIO(every_part)
 {
     keep();
     leave_holes();
-    char *reserved = reserve();
-    for (size_t at = 100 * MIB; at < 132 * MIB; at += PAGE)
-        (void)*(volatile char *)&reserved[at];
-    fill_gap(reserved + 4 * MIB);
+    fill_gap(reserve() + 4 * MIB);
     enlarge(map(MIB, PRIVATE, -1));
     take_break();
     share(7 * MIB);
@@ -168,6 +168,16 @@ SCENARIO(daemonized)
     usleep(300000);
     close(creat(arguments[0], 0600));
     sleep(60);
+}
+
+/* It ends while a child shares its pages, some of which were only read. */
+SCENARIO(forked)
+{
+    int ends[2];
+    reserve();
+    REQUIRE(pipe(ends) == 0);
+    if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) == 0 && close(ends[1]) == 0)
+        syscall(SYS_exit_group, read(ends[0], ends, 1));
 }
 
 /* As the runtime of Go does, it maps 9 MiB by a call that no hook sees. */
@@ -196,6 +206,8 @@ static void *free_everything(void *nothing)
 /* A thread leaves 10 MB of the allocator's pages without a single live block. */
 SCENARIO(arenas)
 {
+    mallopt(M_TRIM_THRESHOLD, 1 << 30);
+    mallopt(M_TOP_PAD, 32 << 20);
     pthread_join(start_thread(free_everything, NULL), NULL);
 }
 

@@ -33,6 +33,9 @@ typedef struct reading {
     region_list regions[1 + MOST_ANCESTORS]; /* by address */
     size_t next_region[1 + MOST_ANCESTORS];
     int page_map;
+    /* Of the mapping in hand: the bytes that were found exclusive, and how many more may be others.
+     */
+    int64_t exclusive, common_left;
     bool has_failed;
 } reading;
 
@@ -138,13 +141,9 @@ static void add_pages(resident_pages *pages, uint64_t start, uint64_t end)
     pages->page_count += (end - start) / (uint64_t)getpagesize();
 }
 
-/* Memory that was only read is the kernel's page of zeros, which is present and yet not resident.
- * It looks like a page that is shared since a fork, so it is known only where none is. */
 static void find_runs(reading *from, const memory_mapping *mapping, uint64_t start, uint64_t end)
 {
     uint64_t entries[ENTRIES_AT_ONCE], page = (uint64_t)getpagesize();
-    uint64_t wanted =
-        PAGE_IS_PRESENT | (mapping->share == mapping->resident ? PAGE_IS_EXCLUSIVE : 0);
     if ((uint64_t)mapping->resident == mapping->end - mapping->start) {
         add_pages(from->pages, start, end);
         return;
@@ -154,9 +153,15 @@ static void find_runs(reading *from, const memory_mapping *mapping, uint64_t sta
         from->has_failed =
             pread(from->page_map, entries, count * sizeof *entries,
                   (off_t)(start / page * sizeof *entries)) != (ssize_t)(count * sizeof *entries);
-        for (size_t i = 0; i < count && !from->has_failed; i++, start += page)
-            if ((entries[i] & wanted) == wanted)
-                add_pages(from->pages, start, start + page);
+        for (size_t i = 0; i < count && !from->has_failed; i++, start += page) {
+            if (!(entries[i] & PAGE_IS_PRESENT))
+                continue;
+            if (entries[i] & PAGE_IS_EXCLUSIVE)
+                from->exclusive += (int64_t)page;
+            else if ((from->common_left -= (int64_t)page) < 0)
+                continue;
+            add_pages(from->pages, start, start + page);
+        }
     }
 }
 
@@ -182,7 +187,7 @@ static void add_area(reading *from, page_area area)
 }
 
 /* The kernel joins mappings that lie side by side, whoever made them. */
-static void cut_private(reading *from, const known_mapping *mapping)
+static void cut_at_regions(reading *from, const known_mapping *mapping)
 {
     for (uint64_t start = mapping->figures.start, end; start < mapping->figures.end; start = end) {
         uint8_t generation;
@@ -191,6 +196,29 @@ static void cut_private(reading *from, const known_mapping *mapping)
         add_area(from, area_of(mapping, region, generation));
         find_runs(from, &mapping->figures, start, end);
     }
+}
+
+/* Memory that was only read is the kernel's page of zeros, which is present and yet not resident.
+ * It looks like a page that is shared since a fork, so only so many of those count as RSS has room
+ * for. */
+static void cut_private(reading *from, const known_mapping *mapping)
+{
+    resident_pages *pages = from->pages;
+    int64_t resident = mapping->figures.resident;
+    from->exclusive = 0;
+    from->common_left = resident;
+    const reading before = *from;
+    const resident_pages earlier = *pages;
+    cut_at_regions(from, mapping);
+    int64_t room = MAX(resident - from->exclusive, 0);
+    if (from->has_failed || resident - from->common_left <= room)
+        return;
+    *from = before;
+    from->common_left = room;
+    pages->areas.count = earlier.areas.count;
+    pages->runs.count = earlier.runs.count;
+    pages->page_count = earlier.page_count;
+    cut_at_regions(from, mapping);
 }
 
 /* The pages that the program has written in a private mapping of a file are its own copies. */
@@ -208,6 +236,28 @@ static void add_whole(reading *from, const known_mapping *mapping)
     add_area(from, area);
 }
 
+/* Our own tables are large and sparse, and to read their pages would be most of a small split. */
+static bool is_all_ours(reading from, const known_mapping *mapping)
+{
+    for (uint64_t start = mapping->figures.start, end; start < mapping->figures.end; start = end) {
+        end = mapping->figures.end;
+        if (area_of(mapping, region_at(&from, start, &end, &(uint8_t){0}), 0).part !=
+            RESIDENT_MEMSYS)
+            return false;
+    }
+    return true;
+}
+
+static void add_areas(reading *from, const known_mapping *mapping)
+{
+    if (!mapping->may_hold_blocks)
+        add_whole(from, mapping);
+    else if (is_all_ours(*from, mapping))
+        add_area(from, (page_area){RESIDENT_MEMSYS, .bytes = mapping->figures.resident});
+    else
+        cut_private(from, mapping);
+}
+
 static bool read_mappings(reading *from)
 {
     char path[sizeof from->pages->memory.folder + sizeof "/pagemap"];
@@ -217,8 +267,7 @@ static bool read_mappings(reading *from)
     for (size_t i = 0; i < from->sources->count; i++)
         copy_regions(&from->regions[i], &from->sources->stores[i], from->sources->latest_times[i]);
     for (size_t i = 0; i < from->mappings.count; i++)
-        (from->mappings.items[i].may_hold_blocks ? cut_private
-                                                 : add_whole)(from, &from->mappings.items[i]);
+        add_areas(from, &from->mappings.items[i]);
     for (size_t i = 0; i < from->sources->count; i++)
         memsys_list_free(&from->regions[i]);
     close(from->page_map);
