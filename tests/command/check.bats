@@ -112,6 +112,7 @@ refused() {
         --allocator-env="bad:FLAW=$1" --json=out.json "${@:2}"
 }
 
+# bats test_tags=plain
 @test "each of the first calls for memory is refused in turn, and the one that does harm is named" {
     run -0 refused none
     run -1 refused gives-up

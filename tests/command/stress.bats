@@ -128,6 +128,7 @@ phase_catches() {
     jq -e '[.phases[] | select(.phase != "large-heap").refusals] | length == 4 and min > 0' out.json
 }
 
+# bats test_tags=plain
 @test "faults that only a refusal of the kernel shows are found, and repeated" {
     phase_catches refusals realloc-damages corrupt 'changed by a realloc that failed'
     phase_catches refusals gives-up oom 'is still refused, while the kernel had memory again'
@@ -143,6 +144,7 @@ phase_catches() {
     phase_catches refusals keeps-lock hang 'no thread made progress' --timeout=1s
 }
 
+# bats test_tags=plain
 @test "an allocator that met no refusal is not judged" {
     for name in refusals address-limit; do
         run phase "$name" "own=$ALLOCATORS/never_reuses.so"

@@ -7,18 +7,18 @@
 #include <errno.h>
 #include <stdlib.h>
 
-const char *refusal_start(const memsys_backend *backend, bool (*refuses)(const char *call))
+const char *refusal_start(bool (*refuses)(const char *call))
 {
 #ifdef MEMSYS_SANITIZED
-    if (backend == memsys_backend_system())
-        return "this build's malloc is a sanitizer's, which ends the process when it is refused";
-#endif
-    (void)backend;
+    (void)refuses;
+    return "this build has a sanitizer, which ends the process when it is refused memory";
+#else
     if (refuses && !kernel_calls_refuse(refuses))
         return arena_format("the system calls cannot be intercepted (%s), which needs seccomp's "
                             "user notification of Linux 5.5",
                             strerror(errno));
     return NULL;
+#endif
 }
 
 /* The loader takes a library's thread-local data from our own malloc, at the first use, and aborts

@@ -5,9 +5,9 @@
 
 #include "backends/backend.h"
 
-/* Returns NULL, or why this allocator cannot be refused here. `refuses` is that of
+/* Returns NULL, or why nothing can be refused here. `refuses` is that of
  * kernel_calls_refuse, or NULL if a limit is to do the refusing. */
-const char *refusal_start(const memsys_backend *backend, bool (*refuses)(const char *call));
+const char *refusal_start(bool (*refuses)(const char *call));
 /* Each thread calls this before the refusals begin. It does not call the backend. */
 void refusal_prepare_thread(const memsys_backend *backend);
 

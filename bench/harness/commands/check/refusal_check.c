@@ -64,7 +64,8 @@ static void *take_turn(void *unused)
     static held blocks[SIZES][LENGTH(ways)];
     probe_lead();
     refusal_prepare_thread(probe_backend());
-    held_may_be_refused = is_refusing = true;
+    held_may_be_refused = true;
+    is_refusing = true;
     /* Going on for long after the refusal would only cost time. */
     size_t sizes = 0;
     for (int after = 0; sizes < served_sizes && after < 2; sizes++, after += calls >= now.call)
@@ -96,7 +97,7 @@ static bool meets_refusal(void)
     if (child == 0) {
         if (now.in_new_thread) /* no program's first call comes from such a thread */
             probe_free(probe_malloc(1));
-        const char *obstacle = refusal_start(probe_backend(), refuses);
+        const char *obstacle = refusal_start(refuses);
         if (obstacle)
             probe_unfinished(obstacle);
         if (now.in_new_thread)

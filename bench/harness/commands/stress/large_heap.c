@@ -257,6 +257,10 @@ static void run_step(void)
         }
         highest = has_risen ? left : highest;
         calm = has_risen ? 0 : calm + 1;
+#ifdef MEMSYS_SANITIZED
+        if (rises + has_risen == LEAKING_RISES)
+            phase_end(PHASE_UNTRIED, "the process grows, and this build's sanitizer may be why");
+#endif
         if ((rises += has_risen) == LEAKING_RISES)
             phase_end(PHASE_LEAK,
                       "memory does not come back: with everything freed, %s grew by %lld MiB over "
@@ -268,7 +272,7 @@ static void run_step(void)
 
 void phase_run_large_heap(void)
 {
-    pthread_t followers[STRESS_MOST_THREADS];
+    pthread_t followers[STRESS_MOST_THREADS] = {0};
     size_t heap_bytes = (size_t)phase_shared->heap_bytes;
     size_t room = heap_bytes / 128; /* no step has more blocks */
     blocks = phase_bookkeeping(room * sizeof *blocks);

@@ -172,8 +172,7 @@ static void run_wave(size_t count)
 
 void phase_run_refusals(void)
 {
-    const char *obstacle =
-        refusal_start(phase_backend, phase_shared->phase == PHASE_REFUSALS ? refuses : NULL);
+    const char *obstacle = refusal_start(phase_shared->phase == PHASE_REFUSALS ? refuses : NULL);
     if (obstacle)
         phase_end(PHASE_UNTRIED, "%s", obstacle);
     getrlimit(RLIMIT_AS, &usual_limit);
