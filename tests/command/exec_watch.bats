@@ -98,15 +98,13 @@ has() {
     grep -q 'Live now' asked.html
 }
 
-@test "snapshot of a plain exec has the counters, and other processes are refused" {
+@test "snapshot of a plain exec has the counters, and a process that is not there is refused" {
     start -- "$SHAPES" fill
     asked() {
         "$HARNESS" snapshot --json=report.json "$started" 2>/dev/null && has report.json '.allocs > 64'
     }
     eventually asked
     reports '[.running, .peak, .growth]' '[true,null,null]'
-    run -2 "$HARNESS" snapshot $$
-    contains "$output" "does not run under exec"
     run -2 "$HARNESS" snapshot 99999999
     contains "$output" "no such process"
     run -2 "$HARNESS" snapshot

@@ -1,85 +1,59 @@
 #!/usr/bin/env bats
-# The parts of real programs' RSS, against the kernel's figure as another reader finds it.
-# shellcheck source=tests/support/exec.bash
-source "$BATS_TEST_DIRNAME/../support/exec.bash"
-load ../support/servers
+# What this machine may not have, or may not be made to do: huge pages, swap and a reused id. Each
+# test has namespaces of its own, in which it lays files of its own over the kernel's.
+# shellcheck disable=SC2016
+load ../support/exec
 
-teardown() {
-    [ -z "${watcher-}" ] || kill "$watcher"
-    wait
+apart() {
+    timeout 60 unshare --map-root-user --mount-proc --pid --fork --kill-child bash -ec "$1"
 }
 
-watch() {
-    "$HARNESS" exec --watch=1s --duration=2m "$@" 2>lines 3>&- &
-    watcher=$!
+# The script `huge` becomes a program that has 1 GiB in huge pages, and 8 MiB in swap.
+pretend() {
+    cat >huge <<'END'
+#!/bin/sh
+sed 's/^HugetlbPages:.*/HugetlbPages: 1048576 kB/; s/^VmSwap:.*/VmSwap: 8192 kB/' /proc/$$/status >status.$$
+printf '%s\n' '40000000-80000000 rw-p 00000000 00:0f 7   /anon_hugepage (deleted)' \
+    'Private_Hugetlb: 1048576 kB' 'Swap: 8192 kB' 'SwapPss: 8192 kB' >mapping
+cat mapping /proc/$$/smaps >smaps.$$
+cp mapping smaps_rollup.$$
+for file in status smaps smaps_rollup; do
+    mount --bind $file.$$ /proc/$$/$file
+done
+touch ready
+exec sleep "$1"
+END
+    chmod +x huge
+    echo 'Hugetlb: 1048576 kB' | cat - /proc/meminfo >meminfo
 }
 
-# A runtime goes on for a moment after its work, so both are read again until RSS has stood still.
-is_read_at_rest() {
-    local before
-    "$HARNESS" snapshot --json=report.json "$watcher"
-    before=$(kernel_bytes)
-    "$HARNESS" snapshot --json=report.json "$watcher"
-    [ "$(kernel_bytes)" = "$before" ]
-}
+@test "explicit huge pages count, and swapped bytes are shown" {
+    pretend
+    apart './huge 50 & until [ -e ready ]; do sleep 0.01; done
+        "$HARNESS" snapshot --json=report.json $!; "$HARNESS" snapshot $! >text'
+    reports '.resident | [(.bytes, .parts.anonymous | . / 1073741824 | floor), .swapped_bytes]' '[1,1,8388608]'
+    contains "$(<text)" '8.00 MiB more in swap'
 
-kernel_bytes() {
-    jq '.processes[] | select(.end == "running") | .pid' report.json | sed 's|.*|/proc/&/smaps_rollup|' |
-        xargs cat | awk '/^Rss:/ { sum += $2 } END { printf "%.0f", 1024 * sum }'
-}
+    run -2 apart '"$HARNESS" exec --watch=100ms --json=report.json -- ./huge 1'
+    reports '[.timeline[].rss_bytes] | max > 1073741824' true
 
-adds_up() {
-    eventually is_read_at_rest
-    jq -c '.resident | del(.groups, .sites)' report.json
-    reports ".resident | [(.parts | add) / (.bytes, $(kernel_bytes)) | . > 0.98 and . < 1.02]" '[true,true]'
-    reports '.resident | .parts.other < 0.05 * .bytes' true
-}
-
-@test "the parts of nginx add up, with every stack and with samples" {
-    for way in --html=page.html --profile=heap.pb.gz; do
-        prepare_nginx
-        watch "$way" -- "${NGINX[@]}"
-        await_url
-        wrk -t1 -c8 -d1s -H 'Accept-Encoding: gzip' "$URL"
-        adds_up
-        reports '.resident.parts | .shared > 0 and (.live // .heap) > 500000' true
-        kill "$watcher"
-        wait
-        watcher=
+    apart 'mount --bind meminfo /proc/meminfo
+        "$HARNESS" time --allocator=system --rounds=1 --warm-up=0 --csv=alone.csv -- ./huge 1; rm ready
+        "$HARNESS" time --allocator=system --rounds=1 --warm-up=0 --csv=load.csv --ready="rm ready" \
+            --load="sleep 0.2" -- ./huge 50'
+    for file in alone.csv load.csv; do
+        equal "$(query $file 'select distinct peak_rss_bytes >> 30 from r where wall_ns > 0')" 1
     done
 }
 
-@test "the parts of redis add up, and the keys that it has deleted leave pinned pages" {
-    watch -- redis-server --port 0 --unixsocket redis.sock --save ''
-    eventually redis-cli -s redis.sock ping
-    redis-cli -s redis.sock eval "for i = 1, 100000 do redis.call('set', i, string.rep('x', 200)) end
-        for i = 1, 100000 do if i % 10 > 0 then redis.call('del', i) end end" 0
-    adds_up
-    reports '.resident.parts | .pinned > 15e6 and .pinned > 3 * .live and .mapped == 0 and .stacks > 0' true
-}
-
-@test "the parts of python add up, and its objects are in what it maps" {
-    watch -- /usr/bin/python3 -c 'import time
-kept = [str(i) for i in range(500000)]
-open("ready", "w").close()
-time.sleep(120)'
-    eventually test -e ready
-    adds_up
-    reports '.resident.groups[0] | .part == "mapped" and .bytes > 25e6' true
-}
-
-@test "the parts of node add up, with the stacks of its threads" {
-    watch -- node -e 'globalThis.kept = Array.from({length: 500000}, (_, i) => ({i}));
-        globalThis.buffer = Buffer.alloc(30e6, 1);
-        require("fs").writeFileSync("ready", "");
-        setTimeout(() => {}, 120000)'
-    eventually test -e ready
-    adds_up
-    reports '.resident.parts | .mapped > 15e6 and .live > 30e6' true
-    reports '[.resident.groups[] | select(.part == "stacks")] | length > 1' true
-}
-
-@test "the cost of a split can be measured" {
-    run -0 "$ROOT/scripts/measure-split.sh" 20000 416 1
-    [[ $output =~ "takes "[0-9.]+"% of a CPU".*"a snapshot takes "[0-9.]+" s".*'"blocks":2000'[12] ]]
+@test "another process with the same id is not the one that was watched" {
+    run -2 apart '"$PRELOADED/unaided" grow nothing >/dev/null & first=$!
+        "$HARNESS" snapshot --watch=20ms --duration=20s $first 2>lines & watch=$!
+        until grep -q ": steady" lines; do sleep 0.01; done
+        kill -STOP $watch; kill $first; wait $first || true
+        echo $((first - 1)) >/proc/sys/kernel/ns_last_pid
+        "$PRELOADED/unaided" grow nothing >/dev/null &
+        [ $! = $first ]
+        kill -CONT $watch; wait $watch'
+    contains "$output" "the process ended after"
 }

@@ -56,6 +56,8 @@ typedef struct command {
     size_t settings_size;
     /* Returns the exit status. */
     int (*run)(const void *settings, text_list operands);
+    /* For a command that has --junit, but must not answer every refusal with a verdict; or NULL. */
+    bool (*judges)(const void *settings);
 } command;
 
 /* Its own and the borrowed ones, as one table; NULL if there are none. */

@@ -295,7 +295,9 @@ bool json_read(json_reader *in, const json_key *row, void *whole)
     }
     json_t *value = take_scalar(in);
     bool is_null = !value || json_is_null(value);
-    if (row && is_null)
+    if (row && is_null && row->rules & KEY_OR_UNKNOWN)
+        set_integer(row, member, JSON_UNKNOWN);
+    else if (row && is_null)
         set_absent(in, row, member);
     else if (row && !store(in, row, member, value))
         json_refuse(in, describe(row));

@@ -10,6 +10,7 @@
 
 /* Sums of a few such numbers still fit in 63 bits. */
 #define JSON_LARGEST_NUMBER 0x1p60
+#define JSON_UNKNOWN INT64_MIN
 enum { JSON_DEEPEST = 64, JSON_LONGEST_VALUE = 1 << 24 };
 
 typedef enum json_key_kind {
@@ -30,7 +31,8 @@ typedef enum json_key_rule {
     KEY_NULLABLE = 4, /* null stands for NaN, for "", or for an integer's 0 */
     KEY_SPARSE = 8,   /* left out if it is false, "" or an empty list */
     KEY_NEGATED = 16, /* the flag means the opposite of the key, and so absence means true */
-    KEY_ONE_LINE = 32
+    KEY_ONE_LINE = 32,
+    KEY_OR_UNKNOWN = 64 /* null stands for JSON_UNKNOWN, in an integer of 8 bytes */
 } json_key_rule;
 
 typedef struct json_writer json_writer;

@@ -79,7 +79,7 @@ static bool is_empty(const json_key *row, const void *member)
 {
     switch (row->kind) {
     case KEY_INTEGER:
-        return integer_at(row, member) == 0;
+        return integer_at(row, member) == (row->rules & KEY_OR_UNKNOWN ? JSON_UNKNOWN : 0);
     case KEY_NUMBER:
         return !isfinite(*(const double *)member);
     case KEY_TEXT:
@@ -127,7 +127,7 @@ void json_write(json_writer *out, const json_key *row, const void *whole)
         (is_nothing && (row->kind == KEY_PART || row->rules & KEY_SPARSE)))
         return;
     begin_value(out, row->name);
-    if (is_nothing && (row->kind == KEY_NUMBER || row->rules & KEY_NULLABLE))
+    if (is_nothing && (row->kind == KEY_NUMBER || row->rules & (KEY_NULLABLE | KEY_OR_UNKNOWN)))
         fputs("null", out->stream);
     else if (row->kind == KEY_INTEGER)
         fprintf(out->stream, "%" PRId64, integer_at(row, member));

@@ -67,7 +67,7 @@ void refusal_prepare(const command *which, const void *settings, text_list opera
         else if (path)
             text_list_add(&asked.others, path);
     }
-    if (!has_junit)
+    if (!has_junit || (which->judges && !which->judges(settings)))
         return;
     for (size_t i = 0; i < operands.count; i++)
         text_list_add(&asked.others, operands.items[i]);

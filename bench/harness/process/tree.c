@@ -30,7 +30,7 @@ static bool read_of(pid_t id, const char *name, char *text, size_t size)
 static bool read_stat(pid_t id, tree_member *member)
 {
     /* The fields of proc(5), from 1. The second is a name in brackets, and may hold anything. */
-    enum { PARENT = 4, MINOR = 10, MAJOR = 12, USER = 14, SYSTEM = 15, FIELDS = 18 };
+    enum { PARENT = 4, MINOR = 10, MAJOR = 12, USER = 14, SYSTEM = 15, START = 22, FIELDS };
     char text[1024];
     char *at = read_of(id, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
     if (!at || strlen(at) < 3)
@@ -47,7 +47,8 @@ static bool read_stat(pid_t id, tree_member *member)
         id,
         state,
         {field[USER] * tick, field[SYSTEM] * tick, field[MINOR], field[MAJOR]},
-        {field[USER + 2] * tick, field[SYSTEM + 2] * tick, field[MINOR + 1], field[MAJOR + 1]}};
+        {field[USER + 2] * tick, field[SYSTEM + 2] * tick, field[MINOR + 1], field[MAJOR + 1]},
+        field[START]};
     return true;
 }
 
@@ -102,26 +103,53 @@ static void add_usage(tree_usage *sum, tree_usage more)
     sum->major_faults += more.major_faults;
 }
 
+/* The members of a tree stand at the front of the list of all processes. */
+static void take(tree *found, size_t index)
+{
+    tree_member member = found->members[index];
+    found->members[index] = found->members[found->count];
+    found->members[found->count++] = member;
+    add_usage(&found->usage, member.own);
+    add_usage(&found->usage, member.reaped);
+}
+
+static void take_children(tree *found, size_t processes, pid_t parent)
+{
+    for (size_t i = found->count; i < processes; i++)
+        if (found->members[i].parent == parent)
+            take(found, i);
+}
+
 tree tree_look(pid_t root)
 {
     tree all = every_process();
+    const tree_member *first = tree_find(&all, root);
+    tree found = {all.members, .usage = first ? first->reaped : (tree_usage){0}};
+    take_children(&found, all.count, root);
+    for (size_t next = 0; next < found.count; next++)
+        take_children(&found, all.count, found.members[next].id);
+    return found;
+}
+
+tree tree_of_one(pid_t id)
+{
+    tree found = {.members = malloc(sizeof *found.members)};
+    if (!found.members)
+        give_up("no memory for the list of processes; raise the limit (ulimit -v)");
+    found.count = read_member(id, found.members);
+    return found;
+}
+
+tree tree_follow(const tree *earlier)
+{
+    tree all = every_process();
     tree found = {.members = all.members};
-    for (size_t i = 0; i < all.count; i++)
-        if (all.members[i].id == root)
-            found.usage = all.members[i].reaped;
-    /* The children of the root, and then of each that was found, move to the front. */
-    for (size_t next = 0; next <= found.count; next++) {
-        pid_t parent = next == 0 ? root : found.members[next - 1].id;
-        for (size_t i = found.count; i < all.count; i++) {
-            tree_member member = all.members[i];
-            if (member.parent != parent)
-                continue;
-            all.members[i] = all.members[found.count];
-            found.members[found.count++] = member;
-            add_usage(&found.usage, member.own);
-            add_usage(&found.usage, member.reaped);
-        }
-    }
+    for (const tree_member *old = earlier->members; old < earlier->members + earlier->count; old++)
+        for (size_t i = found.count; i < all.count; i++)
+            if (all.members[i].id == old->id && all.members[i].start == old->start)
+                take(&found, i);
+    for (size_t next = 0; next < found.count; next++)
+        take_children(&found, all.count, found.members[next].id);
     return found;
 }
 

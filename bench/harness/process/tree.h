@@ -16,6 +16,7 @@ typedef struct tree_member {
     pid_t thread;           /* one that still runs: the first may have ended before the others */
     char state;             /* of that thread, as ps gives it */
     tree_usage own, reaped; /* times move in steps of 10 ms */
+    int64_t start;          /* in such steps since the boot, which tells a reused id apart */
 } tree_member;
 
 typedef struct tree {
@@ -31,6 +32,10 @@ typedef struct tree_memory {
 } tree_memory;
 
 tree tree_look(pid_t root);
+/* For a process that is no subreaper. The second has those of the earlier tree that are still
+ * there, orphans too, in the same order, and then all that descend from them. */
+tree tree_of_one(pid_t id);
+tree tree_follow(const tree *earlier);
 /* NULL if it is not there. */
 const tree_member *tree_find(const tree *all, pid_t id);
 /* Whether it is there, and has not ended. */

@@ -63,6 +63,15 @@ static void require_label(row_list rows, const char *label)
     text_require_known("between", "label", label, labels);
 }
 
+static const program_report *load_counted(FILE *stream, const char *path)
+{
+    const program_report *report = report_load(stream, path);
+    if (report->is_from_outside)
+        give_up("%s is a snapshot from outside, which counts nothing; give two reports of exec",
+                text_printable(path));
+    return report;
+}
+
 static int compare_labels(const compare_settings *settings, text_list operands)
 {
     const char *const *labels = settings->between.items;
@@ -92,8 +101,8 @@ static int compare_execs(const verdict_outputs *outputs, comparison_rules rules,
     if (!isnan(rules.budget) || rules.absolute)
         give_up("exec measures no time, so --max-overhead and --absolute do not apply; for those, "
                 "compare the CSV files of `time`");
-    const program_report *before = report_load(base, names.items[0]);
-    comparison whole = exec_comparison_make(before, report_load(new, names.items[1]), rules);
+    const program_report *before = load_counted(base, names.items[0]);
+    comparison whole = exec_comparison_make(before, load_counted(new, names.items[1]), rules);
     exec_changes_add_details(&whole);
     return verdict_write(outputs, &exec_changes_view, &whole, names.items[0], names.items[1]);
 }

@@ -1,73 +1,69 @@
-/* The `snapshot` command: a report on a program that runs under `exec`. */
+/* The `snapshot` command: a report on a process that is running already. */
 #include "base/command.h"
-#include "base/output.h"
-#include "process/control_socket.h"
-#include "program/collect/parts.h"
-#include "program/present/document.h"
-#include "program/present/report_text.h"
-#include "program/report/report_json.h"
-#include "render/terminal.h"
+#include "base/system_file.h"
+#include "outcome/outcome.h"
+#include "program/run/snapshot_run.h"
 
 #include <limits.h>
 
-typedef struct snapshot_settings {
-    const char *json, *html;
-    int64_t top;
-    bool lost;
-} snapshot_settings;
-
+#define YEAR (SECOND * 3600 * 24 * 365)
+#define AT(field) offsetof(snapshot_settings, field)
 static const option options[] = {
-    {"lost", NULL, OPTION_FLAG, offsetof(snapshot_settings, lost),
-     .help = "Stop the program for a scan, and fail if it has lost blocks"},
-    {"json", "FILE", OPTION_FILE, offsetof(snapshot_settings, json),
-     .help = "Write the report there, as JSON"},
-    {"html", "FILE", OPTION_FILE, offsetof(snapshot_settings, html),
+    {"watch", "INTERVAL", OPTION_DURATION, AT(watch_ns),
+     "Report and replace the files at each interval, and fail if memory keeps growing",
+     .lowest = 10 * MILLISECOND, .highest = YEAR},
+    {"duration", "TIME", OPTION_DURATION, AT(duration_ns),
+     "Watch for this long, by default every second, and not until Ctrl-C", .lowest = MILLISECOND,
+     .highest = YEAR},
+    {"lost", NULL, OPTION_FLAG, AT(lost),
+     .help = "Stop a program of exec for a scan, after any watch, and fail if it has lost blocks"},
+    {"json", "FILE", OPTION_FILE, AT(json), .help = "Write the report there, as JSON"},
+    OUTCOME_JUNIT_OPTION(snapshot_settings),
+    {"html", "FILE", OPTION_FILE, AT(html),
      .help = "Write the report there, as one self-contained page"},
-    {"top", "N", OPTION_COUNT, offsetof(snapshot_settings, top),
-     "How many stacks or sites to print; 0 is all", "10", .lowest = 0, .highest = 1e6},
+    {"top", "N", OPTION_COUNT, AT(top), "How many stacks, sites or processes to print; 0 is all",
+     "10", .lowest = 0, .highest = 1e6},
     {0}};
+#undef AT
+
+static bool judges(const void *given)
+{
+    const snapshot_settings *settings = given;
+    return settings->lost || settings->watch_ns || settings->duration_ns;
+}
 
 static int run(const void *given, text_list operands)
 {
-    const snapshot_settings *settings = given;
-    double pid;
+    snapshot_settings settings = *(const snapshot_settings *)given;
+    double id;
     problem error;
     if (operands.count != 1)
         give_up("snapshot needs the id of one process, as in: %s snapshot 4242",
                 command_program_name());
-    if (!quantity_parse(operands.items[0], QUANTITY_COUNT, 1, INT_MAX, &pid, &error))
+    if (!quantity_parse(operands.items[0], QUANTITY_COUNT, 1, INT_MAX, &id, &error))
         give_up("the process id: %s", error.text);
-    output *json = output_open(settings->json);
-    output *html = output_open(settings->html);
-    control_request asked = {json || html ? DETAIL_GRAPHS : DETAIL_SITES, (uint32_t)settings->top,
-                             settings->lost};
-    const char *name = shim_name_in((pid_t)pid, &error);
-    FILE *reply = name ? control_socket_ask(name, asked, &error) : NULL;
-    const program_report *report =
-        reply ? report_read_json(reply, "the answer of its exec", &error) : NULL;
-    if (!report)
-        give_up("no snapshot of process %d: %s", (int)pid, error.text);
-    fclose(reply);
-    page screen = terminal_page(output_for_people());
-    if (json)
-        report_save(json, report);
-    else
-        report_write_text(&screen, report);
-    if (html)
-        document_write(html->stream, report);
-    return settings->lost ? report_conclude(report, screen.stream, NULL) : EXIT_WELL;
+    if (settings.duration_ns && !settings.watch_ns)
+        settings.watch_ns = SECOND;
+    if (settings.junit && !judges(&settings))
+        give_up("--junit is for the verdict of --watch or --lost; add one");
+    /* The id of a thread, as top -H shows it, stands for its process. */
+    int64_t process = system_file_number(arena_format("/proc/%.0f/status", id), "Tgid:");
+    return snapshot_run(&settings, process > 0 ? (pid_t)process : (pid_t)id);
 }
 
 const command snapshot_command = {
     .name = "snapshot",
-    .summary = "Report on a program that runs under exec, without stopping it",
+    .summary = "Report on the memory of any running process, or watch it for growth",
     .operands = "PID",
     .description =
-        "PID is any process of the program, or the exec itself, which must be the same user's. The "
-        "report has the counters so far. If exec takes stacks it also has what is live, by stack, "
-        "and with --watch what keeps growing. The program gets no signal.",
-    .example = "snapshot --html=now.html 4242",
+        "The kernel's files give the resident bytes of a process and its descendants, by part. "
+        "Nothing is put into them, and they get no signal. If PID is an exec of the same user, or "
+        "runs under one, the report is that exec's, with its counters and any stacks. With --watch "
+        "the exit status is 1 if memory keeps growing, and 2 if the process ends, or too little "
+        "was seen to tell.",
+    .example = "snapshot --watch=1s --duration=1m --html=now.html 4242",
     .options = options,
     .settings_size = sizeof(snapshot_settings),
     .run = run,
+    .judges = judges,
 };

@@ -120,12 +120,9 @@ static const char *cause_of(const growth *found)
     return by_program ? by_allocator ? "both" : "program" : by_allocator ? "allocator" : "";
 }
 
-static const char *explain_verdict(stack_totals *stacks, const growth *found,
-                                   const char *blind_spot)
+static const char *explain_verdict(stack_totals *stacks, const growth *found)
 {
     const char *span = show_duration(found->seconds * SECOND);
-    if (found->verdict != TREND_GROWING && blind_spot)
-        return arena_format("Too little was seen to tell: %s.", blind_spot);
     if (found->has_doubtful_workers)
         return "Too short to tell: workers rose until they ended, too soon for a verdict. Let them "
                "live for longer, or shorten the interval.";
@@ -162,6 +159,16 @@ static const char *explain_verdict(stack_totals *stacks, const growth *found,
     }
 }
 
+void parts_doubt_growth(program_report *report, const char *blind_spot)
+{
+    report_growth *part = &report->growth;
+    if (part->verdict == GROWTH_GROWING)
+        return;
+    part->verdict = GROWTH_TOO_SHORT;
+    part->smallest_seen = NAN;
+    part->detail = arena_format("Too little was seen to tell: %s.", blind_spot);
+}
+
 void parts_add_growth(program_report *report, stack_totals *stacks, const growth *found,
                       bool was_cut_short)
 {
@@ -171,11 +178,11 @@ void parts_add_growth(program_report *report, stack_totals *stacks, const growth
     report_growth *part = &report->growth;
     *part = (report_growth){
         .is_measured = true,
-        .verdict = is_growing                                      ? GROWTH_GROWING
-                   : found->verdict == TREND_STEADY && !blind_spot ? GROWTH_STEADY
-                                                                   : GROWTH_TOO_SHORT,
-        .cause = cause_of(found),
-        .detail = explain_verdict(stacks, found, blind_spot),
+        .verdict = is_growing                       ? GROWTH_GROWING
+                   : found->verdict == TREND_STEADY ? GROWTH_STEADY
+                                                    : GROWTH_TOO_SHORT,
+        .cause = !stacks && found->part_rates[RESIDENT_HEAP] > 0 ? "" : cause_of(found),
+        .detail = explain_verdict(stacks, found),
         .seconds = found->seconds,
         .warm_up_seconds = found->warm_up_seconds,
         .idle_seconds = found->idle_seconds,
@@ -186,6 +193,8 @@ void parts_add_growth(program_report *report, stack_totals *stacks, const growth
         .part = fastest,
         .part_rate = fastest == RESIDENT_NO_PART ? (double)NAN : found->part_rates[fastest],
         .smallest_seen = growth_smallest_seen(found)};
+    if (blind_spot)
+        parts_doubt_growth(report, blind_spot);
     if (found->idle_seconds > 0)
         part->detail = arena_format("%s It was idle for %s of %s, which is not judged.",
                                     part->detail, show_duration(found->idle_seconds * SECOND),

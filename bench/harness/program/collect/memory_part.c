@@ -127,6 +127,17 @@ static double resident(const stack_totals *stacks, double bytes)
     return stacks->has_foreign_ids ? (double)NAN : bytes;
 }
 
+void parts_add_timeline(program_report *report, const history *past)
+{
+    for (const growth_point *point = past->points; point < past->points + past->count; point++)
+        ARENA_APPEND(
+            report->points, report->point_count,
+            (report_point){point->seconds,
+                           report->is_from_outside ? (double)NAN : whole(point->live_bytes),
+                           report->lacks_rss ? (double)NAN : point->resident,
+                           point->has_parts ? report_parts_of(point->parts) : (report_parts){0}});
+}
+
 void parts_add_memory(program_report *report, stack_totals *stacks, const history *past,
                       report_detail detail)
 {
@@ -141,12 +152,7 @@ void parts_add_memory(program_report *report, stack_totals *stacks, const histor
     report->peak.error_bytes = stacks->is_sampled ? (double)NAN : (double)stacks->peak_error;
     report->peak.pid = stacks->peak_pid;
     report->allocations = measure(report, stacks, STACK_TOTALS_ALLOCS, STACK_TOTALS_BYTES, detail);
-    for (const growth_point *point = past->points; point < past->points + past->count; point++)
-        ARENA_APPEND(
-            report->points, report->point_count,
-            (report_point){point->seconds, whole(point->live_bytes),
-                           resident(stacks, point->resident),
-                           point->has_parts ? report_parts_of(point->parts) : (report_parts){0}});
+    parts_add_timeline(report, past);
     if (detail >= DETAIL_GRAPHS)
         add_series(report, stacks, past);
 }

@@ -32,9 +32,10 @@ typedef struct stack_totals_live {
 
 /* One process, as the latest reading found it. */
 typedef struct stack_totals_process_state {
-    uint32_t slot;   /* names it from one reading to the next */
-    bool has_ended;  /* and then this is the last that is heard of it */
-    bool was_killed; /* it ended without exit or exec */
+    uint32_t slot;        /* names it from one reading to the next */
+    bool has_ended;       /* and then this is the last that is heard of it */
+    bool was_killed;      /* it ended without exit or exec */
+    bool is_from_outside; /* it has no shim, and so neither allocs nor stacks */
     double anonymous_bytes, allocs, cpu_seconds;
     const stack_totals_live
         *live; /* by the stack's number; once it has ended, what it never freed */

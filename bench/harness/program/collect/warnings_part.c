@@ -40,7 +40,7 @@ void parts_add_warnings(program_report *report)
 {
     const shim_counts *counts = &report->counts;
     text_list warnings = report->warnings;
-    if (counts->total.allocs == 0)
+    if (counts->total.allocs == 0 && !report->is_from_outside)
         text_list_add(&warnings, "the program made no allocation through malloc, so nothing is "
                                  "known of its memory");
     for (size_t i = 0; i < counts->unseen_count && i < MOST_NAMED; i++)

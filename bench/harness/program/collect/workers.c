@@ -90,26 +90,37 @@ static void add_findings(worker_list *workers, const worker *one, const growth *
     }
 }
 
-/* Whether its live bytes rose by a quarter in the second half of its life, and stayed. */
+/* Its live bytes, or its resident ones where nothing is known of its blocks. */
+static double held_at(const growth_point *point, const stack_totals_process_state *ended)
+{
+    return ended->is_from_outside ? point->anonymous : point->live_bytes;
+}
+
+static double held_at_end(const stack_totals_process_state *ended)
+{
+    return ended->is_from_outside ? ended->anonymous_bytes : sum_live(ended).bytes;
+}
+
+/* Whether what it held rose by a quarter in the second half of its life, and stayed. */
 static bool was_rising(const worker *one, const stack_totals_process_state *ended)
 {
     const growth_point *middle = one->past.points, *last = middle + one->past.count - 1;
     while (middle->seconds < last->seconds / 2)
         middle++;
-    return fmin(last->live_bytes, sum_live(ended).bytes) > 1.25 * middle->live_bytes;
+    return fmin(held_at(last, ended), held_at_end(ended)) > 1.25 * held_at(middle, ended);
 }
 
-/* Whether its live bytes rose through each of the last three quarters of its life, and stayed. A
+/* Whether what it held rose through each of the last three quarters of its life, and stayed. A
  * child that serves one request takes its memory in a step or two. */
 static bool was_always_rising(const worker *one, const stack_totals_process_state *ended)
 {
     const growth_point *points = one->past.points;
     size_t count = one->past.count;
-    const growth_point *early = points + count / 4, *middle = points + count / 2,
-                       *late = points + 3 * count / 4;
-    return early->live_bytes < middle->live_bytes &&
-           (late == middle || middle->live_bytes < late->live_bytes) &&
-           sum_live(ended).bytes > fmax(late->live_bytes, 1.25 * early->live_bytes);
+    double early = held_at(points + count / 4, ended), middle = held_at(points + count / 2, ended),
+           late = held_at(points + 3 * count / 4, ended);
+    return early < middle && (3 * count / 4 == count / 2 || middle < late) &&
+           held_at_end(ended) >= late + !ended->is_from_outside &&
+           held_at_end(ended) > 1.25 * early;
 }
 
 static void judge_life(worker_list *workers, const worker *one,

@@ -10,8 +10,12 @@ enum { MOST_PROCESS_ROWS = 10, COMMAND_WIDTH = 40 };
 static const char *short_command(text_list words)
 {
     text_list quoted = {0};
-    for (size_t i = 0; i < words.count; i++)
-        text_list_add(&quoted, text_shell_word(i ? words.items[i] : basename(words.items[i])));
+    for (size_t i = 0; i < words.count; i++) {
+        const char *word = words.items[i];
+        /* A title, such as "redis-server unixsocket:/run/redis", is no path. */
+        bool is_path = i == 0 && word[strcspn(word, " /")] == '/';
+        text_list_add(&quoted, text_shell_word(is_path ? basename(word) : word));
+    }
     const char *line = text_join(quoted, " ");
     return text_printable(
         strlen(line) > COMMAND_WIDTH ? arena_format("%.*s...", COMMAND_WIDTH - 3, line) : line);
@@ -111,8 +115,47 @@ static void write_processes(const shim_counts *counts, const page *to)
                     show_count((int64_t)counts->unlisted_count));
 }
 
+static int largest_first(const void *one, const void *other)
+{
+    const shim_process *a = one, *b = other;
+    return a->resident != b->resident ? (a->resident < b->resident) - (a->resident > b->resident)
+                                      : (a->pid > b->pid) - (a->pid < b->pid);
+}
+
+void section_family(const page *to, const program_report *report)
+{
+    size_t count = report->counts.process_count, shown = report_shown(report, count);
+    shim_process *sorted = memcpy(arena_alloc(count, sizeof *sorted), report->counts.processes,
+                                  count * sizeof *sorted);
+    qsort(sorted, count, sizeof *sorted, largest_first);
+    table rows = table_new("rrl", "pid", "RSS", "command");
+    for (size_t i = 0; i < shown; i++) {
+        table_add(&rows, arena_format("%d", (int)sorted[i].pid));
+        table_add(&rows, show_bytes((double)sorted[i].resident));
+        table_add(&rows, short_command(sorted[i].command));
+    }
+    to->table(to, &rows);
+    page_format(to, TONE_FAINT,
+                "%sA page that several share is in the RSS of each, but only once in the parts.",
+                shown < count ? arena_format("Not shown: %zu smaller ones. ", count - shown) : "");
+}
+
+void section_next_step(const page *to, const program_report *report)
+{
+    page_format(to, TONE_PLAIN,
+                "%sThe kernel's files do not tell which code took the memory. To find the line, "
+                "start the program again with the same environment:",
+                report->growth.is_measured ? "" : "To see which part grows, add --watch=1s. ");
+    to->verbatim(to, report->exec_command);
+}
+
 const char *section_title(const program_report *report)
 {
+    if (report->is_from_outside)
+        return arena_format("%s, seen from outside%s", short_command(report->command),
+                            report->seconds > 0
+                                ? arena_format(" for %s", show_duration(report->seconds * SECOND))
+                                : "");
     return arena_format("%s on %s%s%s: %s%s", short_command(report->command), report->allocator,
                         *report->allocator_version ? " " : "", report->allocator_version,
                         report->was_ended ? "ended on request, " : "",

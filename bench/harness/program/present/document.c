@@ -55,7 +55,12 @@ static void write_cards(FILE *stream, const program_report *report)
     const report_measure *all = &report->allocations;
     const char *basis = all->is_estimated ? "estimated from samples" : NULL;
     fputs("<div class=\"cards\">", stream);
-    write_leak_card(stream, &report->leaks);
+    if (!report->is_from_outside)
+        write_leak_card(stream, &report->leaks);
+    else
+        html_write_card(stream, "Resident", "", show_bytes(report->resident.bytes),
+                        arena_format("in %s", show_counted((int64_t)report->counts.process_count,
+                                                           "process", "processes")));
     if (report->growth.is_measured)
         write_growth_card(stream, &report->growth);
     if (report->peak.is_measured)
@@ -271,17 +276,21 @@ void document_write(FILE *stream, const program_report *report)
         {"growth", "Growth", report->growth.is_measured, .write = section_growth},
         {"resident", "Resident memory", report->resident.is_measured, .write = section_resident},
         {"parts", "Parts over time", count_splits(report) > 1, .draw = write_parts_chart},
-        {"timeline", "Memory over time", report->point_count > 1, .draw = write_sites_chart},
+        {"timeline", "Memory over time", report->point_count > 1 && !report->is_from_outside,
+         .draw = write_sites_chart},
         {"live", "Live now", report->live.is_measured, .write = write_live},
         {"peak", "Live at the peak", report->peak.is_measured, .write = write_peak},
         {"allocations", "Allocations", report->allocations.is_measured, .write = write_calls},
         {"allocated", "Bytes allocated", report->allocations.bytes > 0, .write = write_allocated},
         {"temporary", "Temporary allocations", report->allocations.temporary > 0,
          .write = write_temporary},
-        {"counts", "Counts", true, .write = section_counts}};
+        {"processes", "Processes", report->is_from_outside && report->counts.process_count > 1,
+         .write = section_family},
+        {"next", "Next", report->is_from_outside, .write = section_next_step},
+        {"counts", "Counts", !report->is_from_outside, .write = section_counts}};
     page to = html_begin_document(stream, "memsys: where the memory goes", flame_style);
     to.paragraph(&to, report_has_failed(report) ? TONE_BAD : TONE_FAINT, section_title(report));
-    if (!report->is_running)
+    if (!report->is_running || report->is_concluded)
         report_write_outcome(&to, report);
     write_cards(stream, report);
     fputs("<nav>", stream);

@@ -136,7 +136,8 @@ void section_plots(const page *to, const program_report *report)
         has_resident &= !isnan(point->resident);
     }
     to->heading(to, "Memory over time");
-    plot_write(to, live, count, report->growth.warm_up_seconds, "live bytes");
+    if (!isnan(live->bytes))
+        plot_write(to, live, count, report->growth.warm_up_seconds, "live bytes");
     if (has_resident)
         plot_write(to, resident, count, report->growth.warm_up_seconds, "RSS");
 }

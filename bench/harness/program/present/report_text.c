@@ -47,17 +47,39 @@ static void write_verdicts(const page *to, const program_report *report, bool in
     if (growth->is_measured && (in_full || growth->verdict != GROWTH_STEADY)) {
         to->heading(to, "Growth");
         section_growth(to, report);
-    } else if (in_full && report->is_running) {
+    } else if (in_full && report->is_running && !report->is_from_outside) {
         to->heading(to, "Growth");
         to->paragraph(to, TONE_FAINT, "Not judged; start the program with exec --watch=1s.");
+    }
+    if (report->is_from_outside &&
+        (growth->is_measured ? growth->verdict != GROWTH_STEADY : in_full)) {
+        to->heading(to, "Next");
+        section_next_step(to, report);
     }
     /* Not wrapped, so that a search of a log finds each on one line. */
     for (size_t i = 0; i < report->warnings.count; i++)
         to->verbatim(to, arena_format("Warning: %s.", report->warnings.items[i]));
 }
 
+static void write_from_outside(const page *to, const program_report *report)
+{
+    to->heading(to, section_title(report));
+    if (report->resident.is_measured)
+        section_resident(to, report);
+    if (report->counts.process_count > 1) {
+        to->heading(to, "Processes");
+        section_family(to, report);
+    }
+    section_plots(to, report);
+    write_verdicts(to, report, true);
+}
+
 void report_write_text(const page *to, const program_report *report)
 {
+    if (report->is_from_outside) {
+        write_from_outside(to, report);
+        return;
+    }
     section_counts(to, report);
     if (report->trace.is_measured)
         write_trace(to, &report->trace);

@@ -22,6 +22,9 @@ void section_live(const page *to, const program_report *report);
 void section_peak(const page *to, const program_report *report);
 void section_allocations(const page *to, const program_report *report);
 void section_growth(const page *to, const program_report *report);
+/* These two are for a report from outside. The first needs more than one process. */
+void section_family(const page *to, const program_report *report);
+void section_next_step(const page *to, const program_report *report);
 
 void section_plots(const page *to, const program_report *report);
 const char *section_show_resident(const program_report *report);

@@ -149,7 +149,7 @@ const json_key memory_json_allocation[] = {
 
 const json_key memory_json_point[] = {
     SECONDS("seconds", report_point, seconds, KEY_REQUIRED),
-    {KEY_AT("live_bytes", report_point, live_bytes), KEY_NUMBER, KEY_REQUIRED},
+    {KEY_AT("live_bytes", report_point, live_bytes), KEY_NUMBER, KEY_NULLABLE},
     {KEY_AT("rss_bytes", report_point, resident), KEY_NUMBER, KEY_NULLABLE},
     {KEY_AT("parts", report_point, parts), KEY_PART, 0, part_keys},
     {0}};

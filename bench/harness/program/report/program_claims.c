@@ -132,19 +132,21 @@ static void settle_growth(claim *is_steady, const program_report *report)
 
 claim_list program_claims(const program_report *report)
 {
-    claim_list claims = {.command = "exec"};
+    claim_list claims = {.command = report->is_concluded ? "snapshot" : "exec"};
     if (!report->leaks.is_measured && !report->growth.is_measured && !report->is_debugged)
         return claims;
     /* `snapshot --lost` asks only what is lost: a cache may grow, and the program has not ended. */
-    if (report->is_running && report->leaks.is_measured) {
+    if (report->is_running && !report->is_concluded && report->leaks.is_measured) {
         claims.command = "snapshot";
         settle_leaks(claims_add(&claims, NULL, "leaks"), &report->leaks);
         return claims;
     }
     /* The last line names the first that did not pass, so causes come before their effects. */
-    settle_program(claims_add(&claims, NULL, "program"), report);
+    if (!report->is_from_outside)
+        settle_program(claims_add(&claims, NULL, "program"), report);
     settle_processes(claims_add(&claims, NULL, "processes"), report);
-    settle_balance(claims_add(&claims, NULL, "balance"), &report->counts);
+    if (!report->is_from_outside)
+        settle_balance(claims_add(&claims, NULL, "balance"), &report->counts);
     if (judges_misuse(report))
         settle_misuse(claims_add(&claims, NULL, "misuse"), report);
     if (report->leaks.is_measured)
@@ -169,7 +171,7 @@ const char *program_claims_summary(const program_report *report, const claim_lis
     text_list parts = {0};
     if (report->leaks.is_measured)
         text_list_add(&parts, describe_leaks(&report->leaks));
-    if (report->is_running && report->leaks.is_measured)
+    if (report->is_running && !report->is_concluded && report->leaks.is_measured)
         return parts.items[0];
     if (report->growth.is_measured)
         text_list_add(&parts, "memory is steady");

@@ -177,7 +177,11 @@ typedef struct program_report {
     double exit_status, signal; /* once it has ended, it has one of them */
     double seconds;             /* so far, while it runs */
     bool is_running;
-    bool was_ended; /* by --duration */
+    bool is_concluded; /* it runs on, but the watch of `snapshot` is over */
+    /* From the kernel's files alone: it has no counts but its processes, and no stacks. */
+    bool is_from_outside;
+    const char *exec_command; /* then a line for a shell, which would get those */
+    bool was_ended;           /* by --duration */
     bool is_debugged;
     bool has_peak; /* in the counts, by usable size */
     bool lacks_stacks, lacks_rss;

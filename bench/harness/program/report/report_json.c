@@ -68,14 +68,14 @@ static void write_outcome(json_writer *out, const char *name, const void *member
 {
     const program_report *report = member;
     claim_list claims = program_claims(report);
-    if (claims.count && (!report->is_running || report->leaks.is_measured))
+    if (claims.count && (!report->is_running || report->is_concluded || report->leaks.is_measured))
         json_write_value(out, name, outcome_to_json(&claims));
 }
 
 /* A double free takes a balance below zero. */
 #define FIGURE(type, in, name, rules)                                                              \
     {                                                                                              \
-        KEY_AT(#name, type, in.name), KEY_INTEGER, KEY_REQUIRED | (rules)                          \
+        KEY_AT(#name, type, in.name), KEY_INTEGER, KEY_REQUIRED | KEY_OR_UNKNOWN | (rules)         \
     }
 #define FIGURES(type, in)                                                                          \
     FIGURE(type, in, allocs, 0), FIGURE(type, in, frees, 0), FIGURE(type, in, reallocs, 0),        \
@@ -99,6 +99,7 @@ static const json_key process_keys[] = {
     {KEY_AT("end", shim_process, ending), KEY_CHOICE, KEY_REQUIRED, .choices = report_endings},
     {KEY_AT("runtime_blocks_known", shim_process, found_kept), KEY_FLAG},
     {KEY_AT("out_of_scope", shim_process, is_out_of_scope), KEY_FLAG, KEY_SPARSE},
+    {KEY_AT("rss_bytes", shim_process, resident), KEY_INTEGER, KEY_SPARSE},
     {KEY_AT("allocator", shim_process, allocator), KEY_TEXT, KEY_SPARSE},
     {KEY_AT("private_heap", shim_process, private_heap), KEY_TEXT, KEY_SPARSE},
     FIGURES(shim_process, figures),
@@ -240,7 +241,7 @@ static const json_key report_keys[] = {
     {AT("format", format), KEY_INTEGER, KEY_REQUIRED},
     {AT("tool_version", tool_version), KEY_TEXT},
     {AT("command", command), TEXTS},
-    {AT("allocator", allocator), KEY_TEXT},
+    {AT("allocator", allocator), KEY_TEXT, KEY_NULLABLE},
     {AT("allocator_version", allocator_version), KEY_TEXT},
     {AT("allocator_tuning", allocator_tuning), KEY_TEXT},
     {AT("exit_status", exit_status), KEY_NUMBER, KEY_NULLABLE, .most = 255},
@@ -248,6 +249,9 @@ static const json_key report_keys[] = {
     {AT("running", is_running), KEY_FLAG},
     SECONDS("running_seconds", program_report, seconds, KEY_NULLABLE),
     {AT("ended_by_duration", was_ended), KEY_FLAG},
+    {AT("concluded", is_concluded), KEY_FLAG, KEY_SPARSE},
+    {AT("from_outside", is_from_outside), KEY_FLAG, KEY_SPARSE},
+    {AT("exec_command", exec_command), KEY_TEXT, KEY_SPARSE},
     {"outcome", .kind = KEY_CUSTOM, .write = write_outcome},
     {AT("lacks_stacks", lacks_stacks), KEY_FLAG},
     {AT("lacks_rss", lacks_rss), KEY_FLAG},
@@ -309,6 +313,18 @@ static program_report *completed(program_report *report)
     return report;
 }
 
+static bool lacks_a_figure(const shim_counts *counts)
+{
+    bool lacks = false;
+    for (size_t i = 0; i <= counts->process_count; i++) {
+        const shim_figures *figures = i ? &counts->processes[i - 1].figures : &counts->total;
+#define X(name) lacks |= figures->name == JSON_UNKNOWN;
+        SHIM_FIGURES(X)
+#undef X
+    }
+    return lacks;
+}
+
 program_report *report_read_json(FILE *stream, const char *name, problem *error)
 {
     program_report *report = arena_alloc(1, sizeof *report);
@@ -333,6 +349,11 @@ program_report *report_read_json(FILE *stream, const char *name, problem *error)
              (!report->is_running && isnan(report->exit_status) && isnan(report->signal)))
         problem_set(error, "%s: %s; write the file again with exec --json", name,
                     is_read ? "exit_status must be a number from 0 to 255" : cause.text);
+    else if (!report->is_from_outside && lacks_a_figure(&report->counts))
+        problem_set(error,
+                    "%s: allocs and the other counts must be numbers; write the file again "
+                    "with exec --json",
+                    name);
     else
         return completed(report);
     return NULL;

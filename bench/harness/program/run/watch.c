@@ -1,14 +1,11 @@
 #include "program/run/watch.h"
 
-#include "base/clock.h"
 #include "base/quantity.h"
 #include "process/control_socket.h"
 #include "process/foreground.h"
-#include "program/collect/workers.h"
 #include "program/inspect/inspect.h"
-#include "program/present/document.h"
-#include "program/present/sections.h"
 #include "program/report/report_json.h"
+#include "program/run/watch_steps.h"
 
 #include <malloc.h>
 #include <math.h>
@@ -16,19 +13,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-/* The harness rests so many times the CPU time that a look or a report took. */
-enum { REST_AFTER_LOOK = 100, SHORTEST_REST_AFTER_LOOK = 10, REST_AFTER_REPORT = 4 };
 enum { SHORTEST_REST_AFTER_SPLIT = 20 };
-/* In an interval, or in a second if that is less. The earliest verdict needs two and a half. */
-enum { MOST_LOOKS = 8, FEWEST_LOOKS = 4 };
-enum { INTERVALS_FOR_VERDICT = 10, MOST_SECONDS_FOR_VERDICT = 10 };
-#define LONGEST_PAUSE (100 * MILLISECOND)        /* for which `snapshot` may have to wait */
-#define LOOK_AT_YOUNG_WORKERS (20 * MILLISECOND) /* so that a life of a second has a trend */
-#define GRACE (5 * SECOND)                       /* between SIGTERM and SIGKILL */
-
-typedef struct chore {
-    int64_t due_ns, cost_ns;
-} chore;
+#define LONGEST_PAUSE (100 * MILLISECOND) /* for which `snapshot` may have to wait */
+#define GRACE (5 * SECOND)                /* between SIGTERM and SIGKILL */
 
 struct watch {
     watch_plan plan;
@@ -37,7 +24,7 @@ struct watch {
     int listener;
     int64_t start_ns;
     bool has_begun, is_ending, was_cut_short;
-    chore look, split, report;
+    watch_chore look, split, report;
     int64_t rest_after_split_ns;
     resident_split shown;                /* the split for the last report */
     double split_seconds, shown_seconds; /* at which the latest was made, and that one */
@@ -54,28 +41,11 @@ static int64_t elapsed_ns(const watch *state)
     return process_now_ns() - state->start_ns;
 }
 
-static int64_t cpu_ns(void)
-{
-    return (int64_t)memsys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-}
-
-/* The cheaper of the last two turns, since one that meets many new stacks is no measure of the
- * next. */
-static int64_t usual_cost(chore *work, int64_t cost_ns)
-{
-    int64_t usual_ns = MIN(work->cost_ns, cost_ns);
-    work->cost_ns = cost_ns;
-    return usual_ns;
-}
-
 static growth_rules rules_of(const watch *state)
 {
-    double intervals = INTERVALS_FOR_VERDICT * (double)state->plan.interval_ns / SECOND;
-    /* The latest look can be a step behind. */
-    return (growth_rules){.fewest_seconds = 0.95 * fmin(intervals, MOST_SECONDS_FOR_VERDICT),
-                          .resident_floor = GROWTH_RESIDENT_FLOOR,
-                          .sample_bytes = stack_totals_sample_bytes(&state->stacks),
-                          .is_in_mid_work = true};
+    growth_rules rules = watch_rules(state->plan.interval_ns);
+    rules.sample_bytes = stack_totals_sample_bytes(&state->stacks);
+    return rules;
 }
 
 static void observe_worker(const stack_totals_process_state *process, void *context)
@@ -101,29 +71,6 @@ static void add_to_history(watch *state, double seconds, bool is_split)
                           stacks->amounts.items[i].of[STACK_TOTALS_LIVE_BLOCKS]);
     if (is_split && stacks->split.is_made)
         history_set_split(&state->past, &stacks->split);
-}
-
-/* The history of the whole program wants ever fewer points. A worker that starts late needs its
- * own as often as the program did at first, and one that is soon replaced needs them faster. */
-static int64_t next_look_ns(const watch *state, int64_t began_ns, int64_t cost_ns)
-{
-    int64_t rest_ns = REST_AFTER_LOOK * cost_ns, span_ns = MIN(state->plan.interval_ns, SECOND);
-    int64_t wanted_ns = (int64_t)(history_next_seconds(&state->past) * SECOND);
-    if (!span_ns)
-        return MAX(wanted_ns, began_ns + rest_ns);
-    double now = (double)began_ns / SECOND;
-    int64_t shortest_ns = span_ns / MOST_LOOKS;
-    if (workers_are_replaced(&state->workers, now)) {
-        shortest_ns = MIN(shortest_ns, LOOK_AT_YOUNG_WORKERS);
-        wanted_ns = MIN(wanted_ns, began_ns + rest_ns);
-    }
-    wanted_ns = MIN(wanted_ns, began_ns + MAX(rest_ns, SECOND));
-    double workers_next = workers_next_seconds(&state->workers);
-    if (workers_next * SECOND < (double)wanted_ns)
-        wanted_ns = (int64_t)(workers_next * SECOND);
-    rest_ns = MAX(MIN(rest_ns, span_ns / FEWEST_LOOKS),
-                  MAX(shortest_ns, SHORTEST_REST_AFTER_LOOK * cost_ns));
-    return MAX(wanted_ns, began_ns + rest_ns);
 }
 
 /* What a wrapper still holds after the program's end is of no interest, so a process's end stays in
@@ -159,23 +106,23 @@ static bool is_split_due(const watch *state, int64_t now_ns, bool adds_point)
 
 static void look(watch *state, bool is_last)
 {
-    int64_t began_ns = elapsed_ns(state), began_cpu_ns = cpu_ns();
+    int64_t began_ns = elapsed_ns(state), began_cpu_ns = watch_cpu_ns();
     bool adds_point = is_last || began_ns >= (int64_t)(history_next_seconds(&state->past) * SECOND);
     bool splits = is_last || is_split_due(state, began_ns, adds_point);
     take(state, splits);
     if (state->stacks.running && adds_point)
         add_to_history(state, (double)began_ns / SECOND, splits);
-    int64_t cost_ns = cpu_ns() - began_cpu_ns;
+    int64_t cost_ns = watch_cpu_ns() - began_cpu_ns;
     if (splits) {
         show_split(state, is_last);
-        cost_ns = usual_cost(&state->split, cost_ns);
+        cost_ns = watch_usual_cost(&state->split, cost_ns);
         state->rest_after_split_ns =
-            MAX(SHORTEST_REST_AFTER_SPLIT * cost_ns, MIN(REST_AFTER_LOOK * cost_ns, SECOND));
+            MAX(SHORTEST_REST_AFTER_SPLIT * cost_ns, MIN(WATCH_REST_AFTER_LOOK * cost_ns, SECOND));
         state->split.due_ns = began_ns + state->rest_after_split_ns;
     }
-    state->look.due_ns = next_look_ns(state, began_ns,
-                                      splits ? MIN(state->look.cost_ns, cost_ns)
-                                             : usual_cost(&state->look, cost_ns));
+    state->look.due_ns = watch_next_look_ns(
+        &state->past, &state->workers, state->plan.interval_ns, began_ns,
+        splits ? MIN(state->look.cost_ns, cost_ns) : watch_usual_cost(&state->look, cost_ns));
 }
 
 /* What it has freed on its way out is no part of the history. */
@@ -246,21 +193,9 @@ static void answer(control_request asked, FILE *reply, void *context)
 
 static void replace_outputs(watch *state, const program_report *report)
 {
-    output *draft;
-    if ((draft = output_open_draft(state->plan.json))) {
-        if (report_write_json(draft->stream, report)) {
-            output_finish_draft(draft);
-        } else {
-            complain("'%s' is not renewed: out of memory; raise the limit (ulimit -v)",
-                     draft->path);
-            output_discard_draft(draft);
-        }
-    }
-    if ((draft = output_open_draft(state->plan.html))) {
-        document_write(draft->stream, report);
-        output_finish_draft(draft);
-    }
-    if ((draft = output_open_draft(state->plan.profile))) {
+    watch_renew_files(state->plan.json, state->plan.html, report);
+    output *draft = output_open_draft(state->plan.profile);
+    if (draft) {
         if (memsys_profile_write(stack_totals_as_profile(&state->stacks),
                                  state->plan.profile_format, 0, draft->stream) == MEMSYS_NO_MEMORY)
             give_up("%s", memsys_last_error());
@@ -271,7 +206,7 @@ static void replace_outputs(watch *state, const program_report *report)
 static void report_interval(watch *state)
 {
     int64_t began_ns = elapsed_ns(state), interval_ns = state->plan.interval_ns,
-            began_cpu_ns = cpu_ns();
+            began_cpu_ns = watch_cpu_ns();
     program_report report = *state->program;
     problem error;
     report_detail detail = state->plan.html   ? DETAIL_GRAPHS
@@ -279,18 +214,13 @@ static void report_interval(watch *state)
                                               : DETAIL_TOTALS;
     take(state, false);
     if (report_now(state, &report, detail, &error)) {
-        size_t running = state->stacks.running;
         replace_outputs(state, &report);
-        fprintf(stderr, "memsys %7.1f s: %s live, RSS %s, %s allocs%s: %s\n",
-                (double)began_ns / SECOND, show_bytes(report.live.bytes),
-                section_show_resident(&report), show_count(report.counts.total.allocs),
-                running > 1 ? arena_format(", %zu processes", running) : "",
-                section_growth_in_brief(&report.growth));
+        watch_print_line(&report, began_ns, state->stacks.running);
     } else {
         complain("no snapshot, because %s", error.text);
     }
-    int64_t rest_ns = REST_AFTER_REPORT * usual_cost(&state->report, cpu_ns() - began_cpu_ns);
-    state->report.due_ns = ((elapsed_ns(state) + rest_ns) / interval_ns + 1) * interval_ns;
+    watch_plan_report(&state->report, interval_ns, elapsed_ns(state),
+                      watch_cpu_ns() - began_cpu_ns);
 }
 
 /* What the program frees as it shuts down is no part of its history. */

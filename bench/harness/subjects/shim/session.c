@@ -1,6 +1,7 @@
 #include "subjects/shim/session.h"
 
 #include "base/system_file.h"
+#include "process/memory.h"
 #include "process/process.h"
 #include "process/tracer.h"
 #include "profile/capture/store.h"
@@ -17,14 +18,13 @@
 
 /* The file is sparse, and must have room for a store of 4 GiB for each process. */
 #define LARGEST_SEGMENT (UINT64_C(1) << 52)
-#define NAME_START "memsys-segment-"
 #define SMALLEST_SEGMENT (UINT64_C(8) << 20)
 
 enum { GLIBC_OPTIONAL_TLS = 512 }; /* the default */
 
 static const char *preloadable_shim(shim_session *session)
 {
-    const char *path = process_own_file("lib/memsys/libmemsys-preload.so");
+    const char *path = process_own_file("lib/memsys/" SHIM_FILE);
     if (access(path, R_OK) != 0)
         give_up("cannot read the shim '%s': %s. Build or install memsys again", path,
                 strerror(errno));
@@ -151,7 +151,7 @@ shim_session *shim_open(const allocator *which, const shim_request *request)
     *session =
         (shim_session){.request = *request, .folder = -1, .oom_kills = tracer_count_oom_kills()};
     const char *name = session->name =
-        arena_format(NAME_START "%" PRIx64, (uint64_t)process_now_ns());
+        arena_format(SHIM_NAME_START "%" PRIx64, (uint64_t)process_now_ns());
     create_segment(session, name);
 
     segment_settings *settings = &session->header->settings;
@@ -204,25 +204,18 @@ const char *shim_name(const shim_session *session)
     return session->name;
 }
 
-const char *shim_name_in(pid_t pid, problem *error)
+static void find_name(const memory_mapping *mapping, void *found)
 {
-    const char *path = arena_format("/proc/%d/maps", (int)pid);
-    int probe = open(path, O_RDONLY | O_CLOEXEC);
-    if (probe < 0) {
-        problem_set(error, errno == ENOENT
-                               ? "there is no such process"
-                               : "it is another user's, or hides its memory; ask as the "
-                                 "user who started exec, with the id of the exec itself");
-        return NULL;
-    }
-    close(probe);
-    const char *name = strstr(system_file_read(path), "/memfd:" NAME_START);
-    if (!name) {
-        problem_set(error, "it does not run under exec; start it with exec --watch=1s");
-        return NULL;
-    }
-    name += strlen("/memfd:");
-    return arena_copy(name, strcspn(name, " \n"));
+    const char *name = text_after(mapping->name, "/memfd:");
+    if (name && text_after(name, SHIM_NAME_START) && !*(const char **)found)
+        *(const char **)found = arena_copy(name, strcspn(name, " "));
+}
+
+const char *shim_name_in(pid_t pid)
+{
+    const char *name = NULL;
+    memory_visit(pid, MEMORY_ADDRESSES, find_name, (void *)&name, &(process_memory){0});
+    return name;
 }
 
 void *shim_recording_region(shim_session *session)

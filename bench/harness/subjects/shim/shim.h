@@ -59,6 +59,7 @@ typedef struct shim_process {
     const char *allocator, *allocator_version; /* that it links, and is counted on; or "" */
     const char *private_heap; /* whose blocks are not seen, as in "has jemalloc built in"; or "" */
     shim_figures figures;
+    int64_t resident;       /* only where it is seen from outside */
     int64_t most_in_flight; /* calls that its end may have cut in two: one in each thread */
     uint32_t slot;
     uint32_t source; /* 1 + that of its stacks among the blocks not freed; 0 if it has none */
@@ -104,7 +105,9 @@ text_list shim_environment(const shim_session *session);
 /* Unique to the session. The second finds it from outside, for one of the session's processes or
  * for its harness, or returns NULL. */
 const char *shim_name(const shim_session *session);
-const char *shim_name_in(pid_t pid, problem *error);
+const char *shim_name_in(pid_t pid);
+#define SHIM_NAME_START "memsys-segment-"
+#define SHIM_FILE "libmemsys-preload.so"
 /* The zeroed region that the request asked for. */
 void *shim_recording_region(shim_session *session);
 /* Names the process that must have been counted. Without this, it is the first that was seen. */
