@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2030,SC2031
-# The recipes of docs/watching.md, and the peak against heaptrack's.
+# The recipes of docs/memory.md, and the peak against heaptrack's.
 # shellcheck source=tests/support/exec.bash
 source "$BATS_TEST_DIRNAME/../support/exec.bash"
 load ../support/servers

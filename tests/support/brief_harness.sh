@@ -21,6 +21,7 @@ time)
     ;;
 soak) options+=(--duration=200ms) ;;
 stress) options+=(--duration=200ms --max-memory=128MiB) ;;
+snapshot) [[ $words != *" --duration="* ]] || options+=(--duration=2s) ;;
 exec)
     # A watch without an end runs in the background, and the page goes on to use its process ID.
     [[ $words != *" --watch="* || $words == *" --duration="* ]] || exec "$HARNESS" exec "${options[@]}" "$@"
