@@ -20,11 +20,11 @@ void shim_fibers_prepare(void)
     memsys_own_guide.fiber_offset = (uintptr_t)&fiber - (uintptr_t)__builtin_thread_pointer();
 }
 
-/* Returns whether a scan will want to know. */
+/* Returns whether a scan may want to know. */
 static __attribute__((noinline)) bool note_arrival(const ucontext_t *context)
 {
     shim_current_route();
-    if (!shim.settings.scans)
+    if (!shim.settings.leaks)
         return false;
 #ifdef __x86_64__
     uint64_t *sp = (uint64_t *)context->uc_mcontext.gregs[REG_RSP];

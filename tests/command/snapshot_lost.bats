@@ -71,6 +71,11 @@ finds() {
     done
 }
 
+@test "the frames that a thread has left for a fiber are roots" {
+    start fiber --watch=1s
+    scanned
+}
+
 @test "the scan at the end is still made, and the follower still sees a bare exit" {
     start cache --lost
     scanned

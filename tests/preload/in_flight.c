@@ -2,6 +2,7 @@
  *
  * busy:  threads allocate, resize and hand over blocks without a pause, and lose none.
  * cache: a cache grows.
+ * fiber: the same on a fiber, whose stack lies above a live frame that holds a block.
  * leak:  a cache grows, and as much is lost.
  * fork:  a child does that, with the head of its cache in a block that it has inherited. */
 #include <fcntl.h>
@@ -11,6 +12,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define APART __attribute__((noinline))
@@ -74,16 +76,10 @@ static void end(int number)
     is_ending = number;
 }
 
-int main(int count, char **arguments)
+static const char *way;
+
+static void serve(void)
 {
-    const char *way = count > 1 ? arguments[1] : "";
-    void *(*const jobs[])(void *) = {resize, hold_in_register, hold_in_register, start_threads};
-    cache = calloc(1, sizeof *cache);
-    signal(SIGUSR1, end);
-    for (size_t i = 0; !strcmp(way, "busy") && i < sizeof jobs / sizeof *jobs; i++)
-        pthread_create(&(pthread_t){0}, NULL, jobs[i], NULL);
-    if (!strcmp(way, "fork") && fork() != 0)
-        return wait(NULL) < 0;
     for (int i = 0; !is_ending; i++, usleep(1000)) {
         remember();
         if (!strcmp(way, "leak") || !strcmp(way, "fork"))
@@ -91,6 +87,34 @@ int main(int count, char **arguments)
         if (i == 20)
             close(creat("ready", 0600));
     }
+}
+
+APART static void serve_on_fiber(char *stack, size_t size)
+{
+    static ucontext_t fiber, thread;
+    void *volatile held = malloc(10);
+    getcontext(&fiber);
+    fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = size};
+    fiber.uc_link = &thread;
+    makecontext(&fiber, serve, 0);
+    swapcontext(&thread, &fiber);
+    free(held);
+}
+
+int main(int count, char **arguments)
+{
+    char stack[64 << 10];
+    way = count > 1 ? arguments[1] : "";
+    void *(*const jobs[])(void *) = {resize, hold_in_register, hold_in_register, start_threads};
+    cache = calloc(1, sizeof *cache);
+    signal(SIGUSR1, end);
+    for (size_t i = 0; !strcmp(way, "busy") && i < sizeof jobs / sizeof *jobs; i++)
+        pthread_create(&(pthread_t){0}, NULL, jobs[i], NULL);
+    if (!strcmp(way, "fork") && fork() != 0)
+        return wait(NULL) < 0;
+    if (!strcmp(way, "fiber"))
+        serve_on_fiber(stack, sizeof stack);
+    serve();
     /* Only the follower can see this end, and what is lost just before it. */
     for (int i = 0; i < 10; i++)
         lose();
