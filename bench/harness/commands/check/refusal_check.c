@@ -43,7 +43,7 @@ static const probe_entry ways[] = {ENTRY_MALLOC, ENTRY_CALLOC, ENTRY_POSIX_MEMAL
 /* Takes those steps that have not succeeded yet. Returns the last that was refused, if any. */
 static probe_call take_steps(held blocks[LENGTH(ways)], size_t size)
 {
-    probe_call refused = {ENTRY_NONE};
+    probe_call refused = {.entry = ENTRY_NONE};
     /* Some allocators touch every page for calloc, and most for realloc. */
     for (size_t way = 0; way < (size > LARGEST_TOUCHED ? 1 : LENGTH(ways)); way++) {
         held *own = &blocks[way];
