@@ -92,8 +92,9 @@ watched_until() {
     touch cue
     eventually grep -q '2 processes: heap growing' lines
     kill $!
-    wait $! || equal $? 1
-    reports '.processes | length' 2
+    wait $! || true
+    # So brief a watch can go from `growing` back to `too short` with its last look.
+    reports '[(.processes | length), .outcome.result != "passed"]' '[2,true]'
 }
 
 # bats test_tags=plain
