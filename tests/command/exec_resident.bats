@@ -34,6 +34,7 @@ grows() {
     reports '.resident.parts | [(.retained / 1048576 | round), .other < 500000, .memsys > 500000]' '[6,true,true]'
     reports '.resident.groups[0] | [.part, .stack[0].function, .stack[1].function]' '["live","keep","every_part"]'
     grep -q 'in start_helper at resident.c' page.html
+    equal "$(grep -c 'The largest call stacks of the part' page.html)" 4
     run -0 "$HARNESS" report report.json
     [[ $output == *"The parts add up to"*"mapped  "*"in reserve at resident.c:"*"live  "*"pinned  "*"in pin at"* ]]
     lacks "$output" differ

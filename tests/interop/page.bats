@@ -63,7 +63,7 @@ sound() {
     wait $! || true
     found=$(inspect page.html light 1280)
     sound "$found" false 1
-    equal "$(jq -c '[.charts, .flames]' <<<"$found")" '[["parts","timeline"],["leaks","peak","allocations","allocated"]]'
+    equal "$(jq -c '[.charts, .flames]' <<<"$found")" '[["parts","timeline"],["leaks","resident","peak","allocations","allocated"]]'
     contains "$(jq -r .text <<<"$found")" 'note_request at &lt;img src=x&gt;&lt;script&gt;.c:'
     # 2,000 pages of 2,000 bytes, and as many notes of 200.
     equal "$(jq -c '.flame | .said |= round' <<<"$found")" \

@@ -237,6 +237,24 @@ static void write_temporary(const page *to, const program_report *report)
     write_flame(to, all, all->by_temporary, WEIGH_TEMPORARY);
 }
 
+/* The live blocks have graphs of their own. */
+static void write_resident(const page *to, const program_report *report)
+{
+    report_groups all = report->resident.groups;
+    section_resident(to, report);
+    for (resident_part part = RESIDENT_PINNED; part <= RESIDENT_SHARED; part++) {
+        report_groups chosen = {0};
+        for (size_t i = 0; i < all.count; i++)
+            if (all.items[i].part == part)
+                ARENA_APPEND(chosen.items, chosen.count, all.items[i]);
+        report_view view = call_graph_view(chosen, WEIGH_BYTES);
+        if (view.top_down.count)
+            to->heading(to, arena_format("The largest call stacks of the part \"%s\"",
+                                         resident_part_names[part]));
+        flame_write(to->stream, view, show_bytes);
+    }
+}
+
 static void write_kinds(const page *to, report_groups all, const char *title,
                         memsys_block_kind kind, memsys_block_kind other_kind)
 {
@@ -274,7 +292,7 @@ void document_write(FILE *stream, const program_report *report)
         {"misuse", "Misuse", report->misuse.count > 0, .write = section_misuse},
         {"leaks", "Leaks", report->leaks.is_measured, .write = write_leaks},
         {"growth", "Growth", report->growth.is_measured, .write = section_growth},
-        {"resident", "Resident memory", report->resident.is_measured, .write = section_resident},
+        {"resident", "Resident memory", report->resident.is_measured, .write = write_resident},
         {"parts", "Parts over time", count_splits(report) > 1, .draw = write_parts_chart},
         {"timeline", "Memory over time", report->point_count > 1 && !report->is_from_outside,
          .draw = write_sites_chart},
