@@ -44,7 +44,8 @@ UNFOLLOWED=(root_tagged root_past_end)
 
 # That of gcc 12 reads neither read-only pages nor an ended thread's result, and aborts if the first
 # thread has ended. It calls every block of a cycle indirect. It has no quarantine, does not clear a
-# resized block, and knows nothing of fibers or of the frames of errx.
+# resized block, and knows nothing of fibers or of the frames of errx. Like Valgrind, it charges a
+# child for what it has inherited.
 @test "LeakSanitizer finds the same bytes" {
     agrees by_sanitizer root_read_only root_result root_after_main lose_cycle "${UNFOLLOWED[@]}" \
         lose_{at_reused_address,in_slack,in_regrown,under_errx,around_fiber,with_inherited} root_fiber_in_frame
@@ -90,8 +91,30 @@ END
     go build -o program main.go
     run -1 counted --lost -- ./program
     reports '[.leaks.groups[] | select(.kind == "lost") | .bytes]' '[43210]'
+    equal "$(by_valgrind ./program)" '43210 0'
     run counted --lost --budget-bytes=1MiB -- ./program "$PRELOADED/static"
     equal "$status $(jq '.not_counted | length' report.json)" '2 1'
+}
+
+@test "an add-on of Node's loses what Valgrind says" {
+    cat >leaky.c <<'END'
+#include <stdlib.h>
+void *kept;
+void *napi_register_module_v1(void *environment, void *exports)
+{
+    for (int i = 0; i < 100; i++) {
+        void **volatile holder = malloc(300);
+        *holder = malloc(50);
+        holder = NULL;
+    }
+    kept = malloc(1000);
+    return exports;
+}
+END
+    cc -g -O1 -fno-builtin -shared -fPIC leaky.c -o leaky.node
+    run -1 counted --lost -- /usr/bin/node -e 'require("./leaky.node")'
+    reports '[.leaks.lost_bytes, .leaks.indirect_bytes, .misuse]' '[30000,5000,[]]'
+    equal "$(by_valgrind /usr/bin/node -e 'require("./leaky.node")')" '30000 5000'
 }
 
 @test "a Python extension loses what Valgrind says" {
