@@ -119,7 +119,7 @@ for job in "${jobs[@]}"; do
             $table{"key$_"} = [$_, "value $_", {round => $round}] for 1 .. 2000 }'
         ;;
     python3) PYTHONMALLOC=malloc leak_checks /usr/bin/python3 -c "$python_script" 4 ;;
-    loop) leak_checks "$blocks" loop 15000000 ;;
+    loop) leak_checks "$blocks" loop 10000000 ;;
     debug)
         debuggers "$blocks" loop 1000000
         PYTHONMALLOC=malloc debuggers /usr/bin/python3 -c "$python_script" 1
