@@ -79,7 +79,7 @@ else
     fi
     if [ "$workloads" = all ]; then
         measure 'latency, and memory over time' --workload=fragment,mixed --latency \
-            "--timeline=$parts/timeline" "--rounds=${ROUNDS:-5}"
+            "--timeline=$parts/timeline" "--rounds=${ROUNDS:-3}"
     fi
     if [ -n "$churn" ]; then
         measure 'churn, also direct and with shared atomic counters' "${short_churn[@]}" \
