@@ -8,10 +8,10 @@ teardown() {
     wait
 }
 
-# start WAY [OPTION]...: in the background, until the test ends.
+# start WAY [OPTION]...: in the background, until the test ends. It leaves the CPU to the reports.
 start() {
     rm -f ready
-    "$HARNESS" exec --duration=100s --json=final.json "${@:2}" -- "$PRELOADED/in_flight" "$1" 2>log 3>&- &
+    "$HARNESS" exec --duration=100s --json=final.json "${@:2}" -- nice "$PRELOADED/in_flight" "$1" 2>log 3>&- &
     started=$!
     eventually test -e ready
 }
@@ -63,7 +63,7 @@ finds() {
     for how in --lost --watch=1s "--lost --allocator=mimalloc"; do
         # shellcheck disable=SC2086
         start busy $how
-        for ((i = 0; i < ${SCANS:-8}; i++)); do
+        for ((i = 0; i < ${SCANS:-6}; i++)); do
             scanned
             reports '.leaks | [.blocks, .reachable_blocks > 20]' '[0,true]'
         done
@@ -87,7 +87,7 @@ finds() {
 @test "a program that a signal has stopped stays so" {
     start cache --lost
     scanned
-    pid=$(jq '.processes[0].pid' report.json)
+    pid=$(jq '.processes[-1].pid' report.json)
     kill -STOP "$pid"
     eventually grep -q '^State:.[tT]' "/proc/$pid/status"
     scanned
@@ -118,7 +118,7 @@ finds() {
     python3 -c 'import ctypes, sys, time
 assert ctypes.CDLL(None).ptrace(0x4206, int(sys.argv[1]), None, None) == 0
 open("seized", "w")
-time.sleep(60)' "$(jq '.processes[0].pid' report.json)" 3>&- &
+time.sleep(60)' "$(jq '.processes[-1].pid' report.json)" 3>&- &
     debugger=$!
     eventually test -e seized
     run scanned

@@ -33,9 +33,7 @@ void free(void *block)
 int main(int count, char **arguments)
 {
     (void)arguments;
-    do {
-        map_extent();
-        usleep(5000);
-    } while (count > 1);
-    return 0;
+    for (;; usleep(5000))
+        if (map_extent() && count == 1)
+            return 0;
 }
