@@ -83,16 +83,27 @@ TEST(waiting_for_a_lock_is_not_lost_cpu)
                      0);
 }
 
-TEST(default_threads_are_powers_of_two_and_the_cpus)
+static const char *default_threads(int cpus)
 {
     plan_options options;
     problem error;
-    const size_t expected[] = {1, 2, 4, 8, 12};
-    assert_true(run_plan_options(&(run_settings){0}, 12, &options, &error));
-    assert_int_equal(options.thread_counts, LENGTH(expected));
-    assert_memory_equal(options.threads, expected, sizeof expected);
-    assert_true(run_plan_options(&(run_settings){0}, 1000, &options, &error));
-    assert_int_equal(options.threads[options.thread_counts - 1], 256);
+    assert_true(run_plan_options(&(run_settings){0}, cpus, &options, &error));
+    text_list counts = {0};
+    for (size_t i = 0; i < options.thread_counts; i++)
+        text_list_format(&counts, "%zu", options.threads[i]);
+    return text_join(counts, ",");
+}
+
+TEST(default_threads_are_at_most_four_counts_up_to_the_cpus)
+{
+    assert_string_equal(default_threads(1), "1");
+    assert_string_equal(default_threads(2), "1,2");
+    assert_string_equal(default_threads(3), "1,2,3");
+    assert_string_equal(default_threads(4), "1,2,4");
+    assert_string_equal(default_threads(8), "1,2,4,8");
+    assert_string_equal(default_threads(12), "1,2,4,12");
+    assert_string_equal(default_threads(128), "1,2,16,128");
+    assert_string_equal(default_threads(2000), "1,2,16,256");
 }
 
 static void shell(const char *folder, const char *command_text)
@@ -226,7 +237,7 @@ int main(void)
         cmocka_unit_test(size_tables_have_their_distributions_means),
         cmocka_unit_test(latency_quantiles_are_within_a_thirty_second),
         cmocka_unit_test(waiting_for_a_lock_is_not_lost_cpu),
-        cmocka_unit_test(default_threads_are_powers_of_two_and_the_cpus),
+        cmocka_unit_test(default_threads_are_at_most_four_counts_up_to_the_cpus),
         cmocka_unit_test(a_system_file_is_read_to_its_end),
         cmocka_unit_test(available_memory_heeds_cgroups_of_both_versions),
         cmocka_unit_test(the_ranking_is_a_geometric_mean_with_ties),

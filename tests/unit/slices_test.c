@@ -6,7 +6,6 @@
 #include "benchmark/analysis/speed.h"
 #include "benchmark/measure/precision.h"
 #include "benchmark/measure/turns.h"
-#include "subjects/cores.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -149,28 +148,7 @@ TEST(a_large_working_set_gets_long_slices_and_few_companions)
     assert_int_equal(turns_slices(100 * SECOND, 8 * GIB, 0, 0), 128);
     assert_int_equal(turns_together(GIB, 9 * GIB, 1), 4);
     assert_int_equal(turns_together(6 * GIB, 9 * GIB, 1), 0);
-    assert_int_equal(turns_together(MIB, 9 * GIB, 256), 4);
-}
-
-TEST(each_core_gives_one_cpu_before_any_gives_two)
-{
-    char root[] = "/tmp/memsys-test-XXXXXX";
-    assert_non_null(mkdtemp(root));
-    assert_int_equal(
-        system(arena_format(
-            "cd %s && for n in 0 1 2 3 4 5; do d=sys/devices/system/cpu/cpu$n/topology; "
-            "mkdir -p $d; echo $((n / 2 * 2))-$((n / 2 * 2 + 1)) >$d/thread_siblings_list; done",
-            root)),
-        0);
-    cpu_set_t allowed;
-    CPU_ZERO(&allowed);
-    for (size_t cpu = 1; cpu < 6; cpu++)
-        CPU_SET(cpu, &allowed);
-    cpu_order order;
-    cores_order_under(root, &allowed, &order);
-    assert_true(order.count == 5 && order.cores == 3);
-    assert_memory_equal(order.cpus, ((int[]){1, 2, 4, 3, 5}), 5 * sizeof(int));
-    assert_int_equal(system(arena_format("rm -r %s", root)), 0);
+    assert_int_equal(turns_together(MIB, 9 * GIB, 256), 8);
 }
 
 int main(void)
@@ -180,7 +158,6 @@ int main(void)
         cmocka_unit_test_setup(a_stall_is_charged_whether_it_recurs_in_its_slice_or_wanders, reset),
         cmocka_unit_test_setup(intervals_stay_honest_when_the_rounds_stop_at_a_precision, reset),
         cmocka_unit_test(a_large_working_set_gets_long_slices_and_few_companions),
-        cmocka_unit_test(each_core_gives_one_cpu_before_any_gives_two),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

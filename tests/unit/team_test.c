@@ -112,6 +112,17 @@ TEST(threads_are_pinned_apart_within_our_cpus)
     }
 }
 
+TEST(threads_without_a_placement_keep_all_our_cpus)
+{
+    cpu_set_t allowed;
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    team *pool = probe_team(note_affinity, 2);
+    team_place(pool, PLACEMENT_NONE);
+    team_run(pool, ACCESS_DIRECT, 1, NULL, NULL);
+    team_destroy(pool);
+    assert_true(CPU_EQUAL(&seen[0], &allowed) && CPU_EQUAL(&seen[1], &allowed));
+}
+
 enum { CALLERS = 40 };
 static pid_t callers[CALLERS], thread_ids[CALLERS];
 static size_t call_count;
@@ -180,6 +191,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ops_are_the_calls_of_the_timed_part_and_all_ends_balanced),
         cmocka_unit_test(threads_are_pinned_apart_within_our_cpus),
+        cmocka_unit_test(threads_without_a_placement_keep_all_our_cpus),
         cmocka_unit_test(threads_first_meet_the_allocator_in_order_and_unpinned),
         cmocka_unit_test(a_consumer_allocates_only_when_asked_to),
     };

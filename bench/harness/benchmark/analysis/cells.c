@@ -58,6 +58,7 @@ void cells_add_group_key(key *name, const row *sample)
     key_add_text(name, sample->params);
     key_add_text(name, sample->timer);
     key_add_text(name, sample->pass);
+    key_add_text(name, row_placement(sample));
     key_add(name, &scale, sizeof scale);
     key_add_number(name, sample->workload_version);
     key_add_number(name, sample->threads);
@@ -76,6 +77,8 @@ static text_list title_words(const row *sample)
         text_list_format(&words, "timer=%s", sample->timer);
     if (sample->verify != NOT_MEASURED && sample->verify != 0)
         text_list_format(&words, "verify=%" PRId64, sample->verify);
+    if (row_unusual_placement(sample))
+        text_list_add(&words, row_unusual_placement(sample));
     return words;
 }
 

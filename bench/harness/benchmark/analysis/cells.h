@@ -11,7 +11,7 @@ typedef struct cell {
     size_t count;
 } cell;
 
-/* One workload, params, workload_version, scale, threads, timer, pass and verify. */
+/* One workload, params, workload_version, scale, threads, placement, timer, pass and verify. */
 typedef struct cell_group {
     const row *first;
     /* The workload's name, and those parameters and settings that tell it from others of that name

@@ -36,6 +36,7 @@ static void make_key(key *name, const row *sample, const shared_columns *columns
     double scale = columns->scale && !isnan(sample->scale) ? sample->scale : -1;
     key_add_text(name, sample->params);
     key_add_text(name, sample->timer);
+    key_add_text(name, row_placement(sample));
     key_add(name, &scale, sizeof scale);
     key_add_number(name, columns->version ? sample->workload_version : 0);
     key_add_number(name, columns->verify ? sample->verify : 0);
@@ -76,6 +77,7 @@ static const char *what_changed(const row *before, const row *after)
                 own_parameters(after->params, before->params));
     note_number_change(&changes, "scale", before->scale, after->scale);
     note_change(&changes, "timer", before->timer, after->timer);
+    note_change(&changes, "placement", row_placement(before), row_placement(after));
     note_number_change(&changes, "verify", row_number(before->verify), row_number(after->verify));
     return changes.count ? text_join(changes, "; ") : "the settings changed";
 }

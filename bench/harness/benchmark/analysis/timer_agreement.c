@@ -70,10 +70,11 @@ static agreement judge(measurement difference, size_t pairs)
 /* The same for two groups that differ only in their timer. */
 static size_t number_of_case(intern_table *cases, const row *sample)
 {
-    return intern_add_text(
-        cases, arena_format("%s\n%s\n%.17g %.0f %.0f %.0f", sample->workload, sample->params,
-                            sample->scale, row_number(sample->workload_version),
-                            row_number(sample->threads), row_number(sample->verify)));
+    return intern_add_text(cases,
+                           arena_format("%s\n%s\n%s %.17g %.0f %.0f %.0f", sample->workload,
+                                        sample->params, row_placement(sample), sample->scale,
+                                        row_number(sample->workload_version),
+                                        row_number(sample->threads), row_number(sample->verify)));
 }
 
 timer_agreement timer_agreement_find(const cell_set *cells, const char *against)

@@ -14,6 +14,7 @@ typedef struct plan {
     const plan_options *options;
     schedule *schedule;
     row common;
+    cpu_order order;
     text_list notes;
     text_list outline; /* what every shard of it has in common */
 } plan;
@@ -93,6 +94,19 @@ static bool check_memory(const plan_case *job, size_t threads, problem *error)
                        show_bytes((double)job->available_bytes));
 }
 
+/* Counted threads run one at a time, so where they run means nothing. */
+static void note_placement(const plan *made, const plan_case *job, row *common)
+{
+    if (job->is_counted)
+        return;
+    placement how = made->order.count ? made->options->placement : PLACEMENT_NONE;
+    common->placement = placement_names[how];
+    /* A small node runs out of cores before the machine does. */
+    if (how == PLACEMENT_SPREAD && common->threads > made->order.unshared &&
+        common->threads <= made->order.cores)
+        warnings_add(common, WARNING_SHARED_CORES);
+}
+
 static bool add_groups(plan *made, const spec *which, int64_t available, int64_t *position,
                        problem *error)
 {
@@ -138,8 +152,10 @@ static bool add_groups(plan *made, const spec *which, int64_t available, int64_t
             group.common.pass = job.is_counted ? ROW_COUNTED : pass_names[job.pass];
             group.once = job.pass == PASS_TIMELINE;
             group.work = memcpy(arena_alloc(1, sizeof job), &job, sizeof job);
+            schedule_group placed = group;
+            note_placement(made, &job, &placed.common);
             if (options->passes[job.pass])
-                ARENA_APPEND(made->schedule->groups, made->schedule->count, group);
+                ARENA_APPEND(made->schedule->groups, made->schedule->count, placed);
         }
     }
     return true;
@@ -158,6 +174,7 @@ static void mark_shard(plan *made)
         text_list_add(&made->outline, options->passes[pass] ? pass_names[pass] : "");
     if (options->counts_instructions)
         text_list_add(&made->outline, ROW_COUNTED);
+    text_list_add(&made->outline, placement_names[options->placement]);
     const char *outline = text_join(made->outline, "\n");
     const char *id =
         arena_format("plan-%016" PRIx64, trace_checksum(TRACE_CHECKSUM_START,
@@ -182,6 +199,7 @@ bool plan_make(const plan_options *options, int64_t available_memory, schedule *
                        .budget_ns = options->budget_ns,
                        .fewest_rounds = options->precision > 0 ? WARNINGS_FEWEST_ROUNDS : 0};
     plan making = {options, made, .common = row_new_run()};
+    cores_order(options->placement, &making.order);
     making.common.scale = options->scale;
     making.common.verify = options->verify;
     making.common.seed = options->seed;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "benchmark/measure/schedule.h"
+#include "subjects/cores.h"
 #include "subjects/specs.h"
 
 /* What the user asked for, parsed. */
@@ -12,6 +13,7 @@ typedef struct plan_options {
     bool specs_were_named; /* then one that cannot run is an error, and not just left out */
     size_t *threads;
     size_t thread_counts;
+    placement placement;
     bool modes[MODE_COUNT];
     bool passes[PASS_LIVE_BYTES];
     int64_t rounds, seed, timeout_ns, retakes, sample_bytes;

@@ -37,8 +37,11 @@ const option run_options[] = {
      "all", .suggest = specs_and_suites},
     {"skip", "LIST", OPTION_LIST, FIELD(skipped), "Workloads to leave out", .suggest = specs_known},
     {"threads", "LIST", OPTION_LIST, FIELD(threads),
-     .help = "Thread counts, 1 to 256 (default: 1, the powers of two, and the usable CPUs; 1,2 for "
+     .help = "Thread counts, 1 to 256 (default: 1, 2, the usable CPUs and one between; 1,2 for "
              "counts)"},
+    {"placement", "NAME", OPTION_CHOICE, FIELD(placement),
+     "Pin threads within few NUMA nodes and cache domains, or across them, or leave them unpinned",
+     "pack", .choices = placement_names},
     {"stats", NULL, OPTION_FLAG, FIELD(stats),
      .help = "Run with stats off and on; show the counters and their cost"},
     {"mode", "LIST", OPTION_LIST, FIELD(modes),
@@ -115,9 +118,15 @@ static bool choose_threads(text_list asked, int usable_cpus, plan_options *optio
             return problem_prefix(error, "--threads: ");
         add_thread_count(options, (size_t)count);
     }
+    /* Every count takes rounds from the others, so there are at most four: no contention, the least
+     * and the most, and a power of two halfway between those on a logarithmic scale. */
     size_t most = usable_cpus < WORKLOAD_MAX_THREADS ? (size_t)usable_cpus : WORKLOAD_MAX_THREADS;
-    for (size_t count = 1; asked.count == 0 && count < 2 * most; count *= 2)
-        add_thread_count(options, count < most ? count : most);
+    size_t between = 2;
+    while (2 * between * between <= most)
+        between *= 2;
+    const size_t usual[] = {1, 2, between, most};
+    for (size_t i = 0; asked.count == 0 && i < LENGTH(usual) && usual[i] <= most; i++)
+        add_thread_count(options, usual[i]);
     return true;
 }
 
@@ -240,6 +249,7 @@ bool run_plan_options(const run_settings *settings, int usable_cpus, plan_option
         .scale = settings->scale > 0 ? settings->scale
                  : counts            ? COUNTED_SCALE
                                      : 1,
+        .placement = (placement)settings->placement,
         .verify = settings->verify,
         .use_hyperfine = settings->timer == TIMER_HYPERFINE,
         .counts_instructions = counts,

@@ -8,7 +8,7 @@ enum { TIMER_INTERNAL, TIMER_HYPERFINE, TIMER_INSTRUCTIONS };
 typedef struct run_settings {
     text_list allocators, tuning, variants, workloads, skipped, threads, modes;
     bool stats, verify, latency, quiet, details, no_huge_pages;
-    int timer;
+    int timer, placement;
     int64_t rounds, seed, timeout_ns, retakes, sample_bytes, budget_ns;
     double scale, precision;
     const char *against, *inject, *shard, *commit, *slices;

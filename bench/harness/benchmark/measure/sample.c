@@ -35,6 +35,7 @@ static void open_sample(sample *taking, const sample_order *order, sample_extras
         (exchange){.request = {.mode = order->who.mode,
                                .pass = extras.pass,
                                .threads = (size_t)order->group->common.threads,
+                               .placement = options->placement,
                                .scale = options->scale,
                                .added_scale = extras.added_scale,
                                .seed = (uint64_t)options->seed,

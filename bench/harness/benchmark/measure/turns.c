@@ -10,7 +10,7 @@ static const double SHORTEST_SLICE_NS = 400e3;
 static const double NS_PER_CACHED_BYTE = 2;
 static const double LARGEST_CACHE_BYTES = 32 << 20;
 /* Each waiting sample also holds two of our descriptors. */
-enum { MOST_SLICES = 128, MOST_TOGETHER = 32, MOST_THREADS_TOGETHER = 1024 };
+enum { MOST_SLICES = 128, MOST_TOGETHER = 32, MOST_THREADS_TOGETHER = 2048 };
 
 int64_t turns_slices(int64_t wall_ns, int64_t working_set_bytes, int64_t shortest_ns,
                      int64_t fewest)

@@ -41,6 +41,8 @@ static const char *name_of(const row *sample)
         text_list_format(&parts, "timer=%s", escaped(sample->timer));
     if (sample->verify > 0)
         text_list_add(&parts, "verify=1");
+    if (row_unusual_placement(sample))
+        text_list_add(&parts, escaped(row_unusual_placement(sample)));
     return arena_format("%s/allocator=%s/mode=%s/threads=%" PRId64, text_join(parts, "/"),
                         escaped(sample->allocator), escaped(sample->mode), sample->threads);
 }

@@ -129,6 +129,8 @@ static void describe_work(const cell_set *cells, text_list *lines)
             add_once(&settings, arena_format("--scale=%.15g", first->scale));
         if (first->seed != NOT_MEASURED && first->seed != 1)
             add_once(&settings, arena_format("--seed=%" PRId64, first->seed));
+        if (row_unusual_placement(first))
+            add_once(&settings, arena_format("--%s", row_unusual_placement(first)));
     }
     for (size_t i = 0; work.count <= MOST_SPELLED_OUT && i < work.count; i++)
         add_once(lines, arena_format("Workload: %s", work.items[i]));

@@ -37,9 +37,11 @@ static json_t *metrics_to_json(const cell_group *group, const cell *samples, con
 /* What tells one case from another, to which the caller adds its figures. */
 static json_t *case_to_json(const cell_group *group)
 {
-    return json_pack("{s:o,s:o,s:I}", "workload", output_json_text(group->first->workload),
+    return json_pack("{s:o,s:o,s:I,s:o}", "workload", output_json_text(group->first->workload),
                      "params", output_json_text(group->first->params), "threads",
-                     (json_int_t)group->first->threads);
+                     (json_int_t)group->first->threads, "placement",
+                     *group->first->placement ? output_json_text(group->first->placement)
+                                              : json_null());
 }
 
 static json_t *joined(json_t *object, json_t *more)

@@ -70,7 +70,7 @@ row row_new_run(void)
     run.cpu_model = machine_cpu_model(system.machine);
     run.cpu_count = machine_usable_cpus();
     cpu_order order;
-    cores_order(&order);
+    cores_order(PLACEMENT_PACK, &order);
     run.core_count = order.cores ? order.cores : NOT_MEASURED;
     run.thp_mode = machine_huge_page_mode();
     run.page_size = getpagesize();

@@ -94,7 +94,8 @@ static const char *keep_text(collection *all, const char *text, size_t length)
 static bool is_keyword(size_t offset)
 {
     return offset == AT(status) || offset == AT(swap_guard) || offset == AT(mode) ||
-           offset == AT(pass) || offset == AT(timer) || offset == AT(goal);
+           offset == AT(pass) || offset == AT(timer) || offset == AT(goal) ||
+           offset == AT(placement);
 }
 
 static bool is_label(size_t offset)

@@ -1,6 +1,7 @@
 #include "benchmark/rows/row.h"
 
 #include "base/text.h"
+#include "subjects/cores.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -78,6 +79,18 @@ const char *row_describe_finding(const row *sample)
     if (text_equal(sample->swap_guard, "broken"))
         text_list_add(&parts, "the swap guard is broken");
     return arena_format("%s%s", text_join(parts, "; "), *sample->inject ? " (injected)" : "");
+}
+
+const char *row_placement(const row *sample)
+{
+    return *sample->placement ? sample->placement : placement_names[PLACEMENT_PACK];
+}
+
+const char *row_unusual_placement(const row *sample)
+{
+    return text_equal(row_placement(sample), placement_names[PLACEMENT_PACK])
+               ? NULL
+               : arena_format("placement=%s", sample->placement);
 }
 
 const char *row_subject(const row *sample)

@@ -50,6 +50,7 @@
     X(INTEGER, verify) \
     X(INTEGER, seed) \
     X(INTEGER, workload_version) \
+    X(TEXT, placement) \
     /* Counters. `sizes` is LIMIT=COUNT words, and `tags` NAME=ALLOCS/BYTES words. */ \
     X(INTEGER, reallocs) \
     X(INTEGER, failed) \
@@ -183,6 +184,10 @@ bool row_is_finding(const row *sample);
 void rows_seal(row_list rows);
 /* Of a row that is a finding, as a clause. */
 const char *row_describe_finding(const row *sample);
+/* An empty `placement` counts as the default, which is how a file without the column was taken. */
+const char *row_placement(const row *sample);
+/* "placement=spread", or NULL for the default. */
+const char *row_unusual_placement(const row *sample);
 /* "jemalloc/on". */
 const char *row_subject(const row *sample);
 /* "churn x2" for the title churn, with the pass if it is no timing. */

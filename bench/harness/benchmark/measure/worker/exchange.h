@@ -61,6 +61,7 @@ typedef struct sample_request {
     sample_mode mode;
     sample_pass pass;
     size_t threads;
+    placement placement;
     double scale;
     double added_scale; /* lengthens the timed part, and not the warm-up */
     uint64_t seed;

@@ -3,7 +3,6 @@
 #include "backends/backend.h"
 #include "base/pages.h"
 #include "benchmark/measure/worker/counting.h"
-#include "subjects/cores.h"
 
 #include <alloca.h>
 #include <stdarg.h>
@@ -186,6 +185,16 @@ static team *map_team(const workload_config *config, const workload_plan *plan)
     return pool;
 }
 
+void team_place(team *pool, placement how)
+{
+    cpu_order order;
+    cores_order(how, &order);
+    size_t cpus = (size_t)order.count;
+    pool->crowded = cpus && pool->run.config.threads > cpus;
+    for (size_t i = 0; i < pool->run.config.threads; i++)
+        pool->members[i].cpu = cpus && how != PLACEMENT_NONE ? order.cpus[i % cpus] : -1;
+}
+
 team *team_create(const workload *which, const workload_config *config, problem *error)
 {
     workload_plan plan = {0};
@@ -198,14 +207,11 @@ team *team_create(const workload *which, const workload_config *config, problem 
                         : "no memory for the workload's bookkeeping; raise the limit (ulimit -v)");
         return NULL;
     }
-    cpu_order order;
-    cores_order(&order);
-    pool->crowded = order.count && config->threads > (size_t)order.count;
+    team_place(pool, PLACEMENT_PACK);
     pool->workload = which;
     pthread_barrier_init(&pool->pass_barrier, NULL, (unsigned)config->threads + 1);
     pthread_barrier_init(&pool->member_barrier, NULL, (unsigned)config->threads);
     for (size_t i = 0; i < config->threads; i++) {
-        pool->members[i].cpu = order.count ? order.cpus[i % (size_t)order.count] : -1;
         sem_init(&pool->members[i].turn_to_settle, 0, i == 0);
         int cause = start_thread(&pool->members[i].thread, run_member, &pool->run.threads[i]);
         if (cause) {

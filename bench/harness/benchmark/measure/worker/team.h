@@ -1,9 +1,10 @@
-/* A team runs a workload's threads, each pinned to one of our CPUs. The threads
- * last from team_create to team_destroy, through any number of passes. */
+/* A team runs a workload's threads. They last from team_create to team_destroy, through any number
+ * of passes. */
 #pragma once
 
 #include "base/problem.h"
 #include "benchmark/measure/worker/kernel_calls.h"
+#include "subjects/cores.h"
 #include "workloads/work.h"
 
 typedef struct team team;
@@ -28,6 +29,8 @@ typedef struct team_result {
 void team_use_backend(const memsys_backend *backend);
 /* Returns NULL, with the problem, if memory or threads ran out. The bookkeeping is resident. */
 team *team_create(const workload *which, const workload_config *config, problem *error);
+/* Before the first pass, which pins the threads. Without it they are packed. */
+void team_place(team *pool, placement how);
 /* One pass: the whole body on every thread, with the same random numbers each time. at_stop may be
  * NULL; it runs at each work_stop, outside the timed part, while all threads wait. */
 team_result team_run(team *pool, work_access access, double scale, void (*at_stop)(void *context),

@@ -74,6 +74,8 @@ static bool set_up(sample *taking, problem *error)
     taking->pool = team_create(parsed.workload, &parsed.config, error);
     if (!taking->pool || !mode_enter(request, taking->backend, team_threads(taking->pool), error))
         return false;
+    if (request->placement != PLACEMENT_PACK)
+        team_place(taking->pool, request->placement);
     return (guard_check_begin(&taking->guard, taking->backend) &&
             (request->pass == PASS_THROUGHPUT ||
              inspection_attach(team_threads(taking->pool), request->threads,
