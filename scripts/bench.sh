@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Usage: scripts/bench.sh HARNESS bench|bench-quick
-# The runs behind those two make targets, joined into one results file. See mk/bench.mk.
+# Usage: scripts/bench.sh HARNESS bench|bench-quick|bench-long
+# The runs behind those make targets, joined into one results file. See mk/bench.mk.
 set -euo pipefail
 harness=$1
 results=${RESULTS:-results}
@@ -9,6 +9,8 @@ workloads=${workloads// /,}
 allocators=${ALLOCATORS:-system,jemalloc,mimalloc,tcmalloc}
 common=(--quiet "--allocator=${allocators// /,}" "--scale=${SCALE:-1}")
 threads=${THREADS:-}
+kept=$results/latest
+[ "$2" != bench-long ] || kept=$results/long
 
 mkdir -p "$results"
 parts=$(mktemp -d "$results/parts.XXXXXX")
@@ -24,8 +26,8 @@ join_parts() {
 # shellcheck disable=SC2317 # the trap calls it
 wind_up() {
     if compgen -G "$parts/part*.csv" >/dev/null; then
-        join_parts "$results/latest.csv.partial"
-        echo "bench: not finished; the samples so far are in $results/latest.csv.partial" >&2
+        join_parts "$kept.csv.partial"
+        echo "bench: not finished; the samples so far are in $kept.csv.partial" >&2
     fi
     rm -rf "$parts"
 }
@@ -48,6 +50,10 @@ if [ "$2" = bench-quick ]; then
     # Many short rounds: a shared machine changes speed less within a short one.
     measure 'the quick suite' "--rounds=${ROUNDS:-32}" "--scale=${SCALE:-0.25}"
     measure 'its instructions' --timer=instructions "--scale=${SCALE:-0.1}"
+elif [ "$2" = bench-long ]; then
+    # Without memsys, glibc need not run twice. A retake would cost as much as a round gives.
+    measure 'large heaps, under load and at rest' "--workload=${WORKLOADS:-long}" --mode=direct \
+        "--rounds=${ROUNDS:-6}" --retakes=0 --timeout=5m
 else
     # An empty ROUNDS leaves their number to the precision, and the last part gets what the others
     # have left of the time.
@@ -91,9 +97,9 @@ else
     fi
 fi
 
-join_parts "$results/latest.csv"
-rm -f "$parts"/part*.csv "$results/latest.csv.partial"
-"$harness" report "$results/latest.csv" || status=$?
-"$harness" report "$results/latest.csv" "--html=$results/latest.html" >/dev/null || status=$?
-echo "Wrote $results/latest.csv and $results/latest.html"
+join_parts "$kept.csv"
+rm -f "$parts"/part*.csv "$kept.csv.partial"
+"$harness" report "$kept.csv" || status=$?
+"$harness" report "$kept.csv" "--html=$kept.html" >/dev/null || status=$?
+echo "Wrote $kept.csv and $kept.html"
 exit "$status"

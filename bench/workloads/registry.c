@@ -5,6 +5,7 @@
     X(churn) \
     X(batch) \
     X(handoff) \
+    X(fan) \
     X(server) \
     X(mixed) \
     X(false_sharing) \
@@ -16,7 +17,8 @@
     X(tree) \
     X(refcount) \
     X(request) \
-    X(replay)
+    X(replay) \
+    X(long)
 // clang-format on
 
 #define X(name) extern const workload name##_workload;

@@ -13,7 +13,7 @@
 #define WORK_API __attribute__((visibility("default")))
 
 enum {
-    WORKLOAD_MAX_THREADS = 256,
+    WORKLOAD_MAX_THREADS = 1024,
     WORKLOAD_MAX_SLICES = 256,
     WORKLOAD_MAX_PARAMETERS = 8,
     WORKLOAD_MAX_SIZE_CHOICES = 32,
@@ -84,6 +84,9 @@ typedef struct workload_plan {
     /* Threads that never allocate. The others are made to allocate once, in order, before the first
      * pass; for these that would hide a slow path that a program meets. */
     bool only_frees[WORKLOAD_MAX_THREADS];
+    /* For how long it waits in real time, outside its timed parts. Such a sample is taken whole and
+     * with no warm-up, and by default only at the most threads. */
+    int64_t rest_ns;
     size_t only_threads; /* if not 0, the one thread count at which it runs */
     const char
         *identity; /* if not NULL, the rows' params, for work that the parameters only name */
@@ -127,7 +130,9 @@ typedef struct workload {
     workload_parameter parameters[WORKLOAD_MAX_PARAMETERS + 1];
     /* The parameter settings with which it is in the suite; NULL for once, with the defaults. */
     const char *const *suite;
-    bool steady; /* in the quick suite */
+    size_t suite_from_threads; /* the suite has it only at so many threads or more */
+    bool only_by_name;         /* in no suite */
+    bool steady;               /* in the quick suite */
     /* Its threads wait for threads of their own, so lost CPU time says nothing. */
     bool starts_threads;
     /* If it is slower to regain its speed after another's turn than its memory suggests. */

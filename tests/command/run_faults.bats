@@ -32,7 +32,7 @@ statuses() {
         refused "from 1 to 1M" "--inject=leak:$value"
         refused "from 1 to 1G" "--workload=churn:live=$value"
     done
-    refused "from 1 to 256" --threads=1,257
+    refused "from 1 to 1024" --threads=1,1025
 }
 
 @test "what contradicts itself is refused" {

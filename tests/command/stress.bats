@@ -68,6 +68,11 @@ phase_catches() {
 }
 
 # bats test_tags=plain
+@test "the mix holds on 1,024 threads" {
+    survives --allocator=system --threads=1024 --timeout=5m
+}
+
+# bats test_tags=plain
 @test "faults that strike once in 100,000 calls are found" {
     catches overlap corrupt 'changed while it was live'
     catches stray-write corrupt 'byte 100 is'
@@ -180,8 +185,8 @@ phase_catches() {
     contains "$output" 'share the mix'
     run -2 "$HARNESS" stress --allocator=system --skip=mix "$MIX_ALONE"
     contains "$output" 'leaves no phase'
-    run -2 "$HARNESS" stress --threads=257
-    contains "$output" '256'
+    run -2 "$HARNESS" stress --threads=1025
+    contains "$output" 'from 1 to 1024'
     run -2 "$HARNESS" stress --allocator=system --threads=64 --max-memory=64MiB
     contains "$output" 'at least 320MiB'
     run -2 "$HARNESS" stress --allocator=a=jemalloc,b=jemalloc

@@ -103,7 +103,7 @@ TEST(default_threads_are_at_most_four_counts_up_to_the_cpus)
     assert_string_equal(default_threads(8), "1,2,4,8");
     assert_string_equal(default_threads(12), "1,2,4,12");
     assert_string_equal(default_threads(128), "1,2,16,128");
-    assert_string_equal(default_threads(2000), "1,2,16,256");
+    assert_string_equal(default_threads(2000), "1,2,32,1024");
 }
 
 static void shell(const char *folder, const char *command_text)

@@ -250,15 +250,18 @@ const char *spec_text(const spec *parsed)
     return *parsed->params ? arena_format("%s:%s", parsed->source, parsed->params) : parsed->source;
 }
 
-static bool add_spec(const char *text, spec_list *list, problem *error)
+static bool add_spec(const char *text, bool was_named, spec_list *list, problem *error)
 {
     spec parsed = {.params = ""};
     if (!spec_parse(text, &parsed, error))
         return false;
+    parsed.was_named = was_named;
     for (size_t i = 0; i < list->count; i++) {
-        const spec *known = &list->items[i];
-        if (known->workload == parsed.workload && text_equal(known->params, parsed.params))
+        spec *known = &list->items[i];
+        if (known->workload == parsed.workload && text_equal(known->params, parsed.params)) {
+            known->was_named |= was_named;
             return true;
+        }
         if (known->workload != parsed.workload &&
             text_equal(known->workload->name, parsed.workload->name))
             return problem_set(error, "%s and %s both name their workload %s; rename one",
@@ -278,20 +281,21 @@ static bool add_name(const char *name, spec_list *list, problem *error)
 {
     bool known = text_equal(name, "mechanisms");
     for (const char *const *each = mechanisms; known && *each; each++)
-        if (!add_spec(*each, list, error))
+        if (!add_spec(*each, false, list, error))
             return false;
     for (const workload *const *each = workloads; *each; each++) {
-        if (!(text_equal(name, "all") || text_equal(name, (*each)->name) ||
+        bool is_named = text_equal(name, (*each)->name);
+        if (!(is_named || (text_equal(name, "all") && !(*each)->only_by_name) ||
               (text_equal(name, "quick") && (*each)->steady)))
             continue;
         known = true;
-        if (!(*each)->suite && !add_spec((*each)->name, list, error))
+        if (!(*each)->suite && !add_spec((*each)->name, is_named, list, error))
             return false;
         for (const char *const *settings = (*each)->suite; settings && *settings; settings++)
-            if (!add_spec(arena_format("%s:%s", (*each)->name, *settings), list, error))
+            if (!add_spec(arena_format("%s:%s", (*each)->name, *settings), is_named, list, error))
                 return false;
     }
-    return known || add_spec(name, list, error);
+    return known || add_spec(name, true, list, error);
 }
 
 bool specs_parse(text_list names, spec_list *list, problem *error)

@@ -9,6 +9,7 @@ typedef struct spec {
     const char *source;     /* its name, or the path of its library */
     workload_config config; /* the values alone; threads, scale and seed are the caller's to set */
     const char *params;     /* every parameter in its standard spelling, defaults too */
+    bool was_named;         /* and did not just come with a suite */
 } spec;
 
 typedef struct spec_list {

@@ -19,6 +19,9 @@
  * that grow with the CPUs. */
 #define OTHER_KERNEL_BYTES (2 << 20)
 
+/* RSS is read 128 times in a rest, and an allocator that purges by the clock does so in steps. */
+#define RETURN_FLOOR_SHARE (1 / 32.0)
+
 typedef struct watched_column {
     aspect aspect;
     size_t field;
@@ -88,6 +91,45 @@ static void check_memory(const comparison_rules *rules, judgement *item, watched
         result.tolerance = fmax(memory_tolerance(rules, then), is_alike ? 0 : OTHER_KERNEL_BYTES);
         if (then.centre > 0)
             result.change.centre = result.difference.centre / then.centre;
+    }
+    judging_add(item, result);
+}
+
+/* Where the memory did not go back, the time for which it was watched stands in. That is too
+ * short, so a rise is real; one that it hides shows in the rested RSS. */
+static measurement return_time_of(const cell *samples)
+{
+    series times = {arena_alloc(samples->count, sizeof(double)), samples->count};
+    for (size_t i = 0; i < samples->count; i++)
+        times.values[i] = fmin(cells_value(samples->rows[i], ROW_FIELD(return_ns)),
+                               cells_value(samples->rows[i], ROW_FIELD(watched_ns)));
+    return statistics_measure(times.values, times.count);
+}
+
+static void check_return_time(const comparison_rules *rules, judgement *item)
+{
+    size_t returns_before = cells_values(item->before, ROW_FIELD(return_ns)).count;
+    size_t returns_after = cells_values(item->after, ROW_FIELD(return_ns)).count;
+    if (returns_before == 0 && returns_after == 0)
+        return;
+    measurement then = return_time_of(item->before), now = return_time_of(item->after);
+    check result = judging_new_check(ASPECT_RETURN_TIME);
+    result.before = then.centre;
+    result.after = now.centre;
+    result.unit = UNIT_NS;
+    result.advice = judging_other_machine(item, false);
+    result.lacks_figure = now.count == 0;
+    result.reason = shortage(then.count, now.count);
+    if (!result.reason) {
+        result.difference = statistics_difference(now, then);
+        result.change.centre = result.difference.centre / then.centre;
+        result.tolerance =
+            fmax(rules->latency_threshold * then.centre,
+                 RETURN_FLOOR_SHARE * cells_median(item->before, ROW_FIELD(watched_ns)));
+        if (returns_before < then.count || returns_after < now.count)
+            result.reason =
+                arena_format("half went back in %zu of %zu rounds in BASE, and %zu of %zu in NEW",
+                             returns_before, then.count, returns_after, now.count);
     }
     judging_add(item, result);
 }
@@ -163,6 +205,8 @@ void judging_check_resources(const comparison_rules *rules, judgement *item)
         {ASPECT_IDLE_MEMORY, ROW_FIELD(idle_rss_bytes)},
         {ASPECT_FREED_MEMORY, ROW_FIELD(freed_rss_bytes)},
         {ASPECT_RELEASED_MEMORY, ROW_FIELD(released_rss_bytes)},
+        {ASPECT_STEADY_MEMORY, ROW_FIELD(steady_rss_bytes)},
+        {ASPECT_RESTED_MEMORY, ROW_FIELD(rested_rss_bytes)},
         {ASPECT_LOADED_MEMORY, ROW_FIELD(after_load_rss_bytes)}};
     static const watched_column tails[] = {{ASPECT_ALLOC_P99, ROW_FIELD(alloc_p99_ns)},
                                            {ASPECT_ALLOC_P999, ROW_FIELD(alloc_p999_ns)},
@@ -176,6 +220,7 @@ void judging_check_resources(const comparison_rules *rules, judgement *item)
     if (cells_is_timing(item->after_group)) {
         for (size_t i = 0; i < LENGTH(memory); i++)
             check_memory(rules, item, memory[i]);
+        check_return_time(rules, item);
         check_cpu(rules, item);
     } else {
         for (size_t i = 0; i < LENGTH(tails); i++)

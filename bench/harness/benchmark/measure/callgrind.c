@@ -3,6 +3,7 @@
 #include "base/system_file.h"
 #include "benchmark/measure/worker/counting.h"
 #include "benchmark/rows/functions.h"
+#include "workloads/workload.h"
 
 #include <errno.h>
 #include <memsys.h>
@@ -16,8 +17,8 @@ static const char command_line[] =
     "valgrind --command-line-only=yes --tool=callgrind --quiet --sigill-diagnostics=yes --vgdb=no "
     "--instr-atstart=no --collect-atstart=no --trace-syscalls=yes --separate-recs=1 "
     "--compress-strings=no --compress-pos=no --dump-line=no --read-inline-info=no";
-/* Each of 256 threads may start one in its place. */
-enum { MOST_THREADS = 600 };
+/* Each thread may start one in its place, and the worker and the allocator have a few. */
+enum { OTHER_THREADS = 88, MOST_THREADS = 2 * WORKLOAD_MAX_THREADS + OTHER_THREADS };
 
 /* glibc chooses its memset and memcpy by the CPU's features, and their loops by its caches. These
  * leave it the versions for SSE2, which every x86-64 has. */

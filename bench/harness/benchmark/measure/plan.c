@@ -89,9 +89,10 @@ static bool check_memory(const plan_case *job, size_t threads, problem *error)
     return job->needed_bytes <= (double)job->available_bytes ||
            problem_set(error,
                        "%s at %zu thread%s needs about %s of memory, and %s is available; use a "
-                       "smaller live set or fewer threads",
+                       "smaller %s",
                        job->text, threads, threads == 1 ? "" : "s", show_bytes(job->needed_bytes),
-                       show_bytes((double)job->available_bytes));
+                       show_bytes((double)job->available_bytes),
+                       job->rest_ns ? "heap, or a --scale below 1" : "live set or fewer threads");
 }
 
 /* Counted threads run one at a time, so where they run means nothing. */
@@ -105,6 +106,15 @@ static void note_placement(const plan *made, const plan_case *job, row *common)
     if (how == PLACEMENT_SPREAD && common->threads > made->order.unshared &&
         common->threads <= made->order.cores)
         warnings_add(common, WARNING_SHARED_CORES);
+}
+
+/* Unless it was asked for, a case is not worth its time if it repeats another workload, or if it
+ * rests and has not the most threads. */
+static bool is_passed_over(const plan_options *options, const spec *which,
+                           const workload_plan *needs, size_t nth)
+{
+    return (!which->was_named && options->threads[nth] < which->workload->suite_from_threads) ||
+           (needs->rest_ns && !options->threads_were_named && nth + 1 < options->thread_counts);
 }
 
 static bool add_groups(plan *made, const spec *which, int64_t available, int64_t *position,
@@ -122,6 +132,11 @@ static bool add_groups(plan *made, const spec *which, int64_t available, int64_t
             return problem_set(error, "%s: %s", which->workload->name, objection);
         if (needs.only_threads && t > 0)
             break;
+        if (needs.rest_ns && (options->use_hyperfine || options->counts_instructions))
+            return problem_set(error, "%s rests in real time, so it needs --timer=internal",
+                               which->workload->name);
+        if (is_passed_over(options, which, &needs, t))
+            continue;
         size_t threads = needs.only_threads ? needs.only_threads : config.threads;
         const char *params = needs.identity ? arena_format("%s", needs.identity) : which->params;
         text_list_add(&made->outline,
@@ -133,6 +148,7 @@ static bool add_groups(plan *made, const spec *which, int64_t available, int64_t
                          spec_text(which),
                          .peak_is_known = needs.peak_is_known,
                          .working_set_bytes = (int64_t)needs.working_set_bytes,
+                         .rest_ns = needs.rest_ns,
                          .needed_bytes = needs.live_bytes * MEMORY_MARGIN +
                                          (double)needs.shared_bytes +
                                          (double)needs.thread_bytes * (double)threads,

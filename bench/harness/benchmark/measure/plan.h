@@ -13,6 +13,7 @@ typedef struct plan_options {
     bool specs_were_named; /* then one that cannot run is an error, and not just left out */
     size_t *threads;
     size_t thread_counts;
+    bool threads_were_named;
     placement placement;
     bool modes[MODE_COUNT];
     bool passes[PASS_LIVE_BYTES];
@@ -38,6 +39,7 @@ typedef struct plan_case {
     bool is_counted;
     bool peak_is_known;
     int64_t working_set_bytes; /* of a thread, or 0 if the workload does not say */
+    int64_t rest_ns;           /* as in workload_plan */
     double needed_bytes;       /* by one sample */
     int64_t available_bytes;
 } plan_case;

@@ -37,7 +37,7 @@ const option run_options[] = {
      "all", .suggest = specs_and_suites},
     {"skip", "LIST", OPTION_LIST, FIELD(skipped), "Workloads to leave out", .suggest = specs_known},
     {"threads", "LIST", OPTION_LIST, FIELD(threads),
-     .help = "Thread counts, 1 to 256 (default: 1, 2, the usable CPUs and one between; 1,2 for "
+     .help = "Thread counts, 1 to 1024 (default: 1, 2, the usable CPUs and one between; 1,2 for "
              "counts)"},
     {"placement", "NAME", OPTION_CHOICE, FIELD(placement),
      "Pin threads within few NUMA nodes and cache domains, or across them, or leave them unpinned",
@@ -73,8 +73,8 @@ const option run_options[] = {
      "hyperfine times whole processes, less their start-up; instructions counts under Valgrind, in "
      "one round",
      "internal", .choices = timers},
-    {"timeout", "TIME", OPTION_DURATION, FIELD(timeout_ns), "For one sample", "30s", .lowest = 1e6,
-     .highest = 24 * 3600e9},
+    {"timeout", "TIME", OPTION_DURATION, FIELD(timeout_ns), "For one sample, less its rest", "30s",
+     .lowest = 1e6, .highest = 24 * 3600e9},
     {"retakes", "N", OPTION_COUNT, FIELD(retakes),
      "The most times to retake a sample that lost its CPU", "2", .lowest = 0, .highest = 10},
     {"shard", "K/N", OPTION_TEXT, FIELD(shard), .help = "Run the Kth of N parts of the plan"},
@@ -249,6 +249,7 @@ bool run_plan_options(const run_settings *settings, int usable_cpus, plan_option
         .scale = settings->scale > 0 ? settings->scale
                  : counts            ? COUNTED_SCALE
                                      : 1,
+        .threads_were_named = settings->threads.count > 0,
         .placement = (placement)settings->placement,
         .verify = settings->verify,
         .use_hyperfine = settings->timer == TIMER_HYPERFINE,

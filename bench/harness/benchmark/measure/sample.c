@@ -45,14 +45,16 @@ static void open_sample(sample *taking, const sample_order *order, sample_extras
                                .sample_bytes = (uint64_t)options->sample_bytes,
                                .slices = (uint64_t)slices,
                                .wants_kernel_calls = extras.wants_kernel_calls,
+                               .rests = job->rest_ns > 0,
                                .wants_leaks = extras.wants_leaks,
                                .is_counted = extras.is_counted}};
     const char *words[] = {order->who.allocator->source, job->text, extras.pprof_path,
                            extras.folded_path, NULL};
-    taking->request = (process_request){.environment = order->who.allocator->environment,
-                                        .timeout_ns = options->timeout_ns * extras.timeout_factor,
-                                        .tick = order->tick,
-                                        .context = order->context};
+    taking->request =
+        (process_request){.environment = order->who.allocator->environment,
+                          .timeout_ns = options->timeout_ns * extras.timeout_factor + job->rest_ns,
+                          .tick = order->tick,
+                          .context = order->context};
     taking->open = channel_open(&exchange_layout, order->who.build, &taking->shared,
                                 text_list_of(words), &taking->request);
     if (extras.is_counted)
@@ -146,7 +148,7 @@ static void prepare(schedule_group *group, const sample_order *order)
                    &followed))
         group->common.peak_live_bytes = followed.peak_live_bytes;
     if (options->slices != 1 && !options->use_hyperfine && job->pass == PASS_THROUGHPUT &&
-        group->count > 1)
+        group->count > 1 && !job->rest_ns)
         take_pilots(group, order);
 }
 

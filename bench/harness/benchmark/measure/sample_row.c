@@ -98,6 +98,15 @@ static void record_memory(sample_pass pass, const sample_reply *reply, row *resu
     result->timeline = points.count ? text_join(points, " ") : "";
 }
 
+static void record_rest(const rest_figures *rest, row *result)
+{
+    result->peak_live_bytes = measured(rest->steady_live);
+    result->steady_rss_bytes = measured(rest->steady_rss);
+    result->rested_rss_bytes = measured(rest->rested_rss);
+    result->return_ns = measured(rest->return_ns);
+    result->watched_ns = measured(rest->watched_ns);
+}
+
 static void record_latency(const sample_reply *reply, row *result)
 {
     int64_t *const allocs[] = {&result->alloc_p50_ns, &result->alloc_p99_ns, &result->alloc_p999_ns,
@@ -187,6 +196,8 @@ void sample_fill_row(const plan_case *job, const exchange *shared, const process
         result->munmap_calls = reply->timed.kernel_calls[KERNEL_MUNMAP];
         result->madvise_calls = reply->timed.kernel_calls[KERNEL_MADVISE];
     }
+    if (request->rests && request->pass == PASS_THROUGHPUT)
+        record_rest(&reply->rest, result);
     record_memory(request->pass, reply, result);
     if (request->pass == PASS_LATENCY)
         record_latency(reply, result);

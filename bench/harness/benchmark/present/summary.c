@@ -16,6 +16,7 @@ void summary_write(const page *to, const cell_set *cells, const char *against)
     summary_counters(to, cells);
     summary_stacks(to, cells, false);
     summary_memory(to, cells);
+    summary_rest(to, cells);
     summary_latency(to, cells);
     summary_setting(to, cells);
     summary_warnings(to, cells);
@@ -45,6 +46,7 @@ void summary_show(const page *to, const cell_set *cells, const char *against, bo
     summary_findings(to, cells);
     summary_ranking(to, cells, against, false);
     summary_grid(to, cells, against);
+    summary_rest(to, cells);
     summary_instructions(to, cells, false);
     summary_stats_overall(to, cells);
     summary_counter_totals(to, cells);

@@ -34,6 +34,20 @@ static json_t *metrics_to_json(const cell_group *group, const cell *samples, con
     return array;
 }
 
+static json_t *rest_to_json(const cell *samples)
+{
+    estimate steady = summary_bytes(samples, ROW_FIELD(steady_rss_bytes));
+    if (steady.count == 0)
+        return json_null();
+    return_times returns = summary_return_times(samples);
+    return json_pack("{s:o,s:o,s:o,s:o,s:I}", "steady_rss_bytes", with_interval(steady),
+                     "rested_rss_bytes",
+                     with_interval(summary_bytes(samples, ROW_FIELD(rested_rss_bytes))),
+                     "return_ns", with_interval(returns.time), "watched_ns",
+                     json_number_or_null(cells_median(samples, ROW_FIELD(watched_ns))),
+                     "samples_returned", (json_int_t)returns.time.count);
+}
+
 /* What tells one case from another, to which the caller adds its figures. */
 static json_t *case_to_json(const cell_group *group)
 {
@@ -57,17 +71,17 @@ static json_t *cell_to_json(const cell_group *group, const cell *samples, const 
     const cell *baseline = baseline_of(group, samples, against);
     return joined(
         case_to_json(group),
-        json_pack("{s:o,s:o,s:o,s:I,s:o,s:o,s:o,s:o,s:o,s:o,s:o}", "allocator",
-                  output_json_text(first->allocator), "mode", output_json_text(first->mode),
-                  "timer", output_json_text(first->timer), "samples", (json_int_t)samples->count,
-                  "ops_per_second", json_number_or_null(speed_ops_per_second(samples)), "speed",
-                  with_interval(speed_time_ratio(baseline, samples)), "baseline",
-                  baseline ? output_json_text(row_subject(baseline->first)) : json_null(),
-                  "peak_rss_bytes",
-                  json_number_or_null(cells_median(samples, ROW_FIELD(peak_rss_bytes))),
-                  "on_over_off", cost ? with_interval(cost->ratio) : json_null(), "stats_ns_per_op",
-                  cost ? with_interval(speed_extra_ns_per_op(samples, cost->off)) : json_null(),
-                  "metrics", metrics_to_json(group, samples, against)));
+        json_pack(
+            "{s:o,s:o,s:o,s:I,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o}", "allocator",
+            output_json_text(first->allocator), "mode", output_json_text(first->mode), "timer",
+            output_json_text(first->timer), "samples", (json_int_t)samples->count, "ops_per_second",
+            json_number_or_null(speed_ops_per_second(samples)), "speed",
+            with_interval(speed_time_ratio(baseline, samples)), "baseline",
+            baseline ? output_json_text(row_subject(baseline->first)) : json_null(),
+            "peak_rss_bytes", json_number_or_null(cells_median(samples, ROW_FIELD(peak_rss_bytes))),
+            "on_over_off", cost ? with_interval(cost->ratio) : json_null(), "stats_ns_per_op",
+            cost ? with_interval(speed_extra_ns_per_op(samples, cost->off)) : json_null(),
+            "metrics", metrics_to_json(group, samples, against), "rest", rest_to_json(samples)));
 }
 
 static json_t *counts_to_json(const cell_set *cells)

@@ -18,6 +18,7 @@ void summary_counters(const page *to, const cell_set *cells);
 /* The stacks of leaks, which are part of the findings, or else a profile's top sites. */
 void summary_stacks(const page *to, const cell_set *cells, bool of_leaks);
 void summary_memory(const page *to, const cell_set *cells);
+void summary_rest(const page *to, const cell_set *cells);
 void summary_latency(const page *to, const cell_set *cells);
 void summary_setting(const page *to, const cell_set *cells);
 void summary_warnings(const page *to, const cell_set *cells);
@@ -32,6 +33,17 @@ void summary_advice(const page *to, const cell_set *cells);
 void summary_grid(const page *to, const cell_set *cells, const char *against);
 void summary_stats_overall(const page *to, const cell_set *cells);
 void summary_counter_totals(const page *to, const cell_set *cells);
+
+/* How soon half of what was freed before a rest had gone back. */
+typedef struct return_times {
+    /* The median, the least and the most, each NaN if it lies beyond the rest; and the count of the
+     * samples in which it did go back. */
+    estimate time;
+    size_t watched; /* samples */
+} return_times;
+return_times summary_return_times(const cell *samples);
+/* The trimmed mean of a column of bytes. */
+estimate summary_bytes(const cell *samples, size_t field);
 
 /* A sentence, or NULL if stats were not both off and on. */
 const char *summary_overall_cost(const cell_set *cells);

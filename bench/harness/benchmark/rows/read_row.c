@@ -168,10 +168,11 @@ static number_outcome read_field(collection *all, layout *header, const row_colu
 static const char *fault_in(const row *sample, size_t *offset)
 {
     static const size_t texts[] = {AT(run_id), AT(workload), AT(allocator), AT(mode), AT(status)};
-    static const size_t counts[] = {AT(round),           AT(ops),    AT(wall_ns),
-                                    AT(peak_rss_bytes),  AT(cpu_ns), AT(frees),
-                                    AT(bytes_allocated), AT(allocs), AT(system_calls),
-                                    AT(instructions)};
+    static const size_t counts[] = {
+        AT(round),        AT(ops),          AT(wall_ns),          AT(peak_rss_bytes),
+        AT(cpu_ns),       AT(frees),        AT(bytes_allocated),  AT(allocs),
+        AT(system_calls), AT(instructions), AT(steady_rss_bytes), AT(rested_rss_bytes),
+        AT(return_ns),    AT(watched_ns)};
     metric_list metrics;
     bool timed = row_is_ok(sample) && text_equal(sample->pass, "throughput");
     bool counted = row_is_ok(sample) && row_is_counted(sample);

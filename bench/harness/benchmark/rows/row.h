@@ -74,6 +74,11 @@
     X(INTEGER, madvise_calls) \
     X(INTEGER, shared_lines) \
     X(TEXT, timeline) \
+    /* Of a workload that rests. Without `return_ns`, it took longer than `watched_ns`. */ \
+    X(INTEGER, steady_rss_bytes) \
+    X(INTEGER, rested_rss_bytes) \
+    X(INTEGER, return_ns) \
+    X(INTEGER, watched_ns) \
     /* The latency pass. */ \
     X(INTEGER, alloc_p50_ns) \
     X(INTEGER, alloc_p99_ns) \

@@ -8,6 +8,8 @@ void results_write_timelines(FILE *stream, row_list rows)
 {
     fputs("workload,params,allocator,mode,threads,time_us,rss_bytes,live_bytes\n", stream);
     for (const row *sample = rows.items; sample < rows.items + rows.count; sample++) {
+        if (!text_equal(sample->pass, "timeline"))
+            continue;
         const char *const names[] = {sample->workload, sample->params, sample->allocator,
                                      sample->mode};
         text_list points = *sample->timeline ? text_split(sample->timeline, ' ') : (text_list){0};

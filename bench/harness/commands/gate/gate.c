@@ -21,7 +21,7 @@ static const option options[] = {
      "54s, and as much for every 20 further cells)",
      .lowest = 1e6, .highest = 24 * 3600e9},
     {"threads", "LIST", OPTION_LIST, FIELD(run.threads),
-     .help = "Thread counts, 1 to 256 (default: 1, and the usable CPUs within 2 to 8)"},
+     .help = "Thread counts, 1 to 1024 (default: 1, and the usable CPUs within 2 to 8)"},
     {"timeout", "TIME", OPTION_DURATION, FIELD(run.timeout_ns),
      "For one sample (default: 30s; 10m for a program)", .lowest = 1e6, .highest = 24 * 3600e9},
     {0},

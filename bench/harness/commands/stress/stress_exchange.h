@@ -3,7 +3,7 @@
 
 #include "process/channel.h"
 
-enum { STRESS_MOST_THREADS = 256, STRESS_MOST_ALLOCATORS = 16 };
+enum { STRESS_MOST_THREADS = 1024, STRESS_MOST_ALLOCATORS = 16 };
 
 #define STRESS_USUAL_HEAP (INT64_C(1) << 30)
 

@@ -73,6 +73,7 @@ typedef struct sample_request {
     bool wants_leaks; /* in `track`; like a profile, they come back in `stacks` */
     bool is_counted;  /* it runs under callgrind */
     bool wants_kernel_calls;
+    bool rests; /* its workload does */
 } sample_request;
 
 typedef struct timeline_point {
@@ -83,6 +84,12 @@ typedef struct timeline {
     size_t count;
     timeline_point points[TIMELINE_POINTS];
 } timeline;
+
+/* RSS is above the idle level. Both times start at the first free before the rest. A figure that
+ * was not measured is -1, and so is return_ns if half of what was freed did not go back. */
+typedef struct rest_figures {
+    int64_t steady_rss, steady_live, rested_rss, return_ns, watched_ns;
+} rest_figures;
 
 /* A figure that was not measured is -1. */
 typedef struct sample_reply {
@@ -102,6 +109,7 @@ typedef struct sample_reply {
     int64_t alloc_ns[LATENCY_FIGURES], free_ns[LATENCY_FIGURES],
         clock_ns; /* p50, p99, p99.9, max */
     timeline timeline;
+    rest_figures rest; /* if the request rests, and is a timing */
     char stacks[16384];
     bool profile_written;
 } sample_reply;

@@ -8,7 +8,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-/* Room to unwind a stack, yet 256 of them fit under a modest limit on address space. */
+/* Room to unwind a stack, yet all of them take only 512 MiB of address space. */
 enum { STACK_BYTES = 512 * 1024 };
 
 struct work_backend work_backend;

@@ -14,6 +14,7 @@ typedef struct __attribute__((aligned(128))) team_member {
     sem_t turn_to_settle;
     int64_t started_ns, stopped_ns;
     thread_usage at_start, at_stop;
+    _Atomic int64_t live_bytes; /* at its latest work_note_phase */
 } team_member;
 
 /* All of it is mapped from the kernel: under `system`, malloc is the allocator being measured. */

@@ -8,6 +8,7 @@
 #include "benchmark/measure/worker/modes.h"
 #include "benchmark/measure/worker/own_clock.h"
 #include "benchmark/measure/worker/resident.h"
+#include "benchmark/measure/worker/rest.h"
 #include "benchmark/measure/worker/timeline.h"
 #include "benchmark/measure/worker/usage.h"
 #include "process/process.h"
@@ -121,7 +122,7 @@ static bool measure(sample *taking, problem *error)
     reply->idle_rss = resident_now();
 
     uint64_t failed = 0;
-    if (request->pass == PASS_THROUGHPUT || request->pass == PASS_LATENCY) {
+    if (!request->rests && (request->pass == PASS_THROUGHPUT || request->pass == PASS_LATENCY)) {
         failed = team_run(taking->pool, taking->access, request->scale * WARM_UP_SHARE, NULL, NULL)
                      .failed;
         mode_restart_counts(request);
@@ -138,11 +139,16 @@ static bool measure(sample *taking, problem *error)
         team_take_turns(taking->pool, request->threads > 1 ? COUNTED_SLICES : 1, NULL);
         counting_instrument();
     }
+    bool follows_rest = request->rests && request->pass == PASS_THROUGHPUT;
+    if (follows_rest)
+        rest_follow(&reply->timeline, reply->idle_rss);
     reply->huge_page_bytes = -1;
     reply->timed = team_run(taking->pool, taking->access, request->scale + request->added_scale,
                             at_stop, taking);
     if (request->pass == PASS_TIMELINE)
         timeline_end();
+    if (follows_rest)
+        reply->rest = rest_conclude();
     note_peak_rss(reply);
     reply->has_own_threads = usage_has_more_threads(request->threads + 1);
 
