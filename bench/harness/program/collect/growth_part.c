@@ -49,7 +49,7 @@ static const char *show_site(stack_totals *stacks, size_t stack)
 /* " in" and the site of the part's fastest stack, or "". */
 static const char *show_place(stack_totals *stacks, const growth *found, resident_part part)
 {
-    for (size_t i = 0; i < found->count; i++)
+    for (size_t i = 0; stacks && i < found->count; i++)
         if (found->stacks[i].part == part)
             return arena_format(" in %s", show_site(stacks, found->stacks[i].stack));
     return "";
@@ -57,7 +57,7 @@ static const char *show_place(stack_totals *stacks, const growth *found, residen
 
 static const char *show_unsettled(stack_totals *stacks, const growth *found, const char *otherwise)
 {
-    if (!found->count)
+    if (!stacks || !found->count)
         return otherwise;
     return arena_format("what is %s from %s", resident_part_names[found->stacks->part],
                         show_site(stacks, found->stacks->stack));
@@ -199,12 +199,13 @@ void parts_add_growth(program_report *report, stack_totals *stacks, const growth
         part->detail = arena_format("%s It was idle for %s of %s, which is not judged.",
                                     part->detail, show_duration(found->idle_seconds * SECOND),
                                     show_duration(found->seconds * SECOND));
-    for (size_t i = 0; is_growing && i < found->count; i++) {
+    for (size_t i = 0; stacks && is_growing && i < found->count; i++) {
         const growth_of_stack *each = &found->stacks[i];
-        ARENA_APPEND(part->groups.items, part->groups.count,
-                     (report_group){stacks->profile, *stack_totals_stack(stacks, each->stack),
-                                    .bytes = (double)memsys_whole(each->bytes),
-                                    .rise = {each->rise.rate, each->rise.low, each->rise.high},
-                                    .part = each->part});
+        ARENA_APPEND(
+            part->groups.items, part->groups.count,
+            (report_group){stacks->profile, *stack_totals_stack(stacks, each->stack),
+                           .bytes = (double)memsys_whole(each->bytes),
+                           .rise = {each->rise.rate, each->rise.low, .high = each->rise.high},
+                           .part = each->part});
     }
 }

@@ -210,6 +210,7 @@ void resident_split_pages(resident_split *split, resident_pages *pages, const pa
     walk state = {pages, has_every_block ? memsys_pages_map(room) : NULL,
                   (unsigned)__builtin_ctz((unsigned)getpagesize()), .run = pages->runs.items};
     require(state.states || !has_every_block);
+    holder_of(&state, 0, 0); /* for the bytes that have no stack */
     if (state.states)
         madvise(state.states, room, MADV_HUGEPAGE);
     for (; pages->runs.count && state.generation < sources->count; state.generation++)
