@@ -67,7 +67,7 @@ else
     churn=$(tr , '\n' <<<"$workloads" | sed -E 's/^(all|quick)$/churn/' | grep -E '^churn(:|$)' |
         paste -sd, || true)
     # One process differs from the next, so many short samples tell more than a few long ones.
-    short_churn=("--workload=$churn" "--scale=${SCALE:-0.5}" "--budget=$((budget * 120))ms")
+    short_churn=("--workload=$churn" "--scale=${SCALE:-0.5}")
     cross_checks=$churn
     if [ -n "$churn" ] && ! refusal=$("$harness" --allocator=system --workload=churn --threads=1 \
         --rounds=1 --scale=0.0001 --timer=hyperfine --quiet 2>&1); then
@@ -76,12 +76,9 @@ else
     fi
     if [ -n "$cross_checks" ]; then
         # One thread count is enough to check a timer, and each sample here takes two processes.
-        # The timers must agree within 10%, which needs less precision than a cost does.
         first=${threads%%[ ,]*}
-        enough=--precision=5
-        [ -z "${ROUNDS:-}" ] || enough=--rounds=$ROUNDS
         threads=${first:-1} measure 'churn, off against on, timed by hyperfine' \
-            "${short_churn[@]}" --stats --timer=hyperfine "$enough"
+            "${short_churn[@]}" --stats --timer=hyperfine "--rounds=${ROUNDS:-8}"
     fi
     if [ "$workloads" = all ]; then
         measure 'latency, and memory over time' --workload=fragment,mixed --latency \
@@ -89,7 +86,7 @@ else
     fi
     if [ -n "$churn" ]; then
         measure 'churn, also direct and with shared atomic counters' "${short_churn[@]}" \
-            --mode=direct,off,on,atomic "${rounds[@]}"
+            --mode=direct,off,on,atomic "${rounds[@]}" "--budget=$((budget * 120))ms"
     fi
     if tr , '\n' <<<"$workloads" | grep -qvE '^churn(:|$)'; then
         measure 'the workloads, with stats off and on' "--workload=$workloads" --skip=churn --stats \

@@ -111,7 +111,7 @@ system|system|"
 
 @test "hyperfine times the same plan, and the checks still fire" {
     brief_churn --allocator=mimalloc --stats --timer=hyperfine --rounds=2
-    equal "$(query r.csv "select count(*), min(timer), min(wall_ns + 0) > 0, max(allocs) from r")" "8|hyperfine|1|11000"
+    equal "$(query r.csv "select count(*), min(timer), min(min(wall_ns + 0, internal_ns + 0)) > 0, max(allocs) from r")" "8|hyperfine|1|11000"
     run -1 brief_churn --allocator=mimalloc --timer=hyperfine --inject=crash
     contains "$output" SIGSEGV
     run -2 env PATH=/nowhere "$HARNESS" --timer=hyperfine
@@ -136,9 +136,9 @@ EOF
         '{"schema_version":2,"results":[{"measurements":[{"time_wall_clock":{"value":%s},
         "time_user":{"value":%s},"time_system":{"value":0},"exit_code":%s}]}]}'; do
         echo "$format" >format
-        # The longer one adds a scale of 2, which is 200 times the sample's.
+        # The longer one adds a scale of 6, which is 600 times the sample's.
         PATH=$PWD/bin:$PATH brief_churn --allocator=system --mode=direct --timer=hyperfine
-        equal "$(query r.csv "select ops, round(wall_ns / 1e3), round(user_ns / 1e3), round(startup_ns / 1e3) from r")" "20000|400.0|400.0|499600.0"
+        equal "$(query r.csv "select ops, round(wall_ns / 1e3), round(user_ns / 1e3), round(startup_ns / 1e3) from r")" "20000|133.0|133.0|499867.0"
         PATH=$PWD/bin:$PATH run -1 brief_churn --allocator=system --mode=direct --timer=hyperfine --inject=crash
         contains "$output" SIGSEGV
         rm longer

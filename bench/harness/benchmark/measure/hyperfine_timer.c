@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-/* The added work is twice the sample's, and at least what a sample has at a scale of 2, which is
- * tens of milliseconds. Less would drown in the noise of starting a process. */
-enum { ADDED_SAMPLES = 2 };
+/* The added work is six times the sample's, and at least what a sample has at a scale of 6, which
+ * is tens of milliseconds. Less would drown in the noise of starting a process. */
+enum { ADDED_SAMPLES = 6 };
 /* A busy machine can hold the shorter process up for longer than the added work takes. Then both
  * are timed again, with twice as much added. */
 enum { MOST_TRIES = 5 };
@@ -21,6 +21,7 @@ static bool record_difference(row *shorter, hyperfine_timing of_shorter, const r
     if (longer->ops <= shorter->ops || of_longer.wall_ns <= of_shorter.wall_ns)
         return false;
     double share = (double)shorter->ops / (double)(longer->ops - shorter->ops);
+    shorter->internal_ns = scaled(longer->wall_ns - shorter->wall_ns, share);
     shorter->wall_ns = llround(ceil((double)(of_longer.wall_ns - of_shorter.wall_ns) * share));
     shorter->startup_ns = scaled(of_shorter.wall_ns - shorter->wall_ns, 1);
     shorter->user_ns = scaled(of_longer.user_ns - of_shorter.user_ns, share);

@@ -24,10 +24,16 @@ static int64_t count_warned(const cell *samples, const char *warning)
 static void add_counted(text_list *lines, const cell_set *cells, const char *warning,
                         const char *words)
 {
+    /* A cross-check gives no figure of its own, and its verdict says if it was too noisy. */
+    bool spares_checks = text_equal(warning, WARNING_NOISY) && ranking_has_internal_times(cells);
     int64_t count = 0;
-    for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++)
+    for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
+        if (spares_checks && text_equal(group->first->timer, "hyperfine") &&
+            !row_is_program(group->first))
+            continue;
         for (size_t i = 0; i < group->count; i++)
             count += count_warned(&group->cells[i], warning);
+    }
     if (count)
         text_list_format(lines, "%s of %s samples %s", show_count(count),
                          show_count((int64_t)cells->rows.count), words);
