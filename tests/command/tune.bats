@@ -100,3 +100,21 @@ ENV GLIBC_TUNABLES=\"${given}glibc.malloc.arena_max=2\""
     run -2 tune --stats -- true
     contains "$output" 'do not go together'
 }
+
+# bats test_tags=plain
+@test "compare fails on a crash or a wrong output that only the search met" {
+    tune -- sh -c 'case $BREAK$MALLOC_CONF in
+        yes*dirty_decay_ms:-1*) echo other ;;
+        yes*narenas:1*) kill -SEGV $$ ;;
+        esac; echo n 7'
+    mv r.csv base.csv
+    BREAK=yes run -1 tune -- sh -c 'case $BREAK$MALLOC_CONF in
+        yes*dirty_decay_ms:-1*) echo other ;;
+        yes*narenas:1*) kill -SEGV $$ ;;
+        esac; echo n 7'
+    equal "$(query r.csv "select distinct pass from r where status != 'ok'")" search
+    run -1 "$HARNESS" compare --allow-missing base.csv r.csv --json=c.json
+    contains "$(jq -c .outcome.failed c.json)" SIGSEGV
+    contains "$(jq -c .outcome.failed c.json)" 'its output differs'
+    contains "${lines[-1]}" '(search)'
+}

@@ -2,6 +2,7 @@
  * whole, and one that there was something to compare. */
 #include "benchmark/analysis/changes_text.h"
 #include "benchmark/analysis/judging.h"
+#include "benchmark/analysis/row_claims.h"
 #include "outcome/outcome.h"
 
 /* Why the check does not let its cell pass, or NULL. */
@@ -79,6 +80,7 @@ void judging_list_claims(comparison *whole)
     whole->claims.command = "memsys compare";
     for (size_t i = 0; i < inputs->count; i++)
         ARENA_APPEND(whole->claims.items, whole->claims.count, inputs->items[i]);
+    row_claims_add_searches(&whole->claims, whole->after);
     claim *means_something = claims_add(&whole->claims, NULL, "comparison");
     for (size_t i = 0; i < whole->count; i++)
         add_claim(whole, &whole->cells[i]);

@@ -27,20 +27,31 @@ static void judge_sample(claim *sound, const row *sample)
     sound->seconds += sample->wall_ns > 0 ? (double)sample->wall_ns / 1e9 : 0;
 }
 
-claim_list row_claims(const char *command_name, const cell_set *cells)
+static void add_groups(claim_list *claims, const cell_group *group, const cell_group *end)
 {
-    claim_list claims = {.command = command_name};
-    for (const cell_group *group = cells->groups; group < cells_end(cells); group++) {
+    for (; group < end; group++) {
         for (const cell *each = group->cells; each < group->cells + group->count; each++) {
             /* A setting of our own that was too slow to wait for is nothing that was asked. */
-            if (warnings_has(each->rows[each->count - 1], WARNING_TOO_SLOW))
+            if (warnings_has(each->rows[each->count - 1], WARNING_TOO_SLOW) && cells_contends(each))
                 continue;
-            claim *sound = claims_add(&claims, row_subject(each->first),
+            claim *sound = claims_add(claims, row_subject(each->first),
                                       row_case_name(each->first, group->title));
             for (size_t i = 0; i < each->count; i++)
                 judge_sample(sound, each->rows[i]);
         }
     }
+}
+
+void row_claims_add_searches(claim_list *claims, const cell_set *cells)
+{
+    if (cells->searches)
+        add_groups(claims, cells->groups + cells->count, cells_end(cells));
+}
+
+claim_list row_claims(const char *command_name, const cell_set *cells)
+{
+    claim_list claims = {.command = command_name};
+    add_groups(&claims, cells->groups, cells_end(cells));
     row_claims_add_runs(&claims, NULL, cells->rows);
     return claims;
 }
