@@ -1,5 +1,6 @@
 # make               the library and the harness, in build/; installs nothing
 # make bench         the benchmark (mk/bench.mk lists its variables)
+# make bench-programs  the same ranking on real programs
 # make test          unit and command tests, plain and under the sanitizers
 # make test-interop  tests that need a heavy outside tool
 # make test-newest   `make test` in a root of Debian sid
@@ -10,7 +11,7 @@
 
 # Builds in one checkout take turns: make starts itself again under a lock on this folder. These
 # goals build only through a make of their own, so they do not hold the lock while they run.
-LONG_GOALS := bench bench-quick baseline compare calibrate fuzz fuzz-build test test-interop test-newest
+LONG_GOALS := bench bench-quick bench-programs baseline compare calibrate fuzz fuzz-build test test-interop test-newest
 ifneq ($(if $(filter-out $(LONG_GOALS),$(or $(MAKECMDGOALS),all)),$(MEMSYS_TURN),$(CURDIR)),$(CURDIR))
 .PHONY: turn $(MAKECMDGOALS)
 turn:

@@ -49,7 +49,7 @@ test:
 	BUILD=$(BUILD) JOBS=$(TEST_JOBS) scripts/run-tests.sh unit command
 
 test-interop:
-	$(call set_up,build bench test interop)
+	$(call set_up,build bench test interop programs)
 	+$(SUBMAKE) test-build
 	BUILD=$(BUILD) JOBS=$(JOBS) scripts/run-tests.sh interop
 

@@ -30,6 +30,10 @@ fuzz() {
     fuzz metrics 5000 150
 }
 
+@test "hostile suites give whole programs, or a message" {
+    fuzz suite 20000 60
+}
+
 @test "hostile command lines give settings in range, or a message" {
     fuzz options 2000 350
 }

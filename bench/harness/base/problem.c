@@ -12,6 +12,7 @@ enum { LONGEST_LINE = 4096 };
 
 static void (*last_word)(const char *cause);
 static pid_t speaker;
+static const char *place;
 
 bool problem_set(problem *error, const char *format, ...)
 {
@@ -57,12 +58,18 @@ void problem_set_last_word(void (*say)(const char *cause))
     speaker = getpid();
 }
 
+void problem_set_place(const char *words)
+{
+    place = words;
+}
+
 void give_up(const char *format, ...)
 {
     char cause[LONGEST_LINE];
+    int used = place ? snprintf(cause, sizeof cause, "%.1000s: ", place) : 0;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(cause, sizeof cause, format, arguments);
+    vsnprintf(cause + used, sizeof cause - (size_t)used, format, arguments);
     va_end(arguments);
     complain("%s", cause);
     void (*say)(const char *) = last_word;

@@ -18,5 +18,7 @@ __attribute__((format(printf, 2, 3))) bool problem_prefix(problem *error, const 
 __attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
 /* give_up calls it once, in this process alone, with its message. NULL is none. */
 void problem_set_last_word(void (*say)(const char *cause));
+/* give_up puts these words, such as a file and a line, before its message. NULL is none. */
+void problem_set_place(const char *words);
 /* Complains, and exits with EXIT_TROUBLE. */
 __attribute__((noreturn, format(printf, 1, 2))) void give_up(const char *format, ...);

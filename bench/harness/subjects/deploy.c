@@ -172,11 +172,33 @@ static void preload_glibc(allocator *which, bool with_libstdcxx)
 {
     const char *setting =
         with_libstdcxx ? "LD_PRELOAD=libc.so.6:libstdc++.so.6" : "LD_PRELOAD=libc.so.6";
-    const char *rest = text_after(which->label, "system");
-    if (rest)
-        which->label = arena_format("glibc%s", rest);
-    text_list_add(&which->tuning, setting);
+    text_list tuning = {0}; /* the old list may be shared */
+    for (size_t i = 0; i < which->tuning.count; i++)
+        text_list_add(&tuning, which->tuning.items[i]);
+    text_list_add(&tuning, setting);
+    which->tuning = tuning;
     which->tuned_by = arena_format("%s%s%s", which->tuned_by, *which->tuned_by ? " " : "", setting);
+}
+
+allocator_list deploy_each(allocator_list all, text_list arguments)
+{
+    bindings found = {0};
+    problem error;
+    bool has_own = !check(all.items, arguments, &found, &error);
+    if (has_own && (!found.other || found.reach_allocator || !memsys_kind_of_file(found.other)))
+        give_up("%s", error.text);
+    allocator_list fitted = {0};
+    for (size_t i = 0; i < all.count; i++) {
+        allocator each = all.items[i];
+        if (has_own && is_glibc(&each))
+            preload_glibc(&each, found.has_libstdcxx);
+        /* That is no tuning, or saved rows would seem to have two builds under one label. */
+        each.tuned_by = all.items[i].tuned_by;
+        if ((has_own || i > 0) && !deploy_check(&each, arguments, &error))
+            give_up("%s", error.text);
+        ARENA_APPEND(fitted.items, fitted.count, each);
+    }
+    return fitted;
 }
 
 allocator_list deploy_against_own(allocator_list chosen, bool are_defaults, text_list arguments)
@@ -196,6 +218,9 @@ allocator_list deploy_against_own(allocator_list chosen, bool are_defaults, text
     for (allocator *each = chosen.items; each < chosen.items + chosen.count; each++) {
         if (!each->tuning.count && deploy_is_same_file(each->file, all.items->file))
             continue;
+        const char *rest = text_after(each->label, "system");
+        if (is_glibc(each) && rest)
+            each->label = arena_format("glibc%s", rest);
         if (is_glibc(each))
             preload_glibc(each, found.has_libstdcxx);
         if (deploy_check(each, arguments, &error))

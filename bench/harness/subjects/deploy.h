@@ -17,6 +17,9 @@ bool deploy_check(const allocator *which, text_list arguments, problem *error);
  * of the chosen that can take its place. Otherwise none. Gives up if one that the user named
  * cannot, or if no allocator can be put into the program. */
 allocator_list deploy_against_own(allocator_list chosen, bool are_defaults, text_list arguments);
+/* Those allocators under the same labels, whatever the program links, so that a suite has the same
+ * contenders everywhere. The first is the reference. Gives up if one cannot serve the program. */
+allocator_list deploy_each(allocator_list all, text_list arguments);
 /* Why a traced run does not prove that the allocator served it, with the remedy; NULL if it does.
  */
 const char *deploy_doubt(const tracer_report *traced);

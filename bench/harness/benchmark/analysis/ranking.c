@@ -171,6 +171,8 @@ static void count_wins(const contest *field, ranked_allocator *which)
 
 const char *ranking_case_name(const cell_group *group)
 {
+    if (row_is_program(group->first))
+        return group->title;
     return arena_format("%s/%" PRId64, group->title, group->first->threads);
 }
 
@@ -183,34 +185,65 @@ bool ranking_takes(const cell_group *group, bool internal_only)
 bool ranking_has_internal_times(const cell_set *cells)
 {
     for (size_t g = 0; g < cells->count; g++)
-        if (ranking_takes(&cells->groups[g], true))
+        if (ranking_takes(&cells->groups[g], true) && !row_is_program(cells->groups[g].first))
             return true;
     return false;
 }
 
-static size_t gather(const cell_set *cells, contest *field)
+/* A program that fails on the reference says nothing of any allocator. */
+static bool counts(const cell_group *group, bool internal_only)
+{
+    const cell *reference = row_is_program(group->first) ? cells_reference(group) : NULL;
+    return ranking_takes(group, internal_only) && (!reference || cells_contends(reference));
+}
+
+/* To leave such a program out, or only its failed runs, would let the allocator win on the rest. */
+static text_list programs_failing_on(const cell_set *cells, const char *label, bool internal_only)
+{
+    text_list titles = {0};
+    for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
+        const cell *samples =
+            row_is_program(group->first) ? cells_find(group, label, "direct") : NULL;
+        if (samples && !cells_contends(samples) && counts(group, internal_only))
+            text_list_add(&titles, group->title);
+    }
+    return titles;
+}
+
+static void gather(const cell_set *cells, contest *field, ranking *result)
 {
     bool internal_only = ranking_has_internal_times(cells);
     const cell_group *end = cells->groups + cells->count;
-    for (const cell_group *group = cells->groups; group < end; group++)
-        for (size_t c = 0; ranking_takes(group, internal_only) && c < group->count &&
-                           field->labels.count <= MOST_RANKED;
-             c++)
-            if ((!row_is_program(group->first) || cells_contends(&group->cells[c])) &&
-                !text_list_has(field->labels, group->cells[c].first->allocator))
-                text_list_add(&field->labels, group->cells[c].first->allocator);
+    text_list seen = {0};
+    for (const cell_group *group = cells->groups; group < end; group++) {
+        for (size_t c = 0;
+             counts(group, internal_only) && c < group->count && seen.count <= MOST_RANKED; c++) {
+            const row *first = group->cells[c].first;
+            if ((row_is_program(first) && !text_equal(first->mode, "direct")) ||
+                text_list_has(seen, first->allocator))
+                continue;
+            text_list_add(&seen, first->allocator);
+            text_list failing = programs_failing_on(cells, first->allocator, internal_only);
+            if (failing.count)
+                text_list_format(&result->failed, "%s (%s)", first->allocator,
+                                 text_join(failing, ", "));
+            else
+                text_list_add(&field->labels, first->allocator);
+        }
+    }
 
-    size_t left_out = 0;
-    for (const cell_group *group = cells->groups; group < end && field->labels.count <= MOST_RANKED;
+    for (const cell_group *group = cells->groups; group < end && seen.count <= MOST_RANKED;
          group++) {
-        bool complete = ranking_takes(group, internal_only);
+        bool complete = counts(group, internal_only);
         for (size_t i = 0; complete && i < field->labels.count; i++)
             complete = !isnan(ratio_in(field, group, field->labels.items[i], NULL).centre);
         if (complete)
             ARENA_APPEND(field->groups, field->count, group);
-        left_out += !complete && ranking_takes(group, internal_only);
+        else if (row_is_program(group->first) && !internal_only)
+            text_list_add(&result->programs_left_out, group->title);
+        else
+            result->left_out += ranking_takes(group, internal_only);
     }
-    return left_out;
 }
 
 static int fastest_first(const void *a, const void *b)
@@ -223,7 +256,8 @@ static int fastest_first(const void *a, const void *b)
 static ranking rank(const cell_set *cells, const metric *by, const char *against)
 {
     contest field = {.against = against, .measure = RANK_BY_SPEED, .metric = by};
-    ranking result = {.left_out = gather(cells, &field)};
+    ranking result = {0};
+    gather(cells, &field, &result);
     if (field.count == 0 || field.labels.count < 2)
         return result;
     result.groups = field.count;

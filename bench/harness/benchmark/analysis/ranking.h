@@ -38,6 +38,9 @@ typedef struct ranking {
     size_t count;
     size_t groups;   /* in which every allocator has a figure: only these count */
     size_t left_out; /* the other groups */
+    /* The programs that do not count, and the allocators that have no place because a program
+     * failed on them, as in "jemalloc (program:lua)". */
+    text_list programs_left_out, failed;
 } ranking;
 
 /* `against` is NULL for system. There is no ranking (count 0) of more than 64 allocators. */
@@ -47,7 +50,7 @@ bool ranking_has_internal_times(const cell_set *cells);
 bool ranking_takes(const cell_group *group, bool internal_only);
 /* The logarithm of the peak RSS of `samples` over that of `other`, round by round. */
 measurement ranking_compare_peaks(const cell *samples, const cell *other);
-/* "churn/2": the title and the thread count. */
+/* "churn/2": the title and, for a workload, the thread count. */
 const char *ranking_case_name(const cell_group *group);
 /* With one metric as the speed, and no memory. */
 ranking ranking_of_metric(const cell_group *group, const metric *by, const char *against);

@@ -46,7 +46,7 @@ static const char *params_of(const trial *wanted)
 static row common_columns(const trial *wanted)
 {
     row common = row_new_run();
-    common.workload = "program";
+    common.workload = wanted->name ? arena_format(ROW_IN_SUITE "%s", wanted->name) : "program";
     common.workload_version = PROGRAM_WORKLOAD_VERSION;
     common.params = params_of(wanted);
     const char *exact = text_escaped(trial_command(wanted));
@@ -263,11 +263,12 @@ static bool take(const sample_order *order, row *result)
 }
 
 /* A mistake in a pattern should not take a quarter of an hour of load to show. */
-static void refuse_set_up(const row *result)
+static void refuse_set_up(const trial *wanted, const row *result)
 {
     text_list lines = text_split(text_unescaped(result->output), '\n');
     for (size_t i = 0; *result->output && i < lines.count; i++)
         fprintf(stderr, "  %s\n", text_printable(lines.items[i]));
+    problem_set_place(wanted->name);
     give_up("in the warm-up on %s, %s", result->allocator, result->detail);
 }
 
@@ -283,20 +284,36 @@ static void warm_up(schedule_group *group, const sample_order *order)
         bool is_set_up =
             row_is_ok(&result) || (!wanted->server.load && !text_equal(result.status, "failed"));
         if (!is_set_up && !process_interrupted())
-            refuse_set_up(&result);
+            refuse_set_up(wanted, &result);
     }
 }
 
-schedule trial_schedule(trial *wanted)
+static void fill_group(schedule_group *group, trial *wanted)
 {
-    static const executor program_executor = {.prepare = warm_up, .take = take};
-    schedule_group *group = arena_alloc(1, sizeof *group);
-    *group = (schedule_group){wanted->arguments.items[0], common_columns(wanted), .work = wanted};
+    *group = (schedule_group){wanted->name ? wanted->name : wanted->arguments.items[0],
+                              common_columns(wanted), .work = wanted};
     wanted->group = group;
     for (size_t i = 0; i < wanted->allocators.count; i++)
         for (sample_mode mode = MODE_direct; mode <= (wanted->with_shim ? MODE_on : MODE_direct);
              mode++)
             ARENA_APPEND(group->contenders, group->count,
                          (contender){&wanted->allocators.items[i], .mode = mode});
-    return (schedule){&program_executor, group, 1, .rounds = wanted->rounds, .seed = wanted->seed};
+}
+
+schedule trial_schedule_all(trial *trials, size_t count)
+{
+    static const executor program_executor = {.prepare = warm_up, .take = take};
+    schedule_group *groups = arena_alloc(count, sizeof *groups);
+    for (size_t i = 0; i < count; i++) {
+        fill_group(&groups[i], &trials[i]);
+        groups[i].common.run_id = groups->common.run_id;
+        groups[i].common.date = groups->common.date;
+    }
+    return (schedule){&program_executor, groups, count, .rounds = trials->rounds,
+                      .seed = trials->seed};
+}
+
+schedule trial_schedule(trial *wanted)
+{
+    return trial_schedule_all(wanted, 1);
 }

@@ -6,6 +6,7 @@
 #include "benchmark/measure/server.h"
 
 typedef struct trial {
+    const char *name; /* in a suite; otherwise NULL */
     text_list arguments;
     const char *input;         /* for standard input; may be NULL */
     allocator_list allocators; /* the reference first */
@@ -24,3 +25,5 @@ const char *trial_command(const trial *wanted);
  * warm-up, which is on the first contender. A run that cannot be judged makes its round the last.
  */
 schedule trial_schedule(trial *wanted);
+/* The same for several, each a case. The first gives the rounds and the seed. */
+schedule trial_schedule_all(trial *trials, size_t count);

@@ -182,12 +182,45 @@ static const char *heading_for(const cell_set *cells, const cell_group *group, c
     return cells->count <= 1 ? heading : arena_format("%s for %s", heading, group->title);
 }
 
+static const char *best_of(const cell_group *group)
+{
+    winner best = winner_choose(group);
+    return best.leaders.count == 0                              ? "-"
+           : best.leaders.count == 1                            ? best.leaders.items[0]
+           : text_list_has(best.leaders, baseline_label(group)) ? "none is clear"
+                                                                : text_join(best.leaders, ", ");
+}
+
+/* Lines to deploy would take a screen for each program, and `time` on that one gives them. */
+static void list_suite(const page *to, const cell_set *cells)
+{
+    table rows = table_new("lll", "program", "fastest", "command");
+    text_list brief = {0};
+    for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
+        if (!is_trial(group) || !text_after(group->first->workload, ROW_IN_SUITE))
+            continue;
+        const char *name = text_after(group->title, ROW_IN_SUITE);
+        table_add(&rows, name);
+        table_add(&rows, best_of(group));
+        table_add(&rows, group->first->params);
+        if (cell_metrics_of_group(group).count == 0 &&
+            cells_median(cells_reference(group), ROW_FIELD(wall_ns)) < SHORT_RUN_NS)
+            text_list_add(&brief, name);
+    }
+    if (page_section(to, "The programs", &rows) && brief.count)
+        page_format(
+            to, TONE_WARNING,
+            "A run of under %s compares start-up more than allocation. Give more work to: %s.",
+            show_duration(SHORT_RUN_NS), text_join(brief, ", "));
+}
+
 void summary_advice(const page *to, const cell_set *cells)
 {
+    list_suite(to, cells);
     for (const cell_group *group = cells->groups; group < cells_end(cells); group++) {
         bool has_final = row_is_search(group->first) &&
                          same_program(group, cells->groups, cells->groups + cells->count);
-        if (!is_trial(group) || has_final)
+        if (!is_trial(group) || has_final || text_after(group->first->workload, ROW_IN_SUITE))
             continue;
         to->heading(to, heading_for(cells, group, "What to deploy"));
         advise(to, group, search_of(cells, group));

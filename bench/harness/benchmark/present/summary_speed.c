@@ -121,9 +121,24 @@ static bool is_uneven(const cell_set *cells, const char *against)
     return false;
 }
 
+static void write_absent(const page *to, const ranking *order)
+{
+    if (order->failed.count)
+        page_format(to, TONE_BAD, "Not ranked, because a program failed there: %s.",
+                    text_join(order->failed, ", "));
+    if (order->programs_left_out.count)
+        page_format(to, TONE_BAD, "Left out of the ranking, for lack of sound figures: %s.",
+                    text_join(order->programs_left_out, ", "));
+}
+
 void summary_ranking(const page *to, const cell_set *cells, const char *against, bool with_ends)
 {
     ranking order = ranking_make(cells, against);
+    if (order.count == 0 && cells->count > 1 &&
+        (order.failed.count || order.programs_left_out.count)) {
+        to->heading(to, "No ranking");
+        write_absent(to, &order);
+    }
     if (order.count == 0)
         return;
     const char *baseline = baseline_name(cells, against);
@@ -133,6 +148,7 @@ void summary_ranking(const page *to, const cell_set *cells, const char *against,
                                  order.groups, order.groups == 1 ? "" : "s"));
     write_places(to, &order, RANK_BY_SPEED);
     write_places(to, &order, RANK_BY_MEMORY);
+    write_absent(to, &order);
     text_list notes = {0};
     if (order.groups > 1)
         text_list_format(&notes, "A win or a loss is a case that is clear of %s.", baseline);

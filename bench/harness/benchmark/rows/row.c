@@ -134,5 +134,5 @@ bool row_wants_least_memory(const row *sample)
 
 bool row_is_program(const row *sample)
 {
-    return text_equal(sample->workload, "program");
+    return text_equal(sample->workload, "program") || text_after(sample->workload, ROW_IN_SUITE);
 }

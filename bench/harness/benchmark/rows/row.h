@@ -16,6 +16,8 @@
 #define ROW_COUNTED "instructions"
 /* The `pass` of the runs by which `time --tune` chose its finalists. */
 #define ROW_SEARCH "search"
+/* The `workload` of a program in a suite is this and its name. */
+#define ROW_IN_SUITE "program:"
 /* For strftime and strptime, in UTC: `date`, and the start of a `run_id`. */
 #define ROW_DATE_FORMAT "%Y-%m-%dT%H:%M:%SZ"
 #define ROW_RUN_ID_FORMAT "run-%Y%m%dT%H%M%SZ"
@@ -107,6 +109,8 @@
     X(TEXT, thp_mode) \
     X(INTEGER, page_size) \
     X(INTEGER, core_count) \
+    /* Of a replay: the CPU time that the recorded program took for as many calls. */ \
+    X(INTEGER, program_ns) \
     /* Of --timer=instructions. `functions` is as in functions.h. */ \
     X(INTEGER, instructions) \
     X(INTEGER, system_calls) \

@@ -4,6 +4,7 @@
 #include "benchmark/measure/tuner.h"
 #include "benchmark/present/summary.h"
 #include "benchmark/rows/write.h"
+#include "commands/time/suite.h"
 #include "outcome/outcome.h"
 #include "render/terminal.h"
 #include "subjects/deploy.h"
@@ -13,7 +14,7 @@ typedef struct time_settings {
     bool stats, tune;
     int goal;
     int64_t rounds, seed, timeout_ns, budget_ns;
-    const char *commit, *csv, *json, *junit;
+    const char *suite, *commit, *csv, *json, *junit;
     trial_settings trial;
 } time_settings;
 
@@ -23,6 +24,8 @@ static const char *const goals[] = {"speed", "memory", NULL};
 static const option options[] = {
     ALLOCATOR_OPTIONS(time_settings),
     VARIANT_OPTION(time_settings),
+    {"suite", "FILE", OPTION_FILE, FIELD(suite),
+     .help = "Rank over many programs, from a file of NAME: COMMAND lines"},
     {"tune", NULL, OPTION_FLAG, FIELD(tune),
      .help = "Search each allocator's settings, and confirm the best in fresh rounds"},
     {"goal", "NAME", OPTION_CHOICE, FIELD(goal),
@@ -82,10 +85,39 @@ static allocator_list contenders_of(const time_settings *settings, text_list pro
     return all;
 }
 
-static int run(const void *untyped, text_list operands)
+static trial *trials_of_suite(const time_settings *settings, size_t *count)
 {
-    const time_settings *settings = untyped;
-    if (operands.count == 0)
+    output_protect(settings->suite);
+    suite programs = suite_read(settings->suite);
+    allocator_list all = with_reference_first(
+        allocators_choose_varied(settings->allocators, settings->tuning, settings->variants));
+    trial *trials = arena_alloc(programs.count, sizeof *trials);
+    for (size_t i = 0; i < programs.count; i++) {
+        suite_program *each = &programs.items[i];
+        problem_set_place(arena_format("%s: line %zu", settings->suite, each->line));
+        each->settings.warm_ups = settings->trial.warm_ups;
+        each->settings.ready_timeout_ns = settings->trial.ready_timeout_ns;
+        trials[i] = trial_from_options(&each->settings, each->arguments);
+        trials[i].name = each->name;
+        trials[i].allocators = deploy_each(all, each->arguments);
+    }
+    problem_set_place(NULL);
+    *count = programs.count;
+    return trials;
+}
+
+static void check_options(const time_settings *settings, text_list operands)
+{
+    const trial_settings *own = &settings->trial;
+    if (settings->suite && operands.count)
+        give_up("give --suite or a program, not both");
+    if (settings->suite && (own->input || own->load || own->ready || own->metrics.count))
+        give_up("--input, --load, --ready and --metric belong to one program; write them on its "
+                "line of the suite, before the command");
+    if (settings->suite && (settings->tune || settings->goal))
+        give_up("--tune and --goal are for one program; a suite is ranked by both speed and "
+                "memory, and takes settings as a --variant");
+    if (operands.count == 0 && !settings->suite)
         give_up("time needs a program, as in: %s time -- sqlite3 data.db 'select 1'",
                 command_program_name());
     if (settings->budget_ns && !settings->tune)
@@ -93,20 +125,38 @@ static int run(const void *untyped, text_list operands)
     if (settings->stats && settings->tune)
         give_up("--stats and --tune do not go together; tune first, and then give --stats with the "
                 "winner's settings as a --variant");
-    trial wanted = trial_from_options(&settings->trial, operands);
+}
+
+static int run(const void *untyped, text_list operands)
+{
+    const time_settings *settings = untyped;
+    check_options(settings, operands);
     process_catch_interrupts();
     output *csv = output_open(settings->csv);
     output *json = output_open(settings->json);
     output *junit = output_open(settings->junit);
-    wanted.allocators = contenders_of(settings, operands);
-    wanted.with_shim = settings->stats;
-    wanted.rounds = settings->rounds;
-    wanted.seed = settings->seed;
-    wanted.timeout_ns = settings->timeout_ns;
+    trial alone, *trials = &alone;
+    size_t count = 1;
+    if (settings->suite) {
+        trials = trials_of_suite(settings, &count);
+    } else {
+        alone = trial_from_options(&settings->trial, operands);
+        alone.allocators = contenders_of(settings, operands);
+    }
+    for (trial *each = trials; each < trials + count; each++) {
+        each->with_shim = settings->stats;
+        each->rounds = settings->rounds;
+        each->seed = settings->seed;
+        each->timeout_ns = settings->timeout_ns;
+    }
 
-    schedule planned = trial_schedule(&wanted);
+    schedule planned = trial_schedule_all(trials, count);
+    if (schedule_samples(&planned) > SCHEDULE_MOST_SAMPLES)
+        give_up("that makes %s runs, and the most is %s; use fewer rounds",
+                show_count(schedule_samples(&planned)), show_count(SCHEDULE_MOST_SAMPLES));
     schedule_set_commit(&planned, settings->commit);
-    planned.groups->common.goal = goals[settings->goal];
+    for (size_t i = 0; i < count; i++)
+        planned.groups[i].common.goal = goals[settings->goal];
     if (settings->tune)
         tuner_attach(&planned, settings->variants.count, settings->budget_ns);
     row_list rows = schedule_run(&planned, csv);
@@ -131,7 +181,8 @@ const command time_command = {
         "run that fails, or prints something else than on glibc, is a finding. With --load the "
         "program is a server, which alone gets the allocator and is measured. --metric ranks on a "
         "figure in the output. --tune also searches the allocators' settings. The report says how "
-        "to deploy the winner.",
+        "to deploy the winner. With --suite, the programs come from a file, and are ranked "
+        "together.",
     .example = "time --csv=mine.csv --input=job.sql -- sqlite3 :memory:",
     .options = options,
     .borrowed = {{.table = trial_options, .offset = FIELD(trial)}},
