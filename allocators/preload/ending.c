@@ -6,6 +6,7 @@
  */
 #include "memsys/core/path.h"
 #include "preload/misuse.h"
+#include "preload/record.h"
 #include "preload/shim.h"
 #include "profile/scan/scan.h"
 
@@ -141,14 +142,8 @@ static void keep_stream_buffers(void)
     }
 }
 
-/* A child of vfork shares our memory, and the slot is not its own. */
-void shim_end(const void *edge)
+static void look_back(const void *edge)
 {
-    pid_t pid = shim_getpid();
-    if (pid != shim.pid && shim.header)
-        segment_note_ending(shim.header, pid, 0, SEGMENT_BY_ITSELF);
-    if (pid != shim.pid || __atomic_exchange_n(&shim.process->has_exited, 1, __ATOMIC_RELAXED))
-        return;
     if (shim.backend) {
         shim_last_look();
         shim_embedded_end();
@@ -164,6 +159,20 @@ void shim_end(const void *edge)
         keep_stream_buffers();
     else
         find_kept();
+}
+
+/* A child of vfork shares our memory, and the slot is not its own. */
+void shim_end(const void *edge)
+{
+    pid_t pid = shim_getpid();
+    if (pid != shim.pid && shim.header)
+        segment_note_ending(shim.header, pid, 0, SEGMENT_BY_ITSELF);
+    if (pid != shim.pid || __atomic_exchange_n(&shim.process->has_exited, 1, __ATOMIC_RELAXED))
+        return;
+    int64_t begun = record_begin_charge();
+    record_all_touched();
+    look_back(edge);
+    record_end_charge(begun);
 }
 
 static void end_at_exit(int status, void *nothing)

@@ -6,13 +6,22 @@
 #include "base/host.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 enum {
     /* How often a writer looks at the reader's position, and wakes it. */
     BATCH = RECORD_RING_ENTRIES / 4,
     /* How soon a waiting writer notices that the harness has gone. */
-    PATIENCE_NS = 50 * 1000 * 1000
+    PATIENCE_NS = 50 * 1000 * 1000,
+    /* A large block that finds its bucket full goes unmeasured if it is never freed. */
+    LARGE_BUCKETS = 2048,
+    BUCKET_BLOCKS = 8
 };
+
+typedef struct large_block {
+    const void *block;
+    size_t size;
+} large_block;
 
 /* A child of any kind of fork finds all of this zeroed, and so starts as a new process. */
 typedef struct process_state {
@@ -21,6 +30,7 @@ typedef struct process_state {
     struct {
         __attribute__((aligned(64))) uint32_t next;
     } counters[RECORD_COUNTERS];
+    large_block large[LARGE_BUCKETS][BUCKET_BLOCKS]; /* the live ones */
 } process_state;
 
 typedef struct thread_state {
@@ -160,8 +170,111 @@ static inline void put(record_kind kind, const void *block, size_t size, unsigne
     __atomic_store_n(&ring->written, position + 1, __ATOMIC_RELEASE);
 }
 
+/* Puts `block` in the place of `old` in their bucket. One of the two is NULL. */
+static void replace_large(const void *old, const void *block, size_t size)
+{
+    if (!process)
+        return;
+    uint64_t page = (uintptr_t)(old ? old : block) >> 12;
+    large_block *bucket =
+        process->large[(page * UINT64_C(0x9e3779b97f4a7c15) >> 32) % LARGE_BUCKETS];
+    for (large_block *each = bucket; each < bucket + BUCKET_BLOCKS; each++) {
+        const void *expected = old;
+        if (__atomic_compare_exchange_n(&each->block, &expected, block, false, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED)) {
+            if (block)
+                __atomic_store_n(&each->size, size, __ATOMIC_RELAXED);
+            return;
+        }
+    }
+}
+
+/* A sandbox may forbid any system call. */
+static bool can_ask_kernel(void)
+{
+    return process && !__atomic_load_n(&process->stopped, __ATOMIC_RELAXED) &&
+           !memsys_is_sandboxed();
+}
+
+/* With the children's, because the shim does some of its work in a copy of the process. */
+static int64_t cpu_ns(void)
+{
+    struct timespec own_time;
+    struct rusage children;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &own_time);
+    getrusage(RUSAGE_CHILDREN, &children);
+    int64_t seconds = own_time.tv_sec + children.ru_utime.tv_sec + children.ru_stime.tv_sec;
+    return (seconds * 1000000 + children.ru_utime.tv_usec + children.ru_stime.tv_usec) * 1000 +
+           own_time.tv_nsec;
+}
+
+/* Between two readings lies one reading's worth of time, and as much again lies outside them. */
+int64_t record_begin_charge(void)
+{
+    if (!can_ask_kernel())
+        return -1;
+    static int64_t reading_ns;
+    int64_t least = __atomic_load_n(&reading_ns, __ATOMIC_RELAXED);
+    if (!least) {
+        cpu_ns(); /* the first is slow */
+        least = -cpu_ns();
+        least += cpu_ns();
+        __atomic_store_n(&reading_ns, least, __ATOMIC_RELAXED);
+    }
+    return cpu_ns() - least;
+}
+
+void record_end_charge(int64_t begun)
+{
+    if (begun >= 0 && can_ask_kernel())
+        __atomic_fetch_add(&region->charged_ns, cpu_ns() - begun, __ATOMIC_RELAXED);
+}
+
+static void put_touched(const void *block, size_t size)
+{
+    size_t page = (size_t)getpagesize(), resident = 0;
+    uintptr_t end = (uintptr_t)block + size;
+    unsigned char states[512];
+    for (uintptr_t at = (uintptr_t)block & ~(page - 1); at < end; at += sizeof states * page) {
+        size_t length = end - at < sizeof states * page ? end - at : sizeof states * page;
+        if (syscall(SYS_mincore, at, length, states) != 0)
+            return;
+        for (size_t i = 0; i * page < length; i++)
+            resident += (states[i] & 1) * page;
+    }
+    put(RECORD_TOUCHED, block, resident, 0);
+}
+
+void record_touched(const void *block, size_t size)
+{
+    if (size < RECORD_LARGE_BYTES || !can_ask_kernel())
+        return;
+    int saved_errno = errno;
+    int64_t begun = record_begin_charge();
+    replace_large(block, NULL, 0);
+    put_touched(block, size);
+    record_end_charge(begun);
+    errno = saved_errno;
+}
+
+void record_all_touched(void)
+{
+    int saved_errno = errno;
+    for (size_t i = 0; i < LARGE_BUCKETS && can_ask_kernel(); i++) {
+        for (large_block *each = process->large[i]; each < process->large[i] + BUCKET_BLOCKS;
+             each++) {
+            const void *block = __atomic_load_n(&each->block, __ATOMIC_RELAXED);
+            if (block)
+                put_touched(block, __atomic_load_n(&each->size, __ATOMIC_RELAXED));
+        }
+    }
+    errno = saved_errno;
+}
+
 void record_alloc(const void *block, size_t size, size_t alignment, bool zeroed)
 {
+    if (size >= RECORD_LARGE_BYTES)
+        replace_large(NULL, block, size);
     if (alignment > 1) /* memalign rounds up to a power of two */
         put(RECORD_ALLOC_ALIGNED, block, size, 64 - (unsigned)__builtin_clzll(alignment - 1));
     else
@@ -180,5 +293,7 @@ void record_realloc_begin(const void *block)
 
 void record_realloc_end(const void *block, const void *resized, size_t size)
 {
+    if (resized && size >= RECORD_LARGE_BYTES)
+        replace_large(NULL, resized, size);
     put(resized ? RECORD_REALLOC_END : RECORD_REALLOC_FAILED, resized ? resized : block, size, 0);
 }

@@ -22,12 +22,15 @@
 #include <unistd.h>
 
 enum { RECORD_RINGS = 256, RECORD_RING_ENTRIES = 16384, RECORD_COUNTERS = 1024 };
+/* Of a block of this size or more, the recorder asks the kernel how much of it is resident. */
+enum { RECORD_LARGE_BYTES = 16384 };
 
 typedef enum record_kind {
     RECORD_THREAD, /* a thread took the ring; it has no ticket, and `address` is its process */
     RECORD_ALLOC,
     RECORD_ALLOC_ZEROED,
     RECORD_ALLOC_ALIGNED,
+    RECORD_TOUCHED, /* `size` bytes of a live block are resident */
     RECORD_FREE,
     RECORD_REALLOC_BEGIN,
     RECORD_REALLOC_END,
@@ -67,6 +70,7 @@ typedef struct record_region {
     uint32_t processes;     /* numbered from 1; an exec starts a new one */
     uint32_t rings_used;
     uint32_t fault;
+    int64_t charged_ns; /* CPU time that programs are known to have spent on our work */
     RECORD_OWN_LINE uint32_t reader_sleeps; /* a futex */
     record_ring rings[RECORD_RINGS];
     record_entry entries[RECORD_RINGS][RECORD_RING_ENTRIES];

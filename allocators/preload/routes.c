@@ -180,8 +180,10 @@ static void free_counted(void *block, shim_family family, memsys_store_ref stack
         return;
     if (shim.settings.peak)
         move_live_bytes(-(int64_t)backend_size(block));
-    if (shim.settings.recording)
+    if (shim.settings.recording) {
+        record_touched(block, backend_size(block));
         record_free(block);
+    }
     if (shim.is_prefixed)
         memsys_unsized_free(block);
     else
@@ -300,8 +302,10 @@ void *shim_resize(void *block, size_t size)
     }
     disown(block);
     size_t old_size = shim.settings.peak || shim.is_prefixed ? backend_size(block) : 0;
-    if (shim.settings.recording)
+    if (shim.settings.recording) {
+        record_touched(block, backend_size(block));
         record_realloc_begin(block);
+    }
     memsys_allocation earlier;
     memsys_recorder_set_moving(true);
     bool is_tracked = shim.settings.leaks && take_record(block, &earlier);

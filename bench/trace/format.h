@@ -1,4 +1,4 @@
-/* The bytes of a trace file, version 1, for its writer and its reader.
+/* The bytes of a trace file, version 2, for its writer and its reader.
  *
  * Fixed-size numbers are little-endian. The file starts with the 8 bytes of TRACE_MAGIC and a
  * 4-byte version, and chunks follow. A chunk has 4 bytes for its type, 4 for the length of its
@@ -6,7 +6,14 @@
  *
  * The payload of a segment is one zstd frame, of at most TRACE_SEGMENT_BYTES and
  * TRACE_SEGMENT_CALLS. The end must be the last chunk. It has the totals of calls, allocs and bytes
- * allocated, 8 bytes each, and a reader ignores any further bytes of it.
+ * allocated, and the program's own CPU time in nanoseconds or 0, in 8 bytes each. A reader ignores
+ * any further bytes of it.
+ *
+ * Chunks of extents come just before the end, and all but the last have TRACE_CHUNK_EXTENTS. An
+ * extent is the two numbers of a trace_extent, in 4 bytes each. There is one for each alloc and
+ * realloc of TRACE_LARGE_BYTES or more, in their order, or there are none.
+ *
+ * Version 1 has no extents and no time, and is otherwise the same.
  *
  * A call is one byte for its trace_kind, and then its fields. Sizes and slots are unsigned LEB128.
  *
@@ -37,12 +44,20 @@ enum {
     TRACE_MAGIC_BYTES = 8,
     TRACE_CHUNK_SEGMENT = 1,
     TRACE_CHUNK_END = 2,
+    TRACE_CHUNK_OF_EXTENTS = 3,
+    TRACE_CHUNK_EXTENTS = 4096,
     TRACE_FIRST_OPTIONAL_CHUNK = 256, /* a reader passes over those that it does not know */
     TRACE_LANE_CODE = 7,              /* beside the kinds: the calls that follow are this lane's */
     TRACE_SEGMENT_BYTES = 512 * 1024,
     TRACE_CHUNK_BYTES = ZSTD_COMPRESSBOUND(TRACE_SEGMENT_BYTES),
     TRACE_END_BYTES = 24 /* calls, allocs and bytes */
 };
+
+/* Where the nth lies in the file, from the first. A chunk has 16 bytes besides its payload. */
+static inline uint64_t trace_extent_place(uint64_t nth)
+{
+    return nth * sizeof(trace_extent) + nth / TRACE_CHUNK_EXTENTS * 16;
+}
 
 /* FNV-1a, which no change of a single byte gets past. */
 static inline uint64_t trace_checksum(uint64_t sum, const uint8_t *bytes, size_t count)

@@ -82,6 +82,7 @@ static inline void ledger_resize(ledger *book, trace_call *call)
     book->live_bytes += call->size - slot->size;
     if (book->live_bytes > book->totals.peak_live_bytes)
         book->totals.peak_live_bytes = book->live_bytes;
+    book->totals.large_calls += call->size >= TRACE_LARGE_BYTES;
     book->totals.reallocs += call->kind == TRACE_REALLOC;
     book->totals.first_thread_allocates[call->lane] |= book->threads_in_lane[call->lane] <= 1;
     call->generation = ++slot->generation;

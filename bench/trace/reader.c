@@ -91,6 +91,7 @@ bool trace_reader_open(trace_reader *reader, trace_source source, ledger_slot *s
                     "it has format version %" PRIu64 ", which is newer than this program's %d. "
                     "Use a newer memsys, or record it again with this one",
                     version, TRACE_VERSION);
+    reader->version = version;
     return version > 0 || damaged(reader, "its version is 0");
 }
 
@@ -120,10 +121,41 @@ static void read_end(trace_reader *reader, size_t length)
                                htole64(totals->bytes_allocated)};
     totals->file_bytes = reader->offset;
     totals->checksum = reader->checksum;
-    if (length < TRACE_END_BYTES || memcmp(reader->chunk, counts, TRACE_END_BYTES) != 0)
+    if (reader->version > 1 && length >= TRACE_END_BYTES + sizeof totals->program_ns)
+        memcpy(&totals->program_ns, reader->chunk + TRACE_END_BYTES, sizeof totals->program_ns);
+    totals->program_ns = le64toh(totals->program_ns);
+    if (length < TRACE_END_BYTES || memcmp(reader->chunk, counts, TRACE_END_BYTES) != 0 ||
+        (totals->extents && totals->extents != totals->large_calls))
         damaged(reader, "its calls do not add up to its totals");
     else if (read_some(reader, reader->chunk, 1))
         damaged(reader, "more follows its end");
+}
+
+static bool count_extents(trace_reader *reader, uint64_t length)
+{
+    trace_totals *totals = &reader->book.totals;
+    uint64_t start = reader->offset - 8 - length;
+    if (!totals->extents)
+        totals->extents_offset = start;
+    bool is_in_place = start == totals->extents_offset + trace_extent_place(totals->extents) &&
+                       length % sizeof(trace_extent) == 0 &&
+                       length <= TRACE_CHUNK_EXTENTS * sizeof(trace_extent);
+    totals->extents += length / sizeof(trace_extent);
+    return is_in_place || damaged(reader, "its extents are out of place");
+}
+
+bool trace_read_extent(trace_source source, const trace_totals *totals, uint64_t nth,
+                       trace_extent *touched)
+{
+    uint64_t place = totals->extents_offset + trace_extent_place(nth);
+    if (nth >= totals->extents)
+        return false;
+    if (source.bytes)
+        memcpy(touched, (const uint8_t *)source.bytes + place, sizeof *touched);
+    else if (pread(source.descriptor, touched, sizeof *touched, (off_t)place) != sizeof *touched)
+        return false;
+    *touched = (trace_extent){le32toh(touched->before), le32toh(touched->after)};
+    return true;
 }
 
 bool trace_read_segment(trace_reader *reader)
@@ -132,10 +164,14 @@ bool trace_read_segment(trace_reader *reader)
         return false;
     uint64_t type;
     uint64_t length;
+    bool has_extents;
     do {
         if (!read_chunk(reader, &type, &length))
             return false;
-    } while (type >= TRACE_FIRST_OPTIONAL_CHUNK);
+        has_extents = type == TRACE_CHUNK_OF_EXTENTS && reader->version > 1;
+        if (has_extents && !count_extents(reader, length))
+            return false;
+    } while (has_extents || type >= TRACE_FIRST_OPTIONAL_CHUNK);
     if (type == TRACE_CHUNK_END) {
         read_end(reader, length);
         return false;

@@ -22,7 +22,7 @@ typedef struct trace_reader {
     trace_fault fault;
     ledger book;
     trace_source source;
-    uint64_t offset, checksum;
+    uint64_t version, offset, checksum;
     size_t at, length, calls; /* in the segment */
     uint8_t lane;
     uint32_t last_slot[TRACE_MAX_LANES];
@@ -38,6 +38,11 @@ bool trace_read_segment(trace_reader *reader);
 /* False at the end of the segment, or on a fault. */
 bool trace_read_call(trace_reader *reader, trace_call *call);
 void trace_reader_close(trace_reader *reader);
+
+/* Of the nth large call of a trace that was checked, and has extents. False if it cannot be read.
+ */
+bool trace_read_extent(trace_source source, const trace_totals *totals, uint64_t nth,
+                       trace_extent *touched);
 
 /* Reads all of a trace. */
 bool trace_check(trace_source source, trace_totals *totals, trace_fault *fault);

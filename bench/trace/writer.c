@@ -124,13 +124,40 @@ uint32_t trace_write(trace_writer *writer, trace_call *call)
     return call->slot;
 }
 
+static void end_extents(trace_writer *writer)
+{
+    put_chunk(writer, TRACE_CHUNK_OF_EXTENTS, writer->segment, writer->used);
+    writer->used = 0;
+}
+
+void trace_write_extent(trace_writer *writer, trace_extent touched)
+{
+    if (writer->calls && !writer->fault)
+        end_segment(writer);
+    if (writer->fault)
+        return;
+    trace_totals *totals = &writer->book.totals;
+    if (totals->extents++ == 0)
+        totals->extents_offset = writer->file_bytes + 8;
+    touched = (trace_extent){htole32(touched.before), htole32(touched.after)};
+    memcpy(writer->segment + writer->used, &touched, sizeof touched);
+    writer->used += sizeof touched;
+    if (totals->extents % TRACE_CHUNK_EXTENTS == 0 || totals->extents == totals->large_calls)
+        end_extents(writer);
+}
+
+void trace_write_time(trace_writer *writer, uint64_t program_ns)
+{
+    writer->book.totals.program_ns = program_ns;
+}
+
 const char *trace_writer_close(trace_writer *writer, trace_totals *totals)
 {
     if (writer->calls && !writer->fault)
         end_segment(writer);
     *totals = writer->book.totals;
     const uint64_t counts[] = {htole64(totals->calls), htole64(totals->allocs),
-                               htole64(totals->bytes_allocated)};
+                               htole64(totals->bytes_allocated), htole64(totals->program_ns)};
     put_chunk(writer, TRACE_CHUNK_END, counts, sizeof counts);
     totals->file_bytes = writer->file_bytes;
     totals->checksum = writer->checksum;

@@ -27,6 +27,7 @@ typedef struct step {
     uint32_t kind : 3;
     uint32_t alignment_log2 : 6;
     uint32_t waits : 1;
+    uint32_t has_extent : 1; /* the program touched only that much of the block */
 } step;
 
 typedef struct held_block {
@@ -45,6 +46,7 @@ typedef struct player {
     uint32_t ops[TRACE_MAX_LANES];
     trace_reader reader;
     step steps[TRACE_SEGMENT_CALLS + 1]; /* from 1 */
+    trace_extent extents[TRACE_SEGMENT_CALLS + 1];
     __attribute__((aligned(WORK_CACHE_LINE))) held_block blocks[];
 } player;
 
@@ -94,6 +96,7 @@ static const char *plan(const workload_config *config, workload_plan *needs)
     needs->peak_is_known = totals->lanes == 1;
     needs->only_threads = totals->lanes;
     needs->alignment = totals->largest_alignment;
+    needs->program_ns = (double)totals->program_ns;
     size_t only_freeing = 0;
     for (size_t lane = 0; lane < totals->lanes; lane++)
         only_freeing += needs->only_frees[lane] = !totals->first_thread_allocates[lane];
@@ -121,6 +124,15 @@ static void prepare(const workload_run *run)
     play->is_rewound = true;
 }
 
+/* To be verified, every byte of a block must be written. */
+static bool find_extent(player *play, const trace_call *call, trace_extent *touched)
+{
+    const checked_trace *trace = play->trace;
+    return call->size >= TRACE_LARGE_BYTES && !work_backend.verifying &&
+           trace_read_extent(trace->source, &trace->totals,
+                             play->reader.book.totals.large_calls - 1, touched);
+}
+
 static uint32_t link_step(player *play, const trace_call *call, uint32_t count, uint32_t *last)
 {
     /* A lane's first thread is the harness's own. */
@@ -128,12 +140,14 @@ static uint32_t link_step(player *play, const trace_call *call, uint32_t count, 
         play->has_thread[call->lane] = true;
         return count;
     }
-    play->steps[++count] =
+    count++;
+    play->steps[count] =
         (step){.size_and_stamp = call->size << STAMP_BITS | (call->generation & STAMP_MASK),
                .slot = call->slot,
                .kind = call->kind & 7u,
                .alignment_log2 = call->alignment_log2 & 63u,
-               .waits = call->changes_hands};
+               .waits = call->changes_hands,
+               .has_extent = find_extent(play, call, &play->extents[count])};
     if (last[call->lane])
         play->steps[last[call->lane]].next = count & ((1u << LINK_BITS) - 1);
     else
@@ -210,17 +224,26 @@ WORK_INLINE void *allocate(work on, step next, size_t *size)
     /* memsys counts a size of 0 as such, and asks the backend for one byte, as `direct` must. */
     if (MEMSYS_UNLIKELY(*size == 0) && !work_uses_memsys(on))
         *size = 1;
-    if (MEMSYS_LIKELY(next.kind == TRACE_ALLOC && *size))
+    if (MEMSYS_LIKELY(next.kind == TRACE_ALLOC && *size && !next.has_extent))
         return work_alloc(on, *size);
     size_t alignment = next.alignment_log2 < 3 ? 8 : (size_t)1 << next.alignment_log2;
     return work_alloc_as(
         on, (work_request){.size = *size,
                            .alignment = next.kind == TRACE_ALLOC_ALIGNED ? alignment : 0,
                            .zeroed = next.kind == TRACE_ALLOC_ZEROED && *size,
-                           .own_bytes = *size == 0});
+                           .own_bytes = next.has_extent ? *size : *size == 0});
 }
 
-WORK_INLINE void play_step(work on, held_block *held, step next)
+WORK_INLINE void touch_extent(work on, void *block, size_t size, trace_extent touched)
+{
+    size_t from = (size_t)touched.before * TRACE_PAGE_BYTES;
+    size_t to = (size_t)touched.after * TRACE_PAGE_BYTES;
+    to = to < size ? to : size;
+    if (block && from < to)
+        work_touch(on, block, from, to);
+}
+
+WORK_INLINE void play_step(work on, held_block *held, step next, const trace_extent *touched)
 {
     size_t size = next.size_and_stamp >> STAMP_BITS;
     uint64_t stamp = next.size_and_stamp & STAMP_MASK;
@@ -239,10 +262,12 @@ WORK_INLINE void play_step(work on, held_block *held, step next)
         held->block = allocate(on, next, &size);
     } else if (held->block) {
         size_t old_size = held->size_and_stamp >> STAMP_BITS;
-        void *resized = work_realloc(on, held->block, old_size, size);
+        void *resized = work_realloc_as(on, held->block, old_size, size, next.has_extent);
         held->block = resized ? resized : held->block;
         size = resized ? size : old_size;
     }
+    if (MEMSYS_UNLIKELY(next.has_extent))
+        touch_extent(on, held->block, size, *touched);
     __atomic_store_n(&held->size_and_stamp, size << STAMP_BITS | stamp, __ATOMIC_RELEASE);
 }
 
@@ -258,12 +283,13 @@ WORK_INLINE void play_thread(work on)
         uint32_t at = own->at;
         while (at - 1 < last) {
             step next = play->steps[at];
+            const trace_extent *touched = &play->extents[at];
             at = next.next;
             if (MEMSYS_UNLIKELY(next.kind == TRACE_THREAD)) {
                 own->at = at;
                 return;
             }
-            play_step(on, &play->blocks[next.slot], next);
+            play_step(on, &play->blocks[next.slot], next, touched);
         }
         if (last < play->count) {
             own->at = at;

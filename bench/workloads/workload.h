@@ -89,7 +89,8 @@ typedef struct workload_plan {
     int64_t rest_ns;
     size_t only_threads; /* if not 0, the one thread count at which it runs */
     const char
-        *identity; /* if not NULL, the rows' params, for work that the parameters only name */
+        *identity;     /* if not NULL, the rows' params, for work that the parameters only name */
+    double program_ns; /* of a recording: the CPU time of the program at scale 1; 0 if not known */
 } workload_plan;
 
 /* What all threads of a sample share. */

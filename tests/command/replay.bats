@@ -106,7 +106,8 @@ replay_matches_recording() {
     record shapes
     mv t.trace first.trace
     "$HARNESS" exec --allocator=jemalloc --record=t.trace -- "$RECORDED" shapes 1 0 other words
-    cmp first.trace t.trace
+    # The last 16 bytes are the time and the checksum.
+    cmp <(head -c -16 first.trace) <(head -c -16 t.trace)
 }
 
 @test "rows name a trace by its content, and scale repeats it" {
@@ -132,9 +133,9 @@ replay_matches_recording() {
     perl -0777 -pe 'substr($_, 100, 1) ^= "\1"' good >t.trace
     run -2 replay
     contains "$output" 'checksum does not match'
-    perl -0777 -pe 'substr($_, 8, 1) = "\2"' good >t.trace
+    perl -0777 -pe 'substr($_, 8, 1) = "\3"' good >t.trace
     run -2 replay
-    contains "$output" 'version 2, which is newer'
+    contains "$output" 'version 3, which is newer'
     echo 'some other file' >t.trace
     run -2 replay
     contains "$output" 'not a memsys trace'
@@ -149,8 +150,64 @@ replay_matches_recording() {
 @test "the stored version 1 trace still plays" {
     cp "$ROOT/tests/data/version1.trace" t.trace
     replay --allocator=system --mode=on --verify
+    equal "$(query r.csv 'select distinct program_ns from r')" ''
+    contains "$("$HARNESS" report r.csv)" 'the trace has no time of the program'
     equal "$(query r.csv "select allocs, reallocs, bytes_allocated, params from r where mode = 'on'")" \
         '282327|144|6547555|trace=a36be453c1c5e081'
+}
+
+# Huge pages can add 2 MiB to each end of each block.
+takes_48_mib() {
+    replay --allocator=system --mode=direct --no-huge-pages
+    mebibytes=$(query r.csv 'select peak_rss_bytes / 1048576 from r')
+    echo "$mebibytes MiB"
+    ((mebibytes >= 46 && mebibytes <= 64))
+}
+
+# bats test_tags=plain
+@test "the stored version 2 trace still plays, with its time and its extents" {
+    cp "$ROOT/tests/data/version2.trace" t.trace
+    takes_48_mib
+    equal "$(query r.csv 'select ops, program_ns, params from r')" '4|26308301|trace=12db9111d34f5c70'
+}
+
+# bats test_tags=plain
+@test "a replay makes resident what the program did, however its blocks end" {
+    record sparse-freed
+    takes_48_mib
+    record sparse-kept
+    takes_48_mib
+    run -137 record sparse-killed
+    takes_48_mib
+}
+
+# bats test_tags=plain
+@test "a recording keeps the program's CPU time, without its sleep or the recorder's cost" {
+    used=$(record work 300 3000000)
+    own=$(recorded .trace.program_ns)
+    echo "$own of $used"
+    # Recording a call takes well over 3 ns on any machine.
+    ((own > 200000000 && own < used - 3 * 3000000))
+    replay --allocator=system --mode=direct --scale=0.1
+    ((($(query r.csv 'select program_ns from r') - own / 10) ** 2 <= 1))
+    run -0 "$HARNESS" exec --record=t.trace --profile=p --json=t.json -- "$RECORDED" work 10
+    equal "$(jq .trace.program_ns t.json)" null
+}
+
+@test "the report gives the share that an allocator saves, before the ratio" {
+    # report_for PROGRAM_NS: the calls take 20 ms on system, and 5 ms on the other.
+    report_for() {
+        echo format,run_id,workload,params,allocator,mode,threads,round,status,ops,wall_ns,cpu_ns,peak_rss_bytes,live_blocks,allocs,bytes_allocated,swap_guard,program_ns >r.csv
+        for round in 1 2 3; do
+            echo "1,a,replay,trace=1,system,direct,1,$round,ok,9,20000000,20000000,9,,,,,$1"
+            echo "1,a,replay,trace=1,other,direct,1,$round,ok,9,5000000,5000000,9,,,,,$1"
+        done >>r.csv
+        "$HARNESS" report r.csv | tr -s '\n ' ' '
+    }
+    run -0 report_for 200000000
+    [[ $output == *'system/direct 10.0% other/direct 2.5% +7.5%'*'time -- PROGRAM'*4.00x* ]]
+    run -0 report_for 10000000
+    contains "$output" 'the replay took longer than the program'
 }
 
 # bats test_tags=plain

@@ -80,6 +80,9 @@ static void require_possible_calls(trace_source source, const trace_totals *tota
             live[call.slot] = call.kind <= TRACE_REALLOC;
         }
     REQUIRE(!*reader.fault.text && reader.book.totals.calls == totals->calls);
+    trace_extent touched;
+    for (uint64_t i = 0; i < totals->extents; i++)
+        REQUIRE(trace_read_extent(source, totals, i, &touched));
     trace_reader_close(&reader);
     free(slots);
     free(live);
@@ -116,6 +119,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     }
     /* It has no end yet, but the reader has added up what the end must say. */
     REQUIRE(!accepts(file.bytes, file.size, &totals));
+    if (totals.large_calls && totals.large_calls <= length / sizeof(trace_extent))
+        put_chunk(TRACE_CHUNK_OF_EXTENTS, bytes, totals.large_calls * sizeof(trace_extent));
     put_end(&totals);
     if (accepts(file.bytes, file.size, &totals)) {
         file.bytes[totals.checksum % file.size] ^= 1;

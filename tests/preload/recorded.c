@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { LIVE = 1000, MOST_THREADS = 300, STACK_BYTES = 128 * 1024 };
@@ -130,6 +131,43 @@ static void kill_busy_children(long count)
     }
 }
 
+static char *touched(char *block, size_t mebibytes)
+{
+    for (size_t at = 0; block && at < mebibytes << 20; at += 4096)
+        ((volatile char *)block)[at] = 1;
+    return block;
+}
+
+/* It asks for 1.5 GiB, and 48 MiB of that become resident. */
+static void touch_little(const char *ending)
+{
+    common[0] = touched(malloc(512 << 20), 8);
+    common[1] = touched(calloc(512, 1 << 20), 16);
+    common[2] = touched(realloc(touched(malloc(256 << 20), 4), 512 << 20), 24);
+    for (size_t i = 0; i < 3 && strcmp(ending, "freed") == 0; i++)
+        free(common[i]);
+    if (strcmp(ending, "killed") == 0)
+        raise(SIGKILL);
+}
+
+static long cpu_microseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+/* After its calls it sleeps, and then works for so many milliseconds of CPU time. It prints the
+ * nanoseconds that it used in all. */
+static void allocate_and_work(long milliseconds)
+{
+    replace_own(NULL);
+    usleep(200000);
+    for (long end = cpu_microseconds() + 1000 * milliseconds; cpu_microseconds() < end;)
+        continue;
+    printf("%ld000\n", cpu_microseconds());
+}
+
 int main(int count, char **arguments)
 {
     const char *name = count > 1 ? arguments[1] : "";
@@ -154,6 +192,10 @@ int main(int count, char **arguments)
         fork_children(number);
     else if (strcmp(name, "kill") == 0)
         kill_busy_children(number);
+    else if (strncmp(name, "sparse-", 7) == 0)
+        touch_little(name + 7);
+    else if (strcmp(name, "work") == 0)
+        allocate_and_work(number);
     else if (strcmp(name, "none") != 0)
         return fputs("usage: recorded PROGRAM [THREADS_OR_CHILDREN [CALLS_EACH]]\n", stderr), 2;
     return 0;

@@ -48,7 +48,7 @@ TEST(racing_threads_are_merged_in_a_possible_order)
     run_threads(THREADS, use_addresses, NULL);
     run_threads(THREADS, use_addresses, NULL);
     trace_totals totals;
-    assert_true(recording_finish(session, &totals));
+    assert_true(recording_finish(session, (recording_usage){0}, &totals));
     assert_int_equal(totals.allocs, 2 * THREADS * ROUNDS);
     assert_in_range(totals.allocs - totals.frees, 0, ADDRESSES);
     assert_int_equal(totals.reallocs, totals.frees);
@@ -74,7 +74,7 @@ TEST(a_call_inside_another_spoils_the_recording)
     record_attach(region);
     run_threads(1, interrupt_own_call, region);
     trace_totals totals;
-    assert_false(recording_finish(session, &totals));
+    assert_false(recording_finish(session, (recording_usage){0}, &totals));
 }
 
 typedef struct bench {
@@ -105,6 +105,7 @@ static void put(bench *set, size_t lane, record_kind kind, uint64_t address, uin
 static trace_totals close_bench(bench *set)
 {
     merge_finish(&set->rings);
+    merge_close(&set->rings, 0);
     assert_null(memory_trace_close(&set->trace));
     free(set->trace.bytes);
     return set->trace.totals;

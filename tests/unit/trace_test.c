@@ -114,6 +114,39 @@ TEST(the_writer_refuses_a_size_beyond_the_format)
     free(trace.bytes);
 }
 
+static memory_trace with_extents(uint32_t calls, uint32_t extents)
+{
+    memory_trace trace;
+    memory_trace_open(&trace);
+    for (uint32_t i = 0; i < calls; i++)
+        trace_write(trace.writer, &(trace_call){.size = TRACE_LARGE_BYTES});
+    for (uint32_t i = 0; i < extents; i++)
+        trace_write_extent(trace.writer, (trace_extent){i, 2 * i});
+    trace_write_time(trace.writer, 77);
+    assert_null(memory_trace_close(&trace));
+    return trace;
+}
+
+TEST(extents_and_the_time_come_back_and_too_few_are_refused)
+{
+    enum { COUNT = 2 * TRACE_CHUNK_EXTENTS + 3 };
+    memory_trace trace = with_extents(COUNT, COUNT);
+    trace_source source = {.bytes = trace.bytes, .size = trace.size};
+    trace_totals totals;
+    trace_fault fault;
+    assert_true(trace_check(source, &totals, &fault));
+    assert_int_equal(totals.program_ns, 77);
+    trace_extent touched;
+    for (uint32_t i = 0; i < COUNT; i++)
+        assert_true(trace_read_extent(source, &totals, i, &touched) && touched.before == i &&
+                    touched.after == 2 * i);
+    assert_false(trace_read_extent(source, &totals, COUNT, &touched));
+    free(trace.bytes);
+    trace = with_extents(COUNT, TRACE_CHUNK_EXTENTS);
+    assert_contains(fault_of(trace.bytes, trace.size), "do not add up");
+    free(trace.bytes);
+}
+
 typedef struct forgery {
     uint8_t bytes[1024];
     size_t size;
@@ -228,6 +261,7 @@ int main(void)
         cmocka_unit_test(slots_stay_bounded_when_one_lane_frees_what_another_allocates),
         cmocka_unit_test(every_cut_and_every_changed_byte_is_refused),
         cmocka_unit_test(the_writer_refuses_a_size_beyond_the_format),
+        cmocka_unit_test(extents_and_the_time_come_back_and_too_few_are_refused),
         cmocka_unit_test(calls_that_no_program_could_make_are_refused),
         cmocka_unit_test(a_replay_makes_the_recorded_calls_and_keeps_contents),
         cmocka_unit_test(a_replay_balances_when_allocations_fail),

@@ -19,6 +19,7 @@
     X(worker) \
     X(probe_worker) \
     X(alignment_worker) \
+    X(loop_worker) \
     X(check_worker) \
     X(stress_worker) \
     X(phase_worker) \

@@ -10,7 +10,7 @@ enum { LONGEST_NAME = 63 };
 #ifdef __LP64__
 _Static_assert(sizeof(workload) + sizeof(workload_run) + sizeof(workload_plan) +
                        sizeof(workload_thread) + sizeof(memsys_hot_state) ==
-                   4600,
+                   4608,
                "libraries hold these layouts: raise WORKLOAD_INTERFACE, then mend this sum");
 #endif
 

@@ -159,6 +159,9 @@ static bool add_groups(plan *made, const spec *which, int64_t available, int64_t
         group.common.workload = which->workload->name;
         group.common.workload_version = which->workload->version;
         group.common.params = params;
+        double program_ns = needs.program_ns * options->scale;
+        if (program_ns >= 1 && program_ns < 0x1p60)
+            group.common.program_ns = (int64_t)program_ns;
         group.common.threads = (int64_t)threads;
         if (!check_memory(&job, threads, error) ||
             !add_contenders(made, &group, needs.alignment, error))

@@ -113,6 +113,7 @@ void html_write_results(FILE *stream, const cell_set *cells, const char *against
     chart_list charts = charts_of_results(cells, against);
     write_contents(stream, charts);
     summary_findings(&to, cells);
+    summary_replay(&to, cells, against, true);
     summary_advice(&to, cells);
     summary_ranking(&to, cells, against, false);
     summary_timers_verdict(&to, cells, against);

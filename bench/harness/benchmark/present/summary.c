@@ -6,6 +6,7 @@ enum { MOST_DETAILED = 2 };
 void summary_write(const page *to, const cell_set *cells, const char *against)
 {
     summary_findings(to, cells);
+    summary_replay(to, cells, against, false);
     summary_speed(to, cells, against);
     summary_metrics(to, cells, against);
     summary_servers(to, cells);
@@ -44,6 +45,7 @@ void summary_show(const page *to, const cell_set *cells, const char *against, bo
         return;
     }
     summary_findings(to, cells);
+    summary_replay(to, cells, against, true);
     summary_ranking(to, cells, against, false);
     summary_grid(to, cells, against);
     summary_rest(to, cells);

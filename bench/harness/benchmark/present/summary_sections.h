@@ -5,6 +5,8 @@
 
 /* Each writes nothing if it has nothing to say. */
 void summary_findings(const page *to, const cell_set *cells);
+/* If it is brief, traces without a time are passed over among other workloads. */
+void summary_replay(const page *to, const cell_set *cells, const char *against, bool is_brief);
 void summary_speed(const page *to, const cell_set *cells, const char *against);
 void summary_metrics(const page *to, const cell_set *cells, const char *against);
 void summary_servers(const page *to, const cell_set *cells);

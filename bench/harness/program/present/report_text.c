@@ -16,6 +16,14 @@ static void write_trace(const page *to, const report_trace *trace)
                                show_count((int64_t)totals->frees),
                                show_counted((int64_t)totals->threads, "thread", "threads"),
                                show_bytes((double)totals->file_bytes)));
+    if (totals->program_ns)
+        page_format(to, TONE_PLAIN, "Without the recorder, the program takes about %s of CPU time.",
+                    show_duration((double)totals->program_ns));
+    else
+        to->paragraph(
+            to, TONE_WARNING,
+            "The trace has no time of the program. That needs a recording without stacks, "
+            "of a program that does more than allocate, and whose processes all end.");
 }
 
 static void write_memory(const page *to, const program_report *report)

@@ -11,6 +11,7 @@ enum { ADDRESSES_CACHED = 32768 };
 typedef struct address_entry {
     uint64_t address; /* 0 if the entry is empty */
     uint32_t slot;
+    uint32_t large; /* 1 + its place among the merge's large blocks; 0 for a small one */
 } address_entry;
 
 typedef struct address_table {

@@ -6,6 +6,7 @@
 #include "program/record/addresses.h"
 
 _Static_assert((int)RECORD_RINGS <= (int)TRACE_MAX_LANES, "each ring is a lane");
+_Static_assert((int)RECORD_LARGE_BYTES == (int)TRACE_LARGE_BYTES, "each extent is measured");
 
 enum {
     /* From each ring in a pass: few enough that busy threads are mixed in every segment. */
@@ -20,6 +21,13 @@ typedef struct merge_process {
     address_table blocks;
     uint32_t expected[RECORD_COUNTERS];
 } merge_process;
+
+typedef struct merge_large {
+    trace_extent touched; /* the whole block, until it is measured */
+    uint32_t pages;
+    bool is_measured;
+    uint64_t unmeasured_pages; /* of all blocks that its process left so, if it is one of them */
+} merge_large;
 
 static const char *const NO_MEMORY = "there is no memory for the program's live blocks";
 
@@ -86,6 +94,57 @@ static uint32_t emit(merge *state, size_t lane, trace_call *call)
     return trace_write(state->writer, call);
 }
 
+static uint32_t pages_in(uint64_t bytes)
+{
+    return (uint32_t)((bytes + TRACE_PAGE_BYTES - 1) / TRACE_PAGE_BYTES);
+}
+
+/* `old` is the large block that it was resized from, or 0. */
+static uint32_t add_large(merge *state, uint64_t size, uint32_t old)
+{
+    if (state->large_count == state->large_capacity) {
+        size_t capacity = 2 * state->large_capacity + 1024;
+        merge_large *more =
+            capacity < UINT32_MAX ? reallocarray(state->large, capacity, sizeof *more) : NULL;
+        if (!more) {
+            state->fault = "there is no memory for the program's large blocks; record less of it";
+            return 0;
+        }
+        state->large = more;
+        state->large_capacity = capacity;
+    }
+    state->large[state->large_count] = (merge_large){
+        {old ? state->large[old - 1].touched.after : 0, pages_in(size)}, .pages = pages_in(size)};
+    return (uint32_t)++state->large_count;
+}
+
+static void note_touched(merge *state, const address_entry *block, uint64_t bytes)
+{
+    if (!block->address || !block->large)
+        return;
+    merge_large *own = &state->large[block->large - 1];
+    own->touched.after = pages_in(bytes) < own->pages ? pages_in(bytes) : own->pages;
+    own->is_measured = true;
+}
+
+static merge_large *unmeasured(const merge *state, const address_entry *block)
+{
+    merge_large *own = block->address && block->large ? &state->large[block->large - 1] : NULL;
+    return own && !own->is_measured ? own : NULL;
+}
+
+static void note_unmeasured(merge *state, const address_table *blocks)
+{
+    uint64_t pages = 0;
+    merge_large *each;
+    for (size_t i = 0; i < blocks->capacity; i++)
+        if ((each = unmeasured(state, &blocks->entries[i])))
+            pages += each->pages;
+    for (size_t i = 0; pages && i < blocks->capacity; i++)
+        if ((each = unmeasured(state, &blocks->entries[i])))
+            each->unmeasured_pages = pages;
+}
+
 static void forget_process(merge *state, merge_process **link)
 {
     merge_process *process = *link;
@@ -123,6 +182,7 @@ static merge_process *start_process(merge *state, size_t lane, uint32_t number)
 {
     for (merge_process **link = &state->processes; *link;) {
         if (has_ended(state, *link)) {
+            note_unmeasured(state, &(*link)->blocks);
             discard_blocks(state, lane, &(*link)->blocks);
             forget_process(state, link);
         } else {
@@ -159,6 +219,7 @@ static void release(merge *state, size_t lane, const record_entry *entry, addres
     if (entry->kind == RECORD_REALLOC_BEGIN) {
         own->resizing = block->address != 0;
         own->resized_slot = block->slot;
+        own->resized_large = block->large;
     } else if (block->address) {
         emit(state, lane, &(trace_call){.kind = TRACE_FREE, .slot = block->slot});
     }
@@ -188,7 +249,14 @@ static void acquire(merge *state, size_t lane, const record_entry *entry, addres
     else
         own->process->blocks.count++;
     block->address = entry->address;
-    block->slot = entry->kind == RECORD_REALLOC_FAILED ? call.slot : emit(state, lane, &call);
+    uint32_t old = call.kind == TRACE_REALLOC ? own->resized_large : 0;
+    if (entry->kind == RECORD_REALLOC_FAILED) {
+        block->slot = call.slot;
+        block->large = old;
+        return;
+    }
+    block->slot = emit(state, lane, &call);
+    block->large = call.size >= TRACE_LARGE_BYTES ? add_large(state, call.size, old) : 0;
 }
 
 /* Returns false if the entry must wait for another. */
@@ -211,7 +279,9 @@ static bool take(merge *state, size_t lane, const record_entry *entry)
         return true;
     }
     address_entry *block = addresses_find(&process->blocks, entry->address);
-    if (entry->kind == RECORD_FREE || entry->kind == RECORD_REALLOC_BEGIN)
+    if (entry->kind == RECORD_TOUCHED)
+        note_touched(state, block, entry->size);
+    else if (entry->kind == RECORD_FREE || entry->kind == RECORD_REALLOC_BEGIN)
         release(state, lane, entry, block);
     else
         acquire(state, lane, entry, block);
@@ -288,6 +358,23 @@ void merge_finish(merge *state)
     state->finishing = true;
     while (merge_pass(state))
         continue;
-    while (state->processes)
+    while (state->processes) {
+        note_unmeasured(state, &state->processes->blocks);
         forget_process(state, &state->processes);
+    }
+}
+
+void merge_close(merge *state, uint64_t peak_rss_bytes)
+{
+    uint64_t most = peak_rss_bytes ? pages_in(peak_rss_bytes) : UINT32_MAX;
+    for (size_t i = 0; i < state->large_count; i++) {
+        merge_large each = state->large[i];
+        if (each.unmeasured_pages > most)
+            each.touched.after = (uint32_t)(each.pages * most / each.unmeasured_pages);
+        /* Pages that were only read share the kernel's page of zeros, and yet count as resident. */
+        if (each.touched.after > most)
+            each.touched.after = (uint32_t)most;
+        trace_write_extent(state->writer, each.touched);
+    }
+    free(state->large);
 }

@@ -9,7 +9,8 @@
 enum { IDLE_NS = 1 * MILLISECOND };
 
 struct recording {
-    output *file;
+    output *file; /* may be NULL */
+    FILE *stream;
     pthread_t thread;
     bool ending;
     merge rings;
@@ -46,16 +47,25 @@ static void prepare_region(record_region *region)
     pthread_mutex_lock(&region->reader);
 }
 
+static ssize_t drop(void *cookie, const char *bytes, size_t count)
+{
+    (void)cookie;
+    (void)bytes;
+    return (ssize_t)count;
+}
+
 recording *recording_start(void *region, const char *path)
 {
     recording *session = arena_alloc(1, sizeof *session);
     session->file = output_open(path);
     session->rings.region = region;
-    session->rings.writer = trace_writer_open(session->file->stream);
+    session->stream = path ? session->file->stream
+                           : fopencookie(NULL, "w", (cookie_io_functions_t){.write = drop});
+    session->rings.writer = session->stream ? trace_writer_open(session->stream) : NULL;
     if (!session->rings.writer)
         give_up("cannot record: out of memory");
     /* A forked child that calls exit must not write the header a second time. */
-    fflush(session->file->stream);
+    fflush(session->stream);
     prepare_region(region);
 
     int failure = capture_start_reader(&session->thread, drain, session);
@@ -63,6 +73,12 @@ recording *recording_start(void *region, const char *path)
         give_up("cannot start the recorder's thread: %s; raise the limit (ulimit -u)",
                 strerror(failure));
     return session;
+}
+
+int64_t recording_charged_ns(const recording *session)
+{
+    int64_t charged = __atomic_load_n(&session->rings.region->charged_ns, __ATOMIC_RELAXED);
+    return charged > 0 ? charged : 0;
 }
 
 static const char *program_fault(const record_region *region)
@@ -84,21 +100,23 @@ static const char *program_fault(const record_region *region)
 }
 
 /* Returns NULL, or why the trace is not whole. */
-static const char *stop(recording *session, trace_totals *totals)
+static const char *stop(recording *session, recording_usage usage, trace_totals *totals)
 {
     record_region *region = session->rings.region;
     __atomic_store_n(&session->ending, true, __ATOMIC_RELEASE);
     record_wake(&region->reader_sleeps);
     pthread_join(session->thread, NULL);
     pthread_mutex_unlock(&region->reader);
+    merge_close(&session->rings, usage.peak_rss_bytes);
+    trace_write_time(session->rings.writer, usage.cpu_ns);
     const char *writer_fault = trace_writer_close(session->rings.writer, totals);
     const char *fault = session->rings.fault ? session->rings.fault : program_fault(region);
     return fault ? fault : writer_fault;
 }
 
-bool recording_finish(recording *session, trace_totals *totals)
+bool recording_finish(recording *session, recording_usage usage, trace_totals *totals)
 {
-    const char *fault = stop(session, totals);
+    const char *fault = stop(session, usage, totals);
     if (!fault)
         return true;
     complain("cannot record to '%s': %s. Any earlier file is unchanged", session->file->path,
@@ -110,5 +128,7 @@ bool recording_finish(recording *session, trace_totals *totals)
 void recording_abandon(recording *session)
 {
     trace_totals unused;
-    stop(session, &unused);
+    stop(session, (recording_usage){0}, &unused);
+    if (!session->file)
+        fclose(session->stream);
 }

@@ -131,17 +131,19 @@ static const json_key profile_keys[] = {{KEY_AT("samples", report_profile, sampl
     {                                                                                              \
         KEY_AT(#name, report_trace, totals.name), KEY_INTEGER                                      \
     }
-static const json_key trace_keys[] = {{KEY_AT("file", report_trace, file), KEY_TEXT},
-                                      TOTAL(allocs),
-                                      TOTAL(reallocs),
-                                      TOTAL(frees),
-                                      TOTAL(bytes_allocated),
-                                      TOTAL(peak_live_bytes),
-                                      TOTAL(handoffs),
-                                      TOTAL(threads),
-                                      TOTAL(lanes),
-                                      TOTAL(file_bytes),
-                                      {0}};
+static const json_key trace_keys[] = {
+    {KEY_AT("file", report_trace, file), KEY_TEXT},
+    TOTAL(allocs),
+    TOTAL(reallocs),
+    TOTAL(frees),
+    TOTAL(bytes_allocated),
+    TOTAL(peak_live_bytes),
+    TOTAL(handoffs),
+    TOTAL(threads),
+    TOTAL(lanes),
+    TOTAL(file_bytes),
+    {KEY_AT("program_ns", report_trace, totals.program_ns), KEY_INTEGER, KEY_NULLABLE},
+    {0}};
 
 static const char *const kinds[] = {[MEMSYS_KIND_UNKNOWN] = "unknown",
                                     [MEMSYS_KIND_LOST] = "lost",

@@ -6,7 +6,7 @@
 #include "program/present/document.h"
 #include "program/present/frames.h"
 #include "program/present/report_text.h"
-#include "program/record/recording.h"
+#include "program/record/own_time.h"
 #include "program/report/report_json.h"
 #include "program/run/watch.h"
 #include "render/terminal.h"
@@ -26,6 +26,7 @@ typedef struct exec_job {
     output *json, *junit, *html, *profile, *suppressions;
     shim_session *session;
     recording *recording;
+    recording_usage usage;
     watch *watcher;
     shim_misuses misuse;
     process_outcome outcome;
@@ -135,7 +136,7 @@ static memsys_profile *collect(exec_job *job)
     }
     report->trace.file = job->settings->record;
     report->trace.is_measured =
-        job->recording && recording_finish(job->recording, &report->trace.totals);
+        job->recording && recording_finish(job->recording, job->usage, &report->trace.totals);
     if (job->profile)
         add_profile(job, stacks);
     parts_add_allocator(report);
@@ -212,7 +213,7 @@ int program_run(const exec_settings *settings, text_list program)
     if (settings->record)
         job.recording = recording_start(shim_recording_region(job.session), settings->record);
     bool waits = settings->wait || settings->watch_ns || settings->duration_ns;
-    if (waits || settings->leaks || settings->debug)
+    if (waits || settings->leaks || settings->debug || settings->record)
         foreground_adopt_orphans(waits, shim_note_ending, job.session);
     /* A recording needs the harness to empty its buffers, and --duration promises an end. */
     if (settings->watch_ns && !settings->duration_ns && !settings->record)
@@ -228,6 +229,10 @@ int program_run(const exec_settings *settings, text_list program)
                                            .html = job.html,
                                            .profile = job.profile,
                                            .profile_format = formats[settings->profile_format]});
+    int64_t cpu_before_ns = own_time_of_children();
     run_program(&job);
+    if (job.recording)
+        job.usage =
+            own_time_measure(job.recording, cpu_before_ns, which, &request, &job.report.counts);
     return report_all(&job);
 }

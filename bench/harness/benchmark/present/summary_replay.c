@@ -1,0 +1,81 @@
+/* What a replay means for the program that was recorded. A replay is nothing but allocator calls,
+ * so its ratio alone would promise far more than the program can gain. */
+#include "base/quantity.h"
+#include "benchmark/present/summary_sections.h"
+
+#include <math.h>
+
+static bool is_replay(const cell_group *group)
+{
+    return text_equal(group->first->workload, "replay") && cells_is_timing(group);
+}
+
+static const char *show_share(double share)
+{
+    return isnan(share) ? "-" : arena_format("%s%%", summary_signed(100 * share, 1));
+}
+
+/* The part of the program's CPU time that the calls take. */
+static double share_of(const cell *samples)
+{
+    return samples ? cells_median(samples, ROW_FIELD(cpu_ns)) /
+                         cells_median(samples, ROW_FIELD(program_ns))
+                   : (double)NAN;
+}
+
+/* Returns false if the calls alone take longer than the program did, which leaves no estimate. */
+static bool add_savings(table *rows, const cell_group *group, const char *against,
+                        const cell_group **latest)
+{
+    if (share_of(baseline_main_cell(group, against ? against : "system")) > 1)
+        return false;
+    for (const cell *each = group->cells; each < group->cells + group->count; each++) {
+        if (each != baseline_main_cell(group, each->first->allocator))
+            continue;
+        const cell *baseline = baseline_of(group, each, against);
+        double share = share_of(baseline);
+        estimate time = speed_time_ratio(each, baseline);
+        summary_add_group(rows, group, latest);
+        table_add(rows, summary_cell_name(each));
+        table_add(rows, isnan(share * time.centre)
+                            ? "-"
+                            : arena_format("%.1f%%", 100 * share * time.centre));
+        table_add(rows, each == baseline ? "" : show_share(share * (1 - time.centre)));
+        table_add_toned(rows, TONE_FAINT,
+                        each == baseline || isnan(time.low)
+                            ? ""
+                            : arena_format("%s to %s", show_share(share * (1 - time.high)),
+                                           show_share(share * (1 - time.low))));
+    }
+    return true;
+}
+
+void summary_replay(const page *to, const cell_set *cells, const char *against, bool is_brief)
+{
+    table rows = table_new("lrlrrr", "workload", "threads", "allocator", "calls take", "saves",
+                           "95% interval");
+    const cell_group *latest = NULL;
+    text_list timeless = {0}, too_long = {0};
+    bool has_others = false;
+    for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
+        has_others |= !text_equal(group->first->workload, "replay");
+        if (is_replay(group) && group->first->program_ns <= 0)
+            text_list_add(&timeless, group->title);
+        else if (is_replay(group) && !add_savings(&rows, group, against, &latest))
+            text_list_add(&too_long, group->title);
+    }
+    if (!latest && !too_long.count && (!timeless.count || (is_brief && has_others)))
+        return;
+    to->heading(to, "Share of the recorded program's CPU time");
+    if (latest)
+        to->table(to, &rows);
+    if (timeless.count)
+        page_format(to, TONE_WARNING, "Unknown, as the trace has no time of the program: %s.",
+                    text_join(timeless, ", "));
+    if (too_long.count)
+        page_format(to, TONE_WARNING, "Unknown, as the replay took longer than the program: %s.",
+                    text_join(too_long, ", "));
+    to->paragraph(to, TONE_WARNING,
+                  "A replay has the calls alone, and misses how an allocator speeds up or slows "
+                  "down the rest of the program. Decide with `time -- PROGRAM`.");
+}
