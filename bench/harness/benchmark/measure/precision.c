@@ -41,6 +41,12 @@ static void retire_glibc(schedule_group *group, const cell_group *cells)
     group->count = count;
 }
 
+static double squared_width(measurement logarithm)
+{
+    estimate interval = statistics_interval(logarithm);
+    return pow(interval.high - interval.low, 2);
+}
+
 static void review(schedule_group *group, const cell_group *cells, double wanted)
 {
     const cell *end = cells->cells + cells->count;
@@ -59,14 +65,16 @@ static void review(schedule_group *group, const cell_group *cells, double wanted
     bool is_noisy = false;
     double squared_widths = 0;
     for (const cell *each = cells->cells; cells_is_timing(cells) && each < end; each++) {
-        is_noisy = is_noisy || warnings_is_noisy(cells, each);
+        if (warnings_is_noisy(cells, each)) {
+            is_noisy = true;
+            squared_widths += squared_width(slices_compare(each, cells_reference(cells)).logarithm);
+        }
         const cell *divisor = divisor_of(cells, each, asks_for_costs);
         if (!divisor)
             continue;
         measurement logarithm = slices_compare(each, divisor).logarithm;
-        estimate interval = statistics_interval(logarithm);
         is_precise &= stop_rule_is_precise(logarithm, log1p(wanted), ERROR_RATE);
-        squared_widths += pow(interval.high - interval.low, 2);
+        squared_widths += squared_width(logarithm);
     }
     group->is_settled = is_precise && !is_noisy;
     /* A squared width falls as one over the time spent. The sum of all cases' squared widths is the
