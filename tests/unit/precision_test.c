@@ -90,7 +90,7 @@ TEST(rounds_go_to_the_wide_and_the_quick_and_a_sharp_case_stops)
 
 TEST(intervals_hold_although_their_widths_chose_the_rounds)
 {
-    enum { RUNS = 500 };
+    enum { RUNS = 1000 };
     invented_case cases[CASES] = {{0.004, .round_ns = SECOND},    {0.01, .round_ns = SECOND},
                                   {0.01, .round_ns = 2 * SECOND}, {0.02, .round_ns = SECOND},
                                   {0.02, .round_ns = 2 * SECOND}, {0.06, .round_ns = SECOND}};
