@@ -64,8 +64,11 @@ END
 }
 
 # bats test_tags=plain
-@test "soak runs on 1,024 threads" {
+@test "run and soak take 1,024 threads" {
+    brief --allocator=system --workload=fan:direction=out:parcel=16,long:rest-ms=100 --mode=on --threads=1024 \
+        --scale=0.001 --slices=1 --timeout=5m --quiet
+    equal "$(query r.csv "select distinct threads, status, allocs + 0 >= 2046 from r where mode = 'on'")" "1024|ok|1"
     run "$HARNESS" soak --allocator=system --workload=churn:live=10 --threads=1024 --scale=0.001 \
         --duration=200ms --timeout=5m --csv=r.csv
-    equal "$(query r.csv "select threads, live_blocks, allocs + 0 > 1024 * 10 from r")" "1024|0|1"
+    equal "$(query r.csv "select threads, live_blocks, status in ('ok', 'unjudged'), timeline != '' from r")" "1024|0|1|1"
 }

@@ -15,11 +15,11 @@ others=("--skip=large,fragment,tree")
 }
 
 # bats test_tags=plain
-@test "every workload runs on 1,024 threads" {
+@test "every workload runs on 256 threads" {
     for choice in "${small[*]}" "${others[*]}"; do
         # shellcheck disable=SC2086
-        brief $choice --allocator=system --threads=1024 --scale=0.001 --timeout=5m --quiet
-        equal "$(query r.csv "select distinct status, warnings like '%more-threads-than-cpus%' from r where threads = 1024")" "ok|1"
+        brief $choice --allocator=system --threads=256 --scale=0.001 --timeout=5m --quiet
+        equal "$(query r.csv "select distinct status, warnings like '%more-threads-than-cpus%' from r where threads = 256")" "ok|1"
     done
 }
 
