@@ -11,7 +11,7 @@
 
 # Builds in one checkout take turns: make starts itself again under a lock on this folder. These
 # goals build only through a make of their own, so they do not hold the lock while they run.
-LONG_GOALS := bench bench-quick bench-programs baseline compare calibrate fuzz fuzz-build test test-interop test-newest
+LONG_GOALS := bench bench-quick bench-long bench-programs baseline compare calibrate fuzz fuzz-build test test-interop test-newest
 ifneq ($(if $(filter-out $(LONG_GOALS),$(or $(MAKECMDGOALS),all)),$(MEMSYS_TURN),$(CURDIR)),$(CURDIR))
 .PHONY: turn $(MAKECMDGOALS)
 turn:

@@ -53,7 +53,7 @@ if [ "$2" = bench-quick ]; then
 elif [ "$2" = bench-long ]; then
     # Without memsys, glibc need not run twice. A retake would cost as much as a round gives.
     measure 'large heaps, under load and at rest' "--workload=${WORKLOADS:-long}" --mode=direct \
-        "--rounds=${ROUNDS:-6}" --retakes=0 --timeout=5m
+        "--rounds=${ROUNDS:-8}" --retakes=0 --timeout=5m
 else
     # An empty ROUNDS leaves their number to the precision, and the last part gets what the others
     # have left of the time.
