@@ -93,7 +93,7 @@ static int run(const void *given, text_list program)
     exec_settings settings = *(const exec_settings *)given;
     settings.leaks |= settings.lost;
     check_usage(&settings, program);
-    return program_run(&settings, program);
+    return program_run_exec(&settings, program);
 }
 
 const command exec_command = {

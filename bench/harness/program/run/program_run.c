@@ -176,7 +176,7 @@ static int report_all(exec_job *job)
     return job->outcome.code;
 }
 
-int program_run(const exec_settings *settings, text_list program)
+int program_run_exec(const exec_settings *settings, text_list program)
 {
     foreground_prepare();
     setvbuf(stderr, NULL, _IOLBF, 0);

@@ -19,4 +19,4 @@ typedef struct exec_settings {
 extern const char *const program_run_formats[];
 
 /* Returns the exit status, or dies of the signal that killed the program. */
-int program_run(const exec_settings *settings, text_list program);
+int program_run_exec(const exec_settings *settings, text_list program);
