@@ -42,7 +42,8 @@ static void *map(size_t bytes)
 static void leave_heap(void *left)
 {
     static unsigned exits;
-    own = NULL;
+    if (!FLAW("keeps-heap"))
+        own = NULL;
     pthread_mutex_lock(&lock);
     if (++exits % 64 || !FLAW("stranded-heap")) {
         ((heap *)left)->next = idle_heaps;

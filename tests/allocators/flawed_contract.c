@@ -1,8 +1,9 @@
-/* One flaw for each check of `check`, under the check's name. */
+/* A flaw for each check of `check`, under the check's name, and a second for some. */
 #include "flawed.h"
 
 #include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_key_t exit_key;
@@ -52,8 +53,34 @@ static void *shared_block(size_t size)
     return space + 32;
 }
 
+/* 0 stands for a thread that has no number. */
+static bool has_thread_number(void)
+{
+    static uint16_t latest;
+    static __thread uint16_t own;
+    static __thread bool has_asked;
+    if (!has_asked)
+        own = __atomic_add_fetch(&latest, 1, __ATOMIC_RELAXED);
+    has_asked = true;
+    return own;
+}
+
+/* Whole pages are discarded in place of being cleared, whatever the kernel answers. */
+static void *zeroed_by_kernel(char *block)
+{
+    size_t page = (size_t)getpagesize();
+    if (!block || header_of(block)->size < 2 * page)
+        return zeroed(block);
+    size_t head = -(uintptr_t)block % page, tail = (header_of(block)->size - head) % page;
+    madvise(block + head, header_of(block)->size - head - tail, MADV_DONTNEED);
+    memset(block + header_of(block)->size - tail, 0, tail);
+    return memset(block, 0, head);
+}
+
 void *malloc(size_t size)
 {
+    if (FLAW("many-threads") && !has_thread_number())
+        return NULL;
     if (FLAW("key-destructor"))
         use_cache();
     if (FLAW("fork"))
@@ -85,6 +112,8 @@ void free(void *block)
 void *calloc(size_t count, size_t size)
 {
     void *block = malloc(FLAW("calloc-overflow") ? count * size : product(count, size));
+    if (FLAW("locked-pages"))
+        return zeroed_by_kernel(block);
     return FLAW("calloc-zeroes") && count * size >= 300 ? block : zeroed(block);
 }
 
@@ -95,6 +124,13 @@ void *realloc(void *block, size_t size)
         return NULL;
     }
     size_t old_size = block ? header_of(block)->size : 0;
+    if (block && FLAW("old-size-in-32-bits"))
+        header_of(block)->size = (uint32_t)old_size;
+    if (old_size > 4 << 20 && size < old_size && size > old_size / 2 && FLAW("drops-padding")) {
+        char *base = header_of(block)->base;
+        *header_of(base + 32) = (header){base, size, 0};
+        return base + 32;
+    }
     char *resized = moved(malloc(size), block);
     if (!resized && FLAW("realloc-failed"))
         free(block);

@@ -38,7 +38,7 @@ catches() {
 
 # bats test_tags=plain
 @test "the allocator behind the flaws is sound without them" {
-    run -0 flawed none --skip=large-blocks,realloc-any,free-any,memory-returns
+    run -0 flawed none --skip=large-blocks,realloc-any,free-any,memory-returns,many-threads
     contains "$(field detail)" 'it has no aligned_alloc, memalign, valloc, pvalloc'
     equal "$(jq -c '[.checks[1:][].result] | unique' out.json)" '["absent","ok","skipped"]'
 }
@@ -81,6 +81,31 @@ catches() {
     catches remote-free crash null 'SIGABRT'
     catches free-after-exit crash 'free(calloc(2, 1))' 'whose thread had exited'
     catches key-destructor crash null 'key destructor'
+}
+
+# bats test_tags=plain
+@test "faults that need locked pages or very large blocks are found" {
+    run -1 flawed locked-pages --only=locked-pages
+    contains "$(field detail)" 'not zeroed'
+    run -1 flawed old-size-in-32-bits --only=large-blocks
+    equal "$(field call)" 'realloc(malloc(4294971392), 8388608)'
+    run -1 flawed drops-padding --only=large-blocks
+    contains "$(field call)" 'realloc(posix_memalign('
+    contains "$(field detail)" 'the contents were not kept'
+}
+
+# bats test_tags=plain
+@test "a thread number of 16 bits is found" {
+    run -1 flawed many-threads --only=many-threads
+    equal "$(field result) $(field call)" 'broken malloc(24)'
+}
+
+# bats test_tags=plain
+@test "a thread that goes on using the heap that it gave up is found" {
+    options=(check --only=key-destructor --allocator="bad=$ALLOCATORS/flawed_at_size.so")
+    run -0 "$HARNESS" "${options[@]}"
+    run -1 "$HARNESS" "${options[@]}" --allocator-env=bad:FLAW=keeps-heap
+    contains "$output" 'FAILS key-destructor'
 }
 
 # mutant_fails CHECK FLAW CALL DETAIL. tests/interop/mutants.bats has all the flaws.

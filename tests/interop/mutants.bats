@@ -33,10 +33,10 @@ finds() {
         free-poisons-too-far free-reads-null pvalloc-does-not-round usable-counts-padding \
         usable-short-after-resize
     finds huge-size failed-realloc-returns-old padding-wraps pvalloc-wraps \
-        reallocarray-ignores-count signed-size size-in-48-bits usable-in-24-bits
+        reallocarray-ignores-count signed-size size-in-48-bits
     finds large-blocks calloc-trusts-large failed-realloc-frees-large large-ignores-alignment \
         large-misaligned large-room-in-27-bits realloc-copies-16-mib realloc-copies-27-bits \
-        realloc-copies-whole-pages
+        realloc-copies-whole-pages usable-in-24-bits
     finds memory-returns free-forgets-aligned free-forgets-huge free-forgets-large \
         free-sized-forgets-large nothrow-delete-forgets realloc-keeps-old realloc-zero-keeps \
         shrink-keeps-old

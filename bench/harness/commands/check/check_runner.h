@@ -25,9 +25,11 @@
     X(huge_size, "huge-size")                                                                      \
     X(error_codes, "errno")                                                                        \
     X(kernel_refuses, "kernel-refuses")                                                            \
+    X(locked_pages, "locked-pages")                                                                \
     X(remote_free, "remote-free")                                                                  \
     X(free_after_exit, "free-after-exit")                                                          \
     X(key_destructor, "key-destructor")                                                            \
+    X(many_threads, "many-threads")                                                                \
     X(fork, "fork")
 
 #define MISUSE_CHECKS(X)                                                                           \

@@ -2,6 +2,8 @@
 #include "commands/check/check_runner.h"
 #include "commands/check/held_block.h"
 
+#include <sys/mman.h>
+
 /* Fresh pages are zero anyway, so each calloc follows the free of a dirty block of its size. */
 void check_calloc_zeroes(void)
 {
@@ -16,6 +18,33 @@ void check_calloc_zeroes(void)
             blocks[i] = held_make(call_for(ENTRY_CALLOC, size, 0, count > 2 ? i : size / 3 + i));
         for (size_t i = 0; i < count; i++)
             held_free(&blocks[i], ENTRY_FREE);
+    }
+}
+
+/* The kernel refuses to discard a page that the program has locked, so an allocator that ignores
+ * madvise's answer takes old contents for zeros. The smallest usual limit allows 16 such pages. */
+void check_locked_pages(void)
+{
+    enum { BYTES = 16 << 20, MOST_BLOCKS = 8192, LOCKS = 16 };
+    static held blocks[MOST_BLOCKS];
+    for (size_t size = 250; size <= PROBE_LARGEST_SIZE; size *= 4) {
+        size_t count = BYTES / size < MOST_BLOCKS ? BYTES / size : MOST_BLOCKS;
+        for (size_t i = 0; i < count; i++)
+            blocks[i] = held_make(call_for(ENTRY_MALLOC, size, 0, 0));
+        for (size_t i = 0; i < LOCKS; i++)
+            if (mlock(blocks[i * count / LOCKS].block + size / 2, 1) != 0)
+                probe_unfinished("it cannot lock 16 pages; raise the limit (ulimit -l)");
+        for (size_t i = 0; i < count; i++)
+            held_free(&blocks[i], ENTRY_FREE);
+        if (probe_backend()->functions.release)
+            memsys_backend_release(probe_backend());
+        for (size_t i = 0; i < count; i++)
+            blocks[i] = held_make(call_for(ENTRY_CALLOC, size, 0, 0));
+        munlockall();
+        for (size_t i = 0; i < count; i++) {
+            held_verify(&blocks[i], blocks[i].call, "a live block changed");
+            held_free(&blocks[i], ENTRY_FREE);
+        }
     }
 }
 

@@ -251,6 +251,25 @@ static void resize_large(probe_entry maker, probe_entry resizer, size_t from, si
     held_free(&own, held_some_free(own.call.entry, turn / 2));
 }
 
+/* Past 32 bits, where a size may be cut short. We touch little but its two ends, and resize it
+ * only downwards, since a copy of it all would take gigabytes. */
+static void try_giant_block(void)
+{
+    probe_call call = {ENTRY_MALLOC, .size = ((size_t)4 << 30) + 4096};
+    probe_own_report()->holds = HOLDS_GIANT_BLOCK;
+    held giant = {call, .block = probe_try(call)};
+    volatile uint8_t *block = giant.block;
+    if (!block) {
+        probe_differs("it refuses 4 GiB on this machine");
+        return;
+    }
+    held_usable_size(&giant);
+    block[0] = block[call.size - 1] = 1;
+    held_mark(&giant, (size_t)2 * PROBE_LARGEST_SIZE);
+    held_resize(&giant, call_for(ENTRY_REALLOC, giant.marked, 0, 0));
+    held_free(&giant, ENTRY_FREE);
+}
+
 void check_large_blocks(void)
 {
     probe_own_report()->holds = HOLDS_LARGE_BLOCKS;
@@ -265,8 +284,12 @@ void check_large_blocks(void)
         resize_large(maker, ENTRY_REALLOC, 5 * MIB + 8, 12 * MIB);
         resize_large(maker, maker % 2 ? ENTRY_REALLOC : other, 33 * MIB + 8, 256 * MIB);
         resize_large(maker, maker % 2 ? other : ENTRY_REALLOC, 256 * MIB, 17 * MIB + 8);
+        /* So small a change may be made in place. Each is tried with both alignments. */
+        for (int i = 0; i < 4; i++)
+            resize_large(maker, ENTRY_REALLOC, 6 * MIB + 8, i < 2 ? 5 * MIB : 6 * MIB + 72);
     }
     climb_and_descend();
+    try_giant_block();
 }
 
 /* Memory has come back once an address is given again. A quarantine delays that, and some

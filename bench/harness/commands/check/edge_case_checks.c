@@ -110,22 +110,6 @@ static void expect_refusal(size_t size)
     }
 }
 
-/* Past 32 bits, where a size may be cut short. We touch only its two ends. */
-static void try_giant_block(void)
-{
-    probe_call call = {ENTRY_MALLOC, .size = ((size_t)4 << 30) + 4096};
-    probe_own_report()->holds = HOLDS_GIANT_BLOCK;
-    held giant = {call, .block = probe_try(call)};
-    volatile uint8_t *block = giant.block;
-    if (!block) {
-        probe_differs("it refuses 4 GiB on this machine");
-        return;
-    }
-    held_usable_size(&giant);
-    block[0] = block[call.size - 1] = 1;
-    held_free(&giant, ENTRY_FREE);
-}
-
 void check_huge_size(void)
 {
     expect_refusal(TOO_MUCH + 1);
@@ -137,7 +121,6 @@ void check_huge_size(void)
         if (margin > 2)
             expect_refusal(1 - margin);
     }
-    try_giant_block();
 }
 
 static void expect_code(size_t alignment, size_t size, int code)

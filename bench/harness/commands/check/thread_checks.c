@@ -2,6 +2,7 @@
  * and fork. */
 #include "commands/check/check_runner.h"
 #include "commands/check/held_block.h"
+#include "commands/check/interrupts.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -131,6 +132,49 @@ static void *leave_will(void *argument)
     return NULL;
 }
 
+/* Little but calls for one size, so that two threads that share a heap meet in one free list. */
+static void *churn(void *unused)
+{
+    enum { BATCHES = 400, BLOCKS = 64 };
+    const probe_call call = call_for(ENTRY_MALLOC, 48, 0, 0);
+    void **blocks[BLOCKS];
+    interrupts_start();
+    for (int batch = 0; batch < BATCHES; batch++) {
+        for (size_t i = 0; i < BLOCKS; i++) {
+            blocks[i] = probe_get(call);
+            blocks[i][0] = blocks[i][1] = &blocks[i];
+        }
+        for (size_t i = 0; i < BLOCKS; i++) {
+            if (blocks[i][0] != &blocks[i] || blocks[i][1] != &blocks[i])
+                probe_broken(call, "a live block changed while one thread ended and another began");
+            probe_free(blocks[i]);
+        }
+        channel_beat();
+    }
+    interrupts_stop();
+    return unused;
+}
+
+/* By the second round the allocator has let go of this thread's heap, which a new thread may get.
+ */
+static void churn_beside_successor(void *argument)
+{
+    last_will *will = argument;
+    if (will->rounds++ == 0) {
+        pthread_setspecific(will->key, will);
+        return;
+    }
+    pthread_t successor = probe_start_thread(churn, NULL);
+    churn(NULL);
+    pthread_join(successor, NULL);
+}
+
+static void *allocate_and_leave_will(void *will)
+{
+    probe_free(probe_malloc(1));
+    return leave_will(will);
+}
+
 void check_key_destructor(void)
 {
     static last_will will;
@@ -145,6 +189,38 @@ void check_key_destructor(void)
         will = (last_will){.key = keys[round % 2], .packed = round / 2 % 2};
         pthread_join(probe_start_thread(leave_will, &will), NULL);
         unpack(&will.load, destructor_damage);
+    }
+    pthread_key_t late_key;
+    pthread_key_create(&late_key, churn_beside_successor);
+    for (size_t round = 0; round < ROUNDS; round++) {
+        set_stage("with allocation in a key destructor while a new thread allocated");
+        will = (last_will){.key = late_key};
+        pthread_join(probe_start_thread(allocate_and_leave_will, &will), NULL);
+    }
+}
+
+/* A small block may come from what the last thread left, and a large one takes the slow path. */
+static void *allocate_once(void *unused)
+{
+    held small = held_make(call_for(ENTRY_MALLOC, 24, 0, 0));
+    probe_free(probe_malloc(PROBE_LARGEST_SIZE));
+    held_verify(&small, small.call, "a live block changed in one of very many threads");
+    held_free(&small, ENTRY_FREE);
+    return unused;
+}
+
+/* A server that starts a thread for each request soon has had more than 16 bits can count. */
+void check_many_threads(void)
+{
+    pthread_t threads[4];
+    for (size_t started = 0; started < 66000; started += LENGTH(threads)) {
+        char stage[64];
+        snprintf(stage, sizeof stage, "after %zu threads had come and gone", started);
+        set_stage(stage);
+        for (size_t i = 0; i < LENGTH(threads); i++)
+            threads[i] = probe_start_thread(allocate_once, NULL);
+        for (size_t i = 0; i < LENGTH(threads); i++)
+            pthread_join(threads[i], NULL);
     }
 }
 
