@@ -26,7 +26,7 @@ void check_calloc_zeroes(void)
 void check_locked_pages(void)
 {
     enum { BYTES = 16 << 20, MOST_BLOCKS = 8192, LOCKS = 16 };
-    static held blocks[MOST_BLOCKS];
+    held *blocks = probe_records(MOST_BLOCKS * sizeof *blocks);
     for (size_t size = 250; size <= PROBE_LARGEST_SIZE; size *= 4) {
         size_t count = BYTES / size < MOST_BLOCKS ? BYTES / size : MOST_BLOCKS;
         for (size_t i = 0; i < count; i++)

@@ -1,5 +1,4 @@
 /* Checks of where blocks lie: alignment, overlap and usable size. */
-#include "base/pages.h"
 #include "commands/check/check_runner.h"
 #include "commands/check/held_block.h"
 #include "workloads/work.h"
@@ -159,9 +158,7 @@ static void replace_at_random(held *own, uint64_t *state)
  * own bookkeeping. */
 void check_overlap(void)
 {
-    held *blocks = memsys_pages_map(MANY_BLOCKS * sizeof *blocks);
-    if (!blocks)
-        channel_give_up("no memory for the check's own records; raise the limit (ulimit -v)");
+    held *blocks = probe_records(MANY_BLOCKS * sizeof *blocks);
     for (size_t size = 1; size; size = probe_next_size(size)) {
         /* The count varies, so that some batches need more blocks than earlier ones have freed in
          * their size class. */

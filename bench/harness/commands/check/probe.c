@@ -1,6 +1,7 @@
 #include "commands/check/probe.h"
 
 #include "backends/kind.h"
+#include "base/pages.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -74,6 +75,14 @@ pthread_t probe_start_thread(void *(*function)(void *), void *argument)
         channel_give_up("cannot start a thread: %s; raise the limits (ulimit -u, -v)",
                         strerror(error));
     return thread;
+}
+
+void *probe_records(size_t bytes)
+{
+    void *records = memsys_pages_map(bytes);
+    if (!records)
+        channel_give_up("no memory for the check's own records; raise the limit (ulimit -v)");
+    return records;
 }
 
 pid_t probe_fork(void)

@@ -33,6 +33,8 @@ const memsys_backend *probe_backend(void);
 void probe_lead(void);
 /* Gives up if the thread cannot be started. */
 pthread_t probe_start_thread(void *(*function)(void *), void *argument);
+/* Zeroed memory that is not from the allocator. Gives up if there is none. */
+void *probe_records(size_t bytes);
 /* Returns what fork does, or gives up. */
 pid_t probe_fork(void);
 /* Returns the child's wait status, unless it found the contract broken, which ends the check. */
