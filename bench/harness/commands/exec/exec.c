@@ -91,6 +91,8 @@ static void check_usage(const exec_settings *settings, text_list program)
 static int run(const void *given, text_list program)
 {
     exec_settings settings = *(const exec_settings *)given;
+    if (settings.leaks && settings.lost)
+        give_up("give --leaks or --lost, not both; --leaks also fails on the reachable blocks");
     settings.leaks |= settings.lost;
     check_usage(&settings, program);
     return program_run_exec(&settings, program);
