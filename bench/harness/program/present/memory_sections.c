@@ -77,8 +77,9 @@ static void write_held(const page *to, const program_report *report, const repor
                        const char *remark)
 {
     to->paragraph(to, TONE_PLAIN,
-                  arena_format("%s in %s blocks%s%s.", show_bytes(held->bytes),
-                               show_whole(held->count), basis_of(held), remark));
+                  arena_format("%s in %s%s%s.", show_bytes(held->bytes),
+                               show_counted((int64_t)memsys_whole(held->count), "block", "blocks"),
+                               basis_of(held), remark));
     write_sites(to, report, held);
 }
 
