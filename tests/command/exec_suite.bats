@@ -47,6 +47,21 @@ END
     run -2 counted --lost --scope=tests -- sh -c 'tests/check good; tests/../tests-tools/static; true'
 }
 
+@test "a wrapper that outlives the program may yet start a test, so it is no pass" {
+    suite
+    gcc -w -static -o tests-tools/waits -xc - <<<'int main(void) { close(open("started", 1)); pause(); }'
+    mkfifo started
+    for wrapper in '(: >started; exec sleep 60)' "$PWD/tests-tools/waits"; do
+        run -2 counted --lost --scope=tests -- \
+            sh -c "tests/check good; $wrapper >/dev/null 2>&1 3>&- & echo \$! >pid; cat started"
+        kill "$(<pid)" || true
+        contains "${lines[-1]}" 'outlived the program'
+    done
+    run -1 counted --lost --scope=tests --wait -- sh -c 'tests/check good; (sleep 0.1; tests/check 1) &'
+    run -0 counted --lost --scope=tests --duration=1s -- \
+        sh -c 'tests/check good; "$PWD/tests-tools/waits"; true'
+}
+
 @test "a scope that holds no program is no pass" {
     mkdir empty
     run -2 counted --lost --scope=empty -- true

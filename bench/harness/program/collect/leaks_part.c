@@ -101,8 +101,7 @@ static bool explain_missing(const shim_counts *counts, text_list *sentences)
 {
     int64_t running = 0;
     for (size_t i = 0; i < counts->process_count && !counts->is_of_scan; i++)
-        running += counts->processes[i].ending == SHIM_RUNNING && counts->processes[i].unscanned &&
-                   !counts->processes[i].is_out_of_scope;
+        running += counts->processes[i].ending == SHIM_RUNNING && counts->processes[i].unscanned;
     if (running)
         text_list_add(sentences, arena_format("Not scanned: %s that outlived the program; use "
                                               "--wait, or --duration",

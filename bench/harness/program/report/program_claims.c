@@ -38,9 +38,9 @@ static void settle_processes(claim *accounted, const program_report *report)
     for (size_t i = 0; i < counts->unseen_count; i++)
         claim_doubt(accounted, "%s (pid %d) was not counted: %s", counts->unseen[i].program,
                     (int)counts->unseen[i].pid, counts->unseen[i].cause);
+    /* Even one that is out of scope may yet start a program that is not. */
     for (size_t i = 0; i < counts->process_count; i++)
-        if (counts->processes[i].ending == SHIM_RUNNING && !report->is_running &&
-            !counts->processes[i].is_out_of_scope)
+        if (counts->processes[i].ending == SHIM_RUNNING && !report->is_running)
             claim_doubt(accounted, "%s outlived the program; use --wait, or --duration",
                         name_of(&counts->processes[i]));
     if (report->scope.count && !report_count_in_scope(report))

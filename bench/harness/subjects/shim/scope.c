@@ -34,11 +34,16 @@ void session_apply_scope(const shim_session *session, shim_counts *counts)
         const shim_process *process = &counts->processes[i];
         intern_add(process->is_out_of_scope ? &outside : &inside, &process->pid, sizeof(pid_t));
     }
+    bool has_ended = !session_is_running(session->expected ?: session_read_slot(session, 0)->pid);
     size_t kept = 0;
     for (size_t i = 0; i < counts->unseen_count; i++) {
         bool is_outside = is_unseen_outside(session, &counts->unseen[i]);
         intern_add(is_outside ? &outside : &inside, &counts->unseen[i].pid, sizeof(pid_t));
-        if (!is_outside)
+        bool is_survivor = is_outside && has_ended && session_is_running(counts->unseen[i].pid);
+        if (is_survivor)
+            counts->unseen[i].cause =
+                "it outlived the program, and may yet start one that is in scope; use --wait";
+        if (!is_outside || is_survivor)
             counts->unseen[kept++] = counts->unseen[i];
     }
     counts->unseen_count = kept;
