@@ -169,6 +169,18 @@ static void quarantine(void *block)
     give_back(block, size);
 }
 
+bool shim_heap_is_quarantined(const void *block)
+{
+    for (const queue *each = queues; each < queues + QUEUES; each++)
+        for (size_t place = 0; place < each->blocks.most_blocks; place++)
+            if (__atomic_load_n(&each->blocks.ring[place].block, __ATOMIC_RELAXED) == block)
+                return true;
+    for (size_t turn = 0; turn < LARGE_BLOCKS; turn++)
+        if (__atomic_load_n(&large_blocks[turn], __ATOMIC_RELAXED) == block)
+            return true;
+    return false;
+}
+
 /* A program must not run out of memory that it has freed. Returns whether there was any. */
 static __attribute__((noinline, cold)) bool empty_queues(void)
 {

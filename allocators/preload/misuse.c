@@ -89,9 +89,10 @@ static memsys_allocation find_live(const void *address)
     return wanted.found;
 }
 
-static bool is_bad_free(uint32_t kind)
+static bool is_bad_free(const segment_misuse *found)
 {
-    return kind == SEGMENT_DOUBLE_FREE || kind == SEGMENT_INVALID_FREE;
+    return found->is_refused || found->kind == SEGMENT_DOUBLE_FREE ||
+           found->kind == SEGMENT_INVALID_FREE;
 }
 
 /* Counts it with one that was noted before, or as unlisted once the list is full. A bad free goes
@@ -103,8 +104,8 @@ static bool count_again(const segment_misuse *found)
     for (uint32_t i = 0; i < listed && i < SEGMENT_MAX_MISUSE; i++) {
         segment_misuse *known = &own->misuse[i];
         if (__atomic_load_n(&known->count, __ATOMIC_ACQUIRE) && known->stack == found->stack &&
-            (is_bad_free(found->kind)
-                 ? is_bad_free(known->kind)
+            (is_bad_free(found)
+                 ? is_bad_free(known)
                  : known->kind == found->kind && known->allocated == found->allocated)) {
             __atomic_fetch_add(&known->count, 1, __ATOMIC_RELAXED);
             return true;
@@ -127,15 +128,35 @@ static void note(const segment_misuse *found)
     __atomic_store_n(&own->misuse[index].count, 1, __ATOMIC_RELEASE);
 }
 
+static void describe_mismatch(segment_misuse *found, shim_family made_by, shim_family freed_by)
+{
+    static const char *const makers[] = {"malloc", "new", "new[]"};
+    static const char *const freers[] = {"free or realloc", "delete", "delete[]"};
+    char *end = stpcpy(stpcpy(found->detail, "a block from "), makers[made_by]);
+    stpcpy(stpcpy(end, " was given to "), freers[freed_by]);
+}
+
+/* If the elements have destructors, new[] puts their count before them, padded to their alignment,
+ * and gives the program the address of the first. */
+static bool is_first_element(const void *address, const memsys_allocation *block)
+{
+    size_t offset = (uintptr_t)address - block->address, count;
+    if (block->family != SHIM_BY_NEW_ARRAY || offset < sizeof count || (offset & (offset - 1)))
+        return false;
+    memcpy(&count, (const char *)address - sizeof count, sizeof count);
+    return count && (block->size - offset) % count == 0;
+}
+
 typedef struct bad_free {
     const void *block;
+    shim_family family;
     memsys_store_ref stack;
 } bad_free;
 
 static void explain_bad_free(void *argument)
 {
     const bad_free *call = argument;
-    segment_misuse found = {.kind = SEGMENT_INVALID_FREE, .stack = call->stack};
+    segment_misuse found = {.kind = SEGMENT_INVALID_FREE, .stack = call->stack, .is_refused = true};
     if (count_again(&found))
         return;
     shim_freed earlier = find_freed(call->block);
@@ -143,26 +164,36 @@ static void explain_bad_free(void *argument)
     if (earlier.address) {
         found = (segment_misuse){SEGMENT_DOUBLE_FREE, call->stack, earlier.allocated, earlier.freed,
                                  .detail = "the block was freed already"};
+    } else if ((call->family == SHIM_BY_MALLOC || call->family == SHIM_BY_NEW) &&
+               shim_checks_families() && is_first_element(call->block, &around)) {
+        found.kind = SEGMENT_MISMATCH;
+        found.allocated = around.stack;
+        describe_mismatch(&found, SHIM_BY_NEW_ARRAY, call->family);
     } else if (around.address) {
         found.allocated = around.stack;
         snprintf(found.detail, sizeof found.detail,
                  "the address is at offset %" PRIu64 " in a block of %" PRIu64 " bytes",
                  (uintptr_t)call->block - around.address, around.size);
+    } else if (shim.is_forked && shim_heap_is_quarantined(call->block)) {
+        /* The rings stay with the parent's store, but a child has a copy of the quarantine. */
+        found.kind = SEGMENT_DOUBLE_FREE;
+        strcpy(found.detail, "the block was freed already, before the fork or long ago");
     } else {
-        strcpy(found.detail, "the address is in no block; malloc did not give it, or it was freed "
-                             "long ago");
+        stpcpy(stpcpy(found.detail,
+                      "the address is in no block; malloc did not give it, or it was freed "),
+               shim.is_forked ? "before the fork or long ago" : "long ago");
     }
     note(&found);
 }
 
-bool shim_misuse_refuse(const void *block, memsys_store_ref stack)
+bool shim_misuse_refuse(const void *block, shim_family family, memsys_store_ref stack)
 {
     const memsys_store *store = __atomic_load_n(&memsys_own_store, __ATOMIC_ACQUIRE);
     if (shim.process->lacked_room ||
         (store && __atomic_load_n(&store->dropped_blocks, __ATOMIC_RELAXED)))
         return false;
     int saved_errno = errno;
-    shim_call_on_own_stack(explain_bad_free, &(bad_free){block, stack});
+    shim_call_on_own_stack(explain_bad_free, &(bad_free){block, family, stack});
     errno = saved_errno;
     return true;
 }
@@ -170,14 +201,11 @@ bool shim_misuse_refuse(const void *block, memsys_store_ref stack)
 void shim_misuse_mismatch(memsys_store_ref allocated, shim_family made_by, shim_family freed_by,
                           memsys_store_ref stack)
 {
-    static const char *const makers[] = {"malloc", "new", "new[]"};
-    static const char *const freers[] = {"free or realloc", "delete", "delete[]"};
     segment_misuse found = {SEGMENT_MISMATCH, stack, .allocated = allocated};
     if (!shim_checks_families() || made_by == SHIM_BY_ANY || freed_by == SHIM_BY_ANY ||
         count_again(&found))
         return;
-    char *end = stpcpy(stpcpy(found.detail, "a block from "), makers[made_by]);
-    stpcpy(stpcpy(end, " was given to "), freers[freed_by]);
+    describe_mismatch(&found, made_by, freed_by);
     note(&found);
 }
 

@@ -39,7 +39,7 @@ MEMSYS_ALWAYS_INLINE void shim_note_freed(const void *block, memsys_store_ref al
 
 /* For a free or realloc, by that stack, of an address that has no record. Returns true if it is
  * refused, and false if it may be a block that there was no room to record. */
-bool shim_misuse_refuse(const void *block, memsys_store_ref stack);
+bool shim_misuse_refuse(const void *block, shim_family family, memsys_store_ref stack);
 void shim_misuse_mismatch(memsys_store_ref allocated, shim_family made_by, shim_family freed_by,
                           memsys_store_ref stack);
 

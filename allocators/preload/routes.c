@@ -79,7 +79,7 @@ MEMSYS_ALWAYS_INLINE bool untrack(void *block, memsys_store_ref *slot, shim_fami
 {
     memsys_allocation gone;
     if (MEMSYS_UNLIKELY(!memsys_tracker_remove(block, slot, &gone)))
-        return !shim_misuse_refuse(block, stack);
+        return !shim_misuse_refuse(block, family, stack);
     memsys_thread_totals_block(gone.stack, block, gone.size, true);
     note_gone(block, &gone, family, stack);
     return true;
@@ -170,7 +170,7 @@ static void free_inherited(void *block, memsys_store_ref stack)
 
 static void free_counted(void *block, shim_family family, memsys_store_ref stack)
 {
-    if (is_bad_in_child(block) && shim_misuse_refuse(block, stack))
+    if (is_bad_in_child(block) && shim_misuse_refuse(block, family, stack))
         return;
     if (!disown(block)) {
         free_inherited(block, stack);
@@ -268,7 +268,7 @@ static __attribute__((noinline)) bool check_resize(void *block)
     memsys_store_ref stack = memsys_tracker_stack();
     const memsys_stored_block *record = memsys_tracker_find(block);
     if (shim.is_forked ? is_bad_in_child(block) : !record && !memsys_recorder_is_inside)
-        return !shim_misuse_refuse(block, stack);
+        return !shim_misuse_refuse(block, SHIM_BY_MALLOC, stack);
     note_gone(block, record ? &record->allocation : &(memsys_allocation){0}, SHIM_BY_MALLOC, stack);
     return true;
 }

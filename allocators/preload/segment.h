@@ -126,7 +126,8 @@ typedef struct segment_misuse {
     uint32_t kind;
     uint32_t stack, allocated, freed; /* in the process's store, or 0 */
     int64_t count;                    /* 0 until the rest is written */
-    char detail[136];
+    char detail[135];
+    bool is_refused; /* the address is no live block's, and the free was left undone */
 } segment_misuse;
 
 /* Each is "" unless the process has an allocator of its own: see linked.h. */

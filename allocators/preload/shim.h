@@ -194,6 +194,8 @@ void shim_lost_scan(const void *edge);
 
 /* heap.c: the backend to use in place of this one, in a process that will be scanned. */
 const memsys_backend *shim_heap_open(const memsys_backend *backend);
+/* It reads the whole quarantine, and takes no lock. */
+bool shim_heap_is_quarantined(const void *block);
 
 /* pages.c */
 extern memsys_page_map shim_heap_pages;

@@ -23,6 +23,8 @@ tells() {
     tells interior 'invalid free bad_free by_malloc -' --lost
     contains "$output" 'at offset 32 in a block of 400 bytes'
     tells new_delete_array 'mismatched free bad_delete_array by_new -' --lost
+    tells counted_delete 'mismatched free bad_delete by_new_counted -' --lost
+    tells counted_interior 'invalid free bad_delete by_new_counted -' --lost
     tells new_free 'mismatched free bad_free by_new -' --lost
     tells new_realloc 'mismatched free bad_realloc by_new_array -' --lost
     tells malloc_delete 'mismatched free bad_delete by_malloc -' --lost
@@ -73,6 +75,7 @@ tells() {
     counted --lost -- "$MISUSES" none child
     counted --debug -- "$MISUSES" none child
     IN_CHILD=1 tells double 'double free bad_free by_malloc first_free' --lost
+    tells double_across_fork 'double free bad_free - -' --lost
     IN_CHILD=1 tells interior 'invalid free bad_free by_malloc -' --lost
     IN_CHILD=1 tells static 'invalid free bad_free - -' --debug
 }

@@ -56,6 +56,25 @@ STEP void bad_delete_array()
     delete[] block;
 }
 
+struct counted {
+    ~counted()
+    {
+        kept = nullptr;
+    }
+};
+
+STEP void by_new_counted()
+{
+    block = reinterpret_cast<char *>(new counted[3]);
+}
+
+static void free_in_child()
+{
+    if (fork() == 0)
+        bad_free(), _exit(0);
+    wait(nullptr);
+}
+
 /* An allocator would hand the freed address out again. */
 static void allocate_alike()
 {
@@ -114,6 +133,12 @@ static void misuse(const char *way)
         block = not_a_block + 16, bad_free();
     if (is("array_delete"))
         by_new_array(), bad_delete();
+    if (is("counted_delete"))
+        by_new_counted(), bad_delete();
+    if (is("counted_interior"))
+        by_new_counted(), block = block + 1, bad_delete();
+    if (is("double_across_fork"))
+        by_malloc(40), first_free(), free_in_child();
     if (is("new_delete_array"))
         by_new(), bad_delete_array();
     if (is("new_free"))
