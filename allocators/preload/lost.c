@@ -7,12 +7,21 @@
 #include "profile/capture/modules.h"
 #include "profile/scan/scan.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <sys/prctl.h>
 
+/* The shim's variables are full of old addresses, so they are no roots. Its private blocks are,
+ * since the loader's are among them. */
 void shim_lost_prepare(void)
 {
+    struct dl_find_object own;
+    _dl_find_object(&shim, &own);
+    memsys_allocator_pages_mark(
+        own.dlfo_map_start, (size_t)((char *)own.dlfo_map_end - (char *)own.dlfo_map_start), true);
+    memsys_allocator_pages_mark(shim_private_memory, SHIM_PRIVATE_SIZE, false);
     memsys_scan_prepare();
+    memsys_own_guide.first_thread_pointer = (uintptr_t)__builtin_thread_pointer();
     memsys_own_guide.side_stacks = shim_own_stacks();
 }
 

@@ -1,12 +1,15 @@
 /* Blocks that the shim causes are never the program's, so they come from here and are not counted.
  * They are few and last, so a free gives nothing back, and no lock is needed. */
+#include "base/allocator_pages.h"
 #include "preload/shim.h"
 
 enum { ALIGNMENT = 16 };
 /* A bit of the size, which stands before each block. */
 #define LENT ((size_t)1 << 63)
 
-char shim_private_memory[SHIM_PRIVATE_SIZE] __attribute__((aligned(ALIGNMENT)));
+/* It shares no page with the shim's other data, which a scan leaves out. */
+char shim_private_memory[SHIM_PRIVATE_SIZE]
+    __attribute__((aligned(1 << MEMSYS_ALLOCATOR_PAGE_BITS)));
 static size_t used;
 static void *largest;
 

@@ -20,6 +20,28 @@ source "$BATS_TEST_DIRNAME/../support/reach.bash"
 }
 
 # bats test_tags=plain
+@test "neither the shim's variables nor an allocator's thread-local ones are roots" {
+    for allocator in jemalloc mimalloc tcmalloc; do
+        equal "$(scanned --allocator=$allocator lose_first_large)" '1 1048576 0 0'
+        equal "$(scanned --allocator=$allocator lose_in_threads_child)" '1 24 0 0'
+    done
+    equal "$(scanned --allocator=jemalloc lose_huge_in_each_thread)" '1 2147483648 0 0'
+    for linked in 'libtcmalloc_minimal.so.4 lose_first_large 1048576' \
+        'libjemalloc.so.2 lose_huge_in_each_thread 2147483648'; do
+        read -r library scenario bytes <<<"$linked"
+        run -1 counted --lost -- env "LD_PRELOAD=$library" "$LOSSES" "$scenario"
+        reports .leaks.lost_bytes "$bytes"
+    done
+}
+
+@test "--lost does not cancel --leaks" {
+    run -2 counted --leaks --lost -- "$REACH" long_list 1 kept
+    contains "$output" 'not both'
+    run -1 "$HARNESS" exec --leaks -- "$LOSSES" lose_first_large
+    lacks "$output" ' 1 blocks'
+}
+
+# bats test_tags=plain
 @test "glibc's tunables do not change a verdict" {
     for tunable in hugetlb=2 mmap_threshold=0 tcache_count=0 top_pad=0; do
         for scenario in 'lose_in_arena 1 672 0 0' 'root_thread_stack 1 24 0 1000'; do

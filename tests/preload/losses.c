@@ -295,6 +295,47 @@ SCENARIO(lose_before_free_chunk)
     free(gap);
 }
 
+/* It starts where tcmalloc has grown its heap while the shim started. */
+SCENARIO(lose_first_large)
+{
+    kept(malloc(1 << 20));
+}
+
+static void *fork_and_lose(void *unused)
+{
+    in_child(lose);
+    return unused;
+}
+
+SCENARIO(lose_in_threads_child)
+{
+    REQUIRE(pthread_join(start_thread(fork_and_lose, NULL), NULL) == 0);
+}
+
+/* jemalloc keeps, for each thread, the multiples of 1 GiB below the addresses that it has looked
+ * up. The block holds one, and the blocks on either side are looked up. */
+static void *lose_huge(void *unused)
+{
+    void *before = kept(malloc(1 << 26));
+    kept(malloc(1 << 30));
+    free(kept(malloc(1 << 26)));
+    free(before);
+    return unused;
+}
+
+static void *lose_huge_and_rest(void *unused)
+{
+    lose_huge(unused);
+    wipe();
+    rest();
+}
+
+SCENARIO(lose_huge_in_each_thread)
+{
+    leave_running(lose_huge_and_rest, NULL);
+    lose_huge(NULL);
+}
+
 /* NOLINTEND(clang-analyzer-unix.Malloc) */
 
 // clang-format off
@@ -305,6 +346,7 @@ SCENARIO(lose_before_free_chunk)
     X(lose_in_thread_frame) X(lose_in_dead_thread) X(lose_in_arena) X(lose_in_child) \
     X(lose_before_free_chunk) X(lose_in_dangling) \
     X(lose_in_flushed_cache) X(lose_at_reused_address) X(lose_in_slack) X(lose_in_regrown) \
-    X(lose_beyond_break) X(lose_under_errx) X(lose_around_fiber) X(lose_with_inherited)
+    X(lose_beyond_break) X(lose_under_errx) X(lose_around_fiber) X(lose_with_inherited) \
+    X(lose_first_large) X(lose_in_threads_child) X(lose_huge_in_each_thread)
 // clang-format on
 WIPING_MAIN

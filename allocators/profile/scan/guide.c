@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
+#include <link.h>
 #include <malloc.h>
 
 memsys_scan_guide memsys_own_guide;
@@ -89,13 +90,18 @@ void memsys_scan_prepare(void)
     guide->moving_offset =
         (uintptr_t)&memsys_recorder_moving - (uintptr_t)__builtin_thread_pointer();
     void *const *stack_end = dlsym(RTLD_DEFAULT, "__libc_stack_end");
+    const uint32_t *tls_place = dlsym(RTLD_DEFAULT, "_thread_db_link_map_l_tls_offset");
     struct dl_find_object libc;
-    if (!stack_end || !find_stack_lists(guide) ||
+    if (!stack_end || !tls_place || !find_stack_lists(guide) ||
         _dl_find_object((void *)gnu_get_libc_version(), &libc) != 0) {
         guide->obstacle = MEMSYS_SCAN_STRANGE_LIBC;
         return;
     }
-    guide->first_module = (uintptr_t)libc.dlfo_link_map;
+    const struct link_map *first = libc.dlfo_link_map;
+    while (first->l_prev)
+        first = first->l_prev;
+    guide->first_module = (uintptr_t)first;
+    guide->tls_place_offset = tls_place[2];
     guide->first_stack_end = (uintptr_t)*stack_end;
     guide->libc = (memsys_range){(uintptr_t)libc.dlfo_map_start, (uintptr_t)libc.dlfo_map_end};
 }

@@ -30,7 +30,30 @@ static void add_mapping(const memsys_mapping *mapping, void *context)
     }
 }
 
-static void add_module(memsys_target *target, uint64_t base)
+static void add_dead_tls(memsys_target *target, uint64_t thread_pointer, int64_t place, size_t size)
+{
+#ifdef __x86_64__
+    place = -place;
+#endif
+    uint64_t start = thread_pointer + (uint64_t)place;
+    if (thread_pointer)
+        memsys_list_push(&target->dead, (&(memsys_range){start, start + size}));
+}
+
+/* What an allocator keeps for each thread is no more a root than its other data. The place is not
+ * positive for storage that the loader allocates on first use, which malloc itself cannot have. */
+static void leave_out_tls(memsys_target *target, uint64_t module, size_t size)
+{
+    int64_t place = 0;
+    memsys_target_read(target, module + target->guide.tls_place_offset, &place, sizeof place);
+    if (place <= 0)
+        return;
+    add_dead_tls(target, target->guide.first_thread_pointer, place, size);
+    for (size_t i = 0; i < target->threads.count; i++)
+        add_dead_tls(target, target->threads.items[i].thread_pointer, place, size);
+}
+
+static void add_module(memsys_target *target, uint64_t module, uint64_t base)
 {
     ElfW(Ehdr) header;
     ElfW(Phdr) segments[MOST_SEGMENTS];
@@ -39,20 +62,26 @@ static void add_module(memsys_target *target, uint64_t base)
         !memsys_target_read(target, base + header.e_phoff, segments,
                             header.e_phnum * sizeof *segments))
         return;
-    for (const ElfW(Phdr) *each = segments; each < segments + header.e_phnum; each++)
-        if (each->p_type == PT_LOAD && (each->p_flags & PF_W))
+    for (const ElfW(Phdr) *each = segments; each < segments + header.e_phnum; each++) {
+        if (each->p_type == PT_TLS &&
+            memsys_target_is_marked(target, &target->allocator_pages, base))
+            leave_out_tls(target, module, each->p_memsz);
+        if (each->p_type == PT_LOAD && (each->p_flags & PF_W) && target->guide.heap_pages)
             memsys_list_push(
                 &target->programs,
                 (&(memsys_range){base + each->p_vaddr, base + each->p_vaddr + each->p_memsz}));
+    }
 }
 
 static void add_modules(memsys_target *target)
 {
-    struct link_map module = {.l_next = (struct link_map *)target->guide.first_module};
-    for (size_t i = 0; i < MOST_MODULES && module.l_next &&
-                       memsys_target_read(target, (uintptr_t)module.l_next, &module, sizeof module);
-         i++)
-        add_module(target, module.l_addr);
+    struct link_map module;
+    uint64_t at = target->guide.first_module;
+    for (size_t i = 0;
+         i < MOST_MODULES && at && memsys_target_read(target, at, &module, sizeof module); i++) {
+        add_module(target, at, module.l_addr);
+        at = (uintptr_t)module.l_next;
+    }
 }
 
 static void add_breaks(memsys_target *target)
@@ -76,8 +105,8 @@ memsys_scan_outcome memsys_read_layout(memsys_target *target)
     if (!memsys_mappings_each(path, add_mapping, target))
         return MEMSYS_SCAN_NO_PROC;
     memsys_find_dead_stacks(target);
+    add_modules(target);
     if (target->guide.heap_pages) {
-        add_modules(target);
         add_breaks(target);
         memsys_list_append(&target->programs, target->shared.items, target->shared.count);
     }

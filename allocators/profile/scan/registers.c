@@ -101,13 +101,18 @@ static void add_vectors(memsys_scan_caller *caller)
         count ? count : read_set(caller->id, NT_PRFPREG, rest, room & -(size_t)16);
 }
 
-/* The frames of exit hold only leftovers, and the thread has noted where they began. */
+/* The frames of exit hold only leftovers. The thread has noted where they began, and the registers
+ * that they saved. */
 static void leave_frames_of_exit(const memsys_scan_guide *guide, memsys_scan_caller *caller)
 {
     memsys_scan_caller noted;
-    if (guide->exiting && memsys_thread_read(caller->id, guide->exiting, &noted, sizeof noted) &&
-        noted.thread_pointer == caller->thread_pointer)
-        caller->sp = noted.sp;
+    if (!guide->exiting || !memsys_thread_read(caller->id, guide->exiting, &noted, sizeof noted) ||
+        noted.thread_pointer != caller->thread_pointer)
+        return;
+    caller->sp = noted.sp;
+    enum { MOST = sizeof noted.registers / sizeof *noted.registers };
+    for (size_t i = 0; i < noted.register_count && caller->register_count < MOST; i++)
+        caller->registers[caller->register_count++] = noted.registers[i];
 }
 
 bool memsys_thread_describe(pid_t id, uint64_t guide_address, memsys_scan_caller *caller)
@@ -121,10 +126,11 @@ bool memsys_thread_describe(pid_t id, uint64_t guide_address, memsys_scan_caller
     memsys_thread_read(id, guide_address, &guide, sizeof guide);
     keep(caller, &all, sizeof all);
     bool exits = call_of(&all) == SYS_exit_group;
-    if (describe(&all, guide.libc, exits, caller))
-        add_vectors(caller);
+    bool has_vectors = describe(&all, guide.libc, exits, caller);
     if (call_of(&all) == SYS_exit_group || call_of(&all) == SYS_exit)
         leave_frames_of_exit(&guide, caller);
+    if (has_vectors)
+        add_vectors(caller);
     uint8_t flag = 0;
     memsys_thread_read(id, caller->thread_pointer + guide.moving_offset, &flag, sizeof flag);
     return flag != MEMSYS_RECORDER_MOVING &&

@@ -25,12 +25,6 @@ static void add_block(const memsys_stored_block *block, void *context)
     memsys_list_push(&target->graph.nodes, &node);
 }
 
-static bool is_marked(memsys_target *target, memsys_page_bits *map, uint64_t address)
-{
-    return memsys_target_skip_pages(target, map, (memsys_range){address, address + 1}, true) >
-           address;
-}
-
 /* A block on an unmarked page must be malloc's. Any other heap there would be taken for a root with
  * its tables and its free memory, and so hide leaks. */
 static memsys_scan_outcome account_for_blocks(memsys_target *target)
@@ -38,8 +32,8 @@ static memsys_scan_outcome account_for_blocks(memsys_target *target)
     target->among_roots.count = 0;
     for (size_t i = 0; i < target->graph.nodes.count; i++) {
         const memsys_node *node = &target->graph.nodes.items[i];
-        if (!node->record || is_marked(target, &target->heap_pages, node->start) ||
-            is_marked(target, &target->allocator_pages, node->start))
+        if (!node->record || memsys_target_is_marked(target, &target->heap_pages, node->start) ||
+            memsys_target_is_marked(target, &target->allocator_pages, node->start))
             continue;
         if (!target->guide.uses_malloc && !memsys_range_holds(target->break_heap, node->start))
             return MEMSYS_SCAN_STRANGE_HEAP;

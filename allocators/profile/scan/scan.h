@@ -45,12 +45,14 @@ typedef struct memsys_scan_guide {
     uint64_t allocator_pages; /* a memsys_page_map */
     uint64_t heap_pages;      /* another, of malloc's; 0 unless every call of malloc is seen */
     uint64_t breaks, break_count; /* with it, the ranges that the program took with sbrk */
-    uint64_t first_module; /* the link_map of libc, after which come all that are loaded later */
-    uint32_t uses_malloc;  /* the backend does */
-    uint32_t follows_ends; /* no block starts where another ends */
+    uint64_t first_module;        /* the link_map of the program, after which come all others */
+    uint64_t tls_place_offset; /* in a link_map, of its storage's distance from a thread pointer */
+    uint32_t uses_malloc;      /* the backend does */
+    uint32_t follows_ends;     /* no block starts where another ends */
     memsys_range libc;
     memsys_range side_stacks; /* on which a malloc hook works for a thread */
     uint64_t first_stack_end;
+    uint64_t first_thread_pointer; /* or 0; its storage outlasts that thread, and a fork */
     uint64_t stack_lists[MEMSYS_STACK_LISTS]; /* glibc's, of thread descriptors */
     uint64_t link_offset, descriptor_size;
     uint64_t moving_offset; /* of memsys_recorder_moving, from a thread pointer */

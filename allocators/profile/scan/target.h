@@ -39,7 +39,7 @@ typedef struct memsys_target {
     memsys_range first_stack, break_heap;
     memsys_ranges shared;      /* of `memory`; its pages have contents even while they are absent */
     memsys_ranges programs;    /* not malloc's, though it may once have had blocks there */
-    memsys_ranges dead;        /* of stacks; it holds no pointers, even inside a block */
+    memsys_ranges dead;        /* of stacks and TLS; it holds no pointers, even inside a block */
     memsys_ranges among_roots; /* the blocks that neither map of pages has */
     memsys_page_bits allocator_pages, heap_pages;
     bool reads_absent;
@@ -67,6 +67,14 @@ bool memsys_target_is_unshared(memsys_target *target, uint64_t address);
 /* The first address in the range whose page is not so, or the range's end. */
 uint64_t memsys_target_skip_pages(memsys_target *target, memsys_page_bits *map, memsys_range range,
                                   bool is_marked);
+
+static inline bool memsys_target_is_marked(memsys_target *target, memsys_page_bits *map,
+                                           uint64_t address)
+{
+    return memsys_target_skip_pages(target, map, (memsys_range){address, address + 1}, true) >
+           address;
+}
+
 /* Sorts the ranges and joins those that touch. False if memory ran out, here or before. */
 bool memsys_ranges_tidy(memsys_ranges *ranges);
 /* Of tidy ranges, the first that ends after the address; or one beyond all addresses. */

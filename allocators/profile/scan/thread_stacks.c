@@ -96,7 +96,6 @@ static void judge_first_stack(memsys_target *target)
 void memsys_find_dead_stacks(memsys_target *target)
 {
     judge_first_stack(target);
-    memsys_list_push(&target->dead, &target->guide.side_stacks);
     for (size_t list = 0; list < MEMSYS_STACK_LISTS; list++) {
         uint64_t head = target->guide.stack_lists[list];
         uint64_t link = head;

@@ -160,6 +160,7 @@ static void add_callers(memsys_target *target)
                          (&(memsys_stopped_thread){caller->id, .stack_low = caller->sp,
                                                    .thread_pointer = caller->thread_pointer}));
         memsys_list_append(&target->registers, caller->registers, caller->register_count);
+        memsys_list_push(&target->registers, &caller->sp); /* a fiber's stack can be a block */
     }
 }
 
