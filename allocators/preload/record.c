@@ -4,6 +4,7 @@
 #include "preload/record.h"
 
 #include "base/host.h"
+#include "preload/shim.h"
 
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -209,10 +210,8 @@ static int64_t cpu_ns(void)
 }
 
 /* Between two readings lies one reading's worth of time, and as much again lies outside them. */
-int64_t record_begin_charge(void)
+static void begin_charge(void *begun)
 {
-    if (!can_ask_kernel())
-        return -1;
     static int64_t reading_ns;
     int64_t least = __atomic_load_n(&reading_ns, __ATOMIC_RELAXED);
     if (!least) {
@@ -221,13 +220,35 @@ int64_t record_begin_charge(void)
         least += cpu_ns();
         __atomic_store_n(&reading_ns, least, __ATOMIC_RELAXED);
     }
-    return cpu_ns() - least;
+    *(int64_t *)begun = cpu_ns() - least;
+}
+
+static void end_charge(void *begun)
+{
+    __atomic_fetch_add(&region->charged_ns, cpu_ns() - *(int64_t *)begun, __ATOMIC_RELAXED);
+}
+
+/* The kernel's answers need more room than a fiber's stack may have left. */
+static void call_aside(void (*function)(void *), void *argument)
+{
+    if (!can_ask_kernel())
+        return;
+    int saved_errno = errno;
+    shim_call_on_own_stack(function, argument);
+    errno = saved_errno;
+}
+
+int64_t record_begin_charge(void)
+{
+    int64_t begun = -1;
+    call_aside(begin_charge, &begun);
+    return begun;
 }
 
 void record_end_charge(int64_t begun)
 {
-    if (begun >= 0 && can_ask_kernel())
-        __atomic_fetch_add(&region->charged_ns, cpu_ns() - begun, __ATOMIC_RELAXED);
+    if (begun >= 0)
+        call_aside(end_charge, &begun);
 }
 
 static void put_touched(const void *block, size_t size)
@@ -245,22 +266,26 @@ static void put_touched(const void *block, size_t size)
     put(RECORD_TOUCHED, block, resident, 0);
 }
 
-void record_touched(const void *block, size_t size)
+static void measure_last(void *which)
 {
-    if (size < RECORD_LARGE_BYTES || !can_ask_kernel())
-        return;
-    int saved_errno = errno;
-    int64_t begun = record_begin_charge();
-    replace_large(block, NULL, 0);
-    put_touched(block, size);
-    record_end_charge(begun);
-    errno = saved_errno;
+    const large_block *ending = which;
+    int64_t begun;
+    begin_charge(&begun);
+    replace_large(ending->block, NULL, 0);
+    put_touched(ending->block, ending->size);
+    end_charge(&begun);
 }
 
-void record_all_touched(void)
+void record_touched(const void *block, size_t size)
 {
-    int saved_errno = errno;
-    for (size_t i = 0; i < LARGE_BUCKETS && can_ask_kernel(); i++) {
+    if (size >= RECORD_LARGE_BYTES)
+        call_aside(measure_last, &(large_block){block, size});
+}
+
+static void measure_all(void *nothing)
+{
+    (void)nothing;
+    for (size_t i = 0; i < LARGE_BUCKETS; i++) {
         for (large_block *each = process->large[i]; each < process->large[i] + BUCKET_BLOCKS;
              each++) {
             const void *block = __atomic_load_n(&each->block, __ATOMIC_RELAXED);
@@ -268,7 +293,11 @@ void record_all_touched(void)
                 put_touched(block, __atomic_load_n(&each->size, __ATOMIC_RELAXED));
         }
     }
-    errno = saved_errno;
+}
+
+void record_all_touched(void)
+{
+    call_aside(measure_all, NULL);
 }
 
 void record_alloc(const void *block, size_t size, size_t alignment, bool zeroed)

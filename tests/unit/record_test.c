@@ -1,12 +1,19 @@
 #include "support/traces.h"
 
 #include "preload/record.h"
+#include "preload/shim.h"
 #include "program/record/merge.h"
 #include "program/record/recording.h"
 
 #include <sys/mman.h>
 
 enum { THREADS = 3, ROUNDS = 20000, ADDRESSES = 64 };
+
+/* The recorder is linked without the rest of the shim. */
+void shim_call_on_own_stack(void (*function)(void *), void *argument)
+{
+    function(argument);
+}
 
 static record_region *new_region(void)
 {
