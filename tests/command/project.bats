@@ -50,7 +50,7 @@ apt-get install -y -qq --no-install-recommends libmimalloc-dev hyperfine"
         printf '#!/bin/sh\necho "%s $*" >>"%s/calls"\n' $tool "$PWD" >bin/$tool
     done
     chmod +x bin/*
-    touch postgresql
+    touch postgresql redis-server
     INIT_SCRIPTS=$PWD SETUP=1 run -0 "$ROOT/scripts/setup.sh" interop
     equal "$(grep rc.d calls | xargs)" 'invoke-rc.d nginx stop update-rc.d nginx disable'
 }
