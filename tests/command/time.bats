@@ -90,6 +90,15 @@ once() {
     done
 }
 
+# bats test_tags=plain
+@test "an inherited LD_PRELOAD is said to be left out, and a wrapper can add it" {
+    LD_PRELOAD=libm.so.6 run -0 once --allocator=jemalloc -- sh -c '! grep -q "libm.so" /proc/$$/environ'
+    contains "$output" '2 of 2 samples ran without the LD_PRELOAD'
+    contains "$("$HARNESS" report r.csv)" 'without the LD_PRELOAD'
+    run -0 once --allocator=jemalloc -- sh -c 'LD_PRELOAD="$LD_PRELOAD libm.so.6" grep -q libm.so /proc/self/maps'
+    lacks "$output" 'without the LD_PRELOAD'
+}
+
 @test "one round cannot tell allocators apart" {
     run -0 once --allocator=jemalloc -- true
     contains "${lines[-2]}" 'It is a tie'

@@ -26,6 +26,22 @@ system|
 system:MALLOC_ARENA_MAX=1|MALLOC_ARENA_MAX=1'
 }
 
+@test "MALLOC_CONF adds to what is inherited or set before, in the runs and in the deploy lines" {
+    MALLOC_CONF=narenas:2 run -0 "$HARNESS" time --rounds=3 --warm-up=0 --allocator=j=jemalloc \
+        --allocator-env=j:MALLOC_CONF=tcache:false --variant={j,jemalloc}:MALLOC_CONF=zero:true \
+        --metric='n:higher:n (.*)' -- sh -c 'echo "$MALLOC_CONF" >>seen; echo n ${#MALLOC_CONF}'
+    equal "$(LC_ALL=C sort -u seen | xargs)" \
+        'narenas:2 narenas:2,tcache:false narenas:2,tcache:false,zero:true narenas:2,zero:true'
+    contains "$output" 'ENV MALLOC_CONF="narenas:2,tcache:false,zero:true"'
+}
+
+@test "a list without an option, and a value below the range, are refused" {
+    MALLOC_CONF=narenas:2 refused jemalloc:MALLOC_CONF= 'adds no option'
+    refused system:GLIBC_TUNABLES=: 'adds no option'
+    refused system:GLIBC_TUNABLES=glibc.malloc.arena_max=0 'min: 0x1'
+    refused system:MALLOC_ARENA_TEST=0 'min: 0x1'
+}
+
 @test "variants that are too long for a label are told apart, and bad ones are refused" {
     local long=jemalloc:MALLOC_CONF=dirty_decay_ms:1000,muzzy_decay_ms:1000,tcache:true,narenas
     brief_churn --allocator=system --variant=$long:{1,2}

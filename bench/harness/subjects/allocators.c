@@ -97,6 +97,46 @@ static text_list labels_of(const allocator_list *list)
     return labels;
 }
 
+char allocators_separator(const char *assignment)
+{
+    if (text_after(assignment, "GLIBC_TUNABLES="))
+        return ':';
+    if (text_after(assignment, "MALLOC_CONF="))
+        return ',';
+    return '\0';
+}
+
+void allocators_tune(allocator *which, const char *assignment)
+{
+    text_list *tuning = &which->tuning;
+    char separator = allocators_separator(assignment);
+    const char *value = strchr(assignment, '=') + 1;
+    const char *start = arena_copy(assignment, (size_t)(value - assignment));
+    for (size_t i = tuning->count; separator && i-- > 0;) {
+        if (text_after(tuning->items[i], start)) {
+            tuning->items[i] = arena_format("%s%c%s", tuning->items[i], separator, value);
+            return;
+        }
+    }
+    /* Inherited tunables are added to any of glibc's own as the program is started. */
+    const char *inherited = getenv("MALLOC_CONF");
+    bool extends = separator == ',' && inherited && *inherited;
+    text_list_add(tuning, extends ? arena_format("%s%s,%s", start, inherited, value) : assignment);
+}
+
+static bool add_setting(allocator *which, const char *setting, problem *error)
+{
+    const char separator[] = {allocators_separator(setting), '\0'};
+    const char *value = strchr(setting, '=') + 1;
+    if (*separator && !value[strspn(value, separator)])
+        return problem_set(error,
+                           "%.200s would not tune '%s': it adds no option; give one, or unset the "
+                           "variable to be rid of what is inherited",
+                           setting, which->label);
+    allocators_tune(which, setting);
+    return true;
+}
+
 static bool add_tuning(const char *text, allocator_list *list, problem *error)
 {
     allocator *tuned = labelled_in(text, list);
@@ -110,8 +150,7 @@ static bool add_tuning(const char *text, allocator_list *list, problem *error)
                            "--allocator-env: '%.200s' is not LABEL:VAR=VALUE, as in "
                            "jemalloc:MALLOC_CONF=narenas:1",
                            text);
-    text_list_add(&tuned->tuning, setting);
-    return true;
+    return add_setting(tuned, setting, error);
 }
 
 /* A worker must not run on a preloaded allocator, nor count or dump because of our environment.
@@ -201,7 +240,8 @@ static bool parse_variant(const char *text, const allocator_list *bases, size_t 
     *variant = (allocator){variant_label(base->label, setting, number), .source = base->source};
     for (size_t i = 0; i < base->tuning.count; i++)
         text_list_add(&variant->tuning, base->tuning.items[i]);
-    text_list_add(&variant->tuning, setting);
+    if (!add_setting(variant, setting, error))
+        return false;
     build_environment(variant);
     return true;
 }

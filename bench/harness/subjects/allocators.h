@@ -67,3 +67,8 @@ allocator_list allocators_choose(text_list asked, text_list tuning);
 size_t allocators_refused_alignment(const allocator *which, size_t largest);
 /* Untuned glibc, labelled "system". */
 allocator allocators_reference(void);
+/* What stands between the options of a variable that holds a list, or 0 for another variable. */
+char allocators_separator(const char *assignment);
+/* Adds VAR=VALUE to its tuning. A list grows at its end, after what is inherited or was set before,
+ * since glibc obeys a later tunable and jemalloc a later option. */
+void allocators_tune(allocator *which, const char *assignment);

@@ -2,8 +2,6 @@
 
 #include "subjects/machine.h"
 
-#include <stdlib.h>
-
 #define GLIBC "GLIBC_TUNABLES=glibc.malloc."
 #define AND ":glibc.malloc."
 
@@ -57,21 +55,11 @@ static const knob_setting known[] = {
     {"tbbmalloc", "thresholds", "no-purge", "TBB_MALLOC_SET_HUGE_SIZE_THRESHOLD=8388608"},
 };
 
-/* What stands between the options of a variable that holds a list, or 0 for another variable. */
-static char separator_of(const char *assignment)
-{
-    if (text_after(assignment, "GLIBC_TUNABLES="))
-        return ':';
-    if (text_after(assignment, "MALLOC_CONF="))
-        return ',';
-    return '\0';
-}
-
 /* The variable's name or, in a list, that of each option. Case is ignored and glibc's prefix left
  * out, so that MALLOC_ARENA_MAX decides glibc.malloc.arena_max. */
 static bool is_decided(const allocator *which, const char *assignment)
 {
-    char separator = separator_of(assignment);
+    char separator = allocators_separator(assignment);
     text_list options = separator ? text_split(strchr(assignment, '=') + 1, separator)
                                   : text_list_of((const char *[]){assignment, NULL});
     for (size_t i = 0; i < options.count; i++) {
@@ -83,23 +71,6 @@ static bool is_decided(const allocator *which, const char *assignment)
     return false;
 }
 
-/* glibc obeys a later tunable, and jemalloc a later option, so a list only grows at its end. */
-static void assign(text_list *tuning, const char *assignment, const char *inherited)
-{
-    char separator = separator_of(assignment);
-    const char *value = strchr(assignment, '=') + 1;
-    const char *start = arena_copy(assignment, (size_t)(value - assignment));
-    for (size_t i = tuning->count; separator && i-- > 0;) {
-        if (text_after(tuning->items[i], start)) {
-            tuning->items[i] = arena_format("%s%c%s", tuning->items[i], separator, value);
-            return;
-        }
-    }
-    /* Inherited tunables are added to any of glibc's own as the program is started. */
-    bool extends = separator == ',' && inherited && *inherited;
-    text_list_add(tuning, extends ? arena_format("%s%s,%s", start, inherited, value) : assignment);
-}
-
 allocator knobs_turn(const allocator *base, knob_list settings)
 {
     allocator turned = *base;
@@ -109,7 +80,7 @@ allocator knobs_turn(const allocator *base, knob_list settings)
     for (const knob_setting *each = settings.items; each < settings.items + settings.count;
          each++) {
         turned.label = arena_format("%s+%s", turned.label, each->name);
-        assign(&turned.tuning, each->assignment, getenv("MALLOC_CONF"));
+        allocators_tune(&turned, each->assignment);
     }
     text_list words = text_shell_words(base->tuned_by);
     words.count -= base->tuning.count;

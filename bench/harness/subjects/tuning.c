@@ -131,7 +131,10 @@ static effect check_tunable(const allocator *which, setting tunable, problem *wh
         return OBEYED;
     char *end;
     unsigned long long value = strtoull(tunable.value, &end, 0);
-    if (*end || end == tunable.value || value != strtoull(taken, NULL, 0)) {
+    /* A default can lie below the range, and is then listed as if the loader had taken it. */
+    long long least = strtoll(text_after(range, "(min: "), NULL, 0);
+    if (*end || end == tunable.value || value != strtoull(taken, NULL, 0) ||
+        (least > 0 && value < (unsigned long long)least)) {
         problem_set(why, "%s takes a plain number %s, not '%.100s'", tunable.name, range,
                     tunable.value);
         return IGNORED;

@@ -10,6 +10,7 @@
 #define WARNING_BACKGROUND "background-thread"
 #define WARNING_LOST_CPU "lost-cpu"
 #define WARNING_TUNING "doubtful-tuning"
+#define WARNING_PRELOAD_DROPPED "preload-dropped"
 #define WARNING_TIMED_APART "timed-apart"
 #define WARNING_TOO_SLOW "too-slow"
 #define WARNING_PROCESS_ENDED "process-ended"

@@ -57,6 +57,9 @@ static row common_columns(const trial *wanted)
     common.pass = pass_names[PASS_THROUGHPUT];
     common.verify = 0;
     common.seed = wanted->seed;
+    const char *preloaded = getenv("LD_PRELOAD");
+    if (preloaded && *preloaded)
+        warnings_add(&common, WARNING_PRELOAD_DROPPED);
     return common;
 }
 

@@ -102,6 +102,9 @@ void summary_warnings(const page *to, const cell_set *cells)
                 "it does on a spare CPU is in cpu_ns, and not in the time.");
     add_counted(&lines, cells, WARNING_TUNING,
                 "had tuning that could not be checked, or inherited some that does nothing.");
+    add_counted(&lines, cells, WARNING_PRELOAD_DROPPED,
+                "ran without the LD_PRELOAD that the harness inherited. If the program needs that "
+                "library, have a wrapper add it to the end of LD_PRELOAD.");
     add_counted(
         &lines, cells, WARNING_PROCESS_ENDED,
         "had a process of the server end under the load, without a crash. Its output may say why.");
