@@ -163,6 +163,43 @@ teardown() {
     run -1 "$HARNESS" report a.csv b.csv
 }
 
+@test "with a metric, all of a long output is compared, and each stream apart" {
+    metric=--metric='n:higher:rate ([0-9]+)'
+    long='head -c 2M /dev/zero; echo; echo rate $$'
+    run -1 try "$metric" -- sh -c 'echo "${LD_PRELOAD:+no} rows";'"$long"
+    contains "${lines[-1]}" 'its output differs'
+    run -0 try "$metric" -- sh -c 'echo "rate 1${LD_PRELOAD:+0}";'"$long"
+    lacks "$output" 'Not compared'
+    run -1 try "$metric" -- sh -c 'echo rate $$ >&2; echo $$ >&2; echo "${LD_PRELOAD:+no} rows"'
+    contains "${lines[-1]}" 'its output differs'
+    run -2 try "$metric" -- sh -c 'echo rate 1; echo rate 2 >&2'
+    contains "$output" 'one figure in the output and another in standard error'
+    run -0 try --rounds=2 --warm-up=0 "$metric" -- sh -c 'head -c 64M /dev/zero; echo; echo rate $$'
+    contains "$output" 'its output, which is too long'
+}
+
+@test "beside a line that varies, the others, their count and their order are compared" {
+    run -1 try -- sh -c 'echo $$; echo same; echo "${LD_PRELOAD:+no} rows"'
+    contains "${lines[-1]}" 'it lacks their line 3'
+    run -1 "$HARNESS" report r.csv
+    run -1 try -- sh -c 'echo $$; echo same; [ -z "$LD_PRELOAD" ] || echo same'
+    contains "${lines[-1]}" 'its count of lines is 3, against 2'
+    run -1 try -- sh -c 'echo $$; seq 3 | sort ${LD_PRELOAD:+-r}'
+    contains "${lines[-1]}" 'another order'
+}
+
+@test "what was not compared is said, by a saved file too" {
+    run -0 --separate-stderr try -- sh -c 'echo same; echo $$; echo same >&2'
+    contains "$(xargs <<<"${output//\'/}")" 'what varies on system in its output (1 of 2 lines).'
+    equal "$("$HARNESS" report r.csv)" "$output"
+    # Each run has one line more than the last, and every other run of an allocator is reversed.
+    run -0 try -- sh -c 'f=runs${LD_PRELOAD:+2}; echo >>$f; cat $f; seq 3 | sort $([ $(($(wc -l <$f) % 2)) = 0 ] || echo -r)
+        [ -z "$LD_PRELOAD" ] || echo'
+    contains "$(query r.csv 'select not_compared from r')" 'any extra lines, the order'
+    run -0 try --rounds=1 -- sh -c 'echo $LD_PRELOAD'
+    contains "$output" 'its output, as that takes two runs'
+}
+
 @test "output goes to a pipe" {
     run -0 try -- sh -c 'test -p /dev/stdout && test -p /dev/stderr'
 }

@@ -17,12 +17,13 @@ struct capture {
     pthread_t thread;
     size_t total;
     uint64_t checksum; /* of the ring, each time that it was full */
-    char ring[CAPTURE_MOST_BYTES];
+    char *ring;
+    size_t ring_size;
 };
 
 /* Eight bytes at a step, so that a program which writes much is not held up. Every step can be
  * undone, so a change in one word always shows. */
-static uint64_t add_to_checksum(uint64_t sum, const char *bytes, size_t size)
+uint64_t capture_checksum(uint64_t sum, const char *bytes, size_t size)
 {
     for (size_t at = 0; at < size; at += sizeof sum) {
         uint64_t word = 0;
@@ -41,18 +42,18 @@ static const char *spell_digest(size_t size, uint64_t checksum)
     return arena_format("%zu:%016" PRIx64, size, checksum);
 }
 
-const char *capture_digest(const char *text)
+const char *capture_digest(const char *bytes, size_t size)
 {
-    return spell_digest(strlen(text), add_to_checksum(0, text, strlen(text)));
+    return spell_digest(size, capture_checksum(0, bytes, size));
 }
 
 static bool read_some(capture *open)
 {
-    size_t at = open->total % CAPTURE_MOST_BYTES;
-    ssize_t got = read(open->pipe[0], open->ring + at, CAPTURE_MOST_BYTES - at);
+    size_t at = open->total % open->ring_size;
+    ssize_t got = read(open->pipe[0], open->ring + at, open->ring_size - at);
     open->total += got > 0 ? (size_t)got : 0;
-    if (got > 0 && open->total % CAPTURE_MOST_BYTES == 0)
-        open->checksum = add_to_checksum(open->checksum, open->ring, CAPTURE_MOST_BYTES);
+    if (got > 0 && open->total % open->ring_size == 0)
+        open->checksum = capture_checksum(open->checksum, open->ring, open->ring_size);
     return got > 0;
 }
 
@@ -80,48 +81,59 @@ int capture_start_reader(pthread_t *thread, void *(*reader)(void *), void *conte
     return failure;
 }
 
-capture *capture_open_errors(process_request *request)
+static capture *open_pipe(const char **stream, size_t ring_size)
 {
     capture *open = calloc(1, sizeof *open);
+    if (open)
+        *open = (capture){.ring = malloc(ring_size), .ring_size = ring_size};
     /* The mode lets a server that has changed its user open /dev/stderr. */
-    if (!open || pipe2(open->pipe, O_CLOEXEC) != 0 || fchmod(open->pipe[1], 0666) != 0 ||
-        fcntl(open->pipe[0], F_SETFL, O_NONBLOCK) != 0 ||
+    if (!open || !open->ring || pipe2(open->pipe, O_CLOEXEC) != 0 ||
+        fchmod(open->pipe[1], 0666) != 0 || fcntl(open->pipe[0], F_SETFL, O_NONBLOCK) != 0 ||
         (open->stop = eventfd(0, EFD_CLOEXEC)) < 0 ||
         (errno = capture_start_reader(&open->thread, drain, open)) != 0)
         give_up("cannot read a program's output: %s; raise the limits (ulimit -n, -u, -v)",
                 strerror(errno));
-    request->errors = process_path_of(open->pipe[1]);
+    *stream = process_path_of(open->pipe[1]);
     return open;
 }
 
 capture *capture_open(process_request *request)
 {
-    capture *open = capture_open_errors(request);
+    capture *open = open_pipe(&request->errors, CAPTURE_MOST_BYTES);
     request->output = request->errors;
     return open;
 }
 
-char *capture_close(capture *open, const char **digest)
+capture *capture_open_whole(const char **stream)
+{
+    return open_pipe(stream, CAPTURE_MOST_WHOLE_BYTES);
+}
+
+char *capture_close(capture *open, capture_whole *whole)
 {
     eventfd_write(open->stop, 1);
     pthread_join(open->thread, NULL);
-    if (digest)
-        *digest = spell_digest(open->total, add_to_checksum(open->checksum, open->ring,
-                                                            open->total % CAPTURE_MOST_BYTES));
+    if (whole)
+        *whole = (capture_whole){
+            open->total < open->ring_size ? open->ring : NULL, open->total,
+            spell_digest(open->total, capture_checksum(open->checksum, open->ring,
+                                                       open->total % open->ring_size))};
     size_t from = open->total > CAPTURE_MOST_BYTES ? open->total - CAPTURE_MOST_BYTES : 0;
     /* Half of a line could hold half of a number. */
     for (bool is_cut = from > 0; is_cut && from < open->total;)
-        is_cut = open->ring[from++ % CAPTURE_MOST_BYTES] != '\n';
+        is_cut = open->ring[from++ % open->ring_size] != '\n';
     char *text = calloc(open->total - from + 1, 1);
     if (!text)
         give_up("no memory for a program's output; raise the limit (ulimit -v)");
     for (char *end = text; from < open->total; from++) {
-        char byte = open->ring[from % CAPTURE_MOST_BYTES];
+        char byte = open->ring[from % open->ring_size];
         *end++ = (char)(byte ? byte : ' ');
     }
     close(open->pipe[0]);
     close(open->pipe[1]);
     close(open->stop);
+    if (!whole || !whole->bytes)
+        free(open->ring);
     free(open);
     return text;
 }

@@ -138,19 +138,15 @@ bool metric_reader_read(metric_reader *reader, const char *output, metric_list *
     return true;
 }
 
-void metric_reader_drop_lines(const metric_reader *reader, char *output)
+bool metric_reader_matches(const metric_reader *reader, char *line, size_t length)
 {
-    char *kept = output;
-    for (char *line = output, *next; *line; line = next) {
-        char *end = strchrnul(line, '\n');
-        next = end + (*end == '\n');
-        bool has_metric = false;
-        for (size_t i = 0; i < reader->wanted.count && !has_metric; i++) {
-            regmatch_t whole = {0, (regoff_t)(end - line)};
-            has_metric = regexec(&reader->patterns[i], line, 1, &whole, REG_STARTEND) == 0;
-        }
-        if (!has_metric)
-            kept = (char *)memmove(kept, line, (size_t)(next - line)) + (next - line);
+    char after = line[length];
+    line[length] = '\0'; /* the sanitizers' regexec reads on to a zero byte */
+    bool matches = false;
+    for (size_t i = 0; i < reader->wanted.count && !matches; i++) {
+        regmatch_t whole = {0, (regoff_t)length};
+        matches = regexec(&reader->patterns[i], line, 0, &whole, REG_STARTEND) == 0;
     }
-    *kept = '\0';
+    line[length] = after;
+    return matches;
 }

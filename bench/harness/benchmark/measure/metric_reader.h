@@ -21,5 +21,5 @@ void metric_reader_close(metric_reader *reader);
 /* Takes each pattern's last match. */
 bool metric_reader_read(metric_reader *reader, const char *output, metric_list *found,
                         problem *error);
-/* Takes the lines that hold a metric out of an output. */
-void metric_reader_drop_lines(const metric_reader *reader, char *output);
+/* Whether a line, without its end, holds a metric. It borrows the byte after the line. */
+bool metric_reader_matches(const metric_reader *reader, char *line, size_t length);

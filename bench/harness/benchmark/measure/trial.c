@@ -1,7 +1,7 @@
 #include "benchmark/measure/trial.h"
 
 #include "benchmark/analysis/warnings.h"
-#include "process/capture.h"
+#include "benchmark/measure/printed_lines.h"
 #include "process/launcher.h"
 #include "subjects/deploy.h"
 #include "subjects/recipe.h"
@@ -114,38 +114,78 @@ static void read_counts(shim_session *session, sample_mode mode, row *result)
     result->bytes_allocated = (int64_t)counts.total.bytes_requested;
 }
 
-/* Output goes to a pipe, because some programs do less for /dev/null. A metric may be on either
- * stream, so with metrics the two share one. Returns what that pipe got, to be freed. */
-static char *run_program(const trial *wanted, process_request request, launcher_options options,
-                         bool timed, row *result, tracer_report *traced)
+/* The end of each stream, and all of it. A load has only the first end. */
+typedef struct printout {
+    char *ends[ROW_STREAMS];
+    capture_whole wholes[ROW_STREAMS];
+} printout;
+
+/* Output goes to a pipe, because some programs do less for /dev/null. */
+static printout run_program(process_request request, launcher_options options, bool timed,
+                            row *result, tracer_report *traced)
 {
-    capture *said = capture_open(&request);
-    capture *errors = wanted->metrics->wanted.count ? NULL : capture_open_errors(&request);
+    capture *streams[] = {capture_open_whole(&request.output), capture_open_whole(&request.errors)};
     program_run run = launcher_run(&request, options, timed);
-    char *printed = capture_close(said, &result->stdout_digest);
-    char *complaints = errors ? capture_close(errors, &result->stderr_digest) : NULL;
+    printout printed;
+    for (size_t i = 0; i < ROW_STREAMS; i++)
+        printed.ends[i] = capture_close(streams[i], &printed.wholes[i]);
     launcher_require_resources(&run, request.arguments.items[0]);
-    if (complaints && *complaints)
+    const char *complaints = printed.ends[ROW_STDERR];
+    if (*complaints)
         snprintf(run.outcome.errors, sizeof run.outcome.errors, "%s", complaints);
     judge(&run, result);
     if (!row_is_ok(result))
-        result->output = text_escaped(capture_end_of(complaints ? complaints : printed));
-    free(complaints);
+        result->output =
+            text_escaped(capture_end_of(*complaints ? complaints : printed.ends[ROW_STDOUT]));
     *traced = run.traced;
     return printed;
 }
 
-static void read_metrics(metric_reader *reader, const char *printed, row *result)
+static void read_joined(metric_reader *reader, const char *first, const char *second, row *result)
 {
+    char *both;
+    bool is_open = *first && *second && first[strlen(first) - 1] != '\n';
+    if (asprintf(&both, "%s%s%s", first, is_open ? "\n" : "", second) < 0)
+        give_up("no memory for a program's output; raise the limit (ulimit -v)");
     metric_list found;
     problem error;
-    if (metric_reader_read(reader, printed, &found, &error)) {
+    if (metric_reader_read(reader, both, &found, &error)) {
         result->metrics = metrics_spell(&found);
-        return;
+    } else {
+        result->status = "failed";
+        result->detail = arena_format("%s", error.text);
+        result->output = text_escaped(capture_end_of(both));
     }
-    result->status = "failed";
-    result->detail = arena_format("%s", error.text);
-    result->output = text_escaped(capture_end_of(printed));
+    free(both);
+}
+
+/* A metric may be on either stream. Two pipes do not tell which match came last, so both orders
+ * must give the same figures. */
+static void read_metrics(metric_reader *reader, const printout *printed, row *result)
+{
+    const char *said = printed->ends[ROW_STDOUT];
+    const char *errors = printed->ends[ROW_STDERR] ? printed->ends[ROW_STDERR] : "";
+    read_joined(reader, said, errors, result);
+    const char *figures = result->metrics;
+    if (row_is_ok(result) && *said && *errors)
+        read_joined(reader, errors, said, result);
+    if (row_is_ok(result) && !text_equal(figures, result->metrics)) {
+        result->status = "failed";
+        result->detail = "a metric has one figure in the output and another in standard error; "
+                         "narrow its pattern, or join the streams with sh -c '... 2>&1'";
+    }
+    if (!row_is_ok(result))
+        result->metrics = "";
+}
+
+static void keep_printed(trial *wanted, const printout *printed, row *result)
+{
+    const char **digests[] = {&result->stdout_digest, &result->stderr_digest};
+    for (size_t i = 0; i < ROW_STREAMS; i++) {
+        *digests[i] =
+            printed_lines_reduce(wanted->metrics, printed->wholes[i], &wanted->last_printed[i]);
+        result->printed[i] = wanted->last_printed[i];
+    }
 }
 
 static const char *spell_endings(const tracer_report *traced)
@@ -186,7 +226,7 @@ typedef enum run_kind { RUN_WARM_UP, RUN_TRACED, RUN_UNTRACED } run_kind;
 
 static void run_once(const sample_order *order, text_list environment, run_kind kind, row *result)
 {
-    const trial *wanted = order->group->work;
+    trial *wanted = order->group->work;
     text_list words = {0};
     for (size_t i = 0; i < wanted->arguments.count; i++)
         text_list_add(&words,
@@ -200,22 +240,22 @@ static void run_once(const sample_order *order, text_list environment, run_kind 
         options.allocator =
             is_direct && !wanted->takes_any_allocator ? deploy_file(order->who.allocator) : "";
     tracer_report traced;
-    char *printed =
-        wanted->server.load
-            ? server_sample(&wanted->server, request, options, result, &traced)
-            : run_program(wanted, request, options, kind != RUN_WARM_UP, result, &traced);
+    printout printed = {0};
+    if (wanted->server.load)
+        printed.ends[ROW_STDOUT] =
+            server_sample(&wanted->server, request, options, result, &traced);
+    else
+        printed = run_program(request, options, kind != RUN_WARM_UP, result, &traced);
     if (kind != RUN_UNTRACED)
         judge_tracing(order, options, &traced, result);
     if (row_is_ok(result) && wanted->metrics->wanted.count)
-        read_metrics(wanted->metrics, printed, result);
-    if (!row_is_ok(result) || !is_direct) {
-        result->stdout_digest = result->stderr_digest = "";
-    } else if (!wanted->server.load && wanted->metrics->wanted.count) {
-        /* The figures are meant to differ between allocators. */
-        metric_reader_drop_lines(wanted->metrics, printed);
-        result->stdout_digest = capture_digest(printed);
+        read_metrics(wanted->metrics, &printed, result);
+    if (row_is_ok(result) && is_direct && !wanted->server.load && kind != RUN_WARM_UP)
+        keep_printed(wanted, &printed, result);
+    for (size_t i = 0; i < ROW_STREAMS; i++) {
+        free(printed.ends[i]);
+        free(printed.wholes[i].bytes);
     }
-    free(printed);
 }
 
 static void measure(const sample_order *order, run_kind kind, row *result)

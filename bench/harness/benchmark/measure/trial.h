@@ -16,6 +16,7 @@ typedef struct trial {
     bool takes_any_allocator; /* the builds are compared as they are, whatever serves them */
     bool is_timed_apart;      /* tracing has been costly, so every sample is two runs */
     schedule_group *group;    /* set by trial_schedule */
+    const row_lines *last_printed[ROW_STREAMS];
     int64_t rounds, warm_ups, seed, timeout_ns;
 } trial;
 

@@ -79,6 +79,22 @@ static void add_huge_pages(text_list *lines, const cell_set *cells)
                          show_bytes(cells_median(worst, ROW_FIELD(huge_page_bytes))));
 }
 
+static void add_not_compared(text_list *lines, const cell_group *group)
+{
+    enum { MOST_NAMED = 4 };
+    text_list parts = {0};
+    for (const cell *each = group->cells; each < group->cells + group->count; each++) {
+        for (size_t i = 0; i < each->count && parts.count < MOST_NAMED; i++) {
+            const char *part = each->rows[i]->not_compared;
+            if (*part && !text_list_has(parts, part))
+                text_list_add(&parts, part);
+        }
+    }
+    for (size_t i = 0; i < parts.count; i++)
+        text_list_format(lines, "Not compared between allocators, of %s: %s.",
+                         group->first->workload, text_printable(parts.items[i]));
+}
+
 void summary_warnings(const page *to, const cell_set *cells)
 {
     /* `time` has neither --scale nor --budget. */
@@ -111,6 +127,8 @@ void summary_warnings(const page *to, const cell_set *cells)
     add_counted(&lines, cells, WARNING_TIMED_APART,
                 "started so many threads or processes, or got so many signals, that following them "
                 "would have shown in the time. Each was proved in one run and timed in the next.");
+    for (size_t i = 0; i < cells->count; i++)
+        add_not_compared(&lines, &cells->groups[i]);
     add_huge_pages(&lines, cells);
     const char *faults = summary_cost_faults(cells);
     if (faults)

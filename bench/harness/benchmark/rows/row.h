@@ -124,6 +124,7 @@
     X(TEXT, served_by) \
     X(TEXT, stdout_digest) \
     X(TEXT, stderr_digest) \
+    X(TEXT, not_compared) \
     X(TEXT, child_endings) \
     X(TEXT, goal) \
     X(TEXT, deploy_env) \
@@ -153,6 +154,19 @@ typedef int64_t row_INTEGER;
 typedef double row_REAL;
 typedef const char *row_TEXT;
 
+/* The lines of one stream of a run, sorted by checksum and then by their place in it. */
+typedef struct row_line {
+    uint32_t checksum, index;
+} row_line;
+
+typedef struct row_lines {
+    row_line *items;
+    size_t count;
+    const char *digest;
+} row_lines;
+
+enum { ROW_STDOUT, ROW_STDERR, ROW_STREAMS };
+
 /* status: ok, leak, corrupt, crash, timeout, oom, failed, unjudged.
  * swap_guard: held, broken, or "" without memsys.
  * timer: internal, hyperfine, instructions.
@@ -161,6 +175,7 @@ typedef struct row {
 #define X(type, name) row_##type name;
     ROW_COLUMNS(X)
 #undef X
+    const row_lines *printed[ROW_STREAMS]; /* no column, so NULL in a row from a file */
 } row;
 
 typedef struct row_list {

@@ -112,7 +112,7 @@ static int report(const void *untyped, text_list operands)
     label_clashes clashes = allocator_builds_separate(saved.rows);
     for (const label_clash *each = clashes.items; each < clashes.items + clashes.count; each++)
         complain("%s. The second is shown as '%s'", each->account, each->new_label);
-    outputs_compare(saved.rows); /* joined runs can show what none of them did alone */
+    outputs_compare_saved(saved.rows); /* joined runs can show what none of them did alone */
     cell_set cells = cells_group(saved.rows);
     if (settings->against)
         require_label(&cells, settings->against);
