@@ -80,7 +80,7 @@ source "$BATS_TEST_DIRNAME/../support/reach.bash"
 
 # bats test_tags=plain
 @test "a process is judged however and wherever it exits" {
-    for scenario in bare_exit bare_last_exit changed_root; do
+    for scenario in bare_exit bare_last_exit changed_root changed_root_register; do
         equal "$scenario $(scanned $scenario)" "$scenario 1 24 0 1000"
     done
     equal "$(scanned bare_exit_of_thread)" '1 48 0 2000'

@@ -205,6 +205,13 @@ SCENARIO(changed_root)
     leave_running(hold_for_ever, NULL);
 }
 
+/* Only the frames of exit have the register, and the scan comes from outside. */
+SCENARIO(changed_root_register)
+{
+    REQUIRE((getuid() == 0 || unshare(CLONE_NEWUSER) == 0) && chroot(".") == 0);
+    hold_in_register(exit);
+}
+
 /* PROGRAM */
 SCENARIO(bare_start)
 {
@@ -281,6 +288,7 @@ SCENARIO(frees_much)
 #define SCENARIOS(X) \
     X(long_list) X(resizing) X(waiting) X(traced) X(killed) X(serve) X(undumpable) X(outlived) \
     X(bare_exit) X(bare_last_exit) X(bare_exit_of_thread) X(changed_root) X(bare_start) \
+    X(changed_root_register) \
     X(expands_words) X(waits_through_signal) X(frees_much) X(resumes_twice)
 // clang-format on
 WIPING_MAIN
