@@ -38,6 +38,30 @@ unjudged() {
 threading.Thread(target=lambda: os.waitpid(os.posix_spawn("/bin/true", ["true"], {}), 0)).start()'
 }
 
+@test "a thread other than the first may exec, also once the first has ended" {
+    cat >second.c <<'END'
+#include <pthread.h>
+#include <unistd.h>
+static pthread_t first;
+static void *second(void *context) {
+    char **words = context;
+    if (*words[1] == 'e') pthread_join(first, 0);
+    _exit(execvp(words[2], words + 2));
+}
+int main(int count, char **words) {
+    pthread_t id;
+    first = pthread_self();
+    pthread_create(&id, 0, second, words);
+    if (*words[1] == 'e') pthread_exit(0);
+    pause();
+}
+END
+    cc -pthread -o second second.c
+    run -0 try --timeout=20s -- ./second stays true
+    run -0 try --timeout=20s -- ./second ends true
+    unjudged 'without LD_PRELOAD' --timeout=20s -- ./second ends env -i /bin/true
+}
+
 @test "a child that is static, or has or links its own allocator, is named" {
     echo 'int main(void) { return 0; }' >main.c
     echo 'static char heap[1 << 20]; static unsigned long used;

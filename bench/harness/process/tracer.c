@@ -257,7 +257,10 @@ pid_t tracer_wait(tracer *self, int *status, int flags)
         if (!news.si_pid)
             return 0;
         if (news.si_code == CLD_TRAPPED) {
-            /* The process waits for us, and resuming it takes the stop off the list. */
+            /* The process waits for us, and resuming it takes the stop off the list. But a thread
+             * that execs takes the first one's id, and obeys only once that stop was collected. */
+            if (news.si_status >> 8 == PTRACE_EVENT_EXEC)
+                waitid(P_PID, (id_t)news.si_pid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
             serve_stop(self, news.si_pid, W_STOPCODE(news.si_status));
             continue;
         }
