@@ -60,6 +60,13 @@ END
     run -0 try --timeout=20s -- ./second stays true
     run -0 try --timeout=20s -- ./second ends true
     unjudged 'without LD_PRELOAD' --timeout=20s -- ./second ends env -i /bin/true
+    # The leak scan follows programs in the same way.
+    echo 'void *malloc(unsigned long); int main(void) { for (int i = 0; i < 9; i++) malloc(9); }' >lose.c
+    cc -w -fno-builtin -o lose lose.c
+    for first in stays ends; do
+        run -0 timeout -k 1 20 "$HARNESS" exec --lost -- ./second $first true
+        run -1 timeout -k 1 20 "$HARNESS" exec --lost -- ./second $first ./lose
+    done
 }
 
 @test "a child that is static, or has or links its own allocator, is named" {

@@ -31,6 +31,12 @@ static void ask(enum __ptrace_request request, pid_t id, long value)
     ptrace(request, id, NULL, value);
 }
 
+void tracer_collect_exec(pid_t id, int status)
+{
+    if (status >> 16 == PTRACE_EVENT_EXEC)
+        waitid(P_PID, (id_t)id, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
+}
+
 void tracer_resume(pid_t id, int status)
 {
     int event = status >> 16;
@@ -197,6 +203,7 @@ static void note_exec(tracer *self, pid_t id)
 static void serve_stop(tracer *self, pid_t id, int status)
 {
     int event = status >> 16;
+    tracer_collect_exec(id, status);
     self->report->stops += !self->has_concluded;
     traced_image *unsettled = event && event != PTRACE_EVENT_STOP ? find_unsettled(self, id) : NULL;
     if (event == PTRACE_EVENT_EXEC && !self->has_concluded) {
@@ -257,10 +264,7 @@ pid_t tracer_wait(tracer *self, int *status, int flags)
         if (!news.si_pid)
             return 0;
         if (news.si_code == CLD_TRAPPED) {
-            /* The process waits for us, and resuming it takes the stop off the list. But a thread
-             * that execs takes the first one's id, and obeys only once that stop was collected. */
-            if (news.si_status >> 8 == PTRACE_EVENT_EXEC)
-                waitid(P_PID, (id_t)news.si_pid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
+            /* The process waits for us, and resuming it takes the stop off the list. */
             serve_stop(self, news.si_pid, W_STOPCODE(news.si_status));
             continue;
         }

@@ -68,6 +68,9 @@ bool tracer_was_costly(const tracer_report *report, int64_t wall_ns);
 process_outcome tracer_crash(const tracer_report *report);
 /* Lets a thread go on from a stop, as it would have untraced. The status is as waitpid gives it. */
 void tracer_resume(pid_t id, int status);
+/* For a stop that was only peeked at. A later thread that execs takes the first one's id, and the
+ * kernel refuses every request to it until that stop has been collected. */
+void tracer_collect_exec(pid_t id, int status);
 /* `first` is our child, and has not yet called exec. */
 void tracer_attach(tracer *self, pid_t first);
 /* As waitpid(-1, status, flags), but it serves the stops, and returns only for an ending. */

@@ -261,6 +261,7 @@ static void answer_request(void)
 static void serve_stop(pid_t id, int status)
 {
     int event = status >> 16;
+    tracer_collect_exec(id, status);
     /* A signal that would have been ignored wakes a traced thread all the same. */
     if (!event || (event == PTRACE_EVENT_STOP && WSTOPSIG(status) == SIGTRAP))
         memsys_thread_hide_interruption(id);
