@@ -147,3 +147,32 @@ grows() {
     done
     reports '.growth | [.part, .groups[0].site.function, .workers > 0]' '["mapped","map_buffer",true]'
 }
+
+# bats test_tags=plain
+@test "pages that a child copies are growth, though its RSS is level" {
+    counted_until '.growth | .verdict == "growing" and (.detail | test("becomes a copy"))' --watch=50ms -- "$RESIDENT" copies
+    equal "$status" 1
+    reports '.growth.rss_bytes_per_hour / 3600 / 4096e3 | . > 0.6 and . < 1.5' true
+}
+
+# bats test_tags=plain
+@test "children that pile up are named, and what they inherit is not blamed" {
+    counted_until '.growth.detail | test("number of processes grows")' --watch=50ms -- "$RESIDENT" offspring
+    equal "$status" 1
+    reports .growth.part '"live"'
+    lacks "$output" Unmap
+}
+
+# bats test_tags=plain
+@test "exec and snapshot agree on static data, unlinked files and shared memory" {
+    parts='.resident.parts | [.files, .shared, .mapped // .anonymous] | map(. / 4194304 | floor)'
+    expected='[6,1,3]'
+    [ "$(stat -f -c %T .)" != tmpfs ] || expected='[4,3,3]'
+    counted --html=page.html -- "$RESIDENT" file_backed
+    reports "$parts" "$expected"
+    "$RESIDENT" file_backed ready 3>&- &
+    started=$!
+    eventually test -e ready
+    "$HARNESS" snapshot --json=report.json "$started"
+    reports "$parts" "$expected"
+}

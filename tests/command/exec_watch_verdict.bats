@@ -76,7 +76,8 @@ judged() {
     eventually test -s pids
     "$HARNESS" snapshot --top=1 --json=now.json $watcher
     cp now.json earlier.json
-    prlimit --pid $watcher "--as=$(($(awk '/^VmSize/ { print $2 }' /proc/$watcher/status) * 1024)):"
+    # That leaves room for the watch to split RSS meanwhile, and none for a report of megabytes.
+    prlimit --pid $watcher "--as=$(($(awk '/^VmSize/ { print $2 + 1024 }' /proc/$watcher/status) * 1024)):"
     run "$HARNESS" snapshot --top=0 --json=now.json $watcher
     prlimit --pid $watcher --as=unlimited:
     "$HARNESS" snapshot --top=0 --json=later.json $watcher || true

@@ -15,6 +15,10 @@ has_lines() {
     [ "$(wc -l <pids)" -ge "$1" ]
 }
 
+has_grown_in_lines() {
+    [ "$(tail -n "$1" lines | grep -c '2 processes: heap growing')" = "$1" ]
+}
+
 # start LINES COMMAND...: in a group of its own, which ends with the test. It waits for the lines.
 start() {
     teardown
@@ -87,14 +91,17 @@ watched_until() {
 
 @test "an orphan stays in the watch" {
     start 2 "$UNAIDED" orphan
-    "$HARNESS" snapshot --watch=20ms --json=report.json "$root" >out 2>lines 3>&- &
+    "$HARNESS" snapshot --watch=200ms --json=report.json "$root" >out 2>lines 3>&- &
     eventually grep -q '3 processes' lines
     touch cue
-    eventually grep -q '2 processes: heap growing' lines
+    # The orphan's steps are due by the clock. The verdict that has just been reached can be lost
+    # with one more look, so the watch goes on until its windows have points and rises to spare.
+    eventually has_grown_in_lines 15
     kill $!
-    wait $! || true
-    # So brief a watch can go from `growing` back to `too short` with its last look.
-    reports '[(.processes | length), .outcome.result != "passed"]' '[2,true]'
+    status=0
+    wait $! || status=$?
+    equal "$status" 1
+    reports '[(.processes | length), .growth.part]' '[2,"heap"]'
 }
 
 # bats test_tags=plain
@@ -147,6 +154,9 @@ watched_until() {
     eval "set -- ${lines[-1]}"
     equal "$(printf '%s\n' "$@")" \
         "$(printf '%s\n' memsys-harness exec --watch=1s -- env -C "$(pwd -P)/a 'folder'" './my server' "${words[@]}")"
+    start 1 bash -c 'exec -a "server $(printf %0200d 0)" "$0" grow nothing' "$UNAIDED"
+    run -0 "$HARNESS" snapshot "$root"
+    contains "$output" "000...', seen from outside"
     start 1 "$UNAIDED" titled
     run -0 "$HARNESS" snapshot "$root"
     [[ $output == *" -- $UNAIDED ARGUMENT..." ]]

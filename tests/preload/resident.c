@@ -1,7 +1,8 @@
 /* Programs whose resident memory has known parts, and services that grow in one of them. */
 // clang-format off
 #define SCENARIOS(X) \
-    X(every_part) X(daemonized) X(forked) X(unseen) X(arenas) X(churn_mappings) X(large_heap) X(serve)
+    X(every_part) X(daemonized) X(forked) X(unseen) X(arenas) X(churn_mappings) X(large_heap) X(serve) \
+    X(file_backed) X(copies) X(offspring)
 // clang-format on
 #include "scenario.h"
 
@@ -335,6 +336,52 @@ SCENARIO(serve)
         while ((double)request < 1000 * (now() - begun))
             answer(arguments[0], request++);
     raise(SIGKILL);
+}
+
+static NOT_INLINED void write_unlinked(const char *folder, size_t size, int sharing)
+{
+    char *path;
+    REQUIRE(asprintf(&path, "%s/memsys-XXXXXX", folder) > 0);
+    int file = mkstemp(path);
+    REQUIRE(unlink(path) == 0 && ftruncate(file, (off_t)size) == 0);
+    filled(map(size, sharing, file), size);
+}
+
+/* It has 8 MiB of a file on disk and 16 of static data, 4 of shared memory, and 12 of its own
+ * copies. With an argument, it stays once it has written the file of that name. */
+SCENARIO(file_backed)
+{
+    static char zeroed[16 * MIB];
+    filled(zeroed, sizeof zeroed);
+    write_unlinked(".", 8 * MIB, MAP_SHARED);
+    write_unlinked("/dev/shm", 4 * MIB, MAP_SHARED);
+    write_unlinked(".", 12 * MIB, MAP_PRIVATE);
+    if (arguments[0] && close(creat(arguments[0], 0600)) == 0)
+        sleep(60);
+}
+
+/* A child writes to one more inherited page each millisecond. */
+SCENARIO(copies)
+{
+    char *pages = filled(map(128 * MIB, PRIVATE, -1), 128 * MIB);
+    if (fork() != 0)
+        pause();
+    double begun = now();
+    for (size_t request = 0; request < 128 * MIB / PAGE; usleep(1000))
+        for (; (double)request < 1000 * (now() - begun); request++) {
+            answer("", request);
+            filled(pages + request * PAGE % (128 * MIB), 1);
+        }
+}
+
+/* Every 400 ms one more child takes a block, and stays. */
+SCENARIO(offspring)
+{
+    filled(map(4 * MIB, PRIVATE, -1), 4 * MIB);
+    for (int i = 0; i < 75 && fork() != 0; i++)
+        usleep(400000);
+    filled(malloc(MIB), MIB);
+    sleep(60);
 }
 
 /* NOLINTEND(clang-analyzer-unix.Malloc) */

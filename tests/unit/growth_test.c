@@ -225,8 +225,9 @@ TEST(parts_that_only_trade_bytes_are_steady_and_the_smallest_rate_seen_stays_tru
     growth found =
         judge_flows((flows){.parts = {[RESIDENT_PINNED] = 1e6, [RESIDENT_RETAINED] = -1e6}});
     assert_int_equal(found.verdict, TREND_STEADY);
-    found = judge_flows((flows){.parts = {[RESIDENT_MAPPED] = 1e6, [RESIDENT_RETAINED] = -1e6}});
     assert_true(growth_smallest_seen(&found) > 0.99e6 * 3600);
+    found = judge_flows((flows){.parts = {[RESIDENT_MAPPED] = 1e6, [RESIDENT_RETAINED] = -1e6}});
+    assert_int_equal(growth_fastest_part(&found), RESIDENT_MAPPED);
     found = judge_flows((flows){.parts = {[RESIDENT_MEMSYS] = 1e6}});
     assert_int_equal(found.verdict, TREND_STEADY);
     for (resident_part part = RESIDENT_PINNED; part <= RESIDENT_FILES; part++) {
@@ -236,23 +237,123 @@ TEST(parts_that_only_trade_bytes_are_steady_and_the_smallest_rate_seen_stays_tru
     }
 }
 
+/* Two stacks with 100 MB each: the first changes evenly, and the second also swings. */
+typedef struct pair {
+    resident_part parts[2];
+    double rates[2]; /* bytes a second */
+    double swing;
+    size_t looks_to_a_split;
+    double forks; /* processes a second, each of which has the second stack's pages again */
+} pair;
+
+static growth judge_pair(pair two)
+{
+    history past = {0};
+    resident_split split = {0};
+    for (size_t look = 1; look <= 150; look++) {
+        double now = 0.2 * (double)look, processes = 1 + floor(two.forks * now);
+        double bytes[] = {1e8 + two.rates[0] * now,
+                          1e8 + two.rates[1] * now + (look % 14 < 7 ? two.swing : 0)};
+        history_add(&past,
+                    (growth_point){now, .anonymous = bytes[0] + bytes[1], .allocs = 1e4 * now,
+                                   .cpu_seconds = now, .processes = processes});
+        bytes[1] *= processes;
+        resident_split_empty(&split);
+        for (uint32_t i = 0; i < 2; i++) {
+            split.parts[two.parts[i]] = fmax(split.parts[two.parts[i]], 0) + bytes[i];
+            memsys_list_push(&split.holders, (&(resident_holder){two.parts[i], i, bytes[i]}));
+        }
+        if (!two.looks_to_a_split || look % two.looks_to_a_split == 0)
+            history_set_split(&past, &split);
+    }
+    growth_rules rules = rules_with(10, 0);
+    rules.parts_overlap = true;
+    growth found = growth_judge(history_series(&past), rules);
+    history_free(&past);
+    memsys_list_free(&split.holders);
+    return found;
+}
+
+static void assert_first_is_not_hidden(resident_part first, resident_part second)
+{
+    const pair leaks[] = {{{first, second}, {1e5}, .swing = 3e7},
+                          {{first, second}, .rates = {1e5, -2e5}}};
+    for (size_t i = 0; i < LENGTH(leaks); i++) {
+        growth found = judge_pair(leaks[i]);
+        assert_int_equal(found.verdict, TREND_GROWING);
+        assert_int_equal(growth_fastest_part(&found), first);
+        assert_true(fabs(found.part_rates[first] / 3600 / 1e5 - 1) < 0.02);
+        assert_true(found.count == 1 && found.stacks->stack == 0);
+    }
+    pair calm = {{first, second}, .swing = 3e7};
+    growth found = judge_pair(calm);
+    assert_int_equal(found.verdict, TREND_STEADY);
+    calm.rates[1] = 1.01 * growth_smallest_seen(&found) / 3600;
+    assert_int_equal(judge_pair(calm).verdict, TREND_GROWING);
+}
+
+TEST(no_swing_or_fall_elsewhere_hides_a_part_or_a_stack_that_maps)
+{
+    for (resident_part own = RESIDENT_MAPPED; own <= RESIDENT_SHARED; own++) {
+        assert_first_is_not_hidden(own, RESIDENT_MAPPED);
+        assert_first_is_not_hidden(own, own);
+        assert_first_is_not_hidden(own, RESIDENT_RETAINED);
+        assert_first_is_not_hidden(RESIDENT_PINNED, own);
+        assert_first_is_not_hidden(RESIDENT_OTHER, own);
+        assert_int_equal(judge_pair((pair){{own, own}, .rates = {1e6, -1e6}}).verdict,
+                         TREND_STEADY);
+    }
+    assert_first_is_not_hidden(RESIDENT_HEAP, RESIDENT_ANONYMOUS);
+    assert_first_is_not_hidden(RESIDENT_ANONYMOUS, RESIDENT_HEAP);
+}
+
+TEST(a_stack_that_rises_and_was_split_too_seldom_is_not_steady)
+{
+    pair two = {{RESIDENT_MAPPED, RESIDENT_MAPPED}, {1e5, -2e5}, .looks_to_a_split = 50};
+    growth found = judge_pair(two);
+    assert_true(found.verdict == TREND_UNSETTLED && found.count == 1 && found.stacks->stack == 0);
+    two.looks_to_a_split = 15;
+    assert_int_equal(judge_pair(two).verdict, TREND_GROWING);
+    two.rates[0] = 0;
+    assert_int_equal(judge_pair(two).verdict, TREND_STEADY);
+    two.looks_to_a_split = 150;
+    assert_int_equal(judge_pair(two).verdict, TREND_UNSETTLED);
+}
+
+TEST(what_each_new_process_inherits_is_not_blamed)
+{
+    growth found = judge_pair((pair){{RESIDENT_OTHER, RESIDENT_FILES}, {1e6}, .forks = 3});
+    assert_true(found.verdict == TREND_GROWING && found.part_rates[RESIDENT_FILES] <= 0);
+    assert_true(fabs(found.processes.rate / 3600 / 3 - 1) < 0.05);
+}
+
+TEST(rss_that_steps_up_between_pauses_is_not_called_idle)
+{
+    history past = {0};
+    for (int look = 1; look <= 120; look++)
+        history_add(&past, (growth_point){0.1 * look, .anonymous = 4e6 * floor(look / 25.0)});
+    growth found = growth_judge(history_series(&past), rules_with(5, 0));
+    assert_true(found.verdict == TREND_UNSETTLED && found.idle_seconds <= 0);
+}
+
 typedef struct career {
     double life, grows_until; /* in seconds of its own age */
     double last_start;        /* after which no other takes its place; 0 for never */
     bool is_killed, frees_all;
     double pause;     /* between two looks, beyond the usual */
     bool takes_turns; /* every second worker grows at another stack */
+    double watch;     /* seconds; a minute if 0 */
 } career;
 
-/* One worker after another for a minute, under a sum that looked steady. */
+/* One worker after another, under a sum that looked steady. */
 static growth judge_workers(career each)
 {
     worker_list workers = {0};
     stack_totals_live live[2] = {{0}};
     stack_totals_process_state process = {.live = live, .stack_count = 2};
-    double start = 0;
+    double start = 0, watch = each.watch > 0 ? each.watch : 60;
     for (int tick = 0;
-         tick * (0.02 + each.pause) < 60 && (each.last_start <= 0 || start < each.last_start);
+         tick * (0.02 + each.pause) < watch && (each.last_start <= 0 || start < each.last_start);
          tick++) {
         double now = tick * (0.02 + each.pause), age = now - start,
                blocks = 1e3 * fmin(age, each.grows_until);
@@ -267,8 +368,8 @@ static growth judge_workers(career each)
         process.slot += process.has_ended;
         start = process.has_ended ? now : start;
     }
-    growth whole = {TREND_STEADY, .seconds = each.last_start > 0 ? start : 60};
-    workers_judge(&workers, rules_with(each.last_start > 0 ? 0 : 10, 0), &whole);
+    growth whole = {TREND_STEADY, .seconds = watch};
+    workers_judge(&workers, rules_with(10, 0), &whole);
     workers_free(&workers);
     return whole;
 }
@@ -278,7 +379,8 @@ TEST(workers_that_grow_all_their_lives_are_growing_however_they_end)
     assert_only_the_leak(judge_workers((career){2, 2, .is_killed = true}), 2e5);
     assert_only_the_leak(judge_workers((career){2, .grows_until = 2}), 2e5);
     assert_only_the_leak(judge_workers((career){100, .grows_until = 100}), 2e5);
-    assert_int_equal(judge_workers((career){2, 2, .last_start = 1, .is_killed = true}).workers, 1);
+    assert_int_equal(
+        judge_workers((career){3, 3, .last_start = 1, .is_killed = true, .watch = 10}).workers, 1);
 }
 
 TEST(the_rate_of_a_worker_is_not_the_sum_over_several)
@@ -302,6 +404,38 @@ TEST(workers_that_level_off_and_jobs_that_end_are_sound)
     assert_int_equal(judge_workers((career){47, .grows_until = 20}).verdict, TREND_STEADY);
     assert_int_equal(judge_workers((career){5, 5, .frees_all = true}).verdict, TREND_STEADY);
     assert_int_equal(judge_workers((career){5, 5, .last_start = 1}).verdict, TREND_STEADY);
+    assert_int_equal(judge_workers((career){2, 2, .last_start = 1, .watch = 10}).verdict,
+                     TREND_STEADY);
+}
+
+TEST(a_watch_that_holds_few_lives_of_leaking_workers_is_not_steady)
+{
+    assert_int_equal(judge_workers((career){7, 7, .watch = 10}).verdict, TREND_GROWING);
+    assert_int_equal(judge_workers((career){9.5, 9.5, .watch = 10}).verdict, TREND_UNSETTLED);
+    for (int life = 2; life < 30; life++)
+        for (int watch = 10; watch < 20; watch += 3) {
+            career each = {life, life, .watch = watch + 0.5};
+            assert_int_not_equal(judge_workers(each).verdict, TREND_STEADY);
+            each.grows_until = 0.2;
+            assert_int_equal(judge_workers(each).verdict, TREND_STEADY);
+        }
+}
+
+TEST(the_life_of_a_process_that_was_alone_counts_from_its_start)
+{
+    history past = {0};
+    record(&past, (shape){.leak = 1e4});
+    worker_list workers = {0};
+    stack_totals_live live[] = {[LEAK] = {3e5, 1500}};
+    workers_adopt_first(&workers, 0, &past);
+    workers_note(&workers,
+                 &(stack_totals_process_state){.has_ended = true, .live = live, .stack_count = 2},
+                 SECONDS, rules_with(10, 0));
+    growth whole = {TREND_STEADY, .seconds = SECONDS + 5};
+    workers_judge(&workers, rules_with(10, 0), &whole);
+    assert_only_the_leak(whole, 1e4);
+    workers_free(&workers);
+    history_free(&past);
 }
 
 TEST(a_short_history_has_no_verdict_and_a_month_takes_no_more_room)
@@ -332,6 +466,12 @@ int main(void)
         cmocka_unit_test(the_fastest_part_leads_with_its_stack_however_seldom_rss_is_split),
         cmocka_unit_test(
             parts_that_only_trade_bytes_are_steady_and_the_smallest_rate_seen_stays_true),
+        cmocka_unit_test(no_swing_or_fall_elsewhere_hides_a_part_or_a_stack_that_maps),
+        cmocka_unit_test(a_stack_that_rises_and_was_split_too_seldom_is_not_steady),
+        cmocka_unit_test(what_each_new_process_inherits_is_not_blamed),
+        cmocka_unit_test(rss_that_steps_up_between_pauses_is_not_called_idle),
+        cmocka_unit_test(a_watch_that_holds_few_lives_of_leaking_workers_is_not_steady),
+        cmocka_unit_test(the_life_of_a_process_that_was_alone_counts_from_its_start),
         cmocka_unit_test(workers_that_grow_all_their_lives_are_growing_however_they_end),
         cmocka_unit_test(the_rate_of_a_worker_is_not_the_sum_over_several),
         cmocka_unit_test(workers_that_rose_and_were_seen_too_seldom_are_not_steady),

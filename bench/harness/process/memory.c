@@ -98,6 +98,7 @@ static void read_amount(const char *line, memory_mapping *mapping)
     } rows[] = {{"Rss:", {&mapping->resident}},
                 {"Pss:", {&mapping->share}},
                 {"Pss_File:", {&mapping->file_share}},
+                {"Pss_Anon:", {&mapping->anonymous_share}},
                 {"Anonymous:", {&mapping->anonymous}},
                 {"Private_Hugetlb:", {&mapping->resident, &mapping->share}},
                 {"Shared_Hugetlb:", {&mapping->resident, &mapping->shared_huge}},

@@ -38,7 +38,7 @@ typedef struct memory_mapping {
     int64_t anonymous;   /* of those; in a file's mapping, the pages that were written to */
     int64_t share;       /* of those, with each page divided among the processes that have it */
     int64_t shared_huge; /* the kernel does not divide these, so `share` lacks them */
-    int64_t file_share;  /* of `share`; only MEMORY_TOTAL has it */
+    int64_t file_share, anonymous_share; /* of `share`; only MEMORY_TOTAL has these */
     int64_t swapped, swapped_share;
 } memory_mapping;
 

@@ -1,6 +1,7 @@
 /* Does memory keep growing, and whose fault is it? This is the one verdict of `soak` and of
- * `exec --watch`. Each stack's live bytes, their sum, and RSS are judged by trend.h. The parts of
- * RSS then say where the growth is. Bytes that only move from one stack to another are no growth.
+ * `exec --watch`. Each stack's live bytes, their sum, and RSS are judged by trend.h. So are
+ * the parts of RSS, and the stacks of those that the program maps. Bytes that only move from one
+ * stack to another are no growth.
  *
  * Unlike a workload between passes, a server is seen in the middle of its work, which adds two
  * rules. A series that goes down as well as up must rise by more than it ever fell, and in each
@@ -24,26 +25,23 @@ typedef struct growth_point {
     double files;                 /* judged apart, as the kernel drops them when the rest grows */
     bool has_parts;               /* a split is slow, so some points may have none */
     double parts[RESIDENT_PARTS]; /* NaN for those that are not told apart */
+    double processes;
 } growth_point;
 
+/* What one stack accounts for: the size of its live blocks, or its resident bytes in one part. */
 typedef struct growth_stack_series {
-    float *bytes;       /* live at each point; NULL if it had none at any */
-    double block_bytes; /* the mean size of its blocks, when it last had some */
-} growth_stack_series;
-
-/* The resident bytes of one part that one stack accounts for, at the points that have parts. */
-typedef struct growth_holder_series {
-    resident_part part;
+    float *bytes;       /* at each point; NULL if it had none at any */
+    double block_bytes; /* the mean size of its blocks, when it last had some; 0 if not known */
     size_t stack;
-    float *bytes;
-} growth_holder_series;
+    resident_part part;
+} growth_stack_series;
 
 typedef struct growth_series {
     const growth_point *points; /* the earliest first */
     size_t count;
     const growth_stack_series *stacks;
     size_t stack_count;
-    const growth_holder_series *holders;
+    const growth_stack_series *holders; /* they have bytes only at the points that have parts */
     size_t holder_count;
 } growth_series;
 
@@ -53,7 +51,8 @@ typedef struct growth_rules {
     double resident_floor;
     double sample_bytes; /* what one sample stands for, or 0 if every block was seen */
     bool is_in_mid_work;
-    bool may_swing; /* the first rule of mid-work holds, as where threads race for memory */
+    bool parts_overlap; /* they count a page in each process that has it */
+    bool may_swing;     /* the first rule of mid-work holds, as where threads race for memory */
 } growth_rules;
 
 typedef struct growth_of_stack {
@@ -72,7 +71,10 @@ typedef struct growth {
     bool by_allocator; /* RSS grows by more than they explain */
     double seconds, warm_up_seconds;
     double idle_seconds; /* of `seconds`, those that were left out */
-    trend live, resident, files;
+    trend live, resident, files, processes;
+    double smallest_seen_in_parts; /* bytes an hour; NaN if one rose and has levelled off */
+    bool has_several_processes;
+    bool lacks_splits; /* for the parts to have points in every window */
     /* Of live bytes an hour, if they grow. One stack can grow while their sum does not. */
     double program_rate;
     double part_rates[RESIDENT_PARTS]; /* bytes an hour of each part that grows, or else 0 */
@@ -88,7 +90,6 @@ typedef struct growth {
 
 /* The result's list of stacks is in the arena. */
 growth growth_judge(growth_series past, growth_rules rules);
-void growth_sort_stacks(growth *found);
 /* RESIDENT_NO_PART if none is known to grow. */
 resident_part growth_fastest_part(const growth *found);
 /* The smallest rate that would have been seen in any part, or NaN. */

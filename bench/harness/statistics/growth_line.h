@@ -8,9 +8,11 @@ typedef struct growth_line {
     double *bytes;         /* the caller's to fill */
     const size_t *indices; /* of those points, among all */
     size_t count;
-    size_t first; /* after the warm-up */
+    size_t first; /* after the warm-up, or else the last but one */
     double warm_up_seconds;
     bool is_in_mid_work;
+    /* With too few points for the windows, it is then judged by its points and their slope. */
+    bool may_be_sparse;
 } growth_line;
 
 /* The rules must have their warm-up. */

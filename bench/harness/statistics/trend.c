@@ -126,6 +126,11 @@ trend trend_judge(const double *seconds, const double *bytes, size_t count, doub
     return result;
 }
 
+double trend_step(trend growth)
+{
+    return growth.rate / HOUR * growth.window_seconds;
+}
+
 /* A block costs more than its size, in headers and rounding: on glibc 32 bytes at least. */
 double trend_most_resident(double bytes, double blocks)
 {

@@ -34,6 +34,8 @@ trend trend_unknown(double window_seconds);
 trend trend_judge(const double *seconds, const double *bytes, size_t count, double warm_up_seconds,
                   double floor_bytes);
 
+/* By how much a growing trend rises from one window to the next. */
+double trend_step(trend growth);
 /* The most resident memory that so many live bytes and blocks can account for. */
 double trend_most_resident(double bytes, double blocks);
 /* The rate of a growing trend, with its interval. */

@@ -95,10 +95,20 @@ static const char *explain_growth(stack_totals *stacks, const growth *found)
                   fastest == RESIDENT_NO_PART
                       ? "Growing."
                       : arena_format("Growing: %s", explain_parts(stacks, found, fastest)));
-    if (found->by_allocator && !has_part_beyond_live(found))
+    if (found->processes.verdict == TREND_GROWING)
         text_list_add(&sentences,
-                      arena_format("RSS and swap grow by %s, which no part explains so far.",
-                                   trend_show_rate(found->resident)));
+                      arena_format("The number of processes grows by %s an hour, and each brings "
+                                   "its memory. End those that are done, or set a limit to them.",
+                                   show_count((int64_t)memsys_whole(found->processes.rate))));
+    else if (found->by_allocator && found->resident.verdict == TREND_GROWING &&
+             !has_part_beyond_live(found))
+        text_list_add(&sentences,
+                      arena_format("RSS and swap grow by %s, which no part explains so far.%s",
+                                   trend_show_rate(found->resident),
+                                   found->has_several_processes
+                                       ? " After a fork, each inherited page that is written to "
+                                         "becomes a copy, which the parts do not show."
+                                       : ""));
     if (found->workers)
         text_list_add(
             &sentences,
@@ -124,8 +134,8 @@ static const char *explain_verdict(stack_totals *stacks, const growth *found)
 {
     const char *span = show_duration(found->seconds * SECOND);
     if (found->has_doubtful_workers)
-        return "Too short to tell: workers rose until they ended, too soon for a verdict. Let them "
-               "live for longer, or shorten the interval.";
+        return "Too short to tell: workers rose, and too little of their lives was seen for a "
+               "verdict. Watch for longer, let them live for longer, or shorten the interval.";
     if (found->grew_while_allocating)
         return arena_format("Too short to tell: %s grew for as long as the program allocated. "
                             "Keep it under load, and watch for longer.",
@@ -144,6 +154,11 @@ static const char *explain_verdict(stack_totals *stacks, const growth *found)
                 : arena_format(" Growth of more than %s an hour would have been seen, in any part.",
                                show_bytes(growth_smallest_seen(found))));
     case TREND_UNSETTLED:
+        if (found->lacks_splits && found->count && found->stacks->is_resident)
+            return arena_format(
+                "Too short to tell: in %s, %s rose, and RSS could be split into its "
+                "parts too seldom for a trend. Watch for longer.",
+                span, show_unsettled(stacks, found, ""));
         return arena_format(
             "Too short to tell: in %s, %s rose more than once and has not levelled "
             "off. Watch for longer.",

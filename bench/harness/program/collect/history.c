@@ -66,7 +66,7 @@ void history_set_stack(history *past, size_t stack, double live_bytes, double li
             memsys_list_append(&past->stacks, NULL, stack + 1 - past->stacks.count));
     growth_stack_series *each = &past->stacks.items[stack];
     if (!each->bytes)
-        each->bytes = new_series();
+        *each = (growth_stack_series){new_series(), 0, stack, RESIDENT_LIVE};
     each->bytes[past->count - 1] = (float)live_bytes;
     each->block_bytes = live_bytes / fmax(live_blocks, 1);
 }
@@ -80,7 +80,7 @@ static void set_holder(history *past, resident_part part, size_t stack, double b
     require(!past->holder_keys.failed);
     if (number == past->holders.count) {
         require(memsys_list_push(&past->holders, NULL));
-        past->holders.items[number] = (growth_holder_series){part, stack, new_series()};
+        past->holders.items[number] = (growth_stack_series){new_series(), 0, stack, part};
     }
     past->holders.items[number].bytes[past->count - 1] += (float)bytes;
 }
@@ -93,6 +93,23 @@ void history_set_split(history *past, const resident_split *split)
     for (size_t i = 0; i < split->holders.count; i++) {
         const resident_holder *each = &split->holders.items[i];
         set_holder(past, each->part, each->stack, each->bytes);
+    }
+}
+
+void history_copy(history *to, const history *from)
+{
+    to->step_seconds = from->step_seconds;
+    for (size_t at = 0; at < from->count; at++) {
+        history_add(to, from->points[at]);
+        for (size_t i = 0; i < from->stacks.count; i++) {
+            const growth_stack_series *each = &from->stacks.items[i];
+            double bytes = each->bytes ? (double)each->bytes[at] : 0;
+            history_set_stack(to, i, bytes, bytes > 0 ? bytes / each->block_bytes : 0);
+        }
+        for (size_t i = 0; i < from->holders.count; i++) {
+            const growth_stack_series *each = &from->holders.items[i];
+            set_holder(to, each->part, each->stack, (double)each->bytes[at]);
+        }
     }
 }
 

@@ -13,7 +13,7 @@ typedef struct history {
     size_t count;
     double step_seconds;
     MEMSYS_LIST(growth_stack_series) stacks;
-    MEMSYS_LIST(growth_holder_series) holders;
+    MEMSYS_LIST(growth_stack_series) holders;
     memsys_dictionary holder_keys;
 } history;
 
@@ -23,5 +23,7 @@ void history_add(history *past, growth_point point);
 /* For the latest point, where every stack starts with 0. */
 void history_set_stack(history *past, size_t stack, double live_bytes, double live_blocks);
 void history_set_split(history *past, const resident_split *split);
+/* Into an empty one. */
+void history_copy(history *to, const history *from);
 growth_series history_series(const history *past);
 void history_free(history *past);

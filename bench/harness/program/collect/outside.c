@@ -4,6 +4,7 @@
 #include "base/quantity.h"
 #include "program/collect/invocation.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -41,7 +42,16 @@ static void require(bool enough_memory)
         give_up("no memory for the list of processes; raise the limit (ulimit -v)");
 }
 
-static resident_part part_of(const memory_mapping *mapping)
+/* The mappings come in order, and some are known by the one before. */
+typedef struct walk {
+    split *found;
+    char below[PATH_MAX]; /* its name */
+    /* The end of the first module's data, which the program's zeroed data follows. After a
+     * library's, the kernel may have joined other memory to that. */
+    uint64_t data_end;
+} walk;
+
+static resident_part part_of(const walk *state, const memory_mapping *mapping)
 {
     const char *name = mapping->name;
     if (mapping->is_shared)
@@ -52,7 +62,9 @@ static resident_part part_of(const memory_mapping *mapping)
         return RESIDENT_HEAP;
     if (text_after(name, "/anon_hugepage") || text_equal(name, "/dev/zero"))
         return RESIDENT_ANONYMOUS;
-    return mapping->is_file || text_equal(name, "[vdso]") ? RESIDENT_FILES : RESIDENT_ANONYMOUS;
+    return mapping->is_file || text_equal(name, "[vdso]") || mapping->start == state->data_end
+               ? RESIDENT_FILES
+               : RESIDENT_ANONYMOUS;
 }
 
 static void add_amount(amount *sum, amount more, double factor)
@@ -64,11 +76,21 @@ static void add_amount(amount *sum, amount more, double factor)
 
 static void add_mapping(const memory_mapping *mapping, void *context)
 {
-    split *found = context;
-    add_amount(
-        &found->parts[part_of(mapping)],
-        (amount){(double)mapping->resident, (double)mapping->share, (double)mapping->shared_huge},
-        1);
+    walk *state = context;
+    split *found = state->found;
+    resident_part part = part_of(state, mapping);
+    amount all = {(double)mapping->resident, (double)mapping->share, (double)mapping->shared_huge};
+    add_amount(&found->parts[part], all, 1);
+    /* A module's data follows its code. In any other file, written pages are the program's copies.
+     */
+    bool is_of_module = mapping->is_file && text_equal(mapping->name, state->below);
+    if (part == RESIDENT_FILES && mapping->is_file && !is_of_module && mapping->anonymous) {
+        add_amount(&found->parts[RESIDENT_ANONYMOUS], all, (double)mapping->anonymous / all.whole);
+        add_amount(&found->parts[RESIDENT_FILES], all, -(double)mapping->anonymous / all.whole);
+    }
+    if (is_of_module && (!state->data_end || state->data_end == mapping->start))
+        state->data_end = mapping->end;
+    snprintf(state->below, sizeof state->below, "%s", mapping->name);
     add_amount(&found->swapped,
                (amount){(double)mapping->swapped, (double)mapping->swapped_share, 0}, 1);
     if (text_equal(mapping->name, "[stack]"))
@@ -82,7 +104,7 @@ static memory_reading read_split(pid_t id, split *found)
     memory_reading reading = MEMORY_MISSED;
     for (int tries = 0; reading == MEMORY_MISSED && tries < TRIES; tries++) {
         *found = (split){0};
-        reading = memory_visit(id, MEMORY_AMOUNTS, add_mapping, found, &memory);
+        reading = memory_visit(id, MEMORY_AMOUNTS, add_mapping, &(walk){.found = found}, &memory);
     }
     if (reading != MEMORY_READ)
         return reading;

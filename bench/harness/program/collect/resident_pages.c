@@ -4,8 +4,10 @@
 #include "base/text.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 /* Of an entry in /proc/PID/pagemap. */
@@ -45,11 +47,21 @@ static void require(bool enough_memory)
         give_up("no memory for the map of the program's pages");
 }
 
-/* A shared mapping of a file that has a path is a mapped file like any other. */
+/* Only the file system tells shared memory from a file on disk, and the file itself may be gone.
+ * The kernel's own objects, such as /memfd:name and /SYSV0, have names in the root. */
 static bool is_shared_memory(const memory_mapping *mapping)
 {
-    return mapping->is_shared && (!mapping->is_file || text_after(mapping->name, "/dev/") ||
-                                  strstr(mapping->name, " (deleted)"));
+    if (!mapping->is_shared || !mapping->is_file)
+        return mapping->is_shared;
+    int length = (int)(strrchr(mapping->name, '/') - mapping->name);
+    if (text_after(mapping->name, "/dev/") || text_after(mapping->name, "/memfd:") ||
+        (!length && strstr(mapping->name, " (deleted)")))
+        return true;
+    char folder[PATH_MAX];
+    struct statfs system;
+    snprintf(folder, sizeof folder, "%.*s/", length, mapping->name);
+    return statfs(folder, &system) == 0 &&
+           (system.f_type == TMPFS_MAGIC || system.f_type == HUGETLBFS_MAGIC);
 }
 
 static resident_part part_by_kernel(const reading *from, const memory_mapping *mapping,

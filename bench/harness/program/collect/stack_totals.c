@@ -224,7 +224,7 @@ void stack_totals_take(stack_totals *all, bool splits)
 {
     find_processes(all);
     all->running = 0;
-    all->resident = all->anonymous = all->files = 0;
+    all->resident = all->anonymous = all->files = all->file_shares = 0;
     if (splits)
         resident_split_empty(&all->split);
     for (size_t i = 0; i < all->amounts.count; i++)

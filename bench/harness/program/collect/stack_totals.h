@@ -53,7 +53,8 @@ typedef struct stack_totals {
     /* Some process is in a pid namespace of its own. RSS is then not known, and stays 0. */
     bool has_foreign_ids;
     size_t running; /* processes */
-    /* Of those, in bytes. The second has swap, but neither files' pages nor the shim's records. */
+    /* Of those, in bytes. The second has swap, but neither files' pages nor the shim's records.
+     * With an observer, the last two count once a page that a fork or a file has in common. */
     int64_t resident, anonymous, files;
     resident_split split; /* from the latest reading that was asked for one */
     double cpu_seconds;   /* of all processes, up to the last reading that found each running */
@@ -72,7 +73,7 @@ typedef struct stack_totals {
     bool lacks_addresses; /* to keep every store mapped */
     uint32_t slots;
     pid_t awaited; /* the process that waits for this reading, or 0 */
-    int64_t highest_peak;
+    int64_t highest_peak, file_shares;
     MEMSYS_LIST(struct watched_process) processes;
     MEMSYS_LIST(stack_totals_amounts) ended;
     stack_totals_process_state current;

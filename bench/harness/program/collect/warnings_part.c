@@ -41,8 +41,8 @@ void parts_add_warnings(program_report *report)
     const shim_counts *counts = &report->counts;
     text_list warnings = report->warnings;
     if (counts->total.allocs == 0 && !report->is_from_outside)
-        text_list_add(&warnings, "the program made no allocation through malloc, so nothing is "
-                                 "known of its memory");
+        text_list_add(&warnings, "the program made no allocation through malloc, so it has no "
+                                 "blocks to count or to check");
     for (size_t i = 0; i < counts->unseen_count && i < MOST_NAMED; i++)
         text_list_add(&warnings, text_printable(arena_format(
                                      "%s (pid %d) was not counted: %s", counts->unseen[i].program,

@@ -36,6 +36,26 @@ static int64_t own_shared_bytes(pid_t pid, const char *shim_file)
     return MIN(found.own_bytes, MAX(memory.shared - found.shim_bytes, 0));
 }
 
+static void keep_total(const memory_mapping *total, void *kept)
+{
+    *(memory_mapping *)kept = *total;
+}
+
+/* Its RSS stays level while a forked process copies the pages that it inherited, but its share of
+ * them rises. That takes a walk over its pages, which a lone process is spared. */
+static memory_mapping shares_of(const stack_totals *all, const watched_process *process)
+{
+    memory_mapping total = {0};
+    if (all->observer && all->processes.count > 1 &&
+        memory_visit(process->pid, MEMORY_TOTAL, keep_total, &total, &(process_memory){0}) ==
+            MEMORY_READ &&
+        total.anonymous_share)
+        return total;
+    return (memory_mapping){.anonymous_share = process->memory.anonymous,
+                            .file_share = process->memory.files,
+                            .swapped_share = process->memory.swapped};
+}
+
 static bool note_memory(stack_totals *all, watched_process *process)
 {
     process_memory *memory = &process->memory;
@@ -44,13 +64,16 @@ static bool note_memory(stack_totals *all, watched_process *process)
         return false;
     if (memory->shared != earlier_shared)
         process->own_shared = own_shared_bytes(process->pid, shim_name(all->session));
-    int64_t unshared = memory->anonymous + memory->huge;
+    memory_mapping shares = shares_of(all, process);
     /* A leak whose pages go to swap leaves RSS level. */
-    all->anonymous += unshared + process->own_shared + memory->swapped;
+    all->anonymous +=
+        shares.anonymous_share + memory->huge + process->own_shared + shares.swapped_share;
     all->resident += memory->resident;
-    all->files += memory->files;
+    /* Outsiders have shares of libc's pages too, so these count as no less than one process has. */
+    all->file_shares += shares.file_share;
+    all->files = MAX(all->files, MAX(all->file_shares, memory->files));
     /* A young worker that touches more and more of a shared cache does not grow itself. */
-    all->current.anonymous_bytes = (double)(unshared + memory->swapped);
+    all->current.anonymous_bytes = (double)(memory->anonymous + memory->huge + memory->swapped);
     return true;
 }
 

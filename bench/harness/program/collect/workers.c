@@ -2,12 +2,14 @@
 
 #include "base/arena.h"
 #include "base/problem.h"
+#include "statistics/growth_stacks.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 /* A process that lives for less may serve a single request, so it is never found to grow. */
 static const double SHORTEST_LIFE_SECONDS = 1;
+static const double CLEAR_RISE = 1.25;
 /* Places of growth that are no stack's number. */
 #define ALL_LIVE_BYTES SIZE_MAX
 #define RESIDENT_BYTES (SIZE_MAX - 1)
@@ -24,6 +26,7 @@ typedef struct worker_finding {
     double worker_rate; /* of the latest one's live bytes, at all of its places */
     double part_rates[RESIDENT_PARTS]; /* the same, of its parts */
     double seconds;                    /* of the watch, at which the latest was judged */
+    double life;                       /* the longest, in seconds */
     /* One short job that keeps all it needs until it exits is no leak. It is if that happens again,
      * if the process had to be killed, or if it worked for as long as a verdict takes. */
     bool is_conclusive;
@@ -42,7 +45,9 @@ static void add_finding(worker_list *workers, worker_finding more)
         if (known->latest.stack != more.latest.stack || known->latest.part != more.latest.part)
             continue;
         more.workers += known->workers;
-        more.is_conclusive = true;
+        more.life = fmax(more.life, known->life);
+        /* Two young ones that still run may both be filling their caches. */
+        more.is_conclusive |= known->is_conclusive || isfinite(known->seconds);
         *known = more;
         return;
     }
@@ -86,6 +91,7 @@ static void add_findings(worker_list *workers, const worker *one, const growth *
     for (size_t i = 0; i < count; i++) {
         finding.latest = places[i];
         finding.workers = i == 0;
+        finding.life = found->seconds;
         add_finding(workers, finding);
     }
 }
@@ -101,13 +107,20 @@ static double held_at_end(const stack_totals_process_state *ended)
     return ended->is_from_outside ? ended->anonymous_bytes : sum_live(ended).bytes;
 }
 
-/* Whether what it held rose by a quarter in the second half of its life, and stayed. */
-static bool was_rising(const worker *one, const stack_totals_process_state *ended)
+static const growth_point *middle_of(const worker *one)
 {
     const growth_point *middle = one->past.points, *last = middle + one->past.count - 1;
     while (middle->seconds < last->seconds / 2)
         middle++;
-    return fmin(held_at(last, ended), held_at_end(ended)) > 1.25 * held_at(middle, ended);
+    return middle;
+}
+
+/* Whether what it held rose by a quarter in the second half of its life, and stayed. */
+static bool was_rising(const worker *one, const stack_totals_process_state *ended)
+{
+    const growth_point *last = &one->past.points[one->past.count - 1];
+    return fmin(held_at(last, ended), held_at_end(ended)) >
+           CLEAR_RISE * held_at(middle_of(one), ended);
 }
 
 /* Whether what it held rose through each of the last three quarters of its life, and stayed. A
@@ -120,7 +133,7 @@ static bool was_always_rising(const worker *one, const stack_totals_process_stat
            late = held_at(points + 3 * count / 4, ended);
     return early < middle && (3 * count / 4 == count / 2 || middle < late) &&
            held_at_end(ended) >= late + !ended->is_from_outside &&
-           held_at_end(ended) > 1.25 * early;
+           held_at_end(ended) > CLEAR_RISE * early;
 }
 
 static void judge_life(worker_list *workers, const worker *one,
@@ -136,8 +149,9 @@ static void judge_life(worker_list *workers, const worker *one,
     if ((found.lacks_points || found.verdict == TREND_UNSETTLED) && was_rising(one, process)) {
         workers->doubtful++;
         workers->latest_doubt = now;
+        workers->rising_seconds += now - one->start;
     } else if (found.seconds < rules.fewest_seconds && was_always_rising(one, process)) {
-        workers->brief_rising_seconds += now - one->start;
+        workers->rising_seconds += now - one->start;
     }
     if (found.verdict == TREND_GROWING)
         add_findings(
@@ -203,6 +217,14 @@ static void add_point(worker *one, const stack_totals_process_state *process, do
     parts[RESIDENT_SHARED] = parts[RESIDENT_FILES] = NAN;
 }
 
+void workers_adopt_first(worker_list *workers, uint32_t slot, const history *past)
+{
+    if (workers->running.count || workers->latest_end > 0 || !past->count)
+        return;
+    insert(workers, 0, slot, 0);
+    history_copy(&workers->running.items[0]->past, past);
+}
+
 void workers_note(worker_list *workers, const stack_totals_process_state *process, double now,
                   growth_rules rules)
 {
@@ -239,19 +261,31 @@ bool workers_are_replaced(const worker_list *workers, double now)
     return workers->latest_end > now / 2;
 }
 
-/* A worker that is younger than one that proved steady may still be warming up. */
-static void judge_running(const worker_list *workers, growth_rules rules, worker_list *findings)
+/* A worker that is younger than one that proved steady may still be warming up. Returns the longest
+ * life among those whose own verdict is unsettled, and which hold a quarter more than at its
+ * middle. */
+static double judge_running(const worker_list *workers, growth_rules rules, worker_list *findings)
 {
-    rules.fewest_seconds = fmax(rules.fewest_seconds, workers->longest_steady_life);
+    double seconds_for_verdict = rules.fewest_seconds, unproven_life = 0;
+    rules.fewest_seconds =
+        fmax(fmin(seconds_for_verdict, SHORTEST_LIFE_SECONDS), workers->longest_steady_life);
     for (size_t i = 0; i < workers->running.count; i++) {
         const worker *one = workers->running.items[i];
         arena_mark mark = arena_set_mark();
         growth found = growth_judge(history_series(&one->past), rules);
+        bool is_conclusive = found.seconds - found.idle_seconds >= seconds_for_verdict;
+        const growth_point *middle = middle_of(one), *last = &one->past.points[one->past.count - 1];
         if (found.verdict == TREND_GROWING)
             add_findings(findings, one, &found,
-                         (worker_finding){.seconds = INFINITY, .is_conclusive = true}, NULL);
+                         (worker_finding){.seconds = INFINITY, .is_conclusive = is_conclusive},
+                         NULL);
+        else if ((found.lacks_points || found.verdict == TREND_UNSETTLED) &&
+                 (last->live_bytes > CLEAR_RISE * middle->live_bytes ||
+                  last->anonymous > CLEAR_RISE * middle->anonymous))
+            unproven_life = fmax(unproven_life, found.seconds);
         arena_release_to(mark);
     }
+    return unproven_life;
 }
 
 static void charge(const worker_finding *finding, growth *whole)
@@ -276,7 +310,7 @@ static void charge(const worker_finding *finding, growth *whole)
 static bool have_risen(const worker_list *workers, double seconds)
 {
     return (workers->doubtful > 1 && workers->latest_doubt > seconds / 4) ||
-           workers->brief_rising_seconds > seconds / 4;
+           workers->rising_seconds > seconds / 4;
 }
 
 void workers_judge(const worker_list *workers, growth_rules rules, growth *whole)
@@ -287,7 +321,7 @@ void workers_judge(const worker_list *workers, growth_rules rules, growth *whole
     for (size_t i = 0; i < workers->findings.count; i++)
         if (workers->findings.items[i].seconds > whole->seconds / 4) /* after the warm-up */
             require(memsys_list_push(&all.findings, &workers->findings.items[i]));
-    judge_running(workers, rules, &all);
+    double unproven_life = judge_running(workers, rules, &all);
     growth found = {.seconds = whole->seconds,
                     .warm_up_seconds = whole->warm_up_seconds,
                     .live = trend_unknown(0),
@@ -296,13 +330,15 @@ void workers_judge(const worker_list *workers, growth_rules rules, growth *whole
     for (size_t i = 0; i < all.findings.count; i++)
         if (all.findings.items[i].is_conclusive)
             charge(&all.findings.items[i], &found);
-    if (found.count)
-        growth_sort_stacks(&found);
+        else
+            unproven_life = fmax(unproven_life, all.findings.items[i].life);
+    growth_sort_stacks(found.stacks, found.count);
     if (found.verdict == TREND_GROWING) {
         found.workers += !found.workers; /* if only a slower place was conclusive */
         *whole = found;
-    } else if (whole->verdict == TREND_STEADY && have_risen(workers, whole->seconds) &&
-               workers->longest_steady_life <= 0) {
+    } else if (whole->verdict == TREND_STEADY &&
+               (unproven_life > whole->seconds / 4 ||
+                (have_risen(workers, whole->seconds) && workers->longest_steady_life <= 0))) {
         whole->verdict = TREND_UNSETTLED;
         whole->has_doubtful_workers = true;
     }

@@ -16,9 +16,12 @@ typedef struct worker_list {
     /* Those that ended without a verdict while their live bytes rose, and when the latest did. */
     size_t doubtful;
     double latest_doubt;
-    double brief_rising_seconds; /* the sum of the lives that were too short, and rose throughout */
+    double rising_seconds; /* the sum of their lives, and of the brief ones that rose throughout */
 } worker_list;
 
+/* For a process that was alone so far, so that the whole program's history is its own. It does
+ * nothing once the list has heard of any. */
+void workers_adopt_first(worker_list *workers, uint32_t slot, const history *past);
 /* `now` is in seconds of the watch. */
 void workers_note(worker_list *workers, const stack_totals_process_state *process, double now,
                   growth_rules rules);
@@ -27,6 +30,6 @@ double workers_next_seconds(const worker_list *workers);
 /* Whether one has ended in the later half of the watch. */
 bool workers_are_replaced(const worker_list *workers, double now);
 /* Makes the whole program's verdict `growing` if it was not, and workers grow. A steady sum
- * is not enough either if workers rose, and none has been seen to level off. */
+ * is not enough either if workers rose for a quarter of the watch, and have not levelled off. */
 void workers_judge(const worker_list *workers, growth_rules rules, growth *whole);
 void workers_free(worker_list *workers);

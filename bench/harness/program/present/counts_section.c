@@ -17,8 +17,15 @@ static const char *short_command(text_list words)
         text_list_add(&quoted, text_shell_word(is_path ? basename(word) : word));
     }
     const char *line = text_join(quoted, " ");
-    return text_printable(
-        strlen(line) > COMMAND_WIDTH ? arena_format("%.*s...", COMMAND_WIDTH - 3, line) : line);
+    if (strlen(line) <= COMMAND_WIDTH)
+        return text_printable(line);
+    bool is_quoted = false;
+    for (size_t i = 0; i < COMMAND_WIDTH - 3; i++)
+        if (line[i] == '\\' && !is_quoted)
+            i++;
+        else
+            is_quoted ^= line[i] == '\'';
+    return text_printable(arena_format("%.*s...%s", COMMAND_WIDTH - 3, line, is_quoted ? "'" : ""));
 }
 
 static void add_row(table *rows, const char *name, const char *value, const char *remark)

@@ -67,7 +67,8 @@ static void add_to_history(snapshot_job *job)
                                        all->swapped,
                           .cpu_seconds = all->cpu_seconds,
                           .files = parts[RESIDENT_FILES],
-                          .has_parts = true};
+                          .has_parts = true,
+                          .processes = (double)all->processes.count};
     memcpy(point.parts, parts, sizeof point.parts);
     history_add(&job->past, point);
 }

@@ -45,12 +45,14 @@ static growth_rules rules_of(const watch *state)
 {
     growth_rules rules = watch_rules(state->plan.interval_ns);
     rules.sample_bytes = stack_totals_sample_bytes(&state->stacks);
+    rules.parts_overlap = true;
     return rules;
 }
 
 static void observe_worker(const stack_totals_process_state *process, void *context)
 {
     watch *state = context;
+    workers_adopt_first(&state->workers, process->slot, &state->past);
     workers_note(&state->workers, process, (double)elapsed_ns(state) / SECOND, rules_of(state));
 }
 
@@ -65,7 +67,8 @@ static void add_to_history(watch *state, double seconds, bool is_split)
                                .anonymous = (double)stacks->anonymous,
                                .files = (double)stacks->files,
                                .allocs = stacks->total.of[STACK_TOTALS_ALLOCS],
-                               .cpu_seconds = stacks->cpu_seconds});
+                               .cpu_seconds = stacks->cpu_seconds,
+                               .processes = (double)stacks->running});
     for (size_t i = 0; i < stacks->amounts.count; i++)
         history_set_stack(&state->past, i, stacks->amounts.items[i].of[STACK_TOTALS_LIVE_BYTES],
                           stacks->amounts.items[i].of[STACK_TOTALS_LIVE_BLOCKS]);
