@@ -207,7 +207,8 @@ edited() {
     [[ $output =~ 97.7\ KiB\ +97.6%\ +1\ +use_buffer ]]
     jq '.leaks.groups[0].stack[0].function = "x</pre><img src=x>\u001b[2J"' base.json >odd.json
     run -1 "$HARNESS" report odd.json --html=r.html --markdown=r.md
-    equal "$(grep -c 'class="flame"' r.html)" 6
+    # Six graphs, and one for each part of RSS that has stacks.
+    equal "$(grep -c 'class="flame"' r.html)" $((6 + $(grep -c 'call stacks of the part' r.html)))
     lacks "$(cat r.html)" '<img'
     lacks "$(cat r.html r.md)" $'\e'
     version clean -DLEAKS=0

@@ -74,7 +74,11 @@ judged() {
     "$HARNESS" exec --watch=1m --duration=1m -- "$WORKERS" many_stacks >pids 2>log 3>&- &
     watcher=$!
     eventually test -s pids
-    "$HARNESS" snapshot --top=1 --json=now.json $watcher
+    has_seen_every_stack() {
+        "$HARNESS" snapshot --top=1 --json=now.json $watcher &&
+            jq -e '.live.bytes as $all | any(.timeline[]; .parts and .live_bytes == $all)' now.json
+    }
+    eventually has_seen_every_stack
     cp now.json earlier.json
     # That leaves room for the watch to split RSS meanwhile, and none for a report of megabytes.
     prlimit --pid $watcher "--as=$(($(awk '/^VmSize/ { print $2 + 1024 }' /proc/$watcher/status) * 1024)):"

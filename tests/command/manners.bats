@@ -54,7 +54,7 @@ offers() {
             contains "$section" "     $form"
         done
     done
-    contains "$output" "For one sample (1ms to 24h; default 30s)"
+    contains "$(tr -s ' \n' ' ' <<<"$output")" "For one sample, less its rest (1ms to 24h; default 30s)"
     lacks "$output" "_worker"
 }
 

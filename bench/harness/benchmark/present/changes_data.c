@@ -1,4 +1,4 @@
-/* A comparison as JSON. docs/results.md lists the fields, which scripts depend on. */
+/* A comparison as JSON. docs/json.md lists the fields, which scripts depend on. */
 #include "benchmark/present/changes.h"
 
 #include "base/output.h"

@@ -1,4 +1,4 @@
-/* Two reports of exec, judged. docs/ci.md gives the rules. Counts need no statistics. */
+/* Two reports of exec, judged. docs/leaks.md gives the rules. Counts need no statistics. */
 #pragma once
 
 #include "program/analysis/exec_check.h"

@@ -1,4 +1,4 @@
-/* docs/ci.md lists the JSON's fields, which scripts depend on. */
+/* docs/json.md lists the JSON's fields, which scripts depend on. */
 #include "program/present/exec_changes.h"
 
 #include "base/quantity.h"
