@@ -320,6 +320,13 @@ TEST(a_stack_that_rises_and_was_split_too_seldom_is_not_steady)
     assert_int_equal(judge_pair(two).verdict, TREND_UNSETTLED);
 }
 
+TEST(live_bytes_that_are_steady_by_themselves_share_no_blame)
+{
+    growth found = judge_pair((pair){{RESIDENT_PINNED, RESIDENT_LIVE}, .rates = {5e4, 2e4}});
+    assert_int_equal(growth_fastest_part(&found), RESIDENT_PINNED);
+    assert_true(found.part_rates[RESIDENT_LIVE] <= 0);
+}
+
 TEST(what_each_new_process_inherits_is_not_blamed)
 {
     growth found = judge_pair((pair){{RESIDENT_OTHER, RESIDENT_FILES}, {1e6}, .forks = 3});
@@ -468,6 +475,7 @@ int main(void)
             parts_that_only_trade_bytes_are_steady_and_the_smallest_rate_seen_stays_true),
         cmocka_unit_test(no_swing_or_fall_elsewhere_hides_a_part_or_a_stack_that_maps),
         cmocka_unit_test(a_stack_that_rises_and_was_split_too_seldom_is_not_steady),
+        cmocka_unit_test(live_bytes_that_are_steady_by_themselves_share_no_blame),
         cmocka_unit_test(what_each_new_process_inherits_is_not_blamed),
         cmocka_unit_test(rss_that_steps_up_between_pauses_is_not_called_idle),
         cmocka_unit_test(a_watch_that_holds_few_lives_of_leaking_workers_is_not_steady),

@@ -98,7 +98,10 @@ static bool judge_part(growth_series past, growth_line *line, double floor_bytes
     trend sum =
         is_allocators(part) && allocator.verdict == TREND_GROWING ? allocator : found->resident;
     bool sum_grows = sum.verdict == TREND_GROWING && (is_programs_own(part) || found->by_allocator);
-    if (has_trend ? stands_alone || sum_grows : sum_grows && rate > LEAST_SHARE * sum.rate)
+    /* Blocks that come and go give a slope by chance, which must not put the blame on them. */
+    bool has_share =
+        rate > LEAST_SHARE * sum.rate && !(part == RESIDENT_LIVE && rise.verdict == TREND_STEADY);
+    if (has_trend ? stands_alone || sum_grows : sum_grows && has_share)
         found->part_rates[part] = rate;
     /* What it gains while its sum is level goes unseen too. */
     double of_sum = is_allocators(part) ? allocator.smallest_seen : found->resident.smallest_seen;
