@@ -80,6 +80,7 @@ build_image() {
 }
 
 @test "glibc in place of a linked allocator needs nothing in the image" {
+    unset GLIBC_TUNABLES
     echo 'int main(void) { return puts(getenv("LD_PRELOAD") && strstr(getenv("LD_PRELOAD"), "libc.so") ? "n 2" : "n 1") < 0; }' |
         cc -o linked -include stdio.h -include stdlib.h -include string.h -x c - -Wl,--no-as-needed -l:libjemalloc.so.2
     "$HARNESS" time --rounds=3 --json=r.json --allocator=system --metric='n:higher:n (.)' -- ./linked
