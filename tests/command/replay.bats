@@ -195,7 +195,7 @@ takes_48_mib() {
 }
 
 @test "the report gives the share that an allocator saves, before the ratio" {
-    # report_for PROGRAM_NS: the calls take 20 ms on system, and 5 ms on the other.
+    # report_for PROGRAM_NS: the replay takes 20 ms on system, and 5 ms on the other.
     report_for() {
         echo format,run_id,workload,params,allocator,mode,threads,round,status,ops,wall_ns,cpu_ns,peak_rss_bytes,live_blocks,allocs,bytes_allocated,swap_guard,program_ns >r.csv
         for round in 1 2 3; do
@@ -205,7 +205,9 @@ takes_48_mib() {
         "$HARNESS" report r.csv | tr -s '\n ' ' '
     }
     run -0 report_for 200000000
-    [[ $output == *'system/direct 10.0% other/direct 2.5% +7.5%'*'time -- PROGRAM'*4.00x* ]]
+    [[ $output == *'allocator saves over system/direct 95% interval replay 1 other/direct +7.5%'*'time -- PROGRAM'*4.00x* ]]
+    # The replay's own 10% holds the program's page faults, so it is not given as the allocator's.
+    [[ $output != *10.0%* ]]
     run -0 report_for 10000000
     contains "$output" 'the replay took longer than the program'
 }

@@ -1,5 +1,5 @@
-/* What a replay means for the program that was recorded. A replay is nothing but allocator calls,
- * so its ratio alone would promise far more than the program can gain. */
+/* What a replay means for the program that was recorded. A replay lacks the program's work, so its
+ * ratio alone would promise far more than the program can gain. */
 #include "base/quantity.h"
 #include "benchmark/present/summary_sections.h"
 
@@ -15,7 +15,8 @@ static const char *show_share(double share)
     return isnan(share) ? "-" : arena_format("%s%%", summary_signed(100 * share, 1));
 }
 
-/* The part of the program's CPU time that the calls take. */
+/* The replay's CPU time over the program's. It holds the page faults of the program's writes as
+ * well as the calls, so it is no allocator's share: only a difference between two is shown. */
 static double share_of(const cell *samples)
 {
     return samples ? cells_median(samples, ROW_FIELD(cpu_ns)) /
@@ -23,26 +24,23 @@ static double share_of(const cell *samples)
                    : (double)NAN;
 }
 
-/* Returns false if the calls alone take longer than the program did, which leaves no estimate. */
+/* Returns false if the replay takes longer than the program did, which leaves no estimate. */
 static bool add_savings(table *rows, const cell_group *group, const char *against,
                         const cell_group **latest)
 {
     if (share_of(baseline_main_cell(group, against ? against : "system")) > 1)
         return false;
     for (const cell *each = group->cells; each < group->cells + group->count; each++) {
-        if (each != baseline_main_cell(group, each->first->allocator))
-            continue;
         const cell *baseline = baseline_of(group, each, against);
+        if (each == baseline || each != baseline_main_cell(group, each->first->allocator))
+            continue;
         double share = share_of(baseline);
         estimate time = speed_time_ratio(each, baseline);
         summary_add_group(rows, group, latest);
         table_add(rows, summary_cell_name(each));
-        table_add(rows, isnan(share * time.centre)
-                            ? "-"
-                            : arena_format("%.1f%%", 100 * share * time.centre));
-        table_add(rows, each == baseline ? "" : show_share(share * (1 - time.centre)));
+        table_add(rows, show_share(share * (1 - time.centre)));
         table_add_toned(rows, TONE_FAINT,
-                        each == baseline || isnan(time.low)
+                        isnan(time.low)
                             ? ""
                             : arena_format("%s to %s", show_share(share * (1 - time.high)),
                                            show_share(share * (1 - time.low))));
@@ -52,8 +50,9 @@ static bool add_savings(table *rows, const cell_group *group, const char *agains
 
 void summary_replay(const page *to, const cell_set *cells, const char *against, bool is_brief)
 {
-    table rows = table_new("lrlrrr", "workload", "threads", "allocator", "calls take", "saves",
-                           "95% interval");
+    table rows =
+        table_new("lrlrr", "workload", "threads", "allocator",
+                  arena_format("saves over %s", baseline_name(cells, against)), "95% interval");
     const cell_group *latest = NULL;
     text_list timeless = {0}, too_long = {0};
     bool has_others = false;
@@ -75,7 +74,8 @@ void summary_replay(const page *to, const cell_set *cells, const char *against, 
     if (too_long.count)
         page_format(to, TONE_WARNING, "Unknown, as the replay took longer than the program: %s.",
                     text_join(too_long, ", "));
-    to->paragraph(to, TONE_WARNING,
-                  "A replay has the calls alone, and misses how an allocator speeds up or slows "
-                  "down the rest of the program. Decide with `time -- PROGRAM`.");
+    to->paragraph(
+        to, TONE_WARNING,
+        "A replay has only the calls and the first writes to pages, and misses how an allocator "
+        "speeds up or slows down the rest of the program. Decide with `time -- PROGRAM`.");
 }
