@@ -23,6 +23,7 @@ decay() {
         return_ns = '', return_ns + 0 > 0, watched_ns + 0 > 99e6 from r where allocator != 'system' order by 1")" "eager|1|1|0|1|1
 keeps|1|0|1|0|1"
     grep -q '^keeps.* not in ' <<<"$output"
+    grep -qE 'half back in +range$' <<<"$output"
     equal "$(jq -c '[.cells[] | select(.allocator != "system").rest | [.return_ns.value > 0, .samples_returned, .steady_rss_bytes.value > 4e7]]' r.json)" \
         '[[true,1,true],[false,0,true]]'
     "$HARNESS" report r.csv --html=r.html

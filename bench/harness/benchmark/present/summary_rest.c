@@ -65,7 +65,7 @@ void summary_rest(const page *to, const cell_set *cells)
 {
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
         table rows = table_new("lrlrlrl", "allocator", "steady RSS", "", "after the rest", "",
-                               "half back in", "rounds");
+                               "half back in", "range");
         for (const cell *each = group->cells; each < group->cells + group->count; each++) {
             estimate steady = summary_bytes(each, ROW_FIELD(steady_rss_bytes));
             if (each != baseline_main_cell(group, each->first->allocator) || steady.count == 0)
@@ -80,6 +80,7 @@ void summary_rest(const page *to, const cell_set *cells)
             to->paragraph(to, TONE_FAINT,
                           "RSS is above the idle level, with its 95% interval. The time is the "
                           "median, from the first free until RSS had fallen by half of what was "
-                          "freed.");
+                          "freed. Beside it is its range over the rounds, or in how many of them "
+                          "RSS fell so far.");
     }
 }
