@@ -100,7 +100,7 @@ failure() {
 
 @test "each failure is a finding that shows the end of the output, and leaves nothing running" {
     local serve='echo $$ >>pids; printf "%s\n" last words; exec sleep 60'
-    failure crash 'the server ended before the load: exit status 3' $'[server]\n89\n90' \
+    failure failed 'the server ended before the load: exit status 3' $'[server]\n89\n90' \
         --ready=false --load=true -- sh -c 'sleep 60 & echo $! >>pids; seq 100; exit 3'
     failure timeout 'the server was not ready after 100ms' $'[--ready]\nrefused\n[server]\nlast\nwords' \
         --ready='echo refused; false' --ready-timeout=100ms --load=true -- sh -c "$serve"

@@ -43,6 +43,8 @@ once() {
     equal "$(query r.csv "select status, detail, wall_ns from r where allocator = 'mimalloc'")" \
         'crash|exit status 139: why|'
     contains "$output" 'No winner'
+    run -1 "$HARNESS" time --rounds=1 --warm-up=1 --csv=r.csv --allocator=system -- false
+    equal "$(query r.csv 'select status, detail from r')" 'failed|exit status 1'
     run -1 once --allocator=system -- sh -c 'kill -SEGV $$'
     contains "$(query r.csv 'select status, detail from r')" 'crash|killed by SIGSEGV'
     run -1 once --allocator=system --timeout=100ms -- sleep 100

@@ -41,6 +41,14 @@ const char *ending_status(const process_outcome *outcome)
                                                   : "crash";
 }
 
+/* A shell passes on the crash of its command as 128 and the signal's number. */
+const char *ending_status_of_program(const process_outcome *outcome)
+{
+    return outcome->ending == PROCESS_EXITED && !ending_is_crash(outcome->code - 128)
+               ? "failed"
+               : ending_status(outcome);
+}
+
 const char *ending_describe(const process_outcome *outcome)
 {
     const char *name = sigabbrev_np(outcome->code);

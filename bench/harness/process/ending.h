@@ -30,6 +30,8 @@ bool ending_is_clean(const process_outcome *outcome);
 bool ending_is_crash(int signal_number);
 /* The status of a child that did not do its job: timeout, oom, corrupt or crash. */
 const char *ending_status(const process_outcome *outcome);
+/* The same of a user's program, which has "failed" if it chose to exit. */
+const char *ending_status_of_program(const process_outcome *outcome);
 /* "killed by SIGSEGV (Segmentation fault)", "exit status 3" and so on. */
 const char *ending_describe(const process_outcome *outcome);
 /* The same, with the first line that it said, or else the likely cause or the remedy. */

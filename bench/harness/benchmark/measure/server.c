@@ -255,7 +255,7 @@ static void judge_server_end(const program_run *server, bool had_load, row *resu
     const char *when = had_load ? "under the load" : "before the load";
     const char *worker = text_printable(server->traced.crashed);
     process_outcome ending = *worker ? tracer_crash(&server->traced) : server->outcome;
-    set_status(result, ending_status(&ending),
+    set_status(result, ending_status_of_program(&ending),
                *worker ? arena_format("the server's process '%s' crashed %s: %s", worker, when,
                                       ending_explain(&ending))
                        : arena_format("the server ended %s: %s", when, ending_explain(&ending)));

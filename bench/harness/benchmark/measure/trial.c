@@ -67,7 +67,7 @@ static row common_columns(const trial *wanted)
 static void judge(const program_run *run, row *result)
 {
     if (!ending_is_clean(&run->outcome) || !run->peak_rss_bytes) {
-        result->status = ending_status(&run->outcome);
+        result->status = ending_status_of_program(&run->outcome);
         result->detail = ending_explain(&run->outcome);
         return;
     }
@@ -324,8 +324,10 @@ static void warm_up(schedule_group *group, const sample_order *order)
         run_once(order, deploy_environment(order->who.allocator), RUN_WARM_UP, &result);
         if (row_is_unjudged(&result)) /* the first round puts that on record */
             return;
+        /* A program that fails has no time, and is a finding. One that has a time lacks a metric.
+         */
         bool is_set_up =
-            row_is_ok(&result) || (!wanted->server.load && !text_equal(result.status, "failed"));
+            row_is_ok(&result) || (!wanted->server.load && result.wall_ns == NOT_MEASURED);
         if (!is_set_up && !process_interrupted())
             refuse_set_up(wanted, &result);
     }
