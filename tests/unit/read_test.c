@@ -183,6 +183,34 @@ TEST(a_refusal_names_the_place_and_the_cause)
         assert_contains(refusal(cases[i][0]), cases[i][1]);
 }
 
+static const char *with_figures(const char *figures)
+{
+    return arena_format("format,run_id,workload,params,allocator,mode,threads,round,status,"
+                        "live_blocks,allocs,bytes_allocated,swap_guard,timer,ops,wall_ns,cpu_ns,"
+                        "peak_rss_bytes,steady_rss_bytes,rested_rss_bytes,return_ns,watched_ns\n"
+                        "1,r,long,,je,direct,2,1,ok,,,,,%s\n",
+                        figures);
+}
+
+TEST(figures_that_their_own_row_rules_out_are_refused)
+{
+    static const char *const impossible[][2] = {
+        {",5000,1,90000,0,,,,", "(wall_ns): the cell must be long enough"},
+        {",9,9,9,0,70000000,0,,", "(steady_rss_bytes): the cell must not be far above peak"},
+        {",9,9,9,70000000,0,99000000,,", "(rested_rss_bytes): the cell must not be far above peak"},
+        {",9,9,9,0,0,0,1001,1000", "(return_ns): the cell must not be above watched_ns"}};
+    static const char *const possible[] = {
+        "hyperfine,5000,1,90000,0,,,,",     ",1,40,90000,0,,,,",
+        ",9000000,900,900,0,,,,",           ",9,9,9,0,300000,300000,1000,1000",
+        ",9,9,9,70000000,75000000,0,,1000", ",9,9,9,,70000000,0,,"};
+    for (size_t i = 0; i < LENGTH(impossible); i++)
+        assert_contains(refusal(with_figures(impossible[i][0])), impossible[i][1]);
+    for (size_t i = 0; i < LENGTH(possible); i++) {
+        const char *text = with_figures(possible[i]);
+        assert_int_equal(parsed(text, strlen(text)).rows.count, 1);
+    }
+}
+
 TEST(a_cut_anywhere_in_a_row_is_noticed)
 {
     for (size_t length = strlen(HEADER "\n" FIRST "\n") + 1; length < strlen(PLAIN) - 1; length++)
@@ -250,6 +278,7 @@ int main(void)
         cmocka_unit_test(labels_come_back_unchanged),
         cmocka_unit_test(control_characters_are_spelled_out_in_a_cell),
         cmocka_unit_test(a_refusal_names_the_place_and_the_cause),
+        cmocka_unit_test(figures_that_their_own_row_rules_out_are_refused),
         cmocka_unit_test(a_cut_anywhere_in_a_row_is_noticed),
         cmocka_unit_test(numbers_follow_the_files_decimal_mark),
         cmocka_unit_test(damage_is_read_or_refused_and_never_crashes),

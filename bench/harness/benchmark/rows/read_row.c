@@ -164,6 +164,22 @@ static number_outcome read_field(collection *all, layout *header, const row_colu
     return NUMBER_READ;
 }
 
+/* The kernel's counts of pages are rough, so a reading may lie somewhat above its peak. */
+static bool exceeds_peak(const row *sample, int64_t rss)
+{
+    return row_number(rss) > 1.25 * row_number(sample->peak_rss_bytes) + (4 << 20);
+}
+
+/* Neither figure proves it alone: a user's workload counts what it likes as an operation, and a
+ * very short sample's CPU time is mostly that of reading the clocks. hyperfine's time is a
+ * difference, which noise can bring near 0. */
+static bool is_too_brief(const row *sample)
+{
+    double most = 10 * row_number(sample->wall_ns) * row_number(sample->threads);
+    return text_equal(sample->timer, "internal") && row_number(sample->ops) > most &&
+           row_number(sample->cpu_ns) > most;
+}
+
 /* Returns what is wrong, and sets the column. */
 static const char *fault_in(const row *sample, size_t *offset)
 {
@@ -194,6 +210,14 @@ static const char *fault_in(const row *sample, size_t *offset)
         {!is_among(sample->swap_guard, guards), AT(swap_guard), "must be held, broken or empty"},
         {timed && sample->wall_ns <= 0, AT(wall_ns), "must be above 0 in a timing that is ok"},
         {timed && sample->ops <= 0, AT(ops), "must be above 0 in a timing that is ok"},
+        {timed && is_too_brief(sample), AT(wall_ns),
+         "must be long enough for the row's ops and cpu_ns"},
+        {exceeds_peak(sample, sample->steady_rss_bytes), AT(steady_rss_bytes),
+         "must not be far above peak_rss_bytes"},
+        {exceeds_peak(sample, sample->rested_rss_bytes), AT(rested_rss_bytes),
+         "must not be far above peak_rss_bytes"},
+        {row_number(sample->return_ns) > row_number(sample->watched_ns), AT(return_ns),
+         "must not be above watched_ns"},
         {counted && sample->instructions <= 0, AT(instructions),
          "must be above 0 in a count that is ok"},
         {counted && sample->ops <= 0, AT(ops), "must be above 0 in a count that is ok"}};

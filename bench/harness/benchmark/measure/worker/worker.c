@@ -33,16 +33,16 @@ typedef struct sample {
     guard_check guard;
 } sample;
 
-static void note_peak_rss(sample_reply *reply)
+static void raise_peak_rss(sample_reply *reply, int64_t rss)
 {
-    int64_t peak = resident_peak();
-    reply->peak_rss = peak > reply->peak_rss ? peak : reply->peak_rss;
+    reply->peak_rss = rss > reply->peak_rss ? rss : reply->peak_rss;
 }
 
 static void at_stop(void *context)
 {
     sample *taking = context;
-    note_peak_rss(taking->reply); /* the kernel's own mark can lag behind pages that go back */
+    /* The kernel's own mark can lag behind pages that go back. */
+    raise_peak_rss(taking->reply, resident_peak());
     int64_t huge = resident_in_huge_pages();
     taking->reply->huge_page_bytes =
         huge > taking->reply->huge_page_bytes ? huge : taking->reply->huge_page_bytes;
@@ -147,9 +147,13 @@ static bool measure(sample *taking, problem *error)
                             at_stop, taking);
     if (request->pass == PASS_TIMELINE)
         timeline_end();
-    if (follows_rest)
+    if (follows_rest) {
         reply->rest = rest_conclude();
-    note_peak_rss(reply);
+        /* The kernel's mark misses pages that it took away itself, as by swapping. */
+        for (size_t i = 0; i < reply->timeline.count; i++)
+            raise_peak_rss(reply, reply->idle_rss + reply->timeline.points[i].rss_bytes);
+    }
+    raise_peak_rss(reply, resident_peak());
     reply->has_own_threads = usage_has_more_threads(request->threads + 1);
 
     threads->failed = 0;
