@@ -23,6 +23,36 @@ STORED=$ROOT/tests/data/format1.csv
     contains "${lines[-1]}" '100 allocs but 101 frees'
 }
 
+@test "a row whose bytes do not balance fails, though it has no live block" {
+    for freed in 1 800; do
+        printf '%s\n' format,run_id,workload,params,allocator,mode,threads,round,status,ops,wall_ns,peak_rss_bytes,live_blocks,allocs,bytes_allocated,bytes_freed,swap_guard \
+            "1,r,churn,,system,on,1,1,ok,100,1000,4096,0,100,800,$freed,held" >"$freed.csv"
+    done
+    run -0 "$HARNESS" report 800.csv
+    run -1 "$HARNESS" report 1.csv
+    contains "${lines[-1]}" '800 bytes allocated but 1 freed'
+}
+
+@test "an allocator that crashed in one round of one workload has no place" {
+    # ranked CELL: who has a place, and in how many cases, if that cell crashes in its last round.
+    ranked() {
+        echo format,run_id,workload,params,allocator,mode,threads,round,status,ops,wall_ns,peak_rss_bytes,live_blocks,allocs,bytes_allocated,swap_guard >r.csv
+        printf '1,a,%s,ok,9,1000,0,0,,,held\n' {churn,tree},,{system\,direct,{system,a,b}\,{off,on}},1,{1,2,3} |
+            sed "/$1,1,3/s/,ok,/,crash,/" >>r.csv
+        places=$("$HARNESS" report r.csv --json=- | jq -r '.ranking[].allocator' | sort | xargs)
+        run -1 "$HARNESS" report r.csv
+    }
+    for mode in off on; do
+        ranked "tree,,b,$mode"
+        equal "$places" 'a system'
+        contains "$output" 'geometric mean of 2 cases'
+        contains "$output" 'Not ranked, because a run failed there: b (tree/1).'
+    done
+    ranked tree,,system,direct
+    equal "$places" 'a b system'
+    contains "$output" 'geometric mean of 1 case'
+}
+
 @test "every chart can stand alone as SVG" {
     for chart in ranking workloads scaling modes latency timeline; do
         "$HARNESS" report "$STORED" --svg=chart.svg "--chart=$chart"

@@ -40,7 +40,7 @@ END
     for fault in 'kill -SEGV $$' 'echo other' 'mkdir once 2>&- && exit 3'; do
         printf '%s\n' "fine: $METRIC sh speed.sh 9" "bad: $METRIC sh speed.sh 9 '$fault'" >s.txt
         run -1 suite
-        contains "$output" 'Not ranked, because a program failed there: jemalloc (program:bad).'
+        contains "$output" 'Not ranked, because a run failed there: jemalloc (program:bad).'
         contains "$output" 'geometric mean of 2 cases'
         equal "$(ranked)" 'mimalloc system'
     done

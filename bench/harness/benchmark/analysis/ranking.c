@@ -190,24 +190,37 @@ bool ranking_has_internal_times(const cell_set *cells)
     return false;
 }
 
-/* A program that fails on the reference says nothing of any allocator. */
-static bool counts(const cell_group *group, bool internal_only)
+/* A program counts as it would be deployed. A workload counts in every mode, and its leak is no
+ * fault of the allocator. */
+static bool has_failed(const cell *samples)
 {
-    const cell *reference = row_is_program(group->first) ? cells_reference(group) : NULL;
-    return ranking_takes(group, internal_only) && (!reference || cells_contends(reference));
+    if (row_is_program(samples->first))
+        return text_equal(samples->first->mode, "direct") && !cells_contends(samples);
+    for (size_t i = 0; i < samples->count; i++)
+        if (!row_is_ok(samples->rows[i]) && !text_equal(samples->rows[i]->status, "leak"))
+            return true;
+    return false;
 }
 
-/* To leave such a program out, or only its failed runs, would let the allocator win on the rest. */
-static text_list programs_failing_on(const cell_set *cells, const char *label, bool internal_only)
+/* A case that fails on the reference says nothing of any allocator. */
+static bool counts(const cell_group *group, bool internal_only)
 {
-    text_list titles = {0};
+    const cell *reference = cells_reference(group);
+    return ranking_takes(group, internal_only) && !(reference && has_failed(reference));
+}
+
+/* To leave such a case out, or only its failed runs, would let the allocator win on the rest. */
+static text_list cases_failing_on(const cell_set *cells, const char *label, bool internal_only)
+{
+    text_list names = {0};
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
-        const cell *samples =
-            row_is_program(group->first) ? cells_find(group, label, "direct") : NULL;
-        if (samples && !cells_contends(samples) && counts(group, internal_only))
-            text_list_add(&titles, group->title);
+        bool failed = false;
+        for (const cell *each = group->cells; each < group->cells + group->count; each++)
+            failed |= text_equal(each->first->allocator, label) && has_failed(each);
+        if (failed && counts(group, internal_only))
+            text_list_add(&names, ranking_case_name(group));
     }
-    return titles;
+    return names;
 }
 
 static void gather(const cell_set *cells, contest *field, ranking *result)
@@ -216,14 +229,14 @@ static void gather(const cell_set *cells, contest *field, ranking *result)
     const cell_group *end = cells->groups + cells->count;
     text_list seen = {0};
     for (const cell_group *group = cells->groups; group < end; group++) {
-        for (size_t c = 0;
-             counts(group, internal_only) && c < group->count && seen.count <= MOST_RANKED; c++) {
+        bool is_counted = counts(group, internal_only);
+        for (size_t c = 0; is_counted && c < group->count && seen.count <= MOST_RANKED; c++) {
             const row *first = group->cells[c].first;
             if ((row_is_program(first) && !text_equal(first->mode, "direct")) ||
                 text_list_has(seen, first->allocator))
                 continue;
             text_list_add(&seen, first->allocator);
-            text_list failing = programs_failing_on(cells, first->allocator, internal_only);
+            text_list failing = cases_failing_on(cells, first->allocator, internal_only);
             if (failing.count)
                 text_list_format(&result->failed, "%s (%s)", first->allocator,
                                  text_join(failing, ", "));

@@ -38,8 +38,8 @@ typedef struct ranking {
     size_t count;
     size_t groups;   /* in which every allocator has a figure: only these count */
     size_t left_out; /* the other groups */
-    /* The programs that do not count, and the allocators that have no place because a program
-     * failed on them, as in "jemalloc (program:lua)". */
+    /* The programs that do not count, and the allocators that have no place because a run
+     * failed on them, as in "jemalloc (program:lua, churn/2)". */
     text_list programs_left_out, failed;
 } ranking;
 

@@ -124,7 +124,7 @@ static bool is_uneven(const cell_set *cells, const char *against)
 static void write_absent(const page *to, const ranking *order)
 {
     if (order->failed.count)
-        page_format(to, TONE_BAD, "Not ranked, because a program failed there: %s.",
+        page_format(to, TONE_BAD, "Not ranked, because a run failed there: %s.",
                     text_join(order->failed, ", "));
     if (order->programs_left_out.count)
         page_format(to, TONE_BAD, "Left out of the ranking, for lack of sound figures: %s.",

@@ -41,17 +41,18 @@ bool row_is_unjudged(const row *sample)
 
 /* The counters start at 0 and are read after the teardown, so with no block left they must agree.
  */
-static bool counts_disagree(const row *sample)
+static bool disagree(const row *sample, int64_t allocated, int64_t freed)
 {
-    return sample->live_blocks == 0 && sample->allocs != NOT_MEASURED &&
-           sample->frees != NOT_MEASURED && sample->allocs != sample->frees;
+    return sample->live_blocks == 0 && allocated != NOT_MEASURED && freed != NOT_MEASURED &&
+           allocated != freed;
 }
 
 bool row_is_finding(const row *sample)
 {
     return (!row_is_ok(sample) && !row_is_unjudged(sample)) ||
            text_equal(sample->swap_guard, "broken") || sample->failed > 0 ||
-           counts_disagree(sample) ||
+           disagree(sample, sample->allocs, sample->frees) ||
+           disagree(sample, sample->bytes_allocated, sample->bytes_freed) ||
            (sample->live_blocks != NOT_MEASURED && sample->live_blocks != 0);
 }
 
@@ -71,9 +72,12 @@ const char *row_describe_finding(const row *sample)
     if (sample->live_blocks != NOT_MEASURED && sample->live_blocks != 0 &&
         !(text_equal(sample->status, "leak") && *sample->detail))
         text_list_format(&parts, "%" PRId64 " live blocks", sample->live_blocks);
-    if (counts_disagree(sample))
+    if (disagree(sample, sample->allocs, sample->frees))
         text_list_format(&parts, "%" PRId64 " allocs but %" PRId64 " frees", sample->allocs,
                          sample->frees);
+    if (disagree(sample, sample->bytes_allocated, sample->bytes_freed))
+        text_list_format(&parts, "%" PRId64 " bytes allocated but %" PRId64 " freed",
+                         sample->bytes_allocated, sample->bytes_freed);
     if (sample->failed > 0 && row_is_ok(sample))
         text_list_format(&parts, "%" PRId64 " allocations failed", sample->failed);
     if (text_equal(sample->swap_guard, "broken"))
