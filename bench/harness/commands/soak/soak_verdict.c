@@ -2,6 +2,19 @@
 
 #include <math.h>
 
+/* A swing raises the floor, and a leak can pass below that for RSS that has levelled off. So the
+ * calm half of the windows is judged again by the plain floor, which also gives it a limit. */
+static trend judge_calm_end(growth_series past, growth_rules rules, trend whole)
+{
+    rules.may_swing = false;
+    rules.warm_up_seconds =
+        past.points[past.count - 1].seconds - whole.window_seconds * TREND_WINDOWS / 2;
+    trend end = growth_judge(past, rules).resident;
+    whole.smallest_seen = end.smallest_seen;
+    whole.verdict = isnan(end.smallest_seen) ? TREND_UNSETTLED : TREND_STEADY;
+    return whole;
+}
+
 growth soak_find_growth(const soak_series *series)
 {
     size_t count = series->count;
@@ -17,7 +30,11 @@ growth soak_find_growth(const soak_series *series)
     }
     growth_rules rules = series->plan.rules;
     rules.resident_floor *= 1 << series->doublings;
-    return growth_judge((growth_series){.points = points, .count = count}, rules);
+    growth_series past = {.points = points, .count = count};
+    growth found = growth_judge(past, rules);
+    if (found.resident.verdict == TREND_STEADY && isnan(found.resident.smallest_seen))
+        found.resident = judge_calm_end(past, rules, found.resident);
+    return found;
 }
 
 static void judge_leak(soak_result *result, growth found)
@@ -62,12 +79,9 @@ static void judge_resident(soak_result *result, trend found, soak_rules rules)
         break;
     case TREND_STEADY:
         result->verdict = "steady";
-        result->detail =
-            isnan(found.smallest_seen)
-                ? "Steady. RSS rose, and has levelled off."
-                : arena_format("Steady. Growth of more than %s an hour would have been seen "
-                               "(floor %s, windows of %s).",
-                               show_bytes(found.smallest_seen), floor_text, window);
+        result->detail = arena_format("Steady. Growth of more than %s an hour would have been seen "
+                                      "(floor %s, windows of %s).",
+                                      show_bytes(found.smallest_seen), floor_text, window);
         break;
     case TREND_UNSETTLED:
         result->detail = arena_format(
