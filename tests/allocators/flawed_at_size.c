@@ -155,6 +155,9 @@ void free(void *block)
     chunk *freed = block ? chunk_of(block) : NULL;
     if (!freed)
         return;
+    static __thread unsigned calls;
+    if (FLAW("rare-loss") && freed->bytes > 2048 && freed->bytes <= 8192 && ++calls % 50 == 0)
+        return;
     if (!freed->owner)
         munmap(freed,
                FLAW("short-unmap") && freed->bytes > 1 << 20 ? freed->bytes / 2 : freed->bytes);
@@ -177,7 +180,7 @@ void *realloc(void *block, size_t size)
     size_t room = block ? chunk_of(block)->bytes - sizeof(chunk) : 0;
     if (block && resized)
         memcpy(resized, block, size < room ? size : room);
-    if (block && !resized && FLAW("realloc-damages"))
+    if (block && !resized && room > 64 && FLAW("realloc-damages"))
         *(char *)block ^= 1;
     if (resized)
         free(block);

@@ -157,6 +157,20 @@ refused() {
 }
 
 # bats test_tags=plain
+@test "every call meets a refusal, and must report it" {
+    local flaw options=(check --only=kernel-refuses --allocator="bad=$ALLOCATORS/flawed_refused.so" --json=out.json)
+    for flaw in aligned_alloc memalign valloc; do
+        run -1 "$HARNESS" "${options[@]}" --allocator-env=bad:FLAW=$flaw
+        equal "$(field result) $(field call | cut -d'(' -f1)" "crash $flaw"
+    done
+    run -1 "$HARNESS" "${options[@]}" --allocator-env=bad:FLAW=wrong-code
+    contains "$(field detail)" 'it returned 22, not ENOMEM'
+    run -0 "$HARNESS" "${options[@]}" --allocator-env=bad:FLAW=no-errno
+    equal "$(field result)" differs
+    contains "$(field detail)" 'a refused malloc does not set errno to ENOMEM'
+}
+
+# bats test_tags=plain
 @test "without a refusal, that check is not judged" {
     options=(check --only=kernel-refuses --json=out.json --junit=out.xml)
     run "$HARNESS" "${options[@]}" --allocator="own=$ALLOCATORS/never_reuses.so"

@@ -129,6 +129,7 @@ phase_catches() {
     run -0 "$HARNESS" stress --skip=mix --allocator="system,$ALLOCATORS/flawed_at_size.so" \
         --max-memory=256MiB --json=out.json
     contains "$output" 'scaled down from 1.00 GiB to 64.0 MiB'
+    contains "$output" '(floor 128'
     equal "$(jq -c '[.status, .heap_bytes, ([.phases[].status] | unique)]' out.json)" '["ok",67108864,["ok"]]'
     jq -e '[.phases[] | select(.phase != "large-heap").refusals] | length == 4 and min > 0' out.json
 }
@@ -147,6 +148,18 @@ phase_catches() {
     phase_catches refusals unchecked-mmap crash SIGSEGV
     phase_catches address-limit unchecked-mmap crash SIGSEGV
     phase_catches refusals keeps-lock hang 'no thread made progress' --timeout=1s
+}
+
+# bats test_tags=plain
+@test "both phases refuse every call, and find an allocator that never recovers" {
+    local name flaw
+    for name in refusals address-limit; do
+        for flaw in calloc:crash realloc:crash aligned_alloc:crash false-success:corrupt latch:oom; do
+            run -1 phase "$name" "bad=$ALLOCATORS/flawed_refused.so" "--allocator-env=bad:FLAW=${flaw%:*}"
+            equal "$name $flaw" "$name ${flaw%:*}:$(field status)"
+        done
+        run -0 phase "$name" "$ALLOCATORS/flawed_refused.so"
+    done
 }
 
 # bats test_tags=plain
@@ -176,6 +189,11 @@ phase_catches() {
     phase_catches large-heap dropped-frees leak 'memory does not come back'
     phase_catches large-heap stranded-heap leak 'blocks from threads that end'
     phase_catches large-heap short-unmap leak 'the address space grew'
+}
+
+# bats test_tags=plain
+@test "the floor of a leak shrinks with the heap" {
+    phase_catches large-heap rare-loss leak 'blocks of 1 to 8 KiB'
 }
 
 @test "bad input is refused" {

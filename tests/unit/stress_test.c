@@ -2,7 +2,7 @@
  * findings about memsys itself, which no allocator can provoke. */
 #include "base/pattern.h"
 #include "commands/check/check_runner.h"
-#include "commands/check/probe.h"
+#include "commands/probe.h"
 #include "commands/stress/worker_state.h"
 #include "support/unit.h"
 

@@ -1,7 +1,7 @@
 /* Runs one check in a worker, and turns the way that the worker ended into a verdict. */
 #include "commands/check/check_runner.h"
 
-#include "commands/check/probe.h"
+#include "commands/probe.h"
 #include "subjects/deploy.h"
 #include "subjects/machine.h"
 

@@ -1,6 +1,6 @@
 /* Checks of what blocks hold: calloc's zeros, and what realloc keeps. */
 #include "commands/check/check_runner.h"
-#include "commands/check/held_block.h"
+#include "commands/held_block.h"
 
 #include <sys/mman.h>
 

@@ -1,7 +1,7 @@
 /* The crossed checks: a block from each call that allocates (a maker) is given to each call that
  * may resize or free it (a taker). */
 #include "commands/check/check_runner.h"
-#include "commands/check/held_block.h"
+#include "commands/held_block.h"
 
 #include "benchmark/measure/worker/resident.h"
 

@@ -1,7 +1,7 @@
 /* Checks of the edges: missing functions, sizes of nothing and of too much, and error codes.
  * Where ISO C leaves a choice, whatever is not glibc's choice is a permitted difference. */
 #include "commands/check/check_runner.h"
-#include "commands/check/held_block.h"
+#include "commands/held_block.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Mistakes of a program, each made once on a small block. No allocator has to stop them. */
 #include "commands/check/check_runner.h"
-#include "commands/check/probe.h"
+#include "commands/probe.h"
 
 /* Enough blocks to push the victim out of a cache or a quarantine. */
 enum { SIZE = 48, NEIGHBOURS = 16, LATER_BLOCKS = 4096, LATER_ROUNDS = 16 };

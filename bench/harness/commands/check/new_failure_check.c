@@ -1,7 +1,7 @@
 /* What `operator new` does when there is no memory. C cannot catch, so each call is made in a
  * child, where an exception ends in the terminate handler. */
 #include "commands/check/check_runner.h"
-#include "commands/check/probe.h"
+#include "commands/probe.h"
 
 #include <dlfcn.h>
 #include <signal.h>

@@ -1,6 +1,6 @@
 /* Checks of where blocks lie: alignment, overlap and usable size. */
 #include "commands/check/check_runner.h"
-#include "commands/check/held_block.h"
+#include "commands/held_block.h"
 #include "workloads/work.h"
 
 #include <stdlib.h>

@@ -1,16 +1,15 @@
 /* The kernel refuses each of the allocator's first calls for memory in turn. Every turn is a fork
  * of a process in which the allocator has only been loaded, so all turns start alike. */
 #include "commands/check/check_runner.h"
-#include "commands/check/held_block.h"
 #include "commands/refusal.h"
+#include "commands/refused_calls.h"
 
 #include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_CALLS = 48, SMALLEST = 24, SIZES = 12 /* each four times the last, to 96 MiB */ };
-enum { LARGEST_TOUCHED = 8 << 20 };
+enum { MOST_CALLS = 128, SMALLEST = 24, SIZES = 12 /* each four times the last, to 96 MiB */ };
 /* A turn's exit status. To the second it adds the number of sizes that were served. */
 enum { MET_REFUSAL = 100, MET_NONE };
 
@@ -37,31 +36,11 @@ static bool refuses(const char *call)
     return number == now.call || (number > now.call && now.lasts);
 }
 
-/* A block is made in each way, and the first is then resized. */
-static const probe_entry ways[] = {ENTRY_MALLOC, ENTRY_CALLOC, ENTRY_POSIX_MEMALIGN, ENTRY_REALLOC};
-
-/* Takes those steps that have not succeeded yet. Returns the last that was refused, if any. */
-static probe_call take_steps(held blocks[LENGTH(ways)], size_t size)
-{
-    probe_call refused = {.entry = ENTRY_NONE};
-    /* Some allocators touch every page for calloc, and most for realloc. */
-    for (size_t way = 0; way < (size > LARGEST_TOUCHED ? 1 : LENGTH(ways)); way++) {
-        held *own = &blocks[way];
-        probe_call call = call_for(ways[way], size, 4096, 0);
-        if (ways[way] == ENTRY_REALLOC) {
-            call.size *= 2;
-            if (blocks->block && blocks->marked == size && !held_resize(blocks, call))
-                refused = call;
-        } else if (probe_has(ways[way]) && !own->block && !(*own = held_make(call)).block) {
-            refused = call;
-        }
-    }
-    return refused;
-}
-
 static void *take_turn(void *unused)
 {
-    static held blocks[SIZES][LENGTH(ways)];
+    static refused_calls each_size[SIZES];
+    for (size_t i = 0; i < SIZES; i++)
+        each_size[i].size = (size_t)SMALLEST << 2 * i;
     probe_lead();
     refusal_prepare_thread(probe_backend());
     held_may_be_refused = true;
@@ -69,22 +48,16 @@ static void *take_turn(void *unused)
     /* Going on for long after the refusal would only cost time. */
     size_t sizes = 0;
     for (int after = 0; sizes < served_sizes && after < 2; sizes++, after += calls >= now.call)
-        if (take_steps(blocks[sizes], (size_t)SMALLEST << 2 * sizes).entry && calls < now.call)
+        if (refused_calls_make(&each_size[sizes], now.lasts).entry && calls < now.call)
             _exit(MET_NONE + (int)sizes); /* a limit of the allocator's own, or of the machine */
     is_refusing = false;
     for (size_t i = 0; i < sizes; i++) {
-        probe_call refused = take_steps(blocks[i], (size_t)SMALLEST << 2 * i);
+        probe_call refused = refused_calls_make(&each_size[i], false);
         if (refused.entry)
             probe_broken(refused, "it is still refused when the kernel has memory again");
     }
     for (size_t i = 0; i < sizes; i++)
-        for (held *own = blocks[i]; own < blocks[i] + LENGTH(ways); own++) {
-            if (own->block) {
-                held_expect_aligned(own);
-                held_verify(own, own->call, "a live block changed");
-            }
-            held_free(own, ENTRY_FREE);
-        }
+        refused_calls_free(&each_size[i]);
     return unused;
 }
 

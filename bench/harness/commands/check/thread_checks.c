@@ -1,8 +1,8 @@
 /* Checks with threads: blocks that change hands or outlive their thread, a thread's last moments,
  * and fork. */
 #include "commands/check/check_runner.h"
-#include "commands/check/held_block.h"
 #include "commands/check/interrupts.h"
+#include "commands/held_block.h"
 
 #include <pthread.h>
 #include <stdio.h>

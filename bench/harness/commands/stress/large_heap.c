@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 enum {
-    FLOOR = 2 << 20, /* a smaller rise is none */
+    FULL_FLOOR = 2 << 20,
     LEAKING_RISES = 6,
     SHORT_THREADS = 1024,
     CROWD = 300, /* more than a byte can count */
@@ -31,8 +31,8 @@ typedef struct step {
         BY_SHORT_THREADS,
         BY_CROWD /* of threads that all live at once */
     } filled;
-    /* It is repeated only if a fifth of the heap stays, and must then lose much more than FLOOR. An
-     * allocator's tables for so many blocks can take a tenth. */
+    /* It is repeated only if a fifth of the heap stays, and must then lose much more than the
+     * floor. An allocator's tables for so many blocks can take a tenth. */
     bool is_slow;
 } step;
 
@@ -235,12 +235,20 @@ static int64_t footprint(void)
     return own_bytes(is_sparse() ? "VmSize:" : "VmRSS:");
 }
 
+int64_t phase_heap_floor(int64_t heap_bytes)
+{
+    int64_t share = heap_bytes / 512;
+    return share < 128 * KIB ? 128 * KIB : share < FULL_FLOOR ? share : FULL_FLOOR;
+}
+
 static void run_step(void)
 {
     /* A race may miss a whole round. */
     int calm_repeats = now->filled == BY_ONE_FOR_ALL && !now->is_slow && !is_sparse() ? 2 : 1;
-    int64_t floor = FLOOR + (now->is_slow ? phase_shared->heap_bytes / 64 : 0);
-    int64_t kept = now->is_slow ? phase_shared->heap_bytes / now->heap_parts / 5 : FLOOR;
+    int64_t least = phase_heap_floor(phase_shared->heap_bytes);
+    /* Cached small blocks pin whole pages, and a cache does not shrink with the heap. */
+    int64_t floor = now->is_slow ? FULL_FLOOR + phase_shared->heap_bytes / 64 : least;
+    int64_t kept = now->is_slow ? phase_shared->heap_bytes / now->heap_parts / 5 : least;
     int64_t highest = footprint(), after_first = 0;
     for (int round = 0, rises = 0, calm = 0; calm < calm_repeats; round++) {
         next_to_free = 0;
@@ -263,10 +271,10 @@ static void run_step(void)
 #endif
         if ((rises += has_risen) == LEAKING_RISES)
             phase_end(PHASE_LEAK,
-                      "memory does not come back: with everything freed, %s grew by %lld MiB over "
+                      "memory does not come back: with everything freed, %s grew by %.1f MiB over "
                       "%d repeats of the same work",
-                      is_sparse() ? "the address space" : "RSS",
-                      (long long)((left - after_first) / MIB), round);
+                      is_sparse() ? "the address space" : "RSS", (double)(left - after_first) / MIB,
+                      round);
     }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/backend.h"
+#include "commands/probe.h"
 #include "process/channel.h"
 
 #include <pthread.h>
@@ -35,9 +36,10 @@ typedef struct phase_exchange {
 
     phase_ending ending;
     size_t step;
-    uint64_t refusals; /* that the allocator has met */
-    char stage[128];   /* what is going on, as it would follow "while" */
-    char detail[512];  /* of the ending */
+    uint64_t refusals;  /* that the allocator has met */
+    char stage[128];    /* what is going on, as it would follow "while" */
+    char detail[512];   /* of the ending */
+    probe_report probe; /* of the calls that go straight to the entry points */
 } phase_exchange;
 
 /* The worker's state, which is set before a phase starts. */
@@ -51,6 +53,10 @@ typedef struct phase_block {
     uint8_t *data; /* NULL if it was refused, or has been freed */
     uint32_t size, key;
 } phase_block;
+
+/* In the large heap, a smaller rise is none. What a leak loses shrinks with the heap, so this does
+ * too, as far as the steps in which RSS moves. */
+int64_t phase_heap_floor(int64_t heap_bytes);
 
 /* phase_blocks.c. The key also chooses the call that allocates. It must not be 0. */
 phase_block phase_make(size_t size, uint32_t key);

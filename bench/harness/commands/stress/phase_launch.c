@@ -8,12 +8,16 @@
 const char *const stress_phase_names[] = {"refusals", "address-limit", "large-heap", NULL};
 
 /* The worker's operand is the allocator. */
-static const channel_layout layout = {"phase-worker",
-                                      1,
-                                      sizeof(phase_exchange),
-                                      {CHANNEL_AT_MOST(phase_exchange, ending, PHASE_LEAK),
-                                       CHANNEL_TEXT(phase_exchange, stage),
-                                       CHANNEL_TEXT(phase_exchange, detail)}};
+static const channel_layout layout = {
+    "phase-worker",
+    2,
+    sizeof(phase_exchange),
+    {CHANNEL_AT_MOST(phase_exchange, ending, PHASE_LEAK), CHANNEL_TEXT(phase_exchange, stage),
+     CHANNEL_TEXT(phase_exchange, detail),
+     CHANNEL_AT_MOST(phase_exchange, probe.failing.entry, ENTRY_COUNT - 1),
+     CHANNEL_AT_MOST(phase_exchange, probe.failing.origin.entry, ENTRY_COUNT - 1),
+     CHANNEL_AT_MOST(phase_exchange, probe.failing.origin.is_resized, 1),
+     CHANNEL_TEXT(phase_exchange, probe.breach)}};
 
 /* Our own malloc and an allocator like tcmalloc both call sbrk, which is not safe from two threads.
  * So ours gets all the room that starting threads can need, below a block that keeps it there. */
@@ -54,8 +58,14 @@ static void judge(const phase_exchange *shared, const process_outcome *outcome,
                                            [PHASE_LEAK] = "leak"};
     const char *found = shared->detail;
     struct rlimit space;
-    if (shared->ending == PHASE_REFUSED && getrlimit(RLIMIT_AS, &space) == 0 &&
-        space.rlim_cur != RLIM_INFINITY) {
+    if (shared->probe.state == PROBE_BROKEN) {
+        char call[PROBE_TEXT];
+        result->status = statuses[PHASE_CORRUPT];
+        result->is_finding = true;
+        found =
+            arena_format("%s: %s", call_spell(shared->probe.failing, call), shared->probe.breach);
+    } else if (shared->ending == PHASE_REFUSED && getrlimit(RLIMIT_AS, &space) == 0 &&
+               space.rlim_cur != RLIM_INFINITY) {
         result->status = statuses[PHASE_UNTRIED];
         found = arena_format("%s, which the limit on address space (ulimit -v) may explain", found);
     } else if (statuses[shared->ending]) {

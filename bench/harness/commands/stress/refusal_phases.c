@@ -1,9 +1,11 @@
 /* The kernel refuses the allocator, in bursts or under a limit on address space. The work comes in
  * waves of new threads, so that a thread's first call is refused too. Each wave takes over the
  * blocks of the last, and has more threads. When the kernel relents, every request that was refused
- * is made again by the same thread, and must succeed. */
+ * is made again by the same thread, and must succeed. Which calls those are is left to chance, so
+ * the main thread also makes every call while the kernel grants nothing. */
 #include "base/system_file.h"
 #include "commands/refusal.h"
+#include "commands/refused_calls.h"
 #include "commands/stress/phase.h"
 #include "workloads/work.h"
 
@@ -22,6 +24,7 @@ static void *hoard[HOARDED_SIZES * HOARDED_OF_A_SIZE];
 static pthread_barrier_t barrier;
 static size_t wave, most_threads;
 static struct rlimit usual_limit;
+static bool is_limit_felt;
 static _Atomic enum { GRANT_ALL, REFUSE_ALL, REFUSE_BURSTS } mood;
 
 /* Mostly a call or two, which a second attempt outlasts, and now and then many. */
@@ -60,13 +63,42 @@ static void restrict_kernel(int64_t room)
         setrlimit(RLIMIT_AS, &(struct rlimit){limit, usual_limit.rlim_max});
 }
 
+static size_t hoarded_size(size_t kind)
+{
+    return (size_t)256 * MIB >> 4 * kind;
+}
+
+static void free_hoard(void)
+{
+    for (size_t i = 0; i < LENGTH(hoard); i++) {
+        phase_free(&(phase_block){.data = hoard[i]});
+        hoard[i] = NULL;
+    }
+}
+
+/* Nobody sees the calls that a limit refuses, and an allocator may never recover from one. So this
+ * finds out beforehand whether it asks for address space at all, or only has an arena of its own.
+ */
+static bool takes_address_space(void)
+{
+    int64_t grown = mapped_bytes() + MIB / 2;
+    for (size_t i = 0; i < LENGTH(hoard) && mapped_bytes() < grown; i++) {
+        channel_beat();
+        hoard[i] = memsys_backend_alloc(phase_backend,
+                                        hoarded_size(HOARDED_SIZES - 1 - i / HOARDED_OF_A_SIZE));
+    }
+    bool has_grown = mapped_bytes() >= grown;
+    free_hoard();
+    return has_grown;
+}
+
 /* An allocator that has reserved gigabytes would never need the kernel, so blocks that nobody
  * touches use that up. Returns the last size that was refused, or 0. */
 static size_t take_reserve(void)
 {
     size_t refused_size = 0;
     for (size_t kind = 0; kind < HOARDED_SIZES; kind++) {
-        size_t size = (size_t)256 * MIB >> 4 * kind;
+        size_t size = hoarded_size(kind);
         for (size_t i = kind * HOARDED_OF_A_SIZE; i < (kind + 1) * HOARDED_OF_A_SIZE; i++) {
             channel_beat();
             if (!(hoard[i] = memsys_backend_alloc(phase_backend, size))) {
@@ -78,20 +110,36 @@ static size_t take_reserve(void)
     return refused_size;
 }
 
-static void relent(size_t refused_size)
+static void expect_served(size_t refused_size)
+{
+    if (refused_size && !__atomic_load_n(&phase_shared->refusals, __ATOMIC_RELAXED))
+        phase_end(PHASE_UNTRIED, REFUSAL_NONE_MET); /* its own arena has run out */
+    if (refused_size)
+        phase_end(PHASE_REFUSED, "a request for %zu bytes is still refused", refused_size);
+}
+
+/* Leaves the kernel granting nothing. The calls' size is 0 if none could be refused. */
+static void refuse_every_call(refused_calls *calls)
+{
+    for (probe_entry entry = ENTRY_MALLOC; entry <= ENTRY_LAST_C_MAKER; entry++)
+        if (entries[entry].role == ROLE_RESIZES && probe_has(ENTRY_MALLOC))
+            calls->blocks[entry] = held_make(call_for(ENTRY_MALLOC, 24, 0, 0));
+    restrict_kernel(0);
+    calls->size = take_reserve();
+    if (calls->size && is_limit_felt)
+        phase_shared->refusals++;
+    if (calls->size)
+        refused_calls_make(calls, true);
+}
+
+static void relent(refused_calls *calls)
 {
     mood = GRANT_ALL;
     setrlimit(RLIMIT_AS, &usual_limit);
-    /* Nobody sees the calls that a limit refuses. It was the cause if only lifting it helps. */
-    if (phase_shared->phase == PHASE_ADDRESS_LIMIT && refused_size) {
-        phase_block again = {.data = memsys_backend_alloc(phase_backend, refused_size)};
-        phase_shared->refusals += again.data != NULL;
-        phase_free(&again);
-    }
-    for (size_t i = 0; i < LENGTH(hoard); i++) {
-        phase_free(&(phase_block){.data = hoard[i]});
-        hoard[i] = NULL;
-    }
+    free_hoard();
+    if (calls->size)
+        expect_served(refused_calls_make(calls, false).size);
+    refused_calls_free(calls);
 }
 
 static void request(slot *own, size_t size, uint64_t *random)
@@ -138,11 +186,7 @@ static void *work_through_wave(void *index)
         phase_verify(&each->block);
         if (each->refused_size)
             request(each, each->refused_size, &random);
-        if (each->refused_size && !__atomic_load_n(&phase_shared->refusals, __ATOMIC_RELAXED))
-            phase_end(PHASE_UNTRIED, REFUSAL_NONE_MET); /* its own arena has run out */
-        if (each->refused_size)
-            phase_end(PHASE_REFUSED, "a request for %zu bytes is still refused",
-                      each->refused_size);
+        expect_served(each->refused_size);
     }
     return NULL;
 }
@@ -157,13 +201,13 @@ static void run_wave(size_t count)
     phase_meet(&barrier);
     phase_set_stage(phase_shared->phase == PHASE_REFUSALS ? "the kernel refused calls for memory"
                                                           : "the address space was at its limit");
-    restrict_kernel(0);
-    size_t refused_size = take_reserve();
+    refused_calls calls = {0};
+    refuse_every_call(&calls);
     restrict_kernel((int64_t)4 * KIB << (wave * 7 % WAVES * 18 / (WAVES - 1))); /* to 1 GiB */
     phase_meet(&barrier);
     phase_meet(&barrier);
     phase_set_stage("the kernel had memory again");
-    relent(refused_size);
+    relent(&calls);
     phase_meet(&barrier);
     for (size_t i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
@@ -177,6 +221,9 @@ void phase_run_refusals(void)
         phase_end(PHASE_UNTRIED, "%s", obstacle);
     getrlimit(RLIMIT_AS, &usual_limit);
     refusal_prepare_thread(phase_backend);
+    probe_start(phase_backend, &phase_shared->probe);
+    held_may_be_refused = true;
+    is_limit_felt = phase_shared->phase == PHASE_ADDRESS_LIMIT && takes_address_space();
     most_threads = 2 + (size_t)phase_shared->heap_bytes / BYTES_PER_THREAD;
     most_threads = most_threads < MOST_THREADS ? most_threads : MOST_THREADS;
     for (wave = 0; wave < WAVES; wave++)

@@ -87,8 +87,9 @@ static const char *achievement(const stress_result *result, const phase_result *
     if (!text_equal(phase->status, "ok"))
         return "";
     return phase->phase == PHASE_LARGE_HEAP
-               ? arena_format("filled %s, and memory came back",
-                              show_bytes((double)result->plan.heap_bytes))
+               ? arena_format("filled %s, and memory came back (floor %s, more for small blocks)",
+                              show_bytes((double)result->plan.heap_bytes),
+                              show_bytes((double)phase_heap_floor(result->plan.heap_bytes)))
                : arena_format(phase->phase == PHASE_REFUSALS ? "%s system calls refused"
                                                              : "at the limit %s times",
                               show_count(phase->refusals));
@@ -119,7 +120,7 @@ void stress_present_phases(const page *to, const stress_result *result)
     to->table(to, &lines);
     if (has_heap && result->plan.heap_bytes < STRESS_USUAL_HEAP)
         to->paragraph(to, TONE_WARNING,
-                      arena_format("Memory is short, so the large heap was scaled down from %s to "
+                      arena_format("The large heap was scaled down from %s to "
                                    "%s. The full size needs a --max-memory of 4GiB, and twice that "
                                    "address space (ulimit -v).",
                                    show_bytes((double)STRESS_USUAL_HEAP),

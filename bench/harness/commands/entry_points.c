@@ -1,4 +1,4 @@
-#include "commands/check/entry_points.h"
+#include "commands/entry_points.h"
 
 #include <stdint.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* A live block with contents of its own, and the promises that every call makes about one. */
 #pragma once
 
-#include "commands/check/probe.h"
+#include "commands/probe.h"
 
 typedef struct held {
     probe_call call; /* the call that allocated it */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "backends/backend.h"
-#include "commands/check/entry_points.h"
+#include "commands/entry_points.h"
 #include "process/channel.h"
 
 #include <pthread.h>

@@ -1,4 +1,4 @@
-#include "commands/check/probe.h"
+#include "commands/probe.h"
 
 #include "backends/kind.h"
 #include "base/pages.h"

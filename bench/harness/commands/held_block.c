@@ -1,4 +1,4 @@
-#include "commands/check/held_block.h"
+#include "commands/held_block.h"
 
 #include "base/pattern.h"
 
