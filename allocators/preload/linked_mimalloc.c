@@ -9,7 +9,9 @@
 #include <stdlib.h>
 
 static struct {
-    void *(*mi_heap_set_default)(void *heap);
+    /* In newer releases the default is a theap, which is one thread's share of a heap. */
+    void *(*mi_heap_theap)(void *heap);
+    void *(*set_default)(void *heap_or_theap);
     void (*mi_heap_delete)(void *heap);
     void (*mi_heap_destroy)(void *heap);
     void *(*mi_malloc_aligned_at)(size_t size, size_t alignment, size_t offset);
@@ -66,8 +68,8 @@ static void *copy_of(const void *text, size_t length, size_t letter_size)
 
 static void *enter(void *heap)
 {
-    if (real.mi_heap_set_default)
-        return real.mi_heap_set_default(heap);
+    if (real.set_default)
+        return real.set_default(real.mi_heap_theap ? real.mi_heap_theap(heap) : heap);
     linked_lose_track("mi_heap_malloc in a release without mi_heap_set_default");
     return NULL;
 }
@@ -75,7 +77,7 @@ static void *enter(void *heap)
 static void leave(void **outer)
 {
     if (*outer)
-        real.mi_heap_set_default(*outer);
+        real.set_default(*outer);
 }
 
 #define TOTAL linked_product(count, size)
@@ -176,8 +178,10 @@ static void mi_heap_destroy(void *heap)
 static void meet(memsys_backend *backend)
 {
 #define FIND(name) real.name = (__typeof__(real.name))memsys_backend_symbol(backend, #name)
-    FIND(mi_heap_set_default), FIND(mi_heap_delete), FIND(mi_heap_destroy);
+    FIND(mi_heap_theap), FIND(mi_heap_delete), FIND(mi_heap_destroy);
     FIND(mi_malloc_aligned_at), FIND(mi_good_size), FIND(mi_is_in_heap_region);
+    real.set_default = (__typeof__(real.set_default))memsys_backend_symbol(
+        backend, real.mi_heap_theap ? "mi_theap_set_default" : "mi_heap_set_default");
     backend->functions.alloc_aligned = alloc_aligned;
 }
 
@@ -188,6 +192,7 @@ static const linked_call calls[] = {
     LINKED_ROW(mi_heap_destroy)
     LINKED_AS(mi_free, linked_free) LINKED_AS(mi_free_size, linked_free)
     LINKED_AS(mi_free_aligned, linked_free) LINKED_AS(mi_free_size_aligned, linked_free)
+    LINKED_AS(mi_free_small, linked_free) LINKED_AS(mi_free_small_nonnull, linked_free)
     LINKED_AS(mi_usable_size, malloc_usable_size) LINKED_AS(mi_malloc_size, malloc_usable_size)
     LINKED_AS(mi_malloc_usable_size, malloc_usable_size)
     LINKED_AS(mi_malloc_good_size, mi_good_size) LINKED_AS(malloc_good_size, mi_good_size)

@@ -3,6 +3,11 @@
 
 #include <mimalloc.h>
 
+#if MI_MALLOC_VERSION >= 3200
+#define mi_heap_get_default mi_theap_get_default
+#define mi_heap_contains_block mi_heap_contains
+#endif
+
 void *plain_new(size_t size) __asm__("_Znwm");
 void plain_delete(void *block) __asm__("_ZdlPv");
 
@@ -30,7 +35,8 @@ static void use_all(void)
     mi_cfree(mi_new(10));
     plain_delete(plain_new(10));
 
-    mi_heap_t *heap = mi_heap_new(), *usual = mi_heap_get_default();
+    mi_heap_t *heap = mi_heap_new();
+    const void *usual = mi_heap_get_default();
     block = mi_heap_calloc(heap, 10, 100);
     char *other = malloc(1000);
     REQUIRE(mi_heap_contains_block(heap, block) && is_all(block, 0, 1000, 0));
