@@ -49,7 +49,7 @@ END
 
 @test "a wrapper that outlives the program may yet start a test, so it is no pass" {
     suite
-    gcc -w -static -o tests-tools/waits -xc - <<<'int main(void) { close(open("started", 1)); pause(); }'
+    gcc -w -static -include fcntl.h -include unistd.h -o tests-tools/waits -xc - <<<'int main(void) { close(open("started", 1)); pause(); }'
     mkfifo started
     for wrapper in '(: >started; exec sleep 60)' "$PWD/tests-tools/waits"; do
         run -2 counted --lost --scope=tests -- \

@@ -8,14 +8,15 @@
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/statfs.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 /* Of an entry in /proc/PID/pagemap. */
 #define PAGE_IS_PRESENT (UINT64_C(1) << 63)
 #define PAGE_IS_EXCLUSIVE (UINT64_C(1) << 56)
 enum { ENTRIES_AT_ONCE = 4096 };
-/* glibc maps each of its arenas unreserved, at a multiple of this. */
-enum { ARENA_ALIGNMENT = 64 << 20 };
+/* glibc maps each of its arenas at a multiple of this, and keeps its state near the start. */
+enum { ARENA_ALIGNMENT = 64 << 20, ARENA_STATE_WITHIN = 256 };
 
 typedef struct known_mapping {
     memory_mapping figures; /* without its name */
@@ -64,6 +65,19 @@ static bool is_shared_memory(const memory_mapping *mapping)
            (system.f_type == TMPFS_MAGIC || system.f_type == HUGETLBFS_MAGIC);
 }
 
+/* It matters only for an arena without a live block. Newer releases of glibc do not map them
+ * unreserved, but in all of them the first word points to the state. */
+static bool is_arena(pid_t pid, const memory_mapping *mapping)
+{
+    uintptr_t state = 0;
+    if (mapping->start % ARENA_ALIGNMENT || !mapping->resident)
+        return false;
+    process_vm_readv(pid, &(struct iovec){&state, sizeof state}, 1,
+                     &(struct iovec){(void *)mapping->start, sizeof state}, 1, 0);
+    return mapping->is_unreserved ||
+           (state > ARENA_ALIGNMENT && (state - 1) % ARENA_ALIGNMENT < ARENA_STATE_WITHIN);
+}
+
 static resident_part part_by_kernel(const reading *from, const memory_mapping *mapping,
                                     bool is_private)
 {
@@ -72,8 +86,7 @@ static resident_part part_by_kernel(const reading *from, const memory_mapping *m
         return RESIDENT_MEMSYS;
     if (!is_private)
         return is_shared_memory(mapping) ? RESIDENT_SHARED : RESIDENT_FILES;
-    if (text_equal(name, "[heap]") ||
-        (mapping->is_unreserved && mapping->start % ARENA_ALIGNMENT == 0))
+    if (text_equal(name, "[heap]") || is_arena(from->sources->pid, mapping))
         return RESIDENT_RETAINED;
     if (mapping->is_stack)
         return RESIDENT_STACKS;

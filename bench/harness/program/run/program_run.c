@@ -94,6 +94,7 @@ static void run_program(exec_job *job)
                        ending_describe(&job->outcome));
     if (job->recording)
         recording_abandon(job->recording);
+    watch_close(job->watcher);
     give_up("%s", error.text);
 }
 

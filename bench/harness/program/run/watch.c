@@ -316,6 +316,13 @@ static void keep_only_frames(watch *state)
         state->frames = stack_totals_close(&state->stacks);
 }
 
+static void forget_past(watch *state)
+{
+    memsys_list_free(&state->shown.holders);
+    history_free(&state->past);
+    workers_free(&state->workers);
+}
+
 stack_totals *watch_finish(watch *state, report_detail detail)
 {
     if (state->listener >= 0)
@@ -324,9 +331,7 @@ stack_totals *watch_finish(watch *state, report_detail detail)
         stack_totals_offer_last_look(&state->stacks, false);
     take(state, false);
     add_parts(state, state->program, detail);
-    memsys_list_free(&state->shown.holders);
-    history_free(&state->past);
-    workers_free(&state->workers);
+    forget_past(state);
     malloc_trim(0);
     if (!state->plan.profile)
         keep_only_frames(state);
@@ -335,6 +340,7 @@ stack_totals *watch_finish(watch *state, report_detail detail)
 
 void watch_close(watch *state)
 {
+    forget_past(state); /* a run without a report was never finished */
     keep_only_frames(state);
     memsys_profile_free(state->frames);
 }
