@@ -8,23 +8,26 @@
 #include "process/tree.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 #include <time.h>
 
 enum {
     PAUSE_NS = 50 * MILLISECOND,
-    /* A look walks the server's page tables, so looks take at most a 50th of the time. */
+    /* A look walks the server's page tables, so looks soon take at most a 50th of the time. */
     REST_PER_LOOK = 50,
     /* A server that never rests is taken as it is after so long. */
     MOST_SETTLING_MS = 500,
     MOST_STARTING_MS = 5000
 };
 
+#define FIRST_LOOK_NS (100 * MILLISECOND) /* into a load, at the latest */
+
 typedef struct serving {
     const server_plan *plan;
     process_request request;
     kept_program server;
     const kept_program *command; /* the load or the test of readiness, while it runs */
-    int64_t next_look_ns, resident, peak, processes;
+    int64_t next_look_ns, load_began_ns, resident, peak, processes;
     bool is_hidden, is_under_load;
     rivals others;
     const char *doubt; /* why the load did not measure this server; or NULL */
@@ -56,7 +59,11 @@ static void look(serving *now)
     now->processes = (int64_t)all.count > now->processes ? (int64_t)all.count : now->processes;
     if (now->is_under_load && now->command)
         rivals_watch_load(&now->others, now->command->launcher.id);
-    now->next_look_ns = start + (own_cpu_ns() - used) * REST_PER_LOOK;
+    int64_t rest_ns = (own_cpu_ns() - used) * REST_PER_LOOK;
+    /* However costly a look is, one must fall in the second half of a load. */
+    if (now->is_under_load)
+        rest_ns = MIN(rest_ns, MAX(start - now->load_began_ns, FIRST_LOOK_NS));
+    now->next_look_ns = start + rest_ns;
 }
 
 static void tick(void *context)
@@ -219,6 +226,8 @@ static command_run run_load(serving *now, row *figures)
         now->others = rivals_find(&before);
         int64_t idle_ns = cpu_ns_of(&before);
         now->is_under_load = true;
+        now->load_began_ns = process_now_ns();
+        now->next_look_ns = MIN(now->next_look_ns, now->load_began_ns + FIRST_LOOK_NS);
         load = run_command(now, plan->load, now->request.timeout_ns);
         tree after = await_rest(now, MOST_SETTLING_MS * MILLISECOND);
         look(now);
