@@ -37,6 +37,16 @@ static inline void follow(memsys_graph *graph, uint64_t word, uint32_t from)
         memsys_graph_root(graph, to);
 }
 
+/* jemalloc looks an address up by the multiple of 1 GiB below it, and leaves that key in a
+ * register of a thread that may then sleep for good. It can lie in another block. */
+static bool is_allocators_key(memsys_graph *graph, uint64_t word)
+{
+    if (word % (1 << 30) || word - graph->start >= graph->size)
+        return false;
+    uint32_t block = memsys_graph_find(graph, word);
+    return block != MEMSYS_NO_NODE && graph->nodes.items[block].start != word;
+}
+
 static void follow_words(memsys_target *target, uint64_t start, uint64_t end, uint32_t from)
 {
     for (uint64_t at = (start + WORD - 1) & -(uint64_t)WORD, stop; at + WORD <= end; at = stop) {
@@ -87,7 +97,8 @@ bool memsys_follow_pointers(memsys_target *target)
     for (size_t i = 0; has_room && i < target->memory.count; i++)
         follow_roots_in(target, target->memory.items[i], &holes);
     for (size_t i = 0; i < target->registers.count; i++)
-        follow(graph, target->registers.items[i], PROGRAMS_ROOT);
+        if (!is_allocators_key(graph, target->registers.items[i]))
+            follow(graph, target->registers.items[i], PROGRAMS_ROOT);
     /* Reading these can fill them, so it is done only if it could matter. */
     if (has_room && target->shared.count && !memsys_graph_is_all_reached(graph)) {
         memsys_target_forget(target);
