@@ -111,7 +111,7 @@ system|system|"
 
 @test "hyperfine times the same plan, and the checks still fire" {
     brief_churn --allocator=mimalloc --stats --timer=hyperfine --rounds=2
-    equal "$(query r.csv "select count(*), min(timer), min(min(wall_ns + 0, internal_ns + 0)) > 0, max(allocs) from r")" "8|hyperfine|1|11000"
+    equal "$(query r.csv "select count(*), min(timer), min(wall_ns + 0) > 0, max(allocs) from r")" "8|hyperfine|1|11000"
     run -1 brief_churn --allocator=mimalloc --timer=hyperfine --inject=crash
     contains "$output" SIGSEGV
     run -2 env PATH=/nowhere "$HARNESS" --timer=hyperfine

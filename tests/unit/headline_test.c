@@ -239,30 +239,6 @@ TEST(the_timers_agree_only_on_evidence)
     assert_int_equal(second_opinion(1.23, 0.02, NOT_MEASURED).count, 0);
 }
 
-/* hyperfine's processes meet a noisy machine, and it reads a/off so many times too long. */
-static timer_agreement opinion_of_same_processes(double error)
-{
-    second_opinion(1.94, 0.3, 1000);
-    for (row *sample = rows.items; sample < rows.items + rows.count; sample++) {
-        bool errs = text_equal(sample->allocator, "a") && text_equal(sample->mode, "off");
-        if (!text_equal(sample->timer, "hyperfine"))
-            continue;
-        sample->internal_ns = sample->wall_ns;
-        sample->wall_ns = llround((double)sample->wall_ns * (errs ? error : 1) *
-                                  exp(0.02 * noise_normal(&source)));
-    }
-    cell_set cells = cells_group(rows);
-    return timer_agreement_find(&cells, NULL);
-}
-
-TEST(on_a_noisy_machine_the_timers_are_compared_in_the_same_processes)
-{
-    timer_agreement found = opinion_of_same_processes(1);
-    assert_int_equal(found.counts[TIMERS_AGREE], 2);
-    assert_true(fabs(found.pairs->hyperfine.centre / found.pairs->internal.centre - 1) < 0.05);
-    assert_int_equal(opinion_of_same_processes(1.2).counts[TIMERS_DISAGREE], 2);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -279,7 +255,6 @@ int main(void)
         cmocka_unit_test_setup(wide_rounds_are_a_warning_until_enough_of_them_narrow_the_interval,
                                reset),
         cmocka_unit_test(the_timers_agree_only_on_evidence),
-        cmocka_unit_test(on_a_noisy_machine_the_timers_are_compared_in_the_same_processes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

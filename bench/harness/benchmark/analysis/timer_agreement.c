@@ -7,15 +7,9 @@
 
 #include <math.h>
 
-/* The differences are of logarithms, from the sliced ratio and from that in the same processes. */
-typedef struct evidence {
-    measurement from_sliced, from_alongside;
-    estimate alongside;
-} evidence;
-
 typedef struct search {
     timer_agreement found;
-    evidence *evidence; /* for each pair */
+    measurement *differences; /* of each pair's logarithms */
     const cell_group *internal, *hyperfine;
 } search;
 
@@ -32,18 +26,6 @@ static const cell *counterpart(const search *state, const cell *samples)
     return cells_find(state->internal, samples->first->allocator, samples->first->mode);
 }
 
-/* Both timers saw the same moments of the machine, so its noise drops out of each round. */
-static void measure_alongside(const cell *above, const cell *below, evidence *found)
-{
-    series theirs = cells_ratios(above, below, ROW_FIELD(wall_ns));
-    series ours = cells_ratios(above, below, ROW_FIELD(internal_ns));
-    size_t rounds = ours.count == theirs.count ? ours.count : 0;
-    for (size_t i = 0; i < rounds; i++)
-        theirs.values[i] /= ours.values[i];
-    found->from_alongside = statistics_measure_logarithms(theirs.values, rounds);
-    found->alongside = statistics_ratio(ours.values, rounds);
-}
-
 /* The time of one of hyperfine's cells over that of another, beside the internal timer's. */
 static void add_pair(search *state, const cell *above, const cell *below, bool is_cost)
 {
@@ -54,9 +36,7 @@ static void add_pair(search *state, const cell *above, const cell *below, bool i
     measurement ours =
         slices_compare(counterpart(state, above), counterpart(state, below)).logarithm;
     size_t count = state->found.count;
-    evidence found = {.from_sliced = statistics_difference(theirs, ours)};
-    measure_alongside(above, below, &found);
-    ARENA_APPEND(state->evidence, count, found);
+    ARENA_APPEND(state->differences, count, statistics_difference(theirs, ours));
     ARENA_APPEND(state->found.pairs, state->found.count,
                  (timer_pair){state->internal, below->first->allocator, is_cost,
                               statistics_ratio_interval(ours),
@@ -115,13 +95,7 @@ timer_agreement timer_agreement_find(const cell_set *cells, const char *against)
     }
     timer_agreement *found = &state.found;
     for (size_t i = 0; i < found->count; i++) {
-        const evidence *its = &state.evidence[i];
-        agreement verdict = judge(its->from_sliced, found->count);
-        if (verdict == TIMERS_UNDECIDED && its->alongside.count) {
-            verdict = judge(its->from_alongside, found->count);
-            found->pairs[i].internal = its->alongside;
-        }
-        found->pairs[i].verdict = verdict;
+        agreement verdict = found->pairs[i].verdict = judge(state.differences[i], found->count);
         found->counts[verdict]++;
         found->verdict = verdict > found->verdict ? verdict : found->verdict;
     }

@@ -5,7 +5,7 @@
 #include "benchmark/analysis/cells.h"
 #include "statistics/statistics.h"
 
-/* Start-up differs between hyperfine's two processes, so the timers are not held closer. */
+/* The timers see different processes, one in slices and one whole, so they are not held closer. */
 enum { TIMERS_TOLERANCE_PERCENT = 10 };
 
 /* In order of weight: the heaviest among the ratios speaks for the run. */
@@ -27,9 +27,6 @@ typedef struct timer_agreement {
 } timer_agreement;
 
 /* Two ratios agree if their 95% interval rules out a difference beyond the tolerance. They disagree
- * if they differ by more than that, and by more than noise explains among so many pairs.
- *
- * The machine changes speed between processes, which often leaves hyperfine's ratio undecided
- * against the sliced one. It is then held against the internal timer in its own processes. */
+ * if they differ by more than that, and by more than noise explains among so many pairs. */
 timer_agreement timer_agreement_find(const cell_set *cells, const char *against);
 const char *timer_agreement_name(agreement verdict);

@@ -21,7 +21,6 @@ static bool record_difference(row *shorter, hyperfine_timing of_shorter, const r
     if (longer->ops <= shorter->ops || of_longer.wall_ns <= of_shorter.wall_ns)
         return false;
     double share = (double)shorter->ops / (double)(longer->ops - shorter->ops);
-    shorter->internal_ns = scaled(longer->wall_ns - shorter->wall_ns, share);
     shorter->wall_ns = llround(ceil((double)(of_longer.wall_ns - of_shorter.wall_ns) * share));
     shorter->startup_ns = scaled(of_shorter.wall_ns - shorter->wall_ns, 1);
     shorter->user_ns = scaled(of_longer.user_ns - of_shorter.user_ns, share);

@@ -103,7 +103,6 @@
     X(TEXT, slice_ns) \
     X(INTEGER, code_layout) \
     X(INTEGER, startup_ns) \
-    X(INTEGER, internal_ns) \
     X(INTEGER, background_cpu_ns) \
     X(INTEGER, huge_page_bytes) \
     X(TEXT, thp_mode) \
