@@ -11,8 +11,6 @@
 
 /* A page by default, and the largest page is of this size. */
 enum { LARGEST_GUARD = 64 << 10 };
-/* Each of glibc's arenas starts at a multiple of this, right after the unused end of another. */
-enum { ARENA_ALIGNMENT = 64 << 20 };
 
 static int64_t bytes_after(const char *text, const char *key)
 {
@@ -65,9 +63,9 @@ memory_reading memory_read(pid_t id, process_memory *memory)
  * inaccessible pages right below it. */
 static bool is_above_guard(const memory_mapping *mapping, const memory_mapping *below)
 {
-    return mapping->is_accessible && !mapping->is_file && mapping->start % ARENA_ALIGNMENT != 0 &&
-           below->end == mapping->start && !below->is_accessible && !below->is_file &&
-           below->end - below->start <= LARGEST_GUARD;
+    return mapping->is_accessible && !mapping->is_file &&
+           mapping->start % MEMORY_ARENA_ALIGNMENT != 0 && below->end == mapping->start &&
+           !below->is_accessible && !below->is_file && below->end - below->start <= LARGEST_GUARD;
 }
 
 /* As in "7f00-7f80 rw-p 00000000 00:00 0    name". The name stays in the line. */

@@ -28,6 +28,9 @@ typedef struct process_memory {
  * first thread runs, and changes `memory` only if it has read them. */
 memory_reading memory_read(pid_t id, process_memory *memory);
 
+/* Each of glibc's arenas starts at a multiple of this, right after the unused end of another. */
+enum { MEMORY_ARENA_ALIGNMENT = 64 << 20 };
+
 typedef struct memory_mapping {
     uint64_t start, end;
     const char *name; /* a path, a word in brackets, or "" */

@@ -15,8 +15,8 @@
 #define PAGE_IS_PRESENT (UINT64_C(1) << 63)
 #define PAGE_IS_EXCLUSIVE (UINT64_C(1) << 56)
 enum { ENTRIES_AT_ONCE = 4096 };
-/* glibc maps each of its arenas at a multiple of this, and keeps its state near the start. */
-enum { ARENA_ALIGNMENT = 64 << 20, ARENA_STATE_WITHIN = 256 };
+/* An arena of glibc keeps its state near its start. */
+enum { ARENA_STATE_WITHIN = 256 };
 
 typedef struct known_mapping {
     memory_mapping figures; /* without its name */
@@ -70,12 +70,12 @@ static bool is_shared_memory(const memory_mapping *mapping)
 static bool is_arena(pid_t pid, const memory_mapping *mapping)
 {
     uintptr_t state = 0;
-    if (mapping->start % ARENA_ALIGNMENT || !mapping->resident)
+    if (mapping->start % MEMORY_ARENA_ALIGNMENT || !mapping->resident)
         return false;
     process_vm_readv(pid, &(struct iovec){&state, sizeof state}, 1,
                      &(struct iovec){(void *)mapping->start, sizeof state}, 1, 0);
-    return mapping->is_unreserved ||
-           (state > ARENA_ALIGNMENT && (state - 1) % ARENA_ALIGNMENT < ARENA_STATE_WITHIN);
+    return mapping->is_unreserved || (state > MEMORY_ARENA_ALIGNMENT &&
+                                      (state - 1) % MEMORY_ARENA_ALIGNMENT < ARENA_STATE_WITHIN);
 }
 
 static resident_part part_by_kernel(const reading *from, const memory_mapping *mapping,
