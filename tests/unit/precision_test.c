@@ -124,12 +124,22 @@ TEST(glibc_stays_until_no_speed_is_noisy)
         assert_false(warnings_is_noisy(cells.groups, &cells.groups->cells[i]));
 }
 
+TEST(a_noisy_speed_gets_no_more_rounds_than_the_precision_asks_for)
+{
+    invented_case sharp_cost = {0.001, SECOND, .glibc_spread = 0.5};
+    schedule planned = make(&sharp_cost, 1, &(double){1});
+    cell_set cells = cells_group(spend(&planned, 900 * SECOND));
+    assert_true(planned.groups->is_settled && planned.groups->rounds <= 3 * FEWEST_ROUNDS);
+    assert_true(warnings_is_noisy(cells.groups, cells_find(cells.groups, "system", "off")));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rounds_go_to_the_wide_and_the_quick_and_a_sharp_case_stops),
         cmocka_unit_test(intervals_hold_although_their_widths_chose_the_rounds),
         cmocka_unit_test(glibc_stays_until_no_speed_is_noisy),
+        cmocka_unit_test(a_noisy_speed_gets_no_more_rounds_than_the_precision_asks_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

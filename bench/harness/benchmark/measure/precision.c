@@ -66,8 +66,9 @@ static void review(schedule_group *group, const cell_group *cells, double wanted
     double squared_widths = 0;
     for (const cell *each = cells->cells; cells_is_timing(cells) && each < end; each++) {
         if (warnings_is_noisy(cells, each)) {
-            is_noisy = true;
-            squared_widths += squared_width(slices_compare(each, cells_reference(cells)).logarithm);
+            measurement speed = slices_compare(each, cells_reference(cells)).logarithm;
+            is_noisy |= !stop_rule_is_precise(speed, log1p(wanted), ERROR_RATE);
+            squared_widths += squared_width(speed);
         }
         const cell *divisor = divisor_of(cells, each, asks_for_costs);
         if (!divisor)
