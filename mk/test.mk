@@ -1,7 +1,9 @@
 # Tests. Files are found by their folder:
 #   tests/unit/*_test.c     cmocka programs, run plain, under ASan with UBSan and, unless tagged
 #                           `one-thread`, under TSan
-#   tests/command/*.bats    run on the plain build and, unless tagged `plain`, on the ASan build
+#   tests/command/*.bats    run on the plain build and, unless tagged `plain`, on the ASan build.
+#                           Tag a test `plain,alone` if it needs an idle machine, or if its hundreds
+#                           of threads would starve other tests.
 #   tests/interop/*.bats    need a heavy outside tool
 #   tests/allocators/*.c    small allocators, each built as a shared library
 #   tests/programs/*.c      programs that command tests run, linked with libmemsys.a

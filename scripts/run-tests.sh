@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Usage: scripts/run-tests.sh unit|command|interop...
 # Runs tests that make has built, JOBS files at a time, and shows the output of those that fail.
+# Tests that are tagged `alone` come last, one at a time.
 # ONLY=PATTERN keeps the jobs whose "BUILD FILE" line matches.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -45,13 +46,14 @@ list_jobs() {
 }
 
 run_job() {
-    local logs=$1 variant=$2 file=$3 status=0 command
-    local log=$logs/${variant//\//_}_${file//\//_}
+    local logs=$1 tags=$2 variant=$3 file=$4 status=0 command
+    [ "$tags" != alone ] || grep -q 'test_tags=.*alone' "$file" || return 0
+    local log=$logs/${tags}_${variant//\//_}_${file//\//_}
     case $variant:$file in
     */tsan:*.c) command=(${FIXED_ADDRESSES:+setarch -R} "$variant/${file%.c}") ;;
     *.c) command=("$variant/${file%.c}") ;;
-    */asan:*) command=(bats --tap --filter-tags '!plain' "$file") ;;
-    *) command=(bats --tap "$file") ;;
+    */asan:*) command=(bats --tap --filter-tags "$tags,!plain" "$file") ;;
+    *) command=(bats --tap --filter-tags "$tags" "$file") ;;
     esac
     SECONDS=0
     BUILD=$variant CMOCKA_MESSAGE_OUTPUT=TAP timeout -k 5 900 "${command[@]}" \
@@ -69,8 +71,9 @@ run_job() {
 }
 export -f run_job
 
-list_jobs "$@" | { grep -E "${ONLY:-.}" || true; } |
-    xargs -r -P "${JOBS:-2}" -L 1 bash -c 'run_job "$@"' job "$logs"
+chosen=$(list_jobs "$@" | { grep -E "${ONLY:-.}" || true; })
+xargs -r -P "${JOBS:-2}" -L 1 bash -c 'run_job "$@"' job "$logs" '!alone' <<<"$chosen"
+sed '\|/asan |d' <<<"$chosen" | xargs -r -L 1 bash -c 'run_job "$@"' job "$logs" alone
 
 touch "$logs/none"
 passed=$(cat "$logs"/* | grep -c '^ok ' || true)

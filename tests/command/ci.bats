@@ -19,7 +19,7 @@ setup() {
     # The project's build picks one of the test allocators.
     # shellcheck disable=SC2016 # the script expands these
     export BUILD_COMMAND='cp "$ALLOCATORS/$(cat choice).so" libmine.so' \
-        GATE='$OLD/libmine.so ./libmine.so --rounds=5 --threshold=10000 '$brief \
+        GATE='$OLD/libmine.so ./libmine.so --rounds=12 --threshold=10000 '$brief \
         MEASURE="run --allocator=mine=./libmine.so --rounds=1 $brief" HISTORY=--threshold=10000
     git init -q --bare origin.git
     git clone -q "$PWD/origin.git" project 2>/dev/null

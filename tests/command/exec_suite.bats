@@ -58,8 +58,9 @@ END
         contains "${lines[-1]}" 'outlived the program'
     done
     run -1 counted --lost --scope=tests --wait -- sh -c 'tests/check good; (sleep 0.1; tests/check 1) &'
-    run -0 counted --lost --scope=tests --duration=1s -- \
-        sh -c 'tests/check good; "$PWD/tests-tools/waits"; true'
+    counted_until 'any(.processes[]; .command[0] == "tests/check" and .end == "exit")' \
+        --lost --scope=tests -- sh -c 'tests/check good; "$PWD/tests-tools/waits"; true'
+    equal "$status" 0
 }
 
 @test "a scope that holds no program is no pass" {

@@ -115,7 +115,10 @@ os.waitpid(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)'
         run --separate-stderr counted --leaks -- "$SANDBOXED" start_in_sandbox $way /bin/echo
         equal "$output" inside
         case $way in
-        exec) equal "$status" 2 && contains "$stderr" 'the program: exit status 0' ;;
+        exec)
+            equal "$status" 2
+            contains "$stderr" 'the program: exit status 0'
+            ;;
         *) reports .exit_status 0 ;;
         esac
         [ $way = system ] || contains "$(tr '\n' ' ' <<<"$stderr")" 'began inside a seccomp sandbox'

@@ -45,19 +45,14 @@ END
     equal "$(query r.csv 'select count(*) from r')" 4
 }
 
-# bats test_tags=plain
+# bats test_tags=plain,alone
 @test "rare stalls show in the tail, and a thread of the allocator's own is its cost" {
     run -1 "$HARNESS" gate "$PACED" "$PACED" --allocator-env=new:PACED_PERCENT=100 "${SMALL[@]}" --latency --rounds=10
     equal "$(jq -r '.cells[] | select(.pass == "latency") | .checks.alloc_p999.verdict' g.json)" worse
     one_cpu=$(taskset -pc $$ | sed 's/.*[-, ]//')
-    # Other tests on that CPU can leave a run without a verdict.
-    for _ in {1..8}; do
-        run taskset -c "$one_cpu" "$HARNESS" gate "$PACED" "$PACED" --allocator-env=new:PACED_THREAD=1 \
-            "${SMALL[@]}" --scale=1 --threshold=15
-        verdict=$(jq -r '.cells[0].checks.time.verdict' g.json)
-        [ "$verdict" = inconclusive ] || break
-    done
-    equal "$status $verdict" "1 worse"
+    run -1 taskset -c "$one_cpu" "$HARNESS" gate "$PACED" "$PACED" --allocator-env=new:PACED_THREAD=1 \
+        "${SMALL[@]}" --scale=1 --threshold=15 --rounds=24
+    equal "$(jq -r '.cells[0].checks.time.verdict' g.json)" worse
 }
 
 @test "the default suite has every mechanism, and two threads even on one CPU" {
@@ -68,7 +63,7 @@ END
     contains "$(query r.csv "select distinct params from r where workload = 'aligned'")" highest=32KiB
 }
 
-# bats test_tags=plain
+# bats test_tags=plain,alone
 @test "a slow remote free fails beside cells that are sound" {
     run -1 gate_weak remote-free:3000 --workload=handoff --scale=0.05 --rounds=12
     equal "$(jq -c '.cells[0] | [.threads, .checks.time.verdict]' g.json)" '[2,"worse"]'
@@ -88,7 +83,7 @@ END
     equal "$(jq -r '.cells[0].checks.stalls.verdict' g.json)" worse
 }
 
-# bats test_tags=plain
+# bats test_tags=plain,alone
 @test "a regression names the kernel's work that moved, and counts its calls exactly" {
     # Each step frees one block. glibc would unmap it, which leaves nothing for a purge to lose.
     export MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=1000000000
@@ -129,10 +124,10 @@ exec "$HARNESS" "\$@"
 END
     chmod +x base
     run -0 "$HARNESS" gate --builds ./base "$HARNESS" --allocator=system "${SMALL[@]}" --workload=tree \
-        --rounds=5 --threshold=10000
+        --rounds=12 --threshold=10000
     equal "$(jq -c '[.cells[] | .workload, .verdict]' g.json)" '["churn","same","tree","added"]'
     run -1 "$HARNESS" gate --builds "$HARNESS" ./base --allocator=system "${SMALL[@]}" --workload=tree \
-        --rounds=5 --threshold=10000
+        --rounds=12 --threshold=10000
     contains "${lines[-1]}" '1 missing'
     run -2 "$HARNESS" gate --builds ./base ./base --allocator=system "${SMALL[@]}" --workload=tree
     contains "$output" 'neither side can run tree'

@@ -9,7 +9,7 @@ PLAN=(--threads=1 --rounds=5 --scale=0.01 --retakes=0 --slices=1 --quiet)
 @test "a shard that is gone, empty or of another plan is not judged" {
     mkdir shards
     for shard in 1 2; do
-        "$HARNESS" gate system system "${PLAN[@]}" --workload=churn,batch --threshold=10000 \
+        "$HARNESS" gate system system "${PLAN[@]}" --workload=churn,batch --rounds=12 --threshold=10000 \
             --shard=$shard/2 --csv=shards/$shard.csv
     done
     equal "$(query shards/2.csv 'select distinct shard, shard_count from r')" '2|2'
@@ -33,8 +33,8 @@ PLAN=(--threads=1 --rounds=5 --scale=0.01 --retakes=0 --slices=1 --quiet)
     lacks_the_second
     head -1 second.csv >shards/2.csv
     lacks_the_second
-    "$HARNESS" gate system system "${PLAN[@]}" --workload=churn,tree --threshold=10000 --shard=2/2 \
-        --csv=shards/2.csv
+    "$HARNESS" gate system system "${PLAN[@]}" --workload=churn,tree --rounds=12 --threshold=10000 \
+        --shard=2/2 --csv=shards/2.csv
     lacks_the_second
 }
 

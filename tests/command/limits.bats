@@ -22,8 +22,7 @@ setup_file() {
     mkdir "$OPEN/bin"
     cp "$HARNESS" "$OPEN/bin"
     cp -r "$BUILT/lib" "$OPEN"
-    "$HARNESS" --allocator=system --workload=churn --threads=1 --rounds=5 --retakes=0 \
-        --scale=0.001 --quiet --csv="$OPEN/saved.csv"
+    grep -v ,latency, "$ROOT/tests/data/format1.csv" >"$OPEN/saved.csv"
     chmod -R a+rX "$OPEN"
 }
 

@@ -63,7 +63,7 @@ END
 5|ok|1"
 }
 
-# bats test_tags=plain
+# bats test_tags=plain,alone
 @test "run and soak take 1,024 threads" {
     brief --allocator=system --workload=fan:direction=out:parcel=16,long:rest-ms=100 --mode=on --threads=1024 \
         --scale=0.001 --slices=1 --timeout=5m --quiet

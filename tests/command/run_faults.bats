@@ -95,15 +95,15 @@ statuses() {
     equal "$(cat r.csv*)" earlier
 }
 
+is_on_mimalloc() {
+    worker=$(pgrep -P "$parent" -f ' worker ') && grep -qs libmimalloc "/proc/$worker/maps"
+}
+
 # Starts a run, and waits for the worker that hangs. With this seed, the reference goes first.
 start_and_hang() {
     "$HARNESS" --allocator=mimalloc --mode=off --workload=churn --threads=1 --scale=0.01 --inject=hang --seed=1 --csv=r.csv 2>errors 3>&- &
     parent=$!
-    for _ in $(seq 300); do
-        worker=$(pgrep -P "$parent") && sleep 0.5 && [ "$(pgrep -P "$parent")" = "$worker" ] && return
-        sleep 0.05
-    done
-    return 1
+    eventually is_on_mimalloc
 }
 
 @test "Ctrl-C leaves no worker, keeps the finished samples, and spares an earlier file" {

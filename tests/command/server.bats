@@ -102,8 +102,8 @@ failure() {
     local serve='echo $$ >>pids; printf "%s\n" last words; exec sleep 60'
     failure failed 'the server ended before the load: exit status 3' $'[server]\n89\n90' \
         --ready=false --load=true -- sh -c 'sleep 60 & echo $! >>pids; seq 100; exit 3'
-    failure timeout 'the server was not ready after 100ms' $'[--ready]\nrefused\n[server]\nlast\nwords' \
-        --ready='echo refused; false' --ready-timeout=100ms --load=true -- sh -c "$serve"
+    failure timeout 'the server was not ready after 2s' $'[--ready]\nrefused\n[server]\nlast\nwords' \
+        --ready='echo refused; false' --ready-timeout=2s --load=true -- sh -c "$serve"
     failure failed 'the load failed: exit status 7' $'[load]\nno route' \
         --load='echo no route >&2; exit 7' -- sh -c "$serve"
     failure timeout 'the load failed: no end after 200ms' words --timeout=200ms \

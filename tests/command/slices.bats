@@ -59,7 +59,7 @@ SUM="(select sum(value) from json_each('[' || replace(slice_ns, ' ', ',') || ']'
     set +m
     for _ in $(seq 300); do
         kill -TSTP "$parent"
-        sleep 0.05
+        eventually grep -q '^State:.T' "/proc/$parent/status"
         workers=$(pgrep -d, -P "$parent") && [[ $workers == *,*,* ]] && break
         kill -CONT "$parent"
         sleep 0.02
@@ -82,7 +82,8 @@ SUM="(select sum(value) from json_each('[' || replace(slice_ns, ' ', ',') || ']'
     "$HARNESS" "${run[@]}" --rounds=3 --precision=0.01 --budget=1ms
     equal "$(rounds)" 3
     "$HARNESS" "${run[@]}" --precision=100
-    [ "$(rounds)" -ge 8 ] && [ "$(rounds)" -le 40 ]
+    [ "$(rounds)" -ge 8 ]
+    [ "$(rounds)" -le 40 ]
 }
 
 # AddressSanitizer takes over __libc_memalign, but not __libc_free.

@@ -95,7 +95,7 @@ field() {
 # Under ASan, the quarantine makes RSS grow, and the soak rightly fails.
 # bats test_tags=plain
 @test "an interrupted soak passes nothing, and lists what it never began" {
-    run timeout --foreground --preserve-status 2 "$HARNESS" soak --allocator=system,jemalloc --workload=churn --threads=1 \
+    run interrupted soak-worker soak --allocator=system,jemalloc --workload=churn --threads=1 \
         --scale=0.002 --json=out.json
     equal "$status" 143
     equal "$(jq -c '[.outcome.not_judged[].claim | split(":")[0]]' out.json)" '["system churn","jemalloc churn"]'

@@ -60,14 +60,14 @@ phase_catches() {
     equal "$(xmllint --xpath 'count(//testcase[not(failure|skipped)])' out.xml)" 1
 }
 
-# bats test_tags=plain
+# bats test_tags=plain,alone
 @test "the guard holds without membarrier, at 64 threads" {
     MEMSYS_MEMBARRIER=0 survives --allocator=system,jemalloc --threads=64
     jq -e '.balance == 0 and .counts.swaps_made > 0' out.json
     contains "$(field 'allocators[0].env')" MEMSYS_MEMBARRIER=0
 }
 
-# bats test_tags=plain
+# bats test_tags=plain,alone
 @test "the mix holds on 1,024 threads" {
     survives --allocator=system --threads=1024 --timeout=5m
 }
@@ -120,7 +120,7 @@ phase_catches() {
 }
 
 @test "an interrupted run writes what it has, and is not judged" {
-    run -143 timeout --foreground --preserve-status 2 "$HARNESS" stress --allocator=system --duration=5m --json=out.json
+    run -143 interrupted stress-worker stress --allocator=system --duration=5m --json=out.json
     equal "$(field status), $(field outcome.result)" 'interrupted, not judged'
 }
 

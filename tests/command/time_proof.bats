@@ -269,7 +269,7 @@ teardown() {
 @test "a run lasts until its last process has ended, and one that stays is not judged" {
     run -1 try --rounds=1 --warm-up=0 -- sh -c 'sh -c "sleep 0.1; [ -z \"$LD_PRELOAD\" ] || kill -ABRT \$\$" &'
     contains "${lines[-1]}" "its process 'sh' crashed: killed by SIGABRT"
-    equal "$(query r.csv "select status, wall_ns > 1e8 from r where allocator = 'system'")" 'ok|1'
+    equal "$(query r.csv "select status, wall_ns + 0 > 1e8 from r where allocator = 'system'")" 'ok|1'
     run -2 "$HARNESS" time --allocator=system --warm-up=0 -- sh -c 'setsid sleep 60 & echo $! >pid'
     contains "${lines[-1]}" "its process 'sleep' still ran 2 s after the program"
     [ ! -e "/proc/$(cat pid)" ]

@@ -14,7 +14,7 @@ others=("--skip=large,fragment,tree")
     done
 }
 
-# bats test_tags=plain
+# bats test_tags=plain,alone
 @test "every workload runs on 256 threads" {
     for choice in "${small[*]}" "${others[*]}"; do
         # shellcheck disable=SC2086
@@ -81,7 +81,7 @@ throughput|0|0"
 }
 
 @test "a timeline follows live bytes up and down" {
-    brief --allocator=system --workload=churn:sizes=1000:live=10k --threads=1 --scale=0.3 --timeline=t.csv
+    brief --allocator=system --workload=churn:sizes=1000:live=10k --threads=1 --scale=2 --timeline=t.csv
     equal "$(query t.csv "select max(live_bytes + 0) between 9999000 and 10000000, max(rss_bytes + 0) > 9e6, count(*) between 3 and 256 from r where mode = 'off'")" "1|1|1"
     equal "$(tail -1 t.csv | sed 's/.*,//')" 0
 }

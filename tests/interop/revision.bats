@@ -16,7 +16,8 @@ load ../support/command
     run -2 make compare
     contains "$output" 'make baseline'
     make baseline "${small[@]}"
-    run make compare
+    # On six short rounds, noise alone would now and then be beyond the usual threshold.
+    run make compare COMPARE=--threshold=10000
     contains "$output" 'of 4 cells (0 worse'
     cp results/baseline.csv earlier.csv
 

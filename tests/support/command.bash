@@ -37,6 +37,23 @@ equal() {
     }
 }
 
+# eventually COMMAND...
+eventually() {
+    for _ in {1..3000}; do
+        "$@" && return
+        sleep 0.01
+    done
+    return 1
+}
+
+# interrupted WORKER ARGUMENT...: the harness gets SIGTERM once that worker has run for a second.
+interrupted() {
+    "$HARNESS" "${@:2}" 3>&- &
+    eventually pgrep -P $! -f " $1 " >/dev/null && sleep 1
+    kill $!
+    wait $!
+}
+
 # query CSV SQL: the file is the table `r`, as SQLite's own CSV reader sees it. Newer releases
 # give imported columns no type, and then no text equals a number.
 query() {

@@ -38,12 +38,3 @@ counted_until() {
     cat report.json
     return 1
 }
-
-# eventually COMMAND...
-eventually() {
-    for _ in {1..3000}; do
-        "$@" && return
-        sleep 0.01
-    done
-    return 1
-}
