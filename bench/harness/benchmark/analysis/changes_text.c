@@ -40,26 +40,45 @@ const char *changes_interval(const check *result)
                         changes_percent(changes_shown(result).high));
 }
 
+const char *changes_figure(const check *result, double figure)
+{
+    switch (result->unit) {
+    case UNIT_COUNT:
+        return isnan(figure) ? "-" : show_count((int64_t)fmin(figure, 0x1p62));
+    case UNIT_RATIO:
+        return arena_format("%sx", show_three_digits(figure));
+    case UNIT_BYTES:
+        return show_bytes(figure);
+    case UNIT_OF_METRIC:
+        return metrics_show(figure, result->metric);
+    default:
+        return show_duration(figure);
+    }
+}
+
+const char *changes_figures(const check *result)
+{
+    if (isnan(result->before) && isnan(result->after))
+        return "";
+    return arena_format("%s to %s%s", changes_figure(result, result->before),
+                        changes_figure(result, result->after),
+                        result->unit == UNIT_NS_PER_OP ? " an op" : "");
+}
+
 const char *changes_detail(const comparison *whole, const check *result)
 {
+    /* In a comparison of rows, a reason has the figures that matter. */
+    if (whole->new_report) {
+        const char *figures = changes_figures(result), *reason = result->reason ?: "";
+        return arena_format("%s%s%s", figures, *figures && *reason ? ", " : "", reason);
+    }
     if (result->reason)
         return result->reason;
     if (result->aspect == ASPECT_BUDGET)
         return arena_format("%g%% allowed", 100 * whole->rules.budget);
-    if (isnan(result->before) || isnan(result->after))
-        return "";
-    if (result->unit == UNIT_OF_METRIC)
-        return arena_format("%s to %s", metrics_show(result->before, result->metric),
-                            metrics_show(result->after, result->metric));
-    if (result->unit == UNIT_BYTES)
-        return arena_format("%s to %s", show_bytes(result->before), show_bytes(result->after));
-    if (result->unit == UNIT_NS || result->unit == UNIT_NS_PER_OP)
-        return arena_format("%s to %s%s", show_duration(result->before),
-                            show_duration(result->after), result->unit == UNIT_NS ? "" : " an op");
-    if (result->unit == UNIT_RATIO)
-        return arena_format("%sx to %sx", show_three_digits(result->before),
-                            show_three_digits(result->after));
-    return "";
+    return result->unit == UNIT_COUNT || isnan(result->before) || isnan(result->after)
+               ? ""
+               : changes_figures(result);
 }
 
 const char *changes_verdict(const check *result)

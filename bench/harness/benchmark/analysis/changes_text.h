@@ -14,7 +14,11 @@ estimate changes_shown(const check *result);
 const char *changes_percent(double change);
 /* "+21.2% to +28.9%", or "" if there is no interval. */
 const char *changes_interval(const check *result);
-/* The reason, or else the figures behind the change. */
+/* In the check's unit. */
+const char *changes_figure(const check *result, double figure);
+/* "97.7 KiB to 146 KiB", or "" if neither side has a figure. */
+const char *changes_figures(const check *result);
+/* The reason, or else the figures behind the change. A check of exec has both. */
 const char *changes_detail(const comparison *whole, const check *result);
 /* "worse", or "worse (advice)". */
 const char *changes_verdict(const check *result);

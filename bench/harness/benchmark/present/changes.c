@@ -9,7 +9,7 @@ enum { MOST_FAILURES_LISTED = 100, MOST_OTHERS_LISTED = 20 };
 /* Beside cells that need attention, those that do not are listed only in so short a comparison. */
 enum { FEW_CELLS = 4 };
 
-tone changes_tone(const comparison_rules *rules, verdict which, bool advice)
+static tone tone_of(const comparison_rules *rules, verdict which, bool advice)
 {
     if (which == VERDICT_WORSE || which == VERDICT_MISSING)
         return advice || (which == VERDICT_MISSING && rules->allow_missing) ? TONE_WARNING
@@ -28,8 +28,16 @@ typedef struct listing {
     table times, memory, better_memory;
 } listing;
 
-static table new_table(bool names_subjects)
+/* Two reports of exec have one program for their only cell, and counts have no interval. */
+static bool has_cases(const comparison *whole)
 {
+    return !whole->new_report;
+}
+
+static table new_table(const comparison *whole, bool names_subjects)
+{
+    if (!has_cases(whole))
+        return table_new("llrl", "verdict", "what", "change", "detail");
     return names_subjects ? table_new("llllrrl", "verdict", "workload", "allocator", "what",
                                       "change", "90% interval", "detail")
                           : table_new("lllrrl", "verdict", "workload", "what", "change",
@@ -41,7 +49,8 @@ static listing new_listing(const comparison *whole)
     bool differ = false;
     for (size_t i = 1; i < whole->count; i++)
         differ |= !text_equal(changes_subject(&whole->cells[i]), changes_subject(whole->cells));
-    return (listing){whole, differ, new_table(differ), new_table(differ), new_table(differ)};
+    return (listing){whole, differ, new_table(whole, differ), new_table(whole, differ),
+                     new_table(whole, differ)};
 }
 
 static void append_rows(table *to, const table *more)
@@ -56,18 +65,20 @@ static void add_line(listing *to, const judgement *item, const check *result, co
                   : result->verdict == VERDICT_BETTER    ? &to->better_memory
                                                          : &to->memory;
     table_add_toned(rows,
-                    changes_tone(&to->whole->rules, result ? result->verdict : item->verdict,
+                    tone_of(&to->whole->rules, result ? result->verdict : item->verdict,
                                  result && result->advice),
                     result ? changes_verdict(result) : verdict_name(item->verdict));
     /* The next column says so already. */
     bool is_count =
         result && (result->aspect == ASPECT_INSTRUCTIONS || result->aspect == ASPECT_SYSTEM_CALLS);
+    if (has_cases(to->whole))
     table_add(rows, is_count ? arena_format("%s x%" PRId64, item->title, item->first->threads)
                              : changes_workload(item));
     if (to->names_subjects)
         table_add(rows, changes_subject(item));
     table_add(rows, result ? check_name(result) : "");
     table_add(rows, result ? changes_percent(changes_shown(result).centre) : "");
+    if (has_cases(to->whole))
     table_add_toned(rows, TONE_FAINT, result ? changes_interval(result) : "");
     const char *detail = result ? changes_detail(to->whole, result) : item->reason;
     text_list parts = {0};
@@ -179,6 +190,14 @@ void changes_write_failures(const page *to, const comparison *whole)
         add_lines(&rows, &whole->overall[i]);
     append_rows(&rows.times, &rows.memory);
     page_section(to, "What failed", &rows.times);
+}
+
+void changes_write_checks(const page *to, const comparison *whole)
+{
+    listing rows = new_listing(whole);
+    for (size_t i = 0; i < whole->cells->check_count; i++)
+        add_line(&rows, whole->cells, &whole->cells->checks[i], NULL);
+    page_section(to, "Checks", &rows.times);
 }
 
 void changes_write(const page *to, const comparison *whole, bool every_cell)

@@ -19,7 +19,8 @@ json_t *changes_to_json(const comparison *whole, bool every_cell);
 /* What every kind of comparison has. */
 /* "judged 8 of 10 cells (4 worse, 4 same, 2 added)", from a count for each verdict. */
 const char *changes_count_verdicts(const size_t *counts, const char *things);
-tone changes_tone(const comparison_rules *rules, verdict which, bool advice);
+/* The table for two reports of exec, with a line for each check. */
+void changes_write_checks(const page *to, const comparison *whole);
 void changes_write_notes(const page *to, text_list notes);
 json_t *changes_json_head(const comparison *whole, const char *summary);
 json_t *changes_check_to_json(const check *result);

@@ -10,13 +10,6 @@
 
 enum { MOST_FAILING_SHOWN = 10, MOST_OTHERS_SHOWN = 5, MOST_OTHERS_IN_JSON = 200 };
 
-static const char *show_figure(const check *result, double figure)
-{
-    return isnan(figure)                ? "-"
-           : result->unit == UNIT_BYTES ? show_bytes(figure)
-                                        : show_count((int64_t)fmin(figure, 0x1p62));
-}
-
 static const char *summary_of(const comparison *whole)
 {
     return arena_format("%s%s%s", changes_count_verdicts(whole->counts, "checks"),
@@ -82,8 +75,8 @@ static void write_stacks(const page *to, const check *result, bool shows_all)
         const changed_stack *change = &result->stacks[failing + i];
         table_add(&rows, change->how);
         table_add(&rows,
-                  isnan(change->before) ? "not listed" : show_figure(result, change->before));
-        table_add(&rows, isnan(change->after) ? "not listed" : show_figure(result, change->after));
+                  isnan(change->before) ? "not listed" : changes_figure(result, change->before));
+        table_add(&rows, isnan(change->after) ? "not listed" : changes_figure(result, change->after));
         table_add(&rows, route_of(change));
     }
     if (others)
@@ -97,19 +90,8 @@ static void write_body(const page *to, const comparison *whole, bool shows_all)
 {
     page_format(to, TONE_FAINT, "A new lost stack counts, and any other change beyond %g%%.",
                 100 * whole->rules.threshold);
-    table rows = table_new("llrrrl", "verdict", "what", "base", "new", "change", "detail");
+    changes_write_checks(to, whole);
     const check *end = whole->cells->checks + whole->cells->check_count;
-    for (const check *each = whole->cells->checks; each < end; each++) {
-        bool has_figures = !isnan(each->before) || !isnan(each->after);
-        table_add_toned(&rows, changes_tone(&whole->rules, each->verdict, false),
-                        verdict_name(each->verdict));
-        table_add(&rows, check_name(each));
-        table_add(&rows, has_figures ? show_figure(each, each->before) : "");
-        table_add(&rows, has_figures ? show_figure(each, each->after) : "");
-        table_add(&rows, changes_percent(each->change.centre));
-        table_add(&rows, each->reason ? text_printable(each->reason) : "");
-    }
-    page_section(to, "Checks", &rows);
     for (const check *each = whole->cells->checks; each < end; each++)
         if (each->stack_count)
             write_stacks(to, each, shows_all);
@@ -150,8 +132,7 @@ static const char *details_of(const check *result)
 {
     text_list lines = {0};
     if (!isnan(result->after))
-        text_list_format(&lines, "%s to %s", show_figure(result, result->before),
-                         show_figure(result, result->after));
+        text_list_add(&lines, changes_figures(result));
     if (failing_stacks(result))
         text_list_add(&lines, describe_leaks(result, MOST_FAILING_SHOWN));
     for (size_t i = 0; !failing_stacks(result) && i < result->stack_count && i < MOST_OTHERS_SHOWN;
