@@ -116,6 +116,7 @@ edited() {
     reports '[.checks | .bytes, .peak | .verdict, .new - .base, .stacks[].site.function]' \
         '["worse",50000,"use_buffer","worse",50000,"use_buffer"]'
     [[ $output =~ more\ +97.7\ KiB\ +146\ KiB\ +use_buffer\ at\ legacy.c:[0-9]+\ \<\ main ]]
+    [[ $output =~ worse\ +peak\ +\+[0-9.]+%\ +100\ KiB\ to\ 149\ KiB ]]
     judged 0 base large --threshold=50
     jq '.peak.groups |= .[1:] | .peak.groups[0].bytes += 1' base.json >short.json
     judged 1 short large
@@ -183,6 +184,20 @@ edited() {
     edited 2 '.not_counted = [{}]'
     judged 2 edited edited
     edited 2 '.growth = {verdict: "too short", groups: []}'
+}
+
+@test "a crashed child or a bad free is worse, whatever the exit status and the options of exec" {
+    crash='.problems = [{kind: "crash", pid: 7, program: "cc", message: "crashed"}]'
+    misuse='.misuse = [{kind: "double free", count: 1, stack: [], allocated: [], freed: []}]'
+    version fails -DFAILS
+    HOW=--peak version counts
+    for side in fails counts; do
+        for fault in "$crash" "$misuse"; do
+            jq "$fault" $side.json >faulty.json
+            judged 1 $side faulty
+            reports .checks.health.verdict '"worse"'
+        done
+    done
 }
 
 @test "a file of the first release opens, and its unfreed stacks are compared" {

@@ -40,19 +40,6 @@ static const char *blindness(const program_report *before, const program_report 
     return NULL;
 }
 
-/* The first of its own claims that failed, of those that no other check here is about; or NULL. */
-static const char *other_failure(const program_report *side)
-{
-    claim_list claims = program_claims(side);
-    for (size_t i = 0; i < claims.count; i++) {
-        const claim *each = claims.items[i];
-        if (each->state == CLAIM_FAILED && !text_equal(each->name, "leaks") &&
-            !text_equal(each->name, "growth"))
-            return arena_format("%s: %s", each->name, each->reason);
-    }
-    return NULL;
-}
-
 /* Returns why the two did not do the same work, or NULL. */
 static const char *check_health(comparison *whole)
 {
@@ -68,9 +55,9 @@ static const char *check_health(comparison *whole)
     } else if (has_crashed(after) ||
                (!is_alike && !is_sound(after) && !after->is_running && !before->is_running)) {
         result.verdict = VERDICT_WORSE;
-    } else if (other_failure(after) && is_sound(after)) {
+    } else if (program_claims_fault(after)) {
         result.verdict = VERDICT_WORSE;
-        result.reason = other_failure(after);
+        result.reason = program_claims_fault(after);
     } else if (blindness(before, after)) {
         exec_check_refuse(&result, blindness(before, after));
     } else if (!is_alike) {

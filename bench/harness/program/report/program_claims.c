@@ -130,6 +130,25 @@ static void settle_growth(claim *is_steady, const program_report *report)
         claim_doubt(is_steady, "%.*s", (int)strlen(growth->detail) - 1, growth->detail);
 }
 
+static void add_health(claim_list *claims, const program_report *report)
+{
+    settle_processes(claims_add(claims, NULL, "processes"), report);
+    if (!report->is_from_outside)
+        settle_balance(claims_add(claims, NULL, "balance"), &report->counts);
+    if (judges_misuse(report))
+        settle_misuse(claims_add(claims, NULL, "misuse"), report);
+}
+
+const char *program_claims_fault(const program_report *report)
+{
+    claim_list claims = {0};
+    add_health(&claims, report);
+    for (size_t i = 0; i < claims.count; i++)
+        if (claims.items[i]->state == CLAIM_FAILED)
+            return arena_format("%s: %s", claims.items[i]->name, claims.items[i]->reason);
+    return NULL;
+}
+
 claim_list program_claims(const program_report *report)
 {
     claim_list claims = {.command = report->is_concluded ? "snapshot" : "exec"};
@@ -144,11 +163,7 @@ claim_list program_claims(const program_report *report)
     /* The last line names the first that did not pass, so causes come before their effects. */
     if (!report->is_from_outside)
         settle_program(claims_add(&claims, NULL, "program"), report);
-    settle_processes(claims_add(&claims, NULL, "processes"), report);
-    if (!report->is_from_outside)
-        settle_balance(claims_add(&claims, NULL, "balance"), &report->counts);
-    if (judges_misuse(report))
-        settle_misuse(claims_add(&claims, NULL, "misuse"), report);
+    add_health(&claims, report);
     if (report->leaks.is_measured)
         settle_leaks(claims_add(&claims, NULL, "leaks"), &report->leaks);
     if (report->growth.is_measured)
