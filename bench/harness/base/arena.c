@@ -19,8 +19,7 @@ static void *resize(header *old, size_t count, size_t size)
     if (!__builtin_mul_overflow(count, size, &bytes) &&
         !__builtin_add_overflow(bytes, sizeof *block, &bytes))
         block = old ? realloc(old, bytes) : calloc(1, bytes);
-    if (!block)
-        give_up("out of memory; raise the limit (ulimit -v) or give the command less to do");
+    require_memory(block);
     if (!old)
         *block = (header){&blocks, blocks.next};
     block->previous->next = block->next->previous = block;

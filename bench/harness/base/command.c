@@ -17,11 +17,11 @@ const option *command_options(const command *which)
     for (const option *row = which->options; row && row->name; row++)
         ARENA_APPEND(all, count, *row);
     for (size_t b = 0; b < LENGTH(which->borrowed); b++) {
-        const borrowed_options *loan = &which->borrowed[b];
-        text_list changes = text_split(loan->changes ? loan->changes : "", ' ');
-        for (const option *row = loan->table; row && row->name; row++) {
+        const borrowed_options *shared = &which->borrowed[b];
+        text_list changes = text_split(shared->changes ? shared->changes : "", ' ');
+        for (const option *row = shared->table; row && row->name; row++) {
             option copy = *row;
-            copy.offset += loan->offset;
+            copy.offset += shared->offset;
             for (size_t i = 0; i < changes.count; i++) {
                 const char *rest = text_after(changes.items[i], row->name);
                 copy.initial = rest && *rest == '=' ? rest + 1 : copy.initial;

@@ -128,8 +128,7 @@ static json_t *take_scalar(json_reader *in)
     errno = 0; /* Jansson calls a lack of memory a fault of syntax */
     json_t *value = json_loadb(in->token.length ? in->token.bytes : "", in->token.length,
                                JSON_DECODE_ANY, &fault);
-    if (!value && errno == ENOMEM)
-        give_up("out of memory; raise the limit (ulimit -v)");
+    require_memory(value || errno != ENOMEM);
     if (!value)
         stop(in, json_error_code(&fault) == json_error_invalid_utf8
                      ? "this is not UTF-8 text; save the file as UTF-8"

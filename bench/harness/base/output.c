@@ -117,8 +117,7 @@ void output_protect(const char *path)
         require_apart(file, &input);
     /* Not in the arena, which a program that runs many commands releases. */
     inputs = reallocarray(inputs, input_count + 1, sizeof *inputs);
-    if (!inputs)
-        give_up("out of memory; raise the limit (ulimit -v)");
+    require_memory(inputs);
     inputs[input_count++] = input;
 }
 

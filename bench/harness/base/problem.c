@@ -11,7 +11,7 @@
 enum { LONGEST_LINE = 4096 };
 
 static void (*last_word)(const char *cause);
-static pid_t speaker;
+static pid_t last_word_process;
 static const char *place;
 
 bool problem_set(problem *error, const char *format, ...)
@@ -55,7 +55,7 @@ void complain(const char *format, ...)
 void problem_set_last_word(void (*say)(const char *cause))
 {
     last_word = say;
-    speaker = getpid();
+    last_word_process = getpid();
 }
 
 void problem_set_place(const char *words)
@@ -74,7 +74,7 @@ void give_up(const char *format, ...)
     complain("%s", cause);
     void (*say)(const char *) = last_word;
     last_word = NULL; /* it may have to give up itself */
-    if (say && getpid() == speaker)
+    if (say && getpid() == last_word_process)
         say(cause);
     exit(EXIT_TROUBLE);
 }

@@ -22,3 +22,9 @@ void problem_set_last_word(void (*say)(const char *cause));
 void problem_set_place(const char *words);
 /* Complains, and exits with EXIT_TROUBLE. */
 __attribute__((noreturn, format(printf, 1, 2))) void give_up(const char *format, ...);
+
+static inline void require_memory(bool is_there)
+{
+    if (!is_there)
+        give_up("out of memory; raise the limit (ulimit -v) or give the command less to do");
+}

@@ -123,8 +123,7 @@ char *capture_close(capture *open, capture_whole *whole)
     for (bool is_cut = from > 0; is_cut && from < open->total;)
         is_cut = open->ring[from++ % open->ring_size] != '\n';
     char *text = calloc(open->total - from + 1, 1);
-    if (!text)
-        give_up("no memory for a program's output; raise the limit (ulimit -v)");
+    require_memory(text);
     for (char *end = text; from < open->total; from++) {
         char byte = open->ring[from % open->ring_size];
         *end++ = (char)(byte ? byte : ' ');

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_WAITING = 8, SERVERS_PATIENCE_SECONDS = 1, ASKERS_PATIENCE_SECONDS = 60 };
+enum { MOST_WAITING = 8, SERVER_TIMEOUT_SECONDS = 1, CLIENT_TIMEOUT_SECONDS = 60 };
 
 static struct sockaddr_un address_of(const char *name)
 {
@@ -19,7 +19,7 @@ static struct sockaddr_un address_of(const char *name)
     return address;
 }
 
-static void set_patience(int end, time_t seconds)
+static void set_timeout(int end, time_t seconds)
 {
     setsockopt(end, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){seconds, 0}, sizeof(struct timeval));
     setsockopt(end, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){seconds, 0}, sizeof(struct timeval));
@@ -52,7 +52,7 @@ static void leave_at_once(void)
 static void serve_one(int end, control_prepare *prepare, control_answer *answer, void *context)
 {
     control_request asked;
-    set_patience(end, SERVERS_PATIENCE_SECONDS);
+    set_timeout(end, SERVER_TIMEOUT_SECONDS);
     if (!is_same_user(end) || recv(end, &asked, sizeof asked, MSG_WAITALL) != sizeof asked)
         return;
     prepare(asked, context);
@@ -62,8 +62,7 @@ static void serve_one(int end, control_prepare *prepare, control_answer *answer,
         atexit(leave_at_once);
         dup2(end, STDERR_FILENO);
         FILE *reply = fdopen(end, "w");
-        if (!reply)
-            give_up("out of memory; raise the limit (ulimit -v)");
+        require_memory(reply);
         setvbuf(reply, buffer, _IOFBF, sizeof buffer);
         answer(asked, reply, context);
         _exit(fflush(reply) != 0);
@@ -95,7 +94,7 @@ static bool await_json(FILE *stream, problem *error)
         return problem_set(
             error,
             "its exec gave no answer in %d s; it may be stopped, have ended, or lack the memory",
-            ASKERS_PATIENCE_SECONDS);
+            CLIENT_TIMEOUT_SECONDS);
     line[strcspn(line, "\n")] = '\0';
     return problem_set(error, "its exec says: %s",
                        text_printable(text_after(line, "harness: ") ?: line));
@@ -110,7 +109,7 @@ FILE *control_socket_ask(const char *name, control_request asked, problem *error
         problem_set(error, "cannot make a socket: %s", strerror(errno));
         return NULL;
     }
-    set_patience(end, ASKERS_PATIENCE_SECONDS);
+    set_timeout(end, CLIENT_TIMEOUT_SECONDS);
     if (connect(end, (struct sockaddr *)&address, sizeof address) != 0)
         problem_set(error,
                     "its exec does not answer (%s); that must still run, as --wait makes it do "

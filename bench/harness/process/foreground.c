@@ -23,15 +23,8 @@ typedef struct kernel_action {
 
 static uint64_t first_mask;
 static kernel_action first_actions[NSIG];
-static foreground_reaped *tell_reaped; /* NULL unless orphans are adopted */
-static void *reaped_context;
-static bool waits_for_orphans, leaves_sigterm, had_sigterm, program_outlives;
-static foreground_started *tell_started;
-static foreground_ended *tell_ended;
-static void *follower_context;
-static int gate[2];
-static foreground_tick *tick;
-static void *tick_context;
+static foreground_request asked;
+static bool had_sigterm;
 static int64_t next_tick_ns;
 
 void foreground_prepare(void)
@@ -44,57 +37,24 @@ void foreground_prepare(void)
     }
 }
 
-void foreground_adopt_orphans(bool waits, foreground_reaped *reaped, void *context)
-{
-    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
-        give_up("cannot adopt the program's descendants: %s; allow prctl", strerror(errno));
-    waits_for_orphans = waits;
-    tell_reaped = reaped;
-    reaped_context = context;
-}
-
-void foreground_set_follower(foreground_started *started, foreground_ended *ended, void *context)
-{
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) != 0)
-        give_up("cannot make a pipe: %s; raise the limit (ulimit -n)", strerror(errno));
-    tell_started = started;
-    tell_ended = ended;
-    follower_context = context;
-}
-
-void foreground_leave_sigterm_to_tick(void)
-{
-    leaves_sigterm = true;
-}
-
 bool foreground_had_sigterm(void)
 {
     return had_sigterm;
 }
 
-void foreground_let_program_outlive(void)
+static bool take_our_place(const void *context)
 {
-    program_outlives = true;
-}
-
-void foreground_set_tick(foreground_tick *function, void *context)
-{
-    tick = function;
-    tick_context = context;
-}
-
-static bool take_our_place(const void *frees_output)
-{
-    if (tell_started) {
-        close(gate[1]);
+    const int *handshake = context;
+    if (asked.started) {
+        close(handshake[1]);
         prctl(PR_SET_PTRACER, getppid()); /* or Yama would let only its ancestors trace it */
-        if (write(gate[0], "", 1) < 0 || read(gate[0], &(char){0}, 1) < 0)
+        if (write(handshake[0], "", 1) < 0 || read(handshake[0], &(char){0}, 1) < 0)
             return false;
     }
     for (int number = 1; number < NSIG; number++)
         syscall(SYS_rt_sigaction, number, &first_actions[number], NULL, sizeof first_mask);
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &first_mask, NULL, sizeof first_mask);
-    if (*(const bool *)frees_output)
+    if (asked.frees_output)
         dup2(STDERR_FILENO, STDOUT_FILENO);
     return true;
 }
@@ -126,15 +86,13 @@ static void take_default_action(int number)
 
 static void run_tick(pid_t program)
 {
-    int64_t pause_ns = tick(program, tick_context);
+    int64_t pause_ns = asked.tick(program, asked.tick_context);
     next_tick_ns = process_now_ns() + pause_ns;
 }
 
 /* Returns the signal, or -1 if a tick came first. */
 static int await_signal(pid_t program, const sigset_t *all, siginfo_t *sent)
 {
-    if (!tick)
-        return sigwaitinfo(all, sent);
     if (process_now_ns() >= next_tick_ns)
         run_tick(program);
     int64_t left = next_tick_ns - process_now_ns();
@@ -144,7 +102,7 @@ static int await_signal(pid_t program, const sigset_t *all, siginfo_t *sent)
         next_tick_ns = 0;
     if (number == SIGCHLD && sent->si_code == SI_TKILL)
         return -1;
-    if (number != SIGTERM || !leaves_sigterm || (program && sent->si_pid == program))
+    if (number != SIGTERM || !asked.leaves_sigterm_to_tick || (program && sent->si_pid == program))
         return number;
     had_sigterm = true;
     run_tick(program);
@@ -156,7 +114,7 @@ static void heed_waiting_sigterm(pid_t program)
 {
     sigset_t waiting;
     siginfo_t sent;
-    if (leaves_sigterm && sigpending(&waiting) == 0 && sigismember(&waiting, SIGTERM)) {
+    if (asked.leaves_sigterm_to_tick && sigpending(&waiting) == 0 && sigismember(&waiting, SIGTERM)) {
         sigemptyset(&waiting);
         sigaddset(&waiting, SIGTERM);
         await_signal(program, &waiting, &sent);
@@ -167,8 +125,8 @@ static void heed_waiting_sigterm(pid_t program)
 static pid_t reap(pid_t which, int *status, int options)
 {
     pid_t changed = waitpid(which, status, options | WNOHANG);
-    if (changed > 0 && !WIFSTOPPED(*status) && tell_reaped)
-        tell_reaped(changed, *status, reaped_context);
+    if (changed > 0 && !WIFSTOPPED(*status) && asked.reaped)
+        asked.reaped(changed, *status, asked.context);
     return changed;
 }
 
@@ -177,7 +135,7 @@ static int wait_for(pid_t program, const sigset_t *all)
     for (;;) {
         int status;
         siginfo_t sent;
-        pid_t changed = reap(tell_reaped ? -1 : program, &status, WUNTRACED);
+        pid_t changed = reap(asked.reaped ? -1 : program, &status, WUNTRACED);
         if (changed == program) {
             if (!WIFSTOPPED(status))
                 return status;
@@ -211,7 +169,7 @@ static void wait_for_orphans(const sigset_t *all)
 {
     bool was_told = false;
     for (pid_t ended; (ended = reap(-1, &(int){0}, __WALL)) >= 0;) {
-        if (!ended && !waits_for_orphans)
+        if (!ended && !asked.waits_for_orphans)
             return;
         siginfo_t sent;
         int number = ended ? 0 : await_signal(0, all, &sent);
@@ -226,35 +184,40 @@ static void wait_for_orphans(const sigset_t *all)
     }
 }
 
-pid_t foreground_run(text_list arguments, text_list environment, bool frees_output,
-                     process_outcome *outcome)
+pid_t foreground_run(foreground_request request, process_outcome *outcome)
 {
+    asked = request;
+    if (asked.reaped && prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
+        give_up("cannot adopt the program's descendants: %s; allow prctl", strerror(errno));
+    int handshake[2] = {-1, -1}; /* by which the child waits for `started` */
+    if (asked.started && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, handshake) != 0)
+        give_up("cannot make a pipe: %s; raise the limit (ulimit -n)", strerror(errno));
     sigset_t all, earlier;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &earlier);
     signal(SIGCHLD, SIG_DFL); /* if it is ignored, there is no status to wait for */
 
     spawned_child child = spawn_start(
-        &(spawn_request){arguments, environment, take_our_place, &frees_output, program_outlives});
+        &(spawn_request){asked.arguments, asked.environment, take_our_place, handshake, asked.outlives_us});
     pid_t program = child.id;
-    if (tell_started) {
-        close(gate[0]);
-        if (read(gate[1], &(char){0}, 1) == 1)
-            tell_started(program, follower_context);
-        close(gate[1]);
+    if (request.started) {
+        close(handshake[0]);
+        if (read(handshake[1], &(char){0}, 1) == 1)
+            request.started(program, request.context);
+        close(handshake[1]);
     }
     int failure = spawn_failure(child);
     *outcome = (process_outcome){.ending = PROCESS_NOT_STARTED, .code = failure};
     if (program > 0) {
         int status = wait_for(program, &all);
         heed_waiting_sigterm(program);
-        if (tell_reaped)
+        if (asked.reaped)
             wait_for_orphans(&all);
         if (!failure)
             ending_set(outcome, status);
     }
-    if (tell_ended)
-        tell_ended(follower_context);
+    if (asked.ended)
+        asked.ended(asked.context);
     /* The signal that ended the program may be waiting here too, and must not cost the report. */
     while (sigtimedwait(&all, NULL, &(struct timespec){0}) > 0)
         continue;

@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 /* Its words are those of the enum below, the changes to the environment, and the arguments. */
-typedef struct errand {
+typedef struct launcher_job {
     size_t changes;
     launcher_keeping keeping;
     bool is_traced, checks_settings;
@@ -27,14 +27,14 @@ typedef struct errand {
     size_t survivors;
     char straggler[32];
     tracer_report traced;
-} errand;
+} launcher_job;
 
 enum { WORD_INPUT, WORD_OUTPUT, WORD_ERRORS, WORD_ALLOCATOR, WORD_CHANGES };
 
 static const channel_layout layout = {
-    "time-worker", 4, sizeof(errand), {CHANNEL_AT_MOST(errand, has_ended, 1)}};
+    "time-worker", 4, sizeof(launcher_job), {CHANNEL_AT_MOST(launcher_job, has_ended, 1)}};
 
-static channel send_errand(const process_request *program, launcher_options options,
+static channel send_job(const process_request *program, launcher_options options,
                            launcher_keeping how, process_request *launcher)
 {
     text_list words = {0};
@@ -49,16 +49,16 @@ static channel send_errand(const process_request *program, launcher_options opti
     *launcher = *program;
     launcher->environment = text_split("LD_PRELOAD", ',');
     launcher->output = launcher->errors = NULL;
-    errand message = {program->environment.count, how, .is_traced = options.allocator != NULL,
+    launcher_job message = {program->environment.count, how, .is_traced = options.allocator != NULL,
                       .checks_settings = options.checks_settings,
                       .oom_kills = tracer_count_oom_kills()};
     return channel_open(&layout, NULL, &message, words, launcher);
 }
 
 /* Turns the launcher's outcome into the program's. */
-static errand take_reply(channel *open, program_run *run)
+static launcher_job take_reply(channel *open, program_run *run)
 {
-    errand reply = {0};
+    launcher_job reply = {0};
     channel_close(open, &run->outcome, &reply);
     run->traced = reply.traced;
     memcpy(run->straggler, reply.straggler, sizeof run->straggler - 1);
@@ -76,7 +76,7 @@ static errand take_reply(channel *open, program_run *run)
 program_run launcher_run(const process_request *program, launcher_options options, bool timed)
 {
     process_request launcher;
-    channel open = send_errand(program, options, KEEP_NOTHING, &launcher);
+    channel open = send_job(program, options, KEEP_NOTHING, &launcher);
     program_run run = {0};
     problem error;
     if (!timed)
@@ -99,7 +99,7 @@ kept_program launcher_keep(const process_request *program, launcher_options opti
                            launcher_keeping how)
 {
     process_request launcher;
-    channel open = send_errand(program, options, how, &launcher);
+    channel open = send_job(program, options, how, &launcher);
     return (kept_program){process_start(&launcher), open};
 }
 
@@ -137,7 +137,7 @@ program_run launcher_stop(kept_program *kept)
     program_run run = {.outcome = process_finish(&kept->launcher)};
     bool was_dismissed = ending_is_clean(&run.outcome) ||
                          (run.outcome.ending == PROCESS_SIGNALLED && run.outcome.code == SIGTERM);
-    errand reply = take_reply(&kept->open, &run);
+    launcher_job reply = take_reply(&kept->open, &run);
     if (reply.survivors)
         give_up("%zu of the program's processes could not be stopped, and still run; it must not "
                 "become a user that we cannot signal",
@@ -148,7 +148,7 @@ program_run launcher_stop(kept_program *kept)
     return run;
 }
 
-static __attribute__((noreturn)) void fail_to_start(errand *shared, int cause)
+static __attribute__((noreturn)) void fail_to_start(launcher_job *shared, int cause)
 {
     shared->start_failure = cause;
     shared->has_ended = true;
@@ -184,7 +184,7 @@ static bool await_tracer(const void *context)
  * fresh process has written to, less than any program needs. After a vfork it would be all of ours.
  * A traced child may stop for us before its exec, so spawn_failure is asked only once it has ended.
  */
-static spawned_child start_program(errand *shared, text_list words, const sigset_t *mask,
+static spawned_child start_program(launcher_job *shared, text_list words, const sigset_t *mask,
                                    tracer *follower)
 {
     text_list changes = {words.items + WORD_CHANGES, shared->changes};
@@ -207,7 +207,7 @@ static spawned_child start_program(errand *shared, text_list words, const sigset
     return child;
 }
 
-static bool reap_until_end(errand *shared, tracer *follower, pid_t first)
+static bool reap_until_end(launcher_job *shared, tracer *follower, pid_t first)
 {
     bool is_server = shared->keeping == KEEP_SERVER;
     int status;
@@ -246,7 +246,7 @@ static size_t stop_all(tracer *follower, const sigset_t *signals)
     }
 }
 
-static void keep(errand *shared, text_list words)
+static void keep(launcher_job *shared, text_list words)
 {
     sigset_t signals;
     sigset_t earlier;
@@ -290,7 +290,7 @@ static bool await_stragglers(tracer *follower, const sigset_t *signals, int64_t 
     return true;
 }
 
-static void stop_stragglers(errand *shared, tracer *follower, const sigset_t *signals)
+static void stop_stragglers(launcher_job *shared, tracer *follower, const sigset_t *signals)
 {
     tree left = tree_look(getpid());
     if (left.count)
@@ -306,7 +306,7 @@ typedef struct peak_watch {
 
 /* The kernel's peak leaves out explicit huge pages, so where there are any we must look. To read a
  * process is cheap, but to find the processes is not. */
-static void watch_peak(errand *shared, peak_watch *watch)
+static void watch_peak(launcher_job *shared, peak_watch *watch)
 {
     enum { REST_PER_SEARCH = 50 };
     if (process_now_ns() >= watch->next_search_ns) {
@@ -321,7 +321,7 @@ static void watch_peak(errand *shared, peak_watch *watch)
             shared->peak_rss_bytes = MAX(shared->peak_rss_bytes, memory.resident);
 }
 
-static void await_first(errand *shared, tracer *follower, pid_t first, const sigset_t *signals)
+static void await_first(launcher_job *shared, tracer *follower, pid_t first, const sigset_t *signals)
 {
     int flags = memory_has_huge_pool() ? WNOHANG : 0;
     peak_watch watch = {0};
@@ -336,7 +336,7 @@ static void await_first(errand *shared, tracer *follower, pid_t first, const sig
     free(watch.known.members);
 }
 
-static void run_to_end(errand *shared, text_list words)
+static void run_to_end(launcher_job *shared, text_list words)
 {
     tracer follower;
     spawned_child first = start_program(shared, words, NULL, &follower);
@@ -361,7 +361,7 @@ static int run_launcher(const void *settings, text_list operands)
 {
     (void)settings;
     text_list words = {0};
-    errand *shared = channel_attach(&layout, operands, &words);
+    launcher_job *shared = channel_attach(&layout, operands, &words);
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
         channel_give_up("cannot adopt a program's descendants: %s", strerror(errno));
     if (shared->keeping == KEEP_NOTHING)

@@ -1,5 +1,6 @@
 #include "process/process.h"
 
+#include "base/clock.h"
 #include "base/quantity.h"
 #include "process/memory.h"
 #include "process/spawn.h"
@@ -22,9 +23,12 @@ static volatile sig_atomic_t interrupt;
 
 int64_t process_now_ns(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * SECOND + now.tv_nsec;
+    return (int64_t)memsys_clock_ns(CLOCK_MONOTONIC);
+}
+
+int64_t process_thread_cpu_ns(void)
+{
+    return (int64_t)memsys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static void note_signal(int number)
@@ -113,7 +117,7 @@ static bool collect_errors(process_handle *child)
 }
 
 /* Filling one giant block can take seconds, and is progress too. */
-static void feel_pulse(process_handle *child)
+static void check_progress(process_handle *child)
 {
     process_memory memory = {0};
     memory_read(child->id, &memory);
@@ -140,7 +144,7 @@ static void look(process_handle *child, int64_t waited_ns)
         if (request->tick)
             request->tick(request->context);
         if (request->pulse)
-            feel_pulse(child);
+            check_progress(child);
     }
     /* It stays unreaped, so that its group's id is still ours to kill. */
     siginfo_t info = {0};

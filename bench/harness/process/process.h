@@ -53,3 +53,5 @@ bool process_interrupted(void);
 __attribute__((noreturn)) void process_end_interrupted(void);
 
 int64_t process_now_ns(void);
+/* The CPU time of the calling thread. */
+int64_t process_thread_cpu_ns(void);

@@ -11,8 +11,7 @@
 static void add(socket_list *list, socket_entry entry)
 {
     socket_entry *grown = reallocarray(list->items, list->count + 1, sizeof *grown);
-    if (!grown)
-        give_up("no memory for the list of sockets; raise the limit (ulimit -v)");
+    require_memory(grown);
     list->items = grown;
     list->items[list->count++] = entry;
 }
@@ -81,8 +80,7 @@ socket_list sockets_connected(void)
 
 static int by_inode(const void *a, const void *b)
 {
-    uint64_t first = ((const socket_entry *)a)->inode, second = ((const socket_entry *)b)->inode;
-    return (first > second) - (first < second);
+    return ORDER(((const socket_entry *)a)->inode, ((const socket_entry *)b)->inode);
 }
 
 static void mark_those_of(pid_t process, const socket_list *sorted, bool *is_open)
@@ -112,8 +110,7 @@ socket_list sockets_take_those_of(socket_list *list, const tree *owners)
     if (list->count == 0)
         return taken;
     bool *is_open = calloc(list->count, sizeof *is_open);
-    if (!is_open)
-        give_up("no memory for the list of sockets; raise the limit (ulimit -v)");
+    require_memory(is_open);
     qsort(list->items, list->count, sizeof *list->items, by_inode);
     for (size_t i = 0; i < owners->count; i++)
         mark_those_of(owners->members[i].thread, list, is_open);

@@ -11,8 +11,7 @@
 static char **copy_words(const void *words, size_t count, size_t room)
 {
     char **copy = calloc(count + room + 1, sizeof *copy);
-    if (!copy)
-        give_up("no memory to start a program; raise the limit (ulimit -v)");
+    require_memory(copy);
     return memcpy(copy, words, count * sizeof *copy);
 }
 

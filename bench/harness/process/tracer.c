@@ -193,8 +193,7 @@ static void note_exec(tracer *self, pid_t id)
     started.facts.served = binding_find(&started.image);
     compare_settings(self, &started);
     traced_image *grown = reallocarray(self->unsettled, self->unsettled_count + 1, sizeof *grown);
-    if (!grown)
-        give_up("no memory to follow the program's processes; raise the limit (ulimit -v)");
+    require_memory(grown);
     self->unsettled = grown;
     self->unsettled[self->unsettled_count++] = started;
     ask(PTRACE_SETOPTIONS, id, TRACER_FOLLOW | PTRACE_O_TRACEEXIT);

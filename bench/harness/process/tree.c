@@ -84,8 +84,7 @@ static tree every_process(void)
         if (all.count == capacity) {
             capacity = 2 * capacity + 256;
             tree_member *grown = realloc(all.members, capacity * sizeof *grown);
-            if (!grown)
-                give_up("no memory for the list of processes; raise the limit (ulimit -v)");
+            require_memory(grown);
             all.members = grown;
         }
         pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
@@ -134,8 +133,7 @@ tree tree_look(pid_t root)
 tree tree_of_one(pid_t id)
 {
     tree found = {.members = malloc(sizeof *found.members)};
-    if (!found.members)
-        give_up("no memory for the list of processes; raise the limit (ulimit -v)");
+    require_memory(found.members);
     found.count = read_member(id, found.members);
     return found;
 }

@@ -60,8 +60,7 @@ typedef struct growth_of_stack {
     double bytes; /* at the latest point */
     trend rise;   /* without an interval if it was split too seldom, or rises unevenly */
     resident_part part;
-    bool
-        is_resident; /* they are resident bytes of that part, and not the size of its live blocks */
+    bool is_resident; /* the bytes are that part's, and not the size of live blocks */
 } growth_of_stack;
 
 typedef struct growth {

@@ -16,7 +16,7 @@ static int fastest_first(const void *one, const void *other)
     if (grows != (b->rise.verdict == TREND_GROWING))
         return grows ? -1 : 1;
     double more = grows ? a->rise.rate - b->rise.rate : a->bytes - b->bytes;
-    return (more < 0) - (more > 0);
+    return ORDER(0, more);
 }
 
 void growth_sort_stacks(growth_of_stack *stacks, size_t count)

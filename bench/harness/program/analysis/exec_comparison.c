@@ -28,7 +28,7 @@ static size_t unwatched_processes(const program_report *side)
 }
 
 /* Why a side's counts are not those of the whole program, or NULL. */
-static const char *blindness(const program_report *before, const program_report *after)
+static const char *why_incomplete(const program_report *before, const program_report *after)
 {
     if (before->is_running || after->is_running)
         return "a report is of a program that was still running; compare the final ones";
@@ -58,8 +58,8 @@ static const char *check_health(comparison *whole)
     } else if (program_claims_fault(after)) {
         result.verdict = VERDICT_WORSE;
         result.reason = program_claims_fault(after);
-    } else if (blindness(before, after)) {
-        exec_check_refuse(&result, blindness(before, after));
+    } else if (why_incomplete(before, after)) {
+        exec_check_refuse(&result, why_incomplete(before, after));
     } else if (!is_alike) {
         exec_check_refuse(
             &result,

@@ -45,16 +45,10 @@ void history_add(history *past, growth_point point)
     past->points[past->count++] = point;
 }
 
-static void require(bool enough_memory)
-{
-    if (!enough_memory)
-        give_up("no memory for the history of the program's stacks");
-}
-
 static float *new_series(void)
 {
     float *bytes = calloc(HISTORY_POINTS, sizeof *bytes);
-    require(bytes);
+    require_memory(bytes);
     return bytes;
 }
 
@@ -62,7 +56,7 @@ void history_set_stack(history *past, size_t stack, double live_bytes, double li
 {
     if (live_bytes <= 0)
         return;
-    require(stack < past->stacks.count ||
+    require_memory(stack < past->stacks.count ||
             memsys_list_append(&past->stacks, NULL, stack + 1 - past->stacks.count));
     growth_stack_series *each = &past->stacks.items[stack];
     if (!each->bytes)
@@ -77,9 +71,9 @@ static void set_holder(history *past, resident_part part, size_t stack, double b
         return;
     size_t key[] = {part, stack};
     size_t number = memsys_dictionary_number(&past->holder_keys, key, sizeof key);
-    require(!past->holder_keys.failed);
+    require_memory(!past->holder_keys.failed);
     if (number == past->holders.count) {
-        require(memsys_list_push(&past->holders, NULL));
+        require_memory(memsys_list_push(&past->holders, NULL));
         past->holders.items[number] = (growth_stack_series){new_series(), 0, stack, part};
     }
     past->holders.items[number].bytes[past->count - 1] += (float)bytes;

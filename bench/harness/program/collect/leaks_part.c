@@ -12,12 +12,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-static void require(bool enough_memory)
-{
-    if (!enough_memory)
-        give_up("no memory for the program's stacks");
-}
-
 /* Read once, because it may be a pipe. */
 static const char *read_suppressions(const char *path)
 {
@@ -29,7 +23,7 @@ static const char *read_suppressions(const char *path)
         give_up("cannot read the suppressions in '%s': %s. Check the path", path, strerror(errno));
     fclose(file);
     memsys_profile *empty = memsys_snapshot_create();
-    require(empty);
+    require_memory(empty);
     memsys_status status = memsys_profile_suppress(empty, text, length);
     memsys_profile_free(empty);
     if (status != MEMSYS_OK)
@@ -154,7 +148,7 @@ static report_groups groups_of(const memsys_profile *unfreed, const shim_counts 
 {
     memsys_groups found = {0};
     memsys_groups_make(unfreed, MEMSYS_BY_ROUTE_AND_TAG, true, &found);
-    require(!found.failed);
+    require_memory(!found.failed);
     report_groups groups = {arena_alloc(found.count, sizeof *groups.items), found.count};
     for (size_t i = 0; i < found.count; i++) {
         const memsys_group *each = &found.items[i];
@@ -186,7 +180,7 @@ static int64_t remove_uncharged(memsys_profile *unfreed, const leak_rules *rules
     memsys_snapshot_sum(unfreed);
     for (size_t i = 0; i < rules->suppressions.count; i++) {
         const char *text = rules->suppressions.items[i];
-        require(memsys_suppress(unfreed,
+        require_memory(memsys_suppress(unfreed,
                                 rules->charge == CHARGES_LOST ? MEMSYS_SUPPRESS_LOST
                                                               : MEMSYS_SUPPRESS_LIVE,
                                 text, strlen(text), "the suppressions") == MEMSYS_OK);
@@ -243,7 +237,7 @@ void leaks_write_suppressions(output *file, const program_report *report, memsys
     const char *gap = program_claims_gap(report);
     memsys_bytes written = {0};
     FILE *draft = text_stream_open(&written);
-    require(draft &&
+    require_memory(draft &&
             memsys_profile_write(unfreed,
                                  rules->charge == CHARGES_LOST ? MEMSYS_FORMAT_LOST_SUPPRESSIONS
                                                                : MEMSYS_FORMAT_LEAKS_SUPPRESSIONS,

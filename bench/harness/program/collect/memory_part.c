@@ -90,9 +90,8 @@ static double highest(const report_series *series)
 
 static int highest_first(const void *one, const void *other)
 {
-    double a = ((const report_series *)one)->site.bytes,
-           b = ((const report_series *)other)->site.bytes;
-    return (a < b) - (a > b);
+    const report_series *a = one, *b = other;
+    return ORDER(b->site.bytes, a->site.bytes);
 }
 
 static void add_series(program_report *report, stack_totals *stacks, const history *past)

@@ -36,12 +36,6 @@ typedef struct outside_hidden {
     memory_reading why;
 } outside_hidden;
 
-static void require(bool enough_memory)
-{
-    if (!enough_memory)
-        give_up("no memory for the list of processes; raise the limit (ulimit -v)");
-}
-
 /* The mappings come in order, and some are known by the one before. */
 typedef struct walk {
     split *found;
@@ -153,7 +147,7 @@ static void note_hidden(outside *all, pid_t id, memory_reading why)
         if (all->hidden.items[i].id == id || i + 1 == MOST_HIDDEN)
             return;
     tree_name(id, added.name, sizeof added.name);
-    require(memsys_list_push(&all->hidden, &added));
+    require_memory(memsys_list_push(&all->hidden, &added));
 }
 
 /* A child that lives between two looks shows only in the time that its parent has reaped. */
@@ -228,7 +222,7 @@ static void replace_members(outside *all, tree later)
     }
     all->processes.count = left;
     while (all->processes.count < later.count)
-        require(
+        require_memory(
             memsys_list_push(&all->processes, &(outside_process){.read_seconds = all->seconds}));
     free(all->members.members);
     all->members = later;

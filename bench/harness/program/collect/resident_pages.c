@@ -42,12 +42,6 @@ typedef struct reading {
     bool has_failed;
 } reading;
 
-static void require(bool enough_memory)
-{
-    if (!enough_memory)
-        give_up("no memory for the map of the program's pages");
-}
-
 /* Only the file system tells shared memory from a file on disk, and the file itself may be gone.
  * The kernel's own objects, such as /memfd:name and /SYSV0, have names in the root. */
 static bool is_shared_memory(const memory_mapping *mapping)
@@ -105,13 +99,12 @@ static void add_mapping(const memory_mapping *mapping, void *context)
     from->data_end = mapping->is_file && !is_private && mapping->anonymous ? mapping->end : 0;
     from->data_part = known.part;
     if (mapping->resident)
-        require(memsys_list_push(&from->mappings, &known));
+        require_memory(memsys_list_push(&from->mappings, &known));
 }
 
 static int lowest_first(const void *one, const void *other)
 {
-    uint64_t a = ((const memsys_region *)one)->start, b = ((const memsys_region *)other)->start;
-    return (a > b) - (a < b);
+    return ORDER(((const memsys_region *)one)->start, ((const memsys_region *)other)->start);
 }
 
 /* The store may be damaged. In a sound one the list runs downwards. */
@@ -129,7 +122,7 @@ static void copy_regions(region_list *regions, const memsys_snapshot_source *sou
         memsys_region region = *(const volatile memsys_region *)&stored->region;
         if (region.owner && region.owner <= MEMSYS_REGION_MEMSYS && region.time <= latest &&
             region.start < region.end && !((region.start | region.end) & within_page))
-            require(memsys_list_push(regions, &region));
+            require_memory(memsys_list_push(regions, &region));
     }
     if (regions->count)
         qsort(regions->items, regions->count, sizeof *regions->items, lowest_first);
@@ -162,7 +155,7 @@ static void add_pages(resident_pages *pages, uint64_t start, uint64_t end)
     if (last && last->end == start && last->area == area)
         last->end = end;
     else
-        require(memsys_list_push(&pages->runs, (&(page_run){start, end, area, pages->page_count})));
+        require_memory(memsys_list_push(&pages->runs, (&(page_run){start, end, area, pages->page_count})));
     pages->page_count += (end - start) / (uint64_t)getpagesize();
 }
 
@@ -208,7 +201,7 @@ static page_area area_of(const known_mapping *mapping, const memsys_region *regi
 
 static void add_area(reading *from, page_area area)
 {
-    require(memsys_list_push(&from->pages->areas, &area));
+    require_memory(memsys_list_push(&from->pages->areas, &area));
 }
 
 /* The kernel joins mappings that lie side by side, whoever made them. */

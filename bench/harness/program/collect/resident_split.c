@@ -45,12 +45,6 @@ typedef struct walk {
     uint32_t recent[RECENT_HOLDERS]; /* the dictionary would be most of the walk's cost */
 } walk;
 
-static void require(bool enough_memory)
-{
-    if (!enough_memory)
-        give_up("no memory for the split of the program's RSS");
-}
-
 static uint32_t holder_of(walk *state, uint32_t generation, memsys_store_ref stack)
 {
     uint32_t *recent = &state->recent[stack % RECENT_HOLDERS];
@@ -59,7 +53,7 @@ static uint32_t holder_of(walk *state, uint32_t generation, memsys_store_ref sta
         return *recent;
     uint32_t key[] = {generation, stack};
     *recent = memsys_dictionary_number(&state->holder_keys, key, sizeof key);
-    require(!state->holder_keys.failed &&
+    require_memory(!state->holder_keys.failed &&
             (*recent < state->holders.count ||
              memsys_list_push(&state->holders, (&(holder){generation, .stack = stack}))));
     return *recent;
@@ -183,7 +177,7 @@ void resident_split_add(resident_split *sum, const resident_split *more)
     for (size_t part = 0; part < RESIDENT_PARTS; part++)
         if (!isnan(more->parts[part]))
             sum->parts[part] = fmax(sum->parts[part], 0) + more->parts[part];
-    require(memsys_list_append(&sum->holders, more->holders.items, more->holders.count));
+    require_memory(memsys_list_append(&sum->holders, more->holders.items, more->holders.count));
 }
 
 static void begin_split(resident_split *split, const process_memory *memory, bool has_every_block)
@@ -200,7 +194,7 @@ static void begin_split(resident_split *split, const process_memory *memory, boo
 }
 
 void resident_split_pages(resident_split *split, resident_pages *pages, const page_sources *sources,
-                          bool is_sampled, resident_numbering *number, void *context)
+                          bool is_sampled, resident_stack_lookup *number, void *context)
 {
     bool has_every_block = !is_sampled;
     for (const memsys_snapshot_source *each = sources->stores;
@@ -209,7 +203,7 @@ void resident_split_pages(resident_split *split, resident_pages *pages, const pa
     size_t room = (pages->page_count + 1) * sizeof(page_state);
     walk state = {pages, has_every_block ? memsys_pages_map(room) : NULL,
                   (unsigned)__builtin_ctz((unsigned)getpagesize()), .run = pages->runs.items};
-    require(state.states || !has_every_block);
+    require_memory(state.states || !has_every_block);
     holder_of(&state, 0, 0); /* for the bytes that have no stack */
     if (state.states)
         madvise(state.states, room, MADV_HUGEPAGE);
@@ -227,7 +221,7 @@ void resident_split_pages(resident_split *split, resident_pages *pages, const pa
             if (each->stack && stack == UINT32_MAX)
                 stack = number(each->generation, each->stack, context);
             if (each->stack)
-                require(memsys_list_push(
+                require_memory(memsys_list_push(
                     &split->holders, (&(resident_holder){part, stack, (double)each->bytes[part]})));
         }
     }

@@ -20,8 +20,8 @@ typedef struct resident_split {
 void resident_split_empty(resident_split *split);
 void resident_split_add(resident_split *sum, const resident_split *more);
 
-typedef uint32_t resident_numbering(size_t generation, memsys_store_ref stack, void *context);
+typedef uint32_t resident_stack_lookup(size_t generation, memsys_store_ref stack, void *context);
 /* Lays the live blocks over one process's pages. Samples tell only which pages are the allocator's.
  */
 void resident_split_pages(resident_split *split, resident_pages *pages, const page_sources *sources,
-                          bool is_sampled, resident_numbering *number, void *context);
+                          bool is_sampled, resident_stack_lookup *number, void *context);

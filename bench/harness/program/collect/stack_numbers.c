@@ -42,7 +42,7 @@ static memsys_call call_of(stack_totals *all, process_records *from, uint64_t st
     if (!stored)
         return call;
     __auto_type known = &from->modules;
-    stack_totals_require(number < known->count ||
+    require_memory(number < known->count ||
                          memsys_list_append(known, NULL, number + 1 - known->count));
     if (!known->items[number]) {
         memsys_module module =
@@ -50,7 +50,7 @@ static memsys_call call_of(stack_totals *all, process_records *from, uint64_t st
         const char *key[] = {module.path, module.build_id};
         known->items[number] =
             1 + memsys_dictionary_number(&all->module_keys, (const void *)key, sizeof key);
-        stack_totals_require(!all->module_keys.failed &&
+        require_memory(!all->module_keys.failed &&
                              (known->items[number] <= profile->modules.count ||
                               memsys_list_push(&profile->modules, &module)));
     }
@@ -70,10 +70,10 @@ uint32_t stack_totals_number(stack_totals *all, process_records *from, memsys_st
         key[i] = memsys_return_in(calls[i].address, (uint16_t)calls[i].module);
     }
     uint32_t number = memsys_dictionary_number(&all->stack_keys, key, depth * sizeof *key);
-    stack_totals_require(!all->stack_keys.failed);
+    require_memory(!all->stack_keys.failed);
     if (number == all->amounts.count) {
         memsys_stack stack = {.first_call = all->profile->calls.count, .call_count = depth};
-        stack_totals_require(memsys_list_append(&all->profile->calls, calls, depth) &&
+        require_memory(memsys_list_append(&all->profile->calls, calls, depth) &&
                              memsys_list_push(&all->profile->stacks, &stack) &&
                              memsys_list_push(&all->amounts, NULL) &&
                              memsys_list_push(&all->ended, NULL) &&
@@ -85,14 +85,14 @@ uint32_t stack_totals_number(stack_totals *all, process_records *from, memsys_st
 const memsys_frame *stack_totals_site(stack_totals *all, size_t stack)
 {
     memsys_stack *found = &all->profile->stacks.items[stack];
-    stack_totals_require(memsys_resolver_find_site(&all->resolver, found));
+    require_memory(memsys_resolver_find_site(&all->resolver, found));
     return found->site ? memsys_stack_site(all->profile, found) : NULL;
 }
 
 const memsys_stack *stack_totals_stack(stack_totals *all, size_t stack)
 {
     memsys_stack *found = &all->profile->stacks.items[stack];
-    stack_totals_require(memsys_resolver_find_frames(&all->resolver, found));
+    require_memory(memsys_resolver_find_frames(&all->resolver, found));
     session_hide_operator_new(all->profile, found);
     return found;
 }

@@ -23,7 +23,7 @@ void stack_totals_open(stack_totals *all, shim_session *session, bool discards)
                           .profile = memsys_snapshot_create(),
                           .session = session,
                           .discards = discards};
-    stack_totals_require(all->profile);
+    require_memory(all->profile);
     memsys_resolver_open(&all->resolver, all->profile);
     all->resolver.symbols.skims_runtime = !all->is_sampled; /* samples can become a profile */
 }
@@ -105,9 +105,9 @@ static void read_pages(reading *from, memsys_store_ref newest)
          pages->count < from->process->records.source.store_size / sizeof *page &&
          (page = memsys_snapshot_item(&from->process->records.source, ref, sizeof *page));
          ref = page->next)
-        stack_totals_require(memsys_list_push(pages, &ref));
+        require_memory(memsys_list_push(pages, &ref));
     size_t rows = pages->count * MEMSYS_THREAD_TOTALS_PAGE_ROWS;
-    stack_totals_require(rows <= stacks->count ||
+    require_memory(rows <= stacks->count ||
                          memsys_list_append(stacks, NULL, rows - stacks->count));
     for (size_t age = 0; age < pages->count; age++) {
         page = memsys_snapshot_item(&from->process->records.source,
@@ -147,7 +147,7 @@ static void find_processes(stack_totals *all)
 {
     uint32_t slots = __atomic_load_n(&all->session->header->processes, __ATOMIC_ACQUIRE);
     for (; all->slots < slots && all->slots < SEGMENT_MAX_PROCESSES; all->slots++)
-        stack_totals_require(
+        require_memory(
             memsys_list_push(&all->processes, &(watched_process){.records.slot = all->slots}));
     watched_process *first = all->processes.items;
     for (size_t i = 0; i < all->processes.count; i++) {
@@ -192,7 +192,7 @@ static void read_process(stack_totals *all, watched_process *process, bool split
     all->observer(state, all->observer_context);
 }
 
-static bool has_heir(const stack_totals *all, uint32_t slot)
+static bool has_running_descendant(const stack_totals *all, uint32_t slot)
 {
     for (size_t i = 0; i < all->processes.count; i++) {
         const watched_process *each = &all->processes.items[i];
@@ -212,7 +212,7 @@ static void drop_ended(stack_totals *all)
         bool retires = process->has_ended && all->discards && !all->has_foreign_ids;
         if (process->has_ended)
             forget(process);
-        if (!process->has_ended || (retires && has_heir(all, process->records.slot)))
+        if (!process->has_ended || (retires && has_running_descendant(all, process->records.slot)))
             all->processes.items[left++] = *process;
         else if (retires)
             session_retire(all->session, process->records.slot, process->is_replaced);

@@ -37,8 +37,8 @@ typedef struct stack_totals_process_state {
     bool was_killed;      /* it ended without exit or exec */
     bool is_from_outside; /* it has no shim, and so neither allocs nor stacks */
     double anonymous_bytes, allocs, cpu_seconds;
-    const stack_totals_live
-        *live; /* by the stack's number; once it has ended, what it never freed */
+    /* By the stack's number. Once it has ended, this is what it never freed. */
+    const stack_totals_live *live;
     size_t stack_count;
     const resident_split *split; /* NULL unless this reading made one */
 } stack_totals_process_state;

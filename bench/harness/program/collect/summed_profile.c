@@ -14,7 +14,7 @@ static void add_records(memsys_profile *profile, memsys_record record, double bl
     for (size_t i = 0; i < LENGTH(weights); i++) {
         record.size = (uint64_t)size + i;
         record.weight = weights[i];
-        stack_totals_require(memsys_list_push(&profile->records, &record) &&
+        require_memory(memsys_list_push(&profile->records, &record) &&
                              memsys_list_push(&profile->record_counts, count));
         *count = 0;
     }

@@ -1,9 +1,11 @@
 /* What the kernel says of one process. */
 #include "program/collect/watched_process.h"
 
+#include "base/quantity.h"
+#include "process/tree.h"
+
 #include <math.h>
 #include <sys/param.h>
-#include <time.h>
 
 /* So many bytes of records are not left mapped after a walk, or they would be our RSS too. */
 enum { LARGE_STORE = 8 << 20 };
@@ -79,12 +81,8 @@ static bool note_memory(stack_totals *all, watched_process *process)
 
 static void note_cpu_time(stack_totals *all, watched_process *process)
 {
-    clockid_t clock;
-    struct timespec used;
-    if (clock_getcpuclockid(process->pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
-        return;
-    double seconds = (double)used.tv_sec + (double)used.tv_nsec / 1e9;
-    all->cpu_seconds += fmax(seconds - process->cpu_seconds, 0);
+    double seconds = fmax((double)tree_cpu_ns(process->pid) / SECOND, process->cpu_seconds);
+    all->cpu_seconds += seconds - process->cpu_seconds;
     process->cpu_seconds = seconds;
 }
 

@@ -26,12 +26,6 @@ typedef struct watched_process {
     MEMSYS_LIST(uint32_t) stacks;
 } watched_process;
 
-static inline void stack_totals_require(bool enough_memory)
-{
-    if (!enough_memory)
-        give_up("no memory for the program's stacks");
-}
-
 /* stack_numbers.c. The first returns whether the process has a store, which is then mapped. */
 bool process_records_map(stack_totals *all, process_records *records);
 void process_records_unmap(process_records *records);

@@ -32,12 +32,6 @@ typedef struct worker_finding {
     bool is_conclusive;
 } worker_finding;
 
-static void require(bool enough_memory)
-{
-    if (!enough_memory)
-        give_up("no memory for the history of the program's processes");
-}
-
 static void add_finding(worker_list *workers, worker_finding more)
 {
     for (size_t i = 0; i < workers->findings.count; i++) {
@@ -51,7 +45,7 @@ static void add_finding(worker_list *workers, worker_finding more)
         *known = more;
         return;
     }
-    require(memsys_list_push(&workers->findings, &more));
+    require_memory(memsys_list_push(&workers->findings, &more));
 }
 
 static stack_totals_live sum_live(const stack_totals_process_state *process)
@@ -179,7 +173,7 @@ static size_t place_of(const worker_list *workers, uint32_t slot)
 static void insert(worker_list *workers, size_t at, uint32_t slot, double now)
 {
     worker *added = calloc(1, sizeof *added);
-    require(added && memsys_list_push(&workers->running, NULL));
+    require_memory(added && memsys_list_push(&workers->running, NULL));
     added->slot = slot;
     added->start = now;
     worker **items = workers->running.items;
@@ -320,7 +314,7 @@ void workers_judge(const worker_list *workers, growth_rules rules, growth *whole
     worker_list all = {0};
     for (size_t i = 0; i < workers->findings.count; i++)
         if (workers->findings.items[i].seconds > whole->seconds / 4) /* after the warm-up */
-            require(memsys_list_push(&all.findings, &workers->findings.items[i]));
+            require_memory(memsys_list_push(&all.findings, &workers->findings.items[i]));
     double unproven_life = judge_running(workers, rules, &all);
     growth found = {.seconds = whole->seconds,
                     .warm_up_seconds = whole->warm_up_seconds,

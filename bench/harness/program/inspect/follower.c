@@ -20,10 +20,10 @@
 
 enum { NAP_NS = 200000 };
 
-typedef struct thread_facts {
+typedef struct thread_status {
     pid_t pid, own_pid; /* of its process: as we see it, and in its own pid namespace */
     int64_t threads;
-} thread_facts;
+} thread_status;
 
 /* A program that runs, and that may turn out not to have the shim. */
 typedef struct image {
@@ -55,25 +55,25 @@ static const char *status_file(pid_t id)
     return path;
 }
 
-static thread_facts facts_of(pid_t id)
+static thread_status status_of(pid_t id)
 {
     char text[256];
-    thread_facts facts = {.threads = system_file_number(status_file(id), "Threads:")};
+    thread_status process = {.threads = system_file_number(status_file(id), "Threads:")};
     if (!system_file_find(status_file(id), "NStgid:", text, sizeof text))
-        return facts;
-    for (char *at = text; *at == '\t'; facts.pid = facts.pid ? facts.pid : facts.own_pid)
-        facts.own_pid = (pid_t)strtol(at, &at, 10);
-    return facts;
+        return process;
+    for (char *at = text; *at == '\t'; process.pid = process.pid ? process.pid : process.own_pid)
+        process.own_pid = (pid_t)strtol(at, &at, 10);
+    return process;
 }
 
 /* A first thread that has ended is counted until the whole process has. */
 static bool is_last_thread(pid_t id)
 {
-    thread_facts facts = facts_of(id);
+    thread_status process = status_of(id);
     char state[8];
-    return facts.threads <= 1 ||
-           (facts.threads == 2 && id != facts.pid &&
-            system_file_find(status_file(facts.pid), "State:\t", state, sizeof state) &&
+    return process.threads <= 1 ||
+           (process.threads == 2 && id != process.pid &&
+            system_file_find(status_file(process.pid), "State:\t", state, sizeof state) &&
             *state == 'Z');
 }
 
@@ -86,14 +86,14 @@ static image *image_of(pid_t pid)
 }
 
 /* Process ids come again, and each namespace has its own, so the process must confirm the slot. */
-static uint32_t find_slot(pid_t id, thread_facts facts)
+static uint32_t find_slot(pid_t id, thread_status process)
 {
-    const image *running = image_of(facts.pid);
+    const image *running = image_of(process.pid);
     uint32_t index = __atomic_load_n(&header->processes, __ATOMIC_ACQUIRE);
     index = index < SEGMENT_MAX_PROCESSES ? index : SEGMENT_MAX_PROCESSES;
     while (index-- > (running ? running->first_slot : 0)) {
         const segment_process *slot = session_read_slot(session, index);
-        if (slot->pid == facts.own_pid && memsys_scan_identity(id, slot->guide) == index + 1)
+        if (slot->pid == process.own_pid && memsys_scan_identity(id, slot->guide) == index + 1)
             return index;
     }
     return NO_SLOT;
@@ -136,7 +136,7 @@ static void note_exec(pid_t pid)
     if (replaced)
         forget_image(replaced, false);
     drop_ending(pid);
-    image started = {pid, facts_of(pid).own_pid,
+    image started = {pid, status_of(pid).own_pid,
                      .first_slot = __atomic_load_n(&header->processes, __ATOMIC_RELAXED)};
     char link[32];
     snprintf(link, sizeof link, "/proc/%d/exe", (int)pid);
@@ -158,14 +158,14 @@ static bool note_exit(pid_t id)
 {
     unsigned long status = 0;
     ptrace(PTRACE_GETEVENTMSG, id, NULL, &status);
-    thread_facts facts = facts_of(id);
+    thread_status process = status_of(id);
     memsys_exit_call call = memsys_thread_exit_call(id);
     bool is_held = call == MEMSYS_EXITS_PROCESS || (call && is_last_thread(id));
-    is_held &= !is_holding(facts.pid);
-    if (call == MEMSYS_EXITS_THREAD && !is_held && id != facts.pid)
+    is_held &= !is_holding(process.pid);
+    if (call == MEMSYS_EXITS_THREAD && !is_held && id != process.pid)
         return false;
-    ending_thread thread = {facts.pid, find_slot(id, facts), .is_held = is_held};
-    image *running = id == facts.pid ? image_of(id) : NULL;
+    ending_thread thread = {process.pid, find_slot(id, process), .is_held = is_held};
+    image *running = id == process.pid ? image_of(id) : NULL;
     if (running)
         forget_image(running, thread.slot == NO_SLOT);
     if (call == MEMSYS_EXITS_THREAD && !is_held)
@@ -173,8 +173,8 @@ static bool note_exit(pid_t id)
     const segment_process *slot =
         thread.slot == NO_SLOT ? NULL : session_read_slot(session, thread.slot);
     if (!slot || WIFSIGNALED((int)status) || (slot->has_exited && slot->scan == MEMSYS_SCAN_DONE)) {
-        if (!is_holding(facts.pid))
-            drop_ending(facts.pid);
+        if (!is_holding(process.pid))
+            drop_ending(process.pid);
         return false;
     }
     if (!memsys_thread_describe(id, slot->guide, &thread.state))
@@ -242,13 +242,13 @@ static bool finish_processes(void)
 /* That thread will end unseen, and its stack would be taken for dead. */
 static void note_release(pid_t id)
 {
-    ending_thread gone = {facts_of(id).pid, .obstacle = MEMSYS_SCAN_UNTRACEABLE};
+    ending_thread gone = {status_of(id).pid, .obstacle = MEMSYS_SCAN_UNTRACEABLE};
     const ending_thread *last = ending.count ? &ending.items[ending.count - 1] : NULL;
     if (!last || last->pid != gone.pid || !last->obstacle)
         memsys_list_push(&ending, &gone);
     image *running = id == gone.pid ? image_of(id) : NULL;
     if (running)
-        forget_image(running, find_slot(id, facts_of(id)) == NO_SLOT);
+        forget_image(running, find_slot(id, status_of(id)) == NO_SLOT);
 }
 
 static void answer_request(void)

@@ -35,8 +35,7 @@ static void add_findings(const shim_session *session, const shim_process *proces
     static const memsys_store empty;
     memsys_snapshot_source source = {store ? store : &empty,
                                      .store_size = store ? slot->store_size : sizeof empty};
-    if (!memsys_snapshot_add_stacks(all->stacks, &source, stacks, count))
-        give_up("no memory for the program's stacks");
+    require_memory(memsys_snapshot_add_stacks(all->stacks, &source, stacks, count));
     if (store)
         munmap((void *)store, slot->store_size);
 }
@@ -53,8 +52,7 @@ static bool has_dropped_records(const shim_session *session, const segment_proce
 shim_misuses shim_read_misuse(shim_session *session, const shim_counts *counts)
 {
     shim_misuses all = {.stacks = memsys_snapshot_create()};
-    if (!all.stacks)
-        give_up("no memory for the program's stacks");
+    require_memory(all.stacks);
     for (size_t i = 0; i < counts->process_count; i++) {
         const shim_process *process = &counts->processes[i];
         if (process->is_out_of_scope)

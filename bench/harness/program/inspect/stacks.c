@@ -9,9 +9,7 @@
 
 static int by_address(const void *one, const void *other)
 {
-    uint64_t a = ((const segment_kept *)one)->address;
-    uint64_t b = ((const segment_kept *)other)->address;
-    return (a > b) - (a < b);
+    return ORDER(((const segment_kept *)one)->address, ((const segment_kept *)other)->address);
 }
 
 /* Of the records from `first` on. The blocks that the runtime keeps count as freed, and so do all
@@ -51,14 +49,12 @@ static void add_store(const shim_session *session, shim_process *process, bool s
         give_up("cannot read the stacks: %s; raise the limit (ulimit -v)", strerror(errno));
     size_t first = profile->records.count;
     uint64_t dropped = profile->totals.dropped;
-    if (store && !memsys_snapshot_add(
-                     profile, &(memsys_snapshot_source){
-                                  .store = store,
-                                  .store_size = slot->store_size,
-                                  .samples = samples,
-                                  .is_scanned = !samples && !process->unscanned,
-                                  .skips_young = counts->is_of_scan && !process->unscanned}))
-        give_up("no memory for the program's stacks");
+    memsys_snapshot_source source = {.store = store,
+                                     .store_size = slot->store_size,
+                                     .samples = samples,
+                                     .is_scanned = !samples && !process->unscanned,
+                                     .skips_young = counts->is_of_scan && !process->unscanned};
+    require_memory(!store || memsys_snapshot_add(profile, &source));
     if (!samples && profile->totals.dropped == dropped)
         compare_with_counters(process, (int64_t)(profile->records.count - first), counts);
     if (!store)
@@ -82,8 +78,7 @@ void session_hide_operator_new(const memsys_profile *profile, memsys_stack *stac
 
 void session_resolve(memsys_profile *profile)
 {
-    if (profile->records.count && memsys_snapshot_resolve(profile) != MEMSYS_OK)
-        give_up("no memory for the program's stacks");
+    require_memory(memsys_snapshot_resolve(profile) == MEMSYS_OK);
     for (size_t i = 0; i < profile->stacks.count; i++)
         session_hide_operator_new(profile, &profile->stacks.items[i]);
 }
@@ -91,8 +86,7 @@ void session_resolve(memsys_profile *profile)
 memsys_profile *shim_read_profile(shim_session *session, shim_counts *counts, bool samples)
 {
     memsys_profile *profile = memsys_snapshot_create();
-    if (!profile)
-        give_up("no memory for the program's stacks");
+    require_memory(profile);
     profile->is_sampled = samples;
     for (size_t i = 0; i < counts->process_count; i++) {
         shim_process *process = &counts->processes[i];

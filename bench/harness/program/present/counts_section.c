@@ -79,19 +79,14 @@ static void write_sizes(const shim_figures *total, const page *to)
         table_add(&rows, arena_format("%.1f%%", 100.0 * (double)total->sizes[bucket] /
                                                     (double)total->allocs));
     }
-    if (table_is_empty(&rows))
-        return;
-    to->heading(to, "Sizes");
-    to->table(to, &rows);
+    page_section(to, "Sizes", &rows);
 }
 
 static int busiest_first(const void *one, const void *other)
 {
     const shim_process *a = *(const shim_process *const *)one,
                        *b = *(const shim_process *const *)other;
-    if (a->figures.allocs != b->figures.allocs)
-        return a->figures.allocs > b->figures.allocs ? -1 : 1;
-    return ORDER(a, b);
+    return ORDER(b->figures.allocs, a->figures.allocs) ?: ORDER(a, b);
 }
 
 static void write_processes(const shim_counts *counts, const page *to)
@@ -112,8 +107,7 @@ static void write_processes(const shim_counts *counts, const page *to)
         table_add(&rows, show_count(process->figures.live_blocks));
         table_add(&rows, report_endings[process->ending]);
     }
-    to->heading(to, "Processes");
-    to->table(to, &rows);
+    page_section(to, "Processes", &rows);
     if (count > MOST_PROCESS_ROWS)
         page_format(to, TONE_FAINT, "--json lists the other %s too.",
                     show_count((int64_t)count - MOST_PROCESS_ROWS));
@@ -125,8 +119,7 @@ static void write_processes(const shim_counts *counts, const page *to)
 static int largest_first(const void *one, const void *other)
 {
     const shim_process *a = one, *b = other;
-    return a->resident != b->resident ? (a->resident < b->resident) - (a->resident > b->resident)
-                                      : (a->pid > b->pid) - (a->pid < b->pid);
+    return a->resident != b->resident ? ORDER(b->resident, a->resident) : ORDER(a->pid, b->pid);
 }
 
 void section_family(const page *to, const program_report *report)

@@ -191,11 +191,9 @@ static void write_flame(const page *to, const report_measure *measure, report_vi
                              [WEIGH_TEMPORARY] = measure->temporary};
     double drawn = view.top_down.count ? view.top_down.items->value : 0;
     if (drawn < totals[weight])
-        to->paragraph(
-            to, TONE_FAINT,
-            arena_format("The graph has the stacks that the file lists, with %.1f%% of the %s.",
+        page_format(to, TONE_FAINT, "The graph has the stacks that the file lists, with %.1f%% of the %s.",
                          floor(1000 * drawn / totals[weight]) / 10,
-                         weight == WEIGH_BYTES ? "bytes" : "calls"));
+                         weight == WEIGH_BYTES ? "bytes" : "calls");
     flame_write(to->stream, view, weight == WEIGH_BYTES ? show_bytes : show_calls);
 }
 
@@ -220,21 +218,27 @@ static void write_calls(const page *to, const program_report *report)
 static void write_allocated(const page *to, const program_report *report)
 {
     const report_measure *all = &report->allocations;
-    to->paragraph(
-        to, TONE_PLAIN,
-        arena_format("%s in all%s, freed or not, with the whole new size of each realloc.",
-                     show_bytes(all->bytes), all->is_estimated ? ", estimated from samples" : ""));
+    page_format(to, TONE_PLAIN, "%s in all%s, freed or not, with the whole new size of each realloc.",
+                     show_bytes(all->bytes), all->is_estimated ? ", estimated from samples" : "");
     write_flame(to, all, all->by_bytes, WEIGH_BYTES);
 }
 
 static void write_temporary(const page *to, const program_report *report)
 {
     const report_measure *all = &report->allocations;
-    to->paragraph(to, TONE_PLAIN,
-                  arena_format("%s gave a block that the thread freed before it allocated again. "
+    page_format(to, TONE_PLAIN, "%s gave a block that the thread freed before it allocated again. "
                                "A local array or a buffer that is kept can often replace them.",
-                               show_calls(all->temporary)));
+                               show_calls(all->temporary));
     write_flame(to, all, all->by_temporary, WEIGH_TEMPORARY);
+}
+
+/* Nothing is written if there are no bytes. */
+static void write_titled_flame(const page *to, const char *title, report_groups groups)
+{
+    report_view view = call_graph_view(groups, WEIGH_BYTES);
+    if (view.top_down.count)
+        to->heading(to, title);
+    flame_write(to->stream, view, show_bytes);
 }
 
 /* The live blocks have graphs of their own. */
@@ -247,11 +251,7 @@ static void write_resident(const page *to, const program_report *report)
         for (size_t i = 0; i < all.count; i++)
             if (all.items[i].part == part)
                 ARENA_APPEND(chosen.items, chosen.count, all.items[i]);
-        report_view view = call_graph_view(chosen, WEIGH_BYTES);
-        if (view.top_down.count)
-            to->heading(to, arena_format("The largest call stacks of the part \"%s\"",
-                                         resident_part_names[part]));
-        flame_write(to->stream, view, show_bytes);
+        write_titled_flame(to, arena_format("The largest call stacks of the part \"%s\"", resident_part_names[part]), chosen);
     }
 }
 
@@ -262,10 +262,7 @@ static void write_kinds(const page *to, report_groups all, const char *title,
     for (size_t i = 0; i < all.count; i++)
         if (all.items[i].leak.kind == kind || all.items[i].leak.kind == other_kind)
             ARENA_APPEND(chosen.items, chosen.count, all.items[i]);
-    report_view view = call_graph_view(chosen, WEIGH_BYTES);
-    if (view.top_down.count)
-        to->heading(to, title);
-    flame_write(to->stream, view, show_bytes);
+    write_titled_flame(to, title, chosen);
 }
 
 /* A graph for each kind, or a small loss would be invisible beside what is kept on purpose. */

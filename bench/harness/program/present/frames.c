@@ -10,15 +10,14 @@ enum { CALLERS_SHOWN = 2 };
 FILE *frames_begin_text(frames_text *made)
 {
     *made = (frames_text){0};
-    if (!(made->stream = text_stream_open(&made->bytes)))
-        give_up("no memory for the program's stacks");
+    made->stream = text_stream_open(&made->bytes);
+    require_memory(made->stream);
     return made->stream;
 }
 
 const char *frames_finish_text(frames_text *made)
 {
-    if (!text_stream_close(made->stream))
-        give_up("no memory for the program's stacks");
+    require_memory(text_stream_close(made->stream));
     const char *copy = arena_copy(made->bytes.items, made->bytes.count - 1);
     memsys_list_free(&made->bytes);
     return copy;

@@ -76,10 +76,9 @@ static const char *basis_of(const report_measure *measure)
 static void write_held(const page *to, const program_report *report, const report_measure *held,
                        const char *remark)
 {
-    to->paragraph(to, TONE_PLAIN,
-                  arena_format("%s in %s%s%s.", show_bytes(held->bytes),
+    page_format(to, TONE_PLAIN, "%s in %s%s%s.", show_bytes(held->bytes),
                                show_counted((int64_t)memsys_whole(held->count), "block", "blocks"),
-                               basis_of(held), remark));
+                               basis_of(held), remark);
     write_sites(to, report, held);
 }
 
@@ -116,9 +115,8 @@ void section_allocations(const page *to, const program_report *report)
             ? "Samples cannot tell which were temporary"
             : arena_format("%s were temporary: their thread freed them before its next",
                            show_share(all->temporary, all->count));
-    to->paragraph(to, TONE_PLAIN,
-                  arena_format("%s allocs and reallocs%s. %s.", show_whole(all->count),
-                               basis_of(all), temporary));
+    page_format(to, TONE_PLAIN, "%s allocs and reallocs%s. %s.", show_whole(all->count),
+                               basis_of(all), temporary);
     write_sites(to, report, all);
 }
 
@@ -191,8 +189,6 @@ void section_growth(const page *to, const program_report *report)
                     show_kind(each), frames_show_stack(each), i + 1 < shown ? "\n" : ""));
     }
     if (shown < found->groups.count)
-        to->paragraph(
-            to, TONE_FAINT,
-            arena_format("Not shown: %zu that grow more slowly.", found->groups.count - shown));
+        page_format(to, TONE_FAINT, "Not shown: %zu that grow more slowly.", found->groups.count - shown);
     to->paragraph(to, tones[found->verdict], found->detail);
 }

@@ -1,4 +1,4 @@
-/* Bad frees and bad writes, each with the stacks that tell its story. */
+/* Bad frees and bad writes, each with the stacks that allocated, freed and misused the block. */
 #include "program/present/sections.h"
 
 #include "base/quantity.h"

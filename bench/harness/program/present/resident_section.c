@@ -15,7 +15,7 @@ static int largest_first(const void *one, const void *other, void *bytes)
 {
     resident_part a = *(const resident_part *)one, b = *(const resident_part *)other;
     double more = ((const double *)bytes)[a] - ((const double *)bytes)[b];
-    return more != 0 ? (more < 0) - (more > 0) : (a > b) - (a < b);
+    return more != 0 ? ORDER(0, more) : ORDER(a, b);
 }
 
 static void add_row(table *rows, const char *part, double bytes, double whole, const char *what)
@@ -50,14 +50,12 @@ static void write_whole(const page *to, const program_report *report)
     const char *swapped =
         all->swapped > 0 ? arena_format(", and %s more in swap", show_bytes(all->swapped)) : "";
     double sum = report_parts_sum(&all->parts);
-    to->paragraph(to, TONE_PLAIN,
-                  arena_format("The kernel counts %s resident%s%s. The parts add up to %s.",
-                               show_bytes(all->bytes), when, swapped, show_bytes(sum)));
+    page_format(to, TONE_PLAIN, "The kernel counts %s resident%s%s. The parts add up to %s.",
+                               show_bytes(all->bytes), when, swapped, show_bytes(sum));
     if (fabs(sum - all->bytes) > USUAL_MISMATCH * all->bytes)
-        to->paragraph(to, TONE_WARNING,
-                      arena_format("The two differ by %s, so trust no part more closely than that. "
+        page_format(to, TONE_WARNING, "The two differ by %s, so trust no part more closely than that. "
                                    "Memory that changes while it is read is the usual cause.",
-                                   show_bytes(fabs(sum - all->bytes))));
+                                   show_bytes(fabs(sum - all->bytes)));
 }
 
 void section_resident(const page *to, const program_report *report)

@@ -3,6 +3,7 @@
  * written. If its thread was killed in between, it never will be, and close_gap moves on. */
 #include "program/record/merge.h"
 
+#include "base/arena.h"
 #include "program/record/addresses.h"
 
 _Static_assert((int)RECORD_RINGS <= (int)TRACE_MAX_LANES, "each ring is a lane");
@@ -158,9 +159,7 @@ static void forget_process(merge *state, merge_process **link)
 
 static int by_slot(const void *a, const void *b)
 {
-    uint32_t left = ((const address_entry *)a)->slot;
-    uint32_t right = ((const address_entry *)b)->slot;
-    return (left > right) - (left < right);
+    return ORDER(((const address_entry *)a)->slot, ((const address_entry *)b)->slot);
 }
 
 /* In the order of the slots, which compresses well and says nothing of addresses. */

@@ -22,24 +22,17 @@ typedef struct loop_time {
 
 static const channel_layout layout = {"loop-worker", 1, sizeof(loop_time), {{0}}};
 
-static int64_t thread_cpu_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * SECOND + now.tv_nsec;
-}
-
 static int run_worker(const void *settings, text_list operands)
 {
     (void)settings;
     loop_time *reply = channel_attach(&layout, operands, NULL);
     static void *volatile blocks[LOOP_BLOCKS];
-    int64_t started = thread_cpu_ns();
+    int64_t started = process_thread_cpu_ns();
     for (size_t i = 0; i < LOOP_CALLS / 2; i++) {
         free(blocks[i % LOOP_BLOCKS]);
         blocks[i % LOOP_BLOCKS] = malloc(16 + i % 7 * 24);
     }
-    reply->of_calls_ns = thread_cpu_ns() - started;
+    reply->of_calls_ns = process_thread_cpu_ns() - started;
     _exit(EXIT_WELL);
 }
 

@@ -62,8 +62,7 @@ recording *recording_start(void *region, const char *path)
     session->stream = path ? session->file->stream
                            : fopencookie(NULL, "w", (cookie_io_functions_t){.write = drop});
     session->rings.writer = session->stream ? trace_writer_open(session->stream) : NULL;
-    if (!session->rings.writer)
-        give_up("cannot record: out of memory");
+    require_memory(session->rings.writer);
     /* A forked child that calls exit must not write the header a second time. */
     fflush(session->stream);
     prepare_region(region);

@@ -99,8 +99,7 @@ static void add_paths(tree *calls, path *paths, size_t count, bool is_bottom_up)
 
 static int widest_first(const void *one, const void *other)
 {
-    double a = (*(const node *const *)one)->value, b = (*(const node *const *)other)->value;
-    return (a < b) - (a > b);
+    return ORDER((*(const node *const *)other)->value, (*(const node *const *)one)->value);
 }
 
 static void add_boxes(report_graph *graph, const node *nodes, const node *from, int depth)

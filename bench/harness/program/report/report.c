@@ -115,7 +115,7 @@ static int largest_first(const void *one, const void *other, void *by_count)
 {
     const report_group *a = one, *b = other;
     double more = report_value(a, *(bool *)by_count) - report_value(b, *(bool *)by_count);
-    return more != 0 ? (more < 0) - (more > 0) : (a->number > b->number) - (a->number < b->number);
+    return more != 0 ? ORDER(0, more) : ORDER(a->number, b->number);
 }
 
 report_groups report_rank(report_groups groups, bool by_count)
@@ -143,7 +143,7 @@ report_groups report_sum_by_site(report_groups groups, bool by_count)
 static int by_kind_and_size(const void *one, const void *other)
 {
     const report_group *a = one, *b = other;
-    return a->leak.kind != b->leak.kind ? (a->number > b->number) - (a->number < b->number)
+    return a->leak.kind != b->leak.kind ? ORDER(a->number, b->number)
                                         : largest_first(one, other, &(bool){false});
 }
 

@@ -76,12 +76,32 @@ static shim_request request_of(const exec_settings *settings)
     return request;
 }
 
+static foreground_request foreground_of(const exec_job *job)
+{
+    const exec_settings *settings = job->settings;
+    bool waits = settings->wait || settings->watch_ns || settings->duration_ns;
+    bool adopts = waits || settings->leaks || settings->debug || settings->record;
+    return (foreground_request){
+        .arguments = job->report.command,
+        .environment = shim_environment(job->session),
+        .frees_output = output_for_people() != stdout,
+        /* A recording needs the harness to empty its buffers, and --duration promises an end. */
+        .outlives_us = settings->watch_ns && !settings->duration_ns && !settings->record,
+        .tick = watch_tick,
+        .tick_context = job->watcher,
+        .leaves_sigterm_to_tick = settings->watch_ns != 0,
+        .reaped = adopts ? shim_note_ending : NULL,
+        .waits_for_orphans = waits,
+        .started = settings->leaks ? shim_follow : NULL,
+        .ended = settings->leaks ? shim_stop_following : NULL,
+        .context = job->session};
+}
+
 static void run_program(exec_job *job)
 {
     program_report *report = &job->report;
     const char *name = report->command.items[0];
-    pid_t pid = foreground_run(report->command, shim_environment(job->session),
-                               output_for_people() != stdout, &job->outcome);
+    pid_t pid = foreground_run(foreground_of(job), &job->outcome);
     shim_expect(job->session, pid, name);
     problem error;
     if (job->outcome.ending == PROCESS_NOT_STARTED)
@@ -213,12 +233,6 @@ int program_run_exec(const exec_settings *settings, text_list program)
     job.session = shim_open(which, &request);
     if (settings->record)
         job.recording = recording_start(shim_recording_region(job.session), settings->record);
-    bool waits = settings->wait || settings->watch_ns || settings->duration_ns;
-    if (waits || settings->leaks || settings->debug || settings->record)
-        foreground_adopt_orphans(waits, shim_note_ending, job.session);
-    /* A recording needs the harness to empty its buffers, and --duration promises an end. */
-    if (settings->watch_ns && !settings->duration_ns && !settings->record)
-        foreground_let_program_outlive();
     job.watcher = watch_start(job.session, &job.report,
                               (watch_plan){.interval_ns = settings->watch_ns,
                                            .duration_ns = settings->duration_ns,

@@ -28,7 +28,7 @@ typedef struct snapshot_job {
     outside processes;
     history past;
     worker_list workers;
-    watch_chore look, report;
+    watch_task look, report;
     problem end; /* why the watch could not go on, or "" */
 } snapshot_job;
 
@@ -122,7 +122,7 @@ static void open_source(snapshot_job *job)
 
 static void look(snapshot_job *job, bool is_last)
 {
-    int64_t began_ns = elapsed_ns(job), began_cpu_ns = watch_cpu_ns();
+    int64_t began_ns = elapsed_ns(job), began_cpu_ns = process_thread_cpu_ns();
     double seconds = (double)began_ns / SECOND;
     if (!outside_look(&job->processes, seconds))
         problem_set(&job->end,
@@ -132,7 +132,7 @@ static void look(snapshot_job *job, bool is_last)
         add_to_history(job);
     job->look.due_ns =
         watch_next_look_ns(&job->past, &job->workers, job->settings->watch_ns, began_ns,
-                           watch_usual_cost(&job->look, watch_cpu_ns() - began_cpu_ns));
+                           watch_usual_cost(&job->look, process_thread_cpu_ns() - began_cpu_ns));
 }
 
 static program_report report_from_outside(snapshot_job *job)
@@ -205,10 +205,10 @@ static void watch_to_end(snapshot_job *job)
         if (!job->exec && (is_last || began_ns >= job->look.due_ns))
             look(job, is_last);
         if (reports && !*job->end.text) {
-            int64_t began_cpu_ns = watch_cpu_ns();
+            int64_t began_cpu_ns = process_thread_cpu_ns();
             report_interval(job);
             watch_plan_report(&job->report, interval_ns, elapsed_ns(job),
-                              asking_ns + watch_cpu_ns() - began_cpu_ns);
+                              asking_ns + process_thread_cpu_ns() - began_cpu_ns);
         }
         arena_release_to(mark);
     }

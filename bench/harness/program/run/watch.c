@@ -24,7 +24,7 @@ struct watch {
     int listener;
     int64_t start_ns;
     bool has_begun, is_ending, was_cut_short;
-    watch_chore look, split, report;
+    watch_task look, split, report;
     int64_t rest_after_split_ns;
     resident_split shown;                /* the split for the last report */
     double split_seconds, shown_seconds; /* at which the latest was made, and that one */
@@ -109,13 +109,13 @@ static bool is_split_due(const watch *state, int64_t now_ns, bool adds_point)
 
 static void look(watch *state, bool is_last)
 {
-    int64_t began_ns = elapsed_ns(state), began_cpu_ns = watch_cpu_ns();
+    int64_t began_ns = elapsed_ns(state), began_cpu_ns = process_thread_cpu_ns();
     bool adds_point = is_last || began_ns >= (int64_t)(history_next_seconds(&state->past) * SECOND);
     bool splits = is_last || is_split_due(state, began_ns, adds_point);
     take(state, splits);
     if (state->stacks.running && adds_point)
         add_to_history(state, (double)began_ns / SECOND, splits);
-    int64_t cost_ns = watch_cpu_ns() - began_cpu_ns;
+    int64_t cost_ns = process_thread_cpu_ns() - began_cpu_ns;
     if (splits) {
         show_split(state, is_last);
         cost_ns = watch_usual_cost(&state->split, cost_ns);
@@ -190,8 +190,7 @@ static void answer(control_request asked, FILE *reply, void *context)
                 "with --watch and no --profile");
     if (asked.scans)
         leaks_add_running(&report, state->session, state->scan, state->plan.rules);
-    if (!report_write_json(reply, &report))
-        give_up("out of memory; raise the limit (ulimit -v)");
+    require_memory(report_write_json(reply, &report));
 }
 
 static void replace_outputs(watch *state, const program_report *report)
@@ -209,7 +208,7 @@ static void replace_outputs(watch *state, const program_report *report)
 static void report_interval(watch *state)
 {
     int64_t began_ns = elapsed_ns(state), interval_ns = state->plan.interval_ns,
-            began_cpu_ns = watch_cpu_ns();
+            began_cpu_ns = process_thread_cpu_ns();
     program_report report = *state->program;
     problem error;
     report_detail detail = state->plan.html   ? DETAIL_GRAPHS
@@ -223,7 +222,7 @@ static void report_interval(watch *state)
         complain("no snapshot, because %s", error.text);
     }
     watch_plan_report(&state->report, interval_ns, elapsed_ns(state),
-                      watch_cpu_ns() - began_cpu_ns);
+                      process_thread_cpu_ns() - began_cpu_ns);
 }
 
 /* What the program frees as it shuts down is no part of its history. */
@@ -249,7 +248,7 @@ static bool is_time_up(const watch *state)
     return elapsed_ns(state) >= state->plan.duration_ns;
 }
 
-static int64_t tick(pid_t program, void *context)
+int64_t watch_tick(pid_t program, void *context)
 {
     watch *state = context;
     if (!state->has_begun)
@@ -300,11 +299,7 @@ watch *watch_start(shim_session *session, program_report *report, watch_plan pla
     if (plan.interval_ns) {
         state->stacks.observer = observe_worker;
         state->stacks.observer_context = state;
-        foreground_leave_sigterm_to_tick();
     }
-    if (plan.judges_leaks)
-        foreground_set_follower(shim_follow, shim_stop_following, session);
-    foreground_set_tick(tick, state);
     state->start_ns = process_now_ns();
     return state;
 }

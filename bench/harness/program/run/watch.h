@@ -22,6 +22,8 @@ typedef struct watch watch;
 /* Just before foreground_run. Each report starts as a copy of this one, whose `was_ended` it sets.
  */
 watch *watch_start(shim_session *session, program_report *report, watch_plan plan);
+/* The tick of foreground_run, with the watch as its context. */
+int64_t watch_tick(pid_t program, void *context);
 /* Once the program has ended: adds the parts on memory and growth to that report. They last until
  * watch_close. The totals that it returns are there only if the plan has a profile. */
 stack_totals *watch_finish(watch *state, report_detail detail);

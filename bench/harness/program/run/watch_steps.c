@@ -1,6 +1,5 @@
 #include "program/run/watch_steps.h"
 
-#include "base/clock.h"
 #include "base/quantity.h"
 #include "program/present/document.h"
 #include "program/present/sections.h"
@@ -16,12 +15,7 @@ enum { MOST_LOOKS = 8, FEWEST_LOOKS = 4 };
 enum { INTERVALS_FOR_VERDICT = 10, MOST_SECONDS_FOR_VERDICT = 10 };
 #define LOOK_AT_YOUNG_WORKERS (20 * MILLISECOND) /* so that a life of a second has a trend */
 
-int64_t watch_cpu_ns(void)
-{
-    return (int64_t)memsys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-}
-
-int64_t watch_usual_cost(watch_chore *work, int64_t cost_ns)
+int64_t watch_usual_cost(watch_task *work, int64_t cost_ns)
 {
     int64_t usual_ns = MIN(work->cost_ns, cost_ns);
     work->cost_ns = cost_ns;
@@ -52,7 +46,7 @@ int64_t watch_next_look_ns(const history *past, const worker_list *workers, int6
     return MAX(wanted_ns, began_ns + rest_ns);
 }
 
-void watch_plan_report(watch_chore *report, int64_t interval_ns, int64_t now_ns, int64_t cost_ns)
+void watch_plan_report(watch_task *report, int64_t interval_ns, int64_t now_ns, int64_t cost_ns)
 {
     int64_t rest_ns = REST_AFTER_REPORT * watch_usual_cost(report, cost_ns);
     report->due_ns = ((now_ns + rest_ns) / interval_ns + 1) * interval_ns;

@@ -9,18 +9,17 @@
 /* The harness rests so many times the CPU time that the work took, if it can. */
 enum { WATCH_REST_AFTER_LOOK = 100 };
 
-typedef struct watch_chore {
+typedef struct watch_task {
     int64_t due_ns, cost_ns;
-} watch_chore;
+} watch_task;
 
-int64_t watch_cpu_ns(void);
 /* The cheaper of the last two turns, since one that meets many new stacks is no measure of the
  * next. */
-int64_t watch_usual_cost(watch_chore *work, int64_t cost_ns);
+int64_t watch_usual_cost(watch_task *work, int64_t cost_ns);
 int64_t watch_next_look_ns(const history *past, const worker_list *workers, int64_t interval_ns,
                            int64_t began_ns, int64_t cost_ns);
 /* Sets when the next is due, after one that cost so much. */
-void watch_plan_report(watch_chore *report, int64_t interval_ns, int64_t now_ns, int64_t cost_ns);
+void watch_plan_report(watch_task *report, int64_t interval_ns, int64_t now_ns, int64_t cost_ns);
 growth_rules watch_rules(int64_t interval_ns);
 
 /* Either file may be NULL. */
