@@ -20,9 +20,9 @@ static bool is_own(const memsys_frame *frame)
 static bool has_failed(const memsys_resolver *state)
 {
     const memsys_profile *profile = state->profile;
-    return state->calls.failed || state->routes.failed || state->first_frames.failed ||
-           state->route.failed || state->symbols.files.failed || profile->frames.failed ||
-           profile->stack_frames.failed || profile->texts.failed;
+    return state->calls.failed || state->places.failed || state->routes.failed ||
+           state->first_frames.failed || state->route.failed || state->symbols.files.failed ||
+           profile->frames.failed || profile->stack_frames.failed || profile->texts.failed;
 }
 
 static void add_guest_frame(memsys_profile *profile, memsys_frame shown)
@@ -48,6 +48,9 @@ static uint32_t look_up(memsys_resolver *state, const memsys_stack *stack, size_
             memsys_resolved_frame *frame = &profile->frames.items[i];
             frame->is_plumbing = frame->is_wrapper || is_own(&frame->shown) ||
                                  (!frame->shown.guest && memsys_frame_is_plumbing(&frame->shown));
+            uint64_t place[3];
+            memsys_frame_place(&frame->shown, place);
+            frame->place = memsys_dictionary_number(&state->places, place, sizeof place);
         }
     }
     return has_failed(state) ? 0 : state->first_frames.items[number];
@@ -104,9 +107,7 @@ static void add_call(memsys_resolver *state, memsys_stack *stack, size_t depth)
             continue;
         }
         stack->frame_count += memsys_list_push(&profile->stack_frames, &index);
-        uint64_t place[3];
-        memsys_frame_place(frame, place);
-        memsys_list_append(&state->route, place, sizeof place / sizeof *place);
+        memsys_list_push(&state->route, &profile->frames.items[index].place);
     }
 }
 
@@ -134,6 +135,7 @@ void memsys_resolver_close(memsys_resolver *state)
 {
     memsys_symbols_close(&state->symbols);
     memsys_dictionary_free(&state->calls);
+    memsys_dictionary_free(&state->places);
     memsys_dictionary_free(&state->routes);
     memsys_list_free(&state->first_frames);
     memsys_list_free(&state->route);

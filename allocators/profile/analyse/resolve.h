@@ -7,9 +7,9 @@
 typedef struct memsys_resolver {
     memsys_profile *profile;
     memsys_symbols symbols;
-    memsys_dictionary calls, routes;
+    memsys_dictionary calls, places, routes;
     MEMSYS_LIST(uint32_t) first_frames; /* by the call's number */
-    MEMSYS_LIST(uint64_t) route;
+    MEMSYS_LIST(uint32_t) route;        /* the places of the stack in hand */
 } memsys_resolver;
 
 void memsys_resolver_open(memsys_resolver *state, memsys_profile *profile);

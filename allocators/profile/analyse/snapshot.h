@@ -26,6 +26,7 @@ typedef struct memsys_resolved_frame {
     memsys_frame shown;
     const char *symbol; /* as the linker knows it */
     memsys_call call;
+    uint32_t place;   /* shared by frames that read the same */
     bool is_wrapper;  /* inlined, and marked __attribute__((artificial)) */
     bool is_plumbing; /* never a site: see names.h */
 } memsys_resolved_frame;

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+_Static_assert(HISTORY_POINTS % 8 == 0, "three doublings of the room must give all points");
+
 static const double FIRST_STEP_SECONDS = 0.001;
 /* Most stacks never hold more, and a series for each would double the history. */
 enum { SMALLEST_HOLDER = 32 << 10 };
@@ -38,16 +40,38 @@ static void thin(history *past)
     past->step_seconds = past->points[past->count - 1].seconds / (double)past->count;
 }
 
+static void lengthen(growth_stack_series *all, size_t count, size_t from, size_t to)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!all[i].bytes)
+            continue;
+        all[i].bytes = reallocarray(all[i].bytes, to, sizeof(float));
+        require_memory(all[i].bytes);
+        memset(all[i].bytes + from, 0, (to - from) * sizeof(float));
+    }
+}
+
+/* A program with very many stacks is looked at seldom, and whole series would be mostly empty. */
+static void make_room(history *past)
+{
+    size_t room = past->room ? 2 * past->room : HISTORY_POINTS / 8;
+    lengthen(past->stacks.items, past->stacks.count, past->room, room);
+    lengthen(past->holders.items, past->holders.count, past->room, room);
+    past->room = room;
+}
+
 void history_add(history *past, growth_point point)
 {
     if (past->count == HISTORY_POINTS)
         thin(past);
+    else if (past->count == past->room)
+        make_room(past);
     past->points[past->count++] = point;
 }
 
-static float *new_series(void)
+static float *new_series(const history *past)
 {
-    float *bytes = calloc(HISTORY_POINTS, sizeof *bytes);
+    float *bytes = calloc(past->room, sizeof *bytes);
     require_memory(bytes);
     return bytes;
 }
@@ -57,10 +81,10 @@ void history_set_stack(history *past, size_t stack, double live_bytes, double li
     if (live_bytes <= 0)
         return;
     require_memory(stack < past->stacks.count ||
-            memsys_list_append(&past->stacks, NULL, stack + 1 - past->stacks.count));
+                   memsys_list_append(&past->stacks, NULL, stack + 1 - past->stacks.count));
     growth_stack_series *each = &past->stacks.items[stack];
     if (!each->bytes)
-        *each = (growth_stack_series){new_series(), 0, stack, RESIDENT_LIVE};
+        *each = (growth_stack_series){new_series(past), 0, stack, RESIDENT_LIVE};
     each->bytes[past->count - 1] = (float)live_bytes;
     each->block_bytes = live_bytes / fmax(live_blocks, 1);
 }
@@ -74,7 +98,7 @@ static void set_holder(history *past, resident_part part, size_t stack, double b
     require_memory(!past->holder_keys.failed);
     if (number == past->holders.count) {
         require_memory(memsys_list_push(&past->holders, NULL));
-        past->holders.items[number] = (growth_stack_series){new_series(), 0, stack, part};
+        past->holders.items[number] = (growth_stack_series){new_series(past), 0, stack, part};
     }
     past->holders.items[number].bytes[past->count - 1] += (float)bytes;
 }

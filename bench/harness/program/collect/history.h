@@ -11,6 +11,7 @@ enum { HISTORY_POINTS = 200 };
 typedef struct history {
     growth_point points[HISTORY_POINTS];
     size_t count;
+    size_t room; /* of each series, in points */
     double step_seconds;
     MEMSYS_LIST(growth_stack_series) stacks;
     MEMSYS_LIST(growth_stack_series) holders;
