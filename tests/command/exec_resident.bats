@@ -11,11 +11,6 @@ NOT_OF_THE_HEAP='"mapped enlarge 5","mapped fill_gap 2","mapped reserve 12","map
 SHARED_AND_STACKS='"shared attach 2","shared share 7","stacks start_helper 1"'
 EVERY_SITE="[\"live keep 1\",\"live keep 16\",$NOT_OF_THE_HEAP,\"pinned pin 8\",$SHARED_AND_STACKS]"
 
-teardown() {
-    [ -z "${started:-}" ] || kill "$started"
-    wait
-}
-
 # grows WAY PART FUNCTION [OPTION]...
 grows() {
     counted_until ".growth | .verdict == \"growing\" and .part == \"$2\" and .groups[0].site.function == \"$3\"" \

@@ -7,11 +7,6 @@ SHAPES=$PRELOADED/shapes
 GROWING='.growth.verdict == "growing"'
 HOARDING='[.growth.groups[].site.function] == ["hoard"] and .timeline[-1].live_bytes > 3500000'
 
-teardown() {
-    [ -z "${started:-}" ] || kill "$started"
-    wait
-}
-
 # start [OPTION]... -- PROGRAM...: in the background, until the test ends.
 start() {
     "$HARNESS" exec --duration=60s "$@" 2>log 3>&- &
@@ -96,6 +91,21 @@ has() {
     "$HARNESS" snapshot --json=asked.json --html=asked.html "$started"
     has asked.json '[.live.groups[].site.function] | sort == ["hoard", "remember"]'
     grep -q 'Live now' asked.html
+}
+
+@test "a signal that comes while snapshot waits for an answer does not cost the verdict" {
+    start --watch=20ms -- "$SHAPES" grow
+    eventually grep -q ' s: ' log
+    "$HARNESS" snapshot --watch=20ms --json=report.json "$started" >/dev/null 2>lines 3>&- &
+    asker=$!
+    eventually grep -q ' s: ' lines
+    kill -STOP "$started"
+    sleep 0.3
+    kill "$asker" || true
+    sleep 0.1
+    kill -CONT "$started"
+    wait "$asker" || true
+    reports '[.concluded, .warnings]' '[true,[]]'
 }
 
 @test "snapshot of a plain exec has the counters, and a process that is not there is refused" {

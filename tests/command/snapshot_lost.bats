@@ -3,11 +3,6 @@
 # shellcheck source=tests/support/exec.bash
 source "$BATS_TEST_DIRNAME/../support/exec.bash"
 
-teardown() {
-    [ -z "${started:-}" ] || kill "$started"
-    wait
-}
-
 # start WAY [OPTION]...: in the background, until the test ends. It leaves the CPU to the reports.
 start() {
     rm -f ready

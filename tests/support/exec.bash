@@ -12,6 +12,13 @@ export PRELOADED BLOCKS PROCESSES OPERATORS
 # gcc 12's LeakSanitizer can crash on the thread-local storage of a library loaded at run time.
 export ASAN_OPTIONS=${ASAN_OPTIONS:-}:intercept_tls_get_addr=0
 
+# Ends the process whose id a test has left in `started`.
+teardown() {
+    [ -n "${started:-}" ] || return 0
+    kill "$started"
+    wait
+}
+
 four_allocators() {
     echo system jemalloc mimalloc tcmalloc
 }

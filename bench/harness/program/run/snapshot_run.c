@@ -159,6 +159,11 @@ static arena_mark renew_answer(snapshot_job *job, bool is_last, arena_mark kept)
 {
     arena_mark end_of_kept = arena_set_mark(), start = arena_set_mark();
     program_report *answer = ask_exec(job, is_last, &job->end);
+    if (!answer && !is_last && process_interrupted()) {
+        *job->end.text =
+            '\0'; /* the signal cut the answer short, and the last one is yet to come */
+        return kept;
+    }
     if (!answer) {
         problem_prefix(&job->end, "after %s of the watch, ",
                        show_duration((double)elapsed_ns(job)));
