@@ -114,7 +114,8 @@ static void heed_waiting_sigterm(pid_t program)
 {
     sigset_t waiting;
     siginfo_t sent;
-    if (asked.leaves_sigterm_to_tick && sigpending(&waiting) == 0 && sigismember(&waiting, SIGTERM)) {
+    if (asked.leaves_sigterm_to_tick && sigpending(&waiting) == 0 &&
+        sigismember(&waiting, SIGTERM)) {
         sigemptyset(&waiting);
         sigaddset(&waiting, SIGTERM);
         await_signal(program, &waiting, &sent);
@@ -197,8 +198,8 @@ pid_t foreground_run(foreground_request request, process_outcome *outcome)
     sigprocmask(SIG_SETMASK, &all, &earlier);
     signal(SIGCHLD, SIG_DFL); /* if it is ignored, there is no status to wait for */
 
-    spawned_child child = spawn_start(
-        &(spawn_request){asked.arguments, asked.environment, take_our_place, handshake, asked.outlives_us});
+    spawned_child child = spawn_start(&(spawn_request){
+        asked.arguments, asked.environment, take_our_place, handshake, asked.outlives_us});
     pid_t program = child.id;
     if (request.started) {
         close(handshake[0]);

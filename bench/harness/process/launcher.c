@@ -35,7 +35,7 @@ static const channel_layout layout = {
     "time-worker", 4, sizeof(launcher_job), {CHANNEL_AT_MOST(launcher_job, has_ended, 1)}};
 
 static channel send_job(const process_request *program, launcher_options options,
-                           launcher_keeping how, process_request *launcher)
+                        launcher_keeping how, process_request *launcher)
 {
     text_list words = {0};
     text_list_add(&words, options.input ? options.input : "/dev/null");
@@ -50,8 +50,8 @@ static channel send_job(const process_request *program, launcher_options options
     launcher->environment = text_split("LD_PRELOAD", ',');
     launcher->output = launcher->errors = NULL;
     launcher_job message = {program->environment.count, how, .is_traced = options.allocator != NULL,
-                      .checks_settings = options.checks_settings,
-                      .oom_kills = tracer_count_oom_kills()};
+                            .checks_settings = options.checks_settings,
+                            .oom_kills = tracer_count_oom_kills()};
     return channel_open(&layout, NULL, &message, words, launcher);
 }
 
@@ -321,7 +321,8 @@ static void watch_peak(launcher_job *shared, peak_watch *watch)
             shared->peak_rss_bytes = MAX(shared->peak_rss_bytes, memory.resident);
 }
 
-static void await_first(launcher_job *shared, tracer *follower, pid_t first, const sigset_t *signals)
+static void await_first(launcher_job *shared, tracer *follower, pid_t first,
+                        const sigset_t *signals)
 {
     int flags = memory_has_huge_pool() ? WNOHANG : 0;
     peak_watch watch = {0};

@@ -91,8 +91,8 @@ typedef struct check {
     aspect_family family;
     const metric *metric; /* for the aspects of metrics, whose `change` is that of the cost */
     verdict verdict;
-    bool advice; /* taken on unlike machines: it neither fails nor passes anything */
-    bool is_replaced; /* advice for which counts stand in, so that its cell can pass */
+    bool advice;          /* taken on unlike machines: it neither fails nor passes anything */
+    bool is_replaced;     /* advice for which counts stand in, so that its cell can pass */
     bool lacks_figure;    /* a side does not have it at all, so more rounds would not help */
     const char *reason;   /* may be NULL */
     double before, after; /* each side's own figure */

@@ -66,20 +66,20 @@ static void add_line(listing *to, const judgement *item, const check *result, co
                                                          : &to->memory;
     table_add_toned(rows,
                     tone_of(&to->whole->rules, result ? result->verdict : item->verdict,
-                                 result && result->advice),
+                            result && result->advice),
                     result ? changes_verdict(result) : verdict_name(item->verdict));
     /* The next column says so already. */
     bool is_count =
         result && (result->aspect == ASPECT_INSTRUCTIONS || result->aspect == ASPECT_SYSTEM_CALLS);
     if (has_cases(to->whole))
-    table_add(rows, is_count ? arena_format("%s x%" PRId64, item->title, item->first->threads)
-                             : changes_workload(item));
+        table_add(rows, is_count ? arena_format("%s x%" PRId64, item->title, item->first->threads)
+                                 : changes_workload(item));
     if (to->names_subjects)
         table_add(rows, changes_subject(item));
     table_add(rows, result ? check_name(result) : "");
     table_add(rows, result ? changes_percent(changes_shown(result).centre) : "");
     if (has_cases(to->whole))
-    table_add_toned(rows, TONE_FAINT, result ? changes_interval(result) : "");
+        table_add_toned(rows, TONE_FAINT, result ? changes_interval(result) : "");
     const char *detail = result ? changes_detail(to->whole, result) : item->reason;
     text_list parts = {0};
     if (detail && *detail)

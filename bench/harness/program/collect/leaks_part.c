@@ -181,9 +181,9 @@ static int64_t remove_uncharged(memsys_profile *unfreed, const leak_rules *rules
     for (size_t i = 0; i < rules->suppressions.count; i++) {
         const char *text = rules->suppressions.items[i];
         require_memory(memsys_suppress(unfreed,
-                                rules->charge == CHARGES_LOST ? MEMSYS_SUPPRESS_LOST
-                                                              : MEMSYS_SUPPRESS_LIVE,
-                                text, strlen(text), "the suppressions") == MEMSYS_OK);
+                                       rules->charge == CHARGES_LOST ? MEMSYS_SUPPRESS_LOST
+                                                                     : MEMSYS_SUPPRESS_LIVE,
+                                       text, strlen(text), "the suppressions") == MEMSYS_OK);
     }
     return (int64_t)(all - count);
 }
@@ -238,11 +238,12 @@ void leaks_write_suppressions(output *file, const program_report *report, memsys
     memsys_bytes written = {0};
     FILE *draft = text_stream_open(&written);
     require_memory(draft &&
-            memsys_profile_write(unfreed,
-                                 rules->charge == CHARGES_LOST ? MEMSYS_FORMAT_LOST_SUPPRESSIONS
-                                                               : MEMSYS_FORMAT_LEAKS_SUPPRESSIONS,
-                                 0, draft) == MEMSYS_OK &&
-            text_stream_close(draft));
+                   memsys_profile_write(unfreed,
+                                        rules->charge == CHARGES_LOST
+                                            ? MEMSYS_FORMAT_LOST_SUPPRESSIONS
+                                            : MEMSYS_FORMAT_LEAKS_SUPPRESSIONS,
+                                        0, draft) == MEMSYS_OK &&
+                   text_stream_close(draft));
     const char *text = written.items;
     size_t size = written.count - 1;
     const char *path = text_printable(file->path);

@@ -155,7 +155,8 @@ static void add_pages(resident_pages *pages, uint64_t start, uint64_t end)
     if (last && last->end == start && last->area == area)
         last->end = end;
     else
-        require_memory(memsys_list_push(&pages->runs, (&(page_run){start, end, area, pages->page_count})));
+        require_memory(
+            memsys_list_push(&pages->runs, (&(page_run){start, end, area, pages->page_count})));
     pages->page_count += (end - start) / (uint64_t)getpagesize();
 }
 

@@ -54,8 +54,8 @@ static uint32_t holder_of(walk *state, uint32_t generation, memsys_store_ref sta
     uint32_t key[] = {generation, stack};
     *recent = memsys_dictionary_number(&state->holder_keys, key, sizeof key);
     require_memory(!state->holder_keys.failed &&
-            (*recent < state->holders.count ||
-             memsys_list_push(&state->holders, (&(holder){generation, .stack = stack}))));
+                   (*recent < state->holders.count ||
+                    memsys_list_push(&state->holders, (&(holder){generation, .stack = stack}))));
     return *recent;
 }
 

@@ -43,7 +43,7 @@ static memsys_call call_of(stack_totals *all, process_records *from, uint64_t st
         return call;
     __auto_type known = &from->modules;
     require_memory(number < known->count ||
-                         memsys_list_append(known, NULL, number + 1 - known->count));
+                   memsys_list_append(known, NULL, number + 1 - known->count));
     if (!known->items[number]) {
         memsys_module module =
             memsys_snapshot_module(profile, &from->source, store->modules[number - 1]);
@@ -51,8 +51,8 @@ static memsys_call call_of(stack_totals *all, process_records *from, uint64_t st
         known->items[number] =
             1 + memsys_dictionary_number(&all->module_keys, (const void *)key, sizeof key);
         require_memory(!all->module_keys.failed &&
-                             (known->items[number] <= profile->modules.count ||
-                              memsys_list_push(&profile->modules, &module)));
+                       (known->items[number] <= profile->modules.count ||
+                        memsys_list_push(&profile->modules, &module)));
     }
     call.module = known->items[number] - 1;
     call.address += profile->modules.items[call.module].bias - stored->bias;
@@ -74,10 +74,10 @@ uint32_t stack_totals_number(stack_totals *all, process_records *from, memsys_st
     if (number == all->amounts.count) {
         memsys_stack stack = {.first_call = all->profile->calls.count, .call_count = depth};
         require_memory(memsys_list_append(&all->profile->calls, calls, depth) &&
-                             memsys_list_push(&all->profile->stacks, &stack) &&
-                             memsys_list_push(&all->amounts, NULL) &&
-                             memsys_list_push(&all->ended, NULL) &&
-                             memsys_list_push(&all->current_live, NULL));
+                       memsys_list_push(&all->profile->stacks, &stack) &&
+                       memsys_list_push(&all->amounts, NULL) &&
+                       memsys_list_push(&all->ended, NULL) &&
+                       memsys_list_push(&all->current_live, NULL));
     }
     return number;
 }

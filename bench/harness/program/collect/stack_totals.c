@@ -107,8 +107,7 @@ static void read_pages(reading *from, memsys_store_ref newest)
          ref = page->next)
         require_memory(memsys_list_push(pages, &ref));
     size_t rows = pages->count * MEMSYS_THREAD_TOTALS_PAGE_ROWS;
-    require_memory(rows <= stacks->count ||
-                         memsys_list_append(stacks, NULL, rows - stacks->count));
+    require_memory(rows <= stacks->count || memsys_list_append(stacks, NULL, rows - stacks->count));
     for (size_t age = 0; age < pages->count; age++) {
         page = memsys_snapshot_item(&from->process->records.source,
                                     pages->items[pages->count - 1 - age], 0);

@@ -15,7 +15,7 @@ static void add_records(memsys_profile *profile, memsys_record record, double bl
         record.size = (uint64_t)size + i;
         record.weight = weights[i];
         require_memory(memsys_list_push(&profile->records, &record) &&
-                             memsys_list_push(&profile->record_counts, count));
+                       memsys_list_push(&profile->record_counts, count));
         *count = 0;
     }
 }

@@ -191,9 +191,9 @@ static void write_flame(const page *to, const report_measure *measure, report_vi
                              [WEIGH_TEMPORARY] = measure->temporary};
     double drawn = view.top_down.count ? view.top_down.items->value : 0;
     if (drawn < totals[weight])
-        page_format(to, TONE_FAINT, "The graph has the stacks that the file lists, with %.1f%% of the %s.",
-                         floor(1000 * drawn / totals[weight]) / 10,
-                         weight == WEIGH_BYTES ? "bytes" : "calls");
+        page_format(
+            to, TONE_FAINT, "The graph has the stacks that the file lists, with %.1f%% of the %s.",
+            floor(1000 * drawn / totals[weight]) / 10, weight == WEIGH_BYTES ? "bytes" : "calls");
     flame_write(to->stream, view, weight == WEIGH_BYTES ? show_bytes : show_calls);
 }
 
@@ -218,17 +218,19 @@ static void write_calls(const page *to, const program_report *report)
 static void write_allocated(const page *to, const program_report *report)
 {
     const report_measure *all = &report->allocations;
-    page_format(to, TONE_PLAIN, "%s in all%s, freed or not, with the whole new size of each realloc.",
-                     show_bytes(all->bytes), all->is_estimated ? ", estimated from samples" : "");
+    page_format(to, TONE_PLAIN,
+                "%s in all%s, freed or not, with the whole new size of each realloc.",
+                show_bytes(all->bytes), all->is_estimated ? ", estimated from samples" : "");
     write_flame(to, all, all->by_bytes, WEIGH_BYTES);
 }
 
 static void write_temporary(const page *to, const program_report *report)
 {
     const report_measure *all = &report->allocations;
-    page_format(to, TONE_PLAIN, "%s gave a block that the thread freed before it allocated again. "
-                               "A local array or a buffer that is kept can often replace them.",
-                               show_calls(all->temporary));
+    page_format(to, TONE_PLAIN,
+                "%s gave a block that the thread freed before it allocated again. "
+                "A local array or a buffer that is kept can often replace them.",
+                show_calls(all->temporary));
     write_flame(to, all, all->by_temporary, WEIGH_TEMPORARY);
 }
 
@@ -251,7 +253,10 @@ static void write_resident(const page *to, const program_report *report)
         for (size_t i = 0; i < all.count; i++)
             if (all.items[i].part == part)
                 ARENA_APPEND(chosen.items, chosen.count, all.items[i]);
-        write_titled_flame(to, arena_format("The largest call stacks of the part \"%s\"", resident_part_names[part]), chosen);
+        write_titled_flame(
+            to,
+            arena_format("The largest call stacks of the part \"%s\"", resident_part_names[part]),
+            chosen);
     }
 }
 

@@ -76,7 +76,8 @@ static void write_stacks(const page *to, const check *result, bool shows_all)
         table_add(&rows, change->how);
         table_add(&rows,
                   isnan(change->before) ? "not listed" : changes_figure(result, change->before));
-        table_add(&rows, isnan(change->after) ? "not listed" : changes_figure(result, change->after));
+        table_add(&rows,
+                  isnan(change->after) ? "not listed" : changes_figure(result, change->after));
         table_add(&rows, route_of(change));
     }
     if (others)

@@ -77,8 +77,8 @@ static void write_held(const page *to, const program_report *report, const repor
                        const char *remark)
 {
     page_format(to, TONE_PLAIN, "%s in %s%s%s.", show_bytes(held->bytes),
-                               show_counted((int64_t)memsys_whole(held->count), "block", "blocks"),
-                               basis_of(held), remark);
+                show_counted((int64_t)memsys_whole(held->count), "block", "blocks"), basis_of(held),
+                remark);
     write_sites(to, report, held);
 }
 
@@ -116,7 +116,7 @@ void section_allocations(const page *to, const program_report *report)
             : arena_format("%s were temporary: their thread freed them before its next",
                            show_share(all->temporary, all->count));
     page_format(to, TONE_PLAIN, "%s allocs and reallocs%s. %s.", show_whole(all->count),
-                               basis_of(all), temporary);
+                basis_of(all), temporary);
     write_sites(to, report, all);
 }
 
@@ -189,6 +189,7 @@ void section_growth(const page *to, const program_report *report)
                     show_kind(each), frames_show_stack(each), i + 1 < shown ? "\n" : ""));
     }
     if (shown < found->groups.count)
-        page_format(to, TONE_FAINT, "Not shown: %zu that grow more slowly.", found->groups.count - shown);
+        page_format(to, TONE_FAINT, "Not shown: %zu that grow more slowly.",
+                    found->groups.count - shown);
     to->paragraph(to, tones[found->verdict], found->detail);
 }

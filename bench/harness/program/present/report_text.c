@@ -10,11 +10,10 @@ static void write_trace(const page *to, const report_trace *trace)
     const trace_totals *totals = &trace->totals;
     to->heading(to, *trace->file ? arena_format("Recorded in %s", trace->file) : "Recorded");
     page_format(to, TONE_PLAIN, "%s allocs, %s reallocs and %s frees by %s, in %s",
-                               show_count((int64_t)totals->allocs),
-                               show_count((int64_t)totals->reallocs),
-                               show_count((int64_t)totals->frees),
-                               show_counted((int64_t)totals->threads, "thread", "threads"),
-                               show_bytes((double)totals->file_bytes));
+                show_count((int64_t)totals->allocs), show_count((int64_t)totals->reallocs),
+                show_count((int64_t)totals->frees),
+                show_counted((int64_t)totals->threads, "thread", "threads"),
+                show_bytes((double)totals->file_bytes));
     if (totals->program_ns)
         page_format(to, TONE_PLAIN, "Without the recorder, the program takes about %s of CPU time.",
                     show_duration((double)totals->program_ns));

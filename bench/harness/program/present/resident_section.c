@@ -51,11 +51,12 @@ static void write_whole(const page *to, const program_report *report)
         all->swapped > 0 ? arena_format(", and %s more in swap", show_bytes(all->swapped)) : "";
     double sum = report_parts_sum(&all->parts);
     page_format(to, TONE_PLAIN, "The kernel counts %s resident%s%s. The parts add up to %s.",
-                               show_bytes(all->bytes), when, swapped, show_bytes(sum));
+                show_bytes(all->bytes), when, swapped, show_bytes(sum));
     if (fabs(sum - all->bytes) > USUAL_MISMATCH * all->bytes)
-        page_format(to, TONE_WARNING, "The two differ by %s, so trust no part more closely than that. "
-                                   "Memory that changes while it is read is the usual cause.",
-                                   show_bytes(fabs(sum - all->bytes)));
+        page_format(to, TONE_WARNING,
+                    "The two differ by %s, so trust no part more closely than that. "
+                    "Memory that changes while it is read is the usual cause.",
+                    show_bytes(fabs(sum - all->bytes)));
 }
 
 void section_resident(const page *to, const program_report *report)

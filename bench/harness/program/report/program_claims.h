@@ -8,7 +8,8 @@
 const char *program_describe_problem(const shim_problem *found);
 /* The list is empty unless leaks or growth were asked for. */
 claim_list program_claims(const program_report *report);
-/* The first crash of a descendant or misuse of the heap, even if no verdict was asked for; or NULL. */
+/* The first crash of a descendant or misuse of the heap, even if no verdict was asked for; or NULL.
+ */
 const char *program_claims_fault(const program_report *report);
 /* For the last line. */
 const char *program_claims_summary(const program_report *report, const claim_list *claims);
