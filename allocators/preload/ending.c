@@ -6,6 +6,7 @@
  */
 #include "memsys/core/path.h"
 #include "preload/misuse.h"
+#include "preload/next.h"
 #include "preload/record.h"
 #include "preload/shim.h"
 #include "profile/scan/scan.h"
@@ -212,7 +213,7 @@ SHIM_EXPORT int daemon(int keeps_folder, int keeps_streams)
     shim_current_route();
     pid_t parent = shim.pid;
     shim_end(__builtin_dwarf_cfa());
-    int result = ((__typeof__(daemon) *)shim_next_function("daemon"))(keeps_folder, keeps_streams);
+    int result = shim_next.daemon(keeps_folder, keeps_streams);
     if (shim_getpid() == parent) {
         shim.process->scan = MEMSYS_SCAN_NOT_MADE;
         memsys_own_guide.exiting = memsys_own_guide.is_ending = 0;

@@ -1,22 +1,18 @@
 /* A thread that is away on a fiber has a stack pointer that says nothing of its own stack. So a
  * switch leaves a mark where the stack was left, and notes the stack that it goes to. */
+#include "preload/next.h"
 #include "preload/shim.h"
 #include "profile/scan/scan.h"
 
-#include <dlfcn.h>
 #include <ucontext.h>
 
 /* A mark lies in a frame of ours that is gone again, just below the stack pointer that is saved. */
 enum { FRAME_WORDS = 16 };
 
-static __typeof__(swapcontext) *next_swapcontext;
-static __typeof__(setcontext) *next_setcontext;
 static __thread memsys_range fiber __attribute__((tls_model("initial-exec")));
 
 void shim_fibers_prepare(void)
 {
-    next_swapcontext = (__typeof__(swapcontext) *)dlsym(RTLD_NEXT, "swapcontext");
-    next_setcontext = (__typeof__(setcontext) *)dlsym(RTLD_NEXT, "setcontext");
     memsys_own_guide.fiber_offset = (uintptr_t)&fiber - (uintptr_t)__builtin_thread_pointer();
 }
 
@@ -52,11 +48,11 @@ SHIM_EXPORT int swapcontext(ucontext_t *from, const ucontext_t *to)
 {
     if (note_arrival(to))
         leave_mark();
-    return next_swapcontext(from, to);
+    return shim_next.swapcontext(from, to);
 }
 
 SHIM_EXPORT int setcontext(const ucontext_t *to)
 {
     note_arrival(to);
-    return next_setcontext(to);
+    return shim_next.setcontext(to);
 }

@@ -2,10 +2,10 @@
  * into. Only the environment of the call can change. A child of vfork runs this, so it only writes
  * to the shared segment and to its stack. */
 #include "preload/misuse.h"
+#include "preload/next.h"
 #include "preload/shim.h"
 
 #include <alloca.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <spawn.h>
 #include <stdarg.h>
@@ -20,19 +20,8 @@ typedef int pidfd_spawner(int *descriptor, const char *file,
 pidfd_spawner pidfd_spawn, pidfd_spawnp;
 static pidfd_spawner *next_pidfd_spawn, *next_pidfd_spawnp;
 
-#define LAUNCHERS(X) X(execve) X(execvpe) X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp)
-
-static struct {
-#define X(name) __typeof__(name) *name;
-    LAUNCHERS(X)
-#undef X
-} next;
-
 void shim_launch_prepare(void)
 {
-#define X(name) next.name = (__typeof__(name) *)dlsym(RTLD_NEXT, #name);
-    LAUNCHERS(X)
-#undef X
     next_pidfd_spawn = (pidfd_spawner *)shim_next_function("pidfd_spawn");
     next_pidfd_spawnp = (pidfd_spawner *)shim_next_function("pidfd_spawnp");
 }
@@ -83,14 +72,14 @@ static int exec_path(const char *path, char *const arguments[], char *const envi
 {
     PREPARE_CHILD(environment);
     uint32_t index = begin_exec(before, path, child.obstacle);
-    return failed(index, next.execve(path, arguments, environment));
+    return failed(index, shim_next.execve(path, arguments, environment));
 }
 
 static int exec_search(const char *file, char *const arguments[], char *const environment[])
 {
     PREPARE_CHILD(environment);
     uint32_t index = begin_exec(before, file, child.obstacle);
-    return failed(index, next.execvpe(file, arguments, environment));
+    return failed(index, shim_next.execvpe(file, arguments, environment));
 }
 
 SHIM_EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
@@ -117,7 +106,7 @@ SHIM_EXPORT int fexecve(int descriptor, char *const arguments[], char *const env
 {
     PREPARE_CHILD(environment);
     uint32_t index = begin_exec(before, arguments[0], child.obstacle);
-    return failed(index, next.fexecve(descriptor, arguments, environment));
+    return failed(index, shim_next.fexecve(descriptor, arguments, environment));
 }
 
 SHIM_EXPORT int execveat(int folder, const char *path, char *const arguments[],
@@ -125,7 +114,7 @@ SHIM_EXPORT int execveat(int folder, const char *path, char *const arguments[],
 {
     PREPARE_CHILD(environment);
     uint32_t index = begin_exec(before, *path ? path : arguments[0], child.obstacle);
-    return failed(index, next.execveat(folder, path, arguments, environment, flags));
+    return failed(index, shim_next.execveat(folder, path, arguments, environment, flags));
 }
 
 static int exec_listed(__typeof__(exec_path) *exec, const char *file, const char *first,
@@ -166,7 +155,7 @@ LISTED(execlp, exec_search, false)
         PREPARE_CHILD(environment);                                                                \
         pid_t unwanted;                                                                            \
         pid_t *pid = result ? result : &unwanted;                                                  \
-        int error = next.name(pid, file, actions, attributes, arguments, environment);             \
+        int error = shim_next.name(pid, file, actions, attributes, arguments, environment);        \
         if (!error)                                                                                \
             note(*pid, before, file, child.obstacle);                                              \
         return error;                                                                              \

@@ -1,5 +1,6 @@
 /* The loader's tables, read without its lock. */
 #include "base/dynamic.h"
+#include "preload/next.h"
 #include "preload/shim.h"
 
 #include <dlfcn.h>
@@ -12,9 +13,6 @@ typedef struct hash_table {
     uint32_t buckets, first_symbol, filter_words, filter_shift;
     ElfW(Addr) filter[];
 } hash_table;
-
-static __typeof__(dlopen) *next_dlopen;
-static __typeof__(dlmopen) *next_dlmopen;
 
 /* The next definition of the name after `earlier`, which may be NULL. Each version has one. */
 static ElfW(Sym) *
@@ -149,12 +147,6 @@ static void redefine_in_libc(void)
     errno = saved_errno;
 }
 
-void shim_linkage_prepare(void)
-{
-    next_dlopen = (__typeof__(dlopen) *)dlsym(RTLD_NEXT, "dlopen");
-    next_dlmopen = (__typeof__(dlmopen) *)dlsym(RTLD_NEXT, "dlmopen");
-}
-
 /* It must end in a tail call, because dlopen searches its caller's paths. The build sees to that.
  */
 SHIM_EXPORT void *dlopen(const char *file, int flags)
@@ -163,7 +155,7 @@ SHIM_EXPORT void *dlopen(const char *file, int flags)
     shim_route route = shim_current_route();
     if ((flags & RTLD_DEEPBIND) && (route == SHIM_FAST || route == SHIM_WATCHED))
         pthread_once(&redefined, redefine_in_libc);
-    return next_dlopen(file, flags);
+    return shim_next.dlopen(file, flags);
 }
 
 /* This too must end in a tail call. */
@@ -171,5 +163,5 @@ SHIM_EXPORT void *dlmopen(Lmid_t namespace, const char *file, int flags)
 {
     shim_current_route();
     shim.process->has_namespace |= namespace != LM_ID_BASE;
-    return next_dlmopen(namespace, file, flags);
+    return shim_next.dlmopen(namespace, file, flags);
 }

@@ -1,5 +1,6 @@
 #include "preload/owners.h"
 
+#include "preload/next.h"
 #include "preload/shim.h"
 #include "profile/capture/regions.h"
 
@@ -97,14 +98,6 @@ __attribute__((constructor)) static void write_early_regions(void)
     shim_owners_clear(NULL, 0, shim_owner_at(__ehdr_start));
 }
 
-static memsys_symbol next_function(memsys_symbol *known, const char *name)
-{
-    shim_current_route();
-    if (!__atomic_load_n(known, __ATOMIC_RELAXED))
-        __atomic_store_n(known, shim_next_function(name), __ATOMIC_RELAXED);
-    return __atomic_load_n(known, __ATOMIC_RELAXED);
-}
-
 static size_t stack_size_of(const pthread_attr_t *attributes)
 {
     pthread_attr_t usual;
@@ -126,12 +119,11 @@ MEMSYS_ALWAYS_INLINE void note_thread(pthread_t thread, size_t size)
 SHIM_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                                void *(*run)(void *), void *argument)
 {
-    static memsys_symbol known;
-    __auto_type next = (__typeof__(pthread_create) *)next_function(&known, "pthread_create");
+    shim_current_route();
     if (shim_owner_at(NULL) != MEMSYS_REGION_PROGRAM)
-        return next(thread, attributes, run, argument);
+        return shim_next.pthread_create(thread, attributes, run, argument);
     size_t size = stack_size_of(attributes);
-    int result = next(thread, attributes, run, argument);
+    int result = shim_next.pthread_create(thread, attributes, run, argument);
     if (result == 0)
         note_thread(*thread, size);
     return result;
@@ -139,9 +131,8 @@ SHIM_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attribut
 
 SHIM_EXPORT int thrd_create(thrd_t *thread, thrd_start_t run, void *argument)
 {
-    static memsys_symbol known;
-    int result =
-        ((__typeof__(thrd_create) *)next_function(&known, "thrd_create"))(thread, run, argument);
+    shim_current_route();
+    int result = shim_next.thrd_create(thread, run, argument);
     if (result == thrd_success && shim_owner_at(NULL) == MEMSYS_REGION_PROGRAM)
         note_thread(*thread, stack_size_of(NULL));
     return result;
@@ -150,8 +141,8 @@ SHIM_EXPORT int thrd_create(thrd_t *thread, thrd_start_t run, void *argument)
 /* A shared mapping has the owner of its first page, so its size need not be asked for. */
 SHIM_EXPORT void *shmat(int id, const void *place, int flags)
 {
-    static memsys_symbol known;
-    void *pages = ((__typeof__(shmat) *)next_function(&known, "shmat"))(id, place, flags);
+    shim_current_route();
+    void *pages = shim_next.shmat(id, place, flags);
     shim_owners_note(pages, 1, shim_owner_at(__builtin_return_address(0)));
     return pages;
 }

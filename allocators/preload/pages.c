@@ -4,11 +4,11 @@
  * copy of memsys in the program count as malloc's. */
 #include "base/pages.h"
 #include "base/list.h"
+#include "preload/next.h"
 #include "preload/owners.h"
 #include "preload/shim.h"
 #include "profile/scan/scan.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <unistd.h>
@@ -16,24 +16,9 @@
 memsys_page_map shim_heap_pages;
 bool shim_follows_pages;
 
-static __typeof__(mmap) *next_mmap;
-static __typeof__(munmap) *next_munmap;
-static __typeof__(mremap) *next_mremap;
-static __typeof__(sbrk) *next_sbrk;
-static __typeof__(brk) *next_brk;
-
 /* What the program has taken of the break, where it may share a page with malloc. It needs no lock,
  * since sbrk has none. */
 static MEMSYS_LIST(memsys_range) breaks;
-
-void shim_pages_prepare(void)
-{
-    next_mmap = (__typeof__(mmap) *)dlsym(RTLD_NEXT, "mmap");
-    next_munmap = (__typeof__(munmap) *)dlsym(RTLD_NEXT, "munmap");
-    next_mremap = (__typeof__(mremap) *)dlsym(RTLD_NEXT, "mremap");
-    next_sbrk = (__typeof__(sbrk) *)dlsym(RTLD_NEXT, "sbrk");
-    next_brk = (__typeof__(brk) *)dlsym(RTLD_NEXT, "brk");
-}
 
 void shim_pages_follow(void)
 {
@@ -110,9 +95,7 @@ void shim_pages_drop_if_unmapped(const void *block, size_t size)
 
 SHIM_EXPORT void *mmap(void *hint, size_t size, int protection, int flags, int file, off_t offset)
 {
-    if (!next_mmap)
-        shim_current_route();
-    void *pages = next_mmap(hint, size, protection, flags, file, offset);
+    void *pages = SHIM_NEXT(mmap)(hint, size, protection, flags, file, offset);
     bool is_table = (flags & MAP_ANONYMOUS) && offset == MEMSYS_PAGES_TAG;
     mark(pages, size, is_table);
     memsys_region_owner owner = shim_owner_at(__builtin_return_address(0));
@@ -125,17 +108,15 @@ SHIM_EXPORT __typeof__(mmap64) mmap64 __attribute__((alias("mmap")));
 /* libc may map something of the program's there next, and we would not hear of it. */
 SHIM_EXPORT int munmap(void *pages, size_t size)
 {
-    if (!next_munmap)
-        shim_current_route();
+    __auto_type next = SHIM_NEXT(munmap);
     mark(pages, size, false);
     shim_owners_clear(pages, size, shim_owner_at(__builtin_return_address(0)));
-    return next_munmap(pages, size);
+    return next(pages, size);
 }
 
 SHIM_EXPORT void *mremap(void *pages, size_t size, size_t new_size, int flags, ...)
 {
-    if (!next_mremap)
-        shim_current_route();
+    __auto_type next = SHIM_NEXT(mremap);
     va_list rest;
     va_start(rest, flags);
     void *place = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
@@ -144,7 +125,7 @@ SHIM_EXPORT void *mremap(void *pages, size_t size, size_t new_size, int flags, .
     mark(pages, size, false);
     memsys_region_owner owner =
         shim_owners_clear(pages, size, shim_owner_at(__builtin_return_address(0)));
-    void *moved = next_mremap(pages, size, new_size, flags, place);
+    void *moved = next(pages, size, new_size, flags, place);
     if (moved == MAP_FAILED || (flags & MREMAP_DONTUNMAP)) {
         mark(pages, size, is_heap);
         shim_owners_note(pages, size, owner);
@@ -182,9 +163,7 @@ MEMSYS_ALWAYS_INLINE void move_break(char *from, char *to)
 
 SHIM_EXPORT void *sbrk(intptr_t change)
 {
-    if (!next_sbrk)
-        shim_current_route();
-    char *earlier = next_sbrk(change);
+    char *earlier = SHIM_NEXT(sbrk)(change);
     if (change && earlier != (char *)-1)
         move_break(earlier, earlier + change);
     return earlier;
@@ -193,8 +172,8 @@ SHIM_EXPORT void *sbrk(intptr_t change)
 SHIM_EXPORT int brk(void *end)
 {
     char *earlier = sbrk(0);
-    int result = next_brk(end);
+    int result = shim_next.brk(end);
     if (result == 0)
-        move_break(earlier, next_sbrk(0));
+        move_break(earlier, shim_next.sbrk(0));
     return result;
 }

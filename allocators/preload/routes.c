@@ -2,6 +2,7 @@
 #include "memsys/core/path.h"
 #include "preload/address_set.h"
 #include "preload/misuse.h"
+#include "preload/next.h"
 #include "preload/record.h"
 #include "preload/shim.h"
 #include "profile/capture/clear.h"
@@ -34,8 +35,8 @@ static void *alloc_aside(size_t size, size_t alignment, bool zeroed)
 {
     void *block = NULL;
     if (alignment)
-        return shim.next_posix_memalign(&block, alignment, size) == 0 ? block : NULL;
-    return zeroed ? shim.next.calloc(1, size) : shim.next.malloc(size);
+        return shim_next.posix_memalign(&block, alignment, size) == 0 ? block : NULL;
+    return zeroed ? shim_next.calloc(1, size) : shim_next.malloc(size);
 }
 
 /* Not inlined, so that its frame is gone again when the stack is taken. */
@@ -203,7 +204,7 @@ void shim_free(void *block, shim_family family)
         if (!shim.is_forked || shim_owned_remove(block))
             shim_kept_add(block);
     } else if (route == SHIM_ASIDE) {
-        shim.next.free(block);
+        shim_next.free(block);
     } else if (route == SHIM_STARTING) {
         return; /* no block of the backend's has passed through here yet */
     } else {
@@ -285,7 +286,7 @@ void *shim_resize(void *block, size_t size)
         return copy_to(copy, size, block);
     }
     if (route == SHIM_ASIDE || route == SHIM_STARTING)
-        return shim.next.realloc(block, size);
+        return shim_next.realloc(block, size);
 
     if (MEMSYS_UNLIKELY(memsys_recorder_is_inside))
         shim_reentry_recover();
@@ -338,7 +339,7 @@ size_t shim_usable_size(void *block)
         return shim_private_size(block);
     shim_route route = route_now();
     if (route == SHIM_ASIDE || route == SHIM_STARTING)
-        return shim.next.usable_size(block);
+        return shim_next.malloc_usable_size(block);
     size_t usable = backend_size(block);
     if (route == SHIM_WATCHED && shim.settings.leaks)
         memsys_tracker_note_usable(block, usable);

@@ -1,11 +1,11 @@
 /* A program that puts itself in a seccomp sandbox can be killed for any system call of ours. So a
  * filter is read as it is installed. Unless it plainly allows all that the shim may call, the shim
  * does beforehand what it can, and makes no call of its own from then on. */
+#include "preload/next.h"
 #include "preload/owners.h"
 #include "preload/shim.h"
 #include "profile/scan/scan.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/audit.h>
@@ -43,7 +43,6 @@ static const uint32_t start_calls[] = {
 /* Both are variadic in libc's headers, and take their arguments as these do. */
 long shim_syscall(long number, long a, long b, long c, long d, long e, long f) __asm__("syscall");
 int shim_prctl(int option, long a, long b, long c, long d) __asm__("prctl");
-static __typeof__(shim_syscall) *next_syscall;
 
 /* The worst if the answer depends on more than the call's number, or on a rare instruction. */
 static uint32_t action_on(const struct sock_fprog *filter, uint32_t call, uint32_t clone_flags)
@@ -152,7 +151,7 @@ static __attribute__((noinline)) long enter(const struct sock_fprog *filter, lon
     if (!filter || !allows(filter, SYS_rt_sigprocmask, 0))
         __atomic_store_n(&shim_forbidden.masking, true, __ATOMIC_SEQ_CST);
     errno = saved_errno;
-    long result = next_syscall(number, a, b, c, 0, 0, 0);
+    long result = shim_next.syscall(number, a, b, c, 0L, 0L, 0L);
     if (result < 0 && is_news)
         set_sandboxed(false);
     if (result < 0) {
@@ -179,7 +178,7 @@ static __attribute__((noinline)) long change_pages(long number, long a, long b, 
     memsys_region_owner owner = shim_owner_at(__builtin_return_address(0));
     if (number != SYS_mmap)
         owner = shim_owners_clear((void *)a, (size_t)b, owner);
-    long pages = next_syscall(number, a, b, c, d, e, f);
+    long pages = shim_next.syscall(number, a, b, c, d, e, f);
     size_t size = (size_t)(number == SYS_mmap ? b : number == SYS_mremap ? c : 0);
     shim_pages_note_mapped((void *)pages, size);
     if (pages != -1)
@@ -201,7 +200,7 @@ static __attribute__((noinline)) long look_at(long number, long a, long b, long 
     if (number == SYS_mmap || number == SYS_mremap || number == SYS_munmap)
         return change_pages(number, a, b, c, d, e, f);
     if (number == SYS_ptrace) {
-        long result = next_syscall(number, a, b, c, d, e, f);
+        long result = shim_next.syscall(number, a, b, c, d, e, f);
         if (result != -1 || !shim_tracing_make_way(a, (pid_t)b))
             return result;
     }
@@ -212,27 +211,24 @@ static __attribute__((noinline)) long look_at(long number, long a, long b, long 
     if (c && ((is_prctl && b == SECCOMP_MODE_FILTER) ||
               (number == SYS_seccomp && (int)a == SECCOMP_SET_MODE_FILTER)))
         return enter((const struct sock_fprog *)c, number, a, b, c);
-    return next_syscall(number, a, b, c, d, e, f);
+    return shim_next.syscall(number, a, b, c, d, e, f);
 }
 
 /* It ends in a tail call, so that a child on a stack of its own has no frame of ours to return to.
  */
 SHIM_EXPORT long shim_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-    bool is_plain = next_syscall && number != SYS_seccomp && number != SYS_prctl &&
+    bool is_plain = shim_next.syscall && number != SYS_seccomp && number != SYS_prctl &&
                     number != SYS_execve && number != SYS_execveat && number != SYS_mmap &&
                     number != SYS_mremap && number != SYS_munmap && number != SYS_ptrace;
-    return (is_plain ? next_syscall : look_at)(number, a, b, c, d, e, f);
+    /* clang makes no tail call of a variadic function with this many arguments. */
+    __auto_type next = (__typeof__(look_at) *)(memsys_symbol)shim_next.syscall;
+    return (is_plain ? next : look_at)(number, a, b, c, d, e, f);
 }
 
 SHIM_EXPORT int shim_prctl(int option, long a, long b, long c, long d)
 {
     return (int)shim_syscall(SYS_prctl, option, a, b, c, d, 0);
-}
-
-void shim_sandbox_prepare(void)
-{
-    next_syscall = (__typeof__(shim_syscall) *)dlsym(RTLD_NEXT, "syscall");
 }
 
 /* An inherited filter cannot be read. It is harmless if every one that was seen is. */

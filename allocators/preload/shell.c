@@ -1,9 +1,9 @@
 /* system and popen. glibc's start their shell and wait for it by calls that cannot be intercepted,
  * and never tell its id. These do the same by the calls that launch.c and wait.c see. */
 #include "base/list.h"
+#include "preload/next.h"
 #include "preload/shim.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <paths.h>
@@ -30,8 +30,6 @@ static struct sigaction earlier_actions[INTERRUPTS];
 static MEMSYS_LIST(piped_shell) piped;
 static bool has_piped; /* ever; so that most programs' fclose takes no lock */
 
-static __typeof__(fclose) *next_fclose;
-
 static void reset_lock(void)
 {
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
@@ -39,7 +37,6 @@ static void reset_lock(void)
 
 void shim_shell_prepare(void)
 {
-    next_fclose = (__typeof__(fclose) *)dlsym(RTLD_NEXT, "fclose");
     pthread_atfork(NULL, NULL, reset_lock);
 }
 
@@ -178,7 +175,7 @@ SHIM_EXPORT FILE *popen(const char *command, const char *mode)
     close(ends[reads]);
     pthread_mutex_unlock(&lock);
     if (error && shell.stream)
-        next_fclose(shell.stream);
+        shim_next.fclose(shell.stream);
     else if (error)
         close(shell.descriptor);
     pthread_setcancelstate(cancel_state, NULL);
@@ -208,7 +205,7 @@ static __attribute__((noinline)) int close_piped(FILE *stream, pid_t pid)
 {
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    int closed = next_fclose(stream);
+    int closed = shim_next.fclose(stream);
     int status = await_shell(pid);
     pthread_setcancelstate(cancel_state, NULL);
     return status ? status : closed;
@@ -217,10 +214,8 @@ static __attribute__((noinline)) int close_piped(FILE *stream, pid_t pid)
 /* In glibc the two are one function, and programs rely on that. */
 SHIM_EXPORT int fclose(FILE *stream)
 {
-    if (!next_fclose)
-        shim_current_route();
     pid_t pid = __atomic_load_n(&has_piped, __ATOMIC_RELAXED) ? take_shell(stream) : 0;
-    return pid ? close_piped(stream, pid) : next_fclose(stream);
+    return pid ? close_piped(stream, pid) : SHIM_NEXT(fclose)(stream);
 }
 
 SHIM_EXPORT int pclose(FILE *stream)

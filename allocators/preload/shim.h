@@ -51,8 +51,6 @@ extern struct shim_state {
     /* A backend can need libstdc++, which then takes its pool for exceptions from private memory.
      * If the program has that library anyway, a counted block of the same size stands in. */
     void *early_pool, *pool_stand_in;
-    memsys_plain_functions next;
-    int (*next_posix_memalign)(void **block, size_t alignment, size_t size);
 } shim;
 
 static inline bool shim_takes_stacks(void)
@@ -200,7 +198,6 @@ bool shim_heap_is_quarantined(const void *block);
 /* pages.c */
 extern memsys_page_map shim_heap_pages;
 extern bool shim_follows_pages;
-void shim_pages_prepare(void);
 void shim_pages_follow(void);
 /* In place of shim_heap_open, where only a snapshot may scan: the heap stays as it would be without
  * the shim, and its pages are only noted. */
@@ -224,9 +221,8 @@ static inline void shim_pages_note_freed(const void *block, size_t size)
         shim_pages_drop_if_unmapped(block, size);
 }
 
-/* tracing.c. The last two return whether the follower was asked; the last is for a call of ptrace
- * that has just failed. */
-void shim_tracing_prepare(void);
+/* tracing.c. Both return whether the follower was asked. The second is for a call of ptrace that
+ * has just failed. */
 bool shim_tracing_release(pid_t id);
 bool shim_tracing_make_way(long request, pid_t id);
 
@@ -245,16 +241,14 @@ typedef struct shim_child {
 shim_child shim_environment_examine(char *const *environment);
 char *const *shim_environment_restore(char *const *environment, shim_child child, void *room);
 
-/* wait.c. The second is wait4. */
+/* wait.c: as wait4. */
 struct rusage;
-void shim_wait_prepare(void);
 pid_t shim_wait(pid_t which, int *status, int options, struct rusage *usage);
 
 /* shell.c */
 void shim_shell_prepare(void);
 
 /* sigpipe.c */
-void shim_sigpipe_prepare(void);
 void shim_sigpipe_arm(bool arms);
 
 /* launch.c */
@@ -262,7 +256,6 @@ void shim_launch_prepare(void);
 
 /* linkage.c */
 struct link_map;
-void shim_linkage_prepare(void);
 void shim_run_libc_constructors(int count, char **arguments);
 /* dlsym would need a lock, and for a plug-in's libraries a dlopen, which after the destructors runs
  * the constructors again. */
@@ -280,7 +273,6 @@ memsys_range shim_own_stacks(void);
 void shim_call_on_own_stack(void (*function)(void *), void *argument);
 
 /* sandbox.c */
-void shim_sandbox_prepare(void);
 void shim_sandbox_inherit(void);
 
 /* sandbox_limits.c */

@@ -2,14 +2,12 @@
  * exits is. While the program has the default action, a handler stands in for it, and the program
  * is told that the action is the default. The signal comes from a write, never from inside malloc.
  */
+#include "preload/next.h"
 #include "preload/shim.h"
 
-#include <dlfcn.h>
 #include <signal.h>
 #include <unistd.h>
 
-static __typeof__(sigaction) *next_sigaction;
-static __typeof__(signal) *next_signal, *next_sysv_signal;
 static bool is_armed;
 
 static void end_and_die(int number)
@@ -20,7 +18,7 @@ static void end_and_die(int number)
         for (;;)
             pause();
     shim_end(__builtin_dwarf_cfa());
-    next_signal(number, SIG_DFL);
+    shim_next.signal(number, SIG_DFL);
     sigset_t only;
     sigemptyset(&only);
     sigaddset(&only, number);
@@ -42,36 +40,28 @@ static sighandler_t for_program(sighandler_t handler)
     return handler == end_and_die ? SIG_DFL : handler;
 }
 
-void shim_sigpipe_prepare(void)
-{
-    next_sigaction = (__typeof__(sigaction) *)dlsym(RTLD_NEXT, "sigaction");
-    next_signal = (__typeof__(signal) *)dlsym(RTLD_NEXT, "signal");
-    next_sysv_signal = (__typeof__(signal) *)dlsym(RTLD_NEXT, "__sysv_signal");
-}
-
 void shim_sigpipe_arm(bool arms)
 {
     if (__atomic_exchange_n(&is_armed, arms, __ATOMIC_RELAXED) == arms)
         return;
     struct sigaction action;
-    next_sigaction(SIGPIPE, NULL, &action);
+    shim_next.sigaction(SIGPIPE, NULL, &action);
     if (for_program(action.sa_handler) == SIG_DFL) {
         action.sa_handler = for_kernel(SIGPIPE, SIG_DFL);
-        next_sigaction(SIGPIPE, &action, NULL);
+        shim_next.sigaction(SIGPIPE, &action, NULL);
     }
 }
 
 SHIM_EXPORT int sigaction(int number, const struct sigaction *wanted, struct sigaction *earlier)
 {
-    if (!next_sigaction)
-        shim_current_route();
+    __auto_type next = SHIM_NEXT(sigaction);
     struct sigaction changed;
     if (number == SIGPIPE && wanted) {
         changed = *wanted;
         changed.sa_handler = for_kernel(number, changed.sa_handler);
         wanted = &changed;
     }
-    int result = next_sigaction(number, wanted, earlier);
+    int result = next(number, wanted, earlier);
     if (result == 0 && earlier)
         earlier->sa_handler = for_program(earlier->sa_handler);
     return result;
@@ -79,15 +69,13 @@ SHIM_EXPORT int sigaction(int number, const struct sigaction *wanted, struct sig
 
 SHIM_EXPORT sighandler_t signal(int number, sighandler_t handler)
 {
-    if (!next_signal)
-        shim_current_route();
-    return for_program(next_signal(number, for_kernel(number, handler)));
+    __auto_type next = SHIM_NEXT(signal);
+    return for_program(next(number, for_kernel(number, handler)));
 }
 
 /* This is `signal` in a program that is built as strict ISO C. */
 SHIM_EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
 {
-    if (!next_sysv_signal)
-        shim_current_route();
-    return for_program(next_sysv_signal(number, for_kernel(number, handler)));
+    __auto_type next = SHIM_NEXT(__sysv_signal);
+    return for_program(next(number, for_kernel(number, handler)));
 }

@@ -6,6 +6,7 @@
 #include "memsys/profile.h"
 #include "preload/linked.h"
 #include "preload/misuse.h"
+#include "preload/next.h"
 #include "preload/owners.h"
 #include "preload/record.h"
 #include "preload/shim.h"
@@ -25,14 +26,10 @@ extern void *__libc_stack_end;
 
 struct shim_dispatch shim_dispatch;
 struct shim_state shim;
+struct shim_next shim_next;
 
 static bool is_first;                      /* nothing of the program has run yet */
 static void *(*touch_libstdcxx_tls)(void); /* if only the backend needs that library */
-
-typedef void fork_handler(void);
-int __register_atfork(fork_handler *prepare, fork_handler *parent, fork_handler *child,
-                      void *owner);
-static __typeof__(__register_atfork) *next_register_atfork;
 
 /* The kernel left the argument count, the arguments and the environment here. */
 static void set_up_libc_early(void)
@@ -40,14 +37,11 @@ static void set_up_libc_early(void)
     shim_run_libc_constructors((int)*(long *)__libc_stack_end, (char **)__libc_stack_end + 1);
 }
 
-static void find_next_allocator(void)
+static void find_next_functions(void)
 {
-    shim.next.malloc = (void *(*)(size_t))dlsym(RTLD_NEXT, "malloc");
-    shim.next.calloc = (void *(*)(size_t, size_t))dlsym(RTLD_NEXT, "calloc");
-    shim.next.realloc = (void *(*)(void *, size_t))dlsym(RTLD_NEXT, "realloc");
-    shim.next.free = (void (*)(void *))dlsym(RTLD_NEXT, "free");
-    shim.next.usable_size = (size_t(*)(void *))dlsym(RTLD_NEXT, "malloc_usable_size");
-    shim.next_posix_memalign = (int (*)(void **, size_t, size_t))dlsym(RTLD_NEXT, "posix_memalign");
+#define X(name) shim_next.name = (__typeof__(name) *)dlsym(RTLD_NEXT, #name);
+    SHIM_NEXT_FUNCTIONS(X)
+#undef X
 }
 
 static bool same_file(const void *one, const void *other)
@@ -69,8 +63,8 @@ static const char *own_allocator(void)
     if (!same_file(first, &shim) && dladdr1(first, &info, &found, RTLD_DL_SYMENT) && found &&
         ((const ElfW(Sym) *)found)->st_shndx != SHN_UNDEF)
         return info.dli_fname;
-    if (!same_file((void *)shim.next.malloc, dlsym(RTLD_NEXT, "gnu_get_libc_version")) &&
-        dladdr((void *)shim.next.malloc, &info))
+    if (!same_file((void *)shim_next.malloc, dlsym(RTLD_NEXT, "gnu_get_libc_version")) &&
+        dladdr((void *)shim_next.malloc, &info))
         return info.dli_fname;
     return NULL;
 }
@@ -194,17 +188,10 @@ static __attribute__((noinline)) shim_route start(void)
 {
     if ((is_first = !environ))
         set_up_libc_early();
-    shim_sandbox_prepare();
-    shim_pages_prepare();
+    find_next_functions();
     shim_fibers_prepare();
-    shim_tracing_prepare();
-    shim_linkage_prepare();
-    find_next_allocator();
-    next_register_atfork = (__typeof__(__register_atfork) *)dlsym(RTLD_NEXT, "__register_atfork");
     shim_launch_prepare();
-    shim_wait_prepare();
     shim_shell_prepare();
-    shim_sigpipe_prepare();
     bool is_attached = shim_segment_attach();
     const char *linked = is_attached && is_first ? shim_linked_prepare() : NULL;
     bool can_check_families = shim_operators_prepare(shim.settings.leaks);
@@ -284,13 +271,13 @@ shim_route shim_current_route(void)
     return route;
 }
 
-/* This is what pthread_atfork calls. The backend's handlers must be the first, so that its locks
- * are free while any other handler runs: with glibc's malloc, handlers may allocate. */
-SHIM_EXPORT int __register_atfork(fork_handler *prepare, fork_handler *parent, fork_handler *child,
+/* The backend's fork handlers must be the first, so that its locks are free while any other handler
+ * runs: with glibc's malloc, handlers may allocate. */
+SHIM_EXPORT int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
                                   void *owner)
 {
     shim_current_route();
-    return next_register_atfork(prepare, parent, child, owner);
+    return shim_next.__register_atfork(prepare, parent, child, owner);
 }
 
 /* glibc passes a constructor the arguments of main. */

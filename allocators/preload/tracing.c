@@ -1,21 +1,14 @@
 /* A thread can have one tracer. So where the harness's follower is in the way of a debugger, or of
  * the scan's helper, it is asked to let go of that thread. */
+#include "preload/next.h"
 #include "preload/shim.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <sys/ptrace.h>
 
 /* The follower may be in a long scan of another process, or have been killed. */
 enum { NAP_NS = 10000000, MOST_NAPS = 3000 };
-
-static __typeof__(ptrace) *next_ptrace;
-
-void shim_tracing_prepare(void)
-{
-    next_ptrace = (__typeof__(ptrace) *)dlsym(RTLD_NEXT, "ptrace");
-}
 
 bool shim_tracing_release(pid_t id)
 {
@@ -57,8 +50,8 @@ SHIM_EXPORT long ptrace(enum __ptrace_request request, ...)
     void *address = va_arg(rest, void *);
     void *data = va_arg(rest, void *);
     va_end(rest);
-    long result = next_ptrace(request, id, address, data);
+    long result = shim_next.ptrace(request, id, address, data);
     return result == -1 && shim_tracing_make_way(request, id)
-               ? next_ptrace(request, id, address, data)
+               ? shim_next.ptrace(request, id, address, data)
                : result;
 }

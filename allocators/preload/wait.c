@@ -1,18 +1,9 @@
 /* Only its parent learns how a process ended, so the wait family notes that for the harness.
  * Nothing about a call changes, and no system call is added. */
+#include "preload/next.h"
 #include "preload/shim.h"
 
-#include <dlfcn.h>
 #include <sys/wait.h>
-
-static __typeof__(wait4) *next_wait4;
-static __typeof__(waitid) *next_waitid;
-
-void shim_wait_prepare(void)
-{
-    next_wait4 = (__typeof__(wait4) *)dlsym(RTLD_NEXT, "wait4");
-    next_waitid = (__typeof__(waitid) *)dlsym(RTLD_NEXT, "waitid");
-}
 
 /* With these options a debugger also waits for threads. */
 static void note(pid_t child, int status, int options)
@@ -28,7 +19,7 @@ pid_t shim_wait(pid_t which, int *status, int options, struct rusage *usage)
     shim_current_route();
     int unwanted;
     status = status ? status : &unwanted;
-    pid_t child = next_wait4(which, status, options, usage);
+    pid_t child = shim_next.wait4(which, status, options, usage);
     if (child > 0)
         note(child, *status, options);
     return child;
@@ -59,7 +50,7 @@ SHIM_EXPORT int waitid(idtype_t type, id_t which, siginfo_t *news, int options)
     shim_current_route();
     siginfo_t unwanted;
     news = news ? news : &unwanted;
-    int result = next_waitid(type, which, news, options);
+    int result = shim_next.waitid(type, which, news, options);
     if (result != 0 || !news->si_pid || (options & WNOWAIT))
         return result;
     if (news->si_code == CLD_EXITED)

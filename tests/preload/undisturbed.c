@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <link.h>
 #include <signal.h>
+#include <sys/shm.h>
 #include <time.h>
 
 /* clang-format off */
@@ -188,6 +189,9 @@ SCENARIO(deep_bound)
                            RTLD_DEEPBIND | (is(arguments[0], "lazy") ? RTLD_LAZY : RTLD_NOW));
     REQUIRE(library != NULL);
     free(((void *(*)(void *))dlsym(library, "trade"))(malloc(51)));
+    /* The first of each call comes after libc's symbols were led to the shim. */
+    pthread_join(start_thread(kept, NULL), NULL);
+    shmat(-1, NULL, 0);
 }
 
 SCENARIO(spawn_by_descriptor)
