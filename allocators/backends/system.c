@@ -27,11 +27,7 @@ const memsys_kind memsys_kind_system = {.name = "system",
 
 static void use_linked_functions(void)
 {
-    glibc.kind = &memsys_kind_system;
-    glibc.context = &glibc;
-    glibc.takes_any_size = true;
-    snprintf(glibc.name, sizeof glibc.name, "%s", memsys_kind_system.name);
-    describe(&glibc, "");
+    memsys_backend_describe(&glibc, &memsys_kind_system, "");
     glibc.plain = (memsys_plain_functions){malloc, calloc, realloc, free, malloc_usable_size};
     glibc.aligned_symbol = (memsys_symbol)posix_memalign;
     glibc.functions.alloc_aligned = memsys_backend_posix_memalign;

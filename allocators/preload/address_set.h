@@ -19,8 +19,9 @@ typedef struct address_set {
 } address_set;
 
 #pragma GCC visibility push(hidden)
-/* owned.c. The function returns NULL if there is no room. */
+/* owned.c: the blocks that a forked child has allocated itself. */
 extern address_set shim_owned;
+/* NULL if there is no room. */
 uint64_t *address_set_add_leaf(address_set *set, uint64_t **place);
 #pragma GCC visibility pop
 
@@ -56,6 +57,7 @@ static inline bool address_set_has(address_set *set, const void *block)
     return leaf && (__atomic_load_n(word_of(leaf, block), __ATOMIC_RELAXED) & bit_of(block));
 }
 
+/* Returns whether it was there. */
 static inline bool address_set_take(address_set *set, const void *block)
 {
     if (!address_set_has(set, block))

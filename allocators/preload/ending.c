@@ -5,6 +5,7 @@
  * notes the block's address. The program sees nothing of the copy, not even a SIGCHLD.
  */
 #include "memsys/core/path.h"
+#include "preload/address_set.h"
 #include "preload/misuse.h"
 #include "preload/next.h"
 #include "preload/record.h"
@@ -136,7 +137,7 @@ static void keep_stream_buffers(void)
     for (FILE *stream = _IO_list_all; stream; stream = stream->_chain) {
         char *buffer = stream->_IO_buf_base;
         if (!buffer || (stream->_flags & USER_BUFFER) || shim_is_private(buffer) ||
-            (shim.is_forked && !shim_owned_has(buffer)))
+            (shim.is_forked && !address_set_has(&shim_owned, buffer)))
             continue;
         shim_kept_remove(buffer);
         shim_kept_add(buffer);

@@ -46,21 +46,6 @@ __attribute__((noinline, cold)) uint64_t *address_set_add_leaf(address_set *set,
     return earlier;
 }
 
-void shim_owned_add(const void *block)
-{
-    address_set_add(&shim_owned, block);
-}
-
-bool shim_owned_has(const void *block)
-{
-    return address_set_has(&shim_owned, block);
-}
-
-bool shim_owned_remove(const void *block)
-{
-    return address_set_take(&shim_owned, block);
-}
-
 void shim_owned_set_freed(const void *block)
 {
     if (!memsys_is_sandboxed() || *leaf_of(&freed, block))

@@ -1,13 +1,12 @@
 /* Reads /proc with little stack, and by bare calls, which are no cancellation points. */
 #include "preload/shim.h"
 
-#include <fcntl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 int64_t shim_proc_number(const char *path, const char *key)
 {
-    long file = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    long file = memsys_open_bare(path);
     if (file < 0)
         return -1;
     int64_t number = -1;

@@ -91,7 +91,7 @@ static bool is_bad_in_child(const void *block)
 {
     if (!shim.is_forked || !shim.settings.leaks)
         return false;
-    if (shim_owned_has(block))
+    if (address_set_has(&shim_owned, block))
         return (uintptr_t)block % sizeof(void *) != 0;
     return shim_owned_was_freed(block) ||
            (!memsys_tracker_find(block) && !shim_owned_may_be_inherited(block));
@@ -129,7 +129,7 @@ void *shim_alloc(size_t size, size_t alignment, bool zeroed)
     else if (shim.settings.leaks)
         note_dropped_record();
     if (shim.is_forked)
-        shim_owned_add(block);
+        address_set_add(&shim_owned, block);
     if (shim.settings.peak)
         move_live_bytes((int64_t)backend_size(block));
     if (shim.settings.recording)
@@ -144,7 +144,7 @@ static bool disown(void *block)
     if (shim.is_forked) {
         if (shim.settings.leaks)
             shim_owned_set_freed(block);
-        if (!shim_owned_remove(block))
+        if (!address_set_take(&shim_owned, block))
             return false;
     }
     if (MEMSYS_UNLIKELY(__atomic_load_n(&shim.process->kept_count, __ATOMIC_RELAXED)))
@@ -201,7 +201,7 @@ void shim_free(void *block, shim_family family)
     }
     shim_route route = route_now();
     if (route == SHIM_PROBING) {
-        if (!shim.is_forked || shim_owned_remove(block))
+        if (!shim.is_forked || address_set_take(&shim_owned, block))
             shim_kept_add(block);
     } else if (route == SHIM_ASIDE) {
         shim_next.free(block);
@@ -295,7 +295,7 @@ void *shim_resize(void *block, size_t size)
         return NULL;
     }
     /* A forked child frees its parent's block, and is charged for the one that takes its place. */
-    if (shim.is_forked && !shim_owned_has(block)) {
+    if (shim.is_forked && !address_set_has(&shim_owned, block)) {
         void *copy = copy_to(shim_alloc(size, 0, false), size, block);
         if (copy)
             shim_free(block, SHIM_BY_MALLOC);
@@ -327,7 +327,7 @@ void *shim_resize(void *block, size_t size)
         __atomic_fetch_add(&shim.process->bytes_carried, old_size < size ? old_size : size,
                            __ATOMIC_RELAXED);
     if (shim.is_forked)
-        shim_owned_add(resized ? resized : block);
+        address_set_add(&shim_owned, resized ? resized : block);
     if (resized && shim.settings.peak)
         move_live_bytes((int64_t)(backend_size(resized) - old_size));
     return resized;

@@ -1,6 +1,7 @@
 /* A program that puts itself in a seccomp sandbox can be killed for any system call of ours. So a
  * filter is read as it is installed. Unless it plainly allows all that the shim may call, the shim
  * does beforehand what it can, and makes no call of its own from then on. */
+#include "preload/address_set.h"
 #include "preload/next.h"
 #include "preload/owners.h"
 #include "preload/shim.h"
@@ -126,8 +127,8 @@ static void map_ahead(void *nothing)
         memsys_store_open();
     void *block = shim.is_forked ? memsys_backend_alloc(shim.backend, 1) : NULL;
     if (block) {
-        shim_owned_add(block);
-        shim_owned_remove(block);
+        address_set_add(&shim_owned, block);
+        address_set_take(&shim_owned, block);
         memsys_backend_free(shim.backend, block);
     }
 }

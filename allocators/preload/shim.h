@@ -158,12 +158,8 @@ size_t shim_usable_size(void *block);
  * mends what that left half done, and returns true. */
 bool shim_reentry_recover(void);
 
-/* owned.c: which blocks a forked child has allocated itself. */
+/* owned.c, for a forked child. The blocks that it has allocated itself are in address_set.h. */
 void shim_owned_reset(void);
-void shim_owned_add(const void *block);
-bool shim_owned_has(const void *block);
-/* Returns whether it was there. */
-bool shim_owned_remove(const void *block);
 /* With --leaks, the child also remembers where it has freed a block, or a second free would pass
  * for that of an inherited one. */
 void shim_owned_set_freed(const void *block);

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { FILE_BITS = 16, LABEL_LENGTH = sizeof(uint32_t) };
+enum { BUCKET_BITS = 16, ANCHOR_LENGTH = sizeof(uint32_t) };
 
 void memsys_matches_add(memsys_matches *sum, const memsys_matches *more)
 {
@@ -25,11 +25,12 @@ static const char *set_key(memsys_rule_tree *tree, uint32_t parent, memsys_step_
     return tree->key.failed ? NULL : tree->key.items + sizeof head;
 }
 
-static size_t file_of(uint32_t parent, const char *label)
+static size_t bucket_of(uint32_t parent, const char *anchor)
 {
     uint32_t characters;
-    memcpy(&characters, label, sizeof characters);
-    return ((uint64_t)parent << 32 | characters) * UINT64_C(0x9E3779B97F4A7C15) >> (64 - FILE_BITS);
+    memcpy(&characters, anchor, sizeof characters);
+    return ((uint64_t)parent << 32 | characters) * UINT64_C(0x9E3779B97F4A7C15) >>
+           (64 - BUCKET_BITS);
 }
 
 static bool has_wildcards(memsys_step step)
@@ -39,26 +40,28 @@ static bool has_wildcards(memsys_step step)
                                           : strpbrk(step.pattern.start, "*?"));
 }
 
-/* In the emptiest file that it has a label for, so that patterns which start alike spread out. */
-static void file_node(memsys_rule_tree *tree, uint32_t number)
+/* In the emptiest bucket that it has an anchor for, so that patterns which start alike spread out.
+ */
+static void add_to_bucket(memsys_rule_tree *tree, uint32_t number)
 {
     memsys_rule_node *node = &tree->nodes.items[number], *parent = &tree->nodes.items[node->parent];
-    memsys_rule_file *best = NULL;
+    memsys_rule_bucket *best = NULL;
     size_t plain = 0;
     for (const char *at = node->step.pattern.start; *at; at++) {
         plain = strchr("*?^$[]", *at) ? 0 : plain + 1;
-        memsys_rule_file *file =
-            plain < LABEL_LENGTH ? NULL
-                                 : &tree->files.items[file_of(node->parent, at + 1 - LABEL_LENGTH)];
-        if (file && (!best || file->count < best->count))
-            best = file;
+        memsys_rule_bucket *bucket =
+            plain < ANCHOR_LENGTH
+                ? NULL
+                : &tree->buckets.items[bucket_of(node->parent, at + 1 - ANCHOR_LENGTH)];
+        if (bucket && (!best || bucket->count < best->count))
+            best = bucket;
     }
-    uint32_t *first = best ? &best->first : &parent->first_loose;
-    node->next_filed = *first;
+    uint32_t *first = best ? &best->first : &parent->first_unanchored;
+    node->next_in_bucket = *first;
     *first = number;
     if (best) {
         best->count++;
-        parent->filed_kinds |= (uint8_t)(1U << node->step.kind);
+        parent->anchored_kinds |= (uint8_t)(1U << node->step.kind);
     }
 }
 
@@ -83,7 +86,7 @@ static uint32_t add_child(memsys_rule_tree *tree, uint32_t parent, memsys_step s
     if (step.kind == MEMSYS_STEP_ANY_FRAMES)
         tree->nodes.items[parent].any_frames = number;
     else if (has_wildcards(step))
-        file_node(tree, number);
+        add_to_bucket(tree, number);
     return number;
 }
 
@@ -91,7 +94,7 @@ void memsys_rule_tree_build(memsys_rule_tree *tree, const memsys_rules *rules)
 {
     *tree = (memsys_rule_tree){0};
     memsys_list_push(&tree->nodes, NULL);
-    memsys_list_append(&tree->files, NULL, (size_t)1 << FILE_BITS);
+    memsys_list_append(&tree->buckets, NULL, (size_t)1 << BUCKET_BITS);
     for (uint32_t i = 0; i < rules->rules.count && !memsys_rule_tree_has_failed(tree); i++) {
         const memsys_rule *rule = &rules->rules.items[i];
         uint32_t node = 0;
@@ -106,17 +109,17 @@ void memsys_rule_tree_build(memsys_rule_tree *tree, const memsys_rules *rules)
 
 bool memsys_rule_tree_has_failed(const memsys_rule_tree *tree)
 {
-    return tree->nodes.failed || tree->children.failed || tree->files.failed || tree->key.failed ||
-           tree->standing.failed || tree->reached.failed;
+    return tree->nodes.failed || tree->children.failed || tree->buckets.failed ||
+           tree->key.failed || tree->active.failed || tree->reached.failed;
 }
 
 void memsys_rule_tree_free(memsys_rule_tree *tree)
 {
     memsys_list_free(&tree->nodes);
     memsys_dictionary_free(&tree->children);
-    memsys_list_free(&tree->files);
+    memsys_list_free(&tree->buckets);
     memsys_list_free(&tree->key);
-    memsys_list_free(&tree->standing);
+    memsys_list_free(&tree->active);
     memsys_list_free(&tree->reached);
 }
 
@@ -137,7 +140,7 @@ static void reach(memsys_rule_tree *tree, uint32_t number)
 void memsys_rule_tree_start(memsys_rule_tree *tree)
 {
     tree->found = (memsys_matches){0};
-    tree->standing.count = tree->reached.count = 0;
+    tree->active.count = tree->reached.count = 0;
     tree->round++;
     reach(tree, 0);
     memsys_rule_tree_advance(tree, false);
@@ -155,7 +158,7 @@ static bool step_matches(memsys_step step, const char *name)
 static void try_each(memsys_rule_tree *tree, uint32_t first, uint32_t parent, memsys_step_kind kind,
                      const char *name)
 {
-    for (uint32_t number = first; number; number = tree->nodes.items[number].next_filed) {
+    for (uint32_t number = first; number; number = tree->nodes.items[number].next_in_bucket) {
         const memsys_rule_node *node = &tree->nodes.items[number];
         if (node->parent == parent && node->step.kind == kind && step_matches(node->step, name))
             reach(tree, number);
@@ -178,31 +181,33 @@ void memsys_rule_tree_offer_whole(memsys_rule_tree *tree, const char *text)
 void memsys_rule_tree_offer(memsys_rule_tree *tree, memsys_step_kind kind, const char *name,
                             size_t length)
 {
-    for (size_t i = 0; i < tree->standing.count; i++) {
-        uint32_t parent = tree->standing.items[i];
+    for (size_t i = 0; i < tree->active.count; i++) {
+        uint32_t parent = tree->active.items[i];
         const memsys_rule_node *node = &tree->nodes.items[parent];
         const char *copy =
             node->child_kinds >> kind & 1 ? set_key(tree, parent, kind, name, length) : NULL;
         if (!copy)
             continue;
         reach_by_key(tree);
-        try_each(tree, node->first_loose, parent, kind, copy);
-        for (size_t at = 0; (node->filed_kinds >> kind & 1) && at + LABEL_LENGTH <= length; at++)
-            try_each(tree, tree->files.items[file_of(parent, copy + at)].first, parent, kind, copy);
+        try_each(tree, node->first_unanchored, parent, kind, copy);
+        for (size_t at = 0; (node->anchored_kinds >> kind & 1) && at + ANCHOR_LENGTH <= length;
+             at++)
+            try_each(tree, tree->buckets.items[bucket_of(parent, copy + at)].first, parent, kind,
+                     copy);
     }
 }
 
 bool memsys_rule_tree_advance(memsys_rule_tree *tree, bool was_optional)
 {
-    for (size_t i = 0; i < tree->standing.count; i++) {
-        uint32_t node = tree->standing.items[i];
+    for (size_t i = 0; i < tree->active.count; i++) {
+        uint32_t node = tree->active.items[i];
         if (was_optional || tree->nodes.items[node].step.kind == MEMSYS_STEP_ANY_FRAMES)
             reach(tree, node);
     }
-    memsys_rule_nodes spare = tree->standing;
-    tree->standing = tree->reached;
+    memsys_rule_nodes spare = tree->active;
+    tree->active = tree->reached;
     tree->reached = spare;
     tree->reached.count = 0;
     tree->round++;
-    return tree->standing.count;
+    return tree->active.count;
 }

@@ -1,7 +1,7 @@
 /* Rules as a tree of their steps, so that the cost of a stack does not grow with their number.
  *
- * A step without wildcards is looked up. One with wildcards is filed under a few characters that it
- * needs, and is tried only on names that have them. */
+ * A step without wildcards is looked up. One with wildcards is hashed by a few characters that it
+ * needs, its anchor, and is tried only on names that have them. */
 #pragma once
 
 #include "profile/analyse/rules.h"
@@ -14,26 +14,26 @@ typedef struct memsys_matches {
 typedef struct memsys_rule_node {
     memsys_matches ending; /* the rules whose last step this is */
     memsys_step step;
-    uint32_t parent, next_filed;
-    uint32_t any_frames;  /* its child of that kind, or 0 */
-    uint32_t first_loose; /* of its children with wildcards that are too short to be filed */
-    uint8_t child_kinds, filed_kinds; /* a bit for each */
-    uint64_t round;                   /* in which it was last reached */
+    uint32_t parent, next_in_bucket;
+    uint32_t any_frames;       /* its child of that kind, or 0 */
+    uint32_t first_unanchored; /* of its children with wildcards that are too short for an anchor */
+    uint8_t child_kinds, anchored_kinds; /* a bit for each */
+    uint64_t round;                      /* in which it was last reached */
 } memsys_rule_node;
 
-typedef struct memsys_rule_file {
+typedef struct memsys_rule_bucket {
     uint32_t first, count;
-} memsys_rule_file;
+} memsys_rule_bucket;
 
 typedef MEMSYS_LIST(uint32_t) memsys_rule_nodes;
 
 typedef struct memsys_rule_tree {
     MEMSYS_LIST(memsys_rule_node) nodes; /* the root is the first */
     memsys_dictionary children;          /* numbers the others, by parent and step */
-    MEMSYS_LIST(memsys_rule_file) files;
+    MEMSYS_LIST(memsys_rule_bucket) buckets;
     memsys_bytes key;
     /* Of the walk at hand. */
-    memsys_rule_nodes standing, reached;
+    memsys_rule_nodes active, reached;
     uint64_t round;
     memsys_matches found;
 } memsys_rule_tree;

@@ -25,7 +25,7 @@ void memsys_symbols_open(memsys_symbols *symbols, memsys_profile *profile)
 void memsys_symbols_close(memsys_symbols *symbols)
 {
     for (size_t i = 0; i < symbols->files.count; i++) {
-        memsys_list_free(&symbols->files.items[i].table.ranges);
+        memsys_list_free(&symbols->files.items[i].table);
         if (symbols->files.items[i].session)
             symbols->libdw.dwfl_end(symbols->files.items[i].session);
     }
@@ -171,6 +171,52 @@ static void move_to_caller(memsys_symbols *symbols, Dwarf_Die *unit, Dwarf_Die *
     frame->line = known ? (uint32_t)line : 0;
 }
 
+static int by_start_and_merit(const void *one, const void *other)
+{
+    const memsys_symbol_range *a = one;
+    const memsys_symbol_range *b = other;
+    if (a->start != b->start)
+        return a->start > b->start ? 1 : -1;
+    return (a->merit > b->merit) - (a->merit < b->merit);
+}
+
+/* A global name is better than a weak one, and that than a local one; then the earliest is. */
+static void read_table(const memsys_libdw *libdw, memsys_symbol_file *file)
+{
+    file->has_table = true;
+    int count = libdw->dwfl_module_getsymtab(file->module);
+    for (int i = 1; i < count; i++) {
+        Elf64_Sym symbol;
+        memsys_symbol_range range;
+        range.name = libdw->dwfl_module_getsym_info(file->module, i, &symbol, &range.start, NULL,
+                                                    NULL, NULL);
+        if (!range.name || !*range.name || !symbol.st_size || symbol.st_shndx == SHN_UNDEF ||
+            ELF64_ST_TYPE(symbol.st_info) == STT_TLS)
+            continue;
+        int binding = ELF64_ST_BIND(symbol.st_info);
+        range.size = symbol.st_size;
+        range.merit = (binding == STB_LOCAL ? 0 : binding == STB_WEAK ? 1 : 2) * (int64_t)count - i;
+        memsys_list_push(&file->table, &range);
+    }
+    if (file->table.count)
+        qsort(file->table.items, file->table.count, sizeof *file->table.items, by_start_and_merit);
+}
+
+/* NULL if the address is inside none: in stripped code, the nearest is some other function's.
+ * libdw's own search would read all symbols for each address. */
+static const char *find_symbol(const memsys_libdw *libdw, memsys_symbol_file *file,
+                               uint64_t address)
+{
+    if (!file->has_table)
+        read_table(libdw, file);
+    if (!file->table.count)
+        return NULL;
+    const memsys_symbol_range *range = file->table.items;
+    for (size_t count = file->table.count; count > 1; count -= count / 2)
+        range += range[count / 2].start <= address ? count / 2 : 0;
+    return address - range->start < range->size ? range->name : NULL;
+}
+
 /* Adds the inlined frames, and leaves the outermost in *frame. */
 static void describe(memsys_symbols *symbols, memsys_symbol_file *file,
                      memsys_resolved_frame *frame)
@@ -206,9 +252,7 @@ static void describe(memsys_symbols *symbols, memsys_symbol_file *file,
     }
     /* Only the symbol table has the full name of a static C++ function. */
     const char *symbol =
-        memsys_is_mangled(name)
-            ? NULL
-            : memsys_symbol_table_find(&file->table, libdw, file->module, frame->shown.offset);
+        memsys_is_mangled(name) ? NULL : find_symbol(libdw, file, frame->shown.offset);
     set_name(symbols, frame, !name || memsys_is_mangled(symbol) ? symbol : name);
     frame->shown.inlined = frame->is_wrapper = false;
 }

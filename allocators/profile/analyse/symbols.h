@@ -3,14 +3,19 @@
 
 #include "profile/analyse/libdw.h"
 #include "profile/analyse/snapshot.h"
-#include "profile/analyse/symbol_table.h"
+
+typedef struct memsys_symbol_range {
+    uint64_t start, size;
+    const char *name;
+    int64_t merit; /* among the names of one address */
+} memsys_symbol_range;
 
 typedef struct memsys_symbol_file {
     const char *path, *build_id;
     Dwfl *session;
-    Dwfl_Module *module; /* NULL if the file cannot be used */
-    memsys_symbol_table table;
-    bool is_skimmed;
+    Dwfl_Module *module;                    /* NULL if the file cannot be used */
+    MEMSYS_LIST(memsys_symbol_range) table; /* by address; it is read when first needed */
+    bool has_table, is_skimmed;
 } memsys_symbol_file;
 
 typedef struct memsys_symbols {

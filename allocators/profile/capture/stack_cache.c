@@ -126,8 +126,8 @@ static __attribute__((noinline)) void add_trail(memsys_stack_cache *own, memsys_
     const memsys_trail *parent = NULL;
     size_t shared = follow(own, &parent);
     size_t reads_size = (walk->read_count - shared) * sizeof *walk->reads;
-    size_t visitors_size = walk->visitor_count * sizeof *walk->visitors;
-    size_t size = sizeof(memsys_trail) + reads_size + visitors_size;
+    size_t unloadable_size = walk->unloadable_count * sizeof *walk->unloadable;
+    size_t size = sizeof(memsys_trail) + reads_size + unloadable_size;
     if (!reads_size ||
         ((!own->chunk || size > CHUNK_SIZE - own->chunk_used) && !next_chunk(own, store))) {
         forget_all(own);
@@ -138,8 +138,9 @@ static __attribute__((noinline)) void add_trail(memsys_stack_cache *own, memsys_
     trail->parent = parent;
     trail->stack = stack;
     trail->read_count = (uint16_t)(walk->read_count - shared);
-    trail->visitor_count = (uint16_t)walk->visitor_count;
-    memcpy(mempcpy(trail->reads, walk->reads + shared, reads_size), walk->visitors, visitors_size);
+    trail->unloadable_count = (uint16_t)walk->unloadable_count;
+    memcpy(mempcpy(trail->reads, walk->reads + shared, reads_size), walk->unloadable,
+           unloadable_size);
     enter(own, trail);
     if (++own->trail_count > bucket_count(own) / 2)
         add_buckets(own, store);

@@ -19,8 +19,9 @@ typedef struct memsys_trail {
     struct memsys_trail *next; /* in its bucket */
     const struct memsys_trail *parent;
     memsys_store_ref stack;
-    uint16_t read_count, visitor_count;
-    memsys_read reads[]; /* from the one at which it left its parent; then the visitors */
+    uint16_t read_count, unloadable_count;
+    /* From the one at which it left its parent. The walk's `unloadable` follow them. */
+    memsys_read reads[];
 } memsys_trail;
 
 /* It lies in the store, and passes from thread to thread with their record. */
@@ -82,7 +83,7 @@ MEMSYS_ALWAYS_INLINE memsys_store_ref memsys_stack_cache_find(const memsys_stack
             found.place = read->place;
             continue;
         }
-        for (size_t i = 0; MEMSYS_UNLIKELY(i < trail->visitor_count); i++)
+        for (size_t i = 0; MEMSYS_UNLIKELY(i < trail->unloadable_count); i++)
             if (!memsys_modules_hold(store, ((const uint64_t *)end)[i]))
                 return 0;
         return trail->stack;

@@ -99,8 +99,7 @@ MEMSYS_ALWAYS_INLINE void memsys_tracker_vacate(memsys_store *store, memsys_reco
 {
     memsys_stored_block *record = memsys_store_at(store, ref);
     assert(memsys_shadow_slot(store, record->allocation.address) == slot);
-    if (removed)
-        *removed = record->allocation;
+    *removed = record->allocation;
     __atomic_store_n(&record->allocation.address, 0, __ATOMIC_RELEASE);
     memsys_store_set_extent(ref, 0, 0);
     *slot = 0;
@@ -155,7 +154,7 @@ MEMSYS_ALWAYS_INLINE memsys_store_ref memsys_tracker_add(const void *block, size
 }
 
 /* Before the backend frees or resizes the block, with what memsys_tracker_locate gave. Returns
- * whether it had a record, and copies that to *removed unless it is NULL. */
+ * whether it had a record, and copies that to *removed. */
 MEMSYS_ALWAYS_INLINE bool memsys_tracker_remove(const void *block, memsys_store_ref *slot,
                                                 memsys_allocation *removed)
 {
@@ -167,8 +166,7 @@ MEMSYS_ALWAYS_INLINE bool memsys_tracker_remove(const void *block, memsys_store_
                         state->vacant_count - 1 >= 2 * MEMSYS_TRACKER_BATCH)) {
         memsys_allocation copy = {0}; /* so that the caller's can stay in registers */
         bool was_there = memsys_tracker_remove_slowly(block, &copy);
-        if (removed)
-            *removed = copy;
+        *removed = copy;
         return was_there;
     }
     memsys_recorder_set_inside(true);

@@ -141,10 +141,10 @@ static uint64_t step(memsys_walk *walk, const memsys_stored_rule *known)
     return address ? address + known->is_signal : 0;
 }
 
-static bool is_visitor(const memsys_walk *walk, unsigned module)
+static bool is_among_unloadable(const memsys_walk *walk, unsigned module)
 {
-    for (size_t i = 0; i < walk->visitor_count; i++)
-        if (memsys_return_module(walk->visitors[i]) == module)
+    for (size_t i = 0; i < walk->unloadable_count; i++)
+        if (memsys_return_module(walk->unloadable[i]) == module)
             return true;
     return false;
 }
@@ -161,7 +161,8 @@ static const memsys_stored_rule *recall(memsys_walk *walk, memsys_store *store, 
          ref = known->next) {
         known = memsys_store_at(store, ref);
         if (memsys_return_address(known->stored_return) == address &&
-            (known->lasts || is_visitor(walk, memsys_return_module(known->stored_return)) ||
+            (known->lasts ||
+             is_among_unloadable(walk, memsys_return_module(known->stored_return)) ||
              memsys_modules_hold(store, known->stored_return)))
             return known;
     }
@@ -210,7 +211,7 @@ void memsys_unwind(memsys_walk *walk, memsys_store *store, memsys_origin origin,
         memsys_unwind_by_libgcc(walk, store, origin);
         return;
     }
-    walk->depth = walk->visitor_count = 0;
+    walk->depth = walk->unloadable_count = 0;
     walk->is_repeatable = true;
     walk->sp = (uintptr_t)origin.record + origin.size;
     walk->saved_fp = origin.record;
@@ -229,8 +230,8 @@ void memsys_unwind(memsys_walk *walk, memsys_store *store, memsys_origin origin,
                 remember(store, known);
         }
         unsigned module = memsys_return_module(known->stored_return);
-        if (!known->lasts && !is_visitor(walk, module))
-            walk->visitors[walk->visitor_count++] = known->stored_return;
+        if (!known->lasts && !is_among_unloadable(walk, module))
+            walk->unloadable[walk->unloadable_count++] = known->stored_return;
         if (!is_hidden)
             walk->returns[walk->depth++] = known->stored_return;
         if (walk->depth == MEMSYS_STACK_DEPTH)

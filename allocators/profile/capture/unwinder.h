@@ -41,8 +41,8 @@ enum { MEMSYS_MOST_READS = 3 * (MEMSYS_STACK_DEPTH + 1) };
 
 /* It starts out zeroed, and serves one thread at a time. */
 typedef struct memsys_walk {
-    size_t depth, read_count, visitor_count;
-    /* The same words, and the same modules under the visitors, will mean the same stack. */
+    size_t depth, read_count, unloadable_count;
+    /* The same words, and the same modules at the unloadable returns, will mean the same stack. */
     bool is_repeatable;
 
     /* What is known to be the thread's own stack, and below which it cannot reach. */
@@ -56,7 +56,7 @@ typedef struct memsys_walk {
 
     uint64_t returns[MEMSYS_STACK_DEPTH]; /* as stored */
     /* A stored return for each module on the stack that could be unloaded. */
-    uint64_t visitors[MEMSYS_STACK_DEPTH + 1];
+    uint64_t unloadable[MEMSYS_STACK_DEPTH + 1];
     memsys_read reads[MEMSYS_MOST_READS]; /* in order; each place follows from the values before */
 } memsys_walk;
 

@@ -161,19 +161,14 @@ void memsys_graph_root(memsys_graph *graph, uint32_t node)
         push(graph, node, MEMSYS_KIND_REACHABLE);
 }
 
-static size_t edges_end(const memsys_graph *graph, uint32_t node)
-{
-    return node + 1 < graph->nodes.count ? graph->nodes.items[node + 1].first_edge
-                                         : graph->edges.count;
-}
-
 /* Gives the kind to all that the pending nodes lead to. A node that was taken for lost, and is
  * met from another, was lost through that one. */
 static void spread(memsys_graph *graph, memsys_block_kind kind, uint32_t leader)
 {
     while (graph->pending.count) {
         uint32_t node = graph->pending.items[--graph->pending.count];
-        for (size_t i = graph->nodes.items[node].first_edge; i < edges_end(graph, node); i++) {
+        for (size_t i = graph->nodes.items[node].first_edge;
+             i < memsys_graph_edges_end(graph, node); i++) {
             uint32_t to = graph->edges.items[i];
             uint8_t *known = &graph->kinds.items[to];
             if (*known == MEMSYS_KIND_UNKNOWN || *known == POINTED_TO)
@@ -208,7 +203,8 @@ bool memsys_graph_hangs_on_foreign(memsys_graph *graph)
 {
     spread_from_roots(graph);
     for (uint32_t node = 0; node < graph->nodes.count; node++)
-        for (size_t i = graph->nodes.items[node].first_edge; i < edges_end(graph, node); i++)
+        for (size_t i = graph->nodes.items[node].first_edge;
+             i < memsys_graph_edges_end(graph, node); i++)
             if (!graph->nodes.items[node].record &&
                 is_judged_and_unreached(graph, graph->edges.items[i]))
                 return true;
@@ -248,7 +244,7 @@ bool memsys_graph_judge(memsys_graph *graph, memsys_node_rank *rank, const void 
     for (uint32_t node = 0; node < graph->nodes.count; node++) {
         if (kinds[node] == MEMSYS_KIND_REACHABLE || !nodes[node].record)
             continue;
-        for (size_t i = nodes[node].first_edge; i < edges_end(graph, node); i++)
+        for (size_t i = nodes[node].first_edge; i < memsys_graph_edges_end(graph, node); i++)
             if (kinds[graph->edges.items[i]] == MEMSYS_KIND_UNKNOWN)
                 kinds[graph->edges.items[i]] = POINTED_TO;
     }

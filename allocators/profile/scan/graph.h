@@ -30,6 +30,13 @@ typedef struct memsys_graph {
     size_t linked;        /* the nodes that have their first_edge */
 } memsys_graph;
 
+/* A node's edges run from its first_edge up to this. */
+static inline size_t memsys_graph_edges_end(const memsys_graph *graph, size_t node)
+{
+    return node + 1 < graph->nodes.count ? graph->nodes.items[node + 1].first_edge
+                                         : graph->edges.count;
+}
+
 /* Sorts items by the uint64_t that each starts with, and keeps the order of equals. */
 bool memsys_sort_by_key(void *items, size_t count, size_t item_size);
 #define memsys_list_sort(list)                                                                     \

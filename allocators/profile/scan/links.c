@@ -14,8 +14,7 @@ static size_t list_links(const memsys_graph *graph, memsys_link *room)
     const memsys_node *nodes = graph->nodes.items;
     size_t count = 0;
     for (size_t from = 0; from < graph->nodes.count; from++) {
-        size_t end =
-            from + 1 < graph->nodes.count ? nodes[from + 1].first_edge : graph->edges.count;
+        size_t end = memsys_graph_edges_end(graph, from);
         for (size_t i = nodes[from].first_edge; is_lost(graph, from) && i < end; i++) {
             uint32_t to = graph->edges.items[i];
             if (room && is_lost(graph, to))

@@ -21,14 +21,14 @@ typedef struct frame {
     uint64_t pc, sp, fp;
 } frame;
 
-typedef struct errand {
+typedef struct helper_task {
     __attribute__((aligned(16))) char stack[HELPER_STACK];
     frame innermost;
     uint64_t edge;
     memsys_scan_caller caller;
     memsys_scan_job job;
     memsys_scan_outcome outcome;
-} errand;
+} helper_task;
 
 static uint64_t value_of(const frame *at, memsys_place place, uint64_t cfa)
 {
@@ -79,9 +79,9 @@ static void describe_caller(frame at, uint64_t edge, memsys_scan_caller *caller)
     caller->sp = at.sp;
 }
 
-static int help(void *given)
+static int run_helper(void *given)
 {
-    errand *task = given;
+    helper_task *task = given;
     syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
     syscall(SYS_close_range, 0, 7, 0); /* its own copies, of a table that may be full */
     describe_caller(task->innermost, task->edge, &task->caller);
@@ -99,12 +99,12 @@ static __attribute__((noinline)) void note_caller(frame *at)
 /* The sanitizers wrap `clone`, and take the helper for a fork. */
 int __clone(int (*run)(void *), void *stack, int flags, void *argument, ...);
 
-static __attribute__((noinline)) void send_helper(errand *task)
+static __attribute__((noinline)) void start_helper(helper_task *task)
 {
     __builtin_unwind_init(); /* puts every register that outlasts a call into this frame */
     note_caller(&task->innermost);
     task->outcome = MEMSYS_SCAN_NO_HELPER;
-    long helper = __clone(help, task->stack + HELPER_STACK, MEMSYS_SCAN_CLONE_FLAGS, task);
+    long helper = __clone(run_helper, task->stack + HELPER_STACK, MEMSYS_SCAN_CLONE_FLAGS, task);
     if (helper > 0)
         syscall(SYS_wait4, helper, NULL, __WALL, NULL);
     __asm__ volatile("" : : : "memory");
@@ -116,7 +116,7 @@ memsys_scan_outcome memsys_scan_self(const void *edge)
     if (!store)
         return MEMSYS_SCAN_DONE;
     int saved_errno = errno;
-    errand *task = memsys_pages_map(sizeof *task);
+    helper_task *task = memsys_pages_map(sizeof *task);
     errno = saved_errno;
     if (!task)
         return MEMSYS_SCAN_NO_MEMORY;
@@ -134,11 +134,11 @@ memsys_scan_outcome memsys_scan_self(const void *edge)
 
     uint64_t all = UINT64_MAX, earlier = 0;
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &earlier, sizeof all);
-    send_helper(task);
+    start_helper(task);
     /* Yama lets only ancestors trace a process, and the descendants of one that it names. */
     if (task->outcome == MEMSYS_SCAN_UNTRACEABLE &&
         syscall(SYS_prctl, PR_SET_PTRACER, getpid(), 0, 0, 0) == 0) {
-        send_helper(task);
+        start_helper(task);
         syscall(SYS_prctl, PR_SET_PTRACER, 0, 0, 0, 0);
     }
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &earlier, NULL, sizeof all);
