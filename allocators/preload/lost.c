@@ -39,9 +39,10 @@ void shim_lost_inherit(void)
     memsys_own_guide.ancestor = (uintptr_t)parent;
     if (!store)
         return;
-    if (store->dropped_blocks)
-        memsys_own_guide.obstacle = MEMSYS_SCAN_UNSEEN_BLOCKS;
     parent->count = __atomic_load_n(&store->used, __ATOMIC_RELAXED) / MEMSYS_STORE_UNIT;
+    /* The store is all zeros if the parent has ended already, and a watch has given it back. */
+    if (store->dropped_blocks || !parent->count)
+        memsys_own_guide.obstacle = MEMSYS_SCAN_UNSEEN_BLOCKS;
     size_t used = segment_whole_units(parent->count * sizeof(memsys_extent));
     size_t mapped = store->size / MEMSYS_STORE_UNIT * sizeof(memsys_extent);
     if (used < mapped)

@@ -92,6 +92,12 @@ fails_on() {
 }
 
 # bats test_tags=plain
+@test "a child may free what it inherited, after a watch has dropped its parent's records" {
+    run counted --watch=20ms --duration=50s -- "$PROCESSES" late_heir
+    reports '[.misuse[]?.kind, .inherited_frees]' '[1]'
+}
+
+# bats test_tags=plain
 @test "a child that was told to end is no crash, and one whose end nobody saw is not judged" {
     counted --lost -- "$FAMILY" reaps wait "$(kill -l TERM)"
     run -2 counted --lost -- "$FAMILY" reaps never "$(kill -l SEGV)"

@@ -11,7 +11,8 @@
 
 #define SCENARIOS(X)                                                                               \
     X(nothing)                                                                                     \
-    X(end) X(inherit) X(fork_busy) X(closed) X(launch) X(await_signal) X(cookie) X(detach)
+    X(end)                                                                                         \
+    X(inherit) X(fork_busy) X(closed) X(launch) X(await_signal) X(cookie) X(detach) X(late_heir)
 
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc) */
 
@@ -202,6 +203,20 @@ SCENARIO(detach)
     close(ready[1]);
     char nothing;
     REQUIRE(read(ready[0], &nothing, 1) == 0);
+}
+
+/* The child first meets the shim when its parent is long gone, and frees a block of the parent's.
+ */
+SCENARIO(late_heir)
+{
+    void *block = kept(malloc(50));
+    pid_t parent = getpid();
+    if (_Fork() != 0)
+        return;
+    while (getppid() == parent)
+        usleep(1000);
+    usleep(300000);
+    free(block);
 }
 
 /* NOLINTEND(clang-analyzer-unix.Malloc) */
