@@ -4,6 +4,7 @@
  * cache: a cache grows.
  * fiber: the same on a fiber, whose stack lies above a live frame that holds a block.
  * leak:  a cache grows, and as much is lost.
+ * alone: a second thread does that, after the first has ended.
  * fork:  a child does that, with the head of its cache in a block that it has inherited. */
 #include <fcntl.h>
 #include <pthread.h>
@@ -82,11 +83,17 @@ static void serve(void)
 {
     for (int i = 0; !is_ending; i++, usleep(1000)) {
         remember();
-        if (!strcmp(way, "leak") || !strcmp(way, "fork"))
+        if (!strcmp(way, "leak") || !strcmp(way, "alone") || !strcmp(way, "fork"))
             lose();
         if (i == 20)
             close(creat("ready", 0600));
     }
+}
+
+static void *serve_alone(void *nothing)
+{
+    serve();
+    return nothing;
 }
 
 APART static void serve_on_fiber(char *stack, size_t size)
@@ -112,6 +119,8 @@ int main(int count, char **arguments)
         pthread_create(&(pthread_t){0}, NULL, jobs[i], NULL);
     if (!strcmp(way, "fork") && fork() != 0)
         return wait(NULL) < 0;
+    if (!strcmp(way, "alone") && pthread_create(&(pthread_t){0}, NULL, serve_alone, NULL) == 0)
+        pthread_exit(NULL);
     if (!strcmp(way, "fiber"))
         serve_on_fiber(stack, sizeof stack);
     serve();

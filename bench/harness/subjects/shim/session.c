@@ -291,11 +291,10 @@ pid_t session_retired_as(const shim_session *session, uint32_t index)
     return index < session->retired.count ? session->retired.items[index] : 0;
 }
 
-/* A zombie has ended, though its pid is still taken. */
+/* By its memory, since it looks like a zombie from the moment when its first thread has ended. */
 bool session_is_running(pid_t pid)
 {
-    const char *name_end = strrchr(system_file_read(arena_format("/proc/%d/stat", (int)pid)), ')');
-    return name_end && name_end[1] && !strchr("ZX", name_end[2]);
+    return pid > 0 && memory_read(pid, &(process_memory){0}) != MEMORY_ENDED;
 }
 
 void session_add_unseen(shim_counts *counts, pid_t pid, const char *program, const char *cause)
