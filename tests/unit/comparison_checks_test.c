@@ -153,8 +153,10 @@ TEST(metrics_are_judged_in_their_own_direction)
             check_name(assert_first(judge(before, server(worse[i][0]), usual), EXIT_FINDING,
                                     VERDICT_WORSE, ASPECT_OWN_METRIC)),
             worse[i][1]);
-    assert_contains(last_line(judge(before, server("rps:higher:1000 errors:lower:0"), usual)),
-                    "in 0 rounds");
+    const char *without_p99 =
+        last_line(judge(before, server("rps:higher:1000 errors:lower:0"), usual));
+    assert_contains(without_p99, "in 0 rounds");
+    assert_null(strstr(without_p99, "raise --rounds"));
     row_list behind =
         EACH(server("rps:higher:1000"),
              sample->metrics = row_is_reference(sample) ? sample->metrics : "rps:higher:800");

@@ -33,6 +33,7 @@ static check new_check(const judgement *item, aspect kind, const metric *which)
     result.metric = which;
     result.unit = UNIT_OF_METRIC;
     result.advice = judging_other_machine(item, false);
+    result.lacks_figure = isnan(cell_metrics_median(item->after, which));
     return result;
 }
 
@@ -71,7 +72,6 @@ static void check_metric(const comparison_rules *rules, judgement *item, const m
     check result = new_check(item, direct ? ASPECT_METRIC : ASPECT_OWN_METRIC, which);
     result.before = before.centre;
     result.after = after.centre;
-    result.lacks_figure = now.count == 0;
     if (has_zero && statistics_difference(after, before).count >= COMPARISON_FEWEST_ROUNDS) {
         /* A count of errors, say, has no ratio. */
         result.difference = as_cost(statistics_difference(after, before), which);
