@@ -106,6 +106,17 @@ TEST(default_threads_are_at_most_four_counts_up_to_the_cpus)
     assert_string_equal(default_threads(2000), "1,2,32,1024");
 }
 
+TEST(system_runs_in_the_mode_of_the_others_whenever_ratios_are_to_it)
+{
+    const char *const labels[] = {NULL, "system", "jemalloc"};
+    for (size_t i = 0; i < LENGTH(labels); i++) {
+        plan_options options;
+        problem error;
+        assert_true(run_plan_options(&(run_settings){.against = labels[i]}, 1, &options, &error));
+        assert_int_equal(options.needs_baseline, i < 2);
+    }
+}
+
 static void shell(const char *folder, const char *command_text)
 {
     assert_int_equal(system(arena_format("cd %s && %s", folder, command_text)), 0);
@@ -238,6 +249,7 @@ int main(void)
         cmocka_unit_test(latency_quantiles_are_within_a_thirty_second),
         cmocka_unit_test(waiting_for_a_lock_is_not_lost_cpu),
         cmocka_unit_test(default_threads_are_at_most_four_counts_up_to_the_cpus),
+        cmocka_unit_test(system_runs_in_the_mode_of_the_others_whenever_ratios_are_to_it),
         cmocka_unit_test(a_system_file_is_read_to_its_end),
         cmocka_unit_test(available_memory_heeds_cgroups_of_both_versions),
         cmocka_unit_test(the_ranking_is_a_geometric_mean_with_ties),

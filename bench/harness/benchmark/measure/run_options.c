@@ -254,7 +254,8 @@ bool run_plan_options(const run_settings *settings, int usable_cpus, plan_option
         .verify = settings->verify,
         .use_hyperfine = settings->timer == TIMER_HYPERFINE,
         .counts_instructions = counts,
-        .needs_baseline = !settings->against && !settings->inject,
+        .needs_baseline =
+            (!settings->against || text_equal(settings->against, "system")) && !settings->inject,
     };
     return choose_workloads(settings, options, error) &&
            choose_threads(settings->threads, counts ? COUNTED_THREADS : usable_cpus, options,
