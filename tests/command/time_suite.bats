@@ -31,7 +31,7 @@ END
     lacks "$output" Dockerfile
     equal "$(query r.csv 'select count(distinct run_id), count(*) from r')" '1|18'
     equal "$(query r.csv 'select distinct workload from r order by 1' | xargs)" 'program:same program:server program:two'
-    equal "$("$HARNESS" report --details r.csv)" "$output"
+    equal "$("$HARNESS" report r.csv)" "$output"
     "$HARNESS" report r.csv --html=r.html
     contains "$(cat r.html)" 'sh speed.sh 2'
 }
