@@ -2,6 +2,8 @@
 // test_tags=one-thread
 #include "support/invented_runs.h"
 
+#include "benchmark/analysis/speed.h"
+
 TEST(a_slower_machine_is_no_regression_unless_times_are_absolute)
 {
     row_list slower = invent((recipe){2, 10, .machine = M_LN2});
@@ -254,9 +256,13 @@ TEST(cells_do_not_depend_on_the_order_of_rows)
     const cell *off = cells_find(&cells.groups[2], "je", "off");
     assert_ptr_equal(off, &cells.groups[2].cells[1]);
     assert_int_equal(off->first->round, 0);
-    series ratios = cells_ratios(off, cells_reference(&cells.groups[2]), ROW_FIELD(wall_ns));
-    assert_int_equal(ratios.count, 9);
-    assert_true(ratios.values[0] == 0.8);
+    row_pairs pairs = cells_pair(off, cells_reference(&cells.groups[2]));
+    assert_int_equal(pairs.count, 10);
+    for (size_t i = 0; i < pairs.count; i++)
+        assert_true(pairs.items[i].a->round == (int64_t)i && pairs.items[i].b->round == (int64_t)i);
+    estimate time = speed_time_ratio(off, cells_reference(&cells.groups[2]));
+    assert_int_equal(time.count, 9);
+    assert_true(fabs(time.centre - 0.8) < 1e-12);
 }
 
 int main(void)

@@ -5,7 +5,6 @@
 
 #include <assert.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_STAGES = 4, FEWEST_STAGE_ROUNDS = 4, SURVIVORS = 3, MOST_STACKED = 4 };
@@ -24,11 +23,6 @@ static const double ASSUMED_NOISE = 0.1;
 /* In standard errors. */
 static const double CLEAR = 2.5;
 
-static int by_value(const void *a, const void *b)
-{
-    return ORDER(*(const double *)a, *(const double *)b);
-}
-
 /* A stall only ever adds to a sample, and one must not sink a contender that has had few rounds.
  * So this leaves out the worst third, and at first all but the best. */
 static double level_in(const search_candidate *who, search_measure measure, size_t rounds)
@@ -36,7 +30,7 @@ static double level_in(const search_candidate *who, search_measure measure, size
     arena_mark mark = arena_set_mark();
     double *sorted =
         memcpy(arena_alloc(rounds, sizeof *sorted), who->samples[measure], rounds * sizeof *sorted);
-    qsort(sorted, rounds, sizeof *sorted, by_value);
+    statistics_sort(sorted, rounds);
     size_t kept = rounds < 4 ? 1 : 2 * (rounds - 1) / 3;
     double sum = 0;
     for (size_t i = 0; i < kept; i++)

@@ -2,7 +2,7 @@
  * so a fifth is trimmed from each end: as robust as a median, with a usable standard error. */
 #include "statistics/statistics.h"
 
-#include "base/problem.h"
+#include "base/arena.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,63 +12,58 @@ typedef struct sorted {
     size_t count;
 } sorted;
 
-static void *allocate(size_t count, size_t size)
-{
-    void *memory = calloc(count + 1, size);
-    if (!memory)
-        give_up("out of memory; raise the limit (ulimit -v) or give the command less to do");
-    return memory;
-}
-
 static int by_value(const void *a, const void *b)
 {
-    double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
+    return ORDER(*(const double *)a, *(const double *)b);
 }
 
+void statistics_sort(double *values, size_t count)
+{
+    qsort(values, count, sizeof *values, by_value);
+}
+
+/* The copy is in the arena. Simulations and reviews measure often, so callers give it back. */
 static sorted sort_finite(const double *values, size_t count, bool logarithms)
 {
-    sorted copy = {allocate(count, sizeof *values), 0};
+    sorted copy = {arena_alloc(count, sizeof *values), 0};
     for (size_t i = 0; i < count; i++) {
         double value = logarithms ? log(values[i]) : values[i];
         if (isfinite(value))
             copy.values[copy.count++] = value;
     }
-    qsort(copy.values, copy.count, sizeof *values, by_value);
+    statistics_sort(copy.values, copy.count);
     return copy;
-}
-
-static double middle_of(sorted copy)
-{
-    return copy.count ? copy.values[(copy.count - 1) / 2] / 2 + copy.values[copy.count / 2] / 2
-                      : (double)NAN;
 }
 
 double statistics_median(const double *values, size_t count)
 {
+    arena_mark mark = arena_set_mark();
     sorted copy = sort_finite(values, count, false);
-    double median = middle_of(copy);
-    free(copy.values);
+    double median = copy.count
+                        ? copy.values[(copy.count - 1) / 2] / 2 + copy.values[copy.count / 2] / 2
+                        : (double)NAN;
+    arena_release_to(mark);
     return median;
 }
 
 double statistics_spread(const double *ratios, size_t count)
 {
     const double deviations_per_median_deviation = 1.482602218505602; /* for a normal curve */
+    arena_mark mark = arena_set_mark();
     sorted copy = sort_finite(ratios, count, true);
-    double median = middle_of(copy);
+    double median = statistics_median(copy.values, copy.count);
     for (size_t i = 0; i < copy.count; i++)
         copy.values[i] = fabs(copy.values[i] - median);
     double deviation = copy.count > 1 ? statistics_median(copy.values, copy.count) : (double)NAN;
-    free(copy.values);
+    arena_release_to(mark);
     return deviations_per_median_deviation * deviation;
 }
 
-/* Returns the trimmed mean, and pulls what it leaves out of `values` in to the nearest that it
- * takes.
- */
+/* Returns the trimmed mean, and pulls what it leaves out of `values` in to its ends. */
 static double winsorize(sorted copy, double *values)
 {
+    if (copy.count == 0)
+        return NAN;
     size_t cut = copy.count / STATISTICS_TRIMMED_PART;
     double lowest = copy.values[cut], highest = copy.values[copy.count - 1 - cut];
     double sum = 0; /* from the lowest, so that equal values give exactly that */
@@ -81,9 +76,9 @@ static double winsorize(sorted copy, double *values)
 
 double statistics_winsorize(double *values, size_t count)
 {
-    sorted copy = sort_finite(values, count, false);
-    double centre = winsorize(copy, values);
-    free(copy.values);
+    arena_mark mark = arena_set_mark();
+    double centre = winsorize(sort_finite(values, count, false), values);
+    arena_release_to(mark);
     return centre;
 }
 
@@ -93,8 +88,8 @@ measurement statistics_of_winsorized(double centre, const double *values, size_t
         return (measurement){centre, NAN, NAN, count};
     size_t cut = count / STATISTICS_TRIMMED_PART;
     double inner = (double)(count - 2 * cut);
-    double sum = 0,
-           squares = 0; /* from the first, so that equal values give an error of exactly 0 */
+    /* From the first, so that equal values give an error of exactly 0. */
+    double sum = 0, squares = 0;
     for (size_t i = 0; i < count; i++)
         sum += values[i] - values[0];
     for (size_t i = 0; i < count; i++)
@@ -102,23 +97,24 @@ measurement statistics_of_winsorized(double centre, const double *values, size_t
     return (measurement){centre, sqrt(squares / (inner * (inner - 1))), inner - 1, count};
 }
 
-/* Frees the copy. */
-static measurement measure_sorted(sorted copy)
+static measurement measure(const double *values, size_t count, bool logarithms)
 {
-    double centre = copy.count ? winsorize(copy, copy.values) : (double)NAN;
+    arena_mark mark = arena_set_mark();
+    sorted copy = sort_finite(values, count, logarithms);
+    double centre = winsorize(copy, copy.values);
     measurement result = statistics_of_winsorized(centre, copy.values, copy.count);
-    free(copy.values);
+    arena_release_to(mark);
     return result;
 }
 
 measurement statistics_measure(const double *values, size_t count)
 {
-    return measure_sorted(sort_finite(values, count, false));
+    return measure(values, count, false);
 }
 
 measurement statistics_measure_logarithms(const double *ratios, size_t count)
 {
-    return measure_sorted(sort_finite(ratios, count, true));
+    return measure(ratios, count, true);
 }
 
 measurement statistics_difference(measurement a, measurement b)
@@ -261,7 +257,8 @@ static int by_target(const void *a, const void *b)
 
 void statistics_holm(double *p_values, size_t count)
 {
-    double **order = allocate(count, sizeof *order);
+    arena_mark mark = arena_set_mark();
+    double **order = arena_alloc(count, sizeof *order);
     for (size_t i = 0; i < count; i++)
         order[i] = &p_values[i];
     qsort(order, count, sizeof *order, by_target);
@@ -270,5 +267,5 @@ void statistics_holm(double *p_values, size_t count)
         highest = fmax(highest, fmin(1, *order[i] * (double)(count - i)));
         *order[i] = highest;
     }
-    free(order);
+    arena_release_to(mark);
 }

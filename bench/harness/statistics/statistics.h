@@ -10,6 +10,9 @@ typedef struct estimate {
     size_t count;
 } estimate;
 
+/* In place, the least first. */
+void statistics_sort(double *values, size_t count);
+
 /* These pass over values that are not finite, and leave the array as it was. */
 double statistics_median(const double *values, size_t count);
 /* A robust geometric mean of the positive values. */
@@ -29,8 +32,8 @@ typedef struct measurement {
 
 measurement statistics_measure(const double *values, size_t count);
 measurement statistics_measure_logarithms(const double *ratios, size_t count);
-/* The two steps of that, for a weighted sum of trimmed means. The first returns the trimmed mean of
- * at least one finite value, and pulls the values that it leaves out in to its ends. */
+/* The two steps of that, for a weighted sum of trimmed means. The first returns the trimmed mean,
+ * and pulls the values that it leaves out in to its ends. */
 double statistics_winsorize(double *values, size_t count);
 measurement statistics_of_winsorized(double centre, const double *values, size_t count);
 /* a minus b, for independent samples: Yuen's test. The count is the smaller one. */

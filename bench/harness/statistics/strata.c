@@ -1,9 +1,7 @@
 #include "statistics/strata.h"
 
-#include "base/problem.h"
+#include "base/arena.h"
 #include "statistics/statistics.h"
-
-#include <stdlib.h>
 
 static bool are_known(const double *strata, size_t count)
 {
@@ -46,9 +44,8 @@ double strata_winsorize(double *values, const double *strata, size_t count)
 {
     if (!are_known(strata, count))
         return statistics_winsorize(values, count);
-    double *members = calloc(count + 1, sizeof *members);
-    if (!members)
-        give_up("out of memory; raise the limit (ulimit -v) or give the command less to do");
+    arena_mark mark = arena_set_mark();
+    double *members = arena_alloc(count + 1, sizeof *members);
     double overall = statistics_measure(values, count).centre;
     double levels[STRATA_MOST + 1] = {0};
     double sum = 0;
@@ -64,7 +61,7 @@ double strata_winsorize(double *values, const double *strata, size_t count)
             present++;
         }
     }
-    free(members);
+    arena_release_to(mark);
 
     for (size_t i = 0; i < count; i++)
         values[i] -= levels[(size_t)strata[i]];

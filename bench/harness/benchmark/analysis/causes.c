@@ -25,12 +25,6 @@ static const struct figure {
     {"huge pages", ROW_FIELD(huge_page_bytes), UNIT_BYTES, 1 << 20},
 };
 
-static measurement measure(const cell *samples, size_t field)
-{
-    series values = cells_values(samples, field);
-    return statistics_measure(values.values, values.count);
-}
-
 static const char *amount_of(const struct figure *which, double value)
 {
     return which->unit == UNIT_NS      ? show_duration(value)
@@ -61,18 +55,18 @@ static const char *describe(const struct figure *which, measurement then, measur
  * cause only if they outgrew the CPU time. */
 static bool grew_with_time(const judgement *item, size_t field)
 {
-    double longer = measure(item->after, ROW_FIELD(cpu_ns)).centre /
-                    measure(item->before, ROW_FIELD(cpu_ns)).centre;
+    double longer = cells_measure(item->after, ROW_FIELD(cpu_ns)).centre /
+                    cells_measure(item->before, ROW_FIELD(cpu_ns)).centre;
     return field == ROW_FIELD(context_switches) &&
-           measure(item->after, field).centre <
-               LEAST_FACTOR * longer * measure(item->before, field).centre;
+           cells_measure(item->after, field).centre <
+               LEAST_FACTOR * longer * cells_measure(item->before, field).centre;
 }
 
 void judging_find_causes(judgement *item)
 {
     for (size_t i = 0; i < LENGTH(figures); i++) {
-        const char *moved = describe(&figures[i], measure(item->before, figures[i].field),
-                                     measure(item->after, figures[i].field));
+        const char *moved = describe(&figures[i], cells_measure(item->before, figures[i].field),
+                                     cells_measure(item->after, figures[i].field));
         if (moved && !grew_with_time(item, figures[i].field))
             text_list_add(&item->causes, moved);
     }

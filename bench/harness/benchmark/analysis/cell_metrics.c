@@ -28,25 +28,16 @@ double cell_metrics_median(const cell *samples, const metric *which)
 
 series cell_metrics_costs(const cell *a, const cell *b, const metric *which)
 {
-    const cell *shorter = a->count <= b->count ? a : b;
-    series ratios = {arena_alloc(shorter->count, sizeof(double)), 0};
-    for (size_t i = 0; i < shorter->count; i++) {
-        const row *of_a = cells_partner(a, shorter, i), *of_b = cells_partner(b, shorter, i);
-        if (!of_a || !of_b)
-            continue;
-        double above = metrics_value(of_a, which), below = metrics_value(of_b, which);
+    row_pairs pairs = cells_pair(a, b);
+    series ratios = {arena_alloc(pairs.count, sizeof(double)), 0};
+    for (const row_pair *each = pairs.items; each < pairs.items + pairs.count; each++) {
+        double above = metrics_value(each->a, which), below = metrics_value(each->b, which);
         if (above == 0 || below == 0)
             return (series){ratios.values, 0};
         if (!isnan(above / below))
             ratios.values[ratios.count++] = which->higher_is_better ? below / above : above / below;
     }
     return ratios;
-}
-
-series cell_metrics_cost_ratios(const cell *a, const cell *b)
-{
-    metric_list own = row_is_program(a->first) ? cell_metrics_of(a) : (metric_list){0};
-    return own.count ? cell_metrics_costs(a, b, own.items) : cells_ratios(a, b, ROW_FIELD(wall_ns));
 }
 
 estimate cell_metrics_speed(const cell *samples, const cell *other, const metric *which)

@@ -1,8 +1,6 @@
 #include "benchmark/analysis/cells.h"
 
-#include "base/intern_table.h"
 #include "base/text.h"
-#include "statistics/statistics.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -234,31 +232,23 @@ series cells_values(const cell *samples, size_t field)
     return found;
 }
 
-void cells_pair(const cell *a, const cell *b, size_t field, series *of_a, series *of_b)
+row_pairs cells_pair(const cell *a, const cell *b)
 {
     /* One reference may serve many short cells, so the work follows the shorter of the two. */
-    const cell *shorter = a->count <= b->count ? a : b, *longer = shorter == a ? b : a;
-    series *of_shorter = shorter == a ? of_a : of_b, *of_longer = shorter == a ? of_b : of_a;
-    *of_a = (series){arena_alloc(shorter->count, sizeof(double)), 0};
-    *of_b = (series){arena_alloc(shorter->count, sizeof(double)), 0};
+    const cell *shorter = a->count <= b->count ? a : b;
+    row_pairs pairs = {arena_alloc(shorter->count, sizeof(row_pair)), 0};
     for (size_t i = 0; i < shorter->count; i++) {
-        const row *partner = cells_partner(longer, shorter, i);
-        double own = cells_value(shorter->rows[i], field);
-        double other = partner ? cells_value(partner, field) : (double)NAN;
-        if (!isnan(own) && !isnan(other)) {
-            of_shorter->values[of_shorter->count++] = own;
-            of_longer->values[of_longer->count++] = other;
-        }
+        row_pair pair = {cells_partner(a, shorter, i), cells_partner(b, shorter, i)};
+        if (pair.a && pair.b)
+            pairs.items[pairs.count++] = pair;
     }
+    return pairs;
 }
 
-series cells_ratios(const cell *a, const cell *b, size_t field)
+measurement cells_measure(const cell *samples, size_t field)
 {
-    series of_a, of_b;
-    cells_pair(a, b, field, &of_a, &of_b);
-    for (size_t i = 0; i < of_a.count; i++)
-        of_a.values[i] /= of_b.values[i];
-    return of_a;
+    series values = cells_values(samples, field);
+    return statistics_measure(values.values, values.count);
 }
 
 double cells_median(const cell *samples, size_t field)

@@ -3,6 +3,7 @@
 
 #include "base/intern_table.h"
 #include "benchmark/rows/row.h"
+#include "statistics/statistics.h"
 
 /* The samples of one allocator and mode in a group. */
 typedef struct cell {
@@ -44,6 +45,15 @@ typedef struct series {
     size_t count;
 } series;
 
+typedef struct row_pair {
+    const row *a, *b;
+} row_pair;
+
+typedef struct row_pairs {
+    row_pair *items;
+    size_t count;
+} row_pairs;
+
 #define ROW_FIELD(name) offsetof(row, name)
 
 cell_set cells_group(row_list rows);
@@ -55,10 +65,10 @@ const cell *cells_find(const cell_group *group, const char *allocator, const cha
 series cells_values(const cell *samples, size_t field);
 /* Their median, or NaN. */
 double cells_median(const cell *samples, size_t field);
-/* The same column of two cells, for each run and round in which both have such a value. */
-void cells_pair(const cell *a, const cell *b, size_t field, series *of_a, series *of_b);
-/* a over b for each such pair. */
-series cells_ratios(const cell *a, const cell *b, size_t field);
+/* Their trimmed mean. */
+measurement cells_measure(const cell *samples, size_t field);
+/* The two cells' samples, for each run and round that both have. */
+row_pairs cells_pair(const cell *a, const cell *b);
 /* The group's system/direct, or NULL. */
 const cell *cells_reference(const cell_group *group);
 /* The cell's sample from the same run and round as the nth of `other`, or NULL. */

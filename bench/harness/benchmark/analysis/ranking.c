@@ -18,14 +18,19 @@ typedef struct contest {
     const metric *metric; /* in place of the speed; may be NULL */
 } contest;
 
+static double floored_peak(const row *sample)
+{
+    double peak = cells_value(sample, ROW_FIELD(peak_rss_bytes));
+    return peak < RANKING_RSS_FLOOR ? RANKING_RSS_FLOOR : peak;
+}
+
 measurement ranking_compare_peaks(const cell *samples, const cell *other)
 {
-    series own, others;
-    cells_pair(samples, other, ROW_FIELD(peak_rss_bytes), &own, &others);
-    for (size_t i = 0; i < own.count; i++)
-        own.values[i] =
-            fmax(own.values[i], RANKING_RSS_FLOOR) / fmax(others.values[i], RANKING_RSS_FLOOR);
-    return statistics_measure_logarithms(own.values, own.count);
+    row_pairs pairs = cells_pair(samples, other);
+    double *ratios = arena_alloc(pairs.count, sizeof *ratios);
+    for (size_t i = 0; i < pairs.count; i++)
+        ratios[i] = floored_peak(pairs.items[i].a) / floored_peak(pairs.items[i].b);
+    return statistics_measure_logarithms(ratios, pairs.count);
 }
 
 static measurement logarithm_of(const contest *field, const cell *samples, const cell *other)

@@ -1,6 +1,5 @@
 #include "benchmark/analysis/slices.h"
 
-#include "base/problem.h"
 #include "benchmark/analysis/cell_metrics.h"
 #include "statistics/strata.h"
 
@@ -10,13 +9,13 @@
 /* The totals overrule the slices by chance in one comparison of a hundred. */
 static const double OVERRULING_TAIL = 0.005;
 
-static double *allocate(size_t count)
-{
-    double *memory = calloc(count + 1, sizeof *memory);
-    if (!memory)
-        give_up("out of memory; raise the limit (ulimit -v) or give the command less to do");
-    return memory;
-}
+/* Of so many rounds: a[round * slices + k], and the same for b. */
+typedef struct sliced_times {
+    double *a, *b;
+    double *lost_a, *lost_b; /* of each round's total, what other processes took */
+    double *layouts;         /* each round's code layout, or NaN if it is not known */
+    size_t rounds, slices;
+} sliced_times;
 
 static double sum_of(const double *values, size_t count)
 {
@@ -49,12 +48,15 @@ static double weigh_slices(sliced_times times, double *column, double *by_round)
     return log(usual_a / usual_b);
 }
 
-time_ratio slices_ratio(sliced_times times)
+/* Each slice's ratio is a trimmed mean over the rounds, in which every layout of the code counts
+ * alike, and is weighted by its usual time. The unit of evidence is the round, since the slices of
+ * one process share its addresses and pages. */
+static time_ratio ratio_of(sliced_times times)
 {
     size_t rounds = times.rounds;
-    double *column = allocate(3 * rounds);
-    double *by_round = column + rounds;
-    double *totals = by_round + rounds;
+    double *column = arena_alloc(rounds, sizeof *column);
+    double *by_round = arena_alloc(rounds, sizeof *by_round);
+    double *totals = arena_alloc(rounds, sizeof *totals);
     double centre = weigh_slices(times, column, by_round);
     time_ratio result = {.logarithm = statistics_of_winsorized(centre, by_round, rounds)};
 
@@ -74,7 +76,6 @@ time_ratio slices_ratio(sliced_times times)
         result.logarithm = statistics_of_winsorized(strata_winsorize(totals, times.layouts, rounds),
                                                     totals, rounds);
     result.spread = statistics_spread(by_round, rounds);
-    free(column);
     return result;
 }
 
@@ -101,52 +102,62 @@ static bool read_slices(const row *sample, size_t count, double *times, double *
     return !*at && sum_of(times, count) == (double)sample->wall_ns;
 }
 
-/* Returns false if a pair of samples does not have the slices that there is room for. */
-static bool gather(const cell *a, const cell *b, sliced_times *times)
+static double wall_ratio(row_pair pair)
 {
-    const cell *shorter = a->count <= b->count ? a : b;
-    for (size_t i = 0; i < shorter->count; i++) {
-        const row *of_a = cells_partner(a, shorter, i);
-        const row *of_b = cells_partner(b, shorter, i);
-        if (!of_a || !of_b ||
-            isnan(cells_value(of_a, ROW_FIELD(wall_ns)) + cells_value(of_b, ROW_FIELD(wall_ns))))
+    return cells_value(pair.a, ROW_FIELD(wall_ns)) / cells_value(pair.b, ROW_FIELD(wall_ns));
+}
+
+/* Of the pairs that ran to their end. There are no rounds unless all of those have so many slices.
+ */
+static sliced_times gather(row_pairs pairs, size_t slices)
+{
+    sliced_times times = {.a = arena_alloc(pairs.count * slices, sizeof(double)),
+                          .b = arena_alloc(pairs.count * slices, sizeof(double)),
+                          .lost_a = arena_alloc(pairs.count, sizeof(double)),
+                          .lost_b = arena_alloc(pairs.count, sizeof(double)),
+                          .layouts = arena_alloc(pairs.count, sizeof(double)),
+                          .slices = slices};
+    for (const row_pair *each = pairs.items; each < pairs.items + pairs.count; each++) {
+        if (isnan(wall_ratio(*each)))
             continue;
-        size_t r = times->rounds++;
-        times->layouts[r] = row_number(of_a->code_layout);
-        if (!read_slices(of_a, times->slices, times->a + r * times->slices, &times->lost_a[r]) ||
-            !read_slices(of_b, times->slices, times->b + r * times->slices, &times->lost_b[r]))
-            return false;
+        size_t r = times.rounds++;
+        times.layouts[r] = row_number(each->a->code_layout);
+        if (!read_slices(each->a, slices, times.a + r * slices, &times.lost_a[r]) ||
+            !read_slices(each->b, slices, times.b + r * slices, &times.lost_b[r]))
+            return (sliced_times){0};
     }
-    return times->rounds > 0;
+    return times;
 }
 
-static bool compare_in(size_t slices, const cell *a, const cell *b, time_ratio *result)
-{
-    size_t rounds = a->count <= b->count ? a->count : b->count;
-    size_t each = rounds * slices;
-    double *memory = allocate(2 * each + 3 * rounds);
-    double *lost = memory + 2 * each;
-    sliced_times times = {memory,        memory + each,     lost,
-                          lost + rounds, lost + 2 * rounds, .slices = slices};
-    bool whole = gather(a, b, &times);
-    if (whole)
-        *result = slices_ratio(times);
-    free(memory);
-    return whole;
-}
-
-time_ratio slices_compare(const cell *a, const cell *b)
+static time_ratio compare(const cell *a, const cell *b)
 {
     const cell *shorter = a->count <= b->count ? a : b;
     int64_t slices = 0;
     for (size_t i = 0; slices <= 0 && i < shorter->count; i++)
         slices = shorter->rows[i]->slices;
-    time_ratio result;
-    if (slices > 1 && slices <= ROW_MOST_SLICES && compare_in((size_t)slices, a, b, &result))
-        return result;
-    if (!row_is_program(a->first) && compare_in(1, a, b, &result))
-        return result;
-    series ratios = cell_metrics_cost_ratios(a, b);
+    row_pairs pairs = cells_pair(a, b);
+    sliced_times times = {0};
+    if (slices > 1 && slices <= ROW_MOST_SLICES)
+        times = gather(pairs, (size_t)slices);
+    if (times.rounds == 0 && !row_is_program(a->first))
+        times = gather(pairs, 1);
+    if (times.rounds > 0)
+        return ratio_of(times);
+
+    series ratios = {arena_alloc(pairs.count, sizeof(double)), pairs.count};
+    for (size_t i = 0; i < pairs.count; i++)
+        ratios.values[i] = wall_ratio(pairs.items[i]);
+    metric_list metrics = row_is_program(a->first) ? cell_metrics_of(a) : (metric_list){0};
+    if (metrics.count)
+        ratios = cell_metrics_costs(a, b, metrics.items);
     return (time_ratio){statistics_measure_logarithms(ratios.values, ratios.count),
                         .spread = statistics_spread(ratios.values, ratios.count)};
+}
+
+time_ratio slices_compare(const cell *a, const cell *b)
+{
+    arena_mark mark = arena_set_mark();
+    time_ratio result = compare(a, b);
+    arena_release_to(mark);
+    return result;
 }

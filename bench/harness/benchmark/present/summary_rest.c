@@ -4,12 +4,6 @@
 #include "base/quantity.h"
 
 #include <math.h>
-#include <stdlib.h>
-
-static int by_value(const void *left, const void *right)
-{
-    return ORDER(*(const double *)left, *(const double *)right);
-}
 
 return_times summary_return_times(const cell *samples)
 {
@@ -19,7 +13,7 @@ return_times summary_return_times(const cell *samples)
     if (times.count == 0 || times.count > found.watched)
         return found;
     /* The others took longer than all of these, and count so in the median. */
-    qsort(times.values, times.count, sizeof *times.values, by_value);
+    statistics_sort(times.values, times.count);
     found.time.low = times.values[0];
     if (found.watched / 2 < times.count)
         found.time.centre =
@@ -31,8 +25,7 @@ return_times summary_return_times(const cell *samples)
 
 estimate summary_bytes(const cell *samples, size_t field)
 {
-    series values = cells_values(samples, field);
-    estimate bytes = statistics_interval(statistics_measure(values.values, values.count));
+    estimate bytes = statistics_interval(cells_measure(samples, field));
     bytes.low = bytes.low < 0 ? 0 : bytes.low;
     return bytes;
 }
