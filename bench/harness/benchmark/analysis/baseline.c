@@ -32,6 +32,14 @@ const cell *baseline_main_cell(const cell_group *group, const char *allocator)
     return direct;
 }
 
+const cell *baseline_next_main_cell(const cell_group *group, const cell *previous)
+{
+    const cell *next = previous ? previous : group->cells, *end = group->cells + group->count;
+    while (previous && next < end && text_equal(next->first->allocator, previous->first->allocator))
+        next++;
+    return next < end ? baseline_main_cell(group, next->first->allocator) : NULL;
+}
+
 const char *baseline_main_name(const cell *samples)
 {
     const row *first = samples->first;

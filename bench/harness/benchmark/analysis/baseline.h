@@ -9,6 +9,8 @@ const char *baseline_label(const cell_group *group);
 /* The cell that stands for an allocator in a group: `off` if it was run, else its first mode. It is
  * the same mode for all allocators of one run. */
 const cell *baseline_main_cell(const cell_group *group, const char *allocator);
+/* Steps through those of all the group's allocators. It starts from NULL, and ends with NULL. */
+const cell *baseline_next_main_cell(const cell_group *group, const cell *previous);
 /* Such a cell's label, with its mode unless that is the usual one. */
 const char *baseline_main_name(const cell *samples);
 /* What a cell's speed is a ratio to: the allocator `against`, or system if that is NULL. It is in

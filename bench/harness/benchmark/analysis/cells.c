@@ -139,6 +139,23 @@ static void sort_group(cell_group *group)
     group->first = group->cells[0].first;
 }
 
+/* What each of the sorted groups is among the others. */
+static void relate_groups(cell_group *groups, size_t count)
+{
+    bool has_internal_times = false;
+    for (size_t g = 0; g < count; g++)
+        has_internal_times |= cells_is_timing(&groups[g]) && !row_is_program(groups[g].first) &&
+                              !text_equal(groups[g].first->timer, "hyperfine");
+    for (size_t g = 0, fewest = 0; g < count; g++) {
+        cell_group *group = &groups[g];
+        group->is_cross_check = has_internal_times && text_equal(group->first->timer, "hyperfine");
+        group->with_fewest_threads = &groups[fewest];
+        group->has_most_threads = g + 1 == count || !text_equal(group[1].title, group->title) ||
+                                  !text_equal(group[1].first->pass, group->first->pass);
+        fewest = group->has_most_threads ? g + 1 : fewest;
+    }
+}
+
 cell_set cells_group(row_list rows)
 {
     cell_set set = {.rows = rows};
@@ -174,6 +191,7 @@ cell_set cells_group(row_list rows)
     give_titles(&set);
     if (set.count > 0)
         qsort(set.groups, set.count, sizeof *set.groups, by_title);
+    relate_groups(set.groups, set.count);
     for (; set.count > 0 && row_is_search(set.groups[set.count - 1].first); set.count--)
         set.searches++;
     return set;
@@ -194,6 +212,11 @@ const cell *cells_reference(const cell_group *group)
 bool cells_is_timing(const cell_group *group)
 {
     return text_equal(group->first->pass, "throughput") && !group->unjudged;
+}
+
+bool cells_is_ranked(const cell_group *group)
+{
+    return cells_is_timing(group) && !group->is_cross_check;
 }
 
 bool cells_contends(const cell *samples)

@@ -21,6 +21,13 @@ typedef struct cell_group {
     const row *unjudged; /* the first such row, or NULL */
     cell *cells;
     size_t count;
+    /* hyperfine timed it, and the results have workloads by the internal timer, which alone rank.
+     */
+    bool is_cross_check;
+    /* Groups that differ only in their threads stand together, from that one to one that has the
+     * most. */
+    const struct cell_group *with_fewest_threads;
+    bool has_most_threads;
 } cell_group;
 
 /* The order does not depend on the order of the rows. Groups go by workload, title, pass and
@@ -78,5 +85,7 @@ double cells_value(const row *sample, size_t field);
 /* Whether the wall time of the group's samples is a timing: the throughput pass, with no sample
  * that was not judged. */
 bool cells_is_timing(const cell_group *group);
+/* A timing that is no cross-check. */
+bool cells_is_ranked(const cell_group *group);
 /* Whether a cell of a program can win: it ran as it would be deployed, and no run of it failed. */
 bool cells_contends(const cell *samples);

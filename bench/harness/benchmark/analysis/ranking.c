@@ -181,20 +181,6 @@ const char *ranking_case_name(const cell_group *group)
     return arena_format("%s/%" PRId64, group->title, group->first->threads);
 }
 
-bool ranking_takes(const cell_group *group, bool internal_only)
-{
-    return cells_is_timing(group) &&
-           !(internal_only && text_equal(group->first->timer, "hyperfine"));
-}
-
-bool ranking_has_internal_times(const cell_set *cells)
-{
-    for (size_t g = 0; g < cells->count; g++)
-        if (ranking_takes(&cells->groups[g], true) && !row_is_program(cells->groups[g].first))
-            return true;
-    return false;
-}
-
 /* A program counts as it would be deployed. A workload counts in every mode, and its leak is no
  * fault of the allocator. */
 static bool has_failed(const cell *samples)
@@ -208,21 +194,21 @@ static bool has_failed(const cell *samples)
 }
 
 /* A case that fails on the reference says nothing of any allocator. */
-static bool counts(const cell_group *group, bool internal_only)
+static bool has_a_say(const cell_group *group)
 {
     const cell *reference = cells_reference(group);
-    return ranking_takes(group, internal_only) && !(reference && has_failed(reference));
+    return cells_is_ranked(group) && !(reference && has_failed(reference));
 }
 
 /* To leave such a case out, or only its failed runs, would let the allocator win on the rest. */
-static text_list cases_failing_on(const cell_set *cells, const char *label, bool internal_only)
+static text_list cases_failing_on(const cell_set *cells, const char *label)
 {
     text_list names = {0};
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
         bool failed = false;
         for (const cell *each = group->cells; each < group->cells + group->count; each++)
             failed |= text_equal(each->first->allocator, label) && has_failed(each);
-        if (failed && counts(group, internal_only))
+        if (failed && has_a_say(group))
             text_list_add(&names, ranking_case_name(group));
     }
     return names;
@@ -230,18 +216,17 @@ static text_list cases_failing_on(const cell_set *cells, const char *label, bool
 
 static void gather(const cell_set *cells, contest *field, ranking *result)
 {
-    bool internal_only = ranking_has_internal_times(cells);
     const cell_group *end = cells->groups + cells->count;
     text_list seen = {0};
     for (const cell_group *group = cells->groups; group < end; group++) {
-        bool is_counted = counts(group, internal_only);
-        for (size_t c = 0; is_counted && c < group->count && seen.count <= MOST_RANKED; c++) {
+        bool takes_part = has_a_say(group);
+        for (size_t c = 0; takes_part && c < group->count && seen.count <= MOST_RANKED; c++) {
             const row *first = group->cells[c].first;
             if ((row_is_program(first) && !text_equal(first->mode, "direct")) ||
                 text_list_has(seen, first->allocator))
                 continue;
             text_list_add(&seen, first->allocator);
-            text_list failing = cases_failing_on(cells, first->allocator, internal_only);
+            text_list failing = cases_failing_on(cells, first->allocator);
             if (failing.count)
                 text_list_format(&result->failed, "%s (%s)", first->allocator,
                                  text_join(failing, ", "));
@@ -252,15 +237,15 @@ static void gather(const cell_set *cells, contest *field, ranking *result)
 
     for (const cell_group *group = cells->groups; group < end && seen.count <= MOST_RANKED;
          group++) {
-        bool complete = counts(group, internal_only);
+        bool complete = has_a_say(group);
         for (size_t i = 0; complete && i < field->labels.count; i++)
             complete = !isnan(ratio_in(field, group, field->labels.items[i], NULL).centre);
         if (complete)
             ARENA_APPEND(field->groups, field->count, group);
-        else if (row_is_program(group->first) && !internal_only)
+        else if (row_is_program(group->first) && !group->is_cross_check)
             text_list_add(&result->programs_left_out, group->title);
         else
-            result->left_out += ranking_takes(group, internal_only);
+            result->left_out += cells_is_ranked(group);
     }
 }
 
@@ -302,9 +287,10 @@ ranking ranking_make(const cell_set *cells, const char *against)
     return rank(cells, NULL, against);
 }
 
-ranking ranking_of_metric(const cell_group *group, const metric *by, const char *against)
+ranking ranking_of_group(const cell_group *group, const metric *by, const char *against)
 {
     cell_group alone = *group;
+    alone.is_cross_check = false;
     return rank(&(cell_set){.groups = &alone, .count = 1}, by, against);
 }
 

@@ -45,14 +45,11 @@ typedef struct ranking {
 
 /* `against` is NULL for system. There is no ranking (count 0) of more than 64 allocators. */
 ranking ranking_make(const cell_set *cells, const char *against);
-/* Whole-process times are a cross-check, and count only where there are no others. */
-bool ranking_has_internal_times(const cell_set *cells);
-bool ranking_takes(const cell_group *group, bool internal_only);
 /* The logarithm of the peak RSS of `samples` over that of `other`, round by round. */
 measurement ranking_compare_peaks(const cell *samples, const cell *other);
 /* "churn/2": the title and, for a workload, the thread count. */
 const char *ranking_case_name(const cell_group *group);
-/* With one metric as the speed, and no memory. */
-ranking ranking_of_metric(const cell_group *group, const metric *by, const char *against);
+/* Of one group alone. A metric, which may be NULL, is then the speed, and memory is left out. */
+ranking ranking_of_group(const cell_group *group, const metric *by, const char *against);
 /* Its standing by speed, or NULL. */
 const standing *ranking_find(const ranking *order, const char *label);

@@ -1,7 +1,6 @@
 #include "benchmark/analysis/stats_cost.h"
 
 #include "base/intern_table.h"
-#include "benchmark/analysis/ranking.h"
 #include "benchmark/analysis/slices.h"
 
 #include <math.h>
@@ -19,7 +18,6 @@ stats_cost_list stats_cost_find(const cell_set *cells)
 {
     stats_cost_list found = {0};
     series p_values = {0};
-    bool internal_only = ranking_has_internal_times(cells);
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
         for (const cell *on = group->cells;
              cells_is_timing(group) && on < group->cells + group->count; on++) {
@@ -31,9 +29,9 @@ stats_cost_list stats_cost_find(const cell_set *cells)
             measurement logarithm = slices_compare(on, off).logarithm;
             ARENA_APPEND(p_values.values, p_values.count,
                          statistics_p_below(logarithm, log(LOWEST_POSSIBLE_RATIO)));
-            ARENA_APPEND(found.items, found.count,
-                         (stats_cost){group, on, off, statistics_ratio_interval(logarithm),
-                                      .is_cross_check = !ranking_takes(group, internal_only)});
+            ARENA_APPEND(
+                found.items, found.count,
+                (stats_cost){group, on, off, .ratio = statistics_ratio_interval(logarithm)});
         }
     }
     statistics_holm(p_values.values, p_values.count);
@@ -59,7 +57,7 @@ const stats_cost *stats_cost_of(stats_cost_list costs, const cell_group *group, 
 
 bool stats_cost_counts(const stats_cost *cost)
 {
-    return !cost->is_cross_check && !cost->is_fault && !isnan(cost->ratio.centre);
+    return !cost->group->is_cross_check && !cost->is_fault && !isnan(cost->ratio.centre);
 }
 
 /* The allocators of one case share its rounds, with their layouts and their moments, so their
@@ -75,7 +73,7 @@ overall_cost stats_cost_overall(stats_cost_list costs, const char *allocator)
     for (size_t i = 0; i < costs.count; i++) {
         const stats_cost *each = &costs.items[i];
         bool is_wanted = !allocator || text_equal(each->on->first->allocator, allocator);
-        result.faults += is_wanted && each->is_fault && !each->is_cross_check;
+        result.faults += is_wanted && each->is_fault && !each->group->is_cross_check;
         if (is_wanted && stats_cost_counts(each)) {
             sum += log(each->ratio.centre);
             margin_of_case += log(each->ratio.high / each->ratio.low) / 2;
@@ -101,7 +99,7 @@ text_list stats_cost_allocators(stats_cost_list costs)
     text_list labels = {0};
     for (size_t i = 0; i < costs.count; i++) {
         const char *label = costs.items[i].on->first->allocator;
-        if (!costs.items[i].is_cross_check && intern_add_text(&seen, label) == labels.count)
+        if (!costs.items[i].group->is_cross_check && intern_add_text(&seen, label) == labels.count)
             text_list_add(&labels, label);
     }
     return labels;

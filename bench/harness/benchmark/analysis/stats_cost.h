@@ -1,18 +1,14 @@
 /* What stats cost: time on over time off, for each case and allocator, and as their mean. Every
- * report and check takes these from here, so that all leave out the same impossible figures. */
+ * report takes these from here, so that all leave out the same impossible figures. */
 #pragma once
 
 #include "base/text.h"
 #include "benchmark/analysis/cells.h"
-#include "statistics/statistics.h"
-
-#include <stdbool.h>
 
 typedef struct stats_cost {
     const cell_group *group;
     const cell *on, *off;
     estimate ratio;
-    bool is_cross_check; /* by hyperfine, of a case that counts by the internal timer */
     /* Counting only adds work, so a cost that is clearly negative is a fault of measurement. */
     bool is_fault;
 } stats_cost;

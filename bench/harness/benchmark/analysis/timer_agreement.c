@@ -7,27 +7,26 @@
 
 #include <math.h>
 
-typedef struct search {
+typedef struct pairing {
     timer_agreement found;
     measurement *differences; /* of each pair's logarithms */
     const cell_group *internal, *hyperfine;
-} search;
+} pairing;
 
-/* In older results, which have no `startup_ns`, a sample's time has the start of its process in it.
- */
+/* In results without `startup_ns`, a sample's time has the start of its process in it. */
 static bool is_second_opinion(const cell_group *group)
 {
     return cells_is_timing(group) && text_equal(group->first->timer, "hyperfine") &&
            !isnan(cells_median(group->cells, ROW_FIELD(startup_ns)));
 }
 
-static const cell *counterpart(const search *state, const cell *samples)
+static const cell *counterpart(const pairing *state, const cell *samples)
 {
     return cells_find(state->internal, samples->first->allocator, samples->first->mode);
 }
 
 /* The time of one of hyperfine's cells over that of another, beside the internal timer's. */
-static void add_pair(search *state, const cell *above, const cell *below, bool is_cost)
+static void add_pair(pairing *state, const cell *above, const cell *below, bool is_cost)
 {
     if (!above || !below || above == below || !counterpart(state, above) ||
         !counterpart(state, below))
@@ -43,15 +42,14 @@ static void add_pair(search *state, const cell *above, const cell *below, bool i
                               .hyperfine = statistics_ratio_interval(theirs)});
 }
 
-static void add_case(search *state, const char *against)
+static void add_case(pairing *state, const char *against)
 {
     const cell_group *group = state->hyperfine;
-    for (const cell *each = group->cells; each < group->cells + group->count; each++) {
+    for (const cell *each = NULL; (each = baseline_next_main_cell(group, each));) {
         const char *allocator = each->first->allocator;
-        if (each == baseline_main_cell(group, allocator))
-            add_pair(state, baseline_of(group, each, against), each, false);
-        if (text_equal(each->first->mode, "off"))
-            add_pair(state, cells_find(group, allocator, "on"), each, true);
+        add_pair(state, baseline_of(group, each, against), each, false);
+        add_pair(state, cells_find(group, allocator, "on"), cells_find(group, allocator, "off"),
+                 true);
     }
 }
 
@@ -68,27 +66,26 @@ static agreement judge(measurement difference, size_t pairs)
 }
 
 /* The same for two groups that differ only in their timer. */
-static size_t number_of_case(intern_table *cases, const row *sample)
+static size_t number_of_case(intern_table *cases, row sample)
 {
-    return intern_add_text(cases,
-                           arena_format("%s\n%s\n%s %.17g %.0f %.0f %.0f", sample->workload,
-                                        sample->params, row_placement(sample), sample->scale,
-                                        row_number(sample->workload_version),
-                                        row_number(sample->threads), row_number(sample->verify)));
+    key name = {0};
+    sample.timer = "";
+    cells_add_group_key(&name, &sample);
+    return intern_add(cases, name.bytes, name.length);
 }
 
 timer_agreement timer_agreement_find(const cell_set *cells, const char *against)
 {
-    search state = {0};
+    pairing state = {0};
     intern_table cases = {0};
     const cell_group **internal = arena_alloc(cells->count, sizeof *internal);
     const cell_group *end = cells->groups + cells->count;
     for (const cell_group *group = cells->groups; group < end; group++)
         if (cells_is_timing(group) && text_equal(group->first->timer, "internal"))
-            internal[number_of_case(&cases, group->first)] = group;
+            internal[number_of_case(&cases, *group->first)] = group;
     for (state.hyperfine = cells->groups; state.hyperfine < end; state.hyperfine++) {
         state.internal = is_second_opinion(state.hyperfine)
-                             ? internal[number_of_case(&cases, state.hyperfine->first)]
+                             ? internal[number_of_case(&cases, *state.hyperfine->first)]
                              : NULL;
         if (state.internal)
             add_case(&state, against);

@@ -32,11 +32,9 @@ void summary_write(const page *to, const cell_set *cells, const char *against)
 /* The short form has no place for what is said of programs, so those do not count. */
 static bool has_many_workloads(const cell_set *cells)
 {
-    bool internal_only = ranking_has_internal_times(cells);
     size_t count = 0;
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++)
-        count += ranking_takes(group, internal_only) && !row_is_program(group->first) &&
-                 summary_has_most_threads(cells, group);
+        count += cells_is_ranked(group) && !row_is_program(group->first) && group->has_most_threads;
     return count > MOST_DETAILED;
 }
 

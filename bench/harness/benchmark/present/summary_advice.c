@@ -250,9 +250,7 @@ static void add_trade(table *rows, const cell *each, const cell *reference)
     estimate speed = speed_time_ratio(reference, each);
     estimate memory = statistics_ratio_interval(ranking_compare_peaks(each, reference));
     table_add(rows, each->first->allocator);
-    table_add_toned(rows, summary_speed_tone(speed, each == reference),
-                    summary_ratio(speed.centre));
-    table_add_toned(rows, TONE_FAINT, each == reference ? "" : summary_interval(speed));
+    summary_add_speed(rows, speed, speed, each == reference);
     table_add(rows, summary_ratio(memory.centre));
     table_add_toned(rows, TONE_FAINT, each == reference ? "" : summary_interval(memory));
 }
@@ -263,8 +261,7 @@ void summary_trade(const page *to, const cell_set *cells)
         const cell_group *tried = search_of(cells, group);
         if (!is_trial(group) || !(tried || row_wants_least_memory(group->first)))
             continue;
-        cell_group alone = *group;
-        ranking order = ranking_make(&(cell_set){.groups = &alone, .count = 1}, NULL);
+        ranking order = ranking_of_group(group, NULL, NULL);
         table rows =
             table_new("lrrrr", "allocator", "speed", "95% interval", "peak RSS", "95% interval");
         for (size_t i = 0; i < order.count; i++)

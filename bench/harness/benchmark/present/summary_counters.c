@@ -2,7 +2,6 @@
 #include "benchmark/present/summary_sections.h"
 
 #include "base/quantity.h"
-#include "benchmark/analysis/ranking.h"
 
 #include <stdlib.h>
 
@@ -98,8 +97,7 @@ void summary_counters(const page *to, const cell_set *cells)
             const row *sample = first_counted(each);
             if (!sample || (shown && same_counts(sample, shown)))
                 continue;
-            /* Counts are the same on every allocator. One that differs gets a row, under its name.
-             */
+            /* Counts are the same on every allocator. One that differs gets a row of its own. */
             table_add(&counters,
                       shown ? arena_format("  %s", summary_cell_name(each)) : group->title);
             const int64_t counts[] = {sample->threads, sample->allocs, sample->frees,
@@ -110,7 +108,7 @@ void summary_counters(const page *to, const cell_set *cells)
             add_checks(&counters, group);
             shown = shown ? shown : sample;
         }
-        if (shown && *shown->sizes && summary_has_most_threads(cells, group)) {
+        if (shown && *shown->sizes && group->has_most_threads) {
             summary_add_group(&sizes, group, &(const cell_group *){NULL});
             add_sizes(&sizes, shown);
             add_tags(&tags, group, shown);
@@ -125,10 +123,9 @@ void summary_counter_totals(const page *to, const cell_set *cells)
 {
     double allocs = 0, frees = 0, reallocs = 0, failed = 0, bytes = 0;
     bool counted = false;
-    bool internal_only = ranking_has_internal_times(cells);
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
         const row *sample = NULL;
-        for (size_t i = 0; !sample && ranking_takes(group, internal_only) && i < group->count; i++)
+        for (size_t i = 0; !sample && cells_is_ranked(group) && i < group->count; i++)
             sample = first_counted(&group->cells[i]);
         if (!sample)
             continue;

@@ -4,13 +4,6 @@
 
 #include <math.h>
 
-bool summary_has_most_threads(const cell_set *cells, const cell_group *group)
-{
-    const cell_group *next = group + 1;
-    return next == cells->groups + cells->count || !text_equal(next->title, group->title) ||
-           !text_equal(next->first->pass, group->first->pass);
-}
-
 void summary_add_group(table *rows, const cell_group *group, const cell_group **latest)
 {
     table_add(rows, group == *latest ? "" : group->title);
@@ -66,9 +59,9 @@ const char *summary_place(const standing *result)
                : arena_format("%zu%s", result->place, result->tied ? " (tie)" : "");
 }
 
-tone summary_speed_tone(estimate speed, bool is_baseline)
+void summary_add_speed(table *rows, estimate ratio, estimate speed, bool is_baseline)
 {
-    if (is_baseline)
-        return TONE_FAINT;
-    return speed.low > 1 ? TONE_GOOD : speed.high < 1 ? TONE_WARNING : TONE_PLAIN;
+    tone emphasis = speed.low > 1 ? TONE_GOOD : speed.high < 1 ? TONE_WARNING : TONE_PLAIN;
+    table_add_toned(rows, is_baseline ? TONE_FAINT : emphasis, summary_ratio(ratio.centre));
+    table_add_toned(rows, TONE_FAINT, is_baseline ? "" : summary_interval(ratio));
 }

@@ -29,9 +29,8 @@ static grid gather(const cell_set *cells, const char *against)
     grid found = {against, baseline_name(cells, against), .costs = stats_cost_find(cells)};
     const char *baseline = against ? against : "system";
     bool baseline_has_costs = false;
-    bool internal_only = ranking_has_internal_times(cells);
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
-        if (!ranking_takes(group, internal_only))
+        if (!cells_is_ranked(group))
             continue;
         if (!found.count || !text_equal(found.lines[found.count - 1].most->title, group->title))
             ARENA_APPEND(found.lines, found.count, (grid_line){group, group});

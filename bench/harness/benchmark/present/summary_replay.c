@@ -30,9 +30,9 @@ static bool add_savings(table *rows, const cell_group *group, const char *agains
 {
     if (share_of(baseline_main_cell(group, against ? against : "system")) > 1)
         return false;
-    for (const cell *each = group->cells; each < group->cells + group->count; each++) {
+    for (const cell *each = NULL; (each = baseline_next_main_cell(group, each));) {
         const cell *baseline = baseline_of(group, each, against);
-        if (each == baseline || each != baseline_main_cell(group, each->first->allocator))
+        if (each == baseline)
             continue;
         double share = share_of(baseline);
         estimate time = speed_time_ratio(each, baseline);

@@ -7,8 +7,7 @@
 
 static void add_memory(table *rows, const cell_group *group, const cell *samples)
 {
-    /* Where only the counters know the peak of live bytes, it comes from the samples that had them.
-     */
+    /* Where only the counters know the peak of live bytes, it is that of the mode `on`. */
     const cell *on = cells_find(group, samples->first->allocator, "on");
     const cell *knows_live =
         on && isnan(cells_median(samples, ROW_FIELD(peak_live_bytes))) ? on : samples;
@@ -32,11 +31,10 @@ void summary_memory(const page *to, const cell_set *cells)
     const cell_group *latest = NULL;
     const cell_group *latest_lines = NULL;
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
-        if (!cells_is_timing(group) || !summary_has_most_threads(cells, group))
+        if (!cells_is_timing(group) || !group->has_most_threads)
             continue;
-        for (const cell *each = group->cells; each < group->cells + group->count; each++) {
-            if (each != baseline_main_cell(group, each->first->allocator) ||
-                isnan(cells_median(each, ROW_FIELD(freed_rss_bytes))))
+        for (const cell *each = NULL; (each = baseline_next_main_cell(group, each));) {
+            if (isnan(cells_median(each, ROW_FIELD(freed_rss_bytes))))
                 continue;
             summary_add_group(&rows, group, &latest);
             add_memory(&rows, group, each);

@@ -59,9 +59,9 @@ void summary_rest(const page *to, const cell_set *cells)
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
         table rows = table_new("lrlrlrl", "allocator", "steady RSS", "", "after the rest", "",
                                "half back in", "range");
-        for (const cell *each = group->cells; each < group->cells + group->count; each++) {
+        for (const cell *each = NULL; (each = baseline_next_main_cell(group, each));) {
             estimate steady = summary_bytes(each, ROW_FIELD(steady_rss_bytes));
-            if (each != baseline_main_cell(group, each->first->allocator) || steady.count == 0)
+            if (steady.count == 0)
                 continue;
             table_add(&rows, baseline_main_name(each));
             add_bytes(&rows, steady);

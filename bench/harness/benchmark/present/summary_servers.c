@@ -3,7 +3,6 @@
 
 #include "base/quantity.h"
 #include "benchmark/analysis/cell_metrics.h"
-#include "benchmark/analysis/ranking.h"
 
 #include <math.h>
 
@@ -16,21 +15,16 @@ static const char *titled(const cell_set *cells, const cell_group *group, const 
 static void add_metric(table *rows, const cell_group *group, const metric *which,
                        const char *against)
 {
-    ranking order = ranking_of_metric(group, which, against);
+    ranking order = ranking_of_group(group, which, against);
     const char *name =
         arena_format("%s (%s is better)", which->name, which->higher_is_better ? "more" : "less");
-    for (const cell *each = group->cells; each < group->cells + group->count; each++) {
-        if (each != baseline_main_cell(group, each->first->allocator))
-            continue;
+    for (const cell *each = NULL; (each = baseline_next_main_cell(group, each));) {
         const cell *baseline = baseline_of(group, each, against);
         estimate speed = cell_metrics_speed(each, baseline, which);
-        estimate ratio = cell_metrics_as_value(speed, which);
         table_add(rows, name);
         table_add(rows, baseline_main_name(each));
         table_add(rows, metrics_show(cell_metrics_median(each, which), which));
-        table_add_toned(rows, summary_speed_tone(speed, each == baseline),
-                        summary_ratio(ratio.centre));
-        table_add_toned(rows, TONE_FAINT, each == baseline ? "" : summary_interval(ratio));
+        summary_add_speed(rows, cell_metrics_as_value(speed, which), speed, each == baseline);
         table_add(rows, summary_place(ranking_find(&order, each->first->allocator)));
         name = "";
     }
@@ -59,10 +53,9 @@ void summary_servers(const page *to, const cell_set *cells)
         table rows = table_new("lrrrrr", "allocator", "processes", "CPU time", "faults", "peak RSS",
                                "after the load");
         bool is_hidden = false;
-        for (const cell *each = group->cells;
-             row_is_program(group->first) && each < group->cells + group->count; each++) {
+        for (const cell *each = NULL; (each = baseline_next_main_cell(group, each));) {
             double processes = cells_median(each, ROW_FIELD(processes));
-            if (isnan(processes) || each != baseline_main_cell(group, each->first->allocator))
+            if (!row_is_program(group->first) || isnan(processes))
                 continue;
             double peak = cells_median(each, ROW_FIELD(peak_rss_bytes));
             is_hidden |= isnan(peak);

@@ -12,9 +12,7 @@ static void add_speed(table *rows, const cell *samples, const cell *baseline)
     double rate = speed_ops_per_second(samples);
     table_add(rows, summary_cell_name(samples));
     table_add(rows, row_is_program(samples->first) ? show_duration(1e9 / rate) : show_rate(rate));
-    table_add_toned(rows, summary_speed_tone(speed, samples == baseline),
-                    summary_ratio(speed.centre));
-    table_add_toned(rows, TONE_FAINT, samples == baseline ? "" : summary_interval(speed));
+    summary_add_speed(rows, speed, speed, samples == baseline);
     table_add(rows, show_bytes(cells_median(samples, ROW_FIELD(peak_rss_bytes))));
 }
 
@@ -31,11 +29,9 @@ void summary_speed(const page *to, const cell_set *cells, const char *against)
                            "95% interval", "peak RSS");
     const cell_group *latest = NULL;
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
-        bool is_timed = cells_is_timing(group) && cell_metrics_of_group(group).count == 0;
-        for (const cell *each = group->cells; is_timed && each < group->cells + group->count;
-             each++) {
-            if (each != baseline_main_cell(group, each->first->allocator))
-                continue;
+        if (!cells_is_timing(group) || cell_metrics_of_group(group).count)
+            continue;
+        for (const cell *each = NULL; (each = baseline_next_main_cell(group, each));) {
             summary_add_group(&rows, group, &latest);
             add_speed(&rows, each, baseline_of(group, each, against));
             shows_off |= text_equal(each->first->mode, "off");
@@ -111,10 +107,8 @@ static bool is_uneven(const cell_set *cells, const char *against)
 {
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
         const cell *baseline = baseline_main_cell(group, against ? against : "system");
-        for (const cell *each = group->cells;
-             baseline && row_is_reference(baseline->first) && each < group->cells + group->count;
-             each++)
-            if (each == baseline_main_cell(group, each->first->allocator) &&
+        for (const cell *each = NULL; (each = baseline_next_main_cell(group, each));)
+            if (baseline && row_is_reference(baseline->first) &&
                 !text_equal(each->first->mode, "direct"))
                 return true;
     }

@@ -2,7 +2,6 @@
 #include "benchmark/present/summary_sections.h"
 
 #include "base/quantity.h"
-#include "benchmark/analysis/ranking.h"
 #include "benchmark/analysis/warnings.h"
 
 #include <math.h>
@@ -24,11 +23,10 @@ static int64_t count_warned(const cell *samples, const char *warning)
 static void add_counted(text_list *lines, const cell_set *cells, const char *warning,
                         const char *words)
 {
-    /* A cross-check gives no figure of its own, and its verdict says if it was too noisy. */
-    bool spares_checks = text_equal(warning, WARNING_NOISY) && ranking_has_internal_times(cells);
     int64_t count = 0;
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
-        if (spares_checks && text_equal(group->first->timer, "hyperfine") &&
+        /* A cross-check gives no figure of its own, and its verdict says if it was too noisy. */
+        if (text_equal(warning, WARNING_NOISY) && group->is_cross_check &&
             !row_is_program(group->first))
             continue;
         for (size_t i = 0; i < group->count; i++)

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { MOST_PANELS = 96, MOST_ROWS = 64, MOST_LINES = 2 * INK_SERIES };
+enum { MOST_PANELS = 96, MOST_ROWS = 64 };
 /* The page's column at its widest, and the room round a panel. */
 enum { FULL_WIDTH = 1120, GUTTER = 16, PADDING = 14, LINE_HEIGHT = 18 };
 
@@ -30,7 +30,7 @@ void chart_add_row(chart *drawing, panel *to, chart_row added)
 
 void chart_add_line(chart *drawing, panel *to, chart_line added)
 {
-    if (!to || to->line_count == MOST_LINES)
+    if (!to || to->line_count == CHART_MOST_LINES)
         drawing->left_out++;
     else
         ARENA_APPEND(to->lines, to->line_count, added);
@@ -56,7 +56,8 @@ static size_t legend_of(const chart *drawing, const chart_line **entries)
     for (const panel *each = drawing->panels; each < drawing->panels + drawing->count; each++) {
         for (size_t i = 0; each->kind != PANEL_SCATTER && i < each->line_count; i++) {
             const chart_line *line = &each->lines[i];
-            if (!line->dotted && count < MOST_LINES && intern_add_text(&seen, line->label) == count)
+            if (!line->dotted && count < CHART_MOST_LINES &&
+                intern_add_text(&seen, line->label) == count)
                 entries[count++] = line;
         }
     }
@@ -73,7 +74,7 @@ static void draw_key(FILE *stream, const chart_line *line, double x, double y)
 
 void chart_write_html(FILE *stream, const chart *drawing)
 {
-    const chart_line *legend[MOST_LINES];
+    const chart_line *legend[CHART_MOST_LINES];
     size_t legend_count = legend_of(drawing, legend);
     fprintf(stream, "<section id=\"%s\"><h2>%s</h2>\n<p class=\"faint\">%s</p>\n", drawing->name,
             markup_text(drawing->title), markup_text(caption_of(drawing)));
@@ -123,7 +124,7 @@ static double lay_out(FILE *stream, const chart *drawing, size_t columns, double
         svg_text(stream, "tick", MARGIN, y + LINE_HEIGHT * (double)(i + 1), caption.items[i]);
     y += LINE_HEIGHT * (double)(caption.count + 1);
 
-    const chart_line *legend[MOST_LINES];
+    const chart_line *legend[CHART_MOST_LINES];
     size_t legend_count = legend_of(drawing, legend);
     for (size_t i = 0; i < legend_count; i++) {
         const char *label = svg_fitted(legend[i]->label, 160);

@@ -9,6 +9,7 @@
 
 /* The first inks tell allocators apart, and repeat after INK_SERIES of them. */
 enum { INK_SERIES = 8, INK_BAD = INK_SERIES, INK_GOOD, INK_UNSURE, INK_NEUTRAL, INK_PLAIN };
+enum { CHART_MOST_LINES = 2 * INK_SERIES }; /* in one panel */
 
 typedef struct axis {
     const char *label;                 /* may be NULL */

@@ -5,15 +5,13 @@
 
 static void add_panel(source *from, chart *drawing, const cell_group *group, const metric *which)
 {
-    enum { MOST_CELLS = 512 };
     const char *title = arena_format(
         "%s (%s is better)%s%s", which->name, which->higher_is_better ? "more" : "less",
         from->cells->count > 1 ? ", for " : "", from->cells->count > 1 ? group->title : "");
     panel *bars = chart_add_panel(
         drawing,
         (panel){PANEL_BARS, title, .x = {.show = source_show_times, .has_mark = true, .mark = 1}});
-    const cell *each;
-    for (size_t at = 0; bars && at < MOST_CELLS && (each = source_next_cell(group, &at));) {
+    for (const cell *each = NULL; bars && (each = baseline_next_main_cell(group, each));) {
         estimate speed = cell_metrics_speed(each, baseline_of(group, each, from->against), which);
         chart_add_row(drawing, bars,
                       (chart_row){baseline_main_name(each),

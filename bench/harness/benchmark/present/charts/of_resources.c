@@ -7,12 +7,10 @@ static chart_line cases_of(source *from, const ranked_allocator *ranked)
 {
     enum { MOST_CASES = 200 };
     const char *allocator = ranked->label;
-    bool internal_only = ranking_has_internal_times(from->cells);
     chart_line line = {ranked->name, .ink = source_ink(from, allocator)};
     for (size_t g = 0; g < from->cells->count && line.count < MOST_CASES; g++) {
         const cell_group *group = &from->cells->groups[g];
-        const cell *own =
-            ranking_takes(group, internal_only) ? baseline_main_cell(group, allocator) : NULL;
+        const cell *own = cells_is_ranked(group) ? baseline_main_cell(group, allocator) : NULL;
         const cell *baseline = own ? baseline_of(group, own, from->against) : NULL;
         double peak = baseline ? cells_median(own, ROW_FIELD(peak_rss_bytes)) : (double)NAN;
         if (isnan(peak))
@@ -77,10 +75,10 @@ chart chart_of_latency(source *from)
     drawing.caption = "The time of single calls at the most threads, on a logarithmic scale: the "
                       "median of each percentile over the samples. Lower is better. The tables "
                       "also have the slowest call.";
-    FOR_EACH_WORK(from, first, end)
-    {
-        const cell_group *group = end - 1;
-        for (size_t c = 0; text_equal(first->first->pass, "latency") && c < LENGTH(calls); c++) {
+    const cell_group *end = from->cells->groups + from->cells->count;
+    for (const cell_group *group = from->cells->groups; group < end; group++) {
+        bool is_drawn = group->has_most_threads && text_equal(group->first->pass, "latency");
+        for (size_t c = 0; is_drawn && c < LENGTH(calls); c++) {
             panel *lines = chart_add_panel(
                 &drawing,
                 (panel){PANEL_LINES,
@@ -88,8 +86,7 @@ chart chart_of_latency(source *from)
                         {arena_format("%s, %s", calls[c].name, source_threads(group->first)),
                          show_percentile, .kind = AXIS_STEPS},
                         .y = {.show = source_tick_duration, .kind = AXIS_LOGARITHMIC}});
-            const cell *each;
-            for (size_t at = 0; lines && (each = source_next_cell(group, &at));) {
+            for (const cell *each = NULL; lines && (each = baseline_next_main_cell(group, each));) {
                 chart_line line = source_line(from, each);
                 for (size_t p = 0; p < LENGTH(calls[c].fields); p++)
                     ARENA_APPEND(line.points, line.count,
@@ -143,14 +140,12 @@ chart chart_of_timeline(source *from)
     chart drawing = {.title = "Memory over time", .columns = 3};
     drawing.caption = "RSS (solid) and the bytes that were live (dotted) in one sample, at the "
                       "most threads. The gap between the two is what the allocator holds on to.";
-    FOR_EACH_WORK(from, first, end)
-    {
-        const cell_group *group = end - 1;
+    const cell_group *end = from->cells->groups + from->cells->count;
+    for (const cell_group *group = from->cells->groups; group < end; group++) {
         bool soak = text_equal(group->first->pass, "soak"), started = false;
         panel *lines = NULL;
-        const cell *each;
-        for (size_t at = 0; (each = source_next_cell(group, &at));) {
-            if (!*each->first->timeline)
+        for (const cell *each = NULL; (each = baseline_next_main_cell(group, each));) {
+            if (!group->has_most_threads || !*each->first->timeline)
                 continue;
             if (!started)
                 lines = chart_add_panel(

@@ -9,9 +9,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* Of one group. More than fit a panel, so what is left out is noticed. */
-enum { MOST_CELLS = 512 };
-
 static const axis ratio_axis = {.show = source_show_times, .has_mark = true, .mark = 1};
 
 static const char *show_figure(double ratio)
@@ -60,8 +57,7 @@ chart chart_of_ranking(source *from)
 static void add_speeds(source *from, chart *drawing, panel *bars, const cell_group *group)
 {
     chart_add_row(drawing, bars, (chart_row){.label = source_threads(group->first)});
-    const cell *each;
-    for (size_t at = 0; at < MOST_CELLS && (each = source_next_cell(group, &at));) {
+    for (const cell *each = NULL; (each = baseline_next_main_cell(group, each));) {
         estimate speed = speed_time_ratio(baseline_of(group, each, from->against), each);
         chart_add_row(drawing, bars,
                       (chart_row){summary_cell_name(each), show_figure(speed.centre), speed,
@@ -75,15 +71,16 @@ chart chart_of_workloads(source *from)
     drawing.caption = arena_format("Over %s in the same round, with the 95%% interval, at the "
                                    "fewest and the most threads. Longer is faster.",
                                    from->baseline);
-    FOR_EACH_WORK(from, first, end)
-    {
-        if (!cells_is_timing(first))
+    const cell_group *end = from->cells->groups + from->cells->count;
+    for (const cell_group *group = from->cells->groups; group < end; group++) {
+        const cell_group *first = group->with_fewest_threads;
+        if (!group->has_most_threads || !cells_is_timing(first))
             continue;
         panel *bars = chart_add_panel(&drawing, (panel){PANEL_BARS, first->title, .x = ratio_axis});
         if (bars)
             add_speeds(from, &drawing, bars, first);
-        if (bars && end - 1 > first)
-            add_speeds(from, &drawing, bars, end - 1);
+        if (bars && group > first)
+            add_speeds(from, &drawing, bars, group);
     }
     return drawing;
 }
@@ -93,19 +90,21 @@ chart chart_of_scaling(source *from)
     chart drawing = {.title = "Scaling by threads", .columns = 3};
     drawing.caption = "Operations a second, of all threads together. These are raw medians, and "
                       "so move with the machine's load more than ratios do.";
-    FOR_EACH_WORK(from, first, end)
-    {
-        if (!cells_is_timing(first) || end - first < 2)
+    const cell_group *end = from->cells->groups + from->cells->count;
+    for (const cell_group *last = from->cells->groups; last < end; last++) {
+        const cell_group *first = last->with_fewest_threads;
+        if (!last->has_most_threads || last == first || !cells_is_timing(first))
             continue;
         panel *lines =
             chart_add_panel(&drawing, (panel){PANEL_LINES,
                                               first->title,
                                               {"threads", show_whole, .kind = AXIS_DOUBLING},
                                               .y = {"ops/s", .show = tick_rate}});
-        const cell *each;
-        for (size_t at = 0; lines && at < MOST_CELLS && (each = source_next_cell(first, &at));) {
+        /* One line too many has the chart say so, and more would only cost time. */
+        size_t room = lines ? CHART_MOST_LINES + 1 : 0;
+        for (const cell *each = NULL; room-- && (each = baseline_next_main_cell(first, each));) {
             chart_line line = source_line(from, each);
-            for (const cell_group *group = first; group < end; group++) {
+            for (const cell_group *group = first; group <= last; group++) {
                 const cell *own = cells_find(group, each->first->allocator, each->first->mode);
                 if (own)
                     ARENA_APPEND(line.points, line.count,
@@ -143,10 +142,9 @@ static size_t gather_mode_costs(const cell_set *cells, mode_cost **costs)
 {
     intern_table names = {0};
     stats_cost_list of_stats = stats_cost_find(cells);
-    bool internal_only = ranking_has_internal_times(cells);
     size_t count = 0;
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
-        for (size_t i = 0; ranking_takes(group, internal_only) && i < group->count; i++) {
+        for (size_t i = 0; cells_is_ranked(group) && i < group->count; i++) {
             const cell *each = &group->cells[i];
             const row *first = each->first;
             const cell *below = cells_find(group, first->allocator, "off");

@@ -28,23 +28,6 @@ const char *source_threads(const row *sample)
     return arena_format("%" PRId64 " thread%s", sample->threads, sample->threads == 1 ? "" : "s");
 }
 
-const cell *source_next_cell(const cell_group *group, size_t *at)
-{
-    if (*at == group->count)
-        return NULL;
-    const char *allocator = group->cells[*at].first->allocator;
-    while (*at < group->count && text_equal(group->cells[*at].first->allocator, allocator))
-        ++*at;
-    return baseline_main_cell(group, allocator);
-}
-
-const cell_group *source_end_of_work(const source *from, const cell_group *first)
-{
-    while (!summary_has_most_threads(from->cells, first))
-        first++;
-    return first + 1;
-}
-
 chart_line source_line(source *from, const cell *samples)
 {
     return (chart_line){summary_cell_name(samples),

@@ -22,16 +22,6 @@ static inline estimate exactly(double value)
 size_t source_ink(source *from, const char *allocator);
 /* A line without points, with the cell's name and ink. */
 chart_line source_line(source *from, const cell *samples);
-/* Steps through a group's allocators, giving the cell that stands for each. Start *at from 0. */
-const cell *source_next_cell(const cell_group *group, size_t *at);
-/* The groups from `first` that differ only in their thread count end here. */
-const cell_group *source_end_of_work(const source *from, const cell_group *first);
-
-#define FOR_EACH_WORK(from, first, end)                                                            \
-    for (const cell_group *first = (from)->cells->groups, *end;                                    \
-         first < (from)->cells->groups + (from)->cells->count &&                                   \
-         (end = source_end_of_work(from, first));                                                  \
-         first = end)
 
 const char *source_threads(const row *sample);
 const char *source_show_times(double ratio);
