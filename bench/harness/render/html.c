@@ -62,11 +62,6 @@ static void write_verbatim(const page *to, const char *text)
     fprintf(to->stream, "<pre>%s</pre>\n", markup_text(text));
 }
 
-page html_page(FILE *stream)
-{
-    return (page){stream, write_heading, write_paragraph, write_table, write_verbatim};
-}
-
 page html_begin_document(FILE *stream, const char *title, const char *scripted_style)
 {
     fprintf(stream,
@@ -78,7 +73,7 @@ page html_begin_document(FILE *stream, const char *title, const char *scripted_s
             "<body><main><h1>%s</h1>\n",
             scripted_style ? "; script-src 'unsafe-inline'" : "", title, chart_style, page_style,
             scripted_style ? scripted_style : "", title);
-    return html_page(stream);
+    return (page){stream, write_heading, write_paragraph, write_table, write_verbatim};
 }
 
 void html_end_document(FILE *stream)

@@ -3,9 +3,6 @@
 
 #include "render/page.h"
 
-/* Headings, paragraphs and tables, for the inside of a document. */
-page html_page(FILE *stream);
-
 /* Up to the title, inside <main>. A page may have a script only if it has a `scripted_style`. */
 page html_begin_document(FILE *stream, const char *title, const char *scripted_style);
 void html_end_document(FILE *stream);

@@ -21,11 +21,11 @@ static void write_text(FILE *stream, const char *text, bool starts_line)
 {
     text = text_printable(text);
     for (const char *at = text; *at; at++) {
-        if (*at == '<' || *at == '>' || *at == '&')
-            fputs(*at == '<' ? "&lt;" : *at == '>' ? "&gt;" : "&amp;", stream);
-        else if (*at ==
-                 '@') /* GitHub finds mentions after escapes are gone, but not across tags. */
+        /* GitHub finds mentions after escapes are gone, but not across tags. */
+        if (*at == '@')
             fputs("<span>@</span>", stream);
+        else if (*at == '<' || *at == '>' || *at == '&')
+            fputs(*at == '<' ? "&lt;" : *at == '>' ? "&gt;" : "&amp;", stream);
         else
             fprintf(stream, "%s%c", is_markup(text, at, starts_line) ? "\\" : "", *at);
     }

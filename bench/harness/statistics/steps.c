@@ -12,19 +12,18 @@
 
 /* The chance that noise alone gives a series any change, of whatever size. */
 #define CHANCE_OF_FALSE_CHANGE 0.002
-/* Noise is taken to be at least this share of the threshold, or every last digit would be a step.
- */
+/* Noise counts as at least this share of the threshold, or every last digit would be a step. */
 #define LEAST_NOISE 0.05
 /* The gain that proposes a change, and that which one more fitted number must bring. */
 #define GAIN_TO_PROPOSE 16.0
 #define GAIN_OF_A_PARAMETER 9.0
 
-typedef struct search {
+typedef struct segmentation {
     fitter with;
     double bar; /* the score that a change needs */
     step *changes;
     size_t count;
-} search;
+} segmentation;
 
 /* A short level in a long series shows only in a short window, so all widths are tried. */
 static fit best_in_any_window(const fitter *with, stretch within)
@@ -40,7 +39,7 @@ static fit best_in_any_window(const fitter *with, stretch within)
     return best;
 }
 
-static void propose(search *found, stretch within)
+static void propose(segmentation *found, stretch within)
 {
     for (;;) {
         fit best = best_in_any_window(&found->with, within);
@@ -53,26 +52,26 @@ static void propose(search *found, stretch within)
 }
 
 /* The levels on both sides of the changes from `first` to `last`, and all between. */
-static stretch around(const search *found, size_t first, size_t last)
+static stretch around(const segmentation *found, size_t first, size_t last)
 {
     return (stretch){first ? found->changes[first - 1].last : 0,
                      last + 1 < found->count ? found->changes[last + 1].first
                                              : found->with.runs.count};
 }
 
-static fit refit(const search *found, size_t nth)
+static fit refit(const segmentation *found, size_t nth)
 {
     return fitter_fit(&found->with, found->with.kept, around(found, nth, nth), found->changes[nth]);
 }
 
-static void remove_change(search *found, size_t nth)
+static void remove_change(segmentation *found, size_t nth)
 {
     found->count--;
     memmove(&found->changes[nth], &found->changes[nth + 1], (found->count - nth) * sizeof(step));
 }
 
 /* The weakest goes first, since its neighbours then have longer levels to stand on. */
-static void prune(search *found, double bar)
+static void prune(segmentation *found, double bar)
 {
     while (found->count > 0) {
         size_t weakest = 0;
@@ -90,13 +89,13 @@ static void prune(search *found, double bar)
 }
 
 /* A rise of a threshold in each run is a row of steps, and each commit is to be named. */
-static bool is_gentle(const search *found, step ramp)
+static bool is_gentle(const segmentation *found, step ramp)
 {
     return fabs(ramp.size) / (double)(ramp.last - ramp.first + 1) < found->with.runs.threshold;
 }
 
 /* Whether one ramp does as well as this change and the next. If so, it takes their place. */
-static bool join_next(search *found, size_t nth)
+static bool join_next(segmentation *found, size_t nth)
 {
     const fitter *with = &found->with;
     step own = found->changes[nth], next = found->changes[nth + 1];
@@ -113,7 +112,7 @@ static bool join_next(search *found, size_t nth)
 }
 
 /* Each change becomes a ramp, or a sharp step at its best place. */
-static void shape(search *found, size_t nth)
+static void shape(segmentation *found, size_t nth)
 {
     const fitter *with = &found->with;
     stretch within = around(found, nth, nth);
@@ -128,7 +127,7 @@ static void shape(search *found, size_t nth)
     }
 }
 
-static void trace_levels(const search *found, step_list *result)
+static void trace_levels(const segmentation *found, step_list *result)
 {
     const fitter *with = &found->with;
     size_t count = with->runs.count, next = 0;
@@ -164,7 +163,7 @@ static void report(step_list *result, step change)
 
 /* Small changes add up from wherever the path last turned, in each direction, until they pass the
  * threshold. Those that follow in the same direction belong to that creep. */
-static void report_changes(const search *found, step_list *result)
+static void report_changes(const segmentation *found, step_list *result)
 {
     double threshold = found->with.runs.threshold;
     step sums[2] = {0}; /* of falls, and of rises */
@@ -194,7 +193,7 @@ static void report_changes(const search *found, step_list *result)
 
 step_list steps_find(step_input runs)
 {
-    search found = {.with = fitter_new(runs, LEAST_NOISE * runs.threshold)};
+    segmentation found = {.with = fitter_new(runs, LEAST_NOISE * runs.threshold)};
     /* Neighbouring differences share a run, so they are worth fewer than their number. */
     double gaps = (double)(runs.count - found.with.machine_count);
     bool is_known = found.with.noise <= LEAST_NOISE * runs.threshold;

@@ -233,7 +233,7 @@ typedef struct pool {
 } pool;
 
 /* A cell's nth sample counts as round n, which joins shards, and lays repeated runs end to end. */
-static void pour(rounds *side, series logarithms, double usual)
+static void add_deviations(rounds *side, series logarithms, double usual)
 {
     for (size_t i = 0; i < logarithms.count; i++) {
         if (i >= side->count)
@@ -266,8 +266,10 @@ static void add_to_pool(const comparison_rules *rules, pool *own, const judgemen
         own->sum = own->cells ? statistics_difference(own->sum, negated) : time->difference;
     } else {
         double usual = (log(time->before) + log(time->after)) / 2;
-        pour(&own->before, side_timings(rules, item->before, item->before_group).logarithms, usual);
-        pour(&own->after, side_timings(rules, item->after, item->after_group).logarithms, usual);
+        add_deviations(&own->before,
+                       side_timings(rules, item->before, item->before_group).logarithms, usual);
+        add_deviations(&own->after, side_timings(rules, item->after, item->after_group).logarithms,
+                       usual);
     }
     own->stalls = stalls_add(own->stalls, item->stalls);
     own->cells++;

@@ -81,21 +81,21 @@ static bool find_last(const regex_t *pattern, const char *output, figure_match *
     return last->figure;
 }
 
-typedef struct search {
+typedef struct pattern_search {
     const regex_t *pattern;
     const char *output;
     figure_match *last;
-} search;
+} pattern_search;
 
 static void *run_search(void *context)
 {
-    search *wanted = context;
+    pattern_search *wanted = context;
     return find_last(wanted->pattern, wanted->output, wanted->last) ? wanted : NULL;
 }
 
 /* regexec can take the square of a line's length, hours for a long one, and nothing interrupts it.
  * So it runs in a thread, which only the end of the process stops. */
-static bool find_in_time(search wanted, const char *name)
+static bool find_in_time(pattern_search wanted, const char *name)
 {
     pthread_t thread;
     int failure = pthread_create(&thread, NULL, run_search, &wanted);
@@ -116,7 +116,7 @@ static bool read_one(const metric_reader *reader, size_t nth, const char *output
                      const char **word, problem *error)
 {
     figure_match found;
-    if (!find_in_time((search){&reader->patterns[nth], output, &found}, figure->name))
+    if (!find_in_time((pattern_search){&reader->patterns[nth], output, &found}, figure->name))
         return problem_set(error, "matches nothing in the output");
     if (!printed_figure_read(output, found, figure, word, error))
         return false;

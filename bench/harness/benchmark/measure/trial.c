@@ -13,7 +13,8 @@
 
 enum { PROGRAM_WORKLOAD_VERSION = 1, LONGEST_PARAMS = 1000, LONGEST_COMMAND = 64 << 10 };
 
-const char *trial_command(const trial *wanted)
+/* As it would be typed. */
+static const char *command_line_of(const trial *wanted)
 {
     text_list words = {0};
     for (size_t i = 0; i < wanted->arguments.count; i++)
@@ -29,7 +30,7 @@ const char *trial_command(const trial *wanted)
 /* Rows are matched on it, so what cannot be shown whole gets a checksum of the whole. */
 static const char *params_of(const trial *wanted)
 {
-    const char *whole = trial_command(wanted);
+    const char *whole = command_line_of(wanted);
     if (wanted->server.load)
         whole = arena_format("%s # under %s", whole, wanted->server.load);
     if (wanted->metrics->wanted.count)
@@ -49,7 +50,7 @@ static row common_columns(const trial *wanted)
     common.workload = wanted->name ? arena_format(ROW_IN_SUITE "%s", wanted->name) : "program";
     common.workload_version = PROGRAM_WORKLOAD_VERSION;
     common.params = params_of(wanted);
-    const char *exact = text_escaped(trial_command(wanted));
+    const char *exact = text_escaped(command_line_of(wanted));
     common.command = strlen(exact) <= LONGEST_COMMAND ? exact : "";
     common.threads = 1;
     common.scale = 1;
@@ -324,8 +325,7 @@ static void warm_up(schedule_group *group, const sample_order *order)
         run_once(order, deploy_environment(order->who.allocator), RUN_WARM_UP, &result);
         if (row_is_unjudged(&result)) /* the first round puts that on record */
             return;
-        /* A program that fails has no time, and is a finding. One that has a time lacks a metric.
-         */
+        /* A program that failed has no time, and is a finding. One with a time lacks a metric. */
         bool is_set_up =
             row_is_ok(&result) || (!wanted->server.load && result.wall_ns == NOT_MEASURED);
         if (!is_set_up && !process_interrupted())
@@ -345,7 +345,7 @@ static void fill_group(schedule_group *group, trial *wanted)
                          (contender){&wanted->allocators.items[i], .mode = mode});
 }
 
-schedule trial_schedule_all(trial *trials, size_t count)
+schedule trial_schedule(trial *trials, size_t count)
 {
     static const executor program_executor = {.prepare = warm_up, .take = take};
     schedule_group *groups = arena_alloc(count, sizeof *groups);
@@ -356,9 +356,4 @@ schedule trial_schedule_all(trial *trials, size_t count)
     }
     return (schedule){&program_executor, groups, count, .rounds = trials->rounds,
                       .seed = trials->seed};
-}
-
-schedule trial_schedule(trial *wanted)
-{
-    return trial_schedule_all(wanted, 1);
 }

@@ -20,11 +20,7 @@ typedef struct trial {
     int64_t rounds, warm_ups, seed, timeout_ns;
 } trial;
 
-/* As it would be typed. */
-const char *trial_command(const trial *wanted);
-/* Running it gives up if the shim does not take effect, or if a server or a metric fails in the
- * warm-up, which is on the first contender. A run that cannot be judged makes its round the last.
- */
-schedule trial_schedule(trial *wanted);
-/* The same for several, each a case. The first gives the rounds and the seed. */
-schedule trial_schedule_all(trial *trials, size_t count);
+/* Each trial is a case, and the first gives the rounds and the seed. Running the schedule gives up
+ * if the shim does not take effect, or if a server or a metric fails in the warm-up, which is on
+ * the first contender. A run that cannot be judged makes its round the last. */
+schedule trial_schedule(trial *trials, size_t count);

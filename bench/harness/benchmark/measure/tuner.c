@@ -26,8 +26,9 @@ typedef struct tuner {
 } tuner;
 
 /* The executor has no context of its own, and a command tunes one program. */
-static tuner the;
+static tuner tuning;
 
+/* Whether the search made it, by adding settings to one of the user's allocators. */
 static bool is_ours(const trial *wanted, const allocator *which)
 {
     for (size_t i = 0; i < wanted->allocators.count; i++)
@@ -42,15 +43,15 @@ static bool take(const sample_order *order, row *result)
 {
     trial *wanted = order->group->work;
     int64_t timeout_ns = wanted->timeout_ns;
-    bool is_impatient = is_ours(wanted, order->who.allocator) && !the.state->is_final &&
-                        the.patience_ns < timeout_ns;
-    wanted->timeout_ns = is_impatient ? the.patience_ns : timeout_ns;
+    bool is_impatient = is_ours(wanted, order->who.allocator) && !tuning.state->is_final &&
+                        tuning.patience_ns < timeout_ns;
+    wanted->timeout_ns = is_impatient ? tuning.patience_ns : timeout_ns;
     int64_t started = process_now_ns();
-    bool is_taken = the.of_trial->take(order, result);
+    bool is_taken = tuning.of_trial->take(order, result);
     wanted->timeout_ns = timeout_ns;
-    if (!the.state)
-        the.patience_ns = (int64_t)fmax(
-            (double)the.patience_ns,
+    if (!tuning.state)
+        tuning.patience_ns = (int64_t)fmax(
+            (double)tuning.patience_ns,
             (double)(PATIENCE * (process_now_ns() - started) + PATIENCE_SECONDS * SECOND));
     if (is_impatient && text_equal(result->status, "timeout")) {
         *result = schedule_row(order);
@@ -65,9 +66,9 @@ static const allocator *subject_of(const trial *wanted, search_candidate *who)
     allocator *base = &wanted->allocators.items[who->allocator];
     if (!who->subject && who->settings) {
         knob_list chosen = {0};
-        for (size_t i = 0; i < the.knobs.count; i++)
+        for (size_t i = 0; i < tuning.knobs.count; i++)
             if (who->settings >> i & 1)
-                ARENA_APPEND(chosen.items, chosen.count, the.knobs.items[i]);
+                ARENA_APPEND(chosen.items, chosen.count, tuning.knobs.items[i]);
         allocator turned = knobs_turn(base, chosen);
         who->subject = memcpy(arena_alloc(1, sizeof turned), &turned, sizeof turned);
     }
@@ -76,7 +77,7 @@ static const allocator *subject_of(const trial *wanted, search_candidate *who)
 
 static search_candidate *candidate_of(const trial *wanted, const row *sample)
 {
-    search_candidate **each = the.state->tried;
+    search_candidate **each = tuning.state->tried;
     while (!text_equal(subject_of(wanted, *each)->label, sample->allocator))
         each++;
     return *each;
@@ -95,15 +96,15 @@ static double cost_of(const row *sample)
 /* Outputs are judged on a copy, as a later run on glibc may show that they vary. */
 static void rule_out_failures(const trial *wanted, row_list rows)
 {
-    for (size_t i = 0; i < the.state->tried_count; i++)
-        subject_of(wanted, the.state->tried[i]); /* they must outlast the mark */
+    for (size_t i = 0; i < tuning.state->tried_count; i++)
+        subject_of(wanted, tuning.state->tried[i]); /* they must outlast the mark */
     arena_mark mark = arena_set_mark();
     row_list copy = {arena_alloc(rows.count, sizeof(row)), rows.count};
     memcpy(copy.items, rows.items, rows.count * sizeof(row));
     outputs_compare(copy);
     for (const row *each = copy.items; each < copy.items + copy.count; each++)
         if (!row_is_ok(each))
-            search_rule_out(the.state, candidate_of(wanted, each));
+            search_rule_out(tuning.state, candidate_of(wanted, each));
     arena_release_to(mark);
 }
 
@@ -112,41 +113,41 @@ static void begin_search(const schedule_group *group, row_list rows)
 {
     const trial *wanted = group->work;
     double run_ns = (double)group->spent_ns / (double)(group->samples + wanted->warm_ups);
-    double least_ns = (double)(process_now_ns() - the.started_ns) +
-                      run_ns * (double)search_fewest_samples(&the.task);
-    if (!the.budget_ns)
-        the.budget_ns = (int64_t)(USUAL_RUNS * fmax(run_ns, SECOND));
+    double least_ns = (double)(process_now_ns() - tuning.started_ns) +
+                      run_ns * (double)search_fewest_samples(&tuning.task);
+    if (!tuning.budget_ns)
+        tuning.budget_ns = (int64_t)(USUAL_RUNS * fmax(run_ns, SECOND));
     bool works = true;
     for (size_t i = 0; i < rows.count; i++)
         works &= row_is_ok(&rows.items[i]) || !row_is_reference(&rows.items[i]);
-    if (works && least_ns > (double)the.budget_ns)
+    if (works && least_ns > (double)tuning.budget_ns)
         give_up("--budget: a run takes %s, so trying each setting once and confirming the best "
                 "takes %s; raise it, or name fewer allocators",
                 show_duration(run_ns), show_duration(least_ns));
-    the.budget_ns -= process_now_ns() - the.started_ns;
-    the.started_ns = process_now_ns();
-    the.task.budget = (double)the.budget_ns;
-    the.state = search_begin(the.task);
+    tuning.budget_ns -= process_now_ns() - tuning.started_ns;
+    tuning.started_ns = process_now_ns();
+    tuning.task.budget = (double)tuning.budget_ns;
+    tuning.state = search_begin(tuning.task);
 }
 
 static void review(const schedule *planned, row_list rows)
 {
     schedule_group *group = planned->groups;
     const trial *wanted = group->work;
-    bool is_first = !the.state;
+    bool is_first = !tuning.state;
     if (is_first)
         begin_search(group, rows);
-    search *state = the.state;
-    for (size_t i = the.rows_seen; !is_first && i < rows.count; i++) {
+    search *state = tuning.state;
+    for (size_t i = tuning.rows_seen; !is_first && i < rows.count; i++) {
         const row *sample = &rows.items[i];
         search_candidate *who = candidate_of(wanted, sample);
         search_record(who, cost_of(sample), row_number(sample->peak_rss_bytes));
         who->has_failed |= warnings_has(sample, WARNING_TOO_SLOW);
     }
-    the.rows_seen = rows.count;
+    tuning.rows_seen = rows.count;
     if (!state->is_final)
         rule_out_failures(wanted, rows);
-    int64_t spent_ns = process_now_ns() - the.started_ns;
+    int64_t spent_ns = process_now_ns() - tuning.started_ns;
     if (!is_first)
         search_advance(state, (double)spent_ns);
     group->is_settled = state->is_over || state->field.items[0]->has_failed;
@@ -160,7 +161,7 @@ static void review(const schedule *planned, row_list rows)
                          (contender){subject_of(wanted, state->field.items[i]), MODE_direct, NULL});
     /* The search keeps to the budget itself, and must not be cut off before its final. */
     int64_t room_ns = group->spent_ns + 2 * group->spent_ns / group->rounds + spent_ns / 8 + SECOND;
-    the.planned->budget_ns = room_ns > the.budget_ns ? room_ns : the.budget_ns;
+    tuning.planned->budget_ns = room_ns > tuning.budget_ns ? room_ns : tuning.budget_ns;
 }
 
 static void add_knobs(const allocator *which, size_t number)
@@ -171,11 +172,11 @@ static void add_knobs(const allocator *which, size_t number)
         size_t first = 0;
         while (!text_equal(own.items[first].knob, own.items[i].knob))
             first++;
-        size_t knob = the.knobs.count - i + first;
-        ARENA_APPEND(settings, the.task.setting_count, (search_setting){number, knob});
-        ARENA_APPEND(the.knobs.items, the.knobs.count, own.items[i]);
+        size_t knob = tuning.knobs.count - i + first;
+        ARENA_APPEND(settings, tuning.task.setting_count, (search_setting){number, knob});
+        ARENA_APPEND(tuning.knobs.items, tuning.knobs.count, own.items[i]);
     }
-    the.task.settings = settings;
+    tuning.task.settings = settings;
 }
 
 void tuner_attach(schedule *planned, size_t variants, int64_t budget_ns)
@@ -183,22 +184,22 @@ void tuner_attach(schedule *planned, size_t variants, int64_t budget_ns)
     static executor impatient;
     schedule_group *group = planned->groups;
     const trial *wanted = group->work;
-    the = (tuner){planned,
-                  planned->executor,
-                  {wanted->allocators.count, .fewest_rounds = planned->rounds,
-                   .wants_least_memory = row_wants_least_memory(&group->common)},
-                  .started_ns = process_now_ns(),
-                  .budget_ns = budget_ns};
+    tuning = (tuner){planned,
+                     planned->executor,
+                     {wanted->allocators.count, .fewest_rounds = planned->rounds,
+                      .wants_least_memory = row_wants_least_memory(&group->common)},
+                     .started_ns = process_now_ns(),
+                     .budget_ns = budget_ns};
     for (size_t i = 0; i < wanted->allocators.count - variants; i++)
         add_knobs(&wanted->allocators.items[i], i);
-    if (wanted->allocators.count + the.knobs.count > SEARCH_MOST)
+    if (wanted->allocators.count + tuning.knobs.count > SEARCH_MOST)
         give_up("--tune: %zu allocators and their %zu settings are too many, as a search takes %d "
                 "in all; name fewer",
-                wanted->allocators.count, the.knobs.count, SEARCH_MOST);
+                wanted->allocators.count, tuning.knobs.count, SEARCH_MOST);
     for (size_t i = 0; i < wanted->allocators.count; i++)
-        for (size_t k = 0; k < the.knobs.count; k++)
+        for (size_t k = 0; k < tuning.knobs.count; k++)
             if (strstr(wanted->allocators.items[i].label,
-                       arena_format("+%s", the.knobs.items[k].name)))
+                       arena_format("+%s", tuning.knobs.items[k].name)))
                 give_up(
                     "--tune: the label '%s' is like those that the search gives; choose another",
                     wanted->allocators.items[i].label);

@@ -54,8 +54,7 @@ static json_t *case_to_json(const cell_group *group)
     return json_pack("{s:o,s:o,s:I,s:o}", "workload", output_json_text(group->first->workload),
                      "params", output_json_text(group->first->params), "threads",
                      (json_int_t)group->first->threads, "placement",
-                     *group->first->placement ? output_json_text(group->first->placement)
-                                              : json_null());
+                     json_text_or_null(group->first->placement));
 }
 
 static json_t *joined(json_t *object, json_t *more)

@@ -32,7 +32,6 @@ bool results_read(text_list paths, results *read, problem *error);
 /* Adds the files that it would read, for a caller that takes one at a time. */
 bool results_list_files(text_list paths, text_list *files, problem *error);
 /* As results_read, for one CSV file's bytes, which the rows do not point into. It never exits on
- * bad input.
- */
+ * bad input. */
 bool results_parse(const char *name, const char *bytes, size_t length, results *read,
                    problem *error);

@@ -3,7 +3,6 @@
 #include "base/text.h"
 
 #include <ctype.h>
-#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -135,12 +134,6 @@ static number_outcome make_whole(const spelling *parts, int shift, int64_t *whol
 
 static double make_real(const spelling *parts, int shift)
 {
-    /* Both sides of this division are exact, so it rounds as strtod does, and is far quicker. */
-    static const double powers[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6};
-    int64_t digits;
-    if (shift <= 0 && -shift < (int)LENGTH(powers) && parts->digit_count <= DBL_DIG &&
-        make_whole(parts, 0, &digits) == NUMBER_READ)
-        return (double)digits / powers[-shift];
     char plain[2 * LONGEST_NUMBER];
     snprintf(plain, sizeof plain, "%s%se%d", parts->negative ? "-" : "", parts->digits, shift);
     return strtod(plain, NULL);

@@ -39,8 +39,7 @@ bool row_is_unjudged(const row *sample)
     return text_equal(sample->status, ROW_UNJUDGED);
 }
 
-/* The counters start at 0 and are read after the teardown, so with no block left they must agree.
- */
+/* The counters start at 0 and are read after the teardown. With no block left, they must agree. */
 static bool disagree(const row *sample, int64_t allocated, int64_t freed)
 {
     return sample->live_blocks == 0 && allocated != NOT_MEASURED && freed != NOT_MEASURED &&

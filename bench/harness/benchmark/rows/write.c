@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-void results_write_csv_text(FILE *stream, const char *text)
+static void write_text(FILE *stream, const char *text)
 {
     if (text_printable(text) != text)
         text = text_escaped(text);
@@ -29,7 +29,7 @@ static const void *field_of(const row *sample, const row_column *column)
 static void write_cell(FILE *stream, const row_column *column, const void *field)
 {
     if (column->type == COLUMN_TEXT)
-        results_write_csv_text(stream, *(const row_TEXT *)field);
+        write_text(stream, *(const row_TEXT *)field);
     else if (column->type == COLUMN_INTEGER && *(const int64_t *)field != NOT_MEASURED)
         fprintf(stream, "%" PRId64, *(const int64_t *)field);
     else if (column->type == COLUMN_REAL && isfinite(*(const double *)field))
@@ -44,6 +44,26 @@ void results_write_csv(FILE *stream, row_list rows)
         for (size_t c = 0; c < row_column_count; c++) {
             write_cell(stream, &row_columns[c], field_of(&rows.items[i], &row_columns[c]));
             fputc(c + 1 < row_column_count ? ',' : '\n', stream);
+        }
+    }
+}
+
+void results_write_timelines(FILE *stream, row_list rows)
+{
+    fputs("workload,params,allocator,mode,threads,time_us,rss_bytes,live_bytes\n", stream);
+    for (const row *sample = rows.items; sample < rows.items + rows.count; sample++) {
+        if (!text_equal(sample->pass, "timeline"))
+            continue;
+        const char *const names[] = {sample->workload, sample->params, sample->allocator,
+                                     sample->mode};
+        text_list points = *sample->timeline ? text_split(sample->timeline, ' ') : (text_list){0};
+        for (size_t p = 0; p < points.count; p++) {
+            for (size_t i = 0; i < LENGTH(names); i++) {
+                write_text(stream, names[i]);
+                fputc(',', stream);
+            }
+            fprintf(stream, "%" PRId64 ",%s\n", sample->threads,
+                    text_join(text_split(points.items[p], '/'), ","));
         }
     }
 }

@@ -11,7 +11,6 @@
 #define CSV_GUARDED_STARTS "=+-@\t\r'"
 
 void results_write_csv(FILE *stream, row_list rows);
-void results_write_csv_text(FILE *stream, const char *text);
 /* The `timeline` column as a CSV of its own, with a row for each point. */
 void results_write_timelines(FILE *stream, row_list rows);
 /* An array of objects with the CSV's columns; what was not measured is null. */

@@ -8,36 +8,23 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Returns false if it wrote no results. */
-static bool run_for_rows(process_request request, results *written, process_outcome *outcome)
-{
-    int file = memfd_create("rows", MFD_CLOEXEC);
-    /* As standard output, since a harness replaces a named file, which a memory file cannot be. */
-    text_list words = text_split("sh,-c,exec \"$@\" --csv=- >\"$0\"", ',');
-    text_list_add(&words, process_path_of(file));
-    for (size_t i = 0; i < request.arguments.count; i++)
-        text_list_add(&words, request.arguments.items[i]);
-    request.arguments = words;
-    *outcome = process_run(&request);
-    problem none;
-    bool has_rows = results_read((text_list){&words.items[3], 1}, written, &none);
-    close(file);
-    return has_rows;
-}
-
 /* Tries one tiny round. Returns NULL, or what the build has against the group's workload. */
 static const char *objection_of(const char *harness, const schedule_group *group)
 {
     const plan_case *details = group->work;
+    int file = memfd_create("rows", MFD_CLOEXEC);
+    /* As standard output, since a harness replaces a named file, which a memory file cannot be. */
     process_request request = {
         text_list_of((const char *[]){
-            harness, "run", "--quiet", "--rounds=1", "--slices=1", "--allocator=system",
+            harness, "run", "--quiet", "--csv=-", "--rounds=1", "--slices=1", "--allocator=system",
             "--scale=0.0001", "--retakes=0", arena_format("--workload=%s", details->text),
             arena_format("--threads=%" PRId64, group->common.threads), NULL}),
-        .timeout_ns = 600 * SECOND};
+        .timeout_ns = 600 * SECOND, .output = process_path_of(file)};
+    process_outcome outcome = process_run(&request);
     results written;
-    process_outcome outcome;
-    bool has_rows = run_for_rows(request, &written, &outcome);
+    problem none;
+    bool has_rows = results_read((text_list){&request.output, 1}, &written, &none);
+    close(file);
     if (outcome.ending == PROCESS_INTERRUPTED)
         process_end_interrupted();
     return has_rows ? NULL : ending_explain(&outcome);

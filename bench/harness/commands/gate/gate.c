@@ -84,8 +84,6 @@ static int run(const void *untyped, text_list operands)
     if (csv)
         results_write_csv(csv->stream, rows);
     comparison whole = gate_judge(&job, rows);
-    for (size_t i = 0; i < job.notes.count; i++)
-        text_list_add(&whole.notes, job.notes.items[i]);
     return verdict_write(&outputs, &verdict_view_of_rows, &whole, job.operands[SIDE_OLD],
                          job.operands[SIDE_NEW]);
 }

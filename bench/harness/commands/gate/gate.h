@@ -20,7 +20,6 @@ typedef struct gate {
     const char *operands[SIDES], *labels[SIDES];
     plan_options options;
     schedule planned;
-    text_list notes; /* for the verdict */
 } gate;
 
 /* Each fills `planned`, or gives up. */

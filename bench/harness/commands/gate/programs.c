@@ -53,6 +53,6 @@ void gate_plan_programs(gate *job, text_list arguments)
     wanted->rounds = run->rounds;
     wanted->seed = run->seed;
     wanted->timeout_ns = run->timeout_ns;
-    job->planned = trial_schedule(wanted);
+    job->planned = trial_schedule(wanted, 1);
     gate_assign_builds(job);
 }

@@ -150,7 +150,7 @@ static int run(const void *untyped, text_list operands)
         each->timeout_ns = settings->timeout_ns;
     }
 
-    schedule planned = trial_schedule_all(trials, count);
+    schedule planned = trial_schedule(trials, count);
     if (schedule_samples(&planned) > SCHEDULE_MOST_SAMPLES)
         give_up("that makes %s runs, and the most is %s; use fewer rounds",
                 show_count(schedule_samples(&planned)), show_count(SCHEDULE_MOST_SAMPLES));
