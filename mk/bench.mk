@@ -7,7 +7,7 @@
 # ALLOCATORS, WORKLOADS, THREADS and ROUNDS narrow the first three, as the harness's flags do:
 #     make bench ALLOCATORS=system,mimalloc WORKLOADS=churn THREADS=1,4 ROUNDS=30
 # SCALE sets the length of a sample, and RESULTS the folder. Without ROUNDS, `make bench` goes on
-# until its intervals are within PRECISION percent (1.5), or it has measured for BUDGET seconds (120).
+# until its intervals are within PRECISION percent (1.5), or it has measured for BUDGET seconds (115).
 
 BENCH_VARIABLES := ALLOCATORS WORKLOADS THREADS ROUNDS PRECISION BUDGET SCALE RESULTS
 

@@ -59,7 +59,7 @@ else
     # have left of the time.
     rounds=("--precision=${PRECISION:-1.5}")
     [ -z "${ROUNDS:-}" ] || rounds=("--rounds=$ROUNDS")
-    budget=${BUDGET:-120}
+    budget=${BUDGET:-115}
     [[ $budget =~ ^[1-9][0-9]{0,4}$ ]] || {
         echo "bench: BUDGET is in whole seconds, as in BUDGET=300" >&2
         exit 2
@@ -86,7 +86,7 @@ else
     fi
     if [ -n "$churn" ]; then
         measure 'churn, also direct and with shared atomic counters' "${short_churn[@]}" \
-            --mode=direct,off,on,atomic "${rounds[@]}" "--budget=$((budget * 120))ms"
+            --mode=direct,off,on,atomic "${rounds[@]}" "--budget=$((budget * 100))ms"
     fi
     if tr , '\n' <<<"$workloads" | grep -qvE '^churn(:|$)'; then
         measure 'the workloads, with stats off and on' "--workload=$workloads" --skip=churn --stats \

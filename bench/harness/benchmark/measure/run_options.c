@@ -53,7 +53,7 @@ const option run_options[] = {
      "--rounds implies 1",
      .lowest = 0.01, .highest = 100},
     {"budget", "TIME", OPTION_DURATION, FIELD(budget_ns),
-     "Further rounds end when the run has taken so long", "57s", .lowest = 1e6,
+     "Further rounds end when the run has taken so long", "54s", .lowest = 1e6,
      .highest = 24 * 3600e9},
     {"slices", "auto|N", OPTION_TEXT, FIELD(slices),
      .help = "In how many slices a round's samples take turns; 1 takes each whole", "auto"},
