@@ -50,8 +50,9 @@ finds() {
     start cache --watch=20ms
     eventually finds '[["remember","reachable"]]'
     equal "$status" 0
-    run -0 "$HARNESS" snapshot --lost "$started"
+    run -0 "$HARNESS" snapshot --lost --html=page.html "$started"
     equal "${lines[-1]}" "Passed: nothing is lost."
+    contains "$(<page.html)" "Passed: nothing is lost."
 }
 
 @test "blocks in flight in busy threads are never lost" {

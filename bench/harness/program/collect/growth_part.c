@@ -41,7 +41,7 @@ static const char *const advice[RESIDENT_PARTS] = {
 
 static const char *show_site(stack_totals *stacks, size_t stack)
 {
-    stack_totals_site(stacks, stack);
+    stack_totals_find_site(stacks, stack);
     return report_show_site(
         &(report_group){stacks->profile, .stack = stacks->profile->stacks.items[stack]});
 }

@@ -23,7 +23,7 @@ static report_group group_of(stack_totals *stacks, size_t stack, report_detail d
     if (detail >= DETAIL_GRAPHS)
         stack_totals_stack(stacks, stack);
     else if (detail >= DETAIL_SITES)
-        stack_totals_site(stacks, stack);
+        stack_totals_find_site(stacks, stack);
     return (report_group){stacks->profile, stacks->profile->stacks.items[stack], .number = stack};
 }
 

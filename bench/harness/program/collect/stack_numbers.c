@@ -82,11 +82,9 @@ uint32_t stack_totals_number(stack_totals *all, process_records *from, memsys_st
     return number;
 }
 
-const memsys_frame *stack_totals_site(stack_totals *all, size_t stack)
+void stack_totals_find_site(stack_totals *all, size_t stack)
 {
-    memsys_stack *found = &all->profile->stacks.items[stack];
-    require_memory(memsys_resolver_find_site(&all->resolver, found));
-    return found->site ? memsys_stack_site(all->profile, found) : NULL;
+    require_memory(memsys_resolver_find_site(&all->resolver, &all->profile->stacks.items[stack]));
 }
 
 const memsys_stack *stack_totals_stack(stack_totals *all, size_t stack)

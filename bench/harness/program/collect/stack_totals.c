@@ -28,7 +28,7 @@ void stack_totals_open(stack_totals *all, shim_session *session, bool discards)
     all->resolver.symbols.skims_runtime = !all->is_sampled; /* samples can become a profile */
 }
 
-void stack_totals_amounts_add(stack_totals_amounts *sum, const stack_totals_amounts *more)
+static void add_amounts(stack_totals_amounts *sum, const stack_totals_amounts *more)
 {
     for (size_t i = 0; i < STACK_TOTALS_MEASURES; i++)
         sum->of[i] += more->of[i];
@@ -60,7 +60,7 @@ static void add_row(const reading *from, const memsys_thread_totals_row *stored,
         more.of[STACK_TOTALS_UNFREED_BYTES] = bytes;
     }
     if (from->process->has_ended) {
-        stack_totals_amounts_add(&all->ended.items[stack], &more);
+        add_amounts(&all->ended.items[stack], &more);
     } else {
         more.of[STACK_TOTALS_LIVE_BLOCKS] = blocks;
         more.of[STACK_TOTALS_LIVE_BYTES] = bytes;
@@ -71,7 +71,7 @@ static void add_row(const reading *from, const memsys_thread_totals_row *stored,
             has_changed ? (double)(int64_t)row.peak_blocks / parts : blocks;
         more.of[STACK_TOTALS_PEAK_BYTES] = has_changed ? (double)(int64_t)row.peak_bytes : bytes;
     }
-    stack_totals_amounts_add(&all->amounts.items[stack], &more);
+    add_amounts(&all->amounts.items[stack], &more);
     all->current.allocs += more.of[STACK_TOTALS_ALLOCS];
     all->current_live.items[stack].bytes += bytes;
     all->current_live.items[stack].blocks += blocks;
@@ -238,7 +238,7 @@ void stack_totals_take(stack_totals *all, bool splits)
         /* A free can be read before its allocation in another thread. */
         for (size_t measure = 0; measure < STACK_TOTALS_MEASURES; measure++)
             all->amounts.items[i].of[measure] = fmax(all->amounts.items[i].of[measure], 0);
-        stack_totals_amounts_add(&all->total, &all->amounts.items[i]);
+        add_amounts(&all->total, &all->amounts.items[i]);
     }
 }
 

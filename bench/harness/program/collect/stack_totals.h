@@ -96,12 +96,11 @@ bool stack_totals_take_last_look(stack_totals *all);
 memsys_profile *stack_totals_close(stack_totals *all);
 /* The bytes that a sample of a small block stands for, or 0 if every block is counted. */
 double stack_totals_sample_bytes(const stack_totals *all);
-void stack_totals_amounts_add(stack_totals_amounts *sum, const stack_totals_amounts *more);
 
-/* What these two return lasts until the next call of any function here. */
-/* The stack's first frame outside the standard library and allocation wrappers, or NULL. */
-const memsys_frame *stack_totals_site(stack_totals *all, size_t stack);
-/* The stack with its frames. */
+/* Gives the stack its site: the first frame outside the standard library and allocation wrappers.
+ */
+void stack_totals_find_site(stack_totals *all, size_t stack);
+/* The stack with its site and its frames. It lasts until the next call of any function here. */
 const memsys_stack *stack_totals_stack(stack_totals *all, size_t stack);
 /* For the library's writers. The totals still own it. */
 memsys_profile *stack_totals_as_profile(stack_totals *all);

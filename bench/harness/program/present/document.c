@@ -6,6 +6,7 @@
 #include "program/present/report_text.h"
 #include "program/present/sections.h"
 #include "program/report/call_graph.h"
+#include "program/report/program_claims.h"
 #include "render/html.h"
 
 #include <math.h>
@@ -310,7 +311,7 @@ void document_write(FILE *stream, const program_report *report)
         {"counts", "Counts", !report->is_from_outside, .write = section_counts}};
     page to = html_begin_document(stream, "memsys: where the memory goes", flame_style);
     to.paragraph(&to, report_has_failed(report) ? TONE_BAD : TONE_FAINT, section_title(report));
-    if (!report->is_running || report->is_concluded)
+    if (program_claims_are_final(report))
         report_write_outcome(&to, report);
     write_cards(stream, report);
     fputs("<nav>", stream);

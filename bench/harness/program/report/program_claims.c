@@ -149,13 +149,23 @@ const char *program_claims_fault(const program_report *report)
     return NULL;
 }
 
+/* `snapshot --lost` asks only what is lost: a cache may grow, and the program has not ended. */
+static bool is_lone_scan(const program_report *report)
+{
+    return report->is_running && !report->is_concluded && report->leaks.is_measured;
+}
+
+bool program_claims_are_final(const program_report *report)
+{
+    return !report->is_running || report->is_concluded || is_lone_scan(report);
+}
+
 claim_list program_claims(const program_report *report)
 {
     claim_list claims = {.command = report->is_concluded ? "snapshot" : "exec"};
     if (!report->leaks.is_measured && !report->growth.is_measured && !report->is_debugged)
         return claims;
-    /* `snapshot --lost` asks only what is lost: a cache may grow, and the program has not ended. */
-    if (report->is_running && !report->is_concluded && report->leaks.is_measured) {
+    if (is_lone_scan(report)) {
         claims.command = "snapshot";
         settle_leaks(claims_add(&claims, NULL, "leaks"), &report->leaks);
         return claims;
@@ -186,7 +196,7 @@ const char *program_claims_summary(const program_report *report, const claim_lis
     text_list parts = {0};
     if (report->leaks.is_measured)
         text_list_add(&parts, describe_leaks(&report->leaks));
-    if (report->is_running && !report->is_concluded && report->leaks.is_measured)
+    if (is_lone_scan(report))
         return parts.items[0];
     if (report->growth.is_measured)
         text_list_add(&parts, "memory is steady");

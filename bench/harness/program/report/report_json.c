@@ -68,7 +68,7 @@ static void write_outcome(json_writer *out, const char *name, const void *member
 {
     const program_report *report = member;
     claim_list claims = program_claims(report);
-    if (claims.count && (!report->is_running || report->is_concluded || report->leaks.is_measured))
+    if (claims.count && program_claims_are_final(report))
         json_write_value(out, name, outcome_to_json(&claims));
 }
 
