@@ -46,6 +46,8 @@ static memsys_backend front;
 static bool is_sizeless, shields_allocator;
 static size_t padding;
 static queue queues[QUEUES];
+static memsys_quarantined *rings; /* one after another */
+static size_t place_count;
 static void *large_blocks[LARGE_BLOCKS];
 static size_t large_turn, large_bytes;
 static __thread unsigned own_queue __attribute__((tls_model("initial-exec")));
@@ -169,12 +171,16 @@ static void quarantine(void *block)
     give_back(block, size);
 }
 
+memsys_range shim_heap_rings(void)
+{
+    return (memsys_range){(uintptr_t)rings, (uintptr_t)rings + place_count * sizeof *rings};
+}
+
 bool shim_heap_is_quarantined(const void *block)
 {
-    for (const queue *each = queues; each < queues + QUEUES; each++)
-        for (size_t place = 0; place < each->blocks.most_blocks; place++)
-            if (__atomic_load_n(&each->blocks.ring[place].block, __ATOMIC_RELAXED) == block)
-                return true;
+    for (size_t place = 0; place < place_count; place++)
+        if (__atomic_load_n(&rings[place].block, __ATOMIC_RELAXED) == block)
+            return true;
     for (size_t turn = 0; turn < LARGE_BLOCKS; turn++)
         if (__atomic_load_n(&large_blocks[turn], __ATOMIC_RELAXED) == block)
             return true;
@@ -285,16 +291,16 @@ static void *resize_through_quarantine(void *block, size_t size)
 
 static bool make_queues(void)
 {
-    memsys_quarantined *ring = memsys_pages_map(PLACES * sizeof *ring);
-    for (size_t i = 0; ring && i < QUEUES; i++) {
+    rings = memsys_pages_map(PLACES * sizeof *rings);
+    for (size_t i = 0; rings && i < QUEUES; i++) {
         size_t bytes = shim.settings.sums_samples ? WATCHED_QUEUE_BYTES
                        : i                        ? OTHER_QUEUE_BYTES
                                                   : FIRST_QUEUE_BYTES;
-        queues[i].blocks =
-            (memsys_quarantine){ring, bytes / BYTES_FOR_EACH_PLACE, .most_bytes = bytes};
-        ring += queues[i].blocks.most_blocks;
+        queues[i].blocks = (memsys_quarantine){rings + place_count, bytes / BYTES_FOR_EACH_PLACE,
+                                               .most_bytes = bytes};
+        place_count += queues[i].blocks.most_blocks;
     }
-    return ring;
+    return rings;
 }
 
 const memsys_backend *shim_heap_open(const memsys_backend *backend)

@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "base/mappings.h"
 #include "memsys/core/thread.h"
 #include "preload/misuse_kind.h"
 
@@ -144,12 +145,13 @@ typedef struct segment_process {
     uint8_t is_forked, has_exited, found_kept;
     uint8_t lacked_room; /* for a thread record, a store or the map of its own blocks */
     uint8_t is_sandboxed, has_own_backend;
-    uint8_t has_namespace;  /* of dlmopen, with a malloc of its own */
-    uint8_t is_bypassed;    /* a library with RTLD_DEEPBIND could not be led to the shim */
-    uint8_t had_last_check; /* of debug mode */
-    uint32_t scan;          /* a memsys_scan_outcome */
-    uint64_t guide;         /* the address of its memsys_scan_guide */
-    uint64_t first_serial;  /* of its threads */
+    uint8_t has_namespace;   /* of dlmopen, with a malloc of its own */
+    uint8_t is_bypassed;     /* a library with RTLD_DEEPBIND could not be led to the shim */
+    uint8_t had_last_check;  /* of debug mode */
+    uint32_t scan;           /* a memsys_scan_outcome */
+    uint64_t guide;          /* the address of its memsys_scan_guide */
+    uint64_t first_serial;   /* of its threads */
+    memsys_range quarantine; /* its array of memsys_quarantined, which is empty if it has none */
     uint64_t inherited_frees;
     uint32_t misuse_count; /* it can run on past its limit */
     int64_t unlisted_misuse;

@@ -188,6 +188,8 @@ void shim_lost_scan(const void *edge);
 
 /* heap.c: the backend to use in place of this one, in a process that will be scanned. */
 const memsys_backend *shim_heap_open(const memsys_backend *backend);
+/* The rings of all its queues, in which a vacant place has no block. */
+memsys_range shim_heap_rings(void);
 /* It reads the whole quarantine, and takes no lock. */
 bool shim_heap_is_quarantined(const void *block);
 

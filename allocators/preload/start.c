@@ -164,6 +164,7 @@ static shim_route begin_counting(void)
     const segment_settings *settings = &shim.settings;
     shim.process->first_serial = memsys_own_thread()->serial;
     shim.process->guide = (uintptr_t)&memsys_own_guide;
+    shim.process->quarantine = shim_heap_rings();
     shim.process->standing = SEGMENT_COUNTED;
     return settings->leaks || needs_more_than_tracking() ? SHIM_WATCHED : SHIM_FAST;
 }

@@ -62,6 +62,12 @@ grows() {
     done
 }
 
+@test "freed blocks in quarantine are not blamed on the allocator" {
+    run counted --html=page.html --lost -- "$RESIDENT" arenas
+    reports "$ADDS_UP" true
+    reports '.resident.parts | [.memsys > 10e6, .pinned + .retained + .other < 3e6]' '[true,true]'
+}
+
 @test "pages that were only read are not resident, even beside those that a fork shares" {
     counted --html=page.html -- "$RESIDENT" forked
     reports "$ADDS_UP" true

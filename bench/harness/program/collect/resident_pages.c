@@ -293,6 +293,17 @@ static bool read_mappings(reading *from)
     return !from->has_failed;
 }
 
+static void read_quarantine(resident_pages *pages, const page_sources *sources)
+{
+    enum { MOST_PLACES = 1 << 20 }; /* a faulty program can write any size there */
+    memsys_range rings = sources->quarantine;
+    size_t count = MIN((rings.end - rings.start) / sizeof(memsys_quarantined), MOST_PLACES);
+    size_t size = count * sizeof(memsys_quarantined);
+    if (count && memsys_list_append(&pages->quarantined, NULL, count))
+        process_vm_readv(sources->pid, &(struct iovec){pages->quarantined.items, size}, 1,
+                         &(struct iovec){(void *)rings.start, size}, 1, 0);
+}
+
 bool resident_pages_read(resident_pages *pages, const page_sources *sources)
 {
     reading from = {sources, .pages = pages};
@@ -302,8 +313,10 @@ bool resident_pages_read(resident_pages *pages, const page_sources *sources)
         memory_visit(sources->pid, MEMORY_AMOUNTS, add_mapping, &from, memory) == MEMORY_READ &&
         from.has_shim && read_mappings(&from);
     memsys_list_free(&from.mappings);
-    if (is_read)
+    if (is_read) {
+        read_quarantine(pages, sources);
         return true;
+    }
     pages->areas.count = pages->runs.count = pages->page_count = 0;
     if (memory_read(sources->pid, memory) != MEMORY_READ)
         return false;
@@ -316,4 +329,5 @@ void resident_pages_free(resident_pages *pages)
 {
     memsys_list_free(&pages->areas);
     memsys_list_free(&pages->runs);
+    memsys_list_free(&pages->quarantined);
 }

@@ -2,6 +2,8 @@
  * shim's table of regions. The process is not stopped. Nothing of it is in the arena. */
 #pragma once
 
+#include "base/mappings.h"
+#include "base/quarantine.h"
 #include "process/memory.h"
 #include "profile/analyse/snapshot.h"
 #include "statistics/resident.h"
@@ -11,7 +13,8 @@ enum { MOST_ANCESTORS = 4 };
 
 typedef struct page_sources {
     pid_t pid;
-    const char *segment; /* the name of the file that the shim shares with us */
+    const char *segment;     /* the name of the file that the shim shares with us */
+    memsys_range quarantine; /* as its segment_process has it */
     /* By generation: its own first, and then those of its ancestors. Any may be without a store. */
     memsys_snapshot_source stores[1 + MOST_ANCESTORS];
     uint32_t latest_times[1 + MOST_ANCESTORS]; /* a region that is younger was not inherited */
@@ -38,8 +41,9 @@ typedef struct page_run {
 typedef struct resident_pages {
     process_memory memory; /* the kernel's counters */
     MEMSYS_LIST(page_area) areas;
-    MEMSYS_LIST(page_run) runs; /* the lowest first */
-    size_t page_count;          /* of all runs */
+    MEMSYS_LIST(page_run) runs;                  /* the lowest first */
+    size_t page_count;                           /* of all runs */
+    MEMSYS_LIST(memsys_quarantined) quarantined; /* with vacant places */
 } resident_pages;
 
 /* Into one that is all zeros. False if the process has ended. */

@@ -13,6 +13,9 @@
 
 enum { RECENT_HOLDERS = 4096, QUEUED_BLOCKS = 16 };
 
+/* In place of the stack of a freed block that the shim holds back from the allocator. */
+#define QUARANTINED UINT32_MAX
+
 typedef struct page_state {
     uint32_t holder, rank; /* of the block that pins it; the rank is 0 while it has none */
     uint32_t live;         /* bytes */
@@ -101,7 +104,7 @@ static void lay_block(walk *state, const queued_block *block)
     uint64_t mixed = start * UINT64_C(0x9E3779B97F4A7C15);
     mixed = (mixed ^ mixed >> 29) * UINT64_C(0xBF58476D1CE4E5B9);
     page_state pin = {holder_of(state, state->generation, block->stack),
-                      .rank = (uint32_t)(mixed >> 32) | 1};
+                      .rank = block->stack == QUARANTINED ? 1 : (uint32_t)(mixed >> 32) | 2};
     const page_run *past_last = state->pages->runs.items + state->pages->runs.count;
     for (const page_run *run = block->run; run < past_last && run->start < end; run++) {
         page_area *area = &state->pages->areas.items[run->area];
@@ -134,6 +137,19 @@ static void lay_blocks(walk *state, const memsys_snapshot_source *source)
         if (each->run)
             lay_block(state, each);
         each->run = NULL;
+    }
+}
+
+/* Their bytes are ours, and so is the rest of a page that no live block pins. */
+static void lay_quarantined(walk *state)
+{
+    state->generation = 0;
+    for (size_t i = 0; state->pages->runs.count && i < state->pages->quarantined.count; i++) {
+        memsys_quarantined held = state->pages->quarantined.items[i];
+        uint64_t start = (uintptr_t)held.block;
+        if (start)
+            lay_block(state, &(queued_block){start, start + held.bytes, run_from(state, start),
+                                             QUARANTINED});
     }
 }
 
@@ -200,29 +216,32 @@ void resident_split_pages(resident_split *split, resident_pages *pages, const pa
     for (const memsys_snapshot_source *each = sources->stores;
          each < sources->stores + sources->count; each++)
         has_every_block &= !each->store || !((const memsys_store *)each->store)->dropped_blocks;
+    /* Where there is no room for this table, the heap is one part, as it is with samples. */
     size_t room = (pages->page_count + 1) * sizeof(page_state);
     walk state = {pages, has_every_block ? memsys_pages_map(room) : NULL,
                   (unsigned)__builtin_ctz((unsigned)getpagesize()), .run = pages->runs.items};
-    require_memory(state.states || !has_every_block);
     holder_of(&state, 0, 0); /* for the bytes that have no stack */
     if (state.states)
         madvise(state.states, room, MADV_HUGEPAGE);
     for (; pages->runs.count && state.generation < sources->count; state.generation++)
         lay_blocks(&state, &sources->stores[state.generation]);
+    lay_quarantined(&state);
     charge_pages(&state);
-    begin_split(split, &pages->memory, has_every_block);
+    begin_split(split, &pages->memory, state.states != NULL);
     for (const holder *each = state.holders.items; each < state.holders.items + state.holders.count;
          each++) {
         uint32_t stack = UINT32_MAX;
         for (resident_part part = 0; part < RESIDENT_PARTS; part++) {
             if (!each->bytes[part])
                 continue;
-            split->parts[part] += (double)each->bytes[part];
-            if (each->stack && stack == UINT32_MAX)
+            bool is_ours = each->stack == QUARANTINED;
+            split->parts[is_ours ? RESIDENT_MEMSYS : part] += (double)each->bytes[part];
+            if (is_ours || !each->stack)
+                continue;
+            if (stack == UINT32_MAX)
                 stack = number(each->generation, each->stack, context);
-            if (each->stack)
-                require_memory(memsys_list_push(
-                    &split->holders, (&(resident_holder){part, stack, (double)each->bytes[part]})));
+            require_memory(memsys_list_push(
+                &split->holders, (&(resident_holder){part, stack, (double)each->bytes[part]})));
         }
     }
     if (state.states)

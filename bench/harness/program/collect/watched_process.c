@@ -125,6 +125,8 @@ void watched_process_split(stack_totals *all, watched_process *process)
     family own = {all, {&process->records}};
     page_sources sources = {.pid = process->pid,
                             .segment = shim_name(all->session),
+                            .quarantine =
+                                session_read_slot(all->session, process->records.slot)->quarantine,
                             .count = 1 + process->ancestor_count};
     for (size_t i = 0; i < process->ancestor_count; i++) {
         ancestors[i].slot = process->ancestors[i];
