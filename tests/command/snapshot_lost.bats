@@ -32,8 +32,8 @@ finds() {
     [ "$(jq -c "$KINDS" report.json)" = "$1" ]
 }
 
-@test "a leak is lost and the cache beside it reachable, also in a forked child" {
-    for how in "leak --allocator=system" "leak --allocator=jemalloc" "fork --allocator=system" "fork --lost"; do
+@test "a leak is lost and the cache beside it reachable, also in a forked child or without the first thread" {
+    for how in "leak --allocator=system" alone "leak --allocator=jemalloc" "fork --allocator=system" "fork --lost"; do
         # shellcheck disable=SC2086
         start $how --watch=20ms
         eventually finds '[["lose","lost"],["remember","reachable"]]'
