@@ -15,7 +15,10 @@ static int share_memory(void **state)
 {
     (void)state;
     shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    return shared == MAP_FAILED;
+    if (shared == MAP_FAILED)
+        return 1;
+    probe_shared = &shared->report;
+    return 0;
 }
 
 static int run_for(size_t threads, int64_t duration_ns)
@@ -59,8 +62,8 @@ static int run_with_a_leak(void)
 TEST(a_balance_that_is_not_zero_is_found)
 {
     assert_int_equal(run_forked(run_with_a_leak), EXIT_FINDING);
-    assert_int_equal(shared->ending, STRESS_LEAK);
-    assert_contains(shared->damage, "live blocks after everything was freed: 1");
+    assert_int_equal(shared->report.state, PROBE_LEAK);
+    assert_contains(shared->report.detail, "live blocks after everything was freed: 1");
 }
 
 /* The free of a block that memsys never counted lets a swap through with one block live. */
@@ -87,29 +90,28 @@ static int swap_under_a_live_block(void)
 TEST(a_swap_under_a_live_block_is_found)
 {
     assert_int_equal(run_forked(swap_under_a_live_block), EXIT_FINDING);
-    assert_int_equal(shared->ending, STRESS_GUARD_BROKEN);
-    assert_contains(shared->damage, "swapped while it was live");
+    assert_int_equal(shared->report.state, PROBE_GUARD_BROKEN);
+    assert_contains(shared->report.detail, "swapped while it was live");
 }
 
 TEST(the_mix_runs_clean_on_several_threads)
 {
     *shared = (stress_exchange){0};
     run_for(4, 200 * MILLISECOND);
-    assert_int_equal(shared->ending, STRESS_SURVIVED);
+    assert_int_equal(shared->report.state, PROBE_RUNNING);
     assert_int_equal(memsys_live_blocks(), 0);
     assert_true(shared->actors[3].allocations > 0);
 }
 
 TEST(the_threaded_checks_run_clean)
 {
-    static probe_report report;
     memsys_backend linked = {.plain = memsys_backend_system()->plain,
                              .kind = memsys_backend_system()->kind};
-    probe_start(&linked, &report);
+    probe_start(&linked);
     check_remote_free();
     check_free_after_exit();
     check_key_destructor();
-    assert_int_equal(report.state, PROBE_RUNNING);
+    assert_int_equal(shared->report.state, PROBE_RUNNING);
     assert_true(channel_beat() > 0);
 }
 

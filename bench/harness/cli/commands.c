@@ -18,11 +18,9 @@
     X(completion) \
     X(worker) \
     X(probe_worker) \
-    X(alignment_worker) \
     X(loop_worker) \
     X(check_worker) \
     X(stress_worker) \
-    X(phase_worker) \
     X(soak_worker) \
     X(time_worker)
 // clang-format on

@@ -43,9 +43,7 @@ bool allocator_is_named_with(text_list list, const allocator *subject, const cha
 void allocator_require_names(const char *flag, text_list list, allocator_list allocators,
                              const char *kind, text_list known)
 {
-    text_list labels = {0};
-    for (size_t i = 0; i < allocators.count; i++)
-        text_list_add(&labels, allocators.items[i].label);
+    text_list labels = allocators_labels(allocators);
     for (size_t i = 0; i < list.count; i++) {
         const char *text = list.items[i], *colon = strrchr(text, ':');
         if (colon)

@@ -128,8 +128,7 @@ void held_fail_to_resize(const held *own, probe_call call)
             probe_broken(call, "it failed, and yet freed the old block");
     }
     held_verify(own, call, "it failed, and changed the old block");
-    for (size_t i = 0; i < count; i++)
-        held_free(&others[i], ENTRY_FREE);
+    held_free_all(others, count);
 }
 
 void held_expect_aligned(const held *own)
@@ -169,6 +168,13 @@ void held_free(held *own, probe_entry taker)
     if (own->block)
         probe_try(held_freeing(own, taker));
     *own = (held){0};
+}
+
+void held_free_all(held *blocks, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (blocks[i].block)
+            held_free(&blocks[i], held_some_free(blocks[i].call.entry, 0));
 }
 
 probe_entry held_some_free(probe_entry maker, size_t variety)

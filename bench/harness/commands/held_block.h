@@ -38,6 +38,8 @@ size_t held_usable_size(const held *own);
 /* Returns the call that frees this block through `taker`. */
 probe_call held_freeing(const held *own, probe_entry taker);
 void held_free(held *own, probe_entry taker);
+/* Each through the plainest call that can free it. */
+void held_free_all(held *blocks, size_t count);
 /* One of the calls that can free a block of this maker. Without any `operator delete` of the
  * allocator's own, the C++ library's calls free. */
 probe_entry held_some_free(probe_entry maker, size_t variety);

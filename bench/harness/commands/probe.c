@@ -10,10 +10,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+probe_report *probe_shared;
+const memsys_backend *probe_backend;
+size_t probe_stack_bytes;
+
 static memsys_symbol symbols[ENTRY_COUNT];
 static int error_stream = -1;
-static const memsys_backend *subject;
-static probe_report *shared;
 static __thread bool is_main_thread;
 static __thread int returned_code;
 static __thread bool cleared_result;
@@ -27,10 +29,17 @@ static memsys_symbol find(const memsys_backend *backend, const char *name)
     return symbol;
 }
 
-void probe_start(const memsys_backend *backend, probe_report *report)
+const memsys_backend *probe_open(const char *source)
 {
-    shared = report;
-    subject = backend;
+    const memsys_backend *backend;
+    if (memsys_backend_open(source, &backend) != MEMSYS_OK)
+        channel_give_up("%s", memsys_last_error());
+    return backend;
+}
+
+void probe_start(const memsys_backend *backend)
+{
+    probe_backend = backend;
     probe_lead();
     for (probe_entry entry = ENTRY_MALLOC; entry < ENTRY_COUNT; entry++)
         symbols[entry] = entries[entry].family == FAMILY_USUAL
@@ -52,16 +61,6 @@ void probe_start(const memsys_backend *backend, probe_report *report)
     }
 }
 
-probe_report *probe_own_report(void)
-{
-    return shared;
-}
-
-const memsys_backend *probe_backend(void)
-{
-    return subject;
-}
-
 void probe_lead(void)
 {
     is_main_thread = true;
@@ -70,18 +69,30 @@ void probe_lead(void)
 pthread_t probe_start_thread(void *(*function)(void *), void *argument)
 {
     pthread_t thread;
-    int error = pthread_create(&thread, NULL, function, argument);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    if (probe_stack_bytes)
+        pthread_attr_setstacksize(&attributes, probe_stack_bytes);
+    int error = pthread_create(&thread, &attributes, function, argument);
+    pthread_attr_destroy(&attributes);
     if (error)
-        channel_give_up("cannot start a thread: %s; raise the limits (ulimit -u, -v)",
+        channel_give_up("cannot start a thread: %s; raise the limits (ulimit -u, -v), or in stress "
+                        "lower --threads or --max-memory",
                         strerror(error));
     return thread;
+}
+
+void probe_meet(pthread_barrier_t *barrier)
+{
+    channel_beat();
+    pthread_barrier_wait(barrier);
 }
 
 void *probe_records(size_t bytes)
 {
     void *records = memsys_pages_map(bytes);
     if (!records)
-        channel_give_up("no memory for the check's own records; raise the limit (ulimit -v)");
+        channel_give_up("no memory for the worker's own records; raise the limit (ulimit -v)");
     return records;
 }
 
@@ -98,7 +109,7 @@ int probe_wait(pid_t child)
     int status = 0;
     while (waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
-    if (shared->state == PROBE_BROKEN)
+    if (probe_shared->state == PROBE_BROKEN)
         _exit(EXIT_FINDING);
     return status;
 }
@@ -113,9 +124,7 @@ void probe_require(probe_entry first, probe_entry last, const char *what)
     for (probe_entry entry = first; entry <= last; entry++)
         if (probe_has(entry))
             return;
-    probe_differs("it has no %s", what);
-    shared->state = PROBE_ABSENT;
-    _exit(EXIT_WELL);
+    probe_end(PROBE_ABSENT, "", "it has no %s", what);
 }
 
 /* Only the main thread reports progress. Otherwise the work of the others would hide that it is
@@ -124,7 +133,7 @@ static void note(probe_call call)
 {
     if (!is_main_thread)
         return;
-    shared->call = call;
+    probe_shared->call = call;
     channel_beat();
 }
 
@@ -205,21 +214,15 @@ void probe_silence(void)
 void probe_announce_misuse(void)
 {
     dup2(error_stream, STDERR_FILENO);
-    shared->misuse = MISUSE_UNDER_WAY;
+    probe_shared->misuse = MISUSE_UNDER_WAY;
 }
 
-void probe_broken(probe_call call, const char *format, ...)
+void probe_set_stage(const char *format, ...)
 {
-    static bool taken;
-    while (__atomic_exchange_n(&taken, true, __ATOMIC_ACQUIRE))
-        pause();
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(shared->breach, sizeof shared->breach, format, arguments);
+    vsnprintf(probe_shared->stage, sizeof probe_shared->stage, format, arguments);
     va_end(arguments);
-    shared->failing = call;
-    shared->state = PROBE_BROKEN;
-    _exit(EXIT_FINDING);
 }
 
 void probe_differs(const char *format, ...)
@@ -229,16 +232,23 @@ void probe_differs(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    size_t used = strlen(shared->differences);
-    snprintf(shared->differences + used, sizeof shared->differences - used, "%s%s",
+    size_t used = strlen(probe_shared->differences);
+    snprintf(probe_shared->differences + used, sizeof probe_shared->differences - used, "%s%s",
              used ? "; " : "", text);
 }
 
-void probe_unfinished(const char *why)
+void probe_end(probe_state state, const char *culprit, const char *format, ...)
 {
-    snprintf(shared->differences, sizeof shared->differences, "%s", why);
-    shared->state = PROBE_UNFINISHED;
-    _exit(EXIT_WELL);
+    static bool taken;
+    while (__atomic_exchange_n(&taken, true, __ATOMIC_ACQUIRE))
+        pause();
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(probe_shared->detail, sizeof probe_shared->detail, format, arguments);
+    va_end(arguments);
+    snprintf(probe_shared->culprit, sizeof probe_shared->culprit, "%s", culprit);
+    probe_shared->state = state;
+    _exit(state >= PROBE_BROKEN ? EXIT_FINDING : EXIT_WELL);
 }
 
 size_t probe_next_size(size_t size)

@@ -1,9 +1,38 @@
 #include "commands/refused_calls.h"
 
+#include "benchmark/measure/worker/kernel_calls.h"
+#include "memsys/inline.h"
+
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { LARGEST_TOUCHED = 8 << 20, ALIGNMENT = 4096 };
+
+void refusal_start(bool (*refuses)(const char *call))
+{
+#ifdef MEMSYS_SANITIZED
+    (void)refuses;
+    probe_end(PROBE_UNFINISHED, "",
+              "this build has a sanitizer, which ends the process when it is refused memory");
+#else
+    if (refuses && !kernel_calls_refuse(refuses))
+        probe_end(PROBE_UNFINISHED, "",
+                  "the system calls cannot be intercepted (%s), which needs seccomp's user "
+                  "notification of Linux 5.5",
+                  strerror(errno));
+#endif
+}
+
+/* The loader takes a library's thread-local data from our own malloc, at the first use, and aborts
+ * if it gets none. A preloaded library would not meet that, so our malloc gets room beforehand. */
+void refusal_prepare_thread(void)
+{
+    if (probe_backend == memsys_backend_system())
+        return;
+    void *volatile room = malloc(60 << 10);
+    free(room);
+}
 
 /* As in the check `errno`, a wrong code breaks the contract, and errno is only a difference. */
 static void expect_enomem(probe_call call)
@@ -15,7 +44,7 @@ static void expect_enomem(probe_call call)
         char text[PROBE_TEXT];
         snprintf(text, sizeof text, "a refused %s does not set errno to ENOMEM",
                  entries[call.entry].symbol);
-        if (!strstr(probe_own_report()->differences, text))
+        if (!strstr(probe_shared->differences, text))
             probe_differs("%s", text);
     }
 }

@@ -89,11 +89,11 @@ static bool is_setting(const char *text)
     return name_length > 0 && text[name_length] == '=';
 }
 
-static text_list labels_of(const allocator_list *list)
+text_list allocators_labels(allocator_list list)
 {
     text_list labels = {0};
-    for (size_t i = 0; i < list->count; i++)
-        text_list_add(&labels, list->items[i].label);
+    for (size_t i = 0; i < list.count; i++)
+        text_list_add(&labels, list.items[i].label);
     return labels;
 }
 
@@ -142,7 +142,7 @@ static bool add_tuning(const char *text, allocator_list *list, problem *error)
     allocator *tuned = labelled_in(text, list);
     if (!tuned && strcspn(text, ":") < strcspn(text, "="))
         return text_unknown(error, "label", arena_copy(text, strcspn(text, ":")),
-                            labels_of(list)) ||
+                            allocators_labels(*list)) ||
                problem_prefix(error, "--allocator-env: ");
     const char *setting = tuned ? text + strlen(tuned->label) + 1 : "";
     if (!tuned || !is_setting(setting))
@@ -196,7 +196,7 @@ bool allocators_parse(text_list asked, text_list tuning, allocator_list *list, p
         allocator parsed;
         if (!parse_one(names.items[i], &parsed, error))
             return false;
-        if (text_list_has(labels_of(list), parsed.label))
+        if (text_list_has(allocators_labels(*list), parsed.label))
             return problem_set(
                 error,
                 "two allocators have the label '%s'; tell them apart with LABEL=NAME_OR_PATH",
@@ -256,7 +256,7 @@ bool allocators_vary(text_list variants, allocator_list *list, problem *error)
         if (!parse_variant(variants.items[i], &(allocator_list){list->items, .count = bases}, i + 1,
                            &variant, error))
             return problem_prefix(error, "--variant: ");
-        if (text_list_has(labels_of(list), variant.label))
+        if (text_list_has(allocators_labels(*list), variant.label))
             return problem_set(error, "--variant: '%s' is given twice", variant.label);
         ARENA_APPEND(list->items, list->count, variant);
     }

@@ -43,6 +43,7 @@ typedef struct allocator_list {
     }
 
 text_list allocators_known(void);
+text_list allocators_labels(allocator_list list);
 /* From --allocator and --allocator-env. It starts no process. */
 bool allocators_parse(text_list asked, text_list tuning, allocator_list *list, problem *error);
 /* Adds those of --variant. It starts no process. */

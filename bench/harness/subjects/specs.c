@@ -7,11 +7,11 @@
 
 #include <limits.h>
 
-enum { LONGEST_SPEC = 2 * PATH_MAX };
+enum { LONGEST_SPEC = 2 * PATH_MAX - 1024, MOST_SPECS = 256 };
 
 /* A weighted list is drawn from a table of SIZE_TABLE_LARGEST entries, so no share may round to 0.
  */
-enum { MOST_SPECS = 256, MOST_WEIGHT = 10000 };
+enum { MOST_WEIGHT = 10000 };
 
 static const char *const suites[] = {"all", "quick", "mechanisms", NULL};
 /* These reach every mechanism of an allocator. One that refuses the largest alignments, as it may,
@@ -205,8 +205,8 @@ static bool collect_settings(const workload *which, text_list pieces, const char
 
 bool spec_parse(const char *text, spec *parsed, problem *error)
 {
-    if (strlen(text) > LONGEST_SPEC - 1024) {
-        problem_set(error, "a workload's text is longer than %d bytes", LONGEST_SPEC - 1024);
+    if (strlen(text) > LONGEST_SPEC) {
+        problem_set(error, "a workload's text is longer than %d bytes", LONGEST_SPEC);
         return false;
     }
     text_list pieces = text_split(text, ':');

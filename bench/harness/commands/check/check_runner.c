@@ -41,55 +41,45 @@ const check *checks_find(const char *name)
 /* The worker's operands are the name of the check and the allocator. */
 static const channel_layout layout = {
     "check-worker",
-    2,
+    3,
     sizeof(probe_report),
     {CHANNEL_AT_MOST(probe_report, call.entry, ENTRY_COUNT - 1),
-     CHANNEL_AT_MOST(probe_report, failing.entry, ENTRY_COUNT - 1),
      CHANNEL_AT_MOST(probe_report, call.origin.entry, ENTRY_COUNT - 1),
-     CHANNEL_AT_MOST(probe_report, failing.origin.entry, ENTRY_COUNT - 1),
-     CHANNEL_AT_MOST(probe_report, call.origin.is_resized, 1),
-     CHANNEL_AT_MOST(probe_report, failing.origin.is_resized, 1), CHANNEL_TEXT(probe_report, stage),
-     CHANNEL_TEXT(probe_report, breach), CHANNEL_TEXT(probe_report, differences)}};
+     CHANNEL_AT_MOST(probe_report, call.origin.is_resized, 1), CHANNEL_TEXT(probe_report, stage),
+     CHANNEL_TEXT(probe_report, culprit), CHANNEL_TEXT(probe_report, detail),
+     CHANNEL_TEXT(probe_report, differences)}};
 
 static int run_worker(const void *settings, text_list operands)
 {
     (void)settings;
     text_list words = {0};
-    probe_report *report = channel_attach(&layout, operands, &words);
+    probe_shared = channel_attach(&layout, operands, &words);
     const check *which = checks_find(words.items[0]);
     if (which->is_misuse)
         probe_silence();
     /* Load the C++ runtime before the allocator looks for it, as a C++ program would. */
     if (which->run == check_new_failure)
         dlopen(PROBE_CXX_RUNTIME, RTLD_NOW | RTLD_GLOBAL);
-    const memsys_backend *backend;
-    if (memsys_backend_open(words.items[1], &backend) != MEMSYS_OK)
-        channel_give_up("%s", memsys_last_error());
-    probe_start(backend, report);
+    probe_start(probe_open(words.items[1]));
     which->run();
-    report->state = PROBE_FINISHED;
+    probe_shared->state = PROBE_FINISHED;
     _exit(EXIT_WELL); /* what an allocator does at exit is no part of this check */
 }
 
 const command check_worker_command = {
     .name = "check-worker", .operands = "CHANNEL", .run = run_worker};
 
-static const char *spelt(probe_call call)
-{
-    char text[PROBE_TEXT];
-    return arena_format("%s", call_spell(call, text));
-}
-
 static void judge_contract(const probe_report *report, const process_outcome *outcome,
                            check_result *result)
 {
-    if (report->state == PROBE_FINISHED || report->state == PROBE_ABSENT ||
-        report->state == PROBE_UNFINISHED) {
-        result->detail = text_printable(arena_format("%s", report->differences));
-        result->verdict = report->state == PROBE_ABSENT       ? "absent"
-                          : report->state == PROBE_UNFINISHED ? "unfinished"
-                          : *result->detail                   ? "differs"
-                                                              : "ok";
+    if (report->state == PROBE_FINISHED) {
+        result->detail = probe_text(report->differences);
+        result->verdict = *result->detail ? "differs" : "ok";
+        return;
+    }
+    if (report->state == PROBE_ABSENT || report->state == PROBE_UNFINISHED) {
+        result->detail = probe_text(report->detail);
+        result->verdict = report->state == PROBE_ABSENT ? "absent" : "unfinished";
         return;
     }
     if (outcome->ending == PROCESS_TOO_LARGE && report->holds != HOLDS_LITTLE) {
@@ -99,16 +89,16 @@ static void judge_contract(const probe_report *report, const process_outcome *ou
         return;
     }
     result->has_failed = true;
-    const char *stage = text_printable(arena_format("%s", report->stage));
+    const char *stage = probe_text(report->stage);
     if (report->state == PROBE_BROKEN) {
         result->verdict = "broken";
-        result->call = spelt(report->failing);
-        result->detail = text_printable(arena_format("%s", report->breach));
+        result->call = probe_text(report->culprit);
+        result->detail = probe_text(report->detail);
         if (result->check->run == check_kernel_refuses) /* the others' breaches name the stage */
             result->detail = arena_format("%s, %s", result->detail, stage);
         return;
     }
-    result->call = spelt(report->call);
+    result->call = probe_text(call_spell(report->call, (char[PROBE_TEXT]){0}));
     result->verdict = outcome->ending == PROCESS_TIMED_OUT ? "hang" : "crash";
     result->detail = arena_format(
         "%s%s%s",
@@ -135,7 +125,7 @@ static void judge_misuse(const probe_report *report, const process_outcome *outc
         result->verdict = "hang";
     } else if (report->state == PROBE_BROKEN) {
         result->verdict = "crash";
-        result->detail = text_printable(arena_format("%s", report->breach));
+        result->detail = probe_text(report->detail);
     } else {
         bool stopped =
             report->misuse == MISUSE_UNDER_WAY || (report->misuse == MISUSE_DONE && !faulted);

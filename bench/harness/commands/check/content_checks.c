@@ -12,12 +12,10 @@ void check_calloc_zeroes(void)
         size_t count = probe_batch(size);
         for (size_t i = 0; i < count; i++)
             blocks[i] = held_make(call_for(ENTRY_MALLOC, size, 0, 0));
-        for (size_t i = 0; i < count; i++)
-            held_free(&blocks[i], ENTRY_FREE);
+        held_free_all(blocks, count);
         for (size_t i = 0; i < count; i++)
             blocks[i] = held_make(call_for(ENTRY_CALLOC, size, 0, count > 2 ? i : size / 3 + i));
-        for (size_t i = 0; i < count; i++)
-            held_free(&blocks[i], ENTRY_FREE);
+        held_free_all(blocks, count);
     }
 }
 
@@ -33,11 +31,11 @@ void check_locked_pages(void)
             blocks[i] = held_make(call_for(ENTRY_MALLOC, size, 0, 0));
         for (size_t i = 0; i < LOCKS; i++)
             if (mlock(blocks[i * count / LOCKS].block + size / 2, 1) != 0)
-                probe_unfinished("it cannot lock 16 pages; raise the limit (ulimit -l)");
-        for (size_t i = 0; i < count; i++)
-            held_free(&blocks[i], ENTRY_FREE);
-        if (probe_backend()->functions.release)
-            memsys_backend_release(probe_backend());
+                probe_end(PROBE_UNFINISHED, "",
+                          "it cannot lock 16 pages; raise the limit (ulimit -l)");
+        held_free_all(blocks, count);
+        if (probe_backend->functions.release)
+            memsys_backend_release(probe_backend);
         for (size_t i = 0; i < count; i++)
             blocks[i] = held_make(call_for(ENTRY_CALLOC, size, 0, 0));
         munlockall();

@@ -23,8 +23,8 @@ static void for_each_call(probe_entry maker, probe_entry taker,
     size_t ways = is_aligned ? LENGTH(alignments) : entry_takes(maker, 'c') ? 4 : 1;
     for (size_t s = 0; probe_has(maker) && s < LENGTH(sizes); s++) {
         for (size_t way = 0; way < ways; way++) {
-            bool is_dear = sizes[s] > 8192 || (is_aligned && alignments[way] > 4096);
-            if (!is_dear || way % 4 == s % 4 % ways)
+            bool is_costly = sizes[s] > 8192 || (is_aligned && alignments[way] > 4096);
+            if (!is_costly || way % 4 == s % 4 % ways)
                 visit(call_for(maker, sizes[s], alignments[way], 5 * way + s), taker);
         }
     }
@@ -35,13 +35,6 @@ static void verify_all(const held *blocks, size_t count, probe_call blamed)
     for (size_t i = 0; i < count; i++)
         if (blocks[i].block)
             held_verify(&blocks[i], blamed, "another block changed, or was given out again");
-}
-
-static void free_all(held *blocks, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (blocks[i].block)
-            held_free(&blocks[i], held_some_free(blocks[i].call.entry, 0));
 }
 
 /* Frees every second block and allocates more. If a free has put a block in the wrong size class,
@@ -70,8 +63,8 @@ static void free_among_neighbours(probe_call call, probe_entry taker)
             held_make(i % 3 ? call_for(ENTRY_MALLOC, nearby[i / 3 % LENGTH(nearby)], 0, 0) : call);
     verify_all(blocks, count, freeing);
     verify_all(later, LENGTH(later), freeing);
-    free_all(later, LENGTH(later));
-    free_all(blocks, count);
+    held_free_all(later, LENGTH(later));
+    held_free_all(blocks, count);
 }
 
 static bool can_pair(probe_entry maker, probe_entry taker)
@@ -139,7 +132,7 @@ static void resize_and_free(probe_call call, probe_entry resizer, probe_entry ta
             held_free(own, taker);
             held_free(&later, ENTRY_FREE);
         }
-        free_all(blocks, LENGTH(blocks));
+        held_free_all(blocks, LENGTH(blocks));
     }
 }
 
@@ -256,7 +249,7 @@ static void resize_large(probe_entry maker, probe_entry resizer, size_t from, si
 static void try_giant_block(void)
 {
     probe_call call = {ENTRY_MALLOC, .size = ((size_t)4 << 30) + 4096};
-    probe_own_report()->holds = HOLDS_GIANT_BLOCK;
+    probe_shared->holds = HOLDS_GIANT_BLOCK;
     held giant = {call, .block = probe_try(call)};
     volatile uint8_t *block = giant.block;
     if (!block) {
@@ -272,7 +265,7 @@ static void try_giant_block(void)
 
 void check_large_blocks(void)
 {
-    probe_own_report()->holds = HOLDS_LARGE_BLOCKS;
+    probe_shared->holds = HOLDS_LARGE_BLOCKS;
     const size_t large[] = {8 * MIB + 1, 24 * MIB, 64 * MIB - 1, 256 * MIB};
     for (size_t i = 0; i < LENGTH(large); i++)
         for (probe_entry maker = ENTRY_MALLOC; maker <= ENTRY_LAST_MAKER; maker++)

@@ -26,7 +26,7 @@ static void scribble(volatile char *bytes, size_t count)
 static void carry_on(char *live_victim)
 {
     static char *blocks[LATER_BLOCKS];
-    probe_own_report()->misuse = MISUSE_DONE;
+    probe_shared->misuse = MISUSE_DONE;
     probe_free(live_victim);
     for (int round = 0; round < LATER_ROUNDS; round++) {
         for (size_t i = 0; i < LATER_BLOCKS; i++)

@@ -9,12 +9,6 @@
 enum { SWEPT_ALIGNMENT = 2 << 20, LARGEST_ALIGNMENT = 256 << 20 };
 enum { MIXED_BLOCKS = 2048, MIXED_ROUNDS = 24, MANY_BLOCKS = 150000 };
 
-static void free_all(held *blocks, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        held_free(&blocks[i], held_some_free(blocks[i].call.entry, 0));
-}
-
 /* Allocates a block and leaves it unfilled, for a check of addresses alone. */
 static held place(probe_call call)
 {
@@ -42,7 +36,7 @@ void check_alignment(void)
                 if ((uintptr_t)blocks[i].block % fundamental)
                     weak_up_to = size;
             }
-            free_all(blocks, count);
+            held_free_all(blocks, count);
         }
     }
     if (weak_up_to)
@@ -60,7 +54,7 @@ static void try_aligned_batch(probe_call call)
         if (blocks[i].block && call.size)
             blocks[i].block[0] = blocks[i].block[call.size - 1] = 1;
     }
-    free_all(blocks, count);
+    held_free_all(blocks, count);
 }
 
 static bool is_in_sweep(probe_call call, size_t page)
@@ -108,7 +102,7 @@ void check_aligned_calls(void)
                 if (probe_has(entry) && is_in_sweep(call, page))
                     try_aligned_batch(call);
             }
-    probe_own_report()->holds = HOLDS_LARGE_BLOCKS;
+    probe_shared->holds = HOLDS_LARGE_BLOCKS;
     for (probe_entry entry = ENTRY_POSIX_MEMALIGN; entry <= ENTRY_MEMALIGN; entry++)
         if (probe_has(entry))
             try_odd_alignments(entry);
@@ -166,7 +160,7 @@ void check_overlap(void)
         for (size_t i = 0; i < count; i++)
             blocks[i] = place(call_for(ENTRY_MALLOC, size, 0, 0));
         expect_apart(blocks, count);
-        free_all(blocks, count);
+        held_free_all(blocks, count);
     }
     uint64_t state = 1;
     for (size_t i = 0; i < MIXED_BLOCKS; i++)
@@ -179,13 +173,13 @@ void check_overlap(void)
                 replace_at_random(each, &state);
         }
     }
-    free_all(blocks, MIXED_BLOCKS);
+    held_free_all(blocks, MIXED_BLOCKS);
     /* So many blocks of one size class overflow an index that is too narrow. */
     for (size_t i = 0; i < MANY_BLOCKS; i++)
         blocks[i] = held_make(call_for(ENTRY_MALLOC, 16, 0, 0));
     for (size_t i = 0; i < MANY_BLOCKS; i++)
         held_verify(&blocks[i], blocks[i].call, "the block changed among very many");
-    free_all(blocks, MANY_BLOCKS);
+    held_free_all(blocks, MANY_BLOCKS);
 }
 
 static void use_all_usable_bytes(probe_call call)
@@ -205,7 +199,7 @@ static void use_all_usable_bytes(probe_call call)
             probe_broken(call, "the usable size was %zu, and writing so many bytes changed it",
                          usable[i]);
     }
-    free_all(blocks, count);
+    held_free_all(blocks, count);
 }
 
 void check_usable_size(void)

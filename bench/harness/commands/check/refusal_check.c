@@ -1,11 +1,9 @@
 /* The kernel refuses each of the allocator's first calls for memory in turn. Every turn is a fork
  * of a process in which the allocator has only been loaded, so all turns start alike. */
 #include "commands/check/check_runner.h"
-#include "commands/refusal.h"
 #include "commands/refused_calls.h"
 
 #include <signal.h>
-#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -30,9 +28,9 @@ static bool refuses(const char *call)
         return false;
     int number = ++calls;
     if (number == now.call)
-        snprintf(probe_own_report()->stage, sizeof probe_own_report()->stage,
-                 "once the kernel had refused call %d for memory (%s)%s%s", number, call,
-                 now.in_new_thread ? " of a new thread" : "", now.lasts ? " and all after it" : "");
+        probe_set_stage("once the kernel had refused call %d for memory (%s)%s%s", number, call,
+                        now.in_new_thread ? " of a new thread" : "",
+                        now.lasts ? " and all after it" : "");
     return number == now.call || (number > now.call && now.lasts);
 }
 
@@ -42,7 +40,7 @@ static void *take_turn(void *unused)
     for (size_t i = 0; i < SIZES; i++)
         each_size[i].size = (size_t)SMALLEST << 2 * i;
     probe_lead();
-    refusal_prepare_thread(probe_backend());
+    refusal_prepare_thread();
     held_may_be_refused = true;
     is_refusing = true;
     /* Going on for long after the refusal would only cost time. */
@@ -64,15 +62,12 @@ static void *take_turn(void *unused)
 /* Returns whether the allocator came as far as the call that is refused. */
 static bool meets_refusal(void)
 {
-    probe_report *report = probe_own_report();
-    snprintf(report->stage, sizeof report->stage, "before the kernel had refused anything");
+    probe_set_stage("before the kernel had refused anything");
     pid_t child = probe_fork();
     if (child == 0) {
         if (now.in_new_thread) /* no program's first call comes from such a thread */
             probe_free(probe_malloc(1));
-        const char *obstacle = refusal_start(refuses);
-        if (obstacle)
-            probe_unfinished(obstacle);
+        refusal_start(refuses);
         if (now.in_new_thread)
             pthread_join(probe_start_thread(take_turn, NULL), NULL);
         else
@@ -85,7 +80,7 @@ static bool meets_refusal(void)
         raise(WTERMSIG(status));
     }
     int code = WEXITSTATUS(status);
-    if (report->state != PROBE_RUNNING || code < MET_REFUSAL || code > MET_NONE + SIZES)
+    if (probe_shared->state != PROBE_RUNNING || code < MET_REFUSAL || code > MET_NONE + SIZES)
         _exit(code);
     if (code != MET_REFUSAL)
         served_sizes = (size_t)(code - MET_NONE);
@@ -102,5 +97,5 @@ void check_kernel_refuses(void)
              now.call++)
             has_met_any = true;
     if (!has_met_any)
-        probe_unfinished(REFUSAL_NONE_MET);
+        probe_end(PROBE_UNFINISHED, "", REFUSAL_NONE_MET);
 }

@@ -42,9 +42,8 @@ static void unpack(const parcel *load, const char *what)
 
 static void set_stage(const char *stage)
 {
-    probe_report *report = probe_own_report();
-    snprintf(report->stage, sizeof report->stage, "%s", stage);
-    report->call.entry = ENTRY_NONE;
+    probe_set_stage("%s", stage);
+    probe_shared->call.entry = ENTRY_NONE;
     channel_beat();
 }
 
@@ -63,8 +62,7 @@ static void *pass_round(void *argument)
         if (round > 0)
             unpack(&ring.parcels[(self + 1) % HELPERS][(round - 1) % 2],
                    "a live block changed while threads freed each other's blocks");
-        channel_beat();
-        pthread_barrier_wait(&ring.turn);
+        probe_meet(&ring.turn);
     }
     return NULL;
 }
@@ -99,12 +97,12 @@ void check_free_after_exit(void)
     }
 }
 
-typedef struct last_will {
+typedef struct key_value {
     pthread_key_t key;
     parcel load;
     bool packed;
     int rounds;
-} last_will;
+} key_value;
 
 static const char destructor_damage[] = "a block from a key destructor changed";
 
@@ -112,23 +110,23 @@ static const char destructor_damage[] = "a block from a key destructor changed";
  * glibc allows four rounds, and sanitizers use the last to end the thread. */
 static void allocate_in_destructor(void *argument)
 {
-    last_will *will = argument;
+    key_value *value = argument;
     parcel fresh;
     pack(&fresh);
-    if (will->packed)
-        unpack(&will->load, destructor_damage);
-    will->load = fresh;
-    will->packed = true;
-    if (++will->rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1)
-        pthread_setspecific(will->key, will);
+    if (value->packed)
+        unpack(&value->load, destructor_damage);
+    value->load = fresh;
+    value->packed = true;
+    if (++value->rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1)
+        pthread_setspecific(value->key, value);
 }
 
-static void *leave_will(void *argument)
+static void *set_key(void *argument)
 {
-    last_will *will = argument;
-    if (will->packed)
-        pack(&will->load);
-    pthread_setspecific(will->key, will);
+    key_value *value = argument;
+    if (value->packed)
+        pack(&value->load);
+    pthread_setspecific(value->key, value);
     return NULL;
 }
 
@@ -159,9 +157,9 @@ static void *churn(void *unused)
  */
 static void churn_beside_successor(void *argument)
 {
-    last_will *will = argument;
-    if (will->rounds++ == 0) {
-        pthread_setspecific(will->key, will);
+    key_value *value = argument;
+    if (value->rounds++ == 0) {
+        pthread_setspecific(value->key, value);
         return;
     }
     pthread_t successor = probe_start_thread(churn, NULL);
@@ -169,15 +167,15 @@ static void churn_beside_successor(void *argument)
     pthread_join(successor, NULL);
 }
 
-static void *allocate_and_leave_will(void *will)
+static void *allocate_and_set_key(void *value)
 {
     probe_free(probe_malloc(1));
-    return leave_will(will);
+    return set_key(value);
 }
 
 void check_key_destructor(void)
 {
-    static last_will will;
+    static key_value value;
     pthread_key_t keys[2];
     /* One key is older than any that the allocator makes at its first call, and one is newer. */
     pthread_key_create(&keys[0], allocate_in_destructor);
@@ -186,16 +184,16 @@ void check_key_destructor(void)
     for (size_t round = 0; round < ROUNDS; round++) {
         set_stage("with allocation in a key destructor");
         /* Half of the threads make their very first call in the destructor. */
-        will = (last_will){.key = keys[round % 2], .packed = round / 2 % 2};
-        pthread_join(probe_start_thread(leave_will, &will), NULL);
-        unpack(&will.load, destructor_damage);
+        value = (key_value){.key = keys[round % 2], .packed = round / 2 % 2};
+        pthread_join(probe_start_thread(set_key, &value), NULL);
+        unpack(&value.load, destructor_damage);
     }
     pthread_key_t late_key;
     pthread_key_create(&late_key, churn_beside_successor);
     for (size_t round = 0; round < ROUNDS; round++) {
         set_stage("with allocation in a key destructor while a new thread allocated");
-        will = (last_will){.key = late_key};
-        pthread_join(probe_start_thread(allocate_and_leave_will, &will), NULL);
+        value = (key_value){.key = late_key};
+        pthread_join(probe_start_thread(allocate_and_set_key, &value), NULL);
     }
 }
 
@@ -256,7 +254,7 @@ static void fork_and_allocate(const parcel *inherited)
     }
     int status = probe_wait(child);
     if (status != 0)
-        probe_broken(probe_own_report()->call, "the child of a fork %s %d",
+        probe_broken(probe_shared->call, "the child of a fork %s %d",
                      WIFSIGNALED(status) ? "was killed by signal" : "exited with status",
                      WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
 }

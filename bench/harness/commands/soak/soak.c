@@ -9,7 +9,8 @@ typedef struct soak_settings {
     text_list allocators, tuning, workloads;
     int64_t duration_ns, threads, seed, max_memory, leaked_bytes;
     double scale;
-    soak_rules rules;
+    int64_t warm_up_ns; /* 0 for a quarter of the run */
+    int64_t floor_bytes, timeout_ns;
     const char *csv, *json, *junit;
 } soak_settings;
 
@@ -41,10 +42,10 @@ static const option options[] = {
      "How long to repeat each workload on each allocator; by default 60s, but 8s to 32s for those "
      "of a plain soak",
      .lowest = MILLISECOND, .highest = LONGEST},
-    {"warm-up", "TIME", OPTION_DURATION, offsetof(soak_settings, rules.warm_up_ns),
+    {"warm-up", "TIME", OPTION_DURATION, offsetof(soak_settings, warm_up_ns),
      "The start of a run that is not judged; by default a quarter", .lowest = MILLISECOND,
      .highest = LONGEST},
-    {"floor", "BYTES", OPTION_BYTES, offsetof(soak_settings, rules.floor_bytes),
+    {"floor", "BYTES", OPTION_BYTES, offsetof(soak_settings, floor_bytes),
      "A rise in RSS from one window to the next counts if it is more than this", "128KiB",
      .lowest = 4 * KIB, .highest = 1024 * GIB},
     {"threads", "N", OPTION_COUNT, offsetof(soak_settings, threads),
@@ -57,7 +58,7 @@ static const option options[] = {
     {"max-memory", "BYTES", OPTION_BYTES, offsetof(soak_settings, max_memory),
      "Stop a run that holds more; by default half of the available memory", .lowest = 16 * MIB,
      .highest = 1024 * GIB},
-    {"timeout", "TIME", OPTION_DURATION, offsetof(soak_settings, rules.patience_ns),
+    {"timeout", "TIME", OPTION_DURATION, offsetof(soak_settings, timeout_ns),
      "The longest that one pass may take", "30s", .lowest = 100 * MILLISECOND, .highest = LONGEST},
     {"inject-leak", "BYTES", OPTION_BYTES, offsetof(soak_settings, leaked_bytes),
      "Leak a block of this size after each pass, to see that it is found", .lowest = 1,
@@ -121,8 +122,8 @@ static void soak(session *now, soak_result *result, double scale)
                     .doublings = now->duration_ns == PATTERN_DURATION && !settings->duration_ns
                                      ? SOAK_MOST_DOUBLINGS
                                      : 0,
-                    .rules = {.warm_up_seconds = (double)settings->rules.warm_up_ns / SECOND,
-                              .resident_floor = (double)settings->rules.floor_bytes,
+                    .rules = {.warm_up_seconds = (double)settings->warm_up_ns / SECOND,
+                              .resident_floor = (double)settings->floor_bytes,
                               .may_swing = *result->pattern || result->workload->workload ==
                                                                    soak_remote_frees().workload},
                     .leaked_bytes = settings->leaked_bytes};
@@ -133,14 +134,14 @@ static void soak(session *now, soak_result *result, double scale)
     process_outcome outcome =
         channel_run(&soak_layout, &result->series, (text_list){words, LENGTH(words)},
                     (process_request){.environment = result->allocator->environment,
-                                      .timeout_ns = settings->rules.patience_ns,
+                                      .timeout_ns = settings->timeout_ns,
                                       .most_resident = now->max_memory,
                                       .tick = show_progress,
                                       .context = now});
     progress_clear(&now->bar);
     result->series.plan = plan;
     result->wall_ns = outcome.wall_ns;
-    soak_judge(result, &outcome, settings->rules);
+    soak_judge(result, &outcome);
 }
 
 static spec_list choose_workloads(text_list given)
@@ -166,12 +167,12 @@ static int run(const void *given, text_list operands)
     (void)operands;
     const soak_settings *settings = given;
     bool is_plain = !settings->workloads.count;
-    int64_t duration_ns = settings->duration_ns                     ? settings->duration_ns
-                          : is_plain && !settings->rules.warm_up_ns ? PATTERN_DURATION
-                                                                    : USUAL_DURATION;
+    int64_t duration_ns = settings->duration_ns               ? settings->duration_ns
+                          : is_plain && !settings->warm_up_ns ? PATTERN_DURATION
+                                                              : USUAL_DURATION;
     if (!memsys_stats_available())
         give_up("soak needs the stats, which this build lacks; build without STATS=0");
-    if (settings->rules.warm_up_ns >= duration_ns)
+    if (settings->warm_up_ns >= duration_ns)
         give_up("--warm-up leaves nothing to judge; make it shorter than --duration");
     spec_list specs = choose_workloads(settings->workloads);
     process_catch_interrupts();
@@ -221,7 +222,7 @@ static int run(const void *given, text_list operands)
 
     /* Hours of measurement are worth keeping, so an interrupted run writes what it has. */
     json_object_set_new(record.document, "interrupted", json_boolean(process_interrupted()));
-    json_object_set_new(record.document, "floor_bytes", json_integer(settings->rules.floor_bytes));
+    json_object_set_new(record.document, "floor_bytes", json_integer(settings->floor_bytes));
     rows_seal(rows);
     if (csv)
         results_write_csv(csv->stream, rows);
@@ -236,10 +237,9 @@ const command soak_command = {
     .summary = "Repeat workloads, and judge whether the process keeps growing",
     .description =
         "Repeats each workload in one process, and records live bytes and RSS after each pass, "
-        "when "
-        "everything has been freed. After the warm-up the trend is steady, growing (exit status 1) "
-        "or too short to tell (2). Growth in live bytes is a leak in the workload; growth in RSS "
-        "alone is the allocator's.",
+        "when everything has been freed. After the warm-up the trend is steady, growing (exit "
+        "status 1) or too short to tell (2). Growth in live bytes is a leak in the workload; "
+        "growth in RSS alone is the allocator's.",
     .example = "soak --allocator=./libmine.so --workload=churn,thread-churn --duration=10m",
     .options = options,
     .settings_size = sizeof(soak_settings),

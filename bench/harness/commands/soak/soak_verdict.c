@@ -15,6 +15,13 @@ static trend judge_calm_end(growth_series past, growth_rules rules, trend whole)
     return whole;
 }
 
+static growth_rules rules_now(const soak_series *series)
+{
+    growth_rules rules = series->plan.rules;
+    rules.resident_floor *= 1 << series->doublings;
+    return rules;
+}
+
 growth soak_find_growth(const soak_series *series)
 {
     size_t count = series->count;
@@ -28,8 +35,7 @@ growth soak_find_growth(const soak_series *series)
                                    .live_blocks = (double)point->live_bytes * blocks_a_byte,
                                    .anonymous = (double)point->rss_bytes};
     }
-    growth_rules rules = series->plan.rules;
-    rules.resident_floor *= 1 << series->doublings;
+    growth_rules rules = rules_now(series);
     growth_series past = {.points = points, .count = count};
     growth found = growth_judge(past, rules);
     if (found.resident.verdict == TREND_STEADY && isnan(found.resident.smallest_seen))
@@ -58,9 +64,9 @@ static void judge_leak(soak_result *result, growth found)
              : arena_format("Growing by %s of live bytes. %s.", trend_show_rate(found.live), left);
 }
 
-static void judge_resident(soak_result *result, trend found, soak_rules rules)
+static void judge_resident(soak_result *result, trend found)
 {
-    const char *floor_text = show_bytes((double)(rules.floor_bytes << result->series.doublings));
+    const char *floor_text = show_bytes(rules_now(&result->series).resident_floor);
     const char *window = show_duration(found.window_seconds * SECOND);
     result->growth = found;
     result->verdict = "too-short";
@@ -71,8 +77,7 @@ static void judge_resident(soak_result *result, trend found, soak_rules rules)
         result->cause = "allocator";
         result->detail =
             arena_format("Growing by %s, in the allocator%s: the workload frees everything, and "
-                         "RSS rose by more "
-                         "than %s in each of the last %d windows of %s.",
+                         "RSS rose by more than %s in each of the last %d windows of %s.",
                          trend_show_rate(found),
                          *result->pattern ? arena_format(", with %s", result->pattern) : "",
                          floor_text, TREND_RISES, window);
@@ -121,7 +126,7 @@ static const char *mishap(soak_result *result, const process_outcome *outcome)
                         outcome->ending == PROCESS_TOO_LARGE ? ", past --max-memory" : "");
 }
 
-void soak_judge(soak_result *result, const process_outcome *outcome, soak_rules rules)
+void soak_judge(soak_result *result, const process_outcome *outcome)
 {
     result->status = "ok";
     result->cause = "";
@@ -131,7 +136,7 @@ void soak_judge(soak_result *result, const process_outcome *outcome, soak_rules 
     if (result->series.live_blocks)
         judge_leak(result, found);
     else
-        judge_resident(result, found.resident, rules);
+        judge_resident(result, found.resident);
 
     const char *why = mishap(result, outcome);
     if (why && *result->cause) {

@@ -8,12 +8,6 @@
 #include "statistics/growth.h"
 #include "subjects/specs.h"
 
-typedef struct soak_rules {
-    int64_t warm_up_ns; /* 0 for a quarter of the run */
-    int64_t floor_bytes;
-    int64_t patience_ns;
-} soak_rules;
-
 typedef struct soak_result {
     const allocator *allocator;
     const spec *workload;
@@ -31,7 +25,7 @@ typedef struct soak_result {
 } soak_result;
 
 /* Fills in the second half, from the series and the way that the worker ended. */
-void soak_judge(soak_result *result, const process_outcome *outcome, soak_rules rules);
+void soak_judge(soak_result *result, const process_outcome *outcome);
 
 /* Passes, fails or doubts the claim that this workload is steady on this allocator. */
 void soak_settle(claim *steady, const soak_result *result);

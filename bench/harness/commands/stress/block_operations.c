@@ -5,30 +5,21 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
-#include <unistd.h>
 
-void stress_fail(const stress_actor *actor, stress_ending ending, const stress_block *block,
-                 const char *format, ...)
+static const char *describe(const stress_actor *actor, const stress_block *block,
+                            char text[static PROBE_TEXT])
 {
-    static bool taken;
-    while (__atomic_exchange_n(&taken, true, __ATOMIC_ACQUIRE))
-        pause();
-    stress_exchange *shared = actor->state->shared;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(shared->damage, sizeof shared->damage, format, arguments);
-    va_end(arguments);
-    if (block)
-        snprintf(shared->block, sizeof shared->block,
-                 "%p, %zu bytes, from %s on thread %" PRIu32 " at its operation %" PRIu64
-                 "; found by thread %" PRIu32 " at its operation %" PRIu64,
-                 block->data, block->size, block->call, block->born_on, block->born_at,
-                 actor->index, actor->counts->operations);
-    shared->ending = ending;
-    _exit(EXIT_FINDING);
+    snprintf(text, PROBE_TEXT,
+             "%p, %zu bytes, from %s on thread %" PRIu32 " at its operation %" PRIu64
+             "; found by thread %" PRIu32 " at its operation %" PRIu64,
+             block->data, block->size, block->call, block->born_on, block->born_at, actor->index,
+             actor->counts->operations);
+    return text;
 }
+
+#define BLAME(actor, block, state, ...)                                                            \
+    probe_end(state, describe(actor, block, (char[PROBE_TEXT]){0}), __VA_ARGS__)
 
 /* Mostly small, as in programs, with a tail to 64 MiB. Half are at or beside a power of two, where
  * size classes and the ways of serving them change. */
@@ -75,7 +66,7 @@ static void expect_contents(stress_actor *actor, const stress_block *block, size
     char text[160];
     pattern_damage damage = pattern_compare(block->data, size, key);
     if (damage.bytes)
-        stress_fail(actor, STRESS_CORRUPT, block, "%s: %s", what, pattern_describe(damage, text));
+        BLAME(actor, block, PROBE_BROKEN, "%s: %s", what, pattern_describe(damage, text));
     STRESS_COUNT(actor, bytes_verified, size);
 }
 
@@ -87,7 +78,7 @@ static void expect_aligned(const stress_actor *actor, const stress_block *block)
     if (block->alignment > needed)
         needed = block->alignment;
     if ((uintptr_t)block->data % needed)
-        stress_fail(actor, STRESS_CORRUPT, block, "it is not aligned to %zu", needed);
+        BLAME(actor, block, PROBE_BROKEN, "it is not aligned to %zu", needed);
 }
 
 /* If a swap began after this block was allocated and has succeeded, the guard let it through while
@@ -95,7 +86,7 @@ static void expect_aligned(const stress_actor *actor, const stress_block *block)
 void stress_block_verify(stress_actor *actor, const stress_block *block)
 {
     if (__atomic_load_n(&actor->state->latest_swap_made, __ATOMIC_ACQUIRE) > block->swaps_before)
-        stress_fail(actor, STRESS_GUARD_BROKEN, block, "the backend was swapped while it was live");
+        BLAME(actor, block, PROBE_GUARD_BROKEN, "the backend was swapped while it was live");
     expect_contents(actor, block, block->size, block->key,
                     "its contents changed while it was live");
 }
@@ -111,7 +102,7 @@ static void note_failure(stress_actor *actor, const stress_block *block, uint64_
     if (errno == ENOTSUP && block->alignment)
         return; /* the allocator has no aligned call */
     if (errno != ENOMEM)
-        stress_fail(actor, STRESS_CORRUPT, block, "it failed with errno %d, not ENOMEM", errno);
+        BLAME(actor, block, PROBE_BROKEN, "it failed with errno %d, not ENOMEM", errno);
     if (injection_before % 2 || injection_now(actor) != injection_before)
         STRESS_COUNT(actor, injected_failures, 1);
     else
@@ -205,8 +196,8 @@ void stress_block_create(stress_actor *actor, stress_block *slot)
     if (zeroed)
         expect_contents(actor, &block, block.size, PATTERN_ZEROS, "it was not zeroed");
     if (block.family == FAMILY_UNSIZED && memsys_unsized_usable_size(block.data) < block.size)
-        stress_fail(actor, STRESS_CORRUPT, &block, "its usable size is only %zu",
-                    memsys_unsized_usable_size(block.data));
+        BLAME(actor, &block, PROBE_BROKEN, "its usable size is only %zu",
+              memsys_unsized_usable_size(block.data));
     fill(actor, &block);
     *slot = block;
 }

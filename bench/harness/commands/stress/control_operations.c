@@ -33,8 +33,8 @@ void stress_try_swap(stress_actor *actor)
 void stress_force_swap(stress_actor *actor, size_t backend)
 {
     if (backend != actor->state->current && !swap_to(actor, backend))
-        stress_fail(actor, STRESS_GUARD_BROKEN, NULL, "a swap was refused with no block live: %s",
-                    memsys_last_error());
+        probe_end(PROBE_GUARD_BROKEN, "", "a swap was refused with no block live: %s",
+                  memsys_last_error());
 }
 
 void stress_disturb_stats(stress_actor *actor)

@@ -3,9 +3,7 @@
  * After each drain the memory must come back: to the system, or to be used again. If the process
  * has grown, the same work is repeated. A cache levels off then, and a leak does not. The threads
  * stay the same throughout, since a sound allocator may keep memory for the thread that had it. */
-#include "base/system_file.h"
 #include "commands/stress/phase.h"
-#include "commands/stress/stress_exchange.h"
 #include "workloads/work.h"
 
 #include <stdlib.h>
@@ -13,6 +11,7 @@
 enum {
     FULL_FLOOR = 2 << 20,
     LEAKING_RISES = 6,
+    FEWEST_THREADS = 4, /* enough for several threads to free the blocks of another */
     SHORT_THREADS = 1024,
     CROWD = 300, /* more than a byte can count */
     BYTES_PER_THREAD = 3 << 20,
@@ -87,8 +86,8 @@ static size_t draw_size(uint64_t *random)
 
 static void choose_sizes(size_t room)
 {
-    uint64_t random = work_seed(phase_shared->seed, phase_shared->step);
-    int64_t left = phase_shared->heap_bytes / now->heap_parts;
+    uint64_t random = work_seed(phase_shared->plan.seed, phase_shared->step);
+    int64_t left = phase_shared->plan.heap_bytes / now->heap_parts;
     for (count = 0; left > 0 && count < room; count++) {
         size_t size = draw_size(&random);
         size = size < (size_t)left ? size : (size_t)left;
@@ -104,7 +103,7 @@ static void fill(range own)
 {
     for (phase_block *each = own.first; each < own.end; each++)
         if (!each->data && !(*each = phase_make(each->size, (each->key + 32) | 1U << 31)).data)
-            phase_end(PHASE_REFUSED, "a request for %u bytes was refused", each->size);
+            probe_end(PROBE_REFUSED, "", "a request for %u bytes was refused", each->size);
 }
 
 static void verify(range own)
@@ -145,7 +144,7 @@ static void expect_apart(void)
     qsort(sorted, count, sizeof *sorted, by_address);
     for (const phase_block *each = sorted; each + 1 < sorted + count; each++)
         if (each->data + each->size > each[1].data)
-            phase_end(PHASE_CORRUPT, "the block %p lies inside the live block %p of %u bytes",
+            probe_end(PROBE_BROKEN, "", "the block %p lies inside the live block %p of %u bytes",
                       (void *)each[1].data, (void *)each->data, each->size);
 }
 
@@ -153,7 +152,7 @@ static void expect_apart(void)
 static void drain_together(size_t index)
 {
     verify(share(index, threads));
-    phase_meet(&barrier);
+    probe_meet(&barrier);
     for (size_t at; index && (at = __atomic_fetch_add(&next_to_free, 1, __ATOMIC_RELAXED)) < count;)
         phase_free(&blocks[at]);
 }
@@ -164,17 +163,17 @@ static void *live_briefly(void *number)
     range own = share((size_t)number, SHORT_THREADS);
     fill(own);
     drain((range){own.first, own.first + (own.end - own.first) / 2});
-    if ((size_t)number >= PHASE_FEWEST_THREADS)
-        drain(share((size_t)number - PHASE_FEWEST_THREADS, SHORT_THREADS));
+    if ((size_t)number >= FEWEST_THREADS)
+        drain(share((size_t)number - FEWEST_THREADS, SHORT_THREADS));
     return NULL;
 }
 
 static void *live_in_crowd(void *number)
 {
     fill(share((size_t)number, crowd));
-    phase_meet(&crowd_barrier);
+    probe_meet(&crowd_barrier);
     drain(share(((size_t)number + 1) % crowd, crowd));
-    phase_meet(&crowd_barrier);
+    probe_meet(&crowd_barrier);
     return NULL;
 }
 
@@ -182,7 +181,7 @@ static void run_crowd(void)
 {
     pthread_t members[CROWD];
     for (size_t i = 0; i < crowd; i++)
-        members[i] = phase_start_thread(live_in_crowd, i);
+        members[i] = probe_start_thread(live_in_crowd, (void *)i);
     for (size_t i = 0; i < crowd; i++)
         pthread_join(members[i], NULL);
 }
@@ -193,14 +192,14 @@ static void take_part(size_t index)
     if (now->filled == BY_ALL)
         fill_with_holes(share(index, threads));
     else if (now->filled == BY_SHORT_THREADS)
-        for (size_t number = index; index < PHASE_FEWEST_THREADS && number < SHORT_THREADS;
-             number += PHASE_FEWEST_THREADS)
-            pthread_join(phase_start_thread(live_briefly, number), NULL);
+        for (size_t number = index; index < FEWEST_THREADS && number < SHORT_THREADS;
+             number += FEWEST_THREADS)
+            pthread_join(probe_start_thread(live_briefly, (void *)number), NULL);
     else if (index == 0)
         now->filled == BY_CROWD ? run_crowd() : fill_with_holes(share(0, 1));
     if (index == 0 && is_sparse())
         expect_apart();
-    phase_meet(&barrier);
+    probe_meet(&barrier);
 
     if (now->filled == BY_ONE_FOR_ALL)
         drain_together(index);
@@ -208,31 +207,23 @@ static void take_part(size_t index)
         drain(share((index + 1) % threads, threads));
     else if (index == 0)
         drain(share(0, 1));
-    phase_meet(&barrier);
-    if (phase_backend->functions.release)
-        memsys_backend_release(phase_backend);
-    phase_meet(&barrier);
+    probe_meet(&barrier);
+    if (probe_backend->functions.release)
+        memsys_backend_release(probe_backend);
+    probe_meet(&barrier);
 }
 
 static void *follow(void *index)
 {
-    for (phase_meet(&barrier); now; phase_meet(&barrier))
+    for (probe_meet(&barrier); now; probe_meet(&barrier))
         take_part((size_t)index);
     return NULL;
-}
-
-static int64_t own_bytes(const char *key)
-{
-    int64_t kibibytes = system_file_number("/proc/self/status", key);
-    if (kibibytes < 0)
-        channel_give_up("cannot read the resident memory; is /proc mounted?");
-    return kibibytes * KIB;
 }
 
 /* Where blocks are hardly touched, RSS says only where they happened to lie. */
 static int64_t footprint(void)
 {
-    return own_bytes(is_sparse() ? "VmSize:" : "VmRSS:");
+    return phase_own_bytes(is_sparse() ? "VmSize:" : "VmRSS:");
 }
 
 int64_t phase_heap_floor(int64_t heap_bytes)
@@ -245,14 +236,14 @@ static void run_step(void)
 {
     /* A race may miss a whole round. */
     int calm_repeats = now->filled == BY_ONE_FOR_ALL && !now->is_slow && !is_sparse() ? 2 : 1;
-    int64_t least = phase_heap_floor(phase_shared->heap_bytes);
+    int64_t least = phase_heap_floor(phase_shared->plan.heap_bytes);
     /* Cached small blocks pin whole pages, and a cache does not shrink with the heap. */
-    int64_t floor = now->is_slow ? FULL_FLOOR + phase_shared->heap_bytes / 64 : least;
-    int64_t kept = now->is_slow ? phase_shared->heap_bytes / now->heap_parts / 5 : least;
+    int64_t floor = now->is_slow ? FULL_FLOOR + phase_shared->plan.heap_bytes / 64 : least;
+    int64_t kept = now->is_slow ? phase_shared->plan.heap_bytes / now->heap_parts / 5 : least;
     int64_t highest = footprint(), after_first = 0;
     for (int round = 0, rises = 0, calm = 0; calm < calm_repeats; round++) {
         next_to_free = 0;
-        phase_meet(&barrier);
+        probe_meet(&barrier);
         take_part(0);
         int64_t left = footprint();
         bool has_risen = left > highest + floor;
@@ -267,10 +258,11 @@ static void run_step(void)
         calm = has_risen ? 0 : calm + 1;
 #ifdef MEMSYS_SANITIZED
         if (rises + has_risen == LEAKING_RISES)
-            phase_end(PHASE_UNTRIED, "the process grows, and this build's sanitizer may be why");
+            probe_end(PROBE_UNFINISHED, "",
+                      "the process grows, and this build's sanitizer may be why");
 #endif
         if ((rises += has_risen) == LEAKING_RISES)
-            phase_end(PHASE_LEAK,
+            probe_end(PROBE_LEAK, "",
                       "memory does not come back: with everything freed, %s grew by %.1f MiB over "
                       "%d repeats of the same work",
                       is_sparse() ? "the address space" : "RSS", (double)(left - after_first) / MIB,
@@ -281,29 +273,31 @@ static void run_step(void)
 void phase_run_large_heap(void)
 {
     pthread_t followers[STRESS_MOST_THREADS] = {0};
-    size_t heap_bytes = (size_t)phase_shared->heap_bytes;
+    size_t heap_bytes = (size_t)phase_shared->plan.heap_bytes;
     size_t room = heap_bytes / 128; /* no step has more blocks */
-    blocks = phase_bookkeeping(room * sizeof *blocks);
+    blocks = probe_records(room * sizeof *blocks);
     crowd = 1 + heap_bytes / BYTES_PER_THREAD < CROWD ? 1 + heap_bytes / BYTES_PER_THREAD : CROWD;
-    threads = phase_shared->threads;
+    threads =
+        phase_shared->plan.threads > FEWEST_THREADS ? phase_shared->plan.threads : FEWEST_THREADS;
     pthread_barrier_init(&barrier, NULL, (unsigned)threads);
     pthread_barrier_init(&crowd_barrier, NULL, (unsigned)crowd);
     for (size_t i = 1; i < threads; i++)
-        followers[i] = phase_start_thread(follow, i);
-    int64_t at_start = own_bytes("VmRSS:");
+        followers[i] = probe_start_thread(follow, (void *)i);
+    int64_t at_start = phase_own_bytes("VmRSS:");
     for (size_t first = phase_shared->step; phase_shared->step < LENGTH(steps);
          phase_shared->step++) {
         /* Free memory that the allocator has kept would hide a leak, and could add up to too much.
          */
-        if (phase_shared->step > first && own_bytes("VmRSS:") - at_start > (int64_t)heap_bytes / 16)
-            phase_end(PHASE_NEEDS_NEW_PROCESS, "%s", "");
+        if (phase_shared->step > first &&
+            phase_own_bytes("VmRSS:") - at_start > (int64_t)heap_bytes / 16)
+            probe_end(PROBE_NEEDS_NEW_PROCESS, "", "%s", "");
         now = &steps[phase_shared->step];
-        phase_set_stage("the heap was filled with %s", now->name);
+        probe_set_stage("the heap was filled with %s", now->name);
         choose_sizes(room);
         run_step();
     }
     now = NULL;
-    phase_meet(&barrier);
+    probe_meet(&barrier);
     for (size_t i = 1; i < threads; i++)
         pthread_join(followers[i], NULL);
 }

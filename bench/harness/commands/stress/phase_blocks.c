@@ -1,38 +1,12 @@
-/* What the phases have in common: blocks that show damage, threads, and a way to end. */
-#include "base/pages.h"
+/* What the phases have in common: blocks that show damage, and are small to keep track of. */
 #include "base/pattern.h"
+#include "base/system_file.h"
 #include "commands/stress/phase.h"
 #include "workloads/work.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-#include <unistd.h>
+enum { END_BYTES = 256, ALIGNMENT = 64 };
 
-enum { END_BYTES = 256, STACK_BYTES = 512 << 10, ALIGNMENT = 64 };
-
-phase_exchange *phase_shared;
-const memsys_backend *phase_backend;
-
-void phase_end(phase_ending ending, const char *format, ...)
-{
-    static bool taken;
-    while (__atomic_exchange_n(&taken, true, __ATOMIC_ACQUIRE))
-        pause();
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(phase_shared->detail, sizeof phase_shared->detail, format, arguments);
-    va_end(arguments);
-    phase_shared->ending = ending;
-    _exit(ending >= PHASE_CORRUPT ? EXIT_FINDING : EXIT_WELL);
-}
-
-void phase_set_stage(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(phase_shared->stage, sizeof phase_shared->stage, format, arguments);
-    va_end(arguments);
-}
+stress_exchange *phase_shared;
 
 /* A beat for each block would make the threads wait for each other, and so hide races. */
 static void beat_now_and_then(const phase_block *block)
@@ -50,7 +24,7 @@ static void expect_span(const phase_block *block, size_t start, size_t length, u
     damage.first += start;
     damage.last += start;
     if (damage.bytes)
-        phase_end(PHASE_CORRUPT, "the block %p of %u bytes %s: %s", (void *)block->data,
+        probe_end(PROBE_BROKEN, "", "the block %p of %u bytes %s: %s", (void *)block->data,
                   block->size, what, pattern_describe(damage, text));
 }
 
@@ -66,7 +40,7 @@ static void expect(const phase_block *block, size_t kept, uint64_t key, const ch
 static void mark(const phase_block *block, size_t alignment)
 {
     if ((uintptr_t)block->data % alignment)
-        phase_end(PHASE_CORRUPT, "the block %p of %u bytes is not aligned to %zu",
+        probe_end(PROBE_BROKEN, "", "the block %p of %u bytes is not aligned to %zu",
                   (void *)block->data, block->size, alignment);
     pattern_fill(block->data, block->size <= PHASE_FILLED_BYTES ? block->size : END_BYTES,
                  block->key);
@@ -83,10 +57,10 @@ phase_block phase_make(size_t size, uint32_t key)
 {
     /* Some allocators touch every page for calloc, so it is rare for large blocks. */
     bool is_zeroed = key % (size <= PHASE_FILLED_BYTES ? 8 : 32) == 1;
-    bool is_aligned = key % 32 == 2 && memsys_backend_can_align(phase_backend);
-    phase_block block = {is_zeroed    ? memsys_backend_alloc_zeroed(phase_backend, size)
-                         : is_aligned ? memsys_backend_alloc_aligned(phase_backend, ALIGNMENT, size)
-                                      : memsys_backend_alloc(phase_backend, size),
+    bool is_aligned = key % 32 == 2 && memsys_backend_can_align(probe_backend);
+    phase_block block = {is_zeroed    ? memsys_backend_alloc_zeroed(probe_backend, size)
+                         : is_aligned ? memsys_backend_alloc_aligned(probe_backend, ALIGNMENT, size)
+                                      : memsys_backend_alloc(probe_backend, size),
                          (uint32_t)size, key};
     beat_now_and_then(&block);
     if (block.data && is_zeroed)
@@ -98,7 +72,7 @@ phase_block phase_make(size_t size, uint32_t key)
 
 bool phase_resize(phase_block *block, size_t size)
 {
-    uint8_t *data = memsys_backend_realloc(phase_backend, block->data, size);
+    uint8_t *data = memsys_backend_realloc(probe_backend, block->data, size);
     beat_now_and_then(block);
     if (!data) {
         expect(block, block->size, block->key, "was changed by a realloc that failed");
@@ -122,7 +96,7 @@ void phase_free(phase_block *block)
 {
     beat_now_and_then(block);
     if (block->data)
-        memsys_backend_free(phase_backend, block->data);
+        memsys_backend_free(probe_backend, block->data);
     block->data = NULL;
 }
 
@@ -132,31 +106,10 @@ size_t phase_draw_size(uint64_t *random, size_t smallest, int doublings)
     return low + work_below(work_random(random), low + 1);
 }
 
-void *phase_bookkeeping(size_t bytes)
+int64_t phase_own_bytes(const char *key)
 {
-    void *memory = memsys_pages_map(bytes);
-    if (!memory)
-        channel_give_up("no memory for the bookkeeping; raise the limit (ulimit -v)");
-    return memory;
-}
-
-pthread_t phase_start_thread(void *(*function)(void *), size_t index)
-{
-    pthread_t thread;
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    int error = pthread_create(&thread, &attributes, function, (void *)index);
-    pthread_attr_destroy(&attributes);
-    if (error)
-        channel_give_up("cannot start a thread: %s; lower --threads or --max-memory, or raise the "
-                        "limits (ulimit -u, -v)",
-                        strerror(error));
-    return thread;
-}
-
-void phase_meet(pthread_barrier_t *barrier)
-{
-    channel_beat();
-    pthread_barrier_wait(barrier);
+    int64_t kibibytes = system_file_number("/proc/self/status", key);
+    if (kibibytes < 0)
+        channel_give_up("cannot read /proc/self/status; is /proc mounted?");
+    return kibibytes * KIB;
 }

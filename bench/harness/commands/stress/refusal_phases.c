@@ -3,8 +3,6 @@
  * blocks of the last, and has more threads. When the kernel relents, every request that was refused
  * is made again by the same thread, and must succeed. Which calls those are is left to chance, so
  * the main thread also makes every call while the kernel grants nothing. */
-#include "base/system_file.h"
-#include "commands/refusal.h"
 #include "commands/refused_calls.h"
 #include "commands/stress/phase.h"
 #include "workloads/work.h"
@@ -25,7 +23,7 @@ static pthread_barrier_t barrier;
 static size_t wave, most_threads;
 static struct rlimit usual_limit;
 static bool is_limit_felt;
-static _Atomic enum { GRANT_ALL, REFUSE_ALL, REFUSE_BURSTS } mood;
+static _Atomic enum { GRANT_ALL, REFUSE_ALL, REFUSE_BURSTS } kernel_policy;
 
 /* Mostly a call or two, which a second attempt outlasts, and now and then many. */
 static bool refuses(const char *call)
@@ -33,32 +31,25 @@ static bool refuses(const char *call)
     static uint64_t random, left;
     static bool is_in_burst;
     (void)call;
-    if (mood == REFUSE_BURSTS && left-- == 0) {
-        random += phase_shared->seed;
+    if (kernel_policy == REFUSE_BURSTS && left-- == 0) {
+        random += phase_shared->plan.seed;
         is_in_burst = !is_in_burst;
         left = work_below(work_random(&random), work_below(work_random(&random), 4) ? 3 : 24);
     }
-    bool is_refused = mood == REFUSE_ALL || (mood == REFUSE_BURSTS && is_in_burst);
+    bool is_refused =
+        kernel_policy == REFUSE_ALL || (kernel_policy == REFUSE_BURSTS && is_in_burst);
     __atomic_add_fetch(&phase_shared->refusals, is_refused, __ATOMIC_RELAXED);
     return is_refused;
-}
-
-static int64_t mapped_bytes(void)
-{
-    int64_t kibibytes = system_file_number("/proc/self/status", "VmSize:");
-    if (kibibytes < 0)
-        channel_give_up("cannot read the size of the address space; is /proc mounted?");
-    return kibibytes * KIB;
 }
 
 /* With no room, the kernel grants nothing more. */
 static void restrict_kernel(int64_t room)
 {
     if (phase_shared->phase == PHASE_REFUSALS) {
-        mood = room ? REFUSE_BURSTS : REFUSE_ALL;
+        kernel_policy = room ? REFUSE_BURSTS : REFUSE_ALL;
         return;
     }
-    rlim_t limit = (rlim_t)(mapped_bytes() + room);
+    rlim_t limit = (rlim_t)(phase_own_bytes("VmSize:") + room);
     if (limit < usual_limit.rlim_cur)
         setrlimit(RLIMIT_AS, &(struct rlimit){limit, usual_limit.rlim_max});
 }
@@ -81,13 +72,13 @@ static void free_hoard(void)
  */
 static bool takes_address_space(void)
 {
-    int64_t grown = mapped_bytes() + MIB / 2;
-    for (size_t i = 0; i < LENGTH(hoard) && mapped_bytes() < grown; i++) {
+    int64_t grown = phase_own_bytes("VmSize:") + MIB / 2;
+    for (size_t i = 0; i < LENGTH(hoard) && phase_own_bytes("VmSize:") < grown; i++) {
         channel_beat();
-        hoard[i] = memsys_backend_alloc(phase_backend,
+        hoard[i] = memsys_backend_alloc(probe_backend,
                                         hoarded_size(HOARDED_SIZES - 1 - i / HOARDED_OF_A_SIZE));
     }
-    bool has_grown = mapped_bytes() >= grown;
+    bool has_grown = phase_own_bytes("VmSize:") >= grown;
     free_hoard();
     return has_grown;
 }
@@ -101,7 +92,7 @@ static size_t take_reserve(void)
         size_t size = hoarded_size(kind);
         for (size_t i = kind * HOARDED_OF_A_SIZE; i < (kind + 1) * HOARDED_OF_A_SIZE; i++) {
             channel_beat();
-            if (!(hoard[i] = memsys_backend_alloc(phase_backend, size))) {
+            if (!(hoard[i] = memsys_backend_alloc(probe_backend, size))) {
                 refused_size = size;
                 break;
             }
@@ -113,9 +104,9 @@ static size_t take_reserve(void)
 static void expect_served(size_t refused_size)
 {
     if (refused_size && !__atomic_load_n(&phase_shared->refusals, __ATOMIC_RELAXED))
-        phase_end(PHASE_UNTRIED, REFUSAL_NONE_MET); /* its own arena has run out */
+        probe_end(PROBE_UNFINISHED, "", REFUSAL_NONE_MET); /* its own arena has run out */
     if (refused_size)
-        phase_end(PHASE_REFUSED, "a request for %zu bytes is still refused", refused_size);
+        probe_end(PROBE_REFUSED, "", "a request for %zu bytes is still refused", refused_size);
 }
 
 /* Leaves the kernel granting nothing. The calls' size is 0 if none could be refused. */
@@ -134,7 +125,7 @@ static void refuse_every_call(refused_calls *calls)
 
 static void relent(refused_calls *calls)
 {
-    mood = GRANT_ALL;
+    kernel_policy = GRANT_ALL;
     setrlimit(RLIMIT_AS, &usual_limit);
     free_hoard();
     if (calls->size)
@@ -155,7 +146,7 @@ static void request(slot *own, size_t size, uint64_t *random)
 /* Up to 64 MiB, as far as the thread's share of the heap allows. */
 static size_t affordable_size(const slot *own, uint64_t *random)
 {
-    size_t left = (size_t)phase_shared->heap_bytes / most_threads;
+    size_t left = (size_t)phase_shared->plan.heap_bytes / most_threads;
     for (size_t i = 0; i < SLOTS; i++) {
         size_t taken = (own[i].block.data ? own[i].block.size : 0) + own[i].refused_size;
         left -= taken < left ? taken : left;
@@ -167,10 +158,10 @@ static size_t affordable_size(const slot *own, uint64_t *random)
 static void *work_through_wave(void *index)
 {
     slot *own = slots[(size_t)index];
-    uint64_t random = work_seed(phase_shared->seed, wave * MOST_THREADS + (size_t)index);
-    refusal_prepare_thread(phase_backend);
-    phase_meet(&barrier);
-    phase_meet(&barrier);
+    uint64_t random = work_seed(phase_shared->plan.seed, wave * MOST_THREADS + (size_t)index);
+    refusal_prepare_thread();
+    probe_meet(&barrier);
+    probe_meet(&barrier);
     for (size_t step = 0; step < STEPS; step++) {
         slot *chosen = &own[work_below(work_random(&random), SLOTS)];
         phase_verify(&chosen->block);
@@ -180,8 +171,8 @@ static void *work_through_wave(void *index)
             request(chosen, affordable_size(own, &random), &random);
         channel_beat();
     }
-    phase_meet(&barrier);
-    phase_meet(&barrier);
+    probe_meet(&barrier);
+    probe_meet(&barrier);
     for (slot *each = own; each < own + SLOTS; each++) {
         phase_verify(&each->block);
         if (each->refused_size)
@@ -194,21 +185,21 @@ static void *work_through_wave(void *index)
 static void run_wave(size_t count)
 {
     pthread_t threads[MOST_THREADS];
-    phase_set_stage("threads started");
+    probe_set_stage("threads started");
     pthread_barrier_init(&barrier, NULL, (unsigned)count + 1);
     for (size_t i = 0; i < count; i++)
-        threads[i] = phase_start_thread(work_through_wave, i);
-    phase_meet(&barrier);
-    phase_set_stage(phase_shared->phase == PHASE_REFUSALS ? "the kernel refused calls for memory"
+        threads[i] = probe_start_thread(work_through_wave, (void *)i);
+    probe_meet(&barrier);
+    probe_set_stage(phase_shared->phase == PHASE_REFUSALS ? "the kernel refused calls for memory"
                                                           : "the address space was at its limit");
     refused_calls calls = {0};
     refuse_every_call(&calls);
     restrict_kernel((int64_t)4 * KIB << (wave * 7 % WAVES * 18 / (WAVES - 1))); /* to 1 GiB */
-    phase_meet(&barrier);
-    phase_meet(&barrier);
-    phase_set_stage("the kernel had memory again");
+    probe_meet(&barrier);
+    probe_meet(&barrier);
+    probe_set_stage("the kernel had memory again");
     relent(&calls);
-    phase_meet(&barrier);
+    probe_meet(&barrier);
     for (size_t i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
     pthread_barrier_destroy(&barrier);
@@ -216,15 +207,12 @@ static void run_wave(size_t count)
 
 void phase_run_refusals(void)
 {
-    const char *obstacle = refusal_start(phase_shared->phase == PHASE_REFUSALS ? refuses : NULL);
-    if (obstacle)
-        phase_end(PHASE_UNTRIED, "%s", obstacle);
+    refusal_start(phase_shared->phase == PHASE_REFUSALS ? refuses : NULL);
     getrlimit(RLIMIT_AS, &usual_limit);
-    refusal_prepare_thread(phase_backend);
-    probe_start(phase_backend, &phase_shared->probe);
+    refusal_prepare_thread();
     held_may_be_refused = true;
     is_limit_felt = phase_shared->phase == PHASE_ADDRESS_LIMIT && takes_address_space();
-    most_threads = 2 + (size_t)phase_shared->heap_bytes / BYTES_PER_THREAD;
+    most_threads = 2 + (size_t)phase_shared->plan.heap_bytes / BYTES_PER_THREAD;
     most_threads = most_threads < MOST_THREADS ? most_threads : MOST_THREADS;
     for (wave = 0; wave < WAVES; wave++)
         run_wave(1 + (most_threads - 1) * wave * wave / (WAVES - 1) / (WAVES - 1));
@@ -234,5 +222,5 @@ void phase_run_refusals(void)
             phase_free(&each->block);
         }
     if (!__atomic_load_n(&phase_shared->refusals, __ATOMIC_RELAXED))
-        phase_end(PHASE_UNTRIED, REFUSAL_NONE_MET);
+        probe_end(PROBE_UNFINISHED, "", REFUSAL_NONE_MET);
 }

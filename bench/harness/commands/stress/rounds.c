@@ -6,7 +6,6 @@
  * clock or from earlier rounds. With one thread, a run repeats call for call.
  */
 #include "benchmark/measure/worker/resident.h"
-#include "commands/stress/phase.h"
 #include "commands/stress/worker_state.h"
 #include "memsys/core/control.h"
 
@@ -67,24 +66,13 @@ static void *visit(void *argument)
     return NULL;
 }
 
-static void start_thread(stress_actor *actor, pthread_t *thread, void *(*function)(void *))
-{
-    int error = pthread_create(thread, NULL, function, actor);
-    if (error)
-        channel_give_up("cannot start a thread: %s; lower --threads, or raise the limits (ulimit "
-                        "-u, -v)",
-                        strerror(error));
-}
-
 /* A new thread frees what older ones made, and dies with blocks of its own live. */
 static void lend_to_visitor(stress_actor *actor)
 {
     if (actor->in_visitor)
         return;
-    pthread_t visitor;
     actor->in_visitor = true;
-    start_thread(actor, &visitor, visit);
-    pthread_join(visitor, NULL);
+    pthread_join(probe_start_thread(visit, actor), NULL);
     actor->in_visitor = false;
     STRESS_COUNT(actor, threads_born, 1);
 }
@@ -110,9 +98,9 @@ static void expect_balance_covers_own(stress_actor *actor)
         held += actor->slots[i].data && actor->slots[i].family != FAMILY_COUNTED;
     int64_t balance = memsys_live_blocks();
     if (balance < held)
-        stress_fail(actor, STRESS_GUARD_BROKEN, NULL,
-                    "the balance is %" PRId64 ", and one thread alone holds %" PRId64 " blocks",
-                    balance, held);
+        probe_end(PROBE_GUARD_BROKEN, "",
+                  "the balance is %" PRId64 ", and one thread alone holds %" PRId64 " blocks",
+                  balance, held);
 }
 
 static void rare_step(stress_actor *actor)
@@ -212,10 +200,10 @@ static void audit(stress_actor *actor)
                     {"live tagged bytes", tagged.live_bytes}};
     for (size_t i = 0; i < LENGTH(balances); i++)
         if (balances[i].left)
-            stress_fail(actor, STRESS_LEAK, NULL, "%s after everything was freed: %" PRId64,
-                        balances[i].name, balances[i].left);
+            probe_end(PROBE_LEAK, "", "%s after everything was freed: %" PRId64, balances[i].name,
+                      balances[i].left);
     if (state->twin_blocks)
-        stress_fail(actor, STRESS_GUARD_BROKEN, NULL, "a block was freed to the wrong backend");
+        probe_end(PROBE_GUARD_BROKEN, "", "a block was freed to the wrong backend");
     STRESS_COUNT(actor, drains, 1);
 }
 
@@ -233,27 +221,21 @@ static void prepare_round(stress_actor *actor, uint64_t round)
     state->stopping = process_now_ns() >= state->deadline_ns;
 }
 
-static void meet(stress_state *state)
-{
-    channel_beat();
-    pthread_barrier_wait(&state->barrier);
-}
-
 static void *run_actor(void *argument)
 {
     stress_actor *actor = argument;
     stress_state *state = actor->state;
     for (uint64_t round = 0; !state->stopping; round++) {
         mix(actor, round);
-        meet(state);
+        probe_meet(&state->barrier);
         drain(actor);
         race_swaps(actor);
-        meet(state);
+        probe_meet(&state->barrier);
         if (actor->index == 0) {
             audit(actor);
             prepare_round(actor, round + 1);
         }
-        meet(state);
+        probe_meet(&state->barrier);
     }
     return NULL;
 }
@@ -269,7 +251,7 @@ static size_t slots_per_actor(const stress_plan *plan)
 static stress_state *set_up(stress_exchange *shared, const memsys_backend *const *backends,
                             size_t count)
 {
-    stress_state *state = phase_bookkeeping(sizeof *state);
+    stress_state *state = probe_records(sizeof *state);
     state->shared = shared;
     state->plan = shared->plan;
     state->allocator_count = state->backend_count = count;
@@ -289,13 +271,13 @@ static stress_state *set_up(stress_exchange *shared, const memsys_backend *const
     state->large_bytes_left = state->plan.max_memory / LIVE_SHARE;
     state->slot_count = slots_per_actor(&state->plan);
     state->mailbox_count = MAILBOXES_PER_ACTOR * state->plan.threads;
-    state->mailboxes = phase_bookkeeping(state->mailbox_count * sizeof *state->mailboxes);
+    state->mailboxes = probe_records(state->mailbox_count * sizeof *state->mailboxes);
     for (uint32_t i = 0; i < state->plan.threads; i++)
         state->actors[i] =
             (stress_actor){.state = state,
                            .index = i,
                            .counts = &shared->actors[i],
-                           .slots = phase_bookkeeping(state->slot_count * sizeof(stress_block))};
+                           .slots = probe_records(state->slot_count * sizeof(stress_block))};
     state->deadline_ns = process_now_ns() + state->plan.duration_ns;
     return state;
 }
@@ -304,9 +286,8 @@ void stress_run(stress_exchange *shared, const memsys_backend *const *backends, 
 {
     stress_state *state = set_up(shared, backends, count);
     for (size_t i = 0; i < state->plan.threads; i++)
-        start_thread(&state->actors[i], &state->actors[i].thread, run_actor);
+        state->actors[i].thread = probe_start_thread(run_actor, &state->actors[i]);
     for (size_t i = 0; i < state->plan.threads; i++)
         pthread_join(state->actors[i].thread, NULL);
     memsys_fault_clear();
-    shared->ending = STRESS_SURVIVED;
 }

@@ -24,11 +24,7 @@ typedef struct stress_settings {
 
 static text_list phases_known(void)
 {
-    text_list names = {0};
-    text_list_add(&names, "mix");
-    for (stress_phase phase = 0; phase < PHASE_COUNT; phase++)
-        text_list_add(&names, stress_phase_names[phase]);
-    return names;
+    return text_list_of(stress_phase_names);
 }
 
 static const option options[] = {
@@ -42,8 +38,7 @@ static const option options[] = {
      .lowest = 0, .highest = 1e15},
     {"max-memory", "BYTES", OPTION_BYTES, offsetof(stress_settings, max_memory),
      "The most that a process may hold; the large heap is a quarter of it. By default 4GiB, or "
-     "half of "
-     "the available memory if that is less",
+     "half of the available memory if that is less",
      .lowest = MEMORY_PER_ALLOCATOR, .highest = 1024 * GIB},
     {"skip", "LIST", OPTION_LIST, offsetof(stress_settings, skipped),
      "Leave out mix, refusals, address-limit or large-heap; LABEL:PHASE is for one allocator",
@@ -89,42 +84,44 @@ static void add_option(text_list *words, const char *name, const char *value)
     text_list_add(words, text_shell_word(arena_format("--%s=%s", name, value)));
 }
 
-/* The command spells out every default that could differ on another machine. `phase` is NULL for
- * the mix. */
-static const char *repeating_command(const stress_settings *settings, const stress_result *result,
+/* What to skip, so that one of the phases after the mix runs alone. */
+static text_list all_but(const phase_result *phase, allocator_list allocators)
+{
+    text_list others = {0};
+    for (stress_phase each = PHASE_MIX; each < PHASE_COUNT; each++)
+        if (each != phase->phase)
+            text_list_add(&others, stress_phase_names[each]);
+    for (size_t i = 0; i < allocators.count; i++)
+        if (&allocators.items[i] != phase->allocator)
+            text_list_format(&others, "%s:%s", allocators.items[i].label,
+                             stress_phase_names[phase->phase]);
+    return others;
+}
+
+/* The command spells out every default that could differ on another machine. */
+static const char *repeating_command(const stress_settings *settings, const stress_session *session,
                                      const phase_result *phase)
 {
     text_list words = {0};
     const char *membarrier = getenv("MEMSYS_MEMBARRIER");
     if (membarrier)
-        text_list_add(&words, arena_format("MEMSYS_MEMBARRIER=%s", text_shell_word(membarrier)));
+        text_list_format(&words, "MEMSYS_MEMBARRIER=%s", text_shell_word(membarrier));
     text_list_add(&words, text_shell_word(command_program_name()));
     text_list_add(&words, "stress");
-    text_list names = settings->allocators;
-    for (size_t i = 0; !settings->allocators.count && i < result->allocators.count; i++)
-        text_list_add(&names, result->allocators.items[i].label);
+    text_list names =
+        settings->allocators.count ? settings->allocators : allocators_labels(session->allocators);
     add_option(&words, "allocator", text_join(names, ","));
     for (size_t i = 0; i < settings->tuning.count; i++)
         add_option(&words, "allocator-env", settings->tuning.items[i]);
-    add_option(&words, "threads", arena_format("%zu", result->plan.threads));
+    add_option(&words, "threads", arena_format("%zu", session->plan.threads));
     add_option(&words, "seed", arena_format("%lld", (long long)settings->seed));
     add_option(&words, "max-memory",
-               quantity_spell((double)result->plan.max_memory, QUANTITY_BYTES));
+               quantity_spell((double)session->plan.max_memory, QUANTITY_BYTES));
     add_option(&words, "duration",
                quantity_spell((double)settings->duration_ns, QUANTITY_DURATION));
-    text_list others = {0};
-    if (phase)
-        text_list_add(&others, "mix");
-    for (stress_phase each = 0; phase && each < PHASE_COUNT; each++)
-        if (each != phase->phase)
-            text_list_add(&others, stress_phase_names[each]);
-    for (size_t i = 0; phase && i < result->allocators.count; i++)
-        if (&result->allocators.items[i] != phase->allocator)
-            text_list_add(&others, arena_format("%s:%s", result->allocators.items[i].label,
-                                                stress_phase_names[phase->phase]));
-    if (phase)
-        add_option(&words, "skip", text_join(others, ","));
-    if (text_equal(phase ? phase->status : result->status, "hang"))
+    if (phase->phase != PHASE_MIX)
+        add_option(&words, "skip", text_join(all_but(phase, session->allocators), ","));
+    if (text_equal(phase->status, "hang"))
         add_option(&words, "timeout",
                    quantity_spell((double)settings->timeout_ns, QUANTITY_DURATION));
     return text_join(words, " ");
@@ -133,37 +130,39 @@ static const char *repeating_command(const stress_settings *settings, const stre
 static void require_sound_skips(text_list skipped, allocator_list allocators)
 {
     allocator_require_names("skip", skipped, allocators, "phase", phases_known());
-    bool leaves_any = !text_list_has(skipped, "mix");
+    bool leaves_any = false;
     for (const allocator *each = allocators.items; each < allocators.items + allocators.count;
          each++) {
         if (text_list_has(skipped, arena_format("%s:mix", each->label)))
             give_up("--skip: all allocators share the mix; skip it for all, or leave out '%s'",
                     each->label);
-        for (stress_phase phase = 0; phase < PHASE_COUNT; phase++)
+        for (stress_phase phase = PHASE_MIX; phase < PHASE_COUNT; phase++)
             leaves_any |= !allocator_is_named_with(skipped, each, stress_phase_names[phase]);
     }
     if (!leaves_any)
         give_up("--skip leaves no phase; take one out of it");
 }
 
-/* An allocator that has failed the mix would mostly show the same fault again. */
-static void run_phases(const stress_settings *settings, stress_result *result)
+static void add_phase(stress_session *session, stress_phase phase, const allocator *subject,
+                      bool is_skipped)
 {
-    result->phase_count = result->allocators.count * PHASE_COUNT;
-    result->phases = arena_alloc(result->phase_count, sizeof *result->phases);
+    ARENA_APPEND(session->phases, session->phase_count,
+                 (phase_result){phase, subject, is_skipped ? "skipped" : "not-run", .blamed = "",
+                                .block = "", .detail = ""});
+}
+
+/* An allocator that has failed the mix would mostly show the same fault again. */
+static void run_phases(const stress_settings *settings, stress_session *session)
+{
     progress bar = progress_begin();
-    for (size_t i = 0; i < result->phase_count; i++) {
-        phase_result *phase = &result->phases[i];
-        *phase = (phase_result){&result->allocators.items[i / PHASE_COUNT],
-                                (stress_phase)(i % PHASE_COUNT), "not-run", .detail = ""};
-        const char *name = stress_phase_names[phase->phase];
-        progress_show(&bar, (double)i / (double)result->phase_count,
-                      arena_format("%s %s", phase->allocator->label, name));
-        if (allocator_is_named_with(settings->skipped, phase->allocator, name))
-            phase->status = "skipped";
-        else if (!result->is_finding && !process_interrupted())
-            stress_launch_phase(phase, result->plan, settings->timeout_ns);
-        phase->repeat = repeating_command(settings, result, phase);
+    for (size_t i = 1; i < session->phase_count && !session->phases->is_finding; i++) {
+        phase_result *phase = &session->phases[i];
+        progress_show(
+            &bar, (double)(i - 1) / (double)(session->phase_count - 1),
+            arena_format("%s %s", phase->allocator->label, stress_phase_names[phase->phase]));
+        if (!text_equal(phase->status, "skipped") && !process_interrupted())
+            stress_launch_phase(session, phase);
+        phase->repeat = repeating_command(settings, session, phase);
     }
     progress_clear(&bar);
 }
@@ -180,25 +179,27 @@ static int run(const void *given, text_list operands)
                         .max_memory = choose_memory(settings, allocators.count)};
     plan.heap_bytes = choose_heap(plan.max_memory, settings->threads);
     require_sound_skips(settings->skipped, allocators);
-    text_list environment = {0};
-    problem error;
-    if (!stress_environment(allocators, &environment, &error))
-        give_up("%s", error.text);
+    stress_session session = {allocators, stress_mix_environment(allocators), plan,
+                              .timeout_ns = settings->timeout_ns};
+    bool skips_mix = text_list_has(settings->skipped, "mix");
+    add_phase(&session, PHASE_MIX, NULL, skips_mix);
+    for (allocator *each = allocators.items; each < allocators.items + allocators.count; each++)
+        for (stress_phase phase = PHASE_REFUSALS; phase < PHASE_COUNT; phase++)
+            add_phase(&session, phase, each,
+                      allocator_is_named_with(settings->skipped, each, stress_phase_names[phase]));
     allocator_report record =
         allocator_report_open("stress", settings->json, settings->junit, allocators);
 
     page terminal = terminal_page(output_for_people());
-    stress_result result = {allocators, plan, .status = "skipped"};
-    if (!text_list_has(settings->skipped, "mix")) {
-        result = stress_launch(allocators, environment, plan, settings->timeout_ns);
-        result.repeat = repeating_command(settings, &result, NULL);
-        stress_present_mix(&terminal, &result);
+    if (!skips_mix) {
+        stress_launch_mix(&session);
+        session.phases->repeat = repeating_command(settings, &session, session.phases);
+        stress_present_mix(&terminal, &session);
         fflush(terminal.stream);
     }
-    run_phases(settings, &result);
-    stress_present_phases(&terminal, &result);
-    stress_record(&record, &result);
-    stress_add_claims(&record.claims, &result);
+    run_phases(settings, &session);
+    stress_present_phases(&terminal, &session);
+    stress_record(&record, &session);
     int status = output_finish_all(allocator_report_close(&record));
     if (process_interrupted())
         process_end_interrupted();
@@ -210,13 +211,11 @@ const command stress_command = {
     .summary = "Verify every block through a random mix, a kernel that refuses, and a large heap",
     .description =
         "In the mix, threads allocate, resize, pass on and free blocks of all sizes and "
-        "alignments, "
-        "start and end other threads, toggle the stats, and keep trying to swap among the "
-        "allocators. Then each allocator alone meets a kernel that refuses it memory, and fills "
-        "and "
-        "drains a large heap. Damage, a crash, a hang or memory that does not come back gives exit "
-        "status 1 and the command that repeats the run. A mix that is too short to give each "
-        "allocator a whole round gives 2, and so does a phase that met no refusal.",
+        "alignments, start and end other threads, toggle the stats, and keep trying to swap among "
+        "the allocators. Then each allocator alone meets a kernel that refuses it memory, and "
+        "fills and drains a large heap. Damage, a crash, a hang or memory that does not come back "
+        "gives exit status 1 and the command that repeats the run. A mix that is too short to give "
+        "each allocator a whole round gives 2, and so does a phase that met no refusal.",
     .example = "stress --allocator=./libmine.so --threads=16 --duration=5m",
     .options = options,
     .settings_size = sizeof(stress_settings),

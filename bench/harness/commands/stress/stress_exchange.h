@@ -1,7 +1,7 @@
 /* What the harness and the stress worker share: the plan, the running counts, and a failure. */
 #pragma once
 
-#include "process/channel.h"
+#include "commands/probe.h"
 
 enum { STRESS_MOST_THREADS = 1024, STRESS_MOST_ALLOCATORS = 16 };
 
@@ -40,19 +40,23 @@ typedef struct stress_plan {
     int64_t heap_bytes; /* what the phases after the mix may hold live */
 } stress_plan;
 
-typedef enum stress_ending {
-    STRESS_RUNNING,
-    STRESS_SURVIVED,
-    STRESS_CORRUPT,
-    STRESS_LEAK,
-    STRESS_GUARD_BROKEN
-} stress_ending;
+/* All allocators share the mix. Each later phase calls one of them directly. */
+typedef enum stress_phase {
+    PHASE_MIX,
+    PHASE_REFUSALS,
+    PHASE_ADDRESS_LIMIT,
+    PHASE_LARGE_HEAP,
+    PHASE_COUNT
+} stress_phase;
 
 typedef struct stress_exchange {
     stress_plan plan;
-    stress_ending ending;
+    stress_phase phase;
+    probe_report report;
+    size_t step;       /* of the large heap; a new process goes on from there */
+    uint64_t refusals; /* that the allocator has met */
+    /* The rest is of the mix. */
     size_t in_use;   /* which allocator */
     int64_t balance; /* at the latest drain */
-    char block[256], damage[512];
     stress_counts actors[STRESS_MOST_THREADS];
 } stress_exchange;

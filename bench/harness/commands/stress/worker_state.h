@@ -8,8 +8,6 @@
 #include "commands/stress/stress_exchange.h"
 #include "workloads/work.h"
 
-#include <pthread.h>
-
 /* Blocks up to this size are bounded by the number of slots, and larger ones by a budget. */
 enum { STRESS_SMALL = 4096 };
 
@@ -85,12 +83,6 @@ static inline size_t stress_below(stress_actor *actor, size_t bound)
 {
     return work_below(work_random(&actor->random), bound);
 }
-
-/* Records the first failure and ends the process. The block may be NULL. */
-__attribute__((noreturn, format(printf, 4, 5))) void stress_fail(const stress_actor *actor,
-                                                                 stress_ending ending,
-                                                                 const stress_block *block,
-                                                                 const char *format, ...);
 
 /* block_operations.c. Each verifies what it touches. A slot that is to be filled may stay empty. */
 void stress_block_create(stress_actor *actor, stress_block *slot);

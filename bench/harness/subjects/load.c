@@ -15,16 +15,27 @@
 typedef struct probe_reply {
     enum { LOAD_UNDER_WAY, LOAD_DONE, LOAD_ABSENT, LOAD_REFUSED } ending;
     bool can_align;
+    size_t largest_alignment, refused_alignment; /* the first is the question, or 0 */
     char error[2048], name[64], version[64], file[PATH_MAX];
 } probe_reply;
 
 static const channel_layout layout = {
     "probe-worker",
-    1,
+    2,
     sizeof(probe_reply),
     {CHANNEL_AT_MOST(probe_reply, can_align, 1), CHANNEL_TEXT(probe_reply, error),
      CHANNEL_TEXT(probe_reply, name), CHANNEL_TEXT(probe_reply, version),
      CHANNEL_TEXT(probe_reply, file)}};
+
+/* If it has no room for a plain block that would hold an aligned one, it is out of memory. */
+static size_t find_refused_alignment(const memsys_backend *backend, size_t largest)
+{
+    for (size_t each = 2 * (size_t)getpagesize(); each <= largest; each *= 2)
+        if (!memsys_backend_alloc_aligned(backend, each, 1) &&
+            memsys_backend_alloc(backend, 2 * each))
+            return each;
+    return 0;
+}
 
 static int run_worker(const void *settings, text_list operands)
 {
@@ -42,6 +53,7 @@ static int run_worker(const void *settings, text_list operands)
     snprintf(reply->version, sizeof reply->version, "%s", memsys_backend_version(backend));
     snprintf(reply->file, sizeof reply->file, "%s", memsys_backend_file(backend));
     reply->can_align = memsys_backend_can_align(backend);
+    reply->refused_alignment = find_refused_alignment(backend, reply->largest_alignment);
     reply->ending = LOAD_DONE;
     _exit(EXIT_WELL);
 }
@@ -77,6 +89,16 @@ static process_outcome only_load(const process_request *request)
 const char *allocators_overhear(const allocator *which, text_list settings)
 {
     return capture_run(request_for(which, settings), only_load);
+}
+
+/* A worker that crashes here refuses nothing: its samples will show the crash. */
+size_t allocators_refused_alignment(const allocator *which, size_t largest)
+{
+    probe_reply reply = {.largest_alignment = largest};
+    process_request request = request_for(which, (text_list){0});
+    if (largest > (size_t)getpagesize())
+        load(&request, &reply);
+    return reply.refused_alignment;
 }
 
 static const char *digest_of(const char *path)
