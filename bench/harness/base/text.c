@@ -31,6 +31,14 @@ bool text_list_has(text_list list, const char *item)
     return false;
 }
 
+bool text_list_add_once(text_list *list, const char *item)
+{
+    bool is_new = !text_list_has(*list, item);
+    if (is_new)
+        text_list_add(list, item);
+    return is_new;
+}
+
 text_list text_list_of(const char *const *items)
 {
     text_list list = {0};

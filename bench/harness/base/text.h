@@ -24,6 +24,8 @@ void text_list_add(text_list *list, const char *item);
 __attribute__((format(printf, 2, 3))) void text_list_format(text_list *list, const char *format,
                                                             ...);
 bool text_list_has(text_list list, const char *item);
+/* Adds it, and returns true, unless the list has it. */
+bool text_list_add_once(text_list *list, const char *item);
 /* The list of an array that ends with NULL. */
 text_list text_list_of(const char *const *items);
 text_list text_split(const char *text, char separator);

@@ -21,8 +21,7 @@ typedef struct cell_group {
     const row *unjudged; /* the first such row, or NULL */
     cell *cells;
     size_t count;
-    /* hyperfine timed it, and the results have workloads by the internal timer, which alone rank.
-     */
+    /* hyperfine timed it, and the results also have internal times, which alone rank. */
     bool is_cross_check;
     /* Groups that differ only in their threads stand together, from that one to one that has the
      * most. */

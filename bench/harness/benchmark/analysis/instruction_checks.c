@@ -149,9 +149,8 @@ static void replace_times(judgement *item)
 
 static void note_change(comparison *whole, const char *what, const char *then, const char *now)
 {
-    if (!differ(then, now) || text_list_has(whole->instructions.unlike, what))
+    if (!differ(then, now) || !text_list_add_once(&whole->instructions.unlike, what))
         return;
-    text_list_add(&whole->instructions.unlike, what);
     text_list_format(&whole->notes,
                      "The %s differs (BASE: %s; NEW: %s), and that alone can move the "
                      "counts. Count BASE again with the same one.",

@@ -223,9 +223,8 @@ static void gather(const cell_set *cells, contest *field, ranking *result)
         for (size_t c = 0; takes_part && c < group->count && seen.count <= MOST_RANKED; c++) {
             const row *first = group->cells[c].first;
             if ((row_is_program(first) && !text_equal(first->mode, "direct")) ||
-                text_list_has(seen, first->allocator))
+                !text_list_add_once(&seen, first->allocator))
                 continue;
-            text_list_add(&seen, first->allocator);
             text_list failing = cases_failing_on(cells, first->allocator);
             if (failing.count)
                 text_list_format(&result->failed, "%s (%s)", first->allocator,

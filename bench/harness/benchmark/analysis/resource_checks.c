@@ -11,8 +11,8 @@
 /* One process differs from the next by about the spread of BASE's samples, so a change of less than
  * so many of those is none that a user would notice. */
 #define MEMORY_SPREADS 2.0
-/* An allocator that touches its heap when it is loaded can have a peak of 0, but not beside this.
- */
+/* An allocator that touches its heap as it loads can have a peak of 0. If BASE's peak is above
+ * this, a 0 in NEW is rather a figure that was lost. */
 #define UNMISSABLE_BYTES (4 << 20)
 
 /* Kernels map more or less of a library's code at each fault, and count resident pages in batches
@@ -212,7 +212,7 @@ void judging_check_resources(const comparison_rules *rules, judgement *item)
                                            {ASPECT_ALLOC_P999, ROW_FIELD(alloc_p999_ns)},
                                            {ASPECT_FREE_P99, ROW_FIELD(free_p99_ns)},
                                            {ASPECT_FREE_P999, ROW_FIELD(free_p999_ns)}};
-    /* The reference is only a yardstick, unless it is the program or nothing is divided by it. */
+    /* The reference itself is judged only if it is the program, or if nothing is divided by it. */
     if (!judging_is_comparable(item) ||
         (row_is_reference(item->first) && !row_is_program(item->first) &&
          !judging_needs_no_reference(rules)))

@@ -107,8 +107,7 @@ static double wall_ratio(row_pair pair)
     return cells_value(pair.a, ROW_FIELD(wall_ns)) / cells_value(pair.b, ROW_FIELD(wall_ns));
 }
 
-/* Of the pairs that ran to their end. There are no rounds unless all of those have so many slices.
- */
+/* Of the pairs that ran to their end. It has no rounds unless they all have so many slices. */
 static sliced_times gather(row_pairs pairs, size_t slices)
 {
     sliced_times times = {.a = arena_alloc(pairs.count * slices, sizeof(double)),

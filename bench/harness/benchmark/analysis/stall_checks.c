@@ -56,8 +56,8 @@ void judging_add_stalls(const comparison_rules *rules, judgement *item, bool adv
     result.p_value = stalls_p_value(found);
     result.reason = arena_format("in %zu of %zu rounds, against %zu", found.of_first, found.rounds,
                                  found.of_second);
-    /* The last gambler bets only on long stalls, and is ahead if NEW had all or nearly all of them.
-     * Machines seldom cause those, so even one must recur or prove cheap before the cell passes. */
+    /* The last gambler (stalls.h) bets only on long stalls, and is ahead if NEW had nearly all of
+     * them. Machines seldom cause those, so even one must recur or prove cheap before a pass. */
     if (found.winnings[STALLS_GAMBLERS - 1] > 0)
         result.doubt = "the long stalls were NEW's";
     judging_add(item, result);

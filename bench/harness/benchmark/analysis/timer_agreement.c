@@ -7,12 +7,6 @@
 
 #include <math.h>
 
-typedef struct pairing {
-    timer_agreement found;
-    measurement *differences; /* of each pair's logarithms */
-    const cell_group *internal, *hyperfine;
-} pairing;
-
 /* In results without `startup_ns`, a sample's time has the start of its process in it. */
 static bool is_second_opinion(const cell_group *group)
 {
@@ -20,35 +14,33 @@ static bool is_second_opinion(const cell_group *group)
            !isnan(cells_median(group->cells, ROW_FIELD(startup_ns)));
 }
 
-static const cell *counterpart(const pairing *state, const cell *samples)
+static const cell *counterpart(const cell_group *internal, const cell *samples)
 {
-    return cells_find(state->internal, samples->first->allocator, samples->first->mode);
+    return samples ? cells_find(internal, samples->first->allocator, samples->first->mode) : NULL;
 }
 
 /* The time of one of hyperfine's cells over that of another, beside the internal timer's. */
-static void add_pair(pairing *state, const cell *above, const cell *below, bool is_cost)
+static void add_pair(timer_agreement *found, const cell_group *internal, const cell *above,
+                     const cell *below, bool is_cost)
 {
-    if (!above || !below || above == below || !counterpart(state, above) ||
-        !counterpart(state, below))
+    const cell *our_above = counterpart(internal, above), *our_below = counterpart(internal, below);
+    if (!our_above || !our_below || above == below)
         return;
     measurement theirs = slices_compare(above, below).logarithm;
-    measurement ours =
-        slices_compare(counterpart(state, above), counterpart(state, below)).logarithm;
-    size_t count = state->found.count;
-    ARENA_APPEND(state->differences, count, statistics_difference(theirs, ours));
-    ARENA_APPEND(state->found.pairs, state->found.count,
-                 (timer_pair){state->internal, below->first->allocator, is_cost,
-                              statistics_ratio_interval(ours),
-                              .hyperfine = statistics_ratio_interval(theirs)});
+    measurement ours = slices_compare(our_above, our_below).logarithm;
+    ARENA_APPEND(found->pairs, found->count,
+                 (timer_pair){internal, below->first->allocator, is_cost,
+                              statistics_ratio_interval(ours), statistics_ratio_interval(theirs),
+                              .difference = statistics_difference(theirs, ours)});
 }
 
-static void add_case(pairing *state, const char *against)
+static void add_case(timer_agreement *found, const cell_group *internal, const cell_group *group,
+                     const char *against)
 {
-    const cell_group *group = state->hyperfine;
     for (const cell *each = NULL; (each = baseline_next_main_cell(group, each));) {
-        const char *allocator = each->first->allocator;
-        add_pair(state, baseline_of(group, each, against), each, false);
-        add_pair(state, cells_find(group, allocator, "on"), cells_find(group, allocator, "off"),
+        const char *label = each->first->allocator;
+        add_pair(found, internal, baseline_of(group, each, against), each, false);
+        add_pair(found, internal, cells_find(group, label, "on"), cells_find(group, label, "off"),
                  true);
     }
 }
@@ -76,27 +68,25 @@ static size_t number_of_case(intern_table *cases, row sample)
 
 timer_agreement timer_agreement_find(const cell_set *cells, const char *against)
 {
-    pairing state = {0};
+    timer_agreement found = {0};
     intern_table cases = {0};
     const cell_group **internal = arena_alloc(cells->count, sizeof *internal);
     const cell_group *end = cells->groups + cells->count;
     for (const cell_group *group = cells->groups; group < end; group++)
         if (cells_is_timing(group) && text_equal(group->first->timer, "internal"))
             internal[number_of_case(&cases, *group->first)] = group;
-    for (state.hyperfine = cells->groups; state.hyperfine < end; state.hyperfine++) {
-        state.internal = is_second_opinion(state.hyperfine)
-                             ? internal[number_of_case(&cases, *state.hyperfine->first)]
-                             : NULL;
-        if (state.internal)
-            add_case(&state, against);
+    for (const cell_group *group = cells->groups; group < end; group++) {
+        const cell_group *ours =
+            is_second_opinion(group) ? internal[number_of_case(&cases, *group->first)] : NULL;
+        if (ours)
+            add_case(&found, ours, group, against);
     }
-    timer_agreement *found = &state.found;
-    for (size_t i = 0; i < found->count; i++) {
-        agreement verdict = found->pairs[i].verdict = judge(state.differences[i], found->count);
-        found->counts[verdict]++;
-        found->verdict = verdict > found->verdict ? verdict : found->verdict;
+    for (size_t i = 0; i < found.count; i++) {
+        agreement verdict = found.pairs[i].verdict = judge(found.pairs[i].difference, found.count);
+        found.counts[verdict]++;
+        found.verdict = verdict > found.verdict ? verdict : found.verdict;
     }
-    return *found;
+    return found;
 }
 
 const char *timer_agreement_name(agreement verdict)

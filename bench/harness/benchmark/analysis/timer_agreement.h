@@ -16,6 +16,7 @@ typedef struct timer_pair {
     const char *allocator;
     bool is_cost; /* time on over time off; otherwise the speed over the baseline */
     estimate internal, hyperfine;
+    measurement difference; /* of their logarithms */
     agreement verdict;
 } timer_pair;
 

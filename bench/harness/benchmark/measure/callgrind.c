@@ -45,14 +45,14 @@ static int add_file(text_list *words, const char *option)
     if (file < 0)
         give_up("cannot make a file for callgrind: %s; raise the limit (ulimit -n)",
                 strerror(errno));
-    text_list_add(words, arena_format("%s=%s", option, process_path_of(file)));
+    text_list_format(words, "%s=%s", option, process_path_of(file));
     return file;
 }
 
 callgrind_files callgrind_wrap(process_request *request)
 {
     text_list words = text_split(command_line, ' ');
-    text_list_add(&words, arena_format("--max-threads=%d", MOST_THREADS));
+    text_list_format(&words, "--max-threads=%d", MOST_THREADS);
     callgrind_files files = {add_file(&words, "--callgrind-out-file"),
                              add_file(&words, "--log-file")};
     for (size_t i = 0; i < request->arguments.count; i++)

@@ -24,19 +24,6 @@ bool plan_is_reference(contender who)
     return who.mode == MODE_direct && text_equal(who.allocator->label, "system");
 }
 
-static void note(plan *made, const char *text)
-{
-    if (!text_list_has(made->notes, text))
-        text_list_add(&made->notes, text);
-}
-
-/* What cannot run is an error if it was asked for by name, and otherwise left out with a note. */
-static bool leave_out(plan *made, const char *why, problem *error)
-{
-    note(made, why);
-    return !made->options->specs_were_named || problem_set(error, "%s", why);
-}
-
 /* A speed is a ratio to system in the same mode, so that runs even if it was not asked for. Reports
  * give the speeds of `off`, or else of `direct`, or else of whatever mode there is. */
 static void add_system(const plan_options *options, schedule_group *group)
@@ -57,19 +44,21 @@ static bool add_contenders(plan *made, schedule_group *group, size_t alignment, 
     for (size_t i = 0; i < options->allocators.count; i++) {
         const allocator *which = &options->allocators.items[i];
         if (alignment && !which->can_align) {
-            if (!leave_out(made,
-                           arena_format("'%s' cannot run %s: it defines none of posix_memalign, "
-                                        "aligned_alloc and memalign",
-                                        which->label, group->common.workload),
-                           error))
-                return false;
+            const char *why = arena_format("'%s' cannot run %s: it defines none of posix_memalign, "
+                                           "aligned_alloc and memalign",
+                                           which->label, group->common.workload);
+            if (options->specs_were_named)
+                return problem_set(error, "%s", why);
+            text_list_add_once(&made->notes, why);
             continue;
         }
         size_t refused = allocators_refused_alignment(which, alignment);
         if (refused) {
-            note(made, arena_format("%s on '%s', which refuses an alignment of %s, as it may",
-                                    group->common.workload, which->label,
-                                    quantity_spell((double)refused, QUANTITY_BYTES)));
+            text_list_add_once(
+                &made->notes,
+                arena_format("%s on '%s', which refuses an alignment of %s, as it may",
+                             group->common.workload, which->label,
+                             quantity_spell((double)refused, QUANTITY_BYTES)));
             continue;
         }
         for (sample_mode mode = 0; mode < MODE_COUNT; mode++) {
@@ -139,8 +128,7 @@ static bool add_groups(plan *made, const spec *which, int64_t available, int64_t
             continue;
         size_t threads = needs.only_threads ? needs.only_threads : config.threads;
         const char *params = needs.identity ? arena_format("%s", needs.identity) : which->params;
-        text_list_add(&made->outline,
-                      arena_format("%s:%s x%zu", which->workload->name, params, threads));
+        text_list_format(&made->outline, "%s:%s x%zu", which->workload->name, params, threads);
         if ((*position)++ % options->shards != options->shard - 1)
             continue;
         plan_case job = {options,
@@ -180,8 +168,7 @@ static bool add_groups(plan *made, const spec *which, int64_t available, int64_t
     return true;
 }
 
-/* Shards of different plans, as from machines with other thread counts, do not add up to a whole.
- */
+/* Shards of different plans, as from machines with other thread counts, make no whole. */
 static void mark_shard(plan *made)
 {
     const plan_options *options = made->options;

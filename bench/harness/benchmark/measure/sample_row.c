@@ -93,8 +93,8 @@ static void record_memory(sample_pass pass, const sample_reply *reply, row *resu
     text_list points = {0};
     for (const timeline_point *point = reply->timeline.points;
          point < reply->timeline.points + reply->timeline.count; point++)
-        text_list_add(&points, arena_format("%" PRId64 "/%" PRId64 "/%" PRId64, point->microseconds,
-                                            point->rss_bytes, point->live_bytes));
+        text_list_format(&points, "%" PRId64 "/%" PRId64 "/%" PRId64, point->microseconds,
+                         point->rss_bytes, point->live_bytes);
     result->timeline = points.count ? text_join(points, " ") : "";
 }
 

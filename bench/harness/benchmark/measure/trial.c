@@ -23,7 +23,7 @@ static const char *command_line_of(const trial *wanted)
     if (words.count && *words.items[0] != '\'' && strchr(words.items[0], '='))
         words.items[0] = arena_format("'%s'", words.items[0]);
     if (wanted->input)
-        text_list_add(&words, arena_format("< %s", text_shell_word(wanted->input)));
+        text_list_format(&words, "< %s", text_shell_word(wanted->input));
     return text_join(words, " ");
 }
 
@@ -192,13 +192,12 @@ static void keep_printed(trial *wanted, const printout *printed, row *result)
 static const char *spell_endings(const tracer_report *traced)
 {
     text_list words = {0};
-    text_list_add(&words, arena_format("error=%" PRId64, traced->error_exits));
+    text_list_format(&words, "error=%" PRId64, traced->error_exits);
     for (int number = 1; number < NSIG; number++) {
         const char *name = sigabbrev_np(number);
         if (traced->signalled[number])
-            text_list_add(&words,
-                          arena_format("SIG%s=%" PRId64, name ? name : arena_format("%d", number),
-                                       traced->signalled[number]));
+            text_list_format(&words, "SIG%s=%" PRId64, name ? name : arena_format("%d", number),
+                             traced->signalled[number]);
     }
     return text_join(words, " ");
 }

@@ -1,6 +1,5 @@
-/* `time --tune`: it lets statistics/search.h choose who takes each round of a trial. The rows of
- * the search have a pass of their own, so that only the fresh rounds of the finalists are a timing.
- */
+/* `time --tune`: statistics/search.h chooses who takes each round of a trial. The search's rows
+ * have a pass of their own, so that only the fresh rounds of the finalists are a timing. */
 #pragma once
 
 #include "benchmark/measure/trial.h"

@@ -69,10 +69,7 @@ void summary_stacks(const page *to, const cell_set *cells, bool of_leaks)
 
 static bool add_once(text_list *seen, const char *text)
 {
-    if (seen->count >= MOST_LISTED || text_list_has(*seen, text))
-        return false;
-    text_list_add(seen, text);
-    return true;
+    return seen->count < MOST_LISTED && text_list_add_once(seen, text);
 }
 
 static void add_allocator(table *rows, text_list *seen, const row *sample)

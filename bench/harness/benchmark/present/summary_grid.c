@@ -39,8 +39,8 @@ static grid gather(const cell_set *cells, const char *against)
             bool has_cost = stats_cost_of(found.costs, group, each);
             bool is_baseline = text_equal(each->first->allocator, baseline);
             baseline_has_costs |= is_baseline && has_cost;
-            if (!is_baseline && !text_list_has(found.labels, each->first->allocator))
-                text_list_add(&found.labels, each->first->allocator);
+            if (!is_baseline)
+                text_list_add_once(&found.labels, each->first->allocator);
             found.has_costs |= has_cost;
         }
     }
@@ -73,8 +73,7 @@ static const char *cost_in(const grid *all, const cell_group *group, const char 
                                          summary_percent(cost->ratio.centre));
 }
 
-/* A workload with one thread count of its own, such as a replay, stands under the nearer heading.
- */
+/* A workload with only one thread count, such as a replay, stands under the nearer heading. */
 static void add_pair(table *rows, const grid *all, const grid_line *line,
                      const char *(*figure)(const grid *, const cell_group *, const char *),
                      const char *label)

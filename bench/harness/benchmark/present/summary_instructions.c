@@ -2,8 +2,6 @@
  * allocator. */
 #include "benchmark/present/summary_sections.h"
 
-#include "benchmark/analysis/speed.h"
-
 #include <math.h>
 
 /* NaN where the cell has none. */
@@ -30,12 +28,11 @@ static const char *tenths(double figure)
 static text_list modes_of(const cell_group *group)
 {
     text_list modes = {0};
-    for (const cell *each = group->cells; each < group->cells + group->count; each++)
-        if (!text_list_has(modes, each->first->mode))
-            text_list_add(&modes, each->first->mode);
     size_t direct = 0;
-    for (const cell *each = group->cells; each < group->cells + group->count; each++)
+    for (const cell *each = group->cells; each < group->cells + group->count; each++) {
+        text_list_add_once(&modes, each->first->mode);
         direct += text_equal(each->first->mode, "direct");
+    }
     bool is_alone = direct == 1 && cells_reference(group) && group->count > modes.count;
     return is_alone ? (text_list){modes.items + 1, modes.count - 1} : modes;
 }
@@ -80,9 +77,8 @@ void summary_instructions(const page *to, const cell_set *cells, bool with_syste
     text_list labels = {0};
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++)
         for (size_t i = 0; row_is_counted(group->first) && i < group->count; i++)
-            if (labels.count < MOST_COLUMNS &&
-                !text_list_has(labels, group->cells[i].first->allocator))
-                text_list_add(&labels, group->cells[i].first->allocator);
+            if (labels.count < MOST_COLUMNS)
+                text_list_add_once(&labels, group->cells[i].first->allocator);
     write_grid(to, cells, labels, "Instructions per operation, with the workload's own",
                per_operation, tenths);
     if (with_system_calls)

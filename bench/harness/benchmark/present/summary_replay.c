@@ -10,11 +10,6 @@ static bool is_replay(const cell_group *group)
     return text_equal(group->first->workload, "replay") && cells_is_timing(group);
 }
 
-static const char *show_share(double share)
-{
-    return isnan(share) ? "-" : arena_format("%s%%", summary_signed(100 * share, 1));
-}
-
 /* The replay's CPU time over the program's. It holds the page faults of the program's writes as
  * well as the calls, so it is no allocator's share: only a difference between two is shown. */
 static double share_of(const cell *samples)
@@ -38,12 +33,12 @@ static bool add_savings(table *rows, const cell_group *group, const char *agains
         estimate time = speed_time_ratio(each, baseline);
         summary_add_group(rows, group, latest);
         table_add(rows, summary_cell_name(each));
-        table_add(rows, show_share(share * (1 - time.centre)));
+        table_add(rows, summary_percent(1 + share * (1 - time.centre)));
         table_add_toned(rows, TONE_FAINT,
                         isnan(time.low)
                             ? ""
-                            : arena_format("%s to %s", show_share(share * (1 - time.high)),
-                                           show_share(share * (1 - time.low))));
+                            : arena_format("%s to %s", summary_percent(1 + share * (1 - time.high)),
+                                           summary_percent(1 + share * (1 - time.low))));
     }
     return true;
 }

@@ -59,8 +59,8 @@ static void add_huge_pages(text_list *lines, const cell_set *cells)
     for (const cell_group *group = cells->groups; group < cells->groups + cells->count; group++) {
         for (const cell *each = group->cells; each < group->cells + group->count; each++) {
             double times = explained_by_huge_pages(group, each);
-            if (times > 0 && labels.count < 8 && !text_list_has(labels, each->first->allocator))
-                text_list_add(&labels, each->first->allocator);
+            if (times > 0 && labels.count < 8)
+                text_list_add_once(&labels, each->first->allocator);
             if (times > most) {
                 most = times;
                 worst = each;
@@ -81,13 +81,10 @@ static void add_not_compared(text_list *lines, const cell_group *group)
 {
     enum { MOST_NAMED = 4 };
     text_list parts = {0};
-    for (const cell *each = group->cells; each < group->cells + group->count; each++) {
-        for (size_t i = 0; i < each->count && parts.count < MOST_NAMED; i++) {
-            const char *part = each->rows[i]->not_compared;
-            if (*part && !text_list_has(parts, part))
-                text_list_add(&parts, part);
-        }
-    }
+    for (const cell *each = group->cells; each < group->cells + group->count; each++)
+        for (size_t i = 0; i < each->count && parts.count < MOST_NAMED; i++)
+            if (*each->rows[i]->not_compared)
+                text_list_add_once(&parts, each->rows[i]->not_compared);
     for (size_t i = 0; i < parts.count; i++)
         text_list_format(lines, "Not compared between allocators, of %s: %s.",
                          group->first->workload, text_printable(parts.items[i]));

@@ -102,8 +102,7 @@ const command gate_command = {
     .options = options,
     .borrowed = {{run_options, FIELD(run),
                   "workload=mechanisms retakes=0 threads allocator rounds budget timeout precision "
-                  "json junit against "
-                  "details timeline profile folded variant commit"},
+                  "json junit against details timeline profile folded variant commit"},
                  {trial_options, .offset = FIELD(trial)},
                  {verdict_options, .offset = FIELD(verdict)}},
     .settings_size = sizeof(gate_settings),

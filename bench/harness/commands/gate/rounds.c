@@ -12,8 +12,7 @@
 static const double SHARE_FOR_DETAIL = 0.4;
 /* Once the gate has failed, the undecided cells only add detail. */
 enum { ROUNDS_AFTER_FAILURE = 20 };
-/* In so many rounds of all cells together, a stall in one process of seven shows 99 times in 100.
- */
+/* So many rounds of all cells together show a stall in one process of seven 99 times in 100. */
 enum { ROUNDS_TO_SEE_STALLS = 32 };
 #define TIME_FOR_COUNTS (4 * SECOND)
 

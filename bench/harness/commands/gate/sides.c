@@ -4,6 +4,8 @@
 #include "process/hyperfine.h"
 #include "subjects/machine.h"
 
+#include <sys/param.h>
+
 enum { MOST_THREADS = 8 };
 /* Whole samples of a shared machine differ by a quarter, and sliced ones by a twentieth. Two
  * versions of one allocator are too much alike to need long slices, as two allocators do. */
@@ -55,12 +57,9 @@ void gate_plan_workloads(gate *job, allocator_list sides)
 {
     /* Remote frees need two threads, and each further count takes time from the others. */
     int cpus = machine_usable_cpus();
+    int most = MIN(MAX(cpus, 2), MOST_THREADS);
     if (!job->settings.run.threads.count && job->settings.run.timer != TIMER_INSTRUCTIONS)
-        job->settings.run.threads =
-            text_split(arena_format("1,%d", cpus < 2              ? 2
-                                            : cpus < MOST_THREADS ? cpus
-                                                                  : MOST_THREADS),
-                       ',');
+        job->settings.run.threads = text_split(arena_format("1,%d", most), ',');
     problem error;
     if (!run_plan_options(&job->settings.run, cpus, &job->options, &error) ||
         (job->options.use_hyperfine && !hyperfine_require(&error)))

@@ -18,8 +18,7 @@ static void choose_allocators(const run_settings *settings, plan_options *option
     text_list labels = {0};
     for (size_t i = 0; i < options->allocators.count; i++)
         text_list_add(&labels, options->allocators.items[i].label);
-    if (!text_list_has(labels, options->reference.label))
-        text_list_add(&labels, options->reference.label);
+    text_list_add_once(&labels, options->reference.label);
     if (settings->against)
         text_require_known("against", "label", settings->against, labels);
 }
@@ -70,11 +69,10 @@ static int run(const void *untyped, text_list operands)
 const command run_command = {
     .name = "run",
     .summary = "Measure workloads on allocators, and check that they balance",
-    .description = "Runs each workload on each allocator, one fresh process for each sample, in "
-                   "shuffled rounds. "
-                   "Every figure is a ratio to plain glibc in the same round. Every sample through "
-                   "memsys also "
-                   "checks that its blocks balance and that the swap guard holds.",
+    .description =
+        "Runs each workload on each allocator, one fresh process for each sample, in shuffled "
+        "rounds. Every figure is a ratio to plain glibc in the same round. Every sample through "
+        "memsys also checks that its blocks balance and that the swap guard holds.",
     .example = "--allocator=mimalloc --workload=churn:sizes=16-4096:live=100k --stats",
     .options = run_options,
     .settings_size = sizeof(run_settings),
