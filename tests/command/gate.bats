@@ -175,6 +175,7 @@ END
     refused 'is for --builds' system system --allocator=jemalloc
     refused 'no program that can be run' true ./absent --
     refused 'are for workloads' true true --threads=2 --
+    refused 'are for workloads' true true --no-huge-pages --
     refused 'two allocators have the label' a=system a=jemalloc
 }
 
