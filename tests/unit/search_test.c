@@ -188,6 +188,23 @@ TEST(small_gains_that_add_up_beat_one_large_gain_and_idle_settings_are_left_out)
     assert_in_range(exact, 12, 20);
 }
 
+TEST(a_gain_that_noise_hides_at_first_gets_the_rest_of_the_budget)
+{
+    enum { TRIALS = 40, BUDGET = 1800 };
+    source = (noise){{3, 3, 3}};
+    program it = {.spread = 0.15, .plain[1] = {-0.06}};
+    int found_it = 0;
+    double spent = 0;
+    for (int i = 0; i < TRIALS; i++) {
+        result found = tune(&it, BUDGET, false);
+        found_it += found.cost < -0.05;
+        spent += found.spent / TRIALS;
+    }
+    print_message("found in %d of %d, after %.0f runs\n", found_it, TRIALS, spent);
+    assert_in_range(found_it, TRIALS * 3 / 4, TRIALS);
+    assert_in_range(spent, BUDGET * 9 / 10, BUDGET * 1.03);
+}
+
 TEST(a_setting_that_crashes_never_wins_however_fast)
 {
     source = (noise){{1, 1, 1}};
@@ -220,6 +237,7 @@ int main(void)
         cmocka_unit_test(where_something_differs_it_finds_nine_tenths_of_the_best_gain),
         cmocka_unit_test(
             small_gains_that_add_up_beat_one_large_gain_and_idle_settings_are_left_out),
+        cmocka_unit_test(a_gain_that_noise_hides_at_first_gets_the_rest_of_the_budget),
         cmocka_unit_test(a_setting_that_crashes_never_wins_however_fast),
         cmocka_unit_test(
             the_goal_of_memory_takes_the_smallest_of_those_that_are_nearly_the_fastest),

@@ -18,6 +18,8 @@ static const double SEARCH_SHARE = 0.72, STAGE_SHARE = 0.55;
 static const double ASSUMED_NOISE = 0.1;
 /* No finer standard error is worth paying for. It is of logarithms, so 0.01 is 1%. */
 static const double FINEST_ERROR = 0.007;
+/* A search that sees no clear gain still goes on, unless it has ruled out one of this size. */
+static const double MOST_OVERLOOKED = 0.05;
 
 /* A stall only ever adds to a sample, and one must not sink a contender that has had few rounds.
  * So this leaves out the worst third, and at first all but the best. */
@@ -118,6 +120,7 @@ static void end_stage(search *state, const standings *now)
     }
     const search_candidate *leader = now->by_goal.items[0];
     bool is_promising = now->gain > fmax(SEARCH_LEAST_GAIN, SEARCH_CLEAR * now->error) ||
+                        now->gain + SEARCH_CLEAR * now->error > MOST_OVERLOOKED ||
                         (state->task.wants_least_memory &&
                          leader->over_reference[SEARCH_MEMORY] < -2 * SEARCH_LEAST_GAIN);
     const search_candidate *rival = search_rival(state, now);
