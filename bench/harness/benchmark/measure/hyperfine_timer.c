@@ -36,6 +36,20 @@ static bool ran_to_its_end(const row *sample)
     return !isnan(cells_value(sample, ROW_FIELD(wall_ns)));
 }
 
+/* All that row_is_finding reads. */
+static void copy_finding(row *to, const row *from)
+{
+    to->status = from->status;
+    to->detail = from->detail;
+    to->swap_guard = from->swap_guard;
+    to->live_blocks = from->live_blocks;
+    to->failed = from->failed;
+    to->allocs = from->allocs;
+    to->frees = from->frees;
+    to->bytes_allocated = from->bytes_allocated;
+    to->bytes_freed = from->bytes_freed;
+}
+
 bool hyperfine_timer_take(const sample_order *order, sample_extras extras, sample_taker *take,
                           row *result)
 {
@@ -59,12 +73,8 @@ bool hyperfine_timer_take(const sample_order *order, sample_extras extras, sampl
             return true;
         }
         /* A finding is never lost, whichever process had it, nor taken again. */
-        if (row_is_finding(&longer) && !row_is_finding(result)) {
-            result->status = longer.status;
-            result->detail = longer.detail;
-            result->live_blocks = longer.live_blocks;
-            result->swap_guard = longer.swap_guard;
-        }
+        if (row_is_finding(&longer) && !row_is_finding(result))
+            copy_finding(result, &longer);
         if (record_difference(result, of_shorter, &longer, of_longer) || row_is_finding(result))
             return true;
     }
