@@ -174,8 +174,9 @@ END
     refused "did you mean 'jemalloc'" system jemaloc
     refused 'is for --builds' system system --allocator=jemalloc
     refused 'no program that can be run' true ./absent --
-    refused 'are for workloads' true true --threads=2 --
-    refused 'are for workloads' true true --no-huge-pages --
+    for option in --threads=2 --no-huge-pages --scale=2 --placement=none --slices=4; do
+        refused 'are for workloads' true true "$option" --
+    done
     refused 'two allocators have the label' a=system a=jemalloc
 }
 

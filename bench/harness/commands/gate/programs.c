@@ -7,9 +7,11 @@ static void refuse_options_of_workloads(const run_settings *run)
 {
     if (run->workloads.count != 1 || !text_equal(run->workloads.items[0], "mechanisms") ||
         run->skipped.count || run->threads.count || run->modes.count || run->latency ||
-        run->verify || run->inject || run->shard || run->no_huge_pages)
-        give_up("--workload, --skip, --threads, --mode, --latency, --verify, --inject, --shard and "
-                "--no-huge-pages are for workloads; leave them out for a program");
+        run->verify || run->inject || run->shard || run->no_huge_pages || run->scale > 0 ||
+        run->placement != PLACEMENT_PACK || !text_equal(run->slices, "auto"))
+        give_up("--workload, --skip, --threads, --mode, --latency, --verify, --inject, --shard, "
+                "--no-huge-pages, --scale, --placement and --slices are for workloads; leave them "
+                "out for a program");
     if (run->timer == TIMER_INSTRUCTIONS)
         give_up("--timer=instructions counts workloads, and not programs; leave it out, or record "
                 "the program with exec --record and gate the replay");
