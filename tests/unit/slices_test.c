@@ -19,6 +19,7 @@ static struct {
     double even;     /* what `on` costs in every slice */
     double stall_ns; /* and in one of them */
     bool wanders;
+    const size_t *places;  /* if set, the slice that stalls in each round */
     double process_spread; /* of what a process's addresses do to all its slices */
 } costs;
 
@@ -38,6 +39,7 @@ static bool take(const sample_order *order, row *result)
     bool on = order->who.mode == MODE_on;
     double speed = exp(costs.process_spread * normal()) * (on ? 1 + costs.even : 1);
     size_t stalled = costs.wanders ? work_below(work_random(&seed), SLICES) : 3;
+    stalled = costs.places ? costs.places[order->round - 1] : stalled;
     char words[SLICES * 24];
     char *end = words;
     result->wall_ns = 0;
@@ -115,6 +117,15 @@ TEST(a_stall_is_charged_whether_it_recurs_in_its_slice_or_wanders)
     assert_float_equal(statistics_median(centres, LENGTH(centres)), 1.1, 0.01);
 }
 
+TEST(a_stall_in_each_of_few_rounds_is_charged_though_two_fall_in_one_slice)
+{
+    costs.stall_ns = SLICES * USUAL_NS;
+    costs.places = (const size_t[]){2, 2, 7, 9, 11};
+    estimate found = cost_of(simulate(5, 0));
+    assert_true(found.low < 2 && found.high > 1.9);
+    assert_float_equal(found.centre, 2, 0.1);
+}
+
 TEST(intervals_stay_honest_when_the_rounds_stop_at_a_precision)
 {
     enum { RUNS = 400 };
@@ -156,6 +167,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(slices_are_sharper_than_totals_and_edited_rows_go_by_totals, reset),
         cmocka_unit_test_setup(a_stall_is_charged_whether_it_recurs_in_its_slice_or_wanders, reset),
+        cmocka_unit_test_setup(
+            a_stall_in_each_of_few_rounds_is_charged_though_two_fall_in_one_slice, reset),
         cmocka_unit_test_setup(intervals_stay_honest_when_the_rounds_stop_at_a_precision, reset),
         cmocka_unit_test(a_large_working_set_gets_long_slices_and_few_companions),
     };

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* The totals overrule the slices by chance in one comparison of a hundred. */
+/* The totals overrule the slices by chance in about one comparison of a hundred. */
 static const double OVERRULING_TAIL = 0.005;
 
 /* Of so many rounds: a[round * slices + k], and the same for b. */
@@ -48,6 +48,12 @@ static double weigh_slices(sliced_times times, double *column, double *by_round)
     return log(usual_a / usual_b);
 }
 
+static bool rules_out(measurement found, double value)
+{
+    return fmin(statistics_p_above(found, value), statistics_p_below(found, value)) <
+           OVERRULING_TAIL;
+}
+
 /* Each slice's ratio is a trimmed mean over the rounds, in which every layout of the code counts
  * alike, and is weighted by its usual time. The unit of evidence is the round, since the slices of
  * one process share its addresses and pages. */
@@ -68,13 +74,14 @@ static time_ratio ratio_of(sliced_times times)
         /* Winsorizing a round's only slice would hide how far the rounds spread. */
         by_round[r] = exp(times.slices > 1 ? by_round[r] : totals[r]);
     }
-    measurement excess = statistics_measure(column, rounds);
+    measurement whole =
+        statistics_of_winsorized(strata_winsorize(totals, times.layouts, rounds), totals, rounds);
+    /* The differences can be noisier than the totals: in few rounds, not every stall is trimmed. */
     result.has_wandering_stalls =
         times.slices > 1 &&
-        fmin(statistics_p_above(excess, 0), statistics_p_below(excess, 0)) < OVERRULING_TAIL;
+        (rules_out(statistics_measure(column, rounds), 0) || rules_out(whole, centre));
     if (result.has_wandering_stalls)
-        result.logarithm = statistics_of_winsorized(strata_winsorize(totals, times.layouts, rounds),
-                                                    totals, rounds);
+        result.logarithm = whole;
     result.spread = statistics_spread(by_round, rounds);
     return result;
 }
