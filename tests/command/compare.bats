@@ -20,7 +20,7 @@ slowed() {
 @test "a stored format 1 file is the same as itself" {
     cp "$STORED" piped.csv
     run -0 "$HARNESS" compare "$STORED" - --strict <piped.csv
-    equal "${lines[-1]}" 'Passed: judged 8 of 15 cells (0 worse, 8 same, 7 not timed); in the usual run, a slowdown of more than 7.4% is ruled out in each.'
+    equal "${lines[-1]}" 'Passed: judged 8 of 15 cells (0 worse, 8 same, 7 not timed); apart from rare stalls, a slowdown of more than 7.4% is ruled out in each.'
 }
 
 @test "a latency pass with too few rounds is not judged" {

@@ -130,22 +130,50 @@ TEST(stalls_fail_only_if_they_are_one_sided_and_its_own)
     assert_in_range(found.failed, 0, 1);
 }
 
-/* The status of one cell, in which NEW takes four times as long in round 5 and OLD in another. */
-static int status_with_stall(int rounds, int round_of_old, bool is_lost_cpu)
+/* One cell, whose samples all take a second. */
+static row_list even_pair(int rounds)
 {
     row_list rows = invent((recipe){1, .rounds = rounds});
     for (row *sample = rows.items; sample < rows.items + rows.count; sample++) {
         if (row_is_reference(sample))
             continue;
-        bool is_new = text_equal(sample->mode, "on");
-        bool is_stalled = sample->round == (is_new ? 5 : round_of_old);
-        sample->allocator = is_new ? "new" : "old";
+        sample->allocator = text_equal(sample->mode, "on") ? "new" : "old";
         sample->mode = "off";
         sample->allocs = sample->bytes_allocated = NOT_MEASURED;
-        sample->wall_ns = is_stalled ? 4 * SECOND : SECOND;
-        sample->lost_cpu_ns = is_stalled && is_lost_cpu ? 3 * SECOND : 0;
+        sample->wall_ns = SECOND;
+        sample->lost_cpu_ns = 0;
+    }
+    return rows;
+}
+
+/* NEW takes four times as long in round 5, and OLD in another. */
+static int status_with_stall(int rounds, int round_of_old, bool is_lost_cpu)
+{
+    row_list rows = even_pair(rounds);
+    for (row *sample = rows.items; sample < rows.items + rows.count; sample++) {
+        if (sample->round != (text_equal(sample->allocator, "new") ? 5 : round_of_old))
+            continue;
+        sample->wall_ns = 4 * SECOND;
+        sample->lost_cpu_ns = is_lost_cpu ? 3 * SECOND : 0;
     }
     return status_of(gate_judge(&job, rows));
+}
+
+/* NEW takes 1.8 times as long in the first rounds of 80. */
+static int status_with_short_stalls(int count)
+{
+    row_list rows = even_pair(80);
+    for (row *sample = rows.items; sample < rows.items + rows.count; sample++)
+        if (text_equal(sample->allocator, "new") && sample->round < count)
+            sample->wall_ns = SECOND * 18 / 10;
+    return status_of(gate_judge(&job, rows));
+}
+
+TEST(short_stalls_of_new_alone_do_not_pass_on_their_mean_cost)
+{
+    assert_int_equal(status_with_short_stalls(2), EXIT_WELL);
+    assert_int_equal(status_with_short_stalls(7), EXIT_TROUBLE); /* 7% in all, below the bound */
+    assert_int_equal(status_with_short_stalls(10), EXIT_FINDING);
 }
 
 TEST(one_long_stall_of_new_alone_is_not_passed_until_it_proves_cheap)
@@ -191,6 +219,7 @@ int main(void)
         cmocka_unit_test(a_slowdown_of_one_cell_is_caught),
         cmocka_unit_test(noise_buys_no_pass_and_no_failure),
         cmocka_unit_test(stalls_fail_only_if_they_are_one_sided_and_its_own),
+        cmocka_unit_test(short_stalls_of_new_alone_do_not_pass_on_their_mean_cost),
         cmocka_unit_test(one_long_stall_of_new_alone_is_not_passed_until_it_proves_cheap),
         cmocka_unit_test(the_whole_budget_is_there_for_the_first_32_rounds),
         cmocka_unit_test(stalls_fail_between_two_runs_unless_base_or_the_reference_had_them_too),

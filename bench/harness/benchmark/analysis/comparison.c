@@ -205,8 +205,9 @@ static const char *emptiness(const comparison *whole, const overview *seen)
                "same allocators and modes, or pass --absolute to judge the reference itself";
     if (whole->timings.tested == 0 && seen->untested && !whole->instructions.stand_in)
         return arena_format("no timing could be tested: %s. %s", seen->untested->reason,
-                            whole->rules.sequential
-                                ? "If time ran out, raise --budget"
+                            whole->rules.sequential ? "If time ran out, raise --budget"
+                            : whole->rules.paired
+                                ? "Measure again with --rounds=15 or more"
                                 : "Measure again with --rounds=15 or more on an idle machine, and "
                                   "keep the system/direct rows");
     if (!isnan(whole->rules.budget) && seen->budgets == 0)

@@ -99,17 +99,14 @@ static verdict verdict_of(const comparison_rules *rules, check *test)
                                                                        : VERDICT_INCONCLUSIVE;
 }
 
-/* There is no interval for what may happen once in many rounds, so this is no bound on stalls that
- * were not seen. */
-static verdict verdict_on_stalls(const comparison_rules *rules, check *test, double own_p_value)
+/* There is no interval for what may happen once in many rounds. A few stalls say little of their
+ * true cost, so none that seem to be NEW's own pass while they cost more than the threshold. */
+static verdict verdict_on_stalls(check *test, double own_p_value)
 {
     test->may_exceed = true;
     if (test->p_value <= FALSE_ALARM_RATE)
         return VERDICT_WORSE;
-    bool is_costly =
-        test->change.centre > (rules->strict ? 1 : COMPARISON_BOUND) * rules->threshold;
-    return test->doubt || (is_costly && own_p_value <= SUSPECT_STALLS) ? VERDICT_INCONCLUSIVE
-                                                                       : VERDICT_BOUNDED;
+    return test->doubt || own_p_value <= SUSPECT_STALLS ? VERDICT_INCONCLUSIVE : VERDICT_BOUNDED;
 }
 
 static void decide_family(const comparison_rules *rules, judgement *items, size_t count,
@@ -132,9 +129,8 @@ static void decide_family(const comparison_rules *rules, judgement *items, size_
     for (size_t i = 0; i < test_count; i++) {
         double own_p_value = tests[i]->p_value;
         tests[i]->p_value = p_values[i];
-        tests[i]->verdict = family == FAMILY_STALLS
-                                ? verdict_on_stalls(rules, tests[i], own_p_value)
-                                : verdict_of(rules, tests[i]);
+        tests[i]->verdict = family == FAMILY_STALLS ? verdict_on_stalls(tests[i], own_p_value)
+                                                    : verdict_of(rules, tests[i]);
     }
 }
 

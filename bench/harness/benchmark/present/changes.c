@@ -268,9 +268,9 @@ const char *changes_summary(const comparison *whole)
     else if (whole->timings.advice)
         text_list_add(&parts, "timing is advice");
     else if (passed && whole->timings.all)
-        text_list_format(&parts,
-                         "in the usual run, a slowdown of more than %.1f%% is ruled out in each",
-                         ceil(1000 * whole->timings.highest) / 10);
+        text_list_format(
+            &parts, "apart from rare stalls, a slowdown of more than %.1f%% is ruled out in each",
+            ceil(1000 * whole->timings.highest) / 10);
     else if (passed)
         text_list_format(&parts, "instructions rose by at most %g%%, and nothing was timed",
                          100 * whole->rules.count_threshold);
