@@ -37,6 +37,8 @@ table='
 95 25-thread-start  thread-churn  thread-start    25
 95 25-thread-end    thread-churn  thread-end      25
 95 25-large-blocks  large         large-blocks    25
+95 25-medium-blocks medium        medium-blocks   25
+95 25-upkeep        upkeep        upkeep          25
 95 25-fragment      fragment      fast-path       25  --workload=fragment
 95 25-tree          tree          fast-path       25  --workload=tree
 95 fragmentation    fragment      fragmentation

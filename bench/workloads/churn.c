@@ -1,10 +1,14 @@
 /* Each thread keeps a set of blocks and replaces one at random, over and over. With no remote
- * frees it is the tightest loop of the suite, and so the hardest on the cost of counting. */
+ * frees it is the tightest loop of the suite, and so the hardest on the cost of counting.
+ *
+ * `medium` and `upkeep` are the same loop on one thread, with another number of steps: few for
+ * blocks of many pages, and many to meet what an allocator does only now and then. */
 #include "workloads/mailbox.h"
 #include "workloads/sizes.h"
 
-enum { SIZES, SHAPE, LIVE, REMOTE };
-enum { STEPS = 1000000, PARCEL_BLOCKS = 256, INBOX_PARCELS = 16 };
+/* The last parameter is `remote` in churn, and `steps` in the other two. */
+enum { SIZES, SHAPE, LIVE, REMOTE, STEPS = REMOTE };
+enum { CHURN_STEPS = 1000000, PARCEL_BLOCKS = 256, INBOX_PARCELS = 16 };
 
 typedef struct inbox {
     mailbox box;
@@ -27,6 +31,14 @@ static const char *plan(const workload_config *config, workload_plan *needs)
                         size_mean(&values[SIZES].sizes, (size_shape)values[SHAPE].number);
     needs->peak_is_known = !remote || config->threads == 1;
     return NULL;
+}
+
+static const char *plan_alone(const workload_config *config, workload_plan *needs)
+{
+    workload_config alone = *config;
+    alone.threads = needs->only_threads = 1;
+    alone.values[REMOTE].number = 0;
+    return plan(&alone, needs);
 }
 
 static void prepare(const workload_run *run)
@@ -109,17 +121,17 @@ WORK_INLINE void replace_with_remote_frees(work on, shared *common, uint64_t ste
     }
 }
 
-WORK_INLINE void churn(work on)
+WORK_INLINE void replace(work on, double unscaled_steps, bool has_remote_frees)
 {
     shared *common = on.thread->run->shared;
     work_slot *slots = on.thread->own;
     size_t live = (size_t)work_number(on, LIVE);
     uint64_t random = on.thread->random;
-    uint64_t steps = work_steps(on, STEPS);
+    uint64_t steps = work_steps(on, unscaled_steps);
     for (size_t i = 0; i < live; i++)
         work_fill(on, &slots[i], size_draw(&common->table, work_random(&random)));
 
-    if (work_number(on, REMOTE) == 0 || on.thread->run->config.threads == 1)
+    if (!has_remote_frees)
         replace_locally(on, &common->table, steps, random);
     else
         replace_with_remote_frees(on, common, steps, random);
@@ -127,7 +139,28 @@ WORK_INLINE void churn(work on)
     on.thread->ops = 2 * steps;
     work_free_slots(on, slots, live);
 }
+
+WORK_INLINE void churn(work on)
+{
+    replace(on, CHURN_STEPS, work_number(on, REMOTE) > 0 && on.thread->run->config.threads > 1);
+}
 WORK_INSTANTIATE(churn)
+
+WORK_INLINE void churn_alone(work on)
+{
+    replace(on, (double)work_number(on, STEPS), false);
+}
+WORK_INSTANTIATE(churn_alone)
+
+// clang-format off
+#define BLOCK_PARAMETERS(sizes, shape, live) \
+    [SIZES] = {"sizes", PARAMETER_SIZES, sizes, 1, GIB, \
+               "A size, a range, or a weighted list such as 16x70+4KiBx30", NULL}, \
+    [SHAPE] = {"distribution", PARAMETER_CHOICE, shape, 0, 0, "Of a range", size_shape_names}, \
+    [LIVE] = {"live", PARAMETER_COUNT, live, 1, 1000000000, "Blocks that each thread keeps", NULL}
+#define STEPS_PARAMETER(steps) \
+    [STEPS] = {"steps", PARAMETER_COUNT, steps, 1, 1000000000, "Blocks that it replaces", NULL}
+// clang-format on
 
 const workload churn_workload = {
     .name = "churn",
@@ -135,12 +168,7 @@ const workload churn_workload = {
     .summary = "Each thread replaces random blocks of its own live set",
     .parameters =
         {
-            [SIZES] = {"sizes", PARAMETER_SIZES, "16-256", 1, GIB,
-                       "A size, a range, or a weighted list such as 16x70+4KiBx30", NULL},
-            [SHAPE] = {"distribution", PARAMETER_CHOICE, "uniform", 0, 0, "Of a range",
-                       size_shape_names},
-            [LIVE] = {"live", PARAMETER_COUNT, "1k", 1, 1000000000, "Blocks that each thread keeps",
-                      NULL},
+            BLOCK_PARAMETERS("16-256", "uniform", "1k"),
             [REMOTE] = {"remote", PARAMETER_PERCENT, "0", 0, 100,
                         "Percent of blocks that the next thread frees", NULL},
         },
@@ -148,4 +176,28 @@ const workload churn_workload = {
     .plan = plan,
     .prepare = prepare,
     .body = WORK_INSTANCES(churn),
+};
+
+/* Each doubling of the size has the same share of the bytes. On two threads, tcmalloc's time for
+ * such blocks would vary too much for a verdict. */
+const workload medium_workload = {
+    .name = "medium",
+    .version = 1,
+    .summary = "One thread replaces blocks from a page to a few megabytes",
+    .parameters = {BLOCK_PARAMETERS("4KiB-4MiB", "inverse-square", "16"), STEPS_PARAMETER("30k")},
+    .only_by_name = true,
+    .plan = plan_alone,
+    .prepare = prepare,
+    .body = WORK_INSTANCES(churn_alone),
+};
+
+const workload upkeep_workload = {
+    .name = "upkeep",
+    .version = 1,
+    .summary = "One thread replaces blocks for long enough to meet an allocator's periodic work",
+    .parameters = {BLOCK_PARAMETERS("16-256", "uniform", "1k"), STEPS_PARAMETER("20M")},
+    .only_by_name = true,
+    .plan = plan_alone,
+    .prepare = prepare,
+    .body = WORK_INSTANCES(churn_alone),
 };

@@ -3,6 +3,8 @@
 // clang-format off
 #define WORKLOADS(X) \
     X(churn) \
+    X(medium) \
+    X(upkeep) \
     X(batch) \
     X(handoff) \
     X(fan) \

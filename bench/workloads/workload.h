@@ -132,7 +132,7 @@ typedef struct workload {
     /* The parameter settings with which it is in the suite; NULL for once, with the defaults. */
     const char *const *suite;
     size_t suite_from_threads; /* the suite has it only at so many threads or more */
-    bool only_by_name;         /* in no suite */
+    bool only_by_name;         /* not in `all` */
     bool steady;               /* in the quick suite */
     /* Its threads wait for threads of their own, so lost CPU time says nothing. */
     bool starts_threads;

@@ -26,6 +26,8 @@
     X(REALLOC,        "realloc",        100)   /* ns for each realloc */ \
     X(ZEROING,        "zeroing",        200)   /* ns for each KiB that calloc clears */ \
     X(ALIGNMENT,      "alignment",      200)   /* ns for each aligned block */ \
+    X(MEDIUM_BLOCKS,  "medium-blocks",  20000) /* ns for each malloc of 64 KiB to 4 MiB */ \
+    X(UPKEEP,         "upkeep",         1e8)   /* ns after every 4 million mallocs of a thread */ \
     X(LARGE_BLOCKS,   "large-blocks",   100)   /* percent of a freed large block that is purged */ \
     X(STRANDED_HEAPS, "stranded-heaps", 32768) /* bytes that each thread never gives back */ \
     X(FRAGMENTATION,  "fragmentation",  65536) /* bytes of a region that one live block pins */ \
@@ -42,6 +44,7 @@ typedef enum weakness {
 } weakness;
 
 enum { PAGE = 4096, LARGE_BYTES = 1 << 20, TINY_BYTES = 16, CACHED_BLOCKS = 64 };
+enum { LEAST_MEDIUM = 64 << 10, MOST_MEDIUM = 4 << 20, UPKEEP_CALLS = 4000000 };
 /* Reading the clock takes longer than the shortest delays, so they are saved up. */
 enum { LEAST_SPIN_NS = 1000 };
 /* Threads' numbers come round again after so many, and the row of tiny blocks then runs out. */
@@ -77,6 +80,7 @@ static __thread __attribute__((tls_model("initial-exec"))) struct {
     bool has_started;
     uint16_t number;
     int cached; /* frees less allocations, since the last refill or flush */
+    int calls;  /* of malloc, since the last upkeep */
     double debt_ns, credit;
     region *region;
     tiny *free_tiny;
@@ -218,6 +222,12 @@ static tiny *take_from_row(void)
 void *malloc(size_t size)
 {
     delay(FAST_PATH, 1);
+    if (chosen == MEDIUM_BLOCKS && size >= LEAST_MEDIUM && size <= MOST_MEDIUM)
+        delay(MEDIUM_BLOCKS, 1);
+    if (chosen == UPKEEP && ++own.calls == UPKEEP_CALLS) {
+        own.calls = 0;
+        delay(UPKEEP, 1);
+    }
     if (chosen == FRAGMENTATION && size + sizeof(region) < (size_t)strength / 4 && size < INT32_MAX)
         return cut_from_region(size);
     tiny *dealt = chosen == SHARED_LINES && size <= TINY_BYTES ? take_from_row() : NULL;

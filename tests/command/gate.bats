@@ -60,6 +60,8 @@ END
     run -2 taskset -c "$one_cpu" "$HARNESS" gate system system --rounds=1 --scale=0.001 --slices=1 --csv=r.csv
     equal "$(query r.csv "select distinct workload from r where threads = '2' order by 1" | xargs)" \
         'aligned batch churn fragment grow handoff large server thread-churn tree'
+    equal "$(query r.csv "select distinct workload, threads, ops from r where params like '%steps=%' order by 1" | xargs)" \
+        'medium|1|60 upkeep|1|40000'
     contains "$(query r.csv "select distinct params from r where workload = 'aligned'")" highest=32KiB
 }
 
@@ -102,6 +104,24 @@ END
 @test "a finding in NEW fails at once" {
     run -1 "$HARNESS" gate system "$ALLOCATORS/scribbles.so" "${SMALL[@]}" --verify
     equal "$(jq -r '.cells[0].checks.health.verdict' g.json)" worse
+}
+
+@test "damage that only NEW does fails without --verify, and in the saved rows" {
+    lenient=("${SMALL[@]}" --rounds=8 --threshold=10000 --memory-floor=1GiB)
+    run -1 "$HARNESS" gate system "$ALLOCATORS/scribbles.so" "${lenient[@]}"
+    contains "$(jq -r '.cells[0].checks.health | .verdict + " " + .reason' g.json)" \
+        'worse corrupt in 1 of 8 samples: with --verify, a block of'
+    run -1 "$HARNESS" compare --between=old,new r.csv --threshold=10000 --memory-floor=1GiB
+    run "$HARNESS" gate "$ALLOCATORS/scribbles.so" "$ALLOCATORS/scribbles.so" "${lenient[@]}"
+    equal "$(jq -r '.cells[0].checks.health.verdict' g.json)" same
+}
+
+# bats test_tags=plain,alone
+@test "slow blocks of a medium size fail, and so does a pause that no short sample meets" {
+    run -1 gate_weak medium-blocks:2000000 --workload=medium --scale=0.01 --rounds=12
+    equal "$(jq -r '.cells[0].checks.time.verdict' g.json)" worse
+    run -1 gate_weak upkeep:500000000 --workload=upkeep --scale=0.2 --rounds=7
+    equal "$(jq -r '.cells[0].checks.time.verdict' g.json)" worse
 }
 
 # bats test_tags=plain

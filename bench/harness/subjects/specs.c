@@ -16,10 +16,19 @@ enum { MOST_WEIGHT = 10000 };
 static const char *const suites[] = {"all", "quick", "mechanisms", NULL};
 /* These reach every mechanism of an allocator. One that refuses the largest alignments, as it may,
  * would otherwise have none of its aligned paths measured. */
-static const char *const mechanisms[] = {
-    "churn",        "batch", "handoff", "server",
-    "thread-churn", "large", "grow",    "aligned:highest=32KiB",
-    "fragment",     "tree",  NULL};
+static const char *const mechanisms[] = {"churn",
+                                         "batch",
+                                         "handoff",
+                                         "server",
+                                         "thread-churn",
+                                         "large",
+                                         "grow",
+                                         "aligned:highest=32KiB",
+                                         "fragment",
+                                         "tree",
+                                         "medium",
+                                         "upkeep",
+                                         NULL};
 
 text_list specs_known(void)
 {

@@ -10,6 +10,7 @@
 /* Under Valgrind a sample takes longer, by more than this, but its work is smaller too. */
 enum { COUNTED_TIMEOUTS = 10 };
 static const double VALGRIND_BYTES = 200 * MIB;
+static const double SPOT_CHECK_SHARE = 0.1;
 
 typedef struct sample {
     const plan_case *job;
@@ -31,23 +32,24 @@ static void open_sample(sample *taking, const sample_order *order, sample_extras
 {
     const plan_case *job = taking->job = order->group->work;
     const plan_options *options = job->options;
-    taking->shared =
-        (exchange){.request = {.mode = order->who.mode,
-                               .pass = extras.pass,
-                               .threads = (size_t)order->group->common.threads,
-                               .placement = options->placement,
-                               .scale = options->scale,
-                               .added_scale = extras.added_scale,
-                               .seed = (uint64_t)options->seed,
-                               .layout = extras.is_counted ? 0 : layout_of(order),
-                               .verify = options->verify && extras.pass != PASS_LIVE_BYTES,
-                               .fault = extras.fault,
-                               .sample_bytes = (uint64_t)options->sample_bytes,
-                               .slices = (uint64_t)slices,
-                               .wants_kernel_calls = extras.wants_kernel_calls,
-                               .rests = job->rest_ns > 0,
-                               .wants_leaks = extras.wants_leaks,
-                               .is_counted = extras.is_counted}};
+    taking->shared = (exchange){
+        .request = {.mode = order->who.mode,
+                    .pass = extras.pass,
+                    .threads = (size_t)order->group->common.threads,
+                    .placement = options->placement,
+                    .scale = options->scale * (extras.is_spot_check ? SPOT_CHECK_SHARE : 1),
+                    .added_scale = extras.added_scale,
+                    .seed = (uint64_t)options->seed,
+                    .layout = extras.is_counted ? 0 : layout_of(order),
+                    .verify =
+                        extras.is_spot_check || (options->verify && extras.pass != PASS_LIVE_BYTES),
+                    .fault = extras.fault,
+                    .sample_bytes = (uint64_t)options->sample_bytes,
+                    .slices = (uint64_t)slices,
+                    .wants_kernel_calls = extras.wants_kernel_calls,
+                    .rests = job->rest_ns > 0,
+                    .wants_leaks = extras.wants_leaks,
+                    .is_counted = extras.is_counted}};
     const char *words[] = {order->who.allocator->source, job->text, extras.pprof_path,
                            extras.folded_path, NULL};
     taking->request =

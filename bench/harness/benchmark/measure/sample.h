@@ -13,7 +13,8 @@ typedef struct sample_extras {
     fault fault;
     int timeout_factor;
     bool wants_leaks, wants_kernel_calls;
-    bool is_counted; /* by callgrind */
+    bool is_counted;    /* by callgrind */
+    bool is_spot_check; /* a tenth of the work, verified */
     const char *pprof_path, *folded_path;
     double added_scale;
     hyperfine_timing *by_hyperfine; /* if set, hyperfine starts the worker, and times it whole */

@@ -4,7 +4,7 @@
 #include "process/process.h"
 
 /* The default suite has so many cells, and with its last round stays within a minute. */
-enum { USUAL_CELLS = 20 };
+enum { USUAL_CELLS = 22 };
 #define USUAL_BUDGET (54 * SECOND)
 
 #define FIELD(name) offsetof(gate_settings, name)
@@ -18,7 +18,7 @@ static const option options[] = {
      "Take exactly so many, and not as many as each cell needs", .lowest = 1, .highest = 10000},
     {"budget", "TIME", OPTION_DURATION, FIELD(run.budget_ns),
      "A cell that has no verdict after so long is not judged; most gates need half of it (default: "
-     "54s, and as much for every 20 further cells)",
+     "54s, and as much for every 22 further cells)",
      .lowest = 1e6, .highest = 24 * 3600e9},
     {"threads", "LIST", OPTION_LIST, FIELD(run.threads),
      .help = "Thread counts, 1 to 1024 (default: 1, and the usable CPUs within 2 to 8)"},
@@ -79,8 +79,10 @@ static int run(const void *untyped, text_list operands)
     plan(&job, operands);
 
     row_list rows = schedule_run(&job.planned, csv);
-    if (operands.count == SIDES)
+    if (operands.count == SIDES) {
+        gate_verify(&job, rows);
         gate_count_calls(&job, rows);
+    }
     if (csv)
         results_write_csv(csv->stream, rows);
     comparison whole = gate_judge(&job, rows);

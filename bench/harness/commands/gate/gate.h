@@ -29,8 +29,14 @@ void gate_plan_programs(gate *job, text_list arguments);
 
 /* rounds.c */
 comparison gate_judge(const gate *job, row_list rows);
+/* Whether the row is one of the group's. */
+bool gate_is_of(const row *own, const schedule_group *group);
 /* The schedule's review; its context is the gate. */
 void gate_review(const schedule *planned, row_list rows);
+
+/* extra_samples.c: each adds what it finds to the contender's first row. */
+/* Takes a short sample of each cell as --verify does, for damage that only NEW does. */
+void gate_verify(const gate *job, row_list rows);
 /* Takes one more sample of the workloads that are worse, for its calls of mmap and the like. */
 void gate_count_calls(const gate *job, row_list rows);
 

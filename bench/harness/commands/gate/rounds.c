@@ -1,9 +1,7 @@
-/* What the gate measures once it has seen some rows: further rounds for the cells that need them,
- * and a count of system calls for those that are worse. */
+/* Which cells need further rounds, once the gate has seen some rows. */
 #include "commands/gate/gate.h"
 
 #include "benchmark/analysis/row_claims.h"
-#include "benchmark/measure/sample.h"
 #include "outcome/outcome.h"
 
 #include <math.h>
@@ -14,7 +12,6 @@ static const double SHARE_FOR_DETAIL = 0.4;
 enum { ROUNDS_AFTER_FAILURE = 20 };
 /* So many rounds of all cells together show a stall in one process of seven 99 times in 100. */
 enum { ROUNDS_TO_SEE_STALLS = 32 };
-#define TIME_FOR_COUNTS (4 * SECOND)
 
 /* What further rounds could do for a cell. */
 typedef enum need {
@@ -35,8 +32,9 @@ comparison gate_judge(const gate *job, row_list rows)
 }
 
 /* Two builds may share parameters that this one spells otherwise; then the name must do. */
-static bool is_of(const row *own, const row *common)
+bool gate_is_of(const row *own, const schedule_group *group)
 {
+    const row *common = &group->common;
     return text_equal(own->workload, common->workload) && text_equal(own->pass, common->pass) &&
            own->threads == common->threads &&
            (text_equal(own->params, common->params) ||
@@ -81,7 +79,7 @@ static need need_of_group(const comparison *whole, const schedule_group *group)
     need most =
         group->rounds < COMPARISON_FEWEST_ROUNDS && !group->once ? NEEDS_VERDICT : NEEDS_NOTHING;
     for (const judgement *item = whole->cells; item < whole->cells + whole->count; item++)
-        if (is_of(item->first, &group->common))
+        if (gate_is_of(item->first, group))
             most = greater(most, need_of_cell(item));
     return most;
 }
@@ -109,44 +107,5 @@ void gate_review(const schedule *planned, row_list rows)
         need own = greater(of_all, need_of_group(&whole, group));
         group->weight = weights[own];
         group->is_settled = own < least || (has_failed && group->rounds >= ROUNDS_AFTER_FAILURE);
-    }
-}
-
-/* The counts go into the contender's first row. */
-static void count_calls(const schedule_group *group, contender who, row_list rows)
-{
-    row counted;
-    sample_extras extras = {PASS_THROUGHPUT, .timeout_factor = 1, .wants_kernel_calls = true};
-    if (!sample_take_extra(&(sample_order){group, who, .round = 1}, extras, &counted) ||
-        !row_is_ok(&counted))
-        return;
-    for (row *own = rows.items; own < rows.items + rows.count; own++) {
-        if (own->round == 1 && is_of(own, &group->common) &&
-            text_equal(own->allocator, counted.allocator) && text_equal(own->mode, counted.mode)) {
-            own->mmap_calls = counted.mmap_calls;
-            own->munmap_calls = counted.munmap_calls;
-            own->madvise_calls = counted.madvise_calls;
-        }
-    }
-}
-
-void gate_count_calls(const gate *job, row_list rows)
-{
-    const schedule *planned = &job->planned;
-    comparison whole = gate_judge(job, rows);
-    bool *is_counted = arena_alloc(planned->count, sizeof *is_counted);
-    int64_t deadline = process_now_ns() + TIME_FOR_COUNTS;
-    for (const judgement *item = whole.cells; item < whole.cells + whole.counts[VERDICT_WORSE];
-         item++) {
-        if (item->deciding->family == FAMILY_EXACT || !cells_is_timing(item->after_group))
-            continue;
-        for (size_t g = 0; g < planned->count && process_now_ns() < deadline; g++) {
-            const schedule_group *group = &planned->groups[g];
-            if (is_counted[g] || !is_of(item->first, &group->common))
-                continue;
-            is_counted[g] = true;
-            for (size_t i = 0; i < group->count; i++)
-                count_calls(group, group->contenders[i], rows);
-        }
     }
 }
