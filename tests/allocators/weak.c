@@ -27,7 +27,7 @@
     X(ZEROING,        "zeroing",        200)   /* ns for each KiB that calloc clears */ \
     X(ALIGNMENT,      "alignment",      200)   /* ns for each aligned block */ \
     X(MEDIUM_BLOCKS,  "medium-blocks",  20000) /* ns for each malloc of 64 KiB to 4 MiB */ \
-    X(UPKEEP,         "upkeep",         1e8)   /* ns after every 4 million mallocs of a thread */ \
+    X(UPKEEP,         "upkeep",         100)   /* ms after every 4 million mallocs of a thread */ \
     X(LARGE_BLOCKS,   "large-blocks",   100)   /* percent of a freed large block that is purged */ \
     X(STRANDED_HEAPS, "stranded-heaps", 32768) /* bytes that each thread never gives back */ \
     X(FRAGMENTATION,  "fragmentation",  65536) /* bytes of a region that one live block pins */ \
@@ -226,7 +226,7 @@ void *malloc(size_t size)
         delay(MEDIUM_BLOCKS, 1);
     if (chosen == UPKEEP && ++own.calls == UPKEEP_CALLS) {
         own.calls = 0;
-        delay(UPKEEP, 1);
+        delay(UPKEEP, 1000000);
     }
     if (chosen == FRAGMENTATION && size + sizeof(region) < (size_t)strength / 4 && size < INT32_MAX)
         return cut_from_region(size);

@@ -120,7 +120,7 @@ END
 @test "slow blocks of a medium size fail, and so does a pause that no short sample meets" {
     run -1 gate_weak medium-blocks:2000000 --workload=medium --scale=0.01 --rounds=12
     equal "$(jq -r '.cells[0].checks.time.verdict' g.json)" worse
-    run -1 gate_weak upkeep:500000000 --workload=upkeep --scale=0.2 --rounds=7
+    run -1 gate_weak upkeep:500 --workload=upkeep --scale=0.2 --rounds=7
     equal "$(jq -r '.cells[0].checks.time.verdict' g.json)" worse
 }
 
