@@ -12,6 +12,8 @@ typedef struct world {
     double slowdown, stalls_of_old, stalls_of_new;
     double spread; /* of a sample, on top of the machine's own stalls; 0 for 2% */
     bool stalls_are_lost_cpu;
+    double slowdown_of_all;
+    int budget_rounds; /* of each cell; 0 for MOST_ROUNDS */
 } world;
 
 static const int64_t HOUR = 3600 * SECOND;
@@ -30,6 +32,7 @@ static bool take(const sample_order *order, row *result)
     bool is_new = text_equal(result->allocator, "new");
     double ns = 1e7 * exp(noise_timing(&source, truth.spread > 0 ? truth.spread : 0.02));
     ns *= is_new && order->group == job.planned.groups ? 1 + truth.slowdown : 1;
+    ns *= is_new ? 1 + truth.slowdown_of_all : 1;
     bool is_stalled = erand48(source.state) < (is_new ? truth.stalls_of_new : truth.stalls_of_old);
     /* A round stands for an hour, so that the real clock has no say. */
     job.planned.groups[order->group - job.planned.groups].spent_ns =
@@ -55,10 +58,11 @@ static row_list run_gate(void)
                                      {.label = "new", .name = "", .version = "", .file = ""}};
     static contender both[SIDES] = {{&sides[0], .mode = MODE_off}, {&sides[1], .mode = MODE_off}};
     static const char *const names[CELLS] = {"a", "b", "c", "d"};
+    int rounds = truth.budget_rounds ? truth.budget_rounds : MOST_ROUNDS;
     job.planned =
         (schedule){&invented,       arena_alloc(CELLS, sizeof(schedule_group)), CELLS,
                    .rounds = 1,     .fewest_rounds = COMPARISON_FEWEST_ROUNDS,  .review = review,
-                   .context = &job, .budget_ns = HOUR * CELLS * MOST_ROUNDS};
+                   .context = &job, .budget_ns = HOUR * CELLS * rounds};
     for (size_t g = 0; g < CELLS; g++) {
         schedule_group *group = &job.planned.groups[g];
         *group = (schedule_group){names[g], row_empty(), both, .count = SIDES};
@@ -72,23 +76,26 @@ static row_list run_gate(void)
 
 typedef struct tally {
     int passed, failed, not_judged;
-    size_t rounds; /* of a cell, on average */
+    size_t rounds;    /* of a cell, on average */
+    int named_a_cell; /* as worse */
 } tally;
 
 static tally simulate(const char *name, world how)
 {
     truth = how;
     source = (noise){{4, 5, 6}};
-    int statuses[3] = {0};
+    int statuses[3] = {0}, named_a_cell = 0;
     size_t samples = 0;
     for (int i = 0; i < TRIALS; i++) {
         row_list rows = run_gate();
-        statuses[status_of(gate_judge(&job, rows))]++;
+        comparison whole = gate_judge(&job, rows);
+        statuses[status_of(whole)]++;
+        named_a_cell += whole.counts[VERDICT_WORSE] > 0;
         samples += rows.count;
         arena_release();
     }
     tally found = {statuses[EXIT_WELL], statuses[EXIT_FINDING], statuses[EXIT_TROUBLE],
-                   samples / TRIALS / CELLS / SIDES};
+                   samples / TRIALS / CELLS / SIDES, named_a_cell};
     print_message("# %s: %d passed, %d failed, %d not judged, after %zu rounds\n", name,
                   found.passed, found.failed, found.not_judged, found.rounds);
     return found;
@@ -106,6 +113,13 @@ TEST(a_slowdown_of_one_cell_is_caught)
 {
     assert_in_range(simulate("5% slower", (world){.slowdown = 0.05}).failed, 45, TRIALS);
     assert_int_equal(simulate("25% slower", (world){.slowdown = 0.25}).failed, TRIALS);
+}
+
+TEST(a_failure_of_the_cells_together_goes_on_to_name_one)
+{
+    tally found = simulate("all 5% slower", (world){.slowdown_of_all = 0.05, .budget_rounds = 15});
+    assert_int_equal(found.failed, TRIALS);
+    assert_in_range(found.named_a_cell, 40, TRIALS);
 }
 
 TEST(noise_buys_no_pass_and_no_failure)
@@ -217,6 +231,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(identical_code_passes_and_stops_early),
         cmocka_unit_test(a_slowdown_of_one_cell_is_caught),
+        cmocka_unit_test(a_failure_of_the_cells_together_goes_on_to_name_one),
         cmocka_unit_test(noise_buys_no_pass_and_no_failure),
         cmocka_unit_test(stalls_fail_only_if_they_are_one_sided_and_its_own),
         cmocka_unit_test(short_stalls_of_new_alone_do_not_pass_on_their_mean_cost),

@@ -97,7 +97,9 @@ void gate_review(const schedule *planned, row_list rows)
         of_cells = greater(of_cells, need_of_group(&whole, group));
     }
     bool has_time_for_detail = (double)spent_ns < SHARE_FOR_DETAIL * (double)planned->budget_ns;
-    need least = has_time_for_detail ? NEEDS_DETAIL : has_failed ? NEEDS_PROOF : NEEDS_VERDICT;
+    /* A failure of the cells together does not yet say where to look. */
+    bool has_culprit = whole.counts[VERDICT_WORSE] > 0;
+    need least = has_time_for_detail ? NEEDS_DETAIL : has_culprit ? NEEDS_PROOF : NEEDS_VERDICT;
     /* What the cells lack together, the open ones supply first, and then all of them. */
     for (size_t i = 0; of_cells < least && !has_failed && i < whole.overall_count; i++)
         of_all = greater(of_all, need_of_cell(&whole.overall[i]));
