@@ -11,10 +11,19 @@
 /* The copy goes on the program's stack. A child with more than this is left as it is. */
 enum { MOST_ROOM = 16 << 10 };
 
+/* On some CPUs, libc's strstr, strcspn and strpbrk put tables on the stack, of up to 2 KiB. */
+static bool contains(const char *text, const char *part)
+{
+    size_t length = strlen(part);
+    while (*text && strncmp(text, part, length) != 0)
+        text++;
+    return *text != '\0';
+}
+
 /* The entry that sets the same variable as `setting`, or NULL. */
 static char *const *find(char *const *environment, const char *setting)
 {
-    size_t name_size = strcspn(setting, "=") + 1;
+    size_t name_size = (size_t)(strchr(setting, '=') - setting) + 1;
     for (; environment && *environment; environment++)
         if (strncmp(*environment, setting, name_size) == 0)
             return environment;
@@ -35,7 +44,7 @@ static const char *shim_path(void)
 static char *const *find_other_preload(char *const *environment)
 {
     char *const *entry = find(environment, PRELOAD);
-    return entry && !strstr(*entry, shim_path()) ? entry : NULL;
+    return entry && !contains(*entry, shim_path()) ? entry : NULL;
 }
 
 /* `access` goes by the real user, as the new program will once it has lost its capabilities. */
@@ -58,7 +67,7 @@ shim_child shim_environment_examine(char *const *environment)
     if (!shim.header || !shim.settings.follows)
         return (shim_child){.obstacle = SEGMENT_NO_OBSTACLE};
     char *const *session = find(environment, SEGMENT_VARIABLE "=");
-    if (session && !strstr(*session, shim_segment_path()))
+    if (session && !contains(*session, shim_segment_path()))
         return (shim_child){.obstacle = SEGMENT_OTHER_SESSION};
     shim_child child = {.obstacle = shim.header->filters_seen ? SEGMENT_NO_OBSTACLE : try_paths()};
     size_t missing = 0;
@@ -90,7 +99,7 @@ char *const *shim_environment_restore(char *const *environment, shim_child child
     if (preload) {
         char *both = copy[preload - environment] = (char *)(copy + child.entries);
         const char *theirs = *preload + strlen(PRELOAD);
-        bool is_known = !strpbrk(theirs, ": ") && memsys_kind_of_file(theirs);
+        bool is_known = !strchr(theirs, ':') && !strchr(theirs, ' ') && memsys_kind_of_file(theirs);
         stpcpy(stpcpy(stpcpy(stpcpy(both, PRELOAD), is_known ? shim_path() : theirs), ":"),
                is_known ? theirs : shim_path());
     }

@@ -48,6 +48,8 @@ on_each_allocator() {
 }
 
 @test "the shim takes at most 512 bytes of stack" {
+    # libc's string functions for older CPUs take the most.
+    export GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX2,-SSE4_2
     for scenario in stack_taken:4 stack_needed:8; do
         "$CRAMPED" "${scenario%:*}" >alone
         for way in --top=1 --leaks --lost --peak --record=trace '--leaks --peak --profile=p --sample-rate=1'; do
