@@ -7,6 +7,7 @@
 #include "trace/writer.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { SMALL_COUNT = 3, SMALL_BYTES = 8192, FEW_ALLOCATIONS = 60, MOST_ALLOCATIONS = 2000 };
@@ -22,7 +23,8 @@ static void shrink(spec *which)
     workload_value *value = which->config.values;
     for (const workload_parameter *each = which->workload->parameters; each->name;
          each++, value++) {
-        if (each->type == PARAMETER_COUNT)
+        /* The scale shrinks the number of steps. */
+        if (each->type == PARAMETER_COUNT && strcmp(each->name, "steps") != 0)
             value->number = at_most(value->number, SMALL_COUNT, each);
         if (each->type == PARAMETER_BYTES)
             value->number = at_most(value->number, SMALL_BYTES, each);
