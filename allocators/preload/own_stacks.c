@@ -4,14 +4,17 @@
  * does, or start a signal stack that is in use from its top. */
 #include "preload/shim.h"
 #include "profile/capture/spinlock.h"
+#include "profile/scan/scan.h"
 
 #include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { STACKS = 32, STACK_SIZE = 32 << 10 };
+enum { STACKS = 32, STACK_SIZE = MEMSYS_SIDE_STACK_SIZE };
 
 static char stacks[STACKS][STACK_SIZE] __attribute__((aligned(16)));
+
+_Static_assert(MEMSYS_SIDE_STACK_SAVED * sizeof(uint64_t) == 96, "what is saved for a scan");
 
 void shim_call_on_stack(void *argument, void (*function)(void *), void *top);
 
@@ -26,7 +29,13 @@ __asm__(".pushsection .text\n"
         ".cfi_def_cfa x29, 16\n"
         ".cfi_offset x29, -16\n"
         ".cfi_offset x30, -8\n"
-        "mov sp, x2\n"
+        "stp x19, x20, [x2, -96]\n"
+        "stp x21, x22, [x2, -80]\n"
+        "stp x23, x24, [x2, -64]\n"
+        "stp x25, x26, [x2, -48]\n"
+        "stp x27, x28, [x2, -32]\n"
+        "str x29, [x2, -8]\n"
+        "sub sp, x2, 96\n"
         "blr x1\n"
         "mov sp, x29\n"
         "ldp x29, x30, [sp], 16\n"
@@ -35,7 +44,13 @@ __asm__(".pushsection .text\n"
         "mov %rsp, %rbp\n"
         ".cfi_def_cfa %rbp, 16\n"
         ".cfi_offset %rbp, -16\n"
-        "mov %rdx, %rsp\n"
+        "mov %rbx, -48(%rdx)\n"
+        "mov %r12, -40(%rdx)\n"
+        "mov %r13, -32(%rdx)\n"
+        "mov %r14, -24(%rdx)\n"
+        "mov %r15, -16(%rdx)\n"
+        "mov %rbp, -8(%rdx)\n"
+        "lea -96(%rdx), %rsp\n"
         "call *%rsi\n"
         "leave\n"
 #endif

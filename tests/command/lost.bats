@@ -89,6 +89,24 @@ source "$BATS_TEST_DIRNAME/../support/reach.bash"
     reports '.leaks | [.complete, .unknown_bytes]' '[true,0]'
 }
 
+# bats test_tags=plain
+@test "a thread that ends inside malloc keeps its blocks" {
+    for _ in {1..20}; do
+        run -1 counted --lost -- "$REACH" bare_exit_amid_malloc
+        reports '.leaks | [.complete, .lost_bytes]' '[true,24]'
+    done
+}
+
+# bats test_tags=plain
+@test "a thread that ends inside realloc leaves no verdict, and never a false leak" {
+    for _ in {1..100}; do
+        run counted --lost -- "$REACH" bare_exit_amid_realloc
+        [ "$status" = 0 ] || break
+    done
+    equal "$status" 2
+    contains "$output" 'one of its threads was inside realloc'
+}
+
 @test "a program that is started by bare system calls or wordexp is counted, or named" {
     run -1 counted --lost -- "$REACH" bare_start "$LOSSES" lose_plain
     reports '.leaks.lost_bytes' 24

@@ -198,6 +198,50 @@ SCENARIO(bare_exit_of_thread)
         pause();
 }
 
+/* Each number has a call stack of its own. */
+static NOT_INLINED void allocate_by_way_of(unsigned number) /* NOLINT(misc-no-recursion) */
+{
+    if (number == 1) {
+        free(fresh(1));
+    } else if (number % 2) {
+        allocate_by_way_of(number / 2);
+        kept(NULL);
+    } else {
+        allocate_by_way_of(number / 2);
+        __asm__ volatile("nop");
+    }
+}
+
+static void allocate_from_new_stacks(int unused)
+{
+    (void)unused;
+    sem_post(&ready);
+    for (unsigned turn = 0;; turn++)
+        allocate_by_way_of(1U << 14 | turn % (1U << 14));
+}
+
+static void *hold_and_allocate(void *unused)
+{
+    hold_in_register(allocate_from_new_stacks);
+    return unused;
+}
+
+/* The shim learns a new call stack on a stack of its own, where the thread then ends. */
+SCENARIO(bare_exit_amid_malloc)
+{
+    leave_running(hold_and_allocate, NULL);
+    usleep(1000);
+    exit_bare(NULL);
+}
+
+SCENARIO(bare_exit_amid_realloc)
+{
+    for (int i = 0; i < 2; i++)
+        leave_running(resize_for_ever, NULL);
+    usleep(1000);
+    exit_bare(NULL);
+}
+
 /* The new root has no /proc. */
 SCENARIO(changed_root)
 {
@@ -288,7 +332,7 @@ SCENARIO(frees_much)
 #define SCENARIOS(X) \
     X(long_list) X(resizing) X(waiting) X(traced) X(killed) X(serve) X(undumpable) X(outlived) \
     X(bare_exit) X(bare_last_exit) X(bare_exit_of_thread) X(changed_root) X(bare_start) \
-    X(changed_root_register) \
+    X(changed_root_register) X(bare_exit_amid_malloc) X(bare_exit_amid_realloc) \
     X(expands_words) X(waits_through_signal) X(frees_much) X(resumes_twice)
 // clang-format on
 WIPING_MAIN

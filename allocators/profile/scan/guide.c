@@ -35,7 +35,7 @@ const char *memsys_scan_explain(unsigned outcome)
                                      "memsys_track_start_lost",
         [MEMSYS_SCAN_UNSEEN_BLOCKS] = "some live blocks are not tracked, and may hold pointers; "
                                       "track from the first block on, and run a smaller job",
-        [MEMSYS_SCAN_CUT_OFF] = "it ended while one of its threads was inside malloc or realloc; "
+        [MEMSYS_SCAN_CUT_OFF] = "it ended while one of its threads was inside realloc; "
                                 "join its threads first"};
     return causes[outcome < MEMSYS_SCAN_OUTCOMES ? outcome : MEMSYS_SCAN_NOT_MADE];
 }

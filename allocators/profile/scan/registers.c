@@ -115,6 +115,19 @@ static void leave_frames_of_exit(const memsys_scan_guide *guide, memsys_scan_cal
         caller->registers[caller->register_count++] = noted.registers[i];
 }
 
+/* What a malloc hook has on a side stack is its own. The program is as it was before that call. */
+static void leave_side_stack(memsys_range side_stacks, memsys_scan_caller *caller)
+{
+    uint64_t saved[MEMSYS_SIDE_STACK_SAVED];
+    uint64_t top = caller->sp + MEMSYS_SIDE_STACK_SIZE -
+                   (caller->sp - side_stacks.start) % MEMSYS_SIDE_STACK_SIZE;
+    if (!memsys_range_holds(side_stacks, caller->sp) ||
+        !memsys_thread_read(caller->id, top - sizeof saved, saved, sizeof saved))
+        return;
+    keep(caller, saved, sizeof saved);
+    caller->sp = saved[MEMSYS_SIDE_STACK_SAVED - 1];
+}
+
 bool memsys_thread_describe(pid_t id, uint64_t guide_address, memsys_scan_caller *caller)
 {
     memsys_scan_guide guide = {0};
@@ -127,14 +140,14 @@ bool memsys_thread_describe(pid_t id, uint64_t guide_address, memsys_scan_caller
     keep(caller, &all, sizeof all);
     bool exits = call_of(&all) == SYS_exit_group;
     bool has_vectors = describe(&all, guide.libc, exits, caller);
+    leave_side_stack(guide.side_stacks, caller);
     if (call_of(&all) == SYS_exit_group || call_of(&all) == SYS_exit)
         leave_frames_of_exit(&guide, caller);
     if (has_vectors)
         add_vectors(caller);
     uint8_t flag = 0;
     memsys_thread_read(id, caller->thread_pointer + guide.moving_offset, &flag, sizeof flag);
-    return flag != MEMSYS_RECORDER_MOVING &&
-           !memsys_range_holds(guide.side_stacks, caller->sp + RED_ZONE);
+    return flag != MEMSYS_RECORDER_MOVING;
 }
 
 uint64_t memsys_scan_identity(pid_t id, uint64_t guide)

@@ -36,6 +36,10 @@ const char *memsys_scan_explain(unsigned outcome);
 
 enum { MEMSYS_STACKS_USED, MEMSYS_STACKS_GIVEN, MEMSYS_STACKS_CACHED, MEMSYS_STACK_LISTS };
 
+/* The top of a side stack in use has the registers that the thread must get back, padded with
+ * zeros. The last word is the stack pointer that it left. */
+enum { MEMSYS_SIDE_STACK_SIZE = 32 << 10, MEMSYS_SIDE_STACK_SAVED = 12 };
+
 /* What a process tells its scanner. All addresses are the process's own. */
 typedef struct memsys_scan_guide {
     uint64_t obstacle; /* an outcome that is known beforehand, or 0 */
@@ -112,7 +116,7 @@ typedef enum memsys_exit_call {
     MEMSYS_EXITS_PROCESS
 } memsys_exit_call;
 memsys_exit_call memsys_thread_exit_call(pid_t id);
-/* False if it was stopped where its pointers cannot all be seen. */
+/* False if it was stopped in a realloc, where its pointers cannot all be seen. */
 bool memsys_thread_describe(pid_t id, uint64_t guide, memsys_scan_caller *caller);
 /* A few calls, such as epoll_wait, would fail with EINTR though no handler ran. */
 void memsys_thread_hide_interruption(pid_t id);
