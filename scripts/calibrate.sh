@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: scripts/calibrate.sh FOLDER      (or: make calibrate)
-# Measures how often `gate` is wrong on this machine, which must be idle for two to three hours. It
+# Measures how often `gate` is wrong on this machine, which must be idle for about four hours. It
 # gates identical code, and every kind of fault in the table below. Runs that FOLDER already has are
 # not taken again, so it can be stopped and resumed. The exit status is 1 if a rate is missed.
 #
