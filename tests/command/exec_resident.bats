@@ -74,6 +74,17 @@ grows() {
     reports "$SITES" '["mapped reserve 12"]'
 }
 
+@test "the parts add up though children come and go while the pages are read" {
+    "$HARNESS" exec --watch=1m --duration=1m -- "$RESIDENT" forking ready 2>log 3>&- &
+    started=$!
+    eventually test -e ready
+    for _ in {1..20}; do
+        "$HARNESS" snapshot --json=report.json "$started"
+        reports "$ADDS_UP" true
+        reports "$SITES" '["mapped reserve 12"]'
+    done
+}
+
 @test "memory that no hook saw mapped is not blamed on the allocator" {
     counted --html=page.html -- "$RESIDENT" unseen
     reports '.resident.parts | [(.other / 1048576 | floor), .retained < 500000]' '[9,true]'

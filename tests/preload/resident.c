@@ -2,7 +2,7 @@
 // clang-format off
 #define SCENARIOS(X) \
     X(every_part) X(daemonized) X(forked) X(unseen) X(arenas) X(churn_mappings) X(large_heap) X(serve) \
-    X(file_backed) X(copies) X(offspring)
+    X(file_backed) X(copies) X(offspring) X(forking)
 // clang-format on
 #include "scenario.h"
 
@@ -179,6 +179,18 @@ SCENARIO(forked)
     REQUIRE(pipe(ends) == 0);
     if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) == 0 && close(ends[1]) == 0)
         syscall(SYS_exit_group, read(ends[0], ends, 1));
+}
+
+/* Its pages go from its own to shared and back all the time, once it has written the file. */
+SCENARIO(forking)
+{
+    reserve();
+    close(creat(arguments[0], 0600));
+    for (;;) {
+        if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) == 0)
+            syscall(SYS_exit_group, 0);
+        wait(NULL);
+    }
 }
 
 /* As the runtime of Go does, it maps 9 MiB by a call that no hook sees. */

@@ -24,6 +24,13 @@ typedef struct known_mapping {
     bool may_hold_blocks;
 } known_mapping;
 
+/* Pages in a row that the page map calls present. */
+typedef struct present_run {
+    uint64_t start, end;
+    size_t area;
+    bool is_exclusive;
+} present_run;
+
 typedef MEMSYS_LIST(memsys_region) region_list;
 
 typedef struct reading {
@@ -36,9 +43,7 @@ typedef struct reading {
     region_list regions[1 + MOST_ANCESTORS]; /* by address */
     size_t next_region[1 + MOST_ANCESTORS];
     int page_map;
-    /* Of the mapping in hand: the bytes that were found exclusive, and how many more may be others.
-     */
-    int64_t exclusive, common_left;
+    MEMSYS_LIST(present_run) present; /* of the mapping in hand */
     bool has_failed;
 } reading;
 
@@ -148,23 +153,21 @@ static const memsys_region *region_at(reading *from, uint64_t address, uint64_t 
     return NULL;
 }
 
-static void add_pages(resident_pages *pages, uint64_t start, uint64_t end)
+static void add_present(reading *from, uint64_t start, uint64_t end, bool is_exclusive)
 {
-    page_run *last = pages->runs.count ? &pages->runs.items[pages->runs.count - 1] : NULL;
-    size_t area = pages->areas.count - 1;
-    if (last && last->end == start && last->area == area)
+    present_run run = {start, end, from->pages->areas.count - 1, is_exclusive};
+    present_run *last = from->present.count ? &from->present.items[from->present.count - 1] : NULL;
+    if (last && last->end == start && last->area == run.area && last->is_exclusive == is_exclusive)
         last->end = end;
     else
-        require_memory(
-            memsys_list_push(&pages->runs, (&(page_run){start, end, area, pages->page_count})));
-    pages->page_count += (end - start) / (uint64_t)getpagesize();
+        require_memory(memsys_list_push(&from->present, &run));
 }
 
 static void find_runs(reading *from, const memory_mapping *mapping, uint64_t start, uint64_t end)
 {
     uint64_t entries[ENTRIES_AT_ONCE], page = (uint64_t)getpagesize();
     if ((uint64_t)mapping->resident == mapping->end - mapping->start) {
-        add_pages(from->pages, start, end);
+        add_present(from, start, end, true);
         return;
     }
     while (start < end && !from->has_failed) {
@@ -172,15 +175,9 @@ static void find_runs(reading *from, const memory_mapping *mapping, uint64_t sta
         from->has_failed =
             pread(from->page_map, entries, count * sizeof *entries,
                   (off_t)(start / page * sizeof *entries)) != (ssize_t)(count * sizeof *entries);
-        for (size_t i = 0; i < count && !from->has_failed; i++, start += page) {
-            if (!(entries[i] & PAGE_IS_PRESENT))
-                continue;
-            if (entries[i] & PAGE_IS_EXCLUSIVE)
-                from->exclusive += (int64_t)page;
-            else if ((from->common_left -= (int64_t)page) < 0)
-                continue;
-            add_pages(from->pages, start, start + page);
-        }
+        for (size_t i = 0; i < count && !from->has_failed; i++, start += page)
+            if (entries[i] & PAGE_IS_PRESENT)
+                add_present(from, start, start + page, (entries[i] & PAGE_IS_EXCLUSIVE) != 0);
     }
 }
 
@@ -219,25 +216,27 @@ static void cut_at_regions(reading *from, const known_mapping *mapping)
 
 /* Memory that was only read is the kernel's page of zeros, which is present and yet not resident.
  * It looks like a page that is shared since a fork, so only so many of those count as RSS has room
- * for. */
+ * for. Each page is looked at once, since a fork or a child's end changes the answer. */
 static void cut_private(reading *from, const known_mapping *mapping)
 {
     resident_pages *pages = from->pages;
-    int64_t resident = mapping->figures.resident;
-    from->exclusive = 0;
-    from->common_left = resident;
-    const reading before = *from;
-    const resident_pages earlier = *pages;
+    from->present.count = 0;
     cut_at_regions(from, mapping);
-    int64_t room = MAX(resident - from->exclusive, 0);
-    if (from->has_failed || resident - from->common_left <= room)
-        return;
-    *from = before;
-    from->common_left = room;
-    pages->areas.count = earlier.areas.count;
-    pages->runs.count = earlier.runs.count;
-    pages->page_count = earlier.page_count;
-    cut_at_regions(from, mapping);
+    const present_run *present = from->present.items;
+    uint64_t room = (uint64_t)mapping->figures.resident;
+    for (size_t i = 0; i < from->present.count; i++)
+        room -= present[i].is_exclusive ? MIN(present[i].end - present[i].start, room) : 0;
+    for (size_t i = 0; i < from->present.count; i++) {
+        uint64_t bytes = present[i].end - present[i].start;
+        if (!present[i].is_exclusive) {
+            bytes = MIN(bytes, room);
+            room -= bytes;
+        }
+        page_run run = {present[i].start, present[i].start + bytes, present[i].area,
+                        pages->page_count};
+        require_memory(!bytes || memsys_list_push(&pages->runs, &run));
+        pages->page_count += bytes / (uint64_t)getpagesize();
+    }
 }
 
 /* The pages that the program has written in a private mapping of a file are its own copies. */
@@ -289,6 +288,7 @@ static bool read_mappings(reading *from)
         add_areas(from, &from->mappings.items[i]);
     for (size_t i = 0; i < from->sources->count; i++)
         memsys_list_free(&from->regions[i]);
+    memsys_list_free(&from->present);
     close(from->page_map);
     return !from->has_failed;
 }
