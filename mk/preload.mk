@@ -60,6 +60,7 @@ $(PRELOADED)/%: tests/preload/%.cpp $(PRELOAD_TEST_INPUTS)
 	$(PRELOAD_TEST_CXX) -o $@ $<
 $(PRELOADED)/early: tests/preload/early.c $(PRELOADED)/early_library.so
 	$(PRELOAD_TEST_C) -fno-pic -no-pie -Wl,-rpath,'$$ORIGIN' -o $@ $^
+$(PRELOADED)/low_heap: PRELOAD_TEST_C += -fno-pic -no-pie
 $(PRELOADED)/on_jemalloc: PRELOAD_TEST_C += -Wl,--no-as-needed -l:libjemalloc.so.2
 $(PRELOADED)/on_mimalloc: PRELOAD_TEST_C += -Wl,-z,now,--no-as-needed -lmimalloc
 $(PRELOADED)/on_tcmalloc: PRELOAD_TEST_CXX += -Wl,--no-as-needed -l:libtcmalloc_minimal.so.4

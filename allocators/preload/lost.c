@@ -15,6 +15,7 @@
  * since the loader's are among them. */
 void shim_lost_prepare(void)
 {
+    shim_raise_low_break();
     struct dl_find_object own;
     _dl_find_object(&shim, &own);
     memsys_allocator_pages_mark(

@@ -34,6 +34,16 @@ source "$BATS_TEST_DIRNAME/../support/reach.bash"
     done
 }
 
+# bats test_tags=plain
+@test "small numbers hide no leak in a program that is linked at a fixed address" {
+    for allocator in $(four_allocators); do
+        run -1 counted --lost "--allocator=$allocator" -- "$PRELOADED/low_heap" lose_among_numbers
+        reports "$KINDS" '[16384,0,0]'
+        counted --lost "--allocator=$allocator" -- "$PRELOADED/low_heap" keep_on_break
+        reports "$KINDS" '[0,0,16384]'
+    done
+}
+
 @test "--lost does not cancel --leaks" {
     run -2 counted --leaks --lost -- "$REACH" long_list 1 kept
     contains "$output" 'not both'

@@ -88,8 +88,7 @@ func main() {
 	}
 }
 END
-    # At a fixed address its heap would lie so low that one of Go's counters could hide a block.
-    go build -buildmode=pie -o program main.go
+    go build -o program main.go
     run -1 counted --lost -- ./program
     reports '[.leaks.groups[] | select(.kind == "lost") | .bytes]' '[43210]'
     equal "$(by_valgrind ./program)" '43210 0'
