@@ -58,11 +58,11 @@ static row_list run_gate(void)
                                      {.label = "new", .name = "", .version = "", .file = ""}};
     static contender both[SIDES] = {{&sides[0], .mode = MODE_off}, {&sides[1], .mode = MODE_off}};
     static const char *const names[CELLS] = {"a", "b", "c", "d"};
-    int rounds = truth.budget_rounds ? truth.budget_rounds : MOST_ROUNDS;
+    job.quiet_budget_ns = HOUR * CELLS * (truth.budget_rounds ? truth.budget_rounds : MOST_ROUNDS);
     job.planned =
         (schedule){&invented,       arena_alloc(CELLS, sizeof(schedule_group)), CELLS,
                    .rounds = 1,     .fewest_rounds = COMPARISON_FEWEST_ROUNDS,  .review = review,
-                   .context = &job, .budget_ns = HOUR * CELLS * rounds};
+                   .context = &job, .budget_ns = job.quiet_budget_ns};
     for (size_t g = 0; g < CELLS; g++) {
         schedule_group *group = &job.planned.groups[g];
         *group = (schedule_group){names[g], row_empty(), both, .count = SIDES};
@@ -226,6 +226,26 @@ TEST(stalls_fail_between_two_runs_unless_base_or_the_reference_had_them_too)
     assert_all_same(calm, STALLING(sample->round % 14 == !row_is_reference(sample)), usual);
 }
 
+/* In multiples of the budget that it began with. */
+static int64_t budget_in(world how, int64_t users_budget_ns)
+{
+    truth = how;
+    job.settings.run.budget_ns = users_budget_ns;
+    run_gate();
+    job.settings.run.budget_ns = 0;
+    return job.planned.budget_ns / job.quiet_budget_ns;
+}
+
+TEST(only_a_busy_machine_doubles_the_budget_and_never_the_users)
+{
+    source = (noise){{7, 8, 9}};
+    world busy = {.stalls_of_old = 0.3, .stalls_of_new = 0.3, .stalls_are_lost_cpu = true};
+    assert_int_equal(budget_in(busy, 0), 2);
+    assert_int_equal(budget_in(busy, HOUR * CELLS * MOST_ROUNDS), 1);
+    busy.stalls_are_lost_cpu = false;
+    assert_int_equal(budget_in(busy, 0), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -238,6 +258,7 @@ int main(void)
         cmocka_unit_test(one_long_stall_of_new_alone_is_not_passed_until_it_proves_cheap),
         cmocka_unit_test(the_whole_budget_is_there_for_the_first_32_rounds),
         cmocka_unit_test(stalls_fail_between_two_runs_unless_base_or_the_reference_had_them_too),
+        cmocka_unit_test(only_a_busy_machine_doubles_the_budget_and_never_the_users),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -18,7 +18,7 @@ static const option options[] = {
      "Take exactly so many, and not as many as each cell needs", .lowest = 1, .highest = 10000},
     {"budget", "TIME", OPTION_DURATION, FIELD(run.budget_ns),
      "A cell that has no verdict after so long is not judged; most gates need half of it (default: "
-     "54s, and as much for every 22 further cells)",
+     "54s for every 22 cells, and twice that on a busy machine)",
      .lowest = 1e6, .highest = 24 * 3600e9},
     {"threads", "LIST", OPTION_LIST, FIELD(run.threads),
      .help = "Thread counts, 1 to 1024 (default: 1, and the usable CPUs within 2 to 8)"},
@@ -51,11 +51,10 @@ static void plan(gate *job, text_list operands)
         job->planned.groups[g].common.sequential = !is_exact;
         cells += (int64_t)job->planned.groups[g].count / SIDES;
     }
-    if (!run->budget_ns)
-        run->budget_ns = USUAL_BUDGET / USUAL_CELLS * (cells > USUAL_CELLS ? cells : USUAL_CELLS);
+    int64_t usual_ns = USUAL_BUDGET / USUAL_CELLS * (cells > USUAL_CELLS ? cells : USUAL_CELLS);
+    job->planned.budget_ns = job->quiet_budget_ns = run->budget_ns ? run->budget_ns : usual_ns;
     job->planned.fewest_rounds = COMPARISON_FEWEST_ROUNDS;
     job->planned.context = job;
-    job->planned.budget_ns = run->budget_ns;
 }
 
 static int run(const void *untyped, text_list operands)

@@ -20,6 +20,7 @@ typedef struct gate {
     const char *operands[SIDES], *labels[SIDES];
     plan_options options;
     schedule planned;
+    int64_t quiet_budget_ns; /* the schedule's, until the machine proves to be busy */
 } gate;
 
 /* Each fills `planned`, or gives up. */

@@ -2,6 +2,7 @@
 #include "commands/gate/gate.h"
 
 #include "benchmark/analysis/row_claims.h"
+#include "benchmark/analysis/warnings.h"
 #include "outcome/outcome.h"
 
 #include <math.h>
@@ -12,6 +13,8 @@ static const double SHARE_FOR_DETAIL = 0.4;
 enum { ROUNDS_AFTER_FAILURE = 20 };
 /* So many rounds of all cells together show a stall in one process of seven 99 times in 100. */
 enum { ROUNDS_TO_SEE_STALLS = 32 };
+/* A machine is busy if more than one sample in so many lost its CPU for a while. */
+enum { BUSY_PART = 20 };
 
 /* What further rounds could do for a cell. */
 typedef enum need {
@@ -84,9 +87,22 @@ static need need_of_group(const comparison *whole, const schedule_group *group)
     return most;
 }
 
+/* Beside other work a verdict takes more rounds, and it is worth more than an early end without
+ * one. A budget that the user gave is kept. */
+static void allow_for_busy_machine(gate *job, row_list rows)
+{
+    size_t disturbed = 0;
+    for (size_t i = 0; i < rows.count; i++)
+        disturbed += warnings_lost_cpu(&rows.items[i]);
+    if (!job->settings.run.budget_ns && disturbed * BUSY_PART > rows.count)
+        job->planned.budget_ns = 2 * job->quiet_budget_ns;
+}
+
 void gate_review(const schedule *planned, row_list rows)
 {
-    comparison whole = gate_judge(planned->context, rows);
+    gate *job = planned->context;
+    allow_for_busy_machine(job, rows);
+    comparison whole = gate_judge(job, rows);
     bool has_failed = outcome_status(&whole.claims) == EXIT_FINDING;
     schedule_group *end = planned->groups + planned->count;
     int64_t spent_ns = 0, rounds = 0;
@@ -96,7 +112,7 @@ void gate_review(const schedule *planned, row_list rows)
         rounds += group->rounds;
         of_cells = greater(of_cells, need_of_group(&whole, group));
     }
-    bool has_time_for_detail = (double)spent_ns < SHARE_FOR_DETAIL * (double)planned->budget_ns;
+    bool has_time_for_detail = (double)spent_ns < SHARE_FOR_DETAIL * (double)job->quiet_budget_ns;
     /* A failure of the cells together does not yet say where to look. */
     bool has_culprit = whole.counts[VERDICT_WORSE] > 0;
     need least = has_time_for_detail ? NEEDS_DETAIL : has_culprit ? NEEDS_PROOF : NEEDS_VERDICT;
