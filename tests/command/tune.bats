@@ -58,7 +58,8 @@ tune() {
     run -0 tune --allocator-env=jemalloc:MALLOC_CONF=narenas:3 -- echo n 7
     contains "$output" 'It is a tie'
     equal "$(jq .deploy r.json)" null
-    [ "$(query r.csv 'select max(round + 0) from r')" -le 10 ]
+    [ "$(query r.csv "select count(*) / count(distinct allocator) from r where pass = 'search'")" -le 5 ]
+    equal "$(jq -c '[.cells[].samples] | unique' r.json)" '[5]'
     equal "$(query r.csv "select count(*) from r where allocator = 'jemalloc+one-arena'")" 0
     equal "$(query r.csv "select distinct allocator_env from r where allocator = 'jemalloc+background'")" \
         MALLOC_CONF=narenas:3,background_thread:true

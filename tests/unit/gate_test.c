@@ -59,10 +59,14 @@ static row_list run_gate(void)
     static contender both[SIDES] = {{&sides[0], .mode = MODE_off}, {&sides[1], .mode = MODE_off}};
     static const char *const names[CELLS] = {"a", "b", "c", "d"};
     job.quiet_budget_ns = HOUR * CELLS * (truth.budget_rounds ? truth.budget_rounds : MOST_ROUNDS);
-    job.planned =
-        (schedule){&invented,       arena_alloc(CELLS, sizeof(schedule_group)), CELLS,
-                   .rounds = 1,     .fewest_rounds = COMPARISON_FEWEST_ROUNDS,  .review = review,
-                   .context = &job, .budget_ns = job.quiet_budget_ns};
+    job.planned = (schedule){&invented,
+                             arena_alloc(CELLS, sizeof(schedule_group)),
+                             CELLS,
+                             .rounds = 1,
+                             .fewest_rounds = COMPARISON_FEWEST_ROUNDS,
+                             .review = review,
+                             .context = &job,
+                             .budget_ns = job.quiet_budget_ns};
     for (size_t g = 0; g < CELLS; g++) {
         schedule_group *group = &job.planned.groups[g];
         *group = (schedule_group){names[g], row_empty(), both, .count = SIDES};

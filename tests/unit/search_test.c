@@ -13,6 +13,7 @@ typedef struct program {
     double plain[ALLOCATORS][SEARCH_MEASURES], effects[SETTINGS][SEARCH_MEASURES];
     uint64_t crashes; /* with any of these settings */
     double spread;
+    double slow_spells; /* the machine is so much slower for a dozen runs or so, half of the time */
 } program;
 
 typedef struct result {
@@ -29,6 +30,26 @@ static double truth(const program *it, size_t allocator, uint64_t settings, sear
     for (size_t i = 0; i < SETTINGS; i++)
         sum += settings >> i & 1 ? it->effects[i][measure] : 0;
     return sum;
+}
+
+/* The run in which the machine changes its speed has some of each. */
+static double slowness(const program *it, bool *is_slow)
+{
+    if (erand48(source.state) >= 1.0 / 12)
+        return *is_slow ? it->slow_spells : 0;
+    *is_slow = !*is_slow;
+    return erand48(source.state) * it->slow_spells;
+}
+
+static search_field shuffled(search_field field)
+{
+    for (size_t i = 1; i < field.count; i++) {
+        size_t other = (size_t)nrand48(source.state) % (i + 1);
+        search_candidate *own = field.items[i];
+        field.items[i] = field.items[other];
+        field.items[other] = own;
+    }
+    return field;
 }
 
 static row final_row(const search *state, const search_candidate *who, double cost, double memory)
@@ -60,17 +81,19 @@ static result tune(const program *it, double budget, bool wants_least_memory)
         search_begin((search_task){ALLOCATORS, settings, SETTINGS, wants_least_memory, budget, 15});
     row_list rows = {0};
     result found = {0};
+    bool is_slow = false;
     for (; !state->is_over; search_advance(state, found.spent)) {
         double drift = 0.03 * noise_normal(&source);
+        search_field order = shuffled(state->field);
         for (size_t i = 0; i < state->field.count; i++) {
-            search_candidate *who = state->field.items[i];
+            search_candidate *who = order.items[i];
             assert_int_equal(who->settings & who->settings >> 1 & 0x5555555555555555, 0);
             double cost = exp(truth(it, who->allocator, who->settings, SEARCH_COST) + drift +
-                              noise_timing(&source, it->spread));
+                              slowness(it, &is_slow) + noise_timing(&source, it->spread));
             double memory = exp(truth(it, who->allocator, who->settings, SEARCH_MEMORY) +
                                 0.01 * noise_normal(&source));
             found.spent += cost;
-            search_record(who, cost, memory);
+            search_record(state, who, cost, memory);
             if (who->settings & it->crashes)
                 search_rule_out(state, who);
             if (state->is_final)
@@ -141,7 +164,7 @@ TEST(where_nothing_differs_it_is_a_tie_19_times_in_20_and_soon)
 }
 
 /* Returns the mean share of the best gain, and counts the programs on which it is 90% or more. */
-static double share_of_gain(double spread, double budget, int trials, int *good)
+static double share_of_gain(double spread, double slow_spells, double budget, int trials, int *good)
 {
     double sum = 0, spent = 0;
     *good = 0;
@@ -150,6 +173,7 @@ static double share_of_gain(double spread, double budget, int trials, int *good)
         do
             it = invent(spread);
         while (best_cost(&it) > -0.1);
+        it.slow_spells = slow_spells;
         result found = tune(&it, budget, false);
         double share = expm1(-found.cost) / expm1(-best_cost(&it));
         assert_in_range(found.spent, 1, budget * 1.03);
@@ -167,10 +191,28 @@ TEST(where_something_differs_it_finds_nine_tenths_of_the_best_gain)
 {
     source = (noise){{4, 5, 6}};
     int good;
-    assert_true(share_of_gain(0.03, 1800, 100, &good) >= 0.95);
+    assert_true(share_of_gain(0.03, 0, 1800, 100, &good) >= 0.95);
     assert_in_range(good, 90, 100);
-    assert_true(share_of_gain(0.08, 1800, 20, &good) >= 0.9);
-    assert_true(share_of_gain(0.02, 180, 100, &good) >= 0.8);
+    assert_true(share_of_gain(0.08, 0, 1800, 20, &good) >= 0.9);
+    assert_true(share_of_gain(0.02, 0, 180, 100, &good) >= 0.8);
+}
+
+TEST(a_machine_with_two_speeds_does_not_decide_who_wins)
+{
+    source = (noise){{6, 5, 4}};
+    int good;
+    assert_true(share_of_gain(0.04, 0.45, 1200, 100, &good) >= 0.93);
+    assert_in_range(good, 80, 100);
+
+    /* One setting of one allocator has twice the gain of any other. */
+    program it = {.spread = 0.04, .slow_spells = 0.45, .plain = {{0}, {0.02}, {-0.03}, {0.01}}};
+    it.effects[0][SEARCH_COST] = it.effects[2][SEARCH_COST] = -0.03;
+    it.effects[2 * EACH][SEARCH_COST] = -0.09;
+    int found_it = 0;
+    for (int i = 0; i < 100; i++)
+        found_it += tune(&it, 800, false).cost < -0.11;
+    print_message("found in %d of 100\n", found_it);
+    assert_in_range(found_it, 90, 100);
 }
 
 TEST(small_gains_that_add_up_beat_one_large_gain_and_idle_settings_are_left_out)
@@ -235,6 +277,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(where_nothing_differs_it_is_a_tie_19_times_in_20_and_soon),
         cmocka_unit_test(where_something_differs_it_finds_nine_tenths_of_the_best_gain),
+        cmocka_unit_test(a_machine_with_two_speeds_does_not_decide_who_wins),
         cmocka_unit_test(
             small_gains_that_add_up_beat_one_large_gain_and_idle_settings_are_left_out),
         cmocka_unit_test(a_gain_that_noise_hides_at_first_gets_the_rest_of_the_budget),

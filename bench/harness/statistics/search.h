@@ -1,10 +1,11 @@
 /* The search for the best allocator and settings, as arithmetic on the samples that it is given.
  *
- * It goes in stages. The first has each allocator plain and with each single setting, and the later
- * ones have the survivors and their combinations. In a stage the whole field takes a sample in
- * every round, and the field shrinks as the rounds add up. The best of so many owes part of its
- * lead to luck, so the search decides nothing: it ends by naming a few finalists, and a number of
- * fresh rounds for them. That number is fixed beforehand, which keeps ordinary intervals valid. */
+ * It goes in stages. The first brings in each allocator plain and with each single setting, and the
+ * later ones combinations of the best. A round goes to the few whose error leaves them the most
+ * hope, so one that was unlucky comes back when the leaders prove no better. The best of so many
+ * owes part of its lead to luck, so the search decides nothing: it ends by naming a few finalists,
+ * and a number of fresh rounds for them. That number is fixed beforehand, which keeps ordinary
+ * intervals valid. */
 #pragma once
 
 #include <stdbool.h>
@@ -36,11 +37,16 @@ typedef struct search_candidate {
     size_t allocator;
     uint64_t settings; /* a bit for each of the task's */
     bool has_failed;
-    double *samples[SEARCH_MEASURES]; /* logarithms, from the latest stage that it was in */
-    size_t rounds;
-    double over_reference[SEARCH_MEASURES]; /* what those came to */
+    size_t *places, rounds;                 /* of its runs, among all */
+    double level;                           /* its share in their cost, from no fixed zero */
+    double over_reference[SEARCH_MEASURES]; /* logarithms; infinite until it has run */
     void *subject;                          /* the caller's */
 } search_candidate;
+
+typedef struct search_run {
+    search_candidate *who;
+    double cost, memory; /* logarithms, or NaN */
+} search_run;
 
 typedef struct search_field {
     search_candidate *items[SEARCH_MOST];
@@ -54,17 +60,19 @@ typedef struct search {
     /* The rest is the search's own. */
     search_candidate **tried;
     size_t tried_count;
+    search_run *runs; /* in the order in which they were taken */
+    size_t run_count, fitted_count;
     double effects[SEARCH_MOST]; /* of each setting alone, on its allocator's cost */
-    const search_candidate *former_leader, *former_rival; /* at the end of the stage before */
-    int64_t stage, round, samples, final_rounds;
-    double noise, spent, stage_end, breadth;
+    int64_t stage, round, final_rounds;
+    double noise; /* of one run */
+    double spent, stage_end;
 } search;
 
 /* The fewest samples that a budget must pay for. */
 size_t search_fewest_samples(const search_task *task);
 search *search_begin(search_task task);
-/* A sample of one of the field, where less is better. Memory is NaN if it was not measured. */
-void search_record(search_candidate *who, double cost, double memory);
+/* The next run of one of the field, where less is better. Memory is NaN if it was not measured. */
+void search_record(search *state, search_candidate *who, double cost, double memory);
 /* It leaves the search, and so does every candidate that has its allocator and all its settings. */
 void search_rule_out(search *state, const search_candidate *who);
 /* After each round, with all the time spent so far. It sets the field of the next. */

@@ -5,15 +5,43 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_STACKED = 4 };
+enum { MOST_STACKED = 4, MOST_HOPEFULS = 10 };
+/* Nobody is judged by fewer runs, unless hopeless, and the leader needs twice as many. */
+enum { FEWEST_ROUNDS = 4 };
 /* These two are logarithms, so 0.01 is 1%. A setting must earn its place in what is deployed. */
 static const double PRICE_OF_SETTING = 0.006;
 /* So far behind, a contender is slow and not unlucky. */
 static const double HOPELESS = 0.7;
 
+/* A contender may be better than it seems by so many standard errors. */
+static const double HOPE = 1.6;
+
 static double score(const search_candidate *who, search_measure measure)
 {
     return who->over_reference[measure] + PRICE_OF_SETTING * __builtin_popcountll(who->settings);
+}
+
+static double error_of(const search *state, const search_candidate *who)
+{
+    return state->noise / sqrt((double)who->rounds);
+}
+
+/* How much of its cost may be owed to a stall, while it has few runs. */
+static double stall_in(const search_candidate *who)
+{
+    return who->rounds < FEWEST_ROUNDS ? HOPELESS / (double)who->rounds : 0;
+}
+
+/* The cost that it may yet prove to have. */
+static double at_best(const search *state, const search_candidate *who)
+{
+    return score(who, SEARCH_COST) - HOPE * error_of(state, who) - stall_in(who);
+}
+
+/* A lead that rests on few runs counts for less. */
+static double at_worst(const search *state, const search_candidate *who)
+{
+    return score(who, SEARCH_COST) + error_of(state, who);
 }
 
 static bool has(const search_field *field, const search_candidate *who)
@@ -35,51 +63,75 @@ static search_field reference_alone(const search *state)
     return (search_field){{state->tried[0]}, 1};
 }
 
-/* Those beyond the limit of cost come last, and go by their cost. */
-static search_field sorted_by(search_field field, search_measure measure, double cost_limit)
+typedef double cost_estimate(const search *state, const search_candidate *who);
+
+/* The best of all that have run. Those within the limit of cost come first, by their memory. */
+static search_field sorted_by(const search *state, cost_estimate *cost_of, double limit)
 {
+    search_field field = {0};
     double keys[SEARCH_MOST];
-    for (size_t i = 0; i < field.count; i++) {
-        search_candidate *who = field.items[i];
-        double cost = who->over_reference[SEARCH_COST];
-        double key = cost <= cost_limit ? score(who, measure) : 1000 + cost;
-        size_t at = i;
+    for (search_candidate **each = state->tried; each < state->tried + state->tried_count; each++) {
+        if ((*each)->has_failed || !(*each)->rounds)
+            continue;
+        double key = (*each)->over_reference[SEARCH_COST] <= limit + error_of(state, *each)
+                         ? score(*each, SEARCH_MEMORY) - 1000
+                         : cost_of(state, *each);
+        if (field.count == SEARCH_MOST && key >= keys[SEARCH_MOST - 1])
+            continue;
+        field.count += field.count < SEARCH_MOST;
+        size_t at = field.count - 1;
         for (; at > 0 && keys[at - 1] > key; at--) {
             keys[at] = keys[at - 1];
             field.items[at] = field.items[at - 1];
         }
         keys[at] = key;
-        field.items[at] = who;
+        field.items[at] = *each;
     }
     return field;
 }
 
-standings search_rank(const search *state, double error)
+standings search_rank(const search *state)
 {
-    bool by_memory = state->task.wants_least_memory;
-    standings now = {sorted_by(state->field, SEARCH_COST, INFINITY), .error = error,
-                     .allowed = by_memory ? log1p(SEARCH_SLOWER_PERCENT / 100.0) : 0};
-    now.gain = -now.by_speed.items[0]->over_reference[SEARCH_COST];
-    now.by_goal = by_memory
-                      ? sorted_by(state->field, SEARCH_MEMORY, now.allowed + now.error - now.gain)
-                      : now.by_speed;
+    standings now = {.by_speed = sorted_by(state, at_worst, -INFINITY)};
+    const search_candidate *fastest = now.by_speed.items[0];
+    now.gain = -fastest->over_reference[SEARCH_COST];
+    now.error = hypot(error_of(state, fastest), error_of(state, state->tried[0]));
+    now.limit = log1p(SEARCH_SLOWER_PERCENT / 100.0) - now.gain;
+    now.by_goal =
+        state->task.wants_least_memory ? sorted_by(state, at_worst, now.limit) : now.by_speed;
     return now;
 }
 
-/* The field shrinks as one over the rounds, so that each halving costs the same. The goal of memory
- * needs the fastest too, as it sets the limit. */
-search_field search_survivors(const search *state, const standings *now, size_t most)
+/* Those that may be fast enough and need less than the leader, or whose place is still in doubt. */
+static void enter_smaller(const search *state, search_field *field, const standings *now)
 {
-    search_field kept = reference_alone(state);
-    double fastest = score(now->by_speed.items[0], SEARCH_COST);
-    for (size_t i = 0; i < now->by_goal.count && i < most; i++) {
-        if (score(now->by_goal.items[i], SEARCH_COST) - fastest <=
-            now->allowed + SEARCH_CLEAR * now->error + (state->round > 2 ? 0 : HOPELESS))
-            enter(&kept, now->by_goal.items[i]);
-        if (i <= most / 3 && state->task.wants_least_memory)
-            enter(&kept, now->by_speed.items[i]);
+    search_field by_memory = sorted_by(state, at_best, INFINITY);
+    const search_candidate *fastest = now->by_speed.items[0];
+    for (size_t i = 0; i < by_memory.count && field->count <= MOST_HOPEFULS / 2; i++) {
+        search_candidate *each = by_memory.items[i];
+        double error = HOPE * hypot(error_of(state, each), error_of(state, fastest));
+        double beyond = each->over_reference[SEARCH_COST] - now->limit;
+        if (score(each, SEARCH_MEMORY) > score(fastest, SEARCH_MEMORY) - 2 * SEARCH_LEAST_GAIN ||
+            beyond + error < 0)
+            return;
+        if (beyond - error < stall_in(each) && error > SEARCH_LEAST_GAIN)
+            enter(field, each);
     }
-    return kept;
+}
+
+search_field search_hopefuls(const search *state, const standings *now)
+{
+    search_field field = reference_alone(state), by_hope = sorted_by(state, at_best, -INFINITY);
+    search_candidate *fastest = now->by_speed.items[0];
+    if (state->task.wants_least_memory)
+        enter_smaller(state, &field, now);
+    double to_beat = score(fastest, SEARCH_COST) - fmax(SEARCH_LEAST_GAIN, now->gain / 50);
+    for (size_t i = 0; i < by_hope.count && field.count < MOST_HOPEFULS; i++)
+        if (by_hope.items[i] != fastest && at_best(state, by_hope.items[i]) < to_beat)
+            enter(&field, by_hope.items[i]);
+    if (field.count > 1 || fastest->rounds < 2 * FEWEST_ROUNDS)
+        enter(&field, fastest);
+    return field;
 }
 
 static bool includes(const search_candidate *whole, const search_candidate *part)
@@ -126,6 +178,13 @@ static size_t most_helpful(const search *state, size_t allocator, uint64_t taken
     return best;
 }
 
+static void enter_if_new(search *state, search_field *field, size_t allocator, uint64_t settings)
+{
+    search_candidate *who = search_candidate_of(state, allocator, settings);
+    if (!who->rounds)
+        enter(field, who);
+}
+
 /* An allocator whose settings each help a little may beat the leader with all of them. */
 static void enter_stacks(search *state, search_field *field, size_t allocator, double to_beat)
 {
@@ -139,7 +198,7 @@ static void enter_stacks(search *state, search_field *field, size_t allocator, d
         taken |= same_knob(&state->task, next);
         hoped += state->effects[next];
         if (count > 1 && hoped < to_beat)
-            enter(field, search_candidate_of(state, allocator, stacked));
+            enter_if_new(state, field, allocator, stacked);
     }
 }
 
@@ -150,9 +209,9 @@ static void enter_neighbours(search *state, search_field *field, const search_ca
     for (size_t i; (i = most_helpful(state, of->allocator, seen)) != SIZE_MAX; seen |= bit(i)) {
         uint64_t others = of->settings & ~same_knob(&state->task, i);
         if (of->settings & bit(i))
-            enter(field, search_candidate_of(state, of->allocator, others));
+            enter_if_new(state, field, of->allocator, others);
         else if (state->effects[i] < HOPELESS)
-            enter(field, search_candidate_of(state, of->allocator, others | bit(i)));
+            enter_if_new(state, field, of->allocator, others | bit(i));
     }
 }
 
@@ -166,27 +225,29 @@ search_field search_first_field(search *state)
     return field;
 }
 
-void search_enter_combinations(search *state, search_field *field, const standings *now,
-                               double error_of_a_round)
+/* The fastest with another allocator than the leader's, if it has a third of the best gain. One
+ * more setting may put it ahead. */
+static const search_candidate *rival_of(const standings *now)
 {
-    for (size_t i = 0; state->stage == 1 && i < state->task.allocators; i++)
-        enter_stacks(state, field, i, SEARCH_CLEAR * error_of_a_round - now->gain);
-    enter_neighbours(state, field, now->by_goal.items[0]);
-    enter_neighbours(state, field, now->by_speed.items[0]);
-    if (state->former_rival)
-        enter_neighbours(state, field, state->former_rival);
+    for (size_t i = 0; i < now->by_speed.count; i++) {
+        const search_candidate *each = now->by_speed.items[i];
+        if (each->allocator != now->by_goal.items[0]->allocator)
+            return score(each, SEARCH_COST) < -now->gain / 3 ? each : NULL;
+    }
+    return NULL;
 }
 
-search_candidate *search_rival(const search *state, const standings *now)
+search_field search_combinations(search *state, const standings *now)
 {
-    search_candidate *best = NULL;
-    for (size_t i = 1; i < state->tried_count; i++) {
-        search_candidate *each = state->tried[i];
-        if (!each->has_failed && each->allocator != now->by_goal.items[0]->allocator &&
-            score(each, SEARCH_COST) < (best ? score(best, SEARCH_COST) : -now->gain / 3))
-            best = each;
-    }
-    return best;
+    search_field field = reference_alone(state);
+    enter(&field, now->by_speed.items[0]);
+    for (size_t i = 0; i < state->task.allocators; i++)
+        enter_stacks(state, &field, i, SEARCH_CLEAR * M_SQRT2 * state->noise - now->gain);
+    enter_neighbours(state, &field, now->by_goal.items[0]);
+    enter_neighbours(state, &field, now->by_speed.items[0]);
+    if (rival_of(now))
+        enter_neighbours(state, &field, rival_of(now));
+    return field;
 }
 
 /* The fastest of all that were tried, but for the reference, and that need no more memory. */

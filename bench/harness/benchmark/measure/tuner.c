@@ -141,7 +141,7 @@ static void review(const schedule *planned, row_list rows)
     for (size_t i = tuning.rows_seen; !is_first && i < rows.count; i++) {
         const row *sample = &rows.items[i];
         search_candidate *who = candidate_of(wanted, sample);
-        search_record(who, cost_of(sample), row_number(sample->peak_rss_bytes));
+        search_record(state, who, cost_of(sample), row_number(sample->peak_rss_bytes));
         who->has_failed |= warnings_has(sample, WARNING_TOO_SLOW);
     }
     tuning.rows_seen = rows.count;
