@@ -8,13 +8,14 @@
 #include <assert.h>
 #include <math.h>
 
-enum { MOST_STAGES = 8 };
 enum { FEWEST_FINAL_ROUNDS = 5, MOST_FINAL_ROUNDS = 1000, USUAL_FINALISTS = 5 };
 /* A field stays until the runs have grown by a part, so that the arithmetic stays small. */
 enum { GROWTH_PART = 32 };
 
 /* The search's share of the budget, and a stage's share of what is left of that. */
 static const double SEARCH_SHARE = 0.72, STAGE_SHARE = 0.5;
+/* No stage starts after this share of the budget, or its lucky ones would lead at the end. */
+static const double LATEST_STAGE = 0.58;
 /* Until there are enough samples to tell. */
 static const double ASSUMED_NOISE = 0.1;
 /* No finer standard error is worth paying for. It is of logarithms, so 0.01 is 1%. */
@@ -35,7 +36,6 @@ static double time_left_to_search(const search *state)
 static void start_stage(search *state, search_field field)
 {
     state->field = field;
-    state->stage++;
     state->stage_end = state->spent + STAGE_SHARE * time_left_to_search(state);
 }
 
@@ -52,7 +52,7 @@ static bool start_combinations(search *state, const standings *now)
     search_field field = search_combinations(state, now);
     double room = runs_in(state, STAGE_SHARE * time_left_to_search(state)) / 2;
     field.count = (size_t)fmax(fmin((double)field.count, room), 0);
-    if (field.count == 0 || field.items[field.count - 1]->rounds || state->stage == MOST_STAGES)
+    if (field.count == 0 || field.items[field.count - 1]->rounds)
         return false;
     for (size_t i = 0; i < field.count; i++)
         if (!field.items[i]->rounds)
@@ -90,7 +90,8 @@ static void choose_field(search *state)
     if (!is_decided &&
         runs_in(state, state->stage_end - state->spent) >= (double)state->field.count)
         return;
-    if (is_promising(state, &now) && start_combinations(state, &now))
+    if (state->spent < LATEST_STAGE * state->task.budget && is_promising(state, &now) &&
+        start_combinations(state, &now))
         return;
     if (!is_decided && runs_in(state, time_left_to_search(state)) >= (double)state->field.count)
         state->stage_end = state->spent + STAGE_SHARE * time_left_to_search(state);

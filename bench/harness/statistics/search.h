@@ -63,7 +63,7 @@ typedef struct search {
     search_run *runs; /* in the order in which they were taken */
     size_t run_count, fitted_count;
     double effects[SEARCH_MOST]; /* of each setting alone, on its allocator's cost */
-    int64_t stage, round, final_rounds;
+    int64_t round, final_rounds;
     double noise; /* of one run */
     double spent, stage_end;
 } search;

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_STACKED = 4, MOST_HOPEFULS = 10 };
+enum { MOST_STACKED = 4, MOST_HOPEFULS = 10, BEST_IN_FINAL = 3 };
 /* Nobody is judged by fewer runs, unless hopeless, and the leader needs twice as many. */
 enum { FEWEST_ROUNDS = 4 };
 /* These two are logarithms, so 0.01 is 1%. A setting must earn its place in what is deployed. */
@@ -38,10 +38,10 @@ static double at_best(const search *state, const search_candidate *who)
     return score(who, SEARCH_COST) - HOPE * error_of(state, who) - stall_in(who);
 }
 
-/* A lead that rests on few runs counts for less. */
+/* Among so many, a few runs give someone a lead by luck, and the machine's jumps a large one. */
 static double at_worst(const search *state, const search_candidate *who)
 {
-    return score(who, SEARCH_COST) + error_of(state, who);
+    return score(who, SEARCH_COST) + SEARCH_CLEAR * error_of(state, who);
 }
 
 static bool has(const search_field *field, const search_candidate *who)
@@ -263,15 +263,19 @@ static search_candidate *fastest_within(const search *state, double memory)
     return best;
 }
 
-/* A runner-up that is the leader with idle settings added could only win by luck. Beside the two
+/* A runner-up that is the leader with idle settings added could only win by luck. Beside the best
  * stand those that show what less memory would cost in speed. */
 search_field search_finalists(const search *state, const standings *now)
 {
     const double notable = 0.05;
     search_field field = reference_alone(state);
-    for (size_t i = 0; i < now->by_goal.count && field.count < 3; i++)
-        if (i == 0 || !includes(now->by_goal.items[i], now->by_goal.items[0]) || field.count == 1)
-            enter(&field, now->by_goal.items[i]);
+    const search_candidate *leader = now->by_goal.items[0];
+    for (size_t i = 0; i < now->by_goal.count && field.count <= BEST_IN_FINAL; i++) {
+        search_candidate *each = now->by_goal.items[i];
+        if (field.count == 1 || !includes(each, leader) ||
+            at_best(state, each) < score(leader, SEARCH_COST) - SEARCH_LEAST_GAIN)
+            enter(&field, each);
+    }
     enter(&field, now->by_speed.items[0]);
     double least = INFINITY, leaders = now->by_speed.items[0]->over_reference[SEARCH_MEMORY];
     for (size_t i = 0; i < state->tried_count; i++)
