@@ -28,7 +28,8 @@ shim_freed *shim_freed_open(struct shim_freed_ring *ring)
                      : shim.settings.sums_samples ? WATCHED_ENTRIES
                      : shim.settings.clears       ? QUARANTINED_ENTRIES
                                                   : PLAIN_ENTRIES;
-    while (count * sizeof(shim_freed) > store->size / SHARE_OF_STORE)
+    while (count * sizeof(shim_freed) >
+           __atomic_load_n(&store->size, __ATOMIC_RELAXED) / SHARE_OF_STORE)
         count /= 2;
     memsys_store_ref ref = memsys_store_take(store, count * sizeof(shim_freed));
     if (!ref)

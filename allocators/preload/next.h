@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/shm.h>
 #include <sys/wait.h>
 #include <threads.h>
@@ -31,7 +32,7 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
     X(execve) X(execvpe) X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp) X(daemon) \
     X(__register_atfork) X(wait4) X(waitid) X(pthread_create) X(thrd_create) \
     X(sigaction) X(signal) X(__sysv_signal) X(swapcontext) X(setcontext) \
-    X(dlopen) X(dlmopen) X(ptrace) X(fclose)
+    X(dlopen) X(dlmopen) X(ptrace) X(fclose) X(prlimit)
 // clang-format on
 
 extern __attribute__((visibility("hidden"))) struct shim_next {

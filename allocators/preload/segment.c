@@ -2,6 +2,7 @@
  */
 #include "preload/record_region.h"
 #include "preload/shim.h"
+#include "profile/capture/spinlock.h"
 #include "profile/scan/scan.h"
 
 #include <fcntl.h>
@@ -204,4 +205,15 @@ void *shim_segment_store(size_t size)
     else if (size == MEMSYS_SMALLEST_STORE)
         shim.process->lacked_room = true;
     return store_pages;
+}
+
+void shim_segment_shrink_store(size_t room)
+{
+    memsys_spin_lock(&memsys_spinlocks.store);
+    size_t earlier = store_pages_size;
+    if (memsys_own_store && room < earlier) {
+        store_pages_size = memsys_store_shrink(memsys_own_store, room);
+        munmap((char *)store_pages + store_pages_size, earlier - store_pages_size);
+    }
+    memsys_spin_unlock(&memsys_spinlocks.store);
 }

@@ -70,6 +70,7 @@ void shim_segment_describe(int count, char **arguments);
 /* The library's two sources of memory: see base/host.h. */
 void *shim_segment_thread_record(size_t size);
 void *shim_segment_store(size_t size);
+void shim_segment_shrink_store(size_t room);
 /* Maps records for the threads that a sandbox may yet see. */
 void shim_segment_reserve_records(void);
 

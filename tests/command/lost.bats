@@ -44,6 +44,14 @@ source "$BATS_TEST_DIRNAME/../support/reach.bash"
     done
 }
 
+# bats test_tags=plain
+@test "a program that lowers its own limits on memory still has room, and a verdict" {
+    for limit in as data; do
+        run -1 counted --lost -- "$LOSSES" lose_under_limit "$limit"
+        reports '[.outcome.failed | length] + '"$KINDS" '[1,24,2399976,0]'
+    done
+}
+
 @test "--lost does not cancel --leaks" {
     run -2 counted --leaks --lost -- "$REACH" long_list 1 kept
     contains "$output" 'not both'

@@ -2,6 +2,7 @@
 #include "reach.h"
 
 #include <err.h>
+#include <sys/resource.h>
 #include <ucontext.h>
 
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc) */
@@ -22,6 +23,25 @@ SCENARIO(lose_many)
 SCENARIO(lose_list)
 {
     list_of(100);
+}
+
+static void *churn(void *nothing)
+{
+    for (int i = 0; i < 20000; i++)
+        free(kept(malloc(100)));
+    return nothing;
+}
+
+/* It lowers the limit `as` or `data` step by step, while a thread allocates. */
+SCENARIO(lose_under_limit)
+{
+    pthread_t thread = start_thread(churn, NULL);
+    for (rlim_t most = (rlim_t)16 << 30; most >= 512 << 20; most /= 2)
+        REQUIRE(setrlimit(strcmp(arguments[0], "as") ? RLIMIT_DATA : RLIMIT_AS,
+                          &(struct rlimit){most, most}) == 0);
+    pthread_join(thread, NULL);
+    free(memset(fresh(64 << 20), 1, 1));
+    list_of(100000);
 }
 
 static NOT_INLINED void *tree_of(int depth)
@@ -347,6 +367,7 @@ SCENARIO(lose_huge_in_each_thread)
     X(lose_before_free_chunk) X(lose_in_dangling) \
     X(lose_in_flushed_cache) X(lose_at_reused_address) X(lose_in_slack) X(lose_in_regrown) \
     X(lose_beyond_break) X(lose_under_errx) X(lose_around_fiber) X(lose_with_inherited) \
-    X(lose_first_large) X(lose_in_threads_child) X(lose_huge_in_each_thread)
+    X(lose_first_large) X(lose_in_threads_child) X(lose_huge_in_each_thread) \
+    X(lose_under_limit)
 // clang-format on
 WIPING_MAIN

@@ -88,7 +88,7 @@ static bool next_chunk(memsys_stack_cache *own, memsys_store *store)
     if (!*next) {
         bool may_grow = own->chunk_count < MOST_CHUNKS &&
                         __atomic_fetch_add(&store->trail_bytes, CHUNK_SIZE, __ATOMIC_RELAXED) <
-                            store->size / SHARE_OF_STORE;
+                            __atomic_load_n(&store->size, __ATOMIC_RELAXED) / SHARE_OF_STORE;
         memsys_store_ref ref = may_grow ? memsys_store_take(store, CHUNK_SIZE) : 0;
         if (!ref)
             return false;

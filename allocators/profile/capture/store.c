@@ -6,6 +6,7 @@
 #include "profile/capture/spinlock.h"
 
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 
 enum { SHARE_OF_LIMIT = 8 };
@@ -31,16 +32,29 @@ static memsys_extent *map_extents(size_t store_size)
     return extents;
 }
 
-/* Room for about 50 million live blocks, but most of a limited address space is the program's. */
+/* Most of a limit is the program's. That on data counts only private memory, as the extents are. */
+size_t memsys_store_room(int resource, uint64_t limit)
+{
+    if (resource == RLIMIT_DATA && memsys_host.keeps_extents)
+        return limit / SHARE_OF_LIMIT * (MEMSYS_STORE_UNIT / sizeof(memsys_extent));
+    return resource == RLIMIT_AS ? limit / SHARE_OF_LIMIT : SIZE_MAX;
+}
+
+static size_t room_under(int resource)
+{
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    getrlimit((__rlimit_resource_t)resource, &limit);
+    return memsys_store_room(resource, limit.rlim_cur);
+}
+
+/* Room for about 50 million live blocks. */
 static memsys_store *map(void)
 {
     if (memsys_is_sandboxed())
         return NULL;
-    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
-    getrlimit(RLIMIT_AS, &limit);
+    size_t room = MIN(room_under(RLIMIT_AS), room_under(RLIMIT_DATA));
     for (size_t size = (size_t)4 << 30; size >= MEMSYS_SMALLEST_STORE; size /= 2) {
-        memsys_store *store =
-            size <= limit.rlim_cur / SHARE_OF_LIMIT ? memsys_host.map_store(size) : NULL;
+        memsys_store *store = size <= room ? memsys_host.map_store(size) : NULL;
         if (store) {
             store->size = size;
             store->used = whole_units(sizeof *store);
@@ -65,20 +79,40 @@ memsys_store *memsys_store_open(void)
 
 memsys_status memsys_store_no_memory(void)
 {
-    return memsys_fail(MEMSYS_NO_MEMORY, "no memory for the profiler's tables; raise the limit "
-                                         "on address space (ulimit -v)");
+    return memsys_fail(MEMSYS_NO_MEMORY, "no memory for the profiler's tables; raise the "
+                                         "limits (ulimit -v, -d)");
 }
 
 memsys_store_ref memsys_store_take(memsys_store *store, size_t size)
 {
     size = whole_units(size);
-    uint64_t used = __atomic_load_n(&store->used, __ATOMIC_RELAXED);
+    uint64_t used = __atomic_load_n(&store->used, __ATOMIC_ACQUIRE);
     do {
-        if (size > store->size - used)
+        uint64_t whole = __atomic_load_n(&store->size, __ATOMIC_RELAXED);
+        if (used > whole || size > whole - used)
             return 0;
-    } while (!__atomic_compare_exchange_n(&store->used, &used, used + size, true, __ATOMIC_RELAXED,
-                                          __ATOMIC_RELAXED));
+    } while (!__atomic_compare_exchange_n(&store->used, &used, used + size, true, __ATOMIC_ACQUIRE,
+                                          __ATOMIC_ACQUIRE));
     return (memsys_store_ref)(used / MEMSYS_STORE_UNIT);
+}
+
+/* A thread that is taking room by the old size starts over, because `used` has changed. */
+size_t memsys_store_shrink(memsys_store *store, size_t room)
+{
+    size_t earlier = store->size, size = earlier;
+    for (uint64_t used = __atomic_load_n(&store->used, __ATOMIC_RELAXED); used < earlier;) {
+        size_t wanted = MAX(MIN(room, earlier - 1), used);
+        size = wanted - wanted % MEMSYS_SMALLEST_STORE + MEMSYS_SMALLEST_STORE;
+        __atomic_store_n(&store->size, size, __ATOMIC_RELAXED);
+        if (__atomic_compare_exchange_n(&store->used, &used, used + MEMSYS_STORE_UNIT, false,
+                                        __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+            break;
+        __atomic_store_n(&store->size, size = earlier, __ATOMIC_RELAXED);
+    }
+    if (memsys_own_extents && size < earlier)
+        memsys_pages_unmap(memsys_own_extents + size / MEMSYS_STORE_UNIT,
+                           (earlier - size) / MEMSYS_STORE_UNIT * sizeof(memsys_extent));
+    return size;
 }
 
 void memsys_store_leave_if_shared(void)

@@ -197,6 +197,11 @@ static inline void memsys_store_note_extent(const memsys_store *store,
 
 /* This process's store, mapped on first use, or NULL if that fails. */
 memsys_store *memsys_store_open(void);
+/* The largest store that suits such a limit of setrlimit's. */
+size_t memsys_store_room(int resource, uint64_t limit);
+/* To about so many bytes, or to what is in use. It returns the new size, and the caller, of whom
+ * there is one at a time, unmaps the rest. */
+size_t memsys_store_shrink(memsys_store *store, size_t room);
 memsys_status memsys_store_no_memory(void);
 /* Zeroed room that is never given back, or 0 if the store is full. Takes no lock. */
 memsys_store_ref memsys_store_take(memsys_store *store, size_t size);

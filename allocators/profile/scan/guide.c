@@ -18,7 +18,8 @@ const char *memsys_scan_explain(unsigned outcome)
                                  "be traced; let it call exit",
         [MEMSYS_SCAN_DONE] = "it was scanned",
         [MEMSYS_SCAN_SANDBOXED] = "it put itself in a seccomp sandbox; run it without",
-        [MEMSYS_SCAN_NO_MEMORY] = "there was no memory for the scan; raise the limit (ulimit -v)",
+        [MEMSYS_SCAN_NO_MEMORY] =
+            "there was no memory for the scan; raise the limits (ulimit -v, -d)",
         [MEMSYS_SCAN_NO_HELPER] = "the scanner could not be started, or was killed; raise the "
                                   "limit on processes (ulimit -u)",
         [MEMSYS_SCAN_NO_PROC] = "it cannot see itself in /proc; mount that in its root directory "

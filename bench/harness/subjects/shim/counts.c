@@ -284,7 +284,7 @@ static bool read_once(shim_session *session, shim_counts *counts, problem *error
                            "shim to redirect its calls (mprotect); load it without that flag");
     return !lacked_room ||
            problem_set(error, "a process had no room for the shim's records, so the figures would "
-                              "be wrong; raise its limits (ulimit -v, -f)");
+                              "be wrong; raise its limits (ulimit -v, -d, -f)");
 }
 
 static bool has_survivor(const shim_counts *counts)
