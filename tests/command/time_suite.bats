@@ -92,3 +92,17 @@ program:c|echo 'a#b' '\$*'"
     run -2 suite --csv=s.txt
     equal "$(cat s.txt)" 'a: true'
 }
+
+# bats test_tags=plain
+@test "an allocator that fails one program does not hand its win on another to the next" {
+    cat >fast <<'END'
+case $LD_PRELOAD in *jemalloc*) echo n 4 ;; *mimalloc*) echo n 2 ;; *) echo n 1 ;; esac
+END
+    cat >frail <<'END'
+case $LD_PRELOAD in *jemalloc*) exit 1 ;; *) echo n 1 ;; esac
+END
+    printf "%s: --metric='n:higher:n (.)' sh %s\n" fast fast frail frail >suite.txt
+    run -1 "$HARNESS" time --suite=suite.txt --rounds=4 --allocator=jemalloc,mimalloc
+    grep -E '^fast +jemalloc ' <<<"$output"
+    equal "$(grep -cE '^mimalloc +fastest' <<<"$output")" 0
+}

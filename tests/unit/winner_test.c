@@ -139,6 +139,39 @@ TEST(the_first_metric_ranks_in_its_own_direction)
     assert_string_equal(leaders(), "system");
 }
 
+TEST(long_stalls_that_outweigh_a_lead_leave_the_win_to_the_next)
+{
+    add_cell("system", "direct", 1000);
+    add_cell("a", "direct", 800)->wall_ns *= 10;
+    add_cell("b", "direct", 900);
+    assert_string_equal(leaders(), "b");
+
+    add_cell("system", "direct", 1000);
+    add_cell("a", "direct", 400)->wall_ns *= 10;
+    add_cell("b", "direct", 900);
+    assert_string_equal(leaders(), "a");
+}
+
+/* The small one is as fast as the reference, give or take so many percent from round to round. */
+static const char *leaders_by_memory(int64_t swing)
+{
+    add_cell("system", "direct", 1000);
+    add_cell("small", "direct", 1000);
+    for (size_t i = 0; i < rows.count; i++) {
+        rows.items[i].goal = "memory";
+        rows.items[i].peak_rss_bytes = i < ROUNDS ? 100 << 20 : 50 << 20;
+        if (i >= ROUNDS)
+            rows.items[i].wall_ns += rows.items[i].wall_ns * (i % 2 ? swing : -swing) / 100;
+    }
+    return leaders();
+}
+
+TEST(less_memory_does_not_win_while_a_large_loss_of_speed_is_open)
+{
+    assert_string_equal(leaders_by_memory(1), "small");
+    assert_string_equal(leaders_by_memory(20), "small system");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -150,6 +183,8 @@ int main(void)
         cmocka_unit_test(one_run_that_was_not_judged_leaves_no_winner),
         cmocka_unit_test(the_best_of_many_equals_is_seldom_ahead_of_system),
         cmocka_unit_test(the_first_metric_ranks_in_its_own_direction),
+        cmocka_unit_test(long_stalls_that_outweigh_a_lead_leave_the_win_to_the_next),
+        cmocka_unit_test(less_memory_does_not_win_while_a_large_loss_of_speed_is_open),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -112,9 +112,13 @@ static void assign_places(const contest *field, ranked_allocator *allocators)
     }
 }
 
-/* The label that is clear of its neighbour at the top (or the bottom) of a group, or SIZE_MAX. */
+/* The label that is clear of its neighbour at the top (or the bottom) of a group, or SIZE_MAX.
+ * One that is not ranked, because it failed in another group, may be the true end of this one. */
 static size_t clear_end(const contest *field, const cell_group *group, bool top)
 {
+    for (const cell *each = NULL; (each = baseline_next_main_cell(group, each));)
+        if (cells_contends(each) && !text_list_has(field->labels, each->first->allocator))
+            return SIZE_MAX;
     double ratios[MOST_RANKED] = {0};
     size_t order[MOST_RANKED] = {0};
     const char **labels = field->labels.items;

@@ -135,6 +135,18 @@ static sliced_times gather(row_pairs pairs, size_t slices)
     return times;
 }
 
+series slices_whole_ratios(const cell *a, const cell *b)
+{
+    metric_list metrics = row_is_program(a->first) ? cell_metrics_of(a) : (metric_list){0};
+    if (metrics.count)
+        return cell_metrics_costs(a, b, metrics.items);
+    row_pairs pairs = cells_pair(a, b);
+    series ratios = {arena_alloc(pairs.count, sizeof(double)), pairs.count};
+    for (size_t i = 0; i < pairs.count; i++)
+        ratios.values[i] = wall_ratio(pairs.items[i]);
+    return ratios;
+}
+
 static time_ratio compare(const cell *a, const cell *b)
 {
     const cell *shorter = a->count <= b->count ? a : b;
@@ -150,12 +162,7 @@ static time_ratio compare(const cell *a, const cell *b)
     if (times.rounds > 0)
         return ratio_of(times);
 
-    series ratios = {arena_alloc(pairs.count, sizeof(double)), pairs.count};
-    for (size_t i = 0; i < pairs.count; i++)
-        ratios.values[i] = wall_ratio(pairs.items[i]);
-    metric_list metrics = row_is_program(a->first) ? cell_metrics_of(a) : (metric_list){0};
-    if (metrics.count)
-        ratios = cell_metrics_costs(a, b, metrics.items);
+    series ratios = slices_whole_ratios(a, b);
     return (time_ratio){statistics_measure_logarithms(ratios.values, ratios.count),
                         .spread = statistics_spread(ratios.values, ratios.count)};
 }

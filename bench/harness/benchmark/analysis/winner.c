@@ -3,11 +3,18 @@
 #include "benchmark/analysis/ranking.h"
 #include "benchmark/analysis/slices.h"
 #include "statistics/search.h"
+#include "statistics/stalls.h"
+
+#include <math.h>
+
+/* To win on memory, a contender must have ruled out so many times the loss that the goal allows. */
+enum { BOUND = 3 };
 
 typedef struct contest {
     const cell *reference, *fastest;
     size_t contenders;
     bool by_memory;
+    text_list stalling;
 } contest;
 
 /* The best of many equals looks better than it is, by chance alone. */
@@ -21,6 +28,24 @@ static bool is_fast_enough(const contest *field, const cell *each)
     return speed_time_ratio(each, field->fastest).centre <= 1 + SEARCH_SLOWER_PERCENT / 100.0;
 }
 
+/* The ratios are trimmed, which hides a contender that collapses now and then. Machines seldom
+ * cause long stalls, so those count against it if they were its own and outweigh its lead. */
+static bool loses_by_stalls(const cell *each, const cell *reference)
+{
+    series ratios = slices_whole_ratios(each, reference);
+    for (size_t i = 0; i < ratios.count; i++)
+        ratios.values[i] = log(ratios.values[i]);
+    double usual = statistics_median(ratios.values, ratios.count);
+    stalls found = stalls_find(ratios.values, ratios.count, usual, usual);
+    return usual < 0 && found.winnings[STALLS_GAMBLERS - 1] > 0 &&
+           usual + log1p(stalls_cost(found)) > 0;
+}
+
+static bool contends(const contest *field, const cell *each)
+{
+    return cells_contends(each) && !text_list_has(field->stalling, each->first->allocator);
+}
+
 /* Peaks can repeat to the page, so that the least difference would be clear. The reference gives
  * way only to evidence, and not when its time happens to fall just beyond the limit. */
 static bool beats(const contest *field, const cell *best, const cell *other)
@@ -28,7 +53,7 @@ static bool beats(const contest *field, const cell *best, const cell *other)
     if (!field->by_memory)
         return is_clear(field, slices_compare(other, best).logarithm, 1);
     if (is_clear(field, ranking_compare_peaks(other, best), 1 + RANKING_LEAST_WIN_PERCENT / 100.0))
-        return true;
+        return speed_time_ratio(best, other).high <= 1 + BOUND * SEARCH_SLOWER_PERCENT / 100.0;
     return !is_fast_enough(field, other) &&
            (other != field->reference ||
             is_clear(field, slices_compare(other, field->fastest).logarithm, 1));
@@ -38,7 +63,7 @@ static const cell *smallest_fast_enough(const contest *field, const cell_group *
 {
     const cell *best = field->fastest;
     for (const cell *each = group->cells; each < group->cells + group->count; each++)
-        if (cells_contends(each) && is_fast_enough(field, each) &&
+        if (contends(field, each) && is_fast_enough(field, each) &&
             ranking_compare_peaks(each, best).centre < 0)
             best = each;
     return best;
@@ -53,7 +78,9 @@ winner winner_choose(const cell_group *group)
     const cell *end = group->cells + group->count;
     double highest = 1;
     for (const cell *each = group->cells; each < end; each++) {
-        if (!cells_contends(each))
+        if (cells_contends(each) && loses_by_stalls(each, reference))
+            text_list_add(&field.stalling, each->first->allocator);
+        if (!contends(&field, each))
             continue;
         field.contenders++;
         double speed = speed_time_ratio(reference, each).centre;
@@ -66,11 +93,12 @@ winner winner_choose(const cell_group *group)
     winner result = {.fastest = field.fastest,
                      .speed = speed_time_ratio(reference, best),
                      .memory = statistics_ratio_interval(ranking_compare_peaks(best, reference)),
+                     .stalling = field.stalling,
                      .contenders = field.contenders};
     /* Being clear of the runner-up is not enough: a worse one may have a wider interval. */
     text_list_add(&result.leaders, best->first->allocator);
     for (const cell *each = group->cells; each < end; each++)
-        if (each != best && cells_contends(each) && !beats(&field, best, each))
+        if (each != best && contends(&field, each) && !beats(&field, best, each))
             text_list_add(&result.leaders, each->first->allocator);
     for (size_t i = 0; i < result.leaders.count; i++) {
         const cell *leader = cells_find(group, result.leaders.items[i], "direct");

@@ -9,7 +9,8 @@ typedef struct winner {
      * for their number; none if the program failed on the reference, or if any run was not judged.
      * An allocator that failed in any round is left out. */
     text_list leaders;
-    text_list ahead; /* those of the leaders that clearly beat the reference */
+    text_list ahead;    /* those of the leaders that clearly beat the reference */
+    text_list stalling; /* left out too: they lose in a few rounds what they gain in the others */
     const cell *fastest;
     estimate speed, memory; /* of the first, over the reference */
     size_t contenders;
