@@ -50,7 +50,40 @@ tune() {
     equal "$(jq -r '.outcome.failed | length' r.json)" 2
     contains "$output" 'its output differs'
     contains "$output" SIGSEGV
-    contains "$(tr -s '\n ' ' ' <<<"$output")" 'not judged: jemalloc+no-oversize'
+    contains "$(tr -s '\n ' ' ' <<<"$output")" 'too slow, or hanging: jemalloc+no-oversize'
+}
+
+# bats test_tags=plain
+@test "a setting that uses up the budget does not cost the search its fresh rounds" {
+    run -0 "$HARNESS" time --tune --allocator=jemalloc --budget=3s --csv=r.csv --json=r.json --rounds=5 \
+        --metric='n:higher:n (.)' -- sh -c 'n=1
+        case $MALLOC_CONF in *narenas:1*) exec sleep 600 ;; *background*) n=2 ;; esac; echo n $n'
+    equal "$(jq -r .deploy.allocator r.json)" jemalloc+background
+}
+
+@test "a search without its fresh rounds does not pass" {
+    tune -- echo n 1
+    sqlite3 -csv -header :memory: '.import r.csv r' 'alter table r drop column run_rows' \
+        "select * from r where pass = 'search'" >cut.csv
+    run -2 "$HARNESS" report cut.csv
+    contains "${lines[-1]}" 'before its fresh rounds'
+}
+
+# bats test_tags=plain
+@test "a plain allocator that hangs is named, and not waited for beyond the budget" {
+    hangs='case $LD_PRELOAD in *jemalloc*) exec sleep 600 ;; esac; echo n 1'
+    run -2 "$HARNESS" time --tune --allocator=jemalloc --budget=1s -- sh -c "$hangs"
+    contains "$output" 'one run on jemalloc took more than all of it'
+    run -2 "$HARNESS" time --tune --allocator=jemalloc --budget=1s --timeout=2s -- sh -c "$hangs"
+    contains "$output" 'On jemalloc: timeout'
+}
+
+# bats test_tags=plain
+@test "what the command sets with env is in the lines to deploy" {
+    "$HARNESS" time --allocator=jemalloc --rounds=4 --json=r.json --metric='n:higher:n ([0-9]+)' -- \
+        env OTHER=1 PYTHONMALLOC=malloc sh -c "$SPEED"'; echo n $n'
+    contains "$(jq -r .deploy.systemd r.json)" 'Environment="PYTHONMALLOC=malloc"'
+    lacks "$(jq -r .deploy.dockerfile r.json)" OTHER
 }
 
 # bats test_tags=plain

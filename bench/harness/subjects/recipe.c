@@ -45,19 +45,30 @@ static const char *lasting_name(const allocator *which)
     return !strchr(which->source, '/') && is_in_system_folder(link) ? basename(link) : link;
 }
 
-const char *recipe_variables(const allocator *which)
+static bool affects_allocation(const char *variable)
+{
+    for (size_t i = 0; i < LENGTH(inherited_starts); i++)
+        if (text_after(variable, inherited_starts[i]))
+            return true;
+    return false;
+}
+
+const char *recipe_variables(const allocator *which, text_list command)
 {
     text_list words = {0};
     if (!text_equal(which->name, "system"))
         text_list_add(&words, text_shell_word(arena_format("LD_PRELOAD=%s", lasting_name(which))));
     text_list tuning = text_shell_words(which->tuned_by);
     for (char **variable = environ; *variable; variable++)
-        for (size_t i = 0; i < LENGTH(inherited_starts); i++)
-            if (text_after(*variable, inherited_starts[i]) && !text_list_has(tuning, *variable))
-                text_list_add(&words, text_shell_word(*variable));
+        if (affects_allocation(*variable) && !text_list_has(tuning, *variable))
+            text_list_add(&words, text_shell_word(*variable));
     for (size_t i = 0; i < tuning.count; i++)
         if (!text_after(tuning.items[i], "MEMSYS_"))
             text_list_add(&words, text_shell_word(tuning.items[i]));
+    bool is_env = text_equal(basename(command.items[0]), "env");
+    for (size_t i = 1; is_env && i < command.count && strchr(command.items[i], '='); i++)
+        if (affects_allocation(command.items[i]))
+            text_list_add(&words, text_shell_word(command.items[i]));
     return text_join(words, " ");
 }
 

@@ -52,6 +52,10 @@ claim_list row_claims(const char *command_name, const cell_set *cells)
 {
     claim_list claims = {.command = command_name};
     add_groups(&claims, cells->groups, cells_end(cells));
+    const cell *searched = cells->searches && !cells->count ? cells_reference(cells->groups) : NULL;
+    if (searched && cells_contends(searched))
+        claim_doubt(claims_add(&claims, NULL, "the search"),
+                    "it ended before its fresh rounds; measure again");
     row_claims_add_runs(&claims, NULL, cells->rows);
     return claims;
 }

@@ -79,7 +79,8 @@ static bool can_go_on(const runner *running, const schedule_group *group)
 {
     int64_t round_ns = group->rounds ? group->spent_ns / group->rounds : 0;
     return !group->is_settled && !group->once && !process_interrupted() &&
-           running->spent_ns + round_ns <= running->planned->budget_ns &&
+           (running->planned->review_keeps_budget ||
+            running->spent_ns + round_ns <= running->planned->budget_ns) &&
            running->rows.count + group->count <= SCHEDULE_MOST_SAMPLES;
 }
 
@@ -116,7 +117,7 @@ static void run_further_rounds(runner *running)
     for (schedule_group *group; (group = neediest(running));) {
         int64_t reviewed = reviewed_at[group - planned->groups];
         if (group->rounds <=
-            reviewed + (planned->reviews_every_round ? 0 : reviewed / GROWTH_PART)) {
+            reviewed + (planned->review_keeps_budget ? 0 : reviewed / GROWTH_PART)) {
             run_round(running, group);
             continue;
         }

@@ -65,7 +65,7 @@ typedef struct schedule {
     /* May be NULL. It is called after those rounds, and again whenever the groups that it has not
      * settled have had some more, until the whole run has taken `budget_ns`. */
     void (*review)(const struct schedule *planned, row_list rows);
-    bool reviews_every_round;
+    bool review_keeps_budget; /* then it is called after every round, and none is cut off */
     void *context;
     int64_t budget_ns;
     int64_t fewest_rounds; /* further rounds go first to the groups that have had fewer */

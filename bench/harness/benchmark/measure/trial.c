@@ -298,7 +298,8 @@ static bool take(const sample_order *order, row *result)
     if (row_is_ok(result) && wanted->is_timed_apart)
         measure_again_untraced(order, result);
     if (order->who.mode == MODE_direct)
-        result->deploy_env = text_escaped(recipe_variables(order->who.allocator));
+        result->deploy_env =
+            text_escaped(recipe_variables(order->who.allocator, wanted->arguments));
     /* The cause is in the set-up, so more rounds would only repeat it. */
     if (row_is_unjudged(result))
         wanted->group->once = true;

@@ -8,6 +8,7 @@
 #include "subjects/knobs.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 /* The default budget is so many runs, and so many seconds if a run is shorter than one. */
 enum { USUAL_RUNS = 180 };
@@ -22,6 +23,7 @@ typedef struct tuner {
     knob_list knobs; /* as in the task */
     search *state;   /* NULL in the first round, which has the plain allocators alone */
     int64_t started_ns, budget_ns, patience_ns;
+    int64_t sound_ns, sound_runs; /* of the first round */
     size_t rows_seen;
 } tuner;
 
@@ -37,27 +39,42 @@ static bool is_ours(const trial *wanted, const allocator *which)
     return true;
 }
 
+/* A plain allocator that hangs must not make the others' runs seem long. */
+static void note_first_run(const row *result, int64_t took_ns)
+{
+    if (!row_is_ok(result))
+        return;
+    tuning.sound_ns += took_ns;
+    tuning.sound_runs++;
+    tuning.patience_ns = MAX(tuning.patience_ns, PATIENCE * took_ns + PATIENCE_SECONDS * SECOND);
+}
+
 /* A setting that purges at every free can make a run take minutes, and use up the budget. It is
  * stopped, which says nothing against the program. */
 static bool take(const sample_order *order, row *result)
 {
     trial *wanted = order->group->work;
     int64_t timeout_ns = wanted->timeout_ns;
-    bool is_impatient = is_ours(wanted, order->who.allocator) && !tuning.state->is_final &&
-                        tuning.patience_ns < timeout_ns;
-    wanted->timeout_ns = is_impatient ? tuning.patience_ns : timeout_ns;
+    bool may_be_left_out = is_ours(wanted, order->who.allocator) && !tuning.state->is_final;
+    int64_t patience_ns = may_be_left_out
+                              ? tuning.patience_ns
+                              : MAX(tuning.planned->budget_ns, PATIENCE_SECONDS * SECOND);
+    wanted->timeout_ns = MIN(patience_ns, timeout_ns);
     int64_t started = process_now_ns();
     bool is_taken = tuning.of_trial->take(order, result);
     wanted->timeout_ns = timeout_ns;
     if (!tuning.state)
-        tuning.patience_ns = (int64_t)fmax(
-            (double)tuning.patience_ns,
-            (double)(PATIENCE * (process_now_ns() - started) + PATIENCE_SECONDS * SECOND));
-    if (is_impatient && text_equal(result->status, "timeout")) {
-        *result = schedule_row(order);
-        result->status = "ok";
-        warnings_add(result, WARNING_TOO_SLOW);
-    }
+        note_first_run(result, process_now_ns() - started);
+    if (patience_ns >= timeout_ns || !text_equal(result->status, "timeout"))
+        return is_taken;
+    if (!may_be_left_out)
+        give_up(
+            "--budget: one run on %s took more than all of it; raise it, or leave that allocator "
+            "out",
+            order->who.allocator->label);
+    *result = schedule_row(order);
+    result->status = "ok";
+    warnings_add(result, WARNING_TOO_SLOW);
     return is_taken;
 }
 
@@ -109,21 +126,25 @@ static void rule_out_failures(const trial *wanted, row_list rows)
 }
 
 /* The first round tells how long a run takes. */
-static void begin_search(const schedule_group *group, row_list rows)
+static void begin_search(row_list rows)
 {
-    const trial *wanted = group->work;
-    double run_ns = (double)group->spent_ns / (double)(group->samples + wanted->warm_ups);
+    double run_ns = (double)tuning.sound_ns / (double)MAX(tuning.sound_runs, 1);
     double least_ns = (double)(process_now_ns() - tuning.started_ns) +
                       run_ns * (double)search_fewest_samples(&tuning.task);
     if (!tuning.budget_ns)
         tuning.budget_ns = (int64_t)(USUAL_RUNS * fmax(run_ns, SECOND));
+    tuning.planned->budget_ns = tuning.budget_ns;
     bool works = true;
-    for (size_t i = 0; i < rows.count; i++)
-        works &= row_is_ok(&rows.items[i]) || !row_is_reference(&rows.items[i]);
+    const char *failure = "";
+    for (const row *each = rows.items; each < rows.items + rows.count; each++) {
+        works &= row_is_ok(each) || !row_is_reference(each);
+        if (row_is_finding(each))
+            failure = arena_format(". On %s: %s", each->allocator, row_describe_finding(each));
+    }
     if (works && least_ns > (double)tuning.budget_ns)
         give_up("--budget: a run takes %s, so trying each setting once and confirming the best "
-                "takes %s; raise it, or name fewer allocators",
-                show_duration(run_ns), show_duration(least_ns));
+                "takes %s; raise it, or name fewer allocators%s",
+                show_duration(run_ns), show_duration(least_ns), failure);
     tuning.budget_ns -= process_now_ns() - tuning.started_ns;
     tuning.started_ns = process_now_ns();
     tuning.task.budget = (double)tuning.budget_ns;
@@ -136,7 +157,7 @@ static void review(const schedule *planned, row_list rows)
     const trial *wanted = group->work;
     bool is_first = !tuning.state;
     if (is_first)
-        begin_search(group, rows);
+        begin_search(rows);
     search *state = tuning.state;
     for (size_t i = tuning.rows_seen; !is_first && i < rows.count; i++) {
         const row *sample = &rows.items[i];
@@ -147,9 +168,8 @@ static void review(const schedule *planned, row_list rows)
     tuning.rows_seen = rows.count;
     if (!state->is_final)
         rule_out_failures(wanted, rows);
-    int64_t spent_ns = process_now_ns() - tuning.started_ns;
     if (!is_first)
-        search_advance(state, (double)spent_ns);
+        search_advance(state, (double)(process_now_ns() - tuning.started_ns));
     group->is_settled = state->is_over || state->field.items[0]->has_failed;
     if (state->is_final)
         group->common.pass = pass_names[PASS_THROUGHPUT];
@@ -159,9 +179,6 @@ static void review(const schedule *planned, row_list rows)
         if (!state->field.items[i]->has_failed)
             ARENA_APPEND(group->contenders, group->count,
                          (contender){subject_of(wanted, state->field.items[i]), MODE_direct, NULL});
-    /* The search keeps to the budget itself, and must not be cut off before its final. */
-    int64_t room_ns = group->spent_ns + 2 * group->spent_ns / group->rounds + spent_ns / 8 + SECOND;
-    tuning.planned->budget_ns = room_ns > tuning.budget_ns ? room_ns : tuning.budget_ns;
 }
 
 static void add_knobs(const allocator *which, size_t number)
@@ -209,6 +226,6 @@ void tuner_attach(schedule *planned, size_t variants, int64_t budget_ns)
     planned->executor = &impatient;
     planned->rounds = 1;
     planned->review = review;
-    planned->reviews_every_round = true;
-    planned->budget_ns = INT64_MAX;
+    planned->review_keeps_budget = true;
+    planned->budget_ns = budget_ns ? budget_ns : INT64_MAX;
 }

@@ -134,7 +134,12 @@ static void advise(const page *to, const cell_group *group, bool is_tuned)
         return;
     }
     write_cautions(to, group);
-    if (best.contenders == 1) {
+    if (best.stalling.count)
+        page_format(to, TONE_WARNING,
+                    "Left out for long stalls, which cost more than the other rounds gain: %s. If "
+                    "the machine caused them, raise --rounds.",
+                    text_join(best.stalling, ", "));
+    if (best.contenders + best.stalling.count == 1) {
         page_format(to, TONE_PLAIN, "No winner: only %s has figures from every round.", reference);
         return;
     }
@@ -147,7 +152,11 @@ static void advise(const page *to, const cell_group *group, bool is_tuned)
         write_recipe(to, recipe_of(chosen->first));
         return;
     }
-    if (by_memory ? best.memory.high < 1 : best.speed.low > 1)
+    if (by_memory && best.memory.high < 1)
+        page_format(to, TONE_PLAIN,
+                    "%s has %s, but these rounds leave its size or its speed in doubt.",
+                    best.leaders.items[0], describe_gain(group, &best));
+    else if (!by_memory && best.speed.low > 1)
         page_format(to, TONE_PLAIN, "%s has %s, but the best of %zu can look that good by chance.",
                     best.leaders.items[0], describe_gain(group, &best), best.contenders);
     if (best.leaders.count == 1)
@@ -240,7 +249,7 @@ static void describe_search(const page *to, const cell_group *tried, const cell_
                 "The search tried %zu contenders in %s runs. All figures are from %zu fresh rounds "
                 "of these finalists.%s",
                 tried->count, show_count(runs), cells_reference(final)->count,
-                stopped.count ? arena_format(" Far too slow to wait for, and so not judged: %s.",
+                stopped.count ? arena_format(" Left out as far too slow, or hanging: %s.",
                                              text_join(stopped, ", "))
                               : "");
 }

@@ -31,8 +31,9 @@ static const option options[] = {
     {"goal", "NAME", OPTION_CHOICE, FIELD(goal),
      "What wins; memory is the least peak RSS within 3% of the fastest", "speed", .choices = goals},
     {"budget", "TIME", OPTION_DURATION, FIELD(budget_ns),
-     "The most that --tune takes (default: 3m, or 180 runs if that is longer)", .lowest = 1e6,
-     .highest = 24 * 3600e9},
+     "What --tune may take; a setting that hangs can add a few seconds (default: 3m, or 180 runs "
+     "if that is longer)",
+     .lowest = 1e6, .highest = 24 * 3600e9},
     {"stats", NULL, OPTION_FLAG, FIELD(stats),
      .help = "Also run under the shim, with stats off and on; show the counters and their cost"},
     {"rounds", "N", OPTION_COUNT, FIELD(rounds),
