@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -94,6 +95,7 @@ standings search_rank(const search *state)
 {
     standings now = {.by_speed = sorted_by(state, at_worst, -INFINITY)};
     const search_candidate *fastest = now.by_speed.items[0];
+    assert(fastest); /* the reference has run, and a search ends when that fails */
     now.gain = -fastest->over_reference[SEARCH_COST];
     now.error = hypot(error_of(state, fastest), error_of(state, state->tried[0]));
     now.limit = log1p(SEARCH_SLOWER_PERCENT / 100.0) - now.gain;

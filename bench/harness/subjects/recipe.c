@@ -53,7 +53,7 @@ static bool affects_allocation(const char *variable)
     return false;
 }
 
-const char *recipe_variables(const allocator *which, text_list command)
+const char *recipe_variables(const allocator *which, text_list arguments)
 {
     text_list words = {0};
     if (!text_equal(which->name, "system"))
@@ -65,10 +65,10 @@ const char *recipe_variables(const allocator *which, text_list command)
     for (size_t i = 0; i < tuning.count; i++)
         if (!text_after(tuning.items[i], "MEMSYS_"))
             text_list_add(&words, text_shell_word(tuning.items[i]));
-    bool is_env = text_equal(basename(command.items[0]), "env");
-    for (size_t i = 1; is_env && i < command.count && strchr(command.items[i], '='); i++)
-        if (affects_allocation(command.items[i]))
-            text_list_add(&words, text_shell_word(command.items[i]));
+    bool is_env = text_equal(basename(arguments.items[0]), "env");
+    for (size_t i = 1; is_env && i < arguments.count && strchr(arguments.items[i], '='); i++)
+        if (affects_allocation(arguments.items[i]))
+            text_list_add(&words, text_shell_word(arguments.items[i]));
     return text_join(words, " ");
 }
 

@@ -12,6 +12,6 @@ typedef struct recipe {
 /* All that a deployment must set, as shell words of VAR=VALUE: the library by its soname, its
  * tuning, and what bears on the result among what we inherit and what the command sets with `env`.
  * It looks at this machine. */
-const char *recipe_variables(const allocator *which, text_list command);
+const char *recipe_variables(const allocator *which, text_list arguments);
 /* From those words and the quoted command alone, so that saved rows give the same. */
 recipe recipe_write(const char *variables, const char *command_line);
