@@ -54,10 +54,10 @@ tune() {
 }
 
 # bats test_tags=plain
-@test "a setting that uses up the budget does not cost the search its fresh rounds" {
-    run -0 "$HARNESS" time --tune --allocator=jemalloc --budget=3s --csv=r.csv --json=r.json --rounds=5 \
+@test "settings that use up the budget do not cost the search its fresh rounds" {
+    run -0 "$HARNESS" time --tune --allocator=jemalloc --budget=8s --csv=r.csv --json=r.json --rounds=5 \
         --metric='n:higher:n (.)' -- sh -c 'n=1
-        case $MALLOC_CONF in *narenas:1*) exec sleep 600 ;; *background*) n=2 ;; esac; echo n $n'
+        case $MALLOC_CONF in *narenas:1* | *percpu* | *oversize*) exec sleep 600 ;; *background*) n=2 ;; esac; echo n $n'
     equal "$(jq -r .deploy.allocator r.json)" jemalloc+background
 }
 

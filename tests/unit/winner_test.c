@@ -150,6 +150,13 @@ TEST(long_stalls_that_outweigh_a_lead_leave_the_win_to_the_next)
     add_cell("a", "direct", 400)->wall_ns *= 10;
     add_cell("b", "direct", 900);
     assert_string_equal(leaders(), "a");
+
+    add_cell("system", "direct", 1000);
+    row *last = add_cell("a", "direct", 950);
+    for (row *sample = last; sample > last - ROUNDS; sample--)
+        sample->wall_ns = sample->wall_ns * (sample->round % 2 ? 90 : 110) / 100;
+    last->wall_ns *= 10;
+    assert_non_null(strchr(leaders(), ' '));
 }
 
 /* The small one is as fast as the reference, give or take so many percent from round to round. */

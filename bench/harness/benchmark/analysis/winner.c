@@ -29,7 +29,7 @@ static bool is_fast_enough(const contest *field, const cell *each)
 }
 
 /* The ratios are trimmed, which hides a contender that collapses now and then. Machines seldom
- * cause long stalls, so those count against it if they were its own and outweigh its lead. */
+ * cause long stalls, so those count against it if they were its own and outweigh a clear lead. */
 static bool loses_by_stalls(const cell *each, const cell *reference)
 {
     series ratios = slices_whole_ratios(each, reference);
@@ -37,7 +37,7 @@ static bool loses_by_stalls(const cell *each, const cell *reference)
         ratios.values[i] = log(ratios.values[i]);
     double usual = statistics_median(ratios.values, ratios.count);
     stalls found = stalls_find(ratios.values, ratios.count, usual, usual);
-    return usual < 0 && found.winnings[STALLS_GAMBLERS - 1] > 0 &&
+    return speed_time_ratio(reference, each).low > 1 && found.winnings[STALLS_GAMBLERS - 1] > 0 &&
            usual + log1p(stalls_cost(found)) > 0;
 }
 
