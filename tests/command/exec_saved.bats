@@ -34,6 +34,20 @@ comparable() {
     done
 }
 
+@test "sites that tie are listed by their bytes, and then by their lines" {
+    cat >ties.c <<'END'
+#include <stdlib.h>
+void *volatile kept;
+void first(void) { kept = malloc(8); }
+void second(void) { kept = malloc(8); }
+void large(void) { kept = malloc(80); }
+int main(void) { second(); first(); large(); }
+END
+    cc -g ties.c -o ties
+    run -1 counted --leaks --peak -- ./ties
+    reports '[.allocations, .peak | [.sites[].site.function]] | unique' '[["large","first","second"]]'
+}
+
 @test "the page, the findings and the status of a run are those of its JSON" {
     reads_alike 1 --leaks -- "$PRELOADED/containers"
     reads_alike 0 --lost -- "$PRELOADED/shapes" two_hills 1

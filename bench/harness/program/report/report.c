@@ -111,11 +111,24 @@ void report_add_group(report_group *sum, const report_group *more)
     sum->temporary += more->temporary;
 }
 
+static int by_place(const memsys_frame *a, const memsys_frame *b)
+{
+    if (!a || !b)
+        return ORDER(!a, !b);
+    return strcmp(a->file, b->file)
+               ?: ORDER(a->line, b->line)
+               ?: strcmp(a->function, b->function)
+               ?: strcmp(a->module, b->module) ?: ORDER(a->offset, b->offset);
+}
+
+/* A stack's number depends on when the running program was read, so it decides last. */
 static int largest_first(const void *one, const void *other, void *by_count)
 {
     const report_group *a = one, *b = other;
     double more = report_value(a, *(bool *)by_count) - report_value(b, *(bool *)by_count);
-    return more != 0 ? ORDER(0, more) : ORDER(a->number, b->number);
+    return ORDER(0, more)
+               ?: ORDER(b->bytes, a->bytes)
+               ?: by_place(report_site(a), report_site(b)) ?: ORDER(a->number, b->number);
 }
 
 report_groups report_rank(report_groups groups, bool by_count)
