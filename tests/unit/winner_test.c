@@ -160,10 +160,10 @@ TEST(long_stalls_that_outweigh_a_lead_leave_the_win_to_the_next)
 }
 
 /* The small one is as fast as the reference, give or take so many percent from round to round. */
-static const char *leaders_by_memory(int64_t swing)
+static const char *leaders_by_memory(int64_t swing, int64_t stall)
 {
     add_cell("system", "direct", 1000);
-    add_cell("small", "direct", 1000);
+    add_cell("small", "direct", 1000)->wall_ns *= stall;
     for (size_t i = 0; i < rows.count; i++) {
         rows.items[i].goal = "memory";
         rows.items[i].peak_rss_bytes = i < ROUNDS ? 100 << 20 : 50 << 20;
@@ -175,8 +175,9 @@ static const char *leaders_by_memory(int64_t swing)
 
 TEST(less_memory_does_not_win_while_a_large_loss_of_speed_is_open)
 {
-    assert_string_equal(leaders_by_memory(1), "small");
-    assert_string_equal(leaders_by_memory(20), "small system");
+    assert_string_equal(leaders_by_memory(1, 1), "small");
+    assert_string_equal(leaders_by_memory(20, 1), "small system");
+    assert_string_equal(leaders_by_memory(1, 10), "system");
 }
 
 int main(void)

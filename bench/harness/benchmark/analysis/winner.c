@@ -1,14 +1,12 @@
 #include "benchmark/analysis/winner.h"
 
+#include "benchmark/analysis/judgement.h"
 #include "benchmark/analysis/ranking.h"
 #include "benchmark/analysis/slices.h"
 #include "statistics/search.h"
 #include "statistics/stalls.h"
 
 #include <math.h>
-
-/* To win on memory, a contender must have ruled out so many times the loss that the goal allows. */
-enum { BOUND = 3 };
 
 typedef struct contest {
     const cell *reference, *fastest;
@@ -29,16 +27,23 @@ static bool is_fast_enough(const contest *field, const cell *each)
 }
 
 /* The ratios are trimmed, which hides a contender that collapses now and then. Machines seldom
- * cause long stalls, so those count against it if they were its own and outweigh a clear lead. */
-static bool loses_by_stalls(const cell *each, const cell *reference)
+ * cause long stalls, so those count against a clear lead if they were the contender's own, and
+ * leave it slower than the goal allows. */
+static bool loses_by_stalls(const contest *field, const cell *each)
 {
+    const cell *reference = field->reference;
+    bool leads = speed_time_ratio(reference, each).low > 1 ||
+                 (field->by_memory &&
+                  statistics_ratio_interval(ranking_compare_peaks(reference, each)).low >
+                      1 + RANKING_LEAST_WIN_PERCENT / 100.0);
+    double allowed = field->by_memory ? log1p(SEARCH_SLOWER_PERCENT / 100.0) : 0;
     series ratios = slices_whole_ratios(each, reference);
     for (size_t i = 0; i < ratios.count; i++)
         ratios.values[i] = log(ratios.values[i]);
     double usual = statistics_median(ratios.values, ratios.count);
     stalls found = stalls_find(ratios.values, ratios.count, usual, usual);
-    return speed_time_ratio(reference, each).low > 1 && found.winnings[STALLS_GAMBLERS - 1] > 0 &&
-           usual + log1p(stalls_cost(found)) > 0;
+    return leads && found.winnings[STALLS_GAMBLERS - 1] > 0 &&
+           usual + log1p(stalls_cost(found)) > allowed;
 }
 
 static bool contends(const contest *field, const cell *each)
@@ -53,7 +58,7 @@ static bool beats(const contest *field, const cell *best, const cell *other)
     if (!field->by_memory)
         return is_clear(field, slices_compare(other, best).logarithm, 1);
     if (is_clear(field, ranking_compare_peaks(other, best), 1 + RANKING_LEAST_WIN_PERCENT / 100.0))
-        return speed_time_ratio(best, other).high <= 1 + BOUND * SEARCH_SLOWER_PERCENT / 100.0;
+        return speed_time_ratio(best, other).high <= 1 + COMPARISON_BOUND * SEARCH_SLOWER_PERCENT / 100.0;
     return !is_fast_enough(field, other) &&
            (other != field->reference ||
             is_clear(field, slices_compare(other, field->fastest).logarithm, 1));
@@ -78,7 +83,7 @@ winner winner_choose(const cell_group *group)
     const cell *end = group->cells + group->count;
     double highest = 1;
     for (const cell *each = group->cells; each < end; each++) {
-        if (cells_contends(each) && loses_by_stalls(each, reference))
+        if (cells_contends(each) && loses_by_stalls(&field, each))
             text_list_add(&field.stalling, each->first->allocator);
         if (!contends(&field, each))
             continue;

@@ -136,8 +136,8 @@ static void advise(const page *to, const cell_group *group, bool is_tuned)
     write_cautions(to, group);
     if (best.stalling.count)
         page_format(to, TONE_WARNING,
-                    "Left out for long stalls, which cost more than the other rounds gain: %s. If "
-                    "the machine caused them, raise --rounds.",
+                    "Left out for long stalls, which make it too slow on average: %s. If the "
+                    "machine caused them, raise --rounds.",
                     text_join(best.stalling, ", "));
     if (best.contenders + best.stalling.count == 1) {
         page_format(to, TONE_PLAIN, "No winner: only %s has figures from every round.", reference);
