@@ -96,6 +96,41 @@ END
     equal "$status $(jq '.not_counted | length' report.json)" '2 1'
 }
 
+@test "an object that Go has collected keeps no block, and a live one does" {
+    cat >main.go <<'END'
+package main
+
+// #include <stdlib.h>
+import "C"
+import "fmt"
+import "os"
+import "runtime"
+
+var texts []*C.char
+
+func main() {
+	texts = make([]*C.char, 1000)
+	for i := range texts {
+		texts[i] = C.CString("123456789")
+	}
+	if len(os.Args) > 1 {
+		texts = nil
+	}
+	runtime.GC()
+	runtime.GC()
+	fmt.Println(os.Getenv("GODEBUG"))
+}
+END
+    go build -o program main.go
+    GODEBUG=madvdontneed=1 run -0 counted --lost -- ./program
+    contains "$output" clobberfree=1,madvdontneed=1
+    for allocator in $(four_allocators); do
+        run -1 counted --lost --allocator="$allocator" -- ./program drop
+        # A goroutine's dead stack can keep a few.
+        reports '.leaks.lost_blocks > 950' true
+    done
+}
+
 @test "an add-on of Node's loses what Valgrind says" {
     cat >leaky.c <<'END'
 #include <stdlib.h>
