@@ -1,5 +1,6 @@
 #include "base/mappings.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -8,6 +9,20 @@
 long memsys_open_bare(const char *path)
 {
     return syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+}
+
+const char *memsys_read_stat(const char *path, char *text, size_t size)
+{
+    long file = memsys_open_bare(path);
+    if (file < 0)
+        return NULL;
+    long length = syscall(SYS_read, file, text, size - 1);
+    syscall(SYS_close, file);
+    text[length > 0 ? length : 0] = '\0';
+    const char *name_end = strrchr(text, ')');
+    if (!name_end)
+        errno = ESRCH;
+    return name_end ? name_end + 1 : NULL;
 }
 
 /* Not strtoul, which needs a locale that an exiting process may have freed. */

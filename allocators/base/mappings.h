@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define MEMSYS_OWN_MAPS "/proc/thread-self/maps"
@@ -23,6 +24,9 @@ typedef void memsys_mapping_visitor(const memsys_mapping *mapping, void *context
 bool memsys_mappings_each(const char *path, memsys_mapping_visitor *visit, void *context);
 /* For reading; negative if it fails. Close it by the bare system call. */
 long memsys_open_bare(const char *path);
+/* Reads a `stat` file into `text`, and returns the fields after the name, each behind a space. NULL
+ * if it fails, with ENOENT or ESRCH in errno if the thread is gone. */
+const char *memsys_read_stat(const char *path, char *text, size_t size);
 
 static inline bool memsys_range_holds(memsys_range range, uint64_t address)
 {

@@ -3,6 +3,7 @@
  * A forked child has no records of the blocks that it inherits, and those can hold the only
  * pointers to its own. So it keeps its copy of the parent's extents. */
 #include "base/pages.h"
+#include "preload/next.h"
 #include "preload/shim.h"
 #include "profile/capture/modules.h"
 #include "profile/scan/scan.h"
@@ -15,7 +16,8 @@
  * since the loader's are among them. */
 void shim_lost_prepare(void)
 {
-    shim_raise_low_break();
+    if (shim_sandbox_allows_scan())
+        memsys_scan_raise_break(shim_next.brk);
     struct dl_find_object own;
     _dl_find_object(&shim, &own);
     memsys_allocator_pages_mark(

@@ -187,9 +187,6 @@ void shim_lost_inherit(void);
 /* The argument is that of memsys_scan_self. */
 void shim_lost_scan(const void *edge);
 
-/* low_break.c, before anything has taken memory from the break. */
-void shim_raise_low_break(void);
-
 /* heap.c: the backend to use in place of this one, in a process that will be scanned. */
 const memsys_backend *shim_heap_open(const memsys_backend *backend);
 /* The rings of all its queues, in which a vacant place has no block. */

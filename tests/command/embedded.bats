@@ -13,6 +13,34 @@ setup_file() {
     link_with memsys cc -fno-pie -no-pie "$SOURCES/leaker.c" -o "$LEAKER-fixed"
 }
 
+@test "small numbers hide no leak from the library's scan of a program at a fixed address" {
+    cat >numbers.c <<'END'
+#include <memsys.h>
+#include <stdlib.h>
+enum { STEP = 1 << 14, NUMBERS = 1 << 17 };
+static volatile uint64_t numbers[NUMBERS];
+static void *volatile block;
+static void lose(void) { block = memsys_alloc(STEP); block = memsys_alloc(8); }
+int main(int count, char **arguments)
+{
+    if (count > 1) block = malloc(1);
+    memsys_track_start_lost();
+    for (uint64_t i = 0; i < NUMBERS; i++) numbers[i] = i * STEP;
+    lose();
+    memsys_status status = memsys_track_report_lost(0, stdout);
+    puts(memsys_last_error());
+    return status == MEMSYS_OK ? 0 : status == MEMSYS_LEAKED ? 1 : 2;
+}
+END
+    link_with memsys cc -fno-pie -no-pie numbers.c -o numbers
+    run -1 ./numbers
+    contains "$output" '16384 bytes in 1 block, lost'
+    run -2 ./numbers after_malloc
+    contains "$output" 'link it with -pie'
+    link_with memsys cc -fpie -pie numbers.c -o numbers
+    run -1 ./numbers after_malloc
+}
+
 @test "memsys starts on the process's malloc, and system is glibc all the same" {
     for program in "$LEAKER" "$LEAKER-fixed"; do
         [[ $("$program") == 'system in '*/libc.so.6';'* ]]

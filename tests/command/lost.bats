@@ -45,6 +45,18 @@ source "$BATS_TEST_DIRNAME/../support/reach.bash"
 }
 
 # bats test_tags=plain
+@test "a heap that cannot be moved up is not judged, and the remedy works" {
+    unmoved() {
+        WITHOUT_SET_MM=1 "$PROGRAMS/as_in_docker" "$HARNESS" exec --lost "$@" -- \
+            "$PRELOADED/low_heap" lose_among_numbers
+    }
+    run -2 unmoved
+    contains "$output" 'its heap is below 4 GiB'
+    run -1 unmoved --allocator=jemalloc
+    contains "$output" '16,384 bytes in 1 block lost'
+}
+
+# bats test_tags=plain
 @test "a program that lowers its own limits on memory still has room, and a verdict" {
     for limit in as data; do
         run -1 counted --lost -- "$LOSSES" lose_under_limit "$limit"

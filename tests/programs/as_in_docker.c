@@ -1,6 +1,7 @@
 /* Runs a command under the rules of Docker's default seccomp profile that bear on us: personality
  * takes only a few values, so `setarch -R` fails, and some calls are not there at all.
- * WITHOUT_SECCOMP takes that call away too, as some sandboxes do. */
+ * WITHOUT_SECCOMP takes that call away too, as some sandboxes do, and WITHOUT_SET_MM is a kernel
+ * without CONFIG_CHECKPOINT_RESTORE. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -29,6 +30,11 @@ int main(int count, char **arguments)
         REFUSE(pidfd_getfd),
         REFUSE(perf_event_open),
         REFUSE(userfaultfd),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_prctl, 0, 4),
+        LOAD(args[0]),
+        IF_EQUAL(PR_SET_MM,
+                 getenv("WITHOUT_SET_MM") ? SECCOMP_RET_ERRNO | EPERM : SECCOMP_RET_ALLOW),
+        RETURN(SECCOMP_RET_ALLOW),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_personality, 1, 0),
         RETURN(SECCOMP_RET_ALLOW),
         LOAD(args[0]),

@@ -10,6 +10,7 @@
 
 #include <dlfcn.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 /* Whole numbers up to here are exact as doubles. */
 #define LONGEST_PERIOD (UINT64_C(1) << 53)
@@ -60,6 +61,7 @@ memsys_status memsys_track_start(void)
 
 memsys_status memsys_track_start_lost(void)
 {
+    memsys_scan_raise_break(brk); /* before dlsym, which can call malloc */
     /* Their shadow memory is too large to read, and their heaps keep what was freed. */
     if (dlsym(RTLD_DEFAULT, "__sanitizer_get_heap_size"))
         return memsys_fail(MEMSYS_UNSUPPORTED, "a program that is built with a sanitizer cannot be "

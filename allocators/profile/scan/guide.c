@@ -37,7 +37,9 @@ const char *memsys_scan_explain(unsigned outcome)
         [MEMSYS_SCAN_UNSEEN_BLOCKS] = "some live blocks are not tracked, and may hold pointers; "
                                       "track from the first block on, and run a smaller job",
         [MEMSYS_SCAN_CUT_OFF] = "it ended while one of its threads was inside realloc; "
-                                "join its threads first"};
+                                "join its threads first",
+        [MEMSYS_SCAN_LOW_HEAP] = "its heap is below 4 GiB, where ordinary numbers look like "
+                                 "pointers; link it with -pie, or use jemalloc"};
     return causes[outcome < MEMSYS_SCAN_OUTCOMES ? outcome : MEMSYS_SCAN_NOT_MADE];
 }
 

@@ -86,11 +86,22 @@ static uint64_t rank_of(const memsys_node *node, const void *job)
     return allocation_of(node, job)->stack;
 }
 
+/* A block that nothing points to is lost at any address, but a low one may only seem reachable. */
+static bool keeps_low_block(const memsys_graph *graph)
+{
+    for (size_t i = 0; i < graph->nodes.count && memsys_is_low(graph->nodes.items[i].start); i++)
+        if (graph->nodes.items[i].record && graph->kinds.items[i] == MEMSYS_KIND_REACHABLE)
+            return true;
+    return false;
+}
+
 static memsys_scan_outcome judge(memsys_target *target)
 {
     memsys_graph *graph = &target->graph;
     if (!memsys_graph_judge(graph, rank_of, target->job))
         return MEMSYS_SCAN_NO_MEMORY;
+    if (keeps_low_block(graph))
+        return MEMSYS_SCAN_LOW_HEAP;
     /* Had the process been killed meanwhile, all would seem lost. */
     if (!memsys_target_read(target, target->job->guide, &target->guide, sizeof target->guide))
         return MEMSYS_SCAN_NOT_MADE;

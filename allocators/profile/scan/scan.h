@@ -28,6 +28,7 @@ typedef enum memsys_scan_outcome {
     MEMSYS_SCAN_STRANGE_HEAP,
     MEMSYS_SCAN_UNSEEN_BLOCKS,
     MEMSYS_SCAN_CUT_OFF,
+    MEMSYS_SCAN_LOW_HEAP,
     MEMSYS_SCAN_OUTCOMES
 } memsys_scan_outcome;
 
@@ -77,6 +78,8 @@ static inline uint64_t memsys_stack_mark(uint64_t address)
 
 extern memsys_scan_guide memsys_own_guide;
 
+/* Moves a low break up, if nothing has taken memory from it yet and the kernel allows it. */
+void memsys_scan_raise_break(int (*libc_brk)(void *end));
 /* Fills the guide. It uses the loader. */
 void memsys_scan_prepare(void);
 /* Tells the guide whether the backend takes its blocks from malloc. It may allocate one to see. */

@@ -54,6 +54,12 @@ typedef struct memsys_target {
     uint8_t in_core[MEMSYS_PRESENCE_PAGES];
 } memsys_target;
 
+/* Whether an ordinary number is likely to equal the address. */
+static inline bool memsys_is_low(uint64_t address)
+{
+    return address <= UINT32_MAX;
+}
+
 /* target.c. Whether all of it could be read. */
 bool memsys_thread_read(pid_t id, uint64_t address, void *copy, size_t size);
 bool memsys_target_read(const memsys_target *target, uint64_t address, void *copy, size_t size);

@@ -37,16 +37,10 @@ static bool nap(const stopper *state)
 /* A first thread that has ended stays in the list. */
 static bool is_gone(pid_t pid, pid_t id)
 {
-    char text[128];
-    snprintf(text, sizeof text, "/proc/%d/task/%d/stat", pid, id);
-    long descriptor = memsys_open_bare(text);
-    if (descriptor < 0)
-        return errno == ENOENT || errno == ESRCH;
-    long size = syscall(SYS_read, descriptor, text, sizeof text - 1);
-    syscall(SYS_close, descriptor);
-    text[size > 0 ? size : 0] = '\0';
-    const char *name_end = strrchr(text, ')');
-    return !name_end || name_end[2] == 'Z' || name_end[2] == 'X';
+    char path[48], text[128];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/stat", pid, id);
+    const char *fields = memsys_read_stat(path, text, sizeof text);
+    return fields ? fields[1] == 'Z' || fields[1] == 'X' : errno == ENOENT || errno == ESRCH;
 }
 
 /* Never waits for an exit: that status may be meant for the scanner's own process. */

@@ -1,10 +1,10 @@
 /* A program that is linked at a fixed address has its break in the first gigabyte or two. Ordinary
  * numbers then look like pointers into its heap, and would hide lost blocks from the scan. So the
  * break moves to where the kernel puts that of a position-independent program. */
-#include "preload/next.h"
-#include "preload/shim.h"
+#include "profile/scan/target.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -16,26 +16,19 @@ enum { START_DATA = 45, END_DATA, START_BRK, ARG_START, ARG_END, ENV_START, ENV_
 static bool read_fields(uint64_t fields[FIELDS])
 {
     char text[24 * FIELDS];
-    long file = memsys_open_bare("/proc/self/stat");
-    if (file < 0)
-        return false;
-    long size = syscall(SYS_read, file, text, sizeof text - 1);
-    syscall(SYS_close, file);
-    text[size > 0 ? size : 0] = '\0';
-    const char *at = strrchr(text, ')');
+    const char *at = memsys_read_stat("/proc/self/stat", text, sizeof text);
     for (size_t i = STATE; at && i < FIELDS; i++)
         if ((at = strchr(at, ' ')))
             fields[i] = strtoull(++at, NULL, 10);
     return at != NULL;
 }
 
-void shim_raise_low_break(void)
+void memsys_scan_raise_break(int (*libc_brk)(void *end))
 {
-    uint64_t fields[FIELDS], low = (uintptr_t)shim_next.sbrk(0);
-    if (low > UINT32_MAX || !shim_sandbox_allows_scan() || !read_fields(fields) ||
-        fields[START_BRK] != low)
+    uint64_t fields[FIELDS], low = (uint64_t)syscall(SYS_brk, 0);
+    if (!memsys_is_low(low) || !read_fields(fields) || fields[START_BRK] != low)
         return;
-    uint64_t high = fields[START_STACK] / 3 * 2 & -(uint64_t)SHIM_PAGE;
+    uint64_t high = fields[START_STACK] / 3 * 2 & -(uint64_t)getpagesize();
     /* Only the call that sets all of these at once needs no privilege. */
     struct prctl_mm_map map = {.start_code = fields[START_CODE],
                                .end_code = fields[END_CODE],
@@ -50,5 +43,5 @@ void shim_raise_low_break(void)
                                .env_end = fields[ENV_END],
                                .exe_fd = UINT32_MAX};
     if (prctl(PR_SET_MM, PR_SET_MM_MAP, &map, sizeof map, 0) == 0)
-        shim_next.brk((void *)high); /* libc remembers the break */
+        libc_brk((void *)high); /* libc remembers the break */
 }
