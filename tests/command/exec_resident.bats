@@ -4,6 +4,7 @@
 source "$BATS_TEST_DIRNAME/../support/exec.bash"
 
 RESIDENT=$PRELOADED/resident
+GROWING=$PRELOADED/growing
 ADDS_UP='.resident | (.parts | add) / .bytes | . > 0.98 and . < 1.02'
 # In whole MiB, of the sites that have one.
 SITES='[.resident.sites[] | select(.bytes > 900000) | "\(.part) \(.site.function) \(.bytes / 1048576 | round)"] | sort'
@@ -14,7 +15,7 @@ EVERY_SITE="[\"live keep 1\",\"live keep 16\",$NOT_OF_THE_HEAP,\"pinned pin 8\",
 # grows WAY PART FUNCTION [OPTION]...
 grows() {
     counted_until ".growth | .verdict == \"growing\" and .part == \"$2\" and .groups[0].site.function == \"$3\"" \
-        --watch=20ms "${@:4}" -- "$RESIDENT" serve "$1"
+        --watch=20ms "${@:4}" -- "$GROWING" serve "$1"
     equal "$status" 1
     reports '.growth.groups[0].part' "\"$2\""
     reports '.growth.groups | map(.bytes_per_hour) | . == (sort | reverse)' true
@@ -119,9 +120,9 @@ grows() {
     reports '.growth | [.cause, [.groups[].site.function]]' '["program",["map_buffer","lose_note"]]'
     contains "$output" 'Unmap it'
     lacks "$output" --allocator
-    "$HARNESS" exec --watch=20ms --duration=1m --json=report.json -- "$RESIDENT" serve mapped 2>log 3>&- &
+    "$HARNESS" exec --watch=20ms --duration=1m --json=report.json -- "$GROWING" serve mapped 2>log 3>&- &
     started=$!
-    eventually grep -q ': mapped growing by .* an hour in map_buffer at resident.c:' log
+    eventually grep -q ': mapped growing by .* an hour in map_buffer at growing.c:' log
 }
 
 # bats test_tags=plain
@@ -147,14 +148,14 @@ grows() {
 
 # bats test_tags=plain
 @test "blocks that only pass from one stack to another are steady" {
-    counted_until '.growth.verdict == "steady"' --watch=20ms -- "$RESIDENT" serve moves
+    counted_until '.growth.verdict == "steady"' --watch=20ms -- "$GROWING" serve moves
     reports '[.growth.part, .growth.groups, .outcome.result]' '[null,[],"passed"]'
 }
 
 # bats test_tags=plain
 @test "workers that are killed do not hide their leak of mappings" {
     for life in 1.5 4.5 13; do
-        run counted --watch=200ms "--duration=$(jq -n "4 * $life")s" -- "$RESIDENT" serve mapped $life
+        run counted --watch=200ms "--duration=$(jq -n "4 * $life")s" -- "$GROWING" serve mapped $life
         [ "$(jq -r .growth.part report.json)" != mapped ] || break
     done
     reports '.growth | [.part, .groups[0].site.function, .workers > 0]' '["mapped","map_buffer",true]'
@@ -162,14 +163,14 @@ grows() {
 
 # bats test_tags=plain
 @test "pages that a child copies are growth, though its RSS is level" {
-    counted_until '.growth | .verdict == "growing" and (.detail | test("becomes a copy"))' --watch=50ms -- "$RESIDENT" copies
+    counted_until '.growth | .verdict == "growing" and (.detail | test("becomes a copy"))' --watch=50ms -- "$GROWING" copies
     equal "$status" 1
     reports '.growth.rss_bytes_per_hour / 3600 / 4096e3 | . > 0.6 and . < 1.5' true
 }
 
 # bats test_tags=plain
 @test "children that pile up are named, and what they inherit is not blamed" {
-    counted_until '.growth.detail | test("number of processes grows")' --watch=50ms -- "$RESIDENT" offspring
+    counted_until '.growth.detail | test("number of processes grows")' --watch=50ms -- "$GROWING" offspring
     equal "$status" 1
     reports .growth.part '"live"'
     lacks "$output" Unmap

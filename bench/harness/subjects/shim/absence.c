@@ -49,7 +49,7 @@ const char *session_explain_absence(const char *program)
     if (descriptor >= 0)
         close(descriptor);
     return cause ? cause
-                 : "the loader did not start it with the shim, as when a library is missing or a "
-                   "script's interpreter is static; see that it runs alone, and is linked "
-                   "dynamically";
+                 : "the loader did not start it with the shim, as when a library is missing, "
+                   "memory is limited or a script's interpreter is static; see that it runs "
+                   "alone and is linked dynamically, and raise the limits (ulimit -v, -d)";
 }
