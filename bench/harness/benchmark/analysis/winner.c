@@ -32,10 +32,10 @@ static bool is_fast_enough(const contest *field, const cell *each)
 static bool loses_by_stalls(const contest *field, const cell *each)
 {
     const cell *reference = field->reference;
-    bool leads = speed_time_ratio(reference, each).low > 1 ||
-                 (field->by_memory &&
-                  statistics_ratio_interval(ranking_compare_peaks(reference, each)).low >
-                      1 + RANKING_LEAST_WIN_PERCENT / 100.0);
+    bool leads =
+        speed_time_ratio(reference, each).low > 1 ||
+        (field->by_memory && statistics_ratio_interval(ranking_compare_peaks(reference, each)).low >
+                                 1 + RANKING_LEAST_WIN_PERCENT / 100.0);
     double allowed = field->by_memory ? log1p(SEARCH_SLOWER_PERCENT / 100.0) : 0;
     series ratios = slices_whole_ratios(each, reference);
     for (size_t i = 0; i < ratios.count; i++)
@@ -58,7 +58,8 @@ static bool beats(const contest *field, const cell *best, const cell *other)
     if (!field->by_memory)
         return is_clear(field, slices_compare(other, best).logarithm, 1);
     if (is_clear(field, ranking_compare_peaks(other, best), 1 + RANKING_LEAST_WIN_PERCENT / 100.0))
-        return speed_time_ratio(best, other).high <= 1 + COMPARISON_BOUND * SEARCH_SLOWER_PERCENT / 100.0;
+        return speed_time_ratio(best, other).high <=
+               1 + COMPARISON_BOUND * SEARCH_SLOWER_PERCENT / 100.0;
     return !is_fast_enough(field, other) &&
            (other != field->reference ||
             is_clear(field, slices_compare(other, field->fastest).logarithm, 1));

@@ -16,8 +16,8 @@
 typedef struct report_group {
     const memsys_profile *frames; /* the same for all groups of a list */
     memsys_stack stack;           /* a site has only its `site` */
-    size_t number;       /* of the stack, while it is collected */
-    double count, bytes; /* it counts blocks, or calls */
+    size_t number;                /* of the stack, while it is collected */
+    double count, bytes;          /* it counts blocks, or calls */
     union {
         double temporary; /* of the calls */
         struct {
