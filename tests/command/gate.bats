@@ -20,7 +20,8 @@ gate_weak() {
     equal "$(query r.csv 'select distinct allocator from r order by 1' | xargs)" 'new old'
     run -1 "$HARNESS" compare --between=old,new r.csv --json=c.json
     cmp g.json c.json
-    run -0 "$HARNESS" compare --between=new,old r.csv
+    # The rounds that decided the time need not be enough to bound so small a peak.
+    run -0 "$HARNESS" compare --between=new,old --memory-floor=4MiB r.csv
     contains "${lines[-1]}" '1 better'
 }
 
