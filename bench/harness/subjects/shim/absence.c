@@ -50,6 +50,7 @@ const char *session_explain_absence(const char *program)
         close(descriptor);
     return cause ? cause
                  : "the loader did not start it with the shim, as when a library is missing, "
-                   "memory is limited or a script's interpreter is static; see that it runs "
-                   "alone and is linked dynamically, and raise the limits (ulimit -v, -d)";
+                   "a script's interpreter is static, or a wrapper has limited its memory or "
+                   "dropped its capabilities; see that it runs alone and is linked dynamically, "
+                   "and run it without such a wrapper";
 }
