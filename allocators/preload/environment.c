@@ -60,6 +60,20 @@ static segment_obstacle try_paths(void)
     return obstacle;
 }
 
+void shim_environment_prepare_go(void)
+{
+    static const char wanted[] = "GODEBUG=clobberfree=1";
+    char **entry = (char **)find(environ, wanted);
+    if (!entry || contains(*entry, "clobberfree="))
+        return;
+    const char *others = strchr(*entry, '=') + 1;
+    char *both = shim_private_alloc(0, sizeof wanted + 1 + strlen(others));
+    if (both) {
+        stpcpy(stpcpy(stpcpy(both, wanted), *others ? "," : ""), others);
+        *entry = both;
+    }
+}
+
 shim_child shim_environment_examine(char *const *environment)
 {
     if (shim_sandbox_keep_out(environment))

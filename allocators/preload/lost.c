@@ -18,6 +18,8 @@ void shim_lost_prepare(void)
 {
     if (shim_sandbox_allows_scan())
         memsys_scan_raise_break(shim_next.brk);
+    if (shim.settings.clears)
+        shim_environment_prepare_go();
     struct dl_find_object own;
     _dl_find_object(&shim, &own);
     memsys_allocator_pages_mark(

@@ -232,7 +232,8 @@ void shim_fibers_prepare(void);
 void shim_embedded_inherit(void);
 void shim_embedded_end(void);
 
-/* environment.c */
+/* environment.c. The first has Go overwrite what it collects, whose pointers would hide leaks. */
+void shim_environment_prepare_go(void);
 typedef struct shim_child {
     segment_obstacle obstacle;
     size_t entries, room; /* of the environment that it must get instead; 0 if the given will do */

@@ -56,6 +56,25 @@ source "$BATS_TEST_DIRNAME/../support/reach.bash"
     contains "$output" '16,384 bytes in 1 block lost'
 }
 
+@test "a goroutine without a heap that can be read leaves no verdict" {
+    cat >future_go.c <<'END'
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+void *volatile kept;
+int main(void)
+{
+    uintptr_t *g = mmap((void *)0xc000000000, 4 << 20, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+    g[0] = (uintptr_t)g + 8192, g[1] = g[0] + 2048, g[3] = UINTPTR_MAX, g[9] = (uintptr_t)g;
+    kept = malloc(1);
+}
+END
+    cc future_go.c -o future_go
+    run -2 counted --lost -- ./future_go
+    contains "$output" "it has goroutines, but Go's heap cannot be read"
+}
+
 # bats test_tags=plain
 @test "a program that lowers its own limits on memory still has room, and a verdict" {
     for limit in as data; do

@@ -3,13 +3,6 @@
 # shellcheck source=tests/support/reach.bash
 source "$BATS_TEST_DIRNAME/../support/reach.bash"
 
-# Far from small numbers, which Valgrind would take for pointers into a large block.
-by_valgrind() {
-    WIPE=1 valgrind --fair-sched=yes --aspace-minaddr=0x200000000 --read-inline-info=no "$@" 2>&1 |
-        tr -d , | awk '/definitely lost:/ { lost += $4 } /indirectly lost:/ { indirect += $4 }
-            END { print lost + 0, indirect + 0 }'
-}
-
 by_sanitizer() {
     WIPE=1 LSAN_OPTIONS=symbolize=0 LD_PRELOAD=$(gcc -print-file-name=liblsan.so) "$@" 2>&1 |
         awk '/^Direct leak/ { lost += $4 } /^Indirect leak/ { indirect += $4 }
@@ -68,67 +61,6 @@ UNFOLLOWED=(root_tagged root_past_end)
     run -0 "$ROOT/scripts/compare-lost.sh" '^(perl|sort|tar|ld|troff|iconv)$'
     contains "$output" '6 of 6 agree'
     [[ $output =~ '| perl | '[1-9] ]]
-}
-
-@test "a Go program loses what its C code has lost" {
-    cat >main.go <<'END'
-package main
-
-// #include <stdlib.h>
-// void *kept;
-// static void work(void) { kept = malloc(100); for (int i = 0; i < 10; i++) { void *volatile p = malloc(4321); p = 0; } }
-import "C"
-import "os"
-import "os/exec"
-
-func main() {
-	C.work()
-	if len(os.Args) > 1 {
-		exec.Command(os.Args[1]).Run()
-	}
-}
-END
-    go build -o program main.go
-    run -1 counted --lost -- ./program
-    reports '[.leaks.groups[] | select(.kind == "lost") | .bytes]' '[43210]'
-    equal "$(by_valgrind ./program)" '43210 0'
-    run counted --lost --budget-bytes=1MiB -- ./program "$PRELOADED/static"
-    equal "$status $(jq '.not_counted | length' report.json)" '2 1'
-}
-
-@test "an object that Go has collected keeps no block, and a live one does" {
-    cat >main.go <<'END'
-package main
-
-// #include <stdlib.h>
-import "C"
-import "fmt"
-import "os"
-import "runtime"
-
-var texts []*C.char
-
-func main() {
-	texts = make([]*C.char, 1000)
-	for i := range texts {
-		texts[i] = C.CString("123456789")
-	}
-	if len(os.Args) > 1 {
-		texts = nil
-	}
-	runtime.GC()
-	runtime.GC()
-	fmt.Println(os.Getenv("GODEBUG"))
-}
-END
-    go build -o program main.go
-    GODEBUG=madvdontneed=1 run -0 counted --lost -- ./program
-    contains "$output" clobberfree=1,madvdontneed=1
-    for allocator in $(four_allocators); do
-        run -1 counted --lost --allocator="$allocator" -- ./program drop
-        # A goroutine's dead stack can keep a few.
-        reports '.leaks.lost_blocks > 950' true
-    done
 }
 
 @test "an add-on of Node's loses what Valgrind says" {

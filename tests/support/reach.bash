@@ -29,6 +29,13 @@ scenarios() {
         'lose_around_fiber 48 0 0'
 }
 
+# Far from small numbers, which Valgrind would take for pointers into a large block.
+by_valgrind() {
+    WIPE=1 valgrind --fair-sched=yes --aspace-minaddr=0x200000000 --read-inline-info=no "$@" 2>&1 |
+        tr -d , | awk '/definitely lost:/ { lost += $4 } /indirectly lost:/ { indirect += $4 }
+            END { print lost + 0, indirect + 0 }'
+}
+
 program_of() {
     case $1 in
     root_*) echo "$ROOTS" ;;

@@ -39,7 +39,10 @@ const char *memsys_scan_explain(unsigned outcome)
         [MEMSYS_SCAN_CUT_OFF] = "it ended while one of its threads was inside realloc; "
                                 "join its threads first",
         [MEMSYS_SCAN_LOW_HEAP] = "its heap is below 4 GiB, where ordinary numbers look like "
-                                 "pointers; link it with -pie, or use jemalloc"};
+                                 "pointers; link it with -pie, or give exec "
+                                 "--allocator=jemalloc",
+        [MEMSYS_SCAN_STRANGE_GO] = "it has goroutines, but Go's heap cannot be read; build it "
+                                   "with a release of Go that docs/leaks.md names"};
     return causes[outcome < MEMSYS_SCAN_OUTCOMES ? outcome : MEMSYS_SCAN_NOT_MADE];
 }
 

@@ -140,7 +140,8 @@ static memsys_scan_outcome read_guide(memsys_target *target)
 memsys_scan_outcome memsys_scan(const memsys_scan_job *job)
 {
     static memsys_scan_outcome (*const steps[])(memsys_target *) = {
-        memsys_threads_stop, read_guide, memsys_read_layout, find_pointers, judge};
+        memsys_threads_stop,      read_guide,    memsys_read_layout,
+        memsys_find_dead_go_heap, find_pointers, judge};
     memsys_target *target = memsys_pages_map(sizeof *target);
     if (!target)
         return MEMSYS_SCAN_NO_MEMORY;

@@ -29,6 +29,7 @@ typedef enum memsys_scan_outcome {
     MEMSYS_SCAN_UNSEEN_BLOCKS,
     MEMSYS_SCAN_CUT_OFF,
     MEMSYS_SCAN_LOW_HEAP,
+    MEMSYS_SCAN_STRANGE_GO,
     MEMSYS_SCAN_OUTCOMES
 } memsys_scan_outcome;
 

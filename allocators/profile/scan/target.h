@@ -98,6 +98,9 @@ void memsys_find_dead_stacks(memsys_target *target);
 memsys_scan_outcome memsys_read_layout(memsys_target *target);
 memsys_range memsys_next_root(memsys_target *target, memsys_range range);
 
+/* go_heap.c. Adds to `dead`, once the layout is read. */
+memsys_scan_outcome memsys_find_dead_go_heap(memsys_target *target);
+
 /* inherited.c. Adds foreign nodes to the graph. */
 void memsys_add_inherited(memsys_target *target, bool only_written);
 

@@ -172,12 +172,9 @@ shim_session *shim_open(const allocator *which, const shim_request *request)
     settings->filters = system_file_number("/proc/self/status", "Seccomp_filters:");
     snprintf(settings->backend, sizeof settings->backend, "%s", which->source);
 
-    /* Go then overwrites the objects that it collects, whose pointers would hide leaks. */
-    const char *go_settings = getenv("GODEBUG");
+    /* The shim can add to this variable, but not add it. */
     if (request->lost)
-        text_list_add(&session->environment,
-                      arena_format("GODEBUG=clobberfree=1%s%s", go_settings ? "," : "",
-                                   go_settings ? go_settings : ""));
+        text_list_add(&session->environment, arena_format("GODEBUG=%s", getenv("GODEBUG") ?: ""));
 
     /* A worker's environment is also cleared of variables, which a user's program keeps. */
     const char *preloaded = getenv("LD_PRELOAD");
