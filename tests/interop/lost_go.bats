@@ -77,7 +77,17 @@ import "os"
 import "runtime"
 
 //go:noinline
-func lose() { C.strlen(C.CString("abc")) }
+func lose() { text := C.CString("abc"); C.strlen(text); C.strlen(text) }
+
+//go:noinline
+func descend(depth int) byte {
+	var frame [1000]byte
+	if frame[depth%1000] = 1; depth == 0 {
+		lose()
+		return 0
+	}
+	return descend(depth-1) + frame[depth%999]
+}
 
 func main() {
 	switch os.Args[1] {
@@ -85,7 +95,12 @@ func main() {
 		lose()
 	case "exits":
 		lose()
+		os.Exit(0)
+	case "exits_in_c":
+		lose()
 		C.exit(0)
+	case "deep":
+		descend(40000)
 	case "workers":
 		start := make(chan int)
 		for i := 0; i < 200; i++ {
@@ -98,7 +113,7 @@ func main() {
 }
 END
     go build -ldflags=-s -o program main.go
-    for way in returns exits; do
+    for way in returns exits exits_in_c deep; do
         run -1 counted --lost -- ./program $way
         reports .leaks.lost_bytes 4
     done
@@ -117,6 +132,7 @@ package main
 // static void call_back(void) { void *volatile own = malloc(1); back(); free(own); }
 import "C"
 import "io"
+import "os"
 import "runtime"
 import "runtime/pprof"
 import "syscall"
@@ -156,6 +172,9 @@ func main() {
 		<-begun
 	}
 	time.Sleep(20 * time.Millisecond)
+	block := C.malloc(1)
+	os.Exit(0)
+	C.free(block)
 }
 END
     go build -o program main.go

@@ -53,8 +53,9 @@ static void look_for_arena(go_heap *heap, uint64_t address, const uint64_t *bits
             size_t page = word * 64 + (unsigned)__builtin_ctzll(left);
             if (!read_span(heap->target, address - ARENA_PAGES * WORD, page, &span))
                 return;
-            uint64_t arena = span.start - page * GO_PAGE;
-            add(&heap->arenas, arena, arena + ARENA_SIZE);
+            /* The heap grows upwards, and its later arenas may have only stacks. */
+            add(&heap->arenas, span.start - page * GO_PAGE,
+                memsys_ranges_next(&heap->target->memory, span.start).end);
             add(&heap->live, span.start, span.start + span.pages * GO_PAGE);
         }
     }
@@ -86,6 +87,19 @@ static void leave_schedulers_stack(memsys_target *target, uint64_t thread)
         add(&target->dead, scheduler.stack.start, scheduler.saved_sp);
 }
 
+/* The frames of syscall.Exit and os.Exit hold only leftovers. */
+static uint64_t above_frames_of_exit(const memsys_target *target,
+                                     const memsys_stopped_thread *thread, memsys_range stack)
+{
+    uint64_t outer;
+    if (!memsys_range_holds(stack, thread->exit_frame))
+        return thread->stack_low;
+    return memsys_target_read(target, thread->exit_frame, &outer, WORD) &&
+                   memsys_range_holds(stack, outer)
+               ? outer
+               : thread->exit_frame;
+}
+
 /* The saved sp is out of date while a goroutine runs, so one that a signal interrupted keeps all of
  * its stack. */
 static uint64_t lowest_in_use(memsys_target *target, const goroutine *which)
@@ -93,7 +107,7 @@ static uint64_t lowest_in_use(memsys_target *target, const goroutine *which)
     const memsys_stopped_thread *runner = which->thread ? thread_on(target, which->stack) : NULL;
     if (runner) {
         leave_schedulers_stack(target, which->thread);
-        return runner->stack_low;
+        return above_frames_of_exit(target, runner, which->stack);
     }
     uint32_t status = status_of(which);
     if (status == ENDED || status == ENDED_CALLBACK)

@@ -54,6 +54,7 @@ static bool describe(const general_registers *all, memsys_range libc, bool exits
     bool has_called = exits || (call_of(all) >= 0 && memsys_range_holds(libc, all->rip));
     caller->sp = all->rsp - (has_called ? 0 : RED_ZONE);
     caller->thread_pointer = all->fs_base;
+    caller->exit_frame = exits ? all->rbp : 0;
     uint64_t lasting[] = {all->rbx, all->rbp, all->r12, all->r13, all->r14, all->r15};
     if (exits)
         keep(caller, lasting, sizeof lasting);
@@ -76,6 +77,7 @@ static bool describe(const general_registers *all, memsys_range libc, bool exits
 {
     (void)libc;
     caller->sp = all->sp;
+    caller->exit_frame = exits ? all->regs[29] : 0;
     read_set(caller->id, NT_ARM_TLS, &caller->thread_pointer, sizeof caller->thread_pointer);
     if (exits)
         keep(caller, &all->regs[19], 11 * sizeof *all->regs);

@@ -90,6 +90,7 @@ void memsys_scan_meet_backend(const memsys_backend *backend);
 typedef struct memsys_scan_caller {
     pid_t id;
     uint64_t sp, thread_pointer;
+    uint64_t exit_frame; /* its frame pointer, if it was stopped in a system call that ends it */
     size_t register_count;
     uint64_t registers[512];
 } memsys_scan_caller;

@@ -18,7 +18,7 @@ typedef struct memsys_stopped_thread {
     int status;         /* of its stop, as waitpid has it; 0 while it runs */
     bool was_traced;    /* by the scanner, before the scan */
     uint64_t stack_low; /* the lowest address in use */
-    uint64_t thread_pointer;
+    uint64_t thread_pointer, exit_frame;
 } memsys_stopped_thread;
 
 /* A memsys_page_map of the process's, with the part of it that was read last. */

@@ -88,6 +88,7 @@ static halt stop_when_settled(const stopper *state, memsys_stopped_thread *threa
         if (is_settled) {
             thread->stack_low = seen.sp;
             thread->thread_pointer = seen.thread_pointer;
+            thread->exit_frame = seen.exit_frame;
             memsys_list_append(&target->registers, seen.registers, seen.register_count);
             return HALT_STOPPED;
         }
@@ -152,7 +153,8 @@ static void add_callers(memsys_target *target)
         const memsys_scan_caller *caller = &target->job->callers[i];
         memsys_list_push(&target->threads,
                          (&(memsys_stopped_thread){caller->id, .stack_low = caller->sp,
-                                                   .thread_pointer = caller->thread_pointer}));
+                                                   .thread_pointer = caller->thread_pointer,
+                                                   .exit_frame = caller->exit_frame}));
         memsys_list_append(&target->registers, caller->registers, caller->register_count);
         memsys_list_push(&target->registers, &caller->sp); /* a fiber's stack can be a block */
     }
