@@ -51,6 +51,14 @@ grows() {
     # shellcheck disable=SC2016
     counted --html=page.html -- sh -c '"$0" every_part; sleep 0.3; true' "$RESIDENT"
     reports '.resident.parts.mapped / 1048576 | round' 22
+    # Processes that are seen after that end, and have none of their own, do not undo it.
+    # shellcheck disable=SC2016
+    counted --html=page.html -- sh -c '"$0" every_part
+        "$0" every_part one & first=$!
+        "$0" every_part other & second=$!
+        until [ -e one ] && [ -e other ]; do sleep 0.1; done
+        sleep 1; kill $first $second; sleep 2' "$RESIDENT"
+    reports '.resident.bytes > 40 * 1048576' true
 }
 
 # bats test_tags=plain

@@ -28,7 +28,7 @@ struct watch {
     int64_t rest_after_split_ns;
     resident_split shown;                /* the split for the last report */
     double split_seconds, shown_seconds; /* at which the latest was made, and that one */
-    bool shows_an_end;                   /* of a process */
+    double end_bytes;                    /* of the latest split at the end of a process */
     stack_totals stacks;
     memsys_profile *frames; /* of the stacks, once those are closed */
     history past;
@@ -76,18 +76,18 @@ static void add_to_history(watch *state, double seconds, bool is_split)
         history_set_split(&state->past, &stacks->split);
 }
 
-/* What a wrapper still holds after the program's end is of no interest, so a process's end stays in
- * the report until a split is as large. */
-static void show_split(watch *state, bool is_wanted)
+/* A process on its way out is of no interest, nor is what its wrapper then holds. So only another
+ * end or a clearly larger split takes the place of an end in the report. */
+static void show_split(watch *state, bool is_end)
 {
     const resident_split *latest = &state->stacks.split;
-    if (!latest->is_made ||
-        (!is_wanted && state->shows_an_end && latest->bytes < state->shown.bytes))
+    if (!latest->is_made || (!is_end && latest->bytes < state->end_bytes + state->end_bytes / 8))
         return;
     resident_split_empty(&state->shown);
     resident_split_add(&state->shown, latest);
     state->shown_seconds = state->split_seconds;
-    state->shows_an_end = is_wanted;
+    if (is_end)
+        state->end_bytes = latest->bytes;
 }
 
 static void take(watch *state, bool splits)
