@@ -95,15 +95,17 @@ statuses() {
     equal "$(cat r.csv*)" earlier
 }
 
-is_on_mimalloc() {
-    worker=$(pgrep -P "$parent" -f ' worker ') && grep -qs libmimalloc "/proc/$worker/maps"
+# A worker that only warms up is on mimalloc too, before any sample has finished.
+hangs_on_mimalloc() {
+    worker=$(pgrep -P "$parent" -f ' worker ') && grep -qs libmimalloc "/proc/$worker/maps" &&
+        grep -qsE 'pause|poll' "/proc/$worker"/task/*/wchan
 }
 
 # Starts a run, and waits for the worker that hangs. With this seed, the reference goes first.
 start_and_hang() {
     "$HARNESS" --allocator=mimalloc --mode=off --workload=churn --threads=1 --scale=0.01 --inject=hang --seed=1 --csv=r.csv 2>errors 3>&- &
     parent=$!
-    eventually is_on_mimalloc
+    eventually hangs_on_mimalloc
 }
 
 @test "Ctrl-C leaves no worker, keeps the finished samples, and spares an earlier file" {
