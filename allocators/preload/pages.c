@@ -26,6 +26,27 @@ void shim_pages_follow(void)
     memsys_own_guide.heap_pages = (uintptr_t)&shim_heap_pages;
 }
 
+static void mark_page(void *number)
+{
+    memsys_page_map_set(&shim_heap_pages, (void *)((uintptr_t)number << MEMSYS_ALLOCATOR_PAGE_BITS),
+                        1, true);
+}
+
+/* To map a new leaf takes more of the program's stack than the shim may. */
+static void provide_leaf(uintptr_t page)
+{
+    size_t leaf = page / MEMSYS_PAGE_MAP_LEAF_PAGES % MEMSYS_PAGE_MAP_LEAVES;
+    if (!__atomic_load_n(&shim_heap_pages.leaves[leaf], __ATOMIC_RELAXED))
+        shim_call_on_own_stack(mark_page, (void *)page);
+}
+
+void shim_pages_mark_block(const void *block, size_t size)
+{
+    provide_leaf((uintptr_t)block >> MEMSYS_ALLOCATOR_PAGE_BITS);
+    provide_leaf(((uintptr_t)block + size - 1) >> MEMSYS_ALLOCATOR_PAGE_BITS);
+    memsys_page_map_set(&shim_heap_pages, block, size, true);
+}
+
 static const memsys_backend *allocator;
 
 static void *noted(void *block, size_t size)

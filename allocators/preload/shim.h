@@ -203,6 +203,7 @@ void shim_pages_follow(void);
 const memsys_backend *shim_pages_open(const memsys_backend *backend);
 /* By the program. It takes MAP_FAILED too. */
 void shim_pages_note_mapped(const void *pages, size_t size);
+void shim_pages_mark_block(const void *block, size_t size);
 void shim_pages_drop_if_unmapped(const void *block, size_t size);
 
 static inline void shim_pages_note_block(const void *block, size_t size)
@@ -210,7 +211,7 @@ static inline void shim_pages_note_block(const void *block, size_t size)
     uintptr_t start = (uintptr_t)block;
     if (shim_follows_pages && ((start ^ (start + size)) >> MEMSYS_ALLOCATOR_PAGE_BITS ||
                                !memsys_page_map_has(&shim_heap_pages, start)))
-        memsys_page_map_set(&shim_heap_pages, block, size ? size : 1, true);
+        shim_pages_mark_block(block, size ? size : 1);
 }
 
 /* A large block often has a mapping to itself, whose place an inline system call may take next. */

@@ -88,6 +88,9 @@ SCENARIO(stack_taken)
 {
     print_stack_taken(use_heap);
     print_stack_taken(use_cache);
+    /* The thread's heap then lies far from all other memory, and the shim's tables must grow. */
+    REQUIRE(mmap(NULL, (size_t)32 << 30, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) !=
+            MAP_FAILED);
     pthread_join(start_thread(print_in_thread, NULL), NULL);
     pid_t child = _Fork();
     if (child == 0) {
