@@ -68,7 +68,7 @@ static void serve_one(int end, control_prepare *prepare, control_answer *answer,
         _exit(fflush(reply) != 0);
     }
     if (copy < 0)
-        dprintf(end, "cannot start a process for the report: %s\n", strerror(errno));
+        dprintf(end, "harness: cannot start a process for the report: %s\n", strerror(errno));
     else
         waitpid(copy, NULL, 0);
 }
@@ -96,8 +96,12 @@ static bool await_json(FILE *stream, problem *error)
             "its exec gave no answer in %d s; it may be stopped, have ended, or lack the memory",
             CLIENT_TIMEOUT_SECONDS);
     line[strcspn(line, "\n")] = '\0';
-    return problem_set(error, "its exec says: %s",
-                       text_printable(text_after(line, "harness: ") ?: line));
+    const char *own_words = text_after(line, "harness: ");
+    if (own_words)
+        return problem_set(error, "its exec says: %s", text_printable(own_words));
+    /* libdw fails an assertion where malloc fails. */
+    return problem_set(error, "its exec crashed in making the report, and may lack the memory: %s",
+                       text_printable(line));
 }
 
 FILE *control_socket_ask(const char *name, control_request asked, problem *error)
