@@ -28,8 +28,8 @@ tune() {
     equal "$(jq -c '[.cells[].samples] | unique' r.json)" '[5]'
     equal "$(query r.csv "select max(round + 0) < (select min(round + 0) from r where pass = 'throughput')
         from r where pass = 'search'")" 1
-    # A weak contender is dropped early, and is in no table.
-    [ "$(query r.csv "select count(*) from r where allocator = 'system+top-pad'")" -le 3 ]
+    # A weak contender is dropped early. It is in no table unless it happened to need least memory.
+    [ "$(query r.csv "select count(*) from r where allocator = 'system+top-pad' and pass = 'search'")" -le 3 ]
     lacks "$output" 'jemalloc+eager-purge'
     "$HARNESS" report r.csv --json=saved.json --html=r.html --svg=r.svg --chart=tradeoff
     equal "$(jq .deploy saved.json)" "$(jq .deploy r.json)"
